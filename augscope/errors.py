@@ -1,0 +1,13 @@
+"""The errors that blame the user's input. Their messages are plain text, fit to show as they are."""
+
+
+class AugscopeError(ValueError):
+    """Input that cannot be used."""
+
+
+class DataError(AugscopeError):
+    """A file or a set that cannot be read. The message names the file."""
+
+
+class RecipeError(AugscopeError):
+    """A setting that is wrong, or does not suit a sample. The message names the step and the field."""

@@ -1,0 +1,151 @@
+"""The sample, which travels everywhere, and the lazy sequence of them."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.boxes import Boxes, area
+
+Kind = Literal["image", "clip", "volume"]
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """What is left of one source picture: its name, and disjoint ``xyxy`` rectangles of shape (R, 4)."""
+
+    name: str
+    rectangles: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A picture with its labels. Nothing writes to its arrays, so samples may share them.
+
+    Attributes
+    ----------
+    name : str
+        The image's POSIX path within its set.
+    image : (H, W, C) array
+        RGB, RGBA or grey (C is 1), in the file's own dtype. A clip or a volume has a leading axis of frames or
+        slices. C is 0 in a sample that was read for its geometry alone.
+    mask : integer array like ``image[..., 0]``, or None
+    boxes, detections : Boxes
+        Labelled objects, and a detector's candidates. Either may be empty. They hold for every frame.
+    classes : mapping
+        Names of the boxes' and detections' labels, where known.
+    mask_classes : mapping
+        Names of the mask's labels, where known.
+    ignore_label : int or None
+        The mask label that is neither foreground nor background.
+    pieces : tuple of Piece
+        Where each source picture shows, the sample's own first. Empty until a recipe has run.
+    blanked : bool (H, W), or None
+        The pixels that a step has blanked.
+    """
+
+    name: str
+    image: NDArray[Any]
+    mask: NDArray[Any] | None = None
+    boxes: Boxes = field(default_factory=Boxes.of)
+    detections: Boxes = field(default_factory=Boxes.of)
+    kind: Kind = "image"
+    classes: Mapping[int, str] = field(default_factory=dict)
+    mask_classes: Mapping[int, str] = field(default_factory=dict)
+    ignore_label: int | None = None
+    pieces: tuple[Piece, ...] = ()
+    blanked: NDArray[np.bool_] | None = None
+
+    def __post_init__(self) -> None:
+        axes = "(H, W, C)" if self.kind == "image" else "(F, H, W, C)"
+        if self.image.ndim != axes.count(",") + 1:
+            raise ValueError(f"image must have shape {axes}, got {self.image.shape}")
+        if self.mask is not None and self.mask.shape != self.image.shape[:-1]:
+            raise ValueError(f"mask must have shape {self.image.shape[:-1]}, got {self.mask.shape}")
+
+    def but(self, **changes: Any) -> Sample:
+        """Return a copy with some fields replaced."""
+        return replace(self, **changes)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Height and width."""
+        return self.image.shape[-3], self.image.shape[-2]
+
+    @property
+    def bounds(self) -> NDArray[np.float64]:
+        """The whole picture as an ``xyxy`` box."""
+        return np.array([0, 0, self.size[1], self.size[0]], np.float64)
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """Each source picture's share of the filled area, by name: CutMix's mixing weights."""
+        areas = {self.name: 0.0}
+        for piece in self.pieces:
+            areas[piece.name] = areas.get(piece.name, 0.0) + float(area(piece.rectangles).sum())
+        total = sum(areas.values())
+        return {name: part / total for name, part in areas.items()} if total else {self.name: 1.0}
+
+    def class_name(self, label: int) -> str:
+        """Return a box label's name, or else its number as text."""
+        return self.classes.get(int(label), str(label))
+
+    def frame(self, index: int) -> Sample:
+        """Return one frame of a clip, or one slice of a volume, as an image."""
+        if self.kind == "image":
+            return self
+        return self.but(image=self.image[index], mask=None if self.mask is None else self.mask[index], kind="image")
+
+
+class Dataset(Sequence[Sample]):
+    """A lazy, picklable sequence of samples: nothing is decoded until it is asked for."""
+
+    @property
+    @abstractmethod
+    def names(self) -> Sequence[str]:
+        """The samples' names, in order."""
+
+    @abstractmethod
+    def read(self, index: int, *, image: bool = True, mask: bool = True) -> Sample:
+        """Return one sample.
+
+        Without `image` no pixel is decoded, and the sample's image has its true extents but no channels.
+        Without `mask`, its mask is None.
+        """
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __iter__(self) -> Iterator[Sample]:
+        return map(self.read, range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> Sample: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Sample]: ...
+    def __getitem__(self, index: int | slice) -> Sample | list[Sample]:
+        chosen = range(len(self))[index]
+        return self.read(chosen) if isinstance(chosen, int) else [self.read(at) for at in chosen]
+
+
+class SampleList(Dataset):
+    """A data set over samples that a program supplies."""
+
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self._samples = samples
+
+    def __len__(self) -> int:
+        return len(self._samples)
+
+    @property
+    def names(self) -> list[str]:
+        return [sample.name for sample in self._samples]
+
+    def read(self, index: int, *, image: bool = True, mask: bool = True) -> Sample:
+        sample = self._samples[index]
+        return sample.but(image=sample.image if image else sample.image[..., :0], mask=sample.mask if mask else None)
