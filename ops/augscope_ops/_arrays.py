@@ -1,0 +1,74 @@
+"""Take arrays from NumPy, CuPy or anything that speaks DLPack, without importing CuPy or PyTorch to find out which."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = Any
+"""A NumPy or a CuPy array."""
+
+_DLPACK_DEVICES = (2, 13)  # kDLCUDA and kDLCUDAManaged
+
+
+def is_device_array(value: object) -> bool:
+    """Whether `value` is a CuPy array. There can be none unless CuPy has been imported."""
+    cupy = sys.modules.get("cupy")
+    return isinstance(value, getattr(cupy, "ndarray", ()))
+
+
+def as_array(name: str, value: Any) -> Array:
+    """View `value` as a NumPy or CuPy array where it lies. Only nested sequences and swapped bytes are copied."""
+    if type(value) is not np.ndarray:
+        if is_device_array(value):
+            return value
+        try:
+            value = _from_foreign(value)
+        except (BufferError, RuntimeError, TypeError, ValueError) as error:
+            raise TypeError(f"{name} must be an array, got {type(value).__name__} ({error})") from error
+    return value if value.dtype.isnative else value.astype(value.dtype.newbyteorder("="))
+
+
+def _from_foreign(value: Any) -> Array:
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+        return np.asarray(value)
+    if getattr(value, "requires_grad", False):
+        value = value.detach()  # PyTorch exports no tensor that is part of a graph
+    if value.__dlpack_device__()[0] in _DLPACK_DEVICES:
+        return importlib.import_module("cupy").from_dlpack(value)
+    return np.from_dlpack(value)
+
+
+def as_host_array(name: str, value: Any) -> NDArray[Any]:
+    """Like `as_array`, for small arguments that the host must read: one on the GPU is copied back."""
+    array = as_array(name, value)
+    return array if type(array) is np.ndarray else array.get()
+
+
+def on_gpu(**arrays: Array | None) -> bool:
+    """Whether the named results of `as_array` are on the GPU. All must be on one side; None is passed over."""
+    sides = {type(array) is not np.ndarray: name for name, array in arrays.items() if array is not None}
+    if len(sides) > 1:
+        raise ValueError(f"{sides[True]} is on the GPU but {sides[False]} is on the CPU: move both to one device")
+    return True in sides
+
+
+def array_module(array: Array) -> ModuleType:
+    """NumPy or CuPy, whichever a result of `as_array` belongs to."""
+    return np if isinstance(array, np.ndarray) else sys.modules["cupy"]
+
+
+def frozen(array: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
+    """A C-contiguous, aligned, read-only view of `array`, or such a copy.
+
+    Numba compiles a kernel anew for each of these traits, so inputs are all given the same ones.
+    """
+    array = np.asarray(array, dtype, order="C")
+    view = array.view() if array.flags.aligned else array.copy()
+    view.flags.writeable = False
+    return view
