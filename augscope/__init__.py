@@ -1,0 +1,33 @@
+"""See what an augmentation or a suppression does to your own images and labels."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from augscope.boxes import Boxes
+    from augscope.errors import AugscopeError, DataError, RecipeError
+    from augscope.formats import load_dataset
+    from augscope.recipe import Recipe
+    from augscope.sample import Dataset, Sample
+
+__all__ = ["AugscopeError", "Boxes", "DataError", "Dataset", "Recipe", "RecipeError", "Sample", "load_dataset"]
+
+_HOMES = {
+    "boxes": ("Boxes",),
+    "errors": ("AugscopeError", "DataError", "RecipeError"),
+    "formats": ("load_dataset",),
+    "recipe": ("Recipe",),
+    "sample": ("Dataset", "Sample"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import a name when it is first used, so that reading a set does not wait for Numba."""
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -39,6 +39,8 @@ class Boxes:
         The share of each box that is still in the picture, neither blanked nor pasted over.
     whole : float64 (N, 4)
         Where each box would lie had nothing cut it.
+    origin : float64 (N, 4)
+        Where each box lay in the picture that its segment describes.
     piece : int64 (N,)
         Which of `Sample.pieces` each box belongs to; 0 is the sample's own picture.
     """
@@ -51,6 +53,7 @@ class Boxes:
     rows: NDArray[np.int64]
     visible: NDArray[np.float64]
     whole: NDArray[np.float64]
+    origin: NDArray[np.float64]
     piece: NDArray[np.int64]
 
     @classmethod
@@ -85,6 +88,7 @@ class Boxes:
             rows=np.arange(count, dtype=np.int64),
             visible=np.ones(count),
             whole=corners,
+            origin=corners,
             piece=np.zeros(count, np.int64),
         )
 

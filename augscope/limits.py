@@ -14,3 +14,6 @@ MAX_REGIONS = 256
 
 MAX_DRAWS = 1_000_000
 """Draws per sample."""
+
+MAX_RECIPE_BYTES = 1_000_000
+"""Bytes of a recipe's file."""

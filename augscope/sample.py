@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -118,6 +119,11 @@ class Dataset(Sequence[Sample]):
         Without `mask`, its mask is None.
         """
 
+    @cached_property
+    def positions(self) -> Mapping[str, int]:
+        """Each sample's index, by name."""
+        return {name: index for index, name in enumerate(self.names)}
+
     def __len__(self) -> int:
         return len(self.names)
 
@@ -142,7 +148,7 @@ class SampleList(Dataset):
     def __len__(self) -> int:
         return len(self._samples)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [sample.name for sample in self._samples]
 

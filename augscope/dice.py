@@ -1,0 +1,74 @@
+"""Random numbers that are pure functions of a key, a purpose and a draw's number.
+
+Nothing is consumed, so a draw is the same alone or in a batch, in any process, and moving one slider leaves every
+other choice where it was. Stored recipes depend on this arithmetic: it must never change.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def _digest(*parts: int | str) -> int:
+    return int.from_bytes(hashlib.blake2b(json.dumps(parts).encode(), digest_size=8).digest(), "little") >> 1
+
+
+@dataclass(frozen=True)
+class Dice:
+    """The randomness of one step on one sample, for the `count` draws from `first` on."""
+
+    key: int
+    first: int = 0
+    count: int = 1
+
+    @classmethod
+    def of(cls, *parts: int | str, first: int = 0, count: int = 1) -> Dice:
+        """Make dice whose key, below 2**63, depends on all of `parts`."""
+        return cls(_digest(*parts), first, count)
+
+    @property
+    def draws(self) -> NDArray[np.int64]:
+        """The draws' numbers."""
+        return np.arange(self.first, self.first + self.count, dtype=np.int64)
+
+    def uniform(self, purpose: str) -> NDArray[np.float64]:
+        """Return a number in [0, 1) for each draw: SplitMix64's output at the draw's place in the purpose's stream."""
+        word = self.draws.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(_digest(self.key, purpose))
+        word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        return ((word ^ (word >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+    def uniforms(self, purpose: str, columns: int) -> NDArray[np.float64]:
+        """Return independent numbers in [0, 1), of shape (count, columns)."""
+        return np.array([self.uniform(f"{purpose} {column}") for column in range(columns)]).reshape(-1, self.count).T
+
+    def number(self, purpose: str, value: Any, *, whole: bool = False) -> Any:
+        """Draw from a pair, a number for each draw. Anything else is returned as it is."""
+        if not isinstance(value, tuple):
+            return value
+        low, high = value
+        if whole:
+            return low + (self.uniform(purpose) * (high - low + 1)).astype(np.int64)
+        return low + self.uniform(purpose) * (high - low)
+
+    def chance(self, purpose: str, share: Any) -> NDArray[np.bool_]:
+        """Tell for each draw whether something happens that should in `share` of them."""
+        if np.all(share == 1):
+            return np.ones(self.count, np.bool_)
+        return self.uniform(purpose) < share
+
+    def beta(self, purpose: str, alpha: Any) -> NDArray[np.float64]:
+        """Draw from Beta(alpha, alpha), without rejection, so that the result moves smoothly with `alpha`.
+
+        A Student's t of 2 alpha degrees of freedom comes from the polar method, and maps onto that distribution.
+        """
+        radius, turn = self.uniforms(purpose, 2).T
+        with np.errstate(over="ignore"):
+            tangent = np.sqrt((1 - radius) ** (-1 / alpha) - 1) * np.cos(2 * np.pi * turn)
+        return (1 + np.sin(np.arctan(tangent))) / 2

@@ -1,0 +1,24 @@
+"""Well-known settings, as recipes."""
+
+import math
+
+from augscope.recipe.model import Recipe
+from augscope.steps import CutMix, DistortedCrop, ForegroundCrop, GridMask, Mosaic, Resize
+
+_INCEPTION = (DistortedCrop(area_range=(0.08, 1.0), aspect_ratio_range=(3 / 4, 4 / 3)), Resize(size=(224, 224)))
+
+PRESETS: dict[str, Recipe] = {
+    "Inception-style crop": Recipe(steps=_INCEPTION),
+    "CutMix": Recipe(steps=(Resize(size=(224, 224)), CutMix(alpha=1.0))),
+    "Mosaic": Recipe(steps=(Mosaic(size=(640, 640)),), min_visible=0.1),
+    # The paper keeps r = 0.6 of each period, and raises the probability to 0.8 as training goes on.
+    "GridMask on ImageNet": Recipe(
+        steps=(
+            *_INCEPTION,
+            GridMask(tile=(96, 224), ratio=0.4, angle=(0, 2 * math.pi), shift_x=(0, 224), shift_y=(0, 224), p=0.8),
+        )
+    ),
+    "One-third foreground patches": Recipe(
+        steps=(ForegroundCrop(size=128, foreground_share=1 / 3, balance=True, pad=True),)
+    ),
+}

@@ -1,0 +1,128 @@
+"""TensorFlow's box-aware random crop, for a whole sample."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+
+import augscope_ops
+from augscope.device import Device
+from augscope.dice import Dice
+from augscope.geometry import window
+from augscope.parameters import Drawn, DrawnWhole, Flag, Interval, Number
+from augscope.sample import Sample
+from augscope.steps.base import Choices, Context, Mark, Outcome, Step, groups
+
+
+class DistortedCrop(Step):
+    """Crop at random, keeping enough of at least one object."""
+
+    op = "distorted_crop"
+    title = "Crop"
+
+    min_object_covered: Annotated[
+        Drawn,
+        Number(
+            label="Least object cover",
+            help="A crop is accepted if it holds this share of any one object. The others may be lost.",
+            low=0,
+            high=1,
+        ),
+    ] = 0.1
+    area_range: Annotated[
+        tuple[float, float],
+        Interval(label="Area", help="The crop's share of the picture.", low=1e-6, high=1, usual=(0.01, 1)),
+    ] = (0.05, 1.0)
+    aspect_ratio_range: Annotated[
+        tuple[float, float],
+        Interval(
+            label="Aspect ratio",
+            help="The crop's width over its height.",
+            low=1e-3,
+            high=1e3,
+            usual=(0.2, 4),
+            rising=False,
+        ),
+    ] = (0.75, 1.33)
+    max_attempts: Annotated[
+        DrawnWhole,
+        Number(
+            label="Attempts",
+            help="After this many rejected crops, the whole picture is returned.",
+            low=1,
+            high=10_000,
+            usual=(1, 200),
+            step=1,
+            whole=True,
+        ),
+    ] = 100
+    use_image_if_no_bounding_boxes: Annotated[
+        bool,
+        Flag(
+            label="Allow pictures without objects",
+            help="The whole picture then counts as the one box. When this is off, such a picture is an error.",
+            main=False,
+        ),
+    ] = True
+
+    @staticmethod
+    def steering_rows(sample: Sample) -> NDArray[np.intp]:
+        """The boxes that a crop is judged by: objects that earlier steps have not lost."""
+        return np.flatnonzero(sample.boxes.is_object & (sample.boxes.visible > 0))
+
+    @classmethod
+    def operator_boxes(cls, sample: Sample) -> NDArray[np.float32]:
+        """Those boxes as the operator takes them: ``(1, N, 4)``, normalised, y before x."""
+        shares = sample.boxes.xyxy[cls.steering_rows(sample)] / sample.bounds[[2, 3, 2, 3]]
+        return shares[None, :, [1, 0, 3, 2]].clip(0, 1).astype(np.float32)
+
+    def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
+        """Adds each draw's stateless ``seed``, its ``begin`` and ``size`` as y, x, ``attempts`` and ``fell_back``."""
+        choices = super().choose(sample, dice, device)
+        seeds = np.empty((dice.count, 2), np.int64)
+        seeds[:, 0], seeds[:, 1] = dice.key, dice.draws
+        covered, boxes = choices["min_object_covered"], self.operator_boxes(sample)
+        for attempts, rows in groups(choices["max_attempts"], dice.count):
+            crops = device.run(
+                augscope_ops.sample_distorted_bounding_box,
+                (*sample.size, 3),
+                boxes,
+                min_object_covered=covered[rows] if isinstance(covered, np.ndarray) else covered,
+                aspect_ratio_range=self.aspect_ratio_range,
+                area_range=self.area_range,
+                max_attempts=attempts,
+                use_image_if_no_bounding_boxes=self.use_image_if_no_bounding_boxes,
+                seed=seeds[rows],
+            )
+            found = {
+                "begin": crops.begin[:, :2],
+                "size": crops.size[:, :2],
+                "attempts": crops.attempts,
+                "fell_back": crops.fell_back,
+            }
+            if isinstance(rows, slice):
+                return choices | found | {"seed": seeds}
+            for name, values in found.items():
+                choices.setdefault(name, np.empty((dice.count, *values.shape[1:]), values.dtype))[rows] = values
+        return choices | {"seed": seeds}
+
+    def apply(self, sample: Sample, choice: Choices, context: Context) -> Outcome:
+        (y, x), (height, width) = choice["begin"], choice["size"]
+        gave_up = (
+            f"No crop was accepted in {choice['max_attempts']} attempts, so this is the whole picture. "
+            "TensorFlow does the same without saying so."
+        )
+        return Outcome(
+            window(sample, (y, x), (height, width), context.device),
+            [sample],
+            marks=[Mark("region", np.array([[x, y, x + width, y + height]]), name="crop")],
+            facts={
+                "fell_back": choice["fell_back"],
+                "attempts": choice["attempts"],
+                "area": height * width / (sample.size[0] * sample.size[1]),
+                "aspect": width / height,
+            },
+            notices=[gave_up] if choice["fell_back"] else [],
+        )

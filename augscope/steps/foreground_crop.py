@@ -1,0 +1,212 @@
+"""A patch around a random mask pixel."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+import augscope_ops
+from augscope.device import Device
+from augscope.dice import Dice
+from augscope.geometry import window
+from augscope.geometry.resizing import check_canvas
+from augscope.parameters import Drawn, DrawnWhole, Flag, Number, Size
+from augscope.sample import Sample
+from augscope.steps.base import Choices, Context, Mark, Outcome, Step, groups
+
+
+def is_foreground(labels: NDArray[Any], threshold: Any, value: Any, ignore_label: int | None) -> NDArray[np.bool_]:
+    """Tell which mask values are foreground: those equal to `value`, else those above `threshold` and not ignored."""
+    if value is not None:
+        return labels == value
+    above = labels > (0 if threshold is None else np.float32(threshold))
+    return above if ignore_label is None else above & (labels != ignore_label)
+
+
+def operator_input(sample: Sample, threshold: Any, value: Any, device: Device) -> tuple[NDArray[Any], dict[str, Any]]:
+    """Return the mask and the keywords with which `random_mask_pixel` finds that foreground."""
+    mask, ignored = sample.mask, sample.ignore_label
+    if mask is None:
+        return np.zeros(sample.image.shape[:-1], np.uint8), {}
+    if value is not None or ignored is None:
+        return mask, {"threshold": threshold, "value": value}
+    key = ("foreground", threshold, ignored)
+    return device.derived(mask, key, lambda: is_foreground(mask, threshold, None, ignored)), {}
+
+
+class ForegroundCrop(Step):
+    """Cut a patch around a random pixel, which is foreground in a chosen share of draws."""
+
+    op = "foreground_crop"
+    title = "Mask pixel"
+    needs_mask = True
+
+    size: Annotated[
+        int | tuple[int, ...],
+        Size(label="Patch size", help="The window around the pixel. In a volume, one number is a cube.", depth=True),
+    ] = 128
+    foreground_share: Annotated[
+        Drawn,
+        Number(
+            label="Forced foreground",
+            help="The share of draws that must centre on foreground. The others take any pixel.",
+            low=0,
+            high=1,
+        ),
+    ] = 1.0
+    threshold: Annotated[
+        Drawn | None,
+        Number(
+            label="Foreground above",
+            help="Mask values strictly above this are foreground. The ignore label never is.",
+            usual=(0, 255),
+            step=0.5,
+            unset="above 0",
+        ),
+    ] = None
+    value: Annotated[
+        DrawnWhole | None,
+        Number(
+            label="Foreground label",
+            help="Only this mask value is foreground.",
+            low=-(2**31),
+            high=2**31 - 1,
+            usual=(0, 255),
+            step=1,
+            whole=True,
+            unset="any label",
+        ),
+    ] = None
+    balance: Annotated[
+        bool,
+        Flag(
+            label="Balance the classes",
+            help="Pick one of the mask's labels first, then a pixel of it, so that small classes come up as often.",
+        ),
+    ] = False
+    pad: Annotated[
+        bool,
+        Flag(
+            label="Pad at the edge",
+            help="Keep the pixel in the centre and fill with zeros. When this is off, the window is moved inside.",
+        ),
+    ] = False
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if self.threshold is not None and self.value is not None:
+            raise ValueError("threshold and value cannot both be given")
+        return self
+
+    def _asked(self, sample: Sample) -> tuple[int, ...]:
+        """The size on the last axes. A clip's frames, and a volume's slices under a flat size, are all kept."""
+        return (self.size,) * (3 if sample.kind == "volume" else 2) if isinstance(self.size, int) else self.size
+
+    def extents(self, sample: Sample) -> tuple[int, ...]:
+        """The patch's extent on each axis of the sample's mask."""
+        shape = sample.image.shape[:-1]
+        asked = self._asked(sample)
+        if len(asked) > len(shape):
+            raise ValueError(f"size {list(asked)} has a depth, but this is a flat picture")
+        size = (*shape[: -len(asked)], *asked)
+        return size if self.pad else tuple(map(min, size, shape))
+
+    def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
+        """Adds ``forced``, the ``position`` drawn, its ``label``, whether that is a ``hit``, the window's ``begin``, and ``fell_back``.
+
+        ``sought`` is the one label that a draw looked for, or NaN, and ``seed`` is the operator's.
+        """
+        choices = super().choose(sample, dice, device)
+        shape, extents = sample.image.shape[:-1], np.array(self.extents(sample))
+        forced = dice.chance("forced", choices["foreground_share"])
+        position, sought = np.empty((dice.count, len(shape)), np.int64), np.full(dice.count, np.nan)
+        for rows, foreground, threshold, value in self._searches(sample, choices, forced, dice, device):
+            if not len(rows):
+                continue
+            mask, rule = operator_input(sample, threshold, value, device)
+            first, count = dice.first + int(rows[0]), int(rows[-1] - rows[0]) + 1
+            found = device.run(
+                augscope_ops.random_mask_pixel,
+                mask,
+                foreground=foreground,
+                seed=dice.key,
+                first=first,
+                count=count,
+                **rule,
+            )
+            position[rows] = found[rows - rows[0]]
+            sought[rows] = np.nan if value is None else value
+        begin = position - extents // 2
+        begin[:, : -len(self._asked(sample))] = 0
+        label = np.zeros(dice.count, np.int64) if sample.mask is None else sample.mask[tuple(position.T)]
+        hit = is_foreground(label, choices["threshold"], choices["value"], sample.ignore_label)
+        return choices | {
+            "seed": dice.key,
+            "forced": forced,
+            "sought": sought,
+            "position": position,
+            "label": label,
+            "hit": hit & (sample.mask is not None),
+            "fell_back": forced & (~hit | (sample.mask is None)),
+            "begin": begin if self.pad else begin.clip(0, shape - extents),
+        }
+
+    def _searches(
+        self, sample: Sample, choices: Choices, forced: NDArray[np.bool_], dice: Dice, device: Device
+    ) -> Iterator[tuple[NDArray[np.intp], bool, Any, Any]]:
+        """Sort the draws into calls of the operator: (rows, foreground, threshold, value)."""
+        yield np.flatnonzero(~forced), False, None, None
+        mask, everything = sample.mask, np.arange(dice.count)
+        by_value = self.value is not None
+        for rule, group in groups(choices["value" if by_value else "threshold"], dice.count):
+            rows = everything[group][forced[group]]
+            labels: NDArray[Any] = np.empty(0)
+            if self.balance and not by_value and mask is not None:
+                labels = device.derived(mask, "labels", lambda: np.unique(mask))
+                labels = labels[is_foreground(labels, rule, None, sample.ignore_label)]
+            if len(labels):
+                picked = labels[(dice.uniform("class")[rows] * len(labels)).astype(np.intp)]
+                yield from ((rows[some], True, None, int(label)) for label, some in groups(picked, len(rows)))
+            else:
+                yield (rows, True, None, rule) if by_value else (rows, True, rule, None)
+
+    def apply(self, sample: Sample, choice: Choices, context: Context) -> Outcome:
+        *depth, height, width = extents = self.extents(sample)
+        *front, y, x = choice["begin"]
+        check_canvas(sample, extents)
+        slab = _slab(sample, front[0], depth[0]) if depth else sample
+        patch = window(slab, (y, x), (height, width), context.device)
+        notices = []
+        if choice["fell_back"]:
+            cause = "This sample has no mask" if sample.mask is None else "The mask has no foreground under this rule"
+            notices.append(f"{cause}, so any pixel may be drawn. DALI does the same without saying so.")
+        if extents[-len(self._asked(sample)) :] != self._asked(sample):
+            notices.append("The patch is larger than the picture, so it is cut to fit. Pad to keep its size.")
+        point = np.array([choice["position"][:-3:-1]])
+        return Outcome(
+            patch,
+            [sample],
+            marks=[
+                Mark("region", np.array([[x, y, x + width, y + height]]), name="patch"),
+                Mark("point", point, name="drawn pixel"),
+                Mark("point", point - [x, y], source=None, name="drawn pixel"),
+            ],
+            facts={name: choice[name] for name in ("fell_back", "forced", "hit", "label")},
+            notices=notices,
+        )
+
+
+def _slab(sample: Sample, first: int, count: int) -> Sample:
+    """Take `count` frames from `first` on, with zeros for those that do not exist."""
+    total = len(sample.image)
+    before, after = max(0, -first), max(0, first + count - total)
+
+    def taken(array: NDArray[Any]) -> NDArray[Any]:
+        inside = array[first + before : first + count - after]
+        return np.pad(inside, [(before, after)] + [(0, 0)] * (array.ndim - 1)) if before or after else inside
+
+    return sample.but(image=taken(sample.image), mask=None if sample.mask is None else taken(sample.mask))
