@@ -11,6 +11,7 @@ CuPy checks no launch: pass contiguous arrays, NumPy scalars of the parameter's 
 """
 
 import importlib
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,7 @@ class _LazyCupy:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):  # Introspection (doctest, a file watcher) must not cause the import.
             raise AttributeError(name)
-        return getattr(importlib.import_module("cupy"), name)
+        return getattr(sys.modules.get("cupy") or importlib.import_module("cupy"), name)
 
 
 cp: Any = _LazyCupy()

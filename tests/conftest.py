@@ -1,0 +1,55 @@
+"""Rules for the whole suite. This file imports nothing but pytest, Hypothesis and the operators."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.emulator.gpu import emulated_gpu
+
+TESTS = Path(__file__).parent
+
+# No deadline, as the first example may compile a kernel. The backend fixture is meant to last for all examples.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture, HealthCheck.differing_executors],
+)
+settings.load_profile("seeded")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """``-m gpu`` and ``-m peers`` run in environments of their own, where other tests could not even be imported."""
+    if collection_path.parent != TESTS:
+        return None
+    only = {"gpu": "ops", "peers": "peers"}.get(config.option.markexpr.strip())
+    ignored = collection_path.name != only if only else collection_path.name == "peers"
+    return ignored or None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    return report if item.get_closest_marker("gpu") else _refuse_skip_in_ci(report)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _refuse_skip_in_ci((yield))
+
+
+def _refuse_skip_in_ci(report):
+    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"In CI only tests that need a real GPU may skip. {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture
+def emulator():
+    """The process has an emulated GPU for the length of the test. Gives its counters and its memory limit."""
+    with emulated_gpu() as gpu:
+        yield gpu
