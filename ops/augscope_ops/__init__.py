@@ -1,0 +1,20 @@
+"""Augmentation and suppression operators that give the results of NVIDIA DALI and TensorFlow, on CPU and GPU.
+
+NumPy arrays run on the CPU and CuPy arrays on the GPU, and a result stays where its input was. Kernels are compiled
+when they are first used.
+"""
+
+from . import explain
+from .crop import Crop, sample_distorted_bounding_box
+from .gridmask import grid_mask
+from .paste import multi_paste
+from .pixels import random_mask_pixel
+
+__all__ = [
+    "Crop",
+    "explain",
+    "grid_mask",
+    "multi_paste",
+    "random_mask_pixel",
+    "sample_distorted_bounding_box",
+]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -61,6 +62,21 @@ def on_gpu(**arrays: Array | None) -> bool:
 def array_module(array: Array) -> ModuleType:
     """NumPy or CuPy, whichever a result of `as_array` belongs to."""
     return np if isinstance(array, np.ndarray) else sys.modules["cupy"]
+
+
+def device_of(array: Array | None) -> AbstractContextManager[Any]:
+    """A context in which the GPU that holds `array` is the current one. For other values it does nothing."""
+    return array.device if array is not None and is_device_array(array) else nullcontext()
+
+
+def address(array: Array) -> int:
+    """Where the first element of a result of `as_array` lies, in the memory of its own device."""
+    return int(array.ctypes.data if isinstance(array, np.ndarray) else array.data.ptr)
+
+
+def contiguous(array: Array) -> Array:
+    """A result of `as_array` itself if it is C-contiguous, or else such a copy on the same device."""
+    return array if array.flags.c_contiguous else array_module(array).ascontiguousarray(array)
 
 
 def frozen(array: NDArray[Any], dtype: Any = None) -> NDArray[Any]:

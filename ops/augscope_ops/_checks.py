@@ -9,11 +9,12 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ._arrays import Array
+from ._arrays import Array, as_array, as_host_array, is_device_array
 
-MAX_RESULT_BYTES = 1 << 35
-"""The largest result that a few numbers, such as a count or a canvas size, may ask for: 32 GiB."""
+MAX_RESULT_BYTES = 1 << 33
+"""The largest result that a few numbers, such as a count or a canvas size, may ask for: 8 GiB."""
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
@@ -50,7 +51,7 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 def check_result_size(name: str, size: int) -> None:
     """Refuse, before the memory is taken, a result of `size` bytes that argument `name` asks for."""
     if size > MAX_RESULT_BYTES:
-        raise ValueError(f"{name} must ask for at most {MAX_RESULT_BYTES >> 30} GiB, got {size >> 30:,} GiB")
+        raise ValueError(f"{name} must ask for at most {MAX_RESULT_BYTES >> 30} GiB of results, got {size:,} bytes")
 
 
 def as_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
@@ -91,6 +92,32 @@ def as_integer(name: str, value: Any, low: float = -math.inf, high: float = math
     if not low <= value <= high:
         raise ValueError(f"{name} must be a whole number{_bounds(low, high)}, got {shown(value)}")
     return value
+
+
+def as_integers(name: str, value: Any, low: int, high: int) -> NDArray[np.int64]:
+    """Like `as_integer`, for a small array of any shape. It is returned on the host."""
+    array = as_host_array(name, value)
+    check_real(name, array)
+    if array.size > 8 and array.dtype.kind != "f":
+        suspects = [array.min().item(), array.max().item()]
+    else:
+        suspects = array.ravel().tolist()
+    for number in suspects:
+        as_integer(name, number, low, high)
+    return array.astype(np.int64, order="C")
+
+
+def as_out(name: str, out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """View the caller's `out` as an array that a result of this shape and type can be written to."""
+    if not (isinstance(out, np.ndarray) or is_device_array(out) or hasattr(out, "__dlpack__")):
+        raise TypeError(f"{name} must be an array, got {type(out).__name__}")
+    array = np.asarray(out) if isinstance(out, np.ndarray) else as_array(name, out)
+    check_shape(name, array, shape)
+    if array.dtype != dtype:
+        raise TypeError(f"{name} must have dtype {dtype}, got {array.dtype}")
+    if isinstance(array, np.ndarray) and not array.flags.writeable:
+        raise ValueError(f"{name} must be writeable, got a read-only array")
+    return array
 
 
 def as_flag(name: str, value: Any) -> bool:

@@ -1,0 +1,36 @@
+"""One launch for the whole batch, over its bytes."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._arrays import Array
+from .._cuda import ceil_div, cp, instance
+from .._headers import KernelsWithHeader
+
+_THREADS = 256
+_ANY_PIXEL = 0
+_PIXEL_BYTES = (1, 3, 4, 12)
+# Sums and products of numbers this large are never denormal.
+_SMALLEST_SAFE = 2.0**-100
+
+_FAST = {size: instance("blank_squares", size, np.float32) for size in (_ANY_PIXEL, *_PIXEL_BYTES)}
+_CAREFUL = instance("blank_squares", _ANY_PIXEL, np.float64)
+KERNELS = KernelsWithHeader(__file__, "_memory.cuh", "gridmask.cu", [*_FAST.values(), _CAREFUL])
+
+_LAYOUT = np.dtype([("height", "i8"), ("width", "i8"), ("pixel_bytes", "i8"), ("blocks", "u4"), ("per_item", "u4")])
+_GRID = np.dtype([(field, "f4") for field in ("cos", "sin", "shift_x", "shift_y", "ratio")])
+
+
+def blank(source: Array, target: Array, shape: tuple[int, int, int, int], grids: NDArray[np.float32]) -> None:
+    """Copy `source` to `target` but for the squares. `shape` is (items, height, width, bytes of a pixel)."""
+    items, height, width, pixel_bytes = shape
+    careful = any(0 < abs(number) < _SMALLEST_SAFE for number in set(grids.ravel().tolist()))
+    name = _CAREFUL if careful else _FAST.get(pixel_bytes, _FAST[_ANY_PIXEL])
+    # An item may start anywhere in a chunk of 16 bytes, so it can touch one more than its size says.
+    blocks = ceil_div(ceil_div(height * width * pixel_bytes, 16) + 1, _THREADS)
+    layout = np.array([(height, width, pixel_bytes, blocks, len(grids) > 1)], _LAYOUT)
+    # A shared grid goes by value, which saves an upload. The kernel then leaves the table alone.
+    table = cp.asarray(grids) if len(grids) > 1 else source
+    KERNELS.launch(name, items * blocks, _THREADS, source, target, layout, grids[0].view(_GRID), table)

@@ -1,0 +1,23 @@
+"""One upload of the plan and one launch, whatever the number of samples, frames and regions."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._cuda import ceil_div, cp, instance, instances
+from .._headers import KernelsWithHeader
+from .plan import Plan
+
+THREADS = 256
+CHUNKS_PER_THREAD = 8
+
+KERNELS = KernelsWithHeader(__file__, "_memory.cuh", "paste.cu", instances("paste_tiles", [False, True]))
+
+
+def paste(plan: Plan, kinds: tuple[int, int] | None) -> None:
+    """Carry out a plan. `kinds` names the source's and the target's type, if they differ."""
+    # A canvas may start anywhere in a chunk of 16 bytes, so it can touch one more than its size says.
+    tiles = ceil_div(ceil_div(plan.largest_canvas, 16) + 1, THREADS * CHUNKS_PER_THREAD)
+    numbers = map(np.int32, (tiles, CHUNKS_PER_THREAD, *(kinds or (0, 0))))
+    name = instance("paste_tiles", kinds is not None)
+    KERNELS.launch(name, plan.canvases * tiles, THREADS, cp.asarray(plan.table), *numbers)
