@@ -4,17 +4,22 @@ NumPy arrays run on the CPU and CuPy arrays on the GPU, and a result stays where
 when they are first used.
 """
 
-from . import explain
+from . import devices, explain
 from .crop import Crop, sample_distorted_bounding_box
 from .gridmask import grid_mask
 from .paste import multi_paste
 from .pixels import random_mask_pixel
+from .suppression import nms, nms_overlaps, soft_nms
 
 __all__ = [
     "Crop",
+    "devices",
     "explain",
     "grid_mask",
     "multi_paste",
+    "nms",
+    "nms_overlaps",
     "random_mask_pixel",
     "sample_distorted_bounding_box",
+    "soft_nms",
 ]

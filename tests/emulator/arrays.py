@@ -5,6 +5,7 @@ import math
 import operator
 import weakref
 from types import SimpleNamespace
+from typing import ClassVar
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -18,7 +19,7 @@ CUDA_DLPACK_DEVICE = (2, 0)
 class Allocation:
     """One block of device memory, with a flag for each byte that says whether anything has written it."""
 
-    with_address_taken = weakref.WeakSet()
+    with_address_taken: ClassVar = weakref.WeakSet()
     """A kernel can reach these through a table of addresses, though they are not among its arguments."""
 
     size = 0

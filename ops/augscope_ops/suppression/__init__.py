@@ -1,0 +1,144 @@
+"""Non-max suppression: greedy, on a matrix of overlaps, and soft."""
+
+import math
+
+from .._arrays import Array
+from . import cpu, gpu
+from .request import as_decay, box_request, matrix_request
+
+
+def nms(
+    boxes: Array,
+    scores: Array,
+    *,
+    iou_threshold: float = 0.5,
+    score_threshold: float = -math.inf,
+    max_output_size: int | None = None,
+    labels: Array | None = None,
+    metric: str = "iou",
+) -> Array:
+    """Keep the best box of each overlapping group, as ``tf.image.non_max_suppression`` does.
+
+    Boxes are visited by falling score, and one is kept unless a box already kept overlaps it by more than
+    `iou_threshold`. The arithmetic is float32 whatever the input, and memory grows linearly with the boxes.
+
+    Parameters
+    ----------
+    boxes : array of shape (N, 4)
+        Two opposite corners, in any unit and any order: ``(x1, y1, x2, y2)`` and ``(y1, x1, y2, x2)`` give the same
+        result. A box with no area is kept and suppresses nothing. NaN and infinity are refused.
+    scores : array of shape (N,)
+        Higher wins. Of two equal scores the earlier box wins, on either device. A NaN score drops its box.
+    iou_threshold : float
+        From 0 to 1. A box is dropped when its overlap with a kept box is strictly above this.
+    score_threshold : float
+        Only boxes that score strictly above this take part.
+    max_output_size : int, optional
+        Stop after this many boxes, all labels together.
+    labels : array of shape (N,), optional
+        Numbers that name each box's class. Boxes of different classes do not suppress each other.
+    metric : {"iou", "diou", "ios"}
+        Intersection over union; that less the squared distance of the centres over the squared diagonal of the
+        enclosing box (DIoU-NMS); or intersection over the smaller box.
+
+    Returns
+    -------
+    int32 array of shape (K,)
+        Indices of the kept boxes, best first, on the device of `boxes`.
+
+    Examples
+    --------
+    >>> nms([[0, 0, 10, 10], [1, 0, 11, 10], [20, 0, 30, 10]], [0.8, 0.9, 0.7])
+    array([1, 2], dtype=int32)
+    """
+    request = box_request(boxes, scores, labels, metric, iou_threshold, score_threshold, max_output_size)
+    return (gpu if request.on_gpu else cpu).suppress(request)
+
+
+def nms_overlaps(
+    overlaps: Array,
+    scores: Array,
+    *,
+    overlap_threshold: float = 0.5,
+    score_threshold: float = -math.inf,
+    max_output_size: int | None = None,
+) -> Array:
+    """Suppress by overlaps of your own, as ``tf.image.non_max_suppression_overlaps`` does.
+
+    Parameters
+    ----------
+    overlaps : array of shape (N, N)
+        ``overlaps[candidate, kept]``, in any finite range. It need not be symmetric, and its diagonal decides nothing.
+    scores : array of shape (N,)
+        As in `nms`.
+    overlap_threshold : float
+        A candidate is dropped when its overlap with a kept item is strictly above this, in float32.
+    score_threshold, max_output_size
+        As in `nms`.
+
+    Returns
+    -------
+    int32 array of shape (K,)
+        Indices of the kept items, best first, on the device of `overlaps`.
+
+    Examples
+    --------
+    >>> nms_overlaps([[1, 0.8, 0], [0.8, 1, 0], [0, 0, 1]], [0.8, 0.9, 0.7])
+    array([1, 2], dtype=int32)
+    """
+    request = matrix_request(overlaps, scores, overlap_threshold, score_threshold, max_output_size)
+    return (gpu if request.on_gpu else cpu).suppress(request)
+
+
+def soft_nms(
+    boxes: Array,
+    scores: Array,
+    *,
+    soft_nms_sigma: float = 0.5,
+    method: str = "gaussian",
+    iou_threshold: float = 0.5,
+    score_threshold: float = -math.inf,
+    max_output_size: int | None = None,
+    labels: Array | None = None,
+) -> tuple[Array, Array]:
+    """Lower the scores of overlapping boxes instead of dropping them.
+
+    The box with the highest current score is selected, the scores of those that overlap it are lowered, and so on.
+    The Gaussian method is ``tf.image.non_max_suppression_with_scores``. TensorFlow multiplies the same factors in
+    another order, so its scores differ by about 1e-6 of their size, and boxes that close may change places.
+
+    Parameters
+    ----------
+    boxes, labels, max_output_size
+        As in `nms`.
+    scores : array of shape (N,)
+        Those above `score_threshold` must not be negative. A score lowered below 1.2e-38 becomes 0.
+    soft_nms_sigma : float
+        The Gaussian factor is ``exp(-iou**2 / (2 * soft_nms_sigma))``, so this is half the paper's sigma.
+        With 0, the Gaussian method is `nms` and no score changes.
+    method : {"gaussian", "linear"}
+        The linear factor is ``1 - iou`` where the IoU is above `iou_threshold`.
+    iou_threshold : float
+        From 0 to 1. The Gaussian method uses it only when `soft_nms_sigma` is 0.
+    score_threshold : float
+        A box is dropped once its score is no longer above this. By default none is.
+
+    Returns
+    -------
+    indices : int32 array of shape (K,)
+        The boxes in the order of their selection, on the device of `boxes`.
+    scores : float32 array of shape (K,)
+        The score of each when it was selected.
+
+    Examples
+    --------
+    >>> soft_nms([[0, 0, 4, 1], [0, 0, 3, 1], [8, 0, 9, 1]], [1.0, 0.8, 0.5], method="linear")
+    (array([0, 2, 1], dtype=int32), array([1. , 0.5, 0.2], dtype=float32))
+    """
+    request = box_request(boxes, scores, labels, "iou", iou_threshold, score_threshold, max_output_size)
+    decay = as_decay(method, soft_nms_sigma, request.threshold)
+    backend = gpu if request.on_gpu else cpu
+    if decay is None:
+        kept = backend.suppress(request)
+        return kept, backend.as_float32(request.scores)[kept]
+    return backend.suppress_softly(request, decay)

@@ -1,0 +1,170 @@
+"""Suppression on the CPU. Memory is taken here; the loops are in compiled.py."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._arrays import frozen
+from . import compiled
+from .request import IOS, MATRIX, Decay, Request, negative_score
+
+Indices = NDArray[np.int32]
+Floats = NDArray[np.float32]
+
+_NO_LABELS = frozen(np.empty(0, np.int64))
+_SLACK = 1e-4
+"""Searches reach this much further than exact arithmetic needs, which is far more than float32 rounding adds."""
+
+
+class Grid(NamedTuple):
+    """Boxes in the order of their buckets. A place in that order is a slot."""
+
+    corners: Floats
+    """(4, slots): x1, y1, x2 and y2."""
+    classes: NDArray[np.int64]
+    slots: Indices
+    """The slot of each filed box, by its index."""
+    starts: Indices
+    """The first slot of each bucket."""
+    levels: NDArray[np.void]
+    reach: tuple[float, float, float]
+
+
+def suppress(request: Request) -> Indices:
+    """The indices that hard NMS keeps."""
+    if request.metric == MATRIX:
+        return _suppress_by_matrix(request)[0]
+    values, keys = _candidates(request)
+    return _suppress_boxes(request, _file_boxes(request, values, keys, request.threshold), keys)[0]
+
+
+def find_suppressors(request: Request) -> Indices:
+    """For each box, the kept box that suppressed it or one of the three other fates."""
+    if request.metric == MATRIX:
+        return _suppress_by_matrix(request)[1]
+    values, keys = _candidates(request)
+    grid, candidates = _file_boxes(request, values, keys, request.threshold), _indices(keys)
+    causes = np.full(len(values), compiled.BELOW_THRESHOLD, np.int32)
+    causes[candidates] = _suppress_boxes(request, grid, keys)[1][grid.slots[candidates]]
+    return causes
+
+
+def suppress_softly(request: Request, decay: Decay) -> tuple[Indices, Floats]:
+    """The indices that Soft-NMS selects, and their scores."""
+    values, keys = _candidates(request)
+    grid, candidates = _file_boxes(request, values, keys, decay.threshold), _indices(keys)
+    current, stamps = _filed_scores(grid, request.scores, candidates)
+    if current.size and current.min() < 0:
+        raise negative_score()
+    keys.sort()
+    kept = np.empty(request.limit, np.int32)
+    count = compiled.suppress_softly(
+        tuple(grid), _runs(grid), keys, request.score_floor, tuple(decay), current, stamps, kept
+    )
+    return kept[:count].copy(), current[grid.slots[kept[:count]]]
+
+
+def replay_softly(request: Request, decay: Decay, kept: Indices) -> Floats:
+    """Every box's score once `kept` have been selected."""
+    everything = np.arange(len(request.values), dtype=np.int64)
+    grid = _file_boxes(request, _finite_values(request), everything, decay.threshold)
+    current, stamps = _filed_scores(grid, request.scores, everything)
+    compiled.replay_softly(tuple(grid), _runs(grid), frozen(kept), tuple(decay), current, stamps)
+    return current[grid.slots]
+
+
+def as_float32(array: NDArray[Any]) -> Floats:
+    """`array` as the kernels take it. Numbers beyond float32 become infinite."""
+    if array.dtype == np.float32:
+        return frozen(array)
+    with np.errstate(over="ignore"):
+        return frozen(array, np.float32)
+
+
+def is_finite(values: Floats) -> bool:
+    """Whether a result of `as_float32` is free of NaN and infinity. Unlike ``np.isfinite`` it takes no memory."""
+    return compiled.all_finite(values.reshape(-1).view(np.int32))
+
+
+def _finite_values(request: Request) -> Floats:
+    values = as_float32(request.values)
+    if not is_finite(values):
+        raise request.not_finite()
+    return values
+
+
+def _candidates(request: Request) -> tuple[Floats, NDArray[np.int64]]:
+    """The boxes or overlaps, and the candidates' sort keys, still in the order of the input."""
+    keys = np.empty(len(request.scores), np.int64)
+    return _finite_values(request), keys[
+        : compiled.find_candidates(as_float32(request.scores), request.score_floor, keys)
+    ]
+
+
+def _indices(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    return keys & compiled.LOW_WORD
+
+
+def _reach(metric: int, threshold: float) -> tuple[float, float, float]:
+    """Bounds that hold, along each axis, for two boxes that are more similar than `threshold`.
+
+    Neither is shorter than the first number times the other. The distance of their centres is at most the second
+    number times the length of one plus the third times that of the other. Both follow from their sharing more than
+    `threshold` of either length, which is so for IoU and DIoU; over the smaller box they need only touch.
+    """
+    share = 0.0 if metric == IOS else threshold * (1 - _SLACK)
+    if share >= 0.5:
+        return share, (1 - share) / (2 * share) + _SLACK, 0.0
+    return share, 0.5 + _SLACK, (0.5 - share) * (1 + _SLACK)
+
+
+def _file_boxes(request: Request, boxes: Floats, keys: NDArray[np.int64], threshold: np.float32) -> Grid:
+    count, sizes = len(keys), compiled.SIZE_CLASSES**2
+    arrays = (
+        np.empty((4, count), np.float32),
+        np.zeros(count, np.int64),
+        np.empty(len(boxes), np.int32),
+        np.zeros(2 * count + 1, np.int32),
+    )
+    levels, reach = np.zeros(min(count, sizes), compiled.LEVEL), _reach(request.metric, float(threshold))
+    used = compiled.fill_grid(
+        boxes, _classes(request.labels), keys, np.zeros(sizes, np.int16), (*arrays, levels, reach)
+    )
+    return Grid(*arrays, levels[:used], reach)
+
+
+def _classes(labels: NDArray[Any] | None) -> NDArray[np.int64]:
+    """Integers that are equal where the labels are."""
+    if labels is None:
+        return _NO_LABELS
+    if labels.dtype.kind == "f":
+        return frozen((labels.astype(np.float64) + 0.0).view(np.int64))  # Adding 0 turns -0 into 0.
+    return frozen(labels, np.int64)
+
+
+def _runs(grid: Grid) -> NDArray[np.uint32]:
+    """Room for one search: a level gives one run, or at most two for every 17 of its buckets."""
+    return np.empty((len(grid.levels) + len(grid.starts) // 8 + 1, 2), np.uint32)
+
+
+def _suppress_boxes(request: Request, grid: Grid, keys: NDArray[np.int64]) -> tuple[Indices, Indices]:
+    keys.sort()
+    causes, kept = np.empty(len(keys), np.int32), np.empty(request.limit, np.int32)
+    causes.fill(compiled.OVER_LIMIT)
+    count = compiled.suppress_boxes(tuple(grid), _runs(grid), keys, request.metric, request.threshold, causes, kept)
+    return kept[:count].copy(), causes
+
+
+def _suppress_by_matrix(request: Request) -> tuple[Indices, Indices]:
+    overlaps, keys = _candidates(request)
+    keys.sort()
+    causes, kept = np.full(len(overlaps), compiled.BELOW_THRESHOLD, np.int32), np.empty(request.limit, np.int32)
+    count = compiled.suppress_by_matrix(overlaps, keys, request.threshold, causes, kept)
+    return kept[:count].copy(), causes
+
+
+def _filed_scores(grid: Grid, scores: NDArray[Any], filed: NDArray[np.int64]) -> tuple[Floats, Indices]:
+    current = np.empty(len(filed), np.float32)
+    current[grid.slots[filed]] = as_float32(scores)[filed]
+    return current, np.zeros(len(filed), np.int32)
