@@ -88,8 +88,8 @@ def test_a_linear_decay_spares_an_iou_equal_to_the_threshold(backend):
 
 def test_scores_that_decay_to_nothing_end_at_zero_on_every_device(backend):
     kept, scores = run(backend, np.tile(SAME[0], (100, 1)), np.linspace(0.5, 1, 100))
-    assert np.count_nonzero(scores) == 88  # e^-88 is below the least normal float32.
-    assert kept.tolist() == [*range(99, 11, -1), *range(12)]
+    assert np.count_nonzero(scores) == 87  # The next, 0.56 * e^-87, is below the least normal float32.
+    assert kept.tolist() == [*range(99, 12, -1), *range(13)]
 
 
 @pytest.mark.parametrize(("sigma", "expected"), [(1e-44, [np.inf, 0, 0]), (np.inf, [np.inf, 2, 1])])
