@@ -17,3 +17,24 @@ MAX_DRAWS = 1_000_000
 
 MAX_RECIPE_BYTES = 1_000_000
 """Bytes of a recipe's file."""
+
+MAX_CLIP_PIXELS = 100_000_000
+"""Pixels kept of a video, all frames together. A longer one is cut short, with a notice."""
+
+MAX_ARRAY_BYTES = 2 * 2**30
+"""Bytes of one decoded picture or array, and of one file that is read whole."""
+
+MAX_FILES = 5_000_000
+"""Files of one set."""
+
+MAX_ZIP_RATIO = 200
+"""How many times its packed size a large zip, or a large label file in one, may expand to."""
+
+MAX_XML_DEPTH = 64
+"""Nesting of an XML label file. JSON and YAML stop at Python's recursion limit."""
+
+MAX_NAMES_BYTES = 2**20
+"""Bytes of a file of class names."""
+
+MAX_BOXES = 20_000_000
+"""Boxes of one .npz file, where they pack far more tightly than in text."""

@@ -1,0 +1,110 @@
+"""The options that name a set, and the progress bar, which several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from augscope.formats import FileDataset, Progress
+
+
+class BoxFormat(StrEnum):
+    """What the four numbers of a box in a table mean."""
+
+    xyxy = "xyxy"
+    xywh = "xywh"
+    cxcywh = "cxcywh"
+
+
+_DATA = "Reading the set"
+
+SetPath = Annotated[Path, typer.Argument(metavar="PATH", help="A folder, a zip or one file.", show_default=False)]
+LabelsOption = Annotated[
+    Path | None, typer.Option("--labels", help="A label file or folder, if not found by itself.", rich_help_panel=_DATA)
+]
+MasksOption = Annotated[
+    Path | None, typer.Option("--masks", help="A mask file or folder, if not found by itself.", rich_help_panel=_DATA)
+]
+DetectionsOption = Annotated[
+    Path | None, typer.Option("--detections", help="A detector's boxes, with scores.", rich_help_panel=_DATA)
+]
+BoxFormatOption = Annotated[
+    BoxFormat | None, typer.Option("--box-format", help="What a table's four numbers mean.", rich_help_panel=_DATA)
+]
+NormalizedOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--normalized/--no-normalized", help="Whether a table's boxes run from 0 to 1.", rich_help_panel=_DATA
+    ),
+]
+IgnoreLabelOption = Annotated[
+    str,
+    typer.Option(
+        "--ignore-label",
+        metavar="auto|none|N",
+        help="The mask label that is neither foreground nor background.",
+        rich_help_panel=_DATA,
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """Yield a ``progress(done, total, what)`` callback that draws on standard error, if that is a terminal."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(),
+    )
+    hidden = not console.is_terminal
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=hidden) as bar:
+        tasks: dict[str, bars.TaskID] = {}
+
+        def report(done: int, total: int, what: str) -> None:
+            if what not in tasks:
+                while tasks:
+                    bar.remove_task(tasks.popitem()[1])
+                tasks[what] = bar.add_task(what, total=None)
+            bar.update(tasks[what], completed=done, total=total or None)
+
+        yield report
+
+
+def open_set(
+    path: Path,
+    labels: Path | None = None,
+    masks: Path | None = None,
+    detections: Path | None = None,
+    box_format: BoxFormat | None = None,
+    normalized: bool | None = None,
+    ignore_label: str = "auto",
+) -> FileDataset:
+    """Open the set that the shared options name, under a progress bar."""
+    from augscope.formats import load_dataset
+
+    word = ignore_label.strip().lower()
+    if word not in ("auto", "none") and not word.removeprefix("-").isdecimal():
+        raise typer.BadParameter(f"expected auto, none or a number, got {ignore_label}", param_hint="--ignore-label")
+    with progress_bar() as progress:
+        return load_dataset(
+            path,
+            labels=labels,
+            masks=masks,
+            detections=detections,
+            box_format=box_format.value if box_format else None,
+            normalized=normalized,
+            ignore_label="auto" if word == "auto" else None if word == "none" else int(word),
+            progress=progress,
+        )

@@ -1,0 +1,52 @@
+"""One numbering of classes for all the label files of a set."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.formats.labels.names import Names
+from augscope.formats.labels.sheet import Sheet
+
+
+class ClassTable:
+    """Keeps each file's own class numbers, except where two files give one number to different classes."""
+
+    def __init__(self, sheets: list[Sheet], listed: list[Names]) -> None:
+        self.names: dict[int, str] = {}
+        self._numbers: dict[str, int] = {}
+        self._used = [set(sheet.labels) for sheet in sheets]
+        own = [sheet.classes or names.classes for sheet, names in zip(sheets, listed, strict=True)]
+        taken = [label for group in (*self._used, *own) for label in group if isinstance(label, int)]
+        self._free = max(taken, default=-1) + 1
+        self._maps: list[dict[int | str, int]] = [self._admit(classes) for classes in own]
+        self._sheets = sheets
+        texts = {
+            (at, label): names.aliases.get(label, label)
+            for at, names in enumerate(listed)
+            for label in self._used[at]
+            if isinstance(label, str)
+        }
+        for (at, label), text in sorted(texts.items(), key=lambda item: item[1]):
+            self._maps[at][label] = self._number(text)
+
+    def _admit(self, classes: dict[int, str]) -> dict[int | str, int]:
+        moved: dict[int | str, int] = {}
+        for label, name in classes.items():
+            if self.names.setdefault(label, name) == name:
+                self._numbers.setdefault(name, label)
+            else:
+                moved[label] = self._number(name)
+        return moved
+
+    def _number(self, name: str) -> int:
+        if name not in self._numbers:
+            self._numbers[name], self.names[self._free] = self._free, name
+            self._free += 1
+        return self._numbers[name]
+
+    def labels(self, at: int, like: int | None = None) -> NDArray[np.int64]:
+        """Return a sheet's labels in the common numbering; its unnamed numbers mean what they do in sheet `like`."""
+        sheet = self._sheets[at]
+        moved = self._maps[at] if like is None or sheet.classes else self._maps[like] | self._maps[at]
+        return np.array([moved.get(label, label) for label in sheet.labels] if moved else sheet.labels, np.int64)

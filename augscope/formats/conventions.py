@@ -1,0 +1,104 @@
+"""What a box's four numbers mean, and how to tell where a table does not say."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.errors import DataError
+from augscope.formats.findings import Finding
+from augscope.formats.labels.sheet import BoxFormat, Sheet
+
+MEANINGS: dict[BoxFormat, str] = {
+    "xyxy": "two corners",
+    "xywh": "top left corner and size",
+    "cxcywh": "centre and size",
+}
+# Labels are seldom perfect, so a reading stands while this share of its boxes are sound.
+_FITS = 0.9
+
+
+class Reading(NamedTuple):
+    """One way to read a table: the `box_format` and `normalized` arguments of `load_dataset`."""
+
+    box_format: BoxFormat
+    normalized: bool
+
+    def __str__(self) -> str:
+        return f"{self.box_format} ({MEANINGS[self.box_format]}), {'from 0 to 1' if self.normalized else 'in pixels'}"
+
+
+class AmbiguousTable(DataError):
+    """A table whose boxes can be read in several ways, which `readings` lists."""
+
+    def __init__(self, name: str, readings: tuple[Reading, ...]) -> None:
+        choices = " or ".join(f"--box-format {each.box_format} ({MEANINGS[each.box_format]})" for each in readings)
+        scale = ", with --normalized" if readings[0].normalized else ". Add --normalized if they run from 0 to 1"
+        super().__init__(f"{name} does not say what a box's four numbers mean. Choose {choices}{scale}.")
+        self.name, self.readings = name, readings
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return AmbiguousTable, (self.name, self.readings)
+
+
+def to_xyxy(numbers: NDArray[np.float64], box_format: BoxFormat) -> NDArray[np.float64]:
+    """Turn boxes of shape (N, 4) into corners."""
+    first, second = numbers[:, :2], numbers[:, 2:]
+    if box_format == "xyxy":
+        return numbers
+    return np.hstack([first, first + second] if box_format == "xywh" else [first - second / 2, first + second / 2])
+
+
+def fits(xyxy: NDArray[np.float64], extent: NDArray[Any], slack: float = 0.02) -> NDArray[np.bool_]:
+    """Tell which boxes have an area and lie in pictures of `extent` (width, height), give or take a share of it."""
+    first, second = xyxy[:, :2], xyxy[:, 2:]
+    margin = slack * np.where(np.isfinite(extent), extent, np.abs(second))
+    return ((second > first) & (first >= -margin) & (second <= extent + margin)).all(axis=1)
+
+
+def settle(
+    sheet: Sheet,
+    extents: Callable[[NDArray[np.intp]], NDArray[np.float64]],
+    box_format: BoxFormat | None,
+    normalized: bool | None,
+    findings: list[Finding],
+) -> Reading:
+    """Decide how to read a sheet: as its format or the user says, or else in the only way that fits its images.
+
+    `extents` gives the width and height of some rows' images, infinite where unknown.
+    """
+    if not sheet.is_table:
+        return Reading(sheet.box_formats[0], bool(sheet.normalized))
+    numbers = np.frombuffer(sheet.numbers).reshape(-1, 4)
+    guessed = normalized is None and _looks_normalized(numbers)
+    normalized = bool(normalized) or guessed
+    formats = (box_format,) if box_format else sheet.box_formats
+    if len(formats) > 1 and len(numbers):
+        rows = np.unique(np.linspace(0, len(numbers) - 1, 1000).astype(np.intp))
+        extent = np.ones(2) if normalized else extents(rows)
+        slack = 0.25 if sheet.scored else 0.02  # A detector's boxes are not clipped.
+        shares = {each: fits(to_xyxy(numbers[rows], each), extent, slack).mean() for each in formats}
+        fitting = tuple(each for each in formats if shares[each] >= _FITS)
+        # Custom has x, y start at the corner in pixels, but at the centre where they run from 0 to 1.
+        custom = sheet.presumed and not (normalized and formats[0] == "xywh")
+        if custom and (formats[0] in fitting or not fitting or shares[formats[0]] >= 0.5):
+            formats = formats[:1]
+        elif len(fitting) == 1 and not custom:
+            formats = fitting
+        else:
+            offered = fitting if len(fitting) > 1 else formats
+            raise AmbiguousTable(sheet.origin, tuple(Reading(each, normalized) for each in offered))
+        guessed = guessed or formats[0] != "xyxy" or not sheet.presumed
+    reading = Reading(formats[0], normalized)
+    if guessed:
+        cause = "The table does not say. If that is wrong, give --box-format, and --normalized or --no-normalized."
+        findings.append(Finding(None, "table_reading", f"{sheet.origin} is read as {reading}.", cause, fault=False))
+    return reading
+
+
+def _looks_normalized(numbers: NDArray[np.float64]) -> bool:
+    small = (np.abs(numbers) <= 1.5).all(axis=1)
+    return bool(len(numbers) and small.mean() >= _FITS and (numbers[small] % 1).any())

@@ -1,0 +1,243 @@
+"""The files of a set, in a folder or a zip.
+
+All disk access goes through here. Only names that a source has listed are ever opened, and a source lists nothing
+outside itself, so no path written in a label file can lead out of the set.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+import zipfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from augscope.errors import DataError
+from augscope.formats.findings import Finding, counted, some
+from augscope.limits import MAX_ARRAY_BYTES, MAX_FILES, MAX_ZIP_RATIO
+
+Progress = Callable[[int, int, str], None]
+"""Called with how much is done, of what total (0 where unknown), and what is being done."""
+
+_STRAY = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+# Below this size a label file may be packed as tightly as it likes.
+_SMALL_TEXT = 16 * 2**20
+
+
+def silent(done: int, total: int, what: str) -> None:
+    """Show no progress."""
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Turn whatever a library raises over a file into a `DataError` that names it."""
+    try:
+        yield
+    except DataError:
+        raise
+    except Exception as error:  # Decoders raise nearly every type on damaged input.
+        reason = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+        raise DataError(f"{name} cannot be read: {reason[:300] or type(error).__name__}") from error
+
+
+def suffix_of(name: str) -> str:
+    """Return a file's extension in lower case, ``.nii.gz`` being one."""
+    base = name.rpartition("/")[2].lower()
+    return ".nii.gz" if base.endswith(".nii.gz") else base[base.rfind(".") :] if "." in base else ""
+
+
+def _is_stray(part: str) -> bool:
+    return part.startswith((".", "~$")) or part in _STRAY
+
+
+class Source(ABC):
+    """A folder or a zip."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @abstractmethod
+    def list(self, findings: list[Finding], progress: Progress = silent) -> list[str]:
+        """Return the files' POSIX names in order, and add a finding for those that lead outside."""
+
+    @abstractmethod
+    def open(self, name: str) -> IO[bytes]:
+        """Open one of the listed files."""
+
+    @abstractmethod
+    def sizes(self, name: str) -> tuple[int, int]:
+        """Return a file's size, and the size it is stored in."""
+
+
+class Folder(Source):
+    """A folder on disk, down to `depth` levels below it if that is given."""
+
+    def __init__(self, path: Path, depth: int | None = None) -> None:
+        super().__init__(path.resolve())
+        self._depth = depth
+
+    def list(self, findings: list[Finding], progress: Progress = silent) -> list[str]:
+        names: list[str] = []
+        outside: list[str] = []
+        pending = [("", False)]
+        while pending:
+            prefix, linked = pending.pop()
+            progress(len(names), 0, "Listing files")
+            for entry in self._entries(prefix, findings):
+                name, link = prefix + entry.name, entry.is_symlink()
+                target = Path(os.path.realpath(entry)) if link else None
+                if target is not None and not (target.is_relative_to(self.path) and os.path.exists(entry)):  # noqa: PTH110
+                    outside.append(name)
+                elif entry.is_file():
+                    names.append(name)
+                elif entry.is_dir() and (self._depth is None or prefix.count("/") < self._depth):
+                    # Links to a folder above, or within a linked folder, could be followed without end.
+                    loops = target is not None and (linked or (self.path / prefix).is_relative_to(target))
+                    if not loops:
+                        pending.append((name + "/", linked or link))
+            if len(names) > MAX_FILES:
+                raise DataError(f"{self.path.name} holds more than the limit of {MAX_FILES:,} files.")
+        if outside and self._depth is None:
+            findings.append(_left_out(outside, "Links are followed only inside the set. Open a folder holding both."))
+        return sorted(names)
+
+    def _entries(self, prefix: str, findings: list[Finding]) -> Iterator[os.DirEntry[str]]:
+        try:
+            with os.scandir(self.path / prefix) as entries:
+                yield from (entry for entry in entries if not _is_stray(entry.name))
+        except OSError as error:
+            if self._depth is None:
+                message = f"The folder {prefix or self.path.name} cannot be read: {error.strerror}"
+                findings.append(Finding(None, "unreadable", message, "Its permissions keep it closed."))
+
+    def open(self, name: str) -> IO[bytes]:
+        return open(f"{self.path}/{name}", "rb")  # noqa: PTH123 - a Path costs more than a small file's read
+
+    def sizes(self, name: str) -> tuple[int, int]:
+        size = os.stat(f"{self.path}/{name}").st_size  # noqa: PTH116
+        return size, size
+
+
+class Archive(Source):
+    """A zip, read in place: nothing is ever unpacked under a name that it chose. Its names are listed behind `prefix`."""
+
+    def __init__(self, path: Path, prefix: str = "") -> None:
+        super().__init__(path.resolve())
+        self._prefix = prefix
+        self._opened: tuple[int, zipfile.ZipFile, dict[str, zipfile.ZipInfo]] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Archive, (self.path, self._prefix)
+
+    def _contents(self) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
+        # Threads can share a ZipFile, but a forked process would share its file position with the parent.
+        if self._opened is None or self._opened[0] != os.getpid():
+            with blaming(self.path.name):
+                archive = zipfile.ZipFile(self.path)
+            members = {self._prefix + _member_name(info): info for info in archive.infolist()}
+            self._opened = os.getpid(), archive, members
+        return self._opened[1:]
+
+    def list(self, findings: list[Finding], progress: Progress = silent) -> list[str]:
+        members = self._contents()[1]
+        total = sum(info.file_size for info in members.values())
+        if total > max(MAX_ARRAY_BYTES, MAX_ZIP_RATIO * self.path.stat().st_size):
+            raise DataError(_expands(self.path.name, total))
+        if len(members) > MAX_FILES:
+            raise DataError(f"{self.path.name} holds more than the limit of {MAX_FILES:,} files.")
+        names, outside = [], []
+        for name, info in members.items():
+            parts = name.removeprefix(self._prefix).split("/")
+            absolute = parts[0].endswith(":") or (not parts[0] and any(parts))
+            if absolute or ".." in parts or stat.S_ISLNK(info.external_attr >> 16):
+                outside.append(name)
+            elif all(parts) and not any(map(_is_stray, parts)):
+                names.append(name)
+        if outside:
+            findings.append(_left_out(outside, "The zip holds links, or paths that climb out of it."))
+        return sorted(names)
+
+    def open(self, name: str) -> IO[bytes]:
+        archive, members = self._contents()
+        return open_member(archive, members[name], name)
+
+    def sizes(self, name: str) -> tuple[int, int]:
+        info = self._contents()[1][name]
+        return info.file_size, info.compress_size
+
+
+def open_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str) -> IO[bytes]:
+    """Open a file in a zip so that it cannot expand past the size it declares."""
+    if info.flag_bits & 1:
+        raise DataError(f"{name} is protected by a password. Unpack the zip first.")
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise DataError(f"{name} is packed by another method than deflate. Unpack the zip first.")
+    stream = archive.open(info)
+    stream.MAX_N = 2**22  # type: ignore[attr-defined]  # By default a gigabyte is inflated before sizes are compared.
+    return stream
+
+
+def _member_name(info: zipfile.ZipInfo) -> str:
+    name = info.filename
+    if not name.isascii() and not info.flag_bits & 0x800:
+        # macOS and Linux write UTF-8 names without marking them so.
+        name = name.encode("cp437", "replace").decode("utf-8", "backslashreplace").replace("\\x", "%")
+    return name.replace("\\", "/").removeprefix("./")
+
+
+def _left_out(names: list[str], cause: str) -> Finding:
+    message = f"Left out {counted(len(names), 'path')} leading outside the set: {some(sorted(names))}."
+    return Finding(None, "outside_set", message, cause, fault=False)
+
+
+def _expands(name: str, size: int) -> str:
+    return f"{name} would expand to {size:,} bytes, past the limit of {MAX_ZIP_RATIO} times its packed size."
+
+
+class File(NamedTuple):
+    """One file of a set, wherever it is stored."""
+
+    source: Source
+    name: str
+
+    @property
+    def suffix(self) -> str:
+        """The extension, in lower case."""
+        return suffix_of(self.name)
+
+    @property
+    def path(self) -> Path | None:
+        """Where the file lies on disk; None inside a zip."""
+        return self.source.path / self.name if isinstance(self.source, Folder) else None
+
+    def open(self) -> IO[bytes]:
+        """Open the file for reading bytes."""
+        with blaming(self.name):
+            return self.source.open(self.name)
+
+    def read_bytes(self) -> bytes:
+        """Return the whole file."""
+        return self._read(MAX_ARRAY_BYTES, MAX_ARRAY_BYTES)
+
+    def read_text(self, most: int = MAX_ARRAY_BYTES) -> str:
+        """Return the whole file as text, unless it has more than `most` bytes."""
+        try:
+            text = self._read(most, _SMALL_TEXT).decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise DataError(f"{self.name} is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from error
+        if "\0" in text:
+            raise DataError(f"{self.name} is not UTF-8 text (it holds zero bytes). Save it as UTF-8.")
+        return text
+
+    def _read(self, most: int, any_ratio: int) -> bytes:
+        with blaming(self.name):
+            size, packed = self.source.sizes(self.name)
+            if size > most:
+                raise DataError(f"{self.name} has {size:,} bytes, past the limit of {most:,}.")
+            if size > max(any_ratio, MAX_ZIP_RATIO * packed):
+                raise DataError(_expands(self.name, size))
+            with self.source.open(self.name) as stream:
+                return stream.read()

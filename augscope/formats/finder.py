@@ -1,0 +1,117 @@
+"""Finds the image that a label file means, among the images of the set and nowhere else."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote
+
+from augscope.formats.files import suffix_of
+from augscope.formats.labels.sheet import Picture
+from augscope.formats.paths import closeness, folded, folder_of, in_other_splits, place_of, plain_parts, stem_of
+from augscope.formats.pictures import SUFFIXES
+
+# Label Studio puts eight hexadecimal digits before an uploaded file's name.
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(?:-|__)")
+
+
+def best(candidates: Sequence[int], rank: Callable[[int], Any]) -> list[int]:
+    """Return the candidates that share the highest rank."""
+    if len(candidates) < 2:
+        return list(candidates)
+    ranks = [rank(candidate) for candidate in candidates]
+    top = max(ranks)
+    return [candidate for candidate, each in zip(candidates, ranks, strict=True) if each == top]
+
+
+class Lookup:
+    """Images by some key of their name. Of those with one key it offers the few in a fitting folder, if any are."""
+
+    def __init__(self, names: Sequence[str], key: Callable[[str], Any]) -> None:
+        self._names = names
+        self._all: dict[Any, list[int]] = defaultdict(list)
+        for at, name in enumerate(names):
+            self._all[key(name)].append(at)
+
+    @cached_property
+    def _placed(self) -> dict[tuple[Any, tuple[str, ...]], list[int]]:
+        placed = defaultdict(list)
+        for key, found in self._all.items():
+            for at in found if len(found) > 8 else ():
+                place = place_of(folder_of(self._names[at]))
+                for start in range(max(len(place), 1)):
+                    placed[key, place[start:]].append(at)
+        return placed
+
+    def get(self, key: Any, folder: str) -> list[int]:
+        """Return the images with this key."""
+        found = self._all.get(key, [])
+        if len(found) > 8:  # A thousand sequences may each have a frame 0001, and ranking them all is quadratic.
+            place = place_of(folder)
+            for start in range(len(place)):
+                if near := self._placed.get((key, place[start:])):
+                    return near
+        return found
+
+
+class ImageFinder:
+    """Matches how label files speak of images with the images' names."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+        self.by_stem = Lookup(names, stem_of)
+
+    @cached_property
+    def _by_number(self) -> Lookup:
+        def trailing_number(name: str) -> str | None:
+            digits = re.search(r"\d+$", stem_of(name))
+            return digits and digits[0].lstrip("0")
+
+        return Lookup(self.names, trailing_number)
+
+    def named_like(self, label_file: str) -> list[int]:
+        """Return the images that ``cat.txt`` or ``cat.jpg.txt`` may belong to."""
+        stem, folder = stem_of(label_file), folder_of(label_file)
+        found = self.by_stem.get(stem_of(stem) if suffix_of(stem) in SUFFIXES else stem, folder)
+        return [at for at in found if not in_other_splits(folder, folder_of(self.names[at]))]
+
+    def find(self, picture: Picture) -> list[int]:
+        """Return the image meant: none, one, or several that suit equally well."""
+        found = self.named_like(picture.origin) if picture.own_file else []
+        if not found and picture.name:
+            found = self._by_name(picture.name, picture.origin) or self._by_name(unquote(picture.name), picture.origin)
+        if not found and picture.id is not None and picture.name in (None, str(picture.id)):
+            found = self._by_name(str(picture.id), picture.origin)
+            if not found and isinstance(picture.id, int):
+                found = self._by_number.get(str(picture.id).lstrip("0"), folder_of(picture.origin))
+        found = best(found, lambda at: self.rank(picture, at))
+        # One picture saved in two formats shares its labels; two pictures in different folders do not.
+        return found[:1] if len({folder_of(self.names[at]) for at in found}) == 1 else found
+
+    def _by_name(self, reference: str, origin: str) -> list[int]:
+        folder = folder_of(origin)
+        if "/" in reference or "\\" in reference:
+            *folders, reference = plain_parts(reference.partition("?X-")[0]) or [""]
+            folder = "/".join([folder, *folders])
+        stem = stem_of(reference) if suffix_of(reference) in SUFFIXES else folded(reference)
+        return self.by_stem.get(stem, folder) or self.by_stem.get(_UPLOAD_PREFIX.sub("", stem), folder)
+
+    def rank(self, picture: Picture, at: int) -> tuple[Any, ...]:
+        """Rank a match: by how many trailing parts of the paths agree, and by how close the two files lie."""
+        name = self.names[at]
+        near = closeness(
+            folder_of(picture.origin), folder_of(name), "" if picture.own_file else stem_of(picture.origin)
+        )
+        parts = plain_parts(picture.name or (stem_of(picture.origin) if picture.own_file else ""))
+        pairs = list(zip(reversed(parts), reversed(name.split("/")), strict=False))
+        agree = [folded(a) == folded(b) for a, b in pairs]
+        folders, exact = (
+            [*agree[1:], False].index(False),
+            (agree[:1] == [True], bool(pairs) and pairs[0][0] == pairs[0][1]),
+        )
+        if picture.own_file:
+            return stem_of(picture.origin) in (stem_of(name), folded(name.rpartition("/")[2])), near, exact, folders
+        return folders, near[1:], exact

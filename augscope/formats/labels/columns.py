@@ -1,0 +1,122 @@
+"""Which column of a table holds what, told from the names that tools and people give them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from augscope.formats.labels.sheet import BOX_FORMATS, BoxFormat
+
+# Each role's names, the most telling first, in lower case and without spaces or punctuation.
+_NAMES = {
+    "x1": "xmin x1 left xtl minx x0 xleft topleftx tlx startx xstart",
+    "y1": "ymin y1 top ytl miny y0 ytop toplefty tly starty ystart",
+    "x2": "xmax x2 right xbr maxx xright bottomrightx brx endx xend",
+    "y2": "ymax y2 bottom ybr maxy ybottom bottomrighty bry endy yend",
+    "cx": "cx xc xcenter centerx xcentre centrex xmid",
+    "cy": "cy yc ycenter centery ycentre centrey ymid",
+    "x": "x",
+    "y": "y",
+    "w": "w width",
+    "h": "h height",
+    "box": "bbox box boundingbox bboxes boxes xyxy xywh cxcywh coordinates coords",
+    "image": "filename imagefilename imagename imagepath imagefile filepath imgname imgpath image img file path fname "
+    "imageid imgid picture photo imageurl url frame",
+    "label": "classname labelname categoryname class label category classid categoryid labelid cls labels classes "
+    "classlabel objectclass object species celltype type tag target",
+    "score": "score confidence conf probability prob scores confidencescore",
+    "crowd": "iscrowd crowd isgroupof",
+    "imagew": "imagewidth imgwidth imgw imagew",
+    "imageh": "imageheight imgheight imgh imageh",
+}
+_BOX_PREFIX = re.compile("^(?:boundingbox|bndbox|bbox|box|bb|rect)(?=.)")
+_UNIT = re.compile(r"[(\[].*?[)\]]|[ _](?:px|pixels?|norm|normali[sz]ed|rel)$")
+
+
+class Columns(NamedTuple):
+    """Where a table keeps each thing. `box` has four columns, or one that lists four numbers."""
+
+    box: tuple[int, ...]
+    box_formats: tuple[BoxFormat, ...]
+    presumed: bool = False
+    image: int | None = None
+    label: int | None = None
+    score: int | None = None
+    crowd: int | None = None
+    size: tuple[int, int] | None = None
+
+
+def from_header(header: Sequence[str]) -> Columns | None:
+    """Return the columns that a header names; None if it names no box."""
+    names = [re.sub(r"[\W_]", "", _UNIT.sub("", cell[:80].strip().lower())) for cell in header]
+    bare = {_BOX_PREFIX.sub("", name): at for at, name in enumerate(names) if _BOX_PREFIX.match(name)}
+    plain = {name: at for at, name in reversed(list(enumerate(names)))}
+    # bbox_width is the box's, where width beside it is the image's.
+    known = plain | {name: at for name, at in bare.items() if name not in ("label", "class", "image")}
+    found: dict[str, int] = {}
+    for role, spellings in _NAMES.items():
+        found |= next(({role: known[name]} for name in spellings.split() if name in known), {})
+    if all(name in known for name in ("x0", "y0", "x1", "y1")) and "x2" not in known:
+        found |= {"x1": known["x0"], "y1": known["y0"], "x2": known["x1"], "y2": known["y1"]}
+    columns = _box(found, names)
+    if columns is None:
+        return None
+    label, image = found.get("label"), found.get("image")
+    # "name" is the class beside a file name or a class number (as Ultralytics writes), and else the image.
+    if "name" in known and image is None and not (label is not None and "score" in found):
+        image = known["name"]
+    elif "name" in known and (label is None or not names[label].endswith("name")):
+        label = known["name"]
+    size = found.get("imageh", plain.get("height")), found.get("imagew", plain.get("width"))
+    return columns._replace(
+        image=image,
+        label=label,
+        score=found.get("score"),
+        crowd=found.get("crowd"),
+        size=None if size[0] is None or size[1] is None or set(size) & set(columns.box) else (size[0], size[1]),
+    )
+
+
+def _box(found: dict[str, int], names: list[str]) -> Columns | None:
+    ways: list[tuple[str, tuple[BoxFormat, ...]]] = [
+        ("x1 y1 x2 y2", ("xyxy",)),
+        ("x y x2 y2", ("xyxy",)),
+        ("x1 y1 w h", ("xywh",)),
+        ("cx cy w h", ("cxcywh",)),
+        ("x y w h", ("xywh", "cxcywh")),
+    ]
+    for roles, formats in ways:
+        if all(role in found for role in roles.split()):
+            return Columns(tuple(found[role] for role in roles.split()), formats, presumed=len(formats) > 1)
+    if "box" in found:
+        named = tuple(each for each in BOX_FORMATS if each == names[found["box"]])
+        return Columns((found["box"],), named or BOX_FORMATS)
+    return None
+
+
+def from_values(kinds: str, image: int | None) -> Columns | None:
+    """Guess the columns of a table without known names from their values.
+
+    `kinds` has a letter a column: ``i`` for whole numbers, ``u`` for others from 0 to 1, ``f`` for the remaining
+    numbers, and ``t`` for text. The box is a run of exactly four numbers, once a class before it and a score behind
+    it are set aside; where that could be done in two ways there is no answer.
+    """
+    runs = [run for run in re.finditer("[iuf]{4,}", kinds)]
+    if len(runs) != 1:
+        return None
+    start, stop = runs[0].span()
+    label = next((at for at, kind in enumerate(kinds) if kind == "t" and at != image), None)
+    score = next((at for at, kind in enumerate(kinds) if kind == "u" and not start <= at < stop), None)
+    run = kinds[start:stop]
+    if len(run) == 5 and run[4] == "u" and (run[0] != "i" or "u" not in run[:4]):
+        score = stop - 1
+    elif len(run) == 6 and run[4:] == "ui":
+        score, label = stop - 2, stop - 1
+    elif len(run) in (5, 6) and run[0] == "i" and run[5:] in ("", "u") and "i" not in run[1:5]:
+        label, score, start = start, stop - 1 if len(run) == 6 else score, start + 1
+    elif len(run) == 5 and run[4] == "i" and "i" not in run[:4]:
+        label = stop - 1
+    elif len(run) != 4:
+        return None
+    return Columns(tuple(range(start, start + 4)), BOX_FORMATS, image=image, label=label, score=score)

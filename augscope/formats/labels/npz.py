@@ -1,0 +1,90 @@
+"""Boxes as arrays in a .npz file: `boxes`, and perhaps `scores`, `labels` and `image_ids`."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from array import array
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.errors import DataError
+from augscope.formats.files import blaming, open_member
+from augscope.formats.findings import some
+from augscope.formats.labels.sheet import BOX_FORMATS, NotLabels, Picture, Sheet, identifier
+from augscope.formats.pictures import npy
+from augscope.limits import MAX_BOXES
+
+_KEYS = {
+    "boxes": (*BOX_FORMATS, "boxes", "bboxes", "bbox", "pred_boxes", "detections", "dets"),
+    "scores": ("scores", "score", "confidence", "confidences", "conf"),
+    "labels": ("labels", "label", "classes", "class_ids", "class_id", "cls", "category_ids", "pred_classes"),
+    "images": ("image_ids", "image_id", "images", "image", "file_names", "filenames"),
+}
+
+
+def parse(data: bytes, name: str) -> Sheet:
+    """Read the arrays. Boxes are corners, unless their key or the user says otherwise."""
+    with blaming(name):
+        key, arrays = _arrays(data, name)
+        boxes = arrays.pop("boxes")
+        boxes = boxes.reshape(0, 4) if boxes.size == 0 else boxes[0] if boxes.shape[:-2] == (1,) else boxes
+        if boxes.ndim != 2 or boxes.shape[1] not in (4, 5, 6) or boxes.dtype.kind not in "uif":
+            raise DataError(f"{name}: {key} must be numbers of shape (N, 4), got {boxes.dtype} {boxes.shape}.")
+        count = len(boxes)
+        if count > MAX_BOXES:
+            raise DataError(f"{name} holds {count:,} boxes, past the limit of {MAX_BOXES:,}.")
+        columns = dict(zip(("scores", "labels"), boxes.T[4:], strict=False))
+        for role, values in arrays.items():
+            if values.size != count and not (role == "images" and values.size == 1):
+                raise DataError(f"{name}: {role} must have one value for each of {count} boxes, got {values.shape}.")
+            columns[role] = np.broadcast_to(values.ravel(), count)
+        formats = tuple(each for each in BOX_FORMATS if each == key)
+        sheet = Sheet("NumPy arrays", name, formats or BOX_FORMATS, presumed=True, normalized=None, is_table=True)
+        _fill(sheet, boxes[:, :4].astype(np.float64), columns)
+    return sheet
+
+
+def _arrays(data: bytes, name: str) -> tuple[str, dict[str, NDArray[Any]]]:
+    if name.lower().endswith(".npy"):
+        return "boxes", {"boxes": npy.load(io.BytesIO(data), name)}
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = {info.filename.removesuffix(".npy").lower(): info for info in archive.infolist()}
+        chosen = {role: next((key for key in keys if key in members), "") for role, keys in _KEYS.items()}
+        if not chosen["boxes"]:
+            raise NotLabels(f"{name} has no array named boxes, only: {some(list(members), 6) or 'none'}.")
+        arrays = {}
+        for role, key in chosen.items():
+            if key:
+                with open_member(archive, members[key], name) as stream:
+                    values = npy.load(stream, f"{name}: {key}", text=True)
+                if not (role == "images" and values.ndim > 1):  # The picture's own pixels, not its name.
+                    arrays[role] = values
+    return chosen["boxes"], arrays
+
+
+def _fill(sheet: Sheet, boxes: NDArray[np.float64], columns: dict[str, NDArray[Any]]) -> None:
+    good = np.abs(boxes).sum(axis=1) < 1e15
+    for row in np.flatnonzero(~good):
+        sheet.skip(None, sheet.origin, f"row {row}", ValueError("a box needs four finite numbers"))
+    count = int(good.sum())
+
+    def identifiers(role: str, default: int | str) -> list[Any]:
+        if role not in columns:
+            return [default] * count
+        distinct, which = np.unique(columns[role][good], return_inverse=True)
+        values = (distinct.astype(str) if distinct.dtype.kind == "S" else distinct).tolist()
+        return np.array([identifier(value) for value in values], object)[which].tolist()
+
+    sheet.scored = sheet.only_detections = "scores" in columns
+    scores = columns["scores"][good].astype(np.float64) if sheet.scored else np.ones(count)
+    sheet.numbers, sheet.scores = array("d", boxes[good].tobytes()), array("d", scores.tobytes())
+    sheet.keys, sheet.labels = identifiers("images", ""), identifiers("labels", 0)
+    if any(isinstance(label, int) and abs(label) > 2**53 for label in set(sheet.labels)):
+        raise DataError(f"{sheet.origin}: a class number is too large.")
+    sheet.crowd, sheet.shapes = [False] * count, [None] * count
+    for key in dict.fromkeys(sheet.keys or [""]):
+        name = key if isinstance(key, str) and key else None
+        sheet.pictures[key] = Picture(sheet.origin, name, key if isinstance(key, int) else None, own_file=key == "")

@@ -1,0 +1,138 @@
+"""Opens a set: lists its files, reads its labels, and pairs the two."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from augscope.errors import DataError
+from augscope.formats.assembly import Assembler
+from augscope.formats.dataset import FileDataset, IgnoreLabel
+from augscope.formats.files import Progress, silent
+from augscope.formats.finder import ImageFinder
+from augscope.formats.findings import Finding
+from augscope.formats.inputs import Listing, StrPath, list_named, list_set
+from augscope.formats.labels.sheet import BOX_FORMATS, BoxFormat
+from augscope.formats.layout import Layout, arrange
+from augscope.formats.matching import Match, Matcher
+from augscope.formats.pictures import read_header
+from augscope.formats.sheets import ClassNames, SheetReader
+from augscope.formats.summary import summarise
+
+
+def load_dataset(
+    path: StrPath,
+    *,
+    labels: StrPath | None = None,
+    masks: StrPath | None = None,
+    detections: StrPath | None = None,
+    box_format: BoxFormat | None = None,
+    normalized: bool | None = None,
+    ignore_label: IgnoreLabel = "auto",
+    progress: Progress | None = None,
+) -> FileDataset:
+    """Open images with their masks, boxes and detections, as a lazy sequence of samples.
+
+    Parameters
+    ----------
+    path : path
+        A folder, a zip or one file.
+    labels, masks, detections : path, optional
+        A file, folder or zip to use instead of what is found in `path`.
+    box_format : {"xyxy", "xywh", "cxcywh"}, optional
+        What the four numbers of a box mean in a CSV or .npz file.
+    normalized : bool, optional
+        Whether they run from 0 to 1.
+    ignore_label : "auto", int or None
+        The mask label that is neither foreground nor background. "auto" takes 255 where the values suggest it.
+    progress : callable, optional
+        Called as ``progress(done, total, what)``; `total` is 0 while it is unknown.
+
+    Returns
+    -------
+    FileDataset
+        A file that cannot be read is among its `findings`, and the rest still opens.
+
+    Raises
+    ------
+    AmbiguousTable
+        If a table's boxes can be read in several ways, and `box_format` is not given.
+    DataError
+        If nothing can be opened, or a file that was named cannot be read.
+    """
+    if box_format not in (None, *BOX_FORMATS):
+        raise ValueError(f"box_format must be one of {', '.join(BOX_FORMATS)}, got {box_format!r}")
+    if isinstance(ignore_label, str) and ignore_label != "auto":
+        raise ValueError(f'ignore_label must be "auto", a whole number or None, got {ignore_label!r}')
+    progress = progress or silent
+    findings: list[Finding] = []
+    found = list_set(path, findings, progress)
+    given = {"labels": labels, "masks": masks, "detections": detections}
+    named = {role: list_named(each, found, findings, progress) for role, each in given.items() if each is not None}
+    _check_named(found, named, given)
+    lone_labels = found.alone is not None and found.alone not in found.pictures
+
+    progress(0, 0, "Pairing images and masks")
+    elsewhere = {listing.alone for role, listing in named.items() if role != "masks"}
+    pictures = [file for file in found.pictures if file not in elsewhere]
+    arranging: list[Finding] = [] if lone_labels else findings
+    if found.alone and not lone_labels and "masks" not in named:
+        layout = Layout(pictures)
+    else:
+        layout = arrange(pictures, named["masks"].pictures if "masks" in named else None, arranging)
+    name_files = dict.fromkeys(file for listing in (found, *named.values()) for file in listing.class_names)
+    class_names = ClassNames(list(name_files), findings)
+    finder = ImageFinder([file.name for file in layout.images])
+    matches = _read_sheets(SheetReader(finder, class_names, findings), found, named, lone_labels, progress)
+
+    progress(0, 0, "Pairing images and labels")
+    if lone_labels:
+        layout, finder = _spoken_of(layout, finder, matches)
+    matcher = Matcher(finder, findings, canvases=lone_labels or not layout.images, loose=not lone_labels)
+    matcher.match_all(matches)
+    if not matcher.names:
+        reasons = " ".join(finding.message for finding in sorted(findings, key=lambda each: not each.fault)[:3])
+        raise DataError(f"{Path(path).name or path} holds no image and no labels that can be read. {reasons}".strip())
+    assembler = Assembler(layout, matcher.names, matches, findings)
+    index = assembler.build(class_names, box_format, normalized)
+    summary = summarise(index, assembler.sources, assembler.readings)
+    return FileDataset(found.source.path, index, summary, findings, ignore_label)
+
+
+def _check_named(found: Listing, named: dict[str, Listing], given: dict[str, StrPath | None]) -> None:
+    """Refuse a path that the user named and that is of no use."""
+    for role, listing in named.items():
+        if not (listing.pictures if role == "masks" else listing.labels):
+            raise DataError(f"{given[role]} holds no {role}.")
+    for listing in (found, named.get("masks")):
+        if listing and listing.alone and listing.alone in listing.pictures:
+            read_header(listing.alone)
+
+
+def _read_sheets(
+    reader: SheetReader, found: Listing, named: dict[str, Listing], lone_labels: bool, progress: Progress
+) -> list[Match]:
+    matches = []
+    has_labels, has_detections = "labels" in named, "detections" in named
+    taken = set()
+    for role in ("labels", "detections"):
+        if listing := named.get(role):
+            taken.update(listing.labels)
+            for sheet in reader.read(listing.labels, progress, named=True, alone=listing.alone is not None):
+                detects = role == "detections" or (sheet.scored and not has_detections)
+                matches.append(Match(sheet, role == "labels", detects, named=True))
+    if not (has_labels and has_detections):
+        for sheet in reader.read([file for file in found.labels if file not in taken], progress, alone=lone_labels):
+            match = Match(sheet, not (has_labels or sheet.only_detections), sheet.scored and not has_detections, False)
+            if match.as_labels or match.as_detections:
+                matches.append(match)
+    return matches
+
+
+def _spoken_of(layout: Layout, finder: ImageFinder, matches: list[Match]) -> tuple[Layout, ImageFinder]:
+    """Keep, of the images around a lone label file, those that it names."""
+    pictures = (picture for match in matches for picture in match.sheet.pictures.values())
+    # An id such as 1 says too little to pick an image from an arbitrary folder.
+    named = (picture for picture in pictures if picture.name or not isinstance(picture.id, int))
+    kept = sorted({found[0] for picture in named if len(found := finder.find(picture)) == 1})
+    masks = {new: layout.masks[old] for new, old in enumerate(kept) if old in layout.masks}
+    return Layout([layout.images[at] for at in kept], masks), ImageFinder([finder.names[at] for at in kept])

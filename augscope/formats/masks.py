@@ -1,0 +1,122 @@
+"""Masks as label arrays: from a mask file's pixels, or painted from the objects' own outlines."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.boxes import Boxes, area
+from augscope.errors import DataError
+from augscope.formats.files import File
+from augscope.formats.pictures import read_pixels
+
+IGNORE = 255
+
+# The largest label sets that keep 255 for "ignore" (ADE20K, COCO-Stuff) stay below this.
+_MOST_CLASSES = 200
+_MOST_NAMED_COLOURS = 1024
+
+
+class Mask(NamedTuple):
+    """A mask's labels, their names where known, and the label to ignore."""
+
+    labels: NDArray[Any]
+    classes: Mapping[int, str]
+    ignore_label: int | None = None
+
+
+def label_counts(labels: NDArray[Any]) -> dict[int, int]:
+    """Return the number of pixels of each label, by rising label."""
+    flat = labels.reshape(-1)
+    totals: dict[int, int] = {}
+    # Masks are long runs of one label, so it is the runs that are sorted; in parts, to bound the memory.
+    for start in range(0, flat.size, 2**22):
+        part = flat[start : start + 2**22]
+        firsts = np.concatenate([[0], np.flatnonzero(part[1:] != part[:-1]) + 1])
+        values, which = np.unique(part[firsts], return_inverse=True)
+        counts = np.bincount(which, np.diff(firsts, append=part.size))
+        for value, count in zip(values.tolist(), counts.tolist(), strict=True):
+            totals[value] = totals.get(value, 0) + int(count)
+    return dict(sorted(totals.items()))
+
+
+def read_mask(files: tuple[File, ...], legend: Mapping[int, tuple[int, str]]) -> Mask:
+    """Read a mask file, or several that hold one object each.
+
+    `legend` gives the label and name of colours ``0xRRGGBB``. Any other colour is its own label, which keeps it the
+    same in every mask of a set without all of them being read.
+    """
+    first = _labels_of(read_pixels(files[0], labels=True), files[0].name, legend)
+    if len(files) == 1:
+        return first
+    objects = (first.labels != 0).astype(np.min_scalar_type(len(files) + IGNORE))
+    for number, file in enumerate(files[1:], 2):
+        labels = read_mask((file,), legend).labels
+        if labels.shape != objects.shape:
+            raise DataError(f"{file.name} has another size than {files[0].name}, a mask of the same image.")
+        objects[labels != 0] = number
+    return Mask(objects, {})
+
+
+def _labels_of(pixels: NDArray[Any], name: str, legend: Mapping[int, tuple[int, str]]) -> Mask:
+    pixels = _whole_numbers(pixels, name)
+    if pixels.shape[-1] == 4:
+        pixels, alpha = pixels[..., :3], pixels[..., 3:]
+        if alpha.min() != alpha.max():
+            # A shape drawn in black on a clear sheet is in the alpha channel alone.
+            pixels = pixels * (alpha > 0) if pixels[alpha[..., 0] > 0].any() else alpha
+    grey = pixels.shape[-1] == 1 or all(np.array_equal(pixels[..., 0], pixels[..., at]) for at in (1, 2))
+    listed = (
+        grey and pixels.shape[-1] == 3 and legend and all(v * 0x010101 in legend for v in label_counts(pixels[..., 0]))
+    )
+    if grey and not listed:
+        return Mask(np.ascontiguousarray(pixels[..., 0]), {})
+    if pixels.min() < 0 or pixels.max() > 255:
+        raise DataError(f"{name} has three channels of more than 8 bits. Save it as one channel of labels.")
+    red, green, blue = (pixels[..., at].astype(np.int32) for at in range(3))
+    labels = red << 16 | green << 8 | blue
+    colours = list(label_counts(labels))
+    if legend:
+        numbers = np.array([legend.get(colour, (colour,))[0] for colour in colours], np.int32)
+        labels = numbers[np.searchsorted(colours, labels)]
+    named = [legend.get(colour, (colour, f"#{colour:06x}")) for colour in colours[:_MOST_NAMED_COLOURS]]
+    return Mask(labels, {label: text for label, text in named if label})
+
+
+def _whole_numbers(pixels: NDArray[Any], name: str) -> NDArray[Any]:
+    if pixels.dtype.kind == "b":
+        return pixels.view(np.uint8)
+    if pixels.dtype.kind != "f":
+        return pixels
+    low, high = float(pixels.min()), float(pixels.max())
+    rounded = np.rint(pixels)
+    if not -(2**31) <= low <= high < 2**31 or np.abs(rounded - pixels).max() > 1e-3:
+        raise DataError(f"{name} holds values that are not whole numbers, so they are not labels. Threshold it first.")
+    return rounded.astype(np.int32 if low < 0 or high > 65535 else np.uint16 if high > 255 else np.uint8)
+
+
+def suggests_ignore(counts: Mapping[int, int]) -> bool | None:
+    """Tell whether 255 means "ignore" among these labels; None where they hold nothing else but background."""
+    others = [label for label in counts if label not in (0, IGNORE)]
+    if IGNORE not in counts:
+        return False
+    if not others:
+        return None
+    # Levels spread evenly up to white, such as 0, 128, 255, are classes that were made visible.
+    step = IGNORE / (len(others) + 1)
+    spread = all(abs(label - step * rank) <= 1.5 for rank, label in enumerate(others, 1))
+    return max(others) <= _MOST_CLASSES and not spread
+
+
+def paint(boxes: Boxes, size: tuple[int, int], shift: int, top_label: int) -> NDArray[Any]:
+    """Paint each object's class plus `shift`: crowds first, then from large to small, so that small ones show."""
+    labels = np.zeros(size, np.int64 if top_label + shift > 65535 else np.min_scalar_type(top_label + shift))
+    for row in np.lexsort((-area(boxes.xyxy), ~boxes.crowd)):
+        if boxes.segments[row] is not None:
+            bitmap, (left, top, right, bottom) = boxes.segments[row].patch()
+            window = labels[int(top) : int(bottom), int(left) : int(right)]
+            window[bitmap[: window.shape[0], : window.shape[1]]] = boxes.labels[row] + shift
+    return labels

@@ -1,0 +1,134 @@
+"""Decides which sample each picture of a sheet is, and reports those that have no image."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from augscope.formats.finder import ImageFinder, best
+from augscope.formats.findings import Finding, counted, some
+from augscope.formats.labels.sheet import Picture, Sheet
+from augscope.formats.paths import closeness, folder_of, plain_parts, stem_of
+
+
+@dataclass(eq=False)
+class Match:
+    """A sheet, what it may be used for, and the sample of each of its pictures."""
+
+    sheet: Sheet
+    as_labels: bool
+    as_detections: bool
+    named: bool
+    """Whether the user named its file."""
+    samples: dict[Hashable, int] = field(default_factory=dict)
+
+    @property
+    def by_id(self) -> bool:
+        """Whether it knows its images by their ids alone, as COCO results do."""
+        return all(picture.name is None and picture.id is not None for picture in self.sheet.pictures.values())
+
+
+class Matcher:
+    """Matches sheets with a set's images. With `canvases`, a picture without an image becomes a sample all the same."""
+
+    def __init__(self, finder: ImageFinder, findings: list[Finding], *, canvases: bool, loose: bool) -> None:
+        self._finder, self._findings, self._canvases, self._loose = finder, findings, canvases, loose
+        self.names = list(finder.names)
+        self._blank: dict[str, int] = {}
+
+    def match_all(self, matches: list[Match]) -> None:
+        """Fill in each match's samples: first those that name images, whose ids the others may then use."""
+        naming = [match for match in matches if not match.by_id]
+        for match in naming:
+            self._match(match, {})
+        with_ids = [match for match in naming if any(p.id is not None for p in match.sheet.pictures.values())]
+        for match in matches:
+            if match not in naming:
+                self._match(match, self._ids_for(match.sheet, with_ids))
+
+    @staticmethod
+    def _ids_for(sheet: Sheet, others: list[Match]) -> dict[Hashable, int | None]:
+        """Return the samples by image id, from the label file that these results most likely go with."""
+
+        def rank(other: Match) -> tuple[object, ...]:
+            shared = len(sheet.pictures.keys() & other.sheet.pictures.keys())
+            there = f"{folder_of(other.sheet.origin)}/{stem_of(other.sheet.origin)}"
+            near = closeness(folder_of(sheet.origin), there, stem_of(sheet.origin))
+            return shared > 0, near[1], shared, near[2]
+
+        if not others:
+            return {}
+        other = max(others, key=rank)
+        return {key: other.samples.get(key) for key in other.sheet.pictures} if rank(other)[0] else {}
+
+    def _match(self, match: Match, by_id: dict[Hashable, int | None]) -> None:
+        pictures = match.sheet.pictures
+        claims: dict[int, list[Hashable]] = defaultdict(list)
+        missing, doubtful = [], {}
+        for key, picture in pictures.items():
+            if by_id and (key in by_id or isinstance(key, int)):
+                found = [at for at in [by_id.get(key)] if at is not None]
+            else:
+                found = self._finder.find(picture)
+            if len(found) == 1:
+                claims[found[0]].append(key)
+            else:
+                missing.append(key)
+                doubtful[key] = found
+        for at, keys in claims.items():
+            winners = [0]
+            if len(keys) > 1:  # Such as cats/1.jpg and dogs/1.jpg, of which only one is here.
+                winners = best(range(len(keys)), lambda k: self._finder.rank(pictures[keys[k]], at))  # noqa: B023
+                missing += [key for k, key in enumerate(keys) if k not in winners]
+            for k in winners:
+                match.samples[keys[k]] = at
+        if len(missing) == len(pictures) == 1 and self._goes_with_only_image(match, pictures[missing[0]]):
+            match.samples[missing[0]] = 0
+        elif self._canvases:
+            self._add_canvases(match, missing)
+        else:
+            self._report(match, missing, doubtful)
+
+    def _goes_with_only_image(self, match: Match, picture: Picture) -> bool:
+        if not self._loose or len(self._finder.names) != 1:
+            return False
+        beside = picture.own_file and folder_of(picture.origin) == folder_of(self.names[0])
+        return match.named or match.by_id or beside
+
+    def _add_canvases(self, match: Match, missing: list[Hashable]) -> None:
+        for key in missing:
+            name = "/".join(plain_parts(_called(match.sheet.pictures[key]))) or "image"
+            if name not in self._blank:
+                self._blank[name] = len(self.names)
+                self.names.append(name)
+            match.samples[key] = self._blank[name]
+        if missing:
+            message = f"{match.sheet.origin}: a blank canvas stands in for {counted(len(missing), 'missing image')}."
+            cause = "The labels were opened without their images. Open a folder that holds both."
+            self._findings.append(Finding(None, "blank_canvas", message.removeprefix("/: "), cause, fault=False))
+
+    def _report(self, match: Match, missing: list[Hashable], doubtful: dict[Hashable, list[int]]) -> None:
+        sheet, cause = match.sheet, "The image was moved, renamed or left out of this copy."
+        if match.by_id:
+            cause = "The ids are matched through a COCO label file, or else with numbers in the images' names."
+        if len(missing) > 1 and (not match.samples or len(missing) > 1000) and not any(doubtful.values()):
+            called = [_called(sheet.pictures[key]) for key in missing]
+            message = f"{sheet.origin} speaks of {counted(len(missing), 'image')} not in the set: {some(called)}."
+            self._findings.append(Finding(None, "labels_without_image", message, cause))
+            return
+        for key in missing:
+            picture = sheet.pictures[key]
+            if found := doubtful.get(key):
+                message = f"{picture.origin} speaks of {_called(picture)}, which may be {some([self.names[at] for at in found])}."
+                self._findings.append(Finding(None, "ambiguous_image", message, "Open one of their folders alone."))
+            else:
+                what = f"image id {picture.id}" if picture.name is None and picture.id is not None else _called(picture)
+                message = f"{picture.origin} has labels for {what}, but no such image is in the set."
+                self._findings.append(Finding(None, "labels_without_image", message, cause))
+
+
+def _called(picture: Picture) -> str:
+    if picture.name or picture.id is not None:
+        return picture.name or str(picture.id)
+    return picture.origin.rpartition(".")[0]

@@ -1,0 +1,107 @@
+"""What the names of files and folders say about them."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Literal
+
+from augscope.formats.files import suffix_of
+
+_IMAGE_WORD = r"images?|imgs?|ims|jpegimages|pngimages|leftimg8bit|photos?|pictures?|frames?|originals?|raw|rgb|sat"
+_MASK_WORD = (
+    r"masks?|msk|maps?|labels?|lbl|labelids|labeltrainids|instanceids|gt|gts|gtfine|gtcoarse|groundtruth|truth|"
+    r"segs?|segm|segmentations?|segmentationclass(?:aug|png)?|segmentationobject|pedmasks|trimaps?|manual|"
+    r"annotations?|annots?|anns?|anno|targets?|mattes?"
+)
+_OTHER_WORD = r"dir|ground|txt|xmls?|json|yolo|voc|coco|data|configs?|predictions?|preds?|detections?"
+# The Medical Segmentation Decathlon has imagesTr and labelsTr, and CamVid has trainannot.
+_IS_IMAGE = re.compile(rf"(?:{_IMAGE_WORD})(?:tr|ts)?")
+_IS_MASK = re.compile(rf"(?:train|val|test)?(?:{_MASK_WORD})(?:tr|ts)?")
+_ROLE = re.compile(rf"(train|val|test)?(?:{_IMAGE_WORD}|{_MASK_WORD}|{_OTHER_WORD})(tr|ts)?")
+_WORD = re.compile(r"8bit|[^\W\d_]+(?:8bit)?|\d+")
+_SPLITS = {"train": "train", "training": "train", "tr": "train", "test": "test", "testing": "test", "ts": "test"}
+_SPLITS |= {"val": "val", "valid": "val", "validation": "val"}
+
+_MASK_TAIL = re.compile(rf"(?:(?:^|[-_. ]+|(?<=\d))(?:{_MASK_WORD})|_gtfine_color|_manual\d|_l)+$")
+_MASK_HEAD = re.compile(rf"^(?:{_MASK_WORD})(?:[-_. ]+|(?=\d))")
+_IMAGE_MARK = re.compile(rf"(?:^|[-_. ]+|(?<=\d))(?:{_IMAGE_WORD})$|^(?:{_IMAGE_WORD}|volume)(?:[-_. ]+|(?=\d))")
+
+
+def folded(text: str) -> str:
+    """Remove differences of letter case, and of how a system composes accents."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).casefold()
+
+
+def folder_of(name: str) -> str:
+    """Return the folder part of a POSIX name."""
+    return name.rpartition("/")[0]
+
+
+def stem_of(name: str) -> str:
+    """Return a file's folded name without folder and extension."""
+    base = name.rpartition("/")[2]
+    return folded(base[: len(base) - len(suffix_of(base))])
+
+
+def words_of(text: str) -> list[str]:
+    """Split a name into folded words and numbers."""
+    return _WORD.findall(folded(text))
+
+
+@lru_cache(4096)
+def place_of(folder: str) -> tuple[str, ...]:
+    """Return a folder's words but those for what it holds: ``images/train`` and ``train/labels`` are one place."""
+    words = (match[1] or match[2] if (match := _ROLE.fullmatch(word)) else word for word in words_of(folder))
+    return tuple(_SPLITS.get(word, word) for word in words if word)
+
+
+def in_other_splits(folder: str, other: str) -> bool:
+    """Tell whether two folders belong to different splits, such as train and val."""
+    if folder == other:
+        return False
+    first, second = ({word for word in place_of(each) if word in _SPLITS} for each in (folder, other))
+    return bool(first and second and first.isdisjoint(second))
+
+
+@lru_cache(4096)
+def role_of(folder: str) -> Literal["images", "labels"] | None:
+    """Tell from the innermost folder that says so whether files are images or labels, masks among them."""
+    for part in reversed(folder.split("/")):
+        words = words_of(part)
+        if any(map(_IS_MASK.fullmatch, words)) and not (words and _IS_IMAGE.fullmatch(words[-1]) and len(words) > 2):
+            return "labels"
+        if any(map(_IS_IMAGE.fullmatch, words)):
+            return "images"
+    return None
+
+
+def without_mask_words(stem: str) -> str:
+    """Return what is left of ``cat_mask`` or ``mask_cat``."""
+    shorter = _MASK_TAIL.sub("", stem)
+    return shorter if shorter != stem else _MASK_HEAD.sub("", stem)
+
+
+def without_image_words(stem: str) -> str:
+    """Return what is left of ``img_001`` or ``001_image``."""
+    return _IMAGE_MARK.sub("", stem)
+
+
+def shared_start(first: str, second: str) -> int:
+    """Count the leading folders that two folders share."""
+    pairs = list(zip(first.split("/"), second.split("/"), strict=False))
+    return next((at for at, (a, b) in enumerate(pairs) if a != b or not a), len(pairs))
+
+
+def closeness(folder: str, other: str, hint: str = "") -> tuple[bool, int, int, int]:
+    """Rank how well a folder of labels suits a folder of images; `hint` is more of the label file's name."""
+    here, there = place_of(folder), place_of(other)
+    words = set(here) | set(place_of(hint))
+    return here == there, shared_start(folder, other), len(words & set(there)), -len(set(there) - words)
+
+
+def plain_parts(reference: str) -> list[str]:
+    """Split a path from a label file, of any system, without the parts that would make it absolute or climb."""
+    parts = reference.replace("\\", "/").split("/")
+    return [part for part in parts if part.strip(". ") and not part.endswith(":")]

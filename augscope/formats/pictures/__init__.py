@@ -1,0 +1,67 @@
+"""Images, clips and volumes. A file's first bytes, not its extension, choose the module that reads it."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from types import ModuleType
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.errors import DataError
+from augscope.formats.files import File, blaming
+from augscope.formats.pictures.header import Header
+
+VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm"})
+JPEG_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif"})
+SUFFIXES = (
+    VIDEO_SUFFIXES
+    | JPEG_SUFFIXES
+    | {".png", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".pgm", ".ppm", ".npy", ".nii", ".nii.gz"}
+)
+
+
+def read_header(file: File) -> Header:
+    """Return a picture's size and type, without decoding it."""
+    with _opened(file) as (module, stream):
+        return module.header(stream, file.name)
+
+
+def read_pixels(file: File, *, labels: bool = False, at_least: int | None = None) -> NDArray[Any]:
+    """Return a picture upright, as ``(H, W, C)`` or ``(F, H, W, C)``.
+
+    With `labels`, palette indices are kept. With `at_least`, a format that can decode less of itself does so: a JPEG
+    comes reduced to no less than that on either side, and a video as one frame.
+    """
+    with _opened(file) as (module, stream):
+        return np.ascontiguousarray(module.decode(stream, file.name, labels=labels, at_least=at_least))
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[tuple[ModuleType, IO[bytes]]]:
+    with blaming(file.name), file.open() as stream:
+        reader = _reader(stream.read(12), file)
+        stream.seek(0)
+        # These two jump about, and each step back in a zip starts its unpacking again.
+        jumps = reader in ("tiff", "video") and file.path is None
+        # Imported here since each brings a large library with it.
+        yield import_module(f"{__name__}.{reader}"), io.BytesIO(file.read_bytes()) if jumps else stream
+
+
+def _reader(start: bytes, file: File) -> str:
+    if not start:
+        raise DataError(f"{file.name} is empty.")
+    if start.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
+        return "tiff"
+    if start.startswith(b"\x93NUMPY"):
+        return "npy"
+    if start[4:12] in (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypavif"):
+        raise DataError(f"{file.name} is a HEIC or AVIF picture. Save it as JPEG or PNG.")
+    # Only true containers reach FFmpeg, which would follow a playlist to other files and hosts.
+    if start[4:8] in (b"ftyp", b"moov", b"mdat", b"wide") or start[8:] == b"AVI " or start[:4] == b"\x1aE\xdf\xa3":
+        return "video"
+    return "nifti" if file.suffix in (".nii", ".nii.gz") else "common"

@@ -1,0 +1,103 @@
+"""JPEG, PNG, WebP, BMP, GIF and their like, through Pillow."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageSequence, UnidentifiedImageError
+
+from augscope.errors import DataError
+from augscope.formats.pictures.header import Header, check_size, upright, upright_size
+from augscope.limits import MAX_CLIP_PIXELS, MAX_PIXELS
+
+# Pillow's own guard would refuse pictures that are within our limit.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+# Named one by one, since some of Pillow's other formats start outside programs.
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP")
+_ORIENTATION = 0x0112
+
+
+def header(stream: IO[bytes], name: str) -> Header:
+    """Read a picture's header."""
+    return _open(stream, name)[1]
+
+
+def decode(stream: IO[bytes], name: str, *, labels: bool = False, at_least: int | None = None) -> NDArray[Any]:
+    """Decode a picture.
+
+    With `labels`, a palette's indices are kept instead of its colours. With `at_least`, a JPEG may come back
+    reduced, to no less than that on either side.
+    """
+    picture, head = _open(stream, name)
+    if head.kind == "clip":
+        clip = np.empty((*head.extents, 3), np.uint8)
+        for target, frame in zip(clip, ImageSequence.Iterator(picture), strict=False):
+            target[...] = np.asarray(frame.convert("RGB"))
+        return clip
+    if head.dtype == np.uint16 and picture.mode in ("RGB", "RGBA"):
+        import imagecodecs  # Pillow would drop the low byte.
+
+        stream.seek(0)
+        pixels = imagecodecs.png_decode(stream.read())
+        pixels = pixels[..., :1] if pixels.shape[-1] == 2 else pixels
+    else:
+        if at_least:
+            picture.draft(None, (at_least, at_least))
+        pixels = np.asarray(_plain(picture, labels)).astype(head.dtype, copy=False)
+    return upright(np.atleast_3d(pixels), head.orientation)
+
+
+def _plain(picture: Image.Image, labels: bool) -> Image.Image:
+    if labels and picture.mode in ("P", "1"):
+        return picture
+    if picture.mode in ("P", "PA", "LA"):
+        return picture.convert("RGBA" if picture.has_transparency_data else "RGB")
+    if picture.mode in ("CMYK", "YCbCr"):
+        return picture.convert("RGB")
+    return picture.convert("L") if picture.mode == "1" else picture
+
+
+def _open(stream: IO[bytes], name: str) -> tuple[Image.Image, Header]:
+    start = stream.read(32)
+    stream.seek(0)
+    try:
+        picture = Image.open(stream, formats=_FORMATS)
+    except UnidentifiedImageError as error:
+        raise DataError(f"{name} is not a picture of a known format, or its header is damaged.") from error
+    except Image.DecompressionBombError as error:
+        raise DataError(f"{name} claims more pixels than the limit of {MAX_PIXELS:,}.") from error
+    width, height = picture.size
+    deep = picture.mode.startswith("I") or (picture.format == "PNG" and start[24] == 16)
+    dtype = np.dtype(np.float32 if picture.mode == "F" else np.uint16 if deep else np.uint8)
+    check_size(name, (height, width), dtype.itemsize * len(picture.getbands()))
+    # A phone's JPEG with a second picture inside is no animation.
+    if picture.format != "MPO" and getattr(picture, "is_animated", False):
+        kept, note = frames_kept(picture.n_frames, height, width)  # type: ignore[attr-defined]
+        return picture, Header((kept, height, width), np.dtype(np.uint8), "clip", note=note)
+    orientation = _orientation(picture)
+    lossy = picture.format in ("JPEG", "MPO") or start[8:16] == b"WEBPVP8 "
+    size = upright_size(height, width, orientation)
+    return picture, Header(size, dtype, "image", orientation, lossy, stored_channels=len(picture.getbands()))
+
+
+def _orientation(picture: Image.Image) -> int:
+    # Not `getexif`, which decodes a whole PNG to look for tags behind its pixels.
+    if "exif" not in picture.info:
+        return 1
+    tags = Image.Exif()
+    with contextlib.suppress(Exception):  # Damaged tags leave the picture itself good.
+        tags.load(picture.info["exif"])
+        if tags.get(_ORIENTATION) in range(1, 9):
+            return int(tags[_ORIENTATION])
+    return 1
+
+
+def frames_kept(frames: int, height: int, width: int) -> tuple[int, str]:
+    """Return how many frames of a clip fit the limit, and a note if that is not all."""
+    kept = min(frames, max(1, MAX_CLIP_PIXELS // (height * width)))
+    return kept, f"Only the first {kept:,} of its {frames:,} frames are read." if kept < frames else ""

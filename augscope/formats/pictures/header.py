@@ -1,0 +1,69 @@
+"""What a picture's file says of itself before any pixel is decoded."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.errors import DataError
+from augscope.limits import MAX_ARRAY_BYTES, MAX_PIXELS
+from augscope.sample import Kind
+
+
+class Header(NamedTuple):
+    """A picture's upright extents, ``(H, W)`` or ``(F, H, W)``, and how it is stored."""
+
+    extents: tuple[int, ...]
+    dtype: np.dtype[Any]
+    kind: Kind = "image"
+    orientation: int = 1
+    lossy: bool = False
+    note: str = ""
+    """What is left out when the picture is read, if anything."""
+    stored_channels: int | None = None
+    """Before a palette is applied; known only for the common formats."""
+
+
+def check_size(name: str, extents: tuple[int, ...], pixel_bytes: int = 1) -> None:
+    """Refuse a picture that is empty or past the limits."""
+    pixels, size = math.prod(extents), " × ".join(map(str, extents))
+    if min(extents, default=1) <= 0:
+        raise DataError(f"{name} has no pixels: its size is {size}.")
+    if pixels > MAX_PIXELS:
+        raise DataError(f"{name} claims {size} pixels, past the limit of {MAX_PIXELS:,}.")
+    if pixels * pixel_bytes > MAX_ARRAY_BYTES:
+        raise DataError(f"{name} would take {pixels * pixel_bytes:,} bytes, past the limit of {MAX_ARRAY_BYTES:,}.")
+
+
+def check_numeric(name: str, dtype: np.dtype[Any]) -> None:
+    """Refuse values that are not real numbers."""
+    if dtype.kind not in "buif":
+        held = "pickled Python objects, which are never loaded" if dtype.hasobject else f"{dtype} values"
+        raise DataError(f"{name} holds {held}. Expected plain numbers.")
+
+
+def upright_size(height: int, width: int, orientation: int) -> tuple[int, int]:
+    """Return height and width once an EXIF orientation is applied."""
+    return (width, height) if orientation >= 5 else (height, width)
+
+
+def upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
+    """Apply an EXIF orientation to ``(..., H, W, C)`` pixels, as a view."""
+    if orientation >= 5:
+        pixels = pixels.swapaxes(-3, -2)
+    rows = -1 if orientation in (3, 4, 7, 8) else 1
+    columns = -1 if orientation in (2, 3, 6, 7) else 1
+    return pixels[..., ::rows, ::columns, :]
+
+
+def channel_note(channels: int) -> str:
+    """Say what `usual_channels` leaves out."""
+    return "" if channels in (1, 3, 4) else f"Only the first of its {channels} channels is read."
+
+
+def usual_channels(pixels: NDArray[Any]) -> NDArray[Any]:
+    """Keep grey, RGB and RGBA pixels whole, and of any others the first channel."""
+    return pixels if pixels.shape[-1] in (1, 3, 4) else pixels[..., :1]

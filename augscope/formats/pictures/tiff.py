@@ -1,0 +1,100 @@
+"""TIFF pictures and stacks, through tifffile."""
+
+from __future__ import annotations
+
+import math
+from typing import IO, Any
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+
+from augscope.errors import DataError
+from augscope.formats.pictures.header import (
+    Header,
+    channel_note,
+    check_numeric,
+    check_size,
+    upright,
+    upright_size,
+    usual_channels,
+)
+
+_PHOTOMETRIC = tifffile.PHOTOMETRIC
+
+
+def header(stream: IO[bytes], name: str) -> Header:
+    """Read the header of a TIFF's first series."""
+    with _open(stream) as tiff:
+        return _describe(_series(tiff, name), name)[0]
+
+
+def decode(stream: IO[bytes], name: str, *, labels: bool = False, at_least: int | None = None) -> NDArray[Any]:
+    """Decode a TIFF's first series. With `labels`, a palette's indices are kept instead of its colours."""
+    with _open(stream) as tiff:
+        series = _series(tiff, name)
+        head, order, shape = _describe(series, name)
+        pages = [page for part in series for page in part.pages]
+        for page in pages:
+            ends = () if page is None else map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
+            if page is None or max(ends, default=0) > tiff.filehandle.size:
+                raise DataError(f"{name} is cut short.")
+        stored = series[0].asarray()[None] if len(series) == 1 else np.stack([part.asarray() for part in series])
+        pixels, page = stored.transpose(order).reshape(shape), series[0].keyframe
+        if not labels:
+            pixels = _as_seen(pixels, page)
+    return upright(usual_channels(pixels if head.kind == "volume" else pixels[0]), head.orientation)
+
+
+def _open(stream: IO[bytes]) -> tifffile.TiffFile:
+    # An OME-TIFF may name other files to read, anywhere on disk.
+    return tifffile.TiffFile(stream, name="picture.tif", _multifile=False)
+
+
+def _series(tiff: tifffile.TiffFile, name: str) -> list[Any]:
+    """Return the first series, or all of them where a stack was written a page at a time."""
+    if not tiff.series:
+        raise DataError(f"{name} holds no picture. It may be cut short.")
+    first = tiff.series[0]
+    alike = all((part.shape, part.dtype, len(part)) == (first.shape, first.dtype, 1) for part in tiff.series)
+    return list(tiff.series) if alike else [first]
+
+
+def _describe(series: list[Any], name: str) -> tuple[Header, list[int], tuple[int, ...]]:
+    """Return the header, and the order of axes and the shape that make the stacked series (F, H, W, C)."""
+    axes, sizes, page = "I" + series[0].axes, (len(series), *series[0].shape), series[0].keyframe
+    plane = [axes.index("Y"), axes.index("X")]
+    channel = [at for at, axis in enumerate(axes) if axis in "SC"]
+    stack = [at for at in range(len(axes)) if at not in plane + channel]
+    frames, channels = math.prod(sizes[at] for at in stack), math.prod(sizes[at] for at in channel)
+    height, width = (sizes[at] for at in plane)
+    dtype = np.dtype(series[0].dtype)
+    check_numeric(name, dtype)
+    check_size(name, (frames, height, width), channels * dtype.itemsize)
+    check_size(name, tuple(page.chunks), dtype.itemsize)
+    orientation = page.tags.valueof("Orientation", 1)
+    orientation = int(orientation) if orientation in range(1, 9) else 1
+    size = upright_size(height, width, orientation)
+    head = Header(
+        size if frames == 1 else (frames, *size),
+        np.dtype(np.uint8) if dtype.kind == "b" or page.photometric == _PHOTOMETRIC.PALETTE else dtype,
+        "image" if frames == 1 else "volume",
+        orientation,
+        page.compression in (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG),
+        channel_note(channels),
+    )
+    return head, stack + plane + channel, (frames, height, width, channels)
+
+
+def _as_seen(pixels: NDArray[Any], page: Any) -> NDArray[Any]:
+    if page.photometric == _PHOTOMETRIC.PALETTE and page.colormap is not None:
+        colours = page.colormap.T
+        return (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)[pixels[..., 0].astype(np.uint16)]
+    if pixels.dtype == bool:
+        pixels = pixels * np.uint8(255)
+    if pixels.dtype.kind != "u":
+        return pixels
+    if page.photometric == _PHOTOMETRIC.SEPARATED and pixels.shape[-1] >= 4:
+        left = (~pixels[..., 3:4]).astype(np.float32) / np.iinfo(pixels.dtype).max
+        return np.rint(~pixels[..., :3] * left).astype(pixels.dtype)
+    return ~pixels if page.photometric == _PHOTOMETRIC.MINISWHITE and pixels.dtype == np.uint8 else pixels

@@ -1,0 +1,113 @@
+"""An object's own mask, kept as its file gave it and drawn only when asked for."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.errors import DataError
+from augscope.formats.pictures.header import check_size
+
+Patch = tuple[NDArray[np.bool_], tuple[float, float, float, float]]
+
+_BREAK = array("f", [np.nan, np.nan])
+# Drawing takes memory in proportion to an outline's length.
+_LONGEST_OUTLINE = 5_000_000
+
+
+def pack_rings(rings: Iterable[Sequence[float]]) -> bytes | None:
+    """Pack polygons ``[x1, y1, x2, y2, ...]`` as float32 points with a NaN point after each; None if none has area."""
+    points = array("f")
+    for ring in rings:
+        if len(ring) >= 6 and len(ring) % 2 == 0:
+            points.fromlist(ring if isinstance(ring, list) else list(ring))
+            points.extend(_BREAK)
+    return points.tobytes() or None
+
+
+def bounds_of(ring: Sequence[float]) -> tuple[float, float, float, float]:
+    """Return the ``xyxy`` box around a polygon."""
+    return min(ring[0::2]), min(ring[1::2]), max(ring[0::2]), max(ring[1::2])
+
+
+@dataclass(frozen=True, slots=True)
+class Polygons:
+    """Polygons from `pack_rings`, on a picture of `size` (height, width); `relative` ones run from 0 to 1."""
+
+    packed: bytes
+    size: tuple[int, int]
+    relative: bool = False
+
+    def rings(self) -> list[NDArray[np.float64]]:
+        """Return each polygon's points in pixels, shaped (K, 2)."""
+        points = np.frombuffer(self.packed, np.float32).reshape(-1, 2).astype(np.float64)
+        # Rounding gives back the decimals that the file had before they became float32.
+        points = (points * self.size[::-1] if self.relative else points).round(3)
+        breaks = np.flatnonzero(~np.isfinite(points).all(axis=1))
+        starts = np.concatenate([[0], breaks[:-1] + 1])
+        return [points[start:stop] for start, stop in zip(starts, breaks, strict=True) if stop - start >= 3]
+
+    def patch(self) -> Patch:
+        """Draw the object as pycocotools does, within its own bounds."""
+        from pycocotools import mask as coco_mask
+
+        extent = np.array(self.size[::-1])
+        rings = [np.clip(ring, -extent, 2 * extent) for ring in self.rings()]
+        if not rings:
+            return _nothing()
+        if sum(np.abs(np.diff(ring, axis=0, append=ring[:1])).sum() for ring in rings) > _LONGEST_OUTLINE:
+            raise DataError(f"A polygon's outline is longer than the limit of {_LONGEST_OUTLINE:,} pixels.")
+        height, width = self.size
+        encoded = coco_mask.merge(coco_mask.frPyObjects([ring.ravel().tolist() for ring in rings], height, width))
+        return RunLengths(encoded["counts"], self.size).patch()
+
+
+@dataclass(frozen=True, slots=True)
+class RunLengths:
+    """COCO's run lengths, column by column over `size` (height, width): compressed bytes, or an array of counts."""
+
+    counts: bytes | array[int]
+    size: tuple[int, int]
+
+    def patch(self) -> Patch:
+        """Decode the columns that the object touches, and no others."""
+        check_size("A run-length mask", self.size)
+        height, width = self.size
+        counts = _expand(self.counts) if isinstance(self.counts, bytes) else np.asarray(self.counts, np.int64)
+        # pycocotools would trust these, and hand back uninitialised memory where they fall short.
+        if len(counts) == 0 or counts.min() < 0 or counts.max() > height * width or counts.sum() != height * width:
+            raise DataError(f"A run-length mask does not add up to its size of {width} × {height}.")
+        ends = np.cumsum(counts)
+        filled = np.flatnonzero(counts[1::2]) * 2 + 1
+        if len(filled) == 0:
+            return _nothing()
+        left, right = int(ends[filled[0] - 1]) // height, -(-int(ends[filled[-1]]) // height)
+        lengths = np.diff(np.clip(ends, left * height, right * height), prepend=left * height)
+        columns = np.repeat(np.arange(len(counts)) % 2 == 1, lengths).reshape(right - left, height)
+        rows = np.flatnonzero(columns.any(axis=0))
+        top, bottom = int(rows[0]), int(rows[-1]) + 1
+        return np.ascontiguousarray(columns[:, top:bottom].T), (float(left), float(top), float(right), float(bottom))
+
+
+def _nothing() -> Patch:
+    return np.zeros((1, 1), bool), (0.0, 0.0, 1.0, 1.0)
+
+
+def _expand(text: bytes) -> NDArray[Any]:
+    """Read COCO's compressed counts: five bits a character, each count from the fourth on as a difference."""
+    codes = np.frombuffer(text, np.uint8).astype(np.int64) - 48
+    last = np.flatnonzero(codes & 32 == 0)
+    if len(last) == 0 or last[-1] != len(codes) - 1:
+        return np.zeros(0, np.int64)
+    first = np.concatenate([[0], last[:-1] + 1])
+    digits = last - first + 1
+    place = np.arange(len(codes)) - np.repeat(first, digits)
+    counts = np.add.reduceat((codes & 31) << 5 * place, first) - ((codes[last] >> 4 & 1) << 5 * digits)
+    counts[1::2] = np.cumsum(counts[1::2])
+    counts[2::2] = np.cumsum(counts[2::2])
+    return counts

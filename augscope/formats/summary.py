@@ -1,0 +1,61 @@
+"""Says in a few plain lines how a set was read."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import numpy as np
+
+from augscope.formats.conventions import Reading
+from augscope.formats.findings import counted, some
+from augscope.formats.index import Index
+from augscope.formats.matching import Match
+from augscope.formats.paths import folder_of
+
+
+def summarise(index: Index, sources: dict[str, list[Match]], readings: dict[Match, Reading]) -> dict[str, str]:
+    """Return facts under the headings Images, Labels, Masks, Detections and Classes, where each applies."""
+    files = [file for file in index.images if file]
+    kinds = Counter(file.suffix for file in files)
+    parts = (
+        [f"{counted(len(files), 'file')} ({', '.join(kinds)}) in {_folders([f.name for f in files])}"] if files else []
+    )
+    if blank := len(index.names) - len(files):
+        parts.append(counted(blank, "blank canvas"))
+    facts = {"Images": ", and ".join(parts)}
+    for role, rows in (("Labels", index.boxes), ("Detections", index.detections)):
+        if sources[role]:
+            table = rows.table
+            crowds = f" ({counted(int(table.crowd.sum()), 'crowd region')})" if table.crowd.any() else ""
+            described = some([_describe(match, readings[match]) for match in sources[role]]).replace("), ", "); ")
+            images = counted(int(np.count_nonzero(np.diff(rows.starts))), "image")
+            facts[role] = f"{counted(len(table.labels), 'box')}{crowds} on {images}: {described}"
+    if index.masks:
+        names = [file.name for each in index.masks.values() for file in each]
+        first = next(iter(index.masks))
+        pairing = f"{index.masks[first][0].name} goes with {index.names[first]}"
+        facts["Masks"] = (
+            f"{counted(len(names), 'file')} in {_folders(names)}, for {counted(len(index.masks), 'image')} ({pairing})"
+        )
+    elif index.outlined.any():
+        facts["Masks"] = "painted from the objects' own outlines, a label for each class"
+    used = np.union1d(index.boxes.table.labels, index.detections.table.labels).tolist()
+    if used:
+        facts["Classes"] = f"{len(used):,} in use: {some([index.classes.get(label, label) for label in used], 12)}"
+    return facts
+
+
+def _folders(names: list[str]) -> str:
+    return some([_folder(each + "/") for each in dict.fromkeys(map(folder_of, names))])
+
+
+def _folder(origin: str) -> str:
+    return "the top folder" if origin == "/" else origin
+
+
+def _describe(match: Match, reading: Reading) -> str:
+    sheet = match.sheet
+    own_files = any(picture.own_file for picture in sheet.pictures.values())
+    pairing = "image id" if match.by_id else "the files' names" if own_files else "the image names that it gives"
+    how = f"{reading}, " if sheet.is_table else ""
+    return f"{sheet.format} in {_folder(sheet.origin)} ({how}paired by {pairing})"
