@@ -166,21 +166,32 @@ class FileDataset(Dataset):
         image, is left out with a logged warning; `read_mask` gives it as it is.
         """
         index = range(len(self))[index]
-        name, file = self.names[index], self._index.images[index]
         believed = self.trusts_stated_sizes and not (image or mask) and self._index.stated[index, 0]
-        header = self._stated_header(index) if believed else self.header(index)
-        if not image:
-            pixels = np.empty((*header.extents, 0), header.dtype)
-        elif file:
-            pixels = read_pixels(file)
-        else:
-            check_size(name, header.extents)
-            pixels = np.full((*header.extents, 3), _CANVAS_GREY, np.uint8)
-        size = pixels.shape[-3], pixels.shape[-2]
-        boxes, detections = self._index.boxes.of(index, size), self._index.detections.of(index, size)
-        found = self._fitting_mask(index, boxes, pixels.shape[:-1]) if mask else None
-        labels, mask_classes, ignore_label = found or (None, {}, None)
-        return Sample(name, pixels, labels, boxes, detections, header.kind, self.classes, mask_classes, ignore_label)
+        sample = self.outline(index, self._stated_header(index) if believed else self.header(index))
+        if image:
+            sample = sample.but(image=self._pixels(index, sample.image.shape[:-1]))
+        found = self._fitting_mask(index, sample.boxes, sample.image.shape[:-1]) if mask else None
+        if found is None:
+            return sample
+        return sample.but(mask=found.labels, mask_classes=found.classes, ignore_label=found.ignore_label)
+
+    def outline(self, index: int, header: Header) -> Sample:
+        """Return a sample's boxes and detections on a picture as `header` describes it, without pixels or mask."""
+        size = header.extents[-2], header.extents[-1]
+        return Sample(
+            self.names[index],
+            np.empty((*header.extents, 0), header.dtype),
+            boxes=self._index.boxes.of(index, size),
+            detections=self._index.detections.of(index, size),
+            kind=header.kind,
+            classes=self.classes,
+        )
+
+    def _pixels(self, index: int, extents: tuple[int, ...]) -> NDArray[Any]:
+        if file := self._index.images[index]:
+            return read_pixels(file)
+        check_size(self.names[index], extents)
+        return np.full((*extents, 3), _CANVAS_GREY, np.uint8)
 
     def read_mask(self, index: int, boxes: Boxes | None = None) -> Mask | None:
         """Return a sample's mask whatever its size, or raise `DataError`. `boxes` saves reading them again."""

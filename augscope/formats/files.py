@@ -60,7 +60,7 @@ class Source(ABC):
         self.path = path
 
     @abstractmethod
-    def list(self, findings: list[Finding], progress: Progress = silent) -> list[str]:
+    def names(self, findings: list[Finding], progress: Progress = silent) -> list[str]:
         """Return the files' POSIX names in order, and add a finding for those that lead outside."""
 
     @abstractmethod
@@ -79,7 +79,7 @@ class Folder(Source):
         super().__init__(path.resolve())
         self._depth = depth
 
-    def list(self, findings: list[Finding], progress: Progress = silent) -> list[str]:
+    def names(self, findings: list[Finding], progress: Progress = silent) -> list[str]:
         names: list[str] = []
         outside: list[str] = []
         pending = [("", False)]
@@ -101,7 +101,7 @@ class Folder(Source):
             if len(names) > MAX_FILES:
                 raise DataError(f"{self.path.name} holds more than the limit of {MAX_FILES:,} files.")
         if outside and self._depth is None:
-            findings.append(_left_out(outside, "Links are followed only inside the set. Open a folder holding both."))
+            findings.append(_left_out(outside, "Links are followed only inside the set."))
         return sorted(names)
 
     def _entries(self, prefix: str, findings: list[Finding]) -> Iterator[os.DirEntry[str]]:
@@ -114,7 +114,7 @@ class Folder(Source):
                 findings.append(Finding(None, "unreadable", message, "Its permissions keep it closed."))
 
     def open(self, name: str) -> IO[bytes]:
-        return open(f"{self.path}/{name}", "rb")  # noqa: PTH123 - a Path costs more than a small file's read
+        return open(f"{self.path}/{name}", "rb")  # noqa: PTH123 - quicker than a Path
 
     def sizes(self, name: str) -> tuple[int, int]:
         size = os.stat(f"{self.path}/{name}").st_size  # noqa: PTH116
@@ -141,7 +141,7 @@ class Archive(Source):
             self._opened = os.getpid(), archive, members
         return self._opened[1:]
 
-    def list(self, findings: list[Finding], progress: Progress = silent) -> list[str]:
+    def names(self, findings: list[Finding], progress: Progress = silent) -> list[str]:
         members = self._contents()[1]
         total = sum(info.file_size for info in members.values())
         if total > max(MAX_ARRAY_BYTES, MAX_ZIP_RATIO * self.path.stat().st_size):

@@ -88,7 +88,7 @@ def _existing(path: StrPath) -> Path:
 
 def _list_beside(path: Path, depth: int) -> Listing:
     folder = Folder(path.parent, depth)
-    listing = Listing.of(folder, [File(folder, name) for name in folder.list([])])
+    listing = Listing.of(folder, [File(folder, name) for name in folder.names([])])
     listing.class_names = [file for file in listing.class_names if "/" not in file.name]
     listing.alone = File(folder, path.name)
     return listing
@@ -96,7 +96,7 @@ def _list_beside(path: Path, depth: int) -> Listing:
 
 def _list_whole(path: Path, findings: list[Finding], progress: Progress) -> Listing:
     source = Folder(path) if path.is_dir() else Archive(path)
-    files = [File(source, name) for name in source.list(findings, progress)]
+    files = [File(source, name) for name in source.names(findings, progress)]
     listing = Listing.of(source, files)
     if listing.pictures or not path.is_dir():
         return listing
@@ -104,5 +104,5 @@ def _list_whole(path: Path, findings: list[Finding], progress: Progress) -> List
     for name in zips:
         # images.zip beside masks.zip are told apart by their own names.
         archive = Archive(path / name, name[:-4] + "/" if len(zips) > 1 else "")
-        files += [File(archive, member) for member in archive.list(findings, progress)]
+        files += [File(archive, member) for member in archive.names(findings, progress)]
     return Listing.of(source, files) if zips else listing

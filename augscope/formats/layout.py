@@ -86,7 +86,8 @@ def _split(pictures: list[File]) -> tuple[list[File], list[File]]:
     # Folders that hold everything, such as face_masks/, tell no picture from another.
     start = len(os.path.commonprefix([file.name for file in pictures]).rpartition("/")[0])  # noqa: RUF071
     photos = {(folder_of(file.name), stem_of(file.name)) for file in pictures if file.suffix in JPEG_SUFFIXES}
-    images, candidates = [], []
+    images: list[File] = []
+    candidates: list[File] = []
     for file in pictures:
         folder, stem = folder_of(file.name), stem_of(file.name)
         maybe = role_of(folder[start:]) == "labels" or without_mask_words(stem) != stem

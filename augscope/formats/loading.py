@@ -103,8 +103,8 @@ def _check_named(found: Listing, named: dict[str, Listing], given: dict[str, Str
     for role, listing in named.items():
         if not (listing.pictures if role == "masks" else listing.labels):
             raise DataError(f"{given[role]} holds no {role}.")
-    for listing in (found, named.get("masks")):
-        if listing and listing.alone and listing.alone in listing.pictures:
+    for listing in (found, named.get("masks", found)):
+        if listing.alone and listing.alone in listing.pictures:
             read_header(listing.alone)
 
 

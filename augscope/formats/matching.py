@@ -120,7 +120,8 @@ class Matcher:
         for key in missing:
             picture = sheet.pictures[key]
             if found := doubtful.get(key):
-                message = f"{picture.origin} speaks of {_called(picture)}, which may be {some([self.names[at] for at in found])}."
+                choices = some([self.names[at] for at in found])
+                message = f"{picture.origin} speaks of {_called(picture)}, which may be any of {choices}."
                 self._findings.append(Finding(None, "ambiguous_image", message, "Open one of their folders alone."))
             else:
                 what = f"image id {picture.id}" if picture.name is None and picture.id is not None else _called(picture)

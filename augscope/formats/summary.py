@@ -27,7 +27,7 @@ def summarise(index: Index, sources: dict[str, list[Match]], readings: dict[Matc
         if sources[role]:
             table = rows.table
             crowds = f" ({counted(int(table.crowd.sum()), 'crowd region')})" if table.crowd.any() else ""
-            described = some([_describe(match, readings[match]) for match in sources[role]]).replace("), ", "); ")
+            described = some([_describe(match, readings[match]) for match in sources[role]])
             images = counted(int(np.count_nonzero(np.diff(rows.starts))), "image")
             facts[role] = f"{counted(len(table.labels), 'box')}{crowds} on {images}: {described}"
     if index.masks:
@@ -56,6 +56,6 @@ def _folder(origin: str) -> str:
 def _describe(match: Match, reading: Reading) -> str:
     sheet = match.sheet
     own_files = any(picture.own_file for picture in sheet.pictures.values())
-    pairing = "image id" if match.by_id else "the files' names" if own_files else "the image names that it gives"
+    pairing = "image id" if match.by_id else "file name" if own_files else "image name"
     how = f"{reading}, " if sheet.is_table else ""
     return f"{sheet.format} in {_folder(sheet.origin)} ({how}paired by {pairing})"

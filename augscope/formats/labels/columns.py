@@ -102,7 +102,7 @@ def from_values(kinds: str, image: int | None) -> Columns | None:
     numbers, and ``t`` for text. The box is a run of exactly four numbers, once a class before it and a score behind
     it are set aside; where that could be done in two ways there is no answer.
     """
-    runs = [run for run in re.finditer("[iuf]{4,}", kinds)]
+    runs = list(re.finditer("[iuf]{4,}", kinds))
     if len(runs) != 1:
         return None
     start, stop = runs[0].span()

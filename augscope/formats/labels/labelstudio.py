@@ -23,7 +23,7 @@ def parse(tasks: list[Any], name: str) -> Sheet:
     for key, task in enumerate(tasks):
         try:
             data = task.get("data", task)
-            image = data.get("image") or next((value for value in data.values() if isinstance(value, str)), None)
+            image = data.get("image") or next((value for value in data.values() if isinstance(value, str)), "")
             sheet.pictures[key] = Picture(name, image.strip())
             for region in _regions(task):
                 size = size_of(region.get("original_height"), region.get("original_width"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from augscope.errors import DataError
@@ -86,13 +87,13 @@ def _from_table(rows: list[list[str]]) -> Names:
 
     if colours := [row for row in rows if len(row) == 4 and all(map(whole, row[1:]))]:
         return _from_colours(colours)
-    pairs = [row for row in rows if len(row) == 2]
+    pairs = [(row[0], row[1]) for row in rows if len(row) == 2]
     if classes := {int(key): text for key, text in pairs if whole(key)}:
         return Names(classes, of_masks=True)
-    return Names({}, aliases={key: text for key, text in pairs})
+    return Names({}, aliases=dict(pairs))
 
 
-def _from_colours(rows: list) -> Names:
+def _from_colours(rows: Sequence[Sequence[str]]) -> Names:
     """Number the colours in order from 1; black and "background" are 0."""
     legend: dict[int, tuple[int, str]] = {}
     classes: dict[int, str] = {}

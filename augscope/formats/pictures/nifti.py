@@ -27,7 +27,7 @@ def decode(stream: IO[bytes], name: str, *, labels: bool = False, at_least: int 
     stream = _unpacked(stream)
     head, fields = _describe(stream, name)
     offset = max(fields.get_data_offset(), fields.single_vox_offset)
-    stored = nibabel.volumeutils.array_from_file(head.extents, fields.get_data_dtype(), stream, offset, mmap=False)  # type: ignore[arg-type]
+    stored = nibabel.volumeutils.array_from_file(head.extents, fields.get_data_dtype(), stream, offset, mmap=False)
     voxels = stored.astype(head.dtype, order="C")
     if scaling := _scaling(fields):
         voxels *= scaling[0]

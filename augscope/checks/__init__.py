@@ -1,0 +1,7 @@
+"""Looks for what is wrong with a set's labels. docs/data.md lists the findings."""
+
+from augscope.checks.labels import check_labels
+from augscope.checks.pixels import check_pixels
+from augscope.formats.findings import Finding
+
+__all__ = ["Finding", "check_labels", "check_pixels"]

@@ -1,0 +1,39 @@
+"""What an image's header shows about the image and its labels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from augscope.errors import DataError
+from augscope.formats import FileDataset
+from augscope.formats.findings import Finding, unreadable
+
+BEFORE_ROTATION = "The labelling tool ignored the image's EXIF orientation, and showed it as it is stored."
+
+
+def size_text(extents: tuple[int, ...]) -> str:
+    """Write a picture's size as width × height, and a volume's in the order of its axes."""
+    return " × ".join(map(str, extents[::-1] if len(extents) == 2 else extents))
+
+
+def check_header(dataset: FileDataset, index: int) -> Iterator[Finding]:
+    """Report an unreadable header, a part that is left out, or another size than the labels state."""
+    name = dataset.names[index]
+    try:
+        header = dataset.header(index)
+    except DataError as error:
+        yield unreadable(error, name)
+        return
+    if header.note:
+        yield Finding(name, "partly_read", header.note, "The file holds more than one sample can.", fault=False)
+    stated, size = tuple(dataset.stated_sizes[index].tolist()), header.extents[-2:]
+    if not stated[0] or stated == size:
+        return
+    message = f"The labels are for an image of {size_text(stated)}, but it is {size_text(size)}."
+    if stated != size[::-1]:
+        yield Finding(name, "image_size", message, "The image was resized or replaced after it was labelled.")
+    elif header.orientation >= 5:
+        yield Finding(name, "exif_rotation", f"{message[:-1]} once its EXIF rotation is applied.", BEFORE_ROTATION)
+    else:
+        cause = "Width and height were swapped, or the image was rotated or lost its EXIF tag after it was labelled."
+        yield Finding(name, "image_size", message, cause)

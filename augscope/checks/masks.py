@@ -1,0 +1,130 @@
+"""Checks of one sample's mask, and of its boxes against their masks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.boxes import area, clip
+from augscope.checks.boxes import corners_text, rows_text
+from augscope.checks.headers import BEFORE_ROTATION, size_text
+from augscope.errors import DataError
+from augscope.formats import FileDataset, label_counts
+from augscope.formats.findings import Finding, counted
+from augscope.formats.masks import Mask
+from augscope.formats.pictures import read_header
+from augscope.formats.segments import Polygons, RunLengths
+from augscope.sample import Sample
+
+# A box may miss its mask's edge by this many pixels, or by this share of its side if that is more.
+_PIXELS, _SHARE = 3.0, 0.05
+_MOVED = "The box or the mask was edited, resized or flipped without the other."
+
+
+def check_mask_file(
+    dataset: FileDataset, index: int, sample: Sample, mask: Mask, counts: dict[int, int]
+) -> Iterator[Finding]:
+    """Report a mask that has another size than its image, was saved lossily, is empty, or misses the boxes."""
+    file, name, extents = dataset.mask_files(index)[0], sample.name, sample.image.shape[:-1]
+    if mask.labels.shape != extents:
+        cause = "One of the two was resized or cropped without the other."
+        if mask.labels.shape == extents[::-1]:
+            rotated = dataset.header(index).orientation >= 5
+            cause = BEFORE_ROTATION if rotated else "One of the two was rotated, or saved with its axes swapped."
+        message = f"The mask {file.name} has size {size_text(mask.labels.shape)}, but its image {size_text(extents)}."
+        yield Finding(name, "mask_size", message, cause)
+    foreground = counts.keys() - {0, mask.ignore_label}
+    if len(counts) > 1 and read_header(file).lossy:
+        message = f"The mask {file.name} was saved lossily, and has {counted(len(counts), 'value')}."
+        yield Finding(name, "mask_lossy", message, "JPEG and lossy WebP invent values around edges. Save masks as PNG.")
+    elif _is_smeared(mask.labels, counts):
+        message = f"The mask {file.name} looks lossy: most of its {len(counts):,} values are specks along edges."
+        yield Finding(name, "mask_lossy", message, "It was once a JPEG, or was resized or drawn with smoothing.")
+    elif not foreground and sample.boxes.is_object.any():
+        message = f"The mask {file.name} is empty, but the image has {counted(len(sample.boxes), 'box')}."
+        yield Finding(name, "mask_empty", message, "Its export failed, or its labels were scaled down to 0.")
+    elif not foreground and not dataset.labelled[index]:
+        cause = "The image shows no object, or the mask's export failed."
+        yield Finding(name, "mask_empty", f"The mask {file.name} is empty.", cause, fault=False)
+    elif foreground and mask.labels.shape == sample.size:
+        yield from _boxes_off_mask(sample, mask, foreground)
+
+
+def _is_smeared(labels: NDArray[Any], counts: dict[int, int]) -> bool:
+    """Tell whether most labels are specks and fringes that lie against other labels, as blending leaves them."""
+    if labels.ndim != 2 or len(counts) < 6:
+        return False
+    corner = labels[:-1, :-1]
+    solid = (corner == labels[1:, :-1]) & (corner == labels[:-1, 1:]) & (corner == labels[1:, 1:])
+    inner = label_counts(corner[solid])
+    thin = [count for label, count in counts.items() if inner.get(label, 0) < 0.1 * count]
+    if len(thin) < max(4, 0.6 * len(counts)):
+        return False
+    # Single marked points are thin too, but stand alone in the background.
+    touching = sum(
+        np.count_nonzero((corner != beside) & (corner != 0) & (beside != 0))
+        for beside in (labels[1:, :-1], labels[:-1, 1:])
+    )
+    return bool(touching >= 0.5 * sum(thin))
+
+
+def _boxes_off_mask(sample: Sample, mask: Mask, foreground: set[int]) -> Iterator[Finding]:
+    boxes, filled = sample.boxes, mask.labels != 0
+    inside = clip(boxes.xyxy, sample.bounds)
+    judged = np.flatnonzero(~boxes.crowd & (area(inside) >= 9) & (boxes.scores == 1)).tolist()
+    if len(boxes) == len(foreground) == len(judged) == 1 and boxes.segments[0] is None:
+        own = mask.labels == next(iter(foreground))
+        columns, rows = np.flatnonzero(own.any(axis=0)), np.flatnonzero(own.any(axis=1))
+        yield from _disagreeing(sample, {0: np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1])})
+        return
+    windows = np.hstack([np.floor(inside[:, :2]), np.ceil(inside[:, 2:])]).astype(int).tolist()
+    bare = tuple(row for row in judged if not filled[slice(*windows[row][1::2]), slice(*windows[row][::2])].any())
+    if bare:
+        message = f"The mask is all background under {rows_text(bare)}."
+        yield Finding(sample.name, "box_mask_mismatch", message, _MOVED, rows=bare)
+
+
+def check_segments(sample: Sample) -> Iterator[Finding]:
+    """Report objects whose own mask is unreadable, empty, for another size, or not where their box is."""
+    bounds: dict[int, NDArray[Any]] = {}
+    for row, segment in enumerate(sample.boxes.segments):
+        if isinstance(segment, Polygons) and (rings := segment.rings()):
+            points = np.concatenate(rings)
+            bounds[row] = np.concatenate([points.min(axis=0), points.max(axis=0)])
+        elif isinstance(segment, RunLengths) and segment.size != sample.size:
+            message = (
+                f"The mask of box {row} has size {size_text(segment.size)}, but its image {size_text(sample.size)}."
+            )
+            cause = "The image was resized, or the mask's size was written as width, height."
+            yield Finding(sample.name, "mask_size", message, cause, rows=(row,))
+        elif segment is not None:
+            try:
+                bitmap, span = segment.patch()
+            except DataError as error:
+                cause = "Its counts were cut short or edited."
+                yield Finding(sample.name, "unreadable", f"Box {row}: {error}", cause, rows=(row,))
+                continue
+            if bitmap.any():
+                bounds[row] = np.array(span)
+            else:
+                cause = "The object was erased or hidden, and its box kept."
+                yield Finding(sample.name, "mask_empty", f"The mask of box {row} is empty.", cause, rows=(row,))
+    yield from _disagreeing(sample, bounds)
+
+
+def _disagreeing(sample: Sample, bounds: dict[int, NDArray[Any]]) -> Iterator[Finding]:
+    if not bounds:
+        return
+    rows = np.array(list(bounds))
+    boxes, masks = clip(sample.boxes.xyxy[rows], sample.bounds), clip(np.array(list(bounds.values())), sample.bounds)
+    allowed = np.tile(np.maximum(_PIXELS, _SHARE * (masks[:, 2:] - masks[:, :2])), 2)
+    wrong = tuple(rows[(np.abs(boxes - masks) > allowed).any(axis=1) & (sample.boxes.scores[rows] == 1)].tolist())
+    if wrong:
+        message = (
+            f"Box and mask disagree: {rows_text(wrong)}. Box {wrong[0]} spans "
+            f"{corners_text(sample.boxes.xyxy[wrong[0]])}, and its mask {corners_text(bounds[wrong[0]])}."
+        )
+        yield Finding(sample.name, "box_mask_mismatch", message, _MOVED, rows=wrong)

@@ -1,0 +1,106 @@
+"""The checks that decode images and masks, a sample at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from augscope.checks.headers import check_header
+from augscope.checks.masks import check_mask_file, check_segments
+from augscope.errors import DataError
+from augscope.formats import FileDataset, Progress, label_counts
+from augscope.formats.files import silent
+from augscope.formats.findings import Finding, unreadable
+from augscope.sample import Sample
+
+# Decoders release the interpreter's lock. Few threads, since each may hold a very large picture.
+_THREADS, _BATCH = 4, 32
+
+
+@dataclass
+class Inspection:
+    """What decoding one sample showed. `sample` holds no pixels, and is None where even the header is unreadable."""
+
+    name: str
+    sample: Sample | None = None
+    channels: int | None = None
+    mask_labels: dict[int, int] = field(default_factory=dict)
+    ignore_label: int | None = None
+    findings: list[Finding] = field(default_factory=list)
+
+
+def check_pixels(
+    dataset: FileDataset, indices: Sequence[int] | None = None, progress: Progress | None = None
+) -> Iterator[Finding]:
+    """Decode all samples, or those at `indices`, and yield what `check_labels` cannot see.
+
+    `progress` is called after every sample, also where a long stretch has no finding; an exception raised from it
+    stops the work, as closing the iterator does.
+    """
+    for inspection in inspect_all(dataset, indices, progress, painted=False):
+        yield from inspection.findings
+
+
+def inspect_all(
+    dataset: FileDataset, indices: Sequence[int] | None, progress: Progress | None, *, painted: bool
+) -> Iterator[Inspection]:
+    """Inspect samples in order. With `painted`, labels are also counted in masks that have to be painted first."""
+    indices = range(len(dataset)) if indices is None else indices
+    told = False
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for start in range(0, len(indices), _BATCH):
+            batch = pool.map(partial(_inspect, dataset, painted=painted), indices[start : start + _BATCH])
+            for done, inspection in enumerate(batch, start + 1):
+                if not told and inspection.ignore_label in inspection.mask_labels:
+                    inspection.findings.append(_ignore_notice(inspection))
+                    told = True
+                (progress or silent)(done, len(indices), "Checking pixels")
+                yield inspection
+
+
+def _ignore_notice(inspection: Inspection) -> Finding:
+    message = f"{inspection.ignore_label} is treated as ignore, here and in masks like this one."
+    cause = "By custom 255 among small labels marks outlines or crowds. To make it a class, give --ignore-label none."
+    return Finding(inspection.name, "ignore_label", message, cause, fault=False)
+
+
+def _inspect(dataset: FileDataset, index: int, *, painted: bool) -> Inspection:
+    result = Inspection(dataset.names[index])
+    if dataset.trusts_stated_sizes:  # Otherwise `check_labels` has seen the header.
+        result.findings += check_header(dataset, index)
+    try:
+        header = dataset.header(index)
+    except DataError:
+        return result
+    sample = result.sample = dataset.outline(index, header)
+    result.findings += check_segments(sample)
+    try:
+        result.channels = _decode(dataset, index, result) if dataset.image_file(index) else 3
+    except DataError as error:
+        result.findings.append(unreadable(error, sample.name))
+    files = dataset.mask_files(index)
+    try:
+        mask = dataset.read_mask(index, sample.boxes) if files or painted else None
+        if mask is not None:
+            result.mask_labels, result.ignore_label = label_counts(mask.labels), mask.ignore_label
+            if files:
+                result.findings += check_mask_file(dataset, index, sample, mask, result.mask_labels)
+    except DataError as error:
+        if files:  # A faulty outline has been reported above.
+            result.findings.append(unreadable(error, sample.name))
+    return result
+
+
+def _decode(dataset: FileDataset, index: int, result: Inspection) -> int:
+    """Decode an image to its end, and return its number of channels."""
+    is_flat = dataset.header(index).kind == "image"
+    pixels = dataset.preview(index, 1) if is_flat else dataset.read(index, mask=False).image
+    if pixels.dtype.kind == "f" and (count := pixels.size - np.count_nonzero(np.isfinite(pixels))):
+        message = f"{count:,} of the image's values are not finite."
+        cause = "NaN often marks missing data, and spreads through any blend."
+        result.findings.append(Finding(result.name, "pixels_not_finite", message, cause, fault=False))
+    return pixels.shape[-1]

@@ -1,0 +1,97 @@
+"""`augscope check`: how a set was read, and what is wrong with it."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from augscope.cli import options
+
+if TYPE_CHECKING:
+    from augscope.checks import Finding
+    from augscope.checks.pixels import Inspection
+    from augscope.formats import FileDataset
+
+_SHOWN_OF_A_KIND = 10
+
+
+def check(
+    path: options.SetPath,
+    labels: options.LabelsOption = None,
+    masks: options.MasksOption = None,
+    detections: options.DetectionsOption = None,
+    box_format: options.BoxFormatOption = None,
+    normalized: options.NormalizedOption = None,
+    ignore_label: options.IgnoreLabelOption = "auto",
+    as_json: options.JsonOption = False,
+) -> None:
+    """Say how PATH was read, and what is wrong with its labels. The exit status is 1 if there is a fault."""
+    from augscope.checks import check_labels
+    from augscope.checks.pixels import inspect_all
+
+    dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label)
+    samples, decoded = [], 0
+    with options.progress_bar() as progress:
+        findings = check_labels(dataset, progress)
+        for inspection in inspect_all(dataset, None, progress, painted=as_json):
+            findings += inspection.findings
+            decoded += inspection.channels is not None
+            if as_json:
+                samples.append(_describe(inspection))
+    if not decoded:
+        from augscope.errors import DataError
+
+        reasons = [finding.message for finding in findings if finding.kind == "unreadable"]
+        raise DataError(" ".join(["No image can be read.", *reasons[:3]]) if len(dataset) > 1 else " ".join(reasons))
+    findings.sort(key=lambda finding: not finding.fault)
+    if as_json:
+        report = {"summary": dataset.summary, "classes": dataset.classes, "samples": samples}
+        typer.echo(json.dumps(report | {"findings": [asdict(finding) for finding in findings]}))
+    else:
+        typer.echo("\n".join(map(_printable, _lines(dataset, findings))))
+    if any(finding.fault for finding in findings):
+        raise typer.Exit(1)
+
+
+def _describe(inspection: Inspection) -> dict[str, Any]:
+    sample, channels = inspection.sample, inspection.channels
+    facts: dict[str, Any] = {"name": inspection.name, "shape": None, "dtype": None, "boxes": [], "labels": []}
+    if sample is not None:
+        facts |= {
+            "kind": sample.kind,
+            "shape": [*sample.image.shape[:-1], *([] if channels in (1, None) else [channels])],
+            "dtype": sample.image.dtype.name,
+            "boxes": sample.boxes.xyxy.round(6).tolist(),
+            "labels": [sample.classes.get(label, label) for label in sample.boxes.labels.tolist()],
+            "crowd": sample.boxes.crowd.tolist(),
+            "detections": len(sample.detections),
+        }
+    return facts | {"mask_labels": inspection.mask_labels, "ignore_label": inspection.ignore_label}
+
+
+def _lines(dataset: FileDataset, findings: list[Finding]) -> list[str]:
+    from augscope.formats.findings import counted
+
+    lines = [f"{heading:<11} {text}" for heading, text in dataset.summary.items()]
+    groups: dict[tuple[bool, str], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        groups[finding.fault, finding.kind].append(finding)
+    for (fault, kind), group in groups.items():
+        shown = group[:_SHOWN_OF_A_KIND]
+        lines += ["", f"{'Fault' if fault else 'Notice'}: {kind} ({len(group):,})"]
+        lines += [f"  {each.sample}: {each.message}" if each.sample else f"  {each.message}" for each in shown]
+        if len(group) > len(shown):
+            lines.append(f"  and {len(group) - len(shown):,} more, which --json lists")
+        lines += [f"  Likely cause: {cause}" for cause in dict.fromkeys(each.cause for each in shown) if cause]
+    faults = sum(finding.fault for finding in findings)
+    totals = counted(faults, "fault"), counted(len(findings) - faults, "notice"), counted(len(dataset), "sample")
+    return [*lines, "", "{} and {} in {}.".format(*totals)]
+
+
+def _printable(line: str) -> str:
+    """Keep control characters in users' names from acting on the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
