@@ -103,7 +103,7 @@ class _Local:
 
     def submit(self, chunk: Any) -> Future[Any]:
         if self._processes is None and self._wants_processes():
-            # Spawned, since a fork would inherit the locks that our threads hold, and a CUDA context that it cannot use.
+            # Spawned, since a fork would inherit the locks that our threads hold, and an unusable CUDA context.
             context = multiprocessing.get_context("spawn")
             self._processes = ProcessPoolExecutor(self.workers, context, _adopt, (self._work,))
             self._greetings = [self._processes.submit(int) for _ in range(self.workers)]

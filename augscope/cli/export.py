@@ -1,0 +1,33 @@
+"""`augscope export`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from augscope.cli.running import RecipeArgument
+
+
+class Target(StrEnum):
+    """The libraries that code is written for."""
+
+    python = "python"
+    dali = "dali"
+    tensorflow = "tensorflow"
+    torchvision = "torchvision"
+
+
+def export(
+    recipe: RecipeArgument,
+    to: Annotated[Target, typer.Option("--to", help="The library that the code uses.")] = Target.python,
+) -> None:
+    """Print a recipe as Python code. What the target cannot express, or does differently, goes to standard error."""
+    from augscope.export import export_code
+    from augscope.recipe import Recipe
+
+    code = export_code(Recipe.load(recipe), to.value)
+    typer.echo(code.text, nl=False)
+    if not code.complete:
+        typer.echo("Warning: this code is incomplete. --to python expresses every step.", err=True)
+    for note in code.notes:
+        typer.echo(f"- {note}", err=True)

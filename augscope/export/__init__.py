@@ -1,0 +1,57 @@
+"""A recipe as code for training: for augscope itself, DALI, TensorFlow or torchvision."""
+
+from __future__ import annotations
+
+from augscope.errors import AugscopeError
+from augscope.export import dali, python, tensorflow, torchvision
+from augscope.export.overlaps import export_overlaps_code
+from augscope.export.script import Code, Shown
+from augscope.recipe import Recipe
+from augscope.sample import Kind
+from augscope.settings import unknown
+
+__all__ = ["TARGETS", "Code", "export_code", "export_overlaps_code", "targets_for"]
+
+_WRITERS = {"python": python, "dali": dali, "tensorflow": tensorflow, "torchvision": torchvision}
+
+TARGETS: dict[str, str] = {name: writer.TITLE for name, writer in _WRITERS.items()}
+"""Each target's caption, by its name."""
+
+
+def export_code(
+    recipe: Recipe,
+    target: str,
+    *,
+    sample_name: str | None = None,
+    draw: int = 0,
+    kind: Kind = "image",
+    ignore_label: int | None = None,
+) -> Code:
+    """Write a recipe as a Python file that runs as it stands.
+
+    Parameters
+    ----------
+    recipe : Recipe
+    target : "python", "dali", "tensorflow" or "torchvision"
+    sample_name, draw : optional
+        The draw that the file's example makes. augscope's and TensorFlow's code derive their seeds from these.
+    kind, ignore_label : optional
+        Those of the samples that the code is meant for.
+
+    Returns
+    -------
+    Code
+    """
+    if target not in _WRITERS:
+        raise AugscopeError(unknown("target", target, _WRITERS))
+    shown = Shown("example.jpg" if sample_name is None else sample_name, int(draw), kind, ignore_label)
+    return _WRITERS[target].write(recipe, shown)
+
+
+def targets_for(recipe: Recipe) -> list[str]:
+    """Return the targets that can express at least one of the recipe's steps. "python" always can."""
+    return [
+        name
+        for name, writer in _WRITERS.items()
+        if writer is python or any(writer.obstacle(step) is None for step in recipe.active_steps)
+    ]

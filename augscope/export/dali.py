@@ -1,0 +1,180 @@
+"""DALI code: GridMask, the pastes, the crop around a mask pixel, and resizing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from augscope.export.script import Code, Script, Shown, block, call, constants, ends, indent, literal
+from augscope.recipe import Recipe
+from augscope.steps import CutMix, ForegroundCrop, GridMask, Mosaic, Paste, Region, Resize, Step
+from augscope.steps.grid_mask import GRID_ARGUMENTS
+
+TITLE = "DALI"
+
+_MOST_INPUTS = 64  # of multi_paste
+_IMPORTS = [["import numpy as np", "from nvidia.dali import fn, math, pipeline_def, types"]]
+_TYPES = {
+    None: "None",
+    "uint8": "types.UINT8",
+    "int16": "types.INT16",
+    "int32": "types.INT32",
+    "float32": "types.FLOAT",
+}
+
+_PIPELINE = '''\
+@pipeline_def(batch_size=4, num_threads=2, device_id=None, seed=SEED)
+def pipeline(source):
+    """Augment batches. `source` gives one sample a call, as `example` does."""
+    image, mask = fn.external_source(source, 2, batch=False, layout=LAYOUT)
+    mask = fn.cast(mask, dtype=types.INT32)'''
+
+_MAIN = """\
+batches = pipeline({example}).run()
+for name, batch in zip(OUTPUTS, batches, strict=True):
+    print(name, batch.shape())"""
+
+
+def obstacle(step: Step) -> str | None:
+    """Say why DALI cannot express a step; None if it can."""
+    if isinstance(step, Paste) and any(isinstance(region.source, str) for region in step.regions):
+        return "DALI pastes from the batch, and cannot fetch a sample by its name"
+    if isinstance(step, Paste) and len(step.regions) > _MOST_INPUTS:
+        return f"DALI's multi_paste takes at most {_MOST_INPUTS} such regions"
+    if isinstance(step, GridMask | ForegroundCrop | CutMix | Mosaic | Paste | Resize):
+        return None
+    return "DALI has no such operator"
+
+
+def _obstacle_in_volumes(step: Step) -> str | None:
+    flat = isinstance(step, GridMask | CutMix | Mosaic | Paste)
+    return "DALI's operator is for flat pictures, and this pipeline is for volumes" if flat else obstacle(step)
+
+
+def write(recipe: Recipe, shown: Shown) -> Code:
+    """Write a pipeline over images and masks."""
+    deep = shown.has_depth(recipe)
+    writer = _Writer(Script(TITLE), deep)
+    blocks = [
+        indent(heading if step is None else f"{heading}\n{writer.step(index + 1, step)}")
+        for index, step, heading in writer.script.steps(recipe, _obstacle_in_volumes if deep else obstacle)
+    ]
+    if shown.kind != "image" and not deep:
+        writer.script.differs("This pipeline takes single pictures, not whole clips or volumes.")
+    outputs = ["image", "mask", *writer.outputs]
+    ending = indent("return " + (block("(", outputs, ")") if writer.outputs else "image, mask"))
+    function = "\n\n".join([_PIPELINE, *blocks, ending])
+    head = constants(SEED=recipe.seed % 2**31, LAYOUT="FHWC" if deep else "HWC", OUTPUTS=outputs)
+    if "IGNORE_LABEL" in function:
+        head += f"\n{constants(IGNORE_LABEL=shown.ignore_label)}  # a mask label that never counts as foreground"
+    main = _MAIN.format(example="example_volume" if deep else "example")
+    return writer.script.code("dali", _IMPORTS, head, [function], main)
+
+
+@dataclass
+class _Writer:
+    """Writes the steps, and gathers the names of the outputs that they add."""
+
+    script: Script
+    deep: bool
+    outputs: list[str] = field(default_factory=list)
+
+    def step(self, number: int, step: Step) -> str:
+        if not isinstance(step, GridMask | Resize):
+            self._own_draws()
+            self.script.differs(
+                "Boxes are not moved, and min_visible has no effect. The further outputs say where each crop and "
+                "paste went, as y, x in pixels, so that your labels can follow."
+            )
+        if step.partner_count:
+            self.script.differs(
+                "Partners come from the same batch, not the whole set, and one may be drawn twice. A batch needs at "
+                "least 2 samples, all with the same type and number of channels."
+            )
+        if isinstance(step, GridMask | CutMix | Mosaic | Paste):
+            self.script.differs("DALI blanks and pastes only uint8, int16, int32 and float32. Cast other images first.")
+        runs = "1"
+        if ends(step.p) != (1,):
+            self._own_draws()
+            runs = f"fn.random.coin_flip(probability={self._drawn(step.p)})"
+        return getattr(self, f"_{step.op}")(number, step, runs)
+
+    def _own_draws(self) -> None:
+        self.script.differs("Random choices use DALI's random numbers: the same distribution, but other draws.")
+
+    def _drawn(self, value: Any) -> str:
+        span = ends(value)
+        if len(span) == 1:
+            return literal(span[0])
+        self._own_draws()
+        return f"{'whole' if isinstance(span[0], int) else 'uniform'}({', '.join(map(literal, span))})"
+
+    def _resizes(self) -> None:
+        self.script.differs("DALI resizes with another filter, so resized pixels differ a little from augscope's.")
+
+    def _changed(self, number: int, step: Step, runs: str, extra: list[str], **options: str) -> str:
+        """Call the step's function, whose results after image and mask become outputs of the pipeline."""
+        extra = [f"{name}_{number}" for name in extra]
+        self.outputs += extra
+        text = f"{', '.join(['image', 'mask', *extra])} = {call(step.op, 'image', 'mask', **options)}"
+        if runs == "1":
+            return text
+        self.outputs.append(f"ran_{number}")
+        choice = f"image, mask = either(ran_{number}, (image, mask), before)"
+        return "\n".join(["before = image, mask", text, f"ran_{number} = {runs}", choice])
+
+    def _grid_mask(self, number: int, step: GridMask, runs: str) -> str:
+        self.script.differs("DALI's GPU kernel rounds differently, so pixels on a square's edge can differ there.")
+        self.script.differs("Objects that the grid hides keep their labels; augscope drops them.")
+        grid = {name: self._drawn(getattr(step, name)) for name in GRID_ARGUMENTS}
+        lines = [] if runs == "1" else [f"runs = {runs}"]
+        grid["ratio"] += "" if runs == "1" else " * runs"
+        if not step.blank_mask:
+            return "\n".join([*lines, f"image = {call('fn.grid_mask', 'image', **grid)}"])
+        lines += [
+            "grid = " + block("{", [f'"{name}": {value}' for name, value in grid.items()], "}"),
+            "image = fn.grid_mask(image, **grid)",
+            "fill = IGNORE_LABEL or 0",
+            "mask = fn.grid_mask(mask - fill, **grid) + fill",
+        ]
+        return "\n".join(lines)
+
+    def _foreground_crop(self, number: int, step: ForegroundCrop, runs: str) -> str:
+        size = (step.size,) * (3 if self.deep else 2) if isinstance(step.size, int) else step.size
+        forced = f"fn.random.coin_flip(probability={self._drawn(step.foreground_share)})"
+        if step.value is not None:
+            search = call(
+                "fn.segmentation.random_mask_pixel", "mask", foreground="forced", value=self._drawn(step.value)
+            )
+        else:
+            function = "balanced_pixel" if step.balance else "fn.segmentation.random_mask_pixel"
+            threshold = self._drawn(step.threshold or 0.0)
+            search = call(function, "without(mask, IGNORE_LABEL)", foreground="forced", threshold=threshold)
+        options = {"pixel": "pixel", "size": literal(size), "pad": literal(step.pad)}
+        return f"forced = {forced}\npixel = {search}\n{self._changed(number, step, runs, ['begin'], **options)}"
+
+    def _resize(self, number: int, step: Resize, runs: str) -> str:
+        self._resizes()
+        return self._changed(number, step, runs, [], size=f"np.int32({literal(step.size)})")
+
+    def _cutmix(self, number: int, step: CutMix, runs: str) -> str:
+        self._resizes()
+        return self._changed(number, step, runs, ["partner", "weight", "regions"], alpha=self._drawn(step.alpha))
+
+    def _mosaic(self, number: int, step: Mosaic, runs: str) -> str:
+        if step.fit:
+            self._resizes()
+        centre = block("(", [self._drawn(step.centre)] * 2, ")")
+        options = {"centre": centre, "size": literal(step.size), "fit": literal(step.fit)}
+        return self._changed(number, step, runs, ["partners", "regions"], **options)
+
+    def _paste(self, number: int, step: Paste, runs: str) -> str:
+        if step.dtype and runs != "1":
+            self.script.differs(f"Step {number}: a batch has one type, so skipped pictures become {step.dtype} too.")
+        # DALI needs at least one region, so a black canvas gets an empty one.
+        regions = [dict(region) for region in step.regions or [Region(shape=(0, 0))]]
+        options = {
+            "regions": literal([(region.pop("source"), region) for region in regions]),
+            "size": literal(step.size),
+        }
+        return self._changed(number, step, runs, ["partners", "regions"], **options, dtype=_TYPES[step.dtype])

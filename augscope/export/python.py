@@ -1,0 +1,69 @@
+"""Code that runs the recipe with augscope itself, which expresses everything."""
+
+from __future__ import annotations
+
+from augscope.export.script import Code, Script, Shown, call, constants, literal
+from augscope.recipe import Recipe
+from augscope.steps import Paste
+
+TITLE = "augscope"
+
+_DATASET = '''\
+class AugmentedDataset:
+    """A map-style PyTorch Dataset. Call `set_epoch` before each epoch."""
+
+    def __init__(self, samples):
+        self.samples = samples
+        # In shared memory, so that persistent workers see each new epoch too.
+        self.epoch = multiprocessing.RawValue("q", 0)
+
+    def set_epoch(self, epoch):
+        self.epoch.value = epoch
+
+    def __len__(self):
+        return len(self.samples)
+
+    def __getitem__(self, index):
+        sample = self.samples[index]
+        sample = recipe(sample, draw=self.epoch.value, dataset=self.samples)
+        return {
+            "image": sample.image,  # channels last, in the file's own dtype
+            "mask": sample.mask,
+            "boxes": sample.boxes.xyxy,  # x1, y1, x2, y2 in pixels
+            "labels": sample.boxes.labels,
+            "crowd": sample.boxes.crowd,
+            "weights": sample.weights,  # each mixed picture's share, by name
+            "detections": sample.detections.xyxy,
+            "scores": sample.detections.scores,
+        }'''
+
+_LOADER = '''\
+def make_loader(path, batch_size=8, num_workers=2, **options):
+    """Return a PyTorch DataLoader over the set at `path`. A batch is a list."""
+    from torch.utils.data import DataLoader, default_convert
+
+    return DataLoader(
+        AugmentedDataset(augscope.load_dataset(path)),
+        batch_size=batch_size,
+        shuffle=True,
+        num_workers=num_workers,
+        collate_fn=default_convert,
+        **options,
+    )'''
+
+_MAIN = """\
+# For your own data: samples = augscope.load_dataset("path/to/set")
+samples = [example_sample(name) for name in NAMES]
+result = recipe(samples[0], draw=DRAW, dataset=samples)
+print(result.image.shape, result.boxes.xyxy, result.detections.xyxy, sep="\\n")"""
+
+
+def write(recipe: Recipe, shown: Shown) -> Code:
+    """Write the recipe, a PyTorch Dataset around it, and an example."""
+    document = {name: literal(value) for name, value in recipe.to_dict().items() if name != "version"}
+    pasted = [region.source for step in recipe.steps if isinstance(step, Paste) for region in step.regions]
+    names = dict.fromkeys([shown.name, "other.jpg", *(source for source in pasted if isinstance(source, str))])
+    head = f"recipe = {call('augscope.Recipe', **document)}\n\n{constants(NAMES=list(names), DRAW=shown.draw)}"
+    main = _MAIN.replace("example_sample", "example_volume") if shown.has_depth(recipe) else _MAIN
+    imports = [["import multiprocessing"], ["import augscope", "import numpy as np"]]
+    return Script("Python").code("python", imports, head, [_DATASET, _LOADER], main)
