@@ -1,12 +1,10 @@
-"""Rules for the whole suite. This file imports nothing but pytest, Hypothesis and the operators."""
+"""Rules for the whole suite. ``pytest -m gpu`` loads this file too, so it imports nothing of the app."""
 
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-
-from tests.emulator.gpu import emulated_gpu
 
 TESTS = Path(__file__).parent
 
@@ -51,5 +49,7 @@ def _refuse_skip_in_ci(report):
 @pytest.fixture
 def emulator():
     """The process has an emulated GPU for the length of the test. Gives its counters and its memory limit."""
+    from tests.emulator.gpu import emulated_gpu
+
     with emulated_gpu() as gpu:
         yield gpu

@@ -47,8 +47,8 @@ def _crop(place: Place) -> Sequence[Array]:
 
 
 def _nms(place: Place) -> Sequence[Array]:
-    # Few boxes and many boxes take different kernels.
-    return [ops.nms(*map(place, _detections(count))) for count in (100, 1100)]
+    # A few boxes take one kernel, and more than a chunk take all the others.
+    return [ops.nms(*map(place, _detections(count))) for count in (100, 4200)]
 
 
 def _nms_overlaps(place: Place) -> Sequence[Array]:

@@ -15,6 +15,7 @@ CACHE = HERE.parents[1] / "build" / "emulator"
 COMMON_FLAGS = ("-std=c++17", "-fPIC", "-U_FORTIFY_SOURCE", "-fcf-protection=none", "-ffp-contract=off")
 KERNEL_FLAGS = (
     "-O1",
+    "-gdwarf-4",  # With version 5, addr2line gets some file names wrong.
     "-g1",
     "-nostdinc",
     "-fno-builtin",
