@@ -1,7 +1,6 @@
 """Moves of raw bytes, for Numba kernels that work on addresses and so serve every element type with one compilation.
 
 Numba has no words for vectors or streaming stores, so these are written in LLVM's, which suit any processor.
-Numba's cache does not watch this file: after changing it, delete the ``*.nbi`` files of the kernels that use it.
 """
 
 from __future__ import annotations
@@ -72,9 +71,14 @@ def masker(size: int, *, streaming: bool = False) -> Any:
 
 
 @intrinsic
-def as_pointer(context: Any, at: Any) -> Any:
-    """An address as the pointer that ``numba.carray`` takes."""
-    return types.voidptr(types.int64), lambda context, builder, signature, arguments: _pointer(builder, arguments[0])
+def elements_at(context: Any, at: Any, dtype: Any) -> Any:
+    """An address as a pointer to elements of a NumPy type, which can be indexed."""
+    pointer = types.CPointer(dtype.instance_type)
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        return builder.inttoptr(arguments[0], context.get_value_type(pointer))
+
+    return pointer(types.int64, dtype), emit
 
 
 @intrinsic

@@ -9,9 +9,9 @@ import secrets
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from ._checks import as_integer
+from ._jit import subroutine
 
 LOW_WORD = np.uint64(0xFFFFFFFF)
 WORD_BITS = np.uint64(32)
@@ -28,7 +28,7 @@ def as_seed(name: str, seed: Any) -> int:
     return signed(secrets.randbits(64) if seed is None else as_integer(name, seed, -(2**63), 2**64 - 1))
 
 
-@njit(nogil=True, cache=True)
+@subroutine
 def philox(key: np.uint64, low: np.uint64, high: np.uint64) -> tuple[np.uint64, np.uint64]:
     """The random block of the 128-bit counter (`low`, `high`). Words are packed in pairs, the first one lowest."""
     k0, k1 = key & LOW_WORD, key >> WORD_BITS

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from .._arrays import as_host_array, frozen
+from .._jit import kernel, subroutine
 from .._philox import LOW_WORD, WORD_BITS, philox
 from .._threads import run_split
 from .request import Crop, Request, empty_crops
@@ -36,7 +36,7 @@ def draw(request: Request, log: NDArray[np.float64] = _NO_LOG) -> Crop:
     return crops
 
 
-@njit(nogil=True, cache=True)
+@subroutine
 def _next_word(stream: Stream) -> tuple[int, Stream]:
     key, low, high, front, back, left = stream
     if left == _ZERO:
@@ -47,7 +47,7 @@ def _next_word(stream: Stream) -> tuple[int, Stream]:
     return np.int64(front & LOW_WORD), rest
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@subroutine
 def _below(bound: int, stream: Stream) -> tuple[int, Stream]:
     """A uniform integer under `bound`."""
     unfair = np.uint32(0xFFFFFFFF) % np.uint32(bound) + _ONE if bound & (bound - 1) else _ZERO
@@ -57,18 +57,18 @@ def _below(bound: int, stream: Stream) -> tuple[int, Stream]:
             return np.int64(np.uint32(word) % np.uint32(bound)), stream
 
 
-@njit(nogil=True, cache=True)
+@subroutine
 def _whole(number: Any, highest: float) -> int:
     """Round to an integer. Whatever is above `highest` is too large for any image, and must not overflow."""
     return np.int64(np.rint(number) if number < highest else highest)
 
 
-@njit(nogil=True, cache=True)
+@subroutine
 def _width(height: int, aspect: np.float32) -> int:
     return _whole(np.float32(height) * aspect, 2.0**32)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@subroutine
 def _window(
     rows: int, columns: int, aspect: np.float32, least: np.float32, most: np.float32, stream: Stream
 ) -> tuple[tuple[int, int, int, int], Stream]:
@@ -99,7 +99,7 @@ def _window(
     return (y, x, height, width), stream
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@subroutine
 def _covered(window: tuple[int, int, int, int], top: int, left: int, bottom: int, right: int) -> np.float32:
     """The share of a box that lies in the window, or -1 for a box of no area, which never counts."""
     y, x, height, width = window
@@ -110,7 +110,7 @@ def _covered(window: tuple[int, int, int, int], top: int, left: int, bottom: int
     return np.float32(tall * wide if tall > 0 and wide > 0 else 0) / np.float32(area)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel
 def _draw_rows(
     sizes: NDArray[np.int64],
     covers: NDArray[np.float32],

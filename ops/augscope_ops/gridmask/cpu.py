@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from .._arrays import address
+from .._jit import kernel, subroutine
 from .._memory import BYTES_PER_THREAD, LINE, STREAM_BYTES, fill_bytes, finish_streaming, masker, mover, prefetch, splat
 from .._threads import run_split
 
@@ -75,7 +76,7 @@ def _blanked_bits(context: Any, x: Any, u: Any, v: Any, cos: Any, sin: Any, rati
     return types.int64(types.int32, *[types.float32] * 5), emit
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel
 def _blank_rows(
     source: int,
     target: int,
@@ -123,7 +124,7 @@ def _blank_rows(
     finish_streaming()
 
 
-@njit(nogil=True, cache=True)
+@subroutine
 def _apply(target: int, source: int, mask: int, size: int, streaming: bool) -> None:
     if size < LINE:
         for at in range(size):

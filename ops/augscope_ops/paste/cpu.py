@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from numba import carray, njit
 from numpy.typing import NDArray
 
-from .._memory import BYTES_PER_THREAD, LINE, STREAM_BYTES, as_pointer, copy_bytes, finish_streaming, mover
+from .._jit import kernel, subroutine
+from .._memory import BYTES_PER_THREAD, LINE, STREAM_BYTES, copy_bytes, elements_at, finish_streaming, mover, prefetch
 from .._threads import run_split
 from .plan import Plan
 
@@ -32,7 +32,7 @@ def paste(plan: Plan, kinds: tuple[int, int] | None) -> None:
     run_split(work, plan.rows, BYTES_PER_THREAD * plan.rows // plan.total_bytes)
 
 
-@njit(nogil=True, cache=True)
+@subroutine
 def _cut_row(
     table: NDArray[np.int64], canvas: int, y: int, active: NDArray[np.int64], runs: NDArray[np.int64]
 ) -> tuple[int, int]:
@@ -60,23 +60,67 @@ def _cut_row(
     return run, until
 
 
-@njit(nogil=True, cache=True)
-def _copy(target: int, source: int, size: int, streaming: bool) -> None:
+@subroutine
+def _copy(target: int, source: int, size: int, stride: int, streaming: bool) -> None:
     if not streaming or size < _SHORTEST_STREAM:
         copy_bytes(target, source, size)
-    elif (target | size) % _PIECE == 0:
-        # Neighbouring runs then fill the line that they share without its ever being read.
-        for at in range(0, size, _PIECE):
+        return
+    head, tail = -target % LINE, (target + size) % LINE
+    # Neighbouring runs that meet at a whole piece fill the line that they share without its ever being read.
+    in_pieces = (target | size) % _PIECE == 0
+    if in_pieces:
+        for at in range(0, head, _PIECE):
             _stream_piece(target + at, source + at)
     else:
-        head, tail = -target % LINE, (target + size) % LINE
         copy_bytes(target, source, head)
-        for at in range(head, size - tail, LINE):
-            _stream_line(target + at, source + at)
+    for at in range(head, size - tail, LINE):
+        # The processor does not foresee the jump to a region's next row.
+        prefetch(source + stride + at)
+        _stream_line(target + at, source + at)
+    if in_pieces:
+        for at in range(size - tail, size, _PIECE):
+            _stream_piece(target + at, source + at)
+    else:
         copy_bytes(target + size - tail, source + size - tail, tail)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@subroutine
+def _load_as_ints(target: int, source: int, count: int, kind: int) -> None:
+    ints = elements_at(target, np.int32)
+    if kind == _UINT8:
+        for i in range(count):
+            ints[i] = np.int32(elements_at(source, np.uint8)[i])
+    elif kind == _INT16:
+        for i in range(count):
+            ints[i] = np.int32(elements_at(source, np.int16)[i])
+    elif kind == _INT32:
+        copy_bytes(target, source, 4 * count)
+    else:
+        for i in range(count):
+            # In float64, where 0.49999997 + 0.5 stays below 1. NaN is neither above 0 nor below.
+            value = np.float64(elements_at(source, np.float32)[i])
+            value = value + 0.5 if value > 0 else value - 0.5 if value < 0 else 0.0
+            value = value if value < 2.0**31 - 1 else 2.0**31 - 1
+            ints[i] = np.int32(value if value > -(2.0**31) else -(2.0**31))
+
+
+@subroutine
+def _store_ints(target: int, source: int, count: int, kind: int) -> None:
+    ints = elements_at(source, np.int32)
+    if kind == _UINT8:
+        for i in range(count):
+            elements_at(target, np.uint8)[i] = np.uint8(min(max(ints[i], np.int32(0)), np.int32(255)))
+    elif kind == _INT16:
+        for i in range(count):
+            elements_at(target, np.int16)[i] = np.int16(min(max(ints[i], np.int32(-32768)), np.int32(32767)))
+    elif kind == _INT32:
+        copy_bytes(target, source, 4 * count)
+    else:
+        for i in range(count):
+            elements_at(target, np.float32)[i] = np.float32(ints[i])
+
+
+@subroutine
 def _convert(target: int, source: int, skip: int, size: int, conversion: tuple[int, int, NDArray[np.int32]]) -> None:
     """Write `size` bytes of converted elements, leaving out those that would make the first `skip` bytes.
 
@@ -87,31 +131,11 @@ def _convert(target: int, source: int, skip: int, size: int, conversion: tuple[i
     source += skip // target_size * source_size
     for start in range(0, size // target_size, _PIVOT):
         count = min(_PIVOT, size // target_size - start)
-        origin, goal = as_pointer(source + start * source_size), as_pointer(target + start * target_size)
-        for i in range(count):
-            if source_kind == _UINT8:
-                pivot[i] = carray(origin, count, np.uint8)[i]
-            elif source_kind == _INT16:
-                pivot[i] = carray(origin, count, np.int16)[i]
-            elif source_kind == _INT32:
-                pivot[i] = carray(origin, count, np.int32)[i]
-            else:
-                # In float64, where 0.49999997 + 0.5 stays below 1.
-                value = np.float64(carray(origin, count, np.float32)[i])
-                value = value + 0.5 if value > 0 else value - 0.5 if value < 0 else 0.0
-                pivot[i] = np.int32(min(max(value, -(2.0**31)), 2.0**31 - 1))
-        for i in range(count):
-            if target_kind == _UINT8:
-                carray(goal, count, np.uint8)[i] = min(max(pivot[i], 0), 255)
-            elif target_kind == _INT16:
-                carray(goal, count, np.int16)[i] = min(max(pivot[i], -32768), 32767)
-            elif target_kind == _INT32:
-                carray(goal, count, np.int32)[i] = pivot[i]
-            else:
-                carray(goal, count, np.float32)[i] = pivot[i]
+        _load_as_ints(np.int64(pivot.ctypes.data), source + start * source_size, count, source_kind)
+        _store_ints(target + start * target_size, np.int64(pivot.ctypes.data), count, target_kind)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _paste_rows(
     table: NDArray[np.int64],
     canvases: int,
@@ -132,11 +156,11 @@ def _paste_rows(
                 x, size, region = runs[run, 0], runs[run, 1], runs[run, 2]
                 target = table[canvas, 0] + y * table[canvas, 2] + x
                 if region < 0:
-                    _copy(target, np.int64(zeros.ctypes.data), size, streaming)
+                    _copy(target, np.int64(zeros.ctypes.data), size, 0, streaming)
                     continue
                 source, skip = table[region, 0] + (y - table[region, 2]) * table[region, 1], x - table[region, 4]
                 if conversion is None:
-                    _copy(target, source + skip, size, streaming)
+                    _copy(target, source + skip, size, table[region, 1], streaming)
                 else:
                     _convert(target, source, skip, size, conversion)
     finish_streaming()

@@ -14,11 +14,11 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from .._arrays import as_host_array
 from .._checks import as_integers, check_real
+from .._jit import kernel, subroutine
 from .batch import STILL, Batch, entries, is_one_array
 
 CONVERTIBLE = tuple(map(np.dtype, (np.uint8, np.int16, np.int32, np.float32)))
@@ -137,7 +137,7 @@ def make_plan(
     raise ValueError(f"{problem} of size ({height}, {width}), for {place}")
 
 
-@njit(nogil=True, cache=True)
+@subroutine
 def _resolve(
     box: NDArray[np.float64], forms: tuple[int, int, int], source: tuple[int, int], canvas: tuple[int, int]
 ) -> tuple[int, int]:
@@ -167,7 +167,7 @@ def _resolve(
     return _FINE, 0
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _fill(
     sources: NDArray[np.int64],
     targets: NDArray[np.int64],

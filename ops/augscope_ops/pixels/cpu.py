@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from .._arrays import frozen
-from .._memory import BYTES_PER_THREAD, splat
+from .._jit import kernel
+from .._memory import BYTES_PER_THREAD, LINE, prefetch, splat
 from .._philox import philox
 from .._threads import run_split
 from .rule import Rule
@@ -19,6 +20,7 @@ from .rule import Rule
 BLOCK = 2048
 DRAWS_PER_THREAD = 4096
 _LANES = 64
+_PREFETCH_BYTES = 2048
 
 
 def draw(mask: NDArray[Any], rule: Rule | None, seed: int, first: int, count: int) -> NDArray[np.int64]:
@@ -87,12 +89,15 @@ def _popcount(context: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _count_blocks(words: NDArray[Any], rule: Any, counts: NDArray[np.int64], start: int, stop: int) -> None:
+    ahead = np.int64(words.ctypes.data) + _PREFETCH_BYTES
     for block in range(start, stop):
         at, count = block * BLOCK, 0
         end = min(at + BLOCK, len(words))
         while at + _LANES <= end:
+            for line in range(0, _LANES * words.itemsize, LINE):
+                prefetch(ahead + at * words.itemsize + line)
             count += _popcount(_test_many(words, at, rule))
             at += _LANES
         while at < end:
@@ -101,7 +106,7 @@ def _count_blocks(words: NDArray[Any], rule: Any, counts: NDArray[np.int64], sta
         counts[block] = count
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel
 def _draw_ranks(seed: int, first: int, choices: int, ranks: NDArray[np.int64], start: int, stop: int) -> None:
     bound = np.uint64(choices)
     # Words below 2^64 mod bound are drawn again, so that every remainder is equally likely.
@@ -116,7 +121,7 @@ def _draw_ranks(seed: int, first: int, choices: int, ranks: NDArray[np.int64], s
         ranks[row] = word % bound
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _select(
     words: NDArray[Any],
     rule: Any,
@@ -149,7 +154,7 @@ def _select(
         offsets[row] = at
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel
 def _unravel(
     offsets: NDArray[np.int64], shape: NDArray[np.int64], positions: NDArray[np.int64], start: int, stop: int
 ) -> None:

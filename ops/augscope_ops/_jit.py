@@ -1,0 +1,19 @@
+"""How the CPU kernels are compiled: on first use, once per machine, and with as little code around them as may be.
+
+Numba's cache watches only the file of each kernel. After changing a shared file, such as ``_memory.py``, delete the
+``*.nbi`` files of the kernels that use it.
+"""
+
+from typing import Any
+
+from numba import njit
+from numba.extending import register_jitable
+
+# Kernels allocate nothing, so they need no reference counting, and they divide only by what has been checked.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+kernel = njit(nogil=True, cache=True, **_OPTIONS)
+"""For a function that Python calls."""
+
+subroutine = register_jitable(**_OPTIONS)
+"""For one that only kernels call. It is cached as a part of them."""
