@@ -26,7 +26,7 @@ _GRID = np.dtype([(field, "f4") for field in ("cos", "sin", "shift_x", "shift_y"
 def blank(source: Array, target: Array, shape: tuple[int, int, int, int], grids: NDArray[np.float32]) -> None:
     """Copy `source` to `target` but for the squares. `shape` is (items, height, width, bytes of a pixel)."""
     items, height, width, pixel_bytes = shape
-    careful = any(0 < abs(number) < _SMALLEST_SAFE for number in set(grids.ravel().tolist()))
+    careful = np.count_nonzero(grids[np.abs(grids) < _SMALLEST_SAFE])
     name = _CAREFUL if careful else _FAST.get(pixel_bytes, _FAST[_ANY_PIXEL])
     # An item may start anywhere in a chunk of 16 bytes, so it can touch one more than its size says.
     blocks = ceil_div(ceil_div(height * width * pixel_bytes, 16) + 1, _THREADS)

@@ -66,7 +66,7 @@ def multi_paste(
     """
     inputs = read_batches(batches)
     if not inputs[0].shapes:
-        return _no_outputs(inputs, dtype) if out is None else out
+        return _no_outputs(inputs, output_size, dtype) if out is None else out
     first = inputs[0].parts[0]
     target_type = _target_type(first.dtype, dtype)
     picks, counts = read_picks(in_ids, len(inputs), len(inputs[0].shapes))
@@ -118,8 +118,13 @@ def _on_gpu(inputs: list[Batch], result: Batch | None) -> bool:
     return on_gpu(**arrays)
 
 
-def _no_outputs(inputs: list[Batch], dtype: DTypeLike | None) -> Array:
+def _no_outputs(inputs: list[Batch], output_size: Any, dtype: DTypeLike | None) -> Array:
     if not all(batch.stacked for batch in inputs):
         return []
     (stack,) = inputs[0].parts
-    return stack.astype(_target_type(stack.dtype, dtype))
+    # The shape that one sample would have had.
+    one_each = [Batch(batch.parts, [batch.parts[0].shape[1:]], True) for batch in inputs]
+    size = output_size if np.ndim(output_size) == 1 and len(output_size) else None
+    (shape,), _ = output_shapes(one_each, np.arange(len(inputs)), [len(inputs)], size)
+    with device_of(stack):
+        return array_module(stack).empty((0, *shape), _target_type(stack.dtype, dtype))
