@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from ._arrays import Array, as_array, as_host_array
 from ._cuda import cp
+from ._threads import thread_count
 
-__all__ = ["GpuStatus", "cupy_extra", "gpu_status", "is_out_of_memory", "to_gpu", "to_host"]
+__all__ = ["GpuStatus", "cupy_extra", "gpu_status", "is_out_of_memory", "thread_count", "to_gpu", "to_host"]
 
 _REQUIREMENTS = {
     "cuda12": ("cupy-cuda12x>=14", "cuda-toolkit[cudart,nvrtc]==12.*"),
