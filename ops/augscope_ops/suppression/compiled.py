@@ -12,6 +12,9 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy import float32, float64, int32, int64, uint64
 
 from .request import DIOU, IOS
@@ -32,12 +35,28 @@ NEGLIGIBLE = float32(2.0**-100)
 INFINITE_KEY = 0x7F800000
 LOW_WORD = 0xFFFFFFFF
 
-EXPONENTS_PER_LEVEL = 3
-SIZE_CLASSES = 255 // EXPONENTS_PER_LEVEL + 1
+LEVEL_BITS = 25
+"""A float's bits are close to its logarithm. Dropping this many leaves a class for sizes within a factor of 16."""
+SIZE_CLASSES = (INFINITE_KEY >> LEVEL_BITS) + 2
 LEVEL = np.dtype(
     [(name, float64) for name in ("min_w", "max_w", "min_h", "max_h", "per_x", "per_y")]
     + [(name, int64) for name in ("count", "first_bucket", "buckets")]
 )
+
+
+@intrinsic
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start loading ``array.flat[index]`` into the cache."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        options = [cgutils.int32_t(option) for option in (0, 3, 1)]  # To read, into every level, as data.
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (address, *options)])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *options])
+
+    return numba.void(array, numba.int64), emit
+
 
 # The rules
 
@@ -152,13 +171,22 @@ def _bucket(level: Any, column: int, row: int, label: int) -> int:
 def fill_grid(boxes: Vector, labels: Vector, keys: Vector, level_of_size: Vector, grid: tuple[Any, ...]) -> int:
     """File the boxes that `keys` name, by a counting sort. Returns how many levels they need."""
     corners, classes, slots, starts, levels, (_, own_reach, other_reach) = grid
+    # Classes are centred on the usual width and height, so that most boxes share one level.
+    shift_x = shift_y = sampled = 0
+    for k in range(0, keys.size, keys.size // 32 + 1):
+        x1, y1, x2, y2 = _box(boxes, keys[k] & LOW_WORD)
+        if x1 < x2 and y1 < y2:
+            shift_x, shift_y, sampled = shift_x + _ordered_key(x2 - x1), shift_y + _ordered_key(y2 - y1), sampled + 1
+    shift_x = ((1 << LEVEL_BITS - 1) - shift_x // _greater(sampled, 1)) & (1 << LEVEL_BITS) - 1
+    shift_y = ((1 << LEVEL_BITS - 1) - shift_y // _greater(sampled, 1)) & (1 << LEVEL_BITS) - 1
+
     used = 0
     for k in range(keys.size):
         i = keys[k] & LOW_WORD
         x1, y1, x2, y2 = _box(boxes, i)
         width, height = float64(x2) - x1, float64(y2) - y1
-        size = (float32(x2 - x1).view(int32) >> 23) // EXPONENTS_PER_LEVEL * SIZE_CLASSES
-        size += (float32(y2 - y1).view(int32) >> 23) // EXPONENTS_PER_LEVEL
+        size = (_ordered_key(x2 - x1) + shift_x >> LEVEL_BITS) * SIZE_CLASSES
+        size += _ordered_key(y2 - y1) + shift_y >> LEVEL_BITS
         if level_of_size[size] == 0:
             levels[used].min_w, levels[used].min_h = width, height
             used += 1
@@ -187,22 +215,35 @@ def fill_grid(boxes: Vector, labels: Vector, keys: Vector, level_of_size: Vector
         level = levels[slots[i]]
         column, row = _cell((float64(x1) + x2) * 0.5, level.per_x), _cell((float64(y1) + y2) * 0.5, level.per_y)
         slots[i] = level.first_bucket + _bucket(level, column, row, labels[i] if labels.size else 0)
-        starts[slots[i]] += 1
+    # Each of these loops jumps about in one array only and is short, so that its cache misses overlap.
+    for k in range(keys.size):
+        starts[slots[keys[k] & LOW_WORD]] += 1
     for bucket in range(buckets):
         starts[bucket + 1] += starts[bucket]
     for k in range(keys.size):
         i = keys[k] & LOW_WORD
         starts[slots[i]] -= 1
-        slots[i] = slot = starts[slots[i]]
+        slots[i] = starts[slots[i]]
+    for k in range(keys.size):
+        classes[slots[keys[k] & LOW_WORD]] = keys[k] & LOW_WORD
+    for slot in range(keys.size):
+        i = int64(classes[slot])
         corners[0, slot], corners[1, slot], corners[2, slot], corners[3, slot] = _box(boxes, i)
-        if labels.size:
-            classes[slot] = labels[i]
+        classes[slot] = labels[i] if labels.size else 0
     return used
 
 
 @helper
 def _filed_box(corners: Vector, slot: int) -> Box:
     return corners[0, slot], corners[1, slot], corners[2, slot], corners[3, slot]
+
+
+@helper
+def _prefetch_slot(grid: tuple[Any, ...], slot: int) -> None:
+    corners, classes = grid[0], grid[1]
+    for row in range(4):
+        _prefetch(corners, row * classes.size + slot)
+    _prefetch(classes, slot)
 
 
 @helper
@@ -233,6 +274,11 @@ def _find_runs(grid: tuple[Any, ...], slot: int, runs: Vector) -> int:
             if bucket + columns > end:
                 runs[count, 0], runs[count, 1] = starts[first], starts[first + bucket + columns - end]
                 count += 1
+    for run in range(count):
+        first, end = int64(runs[run, 0]), int64(runs[run, 1])
+        runs[run, 1] = _lesser(end + ((first - end) & 7), classes.size)  # Whole vectors are quicker than a remainder.
+        for slot in range(first, _lesser(end, first + 64), 16):
+            _prefetch_slot(grid, slot)
     return count
 
 
@@ -247,10 +293,15 @@ def suppress_boxes(
     corners, classes, slots = grid[0], grid[1], grid[2]
     count = 0
     for k in range(keys.size):
+        keys[k] = (int64(slots[keys[k] & LOW_WORD]) << 32) + (keys[k] & LOW_WORD)
+    for k in range(keys.size):
         if count == kept.size:
             break
-        i = int32(keys[k] & LOW_WORD)
-        slot = slots[i]
+        if k + 64 < keys.size:
+            _prefetch(causes, keys[k + 64] >> 32)
+            ahead = keys[k + 16] >> 32
+            _prefetch_slot(grid, ahead * (causes[ahead] == OVER_LIMIT))
+        i, slot = int32(keys[k] & LOW_WORD), keys[k] >> 32
         if causes[slot] != OVER_LIMIT:
             continue
         causes[slot], kept[count] = KEPT, i

@@ -12,7 +12,7 @@ from .request import IOS, MATRIX, Decay, Request, negative_score
 Indices = NDArray[np.int32]
 Floats = NDArray[np.float32]
 
-_NO_LABELS = frozen(np.empty(0, np.int64))
+_NO_LABELS = frozen(np.empty(0, np.int32))
 _SLACK = 1e-4
 """Searches reach this much further than exact arithmetic needs, which is far more than float32 rounding adds."""
 
@@ -22,7 +22,7 @@ class Grid(NamedTuple):
 
     corners: Floats
     """(4, slots): x1, y1, x2 and y2."""
-    classes: NDArray[np.int64]
+    classes: Indices
     slots: Indices
     """The slot of each filed box, by its index."""
     starts: Indices
@@ -123,7 +123,7 @@ def _file_boxes(request: Request, boxes: Floats, keys: NDArray[np.int64], thresh
     count, sizes = len(keys), compiled.SIZE_CLASSES**2
     arrays = (
         np.empty((4, count), np.float32),
-        np.zeros(count, np.int64),
+        np.empty(count, np.int32),
         np.empty(len(boxes), np.int32),
         np.zeros(2 * count + 1, np.int32),
     )
@@ -134,13 +134,13 @@ def _file_boxes(request: Request, boxes: Floats, keys: NDArray[np.int64], thresh
     return Grid(*arrays, levels[:used], reach)
 
 
-def _classes(labels: NDArray[Any] | None) -> NDArray[np.int64]:
+def _classes(labels: NDArray[Any] | None) -> Indices:
     """Integers that are equal where the labels are."""
     if labels is None:
         return _NO_LABELS
-    if labels.dtype.kind == "f":
-        return frozen((labels.astype(np.float64) + 0.0).view(np.int64))  # Adding 0 turns -0 into 0.
-    return frozen(labels, np.int64)
+    with np.errstate(invalid="ignore"):
+        classes = frozen(labels, np.int32)
+    return classes if (classes == labels).all() else frozen(np.unique(labels, return_inverse=True)[1], np.int32)
 
 
 def _runs(grid: Grid) -> NDArray[np.uint32]:
