@@ -3,7 +3,7 @@
 constexpr int CHUNK = 16;
 
 // Whether load_chunk may read the chunk that is `offset` bytes into a run of `size` readable ones.
-__device__ inline bool can_load_chunk(const u8* chunk, i64 offset, i64 size) {
+template <class Index> __device__ inline bool can_load_chunk(const u8* chunk, Index offset, Index size) {
   int before = (u64)chunk % 4;
   return offset >= before && offset - before + (before ? CHUNK + 4 : CHUNK) <= size;
 }

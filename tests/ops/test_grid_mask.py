@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from augscope_ops import grid_mask
-from augscope_ops.gridmask import cpu
+from augscope_ops.gridmask import cpu, gpu
 from tests.ops import references
 from tests.ops.layouts import LAYOUTS, assert_same_bits, noise, place, use_threads
 
@@ -40,7 +40,8 @@ def images(draw, leading=()):
 
 @settings(max_examples=200)
 @given(images(), GRIDS, LAYOUTS, st.integers(1, 15))
-def test_matches_the_reference(backend, image, grid, layout, offset):
+def test_matches_the_reference(backend, monkeypatch, image, grid, layout, offset):
+    monkeypatch.setattr(gpu, "THREADS", 32)
     placed = place(backend, image, layout, offset)
     assert_same_bits(backend.get(grid_mask(placed, **grid)), references.grid_mask(image, **grid))
     assert_same_bits(backend.get(placed), image)
@@ -62,6 +63,14 @@ def test_a_batch_with_shared_and_own_arguments(backend, monkeypatch, batch, grid
     out = place(backend, np.ones_like(batch), out_layout, 5)
     assert grid_mask(place(backend, batch, layout, 2), **arguments, out=out) is out
     assert_same_bits(backend.get(out), np.stack(expected))
+
+
+@pytest.mark.parametrize(("items", "offset", "out_offset"), [(2, 0, 0), (19, 0, 0), (9, 1, 0), (9, 4, 7)])
+def test_frames_that_share_a_grid_and_an_alignment(backend, items, offset, out_offset):
+    clip = noise(np.random.default_rng(0), (items, 48, 37, 3), np.uint8)
+    out = place(backend, np.ones_like(clip), "offset", out_offset)
+    grid_mask(place(backend, clip, "offset", offset), tile=20, angle=0.2, out=out)
+    np.testing.assert_array_equal(backend.get(out), [references.grid_mask(frame, tile=20, angle=0.2) for frame in clip])
 
 
 @pytest.mark.parametrize(

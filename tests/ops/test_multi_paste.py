@@ -44,7 +44,8 @@ def small_tiles(monkeypatch):
     LAYOUTS,
     st.none() | LAYOUTS,
 )
-def test_samples_of_mixed_sizes_match_the_reference(backend, rng, dtypes, channels, layout, out_layout):
+def test_samples_of_mixed_sizes_match_the_reference(backend, monkeypatch, rng, dtypes, channels, layout, out_layout):
+    monkeypatch.setattr(gpu, "SHORT_INDEX_BYTES", int(rng.choice([0, 2**30])))
     samples = [noise(rng, (rng.integers(0, 25), rng.integers(0, 150), channels), dtypes[0]) for _ in range(3)]
     canvases = rng.integers(0, [25, rng.choice([4, 150, 150])], (3, 2))
     ids = [rng.integers(0, 3, rng.integers(0, 7)) for _ in samples]

@@ -9,7 +9,9 @@ from .._arrays import Array
 from .._cuda import ceil_div, cp, instance
 from .._headers import KernelsWithHeader
 
-_THREADS = 256
+THREADS = 256
+_LARGEST_GROUP = 8
+_CHUNKS_PER_THREAD = 4
 _ANY_PIXEL = 0
 _PIXEL_BYTES = (1, 3, 4, 12)
 # Sums and products of numbers this large are never denormal.
@@ -19,7 +21,10 @@ _FAST = {size: instance("blank_squares", size, np.float32) for size in (_ANY_PIX
 _CAREFUL = instance("blank_squares", _ANY_PIXEL, np.float64)
 KERNELS = KernelsWithHeader(__file__, "_memory.cuh", "gridmask.cu", [*_FAST.values(), _CAREFUL])
 
-_LAYOUT = np.dtype([("height", "i8"), ("width", "i8"), ("pixel_bytes", "i8"), ("blocks", "u4"), ("per_item", "u4")])
+_LAYOUT = np.dtype(
+    [(field, "i8") for field in ("items", "item_bytes", "width", "pixel_bytes")]
+    + [(field, "u4") for field in ("blocks", "group", "chunks", "per_item")]
+)
 _GRID = np.dtype([(field, "f4") for field in ("cos", "sin", "shift_x", "shift_y", "ratio")])
 
 
@@ -28,9 +33,13 @@ def blank(source: Array, target: Array, shape: tuple[int, int, int, int], grids:
     items, height, width, pixel_bytes = shape
     careful = np.count_nonzero(grids[np.abs(grids) < _SMALLEST_SAFE])
     name = _CAREFUL if careful else _FAST.get(pixel_bytes, _FAST[_ANY_PIXEL])
+    item_bytes, per_item = height * width * pixel_bytes, len(grids) > 1
+    # Working out the grid costs more than moving a chunk, so items that agree in grid and alignment share that work.
+    group = 1 if per_item or item_bytes % 16 else min(items, _LARGEST_GROUP)
+    chunks = ceil_div(_CHUNKS_PER_THREAD, group)
     # An item may start anywhere in a chunk of 16 bytes, so it can touch one more than its size says.
-    blocks = ceil_div(ceil_div(height * width * pixel_bytes, 16) + 1, _THREADS)
-    layout = np.array([(height, width, pixel_bytes, blocks, len(grids) > 1)], _LAYOUT)
+    blocks = ceil_div(ceil_div(item_bytes, 16) + 1, THREADS * chunks)
+    layout = np.array([(items, item_bytes, width, pixel_bytes, blocks, group, chunks, per_item)], _LAYOUT)
     # A shared grid goes by value, which saves an upload. The kernel then leaves the table alone.
-    table = cp.asarray(grids) if len(grids) > 1 else source
-    KERNELS.launch(name, items * blocks, _THREADS, source, target, layout, grids[0].view(_GRID), table)
+    table = cp.asarray(grids) if per_item else source
+    KERNELS.launch(name, ceil_div(items, group) * blocks, THREADS, source, target, layout, grids[0].view(_GRID), table)

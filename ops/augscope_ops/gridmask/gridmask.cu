@@ -1,6 +1,6 @@
 struct Layout {
-  i64 height, width, pixel_bytes;
-  u32 blocks, per_item;  // Blocks for each item, and whether each item has a grid of its own.
+  i64 items, item_bytes, width, pixel_bytes;
+  u32 blocks, group, chunks, per_item;  // Blocks and items of a group, chunks of a thread, and whether grids differ.
 };
 
 // Cosine, sine and shifts are divided by the tile already.
@@ -75,6 +75,7 @@ __device__ inline u32 blanked_bytes(const Grid& grid, const Layout& layout, i64 
     }
   }
   u32 bits = 0;
+#pragma unroll 1
   for (i64 start = -lead; start < size; start += pixel_bytes, walker.advance())
     if (walker.is_blank(0)) bits |= (1u << min(start + pixel_bytes, (i64)CHUNK)) - (1u << max(start, 0ll));
   return bits;
@@ -83,28 +84,37 @@ __device__ inline u32 blanked_bytes(const Grid& grid, const Layout& layout, i64 
 // Four bits as four bytes: 0 where a bit is set, and 255 elsewhere.
 __device__ inline u32 kept_bytes(u32 bits) { return ~(((bits & 15) * 0x00204081u & 0x01010101u) * 255); }
 
-// A thread writes one chunk of one item. PIXEL is the bytes of a pixel, or 0 for any number. Source may be target.
+// Write one chunk in each of `items` items that lie a multiple of 16 bytes apart.
+__device__ inline void write_chunks(const u8* from, u8* to, u32 blanked, int items, i64 item_bytes) {
+  uint4 kept = make_uint4(kept_bytes(blanked), kept_bytes(blanked >> 4), kept_bytes(blanked >> 8), kept_bytes(blanked >> 12));
+#pragma unroll 1
+  for (; items; --items, from += item_bytes, to += item_bytes) {
+    uint4 bytes = (u16)blanked == 0xffff ? make_uint4(0, 0, 0, 0) : load_chunk(from);
+    *(uint4*)to = make_uint4(bytes.x & kept.x, bytes.y & kept.y, bytes.z & kept.z, bytes.w & kept.w);
+  }
+}
+
+// A thread writes `chunks` chunks, in each item of a group that shares a grid. Source may be target.
+// PIXEL is the bytes of a pixel, or 0 for any number.
 template <int PIXEL, class Real>
 __global__ void blank_squares(const void* source, void* target, Layout layout, Grid grid, const void* grids) {
-  u32 item = blockIdx.x / layout.blocks, block = blockIdx.x % layout.blocks;
-  i64 item_bytes = layout.height * layout.width * layout.pixel_bytes;
+  const i64 item = (i64)(blockIdx.x / layout.blocks) * layout.group, item_bytes = layout.item_bytes;
+  const int items = min((i64)layout.group, layout.items - item), step = blockDim.x * CHUNK;
   const u8* from = (const u8*)source + item * item_bytes;
   u8* to = (u8*)target + item * item_bytes;
-  i64 chunk = ((i64)block * blockDim.x + threadIdx.x) * CHUNK - (i64)((u64)to % CHUNK);
-  i64 offset = max(chunk, 0ll);
-  int size = max(min(chunk + CHUNK, item_bytes) - offset, 0ll);
-  if (size == 0) return;
   if (layout.per_item) grid = ((const Grid*)grids)[item];
-  u32 blanked = blanked_bytes<PIXEL, Real>(grid, layout, offset, size);
-  from += offset, to += offset;
 
-  if (size == CHUNK && (u16)blanked == 0xffff) {
-    *(uint4*)to = make_uint4(0, 0, 0, 0);
-  } else if (size == CHUNK && can_load_chunk(from, offset, item_bytes)) {
-    uint4 bytes = load_chunk(from);
-    *(uint4*)to = make_uint4(bytes.x & kept_bytes(blanked), bytes.y & kept_bytes(blanked >> 4),
-                             bytes.z & kept_bytes(blanked >> 8), bytes.w & kept_bytes(blanked >> 12));
-  } else {
-    for (int i = 0; i < size; ++i) to[i] = blanked >> i & 1 ? 0 : from[i];
+  i64 chunk = (i64)(blockIdx.x % layout.blocks) * layout.chunks * step + threadIdx.x * CHUNK - (i64)((u64)to % CHUNK);
+#pragma unroll 1
+  for (const i64 stop = min(chunk + layout.chunks * step, item_bytes); chunk < stop; chunk += step) {
+    const i64 offset = max(chunk, 0ll);
+    const int size = min(chunk + CHUNK, item_bytes) - offset;
+    const u32 blanked = blanked_bytes<PIXEL, Real>(grid, layout, offset, size);
+    if (size == CHUNK && can_load_chunk(from + offset, offset, item_bytes)) {
+      write_chunks(from + offset, to + offset, blanked, items, item_bytes);
+    } else {
+      for (i64 at = offset; at < items * item_bytes; at += item_bytes)
+        for (int i = 0; i < size; ++i) to[at + i] = blanked >> i & 1 ? 0 : from[at + i];
+    }
   }
 }

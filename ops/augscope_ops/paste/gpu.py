@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._cuda import ceil_div, cp, instance, instances
+from .._cuda import ceil_div, cp, instance
 from .._headers import KernelsWithHeader
 from .plan import Plan
 
 THREADS = 256
 CHUNKS_PER_THREAD = 8
+SHORT_INDEX_BYTES = 1 << 30
+"""Canvases smaller than this are indexed with 32 bits."""
 
-KERNELS = KernelsWithHeader(__file__, "_memory.cuh", "paste.cu", instances("paste_tiles", [False, True]))
+_NAMES = {
+    (converts, short): instance("paste_tiles", converts, np.int32 if short else np.int64)
+    for converts in (False, True)
+    for short in (False, True)
+}
+KERNELS = KernelsWithHeader(__file__, "_memory.cuh", "paste.cu", _NAMES.values())
 
 
 def paste(plan: Plan, kinds: tuple[int, int] | None) -> None:
@@ -19,5 +26,5 @@ def paste(plan: Plan, kinds: tuple[int, int] | None) -> None:
     # A canvas may start anywhere in a chunk of 16 bytes, so it can touch one more than its size says.
     tiles = ceil_div(ceil_div(plan.largest_canvas, 16) + 1, THREADS * CHUNKS_PER_THREAD)
     numbers = map(np.int32, (tiles, CHUNKS_PER_THREAD, *(kinds or (0, 0))))
-    name = instance("paste_tiles", kinds is not None)
+    name = _NAMES[kinds is not None, plan.largest_canvas < SHORT_INDEX_BYTES]
     KERNELS.launch(name, plan.canvases * tiles, THREADS, cp.asarray(plan.table), *numbers)

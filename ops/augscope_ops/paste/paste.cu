@@ -35,97 +35,103 @@ __device__ inline void store_int(u8* target, int kind, i32 value) {
 }
 
 // The last region that covers byte x of row y, if any. `size` is lowered to the bytes for which that stays so.
-__device__ inline const Region* find_owner(const Region* regions, i64 count, i64 y, i64 x, int& size) {
-  for (const Region* region = regions + count; region != regions;) {
-    --region;
-    if (y < region->top || y >= region->bottom || x >= region->right) continue;
-    bool covers = x >= region->left;
-    size = min((i64)size, (covers ? region->right : region->left) - x);
-    if (covers) return region;
+template <class Index>
+__device__ inline const Region* find_owner(const Region* regions, Index count, Index y, Index x, int& size) {
+#pragma unroll 1
+  while (count--) {
+    const Region* region = regions + count;
+    Index top = region->top, bottom = region->bottom, left = region->left, right = region->right;
+    if (y < top || y >= bottom || x >= right) continue;
+    size = min((Index)size, (x >= left ? right : left) - x);
+    if (x >= left) return region;
   }
   return nullptr;
 }
 
 // Write up to one chunk from byte x of row y on, all of which shows the same region or none.
-template <bool CONVERTS>
-__device__ inline void write_run(u8* to, int size, const Region* region, i64 y, i64 x, int source_kind, int target_kind) {
+template <bool CONVERTS, class Index>
+__device__ inline void write_run(u8* to, int size, const Region* region, Index y, Index x, int from_kind, int to_kind) {
   if (!region) {
     if (size == CHUNK) *(uint4*)to = make_uint4(0, 0, 0, 0);
     else for (int i = 0; i < size; ++i) to[i] = 0;
     return;
   }
-  i64 row = (y - region->top) * region->stride, skip = x - region->left;
+  const u8* row = region->source + (y - (Index)region->top) * region->stride;
+  Index skip = x - (Index)region->left;
   if constexpr (CONVERTS) {
-    int from_shift = log2_size(source_kind), to_shift = log2_size(target_kind);
-    const u8* from = region->source + row + (skip >> to_shift << from_shift);
+    int from_shift = log2_size(from_kind), to_shift = log2_size(to_kind);
+    const u8* from = row + ((i64)skip >> to_shift << from_shift);
     for (int i = 0; i < size >> to_shift; ++i)
-      store_int(to + (i << to_shift), target_kind, load_as_int(from + (i << from_shift), source_kind));
+      store_int(to + (i << to_shift), to_kind, load_as_int(from + (i << from_shift), from_kind));
+  } else if (size == CHUNK && can_load_chunk<Index>(row + skip, skip, region->right - region->left)) {
+    *(uint4*)to = load_chunk(row + skip);
   } else {
-    const u8* from = region->source + row + skip;
-    i64 readable = (region->bottom - region->top - 1) * region->stride + region->right - region->left;
-    if (size == CHUNK && can_load_chunk(from, row + skip, readable)) {
-      *(uint4*)to = load_chunk(from);
-      return;
-    }
     // All loads come before the first store, so that they wait for memory together.
     u8 bytes[CHUNK];
 #pragma unroll
-    for (int i = 0; i < CHUNK; ++i) bytes[i] = i < size ? from[i] : 0;
+    for (int i = 0; i < CHUNK; ++i) bytes[i] = i < size ? (row + skip)[i] : 0;
 #pragma unroll
     for (int i = 0; i < CHUNK; ++i)
       if (i < size) to[i] = bytes[i];
   }
 }
 
+// One warp copies the regions that touch bytes `start` to `stop` of a canvas to `nearby`, in order, and counts them.
+__device__ inline i64 find_nearby(const Canvas& canvas, const Region* regions, i64 start, i64 stop, Region* nearby) {
+  i64 count = 0;
+#pragma unroll 1
+  for (i64 first = 0; first < canvas.regions; first += WARP) {
+    Region region = {};
+    if (first + threadIdx.x < canvas.regions) region = regions[first + threadIdx.x];
+    bool touches = region.top < region.bottom && region.left < region.right &&
+                   region.top * canvas.row_bytes + region.left < stop &&
+                   (region.bottom - 1) * canvas.row_bytes + region.right > start;
+    u32 lanes = __ballot_sync(FULL_WARP, touches);
+    i64 place = count + __popc(lanes & ((1u << threadIdx.x) - 1));
+    if (touches && place < NEARBY) nearby[place] = region;
+    count += __popc(lanes);
+  }
+  return count;
+}
+
 // A block takes a tile of a canvas's bytes, and a thread gathers `chunks` chunks of it, each byte written once.
-template <bool CONVERTS>
-__global__ void paste_tiles(const i64* __restrict__ table, int tiles, int chunks, int source_kind, int target_kind) {
+// Index counts within one canvas. As i32 it halves the arithmetic, which would otherwise outlast the memory traffic.
+template <bool CONVERTS, class Index>
+__global__ void paste_tiles(const i64* __restrict__ table, int tiles, int chunks, int from_kind, int to_kind) {
   __shared__ Region nearby[NEARBY];
   __shared__ i64 nearby_count;
 
   const Canvas canvas = ((const Canvas*)table)[blockIdx.x / tiles];
-  const i64 canvas_bytes = canvas.height * canvas.row_bytes;
+  const Index canvas_bytes = canvas.height * canvas.row_bytes, row_bytes = canvas.row_bytes;
   const int step = blockDim.x * CHUNK;
-  const i64 tile = (i64)(blockIdx.x % tiles) * chunks * step - (i64)((u64)canvas.bytes % CHUNK);
-  const i64 tile_end = min(tile + chunks * step, canvas_bytes);
-  if (max(tile, 0ll) >= tile_end) return;
+  const Index tile = (Index)(blockIdx.x % tiles) * chunks * step - (Index)((u64)canvas.bytes % CHUNK);
+  const Index tile_end = min(tile + chunks * step, canvas_bytes);
+  if (max(tile, (Index)0) >= tile_end) return;
 
   const Region* regions = (const Region*)table + canvas.first_region;
   if (threadIdx.x < WARP) {
-    i64 count = 0;
-    for (i64 first = 0; first < canvas.regions; first += WARP) {
-      Region region = {};
-      if (first + threadIdx.x < canvas.regions) region = regions[first + threadIdx.x];
-      bool touches = region.top < region.bottom && region.left < region.right &&
-                     region.top * canvas.row_bytes + region.left < tile_end &&
-                     (region.bottom - 1) * canvas.row_bytes + region.right > tile;
-      u32 lanes = __ballot_sync(FULL_WARP, touches);
-      i64 place = count + __popc(lanes & ((1u << threadIdx.x) - 1));
-      if (touches && place < NEARBY) nearby[place] = region;
-      count += __popc(lanes);
-    }
+    i64 count = find_nearby(canvas, regions, tile, tile_end, nearby);
     if (threadIdx.x == 0) nearby_count = count;
   }
   __syncthreads();
-  i64 count = canvas.regions;
+  Index count = canvas.regions;
   if (nearby_count <= NEARBY) regions = nearby, count = nearby_count;
 
   // A thread divides once, and then steps. Only the canvas's very first chunk can start at a negative x.
-  i64 chunk = tile + threadIdx.x * CHUNK;
-  i64 chunk_y = max(chunk, 0ll) / canvas.row_bytes, chunk_x = chunk - chunk_y * canvas.row_bytes;
-  const int step_y = canvas.row_bytes > step ? 0 : step / (int)canvas.row_bytes;
-  const int step_x = step - step_y * canvas.row_bytes;
+  Index chunk = tile + (Index)threadIdx.x * CHUNK;
+  Index chunk_y = max(chunk, (Index)0) / row_bytes, chunk_x = chunk - chunk_y * row_bytes;
+  const int step_y = row_bytes > step ? 0 : step / (int)row_bytes, step_x = step - step_y * row_bytes;
   for (; chunk < tile_end; chunk += step) {
-    i64 at = max(chunk, 0ll), y = chunk_y, x = max(chunk_x, 0ll);
+    Index at = max(chunk, (Index)0), y = chunk_y, x = max(chunk_x, (Index)0);
     for (int left = min(chunk + CHUNK, canvas_bytes) - at; left > 0;) {
-      int size = min((i64)left, canvas.row_bytes - x);
+      int size = min((Index)left, row_bytes - x);
       const Region* region = find_owner(regions, count, y, x, size);
-      write_run<CONVERTS>(canvas.bytes + at, size, region, y, x, source_kind, target_kind);
+      write_run<CONVERTS>(canvas.bytes + at, size, region, y, x, from_kind, to_kind);
       at += size, x += size, left -= size;
-      if (x == canvas.row_bytes) x = 0, ++y;
+      if (x == row_bytes) x = 0, ++y;
     }
     chunk_y += step_y, chunk_x += step_x;
-    if (chunk_x >= canvas.row_bytes) chunk_x -= canvas.row_bytes, ++chunk_y;
-    while (chunk_x < 0) chunk_x += canvas.row_bytes, --chunk_y;
+    if (chunk_x >= row_bytes) chunk_x -= row_bytes, ++chunk_y;
+    while (chunk_x < 0) chunk_x += row_bytes, --chunk_y;
   }
 }
