@@ -1,0 +1,30 @@
+"""The app's navigation. Start it with ``augscope``, or with ``streamlit run app.py``."""
+
+from pathlib import Path
+
+import streamlit as st
+
+PAGES = {
+    "home": "Home",
+    "data": "Data",
+    "mask_pixel": "Mask pixel",
+    "grid_mask": "GridMask",
+    "paste": "Paste",
+    "crop": "Crop",
+    "nms": "NMS",
+    "recipe": "Recipe",
+}
+
+
+def main() -> None:
+    """Run the page that the address names. Pages have no icons, since Streamlit would fetch those from another host."""
+    folder = Path(__file__).resolve().with_name("pages")
+    pages = [
+        st.Page(folder / f"{name}.py", title=title, url_path=name.replace("_", "-"), default=name == "home")
+        for name, title in PAGES.items()
+    ]
+    st.navigation(pages, position="top").run()
+
+
+# As a plain script beside pages/, a first visit that links straight to a page would skip the navigation.
+app = st.App(main)

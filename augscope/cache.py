@@ -59,6 +59,10 @@ class ByteCache:
             return make()
         return self.get(key, lambda: freeze(make()), owner=array)
 
+    def token(self, owner: Any) -> object:
+        """Return a key that stands for an object without keeping it alive, and is never reused as its id may be."""
+        return self.get("token", object, owner=owner)
+
     def _sweep(self) -> None:
         while self._orphans:
             self._drop(self._orphans.popleft())

@@ -28,7 +28,7 @@ MAX_FILES = 5_000_000
 """Files of one set."""
 
 MAX_ZIP_RATIO = 200
-"""How many times its packed size a large zip, or a large label file in one, may expand to."""
+"""How many times its packed size a large zip or .npz file, or the text in a zip, may expand to."""
 
 MAX_XML_DEPTH = 64
 """Nesting of an XML label file. JSON and YAML stop at Python's recursion limit."""
@@ -37,4 +37,7 @@ MAX_NAMES_BYTES = 2**20
 """Bytes of a file of class names."""
 
 MAX_BOXES = 20_000_000
-"""Boxes of one .npz file, where they pack far more tightly than in text."""
+"""Boxes of one .npz file, and lines of one table or YOLO file."""
+
+MAX_UPLOAD_BYTES = 2 << 30
+"""Bytes that one visitor may have uploaded at a time."""

@@ -37,6 +37,14 @@ class Settings(BaseModel):
         """Return a copy with some fields replaced, checked as a new one is."""
         return type(self)(**{**dict(self), **changes})
 
+    def adjusted(self, **changes: Any) -> Self:
+        """Like `but`, for a person at the controls: a field that a change rules out gives way."""
+        return self.but(**changes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields as plain JSON values."""
+        return self.model_dump(mode="json")
+
 
 def unknown(what: str, name: Any, known: Iterable[str]) -> str:
     """Say that a name is unknown, and what may have been meant."""

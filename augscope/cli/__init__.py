@@ -1,1 +1,38 @@
-"""The `augscope` command."""
+"""The command line."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from augscope.cli.check import check
+from augscope.cli.doctor import doctor
+from augscope.cli.export import export
+from augscope.cli.serve import serve
+from augscope.errors import AugscopeError
+
+_COMMANDS = {"app": serve, "check": check, "export": export, "doctor": doctor}
+
+app = typer.Typer(
+    help="See what an augmentation or a suppression does to your own images and labels.\n\n"
+    "With no command, augscope runs the app: augscope PATH ... --port N --host H --no-browser",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name, _command in _COMMANDS.items():
+    app.command(_name)(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, and exit with its status: 2 for input that cannot be used."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if not words or words[0] not in (*_COMMANDS, "-h", "--help"):
+        words.insert(0, "app")
+    try:
+        app(words, prog_name="augscope")
+    except (AugscopeError, OSError, MemoryError) as error:
+        typer.echo(f"augscope: {str(error) or 'out of memory'}", err=True)
+        sys.exit(2)

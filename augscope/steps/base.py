@@ -119,7 +119,7 @@ class Step(Settings):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the step as a recipe file holds it."""
-        values = self.model_dump(mode="json")
+        values = super().to_dict()
         return {"op": self.op, **{name: values[name] for name in parameters(type(self))}}
 
 

@@ -102,6 +102,10 @@ class ForegroundCrop(Step):
             raise ValueError("threshold and value cannot both be given")
         return self
 
+    def adjusted(self, **changes: Any) -> Self:
+        chosen = changes.get("threshold") is not None or changes.get("value") is not None
+        return self.but(**{"threshold": None, "value": None} | changes if chosen else changes)
+
     def _asked(self, sample: Sample) -> tuple[int, ...]:
         """The size on the last axes. A clip's frames, and a volume's slices under a flat size, are all kept."""
         return (self.size,) * (3 if sample.kind == "volume" else 2) if isinstance(self.size, int) else self.size
@@ -116,7 +120,7 @@ class ForegroundCrop(Step):
         return size if self.pad else tuple(map(min, size, shape))
 
     def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
-        """Adds ``forced``, the ``position`` drawn, its ``label``, whether that is a ``hit``, the window's ``begin``, and ``fell_back``.
+        """Adds ``forced``, the ``position`` drawn, its ``label``, ``hit``, ``fell_back`` and the window's ``begin``.
 
         ``sought`` is the one label that a draw looked for, or NaN, and ``seed`` is the operator's.
         """

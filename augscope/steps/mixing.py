@@ -117,7 +117,7 @@ class Mosaic(Mixing):
         bool,
         Flag(
             label="Scale to fit",
-            help="Scale each picture until it just covers its quarter. When this is off, pixels are copied as they are.",
+            help="Scale each picture until it just covers its quarter. Otherwise pixels are copied as they are.",
         ),
     ] = True
 

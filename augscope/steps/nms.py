@@ -102,6 +102,9 @@ class Nms(Step):
             raise ValueError(f"metric must be iou with method {self.method}, got {self.metric!r}")
         return self
 
+    def adjusted(self, **changes: Any) -> Self:
+        return self.but(**changes if changes.get("method", self.method) == "hard" else changes | {"metric": "iou"})
+
     def operator_input(self, detections: Boxes, choice: Choices) -> tuple[NDArray[Any], NDArray[Any], dict[str, Any]]:
         """Return boxes, scores and keywords for `nms`, or for `soft_nms` when the method is soft.
 

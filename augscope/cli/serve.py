@@ -1,0 +1,49 @@
+"""`augscope`, with no command: the app."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from augscope.cli import options
+from augscope.errors import AugscopeError
+from augscope.served import APP_FOLDER, BUNDLED, SERVED, UPLOADS
+
+
+def serve(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[PATH]...", help="Folders, zips or files to open beside the samples.", show_default=False
+        ),
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="By default, the first free one from 8501.")
+    ] = None,
+    host: Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")] = False,
+    labels: options.LabelsOption = None,
+    masks: options.MasksOption = None,
+    detections: options.DetectionsOption = None,
+    box_format: options.BoxFormatOption = None,
+    normalized: options.NormalizedOption = None,
+    ignore_label: options.IgnoreLabelOption = "auto",
+) -> None:
+    """Run the app, on the samples and on each PATH."""
+    if (labels or masks or detections) and len(paths or ()) != 1:
+        raise AugscopeError("--labels, --masks and --detections go with exactly one PATH.")
+    for path in paths or ():
+        name = base = path.resolve().name or "data"
+        for number in range(2, len(SERVED) + 4):
+            if name in (*SERVED, *BUNDLED, UPLOADS):
+                name = f"{base} ({number})"
+        SERVED[name] = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label)
+
+    from streamlit.web import cli
+
+    flags = [f"--server.address={host}"]
+    flags += [f"--server.port={port}"] if port else []
+    flags += ["--server.headless=true"] if no_browser else []
+    # Given no name to print, Streamlit asks a public service for this machine's address.
+    flags += ["--browser.serverAddress=localhost"] if host in ("0.0.0.0", "::") else []
+    cli.main(["run", str(APP_FOLDER / "app.py"), *flags], prog_name="augscope")

@@ -1,0 +1,23 @@
+"""Where the app's own files are, and the sets that the command line has asked it to serve."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from augscope.formats import FileDataset
+
+_PACKAGE = Path(__file__).resolve().parent
+
+APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
+"""Holds ``app.py``, ``pages/`` and ``sample_data/``: the clone itself, or their copy inside a wheel."""
+
+SERVED: dict[str, FileDataset] = {}
+"""By the name that links use. It is filled before the server starts, so no page ever takes a path."""
+
+BUNDLED = {"photos": "Sample photos", "nuclei": "Sample nuclei", "volume": "Sample volume", "clip": "Sample clip"}
+"""The folders of ``sample_data/``, and their captions."""
+
+UPLOADS = "uploads"
+"""The name of a visitor's own files."""

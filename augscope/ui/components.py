@@ -1,0 +1,22 @@
+"""Registers the browser-side components, whose scripts and styles are in ``web/``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+WEB = Path(__file__).with_name("web")
+
+
+def component(name: str, *helpers: str) -> Any:
+    """Return the component whose entry point is ``web/NAME.js``. The scripts named in `helpers` are put before it."""
+    script = "\n".join((WEB / f"{part}.js").read_text(encoding="utf-8") for part in ("dom", *helpers, name))
+    return st.components.v2.component(
+        f"augscope_{name}", html=f'<div class="as-{name}"></div>', js=script, isolate_styles=False
+    )
+
+
+def nothing() -> None:
+    """The callback of an event that is only read afterwards. A component reports just the events that have one."""

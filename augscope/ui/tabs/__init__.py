@@ -1,0 +1,1 @@
+"""The tabs under a picture. Each is a function of the draw in view."""

@@ -1,0 +1,108 @@
+"""The tabs in which boxes and paste regions are edited as tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from augscope.boxes import Boxes
+from augscope.errors import RecipeError
+from augscope.steps import Region
+from augscope.ui import edits
+from augscope.ui.compute import Work
+from augscope.ui.edits import Change, Which
+from augscope.ui.visit import visit
+
+_CORNERS = ["x1", "y1", "x2", "y2"]
+_MOST_ROWS = 2000
+_PAIRS = {"in_anchor": ("from y", "from x"), "shape": ("height", "width"), "out_anchor": ("to y", "to x")}
+
+
+def _editor(key: str, table: pd.DataFrame, save: Callable[[pd.DataFrame], None], **options: Any) -> None:
+    """Show a table whose every change is saved at once. It then starts afresh from the saved state."""
+    turn = st.session_state.get(f"{key} turn", 0)
+    # A row is added only with the button under the table, so that it never starts out half empty.
+    edited = st.data_editor(table, key=f"{key} {turn}", num_rows="delete", hide_index=True, **options)
+    if not edited.equals(table):
+        st.session_state[f"{key} turn"] = turn + 1
+        try:
+            save(edited)
+        except RecipeError as error:
+            visit().errors.append(f"That change was not made: {error}")
+        st.rerun()
+
+
+def boxes_tab(which: Which) -> Callable[[Work], None]:
+    """Return the tab for a sample's labelled boxes or for its detections."""
+
+    def show(work: Work) -> None:
+        sample, subject = work.sample, work.chosen.subject
+        boxes: Boxes = getattr(sample, which)
+        change = edits.change_of(subject, which)
+        labels = sorted({*sample.classes, *boxes.labels.tolist()})
+        names = {
+            f"{sample.class_name(label)} ({label})" if label in sample.classes else str(label): label
+            for label in labels
+        }
+        captions = {label: name for name, label in names.items()}
+        rows = np.sort(np.argsort(-boxes.scores, kind="stable")[:_MOST_ROWS])
+        table = pd.DataFrame(boxes.xyxy[rows], columns=_CORNERS, index=rows)
+        table.insert(0, "class", pd.Series([captions[label] for label in boxes.labels[rows]], rows, dtype="str"))
+        if which == "detections":
+            table["score"] = boxes.scores[rows].astype(np.float64)
+
+        def save(edited: pd.DataFrame) -> None:
+            before = table.loc[edited.index]
+            altered = edited[(edited.ne(before) & ~(edited.isna() & before.isna())).any(axis=1)]
+            new = [(*row[_CORNERS], names.get(row["class"]), row.get("score", 1.0)) for _, row in altered.iterrows()]
+            gone = {*table.index.difference(edited.index), *altered.index}
+            edits.set_change(subject, which, change.replacing(gone, new, len(boxes)))
+
+        st.caption(
+            "Corners are in pixels. Select rows by their left edge to delete them. Your files are never changed."
+            + (f" These are the {_MOST_ROWS:,} best of {len(boxes):,}." if len(boxes) > _MOST_ROWS else "")
+        )
+        columns = {"class": st.column_config.SelectboxColumn(options=list(names), required=True)}
+        _editor(f"{which} table", table, save, column_config=columns)
+        height, width = sample.size
+        with st.container(horizontal=True):
+            if st.button("Add a box", icon=":material/add:"):
+                corners = width // 4, height // 4, width * 3 // 4, height * 3 // 4
+                edits.add_box(subject, which, corners, labels[0] if labels else 0, 0.9)
+                st.rerun()
+            if st.button("Undo all my changes", icon=":material/undo:", disabled=change == Change()):
+                edits.set_change(subject, which, Change())
+                st.rerun()
+
+    return show
+
+
+def regions_table(key: str, regions: tuple[Region, ...], save: Callable[[list[Any]], None]) -> None:
+    """Show a paste step's regions as a table. `save` takes the new list, and may raise a RecipeError."""
+    table = pd.DataFrame({"source": pd.Series([str(region.source) for region in regions], dtype="str")})
+    for field, columns in _PAIRS.items():
+        table[list(columns)] = np.array([getattr(region, field) or (np.nan,) * 2 for region in regions]).reshape(-1, 2)
+    table["relative"] = pd.Series([region.relative for region in regions], dtype=bool)
+
+    def region_of(row: Any) -> dict[str, Any]:
+        source = row["source"] if isinstance(row["source"], str) else "0"
+        pairs = {field: row[list(columns)].astype(float) for field, columns in _PAIRS.items()}
+        # One extent alone stands for both, so that they can be typed one after the other.
+        given = {field: pair.ffill().bfill().tolist() for field, pair in pairs.items() if pair.notna().any()}
+        return {"source": int(source) if source.isdecimal() else source, "relative": bool(row["relative"]), **given}
+
+    st.caption(
+        "Regions are pasted from the top down. Source 0 is the sample, 1 and up are random partners, and a sample's "
+        "name is that sample. With no height and width, a region takes the rest of its source."
+    )
+    columns_help = {"relative": st.column_config.CheckboxColumn(help="Shares from 0 to 1 instead of pixels.")}
+    _editor(
+        key, table, lambda edited: save([region_of(row) for _, row in edited.iterrows()]), column_config=columns_help
+    )
+    if st.button("Add a region", key=f"{key} add", icon=":material/add:"):
+        save([*regions, Region(source=1, shape=(64, 64))])
+        st.rerun()

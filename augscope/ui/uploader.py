@@ -1,0 +1,89 @@
+"""The widgets that take a visitor's files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from augscope.errors import DataError
+from augscope.ui import library
+from augscope.ui.text import USER_ERRORS, message_of
+from augscope.ui.uploads import Role, Uploads
+from augscope.ui.visit import visit
+
+Files = list[tuple[str, bytes]]
+
+ANYTHING = "Images, masks, labels, detections, or a zip of them. Files that you add later join the earlier ones."
+
+
+def file_input(key: str, label: str, take: Callable[[Files], None], **options: Any) -> None:
+    """Show an uploader that hands its files to `take`, and is then empty again. An error of `take` is shown."""
+    turn = st.session_state.get(f"{key} turn", 0)
+
+    def changed() -> None:
+        uploaded = st.session_state[f"{key} {turn}"] or []
+        uploaded = uploaded if isinstance(uploaded, list) else [uploaded]
+        st.session_state[f"{key} turn"] = turn + 1
+        # Streamlit would hold the bytes in memory until the visitor leaves.
+        if context := get_script_run_ctx():
+            for file in uploaded:
+                context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
+        try:
+            if uploaded:
+                take([(file.name, file.getvalue()) for file in uploaded])
+        except USER_ERRORS as error:
+            visit().errors.append(message_of(error))
+
+    st.file_uploader(label, key=f"{key} {turn}", on_change=changed, **options)
+
+
+def data_input(key: str, label: str, role: Role = "files", **options: Any) -> None:
+    """Show an uploader whose files join the visitor's set."""
+    file_input(key, label, lambda files: _add(role, files), **{"accept_multiple_files": True} | options)
+
+
+def _add(role: Role, files: Files) -> None:
+    before = visit().kept.get(library.UPLOADS)
+    adopt((before.owner if before else Uploads()).with_files(role, files), [name for name, _ in files])
+
+
+def adopt(uploads: Uploads, added: list[str]) -> None:
+    """Make these the visitor's files, unless those just `added` are all unusable, and go to the first new sample."""
+    state = visit()
+    before, dataset = state.kept.get(library.UPLOADS), uploads.open()
+    new = [name for name in dataset.names if before is None or name not in before.positions or name in added]
+    names = new or [name for name in [state.sample_name] if name in dataset.positions] or list(dataset.names)
+    for tried, name in enumerate(names, 1):
+        try:
+            library.Shelf(library.UPLOADS, dataset, library.Edits()).read(dataset.positions[name])
+            break
+        except DataError:
+            if tried == len(names):
+                raise
+    known = set() if before is None else {finding.message for finding in before.findings}
+    state.errors += [finding.message for finding in dataset.findings if finding.fault and finding.message not in known][
+        :3
+    ]
+    state.kept[library.UPLOADS] = dataset
+    library.choose(library.UPLOADS, name)
+
+
+def clear() -> None:
+    """Forget the visitor's files."""
+    state = visit()
+    state.kept.pop(library.UPLOADS, None)
+    if state.set_name == library.UPLOADS:
+        state.set_name = state.sample_name = None
+
+
+def more_inputs() -> None:
+    """Show the uploaders for a folder, and for files whose names do not tell what they are."""
+    data_input("folder", "A whole folder", accept_multiple_files="directory")
+    data_input("masks", "Mask", "masks", help="For a mask whose name does not pair it with its image.")
+    data_input("labels", "Labelled boxes", "labels", help="COCO, YOLO, Pascal VOC or CSV.")
+    data_input("detections", "Detections", "detections", help="COCO results, YOLO or CSV with scores, or .npz.")
+    if library.UPLOADS in visit().kept:
+        st.button("Clear my files", on_click=clear, icon=":material/delete:")

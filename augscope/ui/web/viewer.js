@@ -1,0 +1,158 @@
+// The viewer. It is never remounted, and it keeps the zoom itself, so a new picture changes nothing else.
+
+const NARROWEST = 6; // pixels across the view at the deepest zoom
+const ROOM_TAKEN = 290; // screen pixels that the rest of a page needs, for the picture to be in view without scrolling
+
+const loadPlotly = library => window.augscopePlotly ??= new Promise((resolve, onerror) => document.head.append(
+  el("script", {src: `component/${library}/plotly.min.js`, onerror, onload: () => resolve(window.Plotly)})));
+
+class Viewer {
+  constructor(root) {
+    Object.assign(this, {root, zooms: {}, cells: [], tool: "draw", scrolledAt: -1e9, zoomedAt: -1e9});
+    this.gone = new AbortController();
+    for (const part of ["headlines", "plot", "titles", "band", "reading", "legend", "footnote", "remark", "notices"]) {
+      this[part] = el("div", {className: `as-${part}`});
+    }
+    this.notices.setAttribute("role", "status");
+    this.tags = el("canvas", {className: "as-tags"});
+    this.stage = el("div", {className: "as-stage", role: "img"}, this.plot, this.tags, this.titles, this.band);
+    this.tools = {
+      pan: iconButton("pan_tool", "Drag to pan", () => this.choose("pan")),
+      draw: iconButton("highlight_alt", "Drag to draw a rectangle (or hold Shift)", () => this.choose("draw")),
+    };
+    const zoomMain = factor => () => this.zoomBy(this.data.panes.findIndex(pane => !pane.minor), factor);
+    const tools = el("div", {className: "as-tools"}, this.tools.draw, this.tools.pan,
+      iconButton("zoom_in", "Zoom in", zoomMain(0.5)), iconButton("zoom_out", "Zoom out", zoomMain(2)),
+      iconButton("fit_screen", "Show the whole picture", () => this.reset()));
+    root.append(
+      el("div", {className: "as-top"}, this.headlines, tools), this.stage,
+      el("div", {className: "as-status"}, this.legend, this.reading, this.footnote), this.remark, this.notices);
+    listen(this);
+    window.addEventListener("resize", () => this.redraw(), {signal: this.gone.signal});
+    new ResizeObserver(([{contentRect: {width}}]) => {
+      if (!root.isConnected) return this.gone.abort();
+      const changed = width !== this.width;
+      this.width = width;
+      if (changed) this.redraw();
+    }).observe(root);
+  }
+
+  update(data, send) {
+    const changed = data.version !== this.data?.version;
+    if (data.subject !== this.data?.subject) Object.assign(this, {zooms: {}, tool: "draw"});
+    Object.assign(this, {data, send});
+    fill(this.headlines, data.headlines, ({label, value, help}) =>
+      el("div", {className: "as-headline", title: help}, el("span", {}, label), el("strong", {}, value)));
+    fill(this.notices, data.notices, text => el("div", {className: "as-notice"}, icon("warning"), el("span", {}, text)));
+    fill(this.legend, data.legend, ([colour, text]) => el("span", {}, el("i", {style: `background:${colour}`}), text));
+    fill(this.remark, [data.remark], text => text);
+    fill(this.footnote, [data.footnote], text => el("span", {title: text}, text));
+    this.choose(this.tool);
+    if (changed) this.draw();
+  }
+
+  async draw() {
+    const Plotly = await loadPlotly(this.data.library);
+    const {panes, version} = this.data, width = Math.floor(this.width ?? this.root.clientWidth);
+    if (width < 50 || !panes.length) return;
+    const {height, cells} = arrange(panes, width, this.data.height ?? clamp(window.innerHeight - ROOM_TAKEN, 280, 900));
+    this.cells = cells;
+    const views = panes.map((_, index) => this.viewAt(index));
+    this.stage.style.height = `${height}px`;
+    this.stage.setAttribute("aria-label", panes.map(pane => pane.title).join("; "));
+    fill(this.titles, panes.map((pane, index) => [pane.title, cells[index]]), ([title, [x1, y1, x2]]) =>
+      el("span", {title, style: `left:${x1}px;top:${y1 - TITLE}px;width:${x2 - x1}px`}, title));
+    this.font ??= getComputedStyle(this.root).fontFamily;
+    drawTags(this.tags, panes, cells, views, width, height, this.font);
+    await Plotly.react(this.plot, figureOf(panes, cells, views, width, height));
+    sharpen(this.plot, panes);
+    this.root.dataset.version = version;
+  }
+
+  redraw() {
+    this.frame ??= requestAnimationFrame(() => {
+      this.frame = null;
+      this.draw();
+    });
+  }
+
+  isZoomed(index) { return this.data.panes[index].link in this.zooms; }
+
+  viewAt(index) {
+    const pane = this.data.panes[index];
+    return viewOf(pane, this.cells[index], this.zooms[pane.link]);
+  }
+
+  reachAt(index) {
+    const view = this.viewAt(index), cell = this.cells[index];
+    return (view[2] - view[0]) / (cell[2] - cell[0]);
+  }
+
+  zoomBy(index, factor, about) {
+    if (!this.cells[index]) return;
+    const pane = this.data.panes[index], view = this.viewAt(index), home = viewOf(pane, this.cells[index]);
+    const span = view[2] - view[0];
+    if (span * factor >= (home[2] - home[0]) * 0.999) return this.reset(pane.link);
+    const centre = about ?? [0, 1].map(axis => (view[axis] + view[axis + 2]) / 2);
+    const held = Math.max(factor, Math.min(1, NARROWEST / span));
+    if (!this.isZoomed(index)) this.choose("pan");
+    this.setView(index, view.map((value, at) => centre[at % 2] + (value - centre[at % 2]) * held));
+  }
+
+  setView(index, view) {
+    const pane = this.data.panes[index];
+    const off = [0, 1].map(axis => {
+      const centre = (view[axis] + view[axis + 2]) / 2;
+      return clamp(centre, 0, pane.size[axis]) - centre;
+    });
+    this.zooms[pane.link] = mapped(view.map((value, at) => value + off[at % 2]), boundsOf(pane), pane.frame);
+    this.moved();
+  }
+
+  reset(link) {
+    if (link === undefined) this.zooms = {};
+    else delete this.zooms[link];
+    this.choose("draw");
+    this.moved();
+  }
+
+  // Shows the new view at once from the pixels at hand, and asks for true ones when the view comes to rest.
+  moved() {
+    this.redraw();
+    clearTimeout(this.resting);
+    this.resting = setTimeout(() => this.send.state("view", {subject: this.data.subject, zooms: this.zooms}), 120);
+  }
+
+  choose(tool) {
+    this.tool = tool;
+    const draws = this.data.drag !== null;
+    for (const [name, button] of Object.entries(this.tools)) {
+      button.hidden = !draws;
+      button.setAttribute("aria-pressed", name === tool);
+    }
+    this.stage.dataset.tool = draws && tool === "draw" ? "draw" : Object.keys(this.zooms).length || draws ? "pan" : "";
+    this.read();
+  }
+
+  point(pane, pixel) {
+    const inside = pixel?.every((value, axis) => 0 <= value && value < this.data.panes[pane]?.size[axis]);
+    this.pointer = inside ? {pane, x: pixel[0], y: pixel[1]} : null;
+    this.read();
+    clearTimeout(this.pointing);
+    if (inside) this.pointing = setTimeout(() => this.send.state("probe", this.pointer), 90);
+  }
+
+  read() {
+    const {pointer, data: {probe, click, drag}} = this;
+    const known = pointer && ["pane", "x", "y"].every(name => probe?.[name] === pointer[name]) && probe.text;
+    const dragging = drag !== null && `${this.tool === "draw" ? "Drag" : "Shift-drag"} ${drag}`;
+    const hints = ["Scroll to zoom", dragging, click !== null && `Click ${click}`];
+    const parts = pointer ? [`x ${pointer.x}, y ${pointer.y}`, known] : hints;
+    fill(this.reading, [parts.filter(Boolean).join(" · ")], text => text);
+  }
+}
+
+export default function ({parentElement, data, setStateValue, setTriggerValue}) {
+  const root = parentElement.querySelector(".as-viewer");
+  (root.viewer ??= new Viewer(root)).update(data, {state: setStateValue, trigger: setTriggerValue});
+}

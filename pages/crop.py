@@ -1,0 +1,3 @@
+from augscope.ui.operators.crop import CropPage
+
+CropPage().show()

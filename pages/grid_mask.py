@@ -1,0 +1,3 @@
+from augscope.ui.operators.grid_mask import GridMaskPage
+
+GridMaskPage().show()

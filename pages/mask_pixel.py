@@ -1,0 +1,3 @@
+from augscope.ui.operators.mask_pixel import MaskPixelPage
+
+MaskPixelPage().show()

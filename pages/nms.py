@@ -1,0 +1,3 @@
+from augscope.ui.operators.nms import NmsPage
+
+NmsPage().show()

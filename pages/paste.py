@@ -1,0 +1,3 @@
+from augscope.ui.operators.paste import PastePage
+
+PastePage().show()
