@@ -17,6 +17,7 @@ from augscope.ui.visit import visit
 _LISTED = 100
 """Samples listed on each side of the chosen one. Any other is reached by typing part of its name."""
 
+_MOST_MESSAGES = 5
 _MARK = (WEB / "mark.svg").read_text(encoding="utf-8")
 
 
@@ -40,7 +41,7 @@ def toolbar(title: str, actions: Callable[[], None] | None = None) -> None:
         sample_picker()
         st.space("stretch")
         device_picker()
-        with st.container(key="quick-upload", width=116):
+        with st.container(key="quick-upload", width=96):
             data_input("upload", "Upload your files", help=ANYTHING, label_visibility="collapsed")
         with st.popover("More", icon=":material/folder_open:", help="Open a folder, or say which file is the mask."):
             more_inputs()
@@ -49,14 +50,18 @@ def toolbar(title: str, actions: Callable[[], None] | None = None) -> None:
 
 
 def messages() -> None:
-    """Show the notices and errors that have come up. They take one place in the page, however many they are."""
+    """Show the notices and errors that have come up, until they are dismissed or newer ones replace them."""
     state = visit()
-    with st.container():
-        for error in dict.fromkeys(state.errors):
-            st.error(plain(error), icon=":material/error:")
-        for notice in dict.fromkeys(state.notices):
-            st.warning(plain(notice), icon=":material/info:")
-    state.errors, state.notices = [], []
+    if state.errors or state.notices:
+        state.kept["messages"] = dict.fromkeys(state.errors, True) | dict.fromkeys(state.notices, False)
+        state.errors, state.notices = [], []
+    if "messages" not in state.kept:
+        return
+    with st.container(key="messages", horizontal=True, wrap=False, gap="xsmall"):
+        with st.container(gap="xsmall"):
+            for text, is_error in list(state.kept["messages"].items())[:_MOST_MESSAGES]:
+                (st.error if is_error else st.warning)(plain(text))
+        st.button("Dismiss", type="tertiary", on_click=state.kept.pop, args=("messages", None))
 
 
 def sample_picker() -> None:

@@ -177,6 +177,7 @@ def choose(set_name: str, sample_name: str | None = None) -> None:
     """Go to a sample, or with no name to a set's first."""
     state = visit()
     state.set_name, state.sample_name = set_name, sample_name
+    state.kept.pop("messages", None)
     PLACE.update(frame=None)
 
 

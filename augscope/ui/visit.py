@@ -36,7 +36,7 @@ class Visit:
     unread : dict
         The parts of the link that no page has asked for yet. They stay in the link.
     notices, errors : list of str
-        Shown once, at the top of the next page.
+        For the top of the next page that is drawn.
     kept : dict
         What other modules keep for this visitor, each under its own key; never part of a link.
     """

@@ -121,7 +121,8 @@ class Reasons:
         if self.is_soft:
             text = f"{self.name(row)} decayed to {final:.3f}, most of all under {self.name(winner)}: IoU {overlap:.3f}."
         else:
-            text = f"{self.name(row)} was suppressed by {self.name(winner)}: {self.measure} {overlap:.3f} > {self.threshold:g}."
+            reason = f"{self.measure} {overlap:.3f} > {self.threshold:g}"
+            text = f"{self.name(row)} was suppressed by {self.name(winner)}: {reason}."
         common = area(shared).item()
         text += f" They share {common:,.0f} of the {area(pair).sum() - common:,.0f} pixels that they cover."
         return text, [Outlines(shared, SHARED, "filled"), self._outlines([winner], WINNER), *layers]

@@ -18,6 +18,7 @@ from augscope.ui import chrome, edits, library, live
 from augscope.ui.compute import Work, traced
 from augscope.ui.controls import Section, controls
 from augscope.ui.downloads import download_menu
+from augscope.ui.jobs import foreground
 from augscope.ui.library import PLACE, Chosen
 from augscope.ui.picture.scene import Headline, Scene
 from augscope.ui.recipe_state import add_step
@@ -121,7 +122,7 @@ class OperatorPage:
 def _live(page: OperatorPage, panel: Any) -> None:
     chosen, sections = library.chosen(), [page.step_section()]
     live.remember(None)
-    with st.container(), guarded():
+    with st.container(), guarded(), foreground():
         sections = page.sections(chosen)
         work = page.work(chosen)
         scene = page.scene(work)

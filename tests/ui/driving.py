@@ -1,0 +1,115 @@
+"""Drives the app under AppTest, which runs no JavaScript: events are sent as the scripts would send them."""
+
+import io
+import json
+import uuid
+from concurrent.futures import wait
+from urllib.parse import parse_qsl
+
+from PIL import Image
+from streamlit import config
+from streamlit.components.v2.bidi_component.main import _make_trigger_id
+from streamlit.testing.v1 import AppTest
+from streamlit.util import calc_hash
+
+from augscope.served import APP_FOLDER
+
+# AppTest.from_file draws nothing for a file that ends in st.App.
+_SCRIPT = f"import runpy; runpy.run_path({str(APP_FOLDER / 'app.py')!r})['main']()"
+
+
+def open_page(path, link=None):
+    """Come to a page, such as "grid-mask", as a new visitor. `link` has the parts of the query string."""
+    config.set_option("client.showErrorDetails", "full")
+    app = AppTest.from_string(_SCRIPT, default_timeout=120)
+    app.query_params.update(link or {})
+    return go_to(app, path)
+
+
+def go_to(app, path):
+    app._page_hash = calc_hash(path or "home")  # switch_page knows the pages only after a first run
+    return run(app)
+
+
+def run(app, states=None):
+    """Run the page, which must not end in a traceback."""
+    app.run() if states is None else app._run(states)
+    assert not app.exception, "\n".join([app.exception[0].message, *app.exception[0].stack_trace])
+    return app
+
+
+def finish_jobs(app):
+    """Wait for background work, and run the page until it starts no more."""
+    while True:
+        jobs = list(app.session_state["visit"].kept.get("jobs", {}).values())
+        wait([job.future for job in jobs if not job.cancelled], 120)
+        if list(run(app).session_state["visit"].kept.get("jobs", {}).values()) == jobs:
+            return app
+
+
+def _component(app, key):
+    found = [element.proto for element in app.get("bidi_component") if element.proto.id.endswith(f"-{key}")]
+    assert len(found) == 1, (key, alerts(app))
+    return found[0]
+
+
+def shown(app, key="viewer"):
+    """Return the data that the component of that key was last given."""
+    return json.loads(_component(app, key).json)
+
+
+def set_state(app, key, **state):
+    states = app._tree.get_widget_states()
+    states.widgets.add(id=_component(app, key).id, json_value=json.dumps(state))
+    return run(app, states)
+
+
+def edit(app, section, key="controls", **changes):
+    """Move controls of a panel."""
+    return set_state(app, key, edit={"id": uuid.uuid4().hex, "changes": {section: changes}})
+
+
+def gesture(app, event, key="viewer", **value):
+    """Send a viewer's "click" (pane, x, y) or "drag" (pane, xyxy)."""
+    states = app._tree.get_widget_states()
+    payload = json.dumps([{"event": event, "value": value}])
+    states.widgets.add(id=_make_trigger_id(_component(app, key).id, "events"), json_trigger_value=payload)
+    return run(app, states)
+
+
+def open_tab(app, title, label):
+    """Open a tab of the page with that title."""
+    app.session_state[f"{title} tab"] = label
+    return run(app)
+
+
+def upload(app, *files, label="Upload your files"):
+    """Give files, as (name, bytes), to the uploader whose label starts so."""
+    uploader = next(each for each in app.file_uploader if each.label.startswith(label))
+    typed = [(name, content, "application/octet-stream") for name, content in files]
+    uploader.set_value(typed if uploader.proto.multiple_files else typed[0])
+    return run(app)
+
+
+def press(app, label):
+    next(button for button in app.button if label in (button.label, button.key)).click()
+    return run(app)
+
+
+def headlines(app, key="viewer"):
+    return {headline["label"]: headline["value"] for headline in shown(app, key)["headlines"]}
+
+
+def link(app):
+    return dict(parse_qsl(shown(app, "link")["query"]))
+
+
+def alerts(app):
+    """Return the page's errors and warnings, as they read."""
+    return [alert.value.replace("\\", "").replace("\u2060", "") for alert in [*app.error, *app.warning]]
+
+
+def png(array):
+    content = io.BytesIO()
+    Image.fromarray(array).save(content, "PNG")
+    return content.getvalue()
