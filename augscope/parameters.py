@@ -51,7 +51,7 @@ class Kind:
 
     def check(self, value: Any) -> Any:
         """Return the value in its stored form, or raise a ValueError whose message follows the field's name."""
-        if value is None and self.unset:
+        if value is None and self.unset is not None:
             return None
         return self._check(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
 
