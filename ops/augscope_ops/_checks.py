@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, as_array, as_host_array, is_device_array
+from ._arrays import Array, as_array, as_host_array
 
 MAX_RESULT_BYTES = 1 << 33
 """The largest result that a few numbers, such as a count or a canvas size, may ask for: 8 GiB."""
@@ -58,7 +58,7 @@ def as_number(name: str, value: Any, low: float = -math.inf, high: float = math.
     """Return one real number from `low` to `high`, both included. NaN is refused."""
     if type(value) is not float:
         try:
-            if isinstance(value, str | bytes | np.complexfloating) or getattr(value, "ndim", 0):
+            if isinstance(value, str | bytes | np.complexfloating) or getattr(value, "ndim", 0) != 0:
                 raise TypeError
             value = float(value)
         except OverflowError:
@@ -109,7 +109,7 @@ def as_integers(name: str, value: Any, low: int, high: int) -> NDArray[np.int64]
 
 def as_out(name: str, out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     """View the caller's `out` as an array that a result of this shape and type can be written to."""
-    if not (isinstance(out, np.ndarray) or is_device_array(out) or hasattr(out, "__dlpack__")):
+    if not hasattr(out, "__dlpack__"):
         raise TypeError(f"{name} must be an array, got {type(out).__name__}")
     array = np.asarray(out) if isinstance(out, np.ndarray) else as_array(name, out)
     check_shape(name, array, shape)

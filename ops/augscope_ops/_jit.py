@@ -6,8 +6,8 @@ Numba's cache watches only the file of each kernel. After changing a shared file
 
 from typing import Any
 
-from numba import njit
-from numba.extending import register_jitable
+import numpy as np
+from numba import extending, njit
 
 # Kernels allocate nothing, so they need no reference counting, and they divide only by what has been checked.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
@@ -15,5 +15,11 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_
 kernel = njit(nogil=True, cache=True, **_OPTIONS)
 """For a function that Python calls."""
 
-subroutine = register_jitable(**_OPTIONS)
+subroutine = extending.register_jitable(**_OPTIONS)
 """For one that only kernels call. It is cached as a part of them."""
+
+intrinsic: Any = extending.intrinsic
+"""For one that is written in LLVM's terms. Callers leave out its first parameter, which type checkers cannot know."""
+
+as_int: Any = np.int64
+"""A cast to the integer of kernels. Numba's ``int`` would leave an unsigned number unsigned."""

@@ -10,7 +10,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from ._jit import intrinsic
 
 LINE = 64
 """Bytes in a cache line."""

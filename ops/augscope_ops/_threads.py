@@ -32,7 +32,8 @@ def run_split(work: Callable[[int, int], object], total: int, grain: int) -> Non
     """
     parts = total // max(grain, 1)
     threads = thread_count() if parts > 1 else 1
-    if threads == 1:
+    # Once the main thread has ended, Python lets no pool take work, though other threads may still be calling.
+    if threads == 1 or not threading.main_thread().is_alive():
         work(0, total)
         return
     parts = min(parts, threads)

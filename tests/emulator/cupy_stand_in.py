@@ -8,7 +8,7 @@ import numpy as np
 from tests.emulator import arrays
 from tests.emulator.arrays import allocate, computed, ndarray, read, rearranged, store, upload
 from tests.emulator.launch import RawModule
-from tests.emulator.state import OutOfMemoryError
+from tests.emulator.state import GPU, OutOfMemoryError
 
 DEVICE_NAME = "Emulated GPU"
 
@@ -73,7 +73,12 @@ def may_share_memory(a, b):
 
 
 def get_default_memory_pool():
-    return SimpleNamespace(free_all_blocks=lambda: None)  # Memory is given back as soon as an array is dropped.
+    """A pool keeps all that it has ever needed at once, until it is told to free what is unused."""
+
+    def free_all_blocks():
+        GPU.peak_memory = GPU.memory_in_use
+
+    return SimpleNamespace(free_all_blocks=free_all_blocks, total_bytes=lambda: GPU.peak_memory)
 
 
 class Event:

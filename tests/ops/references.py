@@ -7,7 +7,7 @@ import numpy as np
 
 f32 = np.float32
 
-DTYPES = [np.dtype(code) for code in "? u1 i1 u2 i2 u4 i4 u8 i8 f2 f4 f8".split()]
+DTYPES = [np.dtype(code) for code in ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]]
 
 
 def philox(key, counter):

@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import augscope_ops
+import benchmarks.gpu
 from augscope_ops import _self_check, devices
 from augscope_ops._cuda import cp
 from tests.emulator.gpu import find_fault
@@ -132,3 +133,9 @@ def test_a_real_gpu_that_runs_out_of_memory_is_recognised():
     with pytest.raises(MemoryError) as raised:
         cp.empty(1 << 44, np.uint8)
     assert devices.is_out_of_memory(raised.value)
+
+
+def test_the_gpu_benchmark_says_why_it_cannot_run(driver):
+    driver(None)
+    with pytest.raises(SystemExit, match=r"^This benchmark needs a GPU\. No NVIDIA driver was found\.$"):
+        benchmarks.gpu.main()

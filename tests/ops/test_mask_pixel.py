@@ -18,7 +18,7 @@ def masks_and_tests(draw):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     dtype = draw(st.sampled_from(references.DTYPES))
     shape = draw(
-        st.sampled_from([(1,), (63,), (64,), (2049,), (5, 7), (61, 83), (3, 1, 11), (9, 20, 31), (2, 3, 4, 5)])
+        st.sampled_from([(1,), (63,), (64,), (2049,), (5, 7), (61, 83), (3, 1, 11), (19, 20, 31), (2, 3, 4, 5)])
     )
     mask = noise(rng, shape, dtype)
     if draw(st.booleans()):

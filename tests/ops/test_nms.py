@@ -111,6 +111,17 @@ def test_many_boxes_give_the_cpus_result_on_a_real_gpu():
     assert_array_equal(nms(cupy.asarray(boxes), cupy.asarray(scores)).get(), nms(boxes, scores))
 
 
+@pytest.mark.gpu
+def test_a_matrix_of_more_than_2_to_the_31_elements():
+    import cupy
+
+    count = 46_400
+    overlaps = cupy.zeros((count, count), np.float32)
+    overlaps[-1, -3] = 1
+    kept = nms_overlaps(overlaps, cupy.ones(count, np.float32))
+    assert_array_equal(kept.get(), np.arange(count - 1))
+
+
 @pytest.mark.parametrize("count", [60, 700])
 def test_a_chain_keeps_every_other_box(backend, small_chunks, count):
     # Each decision hangs on the one before, which is the worst case for a warp that settles its boxes together.

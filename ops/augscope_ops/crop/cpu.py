@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import as_host_array, frozen
-from .._jit import kernel, subroutine
+from .._jit import as_int, kernel, subroutine
 from .._philox import LOW_WORD, WORD_BITS, philox
 from .._threads import run_split
 from .request import Crop, Request, empty_crops
@@ -44,7 +44,7 @@ def _next_word(stream: Stream) -> tuple[int, Stream]:
         low, left = low + _ONE, np.uint64(4)
         high += np.uint64(low == _ZERO)
     rest = (key, low, high, front >> WORD_BITS | back << WORD_BITS, back >> WORD_BITS, left - _ONE)
-    return np.int64(front & LOW_WORD), rest
+    return as_int(front & LOW_WORD), rest
 
 
 @subroutine
@@ -54,13 +54,13 @@ def _below(bound: int, stream: Stream) -> tuple[int, Stream]:
     while True:
         word, stream = _next_word(stream)
         if np.uint64(word) >= unfair:
-            return np.int64(np.uint32(word) % np.uint32(bound)), stream
+            return as_int(np.uint32(word) % np.uint32(bound)), stream
 
 
 @subroutine
 def _whole(number: Any, highest: float) -> int:
     """Round to an integer. Whatever is above `highest` is too large for any image, and must not overflow."""
-    return np.int64(np.rint(number) if number < highest else highest)
+    return as_int(np.rint(number) if number < highest else highest)
 
 
 @subroutine
@@ -75,7 +75,7 @@ def _window(
     """A window (y, x, height, width) whose area is from `least` to `most`; all 0 if this attempt finds none."""
     height, tallest = _whole(np.sqrt(least / aspect), 2.0**62), _whole(np.sqrt(most / aspect), 2.0**62)
     if _width(tallest, aspect) > columns:
-        tallest = np.int64((columns + 0.5 - np.float64(np.float32(1e-7))) / np.float64(aspect))
+        tallest = as_int((columns + 0.5 - np.float64(np.float32(1e-7))) / np.float64(aspect))
         if _width(tallest, aspect) > columns:
             tallest -= 1
     tallest = rows if rows < tallest else tallest
@@ -152,8 +152,8 @@ def _draw_rows(
             for box in range(max(len(boxes), 1) if window[2] else 0):
                 top, left, bottom, right = 0, 0, rows, columns
                 if len(boxes):
-                    top, left = np.int64(boxes[box, 0] * tall), np.int64(boxes[box, 1] * wide)
-                    bottom, right = np.int64(boxes[box, 2] * tall), np.int64(boxes[box, 3] * wide)
+                    top, left = as_int(boxes[box, 0] * tall), as_int(boxes[box, 1] * wide)
+                    bottom, right = as_int(boxes[box, 2] * tall), as_int(boxes[box, 3] * wide)
                 share = _covered(window, top, left, bottom, right)
                 accepted |= share >= cover
                 if len(log):

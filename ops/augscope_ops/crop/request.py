@@ -85,7 +85,7 @@ def read_request(
     """Check the arguments of `sample_distorted_bounding_box`."""
     max_attempts = as_integer("max_attempts", max_attempts, 1, 2**31 - 1)
     seeds, stream = None, (0, 0, 0)
-    if isinstance(seed, list | tuple) or getattr(seed, "ndim", 0):
+    if isinstance(seed, list | tuple) or getattr(seed, "shape", ()) != ():
         for name, value, default in (("count", count, None), ("first", first, 0), ("seed2", seed2, 0)):
             if value != default:
                 raise ValueError(f"{name} needs an integer seed, as a pair stands for one stateless draw; got {value}")

@@ -9,11 +9,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from .._arrays import address
-from .._jit import kernel, subroutine
+from .._jit import as_int, intrinsic, kernel, subroutine
 from .._memory import BYTES_PER_THREAD, LINE, STREAM_BYTES, fill_bytes, finish_streaming, masker, mover, prefetch, splat
 from .._threads import run_split
 
@@ -90,7 +89,7 @@ def _blank_rows(
 ) -> None:
     sharing, height, width, pixel_bytes, band = layout
     row_bytes, spread_bytes = width * pixel_bytes, spread.shape[1]
-    mask_at, spread_at = np.int64(mask.ctypes.data), np.int64(spread.ctypes.data)
+    mask_at, spread_at = as_int(mask.ctypes.data), as_int(spread.ctypes.data)
     while start < stop:
         grid, top = start // height, start % height
         rows = min(band, height - top, stop - start)

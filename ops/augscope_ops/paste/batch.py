@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Array, address, as_array, contiguous, is_device_array
+from .._arrays import Array, address, as_array, contiguous
 from .._checks import as_integers, as_out, check_real
 
 Shape = tuple[int, ...]
@@ -38,14 +38,15 @@ class Batch(NamedTuple):
             return np.array(rows, np.int64)
         (stack,) = self.parts
         table = np.empty((len(stack), 5), np.int64)
-        table[:] = (address(stack), *(STILL, *stack.shape[1:])[-4:])
-        table[:, 0] += np.arange(len(stack)) * (stack.nbytes // len(stack))
+        table[:] = (0, STILL, *stack.shape[1:]) if stack.ndim == 4 else stack.shape
+        start, size = address(stack), stack.nbytes
+        table[:, 0] = np.arange(start, start + size, size // len(stack)) if size else start
         return table
 
 
 def is_one_array(value: Any) -> bool:
     """Whether `value` is an array, as opposed to a sequence of them."""
-    return isinstance(value, np.ndarray) or is_device_array(value) or hasattr(value, "__dlpack__")
+    return hasattr(value, "__dlpack__")
 
 
 def entries(name: str, value: Any, count: int) -> Sequence[Any]:
@@ -158,8 +159,8 @@ def can_take_directly(out: Batch, sources: list[Array]) -> bool:
     """Whether kernels may write straight into `out`: it is contiguous, and shares no byte with a contiguous source."""
     if not all(part.flags.c_contiguous for part in out.parts):
         return False
-    spans = sorted(_span(part) for part in out.parts if part.size)
-    if any(stop > start for (_, stop), (start, _) in pairwise(spans)):
+    spans = sorted([_span(part) for part in out.parts if part.size])
+    if len(spans) > 1 and any(stop > start for (_, stop), (start, _) in pairwise(spans)):
         return False
     for start, stop in map(_span, sources):
         before = bisect_left(spans, (stop,))

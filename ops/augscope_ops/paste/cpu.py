@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from .._jit import kernel, subroutine
+from .._jit import as_int, kernel, subroutine
 from .._memory import BYTES_PER_THREAD, LINE, STREAM_BYTES, copy_bytes, elements_at, finish_streaming, mover, prefetch
 from .._threads import run_split
 from .plan import Plan
@@ -98,7 +98,7 @@ def _load_as_ints(target: int, source: int, count: int, kind: int) -> None:
     else:
         for i in range(count):
             # In float64, where 0.49999997 + 0.5 stays below 1. NaN is neither above 0 nor below.
-            value = np.float64(elements_at(source, np.float32)[i])
+            value: float = np.float64(elements_at(source, np.float32)[i])
             value = value + 0.5 if value > 0 else value - 0.5 if value < 0 else 0.0
             value = value if value < 2.0**31 - 1 else 2.0**31 - 1
             ints[i] = np.int32(value if value > -(2.0**31) else -(2.0**31))
@@ -131,8 +131,8 @@ def _convert(target: int, source: int, skip: int, size: int, conversion: tuple[i
     source += skip // target_size * source_size
     for start in range(0, size // target_size, _PIVOT):
         count = min(_PIVOT, size // target_size - start)
-        _load_as_ints(np.int64(pivot.ctypes.data), source + start * source_size, count, source_kind)
-        _store_ints(target + start * target_size, np.int64(pivot.ctypes.data), count, target_kind)
+        _load_as_ints(as_int(pivot.ctypes.data), source + start * source_size, count, source_kind)
+        _store_ints(target + start * target_size, as_int(pivot.ctypes.data), count, target_kind)
 
 
 @kernel
@@ -156,7 +156,7 @@ def _paste_rows(
                 x, size, region = runs[run, 0], runs[run, 1], runs[run, 2]
                 target = table[canvas, 0] + y * table[canvas, 2] + x
                 if region < 0:
-                    _copy(target, np.int64(zeros.ctypes.data), size, 0, streaming)
+                    _copy(target, as_int(zeros.ctypes.data), size, 0, streaming)
                     continue
                 source, skip = table[region, 0] + (y - table[region, 2]) * table[region, 1], x - table[region, 4]
                 if conversion is None:

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from .._arrays import as_host_array
 from .._checks import as_integers, check_real
-from .._jit import kernel, subroutine
+from .._jit import as_int, kernel, subroutine
 from .batch import STILL, Batch, entries, is_one_array
 
 CONVERTIBLE = tuple(map(np.dtype, (np.uint8, np.int16, np.int32, np.float32)))
@@ -206,13 +206,13 @@ def _fill(
                 if fault != _FINE:
                     return fault, output, frame, region, argument
                 stride = sources[source, 3] * source_pixel
-                y = np.int64(box[0, 0]) + (0 if sources[source, 1] == STILL else frame * sources[source, 2])
+                y = as_int(box[0, 0]) + (0 if sources[source, 1] == STILL else frame * sources[source, 2])
                 table[row, 0], table[row, 1] = (
-                    sources[source, 0] + y * stride + np.int64(box[0, 1]) * source_pixel,
+                    sources[source, 0] + y * stride + as_int(box[0, 1]) * source_pixel,
                     stride,
                 )
                 table[row, 2], table[row, 3] = box[2, 0], box[2, 0] + box[1, 0]
-                table[row, 4], table[row, 5] = np.int64(box[2, 1]) * pixel, np.int64(box[2, 1] + box[1, 1]) * pixel
+                table[row, 4], table[row, 5] = as_int(box[2, 1]) * pixel, as_int(box[2, 1] + box[1, 1]) * pixel
                 row += 1
         for argument in range(3):
             cursors[argument] += described[argument][output] * count

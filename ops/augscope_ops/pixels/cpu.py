@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from .._arrays import frozen
-from .._jit import kernel
-from .._memory import BYTES_PER_THREAD, LINE, prefetch, splat
+from .._jit import intrinsic, kernel
+from .._memory import BYTES_PER_THREAD, splat
 from .._philox import philox
 from .._threads import run_split
 from .rule import Rule
@@ -20,7 +19,6 @@ from .rule import Rule
 BLOCK = 2048
 DRAWS_PER_THREAD = 4096
 _LANES = 64
-_PREFETCH_BYTES = 2048
 
 
 def draw(mask: NDArray[Any], rule: Rule | None, seed: int, first: int, count: int) -> NDArray[np.int64]:
@@ -91,13 +89,21 @@ def _popcount(context: Any, bits: Any) -> Any:
 
 @kernel
 def _count_blocks(words: NDArray[Any], rule: Any, counts: NDArray[np.int64], start: int, stop: int) -> None:
-    ahead = np.int64(words.ctypes.data) + _PREFETCH_BYTES
-    for block in range(start, stop):
+    # Four places at once, since a core fetches several streams from memory faster than one. The last block, which
+    # may be short, is never among them.
+    quarter = (stop - start - 1) // 4
+    for block in range(start, start + quarter):
+        a = b = c = d = 0
+        for at in range(block * BLOCK, (block + 1) * BLOCK, _LANES):
+            a += _popcount(_test_many(words, at, rule))
+            b += _popcount(_test_many(words, at + quarter * BLOCK, rule))
+            c += _popcount(_test_many(words, at + 2 * quarter * BLOCK, rule))
+            d += _popcount(_test_many(words, at + 3 * quarter * BLOCK, rule))
+        counts[block], counts[block + quarter], counts[block + 2 * quarter], counts[block + 3 * quarter] = a, b, c, d
+    for block in range(start + 4 * quarter, stop):
         at, count = block * BLOCK, 0
         end = min(at + BLOCK, len(words))
         while at + _LANES <= end:
-            for line in range(0, _LANES * words.itemsize, LINE):
-                prefetch(ahead + at * words.itemsize + line)
             count += _popcount(_test_many(words, at, rule))
             at += _LANES
         while at < end:

@@ -1,4 +1,4 @@
-"""Suppression on the CPU. Memory is taken here; the loops are in compiled.py."""
+"""Suppression on the CPU. Memory is taken here; the loops are in compiled.py and grid.py."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from .._arrays import frozen
 from . import compiled
+from .grid import LEVEL, SIZE_CLASSES, fill_grid, find_levels
 from .request import IOS, MATRIX, Decay, Request, negative_score
+from .rules import LOW_WORD
 
 Indices = NDArray[np.int32]
 Floats = NDArray[np.float32]
@@ -28,7 +30,9 @@ class Grid(NamedTuple):
     starts: Indices
     """The first slot of each bucket."""
     levels: NDArray[np.void]
+    """One `LEVEL` for each class of size that occurs."""
     reach: tuple[float, float, float]
+    """See `_reach`."""
 
 
 def suppress(request: Request) -> Indices:
@@ -103,7 +107,7 @@ def _candidates(request: Request) -> tuple[Floats, NDArray[np.int64]]:
 
 
 def _indices(keys: NDArray[np.int64]) -> NDArray[np.int64]:
-    return keys & compiled.LOW_WORD
+    return keys & LOW_WORD
 
 
 def _reach(metric: int, threshold: float) -> tuple[float, float, float]:
@@ -120,18 +124,14 @@ def _reach(metric: int, threshold: float) -> tuple[float, float, float]:
 
 
 def _file_boxes(request: Request, boxes: Floats, keys: NDArray[np.int64], threshold: np.float32) -> Grid:
-    count, sizes = len(keys), compiled.SIZE_CLASSES**2
-    arrays = (
-        np.empty((4, count), np.float32),
-        np.empty(count, np.int32),
-        np.empty(len(boxes), np.int32),
-        np.zeros(2 * count + 1, np.int32),
-    )
-    levels, reach = np.zeros(min(count, sizes), compiled.LEVEL), _reach(request.metric, float(threshold))
-    used = compiled.fill_grid(
-        boxes, _classes(request.labels), keys, np.zeros(sizes, np.int16), (*arrays, levels, reach)
-    )
-    return Grid(*arrays, levels[:used], reach)
+    count, reach = len(keys), _reach(request.metric, float(threshold))
+    level_of_size, slots = np.zeros(SIZE_CLASSES**2, np.int16), np.empty(len(boxes), np.int32)
+    levels = np.zeros(min(count, len(level_of_size)), LEVEL)
+    levels = levels[: find_levels(boxes, keys, reach[1] + reach[2], level_of_size, levels, slots)]
+    starts = np.zeros(2 * count + 1, np.int32)  # A level has fewer than two buckets for each box.
+    grid = Grid(np.empty((4, count), np.float32), np.empty(count, np.int32), slots, starts, levels, reach)
+    fill_grid(boxes, _classes(request.labels), keys, tuple(grid))
+    return grid
 
 
 def _classes(labels: NDArray[Any] | None) -> Indices:

@@ -52,8 +52,10 @@ def suppressors(
         that is NaN or not above `score_threshold`; or `OVER_LIMIT` where no kept box suppresses it but the output
         was full.
     """
-    arrays = _on_host(boxes=boxes, scores=scores, labels=labels)
-    return cpu.find_suppressors(box_request(*arrays, metric, iou_threshold, score_threshold, max_output_size))
+    boxes, scores, labels = _on_host(boxes=boxes, scores=scores, labels=labels)
+    return cpu.find_suppressors(
+        box_request(boxes, scores, labels, metric, iou_threshold, score_threshold, max_output_size)
+    )
 
 
 def matrix_suppressors(
@@ -65,8 +67,8 @@ def matrix_suppressors(
     max_output_size: int | None = None,
 ) -> NDArray[np.int32]:
     """What became of each item in `nms_overlaps`, whose arguments these are. The result is as in `suppressors`."""
-    arrays = _on_host(overlaps=overlaps, scores=scores)
-    return cpu.find_suppressors(matrix_request(*arrays, overlap_threshold, score_threshold, max_output_size))
+    overlaps, scores = _on_host(overlaps=overlaps, scores=scores)
+    return cpu.find_suppressors(matrix_request(overlaps, scores, overlap_threshold, score_threshold, max_output_size))
 
 
 def decayed_scores(
@@ -93,13 +95,14 @@ def decayed_scores(
         the point where a score threshold would have dropped it. Negative and NaN scores are left alone, as are all
         scores when `soft_nms_sigma` is 0.
     """
-    request = box_request(*_on_host(boxes=boxes, scores=scores, labels=labels), "iou", iou_threshold, -math.inf, None)
+    boxes, scores, labels = _on_host(boxes=boxes, scores=scores, labels=labels)
+    request = box_request(boxes, scores, labels, "iou", iou_threshold, -math.inf, None)
     decay = as_decay(method, soft_nms_sigma, request.threshold)
     kept = _as_selection(kept, len(request.scores))
     return cpu.as_float32(request.scores).copy() if decay is None else cpu.replay_softly(request, decay, kept)
 
 
-def _on_host(**arrays: Any) -> Any:
+def _on_host(**arrays: Any) -> list[Any]:
     return [None if array is None else as_host_array(name, array) for name, array in arrays.items()]
 
 

@@ -1,4 +1,4 @@
-"""Suppression on the GPU. The count of kept boxes stays on the device, and is copied back once, at the end."""
+"""Suppression on the GPU. The count of kept boxes stays on the device until the kernels are done."""
 
 import numpy as np
 

@@ -1,5 +1,6 @@
 """Check the arguments of a suppression, and settle what both backends must agree on."""
 
+import math
 import struct
 from typing import Any, NamedTuple
 
@@ -54,6 +55,9 @@ def ordered_key(value: np.float32) -> int:
     """An integer that orders as the float does. The kernels compare these, since a GPU takes denormals for zero."""
     bits: int = struct.unpack("i", struct.pack("f", value))[0]
     return bits if bits >= 0 else -(bits & 0x7FFFFFFF)
+
+
+_NO_FLOOR = ordered_key(np.float32(-math.inf))
 
 
 def as_boxes(name: str, value: Any) -> Array:
@@ -116,6 +120,8 @@ def as_decay(method: str, soft_nms_sigma: Any, iou_threshold: np.float32) -> Dec
 
 def _selection(count: int, score_threshold: Any, max_output_size: Any) -> tuple[int, int]:
     limit = count if max_output_size is None else min(count, as_integer("max_output_size", max_output_size, 0))
+    if type(score_threshold) is float and score_threshold == -math.inf:  # The default, and slow to round.
+        return _NO_FLOOR, limit
     return ordered_key(as_float32("score_threshold", score_threshold)), limit
 
 

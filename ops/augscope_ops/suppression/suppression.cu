@@ -1,4 +1,4 @@
-// Non-max suppression. The rules follow compiled.py operation for operation, so both backends give the same bits.
+// Non-max suppression. The rules follow rules.py operation for operation, so both backends give the same bits.
 
 enum Metric { IOU, DIOU, IOS, MATRIX };
 enum State { KEPT, CANDIDATES, NOT_FINITE, NEGATIVE_SCORE };  // The counters and flags that stay on the device.

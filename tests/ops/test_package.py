@@ -1,0 +1,110 @@
+"""What all operators promise alike: their signatures, what an import costs, and which arrays they take."""
+
+import doctest
+import inspect
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import augscope_ops as ops
+from augscope_ops import crop, gridmask, paste, pixels
+
+SIGNATURES = {
+    ops.random_mask_pixel: "(mask, *, foreground=False, threshold=None, value=None, count=None, seed=None, first=0)",
+    ops.grid_mask: "(image, *, tile=100, ratio=0.5, angle=0.0, shift_x=0.0, shift_y=0.0, out=None)",
+    ops.multi_paste: (
+        "(*batches, in_ids=None, in_anchors=None, in_anchors_rel=None, shapes=None, shapes_rel=None, out_anchors=None, "
+        "out_anchors_rel=None, output_size=None, dtype=None, out=None)"
+    ),
+    ops.sample_distorted_bounding_box: (
+        "(image_size, bounding_boxes, *, min_object_covered=0.1, aspect_ratio_range=(0.75, 1.33), "
+        "area_range=(0.05, 1.0), max_attempts=100, use_image_if_no_bounding_boxes=False, seed=None, seed2=0, "
+        "count=None, first=0)"
+    ),
+}
+
+# Each takes an array of shape (1, 3, 4) with values from 0 to 1.
+CALLS = {
+    "pixel": lambda array: ops.random_mask_pixel(array, foreground=True, threshold=0.5, count=5, seed=1),
+    "grid": lambda array: ops.grid_mask(array, tile=2),
+    "paste": lambda array: ops.multi_paste([array], in_anchors=[[[0, 1]]])[0],
+    "crop": lambda array: ops.sample_distorted_bounding_box([90, 70, 3], array, seed=1, count=5).bboxes,
+}
+VALUES = np.linspace(0, 1, 12, dtype=np.float32).reshape(1, 3, 4)
+
+
+def parameters(function):
+    return [each.replace(annotation=each.empty) for each in inspect.signature(function).parameters.values()]
+
+
+class Foreign:
+    """An array of another library, which offers nothing but DLPack."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+@pytest.mark.parametrize("function", SIGNATURES)
+def test_signatures_are_kept(function):
+    assert str(inspect.Signature(parameters(function))) == SIGNATURES[function]
+
+
+@pytest.mark.parametrize(
+    ("explanation", "operator"),
+    [(ops.explain.pixel_draw, ops.random_mask_pixel), (ops.explain.crop_attempts, ops.sample_distorted_bounding_box)],
+)
+def test_an_explanation_takes_the_arguments_of_one_draw(explanation, operator):
+    assert parameters(explanation) == [each for each in parameters(operator) if each.name != "count"]
+
+
+@pytest.mark.parametrize("module", [pixels, gridmask, paste, crop])
+def test_docstring_examples(module):
+    failed, tried = doctest.testmod(module, extraglobs={"np": np})
+    assert tried
+    assert not failed
+
+
+def test_importing_loads_nothing_heavy_and_compiles_nothing():
+    script = """
+import gc, sys, numba, augscope_ops
+assert not {"cupy", "streamlit", "torch", "augscope"} & sys.modules.keys()
+kernels = [each for each in gc.get_objects() if isinstance(each, numba.core.dispatcher.Dispatcher)]
+assert kernels and not any(kernel.signatures for kernel in kernels)
+"""
+    subprocess.run([sys.executable, "-c", f"import sys; sys.path[:] = {sys.path!r}{script}"], check=True)
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_awkward_numpy_arrays_give_the_same_result_with_the_same_kernels(call):
+    def compiled():
+        modules = (pixels.cpu, gridmask.cpu, paste.cpu, paste.plan, crop.cpu)
+        return sum(len(getattr(value, "signatures", ())) for module in modules for value in vars(module).values())
+
+    expected, before = call(VALUES.copy()), compiled()
+    read_only = np.frombuffer(VALUES.tobytes(), np.float32).reshape(VALUES.shape)
+    unaligned = np.frombuffer(b"\0" + VALUES.tobytes(), np.float32, offset=1).reshape(VALUES.shape)
+    for array in (read_only, unaligned, np.asfortranarray(VALUES), VALUES.astype(">f4"), np.ma.array(VALUES)):
+        np.testing.assert_array_equal(call(array), expected, strict=True)
+    assert compiled() == before
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_arrays_of_other_libraries_stay_on_their_device(backend, call):
+    np.testing.assert_array_equal(backend.get(call(Foreign(backend.put(VALUES)))), call(VALUES), strict=True)
+
+
+def test_out_may_be_an_array_of_another_library(backend):
+    memory = backend.put(np.ones_like(VALUES))
+    out = Foreign(memory)
+    assert ops.grid_mask(backend.put(VALUES), tile=2, out=out) is out
+    np.testing.assert_array_equal(backend.get(memory), CALLS["grid"](VALUES))
+
+
+def test_arrays_on_two_devices_are_refused(device_backend):
+    there = device_backend.put(VALUES)
+    with pytest.raises(ValueError, match="image is on the GPU but out is on the CPU"):
+        ops.grid_mask(there, out=VALUES.copy())
+    with pytest.raises(ValueError, match=r"batches\[1\]\[0\] is on the GPU but batches\[0\]\[0\] is on the CPU"):
+        ops.multi_paste([VALUES], [there])

@@ -1,0 +1,133 @@
+"""Exported DALI code, run on DALI's CPU backend."""
+
+import numpy as np
+import pytest
+
+from augscope import Recipe
+from augscope.export import export_code
+from tests.export.recipes import GRID, RECIPES, REGIONS, imported, made_up_sample, run_as_script
+
+pytestmark = pytest.mark.peers
+
+SAMPLE = made_up_sample(0)
+
+
+def flat(level, size):
+    """A sample of one grey level, so that a paste shows where each pixel came from."""
+    sample = made_up_sample(level, size, boxes=0)
+    return sample.but(image=np.full_like(sample.image, level), mask=np.full_like(sample.mask, level))
+
+
+def outputs(recipe, samples, folder, batches=1):
+    """Run the recipe's pipeline with `samples` as each batch, and return every sample's outputs by name."""
+    code = imported(export_code(recipe, "dali", kind=samples[0].kind, ignore_label=255), folder)
+
+    def source(info):
+        return samples[info.idx_in_batch].image, samples[info.idx_in_batch].mask[..., None]
+
+    pipeline, results = code.pipeline(source, batch_size=len(samples)), []
+    for _ in range(batches):
+        named = dict(zip(code.OUTPUTS, pipeline.run(), strict=True))
+        results += [{name: np.array(batch[at]) for name, batch in named.items()} for at in range(len(samples))]
+    return results
+
+
+def assert_same(theirs, ours):
+    np.testing.assert_array_equal(theirs["image"], ours.image, strict=True)
+    np.testing.assert_array_equal(theirs["mask"][..., 0], ours.mask)
+
+
+def assert_same_distribution(theirs, ours):
+    """The two-sample Kolmogorov-Smirnov test, at a level of 1e-4."""
+    points = np.concatenate([theirs, ours])
+    below = [np.searchsorted(np.sort(values), points, "right") / len(values) for values in (theirs, ours)]
+    assert np.abs(below[0] - below[1]).max() < 2.23 * np.sqrt(1 / len(theirs) + 1 / len(ours))
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_it_runs_as_it_stands(name, tmp_path, capsys):
+    run_as_script(export_code(RECIPES[name], "dali"), tmp_path)
+    assert "image [(" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        GRID,
+        GRID | {"blank_mask": True, "tile": [10, 10], "angle": 0},
+        GRID | {"p": 0},
+        {"op": "paste", "regions": REGIONS},
+        {"op": "paste", "regions": REGIONS, "size": [45, 100], "dtype": "int16"},
+        {"op": "paste", "regions": REGIONS, "size": [45, 100], "p": 0},
+        {"op": "paste", "regions": []},
+    ],
+)
+def test_fixed_parameters_give_equal_output(step, tmp_path):
+    recipe, samples = Recipe(steps=[step]), [made_up_sample(1, (25, 100)), made_up_sample(2, (61, 47))]
+    for theirs, sample in zip(outputs(recipe, samples, tmp_path), samples, strict=True):
+        assert_same(theirs, recipe(sample, dataset=samples))
+
+
+@pytest.mark.parametrize("pad", [False, True])
+@pytest.mark.parametrize("size", [15, [20, 200], [3, 8, 9]])
+@pytest.mark.parametrize("kind", ["image", "volume"])
+def test_the_patch_around_the_only_pixel_is_equal(kind, size, pad, tmp_path):
+    if kind == "image" and np.size(size) == 3:
+        size = size[1:]
+    sample = SAMPLE if kind == "image" else SAMPLE.but(image=np.stack([SAMPLE.image] * 6), mask=None, kind=kind)
+    samples = []
+    for share in (0, 0.5, 1):
+        mask = np.full(sample.image.shape[:-1], 255, np.uint8)
+        mask[tuple(int(share * (extent - 1)) for extent in mask.shape)] = 1
+        samples.append(sample.but(mask=mask))
+    recipe = Recipe(steps=[{"op": "foreground_crop", "size": size, "pad": pad}])
+    for theirs, sample in zip(outputs(recipe, samples, tmp_path), samples, strict=True):
+        assert_same(theirs, recipe(sample))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [{"foreground_share": 0.4}, {"balance": True}, {"balance": True, "threshold": -1}, {"value": [1, 3]}, {"threshold": [0, 3]}],
+)
+def test_drawn_pixels_have_the_same_labels(rule, tmp_path):
+    recipe = Recipe(steps=[{"op": "foreground_crop", "size": 1, **rule}])
+    theirs = [result["mask"].item() for result in outputs(recipe, [SAMPLE] * 50, tmp_path, 30)]
+    assert_same_distribution(theirs, [recipe(SAMPLE, draw=draw).mask.item() for draw in range(1500)])
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"op": "grid_mask", "tile": [30, 33], "ratio": [0.2, 0.8], "angle": [0, 1], "shift_x": [0, 30], "p": 0.7},
+        {"op": "grid_mask", "tile": [50, 52]},
+        {"op": "cutmix", "alpha": 0.5},
+        {"op": "cutmix", "alpha": [2, 6], "p": 0.6},
+        {"op": "mosaic", "size": [70, 90], "p": 0.8},
+        {"op": "mosaic", "size": [150, 160], "centre": [0, 1], "fit": False},
+    ],
+)
+def test_random_steps_leave_as_much_of_the_picture(step, tmp_path):
+    recipe, samples = Recipe(steps=[step]), [flat(10, (60, 80)), flat(20, (70, 50))]
+    theirs = [result["image"] for result in outputs(recipe, samples, tmp_path, 1000)[::2]]
+    ours = [recipe(samples[0], draw=draw, dataset=samples).image for draw in range(1000)]
+    for level in (0, 10):
+        assert_same_distribution(*([np.sum(image == level) for image in images] for images in (theirs, ours)))
+
+
+def test_cutmix_tells_its_partner_and_its_weight(tmp_path):
+    samples = [flat(10 * at + 10, (60, 80 - at)) for at in range(4)]
+    for at, result in enumerate(outputs(Recipe(steps=[{"op": "cutmix"}]), samples, tmp_path, 20)):
+        own, other = 10 * (at % 4) + 10, 10 * result["partner_1"] + 10
+        assert own != other
+        assert np.mean(result["image"] == own) == pytest.approx(result["weight_1"], abs=1e-6)
+        assert np.mean(result["mask"] == other) == pytest.approx(1 - result["weight_1"], abs=1e-6)
+
+
+def test_resizing_keeps_labels_and_comes_close(tmp_path):
+    recipe = Recipe(steps=[{"op": "resize", "size": [21, 131]}])
+    ramp = np.add.outer(np.arange(60), np.arange(80))[..., None].astype(np.uint8)
+    sample = SAMPLE.but(image=ramp)
+    (theirs,), ours = outputs(recipe, [sample], tmp_path), recipe(sample)
+    np.testing.assert_allclose(theirs["image"].astype(int), ours.image, atol=2)
+    assert set(np.unique(theirs["mask"])) == {0, 1, 2, 255}
+    assert np.mean(theirs["mask"][..., 0] == ours.mask) > 0.98
