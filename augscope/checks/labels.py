@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from augscope.checks.boxes import check_boxes, check_detections
 from augscope.checks.headers import check_header
 from augscope.formats import FileDataset, Progress
-from augscope.formats.findings import Finding, counted
-from augscope.formats.paths import folder_of
+from augscope.formats.findings import Finding, counted, some
+from augscope.formats.paths import folded, folder_of
+
+_FEW = 20
 
 
 def check_labels(dataset: FileDataset, progress: Progress | None = None) -> list[Finding]:
@@ -29,6 +31,7 @@ def check_labels(dataset: FileDataset, progress: Progress | None = None) -> list
         findings += (finding for index in range(len(dataset)) for finding in check_header(dataset, index))
     findings += check_boxes(dataset, sizes)
     findings += check_detections(dataset, sizes)
+    findings += _doubtful_classes(dataset)
     # A label file that cannot be read is reported as that, and not again as missing.
     unreadable = {finding.sample for finding in dataset.findings if finding.kind == "unreadable"}
     findings += (each for each in _unlabelled(dataset, folders) if each.sample is None or each.sample not in unreadable)
@@ -58,11 +61,29 @@ def _lacking(
         return
     kind = f"image_without_{what}"
     for folder, indices in folders.items():
-        if having[indices].any():
-            for index in np.array(indices)[~content[indices]].tolist():
+        lacking = np.array(indices)[~content[indices]].tolist()
+        # Where most have none, as most of Pascal VOC's images have no mask, that is how the set is meant.
+        if having[indices].any() and len(lacking) <= max(_FEW, len(indices) / 2):
+            for index in lacking:
                 yield Finding(dataset.names[index], kind, f"This image has no {what}, unlike others beside it.", cause)
-        else:
+        elif lacking:
+            where = folder + "/" if folder else "The top folder"
             message = (
-                f"{folder + '/' if folder else 'The top folder'} has {counted(len(indices), 'image')} and no {what}."
+                f"{where} has {counted(len(lacking), 'image')} with no {what}, such as {dataset.names[lacking[0]]}."
             )
-            yield Finding(None, kind, message, "It may be a test split, or another set.", fault=False)
+            yield Finding(None, kind, message, "A test split, another set, or work left unfinished.", fault=False)
+
+
+def _doubtful_classes(dataset: FileDataset) -> Iterator[Finding]:
+    used = np.unique(dataset.box_table().labels).tolist()
+    unnamed = [label for label in used if label not in dataset.classes]
+    if unnamed and len(unnamed) < len(used):
+        message = f"These classes are used but have no name, unlike the rest: {some(unnamed, 8)}."
+        yield Finding(None, "unknown_class", message, "The list of names is out of date, or numbered from 1 and not 0.")
+    spellings = defaultdict(set)
+    for name in (dataset.classes[label] for label in used if label in dataset.classes):
+        spellings[folded(name).rstrip(".").replace("_", " ")].add(name)
+    for names in spellings.values():
+        if len(names) > 1:
+            message = f"These are separate classes, but may be meant as one: {some(sorted(names))}."
+            yield Finding(None, "similar_classes", message, "The name was typed in several ways.", fault=False)

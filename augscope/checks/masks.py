@@ -37,7 +37,10 @@ def check_mask_file(
         message = f"The mask {file.name} has size {size_text(mask.labels.shape)}, but its image {size_text(extents)}."
         yield Finding(name, "mask_size", message, cause)
     foreground = counts.keys() - {0, mask.ignore_label}
-    if len(counts) > 1 and read_header(file).lossy:
+    header = read_header(file)
+    if header.note:
+        yield Finding(name, "partly_read", f"{file.name}: {header.note}", "A mask has one label a pixel.", fault=False)
+    if len(counts) > 1 and header.lossy:
         message = f"The mask {file.name} was saved lossily, and has {counted(len(counts), 'value')}."
         yield Finding(name, "mask_lossy", message, "JPEG and lossy WebP invent values around edges. Save masks as PNG.")
     elif _is_smeared(mask.labels, counts):

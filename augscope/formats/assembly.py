@@ -43,15 +43,18 @@ class Assembler:
     def build(self, class_names: ClassNames, box_format: BoxFormat | None, normalized: bool | None) -> Index:
         """Return the index, or raise `AmbiguousTable`."""
         count = len(self._names)
-        label_owner = self._owners([match.as_labels for match in self._matches])
-        detection_owner = self._owners([match.as_detections for match in self._matches])
+        label_owner, detection_owner = self._choose_owners()
         used = sorted({*np.unique(label_owner).tolist(), *np.unique(detection_owner).tolist()} - {-1})
         self._report_unused(label_owner, detection_owner)
         ids: list[int | str | None] = [None] * count
+        owners = label_owner.tolist()
+        # The flags are for the table that needs them: one with named corners beside it keeps its own meaning.
+        asked = any(_is_open(self._matches[at]) for at in used)
         for at in used:
-            self._describe_samples(at, label_owner, ids)
-        for at in used:
-            self._settle(self._matches[at], box_format, normalized)
+            self._describe_samples(at, owners, ids)
+        for match in (self._matches[at] for at in used):
+            keeps_own = asked and len(match.sheet.box_formats) == 1
+            self._settle(match, None if keeps_own else box_format, None if keeps_own else normalized)
         sheets = [self._matches[at].sheet for at in used]
         classes = ClassTable(sheets, [class_names.near(folder_of(sheet.origin)) for sheet in sheets])
 
@@ -86,6 +89,23 @@ class Assembler:
             mask_names=mask_names,
         )
 
+    def _choose_owners(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Return the match that gives each sample its labels, and the one that gives it its detections, or -1.
+
+        Scored boxes serve as both, unless another file does the other job for any of their images. Else a picture
+        with no objects would get a detector's boxes as its labels.
+        """
+        matches = self._matches
+        plain = [match.as_labels and match.sheet.is_certain for match in matches]
+        guesses = [match.as_detections and not is_plain for match, is_plain in zip(matches, plain, strict=True)]
+
+        def owners(first: list[bool], allowed: list[bool]) -> NDArray[np.intp]:
+            taken = self._owners(first) >= 0
+            free = (may and not taken[list(m.samples.values())].any() for m, may in zip(matches, allowed, strict=True))
+            return self._owners([a or b for a, b in zip(first, free, strict=True)])
+
+        return owners(plain, [m.as_labels for m in matches]), owners(guesses, [m.as_detections for m in matches])
+
     def _owners(self, eligible: list[bool]) -> NDArray[np.intp]:
         owner = np.full(len(self._names), -1, np.intp)
         for at in reversed(range(len(self._matches))):
@@ -98,7 +118,9 @@ class Assembler:
             samples = np.unique(np.array(list(match.samples.values()), np.intp))
             lost = samples[(label_owner[samples] != at) & (detection_owner[samples] != at)]
             if len(lost):
-                role, owner = ("detections", detection_owner) if match.as_detections else ("labels", label_owner)
+                role, owner = ("labels", label_owner) if match.as_labels else ("detections", detection_owner)
+                if owner[lost[0]] < 0:
+                    role, owner = "detections", detection_owner
                 winner = self._matches[owner[lost[0]]].sheet
                 message = (
                     f"The {match.sheet.format} {role} in {match.sheet.origin} went unused for "
@@ -106,9 +128,9 @@ class Assembler:
                 )
                 self._findings.append(Finding(None, "unused_file", message, f"Choose with --{role}.", fault=False))
 
-    def _describe_samples(self, at: int, label_owner: NDArray[np.intp], ids: list[int | str | None]) -> None:
+    def _describe_samples(self, at: int, owners: list[int], ids: list[int | str | None]) -> None:
         """Take sizes and ids from a sheet, and report the rows that it could not read."""
-        match, owners = self._matches[at], label_owner.tolist()
+        match = self._matches[at]
         sizes = {}
         for key, sample in match.samples.items():
             picture = match.sheet.pictures[key]
@@ -141,11 +163,7 @@ class Assembler:
         def extents(rows: NDArray[np.intp]) -> NDArray[np.float64]:
             return np.array([extent(sample) for sample in self._row_samples[match][rows].tolist()])
 
-        sheet, explicit = match.sheet, (box_format, normalized)
-        # The flags are for the table that needs them: one with named corners beside it keeps its own meaning.
-        if len(sheet.box_formats) == 1 and any(_is_open(other) for other in self._row_samples):
-            explicit = None, None
-        self.readings[match] = settle(sheet, extents, *explicit, self._findings)
+        self.readings[match] = settle(match.sheet, extents, box_format, normalized, self._findings)
 
     def _part(
         self, match: Match, labels: NDArray[np.int64], mine: NDArray[np.bool_]
@@ -174,10 +192,10 @@ class Assembler:
 
 
 def _is_open(match: Match) -> bool:
-    return len(match.sheet.box_formats) > 1 and not match.sheet.presumed
+    return len(match.sheet.box_formats) > 1
 
 
 def _preference(match: Match) -> tuple[bool, bool, int, bool, int]:
     sheet = match.sheet
     rank = _PREFERRED.index(sheet.format) if sheet.format in _PREFERRED else len(_PREFERRED)
-    return sheet.scored, not sheet.keys, rank, "instances" not in sheet.origin, -len(sheet.keys)
+    return not sheet.is_certain, not sheet.keys, rank, "instances" not in sheet.origin, -len(sheet.keys)

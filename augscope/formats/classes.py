@@ -28,11 +28,12 @@ class ClassTable:
             if isinstance(label, str)
         }
         for (at, label), text in sorted(texts.items(), key=lambda item: item[1]):
-            self._maps[at][label] = self._number(text)
+            self._maps[at][label] = self._number(" ".join(text.split()))
 
     def _admit(self, classes: dict[int, str]) -> dict[int | str, int]:
         moved: dict[int | str, int] = {}
-        for label, name in classes.items():
+        for label, written in classes.items():
+            name = " ".join(written.split()) or str(label)
             if self.names.setdefault(label, name) == name:
                 self._numbers.setdefault(name, label)
             else:

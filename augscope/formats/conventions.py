@@ -81,15 +81,17 @@ def settle(
         extent = np.ones(2) if normalized else extents(rows)
         slack = 0.25 if sheet.scored else 0.02  # A detector's boxes are not clipped.
         shares = {each: fits(to_xyxy(numbers[rows], each), extent, slack).mean() for each in formats}
-        fitting = tuple(each for each in formats if shares[each] >= _FITS)
+        # A reading also falls where it spoils many more boxes than the best one does.
+        least = max(_FITS, 1 - max(10 * (1 - max(shares.values())), 5 / len(rows)))
+        fitting = tuple(each for each in formats if shares[each] >= least)
         # Custom has x, y start at the corner in pixels, but at the centre where they run from 0 to 1.
         custom = sheet.presumed and not (normalized and formats[0] == "xywh")
-        if custom and (formats[0] in fitting or not fitting or shares[formats[0]] >= 0.5):
+        if custom and (shares[formats[0]] >= _FITS or not fitting):
             formats = formats[:1]
         elif len(fitting) == 1 and not custom:
             formats = fitting
         else:
-            offered = fitting if len(fitting) > 1 else formats
+            offered = fitting if len(fitting) > 1 and not custom else formats
             raise AmbiguousTable(sheet.origin, tuple(Reading(each, normalized) for each in offered))
         guessed = guessed or formats[0] != "xyxy" or not sheet.presumed
     reading = Reading(formats[0], normalized)

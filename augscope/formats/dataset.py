@@ -64,7 +64,8 @@ class FileDataset(Dataset):
         self.trusts_stated_sizes = len(self) > _ALWAYS_CHECKED and self._stated_sizes_hold()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_positions"} | {"_headers": {}}
+        cached = "_positions", "_masks_by_folder"
+        return {key: value for key, value in vars(self).copy().items() if key not in cached} | {"_headers": {}}
 
     def __repr__(self) -> str:
         return f"<FileDataset of {len(self)} samples from {self.root}>"
@@ -106,6 +107,13 @@ class FileDataset(Dataset):
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: at for at, name in enumerate(self.names)}
+
+    @cached_property
+    def _masks_by_folder(self) -> dict[str, list[File]]:
+        folders: dict[str, list[File]] = {}
+        for first, *_ in self._index.masks.values():
+            folders.setdefault(folder_of(first.name), []).append(first)
+        return folders
 
     def index_of(self, name: str) -> int:
         """Return where a sample stands, or raise `KeyError`."""
@@ -234,11 +242,11 @@ class FileDataset(Dataset):
         """Settle a mask of only 0 and 255 by what 255 means in most of its folder's other masks."""
         folder = folder_of(mask.name)
         if folder not in self._ignores_255:
-            files = [each for each in self._index.masks.values() if folder_of(each[0].name) == folder]
+            files = self._masks_by_folder[folder]
             votes = 0
             for each in files[:: -(-len(files) // _MASKS_CONSULTED)]:
                 try:
-                    verdict = masks.suggests_ignore(masks.label_counts(masks.read_mask(each[:1], {}).labels))
+                    verdict = masks.suggests_ignore(masks.label_counts(masks.read_mask((each,), {}).labels))
                 except DataError:
                     continue
                 votes += -1 if verdict is None else verdict

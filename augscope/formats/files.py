@@ -22,9 +22,12 @@ from augscope.limits import MAX_ARRAY_BYTES, MAX_FILES, MAX_ZIP_RATIO
 Progress = Callable[[int, int, str], None]
 """Called with how much is done, of what total (0 where unknown), and what is being done."""
 
+TEXT_SUFFIXES = frozenset({".json", ".xml", ".txt", ".csv", ".tsv"})
+
 _STRAY = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
-# Below this size a label file may be packed as tightly as it likes.
-_SMALL_TEXT = 16 * 2**20
+# Below this size a zip's label files may be packed as tightly as they like.
+_SMALL_TEXT = 4 * 2**20
+_LONGEST_NAME = 1024
 
 
 def silent(done: int, total: int, what: str) -> None:
@@ -68,8 +71,8 @@ class Source(ABC):
         """Open one of the listed files."""
 
     @abstractmethod
-    def sizes(self, name: str) -> tuple[int, int]:
-        """Return a file's size, and the size it is stored in."""
+    def size(self, name: str) -> int:
+        """Return a file's size in bytes."""
 
 
 class Folder(Source):
@@ -116,13 +119,12 @@ class Folder(Source):
     def open(self, name: str) -> IO[bytes]:
         return open(f"{self.path}/{name}", "rb")  # noqa: PTH123 - quicker than a Path
 
-    def sizes(self, name: str) -> tuple[int, int]:
-        size = os.stat(f"{self.path}/{name}").st_size  # noqa: PTH116
-        return size, size
+    def size(self, name: str) -> int:
+        return os.stat(f"{self.path}/{name}").st_size  # noqa: PTH116
 
 
 class Archive(Source):
-    """A zip, read in place: nothing is ever unpacked under a name that it chose. Its names are listed behind `prefix`."""
+    """A zip, read in place: nothing is ever unpacked under a name that it chose. `prefix` leads each name."""
 
     def __init__(self, path: Path, prefix: str = "") -> None:
         super().__init__(path.resolve())
@@ -146,6 +148,10 @@ class Archive(Source):
         total = sum(info.file_size for info in members.values())
         if total > max(MAX_ARRAY_BYTES, MAX_ZIP_RATIO * self.path.stat().st_size):
             raise DataError(_expands(self.path.name, total))
+        texts = [info for name, info in members.items() if suffix_of(name) in TEXT_SUFFIXES]
+        total = sum(info.file_size for info in texts)
+        if total > max(_SMALL_TEXT, MAX_ZIP_RATIO * sum(info.compress_size for info in texts)):
+            raise DataError(_expands(f"The text in {self.path.name}", total))
         if len(members) > MAX_FILES:
             raise DataError(f"{self.path.name} holds more than the limit of {MAX_FILES:,} files.")
         names, outside = [], []
@@ -154,7 +160,7 @@ class Archive(Source):
             absolute = parts[0].endswith(":") or (not parts[0] and any(parts))
             if absolute or ".." in parts or stat.S_ISLNK(info.external_attr >> 16):
                 outside.append(name)
-            elif all(parts) and not any(map(_is_stray, parts)):
+            elif all(parts) and len(name) <= _LONGEST_NAME and not any(map(_is_stray, parts)):
                 names.append(name)
         if outside:
             findings.append(_left_out(outside, "The zip holds links, or paths that climb out of it."))
@@ -164,9 +170,8 @@ class Archive(Source):
         archive, members = self._contents()
         return open_member(archive, members[name], name)
 
-    def sizes(self, name: str) -> tuple[int, int]:
-        info = self._contents()[1][name]
-        return info.file_size, info.compress_size
+    def size(self, name: str) -> int:
+        return self._contents()[1][name].file_size
 
 
 def open_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str) -> IO[bytes]:
@@ -218,26 +223,20 @@ class File(NamedTuple):
         with blaming(self.name):
             return self.source.open(self.name)
 
-    def read_bytes(self) -> bytes:
-        """Return the whole file."""
-        return self._read(MAX_ARRAY_BYTES, MAX_ARRAY_BYTES)
+    def read_bytes(self, most: int = MAX_ARRAY_BYTES) -> bytes:
+        """Return the whole file, unless it has more than `most` bytes."""
+        with blaming(self.name):
+            if (size := self.source.size(self.name)) > most:
+                raise DataError(f"{self.name} has {size:,} bytes, past the limit of {most:,}.")
+            with self.source.open(self.name) as stream:
+                return stream.read()
 
     def read_text(self, most: int = MAX_ARRAY_BYTES) -> str:
-        """Return the whole file as text, unless it has more than `most` bytes."""
+        """Return the whole file as text."""
         try:
-            text = self._read(most, _SMALL_TEXT).decode("utf-8-sig")
+            text = self.read_bytes(most).decode("utf-8-sig")
         except UnicodeDecodeError as error:
             raise DataError(f"{self.name} is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from error
         if "\0" in text:
             raise DataError(f"{self.name} is not UTF-8 text (it holds zero bytes). Save it as UTF-8.")
         return text
-
-    def _read(self, most: int, any_ratio: int) -> bytes:
-        with blaming(self.name):
-            size, packed = self.source.sizes(self.name)
-            if size > most:
-                raise DataError(f"{self.name} has {size:,} bytes, past the limit of {most:,}.")
-            if size > max(any_ratio, MAX_ZIP_RATIO * packed):
-                raise DataError(_expands(self.name, size))
-            with self.source.open(self.name) as stream:
-                return stream.read()

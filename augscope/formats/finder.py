@@ -16,6 +16,8 @@ from augscope.formats.pictures import SUFFIXES
 
 # Label Studio puts eight hexadecimal digits before an uploaded file's name.
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(?:-|__)")
+_URL_QUERY = re.compile(r"^(\w+://[^?]*)\?.*")
+_LABEL_TAIL = re.compile(r"[-_. ](?:b?boxes|labels?|annotations?|detections?|dets|preds?|predictions?|gt)$")
 
 
 def best(candidates: Sequence[int], rank: Callable[[int], Any]) -> list[int]:
@@ -73,9 +75,10 @@ class ImageFinder:
         return Lookup(self.names, trailing_number)
 
     def named_like(self, label_file: str) -> list[int]:
-        """Return the images that ``cat.txt`` or ``cat.jpg.txt`` may belong to."""
+        """Return the images that ``cat.txt``, ``cat.jpg.txt`` or ``cat_boxes.txt`` may belong to."""
         stem, folder = stem_of(label_file), folder_of(label_file)
         found = self.by_stem.get(stem_of(stem) if suffix_of(stem) in SUFFIXES else stem, folder)
+        found = found or self.by_stem.get(_LABEL_TAIL.sub("", stem), folder)
         return [at for at in found if not in_other_splits(folder, folder_of(self.names[at]))]
 
     def find(self, picture: Picture) -> list[int]:
@@ -92,9 +95,9 @@ class ImageFinder:
         return found[:1] if len({folder_of(self.names[at]) for at in found}) == 1 else found
 
     def _by_name(self, reference: str, origin: str) -> list[int]:
-        folder = folder_of(origin)
+        folder, reference = folder_of(origin), reference.strip()
         if "/" in reference or "\\" in reference:
-            *folders, reference = plain_parts(reference.partition("?X-")[0]) or [""]
+            *folders, reference = plain_parts(_URL_QUERY.sub(r"\1", reference)) or [""]
             folder = "/".join([folder, *folders])
         stem = stem_of(reference) if suffix_of(reference) in SUFFIXES else folded(reference)
         return self.by_stem.get(stem, folder) or self.by_stem.get(_UPLOAD_PREFIX.sub("", stem), folder)

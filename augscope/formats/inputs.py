@@ -37,9 +37,10 @@ class Listing:
             suffix = file.suffix
             if suffix in pictures.SUFFIXES:
                 listing.pictures.append(file)
-            elif names.recognises(file.name):
+                continue
+            if naming := names.recognises(file.name):
                 listing.class_names.append(file)
-            elif suffix in sheets.SUFFIXES:
+            if suffix in sheets.SUFFIXES and (not naming or stem_of(file.name) == "labels"):
                 listing.labels.append(file)
         return listing
 

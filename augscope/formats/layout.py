@@ -45,12 +45,16 @@ def arrange(pictures: list[File], named_masks: list[File] | None, findings: list
     pairs, unpaired = _pair(images, candidates, named=False)
     # A name alone proves little: with_mask/ may be a class of photographs.
     proven = {folder_of(file.name) for files in pairs.values() for file in files}
-    orphans = [file for file in unpaired if folder_of(file.name) in proven or (images and _in_masks_folder(file))]
+    orphans = [
+        file
+        for file in unpaired
+        if (folder_of(file.name) in proven and file.suffix not in JPEG_SUFFIXES) or (images and _in_masks_folder(file))
+    ]
     images = sorted({*images, *unpaired} - set(orphans), key=lambda file: file.name) if unpaired else images
     if named_masks is not None:
         pairs, orphans = _pair(images, named_masks, named=True) if images else _as_own_images(named_masks)
         images = images or named_masks
-    elif not pairs and images and len(unpaired) == len(pictures) and all(map(_looks_like_lone_mask, images)):
+    elif not pairs and all(map(_looks_like_lone_mask, images)):
         pairs, orphans = _as_own_images(images)
 
     for file in orphans:
@@ -59,7 +63,7 @@ def arrange(pictures: list[File], named_masks: list[File] | None, findings: list
     masks = {at: pairs[image] for at, image in enumerate(images) if image in pairs}
     used = {file for files in masks.values() for file in files}
     spare = sorted({file.name for file in named_masks or candidates if file not in used} - _names(images, orphans))
-    if spare and named_masks is None:
+    if spare:
         message = f"{counted(len(spare), 'further mask')} of the same images went unused: {some(spare)}."
         findings.append(Finding(None, "unused_file", message, "Choose among them with --masks.", fault=False))
     return Layout(images, masks)
@@ -78,21 +82,27 @@ def _in_masks_folder(file: File) -> bool:
 
 
 def _looks_like_lone_mask(file: File) -> bool:
-    return file.suffix not in JPEG_SUFFIXES and (_in_masks_folder(file) or "mask" in stem_of(file.name))
+    marked = "mask" in stem_of(file.name)
+    return file.suffix not in JPEG_SUFFIXES and (_in_masks_folder(file) or (marked and _has_one_channel(file)))
 
 
 def _split(pictures: list[File]) -> tuple[list[File], list[File]]:
     """Return the pictures that are surely images, and those that may be masks."""
     # Folders that hold everything, such as face_masks/, tell no picture from another.
     start = len(os.path.commonprefix([file.name for file in pictures]).rpartition("/")[0])  # noqa: RUF071
-    photos = {(folder_of(file.name), stem_of(file.name)) for file in pictures if file.suffix in JPEG_SUFFIXES}
+    keys = [(folder_of(file.name), stem_of(file.name)) for file in pictures]
+    photos = {key for key, file in zip(keys, pictures, strict=True) if file.suffix in JPEG_SUFFIXES}
+    marked = {(folder, stem): (folder, core) for folder, stem in keys if (core := without_mask_words(stem)) != stem}
+    masked = set(marked.values())
     images: list[File] = []
     candidates: list[File] = []
-    for file in pictures:
-        folder, stem = folder_of(file.name), stem_of(file.name)
-        maybe = role_of(folder[start:]) == "labels" or without_mask_words(stem) != stem
-        maybe = maybe or (file.suffix == ".png" and (folder, stem) in photos and _has_one_channel(file))
-        (candidates if maybe and file.suffix not in VIDEO_SUFFIXES else images).append(file)
+    for key, file in zip(keys, pictures, strict=True):
+        role, suffix = role_of(key[0][start:]), file.suffix
+        maybe = (key in marked and not (suffix in JPEG_SUFFIXES and role_of(key[0]) == "images")) or (
+            role == "labels" and key not in masked
+        )
+        maybe = maybe or (suffix == ".png" and key in photos and _has_one_channel(file))
+        (candidates if maybe and suffix not in VIDEO_SUFFIXES else images).append(file)
     return images, candidates
 
 
@@ -118,7 +128,9 @@ def _pair(images: list[File], masks: list[File], *, named: bool) -> tuple[dict[F
     for mask in masks:
         folder, stem = folder_of(mask.name), stem_of(mask.name)
         core = without_mask_words(stem)
-        tries = [(exact, stem), (exact, core), (exact, stem_of(core)), (bare, core), (shorter, core)]
+        tries = [(exact, stem), (exact, core), (exact, stem_of(core)), (bare, core)]
+        if mask.suffix not in JPEG_SUFFIXES:
+            tries += [(exact, stem.removesuffix("_l")), (shorter, core)]  # CamVid's masks end in _L.
         for step, (lookup, key) in enumerate(tries):
             found = [at for at in lookup.get(key, folder) if not in_other_splits(folder, folder_of(names[at]))]
             found = best(found, lambda at: closeness(folder, folder_of(names[at])))  # noqa: B023

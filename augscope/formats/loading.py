@@ -80,9 +80,15 @@ def load_dataset(
     else:
         layout = arrange(pictures, named["masks"].pictures if "masks" in named else None, arranging)
     name_files = dict.fromkeys(file for listing in (found, *named.values()) for file in listing.class_names)
-    class_names = ClassNames(list(name_files), findings)
+    class_names = ClassNames(list(name_files), layout.images, findings)
     finder = ImageFinder([file.name for file in layout.images])
-    matches = _read_sheets(SheetReader(finder, class_names, findings), found, named, lone_labels, progress)
+    reader = SheetReader(finder, class_names, findings)
+    matches = _read_sheets(reader, found, named, lone_labels, progress)
+    passed_over = {file: why for file, why in reader.passed_over.items() if file not in class_names.files}
+    if not any(match.as_labels for match in matches):
+        cause = "It is about something else, or in a format that is not read."
+        reasons = [why for file, why in passed_over.items() if file.suffix != ".txt"]
+        findings += [Finding(None, "unused_file", why, cause, fault=False) for why in reasons[:5]]
 
     progress(0, 0, "Pairing images and labels")
     if lone_labels:
@@ -90,11 +96,11 @@ def load_dataset(
     matcher = Matcher(finder, findings, canvases=lone_labels or not layout.images, loose=not lone_labels)
     matcher.match_all(matches)
     if not matcher.names:
-        reasons = " ".join(finding.message for finding in sorted(findings, key=lambda each: not each.fault)[:3])
-        raise DataError(f"{Path(path).name or path} holds no image and no labels that can be read. {reasons}".strip())
+        why = " ".join(finding.message for finding in sorted(findings, key=lambda each: not each.fault)[:3])
+        raise DataError(f"{Path(path).name or path} holds no image and no labels that can be read. {why}".strip())
     assembler = Assembler(layout, matcher.names, matches, findings)
     index = assembler.build(class_names, box_format, normalized)
-    summary = summarise(index, assembler.sources, assembler.readings)
+    summary = summarise(index, assembler.sources, assembler.readings, list(passed_over))
     return FileDataset(found.source.path, index, summary, findings, ignore_label)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from augscope.formats.finder import ImageFinder, best
 from augscope.formats.findings import Finding, counted, some
@@ -23,10 +24,11 @@ class Match:
     """Whether the user named its file."""
     samples: dict[Hashable, int] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def by_id(self) -> bool:
         """Whether it knows its images by their ids alone, as COCO results do."""
-        return all(picture.name is None and picture.id is not None for picture in self.sheet.pictures.values())
+        pictures = self.sheet.pictures.values()
+        return all(picture.id is not None and picture.name in (None, str(picture.id)) for picture in pictures)
 
 
 class Matcher:
@@ -44,15 +46,17 @@ class Matcher:
             self._match(match, {})
         with_ids = [match for match in naming if any(p.id is not None for p in match.sheet.pictures.values())]
         for match in matches:
-            if match not in naming:
+            if match.by_id:
                 self._match(match, self._ids_for(match.sheet, with_ids))
 
     @staticmethod
     def _ids_for(sheet: Sheet, others: list[Match]) -> dict[Hashable, int | None]:
         """Return the samples by image id, from the label file that these results most likely go with."""
 
+        ids = {picture.id for picture in sheet.pictures.values()}
+
         def rank(other: Match) -> tuple[object, ...]:
-            shared = len(sheet.pictures.keys() & other.sheet.pictures.keys())
+            shared = sum(picture.id in ids for picture in other.sheet.pictures.values())
             there = f"{folder_of(other.sheet.origin)}/{stem_of(other.sheet.origin)}"
             near = closeness(folder_of(sheet.origin), there, stem_of(sheet.origin))
             return shared > 0, near[1], shared, near[2]
@@ -60,15 +64,16 @@ class Matcher:
         if not others:
             return {}
         other = max(others, key=rank)
-        return {key: other.samples.get(key) for key in other.sheet.pictures} if rank(other)[0] else {}
+        samples: dict[Hashable, int | None] = {p.id: other.samples.get(key) for key, p in other.sheet.pictures.items()}
+        return samples if rank(other)[0] else {}
 
     def _match(self, match: Match, by_id: dict[Hashable, int | None]) -> None:
         pictures = match.sheet.pictures
         claims: dict[int, list[Hashable]] = defaultdict(list)
         missing, doubtful = [], {}
         for key, picture in pictures.items():
-            if by_id and (key in by_id or isinstance(key, int)):
-                found = [at for at in [by_id.get(key)] if at is not None]
+            if by_id and (picture.id in by_id or isinstance(picture.id, int)):
+                found = [at for at in [by_id.get(picture.id)] if at is not None]
             else:
                 found = self._finder.find(picture)
             if len(found) == 1:
@@ -85,6 +90,9 @@ class Matcher:
                 match.samples[keys[k]] = at
         if len(missing) == len(pictures) == 1 and self._goes_with_only_image(match, pictures[missing[0]]):
             match.samples[missing[0]] = 0
+            if not match.named:
+                message = f"{pictures[missing[0]].origin} does not name this image, and is taken to be about it."
+                self._findings.append(Finding(self.names[0], "only_image", message, "It is the only one.", fault=False))
         elif self._canvases:
             self._add_canvases(match, missing)
         else:
@@ -110,8 +118,8 @@ class Matcher:
 
     def _report(self, match: Match, missing: list[Hashable], doubtful: dict[Hashable, list[int]]) -> None:
         sheet, cause = match.sheet, "The image was moved, renamed or left out of this copy."
-        if match.by_id:
-            cause = "The ids are matched through a COCO label file, or else with numbers in the images' names."
+        if any(picture.name is None and picture.id is not None for picture in sheet.pictures.values()):
+            cause = "An id is matched through the file_name that a COCO file gives it, or else with an image's name."
         if len(missing) > 1 and (not match.samples or len(missing) > 1000) and not any(doubtful.values()):
             called = [_called(sheet.pictures[key]) for key in missing]
             message = f"{sheet.origin} speaks of {counted(len(missing), 'image')} not in the set: {some(called)}."

@@ -10,10 +10,11 @@ from typing import Literal
 from augscope.formats.files import suffix_of
 
 _IMAGE_WORD = r"images?|imgs?|ims|jpegimages|pngimages|leftimg8bit|photos?|pictures?|frames?|originals?|raw|rgb|sat"
+_MASK_MARK = r"masks?|msk|labels?|lbl|labelids|labeltrainids|instanceids|gt|gtfine|gtcoarse|seg|segm|segmentation"
+# These say as much of a folder, but too little in a file's name.
 _MASK_WORD = (
-    r"masks?|msk|maps?|labels?|lbl|labelids|labeltrainids|instanceids|gt|gts|gtfine|gtcoarse|groundtruth|truth|"
-    r"segs?|segm|segmentations?|segmentationclass(?:aug|png)?|segmentationobject|pedmasks|trimaps?|manual|"
-    r"annotations?|annots?|anns?|anno|targets?|mattes?"
+    rf"{_MASK_MARK}|maps|gts|groundtruth|truth|segs|segmentations|segmentationclass(?:aug|png)?|segmentationobject|"
+    r"pedmasks|trimaps?|manual|annotations?|annots?|anns?|anno|targets|mattes?"
 )
 _OTHER_WORD = r"dir|ground|txt|xmls?|json|yolo|voc|coco|data|configs?|predictions?|preds?|detections?"
 # The Medical Segmentation Decathlon has imagesTr and labelsTr, and CamVid has trainannot.
@@ -24,14 +25,14 @@ _WORD = re.compile(r"8bit|[^\W\d_]+(?:8bit)?|\d+")
 _SPLITS = {"train": "train", "training": "train", "tr": "train", "test": "test", "testing": "test", "ts": "test"}
 _SPLITS |= {"val": "val", "valid": "val", "validation": "val"}
 
-_MASK_TAIL = re.compile(rf"(?:(?:^|[-_. ]+|(?<=\d))(?:{_MASK_WORD})|_gtfine_color|_manual\d|_l)+$")
-_MASK_HEAD = re.compile(rf"^(?:{_MASK_WORD})(?:[-_. ]+|(?=\d))")
+_MASK_TAIL = re.compile(rf"(?:(?:^|[-_. ]+|(?<=\d))(?:{_MASK_MARK})|_gtfine_color|_manual\d){{1,3}}$")
+_MASK_HEAD = re.compile(rf"^(?:{_MASK_MARK})(?:[-_. ]+|(?=\d))")
 _IMAGE_MARK = re.compile(rf"(?:^|[-_. ]+|(?<=\d))(?:{_IMAGE_WORD})$|^(?:{_IMAGE_WORD}|volume)(?:[-_. ]+|(?=\d))")
 
 
 def folded(text: str) -> str:
-    """Remove differences of letter case, and of how a system composes accents."""
-    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).casefold()
+    """Remove differences of letter case, of kinds of space, and of how a system composes accents."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
 
 
 def folder_of(name: str) -> str:

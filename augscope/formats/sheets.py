@@ -7,28 +7,30 @@ import re
 from collections.abc import Callable
 
 from augscope.errors import DataError
-from augscope.formats.files import File, Progress
+from augscope.formats.files import TEXT_SUFFIXES, File, Progress
 from augscope.formats.finder import ImageFinder
 from augscope.formats.findings import Finding, unreadable
 from augscope.formats.labels import coco, createml, cvat, labelme, labelstudio, names, npz, table, voc, yolo
 from augscope.formats.labels.markup import parse_xml
 from augscope.formats.labels.names import Names
 from augscope.formats.labels.sheet import NotLabels, Sheet
-from augscope.formats.paths import folder_of, place_of, role_of, shared_start, stem_of
-from augscope.limits import MAX_NAMES_BYTES
+from augscope.formats.paths import folder_of, place_of, role_of, shared_start
+from augscope.limits import MAX_BOXES, MAX_NAMES_BYTES
 
-SUFFIXES = frozenset({".json", ".xml", ".txt", ".csv", ".tsv", ".npz"})
+SUFFIXES = TEXT_SUFFIXES | {".npz", ".xlsx", ".xls"}
 
-_NOT_LABELS = re.compile(r"readme.*|licen[cs]e.*|credits|requirements|train|val|valid|test|trainval|default|notes?")
+_ABOUT_LABELS = re.compile(r'"(?:bbox|annotations|images|image_id|shapes|categories|info|licenses)"')
 _SIDE_FILE = re.compile(r"(^|/)(?:captions|person_keypoints|stuff|panoptic)(_[^/]+\.json)$")
 _PREDICTIONS = re.compile(r"(?<![a-z])(?:pred(?:ict(?:ion)?)?s?|det(?:ection)?s?|candidates|proposals)(?![a-z])")
 
 
 class ClassNames:
-    """The files that name classes, each speaking for the folders at and below its own."""
+    """The files that name classes, each speaking for the folders at and below its own, if any are there."""
 
-    def __init__(self, files: list[File], findings: list[Finding]) -> None:
+    def __init__(self, files: list[File], images: list[File], findings: list[Finding]) -> None:
         self.files: dict[File, Names] = {}
+        places = {place_of(folder_of(image.name)) for image in images} if files else set()
+        self._above_images = {place[:end] for place in places for end in range(len(place) + 1)}
         for file in files:
             try:
                 parsed = names.parse(file.read_text(MAX_NAMES_BYTES), file.name)
@@ -46,11 +48,11 @@ class ClassNames:
             own = folder_of(file.name)
             return own == folder, shared_start(own, folder), len(place_of(own)), file.suffix in (".yaml", ".yml")
 
-        fitting = [
-            file
-            for file, parsed in self.files.items()
-            if parsed.of_masks == of_masks and place[: len(own := place_of(folder_of(file.name)))] == own
-        ]
+        def holds(file: File) -> bool:
+            own = place_of(folder_of(file.name))
+            return place[: len(own)] == own or own not in self._above_images
+
+        fitting = [file for file, parsed in self.files.items() if parsed.of_masks == of_masks and holds(file)]
         return self.files[max(fitting, key=rank)] if fitting else Names({})
 
 
@@ -61,6 +63,8 @@ class SheetReader:
         self._finder, self._class_names, self._findings = finder, class_names, findings
         self._folders: dict[tuple[object, str], Sheet] = {}
         self._keypoints: dict[str, int] = {}
+        self.passed_over: dict[File, str] = {}
+        """The files that hold something other than labels, with the reason."""
 
     def read(self, files: list[File], progress: Progress, *, named: bool = False, alone: bool = False) -> list[Sheet]:
         """Read label files that were found, or `named` by the user. A file named `alone` must be readable."""
@@ -74,7 +78,7 @@ class SheetReader:
                 continue
             own = self._finder.named_like(file.name)
             try:
-                sheet = self._read(file, expected=alone or bool(own) or self._among_labels(file, named))
+                sheet = self._read(file, expected=alone or bool(own), named=named)
             except DataError as error:
                 if alone:
                     raise
@@ -87,17 +91,11 @@ class SheetReader:
             sheet.only_detections |= sheet.scored and bool(_PREDICTIONS.search(sheet.origin.lower()))
         return sheets
 
-    @staticmethod
-    def _among_labels(file: File, named: bool) -> bool:
-        inside = named or role_of(folder_of(file.name).rpartition("/")[2]) == "labels" or "labels/" in file.name
-        return inside and not _NOT_LABELS.fullmatch(stem_of(file.name))
-
     def _report(self, error: DataError, file: File, own: list[int]) -> None:
-        if not isinstance(error, NotLabels):
+        if isinstance(error, NotLabels):
+            self.passed_over[file] = str(error)
+        else:
             self._findings.append(unreadable(error, self._finder.names[own[0]] if len(own) == 1 else None))
-        elif file.suffix != ".txt" and not own:
-            cause = "It is about something else, or in a format that is not read."
-            self._findings.append(Finding(None, "unused_file", str(error), cause, fault=False))
 
     def _shared(self, new_sheet: Callable[[str], Sheet], file: File) -> Sheet:
         key = new_sheet, folder_of(file.name)
@@ -105,32 +103,37 @@ class SheetReader:
             self._folders[key] = new_sheet(key[1] + "/")
         return self._folders[key]
 
-    def _read(self, file: File, expected: bool) -> Sheet | None:
+    def _read(self, file: File, expected: bool, named: bool) -> Sheet | None:
         """Return the file's sheet, or add it to its folder's."""
         if file.suffix in (".npz", ".npy"):
             return npz.parse(file.read_bytes(), file.name)
         if file.suffix == ".json":
-            return self._read_json(file)
+            return self._read_json(file, expected)
         if file.suffix == ".xml":
-            root = parse_xml(file.read_text(), file.name)
+            root = parse_xml(_filled(file), file.name)
             if root.tag != "annotation":
                 return cvat.parse(root, file.name)
             voc.parse(root, file.name, self._shared(voc.new_sheet, file))
             return None
         if file.suffix == ".txt":
-            return self._read_txt(file, expected)
-        if file.suffix in SUFFIXES:
-            return table.parse(file.read_text(), file.name)
-        raise DataError(f"{file.name} is not of a kind that is read. Labels come as {', '.join(sorted(SUFFIXES))}.")
+            return self._read_txt(file, expected, named)
+        if file.suffix in (".csv", ".tsv"):
+            return table.parse(_lines(file), file.name)
+        if file.suffix in (".xlsx", ".xls"):
+            raise NotLabels(f"{file.name} is a workbook. Save its sheet of boxes as CSV UTF-8.")
+        raise DataError(f"{file.name} is of no kind that is read: JSON, XML, YOLO text, CSV, .npz or a picture.")
 
-    def _read_txt(self, file: File, expected: bool) -> Sheet | None:
+    def _read_txt(self, file: File, expected: bool, named: bool) -> Sheet | None:
         folder = folder_of(file.name)
         if folder not in self._keypoints:
             self._keypoints[folder] = self._class_names.near(folder).keypoints
+        among_labels = (named or role_of(folder) == "labels") and "imagesets" not in folder.lower()
         try:
-            text = file.read_text()
+            text = _lines(file)
         except DataError as error:
-            raise (error if expected else NotLabels(str(error))) from None
+            raise (error if expected or among_labels else NotLabels(str(error))) from None
+        # Its image is missing, but what is blank or starts like a box, in a folder of labels, is a label file still.
+        expected = expected or (among_labels and bool(re.match(r"\s*$|\s*\d+ +[\d.]+ +[\d.]", text)))
         if table.has_box_header(text):  # A spreadsheet saves tab-separated tables as .txt.
             return table.parse(text, file.name)
         yolo.parse(
@@ -138,16 +141,16 @@ class SheetReader:
         )
         return None
 
-    def _read_json(self, file: File) -> Sheet | None:
-        reader = coco.Reader(file.name)
+    def _read_json(self, file: File, expected: bool) -> Sheet | None:
+        reader, text = coco.Reader(file.name), _filled(file)
         try:
-            document = json.loads(file.read_text(), object_hook=reader.take)
+            document = json.loads(text, object_hook=reader.take)
         except RecursionError as error:
             raise DataError(f"{file.name} is nested too deeply to be a label file.") from error
-        except DataError:
-            raise
         except ValueError as error:
-            raise DataError(f"{file.name} cannot be read as JSON: {error}.") from error
+            stray = not expected and len(text) > 16 and text.lstrip()[:1] in "[{/" and not _ABOUT_LABELS.search(text)
+            raise (NotLabels if stray else DataError)(f"{file.name} cannot be read as JSON: {error}.") from error
+        del text
         if labelme.recognises(document):
             labelme.parse(document, file.name, self._shared(labelme.new_sheet, file))
             return None
@@ -155,3 +158,17 @@ class SheetReader:
             if module.recognises(document):
                 return module.parse(document, file.name)
         return reader.finish(document)
+
+
+def _filled(file: File) -> str:
+    text = file.read_text()
+    if not text or text.isspace():
+        raise DataError(f"{file.name} is empty.")
+    return text
+
+
+def _lines(file: File) -> str:
+    text = file.read_text()
+    if text.count("\n") > MAX_BOXES:
+        raise DataError(f"{file.name} has more lines than the limit of {MAX_BOXES:,}.")
+    return text

@@ -7,14 +7,17 @@ from collections import Counter
 import numpy as np
 
 from augscope.formats.conventions import Reading
+from augscope.formats.files import File
 from augscope.formats.findings import counted, some
 from augscope.formats.index import Index
 from augscope.formats.matching import Match
 from augscope.formats.paths import folder_of
 
 
-def summarise(index: Index, sources: dict[str, list[Match]], readings: dict[Match, Reading]) -> dict[str, str]:
-    """Return facts under the headings Images, Labels, Masks, Detections and Classes, where each applies."""
+def summarise(
+    index: Index, sources: dict[str, list[Match]], readings: dict[Match, Reading], unused: list[File]
+) -> dict[str, str]:
+    """Return facts under the headings Images, Labels, Masks, Detections, Classes and Not used, where each applies."""
     files = [file for file in index.images if file]
     kinds = Counter(file.suffix for file in files)
     parts = (
@@ -30,6 +33,8 @@ def summarise(index: Index, sources: dict[str, list[Match]], readings: dict[Matc
             described = some([_describe(match, readings[match]) for match in sources[role]])
             images = counted(int(np.count_nonzero(np.diff(rows.starts))), "image")
             facts[role] = f"{counted(len(table.labels), 'box')}{crowds} on {images}: {described}"
+        elif role == "Labels":
+            facts[role] = "no boxes found"
     if index.masks:
         names = [file.name for each in index.masks.values() for file in each]
         first = next(iter(index.masks))
@@ -42,6 +47,8 @@ def summarise(index: Index, sources: dict[str, list[Match]], readings: dict[Matc
     used = np.union1d(index.boxes.table.labels, index.detections.table.labels).tolist()
     if used:
         facts["Classes"] = f"{len(used):,} in use: {some([index.classes.get(label, label) for label in used], 12)}"
+    if unused:
+        facts["Not used"] = some([file.name for file in unused], 5)
     return facts
 
 

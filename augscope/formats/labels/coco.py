@@ -63,7 +63,7 @@ class Reader:
         sheet, name = self.sheet, self.sheet.origin
         parts = document if isinstance(document, dict) else {"annotations": document}
         images, rest = _entries(parts, "images"), _entries(parts, "annotations")
-        if not self._seen and (rest or not any("file_name" in image for image in images)):
+        if not self._seen and document != [] and (rest or not any("file_name" in image for image in images)):
             raise NotLabels(f"{name} holds no boxes in a known form.")
         for entry in rest:
             sheet.skip(None, name, f"annotation with id {entry.get('id')!s:.40}", KeyError("bbox or image_id"))
@@ -74,7 +74,7 @@ class Reader:
                 except ROW_ERRORS as error:
                     sheet.skip(None, name, f"entry {at} of {part}", error)
         if not images:
-            sheet.format, sheet.only_detections = "COCO results", sheet.scored
+            sheet.format, sheet.only_detections = "COCO results", sheet.scored or not self._seen
         for key in self._keys:
             if key not in sheet.pictures:
                 sheet.pictures[key] = Picture(name, id=key)
@@ -101,11 +101,15 @@ def _entries(parts: dict[str, Any], key: str) -> list[dict[str, Any]]:
 
 def _shape(outline: Any) -> bytes | RunLengths | None:
     if isinstance(outline, list):
-        return pack_rings(outline if isinstance(outline[0], list) else [outline])
+        rings = outline if isinstance(outline[0], list) else [outline]
+        try:
+            return pack_rings(rings)
+        except TypeError:
+            return pack_rings([list(map(number, ring)) for ring in rings])
     counts, size = outline["counts"], size_of(*outline["size"])
     if size is None:
         raise ValueError("no size")
-    return RunLengths(counts.encode() if isinstance(counts, str) else array("q", counts), size)
+    return RunLengths(counts.encode() if isinstance(counts, str) else array("q", map(int, counts)), size)
 
 
 def _box_around(shape: bytes | RunLengths | None, outline: Any) -> tuple[float, ...]:
@@ -114,5 +118,6 @@ def _box_around(shape: bytes | RunLengths | None, outline: Any) -> tuple[float, 
     if isinstance(shape, RunLengths):
         x1, y1, x2, y2 = shape.patch()[1]
     else:
-        x1, y1, x2, y2 = bounds_of([v for ring in outline for v in ring] if isinstance(outline[0], list) else outline)
+        values = [value for ring in outline for value in ring] if isinstance(outline[0], list) else outline
+        x1, y1, x2, y2 = bounds_of(list(map(number, values)))
     return x1, y1, x2 - x1, y2 - y1

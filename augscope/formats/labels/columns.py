@@ -6,7 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from augscope.formats.files import suffix_of
 from augscope.formats.labels.sheet import BOX_FORMATS, BoxFormat
+from augscope.formats.pictures import SUFFIXES
 
 # Each role's names, the most telling first, in lower case and without spaces or punctuation.
 _NAMES = {
@@ -35,7 +37,7 @@ _UNIT = re.compile(r"[(\[].*?[)\]]|[ _](?:px|pixels?|norm|normali[sz]ed|rel)$")
 
 
 class Columns(NamedTuple):
-    """Where a table keeps each thing. `box` has four columns, or one that lists four numbers."""
+    """Where a table keeps each thing. `box` has four columns, eight for four corners, or one that lists four."""
 
     box: tuple[int, ...]
     box_formats: tuple[BoxFormat, ...]
@@ -47,8 +49,8 @@ class Columns(NamedTuple):
     size: tuple[int, int] | None = None
 
 
-def from_header(header: Sequence[str]) -> Columns | None:
-    """Return the columns that a header names; None if it names no box."""
+def from_header(header: Sequence[str], first_row: Sequence[str] = ()) -> Columns | None:
+    """Return the columns that a header names, with the help of the row under it; None if it names no box."""
     names = [re.sub(r"[\W_]", "", _UNIT.sub("", cell[:80].strip().lower())) for cell in header]
     bare = {_BOX_PREFIX.sub("", name): at for at, name in enumerate(names) if _BOX_PREFIX.match(name)}
     plain = {name: at for at, name in reversed(list(enumerate(names)))}
@@ -63,11 +65,20 @@ def from_header(header: Sequence[str]) -> Columns | None:
     if columns is None:
         return None
     label, image = found.get("label"), found.get("image")
-    # "name" is the class beside a file name or a class number (as Ultralytics writes), and else the image.
-    if "name" in known and image is None and not (label is not None and "score" in found):
-        image = known["name"]
-    elif "name" in known and (label is None or not names[label].endswith("name")):
-        label = known["name"]
+    if image is None:
+        image = image_column(first_row[: len(header)])
+    if (
+        image is None
+        and re.fullmatch("(?!class|label|category).*id", names[0])
+        and not "".join(first_row[:1]).isdigit()
+    ):
+        image = 0
+    # "name" is the class, unless another column has that and there is no score beside them, as Ultralytics writes.
+    if "name" in known and known["name"] != image:
+        if image is None and label is not None and "score" not in found:
+            image = known["name"]
+        elif label is None or (label < len(first_row) and first_row[label].strip().isdigit()):
+            label = known["name"]
     size = found.get("imageh", plain.get("height")), found.get("imagew", plain.get("width"))
     return columns._replace(
         image=image,
@@ -78,7 +89,15 @@ def from_header(header: Sequence[str]) -> Columns | None:
     )
 
 
+def image_column(row: Sequence[str]) -> int | None:
+    """Return the first column that holds an image's file name."""
+    return next((at for at, cell in enumerate(row) if suffix_of(cell.strip()) in SUFFIXES), None)
+
+
 def _box(found: dict[str, int], names: list[str]) -> Columns | None:
+    quadrilateral = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
+    if set(quadrilateral) <= set(names):
+        return Columns(tuple(map(names.index, quadrilateral)), ("xyxy",))
     ways: list[tuple[str, tuple[BoxFormat, ...]]] = [
         ("x1 y1 x2 y2", ("xyxy",)),
         ("x y x2 y2", ("xyxy",)),

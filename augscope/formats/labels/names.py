@@ -10,9 +10,18 @@ from typing import NamedTuple
 from augscope.errors import DataError
 from augscope.formats.files import suffix_of
 
-_LISTS = {"classes.txt", "class_names.txt", "predefined_classes.txt", "labelmap.txt", "label_map.txt", "names.txt"}
+_LISTS = {
+    "classes.txt",
+    "class_names.txt",
+    "predefined_classes.txt",
+    "labelmap.txt",
+    "label_map.txt",
+    "names.txt",
+    "labels.txt",
+}
 _TABLES = re.compile(r"_classes\.csv|class_dict.*\.csv|.*class-descriptions.*\.csv")
 _COLOURED = re.compile(r"([^:]+):\s*(\d{1,3}),\s*(\d{1,3}),\s*(\d{1,3})(?::.*)?")
+_ROW_OF_BOXES = re.compile(r"\d(?:[\s,;]{1,9}-?[\d.]{1,30}){3}")
 
 
 class Names(NamedTuple):
@@ -36,6 +45,8 @@ def recognises(name: str) -> bool:
 
 def parse(text: str, name: str) -> Names:
     """Read the names; there are none in a YAML file that is about something else."""
+    if not text.strip() and re.search(r"(^|/)(data|dataset|classes|obj)\.\w+$", name):
+        raise DataError(f"{name} is empty.")
     if suffix_of(name) in (".yaml", ".yml"):
         return _from_yaml(text, name)
     lines = [line.strip() for line in text.strip().splitlines()]
@@ -46,7 +57,9 @@ def parse(text: str, name: str) -> Names:
             raise DataError(f"{name} cannot be read as a table: {error}.") from error
     lines = [line for line in lines if line]
     coloured = [_COLOURED.fullmatch(line) for line in lines if not line.startswith("#")]
-    if coloured and all(coloured):
+    if not any(coloured) and lines and _ROW_OF_BOXES.search(lines[-1]):  # labels.txt may be either.
+        return Names({})
+    if coloured and (all(coloured) or lines[0].startswith("# label:")):
         return _from_colours([match.groups() for match in coloured if match])
     numbered = [re.fullmatch(r"(\d{1,9})(?:\s*[:,]\s*|\s+)(\S.*)", line) for line in lines]
     pairs = {int(match[1]): match[2] for match in numbered if match}
@@ -57,7 +70,7 @@ def parse(text: str, name: str) -> Names:
 
 
 def _from_yaml(text: str, name: str) -> Names:
-    if "names" not in text:
+    if not re.search(r"""(?:^|[{,]) *["']?names["']? *:""", text, re.MULTILINE):
         return Names({})
     import yaml
 
@@ -78,7 +91,7 @@ def _from_yaml(text: str, name: str) -> Names:
             keypoints = int(points) * int(numbers)
         case _:
             keypoints = 0
-    return Names({int(key): value for key, value in pairs}, keypoints=keypoints)
+    return Names({int(key): value for key, value in pairs if value}, keypoints=keypoints)
 
 
 def _from_table(rows: list[list[str]]) -> Names:

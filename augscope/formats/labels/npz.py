@@ -15,8 +15,9 @@ from augscope.formats.files import blaming, open_member
 from augscope.formats.findings import some
 from augscope.formats.labels.sheet import BOX_FORMATS, NotLabels, Picture, Sheet, identifier
 from augscope.formats.pictures import npy
-from augscope.limits import MAX_BOXES
+from augscope.limits import MAX_BOXES, MAX_ZIP_RATIO
 
+_SMALL = 2**25
 _KEYS = {
     "boxes": (*BOX_FORMATS, "boxes", "bboxes", "bbox", "pred_boxes", "detections", "dets"),
     "scores": ("scores", "score", "confidence", "confidences", "conf"),
@@ -58,6 +59,10 @@ def _arrays(data: bytes, name: str) -> tuple[str, dict[str, NDArray[Any]]]:
         arrays = {}
         for role, key in chosen.items():
             if key:
+                if members[key].file_size > max(_SMALL, MAX_ZIP_RATIO * len(data)):
+                    raise DataError(
+                        f"{name}: {key} would expand past the limit of {MAX_ZIP_RATIO} times the file's size."
+                    )
                 with open_member(archive, members[key], name) as stream:
                     values = npy.load(stream, f"{name}: {key}", text=True)
                 if not (role == "images" and values.ndim > 1):  # The picture's own pixels, not its name.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import reprlib
+import unicodedata
 from array import array
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -91,6 +92,11 @@ class Sheet:
         self.crowd.append(crowd)
         self.shapes.append(shape)
 
+    @property
+    def is_certain(self) -> bool:
+        """Whether every score is 1: labels, whatever columns their file has."""
+        return self.scores.count(1.0) == len(self.scores)
+
     def skip(self, key: Hashable, origin: str, where: str, error: Exception) -> None:
         """Note a row that cannot be read."""
         reason = "a value has the wrong type or is missing"
@@ -109,7 +115,9 @@ def brief(value: object) -> str:
 def number(value: Any) -> float:
     """Read a number, which as text may have a decimal comma."""
     try:
-        return float(value.replace(",", ".").replace("−", "-") if isinstance(value, str) else value)
+        if isinstance(value, str) and not value.isascii():
+            value = unicodedata.normalize("NFKC", value).replace("−", "-")
+        return float(value.replace(",", ".") if isinstance(value, str) else value)
     except (ValueError, TypeError):
         raise ValueError(f"{brief(value)} is not a number") from None
 

@@ -10,9 +10,10 @@ from itertools import islice
 
 from augscope.errors import DataError
 from augscope.formats.files import suffix_of
-from augscope.formats.labels.columns import Columns, from_header, from_values
+from augscope.formats.labels.columns import Columns, from_header, from_values, image_column
 from augscope.formats.labels.sheet import ROW_ERRORS, NotLabels, Picture, Sheet, identifier, number, size_of
 from augscope.formats.pictures import SUFFIXES
+from augscope.formats.segments import bounds_of
 
 _DELIMITERS = ",;\t|"
 _ROWS_SEARCHED = 50
@@ -49,16 +50,20 @@ def _find_columns(text: str, name: str) -> tuple[str, Columns, int]:
     starts = {mark: [row for _, row in islice(_rows(start, mark), _ROWS_SEARCHED)] for mark in _DELIMITERS}
     if not starts[","]:
         raise DataError(f"{name} is empty.")
-    for mark, rows in starts.items():
-        for at, row in enumerate(rows):
-            if len(row) > 1 and (columns := from_header(row)):
-                return mark, columns, at + 1
+    headers = [
+        (mark, columns, at + 1)
+        for mark, rows in starts.items()
+        for at, row in enumerate(rows)
+        if len(row) > 1 and (columns := from_header(row, rows[at + 1] if at + 1 < len(rows) else ()))
+    ]
+    if headers:  # A title such as "Boxes, May" passes for a header too, but names less.
+        return max(headers, key=lambda found: (len(found[1].box), found[1].image is not None))
     for mark, rows in starts.items():
         body = [row for row in rows if sum(map(_is_number, row)) >= 4]
         if not body or len({len(row) for row in body}) > 1:
             continue
         cells = list(zip(*body, strict=True))
-        image = next((at for at, column in enumerate(cells) if suffix_of(column[0].strip()) in SUFFIXES), None)
+        image = image_column(body[0])
         above = rows.index(body[0])
         # Under unknown names and with no image named, four numbers could be anything.
         if (image is not None or not above) and (columns := from_values("".join(map(_kind, cells)), image)):
@@ -88,7 +93,7 @@ def _decimal_mark(text: str, delimiter: str, skipped: int, columns: Columns) -> 
         for cell in (row[at].strip() for at in wanted if at < len(row)):
             marks = re.findall("[.,]", cell)
             if marks and (len(set(marks)) == 2 or (len(marks) == 1 and not _GROUPED.fullmatch(cell))):
-                return marks[-1] if len(columns.box) == 4 else "."
+                return marks[-1] if len(columns.box) > 1 else "."
     return "." if delimiter == "," else None
 
 
@@ -110,13 +115,15 @@ class _RowReader:
             image = "" if columns.image is None else row[columns.image].strip()
             if blank and (not image or (cut_short and suffix_of(image) not in SUFFIXES)):
                 return  # A footer or a remark. With an image's name, a row without a box marks a background image.
+            if image.lower().rstrip(":") in ("total", "totals", "sum", "grand total"):
+                return
             if not image and columns.image is not None:
                 raise ValueError("it names no image")
-            box = [] if blank else [self._number(cell) for cell in (cells if len(cells) == 4 else _listed(cells[0]))]
+            box = [] if blank else [self._number(cell) for cell in (cells if cells[1:] else _listed(cells[0]))]
             key = self._key(image, row)
             if not blank:
                 crowd = columns.crowd is not None and row[columns.crowd].strip().lower() in ("1", "1.0", "true", "yes")
-                sheet.add(key, box, self._label(row), self._score(row), crowd)
+                sheet.add(key, bounds_of(box) if len(cells) == 8 else box, self._label(row), self._score(row), crowd)
         except ROW_ERRORS as error:
             sheet.skip(key, sheet.origin, f"line {line}", error)
 

@@ -56,6 +56,8 @@ def _add(fields: list[str], name: str, sheet: Sheet, keypoints: int) -> None:
     except ValueError:
         values = list(map(number, fields[1:]))
     label = _label(fields[0])
+    if isinstance(label, str) and len(values) > 5:  # KITTI's rows look like this.
+        raise ValueError(f"the class comes first and is a whole number, got {label:.20}")
     if len(values) - 4 - keypoints in (0, 1) or len(values) < 6 or _is_pose(values):
         x, y, width, height = values[:4]
         score = values[-1] if len(values) in (5, 5 + keypoints) else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -23,6 +24,7 @@ SUFFIXES = (
     | JPEG_SUFFIXES
     | {".png", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".pgm", ".ppm", ".npy", ".nii", ".nii.gz"}
 )
+_CONTAINER = re.compile(rb"\0...(?:ftyp|moov|wide)|....mdat|RIFF....AVI |\x1aE\xdf\xa3", re.DOTALL)
 
 
 def read_header(file: File) -> Header:
@@ -62,6 +64,6 @@ def _reader(start: bytes, file: File) -> str:
     if start[4:12] in (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypavif"):
         raise DataError(f"{file.name} is a HEIC or AVIF picture. Save it as JPEG or PNG.")
     # Only true containers reach FFmpeg, which would follow a playlist to other files and hosts.
-    if start[4:8] in (b"ftyp", b"moov", b"mdat", b"wide") or start[8:] == b"AVI " or start[:4] == b"\x1aE\xdf\xa3":
+    if _CONTAINER.match(start):
         return "video"
     return "nifti" if file.suffix in (".nii", ".nii.gz") else "common"

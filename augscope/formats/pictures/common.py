@@ -100,4 +100,4 @@ def _orientation(picture: Image.Image) -> int:
 def frames_kept(frames: int, height: int, width: int) -> tuple[int, str]:
     """Return how many frames of a clip fit the limit, and a note if that is not all."""
     kept = min(frames, max(1, MAX_CLIP_PIXELS // (height * width)))
-    return kept, f"Only the first {kept:,} of its {frames:,} frames are read." if kept < frames else ""
+    return kept, f"Only its first {kept:,} frames are read." if kept < frames else ""

@@ -40,6 +40,9 @@ def load(stream: IO[bytes], name: str, *, text: bool = False) -> NDArray[Any]:
     size = math.prod(shape) * max(dtype.itemsize, 1)
     if size > MAX_ARRAY_BYTES:
         raise DataError(f"{name} would take {size:,} bytes, past the limit of {MAX_ARRAY_BYTES:,}.")
+    start = stream.tell()
+    if start + size > stream.seek(0, os.SEEK_END):
+        raise DataError(f"{name} is cut short: its header promises {size:,} bytes.")
     stream.seek(0)
     array = np.lib.format.read_array(stream, allow_pickle=False)
     return array.astype(dtype.newbyteorder("="), copy=False)

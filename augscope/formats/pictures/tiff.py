@@ -64,14 +64,15 @@ def _describe(series: list[Any], name: str) -> tuple[Header, list[int], tuple[in
     """Return the header, and the order of axes and the shape that make the stacked series (F, H, W, C)."""
     axes, sizes, page = "I" + series[0].axes, (len(series), *series[0].shape), series[0].keyframe
     plane = [axes.index("Y"), axes.index("X")]
-    channel = [at for at, axis in enumerate(axes) if axis in "SC"]
+    # ImageJ files call an unnamed stack of slices channels.
+    channel = [at for at, axis in enumerate(axes) if axis == "S" or (axis == "C" and sizes[at] <= 4)]
     stack = [at for at in range(len(axes)) if at not in plane + channel]
     frames, channels = math.prod(sizes[at] for at in stack), math.prod(sizes[at] for at in channel)
     height, width = (sizes[at] for at in plane)
     dtype = np.dtype(series[0].dtype)
     check_numeric(name, dtype)
     check_size(name, (frames, height, width), channels * dtype.itemsize)
-    check_size(name, tuple(page.chunks), dtype.itemsize)
+    check_size(name, (1,), math.prod(page.chunks) * dtype.itemsize)  # A small picture may claim huge tiles.
     orientation = page.tags.valueof("Orientation", 1)
     orientation = int(orientation) if orientation in range(1, 9) else 1
     size = upright_size(height, width, orientation)

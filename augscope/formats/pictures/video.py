@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from augscope.errors import DataError
 from augscope.formats.pictures.common import frames_kept
 from augscope.formats.pictures.header import Header, check_size
+from augscope.limits import MAX_CLIP_PIXELS
 
 # Our own error says what is wrong with a file; FFmpeg would print its view of it too.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
@@ -46,10 +47,25 @@ def _capture(stream: IO[bytes], name: str) -> Iterator[tuple[cv2.VideoCapture, H
     try:
         properties = cv2.CAP_PROP_FRAME_COUNT, cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FRAME_WIDTH
         frames, height, width = (int(capture.get(key)) for key in properties)
-        if not capture.isOpened() or frames <= 0:
+        if not capture.isOpened():
             raise DataError(f"{name} is not a video that can be decoded. It may be cut short.")
         check_size(name, (height, width), 3)
-        kept, note = frames_kept(frames, height, width)
+        kept, note = frames_kept(frames if frames > 0 else _count(stream, height * width), height, width)
+        if not kept:
+            raise DataError(f"{name} has no frames. It may be cut short.")
         yield capture, Header((kept, height, width), np.dtype(np.uint8), "clip", lossy=True, note=note)
     finally:
         capture.release()
+
+
+def _count(stream: IO[bytes], pixels: int) -> int:
+    """Count the frames of a recording that does not state its length, as far as they would be kept."""
+    position = stream.tell()
+    stream.seek(0)
+    capture = cv2.VideoCapture(stream, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
+    frames = 0
+    while frames * pixels <= MAX_CLIP_PIXELS and capture.grab():
+        frames += 1
+    capture.release()
+    stream.seek(position)
+    return frames

@@ -1,0 +1,55 @@
+import json
+
+import pytest
+
+from augscope.errors import DataError
+from tests.formats.making import BOX, INPUTS, JPEG, SAMPLE_DATA, YOLO_ROW, folder, run_check, square, voc
+
+
+def test_json_describes_each_sample(tmp_path):
+    mask = square(3)
+    mask[0] = 255
+    files = {"a.jpg": JPEG, "a.xml": voc(), "a_mask.png": mask, "b/b.png": square(), "b/b.txt": "5" + YOLO_ROW[1:]}
+    result = run_check(folder(tmp_path, files), "--json")
+    first, second = json.loads(result.stdout)["samples"]
+    expected = {"name": "a.jpg", "shape": [80, 100, 3], "dtype": "uint8", "boxes": [BOX], "labels": ["cat"]}
+    assert first.items() >= (expected | {"mask_labels": {"0": 7100, "3": 800, "255": 100}, "ignore_label": 255}).items()
+    assert (second["shape"], second["labels"], second["mask_labels"]) == ([80, 100], [5], {})
+
+
+@pytest.mark.parametrize(("flag", "ignored"), [("auto", 255), ("none", None), ("7", 7)])
+def test_ignore_is_switchable_and_no_fault(flag, ignored):
+    mask = INPUTS / "mask_ignore_255.png"
+    result = run_check(mask, "--masks", mask, "--ignore-label", flag, "--json")
+    report = json.loads(result.stdout)
+    assert (result.exit_code, report["samples"][0]["ignore_label"]) == (0, ignored)
+    assert [each["kind"] for each in report["findings"]] == ["ignore_label"] * (ignored is not None)
+
+
+def test_a_sound_set_is_summed_up():
+    result = run_check(SAMPLE_DATA / "photos")
+    assert result.exit_code == 0
+    assert "73 boxes on 9 images: COCO in instances.json" in result.stdout
+    assert "0 faults and 0 notices in 10 samples." in result.stdout
+
+
+def test_a_fault_sets_the_status_and_names_stay_plain_text(tmp_path):
+    files = {"[red]\x1b[2J.jpg": b"not a picture", "b.jpg": JPEG}
+    result = run_check(folder(tmp_path, files))
+    assert result.exit_code == 1
+    assert "[red]\\x1b[2J.jpg is not a picture" in result.stdout
+    assert "Likely cause" in result.stdout
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == files
+
+
+def test_flags_settle_a_table(tmp_path):
+    folder(tmp_path, {"a.jpg": JPEG, "x.csv": "a.jpg,0.2,0.5,0.2,0.25"})
+    with pytest.raises(DataError, match="--box-format"):
+        run_check(tmp_path)
+    result = run_check(tmp_path, "--box-format", "cxcywh", "--normalized", "--json")
+    assert json.loads(result.stdout)["samples"][0]["boxes"] == [[10, 30, 30, 50]]
+
+
+def test_a_set_with_no_readable_image_cannot_be_used(tmp_path):
+    with pytest.raises(DataError, match=r"a\.jpg cannot be read"):
+        run_check(folder(tmp_path, {"a.jpg": JPEG[:-900]}))
