@@ -1,0 +1,66 @@
+# Each target sets up what it needs. Environments are made again when the requirements change.
+PYTHON ?= python3
+VENV ?= .venv
+PEERS ?= .venv-peers
+BIN := $(VENV)/bin
+comma := ,
+
+# uv installs many times faster than pip, which remains for networks where only pip is set up.
+install = { $(1)/bin/python -m pip install --quiet uv && $(1)/bin/uv pip install --quiet --python $(1)/bin/python $(2); } \
+	|| $(1)/bin/python -m pip install --quiet $(2)
+
+.PHONY: run test lint test-peers bench screenshot
+
+run: $(VENV)/.app  ## make run ARGS="my/data --port 8600"
+	@extra=$$($(BIN)/python -c "from augscope_ops.devices import cupy_extra; print(cupy_extra() or '')"); \
+	if [ -n "$$extra" ] && ! $(BIN)/python -c "import importlib.metadata as m; m.version('cupy-$${extra}x')" 2>/dev/null; then \
+		echo "Found an NVIDIA driver: installing CuPy ($$extra)."; \
+		$(call install,$(VENV),-e ".[$$extra]") || echo "CuPy could not be installed, so the app runs on the CPU."; \
+	fi
+	$(BIN)/augscope $(ARGS)
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest -n auto --dist loadgroup $(ARGS)
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-peers: $(PEERS)/.peers
+	$(PEERS)/bin/python -m pytest -m peers $(ARGS)
+
+bench: $(VENV)/.test $(PEERS)/.peers
+	$(PEERS)/bin/python -m benchmarks.operators
+	$(PEERS)/bin/python -m benchmarks.suppression
+	$(BIN)/python -m benchmarks.kernels
+	$(BIN)/python -m benchmarks.indexing
+	$(BIN)/python -m benchmarks.statistics
+	$(BIN)/python -m benchmarks.apply
+	$(BIN)/python -m benchmarks.pages
+	$(BIN)/python -m benchmarks.visitors
+	$(BIN)/python -m benchmarks.memory
+
+screenshot: $(VENV)/.test
+	$(BIN)/python -m benchmarks.screenshot docs/screenshot.png
+
+%/bin/python:
+	@$(PYTHON) -c "import sys; sys.exit('augscope needs Python 3.11 or later: make PYTHON=...' if sys.version_info < (3, 11) else 0)"
+	$(PYTHON) -m venv $*
+.PRECIOUS: %/bin/python
+
+$(VENV)/.app: pyproject.toml requirements.txt | $(BIN)/python
+	$(call install,$(VENV),-r requirements.txt)
+	touch $@
+
+# NVRTC compiles the CUDA kernels with no GPU. The browser tests use the system's Chromium, or else Playwright's.
+$(VENV)/.test: $(VENV)/.app
+	extra=$$($(BIN)/python -c "from augscope_ops.devices import cupy_extra; print(cupy_extra() or 'cuda13')"); \
+	$(call install,$(VENV),-e ".[test$(comma)$$extra]")
+	command -v chromium || command -v chromium-browser || command -v google-chrome || $(BIN)/playwright install chromium
+	touch $@
+
+$(PEERS)/.peers: pyproject.toml requirements-peers.txt | $(PEERS)/bin/python
+	$(call install,$(PEERS),-r requirements-peers.txt)
+	touch $@
