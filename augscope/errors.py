@@ -1,5 +1,7 @@
 """The errors that blame the user's input. Their messages are plain text, fit to show as they are."""
 
+from typing import NamedTuple
+
 
 class AugscopeError(ValueError):
     """Input that cannot be used."""
@@ -11,3 +13,10 @@ class DataError(AugscopeError):
 
 class RecipeError(AugscopeError):
     """A setting that is wrong, or does not suit a sample. The message names the step and the field."""
+
+
+class Failure(NamedTuple):
+    """A sample that was left out, and why."""
+
+    name: str
+    message: str

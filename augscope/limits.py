@@ -15,6 +15,12 @@ MAX_REGIONS = 256
 MAX_DRAWS = 1_000_000
 """Draws per sample."""
 
+MAX_OUTPUTS = 100_000_000
+"""Draws that one augmented set may have, of all samples together."""
+
+MAX_SWEEP_POINTS = 2500
+"""Settings of one sweep."""
+
 MAX_RECIPE_BYTES = 1_000_000
 """Bytes of a recipe's file."""
 

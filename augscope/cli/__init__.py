@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 
+from augscope.cli.apply import apply
 from augscope.cli.check import check
 from augscope.cli.doctor import doctor
 from augscope.cli.export import export
 from augscope.cli.serve import serve
+from augscope.cli.stats import stats
 from augscope.errors import AugscopeError
 
-_COMMANDS = {"app": serve, "check": check, "export": export, "doctor": doctor}
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "app": serve,
+    "check": check,
+    "stats": stats,
+    "apply": apply,
+    "export": export,
+    "doctor": doctor,
+}
 
 app = typer.Typer(
     help="See what an augmentation or a suppression does to your own images and labels.\n\n"

@@ -52,7 +52,7 @@ def check(
         report = {"summary": dataset.summary, "classes": dataset.classes, "samples": samples}
         typer.echo(json.dumps(report | {"findings": [asdict(finding) for finding in findings]}))
     else:
-        typer.echo("\n".join(map(_printable, _lines(dataset, findings))))
+        options.say(_lines(dataset, findings))
     if any(finding.fault for finding in findings):
         raise typer.Exit(1)
 
@@ -90,8 +90,3 @@ def _lines(dataset: FileDataset, findings: list[Finding]) -> list[str]:
     faults = sum(finding.fault for finding in findings)
     totals = counted(faults, "fault"), counted(len(findings) - faults, "notice"), counted(len(dataset), "sample")
     return [*lines, "", "{} and {} in {}.".format(*totals)]
-
-
-def _printable(line: str) -> str:
-    """Keep control characters in users' names from acting on the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)

@@ -1,8 +1,8 @@
-"""The options that name a set, and the progress bar, which several commands share."""
+"""What several commands share: the options that name a set, the progress bar, and printing."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -108,3 +108,9 @@ def open_set(
             ignore_label="auto" if word == "auto" else None if word == "none" else int(word),
             progress=progress,
         )
+
+
+def say(lines: Iterable[str], *, err: bool = False) -> None:
+    """Print lines, and keep control characters in users' names from acting on the terminal."""
+    for line in lines:
+        typer.echo("".join(char if char.isprintable() else ascii(char)[1:-1] for char in line), err=err)

@@ -1,12 +1,23 @@
-"""The arguments and options of the commands that run a recipe."""
+"""What the commands that run a recipe share."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from augscope import limits
+from augscope.cli import options
+from augscope.errors import DataError, Failure
+
+if TYPE_CHECKING:
+    from augscope.formats import FileDataset
+    from augscope.recipe import Recipe
+
+_MOST_FAILURES = 20
 
 
 class DeviceChoice(StrEnum):
@@ -33,3 +44,20 @@ SchedulerOption = Annotated[
         "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers see the same files and paths."
     ),
 ]
+
+
+def check_suits(recipe: Recipe, dataset: FileDataset) -> None:
+    """Refuse a set that gives a recipe nothing to act on."""
+    if {step.op for step in recipe.active_steps} == {"nms"} and not dataset.has_detections:
+        reasons = [failure.message for failure in dataset.unread[:3]] or ["Name their file with --detections."]
+        raise DataError(" ".join(["The recipe suppresses detections, and this set has none.", *reasons]))
+
+
+def report_failures(failures: Sequence[Failure]) -> None:
+    """Name what was left out, on standard error, and exit with 1 if anything was."""
+    lines = list(dict.fromkeys(text if name in text else f"{name}: {text}" for name, text in failures))
+    options.say((f"Left out: {line}" for line in lines[:_MOST_FAILURES]), err=True)
+    if len(lines) > _MOST_FAILURES:
+        options.say([f"and {len(lines) - _MOST_FAILURES:,} more"], err=True)
+    if lines:
+        raise typer.Exit(1)

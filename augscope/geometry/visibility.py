@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from augscope.boxes import Boxes, area, clip, ordered
 from augscope.sample import Piece, Sample
 
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 """A share this close to 0 or 1 is that, but for the rounding of a move or a resize."""
 
 
@@ -63,7 +63,7 @@ def cut(boxes: Boxes, pieces: tuple[Piece, ...], blanked: NDArray[np.bool_] | No
         seen[rows] = areas.sum(1)
     full = area(whole)
     share = np.divide(seen, full, out=np.zeros_like(seen), where=full > 0)
-    return boxes.but(xyxy=xyxy, visible=np.where(share < _ROUNDING, 0, np.where(share > 1 - _ROUNDING, 1, share)))
+    return boxes.but(xyxy=xyxy, visible=np.where(share < ROUNDING, 0, np.where(share > 1 - ROUNDING, 1, share)))
 
 
 def own_shares(original: Sample, tracked: Sample) -> NDArray[np.float64]:
@@ -84,21 +84,26 @@ def _read_only_bytes(blanked: NDArray[np.bool_]) -> NDArray[np.uint8]:
 
 
 @njit(nogil=True, cache=True)
+def open_area(blanked: NDArray[np.uint8], x1: float, y1: float, x2: float, y2: float) -> float:
+    """The area of a rectangle that is not blanked. A pixel on its edge counts by the part that lies inside."""
+    x1, y1, x2, y2 = max(x1, 0.0), max(y1, 0.0), min(x2, blanked.shape[1]), min(y2, blanked.shape[0])
+    if not (x1 < x2 and y1 < y2):
+        return 0.0
+    left, right, total = int(x1), math.ceil(x2), 0.0
+    for y in range(int(y1), math.ceil(y2)):
+        row = blanked[y, left:right]
+        hidden = np.uint32(0)
+        for x in range(len(row)):
+            hidden = np.uint32(hidden + row[x])
+        length = float(len(row) - hidden) - (x1 - left) * (1 - row[0]) - (right - x2) * (1 - row[-1])
+        total += length * (min(y2, y + 1) - max(y1, y))
+    return total
+
+
+@njit(nogil=True, cache=True)
 def _open_areas(blanked: NDArray[np.uint8], rectangles: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The area of each rectangle that is not blanked. A pixel on its edge counts by the part that lies inside."""
-    height, width = blanked.shape
-    areas = np.zeros(len(rectangles))
+    areas = np.empty(len(rectangles))
     for index in range(len(rectangles)):
-        x1, y1 = max(rectangles[index, 0], 0.0), max(rectangles[index, 1], 0.0)
-        x2, y2 = min(rectangles[index, 2], width), min(rectangles[index, 3], height)
-        if not (x1 < x2 and y1 < y2):
-            continue
-        left, right = int(x1), math.ceil(x2)
-        for y in range(int(y1), math.ceil(y2)):
-            row = blanked[y, left:right]
-            hidden = np.uint32(0)
-            for x in range(len(row)):
-                hidden = np.uint32(hidden + row[x])
-            length = float(len(row) - hidden) - (x1 - left) * (1 - row[0]) - (right - x2) * (1 - row[-1])
-            areas[index] += length * (min(y2, y + 1) - max(y1, y))
+        box = rectangles[index]
+        areas[index] = open_area(blanked, box[0], box[1], box[2], box[3])
     return areas

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
 from augscope.device import Device
 from augscope.dice import Dice
@@ -84,11 +85,16 @@ class CutMix(Mixing):
     def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
         """Adds the share to keep, ``lam``, and the ``begin`` and ``shape`` of the rectangle, cut at the edges."""
         choices = super().choose(sample, dice, device)
-        size, lam = np.array(sample.size), dice.beta("lam", choices["alpha"])
+        lam = dice.beta("lam", choices["alpha"])
+        begin, end = self.rectangles(np.array(sample.size), lam, dice)
+        return choices | {"lam": lam, "begin": begin, "shape": end - begin, "partners": dice.uniforms("partner", 1)}
+
+    @staticmethod
+    def rectangles(size: NDArray[np.int64], lam: NDArray[np.float64], dice: Dice) -> tuple[NDArray[np.int64], ...]:
+        """Return the two y, x corners of each draw's rectangle. `size` is the picture's, or has a row for each draw."""
         half = (size * np.sqrt(1 - lam)[:, None]).astype(np.int64) // 2
         centre = (dice.uniforms("centre", 2) * size).astype(np.int64)
-        begin, end = np.maximum(centre - half, 0), np.minimum(centre + half, size)
-        return choices | {"lam": lam, "begin": begin, "shape": end - begin, "partners": dice.uniforms("partner", 1)}
+        return np.maximum(centre - half, 0), np.minimum(centre + half, size)
 
     def layout(self, sample: Sample, choice: Choices, context: Context) -> Layout:
         partner = resized(context.partners(choice["partners"])[0], sample.size, context.device)

@@ -113,8 +113,8 @@ class Nms(Step):
         with np.errstate(over="ignore"):
             boxes, scores = detections.xyxy.astype(np.float32), detections.scores
         if not np.isfinite(boxes).all():
-            sound = np.isfinite(boxes).all(1)
-            boxes, scores = np.where(sound[:, None], boxes, 0), np.where(sound, scores, np.nan)
+            sound = np.isfinite(boxes).all(1, keepdims=True)
+            boxes, scores = np.where(sound, boxes, 0), np.where(sound.ravel(), scores, np.nan)
         options = {
             "iou_threshold": choice["iou_threshold"],
             "score_threshold": -math.inf if choice["score_threshold"] is None else choice["score_threshold"],

@@ -1,0 +1,152 @@
+"""What a sweep can vary, and the values that it tries unless told."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from augscope.errors import RecipeError
+from augscope.parameters import Bounded, Choice, Flag, Interval, Kind, Number, Size, parameters
+from augscope.recipe import Recipe
+from augscope.settings import Settings, unknown
+
+DEFAULT_POINTS = 10
+
+_ENDS = ("low", "high")
+_SIDES = ("height", "width")
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One parameter to vary.
+
+    Attributes
+    ----------
+    step : int or None
+        Its step's index in the recipe; None for the recipe's own ``min_visible`` and ``visible_by``.
+    field : str
+        Its name. One end of a pair is "area_range.low" or ".high", and one side of a size "size.height" or ".width".
+    values : sequence
+        What to try. With none, `filled` chooses from the parameter's usual range.
+    """
+
+    step: int | None
+    field: str
+    values: Sequence[Any] = ()
+
+    def kind(self, recipe: Recipe) -> Kind:
+        """Return the parameter's declaration."""
+        owner, (name, _, part) = self._owner(recipe), self.field.partition(".")
+        kinds = parameters(type(owner))
+        if name not in kinds or (part and part not in _parts(kinds[name])):
+            known = [*kinds, *(f"{name}.{part}" for name, kind in kinds.items() for part in _parts(kind))]
+            raise RecipeError(unknown("field", self.field, known))
+        return kinds[name]
+
+    def caption(self, recipe: Recipe) -> str:
+        """Return what to write along the axis, such as "Area, low end"."""
+        part = self.field.partition(".")[2]
+        caption = self.kind(recipe).label + (f", {part}" + " end" * (part in _ENDS) if part else "")
+        if self.step is None or len(recipe.steps) == 1:
+            return caption
+        return f"{self.step + 1}. {recipe.steps[self.step].title}: {caption}"
+
+    def value(self, recipe: Recipe) -> Any:
+        """Return the value that a recipe has now."""
+        name, _, part = self.field.partition(".")
+        kind, value = self.kind(recipe), getattr(self._owner(recipe), name)
+        if part:
+            return _spelt_out(value)[_place(part)]
+        square = isinstance(kind, Size) and isinstance(value, tuple) and len(set(value)) == 1
+        return value[0] if square else value
+
+    def filled(self, recipe: Recipe, points: int = DEFAULT_POINTS) -> Axis:
+        """Return the axis with values: its own, or else up to `points` round ones across the usual range."""
+        kind, (name, _, part) = self.kind(recipe), self.field.partition(".")
+        if len(self.values):
+            return Axis(self.step, self.field, tuple(map(_plain, self.values)))
+        if isinstance(kind, Flag | Choice):
+            return Axis(self.step, self.field, (False, True) if isinstance(kind, Flag) else tuple(kind.options))
+        if not isinstance(kind, Bounded) or (isinstance(kind, Interval) and not part):
+            raise RecipeError(f"{self.field} has no usual values to try: give some, or name one of its ends")
+        low, high = kind.span
+        if part in _ENDS and isinstance(pair := getattr(self._owner(recipe), name), tuple):
+            # Stop at the other end, unless that leaves nothing to vary.
+            ends = (low, min(high, pair[1])) if part == "low" else (max(low, pair[0]), high)
+            low, high = ends if ends[0] < ends[1] else (low, high)
+        return Axis(self.step, self.field, _round_values(kind, low, high, points))
+
+    def applied(self, recipe: Recipe, value: Any) -> Recipe:
+        """Return the recipe with one value in place. A RecipeError says why that is no valid setting."""
+        return applied(recipe, [(self, value)])
+
+    def _owner(self, recipe: Recipe) -> Settings:
+        if self.step is None:
+            return recipe
+        if not 0 <= self.step < len(recipe.steps):
+            raise RecipeError(f"step must be an index of the recipe's {len(recipe.steps)} steps, got {self.step}")
+        return recipe.steps[self.step]
+
+
+def applied(recipe: Recipe, settings: Sequence[tuple[Axis, Any]]) -> Recipe:
+    """Put several values in place at once, so that only the outcome has to be valid."""
+    changes: dict[int | None, dict[str, Any]] = {}
+    for axis, value in settings:
+        axis.kind(recipe)
+        (name, _, part), own = axis.field.partition("."), changes.setdefault(axis.step, {})
+        if part:
+            pair = _spelt_out(own.get(name, getattr(axis._owner(recipe), name)))
+            pair[_place(part)] = value
+            value = [value if end is None else end for end in pair]
+        own[name] = value
+    steps = [step.but(**changes[index]) if index in changes else step for index, step in enumerate(recipe.steps)]
+    return recipe.but(**{"steps": steps, **changes.get(None, {})})
+
+
+def axes_of(recipe: Recipe) -> list[Axis]:
+    """List the parameters that have an effect on a recipe and can be swept, each with its usual values."""
+    found = []
+    for index, step in enumerate(recipe.steps):
+        for name, kind in parameters(type(step)).items() if step.enabled else ():
+            if name == "enabled" or not isinstance(kind, Bounded | Flag | Choice) or not kind.applies(dict(step)):
+                continue
+            if not isinstance(kind, Interval):
+                found.append(Axis(index, name))
+            if isinstance(kind, Interval | Number) and isinstance(getattr(step, name), tuple):
+                found += [Axis(index, f"{name}.{end}") for end in _ENDS]
+    if any(step.changes_picture for step in recipe.active_steps):
+        found.append(Axis(None, "min_visible"))
+    return [axis.filled(recipe) for axis in found]
+
+
+def _parts(kind: Kind) -> tuple[str, ...]:
+    if isinstance(kind, Size):
+        return _SIDES
+    return _ENDS if isinstance(kind, Interval) or (isinstance(kind, Number) and kind.drawn) else ()
+
+
+def _place(part: str) -> int:
+    return -2 if part in (_ENDS[0], _SIDES[0]) else -1
+
+
+def _spelt_out(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value, value]
+
+
+def _plain(value: Any) -> Any:
+    value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _round_values(kind: Bounded, low: float, high: float, points: int) -> tuple[float, ...]:
+    """Both ends and round values between them; about `points` in all."""
+    if points < 2:
+        raise RecipeError(f"points must be at least 2, got {points}")
+    gap = (high - low) / (points - 1)
+    unit = max(10 ** np.floor(np.log10(gap)) / 2, kind.step)
+    values = np.linspace(low, high, points)
+    values[1:-1] = (np.round(values[1:-1] / unit) * unit).clip(low, high)
+    return tuple(dict.fromkeys(round(value) if kind.whole else round(value, 9) for value in values.tolist()))

@@ -1,0 +1,77 @@
+"""Two recipes side by side, on the same seeds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Unpack
+
+from augscope.recipe import Recipe
+from augscope.sample import Sample
+from augscope.statistics.figures import FIGURES, Figure, figure_named, figures_for
+from augscope.statistics.intervals import Estimate, Over
+from augscope.statistics.results import Statistics
+from augscope.statistics.running import Options, measure_all
+
+
+class Difference(NamedTuple):
+    """One figure under A and under B. `change` is B less A, with the 95% interval of the paired difference."""
+
+    figure: Figure
+    a: Estimate
+    b: Estimate
+    change: Estimate
+
+    @property
+    def clear(self) -> bool:
+        """Whether the interval rules out that there is no change."""
+        return self.change.low > 0 or self.change.high < 0
+
+    @property
+    def better(self) -> Literal["A", "B"] | None:
+        """The better recipe, if the change is clear and the figure has a better direction."""
+        if not self.clear or self.figure.higher_is_better is None:
+            return None
+        return "B" if (self.change.value > 0) == self.figure.higher_is_better else "A"
+
+    @property
+    def verdict(self) -> str:
+        """A few words for a table."""
+        if self.clear:
+            return f"{self.better} is better" if self.better else f"{'B' if self.change.value > 0 else 'A'} is higher"
+        if self.change.value == 0 and not self.change.low < self.change.high:
+            return "the same"
+        return f"too few {self.change.over} to tell"
+
+
+def paired_over(statistics: Statistics) -> Over:
+    """What settings are compared over: the pictures, or the draws if there is only one picture."""
+    return "pictures" if statistics.samples > 1 else "draws"
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The statistics of two recipes on the same samples and draws. Make it with `compare`."""
+
+    a: Statistics
+    b: Statistics
+
+    def difference(self, key: str, over: Over | None = None) -> Difference:
+        """Compare one figure, picture by picture unless told, or draw by draw if there is only one picture."""
+        over = over or paired_over(self.a)
+        gap = self.b.jackknife(key, over) - self.a.jackknife(key, over)
+        exact = over == "draws" and not (self.a.random or self.b.random)
+        change = Estimate(gap.value, gap.value, gap.value, over) if exact else gap.estimate()
+        return Difference(figure_named(key), self.a.estimate(key, over), self.b.estimate(key, over), change)
+
+    def differences(self, over: Over | None = None) -> list[Difference]:
+        """Compare every figure that applies to either recipe and has a value under both."""
+        keys = {figure.key for side in (self.a, self.b) for figure in figures_for(side.recipe)}
+        found = (self.difference(key, over) for key in FIGURES if key in keys)
+        return [difference for difference in found if not math.isnan(difference.change.value)]
+
+
+def compare(a: Recipe, b: Recipe, dataset: Sequence[Sample], **options: Unpack[Options]) -> Comparison:
+    """Measure two recipes on the same draws: `b` is run with the seed of `a`. It takes the keywords of `measure`."""
+    return Comparison(*measure_all([a, b.but(seed=a.seed)], dataset, **options))

@@ -1,0 +1,235 @@
+"""Measuring recipes on a set, in chunks that are short enough to show progress and to be cancelled."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypedDict, Unpack
+
+import numpy as np
+
+from augscope import limits
+from augscope.device import Device
+from augscope.errors import AugscopeError, DataError, Failure
+from augscope.parameters import Number, parameters
+from augscope.recipe import Recipe
+from augscope.sample import Dataset, Sample, SampleList
+from augscope.statistics.batches import Plan
+from augscope.statistics.counting import Picture
+from augscope.statistics.intervals import GROUPS
+from augscope.statistics.precision import Precision
+from augscope.statistics.results import Statistics
+from augscope.statistics.tally import WORST_DRAWS, Tally
+from augscope.workers import run_chunks
+
+DEFAULT_DRAWS = 100
+
+CHUNK_SECONDS = 0.1
+"""About how long a chunk should take."""
+
+_WORTH_WORKERS_SECONDS = 5
+_DRAWS = Number(label="Draws", help="", low=1, high=limits.MAX_DRAWS, whole=True, drawn=False)
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `measure`, which `sweep` and `compare` take too."""
+
+    draws: int
+    indices: Iterable[int] | None
+    device: Device | str
+    workers: int | None
+    scheduler: str | None
+    progress: Callable[[int, int], object] | None
+
+
+def measure(recipe: Recipe, dataset: Sequence[Sample], **options: Unpack[Options]) -> Statistics:
+    """Find out what a recipe does to a set's labels, without decoding an image.
+
+    Parameters
+    ----------
+    recipe : Recipe
+    dataset : sequence of Sample
+    draws : int, default 100
+        Draws 0 to ``draws - 1`` of each sample are counted.
+    indices : iterable of int, optional
+        Count only these samples. Partners still come from the whole set.
+    device : Device, "cpu", "gpu" or "auto", default "cpu"
+    workers : int or None, default 1
+        Local processes. None takes all cores if the work is long enough to repay starting them.
+    scheduler : str, optional
+        The address of a Dask cluster to run on.
+    progress : callable, optional
+        Called with (done, total) several times a second. Whatever it raises ends the run.
+
+    Returns
+    -------
+    Statistics
+        The same for any device, workers and cluster. A sample that cannot be read, or that does not suit the recipe,
+        is listed in its `failures`; if that is every sample, a DataError is raised.
+    """
+    return measure_all([recipe], dataset, **options)[0]
+
+
+def is_random(recipe: Recipe) -> bool:
+    """Tell whether two draws of a recipe can differ."""
+    return any(
+        step.op not in ("resize", "grid_mask", "nms")
+        or step.p not in (0, 1)
+        or any(
+            isinstance(kind, Number) and isinstance(getattr(step, name), tuple)
+            for name, kind in parameters(type(step)).items()
+        )
+        for step in recipe.active_steps
+    )
+
+
+@dataclass(frozen=True)
+class _Job:
+    recipes: Sequence[Recipe]
+    plans: Sequence[Plan | None]
+    dataset: Dataset
+    draws: int
+    share_of_worst: int
+    device: Device | str
+
+    @property
+    def masks(self) -> bool:
+        return any(step.needs_mask for recipe in self.recipes for step in recipe.active_steps)
+
+    def seconds(self) -> tuple[float, float]:
+        """Guess how long a picture takes before its first draw, and then for each. It only sizes the chunks."""
+        fixed, each = 5e-3 if self.masks else 2e-4, 0.0
+        for recipe, plan in zip(self.recipes, self.plans, strict=True):
+            ops = [step.op for step in recipe.active_steps]
+            traced = 4e-4 * len(ops) * math.prod(1 + step.partner_count for step in recipe.active_steps)
+            fixed += 3e-4 + 3e-3 * ("foreground_crop" in ops)
+            each += traced if plan is None else 2e-7 + 1e-6 * len(plan.covers) + 1e-4 * ops.count("grid_mask")
+            each += 2 * traced * ("nms" in ops) * min(GROUPS / self.draws, 1)
+        return fixed, each
+
+
+class _Chunk(NamedTuple):
+    """The samples `indices`, from `position` on. With only some of the draws, it has one sample."""
+
+    position: int
+    indices: Sequence[int]
+    draws: range
+
+
+@dataclass
+class _Totals:
+    tallies: list[Tally] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+
+    def merge(self, other: _Totals) -> None:
+        self.failures += other.failures
+        if not self.tallies:
+            self.tallies = other.tallies
+        elif other.tallies:
+            for mine, theirs in zip(self.tallies, other.tallies, strict=True):
+                mine.merge(theirs)
+
+
+def _count(job: _Job, chunk: _Chunk) -> _Totals:
+    """Count a chunk. A sample that fails for one recipe counts for none, so that they stay comparable."""
+    totals, masks = _Totals(), job.masks
+    device = Device.named(job.device) if isinstance(job.device, str) else job.device
+    for position, index in enumerate(chunk.indices, chunk.position):
+        tallies = [Tally(job.share_of_worst) for _ in job.recipes]
+        try:
+            sample = job.dataset.read(index, image=False, mask=masks)
+            picture = Picture(job.dataset, index, position, sample, job.draws, device)
+            for recipe, plan, tally in zip(job.recipes, job.plans, tallies, strict=True):
+                picture.count(recipe, plan, chunk.draws, tally)
+        except (AugscopeError, OSError) as error:
+            totals.failures.append(Failure(job.dataset.names[index], str(error)))
+        else:
+            totals.merge(_Totals(tallies))
+    return totals
+
+
+def _chunks(job: _Job, indices: Sequence[int]) -> Iterator[_Chunk]:
+    fixed, each = job.seconds()
+    draws = min(math.ceil(max(CHUNK_SECONDS, 4 * fixed) / each), job.draws)
+    pictures = max(int(CHUNK_SECONDS / (fixed + each * draws)), 1) if draws == job.draws else 1
+    for position in range(0, len(indices), pictures):
+        for first in range(0, job.draws, draws):
+            yield _Chunk(position, indices[position : position + pictures], range(first, min(first + draws, job.draws)))
+
+
+def _chosen(dataset: Dataset, indices: Iterable[int] | None) -> Sequence[int]:
+    everything = range(len(dataset))
+    try:
+        chosen = everything if indices is None else sorted({everything[index] for index in indices})
+    except IndexError:
+        raise AugscopeError(f"indices must lie within the set's {len(dataset)} samples") from None
+    if not chosen:
+        raise DataError("There is no sample to measure.")
+    return chosen
+
+
+def measure_all(
+    recipes: Sequence[Recipe],
+    dataset: Sequence[Sample],
+    *,
+    draws: int = DEFAULT_DRAWS,
+    indices: Iterable[int] | None = None,
+    device: Device | str = "cpu",
+    workers: int | None = 1,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> list[Statistics]:
+    """Measure several recipes on the same samples and draws, reading each sample once."""
+    try:
+        draws = _DRAWS.check(draws)
+    except ValueError as error:
+        raise AugscopeError(f"draws {error}") from None
+    dataset = dataset if isinstance(dataset, Dataset) else SampleList(dataset)
+    chosen, random = _chosen(dataset, indices), [is_random(recipe) for recipe in recipes]
+    if isinstance(device, str) and scheduler is None:
+        Device.named(device)  # a GPU that cannot be used is reported once, before any worker starts
+    elif isinstance(device, Device) and (workers != 1 or scheduler):
+        device = "gpu" if device.gpu else "cpu"
+    plans = [Plan.of(recipe, len(dataset)) for recipe in recipes]
+    share_of_worst = max(math.ceil(WORST_DRAWS / len(chosen)), 2)
+    job = _Job(recipes, plans, dataset, draws if any(random) else 1, share_of_worst, device)
+
+    fixed, each = job.seconds()
+    if workers is None and len(chosen) * (fixed + each * job.draws) < _WORTH_WORKERS_SECONDS:
+        workers = 1
+    total = len(chosen) * job.draws
+    report = progress or (lambda *_: None)
+    report(0, total)
+    results: Any = run_chunks(_count, job, _chunks(job, chosen), workers=workers, scheduler=scheduler)
+    with closing(results):
+        totals = _gather(zip(_chunks(job, chosen), results, strict=True), lambda done: report(done, total))
+    if not totals.tallies:
+        raise DataError(f"No sample could be measured. {totals.failures[0].message}")
+
+    found = []
+    for recipe, varies, tally in zip(recipes, random, totals.tallies, strict=True):
+        precision = None
+        if tally.detections:
+            rows = np.concatenate(tally.detections), np.concatenate(tally.objects)
+            tally.detections, tally.objects = [], []
+            precision = Precision.of(*rows, min(job.draws, GROUPS), min(len(chosen), GROUPS))
+            report(total, total)
+        found.append(Statistics(recipe, job.draws, varies, tuple(totals.failures), tally, precision))
+    return found
+
+
+def _gather(results: Iterable[tuple[_Chunk, _Totals]], report: Callable[[int], object]) -> _Totals:
+    totals, done = _Totals(), 0
+    for _, parts in itertools.groupby(results, lambda result: result[0].position):
+        together, split = _Totals(), False
+        for chunk, part in parts:
+            together.merge(part)
+            split |= chunk.draws.start > 0
+            done += len(chunk.indices) * len(chunk.draws)
+            report(done)
+        # A sample that fails in some of its draws is left out as a whole, however its draws were split.
+        totals.merge(_Totals([], together.failures[:1]) if split and together.failures else together)
+    return totals

@@ -1,0 +1,227 @@
+"""Trying a grid of settings on the same draws, and telling which is best."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope import limits
+from augscope.errors import AugscopeError, Failure, RecipeError
+from augscope.recipe import Recipe
+from augscope.sample import Sample
+from augscope.statistics.axes import Axis, applied
+from augscope.statistics.comparing import paired_over
+from augscope.statistics.figures import FIGURES, Figure, figure_named
+from augscope.statistics.intervals import RISK, Over
+from augscope.statistics.results import Statistics
+from augscope.statistics.running import Options, measure_all
+
+Point = tuple[int, ...]
+"""A place in a sweep: the index of a value on each axis."""
+
+
+class Grid(NamedTuple):
+    """A figure and the ends of its 95% interval at each point, the first axis first; NaN where there is none."""
+
+    value: NDArray[np.float64]
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+    over: Over
+
+
+class Limit(NamedTuple):
+    """A bound on a figure: a least value where higher is better, else a most, unless `at_least` says which."""
+
+    key: str
+    bound: float
+    at_least: bool | None = None
+
+    @property
+    def is_floor(self) -> bool:
+        """Whether the figure must be at least the bound."""
+        return bool(figure_named(self.key).higher_is_better) if self.at_least is None else self.at_least
+
+    def holds(self, value: float) -> bool:
+        """Tell whether a value keeps the limit."""
+        return value >= self.bound if self.is_floor else value <= self.bound
+
+    def __str__(self) -> str:
+        figure = figure_named(self.key)
+        return f"{figure.caption} at {'least' if self.is_floor else 'most'} {figure.text(self.bound)}"
+
+
+@dataclass(frozen=True)
+class Best:
+    """The best setting tried, and how sure that is.
+
+    Attributes
+    ----------
+    point : Point or None
+        None if no setting keeps the limit.
+    allowed : tuple of Point
+        The settings that keep the limit.
+    rivals : tuple of Point
+        Those of them that score worse, but by too little for this set to tell.
+    equals : tuple of Point
+        Those that score exactly the same.
+    safe : bool
+        Whether the limit holds across the figure's whole interval.
+    verdict : str
+        All that in plain words.
+    """
+
+    point: Point | None
+    verdict: str
+    allowed: tuple[Point, ...] = ()
+    rivals: tuple[Point, ...] = ()
+    equals: tuple[Point, ...] = ()
+    safe: bool = False
+
+    @property
+    def clear(self) -> bool:
+        """Whether the set tells the best setting from every worse one."""
+        return self.point is not None and not self.rivals
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """A recipe's statistics at each valid point of a grid. Make it with `sweep`."""
+
+    recipe: Recipe
+    axes: tuple[Axis, ...]
+    points: Mapping[Point, Statistics]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """How many values each axis has."""
+        return tuple(len(axis.values) for axis in self.axes)
+
+    @property
+    def figures(self) -> list[Figure]:
+        """The figures that have a value at some point."""
+        keys = {figure.key for statistics in self.points.values() for figure in statistics.figures}
+        return [figure for figure in FIGURES.values() if figure.key in keys]
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        """The samples that are left out, at every point alike."""
+        return next(iter(self.points.values())).failures
+
+    def values_at(self, point: Point) -> tuple[Any, ...]:
+        """Return each axis's value at a point."""
+        return tuple(axis.values[at] for axis, at in zip(self.axes, point, strict=True))
+
+    def recipe_at(self, point: Point) -> Recipe:
+        """Return the recipe at a point, or raise a RecipeError that says why there is none."""
+        return applied(self.recipe, list(zip(self.axes, self.values_at(point), strict=True)))
+
+    def describe(self, point: Point) -> str:
+        """Name a point's setting, as "Overlap threshold 0.6, Score threshold 0.05"."""
+        return ", ".join(
+            f"{axis.caption(self.recipe)} {format(value, 'g' if isinstance(value, float) else '')}"
+            for axis, value in zip(self.axes, self.values_at(point), strict=True)
+        )
+
+    def grid(self, key: str, over: Over | None = None) -> Grid:
+        """Return a figure at every point. Intervals are over the draws unless told, or unless those do not differ."""
+        over = over or ("draws" if any(some.over == "draws" for some in self.points.values()) else "pictures")
+        table = np.full((*self.shape, 3), np.nan)
+        for point, statistics in self.points.items():
+            estimate = statistics.estimate(key, over)
+            table[point] = estimate.value, estimate.low, estimate.high
+        return Grid(table[..., 0], table[..., 1], table[..., 2], over)
+
+    def best(self, key: str | None = None, *, limit: Limit | None = None, maximise: bool | None = None) -> Best:
+        """Find the best setting tried, and whether the set can tell it from the others.
+
+        Parameters
+        ----------
+        key : str, optional
+            The figure to optimise. Without one, the best setting is the boldest that keeps the limit: the one that
+            comes closest to it.
+        limit : Limit, optional
+            Only settings that keep it are considered.
+        maximise : bool, optional
+            By default a figure is maximised unless lower is better.
+        """
+        if key is None:
+            if limit is None:
+                raise AugscopeError("best needs a figure to optimise, a limit, or both")
+            key, maximise = limit.key, not limit.is_floor
+        figure = figure_named(key)
+        sign = 1 if (figure.higher_is_better is not False if maximise is None else maximise) else -1
+        over = paired_over(next(iter(self.points.values())))
+        scores = {
+            point: statistics.jackknife(key, over)
+            for point, statistics in self.points.items()
+            if not math.isnan(statistics[key]) and (limit is None or limit.holds(statistics[limit.key]))
+        }
+        if not scores:
+            for needed in (figure, figure_named(limit.key) if limit else figure):
+                if all(math.isnan(statistics[needed.key]) for statistics in self.points.values()):
+                    return Best(None, f"{needed.caption} has no value here: there is nothing of the kind to count.")
+            return Best(None, f"No setting tried keeps the limit ({limit}).")
+
+        point = max(scores, key=lambda point: sign * scores[point].value)
+        gaps = {other: scores[point] - score for other, score in scores.items() if other != point}
+        equals = tuple(other for other, gap in gaps.items() if gap.value == 0 and not gap.error > 0)
+        # The winner was picked from many, so the risk of a false lead is shared among its comparisons.
+        tail = RISK / max(len(gaps) - len(equals), 1) / 2
+        rivals = tuple(
+            other for other, gap in gaps.items() if other not in equals and not abs(gap.value) > gap.margin(tail)
+        )
+        lines = [f"Best tried: {self.describe(point)}, with {figure.caption} at {figure.text(scores[point].value)}."]
+        lines += _certainty(self.points[point], over, len(rivals), len(equals), len(gaps))
+        safe = True
+        if limit is not None:
+            estimate = self.points[point].estimate(limit.key, over)
+            safe = limit.holds(estimate.low) and limit.holds(estimate.high)
+            if not safe:
+                lines.append(f"Other {over} may break the limit: {figure_named(limit.key).text(estimate)}.")
+        return Best(point, " ".join(lines), tuple(scores), rivals, equals, safe)
+
+
+def _certainty(statistics: Statistics, over: Over, rivals: int, equals: int, others: int) -> list[str]:
+    lines = []
+    if rivals and over == "pictures":
+        lines.append(
+            f"The set is too small to tell it from {rivals} of the other {others}: "
+            f"with {statistics.samples:,} pictures, the difference could be chance."
+        )
+    elif rivals:
+        few = f"{statistics.draws:,} draws are too few" if statistics.draws > 1 else "One picture is too little"
+        lines.append(f"{few} to tell it from {rivals} of the other {others}.")
+    elif others > equals:
+        lines.append(f"{'The set' if over == 'pictures' else 'This picture'} tells it from every other result.")
+    if equals:
+        lines.append(f"Exactly the same result comes from {equals} more.")
+    return lines
+
+
+def sweep(recipe: Recipe, dataset: Sequence[Sample], axes: Sequence[Axis], **options: Unpack[Options]) -> Sweep:
+    """Measure a recipe at every combination of one or two axes' values, on the same samples and draws.
+
+    It takes the keywords of `measure`. A combination that is no valid recipe, such as a low end above the high one,
+    is left out of `Sweep.points`.
+    """
+    if len(axes) not in (1, 2) or len({(axis.step, axis.field) for axis in axes}) < len(axes):
+        raise RecipeError("a sweep varies one parameter, or two different ones")
+    axes = tuple(axis.filled(recipe) for axis in axes)
+    empty = Sweep(recipe, axes, {})
+    if math.prod(empty.shape) > limits.MAX_SWEEP_POINTS:
+        raise RecipeError(f"a sweep may have {limits.MAX_SWEEP_POINTS:,} points, got {math.prod(empty.shape):,}")
+    recipes, mistakes = {}, []
+    for point in itertools.product(*map(range, empty.shape)):
+        try:
+            recipes[point] = empty.recipe_at(point)
+        except RecipeError as error:
+            mistakes.append(error)
+    if not recipes:
+        raise mistakes[0]
+    return Sweep(recipe, axes, dict(zip(recipes, measure_all(list(recipes.values()), dataset, **options), strict=True)))
