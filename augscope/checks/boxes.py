@@ -44,7 +44,8 @@ def check_boxes(dataset: FileDataset, sizes: NDArray[np.int64]) -> Iterator[Find
         ("box_flipped", flipped, "Flipped corners"),
         ("box_empty", empty, "No area"),
         ("box_outside", outside, "Outside the image"),
-        ("box_duplicate", known & _repeated(table), "Duplicate of an earlier box"),
+        # Two objects that both span a crop are cut to the same box.
+        ("box_duplicate", known & _repeated(table) & (not dataset.is_augmented), "Duplicate of an earlier box"),
     ):
         for index, start, rows in _by_sample(table, chosen):
             name, corners = dataset.names[index], corners_text(table.xyxy[start + rows[0]])

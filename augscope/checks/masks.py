@@ -46,6 +46,8 @@ def check_mask_file(
     elif _is_smeared(mask.labels, counts):
         message = f"The mask {file.name} looks lossy: most of its {len(counts):,} values are specks along edges."
         yield Finding(name, "mask_lossy", message, "It was once a JPEG, or was resized or drawn with smoothing.")
+    elif dataset.is_augmented:
+        return  # A crop may keep none of a mask, or only a bare corner of a box.
     elif not foreground and sample.boxes.is_object.any():
         message = f"The mask {file.name} is empty, but the image has {counted(len(sample.boxes), 'box')}."
         yield Finding(name, "mask_empty", message, "Its export failed, or its labels were scaled down to 0.")
@@ -90,8 +92,11 @@ def _boxes_off_mask(sample: Sample, mask: Mask, foreground: set[int]) -> Iterato
         yield Finding(sample.name, "box_mask_mismatch", message, _MOVED, rows=bare)
 
 
-def check_segments(sample: Sample) -> Iterator[Finding]:
-    """Report objects whose own mask is unreadable, empty, for another size, or not where their box is."""
+def check_segments(sample: Sample, *, cut: bool = False) -> Iterator[Finding]:
+    """Report objects whose own mask is unreadable, empty, for another size, or not where their box is.
+
+    Boxes that were `cut` by a recipe only have to hold what is left of their masks.
+    """
     bounds: dict[int, NDArray[Any]] = {}
     for row, segment in enumerate(sample.boxes.segments):
         if isinstance(segment, Polygons) and (rings := segment.rings()):
@@ -112,19 +117,20 @@ def check_segments(sample: Sample) -> Iterator[Finding]:
                 continue
             if bitmap.any():
                 bounds[row] = np.array(span)
-            else:
+            elif not cut:
                 cause = "The object was erased or hidden, and its box kept."
                 yield Finding(sample.name, "mask_empty", f"The mask of box {row} is empty.", cause, rows=(row,))
-    yield from _disagreeing(sample, bounds)
+    yield from _disagreeing(sample, bounds, cut=cut)
 
 
-def _disagreeing(sample: Sample, bounds: dict[int, NDArray[Any]]) -> Iterator[Finding]:
+def _disagreeing(sample: Sample, bounds: dict[int, NDArray[Any]], *, cut: bool = False) -> Iterator[Finding]:
     if not bounds:
         return
     rows = np.array(list(bounds))
     boxes, masks = clip(sample.boxes.xyxy[rows], sample.bounds), clip(np.array(list(bounds.values())), sample.bounds)
     allowed = np.tile(np.maximum(_PIXELS, _SHARE * (masks[:, 2:] - masks[:, :2])), 2)
-    wrong = tuple(rows[(np.abs(boxes - masks) > allowed).any(axis=1) & (sample.boxes.scores[rows] == 1)].tolist())
+    gaps = (boxes - masks) * (1, 1, -1, -1) if cut else np.abs(boxes - masks)
+    wrong = tuple(rows[(gaps > allowed).any(axis=1) & (sample.boxes.scores[rows] == 1)].tolist())
     if wrong:
         message = (
             f"Box and mask disagree: {rows_text(wrong)}. Box {wrong[0]} spans "

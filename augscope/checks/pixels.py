@@ -77,7 +77,7 @@ def _inspect(dataset: FileDataset, index: int, *, painted: bool) -> Inspection:
     except DataError:
         return result
     sample = result.sample = dataset.outline(index, header)
-    result.findings += check_segments(sample)
+    result.findings += check_segments(sample, cut=dataset.is_augmented)
     try:
         result.channels = _decode(dataset, index, result) if dataset.image_file(index) else 3
     except DataError as error:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import logging
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -12,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.boxes import Boxes
-from augscope.errors import DataError
+from augscope.errors import DataError, Failure
 from augscope.formats import masks
 from augscope.formats.files import File, Progress, silent
 from augscope.formats.findings import Finding
@@ -47,7 +49,13 @@ class FileDataset(Dataset):
         How the set was read, as plain text under headings such as "Labels".
     findings : list of Finding
         What was met while the set was indexed. `augscope.checks` looks further.
+    is_whole_folder : bool
+        Whether every file under `root` belongs to the set.
+    is_augmented : bool
+        Whether a recipe made the set. Its boxes were then cut as boxes, and may be looser than their masks.
     """
+
+    is_whole_folder = is_augmented = False
 
     def __init__(
         self, root: Path, index: Index, summary: Mapping[str, str], findings: list[Finding], ignore_label: IgnoreLabel
@@ -64,7 +72,7 @@ class FileDataset(Dataset):
         self.trusts_stated_sizes = len(self) > _ALWAYS_CHECKED and self._stated_sizes_hold()
 
     def __getstate__(self) -> dict[str, Any]:
-        cached = "_positions", "_masks_by_folder"
+        cached = "positions", "_masks_by_folder"
         return {key: value for key, value in vars(self).copy().items() if key not in cached} | {"_headers": {}}
 
     def __repr__(self) -> str:
@@ -78,6 +86,17 @@ class FileDataset(Dataset):
     def image_ids(self) -> Sequence[int | str | None]:
         """Each sample's COCO image id, or None."""
         return self._index.ids
+
+    @property
+    def all_classes(self) -> dict[int, str]:
+        """Every box label that is named or in use, with its name or else its number."""
+        used = np.union1d(self._index.boxes.table.labels, self._index.detections.table.labels).tolist()
+        return {label: str(label) for label in used} | dict(self.classes)
+
+    @property
+    def unread(self) -> list[Failure]:
+        """The label files that could not be read, each with its sample's name if it has one."""
+        return [Failure(each.sample or "", each.message) for each in self.findings if each.kind == "unreadable"]
 
     @property
     def has_boxes(self) -> bool:
@@ -105,19 +124,23 @@ class FileDataset(Dataset):
         return self._index.stated
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: at for at, name in enumerate(self.names)}
-
-    @cached_property
     def _masks_by_folder(self) -> dict[str, list[File]]:
         folders: dict[str, list[File]] = {}
         for first, *_ in self._index.masks.values():
             folders.setdefault(folder_of(first.name), []).append(first)
         return folders
 
+    def fingerprint(self) -> str:
+        """Return a digest of the samples' names and labels, which is the same wherever the set is stored."""
+        masks = [file.name for files in self._index.masks.values() for file in files]
+        digest = hashlib.sha256(json.dumps([self.names, masks, self.all_classes, self._ignore_label]).encode())
+        for column in (*self._index.boxes.table, *self._index.detections.table):
+            digest.update(column.tobytes())
+        return digest.hexdigest()
+
     def index_of(self, name: str) -> int:
         """Return where a sample stands, or raise `KeyError`."""
-        return self._positions[name]
+        return self.positions[name]
 
     def image_file(self, index: int) -> File | None:
         """Return a sample's image file, with `name`, `path`, `open` and `read_bytes`; None for a blank canvas."""

@@ -11,7 +11,7 @@ from augscope.formats import pictures, sheets
 from augscope.formats.files import Archive, File, Folder, Progress, Source, suffix_of
 from augscope.formats.findings import Finding
 from augscope.formats.labels import names
-from augscope.formats.paths import stem_of
+from augscope.formats.paths import RECIPE_FILE, SOURCES_FILE, stem_of
 
 StrPath = str | os.PathLike[str]
 
@@ -28,6 +28,7 @@ class Listing:
     labels: list[File]
     class_names: list[File]
     alone: File | None = None
+    has_recipe: bool = False
 
     @classmethod
     def of(cls, source: Source, files: list[File]) -> Listing:
@@ -37,6 +38,9 @@ class Listing:
             suffix = file.suffix
             if suffix in pictures.SUFFIXES:
                 listing.pictures.append(file)
+                continue
+            if file.name.rpartition("/")[2] == RECIPE_FILE:
+                listing.has_recipe |= any(other.name == file.name.replace(RECIPE_FILE, SOURCES_FILE) for other in files)
                 continue
             if naming := names.recognises(file.name):
                 listing.class_names.append(file)

@@ -9,7 +9,7 @@ from augscope.formats.assembly import Assembler
 from augscope.formats.dataset import FileDataset, IgnoreLabel
 from augscope.formats.files import Progress, silent
 from augscope.formats.finder import ImageFinder
-from augscope.formats.findings import Finding
+from augscope.formats.findings import Finding, some
 from augscope.formats.inputs import Listing, StrPath, list_named, list_set
 from augscope.formats.labels.sheet import BOX_FORMATS, BoxFormat
 from augscope.formats.layout import Layout, arrange
@@ -97,11 +97,15 @@ def load_dataset(
     matcher.match_all(matches)
     if not matcher.names:
         why = " ".join(finding.message for finding in sorted(findings, key=lambda each: not each.fault)[:3])
+        tried = [file.name for file in (*found.labels, *found.class_names)]
+        why = why or (f"Nothing came of {some(tried)}." if tried else "")
         raise DataError(f"{Path(path).name or path} holds no image and no labels that can be read. {why}".strip())
     assembler = Assembler(layout, matcher.names, matches, findings)
     index = assembler.build(class_names, box_format, normalized)
     summary = summarise(index, assembler.sources, assembler.readings, list(passed_over))
-    return FileDataset(found.source.path, index, summary, findings, ignore_label)
+    dataset = FileDataset(found.source.path, index, summary, findings, ignore_label)
+    dataset.is_whole_folder, dataset.is_augmented = found.alone is None, found.has_recipe
+    return dataset
 
 
 def _check_named(found: Listing, named: dict[str, Listing], given: dict[str, StrPath | None]) -> None:

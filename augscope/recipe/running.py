@@ -46,7 +46,9 @@ class Trace:
             return self.original.but(detections=self.tracked.detections)
         boxes = self.tracked.boxes
         kept = boxes.visible > np.where(boxes.crowd, 0, self.recipe.min_visible)
-        return with_moved_segments(self.tracked.but(boxes=boxes[kept]))
+        result, (own, *others) = self.tracked.but(boxes=boxes[kept]), self.tracked.pieces
+        in_place = not others and result.size == self.original.size and np.array_equal(own.rectangles, [result.bounds])
+        return result if in_place and np.array_equal(boxes.whole, boxes.origin) else with_moved_segments(result)
 
     @cached_property
     def shares(self) -> NDArray[np.float64]:

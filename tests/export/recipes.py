@@ -80,7 +80,9 @@ def made_up_sample(seed, size=(60, 80), boxes=5, detections=0):
         f"folder/é {seed}.jpg",
         rng.integers(1, 256, (*size, 3), np.uint8),
         mask,
-        Boxes.of(corners(boxes) + rng.random((boxes, 4)).round(1), rng.integers(0, 3, boxes), crowd=rng.random(boxes) < 0.2),
+        Boxes.of(
+            corners(boxes) + rng.random((boxes, 4)).round(1), rng.integers(0, 3, boxes), crowd=rng.random(boxes) < 0.2
+        ),
         Boxes.of(found, rng.integers(0, 3, detections), rng.random(detections).round(2)),
         ignore_label=255,
     )

@@ -77,7 +77,7 @@ def test_an_ome_tiff_reads_no_other_file(root):
         "</Pixels></Image></OME>"
     )
     tifffile.imwrite(root / "x.tif", square(1), description=description, metadata=None)
-    assert tifffile.imread(root / "x.tif").max() == 99
+    assert tifffile.imread(root / "x.tif").max() != 1, "left to itself, tifffile does open the other file"
     assert load_dataset(root / "x.tif")[0].image.max() == 1
 
 

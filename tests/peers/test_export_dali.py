@@ -87,7 +87,13 @@ def test_the_patch_around_the_only_pixel_is_equal(kind, size, pad, tmp_path):
 
 @pytest.mark.parametrize(
     "rule",
-    [{"foreground_share": 0.4}, {"balance": True}, {"balance": True, "threshold": -1}, {"value": [1, 3]}, {"threshold": [0, 3]}],
+    [
+        {"foreground_share": 0.4},
+        {"balance": True},
+        {"balance": True, "threshold": -1},
+        {"value": [1, 3]},
+        {"threshold": [0, 3]},
+    ],
 )
 def test_drawn_pixels_have_the_same_labels(rule, tmp_path):
     recipe = Recipe(steps=[{"op": "foreground_crop", "size": 1, **rule}])

@@ -14,7 +14,13 @@ pytestmark = pytest.mark.peers
 
 def tensors(sample):
     boxes = sample.boxes
-    return {"image": sample.image, "mask": sample.mask, "boxes": boxes.xyxy, "labels": boxes.labels, "crowd": boxes.crowd}
+    return {
+        "image": sample.image,
+        "mask": sample.mask,
+        "boxes": boxes.xyxy,
+        "labels": boxes.labels,
+        "crowd": boxes.crowd,
+    }
 
 
 def assert_same(theirs, ours, levels=0):
@@ -100,7 +106,10 @@ def test_nms_keeps_the_same_boxes(options, per_class, tmp_path):
 
 def test_a_drawn_limit_includes_both_ends(tmp_path):
     recipe = Recipe(steps=[{"op": "nms", "max_output_size": [1, 3], "p": 0.5}])
-    suppress, found = imported(export_code(recipe, "tensorflow"), tmp_path).suppress, made_up_sample(0, detections=30).detections
+    suppress, found = (
+        imported(export_code(recipe, "tensorflow"), tmp_path).suppress,
+        made_up_sample(0, detections=30).detections,
+    )
     tf.random.set_seed(0)
     assert {len(suppress(found.xyxy, found.scores, found.labels)[0]) for _ in range(80)} == {1, 2, 3, 30}
 

@@ -56,6 +56,9 @@ def _series(tiff: tifffile.TiffFile, name: str) -> list[Any]:
     if not tiff.series:
         raise DataError(f"{name} holds no picture. It may be cut short.")
     first = tiff.series[0]
+    # ImageJ lists its later pages at the file's end, so half a stack would pass for one picture.
+    if (tiff.imagej_metadata or {}).get("images", 1) > sum(part.size // part.keyframe.size for part in tiff.series):
+        raise DataError(f"{name} is cut short.")
     alike = all((part.shape, part.dtype, len(part)) == (first.shape, first.dtype, 1) for part in tiff.series)
     return list(tiff.series) if alike else [first]
 

@@ -1,0 +1,5 @@
+"""Writing an augmented set to a folder. See docs/recipes.md."""
+
+from augscope.batch.running import Applied, apply_recipe
+
+__all__ = ["Applied", "apply_recipe"]

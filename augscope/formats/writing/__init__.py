@@ -1,0 +1,1 @@
+"""Samples as the bytes and entries of files. Nothing here touches the disk."""
