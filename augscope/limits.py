@@ -47,3 +47,9 @@ MAX_BOXES = 20_000_000
 
 MAX_UPLOAD_BYTES = 2 << 30
 """Bytes that one visitor may have uploaded at a time."""
+
+MAX_ZIP_DRAWS = 500
+"""Draws in a zip that the app makes."""
+
+MAX_ZIP_BYTES = 500 << 20
+"""Bytes of such a zip."""

@@ -1,3 +1,4 @@
+from augscope.ui.lessons.crop import CropLesson
 from augscope.ui.operators.crop import CropPage
 
-CropPage().show()
+CropPage(CropLesson()).show()

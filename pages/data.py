@@ -1,0 +1,3 @@
+from augscope.ui.data.page import DataPage
+
+DataPage().show()

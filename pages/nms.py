@@ -1,3 +1,4 @@
+from augscope.ui.lessons.nms import NmsLesson
 from augscope.ui.operators.nms import NmsPage
 
-NmsPage().show()
+NmsPage(NmsLesson()).show()

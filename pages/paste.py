@@ -1,3 +1,4 @@
+from augscope.ui.lessons.paste import PasteLesson
 from augscope.ui.operators.paste import PastePage
 
-PastePage().show()
+PastePage(PasteLesson()).show()

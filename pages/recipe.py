@@ -1,0 +1,3 @@
+from augscope.ui.recipe.page import RecipePage
+
+RecipePage().show()

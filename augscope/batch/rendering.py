@@ -15,7 +15,7 @@ from augscope.errors import AugscopeError, DataError, Failure
 from augscope.formats import FileDataset
 from augscope.formats.pictures import JPEG_SUFFIXES
 from augscope.formats.writing import coco, yolo
-from augscope.formats.writing.pictures import encode_image, encode_mask
+from augscope.formats.writing.pictures import PictureFile
 from augscope.recipe import Recipe
 from augscope.sample import Sample
 
@@ -90,10 +90,11 @@ def _write(job: Job, item: int, result: Sample) -> Record:
     files = {}
     if job.has_pictures:
         source = job.dataset.image_file(index)
-        image = encode_image(result, lossy=not job.lossless and source is not None and source.suffix in JPEG_SUFFIXES)
-        files[f"images/{stem}{image.suffix}"] = image.content
-        if mask := encode_mask(result):
-            files[f"masks/{stem}{mask.suffix}"] = mask.content
+        lossy = not job.lossless and source is not None and source.suffix in JPEG_SUFFIXES
+        image = PictureFile.of_image(result, lossy=lossy)
+        files[f"images/{stem}{image.suffix}"] = image.content()
+        if mask := PictureFile.of_mask(result):
+            files[f"masks/{stem}{mask.suffix}"] = mask.content()
         record["weights"] = result.weights
         if job.format == "coco":
             record["annotations"] = coco.objects_of(result)

@@ -10,9 +10,10 @@ import streamlit as st
 from augscope.ui import library
 from augscope.ui.components import WEB
 from augscope.ui.compute import device_picker
+from augscope.ui.table_question import ask_about_table
 from augscope.ui.text import plain
 from augscope.ui.uploader import ANYTHING, data_input, more_inputs
-from augscope.ui.visit import visit
+from augscope.ui.visit import visit, watch_departure
 
 _LISTED = 100
 """Samples listed on each side of the chosen one. Any other is reached by typing part of its name."""
@@ -31,6 +32,7 @@ def begin(title: str) -> None:
     st.set_page_config(f"{title} · augscope" if title else "augscope", page_icon=_MARK, layout="wide")
     st.logo(_MARK)
     st.html(_styles())
+    watch_departure()
 
 
 def toolbar(title: str, actions: Callable[[], None] | None = None) -> None:
@@ -50,8 +52,9 @@ def toolbar(title: str, actions: Callable[[], None] | None = None) -> None:
 
 
 def messages() -> None:
-    """Show the notices and errors that have come up, until they are dismissed or newer ones replace them."""
+    """Show any open question, and the notices and errors that have come up, until they are dismissed or replaced."""
     state = visit()
+    ask_about_table()
     if state.errors or state.notices:
         state.kept["messages"] = dict.fromkeys(state.errors, True) | dict.fromkeys(state.notices, False)
         state.errors, state.notices = [], []

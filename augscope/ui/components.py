@@ -1,7 +1,8 @@
-"""Registers the browser-side components, whose scripts and styles are in ``web/``."""
+"""Registers the browser-side components, whose scripts and styles are in ``web/``, and lays them out."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,3 +21,8 @@ def component(name: str, *helpers: str) -> Any:
 
 def nothing() -> None:
     """The callback of an event that is only read afterwards. A component reports just the events that have one."""
+
+
+def columns() -> Sequence[Any]:
+    """Return a wide column for what is shown, and a narrow one for its controls. They line up down the page."""
+    return st.columns([1000, 365], gap="medium")

@@ -13,7 +13,7 @@ import streamlit as st
 from augscope.device import Device
 from augscope.recipe import Recipe, Stage, Trace
 from augscope.sample import Dataset, Sample
-from augscope.steps import Outcome, Step
+from augscope.steps import Choices, Outcome, Step
 from augscope.ui.library import SAMPLES, Chosen
 from augscope.ui.visit import visit
 from augscope_ops import devices
@@ -51,6 +51,11 @@ class Work:
     def step(self) -> Step:
         """That stage's step."""
         return self.stage.step
+
+    @property
+    def choice(self) -> Choices:
+        """That stage's random choices."""
+        return self.stage.choice or {}
 
     @property
     def outcome(self) -> Outcome:

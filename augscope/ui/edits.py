@@ -1,4 +1,4 @@
-"""Boxes that a visitor has drawn or changed, kept apart from the files, which are never written."""
+"""What a visitor has drawn or changed, kept apart from the files, which are never written."""
 
 from __future__ import annotations
 
@@ -60,16 +60,30 @@ class _Changes(Kind):
         return {subject: Change(**dict(change)) for subject, change in value.items()}
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Switches(Kind):
+    def _check(self, value: Any) -> dict[str, bool]:
+        if not isinstance(value, Mapping) or not all(isinstance(state, bool) for state in value.values()):
+            raise mistake("an object of true or false, by set", value)
+        return dict(value)
+
+
 class Edits(Settings):
-    """Every change, by the set's name and the sample's, joined with a slash."""
+    """Every change of boxes, by the set's name and the sample's joined with a slash, and which sets ignore 255."""
 
     boxes: Annotated[dict[str, Change], _Changes(label="", help="")] = {}  # noqa: RUF012
     detections: Annotated[dict[str, Change], _Changes(label="", help="")] = {}  # noqa: RUF012
+    ignore_255: Annotated[dict[str, bool], _Switches(label="", help="")] = {}  # noqa: RUF012
 
-    def applied(self, subject: str, sample: Sample) -> Sample:
+    def applied(self, set_name: str, sample: Sample) -> Sample:
         """Return a sample with the visitor's changes."""
-        changes = {which: by_subject[subject] for which, by_subject in self if subject in by_subject}
-        changed = {which: change.applied(getattr(sample, which)) for which, change in changes.items()}
+        changed: dict[str, Any] = {
+            which: change.applied(getattr(sample, which))
+            for which in ("boxes", "detections")
+            if (change := getattr(self, which).get(f"{set_name}/{sample.name}"))
+        }
+        if set_name in self.ignore_255 and sample.mask is not None:
+            changed["ignore_label"] = 255 if self.ignore_255[set_name] else None
         return sample.but(**changed) if changed else sample
 
 

@@ -29,7 +29,7 @@ class Cancelled(Exception):
 
 @contextmanager
 def foreground() -> Iterator[None]:
-    """Mark work that a person is waiting for. Jobs pause at their next report, or they would hold the GIL against it."""
+    """Mark work that a person is waiting for. Jobs pause at their next report, to leave it the GIL."""
     _drawing.add(threading.get_ident())
     try:
         yield
@@ -88,7 +88,7 @@ def background(
         job = jobs[slot] = Job(signature, work)
         wait([job.future], patience)
     if job.cancelled:
-        st.button(f"Cancelled. Start again: {what.lower()}", key=f"{slot} again", on_click=jobs.pop, args=(slot, None))
+        st.button("Cancelled. Start again", key=f"{slot} again", on_click=jobs.__delitem__, args=(slot,))
     elif job.future.done():
         return job.future.result()
     else:

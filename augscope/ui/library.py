@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Annotated
@@ -103,15 +103,15 @@ class Shelf(Dataset):
         return self.files.names
 
     @property
-    def positions(self) -> dict[str, int]:  # type: ignore[override]
-        return self.files.positions  # type: ignore[return-value]
+    def positions(self) -> Mapping[str, int]:
+        return self.files.positions
 
     def read(self, index: int, *, image: bool = True, mask: bool = True) -> Sample:
         if image:
             sample = SAMPLES.get(index, lambda: freeze(self.files.read(index)), owner=self.files)
         else:
             sample = self.files.read(index, image=False, mask=mask)
-        sample = self.edits.applied(f"{self.name}/{sample.name}", sample)
+        sample = self.edits.applied(self.name, sample)
         return sample if self.frame is None else sample.frame(self.frame % len(sample.image))
 
 
@@ -148,6 +148,11 @@ class Chosen:
     def subject(self) -> str:
         """Its name among all sets."""
         return f"{self.shelf.name}/{self.name}"
+
+    @property
+    def version(self) -> tuple[object, ...]:
+        """Stays equal for as long as the set looks the same to the visitor."""
+        return self.shelf.files, self.shelf.edits, self.frame
 
     @cached_property
     def whole(self) -> Sample:

@@ -1,4 +1,4 @@
-"""The shape that operator pages and the Recipe page share: a picture that follows its controls, and tabs under it.
+"""The shape of every page but the home page: a picture that follows its controls, and tabs under it.
 
 The two are separate fragments. A moving slider runs only the first; the second follows once the slider has come to
 rest, and only while it is in view.
@@ -7,26 +7,124 @@ rest, and only while it is in view.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import streamlit as st
 
-from augscope.ui import library
-from augscope.ui.components import component, nothing
+from augscope.ui import chrome, library
+from augscope.ui.components import columns, component, nothing
 from augscope.ui.compute import Work
-from augscope.ui.controls import Section
+from augscope.ui.controls import Section, controls
+from augscope.ui.downloads import download_menu
+from augscope.ui.jobs import foreground
 from augscope.ui.library import PLACE, Chosen
 from augscope.ui.picture.scene import Scene
 from augscope.ui.text import guarded
-from augscope.ui.visit import visit
+from augscope.ui.viewer import Click, Drag, viewer
+from augscope.ui.visit import visit, write_link
 
 Tab = Callable[[Work], None]
 
 _mount_watcher = component("watcher")
 
 
-def remember(work: Work | None, scene: Scene | None = None) -> None:
-    """Keep the draw in view for the tabs and the downloads, which run at other times."""
-    visit().kept["shown"] = work, scene
+class LivePage:
+    """A page about the chosen sample. It holds no state of its own: all that is in `Stored` settings."""
+
+    title: ClassVar[str]
+
+    def work(self, chosen: Chosen) -> Work:
+        """Compute the draw in view."""
+        raise NotImplementedError
+
+    def scene(self, work: Work) -> Scene:
+        """Describe the picture of a draw."""
+        raise NotImplementedError
+
+    def sections(self, chosen: Chosen) -> list[Section]:
+        """Return the controls that depend on the sample."""
+        raise NotImplementedError
+
+    def common_sections(self) -> list[Section]:
+        """Return the controls that follow those."""
+        return []
+
+    def hints(self, work: Work) -> tuple[str, str]:
+        """Say what a click does and what a drag does; an empty text where it does nothing."""
+        return "", ""
+
+    def clicked(self, work: Work, click: Click) -> None:
+        """Act on a click."""
+
+    def dragged(self, work: Work, drag: Drag) -> None:
+        """Act on a rectangle."""
+
+    def above_controls(self) -> None:
+        """Show any widgets of Streamlit's own over the controls."""
+
+    def below_controls(self) -> None:
+        """Show any under them."""
+
+    def tabs(self) -> Mapping[str, Tab]:
+        """Return the tabs, by label. Only the open one computes anything."""
+        return {}
+
+    def show(self) -> None:
+        """Draw the whole page."""
+        chrome.begin(self.title)
+        chrome.toolbar(self.title, download_menu)
+        pending = st.container()
+        picture, side = columns()
+        with side:
+            self.above_controls()
+            panel = st.container()
+            self.below_controls()
+        with picture:
+            _picture(self, panel)
+        with pending:
+            chrome.messages()
+        if tabs := self.tabs():
+            with st.container(key="tabs-area"):
+                _tabs(self.title, tabs)
+
+
+@st.fragment
+def _picture(page: LivePage, panel: Any) -> None:
+    chosen, sections, kept = library.chosen(), [], visit().kept
+    kept.pop("shown", None)
+    with st.container(), guarded(), foreground():
+        sections = page.sections(chosen)
+        work = page.work(chosen)
+        scene = page.scene(work)
+        scene = replace(scene, notices=[*scene.notices, *work.trace.notices, *work.device.notices])
+        kept["shown"] = work, scene  # for the tabs and the downloads, which run at other times
+        click_hint, drag_hint = page.hints(work)
+        viewer(
+            "viewer",
+            scene,
+            subject=chosen.subject,
+            on_click=(lambda click: page.clicked(work, click)) if click_hint else None,
+            on_drag=(lambda drag: page.dragged(work, drag)) if drag_hint else None,
+            click_hint=click_hint,
+            drag_hint=drag_hint,
+            footnote=work.footnote if work.trace.stages else "",
+        )
+    with panel:
+        controls("controls", [*sections, *page.common_sections()])
+    write_link()
+
+
+@st.fragment
+def _tabs(title: str, contents: Mapping[str, Tab]) -> None:
+    _mount_watcher(key="watcher", on_stale_change=nothing)
+    shown = visit().kept.get("shown")
+    opened = st.tabs(list(contents), key=f"{title} tab", on_change="rerun")
+    for tab, show in zip(opened, contents.values(), strict=True):
+        if tab.open and shown:
+            with tab, guarded():
+                show(shown[0])
+    write_link("address")
 
 
 def frame_sections(chosen: Chosen) -> list[Section]:
@@ -47,20 +145,3 @@ def draw_again_button() -> None:
         help="Make the random choices anew. Moving a slider never does.",
         width="stretch",
     )
-
-
-def tabs(key: str, contents: Mapping[str, Tab]) -> None:
-    """Show tabs about the draw that was last remembered. Only the open one computes anything."""
-    with st.container(key="tabs-area"):
-        _tabs(key, contents)
-
-
-@st.fragment
-def _tabs(key: str, contents: Mapping[str, Tab]) -> None:
-    _mount_watcher(key="watcher", on_stale_change=nothing)
-    work = visit().kept.get("shown", (None,))[0]
-    opened = st.tabs(list(contents), key=f"{key} tab", on_change="rerun")
-    for tab, show in zip(opened, contents.values(), strict=True):
-        if tab.open and work is not None:
-            with tab, guarded():
-                show(work)

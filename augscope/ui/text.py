@@ -38,6 +38,6 @@ def guarded() -> Iterator[None]:
         st.error(plain(message_of(error)), icon=":material/error:")
 
 
-def counted(count: int, noun: str) -> str:
-    """Write a count with its noun, which is made plural with an s."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def base_name(name: str) -> str:
+    """Return a sample's name without its folders."""
+    return name.rpartition("/")[2]

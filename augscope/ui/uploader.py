@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakSet
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from augscope.errors import DataError
+from augscope.formats import AmbiguousTable
 from augscope.ui import library
 from augscope.ui.text import USER_ERRORS, message_of
-from augscope.ui.uploads import Role, Uploads
+from augscope.ui.uploads import Question, Role, Uploads
 from augscope.ui.visit import visit
 
 Files = list[tuple[str, bytes]]
@@ -46,16 +48,23 @@ def data_input(key: str, label: str, role: Role = "files", **options: Any) -> No
 
 
 def _add(role: Role, files: Files) -> None:
-    before = visit().kept.get(library.UPLOADS)
-    adopt((before.owner if before else Uploads()).with_files(role, files), [name for name, _ in files])
+    question, before = visit().kept.get("question"), visit().kept.get(library.UPLOADS)
+    earlier = question.uploads if question else before.owner if before else Uploads()
+    adopt(earlier.with_files(role, files), [name for name, _ in files])
 
 
 def adopt(uploads: Uploads, added: list[str]) -> None:
     """Make these the visitor's files, unless those just `added` are all unusable, and go to the first new sample."""
     state = visit()
-    before, dataset = state.kept.get(library.UPLOADS), uploads.open()
+    state.kept.setdefault("folders", WeakSet()).add(uploads)
+    try:
+        before, dataset = state.kept.get(library.UPLOADS), uploads.open()
+    except AmbiguousTable as table:
+        state.kept["question"] = Question(uploads, table.name, table.readings)
+        return
+    state.kept.pop("question", None)
     new = [name for name in dataset.names if before is None or name not in before.positions or name in added]
-    names = new or [name for name in [state.sample_name] if name in dataset.positions] or list(dataset.names)
+    names = new or [name for name in dataset.names if name == state.sample_name] or list(dataset.names)
     for tried, name in enumerate(names, 1):
         try:
             library.Shelf(library.UPLOADS, dataset, library.Edits()).read(dataset.positions[name])
@@ -72,9 +81,12 @@ def adopt(uploads: Uploads, added: list[str]) -> None:
 
 
 def clear() -> None:
-    """Forget the visitor's files."""
+    """Delete the visitor's files."""
     state = visit()
-    state.kept.pop(library.UPLOADS, None)
+    for key in (library.UPLOADS, "question"):
+        state.kept.pop(key, None)
+    for uploads in state.kept.pop("folders", ()):
+        uploads.folder.cleanup()
     if state.set_name == library.UPLOADS:
         state.set_name = state.sample_name = None
 

@@ -12,7 +12,9 @@ from typing import Any, Literal
 
 from augscope import limits
 from augscope.errors import DataError
-from augscope.formats import FileDataset, Progress, load_dataset
+from augscope.formats import FileDataset, Progress, Reading, load_dataset
+
+_TABLES = (".csv", ".tsv", ".npz")
 
 Role = Literal["files", "masks", "labels", "detections"]
 """What the visitor said an upload is. Among "files", the readers find that out."""
@@ -38,9 +40,15 @@ class Uploads:
         """Return one role's files."""
         return sorted(path for path in self.path(role).rglob("*") if path.is_file())
 
+    def tables(self) -> list[Path]:
+        """Return the files whose boxes might be read in several ways."""
+        return sorted(path for path in Path(self.folder.name).rglob("*") if path.suffix.lower() in _TABLES)
+
     def with_files(self, role: Role, files: Sequence[tuple[str, bytes | memoryview]]) -> Uploads:
         """Return these uploads with more files. New masks, labels or detections replace those given as such before."""
-        new = self.with_options()
+        # What was settled for one table says nothing about the next.
+        is_table = any(name.lower().endswith(_TABLES) for name, _ in files)
+        new = self.with_options(**{"box_format": None, "normalized": None} if is_table else {})
         if role != "files":
             shutil.rmtree(new.path(role), ignore_errors=True)
         held = sum(path.stat().st_size for path in Path(new.folder.name).rglob("*"))
@@ -90,3 +98,12 @@ class Uploads:
             raise
         dataset.owner = self  # type: ignore[attr-defined]
         return dataset
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Uploads with a table, of that `name`, whose boxes the visitor is to choose a reading for."""
+
+    uploads: Uploads
+    name: str
+    readings: Sequence[Reading]

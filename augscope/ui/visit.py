@@ -7,12 +7,15 @@ differs from its initial value. Links are kept by users, so neither the names no
 from __future__ import annotations
 
 import json
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 from urllib.parse import urlencode
 
 import streamlit as st
+from streamlit import runtime
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from augscope.errors import RecipeError
 from augscope.settings import Settings
@@ -23,6 +26,9 @@ S = TypeVar("S", bound=Settings)
 
 _LONGEST_LINK = 30_000
 """Characters; servers refuse much longer request lines."""
+
+GRACE_SECONDS = 15.0
+"""How long a lost connection may take to come back before its visitor counts as gone."""
 
 _mount_link = component("link")
 
@@ -49,6 +55,14 @@ class Visit:
     errors: list[str] = field(default_factory=list)
     kept: dict[str, Any] = field(default_factory=dict)
 
+    def forget(self) -> None:
+        """Stop the visitor's background work, delete their files, and let go of all that was kept for them."""
+        for job in self.kept.get("jobs", {}).values():
+            job.cancel()
+        for uploads in list(self.kept.get("folders", ())):
+            uploads.folder.cleanup()
+        self.kept.clear()
+
     def query(self) -> str:
         """Return the query string that restores this view."""
         parts = {"set": self.set_name, "sample": self.sample_name}
@@ -69,9 +83,32 @@ def visit() -> Visit:
     return st.session_state["visit"]
 
 
-def write_link() -> None:
-    """Put the visitor's settings in the address bar. Call it last, once in a page."""
-    _mount_link(key="link", data={"query": visit().query()})
+def _left(presence: tuple[str, Visit]) -> None:
+    def forget() -> None:
+        if not (runtime.exists() and runtime.get_instance().is_active_session(presence[0])):
+            presence[1].forget()
+
+    timer = threading.Timer(GRACE_SECONDS, forget)
+    timer.daemon = True
+    timer.start()
+
+
+@st.cache_resource(scope="session", on_release=_left, show_spinner=False)
+def watch_departure() -> tuple[str, Visit]:
+    """Arrange for the visitor's files to go when they do. Streamlit itself may hold an ended session for ever."""
+    context = get_script_run_ctx()
+    return context.session_id if context else "", visit()
+
+
+def write_link(key: str = "link") -> None:
+    """Put the visitor's settings in the address bar. Call it last, in each fragment that changes any."""
+    _mount_link(key=key, data={"query": visit().query(), "lifts": visit().kept.get("lifts", 0)})
+
+
+def lift() -> NoReturn:
+    """Run the whole page again and scroll to its picture, which something further down has changed."""
+    visit().kept["lifts"] = visit().kept.get("lifts", 0) + 1
+    st.rerun()
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,9 @@ _STEPS = {
     "black canvas": [{"op": "paste", "regions": []}, {"op": "resize", "p": 0.5}],
     "paste by name": [{"op": "paste", "regions": [{"source": "dogs.jpg"}]}],
     "nms": [{"op": "nms"}],
-    "drawn nms": [{"op": "nms", "iou_threshold": [0.3, 0.6], "max_output_size": [1, 9], "score_threshold": [0, 0.2], "p": [0.2, 0.8]}],
+    "drawn nms": [
+        {"op": "nms", "iou_threshold": [0.3, 0.6], "max_output_size": [1, 9], "score_threshold": [0, 0.2], "p": [0, 1]},
+    ],
     "every nms": [
         {"op": "nms", "method": "gaussian", "per_class": False},
         {"op": "nms", "method": "linear"},

@@ -49,7 +49,8 @@ BOXES = {
     "TensorFlow CSV": {"x.csv": "width,height," + CORNERS + "100,80,a.jpg,cat,10,20,30,60\n"},
     "RetinaNet CSV": {"x.csv": "images/a.jpg,10,20,30,60,cat\n", "options": {"box_format": "xyxy"}},
     "Open Images": {
-        "x.csv": "ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax,IsGroupOf\na,xclick,/m/01,1,0.1,0.3,0.25,0.75,0",
+        "x.csv": "ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax,IsGroupOf\n"
+        "a,xclick,/m/01,1,0.1,0.3,0.25,0.75,0",
         "class-descriptions-boxable.csv": "/m/01,cat\n",
     },
     "makesense": {

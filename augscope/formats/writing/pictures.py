@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import io
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,52 +17,56 @@ _LONGEST_JPEG_SIDE = 65_500
 _LONGEST_PNG_SIDE = 1_000_000
 
 
-class Encoded(NamedTuple):
-    """A file's content, and the extension that it should have."""
+@dataclass(frozen=True, eq=False)
+class PictureFile:
+    """Pixels, ``(H, W, C)`` or ``(F, H, W, C)``, to be saved. A `lossy` file is a JPEG where that can hold them."""
 
-    suffix: str
-    content: bytes
+    pixels: NDArray[Any]
+    kind: Kind
+    lossy: bool = False
 
+    @classmethod
+    def of_image(cls, sample: Sample, *, lossy: bool = False) -> PictureFile:
+        """Return the file of a sample's image."""
+        return cls(sample.image, sample.kind, lossy)
 
-def encode_image(sample: Sample, *, lossy: bool = False) -> Encoded:
-    """Encode a sample's image: as JPEG if it may be `lossy` and that can hold it, else without loss."""
-    image = sample.image
-    fits = image.dtype == np.uint8 and image.shape[2:] in ((1,), (3,)) and max(image.shape) <= _LONGEST_JPEG_SIDE
-    if lossy and fits:
-        return _by_opencv(".jpg", image, cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY)
-    return _lossless(image, sample.kind)
+    @classmethod
+    def of_mask(cls, sample: Sample) -> PictureFile | None:
+        """Return the file of a sample's mask, if it has one. Labels that stand for colours are those colours again."""
+        mask, names = sample.mask, sample.mask_classes
+        if mask is None:
+            return None
+        if mask.ndim == 2 and names and all(name == f"#{label:06x}" for label, name in names.items()):
+            return cls((mask[..., None] >> np.array([16, 8, 0], np.int32)).astype(np.uint8), "image")
+        if mask.dtype not in (np.uint8, np.uint16) and mask.min() >= 0 and mask.max() < 2**16:
+            mask = mask.astype(np.uint16)
+        return cls(mask[..., None], "image" if mask.ndim == 2 else "volume")
 
+    @property
+    def suffix(self) -> str:
+        """The extension of the commonest format that can hold the pixels."""
+        dtype, channels, side = self.pixels.dtype, self.pixels.shape[-1], max(self.pixels.shape)
+        if self.kind != "image":
+            return ".npy" if self.kind == "clip" else ".tif"
+        if self.lossy and dtype == np.uint8 and channels in (1, 3) and side <= _LONGEST_JPEG_SIDE:
+            return ".jpg"
+        return (
+            ".png" if dtype in (np.uint8, np.uint16) and channels in (1, 3, 4) and side <= _LONGEST_PNG_SIDE else ".tif"
+        )
 
-def encode_mask(sample: Sample) -> Encoded | None:
-    """Encode a sample's mask, if it has one. Labels that stand for colours are those colours again."""
-    mask, names = sample.mask, sample.mask_classes
-    if mask is None:
-        return None
-    if mask.ndim == 2 and names and all(name == f"#{label:06x}" for label, name in names.items()):
-        return _lossless((mask[..., None] >> np.array([16, 8, 0])).astype(np.uint8), "image")
-    if mask.dtype not in (np.uint8, np.uint16) and mask.min() >= 0 and mask.max() < 2**16:
-        mask = mask.astype(np.uint16)
-    return _lossless(mask[..., None], "image" if mask.ndim == 2 else "volume")
+    def content(self) -> bytes:
+        """Encode the file."""
+        pixels, suffix, grey, stream = self.pixels, self.suffix, self.pixels.shape[-1] == 1, io.BytesIO()
+        if suffix == ".npy":
+            np.save(stream, pixels)
+        elif suffix == ".tif":
+            import tifffile
 
-
-def _lossless(pixels: NDArray[Any], kind: Kind) -> Encoded:
-    usual = pixels.dtype in (np.uint8, np.uint16) and pixels.shape[-1] in (1, 3, 4)
-    if kind == "image" and usual and max(pixels.shape) <= _LONGEST_PNG_SIDE:
-        return _by_opencv(".png", pixels)
-    stream = io.BytesIO()
-    if kind == "clip":
-        np.save(stream, pixels)
-        return Encoded(".npy", stream.getvalue())
-    import tifffile
-
-    grey = pixels.shape[-1] == 1
-    axes = "Z" * (kind == "volume") + "YX" + "S" * (not grey)
-    options: dict[str, Any] = {"photometric": "minisblack" if grey else "rgb", "metadata": {"axes": axes}}
-    tifffile.imwrite(stream, pixels[..., 0] if grey else pixels, compression="zlib", **options)
-    return Encoded(".tif", stream.getvalue())
-
-
-def _by_opencv(suffix: str, pixels: NDArray[Any], *options: int) -> Encoded:
-    if pixels.shape[-1] > 1:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR if pixels.shape[-1] == 3 else cv2.COLOR_RGBA2BGRA)
-    return Encoded(suffix, cv2.imencode(suffix, pixels, options)[1].tobytes())
+            axes = "Z" * (self.kind == "volume") + "YX" + "S" * (not grey)
+            options: dict[str, Any] = {"photometric": "minisblack" if grey else "rgb", "metadata": {"axes": axes}}
+            tifffile.imwrite(stream, pixels[..., 0] if grey else pixels, compression="zlib", **options)
+        else:
+            order = cv2.COLOR_RGB2BGR if pixels.shape[-1] == 3 else cv2.COLOR_RGBA2BGRA
+            quality = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if suffix == ".jpg" else []
+            return cv2.imencode(suffix, pixels if grey else cv2.cvtColor(pixels, order), quality)[1].tobytes()
+        return stream.getvalue()

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from augscope.steps import DistortedCrop
 from augscope.ui.compute import Work
-from augscope.ui.operators.page import OperatorPage, object_headlines
+from augscope.ui.operators.page import OperatorPage
+from augscope.ui.picture.draws import object_headlines
 from augscope.ui.picture.layers import mark_layers, mask_tints, object_outlines, pane_of, percent
 from augscope.ui.picture.scene import Headline, Scene
 from augscope.ui.visit import Stored
@@ -37,4 +38,4 @@ class CropPage(OperatorPage):
             Headline("Aspect", f"{facts['aspect']:.2f}", "Its width over its height."),
             Headline("Attempts", attempts, "How many crops were tried."),
         ]
-        return Scene([before, after], [*headlines, *object_headlines(work)])
+        return Scene([before, after], [*headlines, *object_headlines(work.trace)])

@@ -9,7 +9,8 @@ from augscope.ui import live
 from augscope.ui.compute import Work
 from augscope.ui.controls import Section
 from augscope.ui.library import Chosen
-from augscope.ui.operators.page import OperatorPage, object_headlines
+from augscope.ui.operators.page import OperatorPage
+from augscope.ui.picture.draws import object_headlines
 from augscope.ui.picture.layers import mask_tints, object_outlines, pane_of, percent
 from augscope.ui.picture.scene import Headline, Scene
 from augscope.ui.visit import Stored
@@ -40,5 +41,5 @@ class GridMaskPage(OperatorPage):
         headlines = [Headline("Blanked", f"{work.outcome.facts['blanked']:.1%}", "The share of all pixels set to 0.")]
         if (objects := sample.boxes.is_object).any():
             least = Headline("Least visible", percent(np.min(shares[objects])), "The object whose box shows least.")
-            headlines += [*object_headlines(work), least]
+            headlines += [*object_headlines(work.trace), least]
         return Scene([before, after], headlines)

@@ -22,27 +22,14 @@ from augscope.ui.picture import palette
 from augscope.ui.picture.layers import mark_layers, pane_of, percent
 from augscope.ui.picture.raster import levels_of
 from augscope.ui.picture.scene import Headline, Layer, Outlines, Pane, Points, Scene, Tint
-from augscope.ui.picture.slices import AXES, slice_of
+from augscope.ui.picture.slices import AXES, slice_number, slice_of
 from augscope.ui.viewer import Click
 from augscope.ui.visit import Stored
 
 FOREGROUND, HIT, MISS = palette.SKY, palette.ORANGE, palette.WHITE
+_AT_VOXEL = "at the drawn voxel"
 _SLAB = 0.02
 """A slice of a volume also shows the draws that lie within this share of its axis."""
-
-
-def _slice(axis: str) -> Number:
-    return Number(
-        label=f"Slice {axis}",
-        help=f"Where the view across {axis} cuts the volume.",
-        low=0,
-        high=1e6,
-        step=1,
-        whole=True,
-        drawn=False,
-        unset="at the drawn voxel",
-        main=False,
-    )
 
 
 class PixelView(Settings):
@@ -61,9 +48,9 @@ class PixelView(Settings):
             drawn=False,
         ),
     ] = 150
-    z: Annotated[int | None, _slice("z")] = None
-    y: Annotated[int | None, _slice("y")] = None
-    x: Annotated[int | None, _slice("x")] = None
+    z: Annotated[int | None, slice_number("z", _AT_VOXEL)] = None
+    y: Annotated[int | None, slice_number("y", _AT_VOXEL)] = None
+    x: Annotated[int | None, slice_number("x", _AT_VOXEL)] = None
 
 
 PIXEL = Stored("foreground_crop", ForegroundCrop())
@@ -117,7 +104,7 @@ class MaskPixelPage(OperatorPage):
         return [step, PIXEL_VIEW.section(**{axis: {"usual": (0, n - 1)} for axis, n in zip(AXES, shape, strict=True)})]  # type: ignore[arg-type]
 
     def scene(self, work: Work) -> Scene:
-        sample, choice = work.sample, work.stage.choice or {}
+        sample, choice = work.sample, work.choice
         dice = work.recipe.dice(0, sample.name, work.trace.draw, PIXEL_VIEW.value.count)
         draws = work.step.choose(sample, dice, work.device)
         panes = self._volume_panes(work, draws) if sample.kind == "volume" else self._flat_panes(work, draws)
@@ -134,7 +121,7 @@ class MaskPixelPage(OperatorPage):
         return Scene(panes, headlines, legend=[(FOREGROUND, "foreground"), (HIT, "draw on it"), (MISS, "draw off it")])
 
     def _flat_panes(self, work: Work, draws: Choices) -> list[Pane]:
-        sample, patch, marks, choice = work.sample, work.outcome.sample, work.outcome.marks, work.stage.choice or {}
+        sample, patch, marks, choice = work.sample, work.outcome.sample, work.outcome.marks, work.choice
         layers = [*_dots(draws["position"][:, ::-1], draws["hit"]), *mark_layers(marks, 0)]
         whole = pane_of("Foreground, and where the draws fall", sample, layers, foreground_tints(sample, choice))
         title = "Patch, {1} × {0}".format(*patch.size)
@@ -146,7 +133,7 @@ class MaskPixelPage(OperatorPage):
         ]
 
     def _volume_panes(self, work: Work, draws: Choices) -> list[Pane]:
-        volume, patch, choice = work.sample, work.outcome.sample, work.stage.choice or {}
+        volume, patch, choice = work.sample, work.outcome.sample, work.choice
         position, begin = np.array(choice["position"]), np.array(choice["begin"])
         end, levels, panes = begin + patch.image.shape[:-1], levels_of(volume.image), []
         for axis, name in enumerate(AXES):

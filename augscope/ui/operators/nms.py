@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
+import streamlit as st
 
 from augscope.export import export_overlaps_code
 from augscope.parameters import Choice, Flag
@@ -60,7 +62,7 @@ NMS_VIEW = Stored("nms_view", NmsView())
 
 def reasons_of(work: Work) -> Reasons:
     """Return what can be asked about the boxes of a draw."""
-    step, outcome, choice = work.step, work.outcome, work.stage.choice or {}
+    step, outcome, choice = work.step, work.outcome, work.choice
     assert isinstance(step, Nms) and isinstance(outcome, Suppressed)
     found, matrix = work.sample.detections, matrix_for(work.chosen)
     if matrix is None:
@@ -87,13 +89,25 @@ class NmsPage(OperatorPage):
             super().code(work)
         else:
             target = pick_target(["python", "tensorflow"])
-            show_code(export_overlaps_code(target, **matrix_options(work.stage.choice or {})), target)
+            show_code(export_overlaps_code(target, **matrix_options(work.choice)), target)
 
     def tables(self) -> Mapping[str, live.Tab]:
         return {"Edit detections": boxes_tab("detections")}
 
-    def extras(self) -> None:
+    def below_controls(self) -> None:
+        super().below_controls()
         matrix_input()
+
+    def tabs(self) -> Mapping[str, live.Tab]:
+        figures = replace(self.many_draws(), opened=lambda: NMS_VIEW.update(colour="labels"))
+
+        def show(work: Work) -> None:
+            if matrix_for(work.chosen) is None:
+                figures(work)
+            else:
+                st.info("Your matrix is about this sample alone. Colour the boxes against the labels to judge it.")
+
+        return {**super().tabs(), "Many draws": show}
 
     def scene(self, work: Work) -> Scene:
         sample, reasons, view = work.sample, reasons_of(work), NMS_VIEW.value

@@ -58,7 +58,7 @@ def matrix_options(choice: dict[str, Any]) -> dict[str, Any]:
 
 def matrix_work(work: Work, matrix: NDArray[np.float32]) -> Work:
     """Do a draw of the step again, with the matrix in place of the boxes' overlaps."""
-    sample, choice = work.outcome.sources[0], work.stage.choice or {}
+    sample, choice = work.outcome.sources[0], work.choice
     scores = sample.detections.scores
 
     def run() -> Work:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 from augscope.parameters import Choice
@@ -14,11 +13,13 @@ from augscope.ui import live
 from augscope.ui.compute import Work
 from augscope.ui.controls import Section
 from augscope.ui.library import Chosen, WithPhotos
-from augscope.ui.operators.page import OperatorPage, object_headlines
+from augscope.ui.operators.page import OperatorPage
+from augscope.ui.picture.draws import object_headlines, weights_headline
 from augscope.ui.picture.layers import mark_layers, mask_tints, object_outlines, pane_of
 from augscope.ui.picture.raster import levels_of
-from augscope.ui.picture.scene import Headline, Scene
+from augscope.ui.picture.scene import Scene
 from augscope.ui.tabs.tables import regions_table
+from augscope.ui.text import base_name
 from augscope.ui.viewer import Click, Drag
 from augscope.ui.visit import Stored
 
@@ -77,16 +78,11 @@ class PastePage(OperatorPage):
         for index, source in enumerate(sources[:_MOST_SOURCES]):
             layers = [*object_outlines(source, tagged=False), *mark_layers(marks, index)]
             link = "main" if isinstance(work.step, CutMix) else f"source {index}"
-            panes.append(pane_of(f"{index}: {PurePosixPath(source.name).name}", source, layers, link=link, minor=True))
-        weights = " + ".join(f"{weight:.2f}" for weight in list(result.weights.values())[:4])
-        explained = "Each picture's share of the canvas, this sample's first: what a classifier's labels are mixed by."
+            panes.append(pane_of(f"{index}: {base_name(source.name)}", source, layers, link=link, minor=True))
         lonely = "This set has one picture, so it is mixed with the sample photos."
         return Scene(
             panes,
-            [
-                Headline("Mixing weights", weights + " + …" * (len(result.weights) > 4), explained),
-                *object_headlines(work),
-            ],
+            [weights_headline(result), *object_headlines(work.trace)],
             remark=lonely if isinstance(work.dataset, WithPhotos) and len(sources) > 1 else "",
         )
 

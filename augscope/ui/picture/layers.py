@@ -103,9 +103,8 @@ def mark_layers(marks: Sequence[Mark], source: int | None, *, dim: bool = False)
         elif mark.role == "region":
             layers.append(Outlines(mark.coordinates, colour, "window" if dim else "bold", lambda _, m=mark: m.name))  # type: ignore[misc]
         else:
-            layers.append(
-                Outlines(mark.coordinates, *((colour, "plain") if mark.role == "kept" else (palette.GREY, "faint")))
-            )  # type: ignore[arg-type]
+            kept = mark.role == "kept"
+            layers.append(Outlines(mark.coordinates, colour if kept else palette.GREY, "plain" if kept else "faint"))
     return layers
 
 

@@ -16,7 +16,8 @@ from augscope.ui.picture import palette
 from augscope.ui.picture.scene import DENSE, Layer, Lines, Outlines, Pane, Points, Tint
 
 Window = tuple[int, int, int, int]
-Picture = NDArray[np.uint8]
+Picture = NDArray[Any]
+"""8-bit RGB."""
 
 PREVIEWS = ByteCache(256 << 20)
 _SHIFT = 4
@@ -124,7 +125,7 @@ def paint(picture: Picture, layer: Layer, window: Window, weight: int = 1, smoot
     scale = np.array(picture.shape[1::-1]) / np.subtract(window[2:], window[:2])
     line = cv2.LINE_AA if smooth else cv2.LINE_8
 
-    def placed(xy: NDArray[Any]) -> NDArray[np.int32]:
+    def placed(xy: NDArray[Any]) -> Any:
         """OpenCV puts whole coordinates at pixel centres."""
         return (((xy - window[:2]) * scale - 0.5).clip(-1e5, 1e5) * (1 << _SHIFT)).astype(np.int32)
 

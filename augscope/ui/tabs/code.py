@@ -5,6 +5,7 @@ from __future__ import annotations
 import streamlit as st
 
 from augscope.export import TARGETS, Code, export_code, targets_for
+from augscope.ui.components import columns
 from augscope.ui.compute import Work
 from augscope.ui.text import plain
 
@@ -34,7 +35,7 @@ def pick_target(targets: list[str]) -> str:
 
 def show_code(code: Code, target: str) -> None:
     """Show a file of code, beside what its reader should know."""
-    listing, side = st.columns([1000, 365], gap="medium")
+    listing, side = columns()
     listing.code(code.text, language="python")
     with side:
         name = f"augment_{target}.py"

@@ -1,10 +1,56 @@
-"""The Many draws tab."""
+"""The Many draws tab: what a setting does over many draws, over a range of settings, and against another."""
+
+from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
+
+import streamlit as st
 
 from augscope.recipe import Recipe
+from augscope.ui.components import columns, nothing
 from augscope.ui.compute import Work
+from augscope.ui.controls import Section, controls
+from augscope.ui.tabs.many_draws.comparison import show_comparison
+from augscope.ui.tabs.many_draws.figures import show_figures
+from augscope.ui.tabs.many_draws.study import STUDY, Study
+from augscope.ui.tabs.many_draws.sweeps import show_sweep
 
 
-def many_draws_tab(work: Work, adopt: Callable[[Recipe], None]) -> None:
-    """Show what the draw's recipe does over many draws. `adopt` makes another recipe the page's own."""
+@dataclass(frozen=True)
+class ManyDraws:
+    """The tab of one page.
+
+    Attributes
+    ----------
+    page : str
+        The page's title, under which the tab keeps its choices.
+    adopt : callable
+        Makes another recipe the page's own.
+    one_step : bool
+        Whether the page has controls only for the parameters of one step.
+    opened : callable
+        Called when one of the worst draws is opened.
+    """
+
+    page: str
+    adopt: Callable[[Recipe], None]
+    one_step: bool = False
+    opened: Callable[[], None] = nothing
+
+    def __call__(self, work: Work) -> None:
+        if not work.recipe.active_steps:
+            st.info("Add a step, and this tab shows what it does to the labels.")
+            return
+        study, (main, side) = Study.of(self.page, work), columns()
+        with side:
+            settings = STUDY.value.but(scope="set" if study.indices is None else "sample")
+            fields = ["view", *["scope"] * (len(work.chosen.shelf) > 1), "draws"]
+            section = Section(STUDY.name, settings, STUDY.update, fields, {"scope": {"unset": None}})
+            controls("study controls", [section], announce=False)
+        if STUDY.value.view == "sweep":
+            show_sweep(study, main, side, self.adopt, one_step=self.one_step)
+        elif STUDY.value.view == "compare":
+            show_comparison(study, main, side, self.adopt)
+        else:
+            show_figures(study, main, side, self.opened)

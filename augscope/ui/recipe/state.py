@@ -5,9 +5,9 @@ from __future__ import annotations
 import streamlit as st
 
 from augscope.errors import RecipeError
+from augscope.formats.findings import counted
 from augscope.recipe import Recipe
 from augscope.steps import DistortedCrop, GridMask, Resize, Step
-from augscope.ui.text import counted
 from augscope.ui.visit import Stored, visit
 
 RECIPE = Stored(

@@ -1,0 +1,29 @@
+"""Boxes as a CSV table."""
+
+from __future__ import annotations
+
+import csv
+import io
+
+from augscope.boxes import Boxes
+from augscope.sample import Sample
+
+
+def rows(sample: Sample, boxes: Boxes, image: str, *, scored: bool = False) -> str:
+    """Return a table of a sample's boxes or, `scored`, of its detections. `image` is what to call its file."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(
+        ["image", "class", "xmin", "ymin", "xmax", "ymax", *(["score"] if scored else ["iscrowd", "visible"])]
+    )
+    for row, (label, corners) in enumerate(zip(boxes.labels.tolist(), boxes.xyxy.round(4).tolist(), strict=True)):
+        rest = [boxes.scores[row]] if scored else [int(boxes.crowd[row]), boxes.visible[row].round(4)]
+        writer.writerow(
+            [_inert(image), _inert(sample.classes[label]) if label in sample.classes else label, *corners, *rest]
+        )
+    return text.getvalue()
+
+
+def _inert(text: str) -> str:
+    """Keep a spreadsheet from taking a name for a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text

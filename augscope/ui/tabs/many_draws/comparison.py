@@ -1,0 +1,75 @@
+"""A pinned setting against the present one, on the same draws."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from augscope.parameters import parameters
+from augscope.recipe import Recipe
+from augscope.settings import Settings
+from augscope.statistics import Difference, compare
+from augscope.ui.tabs.many_draws.study import Study, show_failures
+from augscope.ui.text import plain
+from augscope.ui.visit import lift, visit
+
+
+def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Recipe], None]) -> None:
+    """Offer to pin the page's setting as A, and compare it with whatever the setting then becomes."""
+    pins, now = visit().kept.setdefault("pins", {}), study.work.recipe
+    pinned: Recipe | None = pins.get(study.page)
+    with side:
+        st.button(
+            "Pin this setting as A",
+            icon=":material/keep:",
+            type="secondary" if pinned else "primary",
+            on_click=lambda: pins.update({study.page: now}),
+            width="stretch",
+        )
+        if pinned and st.button("Go back to A", icon=":material/undo:", width="stretch", disabled=pinned == now):
+            adopt(pinned)
+            lift()
+    with main:
+        if pinned is None or pinned.but(seed=now.seed) == now:
+            first = (
+                "Pin the present setting as A. Then change it" if pinned is None else "A is pinned. Change the setting"
+            )
+            st.info(f"{first}, and the two are compared on the same draws.")
+            return
+        st.markdown("**From A to B:** " + plain("; ".join(changes(pinned, now))))
+        found = study.run((pinned, now), partial(compare, pinned.but(seed=now.seed), now), "Comparing")
+        if found is not None:
+            differences = found.differences()
+            st.table([_row(difference) for difference in differences], border="horizontal")
+            over = differences[0].change.over if differences else "draws"
+            st.caption(f"Changes are paired, with 95% intervals for other {over} like these.")
+            show_failures(found.a.failures)
+
+
+def _row(difference: Difference) -> dict[str, str]:
+    figure, change = difference.figure, difference.change
+    signed = f"+{figure.format}"
+    ends = f" ({change.low:{signed}} to {change.high:{signed}})" if change.low < change.high else ""
+    return {
+        "Figure": figure.caption,
+        "A": figure.text(difference.a.value),
+        "B": figure.text(difference.b.value),
+        "Change": f"{change.value:{signed}}{ends}",
+        "Verdict": f"**{difference.verdict}**" if difference.clear else difference.verdict,
+    }
+
+
+def changes(a: Recipe, b: Recipe) -> list[str]:
+    """Say in a few words each how two recipes differ."""
+    if [step.op for step in a.steps] != [step.op for step in b.steps]:
+        return [" → ".join(", ".join(step.title for step in recipe.steps) for recipe in (a, b))]
+    pairs: list[tuple[Settings, Settings]] = [*zip(a.steps, b.steps, strict=True), (a, b)]
+    return [
+        kind.label if name == "regions" else f"{kind.label} {getattr(old, name)} → {getattr(new, name)}"
+        for old, new in pairs
+        for name, kind in parameters(type(old)).items()
+        if name not in ("steps", "seed") and getattr(old, name) != getattr(new, name)
+    ]

@@ -1,0 +1,151 @@
+"""One setting's figures, their charts, and its worst draws."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from augscope.errors import AugscopeError
+from augscope.sample import Dataset
+from augscope.statistics import FIGURES, Statistics, measure
+from augscope.statistics.results import Part
+from augscope.statistics.tally import Worst
+from augscope.ui import charts, library
+from augscope.ui.gallery import gallery
+from augscope.ui.library import PLACE
+from augscope.ui.picture import palette
+from augscope.ui.picture.draws import draw_thumbnail
+from augscope.ui.picture.raster import encoded
+from augscope.ui.picture.scene import Pane
+from augscope.ui.tabs.many_draws.study import Study, describe_scope
+from augscope.ui.text import base_name
+from augscope.ui.visit import lift
+
+_HEADLINES = ("ap", "ap50", "precision", "recall", "removed", "hit", "foreground", "lost", "cut", "lost_small")
+_HEADLINES_IF_ROOM = ("blanked", "weight", "fallback", "empty", "area", "kept")
+_MOST_HEADLINES, _MOST_ROWS = 5, 9
+_FATES = {"lost": palette.VERMILION, "cut": palette.ORANGE, "whole": palette.BLUE}
+_HEATS = {"seen": "What gets seen", "patches": "What the patches cover", "pixels": "Where the pixel falls"}
+
+
+def show_figures(study: Study, main: Any, side: Any, opened: Callable[[], None]) -> None:
+    """Measure the page's setting, and show the result."""
+    recipe = study.work.recipe
+
+    def measured(dataset: Dataset, **options: Any) -> tuple[Statistics, list[tuple[Worst, str]]]:
+        found, pictures = measure(recipe, dataset, **options), []
+        for worst in found.worst()[:10]:
+            options["progress"](1, 1)
+            try:
+                trace = recipe.trace(
+                    dataset[worst.position], draw=worst.draw, dataset=dataset, device=options["device"]
+                )
+            except AugscopeError:  # The figures need no pixel, so they stand even if an image is damaged.
+                continue
+            pictures.append((worst, draw_thumbnail(trace)))
+        return found, pictures
+
+    with main:
+        result = study.run(recipe, measured, "Measuring")
+    if result is None:
+        return
+    found, pictures = result
+    with side:
+        rows = {figure.caption: figure.text(found.estimate(figure.key)) for figure in found.figures}
+        st.table(rows, border="horizontal", hide_header=True)
+        describe_scope(found)
+    with main:
+        _headlines(found)
+        grid = st.grid(3, min_column_width=260)
+        for chart in _charts(found, study):
+            with grid.cell():
+                chart()
+        _worst(study, pictures, opened)
+
+
+def _headlines(found: Statistics) -> None:
+    keys = [figure.key for figure in found.figures]
+    shown = [key for key in _HEADLINES + _HEADLINES_IF_ROOM if key in keys][:_MOST_HEADLINES]
+    for key, column in zip(shown, st.columns(_MOST_HEADLINES), strict=False):
+        figure, estimate = FIGURES[key], found.estimate(key)
+        ends = f"{figure.text(estimate.low)} to {figure.text(estimate.high)}" if estimate.low < estimate.high else None
+        column.metric(figure.caption, figure.text(estimate.value), ends, "off", help=figure.help, delta_arrow="off")
+    if not found.objects:
+        st.info("There are no labelled objects here, so nothing can be said of what happens to them.")
+
+
+def _charts(found: Statistics, study: Study) -> Iterator[Callable[[], object]]:
+    keys = {figure.key for figure in found.figures}
+    if "lost" in keys:
+        yield partial(_fates, "Objects by size", found.by_size)
+        yield partial(_fates, "Objects by class", found.by_class)
+    for name, shares in found.heat_maps.items():
+        yield partial(charts.heat_map, name, _HEATS[name], shares, **_backdrop(study))
+    if rates := found.hit_rates()[:_MOST_ROWS]:
+        estimates = [rate.estimate for rate in rates]
+        series = {
+            "of pixels": (palette.GREY, [rate.pixels for rate in rates], [f"{rate.pixels:.1%}" for rate in rates]),
+            "of draws": (palette.BLUE, [each.value for each in estimates], list(map(FIGURES["hit"].text, estimates))),
+        }
+        yield partial(charts.bars, "hit rates", "Hit rate by mask label", [rate.name for rate in rates], series)
+    for key, (edges, counts) in found.histograms.items():
+        figure, of = FIGURES[key], "objects" if key == "visible" else "draws"
+        style = ".0%" if figure.is_share else ""
+        yield partial(charts.histogram, key, figure.caption, edges, counts, of=of, tickformat=style)
+    if curve := found.precision_curve:
+        line = {"type": "scatter", "x": curve[0].tolist(), "y": curve[1].tolist(), "line": {"color": palette.BLUE}}
+        share = {"tickformat": ".0%", "range": [0, 1.02]}
+        axes: dict[str, Any] = {"xaxis": share | {"title": "recall"}, "yaxis": share | {"title": "precision"}}
+        yield partial(charts.show, "curve", "Precision and recall, at IoU 0.5", [line | {"fill": "tozeroy"}], **axes)
+        parts = found.by_class("ap")[:_MOST_ROWS]
+        yield partial(
+            charts.bars, "ap", "AP by class", _named(parts), {"AP": _series("ap", palette.BLUE, parts)}, tickformat=""
+        )
+        yield partial(_misses, found)
+
+
+def _named(parts: Sequence[Part]) -> list[str]:
+    return [f"{part.name[:16]} ({part.objects:,})" for part in parts]
+
+
+def _series(key: str, colour: str, parts: Sequence[Part]) -> tuple[str, list[float], list[str]]:
+    return colour, [part.estimate.value for part in parts], [FIGURES[key].text(part.estimate) for part in parts]
+
+
+def _fates(title: str, split: Callable[[str], list[Part]]) -> None:
+    series = {key: _series(key, colour, split(key)[:_MOST_ROWS]) for key, colour in _FATES.items()}
+    charts.bars(title, title, _named(split("lost")[:_MOST_ROWS]), series, stacked=True)
+
+
+def _misses(found: Statistics) -> None:
+    names = {"recall": "found", "removed": "removed by NMS", "no_candidate": "no candidate"}
+    texts = [FIGURES[key].text(found.estimate(key)) for key in names]
+    series = {"objects": ([palette.BLUE, palette.PINK, palette.GREY], [found[key] for key in names], texts)}
+    charts.bars("misses", "What became of the objects", list(names.values()), series)
+
+
+def _backdrop(study: Study) -> dict[str, Any]:
+    """The sample, to lie under a heat map that is about it alone."""
+    sample, steps = study.work.chosen.flat, study.work.recipe.active_steps
+    if study.indices is None or any(step.op not in ("resize", "grid_mask", "nms") for step in steps[1:]):
+        return {}
+    pane = Pane("", sample.image)
+    return {"aspect": sample.size[1] / sample.size[0], "under": encoded(pane, pane.bounds, 480)}
+
+
+def _worst(study: Study, pictures: list[tuple[Worst, str]], opened: Callable[[], None]) -> None:
+    if not pictures:
+        return
+    st.markdown("**The worst draws.** Click one to open it.")
+    cells = [(picture, f"{base_name(worst.name)}: {worst.text}") for worst, picture in pictures]
+    clicked = gallery("worst", cells, columns=5)
+    if clicked is not None:
+        worst, chosen = pictures[clicked][0], study.work.chosen
+        if worst.name != chosen.name:
+            library.choose(chosen.shelf.name, worst.name)
+        PLACE.update(draw=worst.draw)
+        opened()
+        lift()

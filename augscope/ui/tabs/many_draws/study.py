@@ -1,0 +1,102 @@
+"""What the tab measures: which samples, how many draws, and running that in the background."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+import streamlit as st
+
+from augscope import limits
+from augscope.errors import Failure
+from augscope.formats.findings import counted
+from augscope.parameters import Choice, Number
+from augscope.settings import Settings
+from augscope.statistics import Statistics
+from augscope.ui import compute, jobs
+from augscope.ui.compute import Work
+from augscope.ui.text import plain
+from augscope.ui.visit import Stored
+
+T = TypeVar("T")
+
+_SMALL_SET = 100
+"""Up to this many samples, the whole set is measured unasked."""
+
+
+class StudyView(Settings):
+    """The choices that every view of the tab shares."""
+
+    view: Annotated[
+        str,
+        Choice(
+            label="Show",
+            help="This setting's figures; a figure over a range of settings; or this setting against a pinned one.",
+            options={"figures": "Figures", "sweep": "Sweep", "compare": "A against B"},
+        ),
+    ] = "figures"
+    scope: Annotated[
+        str | None,
+        Choice(
+            label="Measure",
+            help="The sample in view, or every sample of its set.",
+            options={"sample": "This sample", "set": "Whole set"},
+            unset="by the set's size",
+        ),
+    ] = None
+    draws: Annotated[
+        int,
+        Number(
+            label="Draws per sample",
+            help="More draws give narrower intervals, and take longer.",
+            low=1,
+            high=limits.MAX_DRAWS,
+            usual=(10, 2000),
+            step=10,
+            whole=True,
+            drawn=False,
+        ),
+    ] = 100
+
+
+STUDY = Stored("study", StudyView())
+
+
+@dataclass(frozen=True)
+class Study:
+    """The draw in view, and the samples to measure around it: `indices`, or with None the whole set."""
+
+    page: str
+    work: Work
+    indices: Sequence[int] | None
+
+    @classmethod
+    def of(cls, page: str, work: Work) -> Study:
+        """Follow the visitor's choices. A lone picture is measured alone, whatever it is mixed with."""
+        count = len(work.chosen.shelf)
+        whole = count > 1 and (STUDY.value.scope or ("set" if count <= _SMALL_SET else "sample")) == "set"
+        return cls(page, work, None if whole else [work.chosen.index])
+
+    def run(self, subject: Any, measure: Callable[..., T], what: str) -> T | None:
+        """Call `measure` with the set and the keywords of `statistics.measure`, again whenever `subject` changes."""
+        dataset, options = self.work.dataset, {"draws": STUDY.value.draws, "indices": self.indices}
+        signature, device = (what, subject, self.work.chosen.version, options), compute.device()
+        return jobs.background(
+            "study", signature, lambda report: measure(dataset, device=device, progress=report, **options), what=what
+        )
+
+
+def describe_scope(found: Statistics) -> None:
+    """Say what was counted, what the intervals are about, and what was left out."""
+    counts = f"{counted(found.samples, 'sample')} with {counted(found.objects, 'object')}"
+    draws = f", {counted(found.draws, 'draw')} each" if found.random else ". Nothing here is random"
+    scope = "more draws on these pictures" if found.over == "draws" else "other pictures like these"
+    st.caption(f"{counts}{draws}. Ranges are 95% intervals for {scope}.")
+    show_failures(found.failures)
+
+
+def show_failures(failures: Sequence[Failure]) -> None:
+    """Warn of the samples that are not counted."""
+    if failures:
+        st.warning(plain(f"Left out: {counted(len(failures), 'sample')}, such as {': '.join(failures[0])}"))
