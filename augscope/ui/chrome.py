@@ -48,7 +48,8 @@ def toolbar(title: str, actions: Callable[[], None] | None = None) -> None:
         with st.popover("More", icon=":material/folder_open:", help="Open a folder, or say which file is the mask."):
             more_inputs()
         if actions:
-            actions()
+            with st.container(width=92):
+                actions()
 
 
 def messages() -> None:

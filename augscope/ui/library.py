@@ -189,15 +189,17 @@ def choose(set_name: str, sample_name: str | None = None) -> None:
 def chosen() -> Chosen:
     """Return the visitor's sample. If their link names one that is not here, say so and take the default."""
     state = visit()
+    if state.set_name is None:
+        state.set_name = next(iter(SERVED), "photos")
     if state.set_name not in set_captions():
         if state.set_name == UPLOADS:
+            state.kept["awaited"] = state.sample_name
             state.notices.append(
                 f"This link is for an uploaded file. Open {state.sample_name or 'it'} again to see it."
             )
-        elif state.set_name is not None:
+        else:
             state.notices.append(f"This server has no set named {state.set_name}, so another is shown.")
         state.set_name, state.sample_name = next(iter(SERVED), "photos"), None
-    assert state.set_name is not None
     files = open_set(state.set_name)
     if state.sample_name not in files.positions:
         if state.sample_name is not None:

@@ -65,6 +65,7 @@ def adopt(uploads: Uploads, added: list[str]) -> None:
     state.kept.pop("question", None)
     new = [name for name in dataset.names if before is None or name not in before.positions or name in added]
     names = new or [name for name in dataset.names if name == state.sample_name] or list(dataset.names)
+    names.sort(key=lambda name: name != state.kept.get("awaited"))  # the sample that a link was for
     for tried, name in enumerate(names, 1):
         try:
             library.Shelf(library.UPLOADS, dataset, library.Edits()).read(dataset.positions[name])

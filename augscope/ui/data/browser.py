@@ -70,7 +70,7 @@ def filtered(files: FileDataset, label: int | None, kind: str | None) -> Sequenc
         passing &= np.bincount(table.sample[table.labels == label], minlength=len(files)) > 0
     if kind is not None:
         found = {finding.sample for finding in Survey.of(files).by_kind.get(kind, ())}
-        having = [files.positions[name] for name in found if name in files.positions]
+        having = [files.positions[name] for name in found if name and name in files.positions]
         passing &= np.isin(np.arange(len(files)), having)
     return np.flatnonzero(passing)  # type: ignore[return-value]
 

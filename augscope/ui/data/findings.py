@@ -69,7 +69,7 @@ def show(files: FileDataset) -> None:
     st.markdown("\n\n".join(f"**{heading}:** {plain(text)}" for heading, text in files.summary.items()))
     uploads = getattr(files, "owner", None)
     tables = uploads.tables() if uploads else []
-    if tables and st.button("Read the table another way", icon=":material/table_edit:"):
+    if uploads and tables and st.button("Read the table another way", icon=":material/table_edit:"):
         readings = [Reading(each, normalized) for normalized in (False, True) for each in BOX_FORMATS]
         visit().kept["question"] = Question(uploads, tables[0].name, readings)
         lift()

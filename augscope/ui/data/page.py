@@ -178,4 +178,12 @@ def _class_toggles(sample: Sample) -> None:
 
     if names:
         st.session_state["classes"] = [name for name in names if name not in _hidden()]
-        st.pills("Classes shown", names, selection_mode="multi", format_func=plain, key="classes", on_change=toggled)
+        st.pills(
+            "Classes shown",
+            names,
+            selection_mode="multi",
+            format_func=plain,
+            key="classes",
+            on_change=toggled,
+            wrap=True,
+        )

@@ -80,7 +80,8 @@ class CropLesson(Lesson):
             rf"$\displaystyle \max_i \frac{{|\text{{box}}_i \cap \text{{window}}|}}{{|\text{{box}}_i|}} "
             rf"\ge {choice['min_object_covered']:.2f}$",
             "That asks for **one** object, and lets all the others go. After "
-            f"{choice['max_attempts']:,} rejections the whole picture is returned. This draw took {choice['attempts']:,}.",
+            f"{choice['max_attempts']:,} rejections the whole picture is returned. "
+            f"This draw took {choice['attempts']:,}.",
         ]
 
     def presets(self, work: Work) -> Sequence[Preset]:

@@ -75,8 +75,9 @@ class GridMaskLesson(Lesson):
             + "  \n"
             + rf"$v = ({sin:.2f}\,x {cos:+.2f}\,y {-shift_y:+.4g}) \,/\, {tile}$",
             f"It is set to 0 when the fractional parts of both are below the ratio, {ratio:.2f}. That blanks about "
-            rf"${ratio:.2f}^2 = {100 * ratio**2:.1f}\%$ of a picture, and {work.outcome.facts['blanked']:.1%} of this one.",
-            f"The GridMask paper's $r$ is what is *kept*: $r = 1 - {ratio:.2f} = {1 - ratio:.2f}$.",
+            rf"${ratio:.2f}^2 = {100 * ratio**2:.1f}\%$ of a picture, "
+            f"and {work.outcome.facts['blanked']:.1%} of this one.",
+            f"The GridMask paper's $r$ is what is *kept*:  \n$r = 1 - {ratio:.2f} = {1 - ratio:.2f}$",
         ]
 
     def presets(self, work: Work) -> Sequence[Preset]:

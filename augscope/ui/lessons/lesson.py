@@ -73,13 +73,13 @@ class Lesson:
             walk: Walk = kept["walk"][1]
             step = min(place.value.step, walk.count - 1)
             viewer("lesson", walk.frame(step), subject=work.chosen.subject, height=400)
-            if walk.aside:
-                walk.aside(step)
         with panel:
             tweaks = {"step": {"usual": (0, walk.count - 1)}}
             controls("steps", [Section(place.name, LessonPlace(step=step), place.update, None, tweaks)], announce=False)
         with side:
             st.markdown("\n\n".join(self.explanation(work)))
+            if walk.aside:
+                walk.aside(step)
             st.markdown("**Try**")
             with st.container(horizontal=True, gap="xsmall"):
                 for preset in self.presets(work):

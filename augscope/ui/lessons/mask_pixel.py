@@ -95,7 +95,7 @@ class MaskPixelLesson(Lesson):
         rule = rf"\text{{mask}} > {threshold or 0:g}" if value is None else rf"\text{{mask}} = {value}"
         which = f"Here those with ${rule}$ are." if work.choice["forced"] and not draw.fell_back else "Here all are."
         return [
-            f"The operator counts the eligible pixels, draws a number $k$ below that count, and finds the $k$-th. {which}",
+            f"The operator counts the eligible pixels, draws a $k$ below that count, and finds the $k$-th. {which}",
             rf"$\displaystyle P(\text{{pixel}}) = \frac{{1}}{{{draw.eligible}}} \qquad k = {draw.k}$",
             "Every eligible **pixel** is as likely as any other, so a class comes up in proportion to its area. "
             "Balancing picks a label first, and then a pixel of it.",

@@ -46,7 +46,7 @@ class NmsLesson(Lesson):
 
         def frame(count: int) -> Scene:
             waiting, scores = state_after(reasons, min(count, len(kept)))
-            now, left = found.but(scores=scores), np.count_nonzero(waiting)
+            now, left = found.but(scores=scores), int(waiting.sum())
             if count > len(kept):
                 end = (
                     f"The output limit is reached, with {left:,} still waiting" if left else "No box is left to decide"
@@ -73,7 +73,8 @@ class NmsLesson(Lesson):
                 fate = "Lower" if reasons.is_soft else "Drop"
                 words = (
                     f"Keep the best that waits: {sample.class_name(found.labels[winner])} {scores[winner]:.2f}. "
-                    f"{fate} {counted(len(hit), 'box')} with {reasons.measure} above {reasons.threshold:g}. Left: {left:,}."
+                    f"{fate} {counted(len(hit), 'box')} with {reasons.measure} above {reasons.threshold:g}. "
+                    f"Left: {left:,}."
                 )
             fate = "lowered" if reasons.is_soft else "dropped"
             legend = [(WINNER, "kept now"), (LOSER, fate), (palette.SKY, "kept before"), (palette.WHITE, "waiting")]
@@ -103,8 +104,8 @@ class NmsLesson(Lesson):
         else:
             sigma = reasons.options["soft_nms_sigma"]
             rule = (
-                rf"$\displaystyle s \leftarrow s \, \exp\left(-\frac{{\text{{IoU}}^2}}{{2 \times {sigma:g}}}\right)$, "
-                f"which at an IoU of 0.5 is × {np.exp(-0.125 / sigma):.2f}"
+                rf"$\displaystyle s \leftarrow s \, \exp\left(-\frac{{\text{{IoU}}^2}}{{2 \times {sigma:g}}}\right)$"
+                f"\n\nAt an IoU of 0.5, that leaves {np.exp(-0.125 / sigma):.0%} of the score."
             )
         return [start, rule, "Repeat with the new scores. A box goes only when it falls to the score threshold."]
 
@@ -134,7 +135,7 @@ def _decay(reasons: Reasons, count: int) -> None:
     traces = [
         bar | {"name": name, "y": scores.tolist(), "marker": {"color": colour}}
         for name, scores, colour in (
-            ("at first", reasons.scores[rows], "rgba(128,128,128,0.3)"),
+            ("first", reasons.scores[rows], "rgba(128,128,128,0.3)"),
             ("kept", np.where(is_kept, now, 0), palette.BLUE),
             ("not kept", np.where(is_kept, 0, now), LOSER),
         )

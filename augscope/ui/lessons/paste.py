@@ -34,7 +34,7 @@ class PasteLesson(Lesson):
                     [Outlines(last.taken[None], colour, "window")],
                     [Outlines(last.filled[None], colour, "bold")],
                 )
-                words = "Region {}: {2} × {1} pixels from x {4}, y {3} of the source go to x {6}, y {5}".format(
+                words = "Region {0}: {2} × {1} pixels from x {4}, y {3} of the source go to x {6}, y {5}".format(
                     count, *last.shape, *last.in_anchor, *last.out_anchor
                 )
                 words += ", over whatever was there." + " This is the result." * (count == len(layout.placements))
@@ -57,19 +57,21 @@ class PasteLesson(Lesson):
             "pasted alike, and a box shrinks around what is left of it."
         )
         if isinstance(work.step, CutMix):
-            rows, columns = choice["shape"]
+            (rows, columns), lam, alpha = choice["shape"], choice["lam"], choice["alpha"]
             return [
                 rule,
-                rf"CutMix drew $\lambda = {choice['lam']:.2f}$ from Beta({choice['alpha']:.3g}, {choice['alpha']:.3g}), and "
-                rf"a rectangle whose sides are $\sqrt{{1 - \lambda}} = {(1 - choice['lam']) ** 0.5:.2f}$ of the picture's. "
+                rf"CutMix drew $\lambda = {lam:.2f}$ from Beta({alpha:.3g}, {alpha:.3g}), and a rectangle whose sides "
+                rf"are $\sqrt{{1 - \lambda}} = {(1 - lam) ** 0.5:.2f}$ of the picture's. "
                 "The edge may cut it, so this sample's weight is worked out again:",
                 rf"$\displaystyle 1 - \frac{{{columns} \times {rows}}}{{{width} \times {height}}} "
                 rf"= {1 - rows * columns / (height * width):.2f}$",
             ]
         own = rf"This sample's weight is its share of the filled area: ${work.outcome.facts['weight']:.2f}$."
         if isinstance(work.step, Mosaic):
-            y, x = choice["centre"]
-            meet = rf"$x = {x:.2f} \times {width} = {round(x * width)}$, $y = {y:.2f} \times {height} = {round(y * height)}$"
+            axes = zip("xy", choice["centre"][::-1], (width, height), strict=True)
+            meet = ", ".join(
+                rf"${axis} = {share:.2f} \times {side} = {round(share * side)}$" for axis, share, side in axes
+            )
             return [rule, f"The four quarters meet at {meet}.", own]
         formula = r"$\text{canvas}[\text{to} + p] = \text{source}[\text{from} + p]$"
         return [rule, f"For each pixel $p$ of each of the {len(layout.placements)} regions:  \n{formula}", own]

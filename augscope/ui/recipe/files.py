@@ -43,11 +43,11 @@ def preset_menu() -> None:
 def load_and_save() -> None:
     """Show the buttons that open and save a recipe file."""
     state = visit()
-    with st.popover("Load", icon=":material/file_open:", width="stretch"):
+    with st.popover("Load recipe", icon=":material/file_open:", width="stretch"):
         file_input("recipe file", "A recipe file (.json)", _load)
     # Sliders change the recipe without this button being drawn again, so the text is made at the click.
     st.download_button(
-        "Save",
+        "Save recipe",
         lambda: state.settings[RECIPE.name][1].to_json(),
         "recipe.json",
         "application/json",

@@ -83,6 +83,8 @@ def _charts(found: Statistics, study: Study) -> Iterator[Callable[[], object]]:
         yield partial(_fates, "Objects by size", found.by_size)
         yield partial(_fates, "Objects by class", found.by_class)
     for name, shares in found.heat_maps.items():
+        if name == "pixels" and found.samples * found.draws < 10 * shares.size:  # too few for so many cells
+            shares = shares.reshape(16, len(shares) // 16, 16, -1).sum((1, 3))
         yield partial(charts.heat_map, name, _HEATS[name], shares, **_backdrop(study))
     if rates := found.hit_rates()[:_MOST_ROWS]:
         estimates = [rate.estimate for rate in rates]
