@@ -74,9 +74,9 @@ class Jackknife:
             return math.nan
         return math.sqrt((len(self.without) - 1) * np.var(self.without - self.without[0]))
 
-    def margin(self, tail: float = RISK / 2) -> float:
-        """How far the value strays in one direction with a chance of `tail`."""
-        return self.error * student(self.groups - 1, tail) if self.groups > 1 else math.nan
+    def margin(self) -> float:
+        """Half the width of Student's interval."""
+        return self.error * student(self.groups - 1, RISK / 2) if self.groups > 1 else math.nan
 
     def estimate(self, low: float = -math.inf, high: float = math.inf) -> Estimate:
         """Return Student's interval, cut to the values that the figure can take."""

@@ -18,7 +18,7 @@ from augscope.sample import Sample
 from augscope.statistics.axes import Axis, applied
 from augscope.statistics.comparing import paired_over
 from augscope.statistics.figures import FIGURES, Figure, figure_named
-from augscope.statistics.intervals import RISK, Over
+from augscope.statistics.intervals import Over
 from augscope.statistics.results import Statistics
 from augscope.statistics.running import Options, measure_all
 
@@ -67,7 +67,7 @@ class Best:
     allowed : tuple of Point
         The settings that keep the limit.
     rivals : tuple of Point
-        Those of them that score worse, but by too little for this set to tell.
+        Those of them that score worse, but whose paired 95% interval for the difference includes 0.
     equals : tuple of Point
         Those that score exactly the same.
     safe : bool
@@ -166,15 +166,18 @@ class Sweep:
             for needed in (figure, figure_named(limit.key) if limit else figure):
                 if all(math.isnan(statistics[needed.key]) for statistics in self.points.values()):
                     return Best(None, f"{needed.caption} has no value here: there is nothing of the kind to count.")
-            return Best(None, f"No setting tried keeps the limit ({limit}).")
+            assert limit is not None
+            near = min(
+                self.points, key=lambda at: np.nan_to_num(abs(self.points[at][limit.key] - limit.bound), nan=np.inf)
+            )
+            closest = f"{self.describe(near)}, at {figure_named(limit.key).text(self.points[near][limit.key])}"
+            return Best(None, f"No setting tried keeps the limit ({limit}). The closest is {closest}.")
 
         point = max(scores, key=lambda point: sign * scores[point].value)
         gaps = {other: scores[point] - score for other, score in scores.items() if other != point}
         equals = tuple(other for other, gap in gaps.items() if gap.value == 0 and not gap.error > 0)
-        # The winner was picked from many, so the risk of a false lead is shared among its comparisons.
-        tail = RISK / max(len(gaps) - len(equals), 1) / 2
         rivals = tuple(
-            other for other, gap in gaps.items() if other not in equals and not abs(gap.value) > gap.margin(tail)
+            other for other, gap in gaps.items() if other not in equals and not abs(gap.value) > gap.margin()
         )
         lines = [f"Best tried: {self.describe(point)}, with {figure.caption} at {figure.text(scores[point].value)}."]
         lines += _certainty(self.points[point], over, len(rivals), len(equals), len(gaps))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import numpy as np
 import streamlit as st
 
@@ -25,7 +27,12 @@ def ask_about_table() -> None:
     with st.container(border=True), guarded():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"**Which boxes are right?** {plain(question.name)} does not say what its four numbers mean.")
-            st.button("Leave it out", type="tertiary", on_click=kept.pop, args=("question", None))
+            if st.button("Leave it out"):
+                del kept["question"]
+                rest = question.uploads.without(question.name)
+                if any(path.is_file() for path in Path(rest.folder.name).rglob("*")):
+                    adopt(rest, [])
+                st.rerun()
         if kept.get("readings", (None,))[0] is not question:
             kept["readings"] = question, [(_picture(question, each), str(each)) for each in question.readings]
         clicked = gallery("readings", kept["readings"][1], columns=3)

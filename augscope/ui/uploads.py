@@ -71,6 +71,14 @@ class Uploads:
                 raise DataError(f"{name} could not be stored: {getattr(error, 'strerror', None) or error}") from error
         return new
 
+    def without(self, table: str) -> Uploads:
+        """Return these uploads but for a table, named as the readers name it."""
+        new = self.with_options()
+        for path in new.tables():
+            if path.as_posix().endswith(f"/{table}"):
+                path.unlink()
+        return new
+
     def with_options(self, **options: Any) -> Uploads:
         """Return the same files, to be read with other options."""
         new = Uploads(options={**self.options, **options})

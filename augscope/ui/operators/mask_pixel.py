@@ -27,6 +27,7 @@ from augscope.ui.viewer import Click
 from augscope.ui.visit import Stored
 
 FOREGROUND, HIT, MISS = palette.SKY, palette.ORANGE, palette.WHITE
+_PATCH = 128
 _AT_VOXEL = "at the drawn voxel"
 _SLAB = 0.02
 """A slice of a volume also shows the draws that lie within this share of its axis."""
@@ -53,7 +54,7 @@ class PixelView(Settings):
     x: Annotated[int | None, slice_number("x", _AT_VOXEL)] = None
 
 
-PIXEL = Stored("foreground_crop", ForegroundCrop())
+PIXEL = Stored("foreground_crop", ForegroundCrop(size=_PATCH))
 PIXEL_VIEW = Stored("pixel_view", PixelView())
 
 
@@ -93,6 +94,8 @@ class MaskPixelPage(OperatorPage):
     def sections(self, chosen: Chosen) -> list[Section]:
         sample = self.sample(chosen)
         mask, shape = sample.mask, sample.image.shape[:-1]
+        if sample.kind == "volume" and PIXEL.value is PIXEL.initial and min(shape) <= _PATCH:
+            PIXEL.update(size=max(1, min(shape) // 3))  # the patch that suits a photo would hold the whole volume
         highest = 1 if mask is None else max(1, int(SAMPLES.derived(mask, "highest", mask.max)))
         step = self.step_section(
             size={"depth": sample.kind == "volume", "usual": (min(8, *shape), max(*shape, 16))},
