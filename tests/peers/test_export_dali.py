@@ -69,11 +69,10 @@ def test_fixed_parameters_give_equal_output(step, tmp_path):
 
 
 @pytest.mark.parametrize("pad", [False, True])
-@pytest.mark.parametrize("size", [15, [20, 200], [3, 8, 9]])
-@pytest.mark.parametrize("kind", ["image", "volume"])
+@pytest.mark.parametrize(
+    ("kind", "size"), [("image", 15), ("image", [20, 200]), ("image", [8, 9]), ("volume", 15), ("volume", [3, 8, 9])]
+)
 def test_the_patch_around_the_only_pixel_is_equal(kind, size, pad, tmp_path):
-    if kind == "image" and np.size(size) == 3:
-        size = size[1:]
     sample = SAMPLE if kind == "image" else SAMPLE.but(image=np.stack([SAMPLE.image] * 6), mask=None, kind=kind)
     samples = []
     for share in (0, 0.5, 1):

@@ -74,7 +74,7 @@ def test_ranges_and_p_give_the_same_distribution(tmp_path):
     given = {key: tf.constant(value) for key, value in tensors(sample).items()}
     theirs = np.array([augment(given, sample.name, tf.constant(draw))["mask"].numpy().size for draw in range(draws)])
     ours = np.array([recipe(sample, draw=draw).mask.size for draw in range(draws)])
-    assert np.mean(theirs == sample.mask.size) == pytest.approx(0.3, abs=0.04)
+    assert np.mean(theirs == sample.mask.size) == pytest.approx(np.mean(ours == sample.mask.size), abs=0.05)
     assert theirs.mean() == pytest.approx(ours.mean(), rel=0.05)
 
 

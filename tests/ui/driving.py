@@ -113,3 +113,13 @@ def png(array):
     content = io.BytesIO()
     Image.fromarray(array).save(content, "PNG")
     return content.getvalue()
+
+
+def in_view(app):
+    """Return the draw and the scene that the page shows."""
+    return app.session_state["visit"].kept["shown"]
+
+
+def choose(app, label, option):
+    next(box for box in app.selectbox if box.label == label).select(option)
+    return run(app)
