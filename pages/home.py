@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from augscope.ui import home
 from augscope.ui.operators.crop import CropPage
 from augscope.ui.operators.grid_mask import GridMaskPage
@@ -6,11 +8,12 @@ from augscope.ui.operators.nms import NmsPage
 from augscope.ui.operators.paste import PastePage
 
 home.show(
+    Path(__file__).parent,
     {
-        "pages/mask_pixel.py": MaskPixelPage(),
-        "pages/grid_mask.py": GridMaskPage(),
-        "pages/paste.py": PastePage(),
-        "pages/crop.py": CropPage(),
-        "pages/nms.py": NmsPage(),
+        "mask_pixel.py": MaskPixelPage(),
+        "grid_mask.py": GridMaskPage(),
+        "paste.py": PastePage(),
+        "crop.py": CropPage(),
+        "nms.py": NmsPage(),
     }
 )

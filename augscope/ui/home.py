@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import streamlit as st
 
@@ -14,8 +15,8 @@ from augscope.ui.uploader import ANYTHING, data_input, more_inputs
 from augscope.ui.visit import write_link
 
 
-def show(operators: Mapping[str, OperatorPage]) -> None:
-    """Draw the page. `operators` has each operator's page by the path of its script."""
+def show(pages: Path, operators: Mapping[str, OperatorPage]) -> None:
+    """Draw the page. `operators` has each operator's page by the name of its script in the folder `pages`."""
     chrome.begin("")
     words, upload = st.columns([3, 2], gap="large", vertical_alignment="center")
     with words:
@@ -31,15 +32,15 @@ def show(operators: Mapping[str, OperatorPage]) -> None:
         st.space("stretch")
         with st.popover("Open a folder", icon=":material/folder_open:"):
             more_inputs()
-        st.page_link("pages/data.py", label="Check the labels", icon=":material/fact_check:")
-        st.page_link("pages/recipe.py", label="Build a recipe", icon=":material/list_alt:")
+        st.page_link(pages / "data.py", label="Check the labels", icon=":material/fact_check:")
+        st.page_link(pages / "recipe.py", label="Build a recipe", icon=":material/list_alt:")
     pending = st.container()
     cards = st.grid(len(operators), min_column_width=200, border=True)
     places = []
     for script, page in operators.items():
         with cards.cell():
             places.append(st.container(key=f"thumbnail {page.title}"))
-            st.page_link(script, label=f"**{page.title}**", icon=":material/arrow_forward:", icon_position="right")
+            st.page_link(pages / script, label=f"**{page.title}**", icon=":material/arrow_forward:", icon_position="right")
             st.caption(page.summary)
     # The links come first, so that nobody has to wait for an operator that they are not going to.
     for place, page in zip(places, operators.values(), strict=True):

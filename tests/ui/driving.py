@@ -1,11 +1,13 @@
 """Drives the app under AppTest, which runs no JavaScript: events are sent as the scripts would send them."""
 
+import base64
 import io
 import json
 import uuid
 from concurrent.futures import wait
 from urllib.parse import parse_qsl
 
+import numpy as np
 from PIL import Image
 from streamlit import config
 from streamlit.components.v2.bidi_component.main import _make_trigger_id
@@ -123,3 +125,7 @@ def in_view(app):
 def choose(app, label, option):
     next(box for box in app.selectbox if box.label == label).select(option)
     return run(app)
+
+
+def pixels(data_uri):
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(data_uri.partition(",")[2]))))

@@ -1,0 +1,184 @@
+"""What only a real browser shows."""
+
+import io
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from benchmarks.browsing import serving, visit, wait_until_idle
+from tests.formats.making import as_bytes, coco, encoded, results, square
+
+VIEWER = ".st-key-viewer .as-viewer"
+PHOTO = np.random.default_rng(0).integers(30, 256, (300, 400, 3), np.uint8)
+
+
+def upload(page, files):
+    given = [
+        {"name": name, "mimeType": "application/octet-stream", "buffer": as_bytes(each)} for name, each in files.items()
+    ]
+    page.locator(".st-key-quick-upload input").set_input_files(given)
+    page.wait_for_function(f"document.querySelector('{VIEWER}')?.viewer?.data.subject.startsWith('uploads/')")
+    wait_until_idle(page)
+
+
+def picture(page):
+    return np.asarray(Image.open(io.BytesIO(page.locator(f"{VIEWER} .as-stage").screenshot())).convert("RGB"))
+
+
+def on_screen(page, x, y, pane=0):
+    """Where a place of a pane's image is in the window."""
+    script = """(root, [pane, x, y]) => {
+      const cell = root.viewer.cells[pane], view = root.viewer.viewAt(pane);
+      const box = root.viewer.stage.getBoundingClientRect();
+      return [x, y].map((value, axis) => [box.x, box.y][axis] + cell[axis]
+        + (value - view[axis]) / (view[axis + 2] - view[axis]) * (cell[axis + 2] - cell[axis]));
+    }"""
+    return page.locator(VIEWER).evaluate(script, [pane, x, y])
+
+
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=5)
+    page.mouse.up()
+    wait_until_idle(page)
+
+
+def type_value(page, label, value):
+    page.get_by_label(f"{label} value", exact=True).fill(str(value))
+    page.keyboard.press("Enter")
+    wait_until_idle(page)
+
+
+@pytest.mark.parametrize(
+    ("path", "slider"),
+    [
+        ("grid-mask", "Ratio"),
+        ("mask-pixel", "Patch size"),
+        ("paste", "Alpha"),
+        ("crop", "Area"),
+        ("nms", "Overlap threshold"),
+        ("recipe", "Area"),
+        ("data", "Mask opacity"),
+    ],
+)
+def test_a_deep_link_an_upload_and_a_slider(server, page, path, slider):
+    """The server has never seen its home page."""
+    visit(page, f"{server.url}/{path}")
+    assert page.get_by_role("link", name="Recipe").is_visible()
+    stage = page.locator(f"{VIEWER} .as-stage").bounding_box()
+    assert stage["y"] + stage["height"] <= 720
+    found = [results(1)[0] | {"bbox": [50 + 30 * at, 50, 200, 200], "score": 0.9 - at / 10} for at in range(2)]
+    upload(page, {"a.png": PHOTO, "a_mask.png": square().repeat(4, 0).repeat(4, 1)[:300], "found.json": found})
+    before = picture(page)
+    page.get_by_role("slider", name=slider, exact=True).press("End")
+    wait_until_idle(page)
+    after = picture(page)
+    assert before.shape != after.shape or (before != after).mean() > 0.001
+
+
+def test_the_picture_follows_a_slider_before_it_is_let_go(server, page):
+    visit(page, f"{server.url}/grid-mask")
+    box, seen = page.get_by_role("slider", name="Ratio", exact=True).bounding_box(), set()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.mouse.down()
+    for share in (0.6, 0.7, 0.8):
+        page.mouse.move(box["x"] + box["width"] * share, box["y"] + box["height"] / 2)
+        wait_until_idle(page, 100)
+        seen.add(page.locator(".as-headline strong").first.inner_text())
+    assert len(seen) == 3
+
+
+def test_a_zoom_shows_true_pixels_in_both_panes_and_survives_a_change(server, page):
+    large = np.full((4000, 6000, 3), 128, np.uint8)
+    large[1990:2290, 2990:3390] = PHOTO
+    visit(page, f"{server.url}/grid-mask?grid_mask.ratio=0")
+    upload(page, {"large.png": encoded(large, compress_level=1)})
+    for _ in range(4):
+        page.mouse.move(*on_screen(page, 3100, 2100))
+        page.mouse.wheel(0, -550)
+        wait_until_idle(page, 200)
+    view = page.locator(VIEWER).evaluate("root => root.viewer.viewAt(0)")
+    x, y = int(view[0]) + 6, int(view[1]) + 6
+    type_value(page, "Tile", 77)
+    assert page.locator(VIEWER).evaluate("root => [0, 1].map(pane => root.viewer.viewAt(pane))") == [view, view]
+    screen = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))
+    for pane, inset in np.ndindex(2, 2):
+        column, row = on_screen(page, x + 0.2 + 0.6 * inset, y + 0.2 + 0.6 * inset, pane)
+        assert screen[int(row), int(column)].tolist() == large[y, x].tolist() != [128] * 3
+    page.mouse.move(*on_screen(page, x + 0.5, y + 0.5))
+    page.get_by_text("x {}, y {} · RGB {}, {}, {}".format(x, y, *large[y, x])).wait_for()
+
+
+def test_a_drag_adds_a_box_a_click_explains_it_and_a_reload_restores_it(server, page):
+    visit(page, f"{server.url}/nms?sample=images/mountain.jpg&nms.score_threshold=0.8")
+    for top in (100, 130):
+        drag(page, on_screen(page, 100, top), on_screen(page, 300, top + 200))
+    assert "suppressed by" in page.locator(".as-remark").inner_text()
+    page.mouse.click(*on_screen(page, 200, 100))
+    page.get_by_text("is kept, and suppressed 1 box").wait_for()
+    type_value(page, "Overlap threshold", 0.9)
+    before = page.locator(".as-headlines").inner_text()
+    page.reload()
+    wait_until_idle(page)
+    assert page.locator(".as-headlines").inner_text() == before
+    assert page.get_by_label("Overlap threshold value", exact=True).input_value() == "0.9"
+
+
+def test_stepping_playing_and_pausing(server, page):
+    visit(page, f"{server.url}/nms")
+    page.get_by_role("tab", name="How it works").click()
+    page.get_by_role("button", name="Forward").click()
+    page.get_by_text("Keep the best that waits").wait_for()
+    page.get_by_role("button", name="Play").click()
+    page.wait_for_url("**nms_lesson.step=3*")
+    page.get_by_role("button", name="Pause").click()
+    wait_until_idle(page)
+    step = page.get_by_label("Step value").input_value()
+    page.wait_for_timeout(1500)
+    assert page.get_by_label("Step value").input_value() == step
+
+
+def test_a_click_on_a_sweep_adopts_its_setting(server, page):
+    visit(page, f"{server.url}/crop?study.view=sweep&study.draws=20")
+    point = page.locator(".js-plotly-plot .scatterlayer .trace:has(.point)").first.locator(".point").nth(7)
+    point.scroll_into_view_if_needed()
+    wait_until_idle(page)
+    point.click(force=True)
+    page.wait_for_url("**min_object_covered=0.7*")
+
+
+def test_the_result_is_saved_as_it_is_in_view(server, page):
+    visit(page, f"{server.url}/grid-mask")
+    type_value(page, "Ratio", 1)
+    page.get_by_role("button", name="Save").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Result", exact=True).click()
+    saved = np.asarray(Image.open(download.value.path()))
+    assert (saved.shape, saved.max()) == ((800, 534, 3), 0)
+
+
+def test_names_stay_text(server, page):
+    name = "![x](http://example.invalid/x) <a href='x'>y</a>"
+    labels = coco("**b** [c](d).png", size=(300, 400), category=(7, name), bbox=(300, 20, 200, 40))
+    visit(page, f"{server.url}/data")
+    upload(page, {"**b** [c](d).png": PHOTO, "x.json": labels})
+    page.get_by_text("Objects by class").wait_for()
+    main = page.get_by_test_id("stMain")
+    assert name in main.inner_text().replace("\u2060", "")
+    assert main.locator("a[href], a[*|href], img[alt=x]").count() == 0
+
+
+def test_a_visitors_files_go_when_the_visitor_does(page, tmp_path):
+    with serving(environment={"TMPDIR": str(tmp_path)}) as server:
+        visit(page, f"{server.url}/data")
+        upload(page, {"a.png": PHOTO})
+        assert list(Path(tmp_path).rglob("a.png"))
+        page.goto("about:blank")
+        deadline = time.monotonic() + 60
+        while list(tmp_path.glob("augscope-*")) and time.monotonic() < deadline:
+            time.sleep(0.2)
+        assert list(tmp_path.glob("augscope-*")) == []

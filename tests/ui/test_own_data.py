@@ -1,0 +1,120 @@
+"""A visitor's own files: opening them, finding their faults, saving results, and keeping them apart."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from augscope import load_dataset
+from augscope.ui.data.browser import filtered
+from augscope.ui.downloads import offered
+from augscope.ui.text import plain
+from tests.formats.making import BOX, JPEG, MASK, PIXELS, PNG, as_bytes, coco, faults, folder, square, written, zipped
+from tests.ui import driving as ui
+
+RESULTS = as_bytes(
+    [
+        {"image_id": 42, "category_id": 1, "bbox": bbox, "score": score}
+        for bbox, score in (([10, 20, 20, 40], 0.9), ([10, 30, 20, 40], 0.8), ([60, 5, 9, 9], 0.7))
+    ]
+)
+
+
+def test_an_image_a_mask_and_detections_join_and_a_bad_file_loses_nothing():
+    app = ui.open_page("nms")
+    for file in (("photo.png", PNG), ("mask.png", MASK), ("found.json", RESULTS)):
+        ui.upload(app, file)
+    assert (ui.headlines(app)["Kept"], ui.alerts(app)) == ("2", [])
+    for name in ("broken.png", "broken.json"):
+        assert name in " ".join(ui.alerts(ui.upload(app, (name, PNG[:20]))))
+        assert ui.headlines(app)["Kept"] == "2"
+    sample = ui.in_view(ui.go_to(app, "mask-pixel"))[0].sample
+    np.testing.assert_equal((sample.image, sample.mask), (PIXELS, square()))
+
+
+def test_boxes_say_why_and_a_matrix_takes_over():
+    app = ui.upload(ui.open_page("nms"), ("photo.png", PNG), ("found.json", RESULTS))
+    assert "suppressed by 1 0.90: IoU 0.600 > 0.5" in ui.shown(ui.gesture(app, "click", pane=0, x=20, y=70))["remark"]
+    assert "suppressed 1 box" in ui.shown(ui.gesture(app, "click", pane=0, x=20, y=20))["remark"]
+    assert ui.headlines(ui.gesture(app, "drag", pane=0, xyxy=[70, 50, 90, 70]))["Kept"] == "3"
+    assert "shape (4, 4)" in ui.alerts(ui.upload(app, ("m.npy", written(np.save, np.ones((3, 3)))), label="An N"))[0]
+    assert ui.headlines(ui.upload(app, ("m.npy", written(np.save, np.ones((4, 4)))), label="An N"))["Kept"] == "1"
+
+
+@pytest.mark.parametrize(("answer", "boxes"), [("readings 1", [[10, 20, 40, 65]]), ("Leave it out", [])])
+def test_an_ambiguous_table_is_asked_about(answer, boxes):
+    app = ui.upload(ui.open_page("data"), ("a.jpg", JPEG), ("t.csv", b"a.jpg,10,20,30,45"))
+    assert any("xywh" in button.label for button in app.button)
+    sample = ui.in_view(ui.press(app, answer))[0].sample
+    assert (sample.name, sample.boxes.xyxy.tolist()) == ("a.jpg", boxes)
+
+
+def test_a_finding_leads_to_its_picture_and_filters_the_gallery():
+    labels = coco("a.jpg", "b.jpg", "c.jpg")
+    labels["annotations"][1] |= {"bbox": [90, 20, 50, 40], "category_id": 8}
+    labels["categories"].append({"id": 8, "name": "dog"})
+    files = {"a.jpg": JPEG, "b.jpg": JPEG, "c.jpg": JPEG, "x.json": labels}
+    app = ui.finish_jobs(ui.upload(ui.open_page("data"), ("set.zip", zipped(files))))
+    assert ui.alerts(app) == ["1 fault in 3 samples. They are listed below."]
+    work, scene = ui.in_view(ui.press(app, "finding box_outside 0"))
+    assert (work.sample.name, "Outside the image" in scene.notices[0]) == ("b.jpg", True)
+    wanted = [(7, None), (None, "box_outside"), (7, "box_outside")]
+    assert [list(filtered(work.chosen.shelf.files, *each)) for each in wanted] == [[0, 2], [1], []]
+    assert ui.in_view(ui.press(ui.choose(app, "Class", 7), "gallery 1"))[0].sample.name == "c.jpg"
+
+
+def test_ignore_is_switchable_and_classes_can_be_hidden():
+    mask = square(3)
+    mask[0] = 255
+    app = ui.upload(ui.open_page("data"), ("a.png", PNG), ("a_mask.png", ui.png(mask)))
+    assert app.toggle(key="ignore").value
+    app.toggle(key="ignore").set_value(False)
+    ui.run(app).pills(key="classes").set_value(["mask 255"])
+    picture = ui.pixels(ui.shown(ui.run(app))["panes"][0]["images"][0]["source"])
+    np.testing.assert_array_equal((picture != PIXELS).any(axis=2), mask == 255)
+    assert ui.in_view(ui.go_to(app, "mask-pixel"))[0].sample.ignore_label is None
+
+
+def test_downloads_reopen_and_names_stay_text(tmp_path):
+    labels = coco("a.png", category=(7, "=cmd()"))
+    app = ui.upload(ui.open_page("grid-mask"), ("a.png", PNG), ("a_mask.png", MASK), ("x.json", as_bytes(labels)))
+    work, scene = ui.in_view(ui.edit(app, "grid_mask", tile=9))
+    files = {f"a_{name}": make() for name, make in offered(work, scene).values()}
+    assert files.pop("a_overlay.png").startswith(b"\x89PNG")
+    assert ",'=cmd()," in files.pop("a_labels.csv")
+    dataset = load_dataset(folder(tmp_path, files))
+    np.testing.assert_equal((dataset[0].image, dataset[0].mask), (work.trace.result.image, square()))
+    assert (dataset[0].boxes.xyxy.tolist(), dataset.classes, faults(dataset)) == ([BOX], {7: "=cmd()"}, [])
+
+
+def test_the_zip_is_what_apply_writes():
+    app = ui.upload(ui.open_page("recipe"), ("a.png", PNG), ("x.json", as_bytes(coco("a.png"))))
+    ui.finish_jobs(ui.press(ui.open_tab(app, "Recipe", "Apply to the set"), "Make the zip"))
+    archive = zipfile.ZipFile(io.BytesIO(app.session_state["visit"].kept["jobs"]["zip"].future.result()[0]))
+    assert archive.namelist() == ["annotations.json", "recipe.json", "sources.jsonl", "images/a.png"]
+    assert json.loads(archive.read("annotations.json"))["images"][0]["width"] == 512
+
+
+def test_visitors_are_kept_apart_and_their_files_go_with_them():
+    first, second = (ui.upload(ui.open_page("grid-mask"), ("../a.png", content)) for content in (PNG, MASK))
+    ui.edit(first, "grid_mask", ratio=0.9)
+    third = ui.open_page("grid-mask", ui.link(second))
+    works = [ui.in_view(ui.run(app))[0] for app in (first, second, third)]
+    assert [work.sample.image.shape for work in works] == [(80, 100, 3), (80, 100, 1), (800, 534, 3)]
+    assert [work.choice["ratio"] for work in works] == [0.9, 0.5, 0.5]
+    folders = [Path(work.chosen.shelf.files.owner.folder.name) for work in works[:2]]
+    assert (folders[0] / "files/a.png").exists()
+    first.session_state["visit"].forget()
+    assert [path.exists() for path in folders] == [False, True]
+    ui.press(second, "Clear my files")
+    assert not folders[1].exists()
+
+
+@pytest.mark.parametrize("text", ["![x](http://a.b/c)", "**a** `b` $c$", ":red[x] :material/home:", "<b>www.a.b</b>"])
+def test_markdown_is_escaped(text):
+    escaped = plain(text)
+    assert escaped.replace("\\", "").replace("\u2060", "") == text
+    assert all(escaped[at - 1] == "\\" for at, char in enumerate(escaped) if char in "![]()*`$:<>")
