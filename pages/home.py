@@ -15,5 +15,5 @@ home.show(
         "paste.py": PastePage(),
         "crop.py": CropPage(),
         "nms.py": NmsPage(),
-    }
+    },
 )

@@ -40,7 +40,9 @@ def show(pages: Path, operators: Mapping[str, OperatorPage]) -> None:
     for script, page in operators.items():
         with cards.cell():
             places.append(st.container(key=f"thumbnail {page.title}"))
-            st.page_link(pages / script, label=f"**{page.title}**", icon=":material/arrow_forward:", icon_position="right")
+            st.page_link(
+                pages / script, label=f"**{page.title}**", icon=":material/arrow_forward:", icon_position="right"
+            )
             st.caption(page.summary)
     # The links come first, so that nobody has to wait for an operator that they are not going to.
     for place, page in zip(places, operators.values(), strict=True):
