@@ -21,9 +21,9 @@ def enlarged(folder: Path, size: tuple[int, int], count: int = 2, *, masks: bool
     samples: list[Sample] = []
     for index in range(min(count, len(photos))):
         sample = Recipe(steps=[{"op": "resize", "size": size}])(photos[(index + 2) % len(photos)])
-        image = cv2.add(sample.image, rng.integers(0, 12, sample.image.shape, np.uint8))
+        grainy = cv2.add(sample.image, rng.integers(0, 12, sample.image.shape, np.uint8))
         boxes = sample.boxes.but(segments=np.full(len(sample.boxes), None))
-        samples.append(sample.but(image=image, boxes=boxes))
+        samples.append(sample.but(image=grainy, boxes=boxes))
     files = [(PictureFile.of_image(each, lossy=True).content(), PictureFile.of_mask(each)) for each in samples]
     images, objects, results = [], [], []
     for index in range(count):

@@ -82,7 +82,9 @@ def main() -> None:
     with serving(environment={"CUDA_VISIBLE_DEVICES": ""}) as server:
         for path in MOVES:
             asyncio.run(_round_trips(server.url, path, 1, 3))
-            alone, crowd = (np.percentile(asyncio.run(_round_trips(server.url, path, n, 20)), 95) for n in (1, 20))
+            alone, crowd = (
+                float(np.percentile(asyncio.run(_round_trips(server.url, path, n, 20)), 95)) for n in (1, 20)
+            )
             rows.append(
                 [f"`/{path}`", duration(alone), duration(crowd), ratio(crowd / alone), verdict(crowd <= 4 * alone)]
             )

@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ class Folder:
 
     path: Path
 
-    @property
+    @cached_property
     def state(self) -> Path:
         """Where a run keeps what it needs to be resumed."""
         return self.path / ".augscope"
@@ -59,7 +60,8 @@ class Folder:
         if not target.exists():
             with self._part() as part:
                 part.write_bytes(content)
-                target.parent.mkdir(parents=True, exist_ok=True)
+                if not target.parent.is_dir():
+                    target.parent.mkdir(parents=True, exist_ok=True)
                 part.replace(target)
         elif target.read_bytes() != content:
             raise DataError(f"{target} was not written by this run, and is left as it is.")
@@ -84,8 +86,9 @@ class Folder:
         part = self.state / "parts" / uuid.uuid4().hex
         try:
             yield part
-        finally:
+        except BaseException:
             part.unlink(missing_ok=True)
+            raise
 
 
 def _digest(path: Path) -> str:

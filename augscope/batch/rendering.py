@@ -17,6 +17,7 @@ from augscope.formats.pictures import JPEG_SUFFIXES
 from augscope.formats.writing import coco, yolo
 from augscope.formats.writing.pictures import PictureFile
 from augscope.recipe import Recipe
+from augscope.recipe.running import Run
 from augscope.sample import Sample
 
 Format = Literal["coco", "yolo"]
@@ -66,7 +67,7 @@ def render(job: Job, items: Sequence[int]) -> tuple[list[Record], list[Failure]]
         try:
             sample = _read(job, index)
             for item in own:
-                result = job.recipe.trace(sample, draw=item % job.draws, dataset=job.dataset, device=device).result
+                result = Run(job.recipe, item % job.draws, job.dataset, device, roughly=True).trace(sample).result
                 records.append(_write(job, item, result))
         except (AugscopeError, OSError) as error:
             if isinstance(error, OSError) and error.errno not in _ONE_NAME_ONLY:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from augscope.errors import DataError
@@ -29,6 +30,7 @@ class Listing:
     class_names: list[File]
     alone: File | None = None
     has_recipe: bool = False
+    zips: Sequence[str] = ()
 
     @classmethod
     def of(cls, source: Source, files: list[File]) -> Listing:
@@ -110,4 +112,4 @@ def _list_whole(path: Path, findings: list[Finding], progress: Progress) -> List
         # images.zip beside masks.zip are told apart by their own names.
         archive = Archive(path / name, name[:-4] + "/" if len(zips) > 1 else "")
         files += [File(archive, member) for member in archive.names(findings, progress)]
-    return Listing.of(source, files) if zips else listing
+    return replace(Listing.of(source, files), zips=zips) if zips else listing

@@ -97,7 +97,7 @@ def load_dataset(
     matcher.match_all(matches)
     if not matcher.names:
         why = " ".join(finding.message for finding in sorted(findings, key=lambda each: not each.fault)[:3])
-        tried = [file.name for file in (*found.labels, *found.class_names)]
+        tried = found.zips or [file.name for file in (*found.labels, *found.class_names)]
         why = why or (f"Nothing came of {some(tried)}." if tried else "")
         raise DataError(f"{Path(path).name or path} holds no image and no labels that can be read. {why}".strip())
     assembler = Assembler(layout, matcher.names, matches, findings)

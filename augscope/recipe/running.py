@@ -68,12 +68,16 @@ class Trace:
 
 @dataclass(frozen=True)
 class Run:
-    """Carries one draw of a recipe through a sample and its partners."""
+    """Carries one draw of a recipe through a sample and its partners.
+
+    `roughly` is for a caller that reads no visible share: the result's pixels and labels are the same, and come sooner.
+    """
 
     recipe: Recipe
     draw: int
     dataset: Dataset | None
     device: Device
+    roughly: bool = False
 
     def trace(self, sample: Sample) -> Trace:
         """Run every step."""
@@ -89,9 +93,8 @@ class Run:
             if not step.runs(dice)[0]:
                 stages.append(Stage(step, None, Outcome(sample, [sample])))
                 continue
-            context = Context(
-                self.device, partial(self._partners, original, index), partial(self._named, original, index)
-            )
+            partners, named = partial(self._partners, original, index), partial(self._named, original, index)
+            context = Context(self.device, partners, named, self._is_rough(index))
             try:
                 choice = choice_of(step.choose(sample, dice, self.device), 0)
                 stages.append(Stage(step, choice, step.apply(sample, choice, context)))
@@ -101,6 +104,11 @@ class Run:
                 raise RecipeError(f"step {index + 1} ({step.op}) on {sample.name}: {error}") from error
             sample = stages[-1].outcome.sample
         return stages, sample
+
+    def _is_rough(self, index: int) -> bool:
+        recipe = self.recipe
+        is_last = index == len(recipe.steps) - 1
+        return self.roughly and is_last and recipe.min_visible == 0 and recipe.visible_by == "box"
 
     def _partners(self, original: Sample, stop: int, uniforms: Sequence[float]) -> list[Sample]:
         """Pick samples that differ from the original and from each other, for as long as the set has such."""

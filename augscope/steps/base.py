@@ -72,12 +72,14 @@ class Context:
     """What a step may use beside its sample.
 
     `partners` takes one number in [0, 1) for each other sample wanted, and `named` takes a name. Both give samples
-    that have been through the recipe's earlier steps.
+    that have been through the recipe's earlier steps. With `roughly`, nothing will read the step's facts or its visible
+    shares, except to tell which are 0.
     """
 
     device: Device
     partners: Callable[[Sequence[float]], list[Sample]]
     named: Callable[[str], Sample]
+    roughly: bool = False
 
 
 class Step(Settings):

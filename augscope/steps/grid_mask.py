@@ -79,9 +79,12 @@ class GridMask(Step):
 
     def apply(self, sample: Sample, choice: Choices, context: Context) -> Outcome:
         grid = {name: choice[name] for name in GRID_ARGUMENTS}
-        image, mask, holes = sample.image, sample.mask, blanked_pixels(sample.size, grid, context.device)
+        image, mask = sample.image, sample.mask
         if image.size:
             image = context.device.run(augscope_ops.grid_mask, image, **grid)
+        if context.roughly and not self.blank_mask and _every_box_shows(sample, image):
+            return Outcome(sample.but(image=image), [sample])
+        holes = blanked_pixels(sample.size, grid, context.device)
         if self.blank_mask and mask is not None:
             mask = np.where(holes, np.array(sample.ignore_label or 0).astype(mask.dtype), mask)
         blanked = holes if sample.blanked is None else holes | sample.blanked
@@ -94,6 +97,17 @@ class GridMask(Step):
             facts={"blanked": np.count_nonzero(holes) / holes.size},
             notices=[warning] if hidden else [],
         )
+
+
+def _every_box_shows(sample: Sample, image: NDArray[Any]) -> bool:
+    """Tell whether each box holds a whole pixel that is not 0, which proves at little cost that none is lost."""
+    if len(sample.pieces) > 1 or sample.blanked is not None:
+        return False
+    for x1, y1, x2, y2 in sample.boxes.xyxy[sample.boxes.visible > 0].tolist():
+        inside = image[..., math.ceil(y1) : int(y2), math.ceil(x1) : int(x2), :]
+        if not (inside[..., :1, :, :].any() or inside[..., -1:, :, :].any() or inside.any()):
+            return False
+    return True
 
 
 def blanked_pixels(size: tuple[int, int], grid: dict[str, Any], device: Device) -> NDArray[np.bool_]:

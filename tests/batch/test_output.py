@@ -9,6 +9,7 @@ from pycocotools.coco import COCO
 from augscope import Recipe, load_dataset
 from augscope.batch import apply_recipe
 from augscope.batch.naming import output_stems
+from augscope.formats.writing.pictures import PictureFile
 from augscope.recipe import PRESETS
 from tests.commands import augscope, recipe_file
 from tests.export.recipes import CROP, GRID
@@ -86,3 +87,24 @@ def test_names_never_collide_and_jpeg_stays_jpeg(tmp_path):
     assert len(list((tmp_path / "out/labels").iterdir())) == 4
     assert (tmp_path / "out/labels/b.txt").read_text().startswith("5 0.2")
     assert output_stems(["x/train/images/1.jpg", "x/val/images/1.jpg"]) == ["train/1", "val/1"]
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 3000), (3000, 1), (3, 4), (700, 900)])
+@pytest.mark.parametrize(("channels", "dtype"), [(1, np.uint8), (3, np.uint8), (4, np.uint16), (1, np.float32)])
+def test_noise_of_any_shape_can_be_encoded(size, channels, dtype, tmp_path):
+    pixels = RNG.integers(0, 2**16, (*size, channels)).astype(dtype)[::-1]
+    for name, lossy in (("exact", False), ("lossy", True)):
+        file = PictureFile(pixels, "image", lossy)
+        folder(tmp_path, {name + file.suffix: file.content()})
+    exact, lossy = load_dataset(tmp_path)
+    np.testing.assert_array_equal(exact.image, pixels, strict=True)
+    assert lossy.image.shape == pixels.shape
+
+
+def test_objects_that_a_grid_hides_are_dropped_as_the_recipe_drops_them(tmp_path):
+    dataset = load_dataset(INPUTS / "small_objects.txt")
+    recipe = Recipe(steps=[{"op": "grid_mask", "tile": [16, 40], "ratio": 0.7, "shift_x": [0, 40], "angle": [0, 1]}])
+    apply_recipe(recipe, dataset, tmp_path, draws=10, format="yolo")
+    expected = [len(recipe(dataset[0], draw=draw).boxes) for draw in range(10)]
+    assert [len(sample.boxes) for sample in load_dataset(tmp_path)] == expected
+    assert min(expected) < max(expected) == 3

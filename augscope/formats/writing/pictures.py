@@ -6,7 +6,7 @@ import io
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
@@ -56,17 +56,22 @@ class PictureFile:
 
     def content(self) -> bytes:
         """Encode the file."""
-        pixels, suffix, grey, stream = self.pixels, self.suffix, self.pixels.shape[-1] == 1, io.BytesIO()
+        shape, suffix, stream = self.pixels.shape, self.suffix, io.BytesIO()
+        grey = shape[-1] == 1
+        pixels = self.pixels.ravel().reshape(shape[:-1] if grey else shape)  # the encoders take only the usual strides
+        if suffix == ".jpg":
+            subsampling = None if grey else "420"
+            return bytes(imagecodecs.jpeg8_encode(pixels, JPEG_QUALITY, subsampling=subsampling, optimize=False))
+        if suffix == ".png":  # OpenCV's settings, which favour speed
+            fast = imagecodecs.PNG.STRATEGY.RLE, imagecodecs.PNG.FILTER.SUB
+            room = 2 * pixels.nbytes + 1024 + 2 * len(pixels)  # by its own guess, narrow noise would not fit
+            return bytes(imagecodecs.png_encode(pixels, 1, strategy=fast[0], filter=fast[1], out=room))
         if suffix == ".npy":
-            np.save(stream, pixels)
-        elif suffix == ".tif":
+            np.save(stream, self.pixels)
+        else:
             import tifffile
 
             axes = "Z" * (self.kind == "volume") + "YX" + "S" * (not grey)
             options: dict[str, Any] = {"photometric": "minisblack" if grey else "rgb", "metadata": {"axes": axes}}
-            tifffile.imwrite(stream, pixels[..., 0] if grey else pixels, compression="zlib", **options)
-        else:
-            order = cv2.COLOR_RGB2BGR if pixels.shape[-1] == 3 else cv2.COLOR_RGBA2BGRA
-            quality = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if suffix == ".jpg" else []
-            return cv2.imencode(suffix, pixels if grey else cv2.cvtColor(pixels, order), quality)[1].tobytes()
+            tifffile.imwrite(stream, pixels, compression="zlib", **options)
         return stream.getvalue()
