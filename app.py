@@ -4,6 +4,8 @@ from pathlib import Path
 
 import streamlit as st
 
+from augscope.ui.channel import ROUTES
+
 PAGES = {
     "home": "Home",
     "data": "Data",
@@ -27,4 +29,4 @@ def main() -> None:
 
 
 # As a plain script beside pages/, a first visit that links straight to a page would skip the navigation.
-app = st.App(main)
+app = st.App(main, routes=ROUTES)

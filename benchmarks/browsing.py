@@ -75,7 +75,8 @@ def wait_until_idle(page: Page, quiet: int = 450) -> None:
     page.wait_for_function(
         """quiet => {
           const idle = document.querySelector('[data-testid=stApp][data-test-script-state=notRunning] .as-link')
-            && [...document.querySelectorAll('.as-viewer')].every(v => v.dataset.version === v.viewer?.data.version)
+            && [...document.querySelectorAll('.as-viewer')]
+              .every(({dataset, viewer}) => +dataset.version === viewer?.data.version && viewer.isSharp())
             && [...document.querySelectorAll('.as-controls')].every(root => root.panel && !root.panel.sent);
           window.idleSince = idle ? window.idleSince ?? performance.now() : null;
           return idle && performance.now() - window.idleSince >= quiet;

@@ -34,17 +34,18 @@ _QUIET = ("--browser.gatherUsageStats=false", "--runner.postScriptGC=false", "--
 
 # Both pages are timed alike: until the change is in the document, its images are decoded, and a frame has been drawn.
 _TIMED = """async ([selector, value, changing]) => {
-  const control = document.querySelector(selector), watched = document.querySelector(changing);
-  const state = () => watched.dataset.version ?? watched.textContent, before = state(), start = performance.now();
+  const control = document.querySelector(selector), watched = () => document.querySelector(changing);
+  const state = () => watched()?.dataset.version ?? watched()?.textContent, before = state(), start = performance.now();
   const changed = new Promise(done => {
-    const observer = new MutationObserver(() => state() === before || done(observer.disconnect()));
-    observer.observe(watched, {attributes: true, childList: true, characterData: true, subtree: true});
+    const observer = new MutationObserver(() => (state() ?? before) === before || done(observer.disconnect()));
+    observer.observe(document.body, {attributeFilter: ["data-version"],
+      childList: true, characterData: true, subtree: true});
   });
   if (value === null) control.click();
   else Object.assign(control, {value}).dispatchEvent(new Event("input"));
   await changed;
-  await Promise.all([...watched.querySelectorAll("image")].map(image => image.decode().catch(() => {})));
-  await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+  await Promise.all([...watched().querySelectorAll("image")].map(image => image.decode().catch(() => {})));
+  await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
   return (performance.now() - start) / 1000;
 }"""
 _DRAGGED = """async ([selector, first, step]) => {

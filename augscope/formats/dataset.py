@@ -197,10 +197,13 @@ class FileDataset(Dataset):
         image, is left out with a logged warning; `read_mask` gives it as it is.
         """
         index = range(len(self))[index]
-        believed = self.trusts_stated_sizes and not (image or mask) and self._index.stated[index, 0]
-        sample = self.outline(index, self._stated_header(index) if believed else self.header(index))
         if image:
-            sample = sample.but(image=self._pixels(index, sample.image.shape[:-1]))
+            pixels = self._pixels(index)
+            header = Header(pixels.shape[:2], pixels.dtype) if pixels.ndim == 3 else self.header(index)
+            sample = self.outline(index, header).but(image=pixels)
+        else:
+            believed = self.trusts_stated_sizes and not mask and self._index.stated[index, 0]
+            sample = self.outline(index, self._stated_header(index) if believed else self.header(index))
         found = self._fitting_mask(index, sample.boxes, sample.image.shape[:-1]) if mask else None
         if found is None:
             return sample
@@ -218,9 +221,10 @@ class FileDataset(Dataset):
             classes=self.classes,
         )
 
-    def _pixels(self, index: int, extents: tuple[int, ...]) -> NDArray[Any]:
+    def _pixels(self, index: int) -> NDArray[Any]:
         if file := self._index.images[index]:
             return read_pixels(file)
+        extents = self.header(index).extents
         check_size(self.names[index], extents)
         return np.full((*extents, 3), _CANVAS_GREY, np.uint8)
 

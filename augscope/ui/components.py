@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,8 @@ from typing import Any
 import streamlit as st
 
 WEB = Path(__file__).with_name("web")
+
+_versions = itertools.count(time.time_ns() // 1000)  # an open page may outlive the server
 
 
 def component(name: str, *helpers: str) -> Any:
@@ -26,3 +30,8 @@ def nothing() -> None:
 def columns() -> Sequence[Any]:
     """Return a wide column for what is shown, and a narrow one for its controls. They line up down the page."""
     return st.columns([1000, 365], gap="medium")
+
+
+def next_version() -> int:
+    """Return a number above all earlier ones, by which a script tells the newer of two answers."""
+    return next(_versions)

@@ -9,6 +9,7 @@ from functools import cache
 from typing import TypeVar
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from augscope.device import Device
 from augscope.recipe import Recipe, Stage, Trace
@@ -21,6 +22,10 @@ from augscope_ops import devices
 T = TypeVar("T")
 
 _compiled: set[Hashable] = set()
+
+
+class NotCompiled(Exception):
+    """Work would have to wait for the compiler, and there is no run of the page to show that in."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +119,8 @@ def warmed(key: Hashable, work: Callable[[], T]) -> T:
     It is then done again, so that the time on the page is the operator's and not the compiler's.
     """
     if key not in _compiled:
+        if get_script_run_ctx(suppress_warning=True) is None:
+            raise NotCompiled
         with st.spinner("Compiling the kernels. This happens once."):
             work()
         _compiled.add(key)

@@ -11,7 +11,7 @@ import streamlit as st
 from augscope.errors import RecipeError
 from augscope.parameters import Bounded, Choice, Flag, Interval, Kind, Number, Size, parameters
 from augscope.settings import Settings
-from augscope.ui.components import component
+from augscope.ui.components import component, next_version
 
 _mount = component("controls", "fields")
 
@@ -52,30 +52,37 @@ class Section:
     tweaks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 
-def controls(key: str, sections: Sequence[Section], *, announce: bool = True) -> None:
+def controls(key: str, sections: Sequence[Section], *, version: int = 0, address: Any = None) -> None:
     """Show a panel of controls.
 
     Call it after the work that depends on it, into a container made earlier: the browser holds back the next value
-    until the panel comes back, so a drag never queues up more than the server can do. With `announce`, an edit also
-    marks the page's tabs as out of date.
+    until the panel comes back, so a drag never queues up more than the server can do. With a channel's `address`,
+    edits go there instead of running the page, and mark its tabs as out of date.
     """
 
     def edited() -> None:
-        edit = st.session_state[key].get("edit") or {}
-        for section in sections:
-            try:
-                if changes := edit.get("changes", {}).get(section.name):
-                    section.save(**changes)
-            except RecipeError as error:
-                st.session_state[f"{key} error"] = str(error)
+        st.session_state[f"{key} error"] = save(sections, (st.session_state[key].get("edit") or {}).get("changes", {}))
 
-    data = {
-        "fields": [described for section in sections for described in _fields(section)],
-        "done": ((st.session_state.get(key) or {}).get("edit") or {}).get("id"),
-        "error": st.session_state.pop(f"{key} error", ""),
-        "announce": announce,
-    }
-    _mount(key=key, data=data, on_edit_change=edited)
+    data = panel_data(sections, version or next_version(), st.session_state.pop(f"{key} error", ""))
+    done = ((st.session_state.get(key) or {}).get("edit") or {}).get("id")
+    _mount(key=key, data=data | {"done": done, "address": address}, on_edit_change=edited)
+
+
+def save(sections: Sequence[Section], changes: Mapping[str, Mapping[str, Any]]) -> str:
+    """Carry out an edit, which has the changed fields by section. Return why a part of it was refused, if one was."""
+    refused = ""
+    for section in sections:
+        try:
+            if changes.get(section.name):
+                section.save(**changes[section.name])
+        except RecipeError as error:
+            refused = str(error)
+    return refused
+
+
+def panel_data(sections: Sequence[Section], version: int, error: str) -> dict[str, Any]:
+    """Return what a panel's script shows."""
+    return {"fields": [each for section in sections for each in _fields(section)], "version": version, "error": error}
 
 
 def _fields(section: Section) -> list[dict[str, Any]]:

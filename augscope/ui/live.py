@@ -1,28 +1,29 @@
 """The shape of every page but the home page: a picture that follows its controls, and tabs under it.
 
-The two are separate fragments. A moving slider runs only the first; the second follows once the slider has come to
-rest, and only while it is in view.
+A moving slider redraws only the picture, through `channel`. The tabs follow once it has come to rest, and only while
+they are in view.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import streamlit as st
 
-from augscope.ui import chrome, library
-from augscope.ui.components import columns, component, nothing
-from augscope.ui.compute import Work
-from augscope.ui.controls import Section, controls
+from augscope.ui import channel, chrome, library
+from augscope.ui.components import columns, component, next_version, nothing
+from augscope.ui.compute import NotCompiled, Work
+from augscope.ui.controls import Section, controls, panel_data, save
 from augscope.ui.downloads import download_menu
 from augscope.ui.jobs import foreground
 from augscope.ui.library import PLACE, Chosen
 from augscope.ui.picture.scene import Scene
-from augscope.ui.text import guarded
-from augscope.ui.viewer import Click, Drag, viewer
-from augscope.ui.visit import visit, write_link
+from augscope.ui.text import USER_ERRORS, guarded
+from augscope.ui.viewer import Click, Drag, Viewer
+from augscope.ui.visit import link_data, visit, write_link
 
 Tab = Callable[[Work], None]
 
@@ -89,35 +90,52 @@ class LivePage:
                 _tabs(self.title, tabs)
 
 
+def _computed(page: LivePage, version: int) -> tuple[Work, Viewer]:
+    chosen = library.chosen()
+    work = page.work(chosen)
+    scene = page.scene(work)
+    scene = replace(scene, notices=[*scene.notices, *work.trace.notices, *work.device.notices])
+    visit().kept["shown"] = work, scene  # for the tabs and the downloads, which run at other times
+    footnote = work.footnote if work.trace.stages else ""
+    return work, Viewer("viewer", scene, chosen.subject, version, *page.hints(work), footnote)
+
+
+def _sections(page: LivePage) -> list[Section]:
+    return [*page.sections(library.chosen()), *page.common_sections()]
+
+
 @st.fragment
 def _picture(page: LivePage, panel: Any) -> None:
-    chosen, sections, kept = library.chosen(), [], visit().kept
-    kept.pop("shown", None)
+    sections, version, shown = page.common_sections(), next_version(), False
     with st.container(), guarded(), foreground():
-        sections = page.sections(chosen)
-        work = page.work(chosen)
-        scene = page.scene(work)
-        scene = replace(scene, notices=[*scene.notices, *work.trace.notices, *work.device.notices])
-        kept["shown"] = work, scene  # for the tabs and the downloads, which run at other times
-        click_hint, drag_hint = page.hints(work)
-        viewer(
-            "viewer",
-            scene,
-            subject=chosen.subject,
-            on_click=(lambda click: page.clicked(work, click)) if click_hint else None,
-            on_drag=(lambda drag: page.dragged(work, drag)) if drag_hint else None,
-            click_hint=click_hint,
-            drag_hint=drag_hint,
-            footnote=work.footnote if work.trace.stages else "",
-        )
+        sections = _sections(page)
+        work, viewer = _computed(page, version)
+        viewer.show(partial(page.clicked, work), partial(page.dragged, work))
+        shown = True
+    if not shown:
+        visit().kept.pop("shown", None)
     with panel:
-        controls("controls", [*sections, *page.common_sections()])
+        address = channel.offer(page.title, partial(_edited, page, shown))
+        controls("controls", sections, version=version, address=address)
     write_link()
+
+
+def _edited(page: LivePage, shown: bool, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Answer an edit with the new picture, or with nothing where the page has to run: for a message or a spinner."""
+    try:
+        with foreground():
+            error, version = save(_sections(page), changes), next_version()
+            if not shown:
+                return {}
+            panel, viewer = panel_data(_sections(page), version, error), _computed(page, version)[1]
+            return {"panel": panel, "viewer": viewer.data(), "link": link_data()}
+    except (*USER_ERRORS, NotCompiled):
+        return {}
 
 
 @st.fragment
 def _tabs(title: str, contents: Mapping[str, Tab]) -> None:
-    _mount_watcher(key="watcher", on_stale_change=nothing)
+    _mount_watcher(key="watcher", data={"run": next_version()}, on_stale_change=nothing)
     shown = visit().kept.get("shown")
     opened = st.tabs(list(contents), key=f"{title} tab", on_change="rerun")
     for tab, show in zip(opened, contents.values(), strict=True):

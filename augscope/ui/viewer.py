@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,11 @@ from typing import Any
 import plotly
 import streamlit as st
 
+from augscope.ui import channel
 from augscope.ui.components import component, nothing
 from augscope.ui.picture.payload import panes_payload, reading
 from augscope.ui.picture.scene import Scene
+from augscope.ui.visit import visit
 
 _mount = component("viewer", "layout", "figure", "tags", "gestures")
 
@@ -36,77 +37,70 @@ class Drag:
     xyxy: tuple[int, int, int, int]
 
 
-def viewer(
-    key: str,
-    scene: Scene,
-    *,
-    subject: str,
-    on_click: Callable[[Click], None] | None = None,
-    on_drag: Callable[[Drag], None] | None = None,
-    click_hint: str = "",
-    drag_hint: str = "",
-    footnote: str = "",
-    height: int | None = None,
-) -> None:
-    """Show a scene that can be zoomed, panned and read pixel by pixel.
+@dataclass(frozen=True)
+class Viewer:
+    """A scene that can be zoomed, panned and read pixel by pixel.
 
-    Parameters
+    Attributes
     ----------
     subject : str
         The zoom is kept for as long as this stays the same.
-    on_click, on_drag
-        Called with the gesture, after which the whole page runs again.
+    version : int
+        From `next_version`, taken before the scene was worked out. The browser draws only the highest.
     click_hint, drag_hint : str
-        What the gesture does, to follow "Click" and "Drag": for example "to add an object".
+        What the gesture does, to follow "Click" and "Drag": for example "to add an object". Empty if nothing.
     height : int or None
         The most that the pictures may take, in screen pixels; by default, what the window has room for.
     """
-    fixed = {
+
+    key: str
+    scene: Scene
+    subject: str
+    version: int
+    click_hint: str = ""
+    drag_hint: str = ""
+    footnote: str = ""
+    height: int | None = None
+
+    def data(self) -> dict[str, Any]:
+        """Return all that the viewer's script draws. From now on, its zooming and pointing are about this scene."""
+        subject, zooms = visit().kept.get(f"{self.key} zooms", (None, {}))
+        return {
+            "address": channel.offer(self.key, self._answer),
+            "subject": self.subject,
+            "version": self.version,
+            "headlines": [asdict(headline) for headline in self.scene.headlines],
+            "notices": list(self.scene.notices),
+            "legend": list(self.scene.legend),
+            "remark": self.scene.remark,
+            "footnote": self.footnote,
+            "click": self.click_hint or None,
+            "drag": self.drag_hint or None,
+            "height": self.height,
+            **self._zoomed(zooms if subject == self.subject else {}),
+        }
+
+    def show(
+        self, on_click: Callable[[Click], None] | None = None, on_drag: Callable[[Drag], None] | None = None
+    ) -> None:
+        """Put the viewer on the page. After a gesture has been handed on, the whole page runs again."""
         # A version 1 component is the one way to have the server itself serve a folder: no other host is asked.
-        "library": st.components.v1.declare_component(
-            "plotly", path=Path(plotly.__file__).parent / "package_data"
-        ).name,
-        "subject": subject,
-        "headlines": [asdict(headline) for headline in scene.headlines],
-        "notices": list(scene.notices),
-        "legend": list(scene.legend),
-        "remark": scene.remark,
-        "footnote": footnote,
-        "click": click_hint if on_click else None,
-        "drag": drag_hint if on_drag else None,
-        "height": height,
-    }
-    _show(key, scene, fixed, {}, on_click, on_drag)
+        library = st.components.v1.declare_component("plotly", path=Path(plotly.__file__).parent / "package_data")
+        data = self.data() | {"library": library.name}
+        events = _mount(key=self.key, data=data, on_click_change=nothing, on_drag_change=nothing)
+        if on_click and events.click and events.click["pane"] < len(self.scene.panes):
+            on_click(Click(**events.click))
+            st.rerun()
+        if on_drag and events.drag and events.drag["pane"] < len(self.scene.panes):
+            on_drag(Drag(events.drag["pane"], tuple(events.drag["xyxy"])))
+            st.rerun()
 
+    def _zoomed(self, zooms: Mapping[str, Any]) -> dict[str, Any]:
+        return {"zooms": zooms, "panes": panes_payload(self.scene.panes, zooms)}
 
-@st.fragment
-def _show(
-    key: str,
-    scene: Scene,
-    fixed: dict[str, Any],
-    drawn: dict[str, Any],
-    on_click: Callable[[Click], None] | None,
-    on_drag: Callable[[Drag], None] | None,
-) -> None:
-    """Zooming and pointing run only this again, so no operator does; `drawn` keeps the panes between those runs."""
-    state = st.session_state.get(key) or {}
-    view, probe = state.get("view") or {}, state.get("probe")
-    zooms = view.get("zooms", {}) if view.get("subject") == fixed["subject"] else {}
-    if drawn.get("zooms") != zooms:
-        drawn.update(zooms=zooms, panes=panes_payload(scene.panes, zooms), version=uuid.uuid4().hex)
-    if probe and probe["pane"] < len(scene.panes):
-        probe = {**probe, "text": reading(scene.panes[probe["pane"]], probe["x"], probe["y"])}
-    events = _mount(
-        key=key,
-        data={**fixed, **drawn, "probe": probe},
-        on_view_change=nothing,
-        on_probe_change=nothing,
-        on_click_change=nothing,
-        on_drag_change=nothing,
-    )
-    if on_click and events.click and events.click["pane"] < len(scene.panes):
-        on_click(Click(**events.click))
-        st.rerun()
-    if on_drag and events.drag and events.drag["pane"] < len(scene.panes):
-        on_drag(Drag(events.drag["pane"], tuple(events.drag["xyxy"])))
-        st.rerun()
+    def _answer(self, message: Mapping[str, Any]) -> dict[str, Any]:
+        if "zooms" not in message:
+            return {"text": reading(self.scene.panes[message["pane"]], message["x"], message["y"])}
+        zoomed = self._zoomed(message["zooms"])
+        visit().kept[f"{self.key} zooms"] = self.subject, message["zooms"]
+        return zoomed | {"version": self.version}

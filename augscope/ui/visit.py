@@ -7,11 +7,15 @@ differs from its initial value. Links are kept by users, so neither the names no
 from __future__ import annotations
 
 import json
+import secrets
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, ClassVar, Generic, NoReturn, TypeVar
 from urllib.parse import urlencode
+from weakref import WeakValueDictionary
 
 import streamlit as st
 from streamlit import runtime
@@ -19,7 +23,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from augscope.errors import RecipeError
 from augscope.settings import Settings
-from augscope.ui.components import component
+from augscope.ui.components import component, next_version
 from augscope.ui.controls import Section
 
 S = TypeVar("S", bound=Settings)
@@ -31,9 +35,10 @@ GRACE_SECONDS = 15.0
 """How long a lost connection may take to come back before its visitor counts as gone."""
 
 _mount_link = component("link")
+_acting: ContextVar[Visit | None] = ContextVar("acting", default=None)
 
 
-@dataclass
+@dataclass(eq=False)
 class Visit:
     """One visitor's state. Nothing in it is shared with another.
 
@@ -45,7 +50,11 @@ class Visit:
         For the top of the next page that is drawn.
     kept : dict
         What other modules keep for this visitor, each under its own key; never part of a link.
+    token : str
+        The secret by which their browser is known outside a run of the page.
     """
+
+    by_token: ClassVar[WeakValueDictionary[str, Visit]] = WeakValueDictionary()
 
     unread: dict[str, str]
     set_name: str | None = None
@@ -54,6 +63,10 @@ class Visit:
     notices: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     kept: dict[str, Any] = field(default_factory=dict)
+    token: str = field(default_factory=secrets.token_urlsafe)
+
+    def __post_init__(self) -> None:
+        self.by_token[self.token] = self
 
     def forget(self) -> None:
         """Stop the visitor's background work, delete their files, and let go of all that was kept for them."""
@@ -76,11 +89,23 @@ class Visit:
 
 def visit() -> Visit:
     """Return the present visitor's state. The first call reads the link that they came by."""
+    if acting := _acting.get():
+        return acting
     if "visit" not in st.session_state:
         link = st.query_params.to_dict()
         named = {"set_name": link.pop("set", None), "sample_name": link.pop("sample", None)}
         st.session_state["visit"] = Visit({name: text for name, text in link.items() if "." in name}, **named)  # type: ignore[arg-type]
     return st.session_state["visit"]
+
+
+@contextmanager
+def acting_for(state: Visit) -> Iterator[None]:
+    """Make a visitor the present one, outside any run of a page."""
+    before = _acting.set(state)
+    try:
+        yield
+    finally:
+        _acting.reset(before)
 
 
 def _left(presence: tuple[str, Visit]) -> None:
@@ -102,7 +127,12 @@ def watch_departure() -> tuple[str, Visit]:
 
 def write_link(key: str = "link") -> None:
     """Put the visitor's settings in the address bar. Call it last, in each fragment that changes any."""
-    _mount_link(key=key, data={"query": visit().query(), "lifts": visit().kept.get("lifts", 0)})
+    _mount_link(key=key, data=link_data())
+
+
+def link_data() -> dict[str, Any]:
+    """Return what the address bar's script needs."""
+    return {"version": next_version(), "query": visit().query(), "lifts": visit().kept.get("lifts", 0)}
 
 
 def lift() -> NoReturn:

@@ -8,6 +8,7 @@ import pytest
 import augscope_ops
 from augscope.parameters import parameters
 from augscope.steps import STEPS
+from augscope.ui.channel import call
 from tests.ui import driving as ui
 
 TITLES = {"mask-pixel": "Mask pixel", "grid-mask": "GridMask", "paste": "Paste", "crop": "Crop", "nms": "NMS"}
@@ -104,11 +105,26 @@ def test_a_drag_adds_a_paste_region():
 
 def test_a_zoom_gets_true_pixels_and_the_pointer_their_values():
     app = ui.open_page("grid-mask")
-    view = {"subject": ui.shown(app)["subject"], "zooms": {"main": [100, 200, 140, 230]}}
-    data = ui.shown(ui.set_state(app, "viewer", view=view, probe={"pane": 0, "x": 110, "y": 210}))
-    image, detail = ui.in_view(app)[0].sample.image, data["panes"][0]["images"][1]
-    np.testing.assert_array_equal(ui.pixels(detail["source"]), image[200:230, 100:140])
-    assert data["probe"]["text"].startswith("RGB {}, {}, {} · mask".format(*image[210, 110]))
+    address, image = ui.shown(app)["address"], ui.in_view(app)[0].sample.image
+    for data in (call(address, {"zooms": {"main": [100, 200, 140, 230]}}), ui.shown(ui.run(app))):
+        np.testing.assert_array_equal(ui.pixels(data["panes"][0]["images"][1]["source"]), image[200:230, 100:140])
+    assert call(address, {"pane": 0, "x": 110, "y": 210})["text"].startswith(
+        "RGB {}, {}, {} · mask".format(*image[210, 110])
+    )
+
+
+def test_an_edit_through_the_channel_gives_what_a_rerun_does_and_reaches_no_other_visitor():
+    app, other = ui.open_page("paste"), ui.open_page("paste")
+    address = ui.shown(app, "controls")["address"]
+    answer = call(address, {"cutmix": {"alpha": 9}, "at": {"seed": "x"}})
+    assert (answer["viewer"]["panes"], answer["link"]["query"]) == (
+        ui.shown(ui.run(app))["panes"],
+        ui.shown(app, "link")["query"],
+    )
+    assert (ui.link(app)["cutmix.alpha"], "seed must be" in answer["panel"]["error"]) == ("9.0", True)
+    assert "cutmix.alpha" not in ui.link(ui.run(other))
+    with pytest.raises(KeyError):
+        call(address | {"token": "guess"}, {})
 
 
 def test_the_recipe_page_edits_loads_and_links():

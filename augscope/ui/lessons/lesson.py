@@ -10,11 +10,11 @@ import streamlit as st
 
 from augscope.settings import Settings
 from augscope.ui import compute
-from augscope.ui.components import columns
+from augscope.ui.components import columns, next_version
 from augscope.ui.compute import Work
 from augscope.ui.controls import Position, Section, controls
 from augscope.ui.picture.scene import Scene
-from augscope.ui.viewer import viewer
+from augscope.ui.viewer import Viewer
 from augscope.ui.visit import Stored, visit
 
 
@@ -72,10 +72,10 @@ class Lesson:
                 kept["walk"] = work, compute.warmed((self.name, "walk"), lambda: self.walk(work))
             walk: Walk = kept["walk"][1]
             step = min(place.value.step, walk.count - 1)
-            viewer("lesson", walk.frame(step), subject=work.chosen.subject, height=400)
+            Viewer("lesson", walk.frame(step), work.chosen.subject, next_version(), height=400).show()
         with panel:
             tweaks = {"step": {"usual": (0, walk.count - 1)}}
-            controls("steps", [Section(place.name, LessonPlace(step=step), place.update, None, tweaks)], announce=False)
+            controls("steps", [Section(place.name, LessonPlace(step=step), place.update, None, tweaks)])
         with side:
             st.markdown("\n\n".join(self.explanation(work)))
             if walk.aside:

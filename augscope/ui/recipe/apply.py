@@ -55,7 +55,7 @@ def apply_tab(work: Work) -> None:
     (main, side), output, files = columns(), OUTPUT.value, work.chosen.shelf.files
     count, device = len(files) * output.draws, "gpu" if compute.device().gpu else "cpu"
     with side:
-        controls("output controls", [OUTPUT.section()], announce=False)
+        controls("output controls", [OUTPUT.section()])
     with main:
         st.markdown(
             f"{counted(count, 'draw')} of {counted(len(files), 'sample')}, with masks and labels as the files have "

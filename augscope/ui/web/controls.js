@@ -13,9 +13,10 @@ class Panel {
   }
 
   update(data, send) {
-    Object.assign(this, {data, send});
+    this.send = send;
+    if (!(data.version < this.data?.version)) this.data = data;
     if (this.sent?.id === data.done) this.sent = null;
-    this.error.textContent = data.error;
+    this.error.textContent = this.data.error;
     this.show();
     this.flush();
   }
@@ -44,13 +45,19 @@ class Panel {
     (this.waiting[section] ??= {})[name] = value;
     this.flush();
     this.show();
-    if (this.data.announce) window.dispatchEvent(new Event("augscope:edited"));
+    if (this.data.address) window.dispatchEvent(new Event("augscope:edited"));
   }
 
-  flush() {
+  async flush() {
     if (this.sent || !Object.keys(this.waiting).length) return;
     const sent = this.sent = {id: Math.random().toString(36).slice(2), changes: this.waiting};
     this.waiting = {};
+    const answer = this.data.address && await post(this.data.address, sent.changes);
+    if (answer?.viewer) {
+      writeLink(answer.link);
+      await document.querySelector(".st-key-viewer .as-viewer")?.viewer?.update(answer.viewer);
+      return this.update({...this.data, ...answer.panel, done: sent.id}, this.send);
+    }
     this.send("edit", sent);
     setTimeout(() => {
       if (this.sent !== sent) return;

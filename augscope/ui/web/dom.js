@@ -24,3 +24,18 @@ function fill(element, items, build) {
   element.signature = signature;
   element.replaceChildren(...items.map(build));
 }
+
+// Sends a message down the server's channel. The answer is null if there is none.
+const post = (address, message) => fetch("augscope/call", {method: "POST", body: JSON.stringify({address, message})})
+  .then(response => response.ok ? response.json() : null).catch(() => null);
+
+// Puts settings in the address bar. It replaces the entry, so that Back leaves the page, not one tick.
+function writeLink({version, query}) {
+  const link = window.augscopeLink ??= {}, path = location.pathname;
+  if (version < link.version) return;
+  link.version = version;
+  clearTimeout(link.timer);
+  link.timer = setTimeout(() => {
+    if (location.pathname === path) history.replaceState(history.state, "", path + (query ? `?${query}` : ""));
+  }, 100);
+}

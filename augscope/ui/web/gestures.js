@@ -57,11 +57,11 @@ function listen(viewer) {
     const {pane} = done, size = viewer.data.panes[pane].size;
     const [from, to] = [done.at, positionOf(event)].map(at => inPixels(pane, at));
     if (!done.moved && viewer.data.click !== null && event.button === 0) {
-      viewer.send.trigger("click", {pane, x: to[0], y: to[1], reach: viewer.reachAt(pane)});
+      viewer.trigger("click", {pane, x: to[0], y: to[1], reach: viewer.reachAt(pane)});
     } else if (done.moved && done.draws) {
       const edge = (pick, axis) => clamp(Math.round(pick(from[axis], to[axis])), 0, size[axis]);
       const xyxy = [edge(Math.min, 0), edge(Math.min, 1), edge(Math.max, 0), edge(Math.max, 1)];
-      if (xyxy[0] < xyxy[2] && xyxy[1] < xyxy[3]) viewer.send.trigger("drag", {pane, xyxy});
+      if (xyxy[0] < xyxy[2] && xyxy[1] < xyxy[3]) viewer.trigger("drag", {pane, xyxy});
     }
   };
 

@@ -37,10 +37,13 @@ class Viewer {
     }).observe(root);
   }
 
-  update(data, send) {
-    const changed = data.version !== this.data?.version;
+  // Data comes from runs of the page and from the channel, in any order.
+  update(data) {
+    if (data.version <= this.data?.version) return;
     if (data.subject !== this.data?.subject) Object.assign(this, {zooms: {}, tool: "draw"});
-    Object.assign(this, {data, send});
+    this.data = {library: this.data?.library, ...data};
+    if (this.pointer) this.point(this.pointer.pane, [this.pointer.x, this.pointer.y]);
+    if (!this.isSharp()) this.askForPixels();
     fill(this.headlines, data.headlines, ({label, value, help}) =>
       el("div", {className: "as-headline", title: help}, el("span", {}, label), el("strong", {}, value)));
     fill(this.notices, data.notices, text => el("div", {className: "as-notice"}, icon("warning"), el("span", {}, text)));
@@ -48,7 +51,7 @@ class Viewer {
     fill(this.remark, [data.remark], text => text);
     fill(this.footnote, [data.footnote], text => el("span", {title: text}, text));
     this.choose(this.tool);
-    if (changed) this.draw();
+    return this.draw();
   }
 
   async draw() {
@@ -119,8 +122,20 @@ class Viewer {
   // Shows the new view at once from the pixels at hand, and asks for true ones when the view comes to rest.
   moved() {
     this.redraw();
+    this.askForPixels();
+  }
+
+  isSharp() { return JSON.stringify(this.zooms) === JSON.stringify(this.data.zooms); }
+
+  askForPixels() {
     clearTimeout(this.resting);
-    this.resting = setTimeout(() => this.send.state("view", {subject: this.data.subject, zooms: this.zooms}), 120);
+    this.resting = setTimeout(async () => {
+      const answer = await post(this.data.address, {zooms: this.zooms});
+      if (answer?.version !== this.data.version) return;
+      Object.assign(this.data, answer);
+      this.draw();
+      if (!this.isSharp()) this.askForPixels();
+    }, 80);
   }
 
   choose(tool) {
@@ -136,23 +151,25 @@ class Viewer {
 
   point(pane, pixel) {
     const inside = pixel?.every((value, axis) => 0 <= value && value < this.data.panes[pane]?.size[axis]);
-    this.pointer = inside ? {pane, x: pixel[0], y: pixel[1]} : null;
+    const pointer = this.pointer = inside ? {pane, x: pixel[0], y: pixel[1]} : null;
     this.read();
     clearTimeout(this.pointing);
-    if (inside) this.pointing = setTimeout(() => this.send.state("probe", this.pointer), 90);
+    if (inside) this.pointing = setTimeout(async () => {
+      Object.assign(pointer, await post(this.data.address, pointer));
+      this.read();
+    }, 30);
   }
 
   read() {
-    const {pointer, data: {probe, click, drag}} = this;
-    const known = pointer && ["pane", "x", "y"].every(name => probe?.[name] === pointer[name]) && probe.text;
+    const {pointer, data: {click, drag}} = this;
     const dragging = drag !== null && `${this.tool === "draw" ? "Drag" : "Shift-drag"} ${drag}`;
     const hints = ["Scroll to zoom", dragging, click !== null && `Click ${click}`];
-    const parts = pointer ? [`x ${pointer.x}, y ${pointer.y}`, known] : hints;
+    const parts = pointer ? [`x ${pointer.x}, y ${pointer.y}`, pointer.text] : hints;
     fill(this.reading, [parts.filter(Boolean).join(" · ")], text => text);
   }
 }
 
-export default function ({parentElement, data, setStateValue, setTriggerValue}) {
+export default function ({parentElement, data, setTriggerValue}) {
   const root = parentElement.querySelector(".as-viewer");
-  (root.viewer ??= new Viewer(root)).update(data, {state: setStateValue, trigger: setTriggerValue});
+  Object.assign(root.viewer ??= new Viewer(root), {trigger: setTriggerValue}).update(data);
 }

@@ -1,31 +1,36 @@
 // Asks for the tabs again once the controls have come to rest, and only while the tabs can be seen.
+// Until then they are faded, since they speak of an earlier setting.
 
 const REST = 350; // milliseconds
 
-export default function ({parentElement, setTriggerValue}) {
+export default function ({parentElement, data, setTriggerValue}) {
   const root = parentElement.querySelector(".as-watcher");
   root.refresh = () => setTriggerValue("stale", true);
+  const area = root.closest(".st-key-tabs-area");
+  if (root.run !== data.run && !root.stale) area.removeAttribute("data-behind");
+  root.run = data.run;
   if (root.watching) return;
   root.watching = new AbortController();
-  let stale = false, seen = false, timer = null;
+  let seen = false, timer = null;
   const check = () => {
     clearTimeout(timer);
     if (!root.isConnected) return root.watching.abort();
     timer = setTimeout(() => {
-      if (!stale || !seen) return;
+      if (!root.stale || !seen) return;
       const busy = [...document.querySelectorAll(".as-controls")].some(({panel}) => panel?.sent);
       if (busy || document.querySelector(".as-controls :active")) return check();
-      stale = false;
+      root.stale = false;
       root.refresh();
     }, REST);
   };
   window.addEventListener("augscope:edited", () => {
-    stale = true;
+    root.stale = true;
+    area.setAttribute("data-behind", "");
     check();
   }, {signal: root.watching.signal});
   // The margin leaves out the tabs' own labels, which peep over the window's lower edge.
   new IntersectionObserver(entries => {
     seen = entries.at(-1).isIntersecting;
     check();
-  }, {rootMargin: "0px 0px -110px 0px"}).observe(root.closest(".st-key-tabs-area"));
+  }, {rootMargin: "0px 0px -170px 0px"}).observe(area);
 }

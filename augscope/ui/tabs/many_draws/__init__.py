@@ -47,7 +47,7 @@ class ManyDraws:
             settings = STUDY.value.but(scope="set" if study.indices is None else "sample")
             fields = ["view", *["scope"] * (len(work.chosen.shelf) > 1), "draws"]
             section = Section(STUDY.name, settings, STUDY.update, fields, {"scope": {"unset": None}})
-            controls("study controls", [section], announce=False)
+            controls("study controls", [section])
         if STUDY.value.view == "sweep":
             show_sweep(study, main, side, self.adopt, one_step=self.one_step)
         elif STUDY.value.view == "compare":
