@@ -1,4 +1,7 @@
-"""The server's round trip for twenty visitors who each move a slider once a second, beside that for one."""
+"""The server's round trip for twenty visitors who each move a slider once a second, beside that for one.
+
+Each is a websocket client. Its moves go down the channel, as a browser's do, or as the reruns that it falls back on.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,8 @@ import json
 import random
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 from typing import Any
 
 import numpy as np
@@ -30,8 +35,10 @@ MOVES = {
 class Visitor:
     """Speaks to the server as a page's scripts do."""
 
-    def __init__(self, socket: ClientConnection, path: str) -> None:
+    def __init__(self, socket: ClientConnection, url: str, path: str) -> None:
         self._socket, self._path = socket, path
+        self._address: dict[str, str] = {}
+        self._line = HTTPConnection(url.removeprefix("http://"))
         self._controls = self._fragment = ""
 
     async def run(self, edit: dict[str, Any] | None = None) -> float:
@@ -49,16 +56,30 @@ class Visitor:
             pictures += component.id.endswith("-viewer")
             if component.id.endswith("-controls"):
                 self._controls, self._fragment = component.id, answer.delta.fragment_id
+                self._address = json.loads(component.json)["address"]
         assert pictures == 1
         return time.perf_counter() - start
 
+    async def post(self, edit: dict[str, Any]) -> float:
+        """Send an edit down the channel, and return the seconds until its picture is back."""
 
-async def _round_trips(url: str, path: str, count: int, moves: int) -> list[float]:
+        def trip() -> float:
+            body = json.dumps({"address": self._address, "message": {"changes": edit}})
+            start = time.perf_counter()
+            self._line.request("POST", "/augscope/call", body.encode())
+            assert b'"viewer"' in self._line.getresponse().read()
+            return time.perf_counter() - start
+
+        return await asyncio.to_thread(trip)
+
+
+async def _round_trips(url: str, path: str, count: int, moves: int, way: str = "post") -> list[float]:
     address, (section, changes) = f"{url.replace('http', 'ws')}/_stcore/stream", MOVES[path]
     sockets = [
         await connect(address, subprotocols=[Subprotocol("streamlit")], max_size=None, proxy=None) for _ in range(count)
     ]
-    visitors = [Visitor(socket, path) for socket in sockets]
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(count))
+    visitors = [Visitor(socket, url, path) for socket in sockets]
     for visitor in visitors:
         await visitor.run()
     await asyncio.sleep(3 + count / 2)  # for each visitor's first statistics
@@ -67,7 +88,7 @@ async def _round_trips(url: str, path: str, count: int, moves: int) -> list[floa
         start, trips = time.perf_counter(), []
         for move in range(moves):
             await asyncio.sleep(start + move + rng.random() - time.perf_counter())
-            trips.append(await visitor.run({section: changes(rng.random())}))
+            trips.append(await getattr(visitor, way)({section: changes(rng.random())}))
         return trips
 
     each = await asyncio.gather(*(slide(visitor, random.Random(seed)) for seed, visitor in enumerate(visitors)))
@@ -76,20 +97,20 @@ async def _round_trips(url: str, path: str, count: int, moves: int) -> list[floa
     return [trip for trips in each for trip in trips]
 
 
+def _cell(url: str, path: str, way: str) -> str:
+    alone, crowd = (float(np.percentile(asyncio.run(_round_trips(url, path, n, 20, way)), 95)) for n in (1, 20))
+    return f"{duration(alone)} to {duration(crowd)}, {ratio(crowd / alone)}, {verdict(crowd <= 4 * alone)}"
+
+
 def main() -> None:
     """Print the table."""
     rows = []
     with serving(environment={"CUDA_VISIBLE_DEVICES": ""}) as server:
         for path in MOVES:
             asyncio.run(_round_trips(server.url, path, 1, 3))
-            alone, crowd = (
-                float(np.percentile(asyncio.run(_round_trips(server.url, path, n, 20)), 95)) for n in (1, 20)
-            )
-            rows.append(
-                [f"`/{path}`", duration(alone), duration(crowd), ratio(crowd / alone), verdict(crowd <= 4 * alone)]
-            )
-    print(f"The 95th percentile of the round trip, with server and clients on {processor()}\n")
-    print(table(["Page", "One visitor", "Twenty", "Ratio", "At most 4x"], rows))
+            rows.append([f"`/{path}`", *(_cell(server.url, path, way) for way in ("post", "run"))])
+    print(f"The round trip's 95th percentile, from one visitor to twenty, with server and clients on {processor()}\n")
+    print(table(["Page", "Through the channel (at most 4x)", "As reruns"], rows))
 
 
 if __name__ == "__main__":

@@ -41,7 +41,9 @@ async def _post(request: Request) -> Response:
         if int(request.headers["content-length"]) > _MOST_BYTES:
             return Response(status_code=413)
         posted = json.loads(await request.body())
-        return JSONResponse(await run_in_threadpool(call, posted["address"], posted["message"]))
+        answer = await run_in_threadpool(call, posted["address"], posted["message"])
+        # Compressing JPEGs again would take longer than making them.
+        return JSONResponse(answer, headers={"Content-Encoding": "identity"})
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
         return Response(status_code=400)  # The browser then asks for a rerun, which shows whatever is wrong.
 

@@ -20,6 +20,7 @@ from augscope.ui.controls import Section, controls, panel_data, save
 from augscope.ui.downloads import download_menu
 from augscope.ui.jobs import foreground
 from augscope.ui.library import PLACE, Chosen
+from augscope.ui.picture.payload import Screen
 from augscope.ui.picture.scene import Scene
 from augscope.ui.text import USER_ERRORS, guarded
 from augscope.ui.viewer import Click, Drag, Viewer
@@ -120,15 +121,15 @@ def _picture(page: LivePage, panel: Any) -> None:
     write_link()
 
 
-def _edited(page: LivePage, shown: bool, changes: Mapping[str, Any]) -> dict[str, Any]:
+def _edited(page: LivePage, shown: bool, message: Mapping[str, Any]) -> dict[str, Any]:
     """Answer an edit with the new picture, or with nothing where the page has to run: for a message or a spinner."""
     try:
         with foreground():
-            error, version = save(_sections(page), changes), next_version()
+            error, version = save(_sections(page), message["changes"]), next_version()
             if not shown:
                 return {}
             panel, viewer = panel_data(_sections(page), version, error), _computed(page, version)[1]
-            return {"panel": panel, "viewer": viewer.data(), "link": link_data()}
+            return {"panel": panel, "viewer": viewer.data(Screen(**message.get("screen", {}))), "link": link_data()}
     except (*USER_ERRORS, NotCompiled):
         return {}
 

@@ -12,7 +12,7 @@ import streamlit as st
 
 from augscope.ui import channel
 from augscope.ui.components import component, nothing
-from augscope.ui.picture.payload import panes_payload, reading
+from augscope.ui.picture.payload import Screen, panes_payload, reading
 from augscope.ui.picture.scene import Scene
 from augscope.ui.visit import visit
 
@@ -62,7 +62,7 @@ class Viewer:
     footnote: str = ""
     height: int | None = None
 
-    def data(self) -> dict[str, Any]:
+    def data(self, screen: Screen) -> dict[str, Any]:
         """Return all that the viewer's script draws. From now on, its zooming and pointing are about this scene."""
         subject, zooms = visit().kept.get(f"{self.key} zooms", (None, {}))
         return {
@@ -77,7 +77,7 @@ class Viewer:
             "click": self.click_hint or None,
             "drag": self.drag_hint or None,
             "height": self.height,
-            **self._zoomed(zooms if subject == self.subject else {}),
+            **self._zoomed(zooms if subject == self.subject else {}, screen),
         }
 
     def show(
@@ -86,7 +86,7 @@ class Viewer:
         """Put the viewer on the page. After a gesture has been handed on, the whole page runs again."""
         # A version 1 component is the one way to have the server itself serve a folder: no other host is asked.
         library = st.components.v1.declare_component("plotly", path=Path(plotly.__file__).parent / "package_data")
-        data = self.data() | {"library": library.name}
+        data = self.data(Screen()) | {"library": library.name}
         events = _mount(key=self.key, data=data, on_click_change=nothing, on_drag_change=nothing)
         if on_click and events.click and events.click["pane"] < len(self.scene.panes):
             on_click(Click(**events.click))
@@ -95,12 +95,12 @@ class Viewer:
             on_drag(Drag(events.drag["pane"], tuple(events.drag["xyxy"])))
             st.rerun()
 
-    def _zoomed(self, zooms: Mapping[str, Any]) -> dict[str, Any]:
-        return {"zooms": zooms, "panes": panes_payload(self.scene.panes, zooms)}
+    def _zoomed(self, zooms: Mapping[str, Any], screen: Screen) -> dict[str, Any]:
+        return {"zooms": zooms, "panes": panes_payload(self.scene.panes, zooms, screen)}
 
     def _answer(self, message: Mapping[str, Any]) -> dict[str, Any]:
         if "zooms" not in message:
             return {"text": reading(self.scene.panes[message["pane"]], message["x"], message["y"])}
-        zoomed = self._zoomed(message["zooms"])
+        zoomed = self._zoomed(message["zooms"], Screen())
         visit().kept[f"{self.key} zooms"] = self.subject, message["zooms"]
         return zoomed | {"version": self.version}

@@ -116,13 +116,16 @@ def test_a_zoom_gets_true_pixels_and_the_pointer_their_values():
 def test_an_edit_through_the_channel_gives_what_a_rerun_does_and_reaches_no_other_visitor():
     app, other = ui.open_page("paste"), ui.open_page("paste")
     address = ui.shown(app, "controls")["address"]
-    answer = call(address, {"cutmix": {"alpha": 9}, "at": {"seed": "x"}})
+    answer = call(address, {"changes": {"cutmix": {"alpha": 9}, "at": {"seed": "x"}}})
     assert (answer["viewer"]["panes"], answer["link"]["query"]) == (
         ui.shown(ui.run(app))["panes"],
         ui.shown(app, "link")["query"],
     )
     assert (ui.link(app)["cutmix.alpha"], "seed must be" in answer["panel"]["error"]) == ("9.0", True)
     assert "cutmix.alpha" not in ui.link(ui.run(other))
+    held = [pane["images"][0]["id"] for pane in answer["viewer"]["panes"]]
+    again = call(address, {"changes": {"cutmix": {"alpha": 0.2}}, "screen": {"has": held}})["viewer"]["panes"]
+    assert ["source" in pane["images"][0] for pane in again] == [True, False, False]
     with pytest.raises(KeyError):
         call(address | {"token": "guess"}, {})
 

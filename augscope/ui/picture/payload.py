@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,35 @@ from augscope.ui.picture.scene import Lines, Outlines, Pane, Points
 _SIDES = {1: 1280, 2: 960}
 """The longer side of a preview, by the number of large panes. More panes, or a minor one, get `_SMALL_SIDE`."""
 _SMALL_SIDE = 640
+_SIDE_STEP = 160
 _DETAIL_SIDE = 1600
 _EXACT_PIXELS = 400_000
 """A zoomed window up to this size goes as PNG. In a larger one no single pixel can be made out."""
 _MOST_TAGS = 120
 
 
-def panes_payload(panes: Sequence[Pane], zooms: Mapping[str, Sequence[float]]) -> list[dict[str, Any]]:
+@dataclass(frozen=True)
+class Screen:
+    """What a browser has said of itself: the longer side at which it shows each pane, and the images it `has`."""
+
+    sides: Sequence[int] = ()
+    has: Sequence[str] = ()
+
+
+def panes_payload(panes: Sequence[Pane], zooms: Mapping[str, Sequence[float]], screen: Screen) -> list[dict[str, Any]]:
     """Describe each pane. `zooms` has the rectangle in view, in common coordinates, of each link that is zoomed."""
-    side = _SIDES.get(sum(not pane.minor for pane in panes), _SMALL_SIDE)
-    return [_pane(pane, _SMALL_SIDE if pane.minor else side, _in_view(pane, zooms.get(pane.link))) for pane in panes]
+    usual = _SIDES.get(sum(not pane.minor for pane in panes), _SMALL_SIDE)
+    sides = [_SMALL_SIDE if pane.minor else usual for pane in panes]
+    if len(screen.sides) == len(panes):
+        sides = [min(max(math.ceil(side / _SIDE_STEP), 2) * _SIDE_STEP, _DETAIL_SIDE) for side in screen.sides]
+    described = [
+        _pane(pane, side, _in_view(pane, zooms.get(pane.link))) for pane, side in zip(panes, sides, strict=True)
+    ]
+    for image in (image for pane in described for image in pane["images"]):
+        image["id"] = str(hash(image["source"]))
+        if image["id"] in screen.has:
+            del image["source"]
+    return described
 
 
 def _in_view(pane: Pane, zoom: Sequence[float] | None) -> Window | None:

@@ -52,10 +52,13 @@ class Panel {
     if (this.sent || !Object.keys(this.waiting).length) return;
     const sent = this.sent = {id: Math.random().toString(36).slice(2), changes: this.waiting};
     this.waiting = {};
-    const answer = this.data.address && await post(this.data.address, sent.changes);
+    const viewer = document.querySelector(".st-key-viewer .as-viewer")?.viewer, held = viewer?.images();
+    const screen = viewer && {sides: viewer.sides(), has: [...held.keys()]};
+    const answer = this.data.address && await post(this.data.address, {changes: sent.changes, screen});
     if (answer?.viewer) {
+      for (const image of answer.viewer.panes.flatMap(pane => pane.images)) image.source ??= held.get(image.id);
       writeLink(answer.link);
-      await document.querySelector(".st-key-viewer .as-viewer")?.viewer?.update(answer.viewer);
+      await viewer?.update(answer.viewer);
       return this.update({...this.data, ...answer.panel, done: sent.id}, this.send);
     }
     this.send("edit", sent);

@@ -79,6 +79,16 @@ class Viewer {
     });
   }
 
+  images() { return new Map(this.data.panes.flatMap(pane => pane.images.map(image => [image.id, image.source]))); }
+
+  // The longer side at which each whole picture is shown, in the screen's own pixels.
+  sides() {
+    return this.cells.slice(0, this.data.panes.length).map((cell, index) => {
+      const [width, height] = this.data.panes[index].size;
+      return devicePixelRatio * Math.max(width, height) * Math.min((cell[2] - cell[0]) / width, (cell[3] - cell[1]) / height);
+    });
+  }
+
   isZoomed(index) { return this.data.panes[index].link in this.zooms; }
 
   viewAt(index) {
