@@ -44,7 +44,7 @@ async def _post(request: Request) -> Response:
         answer = await run_in_threadpool(call, posted["address"], posted["message"])
         # Compressing JPEGs again would take longer than making them.
         return JSONResponse(answer, headers={"Content-Encoding": "identity"})
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
+    except (ArithmeticError, LookupError, TypeError, ValueError, AttributeError, RecursionError):
         return Response(status_code=400)  # The browser then asks for a rerun, which shows whatever is wrong.
 
 

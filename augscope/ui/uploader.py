@@ -50,7 +50,8 @@ def data_input(key: str, label: str, role: Role = "files", **options: Any) -> No
 def _add(role: Role, files: Files) -> None:
     question, before = visit().kept.get("question"), visit().kept.get(library.UPLOADS)
     earlier = question.uploads if question else before.owner if before else Uploads()
-    adopt(earlier.with_files(role, files), [name for name, _ in files])
+    with st.spinner("Reading your files…", show_time=True):
+        adopt(earlier.with_files(role, files), [name for name, _ in files])
 
 
 def adopt(uploads: Uploads, added: list[str]) -> None:

@@ -1,0 +1,44 @@
+"""Recipes and links that users have stored keep giving the same draws. The recorded files must never be rewritten."""
+
+import hashlib
+import json
+from pathlib import Path
+from urllib.parse import parse_qsl
+
+import pytest
+
+from augscope import Recipe, load_dataset
+from tests.formats.making import SAMPLE_DATA
+from tests.ui import driving as ui
+
+HERE = Path(__file__).parent
+
+
+def described(sample):
+    """A draw, but for its colours, which follow the JPEG decoder and the resizing filter."""
+    blanked = b"" if sample.blanked is None else sample.blanked.tobytes()
+    return {
+        "mask": hashlib.sha256(sample.mask.astype("<i4").tobytes() + blanked).hexdigest()[:16],
+        "boxes": sample.boxes.xyxy.round(2).tolist(),
+        "labels": sample.boxes.labels.tolist(),
+        "detections": len(sample.detections),
+        "weights": {name: round(weight, 4) for name, weight in sample.weights.items() if weight},
+    }
+
+
+def recorded(name):
+    return pytest.mark.parametrize("case", [json.loads(line) for line in (HERE / name).read_text().splitlines()])
+
+
+@recorded("draws_v1.jsonl")
+def test_a_version_1_recipe(case):
+    photos, recipe = load_dataset(SAMPLE_DATA / "photos"), Recipe.load(HERE / "recipe_v1.json")
+    sample = photos[photos.positions[case["sample"]]]
+    assert described(recipe(sample, draw=case["draw"], dataset=photos)) == case["result"]
+
+
+@recorded("links_v1.jsonl")
+def test_a_link(case):
+    path, _, query = case["link"].partition("?")
+    app = ui.open_page(path, dict(parse_qsl(query)))
+    assert (described(ui.in_view(app)[0].trace.result), ui.alerts(app)) == (case["result"], [])
