@@ -136,4 +136,5 @@ def traced(chosen: Chosen, recipe: Recipe, sample: Sample, draw: int) -> Work:
         return Work(chosen, dataset, recipe.trace(sample, draw=draw, dataset=dataset, device=on), on)
 
     kernels = tuple((step.op, getattr(step, "method", None), getattr(step, "dtype", None)) for step in recipe.steps)
-    return warmed((frozenset(kernels), sample.image.dtype, getattr(sample.mask, "dtype", None), device().gpu), run)
+    data = sample.image.dtype, getattr(sample.mask, "dtype", None), len(sample.detections) > 1000
+    return warmed((frozenset(kernels), data, device().gpu), run)

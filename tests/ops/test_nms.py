@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from augscope_ops import nms, nms_overlaps, soft_nms
-from augscope_ops.suppression import gpu
+from augscope_ops.suppression import cpu, gpu
 from benchmarks import workloads
 from tests.ops import suppression_reference as reference
 from tests.vectors.cases import each_case
@@ -26,7 +26,8 @@ def run(backend, operator, values, scores, **keywords):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    """More than 64 boxes go in chunks, and a few hundred cross every boundary of the GPU's kernels."""
+    """More than 64 boxes go in the CPU's grid, or in chunks: a few hundred cross every boundary of the GPU's kernels."""
+    monkeypatch.setattr(cpu, "FEW", 64)
     for name, value in {"BLOCK": 64, "CHUNK": 160, "MAX_SHARES": 2}.items():
         monkeypatch.setattr(gpu, name, value)
 
@@ -76,7 +77,7 @@ def test_a_matrix_matches_the_reference(backend, small_chunks, problem, threshol
 
 @pytest.mark.parametrize("layout", reference.LAYOUTS)
 @pytest.mark.parametrize("metric", METRICS)
-def test_the_cpus_search_misses_no_neighbour(layout, metric):
+def test_the_cpus_search_misses_no_neighbour(small_chunks, layout, metric):
     # It takes many boxes before the grid searches cells instead of reading whole levels.
     boxes, scores, labels = reference.detections(layout, 1500)
     overlaps = reference.similarities(boxes, boxes, metric)
@@ -88,7 +89,7 @@ def test_the_cpus_search_misses_no_neighbour(layout, metric):
 
 @pytest.mark.parametrize("share", [0.125, 0.25, 0.5, 0.625, 0.875])
 @pytest.mark.parametrize("inner_wins", [True, False])
-def test_pairs_at_the_very_edge_of_the_cpus_search_are_found(share, inner_wins):
+def test_pairs_at_the_very_edge_of_the_cpus_search_are_found(small_chunks, share, inner_wins):
     # A box flush with one end of a longer one is as far from its centre as that IoU allows.
     corners = np.random.default_rng(0).integers(0, 64, (900, 2)) + 256 * np.argwhere(np.ones((30, 30)))
     boxes = np.vstack([np.hstack([corners, corners + size]) for size in np.array([[64 * share, 64], [64, 64]])])

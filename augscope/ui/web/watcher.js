@@ -1,7 +1,7 @@
 // Asks for the tabs again once the controls have come to rest, and only while the tabs can be seen.
 // Until then they are faded, since they speak of an earlier setting.
 
-const REST = 350; // milliseconds
+const REST = 600; // milliseconds
 
 export default function ({parentElement, data, setTriggerValue}) {
   const root = parentElement.querySelector(".as-watcher");

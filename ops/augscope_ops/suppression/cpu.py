@@ -14,6 +14,9 @@ from .rules import LOW_WORD
 Indices = NDArray[np.int32]
 Floats = NDArray[np.float32]
 
+FEW = 1000
+"""Up to this many candidates, comparing a kept box with all that wait costs less than building a grid."""
+
 _NO_LABELS = frozen(np.empty(0, np.int32))
 _SLACK = 1e-4
 """Searches reach this much further than exact arithmetic needs, which is far more than float32 rounding adds."""
@@ -40,6 +43,11 @@ def suppress(request: Request) -> Indices:
     if request.metric == MATRIX:
         return _suppress_by_matrix(request)[0]
     values, keys = _candidates(request)
+    if len(keys) <= FEW:
+        keys.sort()
+        room = np.empty((4, len(keys)), np.float32), np.empty((2, len(keys)), np.int32)
+        kept, rule = np.empty(request.limit, np.int32), (request.metric, request.threshold)
+        return kept[: compiled.suppress_few(values, _classes(request.labels), keys, *rule, *room, kept)]
     return _suppress_boxes(request, _file_boxes(request, values, keys, request.threshold), keys)[0]
 
 
