@@ -26,7 +26,7 @@ def run(backend, operator, values, scores, **keywords):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    """More than 64 boxes go in the CPU's grid, or in chunks: a few hundred cross every boundary of the GPU's kernels."""
+    """Past 64 boxes the CPU uses its grid and the GPU chunks, whose every boundary a few hundred then cross."""
     monkeypatch.setattr(cpu, "FEW", 64)
     for name, value in {"BLOCK": 64, "CHUNK": 160, "MAX_SHARES": 2}.items():
         monkeypatch.setattr(gpu, name, value)
