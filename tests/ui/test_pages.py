@@ -116,7 +116,7 @@ def test_a_zoom_gets_true_pixels_and_the_pointer_their_values():
 def test_an_edit_through_the_channel_gives_what_a_rerun_does_and_reaches_no_other_visitor():
     app, other = ui.open_page("paste"), ui.open_page("paste")
     address = ui.shown(app, "controls")["address"]
-    answer = call(address, {"changes": {"cutmix": {"alpha": 9}, "at": {"seed": "x"}}})
+    answer = json.loads(json.dumps(call(address, {"changes": {"cutmix": {"alpha": 9}, "at": {"seed": "x"}}})))
     assert (answer["viewer"]["panes"], answer["link"]["query"]) == (
         ui.shown(ui.run(app))["panes"],
         ui.shown(app, "link")["query"],
