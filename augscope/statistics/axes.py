@@ -77,7 +77,7 @@ class Axis:
             # Stop at the other end, unless that leaves nothing to vary.
             ends = (low, min(high, pair[1])) if part == "low" else (max(low, pair[0]), high)
             low, high = ends if ends[0] < ends[1] else (low, high)
-        return Axis(self.step, self.field, _round_values(kind, low, high, points))
+        return Axis(self.step, self.field, round_values(kind, low, high, points))
 
     def applied(self, recipe: Recipe, value: Any) -> Recipe:
         """Return the recipe with one value in place. A RecipeError says why that is no valid setting."""
@@ -141,12 +141,12 @@ def _plain(value: Any) -> Any:
     return tuple(value) if isinstance(value, list) else value
 
 
-def _round_values(kind: Bounded, low: float, high: float, points: int) -> tuple[float, ...]:
-    """Both ends and round values between them; about `points` in all."""
+def round_values(kind: Bounded, low: float, high: float, points: int) -> tuple[float, ...]:
+    """Return both ends and round values between them; about `points` in all."""
     if points < 2:
         raise RecipeError(f"points must be at least 2, got {points}")
-    gap = (high - low) / (points - 1)
-    unit = max(10 ** np.floor(np.log10(gap)) / 2, kind.step)
+    gap = (high - low) / (points - 1) or kind.step
+    unit = max(10 ** np.floor(np.log10(1.05 * gap)) / 2, kind.step)
     values = np.linspace(low, high, points)
     values[1:-1] = (np.round(values[1:-1] / unit) * unit).clip(low, high)
     return tuple(dict.fromkeys(round(value) if kind.whole else round(value, 9) for value in values.tolist()))

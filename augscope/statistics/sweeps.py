@@ -26,6 +26,10 @@ Point = tuple[int, ...]
 """A place in a sweep: the index of a value on each axis."""
 
 
+_BOLDER = (("blanked", True), ("area", False))
+"""Figures that tell how strong an augmentation is, and whether that rises with them."""
+
+
 class Grid(NamedTuple):
     """A figure and the ends of its 95% interval at each point, the first axis first; NaN where there is none."""
 
@@ -144,7 +148,7 @@ class Sweep:
         ----------
         key : str, optional
             The figure to optimise. Without one, the best setting is the boldest that keeps the limit: the one that
-            comes closest to it.
+            blanks most or crops smallest, or where neither varies the one that comes closest to the limit.
         limit : Limit, optional
             Only settings that keep it are considered.
         maximise : bool, optional
@@ -153,7 +157,8 @@ class Sweep:
         if key is None:
             if limit is None:
                 raise AugscopeError("best needs a figure to optimise, a limit, or both")
-            key, maximise = limit.key, not limit.is_floor
+            varying = (each for each in _BOLDER if len({f"{found[each[0]]:.3f}" for found in self.points.values()}) > 1)
+            key, maximise = next(varying, (limit.key, not limit.is_floor))
         figure = figure_named(key)
         sign = 1 if (figure.higher_is_better is not False if maximise is None else maximise) else -1
         over = paired_over(next(iter(self.points.values())))
@@ -185,21 +190,22 @@ class Sweep:
         if limit is not None:
             estimate = self.points[point].estimate(limit.key, over)
             safe = limit.holds(estimate.low) and limit.holds(estimate.high)
-            if not safe:
-                lines.append(f"Other {over} may break the limit: {figure_named(limit.key).text(estimate)}.")
+            limited = figure_named(limit.key)
+            doubt = "" if safe else f", so other {over} may break the limit"
+            lines.append(f"{limited.caption}: {limited.text(estimate)}{doubt}.")
         return Best(point, " ".join(lines), tuple(scores), rivals, equals, safe)
 
 
 def _certainty(statistics: Statistics, over: Over, rivals: int, equals: int, others: int) -> list[str]:
-    lines = []
+    lines, them = [], "one other setting" if rivals == 1 else f"{rivals} other settings"
     if rivals and over == "pictures":
         lines.append(
-            f"The set is too small to tell it from {rivals} of the other {others}: "
+            f"The set is too small to tell it from {them}: "
             f"with {statistics.samples:,} pictures, the difference could be chance."
         )
     elif rivals:
         few = f"{statistics.draws:,} draws are too few" if statistics.draws > 1 else "One picture is too little"
-        lines.append(f"{few} to tell it from {rivals} of the other {others}.")
+        lines.append(f"{few} to tell it from {them}.")
     elif others > equals:
         lines.append(f"{'The set' if over == 'pictures' else 'This picture'} tells it from every other result.")
     if equals:

@@ -49,8 +49,8 @@ class Viewer:
         From `next_version`, taken before the scene was worked out. The browser draws only the highest.
     click_hint, drag_hint : str
         What the gesture does, to follow "Click" and "Drag": for example "to add an object". Empty if nothing.
-    height : int or None
-        The most that the pictures may take, in screen pixels; by default, what the window has room for.
+    margin : int
+        Screen pixels of the window's height that the pictures leave for what must be in view with them.
     """
 
     key: str
@@ -60,7 +60,7 @@ class Viewer:
     click_hint: str = ""
     drag_hint: str = ""
     footnote: str = ""
-    height: int | None = None
+    margin: int = 290
 
     def data(self, screen: Screen) -> dict[str, Any]:
         """Return all that the viewer's script draws. From now on, its zooming and pointing are about this scene."""
@@ -76,7 +76,7 @@ class Viewer:
             "footnote": self.footnote,
             "click": self.click_hint or None,
             "drag": self.drag_hint or None,
-            "height": self.height,
+            "margin": self.margin,
             **self._zoomed(zooms if subject == self.subject else {}, screen),
         }
 

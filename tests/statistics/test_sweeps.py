@@ -51,3 +51,9 @@ def test_a_comparison_is_paired_on_the_same_seeds():
     assert compare(RECIPE, RECIPE.but(seed=9), SAMPLES).difference("lost").verdict == "the same"
     change = compare(RECIPE, LOW_END.applied(RECIPE, 0.5), SAMPLES).difference("lost")
     assert (change.better, change.change.value) == ("B", pytest.approx(change.b.value - change.a.value))
+
+
+def test_of_grids_that_keep_a_limit_the_one_that_blanks_most_is_best():
+    axes = [Axis(0, "tile", [6, 60]), Axis(0, "ratio", [0.2, 0.5, 0.7])]
+    found = sweep(Recipe(steps=[{"op": "grid_mask", "shift_x": [0, 60]}]), SAMPLES[:9], axes, draws=10)
+    assert found.values_at(found.best(limit=Limit("lost", 0.05)).point) == (6, 0.7)

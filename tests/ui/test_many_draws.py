@@ -17,6 +17,8 @@ def test_the_figures_are_the_librarys_and_a_worst_draw_opens():
     assert (trace.original.name, trace.draw, np.mean(trace.shares == 0)) == worst[:3]
     ui.finish_jobs(ui.edit(app, "study", "study controls", scope="sample"))
     assert app.metric[0].value == FIGURES["lost"].text(measure(work.recipe, photos, indices=[worst.position])["lost"])
+    ui.finish_jobs(ui.edit(app, "study", "study controls", scope="crowded"))
+    assert any(caption.value.startswith("3 samples with 55 objects") for caption in app.caption)
 
 
 @pytest.mark.parametrize("path", TITLES)

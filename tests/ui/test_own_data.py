@@ -58,7 +58,7 @@ def test_a_finding_leads_to_its_picture_and_filters_the_gallery():
     labels["categories"].append({"id": 8, "name": "dog"})
     files = {"a.jpg": JPEG, "b.jpg": JPEG, "c.jpg": JPEG, "x.json": labels}
     app = ui.finish_jobs(ui.upload(ui.open_page("data"), ("set.zip", zipped(files))))
-    assert ui.alerts(app) == ["1 fault in 3 samples. They are listed below."]
+    assert ui.alerts(app) == ["1 fault in 3 samples, listed below."]
     work, scene = ui.in_view(ui.press(app, "finding box_outside 0"))
     assert (work.sample.name, "Outside the image" in scene.notices[0]) == ("b.jpg", True)
     wanted = [(7, None), (None, "box_outside"), (7, "box_outside")]

@@ -49,7 +49,7 @@ def verdict(files: FileDataset) -> None:
         so_far = "" if survey.inspected == len(files) else " so far"
         words = f"{counted(faults, 'fault') if faults else 'No fault'} in {counted(len(files), 'sample')}{so_far}"
         if faults:
-            summary.warning(f"{words}. They are listed below.", icon=":material/warning:")
+            summary.warning(f"{words}, listed below.", icon=":material/warning:")
         else:
             summary.success(f"{words}.", icon=":material/check_circle:")
 

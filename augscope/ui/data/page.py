@@ -111,7 +111,9 @@ class DataPage(live.LivePage):
         rows = sorted({row for finding in own for row in finding.rows})
         if rows:
             boxes = work.chosen.shelf.files.read(work.chosen.index, image=False, mask=False).boxes
-            marked = Outlines(boxes.xyxy[rows], palette.VERMILION, "bold", lambda at: f"box {rows[at]}")
+            marked = Outlines(
+                boxes.xyxy[rows], palette.VERMILION, "bold" if rows[1:] else "window", lambda at: f"box {rows[at]}"
+            )
             panes[0] = replace(panes[0], layers=[*panes[0].layers, marked])
         if whole.kind == "volume":
             panes[0] = replace(panes[0], title=f"z = {work.chosen.frame}")

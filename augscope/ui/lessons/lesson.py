@@ -72,7 +72,7 @@ class Lesson:
                 kept["walk"] = work, compute.warmed((self.name, "walk"), lambda: self.walk(work))
             walk: Walk = kept["walk"][1]
             step = min(place.value.step, walk.count - 1)
-            Viewer("lesson", walk.frame(step), work.chosen.subject, next_version(), height=400).show()
+            Viewer("lesson", walk.frame(step), work.chosen.subject, next_version(), margin=320).show()
         with panel:
             tweaks = {"step": {"usual": (0, walk.count - 1)}}
             controls("steps", [Section(place.name, LessonPlace(step=step), place.update, None, tweaks)])

@@ -17,7 +17,7 @@ from augscope.ui.picture import palette
 from augscope.ui.picture.layers import detection_outlines, pane_of
 from augscope.ui.picture.scene import Outlines, Scene
 
-_MOST_BARS = 30
+_MOST_BARS, _MOST_TOLD = 30, 5
 
 
 def state_after(reasons: Reasons, count: int) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
@@ -58,7 +58,7 @@ class NmsLesson(Lesson):
             if count:
                 (waited, before), winner = state_after(reasons, count - 1), kept[count - 1]
                 waited[winner] = False
-                hit = _best_first(waited & (~waiting | (scores < before)), before)
+                hit = _best_first(waited & (~waiting | (scores < before)), before - scores * reasons.is_soft)
                 overlaps = reasons.overlaps(hit, [winner])[:, 0]
 
                 def text(row: int) -> str:
@@ -67,7 +67,8 @@ class NmsLesson(Lesson):
 
                 layers += [
                     detection_outlines(sample, now[kept[: count - 1]], colour=palette.SKY, tagged=False),
-                    Outlines(found.xyxy[hit], LOSER, "plain", text),
+                    Outlines(found.xyxy[hit[_MOST_TOLD:]], LOSER, "faint"),
+                    Outlines(found.xyxy[hit[:_MOST_TOLD]], LOSER, "plain", text),
                     detection_outlines(sample, now[[winner]], "bold", WINNER),
                 ]
                 fate = "Lower" if reasons.is_soft else "Drop"

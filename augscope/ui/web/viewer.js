@@ -1,7 +1,6 @@
 // The viewer. It is never remounted, and it keeps the zoom itself, so a new picture changes nothing else.
 
 const NARROWEST = 6; // pixels across the view at the deepest zoom
-const ROOM_TAKEN = 290; // screen pixels that the rest of a page needs, for the picture to be in view without scrolling
 
 const loadPlotly = library => window.augscopePlotly ??= new Promise((resolve, onerror) => document.head.append(
   el("script", {src: `component/${library}/plotly.min.js`, onerror, onload: () => resolve(window.Plotly)})));
@@ -58,7 +57,7 @@ class Viewer {
     const Plotly = await loadPlotly(this.data.library);
     const {panes, version} = this.data, width = Math.floor(this.width ?? this.root.clientWidth);
     if (width < 50 || !panes.length) return;
-    const {height, cells} = arrange(panes, width, this.data.height ?? clamp(window.innerHeight - ROOM_TAKEN, 280, 900));
+    const {height, cells} = arrange(panes, width, clamp(window.innerHeight - this.data.margin, 280, 900));
     this.cells = cells;
     const views = panes.map((_, index) => this.viewAt(index));
     this.stage.style.height = `${height}px`;

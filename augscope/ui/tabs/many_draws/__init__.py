@@ -44,7 +44,7 @@ class ManyDraws:
             return
         study, (main, side) = Study.of(self.page, work), columns()
         with side:
-            settings = STUDY.value.but(scope="set" if study.indices is None else "sample")
+            settings = STUDY.value.but(scope=study.scope)
             fields = ["view", *["scope"] * (len(work.chosen.shelf) > 1), "draws"]
             section = Section(STUDY.name, settings, STUDY.update, fields, {"scope": {"unset": None}})
             controls("study controls", [section])

@@ -132,7 +132,7 @@ def _misses(found: Statistics) -> None:
 def _backdrop(study: Study) -> dict[str, Any]:
     """The sample, to lie under a heat map that is about it alone."""
     sample, steps = study.work.chosen.flat, study.work.recipe.active_steps
-    if study.indices is None or any(step.op not in ("resize", "grid_mask", "nms") for step in steps[1:]):
+    if study.scope != "sample" or any(step.op not in ("resize", "grid_mask", "nms") for step in steps[1:]):
         return {}
     pane = Pane("", sample.image)
     return {"aspect": sample.size[1] / sample.size[0], "under": encoded(pane, pane.bounds, 480)}

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
+import numpy as np
 import streamlit as st
 
 from augscope import limits
 from augscope.errors import Failure
+from augscope.formats import FileDataset
 from augscope.formats.findings import counted
 from augscope.parameters import Choice, Number
 from augscope.settings import Settings
 from augscope.statistics import Statistics
 from augscope.ui import compute, jobs
 from augscope.ui.compute import Work
+from augscope.ui.library import SAMPLES
 from augscope.ui.text import plain
 from augscope.ui.visit import Stored
 
@@ -40,8 +44,8 @@ class StudyView(Settings):
         str | None,
         Choice(
             label="Measure",
-            help="The sample in view, or every sample of its set.",
-            options={"sample": "This sample", "set": "Whole set"},
+            help="The sample in view, the quarter of the set that has the most objects, or every sample.",
+            options={"sample": "Sample", "crowded": "Crowded", "set": "Whole set"},
             unset="by the set's size",
         ),
     ] = None
@@ -69,14 +73,17 @@ class Study:
 
     page: str
     work: Work
+    scope: str
     indices: Sequence[int] | None
 
     @classmethod
     def of(cls, page: str, work: Work) -> Study:
         """Follow the visitor's choices. A lone picture is measured alone, whatever it is mixed with."""
-        count = len(work.chosen.shelf)
-        whole = count > 1 and (STUDY.value.scope or ("set" if count <= _SMALL_SET else "sample")) == "set"
-        return cls(page, work, None if whole else [work.chosen.index])
+        files = work.chosen.shelf.files
+        scope = "sample" if len(files) == 1 else STUDY.value.scope or ("set" if len(files) <= _SMALL_SET else "sample")
+        if scope == "crowded":
+            return cls(page, work, scope, SAMPLES.get("crowded", lambda: _crowded(files), owner=files))
+        return cls(page, work, scope, None if scope == "set" else [work.chosen.index])
 
     def run(self, subject: Any, measure: Callable[..., T], what: str) -> T | None:
         """Call `measure` with the set and the keywords of `statistics.measure`, again whenever `subject` changes."""
@@ -87,10 +94,16 @@ class Study:
         )
 
 
+def _crowded(files: FileDataset) -> list[int]:
+    counts = np.bincount(files.box_table().sample, minlength=len(files))
+    return np.argsort(-counts, kind="stable")[: math.ceil(len(files) / 4)].tolist()
+
+
 def describe_scope(found: Statistics) -> None:
     """Say what was counted, what the intervals are about, and what was left out."""
     counts = f"{counted(found.samples, 'sample')} with {counted(found.objects, 'object')}"
-    draws = f", {counted(found.draws, 'draw')} each" if found.random else ". Nothing here is random"
+    fixed = ". Nothing is random: the die beside a value makes it so"
+    draws = f", {counted(found.draws, 'draw')} each" if found.random else fixed
     scope = "more draws on these pictures" if found.over == "draws" else "other pictures like these"
     st.caption(f"{counts}{draws}. Ranges are 95% intervals for {scope}.")
     show_failures(found.failures)

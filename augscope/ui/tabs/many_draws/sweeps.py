@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import streamlit as st
 
 from augscope.parameters import Bounded
 from augscope.recipe import Recipe
 from augscope.statistics import FIGURES, Axis, Best, Limit, Sweep, axes_of, figures_for, sweep
+from augscope.statistics.axes import round_values
 from augscope.ui.tabs.many_draws.study import Study, show_failures
 from augscope.ui.tabs.many_draws.sweep_charts import plot
 from augscope.ui.text import guarded, plain
@@ -68,8 +68,7 @@ def _pick_values(key: str, recipe: Recipe, axis: Axis) -> Axis:
             for label, end in zip(("From", "To"), usual, strict=True)
         )
         points = st.number_input("Points", 2, 50, 11, key=f"{key} points", **_KEPT)
-    values = np.linspace(low, high, points).round(0 if kind.whole else max(0, -int(np.log10(kind.step)) + 1))
-    return Axis(axis.step, axis.field, tuple(dict.fromkeys(map(int if kind.whole else float, values))))
+    return Axis(axis.step, axis.field, round_values(kind, min(low, high), max(low, high), points))
 
 
 def _pick_goal(key: str, recipe: Recipe) -> tuple[str, Callable[[Sweep], Best]]:
