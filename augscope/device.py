@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from augscope.errors import AugscopeError
 from augscope_ops import devices
 
 T = TypeVar("T")
-DeviceName = Literal["auto", "cpu", "gpu"]
 
 OUT_OF_MEMORY = "The GPU ran out of memory, so the CPU computed this. The result is the same."
 

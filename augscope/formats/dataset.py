@@ -138,10 +138,6 @@ class FileDataset(Dataset):
             digest.update(column.tobytes())
         return digest.hexdigest()
 
-    def index_of(self, name: str) -> int:
-        """Return where a sample stands, or raise `KeyError`."""
-        return self.positions[name]
-
     def image_file(self, index: int) -> File | None:
         """Return a sample's image file, with `name`, `path`, `open` and `read_bytes`; None for a blank canvas."""
         return self._index.images[index]

@@ -64,7 +64,7 @@ def test_a_damaged_file_is_named(name, damage, tmp_path):
     if name != "set.zip":
         dataset = load_dataset(folder(tmp_path, {"a.jpg": JPEG}))
         assert [name in each.message for each in faults(dataset)] == [True]
-        assert dataset[dataset.index_of("a.jpg")].size == (80, 100)
+        assert dataset[dataset.positions["a.jpg"]].size == (80, 100)
 
 
 @pytest.mark.parametrize("name", ["a.txt", "x.csv", "x.json", "a.xml", "classes.txt", "data.yaml"])

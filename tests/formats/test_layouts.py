@@ -232,10 +232,10 @@ def test_nothing_to_open(tmp_path):
 
 def test_sample_data():
     dataset = load_dataset(SAMPLE_DATA)
-    citrus = dataset[dataset.index_of("photos/images/citrus.jpg")]
+    citrus = dataset[dataset.positions["photos/images/citrus.jpg"]]
     assert (len(citrus.boxes), len(citrus.detections), citrus.mask_classes[1]) == (24, 625, "orange")
-    assert dataset[dataset.index_of("nuclei/images/nuclei.png")].mask.max() == 183
-    brain = dataset[dataset.index_of("volume/brain_t1.nii.gz")]
+    assert dataset[dataset.positions["nuclei/images/nuclei.png"]].mask.max() == 183
+    brain = dataset[dataset.positions["volume/brain_t1.nii.gz"]]
     assert (brain.kind, np.bincount(brain.mask.ravel()).tolist()) == ("volume", [851533, 138147, 78912])
     assert (len(dataset), len(dataset.box_table().xyxy), len(dataset.box_table(detections=True).xyxy)) == (13, 73, 5934)
 
