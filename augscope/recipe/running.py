@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -11,13 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.device import Device
-from augscope.errors import AugscopeError, RecipeError
+from augscope.errors import AugscopeError, DataError, RecipeError
 from augscope.geometry import begun, mask_shares, own_shares, with_moved_segments
 from augscope.sample import Dataset, Sample
 from augscope.steps import Choices, Context, Outcome, Step, choice_of
 
 if TYPE_CHECKING:
     from augscope.recipe.model import Recipe
+
+_MOST_STAND_INS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,8 +127,17 @@ class Run:
             for skipped in sorted(taken):
                 index += index >= skipped
             taken.append(index)
-            picked.append(self._prepared(original, stop, index))
+            picked.append(self._readable(original, stop, index, own))
         return picked
+
+    def _readable(self, original: Sample, stop: int, index: int, own: list[int]) -> Sample:
+        """Let one of the next samples stand in for a partner that cannot be read, which fails in its own turn."""
+        count = len(self._dataset())
+        for at in ((index + tried) % count for tried in range(min(count, _MOST_STAND_INS))):
+            with suppress(DataError):
+                if at == index or at not in own:
+                    return self._prepared(original, stop, at)
+        return self._prepared(original, stop, own[0] if own else index)
 
     def _named(self, original: Sample, stop: int, name: str) -> Sample:
         if name not in self._dataset().positions:

@@ -96,3 +96,9 @@ def test_a_killed_run_leaves_no_half_file_and_resumes(command, tmp_path):
     augscope(*command, tmp_path / "clean", "--draws", 60, "--workers", 1)
     assert left.items() < tree(out).items()
     assert tree(out) == tree(tmp_path / "clean")
+
+
+def test_an_unreadable_partner_fails_only_in_its_own_turn(tmp_path):
+    root = folder(tmp_path / "set", {"a.jpg": JPEG, "b.jpg": JPEG[:-900], "c.jpg": b"", "d.jpg": JPEG})
+    ran = augscope("apply", recipe_file(tmp_path, {"op": "mosaic"}), root, tmp_path / "out")
+    assert (ran.status, sorted(tree(tmp_path / "out/images"))) == (1, ["a.jpg", "d.jpg"])

@@ -58,7 +58,10 @@ class NmsLesson(Lesson):
             if count:
                 (waited, before), winner = state_after(reasons, count - 1), kept[count - 1]
                 waited[winner] = False
-                hit = _best_first(waited & (~waiting | (scores < before)), before - scores * reasons.is_soft)
+                with np.errstate(invalid="ignore"):
+                    hit = _best_first(
+                        waited & (~waiting | (scores < before)), before - scores if reasons.is_soft else before
+                    )
                 overlaps = reasons.overlaps(hit, [winner])[:, 0]
 
                 def text(row: int) -> str:
