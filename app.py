@@ -5,6 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from augscope.ui.channel import ROUTES
+from augscope.ui.visit import lifespan
 
 PAGES = {
     "home": "Home",
@@ -29,4 +30,4 @@ def main() -> None:
 
 
 # As a plain script beside pages/, a first visit that links straight to a page would skip the navigation.
-app = st.App(main, routes=ROUTES)
+app = st.App(main, routes=ROUTES, lifespan=lifespan)

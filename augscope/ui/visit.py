@@ -9,8 +9,8 @@ from __future__ import annotations
 import json
 import secrets
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NoReturn, TypeVar
@@ -123,6 +123,16 @@ def watch_departure() -> tuple[str, Visit]:
     """Arrange for the visitor's files to go when they do. Streamlit itself may hold an ended session for ever."""
     context = get_script_run_ctx()
     return context.session_id if context else "", visit()
+
+
+@asynccontextmanager
+async def lifespan(_: object) -> AsyncIterator[None]:
+    """Delete every visitor's files when the server stops. After a signal, Python's own clean-up does not run."""
+    try:
+        yield
+    finally:
+        for state in list(Visit.by_token.values()):
+            state.forget()
 
 
 def write_link(key: str = "link") -> None:

@@ -1,8 +1,9 @@
 """What only a real browser shows."""
 
 import io
+import os
+import signal
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -172,13 +173,14 @@ def test_names_stay_text(server, page):
     assert main.locator("a[href], a[*|href], img[alt=x]").count() == 0
 
 
-def test_a_visitors_files_go_when_the_visitor_does(page, tmp_path):
+def test_a_visitors_files_go_when_the_visitor_does_or_the_server_stops(page, tmp_path):
     with serving(environment={"TMPDIR": str(tmp_path)}) as server:
-        visit(page, f"{server.url}/data")
-        upload(page, {"a.png": PHOTO})
-        assert list(Path(tmp_path).rglob("a.png"))
-        page.goto("about:blank")
-        deadline = time.monotonic() + 60
-        while list(tmp_path.glob("augscope-*")) and time.monotonic() < deadline:
-            time.sleep(0.2)
-        assert list(tmp_path.glob("augscope-*")) == []
+        for end in (lambda: page.goto("about:blank"), lambda: os.kill(server.pid, signal.SIGTERM)):
+            visit(page, f"{server.url}/data")
+            upload(page, {"a.png": PHOTO})
+            assert list(tmp_path.rglob("a.png"))
+            end()
+            deadline = time.monotonic() + 60
+            while list(tmp_path.glob("augscope-*")) and time.monotonic() < deadline:
+                time.sleep(0.2)
+            assert list(tmp_path.glob("augscope-*")) == []
