@@ -54,11 +54,14 @@ $(VENV)/.app: pyproject.toml requirements.txt | $(BIN)/python
 	$(call install,$(VENV),-r requirements.txt)
 	touch $@
 
-# NVRTC compiles the CUDA kernels with no GPU. The browser tests use the system's Chromium, or else Playwright's.
+# NVRTC compiles the CUDA kernels with no GPU. The browser tests use the system's Chromium, or else Playwright's,
+# or else Debian's where Playwright's cannot be downloaded.
 $(VENV)/.test: $(VENV)/.app
 	extra=$$($(BIN)/python -c "from augscope_ops.devices import cupy_extra; print(cupy_extra() or 'cuda13')"); \
 	$(call install,$(VENV),-e ".[test$(comma)$$extra]")
-	command -v chromium || command -v chromium-browser || command -v google-chrome || $(BIN)/playwright install chromium
+	command -v chromium || command -v chromium-browser || command -v google-chrome || $(BIN)/playwright install chromium \
+		|| .ci/install chromium
+	.ci/install g++
 	touch $@
 
 $(PEERS)/.peers: pyproject.toml requirements-peers.txt | $(PEERS)/bin/python
