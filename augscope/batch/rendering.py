@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import errno
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -39,12 +39,12 @@ class Job:
     stems: Sequence[str]
     classes: Mapping[int, str]
 
-    @property
+    @cached_property
     def has_detections(self) -> bool:
         """Whether the output has detections."""
         return any(step.op == "nms" for step in self.recipe.active_steps)
 
-    @property
+    @cached_property
     def has_pictures(self) -> bool:
         """Whether it has images, masks and labels, as it does unless the recipe only suppresses."""
         return not self.has_detections or any(step.changes_picture for step in self.recipe.active_steps)
@@ -62,18 +62,24 @@ class Job:
 
 def render(job: Job, items: Sequence[int]) -> tuple[list[Record], list[Failure]]:
     """Write some items' files. A sample that fails is reported; a disk that fails ends the run."""
-    records, failures, device = [], [], Device.named(job.device)
+    records: list[Record] = []
+    failures, device = [], Device.named(job.device)
     for index, own in itertools.groupby(map(int, items), lambda item: item // job.draws):
         try:
-            sample = _read(job, index)
-            for item in own:
-                result = Run(job.recipe, item % job.draws, job.dataset, device, roughly=True).trace(sample).result
-                records.append(_write(job, item, result))
+            records += _draws(job, index, own, device)
         except (AugscopeError, OSError) as error:
             if isinstance(error, OSError) and error.errno not in _ONE_NAME_ONLY:
                 raise
             failures.append(Failure(job.dataset.names[index], str(error)))
     return records, failures
+
+
+def _draws(job: Job, index: int, items: Iterable[int], device: Device) -> Iterator[Record]:
+    """No picture is kept past its turn, so that the next one takes its memory while that is still in the cache."""
+    sample = _read(job, index)
+    for item in items:
+        run = Run(job.recipe, item % job.draws, job.dataset, device, roughly=True)
+        yield _write(job, item, run.trace(sample).result)
 
 
 def _read(job: Job, index: int) -> Sample:

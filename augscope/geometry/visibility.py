@@ -17,7 +17,8 @@ ROUNDING = 1e-9
 
 def begun(sample: Sample) -> Sample:
     """Start tracking a sample: all that lies in its picture counts as wholly visible."""
-    inside = clip(ordered(np.nan_to_num(sample.boxes.xyxy)), sample.bounds)
+    xyxy = sample.boxes.xyxy
+    inside = clip(ordered(np.where(np.isnan(xyxy), 0.0, xyxy)), sample.bounds)
     own = np.zeros(len(inside), np.int64)
     boxes = sample.boxes.but(
         xyxy=inside,
