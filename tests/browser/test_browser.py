@@ -93,6 +93,28 @@ def test_the_picture_follows_a_slider_before_it_is_let_go(server, page):
     assert len(seen) == 3
 
 
+def test_a_redraw_leaves_nothing_of_the_picture_before(server, page):
+    """Plotly redraws only what it finds changed, while panes, outlines and zoomed windows come and go."""
+
+    def assert_as_if_new():
+        wait_until_idle(page, 200)
+        updated = picture(page)
+        page.locator(VIEWER).evaluate("({viewer}) => { Plotly.purge(viewer.plot); return viewer.draw(); }")
+        assert (np.abs(picture(page) - updated.astype(int)) > 32).mean() < 1e-4
+
+    visit(page, f"{server.url}/paste")
+    for button in ("Mosaic", "Regions", "CutMix"):
+        page.locator(".as-controls").get_by_text(button, exact=True).click()
+        assert_as_if_new()
+    for button in ("Zoom in", "Show the whole picture"):
+        page.get_by_role("button", name=button).click()
+        assert_as_if_new()
+    visit(page, f"{server.url}/nms")
+    for threshold in (0.7, 1, 0.2):
+        type_value(page, "Score threshold", threshold)
+        assert_as_if_new()
+
+
 def test_a_zoom_shows_true_pixels_in_both_panes_and_survives_a_change(server, page):
     large = np.full((4000, 6000, 3), 128, np.uint8)
     large[1990:2290, 2990:3390] = PHOTO

@@ -52,7 +52,7 @@ function figureOf(panes, cells, views, width, height) {
     width, height, margin: {l: 0, r: 0, t: 0, b: 0}, showlegend: false, images: [], shapes: [],
     paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(128,128,128,0.1)",
   };
-  const data = panes.map((pane, index) => {
+  panes.forEach((pane, index) => {
     const suffix = index ? index + 1 : "", axes = {xref: `x${suffix}`, yref: `y${suffix}`};
     const cell = cells[index], view = views[index], share = value => clamp(value, 0, 1);
     layout[`xaxis${suffix}`] = {
@@ -67,9 +67,9 @@ function figureOf(panes, cells, views, width, height) {
       layout.images.push({source, ...axes, x: x1, y: y1, sizex: x2 - x1, sizey: y2 - y1, sizing: "stretch", layer: "below"});
     }
     layout.shapes.push(...shapesOf(pane, axes), ...pointsOf(pane, axes, (view[2] - view[0]) / (cell[2] - cell[0])));
-    return {type: "scatter", x: [], y: [], xaxis: axes.xref, yaxis: axes.yref};
   });
-  return {data, layout, config: {staticPlot: true}};
+  // Plotly lays out axes that no trace uses, and even an empty trace would slow each redraw.
+  return {data: [], layout, config: {staticPlot: true}};
 }
 
 // Magnified pixels are drawn as squares; a reduced picture is smoothed.
