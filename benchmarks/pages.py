@@ -22,7 +22,7 @@ SLIDERS = {
 }
 """For each page: a slider, a value to start from, and the step to take."""
 
-_MOVES = 15
+_MOVES = 31
 _BARE = """
 import streamlit as st
 st.session_state["runs"] = st.session_state.get("runs", 0) + 1
