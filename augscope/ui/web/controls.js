@@ -57,8 +57,9 @@ class Panel {
     const answer = this.data.address && await post(this.data.address, {changes: sent.changes, screen});
     if (answer?.viewer) {
       for (const image of answer.viewer.panes.flatMap(pane => pane.images)) image.source ??= held.get(image.id);
-      writeLink(answer.link);
-      await viewer?.update(answer.viewer);
+      // A new address costs the browser about as much as a picture, so in a drag only the last edit writes one.
+      if (!Object.keys(this.waiting).length) writeLink(answer.link);
+      viewer?.update(answer.viewer); // Not awaited, so the server works on the next edit while this one is drawn.
       return this.update({...this.data, ...answer.panel, done: sent.id}, this.send);
     }
     this.send("edit", sent);

@@ -69,7 +69,7 @@ function figureOf(panes, cells, views, width, height) {
     layout.shapes.push(...shapesOf(pane, axes), ...pointsOf(pane, axes, (view[2] - view[0]) / (cell[2] - cell[0])));
   });
   // Plotly lays out axes that no trace uses, and even an empty trace would slow each redraw.
-  return {data: [], layout, config: {staticPlot: true}};
+  return {data: [], layout};
 }
 
 // Magnified pixels are drawn as squares; a reduced picture is smoothed.

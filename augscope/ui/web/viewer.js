@@ -66,7 +66,9 @@ class Viewer {
       el("span", {title, style: `left:${x1}px;top:${y1 - TITLE}px;width:${x2 - x1}px`}, title));
     this.font ??= getComputedStyle(this.root).fontFamily;
     drawTags(this.tags, panes, cells, views, width, height, this.font);
-    await Plotly.react(this.plot, figureOf(panes, cells, views, width, height));
+    // Given a config again, Plotly would measure the page.
+    const config = this.plot.layout ? undefined : {staticPlot: true};
+    await Plotly.react(this.plot, {...figureOf(panes, cells, views, width, height), config});
     sharpen(this.plot, panes);
     this.root.dataset.version = version;
   }
