@@ -8,6 +8,8 @@ comma := ,
 # uv installs many times faster than pip, which remains for networks where only pip is set up.
 install = { $(1)/bin/python -m pip install --quiet uv && $(1)/bin/uv pip install --quiet --python $(1)/bin/python $(2); } \
 	|| $(1)/bin/python -m pip install --quiet $(2)
+# Unlike pip, uv leaves no bytecode. Where Python may not write any either, each new process takes seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint test-peers bench screenshot
 
