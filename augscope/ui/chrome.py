@@ -12,7 +12,7 @@ from augscope.ui.components import WEB
 from augscope.ui.compute import device_picker
 from augscope.ui.table_question import ask_about_table
 from augscope.ui.text import plain
-from augscope.ui.uploader import ANYTHING, data_input, more_inputs
+from augscope.ui.uploader import ANYTHING, data_input, more_inputs, receive_files
 from augscope.ui.visit import visit, watch_departure
 
 _LISTED = 100
@@ -33,6 +33,7 @@ def begin(title: str) -> None:
     st.logo(_MARK)
     st.html(_styles())
     watch_departure()
+    receive_files()
 
 
 def toolbar(title: str, actions: Callable[[], None] | None = None) -> None:

@@ -8,6 +8,7 @@ from weakref import WeakSet
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from augscope.errors import DataError
 from augscope.formats import AmbiguousTable
@@ -22,24 +23,42 @@ ANYTHING = "Images, masks, labels, detections, or a zip of them. Files that you 
 
 
 def file_input(key: str, label: str, take: Callable[[Files], None], **options: Any) -> None:
-    """Show an uploader that hands its files to `take`, and is then empty again. An error of `take` is shown."""
-    turn = st.session_state.get(f"{key} turn", 0)
+    """Show an uploader whose files `receive_files` hands to `take`. It must not be inside a fragment."""
+    inputs = visit().kept.setdefault("file inputs", {})
+    turn, _ = inputs.get(key, (0, None))
+    inputs[key] = turn, take
+    st.file_uploader(label, key=f"{key} {turn}", **options)
 
-    def changed() -> None:
-        uploaded = st.session_state[f"{key} {turn}"] or []
-        uploaded = uploaded if isinstance(uploaded, list) else [uploaded]
-        st.session_state[f"{key} turn"] = turn + 1
-        # Streamlit would hold the bytes in memory until the visitor leaves.
-        if context := get_script_run_ctx():
-            for file in uploaded:
-                context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
+
+def receive_files() -> None:
+    """Hand on what each uploader holds, and empty it. An error is kept for the page's messages.
+
+    This is no callback of the uploader: Streamlit may call one twice, or stop it halfway for the visitor's next click.
+    Here a run that is stopped leaves the files for the next.
+    """
+    state = visit()
+    inputs = state.kept.get("file inputs", {})
+    for key, (turn, take) in list(inputs.items()):
+        held = st.session_state.get(f"{key} {turn}")
+        files = [file for file in (held if isinstance(held, list) else [held]) if isinstance(file, UploadedFile)]
+        if not files:
+            continue
         try:
-            if uploaded:
-                take([(file.name, file.getvalue()) for file in uploaded])
+            take([(file.name, file.getvalue()) for file in files])
         except USER_ERRORS as error:
-            visit().errors.append(message_of(error))
+            state.errors.append(message_of(error))
+        except Exception:
+            inputs[key] = turn + 1, take  # or every later run would meet the same bug
+            raise
+        inputs[key] = turn + 1, take
+        _release(files)
 
-    st.file_uploader(label, key=f"{key} {turn}", on_change=changed, **options)
+
+def _release(files: list[UploadedFile]) -> None:
+    """Streamlit would hold the bytes in memory until the visitor leaves."""
+    if context := get_script_run_ctx():
+        for file in files:
+            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
 
 
 def data_input(key: str, label: str, role: Role = "files", **options: Any) -> None:

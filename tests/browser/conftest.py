@@ -25,8 +25,9 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, server):
     """A page that fails its test on a script error, a traceback, or a request to another host."""
+    logged = len(server.log.read_text())
     context = browser.new_context(viewport={"width": 1280, "height": 720})
     page, problems = context.new_page(), []
     page.set_default_timeout(90_000)
@@ -36,4 +37,4 @@ def page(browser):
     yield page
     problems += page.get_by_test_id("stException").all_inner_texts()
     context.close()
-    assert not problems
+    assert not problems, server.log.read_text()[logged:]

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import streamlit as st
 
 from augscope import load_dataset
+from augscope.ui import uploader
 from augscope.ui.data.browser import filtered
 from augscope.ui.downloads import offered
 from augscope.ui.text import plain
@@ -33,6 +35,19 @@ def test_an_image_a_mask_and_detections_join_and_a_bad_file_loses_nothing():
         assert ui.headlines(app)["Kept"] == "2"
     sample = ui.in_view(ui.go_to(app, "mask-pixel"))[0].sample
     np.testing.assert_equal((sample.image, sample.mask), (PIXELS, square()))
+
+
+def test_an_upload_outlasts_a_run_that_is_cut_short_and_is_taken_once(monkeypatch):
+    """The visitor's next click ends a run wherever it is, as `st.rerun` does here."""
+    calls, adopt = [], uploader.adopt
+
+    def interrupted(uploads, added):
+        calls.append(added)
+        return st.rerun() if len(calls) == 1 else adopt(uploads, added)
+
+    monkeypatch.setattr(uploader, "adopt", interrupted)
+    app = ui.run(ui.upload(ui.open_page("grid-mask"), ("photo.png", PNG)))
+    assert (ui.in_view(app)[0].sample.name, calls) == ("photo.png", [["photo.png"]] * 2)
 
 
 def test_boxes_say_why_and_a_matrix_takes_over():
