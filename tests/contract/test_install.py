@@ -62,6 +62,8 @@ def test_the_installed_app_runs_anywhere(way, clone, tmp_path):
     assert sources[0] | sources[1] <= sources[2]
     with serving(command=(str(python), str(script), "--no-browser", "--port")) as server:
         assert build_opener(ProxyHandler({})).open(f"{server.url}/_stcore/health").read() == b"ok"
+        if way == "git":  # It has the same files as the wheel, whose pages are opened.
+            return
         with chromium() as browser:
             page = browser.new_page()
             page.set_default_timeout(90_000)
