@@ -9,8 +9,19 @@ if TYPE_CHECKING:
     from augscope.formats import load_dataset
     from augscope.recipe import Recipe
     from augscope.sample import Dataset, Sample
+    from augscope.shapes import Skeleton
 
-__all__ = ["AugscopeError", "Boxes", "DataError", "Dataset", "Recipe", "RecipeError", "Sample", "load_dataset"]
+__all__ = [
+    "AugscopeError",
+    "Boxes",
+    "DataError",
+    "Dataset",
+    "Recipe",
+    "RecipeError",
+    "Sample",
+    "Skeleton",
+    "load_dataset",
+]
 
 _HOMES = {
     "boxes": ("Boxes",),
@@ -18,6 +29,7 @@ _HOMES = {
     "formats": ("load_dataset",),
     "recipe": ("Recipe",),
     "sample": ("Dataset", "Sample"),
+    "shapes": ("Skeleton",),
 }
 
 

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-
-class Segment(Protocol):
-    """An object's own mask, decoded only when asked for. It must be picklable."""
-
-    def patch(self) -> tuple[NDArray[np.bool_], tuple[float, float, float, float]]:
-        """Return a bitmap of the object, and the ``xyxy`` rectangle of the picture that the bitmap spans."""
+from augscope.shapes import Outline, Ring, rings_of
+from augscope.shapes import Segment as Segment
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +39,11 @@ class Boxes:
         Where each box lay in the picture that its segment describes.
     piece : int64 (N,)
         Which of `Sample.pieces` each box belongs to; 0 is the sample's own picture.
+    keypoints : float64 (N, K, 3), or None where the picture has none
+        x, y and COCO's visibility: 0 is not labelled, 1 is hidden and 2 is visible. An object with fewer than K has
+        zeros for the rest. `Sample.skeletons` names them.
+    corners : float64 (N, 4, 2), or None where the picture has none
+        Rotated boxes, as x, y in order around each; NaN for an object that has only an upright box.
     """
 
     xyxy: NDArray[np.float64]
@@ -55,6 +56,8 @@ class Boxes:
     whole: NDArray[np.float64]
     origin: NDArray[np.float64]
     piece: NDArray[np.int64]
+    keypoints: NDArray[np.float64] | None = None
+    corners: NDArray[np.float64] | None = None
 
     @classmethod
     def of(
@@ -64,14 +67,30 @@ class Boxes:
         scores: ArrayLike | None = None,
         crowd: ArrayLike | None = None,
         segments: Sequence[Segment | None] | None = None,
+        *,
+        keypoints: ArrayLike | None = None,
+        corners: ArrayLike | None = None,
+        outlines: Sequence[Iterable[ArrayLike] | None] | None = None,
     ) -> Boxes:
-        """Make untouched boxes; with no argument, none."""
-        corners = np.asarray(xyxy, np.float64)
-        if corners.size == 0:
-            corners = corners.reshape(0, 4)
-        if corners.ndim != 2 or corners.shape[1] != 4:
-            raise ValueError(f"xyxy must have shape (N, 4), got {corners.shape}")
-        count = len(corners)
+        """Make untouched boxes; with no argument, none. `outlines` has a list of rings for each object."""
+        xyxy = np.asarray(xyxy, np.float64)
+        if xyxy.size == 0:
+            xyxy = xyxy.reshape(0, 4)
+        if xyxy.ndim != 2 or xyxy.shape[1] != 4:
+            raise ValueError(f"xyxy must have shape (N, 4), got {xyxy.shape}")
+        count = len(xyxy)
+        if outlines is not None:
+            if segments is not None:
+                raise ValueError("segments and outlines cannot both be given")
+            segments = [Outline(rings) if rings else None for rings in ([] if o is None else list(o) for o in outlines)]
+        if keypoints is not None:
+            keypoints = np.asarray(keypoints, np.float64)
+            if keypoints.ndim != 3 or keypoints.shape[::2] != (count, 3):
+                raise ValueError(f"keypoints must have shape ({count}, K, 3), got {keypoints.shape}")
+        if corners is not None:
+            corners = np.asarray(corners, np.float64)
+            if corners.shape != (count, 4, 2):
+                raise ValueError(f"corners must have shape ({count}, 4, 2), got {corners.shape}")
 
         def column(name: str, values: Any, dtype: type, default: object) -> NDArray[Any]:
             array: NDArray[Any] = np.full(count, default, dtype) if values is None else np.asarray(values, dtype)
@@ -80,16 +99,18 @@ class Boxes:
             return array
 
         return cls(
-            xyxy=corners,
+            xyxy=xyxy,
             labels=column("labels", labels, np.int64, 0),
             scores=column("scores", scores, np.float32, 1),
             crowd=column("crowd", crowd, np.bool_, False),
             segments=column("segments", None if segments is None else np.fromiter(segments, object), object, None),
             rows=np.arange(count, dtype=np.int64),
             visible=np.ones(count),
-            whole=corners,
-            origin=corners,
+            whole=xyxy,
+            origin=xyxy,
             piece=np.zeros(count, np.int64),
+            keypoints=keypoints,
+            corners=corners,
         )
 
     @classmethod
@@ -97,13 +118,21 @@ class Boxes:
         """Put the rows of several `Boxes` one after another."""
         if len(parts) == 1:
             return parts[0]
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
+        for name, absent in (("keypoints", 0.0), ("corners", np.nan)):
+            given = [getattr(part, name) for part in parts]
+            if shapes := [points.shape[1:] for points in given if points is not None]:
+                columns[name] = np.full((len(columns["xyxy"]), *max(shapes)), absent)
+                for points, end in zip(given, np.cumsum([len(part) for part in parts]), strict=True):
+                    if points is not None:
+                        columns[name][end - len(points) : end, : points.shape[1]] = points
+        return cls(**columns)
 
     def __len__(self) -> int:
         return len(self.xyxy)
 
     def __getitem__(self, which: slice | Sequence[int] | NDArray[Any]) -> Boxes:
-        return Boxes(*(getattr(self, field.name)[which] for field in fields(self)))
+        return Boxes(*(None if column is None else column[which] for column in vars(self).values()))
 
     def but(self, **columns: Any) -> Boxes:
         """Return a copy with some columns replaced."""
@@ -113,6 +142,14 @@ class Boxes:
     def is_object(self) -> NDArray[np.bool_]:
         """Which rows count as objects: those that are no crowd region and had an area to begin with."""
         return ~self.crowd & (area(self.whole) > 0)
+
+    @property
+    def outlines(self) -> list[list[Ring]]:
+        """Each object's polygons; none for one that has no segment, or whose segment is a bitmap."""
+        return [rings_of(segment) for segment in self.segments]
+
+
+_COLUMNS = [field.name for field in fields(Boxes) if field.default is not None]
 
 
 def area(xyxy: NDArray[Any]) -> NDArray[np.float64]:

@@ -12,8 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.boxes import Boxes, area
+from augscope.errors import DataError
+from augscope.shapes import Skeleton
 
 Kind = Literal["image", "clip", "volume"]
+Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +52,11 @@ class Sample:
         Where each source picture shows, the sample's own first. Empty until a recipe has run.
     blanked : bool (H, W), or None
         The pixels that a step has blanked.
+    split : "train", "val", "test" or None
+    skeletons : mapping
+        The layout of the keypoints of each box label, where known.
+    affine : float64 (4, 4), or None
+        Where a volume lies in the world, as NIfTI says it: from a voxel's (column, row, slice) to millimetres.
     """
 
     name: str
@@ -61,6 +70,9 @@ class Sample:
     ignore_label: int | None = None
     pieces: tuple[Piece, ...] = ()
     blanked: NDArray[np.bool_] | None = None
+    split: Split | None = None
+    skeletons: Mapping[int, Skeleton] = field(default_factory=dict)
+    affine: NDArray[np.float64] | None = None
 
     def __post_init__(self) -> None:
         axes = "(H, W, C)" if self.kind == "image" else "(F, H, W, C)"
@@ -82,6 +94,11 @@ class Sample:
     def bounds(self) -> NDArray[np.float64]:
         """The whole picture as an ``xyxy`` box."""
         return np.array([0, 0, self.size[1], self.size[0]], np.float64)
+
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        """The distance between slices, rows and columns; ones where the file gave none."""
+        return (1.0,) * 3 if self.affine is None else tuple(np.linalg.norm(self.affine[:3, 2::-1], axis=0).tolist())
 
     @property
     def weights(self) -> dict[str, float]:
@@ -124,6 +141,31 @@ class Dataset(Sequence[Sample]):
         """Each sample's index, by name."""
         return {name: index for index, name in enumerate(self.names)}
 
+    @property
+    def splits(self) -> Sequence[Split | None]:
+        """The samples' splits, in order."""
+        return [None] * len(self)
+
+    @cached_property
+    def members(self) -> Mapping[Split | None, Sequence[int]]:
+        """The indices of each split that has any sample, rising."""
+        found: dict[Split | None, list[int]] = {}
+        for index, split in enumerate(self.splits):
+            found.setdefault(split, []).append(index)
+        return found
+
+    def indices_of(self, split: str | None) -> Sequence[int]:
+        """Return the indices of one split, or of all samples for None. A split that the set lacks is a DataError."""
+        if split is None:
+            return range(len(self))
+        for name, indices in self.members.items():
+            if name == split:
+                return indices
+        known = ", ".join(name for name in SPLITS if name in self.members)
+        raise DataError(
+            f"The dataset has no split {split!r}: " + (f"it has {known}." if known else "it has no splits.")
+        )
+
     def __len__(self) -> int:
         return len(self.names)
 
@@ -151,6 +193,10 @@ class SampleList(Dataset):
     @cached_property
     def names(self) -> list[str]:
         return [sample.name for sample in self._samples]
+
+    @cached_property
+    def splits(self) -> list[Split | None]:
+        return [sample.split for sample in self._samples]
 
     def read(self, index: int, *, image: bool = True, mask: bool = True) -> Sample:
         sample = self._samples[index]
