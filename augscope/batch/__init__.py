@@ -1,4 +1,4 @@
-"""Writing an augmented set to a folder. See docs/recipes.md."""
+"""Writing an augmented set to a folder. See docs/apply.md."""
 
 from augscope.batch.running import Applied, apply_recipe
 
