@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from augscope.batch.folder import Journal, Record
 from augscope.batch.rendering import Job
-from augscope.formats.paths import SOURCES_FILE
+from augscope.formats.pairing.paths import SOURCES_FILE
 from augscope.formats.writing import coco, yolo
 
 

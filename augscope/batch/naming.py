@@ -6,8 +6,8 @@ import itertools
 import os
 from collections.abc import Sequence
 
-from augscope.formats.files import suffix_of
-from augscope.formats.paths import folded, plain_parts
+from augscope.formats.pairing.paths import folded, plain_parts
+from augscope.formats.storage.files import suffix_of
 
 
 def output_stems(names: Sequence[str]) -> list[str]:

@@ -13,7 +13,7 @@ from augscope.batch.folder import Folder, Record
 from augscope.device import Device
 from augscope.errors import AugscopeError, DataError, Failure
 from augscope.formats import FileDataset
-from augscope.formats.pictures import JPEG_SUFFIXES
+from augscope.formats.images import JPEG_SUFFIXES
 from augscope.formats.writing import coco, yolo
 from augscope.formats.writing.pictures import PictureFile
 from augscope.recipe import Recipe

@@ -19,7 +19,7 @@ from augscope.batch.rendering import Format, Job, render
 from augscope.device import Device
 from augscope.errors import AugscopeError, Failure
 from augscope.formats import FileDataset
-from augscope.formats.paths import RECIPE_FILE
+from augscope.formats.pairing.paths import RECIPE_FILE
 from augscope.recipe import Recipe
 from augscope.workers import run_chunks
 

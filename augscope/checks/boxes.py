@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from augscope.checks.headers import BEFORE_ROTATION
 from augscope.formats import BoxTable, FileDataset
-from augscope.formats.conventions import fits, to_xyxy
 from augscope.formats.findings import Finding, some
-from augscope.formats.paths import folder_of
+from augscope.formats.labels.conventions import fits, to_xyxy
+from augscope.formats.pairing.paths import folder_of
 
 # Pixels that a box may reach past the edge: tools round, and Pascal VOC counts from 1.
 _OVERSHOOT = 1.001

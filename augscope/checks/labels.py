@@ -12,7 +12,7 @@ from augscope.checks.boxes import check_boxes, check_detections
 from augscope.checks.headers import check_header
 from augscope.formats import FileDataset, Progress
 from augscope.formats.findings import Finding, counted, some
-from augscope.formats.paths import folded, folder_of
+from augscope.formats.pairing.paths import folded, folder_of
 
 _FEW = 20
 

@@ -14,9 +14,9 @@ from augscope.checks.headers import BEFORE_ROTATION, size_text
 from augscope.errors import DataError
 from augscope.formats import FileDataset, label_counts
 from augscope.formats.findings import Finding, counted
-from augscope.formats.masks import Mask
-from augscope.formats.pictures import read_header
-from augscope.formats.segments import Polygons, RunLengths
+from augscope.formats.images import read_header
+from augscope.formats.images.masks import Mask
+from augscope.formats.labels.segments import Polygons, RunLengths
 from augscope.sample import Sample
 
 # A box may miss its mask's edge by this many pixels, or by this share of its side if that is more.

@@ -13,8 +13,8 @@ from augscope.checks.headers import check_header
 from augscope.checks.masks import check_mask_file, check_segments
 from augscope.errors import DataError
 from augscope.formats import FileDataset, Progress, label_counts
-from augscope.formats.files import silent
 from augscope.formats.findings import Finding, unreadable
+from augscope.formats.storage.files import silent
 from augscope.sample import Sample
 
 # Decoders release the interpreter's lock. Few threads, since each may hold a very large picture.

@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.errors import DataError
-from augscope.formats.classes import ClassTable
-from augscope.formats.conventions import Reading, settle, to_xyxy
-from augscope.formats.files import File
 from augscope.formats.findings import Finding, counted, some
+from augscope.formats.images import read_header
 from augscope.formats.index import BoxTable, Index, Rows
+from augscope.formats.labels.classes import ClassTable
+from augscope.formats.labels.conventions import Reading, settle, to_xyxy
+from augscope.formats.labels.reader import ClassNames
 from augscope.formats.labels.sheet import BoxFormat
-from augscope.formats.layout import Layout
-from augscope.formats.matching import Match
-from augscope.formats.paths import folder_of
-from augscope.formats.pictures import read_header
-from augscope.formats.sheets import ClassNames
+from augscope.formats.pairing.layout import Layout
+from augscope.formats.pairing.matching import Match
+from augscope.formats.pairing.paths import folder_of
+from augscope.formats.storage.files import File
 
 # Where several files label one image, the richest format is taken.
 _PREFERRED = ("COCO", "CVAT", "LabelMe", "Label Studio", "Pascal VOC", "YOLO")

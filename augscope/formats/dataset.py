@@ -15,15 +15,14 @@ from numpy.typing import NDArray
 
 from augscope.boxes import Boxes
 from augscope.errors import DataError, Failure
-from augscope.formats import masks
-from augscope.formats.files import File, Progress, silent
 from augscope.formats.findings import Finding
+from augscope.formats.images import masks, read_header, read_pixels
+from augscope.formats.images.header import Header, check_size
+from augscope.formats.images.masks import IGNORE, Mask
 from augscope.formats.index import BoxTable, Index
 from augscope.formats.labels.names import Names
-from augscope.formats.masks import IGNORE, Mask
-from augscope.formats.paths import folder_of
-from augscope.formats.pictures import read_header, read_pixels
-from augscope.formats.pictures.header import Header, check_size
+from augscope.formats.pairing.paths import folder_of
+from augscope.formats.storage.files import File, Progress, silent
 from augscope.sample import Dataset, Sample
 
 IgnoreLabel = int | Literal["auto"] | None

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.boxes import Boxes
-from augscope.formats.files import File
 from augscope.formats.labels.names import Names
-from augscope.formats.segments import Polygons
+from augscope.formats.labels.segments import Polygons
+from augscope.formats.storage.files import File
 
 
 class BoxTable(NamedTuple):

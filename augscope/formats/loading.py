@@ -7,15 +7,15 @@ from pathlib import Path
 from augscope.errors import DataError
 from augscope.formats.assembly import Assembler
 from augscope.formats.dataset import FileDataset, IgnoreLabel
-from augscope.formats.files import Progress, silent
-from augscope.formats.finder import ImageFinder
 from augscope.formats.findings import Finding, some
-from augscope.formats.inputs import Listing, StrPath, list_named, list_set
+from augscope.formats.images import read_header
+from augscope.formats.labels.reader import ClassNames, SheetReader
 from augscope.formats.labels.sheet import BOX_FORMATS, BoxFormat
-from augscope.formats.layout import Layout, arrange
-from augscope.formats.matching import Match, Matcher
-from augscope.formats.pictures import read_header
-from augscope.formats.sheets import ClassNames, SheetReader
+from augscope.formats.pairing.finder import ImageFinder
+from augscope.formats.pairing.layout import Layout, arrange
+from augscope.formats.pairing.matching import Match, Matcher
+from augscope.formats.storage.files import Progress, silent
+from augscope.formats.storage.listing import Listing, StrPath, list_named, list_set
 from augscope.formats.summary import summarise
 
 

@@ -6,12 +6,12 @@ from collections import Counter
 
 import numpy as np
 
-from augscope.formats.conventions import Reading
-from augscope.formats.files import File
 from augscope.formats.findings import counted, some
 from augscope.formats.index import Index
-from augscope.formats.matching import Match
-from augscope.formats.paths import folder_of
+from augscope.formats.labels.conventions import Reading
+from augscope.formats.pairing.matching import Match
+from augscope.formats.pairing.paths import folder_of
+from augscope.formats.storage.files import File
 
 
 def summarise(

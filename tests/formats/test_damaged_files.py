@@ -174,7 +174,7 @@ BINARY |= {"a.npz": SOUND_LABELS["a.npz"], "set.zip": zipped({"a.txt": YOLO_ROW}
     st.lists(st.tuples(st.integers(-100, 200), st.integers(0, 255)), min_size=1, max_size=3),
 )
 def test_any_bytes_in_a_header(tmp_path, monkeypatch, name, changes):
-    monkeypatch.setattr("augscope.formats.pictures.header.MAX_PIXELS", 10**6)
+    monkeypatch.setattr("augscope.formats.images.header.MAX_PIXELS", 10**6)
     data = bytearray(BINARY[name])
     for at, value in changes:
         data[at % len(data)] = value

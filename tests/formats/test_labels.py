@@ -8,7 +8,7 @@ import pytest
 from pycocotools import mask as coco_mask
 
 from augscope.formats import AmbiguousTable, load_dataset
-from augscope.formats.segments import Polygons, RunLengths, pack_rings
+from augscope.formats.labels.segments import Polygons, RunLengths, pack_rings
 from tests.formats.making import BOX, JPEG, YOLO_ROW, coco, faults, folder, labelled, results, square, voc, written
 
 RING = [10, 20, 30, 20, 30, 60, 10, 60]

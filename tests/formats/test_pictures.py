@@ -129,7 +129,7 @@ def test_clips(tmp_path, monkeypatch):
     assert first.image[:, 0, 0].tolist() == [[255, 0, 0], [0, 0, 255], [255, 255, 255]]
     assert second.image.shape == (32, 270, 480, 3)
     np.testing.assert_array_equal(second.image[0], cv2.VideoCapture(str(video)).read()[1][..., ::-1])
-    monkeypatch.setattr("augscope.formats.pictures.common.MAX_CLIP_PIXELS", 5 * 270 * 480)
+    monkeypatch.setattr("augscope.formats.images.common.MAX_CLIP_PIXELS", 5 * 270 * 480)
     short = load_dataset(video)
     assert len(short[0].image) == 5
     assert [(each.kind, each.fault) for each in all_findings(short)] == [("partly_read", False)]

@@ -1,1 +1,1 @@
-"""Label files, one module a format. Each parses text or bytes into a `Sheet`, and none touches the disk."""
+"""Label files, one module a format. Each parses text or bytes into a `Sheet`; `reader` hands them the files."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from array import array
 from typing import Any
 
+from augscope.formats.labels.segments import RunLengths, bounds_of, pack_rings
 from augscope.formats.labels.sheet import ROW_ERRORS, NotLabels, Picture, Sheet, identifier, number, size_of
-from augscope.formats.segments import RunLengths, bounds_of, pack_rings
 
 TAKEN = object()
 """Stands in the parsed document for each annotation that the reader has taken."""

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from augscope.formats.files import suffix_of
+from augscope.formats.images import SUFFIXES
 from augscope.formats.labels.sheet import BOX_FORMATS, BoxFormat
-from augscope.formats.pictures import SUFFIXES
+from augscope.formats.storage.files import suffix_of
 
 # Each role's names, the most telling first, in lower case and without spaces or punctuation.
 _NAMES = {

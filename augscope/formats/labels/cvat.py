@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from xml.etree.ElementTree import Element
 
+from augscope.formats.labels.segments import bounds_of, pack_rings
 from augscope.formats.labels.sheet import ROW_ERRORS, NotLabels, Picture, Sheet, number, size_of, turned
-from augscope.formats.segments import bounds_of, pack_rings
 
 
 def parse(root: Element, name: str) -> Sheet:

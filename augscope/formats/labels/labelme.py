@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from augscope.formats.labels.segments import bounds_of, pack_rings
 from augscope.formats.labels.sheet import ROW_ERRORS, Picture, Sheet, number, size_of
-from augscope.formats.segments import bounds_of, pack_rings
 
 
 def new_sheet(folder: str) -> Sheet:

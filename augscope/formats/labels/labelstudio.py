@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from augscope.formats.labels.segments import bounds_of, pack_rings
 from augscope.formats.labels.sheet import ROW_ERRORS, Picture, Sheet, number, size_of, turned
-from augscope.formats.segments import bounds_of, pack_rings
 
 
 def recognises(document: Any) -> bool:

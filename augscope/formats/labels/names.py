@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from augscope.errors import DataError
-from augscope.formats.files import suffix_of
+from augscope.formats.storage.files import suffix_of
 
 _LISTS = {
     "classes.txt",

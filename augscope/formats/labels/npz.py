@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.errors import DataError
-from augscope.formats.files import blaming, open_member
 from augscope.formats.findings import some
+from augscope.formats.images import npy
 from augscope.formats.labels.sheet import BOX_FORMATS, NotLabels, Picture, Sheet, identifier
-from augscope.formats.pictures import npy
+from augscope.formats.storage.files import blaming, open_member
 from augscope.limits import MAX_BOXES, MAX_ZIP_RATIO
 
 _SMALL = 2**25

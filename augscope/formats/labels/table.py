@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from augscope.errors import DataError
-from augscope.formats.files import suffix_of
+from augscope.formats.images import SUFFIXES
 from augscope.formats.labels.columns import Columns, from_header, from_values, image_column
+from augscope.formats.labels.segments import bounds_of
 from augscope.formats.labels.sheet import ROW_ERRORS, NotLabels, Picture, Sheet, identifier, number, size_of
-from augscope.formats.pictures import SUFFIXES
-from augscope.formats.segments import bounds_of
+from augscope.formats.storage.files import suffix_of
 
 _DELIMITERS = ",;\t|"
 _ROWS_SEARCHED = 50

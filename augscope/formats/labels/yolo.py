@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from augscope.errors import DataError
+from augscope.formats.labels.segments import bounds_of, pack_rings
 from augscope.formats.labels.sheet import ROW_ERRORS, NotLabels, Picture, Sheet, identifier, number
-from augscope.formats.segments import bounds_of, pack_rings
 
 
 def new_sheet(folder: str) -> Sheet:

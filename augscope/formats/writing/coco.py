@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.boxes import Boxes, Segment, ordered
-from augscope.formats.segments import Polygons
+from augscope.formats.labels.segments import Polygons
 from augscope.sample import Sample
 
 Entry = dict[str, Any]

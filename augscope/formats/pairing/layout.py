@@ -8,10 +8,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from augscope.errors import DataError
-from augscope.formats.files import File
-from augscope.formats.finder import Lookup, best
 from augscope.formats.findings import Finding, counted, some
-from augscope.formats.paths import (
+from augscope.formats.images import JPEG_SUFFIXES, VIDEO_SUFFIXES, read_header
+from augscope.formats.pairing.finder import Lookup, best
+from augscope.formats.pairing.paths import (
     closeness,
     folder_of,
     in_other_splits,
@@ -21,7 +21,7 @@ from augscope.formats.paths import (
     without_image_words,
     without_mask_words,
 )
-from augscope.formats.pictures import JPEG_SUFFIXES, VIDEO_SUFFIXES, read_header
+from augscope.formats.storage.files import File
 
 _LAST_WORD = re.compile(r"[-_][^-_]+$")
 # Of several masks of one image, the one with class numbers is taken.

@@ -7,14 +7,14 @@ import re
 from collections.abc import Callable
 
 from augscope.errors import DataError
-from augscope.formats.files import TEXT_SUFFIXES, File, Progress
-from augscope.formats.finder import ImageFinder
 from augscope.formats.findings import Finding, unreadable
 from augscope.formats.labels import coco, createml, cvat, labelme, labelstudio, names, npz, table, voc, yolo
 from augscope.formats.labels.markup import parse_xml
 from augscope.formats.labels.names import Names
 from augscope.formats.labels.sheet import NotLabels, Sheet
-from augscope.formats.paths import folder_of, place_of, role_of, shared_start
+from augscope.formats.pairing.finder import ImageFinder
+from augscope.formats.pairing.paths import folder_of, place_of, role_of, shared_start
+from augscope.formats.storage.files import TEXT_SUFFIXES, File, Progress
 from augscope.limits import MAX_BOXES, MAX_NAMES_BYTES
 
 SUFFIXES = TEXT_SUFFIXES | {".npz", ".xlsx", ".xls"}

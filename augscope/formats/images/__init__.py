@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.errors import DataError
-from augscope.formats.files import File, blaming
-from augscope.formats.pictures.header import Header
+from augscope.formats.images.header import Header
+from augscope.formats.storage.files import File, blaming
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm"})
 JPEG_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif"})

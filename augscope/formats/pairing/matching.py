@@ -7,10 +7,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from augscope.formats.finder import ImageFinder, best
 from augscope.formats.findings import Finding, counted, some
 from augscope.formats.labels.sheet import Picture, Sheet
-from augscope.formats.paths import closeness, folder_of, plain_parts, stem_of
+from augscope.formats.pairing.finder import ImageFinder, best
+from augscope.formats.pairing.paths import closeness, folder_of, plain_parts, stem_of
 
 
 @dataclass(eq=False)

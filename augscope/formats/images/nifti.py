@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.errors import DataError
-from augscope.formats.pictures.header import Header, check_numeric, check_size
+from augscope.formats.images.header import Header, check_numeric, check_size
 
 _VERSIONS = {348: nibabel.Nifti1Header, 540: nibabel.Nifti2Header}
 # Extensions lie between header and voxels; ordinary ones have a few kilobytes.

@@ -7,7 +7,7 @@ import unicodedata
 from functools import lru_cache
 from typing import Literal
 
-from augscope.formats.files import suffix_of
+from augscope.formats.storage.files import suffix_of
 
 RECIPE_FILE, SOURCES_FILE = "recipe.json", "sources.jsonl"
 """Saved beside an augmented set. Together they tell that a set is one."""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.errors import DataError
-from augscope.formats.pictures.header import check_size
+from augscope.formats.images.header import check_size
 
 Patch = tuple[NDArray[np.bool_], tuple[float, float, float, float]]
 

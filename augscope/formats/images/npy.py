@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.errors import DataError
-from augscope.formats.files import blaming
-from augscope.formats.pictures.header import Header, channel_note, check_numeric, check_size, usual_channels
+from augscope.formats.images.header import Header, channel_note, check_numeric, check_size, usual_channels
+from augscope.formats.storage.files import blaming
 from augscope.limits import MAX_ARRAY_BYTES
 from augscope.sample import Kind
 

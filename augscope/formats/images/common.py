@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageSequence, UnidentifiedImageError
 
 from augscope.errors import DataError
-from augscope.formats.pictures.header import Header, check_size, upright, upright_size
+from augscope.formats.images.header import Header, check_size, upright, upright_size
 from augscope.limits import MAX_CLIP_PIXELS, MAX_PIXELS
 
 # Pillow's own guard would refuse pictures that are within our limit.

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.errors import DataError
-from augscope.formats.pictures.common import frames_kept
-from augscope.formats.pictures.header import Header, check_size
+from augscope.formats.images.common import frames_kept
+from augscope.formats.images.header import Header, check_size
 from augscope.limits import MAX_CLIP_PIXELS
 
 # Our own error says what is wrong with a file; FFmpeg would print its view of it too.

@@ -10,7 +10,7 @@ import tifffile
 from numpy.typing import NDArray
 
 from augscope.errors import DataError
-from augscope.formats.pictures.header import (
+from augscope.formats.images.header import (
     Header,
     channel_note,
     check_numeric,

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from augscope.boxes import Boxes, area
 from augscope.errors import DataError
-from augscope.formats.files import File
-from augscope.formats.pictures import read_pixels
+from augscope.formats.images import read_pixels
+from augscope.formats.storage.files import File
 
 IGNORE = 255
 

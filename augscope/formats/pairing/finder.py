@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
-from augscope.formats.files import suffix_of
+from augscope.formats.images import SUFFIXES
 from augscope.formats.labels.sheet import Picture
-from augscope.formats.paths import closeness, folded, folder_of, in_other_splits, place_of, plain_parts, stem_of
-from augscope.formats.pictures import SUFFIXES
+from augscope.formats.pairing.paths import closeness, folded, folder_of, in_other_splits, place_of, plain_parts, stem_of
+from augscope.formats.storage.files import suffix_of
 
 # Label Studio puts eight hexadecimal digits before an uploaded file's name.
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(?:-|__)")

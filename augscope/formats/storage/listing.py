@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from augscope.errors import DataError
-from augscope.formats import pictures, sheets
-from augscope.formats.files import Archive, File, Folder, Progress, Source, suffix_of
+from augscope.formats import images
 from augscope.formats.findings import Finding
-from augscope.formats.labels import names
-from augscope.formats.paths import RECIPE_FILE, SOURCES_FILE, stem_of
+from augscope.formats.labels import names, reader
+from augscope.formats.pairing.paths import RECIPE_FILE, SOURCES_FILE, stem_of
+from augscope.formats.storage.files import Archive, File, Folder, Progress, Source, suffix_of
 
 StrPath = str | os.PathLike[str]
 
@@ -38,7 +38,7 @@ class Listing:
         listing = cls(source, [], [], [])
         for file in files:
             suffix = file.suffix
-            if suffix in pictures.SUFFIXES:
+            if suffix in images.SUFFIXES:
                 listing.pictures.append(file)
                 continue
             if file.name.rpartition("/")[2] == RECIPE_FILE:
@@ -46,7 +46,7 @@ class Listing:
                 continue
             if naming := names.recognises(file.name):
                 listing.class_names.append(file)
-            if suffix in sheets.SUFFIXES and (not naming or stem_of(file.name) == "labels"):
+            if suffix in reader.SUFFIXES and (not naming or stem_of(file.name) == "labels"):
                 listing.labels.append(file)
         return listing
 
@@ -57,7 +57,7 @@ def list_set(path: StrPath, findings: list[Finding], progress: Progress) -> List
     suffix = suffix_of(given.name)
     if given.is_dir() or suffix in (".zip", ".yaml", ".yml"):
         return _list_whole(given if given.is_dir() or suffix == ".zip" else given.parent, findings, progress)
-    is_picture = suffix in pictures.SUFFIXES
+    is_picture = suffix in images.SUFFIXES
     listing = _list_beside(given, 0 if is_picture else _IMAGE_DEPTH)
     assert listing.alone is not None
     if is_picture:

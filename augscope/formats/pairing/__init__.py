@@ -1,0 +1,1 @@
+"""What belongs together: images with their masks, their labels and their splits."""
