@@ -4,8 +4,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from augscope.ui.channel import ROUTES
-from augscope.ui.visit import lifespan
+from augscope.ui.runtime.channel import ROUTES
+from augscope.ui.session.visit import lifespan
 
 PAGES = {
     "home": "Home",

@@ -1,4 +1,4 @@
-from augscope.ui.lessons.crop import CropLesson
-from augscope.ui.operators.crop import CropPage
+from augscope.ui.pages.crop.lesson import CropLesson
+from augscope.ui.pages.crop.page import CropPage
 
 CropPage(CropLesson()).show()

@@ -1,3 +1,3 @@
-from augscope.ui.data.page import DataPage
+from augscope.ui.pages.data.page import DataPage
 
 DataPage().show()

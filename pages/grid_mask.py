@@ -1,4 +1,4 @@
-from augscope.ui.lessons.grid_mask import GridMaskLesson
-from augscope.ui.operators.grid_mask import GridMaskPage
+from augscope.ui.pages.grid_mask.lesson import GridMaskLesson
+from augscope.ui.pages.grid_mask.page import GridMaskPage
 
 GridMaskPage(GridMaskLesson()).show()

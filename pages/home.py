@@ -1,13 +1,13 @@
 from pathlib import Path
 
-from augscope.ui import home
-from augscope.ui.operators.crop import CropPage
-from augscope.ui.operators.grid_mask import GridMaskPage
-from augscope.ui.operators.mask_pixel import MaskPixelPage
-from augscope.ui.operators.nms import NmsPage
-from augscope.ui.operators.paste import PastePage
+from augscope.ui.pages.crop.page import CropPage
+from augscope.ui.pages.grid_mask.page import GridMaskPage
+from augscope.ui.pages.home.page import show
+from augscope.ui.pages.mask_pixel.page import MaskPixelPage
+from augscope.ui.pages.nms.page import NmsPage
+from augscope.ui.pages.paste.page import PastePage
 
-home.show(
+show(
     Path(__file__).parent,
     {
         "mask_pixel.py": MaskPixelPage(),

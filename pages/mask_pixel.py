@@ -1,4 +1,4 @@
-from augscope.ui.lessons.mask_pixel import MaskPixelLesson
-from augscope.ui.operators.mask_pixel import MaskPixelPage
+from augscope.ui.pages.mask_pixel.lesson import MaskPixelLesson
+from augscope.ui.pages.mask_pixel.page import MaskPixelPage
 
 MaskPixelPage(MaskPixelLesson()).show()

@@ -1,4 +1,4 @@
-from augscope.ui.lessons.nms import NmsLesson
-from augscope.ui.operators.nms import NmsPage
+from augscope.ui.pages.nms.lesson import NmsLesson
+from augscope.ui.pages.nms.page import NmsPage
 
 NmsPage(NmsLesson()).show()

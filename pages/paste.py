@@ -1,4 +1,4 @@
-from augscope.ui.lessons.paste import PasteLesson
-from augscope.ui.operators.paste import PastePage
+from augscope.ui.pages.paste.lesson import PasteLesson
+from augscope.ui.pages.paste.page import PastePage
 
 PastePage(PasteLesson()).show()

@@ -1,3 +1,3 @@
-from augscope.ui.recipe.page import RecipePage
+from augscope.ui.pages.recipe.page import RecipePage
 
 RecipePage().show()

@@ -9,9 +9,13 @@ import augscope_ops
 from augscope import Recipe
 from augscope.device import Device
 from augscope.sample import SampleList
-from augscope.ui.compute import Work
-from augscope.ui.lessons import crop, grid_mask, mask_pixel, nms, paste
-from augscope.ui.operators.nms import reasons_of
+from augscope.ui.pages.crop import lesson as crop
+from augscope.ui.pages.grid_mask import lesson as grid_mask
+from augscope.ui.pages.mask_pixel import lesson as mask_pixel
+from augscope.ui.pages.nms import lesson as nms
+from augscope.ui.pages.nms.page import reasons_of
+from augscope.ui.pages.paste import lesson as paste
+from augscope.ui.session.compute import Work
 from augscope_ops.explain import box_overlaps
 from tests.export.recipes import REGIONS, made_up_sample
 from tests.ui import driving as ui
@@ -88,7 +92,7 @@ def test_mask_pixel(seed):
 
 @SEEDS
 def test_nms(seed, monkeypatch):
-    monkeypatch.setattr("augscope.ui.operators.nms.matrix_for", lambda _: None)
+    monkeypatch.setattr("augscope.ui.pages.nms.page.matrix_for", lambda _: None)
     rule = [{}, {"metric": "ios", "max_output_size": 5}, {"method": "gaussian"}, {"method": "linear"}][seed % 4]
     work = drawn({"op": "nms", "iou_threshold": 0.2, "score_threshold": 0.1, "per_class": seed < 6, **rule}, seed)
     reasons, result = reasons_of(work), work.trace.result.detections

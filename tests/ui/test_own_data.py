@@ -10,10 +10,10 @@ import pytest
 import streamlit as st
 
 from augscope import load_dataset
-from augscope.ui import uploader
-from augscope.ui.data.browser import filtered
-from augscope.ui.downloads import offered
-from augscope.ui.text import plain
+from augscope.ui.pages.data.browser import filtered
+from augscope.ui.widgets import uploader
+from augscope.ui.widgets.downloads import offered
+from augscope.ui.widgets.text import plain
 from tests.formats.making import BOX, JPEG, MASK, PIXELS, PNG, as_bytes, coco, faults, folder, square, written, zipped
 from tests.ui import driving as ui
 

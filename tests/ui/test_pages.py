@@ -8,7 +8,7 @@ import pytest
 import augscope_ops
 from augscope.parameters import parameters
 from augscope.steps import STEPS
-from augscope.ui.channel import call
+from augscope.ui.runtime.channel import call
 from tests.ui import driving as ui
 
 TITLES = {"mask-pixel": "Mask pixel", "grid-mask": "GridMask", "paste": "Paste", "crop": "Crop", "nms": "NMS"}
@@ -148,7 +148,7 @@ def test_the_recipe_page_edits_loads_and_links():
 
 
 def test_the_gpu_is_the_default_where_it_works_and_the_cpu_takes_over_when_it_is_full(emulator, monkeypatch):
-    from augscope.ui import compute
+    from augscope.ui.session import compute
     from tests.emulator.gpu import exhaust_memory
 
     monkeypatch.setattr(compute, "gpu_status", augscope_ops.devices.gpu_status)

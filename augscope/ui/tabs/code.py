@@ -5,9 +5,9 @@ from __future__ import annotations
 import streamlit as st
 
 from augscope.export import TARGETS, Code, export_code, targets_for
-from augscope.ui.components import columns
-from augscope.ui.compute import Work
-from augscope.ui.text import plain
+from augscope.ui.session.compute import Work
+from augscope.ui.widgets.layout import columns
+from augscope.ui.widgets.text import plain
 
 
 def code_tab(work: Work) -> None:

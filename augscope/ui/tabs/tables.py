@@ -12,10 +12,10 @@ import streamlit as st
 from augscope.boxes import Boxes
 from augscope.errors import RecipeError
 from augscope.steps import Region
-from augscope.ui import edits
-from augscope.ui.compute import Work
-from augscope.ui.edits import Change, Which
-from augscope.ui.visit import visit
+from augscope.ui.session import edits
+from augscope.ui.session.compute import Work
+from augscope.ui.session.edits import Change, Which
+from augscope.ui.session.visit import visit
 
 _CORNERS = ["x1", "y1", "x2", "y2"]
 _MOST_ROWS = 2000

@@ -12,9 +12,9 @@ from augscope.parameters import parameters
 from augscope.recipe import Recipe
 from augscope.settings import Settings
 from augscope.statistics import Difference, compare
+from augscope.ui.session.visit import lift, visit
 from augscope.ui.tabs.many_draws.study import Study, show_failures
-from augscope.ui.text import plain
-from augscope.ui.visit import lift, visit
+from augscope.ui.widgets.text import plain
 
 
 def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Recipe], None]) -> None:

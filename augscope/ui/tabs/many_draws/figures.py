@@ -13,16 +13,17 @@ from augscope.sample import Dataset
 from augscope.statistics import FIGURES, Statistics, measure
 from augscope.statistics.results import Part
 from augscope.statistics.tally import Worst
-from augscope.ui import charts, library
-from augscope.ui.gallery import gallery
-from augscope.ui.library import PLACE
-from augscope.ui.picture import palette
-from augscope.ui.picture.draws import draw_thumbnail
-from augscope.ui.picture.raster import encoded
-from augscope.ui.picture.scene import Pane
+from augscope.ui.session import library
+from augscope.ui.session.library import PLACE
+from augscope.ui.session.visit import lift
 from augscope.ui.tabs.many_draws.study import Study, describe_scope
-from augscope.ui.text import base_name
-from augscope.ui.visit import lift
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.draws import draw_thumbnail
+from augscope.ui.viewer.raster import encoded
+from augscope.ui.viewer.scene import Pane
+from augscope.ui.widgets import charts
+from augscope.ui.widgets.gallery import gallery
+from augscope.ui.widgets.text import base_name
 
 _HEADLINES = ("ap", "ap50", "precision", "recall", "removed", "hit", "foreground", "lost", "cut", "lost_small")
 _HEADLINES_IF_ROOM = ("blanked", "weight", "fallback", "empty", "area", "kept")

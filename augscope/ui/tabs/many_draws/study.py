@@ -17,11 +17,11 @@ from augscope.formats.findings import counted
 from augscope.parameters import Choice, Number
 from augscope.settings import Settings
 from augscope.statistics import Statistics
-from augscope.ui import compute, jobs
-from augscope.ui.compute import Work
-from augscope.ui.library import SAMPLES
-from augscope.ui.text import plain
-from augscope.ui.visit import Stored
+from augscope.ui.session import compute, jobs
+from augscope.ui.session.compute import Work
+from augscope.ui.session.library import SAMPLES
+from augscope.ui.session.visit import Stored
+from augscope.ui.widgets.text import plain
 
 T = TypeVar("T")
 

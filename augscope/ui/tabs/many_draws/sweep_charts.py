@@ -9,9 +9,9 @@ import numpy as np
 
 from augscope.statistics import FIGURES, Best, Sweep
 from augscope.statistics.sweeps import Point
-from augscope.ui import charts
-from augscope.ui.charts import Spec
-from augscope.ui.picture import palette
+from augscope.ui.viewer import palette
+from augscope.ui.widgets import charts
+from augscope.ui.widgets.charts import Spec
 
 
 def plot(found: Sweep, key: str, best: Best, now: Sequence[Any]) -> Point | None:

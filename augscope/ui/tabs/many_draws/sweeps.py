@@ -13,7 +13,7 @@ from augscope.statistics import FIGURES, Axis, Best, Limit, Sweep, axes_of, figu
 from augscope.statistics.axes import round_values
 from augscope.ui.tabs.many_draws.study import Study, show_failures
 from augscope.ui.tabs.many_draws.sweep_charts import plot
-from augscope.ui.text import guarded, plain
+from augscope.ui.widgets.text import guarded, plain
 
 _KEPT: dict[str, Any] = {"persist_state": "session"}
 _GOALS = {"best": "The best value of this figure", "limit": "Keep this figure within a limit"}

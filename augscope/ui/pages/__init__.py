@@ -1,0 +1,1 @@
+"""A folder for each page, and the shapes that pages share."""

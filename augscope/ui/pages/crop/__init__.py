@@ -1,0 +1,1 @@
+"""The Crop page and its lesson."""

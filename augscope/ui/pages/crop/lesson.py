@@ -1,0 +1,108 @@
+"""The crop: each attempt, and why it was rejected."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from augscope.steps import DistortedCrop
+from augscope.ui.pages.crop.page import CROP
+from augscope.ui.session.compute import Work
+from augscope.ui.tabs.lesson import Lesson, Preset, Walk
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.layers import object_outlines, pane_of, percent
+from augscope.ui.viewer.raster import levels_of
+from augscope.ui.viewer.scene import Layer, Outlines, Scene
+from augscope_ops.explain import CropAttempt, crop_attempts
+
+_ARGUMENTS = (
+    "min_object_covered",
+    "aspect_ratio_range",
+    "area_range",
+    "max_attempts",
+    "use_image_if_no_bounding_boxes",
+)
+
+
+def attempts_of(work: Work) -> list[CropAttempt]:
+    """Return every window that the draw in view has tried."""
+    sample = work.outcome.sources[0]
+    options = {name: work.choice[name] for name in _ARGUMENTS}
+    return crop_attempts((*sample.size, 3), DistortedCrop.operator_boxes(sample), seed=work.choice["seed"], **options)
+
+
+def _corners(attempts: Sequence[CropAttempt]) -> np.ndarray:
+    y, x, height, width = np.array([each.window for each in attempts if each.window]).reshape(-1, 4).T
+    return np.column_stack([x, y, x + width, y + height])
+
+
+class CropLesson(Lesson):
+    name = "distorted_crop"
+
+    def walk(self, work: Work) -> Walk:
+        sample, attempts = work.outcome.sources[0], attempts_of(work)
+        objects = sample.but(boxes=sample.boxes[DistortedCrop.steering_rows(sample)])
+        least = work.choice["min_object_covered"]
+
+        def frame(number: int) -> Scene:
+            if number == len(attempts):
+                result = work.trace.result
+                gave_up = f"All {len(attempts):,} attempts were rejected, so the result is the whole picture."
+                pane = pane_of("", result, object_outlines(result), levels=levels_of(sample.image), link="result")
+                return Scene([pane], remark=gave_up if work.trace.fell_back else "The accepted window is the result.")
+            attempt, words = attempts[number], f"Attempt {number + 1}, aspect {attempts[number].aspect:.2f}"
+            layers: list[Layer] = [Outlines(_corners(attempts[:number]), palette.WHITE, "faint")]
+            if attempt.covered is None:
+                words += ": rejected, since no window of that shape and of an allowed area fits the picture."
+                return Scene([pane_of("", sample, [*layers, *object_outlines(objects, tagged=False)])], remark=words)
+            accepted, best = attempt.verdict == "accepted", float(attempt.covered.max())
+            what = (
+                f"the best-covered object ({percent(best)})" if len(objects.boxes) else f"the picture ({percent(best)})"
+            )
+            words += (
+                f": {'accepted' if accepted else 'rejected'}, since it holds {'enough' if accepted else 'too little'}"
+            )
+            words += f" of {what}. It needs {percent(least)}."
+            layers += object_outlines(objects, attempt.covered[: len(objects.boxes)], named=False)
+            layers.append(Outlines(_corners([attempt]), palette.GREEN if accepted else palette.YELLOW, "window"))
+            return Scene([pane_of("", sample, layers)], legend=[(palette.WHITE, "earlier attempts")], remark=words)
+
+        return Walk(len(attempts) + 1, frame)
+
+    def explanation(self, work: Work) -> Sequence[str]:
+        choice = work.choice
+        return [
+            "Each attempt draws an aspect ratio from {:g} to {:g}, ".format(*choice["aspect_ratio_range"])
+            + "a height that gives {:.0%} to {:.0%} of the area, and a place. It is accepted if".format(
+                *choice["area_range"]
+            ),
+            rf"$\displaystyle \max_i \frac{{|\text{{box}}_i \cap \text{{window}}|}}{{|\text{{box}}_i|}} "
+            rf"\ge {choice['min_object_covered']:.2f}$",
+            "That asks for **one** object, and lets all the others go. After "
+            f"{choice['max_attempts']:,} rejections the whole picture is returned. "
+            f"This draw took {choice['attempts']:,}.",
+        ]
+
+    def presets(self, work: Work) -> Sequence[Preset]:
+        return [
+            Preset("TensorFlow's defaults", "A tenth of one object is enough, so crops often lose the rest.", {}),
+            Preset(
+                "One whole object",
+                "A cover of 1 protects one object. The others are still cut or lost.",
+                {"min_object_covered": 1, "area_range": (0.05, 0.4)},
+            ),
+            Preset(
+                "Silent fallback",
+                "When no window is accepted, the picture is not cropped at all, and TensorFlow does not say so.",
+                {"min_object_covered": 1, "area_range": (0.0001, 0.0005), "max_attempts": 10},
+            ),
+            Preset(
+                "Shapes that cannot fit",
+                "A large area and a narrow shape rule each other out, whatever the objects.",
+                {"area_range": (0.7, 1), "aspect_ratio_range": (0.2, 1.4)},
+            ),
+        ]
+
+    def adopt(self, preset: Preset) -> None:
+        CROP.set(DistortedCrop(**preset.fields))

@@ -1,0 +1,41 @@
+"""The page of the box-aware random crop."""
+
+from __future__ import annotations
+
+from augscope.steps import DistortedCrop
+from augscope.ui.pages.operator import OperatorPage
+from augscope.ui.session.compute import Work
+from augscope.ui.session.visit import Stored
+from augscope.ui.viewer.draws import object_headlines
+from augscope.ui.viewer.layers import mark_layers, mask_tints, object_outlines, pane_of, percent
+from augscope.ui.viewer.scene import Headline, Scene
+
+CROP = Stored("distorted_crop", DistortedCrop())
+
+
+class CropPage(OperatorPage):
+    title = "Crop"
+    summary = "Draw TensorFlow's box-aware crop, and see which objects it cuts or loses."
+    stored = CROP
+
+    def scene(self, work: Work) -> Scene:
+        sample, result, facts, marks = work.sample, work.trace.result, work.outcome.facts, work.outcome.marks
+        outlines = object_outlines(sample, work.trace.shares, named=False)
+        before = pane_of(
+            "The crop, and how much of each box it covers", sample, [*outlines, *mark_layers(marks, 0, dim=True)]
+        )
+        after = pane_of(
+            "Result, {1} × {0}".format(*result.size),
+            result,
+            object_outlines(result),
+            mask_tints(result, 0.25),
+            levels=before.levels,
+            frame=marks[0].coordinates[0].tolist(),
+        )
+        attempts = f"{facts['attempts']}, gave up" if facts["fell_back"] else str(facts["attempts"])
+        headlines = [
+            Headline("Area", percent(facts["area"]), "The crop's share of the picture."),
+            Headline("Aspect", f"{facts['aspect']:.2f}", "Its width over its height."),
+            Headline("Attempts", attempts, "How many crops were tried."),
+        ]
+        return Scene([before, after], [*headlines, *object_headlines(work.trace)])

@@ -1,0 +1,91 @@
+"""How a set was read, and the list of what is wrong with it."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import streamlit as st
+
+from augscope.checks import Finding
+from augscope.formats import FileDataset, Reading
+from augscope.formats.findings import counted
+from augscope.formats.labels.sheet import BOX_FORMATS
+from augscope.ui.pages.data.survey import Survey
+from augscope.ui.session import jobs, library
+from augscope.ui.session.uploads import Question
+from augscope.ui.session.visit import lift, visit
+from augscope.ui.widgets.text import base_name, guarded, plain
+
+_CHECKED_UNASKED = 1000
+"""Up to this many samples, all pixels are checked without being asked."""
+
+_SHOWN_OF_A_KIND = 6
+
+
+def title_of(kind: str) -> str:
+    """Return a kind of finding in words."""
+    return kind.replace("_", " ").capitalize().replace("Exif", "EXIF")
+
+
+def verdict(files: FileDataset) -> None:
+    """Run the checks, in the background if they take long, and sum up what they have found."""
+    survey, kept = Survey.of(files), visit().kept
+    summary = st.container()
+    with guarded():
+        if not survey.has_labels:
+            jobs.background("labels", files, partial(survey.read_labels, files), what="Checking labels", patience=1)
+        if survey.has_labels and survey.inspected < len(files):
+            if len(files) <= _CHECKED_UNASKED or kept.get("inspect") is files:
+                jobs.background(
+                    "pixels", files, partial(survey.read_pixels, files), what="Checking pixels", patience=0.5
+                )
+            else:
+                label = f"Check the pixels of all {len(files):,} too"
+                st.button(
+                    label, on_click=lambda: kept.update(inspect=files), icon=":material/fact_check:", width="stretch"
+                )
+    if survey.has_labels:
+        faults = sum(finding.fault for group in survey.groups() for finding in group)
+        so_far = "" if survey.inspected == len(files) else " so far"
+        words = f"{counted(faults, 'fault') if faults else 'No fault'} in {counted(len(files), 'sample')}{so_far}"
+        if faults:
+            summary.warning(f"{words}, listed below.", icon=":material/warning:")
+        else:
+            summary.success(f"{words}.", icon=":material/check_circle:")
+
+
+def show(files: FileDataset) -> None:
+    """List the findings, each with a click through to its picture, and say how the set was read."""
+    groups = Survey.of(files).groups()
+    if groups:
+        st.subheader("Findings", anchor=False)
+    for number, group in enumerate(groups):
+        icon = ":material/warning:" if group[0].fault else ":material/info:"
+        with st.expander(
+            f"{title_of(group[0].kind)} ({len(group):,})", expanded=group[0].fault and number < 4, icon=icon
+        ):
+            _group(files, group)
+    st.subheader("How it was read", anchor=False)
+    st.markdown("\n\n".join(f"**{heading}:** {plain(text)}" for heading, text in files.summary.items()))
+    uploads = getattr(files, "owner", None)
+    tables = uploads.tables() if uploads else []
+    if uploads and tables and st.button("Read the table another way", icon=":material/table_edit:"):
+        readings = [Reading(each, normalized) for normalized in (False, True) for each in BOX_FORMATS]
+        visit().kept["question"] = Question(uploads, tables[0].name, readings)
+        lift()
+
+
+def _group(files: FileDataset, group: list[Finding]) -> None:
+    shown = group[:_SHOWN_OF_A_KIND]
+    for number, finding in enumerate(shown):
+        if finding.sample not in files.positions:
+            st.markdown(plain(finding.message))
+            continue
+        label = f":primary[**{plain(base_name(finding.sample or ''))}**] {plain(finding.message)}"
+        if st.button(label, key=f"finding {finding.kind} {number}", type="tertiary", width="stretch", wrap=True):
+            library.choose(library.chosen().shelf.name, finding.sample)
+            lift()
+    if len(group) > len(shown):
+        st.caption(f"And {len(group) - len(shown):,} more. Filter the gallery by this finding to see them.")
+    for cause in dict.fromkeys(finding.cause for finding in shown if finding.cause):
+        st.caption(f"Likely cause: {plain(cause)}")

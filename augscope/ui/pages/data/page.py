@@ -1,0 +1,192 @@
+"""The page's layout, and its large view."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+import streamlit as st
+
+from augscope.checks import Finding, check_pixels
+from augscope.formats import label_counts
+from augscope.parameters import Flag, Number
+from augscope.recipe import Recipe
+from augscope.sample import Sample
+from augscope.settings import Settings
+from augscope.ui.pages import live
+from augscope.ui.pages.data import browser, findings, histograms
+from augscope.ui.pages.data.survey import Survey
+from augscope.ui.session import library
+from augscope.ui.session.compute import Work, traced
+from augscope.ui.session.edits import EDITS
+from augscope.ui.session.library import SAMPLES, Chosen
+from augscope.ui.session.visit import Stored, visit
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.layers import detection_outlines, mask_tints, object_outlines, pane_of
+from augscope.ui.viewer.raster import levels_of
+from augscope.ui.viewer.scene import Headline, Outlines, Pane, Scene
+from augscope.ui.viewer.slices import AXES, slice_number, slice_of
+from augscope.ui.widgets.controls import Section
+from augscope.ui.widgets.layout import columns
+from augscope.ui.widgets.text import USER_ERRORS, plain
+
+_MOST_TOGGLES, _MOST_NOTICES, _MOST_DETECTIONS = 40, 3, 100
+
+
+class DataView(Settings):
+    """How the labels are laid over the picture."""
+
+    opacity: Annotated[
+        float, Number(label="Mask opacity", help="How strongly labels are tinted.", low=0, high=1, drawn=False)
+    ] = 0.4
+    outlines: Annotated[bool, Flag(label="Mask outlines", help="Draw the edge of each label.")] = True
+    boxes: Annotated[bool, Flag(label="Boxes", help="The labelled boxes. Crowd regions are dashed.")] = True
+    detections: Annotated[bool, Flag(label="Detections", help="The best 100, before any suppression.")] = False
+    y: Annotated[int | None, slice_number("y", "in the middle", main=True)] = None
+    x: Annotated[int | None, slice_number("x", "in the middle", main=True)] = None
+
+
+DATA_VIEW = Stored("data_view", DataView())
+
+
+def _mask_labels(sample: Sample) -> Mapping[int, int]:
+    mask = sample.mask
+    return {} if mask is None else SAMPLES.derived(mask, "label counts", lambda: label_counts(mask))
+
+
+def _mask_name(sample: Sample, label: int) -> str:
+    return "ignore" if label == sample.ignore_label else sample.mask_classes.get(label, f"mask {label}")
+
+
+def _hidden() -> set[str]:
+    return visit().kept.setdefault("hidden classes", set())
+
+
+def _own_findings(chosen: Chosen) -> list[Finding]:
+    """The sample's findings, for which it is inspected ahead of its turn if need be."""
+    files, survey = chosen.shelf.files, Survey.of(chosen.shelf.files)
+    found = list(survey.by_sample.get(chosen.name, []))
+    if chosen.index >= survey.inspected:
+        found += SAMPLES.get(("findings", chosen.index), lambda: list(check_pixels(files, [chosen.index])), owner=files)
+    return [finding for finding in dict.fromkeys(found) if finding.kind != "ignore_label"]
+
+
+def labelled_pane(title: str, sample: Sample, view: DataView, hidden: Collection[str] = (), **options: Any) -> Pane:
+    """Show a flat sample with its labels, but for the classes of those names."""
+    boxes, found = sample.boxes, sample.detections
+    shown = [view.boxes and sample.class_name(label) not in hidden for label in boxes.labels.tolist()]
+    layers = object_outlines(sample.but(boxes=boxes[np.array(shown, np.bool_)]))
+    if view.detections:
+        best = found[np.argsort(-found.scores, kind="stable")[:_MOST_DETECTIONS]]
+        best = best[np.array([sample.class_name(label) not in hidden for label in best.labels.tolist()], np.bool_)]
+        layers.insert(0, detection_outlines(sample, best, "dashed"))
+    labels = [label for label in _mask_labels(sample) if _mask_name(sample, label) in hidden] if hidden else []
+    return pane_of(
+        title, sample, layers, mask_tints(sample, view.opacity, edges=view.outlines, hidden=labels), **options
+    )
+
+
+class DataPage(live.LivePage):
+    """One sample with all its labels, over the whole set and what is wrong with it."""
+
+    title = "Data"
+
+    def work(self, chosen: Chosen) -> Work:
+        return traced(chosen, Recipe(), chosen.flat, 0)
+
+    def sections(self, chosen: Chosen) -> list[Section]:
+        sample = chosen.whole
+        fields = ["opacity", "outlines"] * (sample.mask is not None) + ["boxes"] * bool(len(sample.boxes))
+        fields += ["detections"] * bool(len(sample.detections))
+        slices: dict[str, Any] = {}
+        if sample.kind == "volume":
+            slices = {axis: {"usual": (0, extent - 1)} for axis, extent in zip("yx", sample.size, strict=True)}
+        return [*live.frame_sections(chosen), DATA_VIEW.section([*slices, *fields], **slices)]
+
+    def scene(self, work: Work) -> Scene:
+        whole, sample, view, own = work.chosen.whole, work.sample, DATA_VIEW.value, _own_findings(work.chosen)
+        levels = levels_of(whole.image)
+        panes = [labelled_pane(sample.name, sample, view, _hidden(), levels=levels)]
+        rows = sorted({row for finding in own for row in finding.rows})
+        if rows:
+            boxes = work.chosen.shelf.files.read(work.chosen.index, image=False, mask=False).boxes
+            marked = Outlines(
+                boxes.xyxy[rows], palette.VERMILION, "bold" if rows[1:] else "window", lambda at: f"box {rows[at]}"
+            )
+            panes[0] = replace(panes[0], layers=[*panes[0].layers, marked])
+        if whole.kind == "volume":
+            panes[0] = replace(panes[0], title=f"z = {work.chosen.frame}")
+            for axis in (1, 2):
+                extent, wanted = whole.image.shape[axis], getattr(view, AXES[axis])
+                at = extent // 2 if wanted is None else min(wanted, extent - 1)
+                cut = slice_of(whole, axis, at)
+                panes.append(
+                    labelled_pane(f"{AXES[axis]} = {at}", cut, view, _hidden(), levels=levels, link=AXES[axis])
+                )
+        headlines = [
+            Headline("Size", " × ".join(map(str, whole.image.shape[-2::-1]))),
+            Headline("Pixels", f"{whole.image.shape[-1]} × {whole.image.dtype}", "Channels, and their type."),
+            Headline("Boxes", f"{len(sample.boxes):,}"),
+            Headline("Mask labels", "no mask" if whole.mask is None else f"{len(_mask_labels(whole).keys() - {0}):,}"),
+            Headline("Detections", f"{len(sample.detections):,}"),
+        ]
+        return Scene(panes, headlines, [f"{each.message} {each.cause}" for each in own[:_MOST_NOTICES]])
+
+    def above_controls(self) -> None:
+        findings.verdict(library.chosen().shelf.files)
+
+    def below_controls(self) -> None:
+        chosen = library.chosen()
+        try:
+            sample = chosen.whole
+        except USER_ERRORS:  # The picture says why.
+            return
+        if 255 in _mask_labels(sample):
+            _ignore_switch(chosen, sample)
+        _class_toggles(sample)
+
+    def show(self) -> None:
+        super().show()
+        chosen = library.chosen()
+        main, side = columns()
+        with side:
+            findings.show(chosen.shelf.files)
+        with main:
+            browser.show(chosen)
+            histograms.show(chosen.shelf.files)
+
+
+def _ignore_switch(chosen: Chosen, sample: Sample) -> None:
+    st.session_state["ignore"] = sample.ignore_label == 255
+    st.toggle(
+        "Mask label 255 means ignore",
+        key="ignore",
+        on_change=lambda: EDITS.update(
+            ignore_255=EDITS.value.ignore_255 | {chosen.shelf.name: st.session_state["ignore"]}
+        ),
+        help="Ignored pixels are grey, and are never foreground. This holds for the whole set, on every page.",
+    )
+
+
+def _class_toggles(sample: Sample) -> None:
+    labels = [label for label in _mask_labels(sample) if label][:_MOST_TOGGLES]
+    named = [*map(sample.class_name, np.unique(sample.boxes.labels)), *(_mask_name(sample, label) for label in labels)]
+    names = list(dict.fromkeys(named))[:_MOST_TOGGLES]
+
+    def toggled() -> None:
+        _hidden().update(names)
+        _hidden().difference_update(st.session_state["classes"])
+
+    if names:
+        st.session_state["classes"] = [name for name in names if name not in _hidden()]
+        st.pills(
+            "Classes shown",
+            names,
+            selection_mode="multi",
+            format_func=plain,
+            key="classes",
+            on_change=toggled,
+            wrap=True,
+        )

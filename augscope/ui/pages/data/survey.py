@@ -1,0 +1,63 @@
+"""What is known to be wrong with a set. It is worked out once, and everyone who has that set open shares it."""
+
+from __future__ import annotations
+
+import threading
+from collections import defaultdict
+from weakref import WeakKeyDictionary
+
+from augscope.checks import Finding, check_labels, check_pixels
+from augscope.formats import FileDataset
+from augscope.ui.session.jobs import Report
+
+_BATCH = 32
+
+_surveys: WeakKeyDictionary[FileDataset, Survey] = WeakKeyDictionary()
+
+
+class Survey:
+    """A set's findings so far: first those of its labels, then those of its first `inspected` samples' pixels.
+
+    It holds no reference to its set, so that it goes when the set does.
+    """
+
+    def __init__(self) -> None:
+        self.by_kind: dict[str, list[Finding]] = {}
+        self.by_sample: dict[str | None, list[Finding]] = defaultdict(list)
+        self.has_labels, self.inspected = False, 0
+        self._lock = threading.Lock()
+
+    @classmethod
+    def of(cls, files: FileDataset) -> Survey:
+        """Return a set's survey."""
+        return _surveys.setdefault(files, cls())
+
+    def read_labels(self, files: FileDataset, report: Report) -> bool:
+        """Run the checks that need no pixel, unless that has been done."""
+        with self._lock:
+            if not self.has_labels:
+                self._add(check_labels(files, report))
+                self.has_labels = True
+        return True
+
+    def read_pixels(self, files: FileDataset, report: Report) -> bool:
+        """Go on decoding samples, from wherever that last stopped."""
+        while self.inspected < len(files):
+            report(self.inspected, len(files))
+            with self._lock:
+                batch = range(len(files))[self.inspected : self.inspected + _BATCH]
+                said = "ignore_label" in self.by_kind
+                self._add([each for each in check_pixels(files, batch) if not (said and each.kind == "ignore_label")])
+                self.inspected += len(batch)
+        return True
+
+    def groups(self) -> list[list[Finding]]:
+        """Return the findings by their kind, faults first."""
+        return sorted(self.by_kind.values(), key=lambda group: not group[0].fault)
+
+    def _add(self, findings: list[Finding]) -> None:
+        by_kind = dict(self.by_kind)  # Pages read it meanwhile.
+        for finding in findings:
+            by_kind.setdefault(finding.kind, []).append(finding)
+            self.by_sample[finding.sample].append(finding)
+        self.by_kind = by_kind

@@ -1,0 +1,1 @@
+"""The GridMask page and its lesson."""

@@ -1,0 +1,45 @@
+"""The GridMask page."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from augscope.steps import GridMask
+from augscope.ui.pages import live
+from augscope.ui.pages.operator import OperatorPage
+from augscope.ui.session.compute import Work
+from augscope.ui.session.library import Chosen
+from augscope.ui.session.visit import Stored
+from augscope.ui.viewer.draws import object_headlines
+from augscope.ui.viewer.layers import mask_tints, object_outlines, pane_of, percent
+from augscope.ui.viewer.scene import Headline, Scene
+from augscope.ui.widgets.controls import Section
+
+GRID_MASK = Stored("grid_mask", GridMask())
+
+
+class GridMaskPage(OperatorPage):
+    title = "GridMask"
+    summary = "Blank a grid of squares, and see how much of each object is left."
+    cover = 1
+    stored = GRID_MASK
+
+    def sections(self, chosen: Chosen) -> list[Section]:
+        longest = max(400, max(chosen.flat.size) // 400 * 100)
+        shift = {"usual": (0, longest)}
+        return [
+            *live.frame_sections(chosen),
+            self.step_section(tile={"usual": (4, longest)}, shift_x=shift, shift_y=shift),
+        ]
+
+    def scene(self, work: Work) -> Scene:
+        sample, result, shares = work.sample, work.outcome.sample, work.trace.shares
+        with_mask = GRID_MASK.value.blank_mask
+        before = pane_of("Before", sample, object_outlines(sample), mask_tints(sample) if with_mask else ())
+        outlines = object_outlines(sample, shares, named=False)
+        after = pane_of("After", result, outlines, mask_tints(result) if with_mask else (), levels=before.levels)
+        headlines = [Headline("Blanked", f"{work.outcome.facts['blanked']:.1%}", "The share of all pixels set to 0.")]
+        if (objects := sample.boxes.is_object).any():
+            least = Headline("Least visible", percent(np.min(shares[objects])), "The object whose box shows least.")
+            headlines += [*object_headlines(work.trace), least]
+        return Scene([before, after], headlines)

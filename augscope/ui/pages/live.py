@@ -1,0 +1,169 @@
+"""The shape of every page but the home page: a picture that follows its controls, and tabs under it.
+
+A moving slider redraws only the picture, through `channel`. The tabs follow once it has come to rest, and only while
+they are in view.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar
+
+import streamlit as st
+
+from augscope.ui.runtime import channel
+from augscope.ui.runtime.components import component, next_version, nothing
+from augscope.ui.session import library
+from augscope.ui.session.compute import NotCompiled, Work
+from augscope.ui.session.jobs import foreground
+from augscope.ui.session.library import PLACE, Chosen
+from augscope.ui.session.visit import link_data, visit, write_link
+from augscope.ui.viewer.component import Click, Drag, Viewer
+from augscope.ui.viewer.payload import Screen
+from augscope.ui.viewer.scene import Scene
+from augscope.ui.widgets import chrome
+from augscope.ui.widgets.controls import Section, controls, panel_data, save
+from augscope.ui.widgets.downloads import download_menu
+from augscope.ui.widgets.layout import columns
+from augscope.ui.widgets.text import USER_ERRORS, guarded
+
+Tab = Callable[[Work], None]
+
+_mount_watcher = component("watcher")
+
+
+class LivePage:
+    """A page about the chosen sample. It holds no state of its own: all that is in `Stored` settings."""
+
+    title: ClassVar[str]
+
+    def work(self, chosen: Chosen) -> Work:
+        """Compute the draw in view."""
+        raise NotImplementedError
+
+    def scene(self, work: Work) -> Scene:
+        """Describe the picture of a draw."""
+        raise NotImplementedError
+
+    def sections(self, chosen: Chosen) -> list[Section]:
+        """Return the controls that depend on the sample."""
+        raise NotImplementedError
+
+    def common_sections(self) -> list[Section]:
+        """Return the controls that follow those."""
+        return []
+
+    def hints(self, work: Work) -> tuple[str, str]:
+        """Say what a click does and what a drag does; an empty text where it does nothing."""
+        return "", ""
+
+    def clicked(self, work: Work, click: Click) -> None:
+        """Act on a click."""
+
+    def dragged(self, work: Work, drag: Drag) -> None:
+        """Act on a rectangle."""
+
+    def above_controls(self) -> None:
+        """Show any widgets of Streamlit's own over the controls."""
+
+    def below_controls(self) -> None:
+        """Show any under them."""
+
+    def tabs(self) -> Mapping[str, Tab]:
+        """Return the tabs, by label. Only the open one computes anything."""
+        return {}
+
+    def show(self) -> None:
+        """Draw the whole page."""
+        chrome.begin(self.title)
+        chrome.toolbar(self.title, download_menu)
+        pending = st.container()
+        picture, side = columns()
+        with side:
+            self.above_controls()
+            panel = st.container()
+            self.below_controls()
+        with picture:
+            _picture(self, panel)
+        with pending:
+            chrome.messages()
+        if tabs := self.tabs():
+            with st.container(key="tabs-area"):
+                _tabs(self.title, tabs)
+
+
+def _computed(page: LivePage, version: int) -> tuple[Work, Viewer]:
+    chosen = library.chosen()
+    work = page.work(chosen)
+    scene = page.scene(work)
+    scene = replace(scene, notices=[*scene.notices, *work.trace.notices, *work.device.notices])
+    visit().kept["shown"] = work, scene  # for the tabs and the downloads, which run at other times
+    footnote = work.footnote if work.trace.stages else ""
+    return work, Viewer("viewer", scene, chosen.subject, version, *page.hints(work), footnote)
+
+
+def _sections(page: LivePage) -> list[Section]:
+    return [*page.sections(library.chosen()), *page.common_sections()]
+
+
+@st.fragment
+def _picture(page: LivePage, panel: Any) -> None:
+    sections, version, shown = page.common_sections(), next_version(), False
+    with st.container(), guarded(), foreground():
+        sections = _sections(page)
+        work, viewer = _computed(page, version)
+        viewer.show(partial(page.clicked, work), partial(page.dragged, work))
+        shown = True
+    if not shown:
+        visit().kept.pop("shown", None)
+    with panel:
+        address = channel.offer(page.title, partial(_edited, page, shown))
+        controls("controls", sections, version=version, address=address)
+    write_link()
+
+
+def _edited(page: LivePage, shown: bool, message: Mapping[str, Any]) -> dict[str, Any]:
+    """Answer an edit with the new picture, or with nothing where the page has to run: for a message or a spinner."""
+    try:
+        with foreground():
+            error, version = save(_sections(page), message["changes"]), next_version()
+            if not shown:
+                return {}
+            panel, viewer = panel_data(_sections(page), version, error), _computed(page, version)[1]
+            return {"panel": panel, "viewer": viewer.data(Screen(**message.get("screen", {}))), "link": link_data()}
+    except (*USER_ERRORS, NotCompiled):
+        return {}
+
+
+@st.fragment
+def _tabs(title: str, contents: Mapping[str, Tab]) -> None:
+    _mount_watcher(key="watcher", data={"run": next_version()}, on_stale_change=nothing)
+    shown = visit().kept.get("shown")
+    opened = st.tabs(list(contents), key=f"{title} tab", on_change="rerun")
+    for tab, show in zip(opened, contents.values(), strict=True):
+        if tab.open and shown:
+            with tab, guarded():
+                show(shown[0])
+    write_link("address")
+
+
+def frame_sections(chosen: Chosen) -> list[Section]:
+    """Return the frame slider of a clip or a volume; nothing for an image."""
+    if chosen.whole.kind == "image":
+        return []
+    tweak = {"usual": (0, len(chosen.whole.image) - 1), "label": "Frame" if chosen.whole.kind == "clip" else "Slice"}
+    return [Section(PLACE.name, PLACE.value.but(frame=chosen.frame), PLACE.update, ["frame"], {"frame": tweak})]
+
+
+def draw_again_button() -> None:
+    """Show the button that moves on to the next draw."""
+    st.button(
+        "Draw again",
+        icon=":material/casino:",
+        type="primary",
+        on_click=lambda: library.PLACE.update(draw=PLACE.value.draw + 1),
+        help="Make the random choices anew. Moving a slider never does.",
+        width="stretch",
+    )

@@ -1,0 +1,1 @@
+"""The Mask pixel page and its lesson."""

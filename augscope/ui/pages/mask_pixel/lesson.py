@@ -1,0 +1,125 @@
+"""The mask pixel: count, draw k, find the k-th."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.device import Device
+from augscope.steps import ForegroundCrop
+from augscope.steps.foreground_crop import is_foreground, operator_input
+from augscope.ui.pages.mask_pixel.page import FOREGROUND, HIT, PIXEL, foreground_tints
+from augscope.ui.session.compute import Work
+from augscope.ui.tabs.lesson import Lesson, Preset, Walk
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.layers import mark_layers, pane_of
+from augscope.ui.viewer.raster import levels_of
+from augscope.ui.viewer.scene import Layer, Lines, Points, Scene, Tint
+from augscope_ops.explain import PixelDraw, pixel_draw
+
+_STAGES = 4
+"""Frames in which the count runs up to k."""
+
+
+def _rule(work: Work) -> tuple[Any, Any]:
+    """The threshold and the value that the draw in view looked for."""
+    sought = work.choice["sought"]
+    return (work.choice["threshold"], None) if math.isnan(sought) else (None, int(sought))
+
+
+def draw_of(work: Work) -> PixelDraw:
+    """Return how the draw in view came to its pixel."""
+    forced = work.choice["forced"]
+    mask, rule = operator_input(work.sample, *_rule(work), Device())
+    return pixel_draw(
+        mask, foreground=forced, seed=work.choice["seed"], first=work.trace.draw, **rule if forced else {}
+    )
+
+
+class MaskPixelLesson(Lesson):
+    name = "foreground_crop"
+
+    def walk(self, work: Work) -> Walk:
+        sample, draw, levels = work.sample, draw_of(work), levels_of(work.sample.image)
+        shape = sample.image.shape[:-1]
+        eligible = np.ones(shape, np.bool_)
+        if work.choice["forced"] and not draw.fell_back and sample.mask is not None:
+            eligible = is_foreground(sample.mask, *_rule(work), sample.ignore_label)
+        by_row = np.count_nonzero(eligible.reshape(-1, shape[-1]), axis=1).cumsum()
+
+        def picture(place: Sequence[int], words: str, layers: Sequence[Layer] = (), counted: bool = False) -> Scene:
+            """Show the slice of a place; if `counted`, with the eligible pixels before it in another colour."""
+            *front, y, x = place
+            codes: NDArray[np.uint8] = eligible[tuple(front)].astype(np.uint8)
+            codes.reshape(-1)[: (y * shape[-1] + x) * counted] *= 2
+            tint = Tint(codes, np.ascontiguousarray, [FOREGROUND, HIT], 0.55)
+            pane = pane_of(f"z = {front[0]}" if front else "", sample.frame(place[0]), layers, [tint], levels=levels)
+            return Scene([pane], legend=[(FOREGROUND, "eligible"), (HIT, "counted")], remark=words)
+
+        def frame(number: int) -> Scene:
+            if number == 0:
+                why = "There is no foreground, so all" if draw.fell_back else "This draw is not forced, so all"
+                why = "" if work.choice["forced"] and not draw.fell_back else f"{why} "
+                return picture(draw.position, f"Count. {why}{draw.eligible:,} pixels are eligible.")
+            if number == 1:
+                return picture(
+                    draw.position, f"Draw k from 0 to {draw.eligible - 1:,}, all equally likely: k = {draw.k:,}."
+                )
+            if number < _STAGES + 1:
+                row = int(np.searchsorted(by_row, draw.k * (number - 1) // _STAGES, side="right"))
+                *front, y = map(int, np.unravel_index(row, shape[:-1]))
+                line = Lines(np.array([[[0, y], [shape[-1], y]]]), palette.WHITE, "dashed")
+                words = f"Count again, row by row: {by_row[row - 1] if row else 0:,} of {draw.k:,} so far."
+                return picture([*front, y, 0], words, [line], counted=True)
+            if number == _STAGES + 1:
+                ring = Points(np.array([draw.position[:-3:-1]]), palette.WHITE, ringed=True)
+                where = ", ".join(f"{axis} {at}" for axis, at in zip("xyz", draw.position[::-1], strict=False))
+                return picture(
+                    draw.position, f"With {draw.k:,} before it, the pixel is at {where}.", [ring], counted=True
+                )
+            patch = work.outcome.sample.frame(draw.position[0] - work.choice["begin"][0])
+            layers, tints = mark_layers(work.outcome.marks, None), foreground_tints(patch, work.choice)
+            edge = "padded at the edge" if work.choice["pad"] else "moved inside the picture if need be"
+            return Scene(
+                [pane_of("", patch, layers, tints, levels=levels, link="patch")], remark=f"The patch around it, {edge}."
+            )
+
+        return Walk(_STAGES + 3, frame)
+
+    def explanation(self, work: Work) -> Sequence[str]:
+        draw, (threshold, value) = draw_of(work), _rule(work)
+        rule = rf"\text{{mask}} > {threshold or 0:g}" if value is None else rf"\text{{mask}} = {value}"
+        which = f"Here those with ${rule}$ are." if work.choice["forced"] and not draw.fell_back else "Here all are."
+        return [
+            f"The operator counts the eligible pixels, draws a $k$ below that count, and finds the $k$-th. {which}",
+            rf"$\displaystyle P(\text{{pixel}}) = \frac{{1}}{{{draw.eligible}}} \qquad k = {draw.k}$",
+            "Every eligible **pixel** is as likely as any other, so a class comes up in proportion to its area. "
+            "Balancing picks a label first, and then a pixel of it.",
+        ]
+
+    def presets(self, work: Work) -> Sequence[Preset]:
+        return [
+            Preset(
+                "Any pixel",
+                "Unforced draws find the foreground only as often as its area says.",
+                {"foreground_share": 0},
+            ),
+            Preset("Forced foreground", "Every draw is on the foreground, but large objects take most of them.", {}),
+            Preset(
+                "Balanced",
+                "Picking the label first gives small classes as many draws as large ones.",
+                {"balance": True},
+            ),
+            Preset(
+                "A label that is absent",
+                "With nothing eligible, any pixel is drawn, and DALI does not say so.",
+                {"value": -1},
+            ),
+        ]
+
+    def adopt(self, preset: Preset) -> None:
+        PIXEL.set(ForegroundCrop(size=PIXEL.value.size, **preset.fields))

@@ -1,0 +1,176 @@
+"""The page of random mask pixels, in pictures and in volumes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.parameters import Number
+from augscope.sample import Sample
+from augscope.settings import Settings
+from augscope.steps import Choices, ForegroundCrop
+from augscope.steps.foreground_crop import is_foreground
+from augscope.ui.pages import live
+from augscope.ui.pages.operator import OperatorPage
+from augscope.ui.session.compute import Work
+from augscope.ui.session.library import SAMPLES, Chosen
+from augscope.ui.session.visit import Stored
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.component import Click
+from augscope.ui.viewer.layers import mark_layers, pane_of, percent
+from augscope.ui.viewer.raster import levels_of
+from augscope.ui.viewer.scene import Headline, Layer, Outlines, Pane, Points, Scene, Tint
+from augscope.ui.viewer.slices import AXES, slice_number, slice_of
+from augscope.ui.widgets.controls import Section
+
+FOREGROUND, HIT, MISS = palette.SKY, palette.ORANGE, palette.WHITE
+_PATCH = 128
+_AT_VOXEL = "at the drawn voxel"
+_SLAB = 0.02
+"""A slice of a volume also shows the draws that lie within this share of its axis."""
+
+
+class PixelView(Settings):
+    """What the page shows beside the step's own draw."""
+
+    count: Annotated[
+        int,
+        Number(
+            label="Draws marked",
+            help="How many draws, from this one on, are marked as dots.",
+            low=1,
+            high=100_000,
+            usual=(1, 2000),
+            step=1,
+            whole=True,
+            drawn=False,
+        ),
+    ] = 150
+    z: Annotated[int | None, slice_number("z", _AT_VOXEL)] = None
+    y: Annotated[int | None, slice_number("y", _AT_VOXEL)] = None
+    x: Annotated[int | None, slice_number("x", _AT_VOXEL)] = None
+
+
+PIXEL = Stored("foreground_crop", ForegroundCrop(size=_PATCH))
+PIXEL_VIEW = Stored("pixel_view", PixelView())
+
+
+def foreground_tints(sample: Sample, choice: Choices) -> list[Tint]:
+    """Tint the pixels of a flat sample that count as foreground in a draw."""
+    if sample.mask is None:
+        return []
+    rule = choice["threshold"], choice["value"], sample.ignore_label
+
+    def code(labels: NDArray[Any]) -> NDArray[np.uint8]:
+        return is_foreground(labels, *rule).view(np.uint8)
+
+    return [Tint(sample.mask, code, [FOREGROUND], 0.45, key=("foreground", *rule))]
+
+
+def _foreground_share(sample: Sample, choice: Choices) -> float:
+    mask, rule = sample.mask, (choice["threshold"], choice["value"], sample.ignore_label)
+    if mask is None:
+        return 0.0
+    return SAMPLES.derived(
+        mask, ("foreground share", *rule), lambda: np.count_nonzero(is_foreground(mask, *rule)) / mask.size
+    )
+
+
+def _dots(xy: NDArray[Any], hit: NDArray[np.bool_]) -> list[Layer]:
+    return [Points(xy[~hit], MISS), Points(xy[hit], HIT)]
+
+
+class MaskPixelPage(OperatorPage):
+    title = "Mask pixel"
+    summary = "Pick a pixel from the foreground of a mask, and cut a patch around it."
+    stored = PIXEL
+
+    def sample(self, chosen: Chosen) -> Sample:
+        return chosen.whole if chosen.whole.kind == "volume" else chosen.flat
+
+    def sections(self, chosen: Chosen) -> list[Section]:
+        sample = self.sample(chosen)
+        mask, shape = sample.mask, sample.image.shape[:-1]
+        if sample.kind == "volume" and PIXEL.value is PIXEL.initial and min(shape) <= _PATCH:
+            PIXEL.update(size=max(1, min(shape) // 3))  # the patch that suits a photo would hold the whole volume
+        highest = 1 if mask is None else max(1, int(SAMPLES.derived(mask, "highest", mask.max)))
+        step = self.step_section(
+            size={"depth": sample.kind == "volume", "usual": (min(8, *shape), max(*shape, 16))},
+            threshold={"usual": (0, highest)},
+            value={"usual": (0, highest)},
+        )
+        if sample.kind != "volume":
+            return [*live.frame_sections(chosen), step, PIXEL_VIEW.section(["count"])]
+        return [step, PIXEL_VIEW.section(**{axis: {"usual": (0, n - 1)} for axis, n in zip(AXES, shape, strict=True)})]  # type: ignore[arg-type]
+
+    def scene(self, work: Work) -> Scene:
+        sample, choice = work.sample, work.choice
+        dice = work.recipe.dice(0, sample.name, work.trace.draw, PIXEL_VIEW.value.count)
+        draws = work.step.choose(sample, dice, work.device)
+        panes = self._volume_panes(work, draws) if sample.kind == "volume" else self._flat_panes(work, draws)
+        place = ", ".join(map(str, choice["position"][::-1]))
+        label = "no mask" if sample.mask is None else sample.mask_classes.get(choice["label"], str(choice["label"]))
+        headlines = [
+            Headline(
+                "Foreground", percent(_foreground_share(sample, choice)), "The share of pixels that count as such."
+            ),
+            Headline("Draws on it", percent(draws["hit"].mean()), f"Of the {dice.count:,} draws that are marked."),
+            Headline("Drawn x, y, z" if sample.kind == "volume" else "Drawn x, y", place),
+            Headline("Its label", label[:24]),
+        ]
+        return Scene(panes, headlines, legend=[(FOREGROUND, "foreground"), (HIT, "draw on it"), (MISS, "draw off it")])
+
+    def _flat_panes(self, work: Work, draws: Choices) -> list[Pane]:
+        sample, patch, marks, choice = work.sample, work.outcome.sample, work.outcome.marks, work.choice
+        layers = [*_dots(draws["position"][:, ::-1], draws["hit"]), *mark_layers(marks, 0)]
+        whole = pane_of("Foreground, and where the draws fall", sample, layers, foreground_tints(sample, choice))
+        title = "Patch, {1} × {0}".format(*patch.size)
+        frame = marks[0].coordinates[0].tolist()
+        tints = foreground_tints(patch, choice)
+        return [
+            whole,
+            pane_of(title, patch, mark_layers(marks, None), tints, levels=whole.levels, frame=frame, minor=True),
+        ]
+
+    def _volume_panes(self, work: Work, draws: Choices) -> list[Pane]:
+        volume, patch, choice = work.sample, work.outcome.sample, work.choice
+        position, begin = np.array(choice["position"]), np.array(choice["begin"])
+        end, levels, panes = begin + patch.image.shape[:-1], levels_of(volume.image), []
+        for axis, name in enumerate(AXES):
+            extent, wanted = volume.image.shape[axis], getattr(PIXEL_VIEW.value, name)
+            at = position[axis] if wanted is None else min(wanted, extent - 1)
+            across = [other for other in (2, 1, 0) if other != axis]
+            near = np.abs(draws["position"][:, axis] - at) <= max(1, _SLAB * extent)
+            layers = _dots(draws["position"][near][:, across], draws["hit"][near])
+            if begin[axis] <= at < end[axis]:
+                layers.append(Outlines(np.hstack([begin[across], end[across]])[None], palette.YELLOW, "bold"))
+            if at == position[axis]:
+                layers.append(Points(position[None, across], palette.WHITE, ringed=True))
+            view = slice_of(volume, axis, at)
+            panes.append(
+                pane_of(f"{name} = {at}", view, layers, foreground_tints(view, choice), levels=levels, link=name)
+            )
+        inside = position - begin
+        view = slice_of(patch, 0, inside[0])
+        title = "Patch, {2} × {1} × {0}, through the drawn voxel".format(*patch.image.shape)
+        ring = Points(inside[None, :0:-1], palette.WHITE, ringed=True)
+        frame = [*begin[:0:-1].tolist(), *end[:0:-1].tolist()]
+        return [
+            *panes,
+            pane_of(title, view, [ring], foreground_tints(view, choice), levels=levels, link="z", frame=frame),
+        ]
+
+    def tables(self) -> Mapping[str, live.Tab]:
+        return {}
+
+    def hints(self, work: Work) -> tuple[str, str]:
+        return "" if work.sample.mask is None else "a label to make it the foreground", ""
+
+    def clicked(self, work: Work, click: Click) -> None:
+        mask = self.scene(work).panes[click.pane].mask
+        if mask is not None and 0 <= click.y < mask.shape[0] and 0 <= click.x < mask.shape[1]:
+            label = int(mask[int(click.y), int(click.x)])
+            PIXEL.update(value=None if label == PIXEL.value.value else label)

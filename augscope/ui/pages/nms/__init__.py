@@ -1,0 +1,1 @@
+"""The NMS page and its lesson."""

@@ -1,0 +1,148 @@
+"""Suppression, one decision a step."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.formats.findings import counted
+from augscope.ui.pages.nms.page import NMS, reasons_of
+from augscope.ui.pages.nms.reasons import LOSER, WINNER, Reasons
+from augscope.ui.session.compute import Work
+from augscope.ui.tabs.lesson import Lesson, Preset, Walk
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.layers import detection_outlines, pane_of
+from augscope.ui.viewer.scene import Outlines, Scene
+from augscope.ui.widgets import charts
+
+_MOST_BARS, _MOST_TOLD = 30, 5
+
+
+def state_after(reasons: Reasons, count: int) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
+    """Return which boxes still wait for their turn once `count` have been kept, and every box's score."""
+    kept = reasons.kept[:count]
+    if reasons.is_soft:
+        scores = reasons.scores_after(count)
+        waiting = scores > np.float32(reasons.options["score_threshold"])
+    else:
+        scores, waiting = reasons.scores, reasons.candidates & ~np.isin(reasons.suppressors, kept)
+    waiting[kept] = False
+    return waiting, scores
+
+
+def _best_first(chosen: NDArray[np.bool_], scores: NDArray[np.float32]) -> NDArray[np.intp]:
+    rows = np.flatnonzero(chosen)
+    return rows[np.argsort(-scores[rows], kind="stable")]
+
+
+class NmsLesson(Lesson):
+    name = "nms"
+
+    def walk(self, work: Work) -> Walk:
+        sample, reasons = work.sample, reasons_of(work)
+        found, kept = sample.detections, reasons.kept
+
+        def frame(count: int) -> Scene:
+            waiting, scores = state_after(reasons, min(count, len(kept)))
+            now, left = found.but(scores=scores), int(waiting.sum())
+            if count > len(kept):
+                end = (
+                    f"The output limit is reached, with {left:,} still waiting" if left else "No box is left to decide"
+                )
+                pane = pane_of("", sample, [detection_outlines(sample, now[kept])])
+                return Scene([pane], remark=f"{end}. The result is {counted(len(kept), 'box')}.")
+            layers = [detection_outlines(sample, now[waiting], "faint", palette.WHITE, tagged=False)]
+            words = f"{counted(left, 'box')} above the score threshold wait, best first."
+            if count:
+                (waited, before), winner = state_after(reasons, count - 1), kept[count - 1]
+                waited[winner] = False
+                with np.errstate(invalid="ignore"):
+                    hit = _best_first(
+                        waited & (~waiting | (scores < before)), before - scores if reasons.is_soft else before
+                    )
+                overlaps = reasons.overlaps(hit, [winner])[:, 0]
+
+                def text(row: int) -> str:
+                    falls = f"{before[hit[row]]:.2f} → {scores[hit[row]]:.2f}"
+                    return falls if reasons.is_soft else f"{reasons.measure} {overlaps[row]:.2f}"
+
+                layers += [
+                    detection_outlines(sample, now[kept[: count - 1]], colour=palette.SKY, tagged=False),
+                    Outlines(found.xyxy[hit[_MOST_TOLD:]], LOSER, "faint"),
+                    Outlines(found.xyxy[hit[:_MOST_TOLD]], LOSER, "plain", text),
+                    detection_outlines(sample, now[[winner]], "bold", WINNER),
+                ]
+                fate = "Lower" if reasons.is_soft else "Drop"
+                words = (
+                    f"Keep the best that waits: {sample.class_name(found.labels[winner])} {scores[winner]:.2f}. "
+                    f"{fate} {counted(len(hit), 'box')} with {reasons.measure} above {reasons.threshold:g}. "
+                    f"Left: {left:,}."
+                )
+            fate = "lowered" if reasons.is_soft else "dropped"
+            legend = [(WINNER, "kept now"), (LOSER, fate), (palette.SKY, "kept before"), (palette.WHITE, "waiting")]
+            return Scene([pane_of("", sample, layers)], legend=legend, remark=words)
+
+        return Walk(len(kept) + 2, frame, (lambda count: _decay(reasons, count)) if reasons.is_soft else None)
+
+    def explanation(self, work: Work) -> Sequence[str]:
+        reasons = reasons_of(work)
+        among = " of its class" if reasons.options.get("labels") is not None else ""
+        start = f"Keep the best box $M$ that still waits. Then, for every other box $b${among} with score $s$:"
+        if not reasons.is_soft:
+            measure = {
+                "IoU": r"\frac{|b \cap M|}{|b \cup M|}",
+                "DIoU": r"\frac{|b \cap M|}{|b \cup M|} - \frac{\text{distance}^2}{\text{diagonal}^2}",
+                "IoS": r"\frac{|b \cap M|}{\min(|b|, |M|)}",
+                "overlap": r"\text{matrix}[b, M]",
+            }[reasons.measure]
+            rule = rf"drop $b$ if $\displaystyle {measure} > {reasons.threshold:g}$"
+            return [
+                start,
+                rule,
+                "Repeat until none waits. A dropped box suppresses nothing, so overlap does not chain.",
+            ]
+        if reasons.options["method"] == "linear":
+            rule = rf"$s \leftarrow s \, (1 - \text{{IoU}})$ if $\text{{IoU}} > {reasons.threshold:g}$"
+        else:
+            sigma = reasons.options["soft_nms_sigma"]
+            rule = (
+                rf"$\displaystyle s \leftarrow s \, \exp\left(-\frac{{\text{{IoU}}^2}}{{2 \times {sigma:g}}}\right)$"
+                f"\n\nAt an IoU of 0.5, that leaves {np.exp(-0.125 / sigma):.0%} of the score."
+            )
+        return [start, rule, "Repeat with the new scores. A box goes only when it falls to the score threshold."]
+
+    def presets(self, work: Work) -> Sequence[Preset]:
+        return [
+            Preset("Too strict", "A low threshold also removes true neighbours in a crowd.", {"iou_threshold": 0.1}),
+            Preset("Too lax", "A high threshold leaves several boxes on each object.", {"iou_threshold": 0.9}),
+            Preset(
+                "Across classes",
+                "One object no longer gets two names, but one can remove another.",
+                {"per_class": False},
+            ),
+            Preset("Nested boxes", "A small box in a large one has a low IoU, but an IoS of 1.", {"metric": "ios"}),
+            Preset("Soft-NMS", "Neighbours stay, with lower scores.", {"method": "gaussian", "soft_nms_sigma": 0.25}),
+        ]
+
+    def adopt(self, preset: Preset) -> None:
+        NMS.set(NMS.initial.but(**preset.fields))
+
+
+def _decay(reasons: Reasons, count: int) -> None:
+    """Chart the best boxes' first scores, and what they have come down to."""
+    rows, kept = _best_first(reasons.candidates, reasons.scores)[:_MOST_BARS], reasons.kept[:count]
+    names = [charts.inert(reasons.name(row)) for row in rows]
+    bar = {"type": "bar", "hovertext": names, "hovertemplate": "%{hovertext}: %{y:.3f}<extra></extra>"}
+    now, is_kept = reasons.scores_after(len(kept))[rows], np.isin(rows, kept)
+    traces = [
+        bar | {"name": name, "y": scores.tolist(), "marker": {"color": colour}}
+        for name, scores, colour in (
+            ("first", reasons.scores[rows], "rgba(128,128,128,0.3)"),
+            ("kept", np.where(is_kept, now, 0), palette.BLUE),
+            ("not kept", np.where(is_kept, 0, now), LOSER),
+        )
+    ]
+    title = f"Scores of the best {len(rows)} candidates"
+    charts.show("decay", title, traces, height=190, barmode="overlay", showlegend=True, xaxis={"visible": False})

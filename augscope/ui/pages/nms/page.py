@@ -1,0 +1,193 @@
+"""The page of non-max suppression."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+import streamlit as st
+
+from augscope.export import export_overlaps_code
+from augscope.parameters import Choice, Flag
+from augscope.settings import Settings
+from augscope.statistics import judge
+from augscope.steps import Nms
+from augscope.steps.nms import Suppressed
+from augscope.ui.pages import live
+from augscope.ui.pages.nms.matrix import MATRIX_RULE, matrix_for, matrix_input, matrix_options, matrix_work
+from augscope.ui.pages.nms.reasons import LOSER, SHARED, WINNER, Reasons, picked_row
+from augscope.ui.pages.operator import OperatorPage
+from augscope.ui.session import edits
+from augscope.ui.session.compute import Work, warmed
+from augscope.ui.session.library import Chosen
+from augscope.ui.session.visit import Stored, visit
+from augscope.ui.tabs.code import pick_target, show_code
+from augscope.ui.tabs.tables import boxes_tab
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.component import Click, Drag
+from augscope.ui.viewer.layers import detection_outlines, pane_of, percent
+from augscope.ui.viewer.scene import Headline, Layer, Outlines, Scene
+from augscope.ui.widgets.controls import Section
+
+_VERDICTS = {
+    "hit": (palette.SKY, "hit"),
+    "duplicate": (palette.YELLOW, "duplicate"),
+    "false_alarm": (palette.ORANGE, "false alarm"),
+    "ignored": (palette.GREY, "on a crowd"),
+}
+_MISSES = {"removed": (palette.PINK, "missed: removed here"), "no_candidate": (palette.WHITE, "missed: no candidate")}
+_DRAWN_SCORE = 0.9
+
+
+class NmsView(Settings):
+    """How the boxes are shown."""
+
+    suppressed: Annotated[
+        bool, Flag(label="Show suppressed boxes", help="Draw them faintly. Those under the score threshold never show.")
+    ] = True
+    colour: Annotated[
+        str,
+        Choice(
+            label="Colour by",
+            help="The class, or how each kept box and each labelled object fares at an IoU of 0.5.",
+            options={"class": "Class", "labels": "Against labels"},
+        ),
+    ] = "class"
+
+
+NMS = Stored("nms", Nms(score_threshold=0.05))
+NMS_VIEW = Stored("nms_view", NmsView())
+
+
+def reasons_of(work: Work) -> Reasons:
+    """Return what can be asked about the boxes of a draw."""
+    step, outcome, choice = work.step, work.outcome, work.choice
+    assert isinstance(step, Nms) and isinstance(outcome, Suppressed)
+    found, matrix = work.sample.detections, matrix_for(work.chosen)
+    if matrix is None:
+        return Reasons.of_step(step, choice, work.sample, outcome.kept)
+    return Reasons(work.sample, outcome.kept, found.xyxy, found.scores, matrix_options(choice), matrix)
+
+
+class NmsPage(OperatorPage):
+    title = "NMS"
+    summary = "Suppress a detector's duplicates, and ask any box why it was dropped."
+    stored = NMS
+
+    def work(self, chosen: Chosen) -> Work:
+        work, matrix = super().work(chosen), matrix_for(chosen)
+        return work if matrix is None else matrix_work(work, matrix)
+
+    def sections(self, chosen: Chosen) -> list[Section]:
+        if matrix_for(chosen) is None:
+            return [*live.frame_sections(chosen), self.step_section(), NMS_VIEW.section()]
+        return [MATRIX_RULE.section(), NMS.section(["score_threshold", "max_output_size"]), NMS_VIEW.section()]
+
+    def code(self, work: Work) -> None:
+        if matrix_for(work.chosen) is None:
+            super().code(work)
+        else:
+            target = pick_target(["python", "tensorflow"])
+            show_code(export_overlaps_code(target, **matrix_options(work.choice)), target)
+
+    def tables(self) -> Mapping[str, live.Tab]:
+        return {"Edit detections": boxes_tab("detections")}
+
+    def below_controls(self) -> None:
+        super().below_controls()
+        matrix_input()
+
+    def tabs(self) -> Mapping[str, live.Tab]:
+        figures = replace(self.many_draws(), opened=lambda: NMS_VIEW.update(colour="labels"))
+
+        def show(work: Work) -> None:
+            if matrix_for(work.chosen) is None:
+                figures(work)
+            else:
+                st.info("Your matrix is about this sample alone. Colour the boxes against the labels to judge it.")
+
+        return {**super().tabs(), "Many draws": show}
+
+    def scene(self, work: Work) -> Scene:
+        sample, reasons, view = work.sample, reasons_of(work), NMS_VIEW.value
+        found, kept = sample.detections, work.outcome.sample.detections
+        suppressed = reasons.candidates
+        suppressed[reasons.kept] = False
+        headlines = [
+            Headline("Candidates", f"{len(found):,}", "All of this picture's detections."),
+            Headline("Under the score threshold", f"{np.count_nonzero(~reasons.candidates):,}"),
+            Headline("Suppressed", f"{np.count_nonzero(suppressed):,}", "Dropped for overlap, or by the output limit."),
+            Headline("Kept", f"{len(kept):,}"),
+        ]
+        layers: list[Layer] = []
+        legend, remark = [], ""
+        subject, picked = visit().kept.get("picked", (None, 0))
+        if subject == work.chosen.subject and picked < len(found):
+            remark, about = warmed(("reasons", reasons.is_soft, reasons.measure), lambda: reasons.about(picked))
+            layers += [detection_outlines(sample, kept, "faint", tagged=False), *about]
+            legend = [(WINNER, "kept"), (LOSER, "suppressed"), (SHARED, "shared")]
+        else:
+            if view.suppressed:
+                layers.append(detection_outlines(sample, found[suppressed], "faint", palette.WHITE, tagged=False))
+            if view.colour == "labels" and len(sample.boxes):
+                judged, headlines[1:3], legend = _against_labels(work)
+                layers += judged
+            else:
+                layers.append(detection_outlines(sample, kept))
+        notices = (
+            [] if len(found) else ["This sample has no detections. Upload some, or drag on the picture to add one."]
+        )
+        if view.colour == "labels" and not len(sample.boxes):
+            notices.append("This sample has no labelled boxes to compare with.")
+        title = (
+            "Kept boxes, over the suppressed ones in faint white" if view.suppressed and not remark else "Kept boxes"
+        )
+        return Scene([pane_of(title, sample, layers)], headlines, notices, legend, remark)
+
+    def hints(self, work: Work) -> tuple[str, str]:
+        return "a box to ask why", "to add a detection"
+
+    def clicked(self, work: Work, click: Click) -> None:
+        """Pick a box. A click on nothing, or on the picked box again, lets go of it."""
+        reasons = reasons_of(work)
+        is_kept = np.isin(np.arange(len(reasons.scores)), reasons.kept)
+        rows = np.flatnonzero(reasons.candidates if NMS_VIEW.value.suppressed else is_kept)
+        at = picked_row(work.sample.detections.xyxy[rows], is_kept[rows], click.x, click.y, click.reach)
+        before = visit().kept.pop("picked", None)
+        if at is not None and before != (work.chosen.subject, rows[at]):
+            visit().kept["picked"] = work.chosen.subject, int(rows[at])
+
+    def dragged(self, work: Work, drag: Drag) -> None:
+        """Add a detection of the class that it overlaps most, so that it competes, and show what became of it."""
+        found = work.outcome.sample.detections
+        label = found.labels[np.abs(found.xyxy - drag.xyxy).sum(1).argmin()] if len(found) else 0
+        edits.add_box(work.chosen.subject, "detections", drag.xyxy, int(label), _DRAWN_SCORE)
+        visit().kept["picked"] = work.chosen.subject, len(work.sample.detections)
+
+
+def _against_labels(work: Work) -> tuple[list[Layer], list[Headline], list[tuple[str, str]]]:
+    """Colour kept boxes and missed objects by their verdicts: the layers, the headlines and the legend."""
+    sample, kept = work.sample, work.outcome.sample.detections
+    judged = warmed("judge", lambda: judge(sample.boxes, kept, sample.detections))
+    layers: list[Layer] = [
+        detection_outlines(sample, kept[judged.detections == verdict], colour=colour, tagged=verdict == "hit")
+        for verdict, (colour, _) in reversed(_VERDICTS.items())
+    ]
+    for verdict, (colour, _) in _MISSES.items():
+        missed = sample.boxes[judged.objects == verdict]
+        names = [f"missed {sample.class_name(label)}" for label in missed.labels]
+        layers.append(Outlines(missed.xyxy, colour, "dashed", names.__getitem__))
+    hits = judged.count("hit")
+    headlines = [
+        Headline(
+            "Precision", percent(hits / max(1, len(kept) - judged.count("ignored"))), "Hits among the kept boxes."
+        ),
+        Headline("Recall", percent(hits / max(1, len(sample.boxes) - judged.count("crowd"))), "Objects that are hit."),
+    ]
+    counts = {verdict: judged.count(verdict) for verdict in _VERDICTS | _MISSES}
+    legend = [
+        (colour, f"{counts[key]} {words}") for key, (colour, words) in (_VERDICTS | _MISSES).items() if counts[key]
+    ]
+    return layers, headlines, legend

@@ -1,0 +1,142 @@
+"""Why a detection was kept or suppressed, in words and in outlines."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.boxes import area, clip, ordered
+from augscope.sample import Sample
+from augscope.steps import Nms
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.layers import detection_outlines
+from augscope.ui.viewer.scene import Layer, Outlines
+from augscope_ops import explain
+
+WINNER, LOSER, SHARED = palette.YELLOW, palette.VERMILION, palette.WHITE
+_MEASURES = {"iou": "IoU", "diou": "DIoU", "ios": "IoS"}
+
+
+@dataclass(frozen=True, eq=False)
+class Reasons:
+    """One suppression, for asking about its boxes. `options` are the keywords that the operator was given."""
+
+    sample: Sample
+    kept: NDArray[np.int32]
+    boxes: NDArray[Any]
+    scores: NDArray[Any]
+    options: dict[str, Any]
+    matrix: NDArray[Any] | None = None
+
+    @classmethod
+    def of_step(cls, step: Nms, choice: dict[str, Any], sample: Sample, kept: NDArray[np.int32]) -> Reasons:
+        """Ask about a draw of the step."""
+        return cls(sample, kept, *step.operator_input(sample.detections, choice))
+
+    @property
+    def is_soft(self) -> bool:
+        """Whether scores decay, instead of boxes being dropped at once."""
+        return "method" in self.options and (self.options["method"] == "linear" or self.options["soft_nms_sigma"] > 0)
+
+    @property
+    def measure(self) -> str:
+        """What the overlap is called."""
+        return "overlap" if self.matrix is not None else _MEASURES[self.options.get("metric", "iou")]
+
+    @property
+    def threshold(self) -> float:
+        """The overlap above which a box is suppressed or lowered."""
+        if self.matrix is not None:
+            return self.options["overlap_threshold"]
+        return 0 if self.is_soft and self.options["method"] == "gaussian" else self.options["iou_threshold"]
+
+    def overlaps(self, rows: Any, winners: Any) -> NDArray[Any]:
+        """The numbers that the operator compared, of shape (rows, winners); 0 between classes that are kept apart."""
+        if self.matrix is not None:
+            return self.matrix[np.ix_(rows, winners)]
+        found = explain.box_overlaps(self.boxes[rows], self.boxes[winners], metric=self.options.get("metric", "iou"))
+        labels = self.options["labels"]
+        return found if labels is None else np.where(labels[rows, None] == labels[winners], found, 0)
+
+    @cached_property
+    def suppressors(self) -> NDArray[np.int32]:
+        """For hard suppression, each box's fate as `explain.suppressors` gives it."""
+        if self.matrix is not None:
+            return explain.matrix_suppressors(self.matrix, self.scores, **self.options)
+        hard = {name: value for name, value in self.options.items() if name not in ("method", "soft_nms_sigma")}
+        return explain.suppressors(self.boxes, self.scores, **hard)
+
+    def scores_after(self, count: int) -> NDArray[np.float32]:
+        """For soft suppression, every box's score once the first `count` have been kept."""
+        decay = {name: self.options[name] for name in ("soft_nms_sigma", "method", "iou_threshold", "labels")}
+        return explain.decayed_scores(self.boxes, self.scores, self.kept[:count], **decay)
+
+    @property
+    def candidates(self) -> NDArray[np.bool_]:
+        """Which boxes pass the score threshold."""
+        return self.scores > np.float32(self.options["score_threshold"])
+
+    def name(self, row: int) -> str:
+        """Call a box by its class and first score."""
+        return f"{self.sample.class_name(self.sample.detections.labels[row])} {self.scores[row]:.2f}"
+
+    def about(self, row: int) -> tuple[str, list[Layer]]:
+        """Explain one box: what suppressed it, or all that it suppressed."""
+        return self._about_kept(row) if row in self.kept else self._about_dropped(row)
+
+    def _outlines(self, rows: Any, colour: str, style: Any = "bold", *, tagged: bool = True) -> Outlines:
+        return detection_outlines(self.sample, self.sample.detections[rows], style, colour, tagged=tagged)
+
+    def _about_kept(self, row: int) -> tuple[str, list[Layer]]:
+        if self.is_soft:
+            rank = int(np.flatnonzero(self.kept == row)[0])
+            before, after = self.scores_after(rank), self.scores_after(rank + 1)
+            victims = np.flatnonzero((after < before) & (before > np.float32(self.options["score_threshold"])))
+            text = f"{self.name(row)} is kept with a score of {after[row]:.2f}, and lowered {len(victims):,} others."
+        else:
+            victims = np.flatnonzero(self.suppressors == row)
+            text = (
+                f"{self.name(row)} is kept, and suppressed {len(victims):,} {'box' if len(victims) == 1 else 'boxes'}."
+            )
+        return text, [self._outlines(victims, LOSER, "plain", tagged=False), self._outlines([row], WINNER)]
+
+    def _about_dropped(self, row: int) -> tuple[str, list[Layer]]:
+        layers: list[Layer] = [self._outlines([row], LOSER)]
+        if not self.candidates[row]:
+            return f"{self.name(row)} is not above the score threshold, so it never took part.", layers
+        if self.is_soft:
+            final = self.scores_after(len(self.kept))[row]
+            fell = final <= np.float32(self.options["score_threshold"])
+            winner = int(self.kept[self.overlaps([row], self.kept).argmax()]) if fell else explain.OVER_LIMIT
+        else:
+            winner = int(self.suppressors[row])
+        if winner < 0:
+            return f"{self.name(row)} was not suppressed: the output limit was reached before its turn.", layers
+        pair = ordered(self.sample.detections.xyxy[[row, winner]])
+        shared, overlap = clip(pair[:1], pair[1]), self.overlaps([row], [winner]).item()
+        if self.is_soft:
+            text = f"{self.name(row)} decayed to {final:.3f}, most of all under {self.name(winner)}: IoU {overlap:.3f}."
+        else:
+            reason = f"{self.measure} {overlap:.3f} > {self.threshold:g}"
+            text = f"{self.name(row)} was suppressed by {self.name(winner)}: {reason}."
+        common = area(shared).item()
+        text += f" They share {common:,.0f} of the {area(pair).sum() - common:,.0f} pixels that they cover."
+        return text, [Outlines(shared, SHARED, "filled"), self._outlines([winner], WINNER), *layers]
+
+
+def picked_row(xyxy: NDArray[Any], bold: NDArray[np.bool_], x: float, y: float, reach: float) -> int | None:
+    """Return the box that a click means: the one whose outline it is on, or else the smallest around it.
+
+    Among many outlines, a `bold` one is the likelier aim. `reach` is the size of a screen pixel.
+    """
+    boxes = ordered(xyxy)
+    outside = np.maximum(boxes[:, :2] - (x, y), (x, y) - boxes[:, 2:]).max(1)
+    distance = np.nan_to_num(np.abs(outside) / reach, nan=np.inf) - 2 * bold
+    if len(boxes) and distance.min() < 3:
+        return int(distance.argmin())
+    around = np.flatnonzero(outside < 0)
+    return int(around[np.lexsort((area(boxes[around]), ~bold[around]))[0]]) if len(around) else None

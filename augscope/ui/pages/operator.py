@@ -1,0 +1,103 @@
+"""What every operator's page does alike."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import streamlit as st
+
+from augscope.parameters import parameters
+from augscope.recipe import Recipe
+from augscope.sample import Sample
+from augscope.steps import Step
+from augscope.ui.pages import live
+from augscope.ui.session import edits
+from augscope.ui.session.compute import Work, traced
+from augscope.ui.session.library import PLACE, Chosen
+from augscope.ui.session.recipe import add_step
+from augscope.ui.session.visit import Stored
+from augscope.ui.tabs.code import code_tab
+from augscope.ui.tabs.many_draws import ManyDraws
+from augscope.ui.tabs.tables import boxes_tab
+from augscope.ui.viewer.component import Drag
+from augscope.ui.widgets.controls import Section
+
+
+class OperatorPage(live.LivePage):
+    """The page of one step, with `lesson` as its How it works tab."""
+
+    summary: ClassVar[str]
+    """One sentence for the home page."""
+    cover: ClassVar[int] = 0
+    """The pane that the home page shows."""
+
+    def __init__(self, lesson: live.Tab | None = None) -> None:
+        self.lesson = lesson
+
+    @property
+    def stored(self) -> Stored[Any]:
+        """The step that the page shows."""
+        raise NotImplementedError
+
+    def code(self, work: Work) -> None:
+        """Show the Code tab."""
+        code_tab(work)
+
+    def tables(self) -> Mapping[str, live.Tab]:
+        """Return the tabs, by label, in which what a drag adds can be edited."""
+        return {"Edit boxes": boxes_tab("boxes")}
+
+    def sample(self, chosen: Chosen) -> Sample:
+        """Return what the step is run on."""
+        return chosen.flat
+
+    def work(self, chosen: Chosen) -> Work:
+        step = self.stored.value
+        if step.p != 1 or not step.enabled:  # only a link can say so, and here the step always runs
+            self.stored.update(p=1, enabled=True)
+        recipe = Recipe(steps=(self.stored.value,), seed=PLACE.value.seed)
+        return traced(chosen, recipe, self.sample(chosen), PLACE.value.draw)
+
+    def sections(self, chosen: Chosen) -> list[Section]:
+        return [*live.frame_sections(chosen), self.step_section()]
+
+    def common_sections(self) -> list[Section]:
+        return [PLACE.section(["seed", "draw"])]
+
+    def step_section(self, **tweaks: Mapping[str, Any]) -> Section:
+        """Return a control for each of the step's own parameters."""
+        step: Step = self.stored.value
+        names = [name for name in parameters(type(step)) if name not in Step.model_fields]
+        return self.stored.section(names, **tweaks)
+
+    def hints(self, work: Work) -> tuple[str, str]:
+        return "", "to add an object"
+
+    def dragged(self, work: Work, drag: Drag) -> None:
+        """Act on a rectangle. By default it becomes an object of the commonest class, placed by the pane's frame."""
+        left, top, *_ = self.scene(work).panes[drag.pane].frame or (0, 0)
+        x1, y1, x2, y2 = drag.xyxy
+        labels, counts = np.unique(work.sample.boxes.labels, return_counts=True)
+        label = int(labels[counts.argmax()]) if len(labels) else next(iter(work.sample.classes), 0)
+        edits.add_box(work.chosen.subject, "boxes", (x1 + left, y1 + top, x2 + left, y2 + top), label)
+
+    def below_controls(self) -> None:
+        with st.container(horizontal=True, gap="xsmall", wrap=False):
+            live.draw_again_button()
+            st.button(
+                "Add to recipe",
+                icon=":material/playlist_add:",
+                on_click=lambda: add_step(self.stored.value),
+                help="Put this setting at the end of the Recipe page's steps.",
+                width="stretch",
+            )
+
+    def many_draws(self) -> ManyDraws:
+        """Return the Many draws tab."""
+        return ManyDraws(self.title, lambda recipe: self.stored.set(recipe.steps[0]), one_step=True)
+
+    def tabs(self) -> Mapping[str, live.Tab]:
+        lesson = {"How it works": self.lesson} if self.lesson else {}
+        return {"Many draws": self.many_draws(), **lesson, "Code": self.code, **self.tables()}

@@ -1,0 +1,1 @@
+"""The Paste page and its lesson."""

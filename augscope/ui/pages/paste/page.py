@@ -1,0 +1,126 @@
+"""The page of CutMix, mosaic and free regions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from augscope.parameters import Choice
+from augscope.settings import Settings
+from augscope.steps import CutMix, Mosaic, Paste, Region
+from augscope.steps.mixing import Layout, Pasted
+from augscope.ui.pages import live
+from augscope.ui.pages.operator import OperatorPage
+from augscope.ui.session.compute import Work
+from augscope.ui.session.library import Chosen, WithPhotos
+from augscope.ui.session.visit import Stored
+from augscope.ui.tabs.tables import regions_table
+from augscope.ui.viewer.component import Click, Drag
+from augscope.ui.viewer.draws import object_headlines, weights_headline
+from augscope.ui.viewer.layers import mark_layers, mask_tints, object_outlines, pane_of
+from augscope.ui.viewer.raster import levels_of
+from augscope.ui.viewer.scene import Scene
+from augscope.ui.widgets.controls import Section
+from augscope.ui.widgets.text import base_name
+
+_MOST_SOURCES = 6
+"""Sources shown beside the canvas."""
+
+
+class PasteView(Settings):
+    """Which of the three mixing steps the page shows."""
+
+    mode: Annotated[
+        str,
+        Choice(
+            label="Kind",
+            help="CutMix swaps one rectangle, a mosaic joins four pictures, and regions are yours to place.",
+            options={"cutmix": "CutMix", "mosaic": "Mosaic", "paste": "Regions"},
+        ),
+    ] = "cutmix"
+
+
+PASTE_VIEW = Stored("paste_view", PasteView())
+REGIONS = Stored("paste", Paste())
+MIXINGS: dict[str, Stored[Any]] = {
+    "cutmix": Stored("cutmix", CutMix()),
+    "mosaic": Stored("mosaic", Mosaic()),
+    "paste": REGIONS,
+}
+
+
+def layout_of(work: Work) -> Layout:
+    """Return the sources and rectangles of a mixing step's draw."""
+    assert isinstance(work.outcome, Pasted)
+    return work.outcome.layout
+
+
+class PastePage(OperatorPage):
+    title = "Paste"
+    summary = "Mix pictures with CutMix, a mosaic or free regions. Masks and boxes follow."
+
+    @property
+    def stored(self) -> Stored[Any]:
+        return MIXINGS[PASTE_VIEW.value.mode]
+
+    def sections(self, chosen: Chosen) -> list[Section]:
+        size = {"usual": (16, max(2048, *chosen.flat.size))}
+        return [PASTE_VIEW.section(), *live.frame_sections(chosen), self.step_section(size=size)]
+
+    def scene(self, work: Work) -> Scene:
+        result, marks, sources = work.trace.result, work.outcome.marks, work.outcome.sources
+        outlines = [*object_outlines(result, result.boxes.visible), *mark_layers(marks, None)]
+        title = "Canvas, {1} × {0}".format(*result.size)
+        levels = (
+            levels_of(work.sample.image) if result.image.dtype == work.sample.image.dtype else levels_of(result.image)
+        )
+        panes = [pane_of(title, result, outlines, mask_tints(result, 0.25), levels=levels)]
+        for index, source in enumerate(sources[:_MOST_SOURCES]):
+            layers = [*object_outlines(source, tagged=False), *mark_layers(marks, index)]
+            link = "main" if isinstance(work.step, CutMix) else f"source {index}"
+            panes.append(pane_of(f"{index}: {base_name(source.name)}", source, layers, link=link, minor=True))
+        lonely = "This set has one picture, so it is mixed with the sample photos."
+        return Scene(
+            panes,
+            [weights_headline(result), *object_headlines(work.trace)],
+            remark=lonely if isinstance(work.dataset, WithPhotos) and len(sources) > 1 else "",
+        )
+
+    def tables(self) -> Mapping[str, live.Tab]:
+        def save(regions: list[Any]) -> None:
+            REGIONS.update(regions=regions)
+            PASTE_VIEW.update(mode="paste")
+
+        return {"Edit regions": lambda _: regions_table("regions", REGIONS.value.regions, save)}
+
+    def hints(self, work: Work) -> tuple[str, str]:
+        return "to move the last region there" if isinstance(work.step, Paste) else "", "to paste a region"
+
+    def clicked(self, work: Work, click: Click) -> None:
+        layout, regions = layout_of(work), REGIONS.value.regions
+        if click.pane == 0 and regions:
+            last = layout.placements[-1]
+            corner = [
+                max(0, min(round(centre - extent / 2), canvas - extent))
+                for centre, extent, canvas in zip((click.y, click.x), last.shape, layout.size, strict=True)
+            ]
+            moved = Region(source=regions[-1].source, in_anchor=last.in_anchor, shape=last.shape, out_anchor=corner)
+            REGIONS.update(regions=(*regions[:-1], moved))
+
+    def dragged(self, work: Work, drag: Drag) -> None:
+        """A rectangle on a source is pasted from there; one on the canvas is filled from the first partner."""
+        x1, y1, x2, y2 = drag.xyxy
+        index, layout = drag.pane - 1 if drag.pane else 1, layout_of(work)
+        if isinstance(work.step, Paste):
+            sources = [r.source for r, p in zip(work.step.regions, layout.placements, strict=True) if p.source == index]
+            corner = max(0, min(y1, layout.size[0] - (y2 - y1))), max(0, min(x1, layout.size[1] - (x2 - x1)))
+            region = Region(
+                source=next(iter(sources), index), in_anchor=(y1, x1), shape=(y2 - y1, x2 - x1), out_anchor=corner
+            )
+        else:
+            # CutMix and the mosaic show their sources rescaled, so the rectangle carries over as shares.
+            height, width = layout.sources[index].size if drag.pane else layout.size
+            start, shape = (y1 / height, x1 / width), ((y2 - y1) / height, (x2 - x1) / width)
+            region = Region(source=index, in_anchor=start, shape=shape, out_anchor=start, relative=True)
+        REGIONS.update(regions=(*REGIONS.value.regions, region))
+        PASTE_VIEW.update(mode="paste")

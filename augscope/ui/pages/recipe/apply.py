@@ -1,0 +1,107 @@
+"""The tab that applies the recipe to a small set, and hands the result over as a zip."""
+
+from __future__ import annotations
+
+import io
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import Annotated, Any
+
+import streamlit as st
+
+from augscope import limits
+from augscope.batch import Applied, apply_recipe
+from augscope.errors import AugscopeError
+from augscope.formats import FileDataset
+from augscope.formats.findings import counted
+from augscope.parameters import Choice, Number
+from augscope.recipe import Recipe
+from augscope.settings import Settings
+from augscope.ui.session import compute, jobs
+from augscope.ui.session.compute import Work
+from augscope.ui.session.visit import Stored, visit
+from augscope.ui.widgets.controls import controls
+from augscope.ui.widgets.layout import columns
+from augscope.ui.widgets.text import plain
+
+
+class Output(Settings):
+    """What the zip holds."""
+
+    draws: Annotated[
+        int,
+        Number(
+            label="Draws per sample",
+            help="How many augmented copies of each sample are written.",
+            low=1,
+            high=limits.MAX_DRAWS,
+            usual=(1, 20),
+            step=1,
+            whole=True,
+            drawn=False,
+        ),
+    ] = 1
+    format: Annotated[
+        str, Choice(label="Labels as", help="YOLO has no crowd regions.", options={"coco": "COCO", "yolo": "YOLO"})
+    ] = "coco"
+
+
+OUTPUT = Stored("output", Output())
+
+
+def apply_tab(work: Work) -> None:
+    """Offer the augmented set as a zip, and the command that does the same for a set of any size."""
+    (main, side), output, files = columns(), OUTPUT.value, work.chosen.shelf.files
+    count, device = len(files) * output.draws, "gpu" if compute.device().gpu else "cpu"
+    with side:
+        controls("output controls", [OUTPUT.section()])
+    with main:
+        st.markdown(
+            f"{counted(count, 'draw')} of {counted(len(files), 'sample')}, with masks and labels as the files have "
+            "them. For a set of any size, save the recipe and run:"
+        )
+        st.code(f"augscope apply recipe.json PATH OUT --draws {output.draws} --format {output.format}", "sh")
+        if count > limits.MAX_ZIP_DRAWS:
+            st.info(f"A zip is limited to {limits.MAX_ZIP_DRAWS:,} draws.")
+            return
+        signature, kept = (work.recipe, files, output), visit().kept
+        if kept.get("zip wanted") != signature:
+            wanted = {"zip wanted": signature}
+            st.button(
+                "Make the zip", icon=":material/folder_zip:", type="primary", on_click=lambda: kept.update(wanted)
+            )
+            return
+        made = jobs.background(
+            "zip",
+            signature,
+            lambda report: zipped(work.recipe, files, report, device=device, **dict(output)),
+            what="Writing",
+        )
+        if made is not None:
+            content, applied = made
+            label = f"Download the zip ({len(content) / 1e6:,.1f} MB)"
+            st.download_button(
+                label, lambda: content, "augmented.zip", "application/zip", type="primary", on_click="ignore"
+            )
+            for name, message in applied.failures[:5]:
+                st.warning(plain(f"{name} is left out: {message}"))
+
+
+def zipped(recipe: Recipe, files: FileDataset, report: jobs.Report, **options: Any) -> tuple[bytes, Applied]:
+    """Apply a recipe in a temporary folder, and return that as a zip."""
+    with tempfile.TemporaryDirectory(prefix="augscope-") as folder:
+
+        def written() -> list[Path]:
+            return sorted(path for path in Path(folder).glob("[!.]*/**/*") if path.is_file())
+
+        def progress(done: int, total: int) -> None:
+            report(done, total)
+            if sum(path.stat().st_size for path in written()) > limits.MAX_ZIP_BYTES:
+                raise AugscopeError(f"A zip is limited to {limits.MAX_ZIP_BYTES >> 20} MB. Use augscope apply instead.")
+
+        applied, content = apply_recipe(recipe, files, folder, progress=progress, **options), io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            for path in (*sorted(Path(folder).glob("[!.]*.*")), *written()):
+                archive.write(path, path.relative_to(folder))
+    return content.getvalue(), applied

@@ -1,0 +1,45 @@
+"""The tab with a grid of a recipe's draws."""
+
+from __future__ import annotations
+
+import numpy as np
+import streamlit as st
+
+from augscope.ui.session import compute, jobs
+from augscope.ui.session.compute import Work
+from augscope.ui.session.library import PLACE
+from augscope.ui.session.visit import lift
+from augscope.ui.viewer.draws import draw_thumbnail
+from augscope.ui.widgets.gallery import gallery
+
+_COUNT = 12
+
+
+def draws_tab(work: Work) -> None:
+    """Show the dozen draws among which the present one lies. A click opens one."""
+    first, device = work.trace.draw // _COUNT * _COUNT, compute.device()
+
+    def render(report: jobs.Report) -> list[tuple[str, str]]:
+        cells = []
+        for draw in range(first, first + _COUNT):
+            report(draw - first, _COUNT)
+            trace = work.recipe.trace(work.sample, draw=draw, dataset=work.dataset, device=device)
+            lost = np.count_nonzero(trace.shares[work.sample.boxes.is_object] == 0)
+            remarks = [f"{lost} lost"] * bool(lost) + ["gave up"] * trace.fell_back
+            cells.append((draw_thumbnail(trace), " · ".join([f"Draw {draw}", *remarks])))
+        return cells
+
+    signature = work.recipe, work.chosen.version, work.chosen.index, first
+    cells = jobs.background("grid of draws", signature, render, what="Drawing", patience=1)
+    if cells is None:
+        return
+    clicked = gallery("draws", cells, current=work.trace.draw - first)
+    if clicked is not None:
+        PLACE.update(draw=first + clicked)
+        lift()
+    with st.container(horizontal=True):
+        earlier = st.button("Earlier draws", icon=":material/chevron_left:", type="tertiary", disabled=not first)
+        later = st.button("Later draws", icon=":material/chevron_right:", icon_position="right", type="tertiary")
+    if earlier or later:
+        PLACE.update(draw=first + (_COUNT if later else -_COUNT))
+        st.rerun()

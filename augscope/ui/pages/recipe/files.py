@@ -1,0 +1,68 @@
+"""Loading and saving the recipe, and its presets."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from augscope.errors import RecipeError
+from augscope.recipe import PRESETS, Recipe
+from augscope.ui.pages.recipe.steps import RECIPE_VIEW
+from augscope.ui.session.compute import Work
+from augscope.ui.session.recipe import RECIPE
+from augscope.ui.session.visit import visit
+from augscope.ui.widgets.uploader import Files, file_input
+
+
+def _adopt(recipe: Recipe) -> None:
+    RECIPE.set(recipe)
+    RECIPE_VIEW.update(step=0)
+    visit().kept.pop("messages", None)
+
+
+def _load(files: Files) -> None:
+    name, content = files[0]
+    try:
+        _adopt(Recipe.from_json(content))
+    except RecipeError as error:
+        raise RecipeError(f"{name}: {error}") from None
+
+
+def preset_menu() -> None:
+    """Show the menu that replaces the recipe with a well-known one."""
+    st.menu_button(
+        "Presets",
+        list(PRESETS),
+        key="preset",
+        on_click=lambda: _adopt(PRESETS[st.session_state["preset"]]),
+        icon=":material/auto_awesome:",
+        help="Replace the recipe with a well-known one.",
+        width="stretch",
+    )
+
+
+def load_and_save() -> None:
+    """Show the buttons that open and save a recipe file."""
+    state = visit()
+    with st.popover("Load recipe", icon=":material/file_open:", width="stretch"):
+        file_input("recipe file", "A recipe file (.json)", _load)
+    # Sliders change the recipe without this button being drawn again, so the text is made at the click.
+    st.download_button(
+        "Save recipe",
+        lambda: state.settings[RECIPE.name][1].to_json(),
+        "recipe.json",
+        "application/json",
+        icon=":material/save:",
+        on_click="ignore",
+        width="stretch",
+    )
+
+
+def json_tab(work: Work) -> None:
+    """Show the recipe's file, to read and to edit."""
+    text = work.recipe.to_json()
+    typed = st.text_area(
+        "The recipe's file. A pair is drawn uniformly, and null means no threshold or limit.", text, height="content"
+    )
+    if st.button("Use this text", icon=":material/check:"):
+        _adopt(Recipe.from_json(typed))
+        st.rerun()

@@ -1,0 +1,75 @@
+"""The page's layout."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+
+import streamlit as st
+
+from augscope.steps import ForegroundCrop, Paste
+from augscope.ui.pages import live
+from augscope.ui.pages.recipe import files, steps
+from augscope.ui.pages.recipe.apply import apply_tab
+from augscope.ui.pages.recipe.draws import draws_tab
+from augscope.ui.pages.recipe.stages import scene_of
+from augscope.ui.session.compute import Work, traced
+from augscope.ui.session.library import PLACE, Chosen
+from augscope.ui.session.recipe import RECIPE
+from augscope.ui.tabs.code import code_tab
+from augscope.ui.tabs.many_draws import ManyDraws
+from augscope.ui.tabs.tables import regions_table
+from augscope.ui.viewer.scene import Scene
+from augscope.ui.widgets.controls import Section
+
+
+class RecipePage(live.LivePage):
+    """Several steps in a row, with every stage of a draw in view."""
+
+    title = "Recipe"
+
+    def work(self, chosen: Chosen) -> Work:
+        recipe = RECIPE.value
+        deep = chosen.whole.kind == "volume" and any(isinstance(step, ForegroundCrop) for step in recipe.active_steps)
+        return traced(chosen, recipe, chosen.whole if deep else chosen.flat, PLACE.value.draw)
+
+    def scene(self, work: Work) -> Scene:
+        return scene_of(work, steps.selected())
+
+    def sections(self, chosen: Chosen) -> list[Section]:
+        return [*live.frame_sections(chosen), *steps.step_sections()]
+
+    def common_sections(self) -> list[Section]:
+        rest = {"main": False}
+        whole = RECIPE.section(["min_visible", "visible_by", "seed"], visible_by=rest, seed=rest | {"usual": (0, 100)})
+        return [whole, PLACE.section(["draw"])]
+
+    def above_controls(self) -> None:
+        with st.container(horizontal=True, gap="xsmall", wrap=False):
+            steps.add_menu()
+            files.preset_menu()
+        steps.step_list()
+
+    def below_controls(self) -> None:
+        with st.container(horizontal=True, gap="xsmall", wrap=False):
+            files.load_and_save()
+        live.draw_again_button()
+
+    def tabs(self) -> Mapping[str, live.Tab]:
+        tabs: dict[str, live.Tab] = {
+            "Grid of draws": draws_tab,
+            "Many draws": ManyDraws(self.title, RECIPE.set),
+            "Code": code_tab,
+            "JSON": files.json_tab,
+            "Apply to the set": apply_tab,
+        }
+        index = steps.selected()
+        if index is not None and isinstance(RECIPE.value.steps[index], Paste):
+            tabs["Edit regions"] = partial(_regions_tab, index)
+        return tabs
+
+
+def _regions_tab(index: int, _: Work) -> None:
+    step = RECIPE.value.steps[index]
+    assert isinstance(step, Paste)
+    regions_table("recipe regions", step.regions, lambda regions: steps.adjust(index, regions=regions))

@@ -1,0 +1,132 @@
+"""The list of a recipe's steps: add, choose, reorder, switch off and remove."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import streamlit as st
+
+from augscope import limits
+from augscope.errors import RecipeError
+from augscope.parameters import Number, parameters
+from augscope.settings import Settings
+from augscope.steps import STEPS, Step
+from augscope.ui.session.recipe import RECIPE
+from augscope.ui.session.visit import Stored, visit
+from augscope.ui.widgets.controls import Section
+
+
+class RecipeView(Settings):
+    """The step whose controls are shown."""
+
+    step: Annotated[int, Number(label="Step", help="", low=0, high=limits.MAX_STEPS, whole=True, drawn=False)] = 0
+
+
+RECIPE_VIEW = Stored("recipe_view", RecipeView())
+
+
+def selected() -> int | None:
+    """Return the index of the step in hand; None in an empty recipe."""
+    count = len(RECIPE.value.steps)
+    return min(RECIPE_VIEW.value.step, count - 1) if count else None
+
+
+def adjust(index: int, **changes: Any) -> None:
+    """Change fields of one step, or raise a RecipeError."""
+    steps = list(RECIPE.value.steps)
+    steps[index : index + 1] = [step.adjusted(**changes) for step in steps[index : index + 1]]
+    RECIPE.update(steps=steps)
+
+
+def step_sections() -> list[Section]:
+    """Return the controls of the step in hand."""
+    index = selected()
+    if index is None:
+        return []
+    step = RECIPE.value.steps[index]
+    names = [name for name in parameters(type(step)) if name != "enabled"]
+    return [Section(f"step {index} {step.op}", step, lambda **changes: adjust(index, **changes), names)]
+
+
+def _replace(steps: Sequence[Step], in_hand: int) -> None:
+    try:
+        RECIPE.update(steps=steps)
+        RECIPE_VIEW.update(step=max(0, in_hand))
+    except RecipeError as error:
+        visit().errors.append(f"That change was not made: {error}")
+
+
+def _move(index: int, by: int) -> None:
+    steps = list(RECIPE.value.steps)
+    if 0 <= index < len(steps) and 0 <= index + by < len(steps):
+        steps.insert(index + by, steps.pop(index))
+        _replace(steps, index + by)
+
+
+def _switch(index: int) -> None:
+    steps = RECIPE.value.steps
+    _replace([step.but(enabled=step.enabled != (at == index)) for at, step in enumerate(steps)], index)
+
+
+def _remove(index: int) -> None:
+    _replace([step for at, step in enumerate(RECIPE.value.steps) if at != index], index - 1)
+
+
+def add_menu() -> None:
+    """Show the menu that puts a new step at the end."""
+
+    def add() -> None:
+        _replace([*RECIPE.value.steps, STEPS[st.session_state["add step"]]()], len(RECIPE.value.steps))
+
+    titles = {op: step.title for op, step in STEPS.items()}
+    st.menu_button(
+        "Add a step",
+        list(STEPS),
+        key="add step",
+        on_click=add,
+        format_func=titles.__getitem__,
+        icon=":material/add:",
+        width="stretch",
+    )
+
+
+def step_list() -> None:
+    """Show a row for each step."""
+    steps, in_hand = RECIPE.value.steps, selected()
+    with st.container(key="steps", gap=None):
+        for index, step in enumerate(steps):
+            state = "in-hand" if index == in_hand else "other"
+            with st.container(
+                key=f"step-{state}-{index}", horizontal=True, wrap=False, gap=None, vertical_alignment="center"
+            ):
+                label = f"{index + 1}\\. {step.title}"
+                st.button(
+                    label if step.enabled else f":gray[~~{label}~~]",
+                    key=f"choose {index}",
+                    type="tertiary",
+                    size="medium",
+                    width="stretch",
+                    on_click=RECIPE_VIEW.update,
+                    kwargs={"step": index},
+                )
+                power = ("Switch off", "toggle_on") if step.enabled else ("Switch on", "toggle_off")
+                actions: list[tuple[str, str, Any, tuple[int, ...], bool]] = [
+                    (*power, _switch, (index,), False),
+                    ("Move up", "arrow_upward", _move, (index, -1), index == 0),
+                    ("Move down", "arrow_downward", _move, (index, 1), index == len(steps) - 1),
+                    ("Remove", "close", _remove, (index,), False),
+                ]
+                for words, icon, act, arguments, disabled in actions:
+                    st.button(
+                        "",
+                        key=f"{words} {index}",
+                        help=words,
+                        icon=f":material/{icon}:",
+                        type="tertiary",
+                        size="medium",
+                        width=28,
+                        on_click=act,
+                        args=arguments,
+                        disabled=disabled,
+                    )

@@ -1,0 +1,1 @@
+"""Every use of Streamlit's internals and of its server, so that an upgrade touches nothing else."""

@@ -1,0 +1,51 @@
+"""A direct line from a visitor's browser to their picture.
+
+Each rerun, however small, has the browser render the whole page three times, which takes far longer than any operator.
+So a moving slider, a zoom and the pointer do not rerun: they post to this route, and draw its answer.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from augscope.ui.session.visit import Visit, acting_for, visit
+
+Answer = Callable[[Mapping[str, Any]], Mapping[str, Any]]
+
+_MOST_BYTES = 100_000
+
+
+def offer(name: str, answer: Answer) -> dict[str, str]:
+    """Let the present visitor's browser call `answer`, which must not call Streamlit. Return the address to post."""
+    state = visit()
+    state.kept.setdefault("answers", {})[name] = answer
+    return {"token": state.token, "name": name}
+
+
+def call(address: Mapping[str, str], message: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Answer one message, as the visitor whose secret the address holds."""
+    state = Visit.by_token[address["token"]]
+    with acting_for(state):
+        return state.kept["answers"][address["name"]](message)
+
+
+async def _post(request: Request) -> Response:
+    try:
+        if int(request.headers["content-length"]) > _MOST_BYTES:
+            return Response(status_code=413)
+        posted = json.loads(await request.body())
+        answer = await run_in_threadpool(call, posted["address"], posted["message"])
+        # Compressing JPEGs again would take longer than making them.
+        return JSONResponse(answer, headers={"Content-Encoding": "identity"})
+    except (ArithmeticError, LookupError, TypeError, ValueError, AttributeError, RecursionError):
+        return Response(status_code=400)  # The browser then asks for a rerun, which shows whatever is wrong.
+
+
+ROUTES = [Route(path, _post, methods=["POST"]) for path in ("/augscope/call", "/{base:path}/augscope/call")]

@@ -1,0 +1,140 @@
+"""Running a recipe for a page: on which device, and how long it took."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from functools import cache
+from typing import TypeVar
+
+import streamlit as st
+
+from augscope.device import Device
+from augscope.recipe import Recipe, Stage, Trace
+from augscope.sample import Dataset, Sample
+from augscope.steps import Choices, Outcome, Step
+from augscope.ui.runtime.server import is_running_page
+from augscope.ui.session.library import SAMPLES, Chosen
+from augscope.ui.session.visit import visit
+from augscope_ops import devices
+
+T = TypeVar("T")
+
+_compiled: set[Hashable] = set()
+
+
+class NotCompiled(Exception):
+    """Work would have to wait for the compiler, and there is no run of the page to show that in."""
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """One draw, as a page has computed it. `dataset` is where its partners came from."""
+
+    chosen: Chosen
+    dataset: Dataset
+    trace: Trace
+    device: Device
+
+    @property
+    def recipe(self) -> Recipe:
+        """What was run."""
+        return self.trace.recipe
+
+    @property
+    def sample(self) -> Sample:
+        """What it was run on: of a clip, the frame in view."""
+        return self.trace.original
+
+    @property
+    def stage(self) -> Stage:
+        """The last stage, which on an operator's page is the only one."""
+        return self.trace.stages[-1]
+
+    @property
+    def step(self) -> Step:
+        """That stage's step."""
+        return self.stage.step
+
+    @property
+    def choice(self) -> Choices:
+        """That stage's random choices."""
+        return self.stage.choice or {}
+
+    @property
+    def outcome(self) -> Outcome:
+        """That stage's outcome."""
+        return self.stage.outcome
+
+    @property
+    def footnote(self) -> str:
+        """Which device computed the draw and how long that took, and why not the GPU."""
+        status = gpu_status()
+        reason = "Checking the GPU…" if status is None else status.reason
+        milliseconds = self.device.seconds * 1000
+        took = f"{milliseconds:.2f}" if milliseconds < 1 else f"{milliseconds:,.1f}"
+        return f"{self.device.name}, {took} ms" + (f" · {reason}" if reason else "")
+
+
+@cache
+def _self_check() -> Future[devices.GpuStatus]:
+    """Start the GPU's self-check, once. It compiles every kernel, so no page waits for it."""
+    check = ThreadPoolExecutor(1, "gpu-check").submit(devices.gpu_status)
+    wait([check], timeout=0.2)
+    return check
+
+
+def gpu_status() -> devices.GpuStatus | None:
+    """Return what the self-check found, or None while it runs."""
+    check = _self_check()
+    return check.result() if check.done() else None
+
+
+def device() -> Device:
+    """Return a fresh account on the visitor's device: the GPU, where it works and they have not chosen otherwise."""
+    status = gpu_status()
+    return Device(gpu=bool(status and status.usable) and visit().kept.get("device") != "CPU", cache=SAMPLES)
+
+
+def device_picker() -> None:
+    """Offer the choice of device, where there is one."""
+    status = gpu_status()
+    if status and status.usable:
+        st.segmented_control(
+            "Device",
+            ["GPU", "CPU"],
+            default=visit().kept.get("device", "GPU"),
+            required=True,
+            key="device",
+            on_change=lambda: visit().kept.update(device=st.session_state["device"]),
+            help="Both give the same result.",
+            label_visibility="collapsed",
+        )
+
+
+def warmed(key: Hashable, work: Callable[[], T]) -> T:
+    """Do some work. The first time for each `key` in this process it may compile kernels, under a spinner.
+
+    It is then done again, so that the time on the page is the operator's and not the compiler's.
+    """
+    if key not in _compiled:
+        if not is_running_page():
+            raise NotCompiled
+        with st.spinner("Compiling the kernels. This happens once."):
+            work()
+        _compiled.add(key)
+    return work()
+
+
+def traced(chosen: Chosen, recipe: Recipe, sample: Sample, draw: int) -> Work:
+    """Run one draw of a recipe on the chosen sample, or on the frame of it that is given."""
+    dataset = chosen.partners(flat=sample.kind == "image")
+
+    def run() -> Work:
+        on = device()
+        return Work(chosen, dataset, recipe.trace(sample, draw=draw, dataset=dataset, device=on), on)
+
+    kernels = tuple((step.op, getattr(step, "method", None), getattr(step, "dtype", None)) for step in recipe.steps)
+    data = sample.image.dtype, getattr(sample.mask, "dtype", None), len(sample.detections) > 1000
+    return warmed((frozenset(kernels), data, device().gpu), run)

@@ -1,0 +1,107 @@
+"""What a visitor has drawn or changed, kept apart from the files, which are never written."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from augscope.boxes import Boxes
+from augscope.parameters import Kind, Number, mistake
+from augscope.sample import Sample
+from augscope.settings import Settings
+from augscope.ui.session.visit import Stored
+
+Which = Literal["boxes", "detections"]
+
+_NUMBER = Number(label="", help="", drawn=False)
+_WHOLE = Number(label="", help="", low=-(2**53), high=2**53, whole=True, drawn=False)
+
+
+class Change(Settings):
+    """Rows taken from one sample's boxes or detections, and rows added as x1, y1, x2, y2, label, score."""
+
+    removed: tuple[Annotated[int, _WHOLE], ...] = ()
+    added: tuple[
+        tuple[
+            Annotated[float, _NUMBER],
+            Annotated[float, _NUMBER],
+            Annotated[float, _NUMBER],
+            Annotated[float, _NUMBER],
+            Annotated[int, _WHOLE],
+            Annotated[float, _NUMBER],
+        ],
+        ...,
+    ] = ()
+
+    def applied(self, boxes: Boxes) -> Boxes:
+        """Return the boxes as changed: those that remain, then the new ones."""
+        rows = np.array(self.added, np.float64).reshape(-1, 6)
+        remaining = boxes[~np.isin(np.arange(len(boxes)), self.removed)]
+        joined = Boxes.joined([remaining, Boxes.of(rows[:, :4], rows[:, 4], rows[:, 5])])
+        return joined.but(rows=np.arange(len(joined)))
+
+    def replacing(self, gone: Set[int], new: Sequence[tuple[Any, ...]], count: int) -> Change:
+        """Change the `count` boxes further: take out the rows `gone`, as they are numbered now, and add `new`."""
+        remaining = count - len(self.added)
+        originals = np.setdiff1d(np.arange(remaining + len(self.removed)), self.removed)
+        removed = {*self.removed, *(int(originals[row]) for row in gone if row < remaining)}
+        added = [box for row, box in enumerate(self.added, remaining) if row not in gone]
+        return Change(removed=sorted(removed), added=[*added, *new])
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Changes(Kind):
+    def _check(self, value: Any) -> dict[str, Change]:
+        if not isinstance(value, Mapping) or not all(isinstance(change, Change | Mapping) for change in value.values()):
+            raise mistake("an object of changes, by sample", value)
+        return {subject: Change(**dict(change)) for subject, change in value.items()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Switches(Kind):
+    def _check(self, value: Any) -> dict[str, bool]:
+        if not isinstance(value, Mapping) or not all(isinstance(state, bool) for state in value.values()):
+            raise mistake("an object of true or false, by set", value)
+        return dict(value)
+
+
+class Edits(Settings):
+    """Every change of boxes, by the set's name and the sample's joined with a slash, and which sets ignore 255."""
+
+    boxes: Annotated[dict[str, Change], _Changes(label="", help="")] = {}  # noqa: RUF012
+    detections: Annotated[dict[str, Change], _Changes(label="", help="")] = {}  # noqa: RUF012
+    ignore_255: Annotated[dict[str, bool], _Switches(label="", help="")] = {}  # noqa: RUF012
+
+    def applied(self, set_name: str, sample: Sample) -> Sample:
+        """Return a sample with the visitor's changes."""
+        changed: dict[str, Any] = {
+            which: change.applied(getattr(sample, which))
+            for which in ("boxes", "detections")
+            if (change := getattr(self, which).get(f"{set_name}/{sample.name}"))
+        }
+        if set_name in self.ignore_255 and sample.mask is not None:
+            changed["ignore_label"] = 255 if self.ignore_255[set_name] else None
+        return sample.but(**changed) if changed else sample
+
+
+EDITS = Stored("edits", Edits())
+
+
+def change_of(subject: str, which: Which) -> Change:
+    """Return what the visitor has changed in one sample."""
+    return getattr(EDITS.value, which).get(subject, Change())
+
+
+def set_change(subject: str, which: Which, change: Change) -> None:
+    """Replace what the visitor has changed in one sample."""
+    others = {name: other for name, other in getattr(EDITS.value, which).items() if name != subject}
+    EDITS.update(**{which: others if change == Change() else others | {subject: change}})
+
+
+def add_box(subject: str, which: Which, xyxy: tuple[float, ...], label: int, score: float = 1.0) -> None:
+    """Add one box to a sample."""
+    change = change_of(subject, which)
+    set_change(subject, which, change.but(added=(*change.added, (*xyxy, label, score))))

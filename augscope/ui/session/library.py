@@ -1,0 +1,209 @@
+"""The sets that a visitor can open, and the sample that follows them from page to page."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Annotated
+
+from augscope.boxes import Boxes
+from augscope.cache import ByteCache, freeze
+from augscope.formats import FileDataset, load_dataset
+from augscope.parameters import Number
+from augscope.sample import Dataset, Sample
+from augscope.served import APP_FOLDER, BUNDLED, SERVED, UPLOADS
+from augscope.settings import Settings
+from augscope.ui.session.edits import EDITS, Edits
+from augscope.ui.session.visit import Stored, visit
+from augscope.ui.widgets.controls import Position
+
+_FIRST_PHOTO = "images/living_room.jpg"
+
+SAMPLES = ByteCache(2 << 30)
+"""Decoded samples and what operators derive from them. Entries belong to their set, and go with it."""
+
+_opening = threading.Lock()
+
+
+class Place(Settings):
+    """Which draw and which frame a visitor is looking at."""
+
+    seed: Annotated[
+        int,
+        Number(
+            label="Seed",
+            help="With the sample's name and the draw's number, it fixes every random choice.",
+            low=-(2**53),
+            high=2**53,
+            usual=(0, 100),
+            step=1,
+            whole=True,
+            drawn=False,
+            main=False,
+        ),
+    ] = 0
+    draw: Annotated[
+        int,
+        Number(
+            label="Draw",
+            help="Which of this sample's draws is shown. In training, this is the epoch.",
+            low=0,
+            high=2**53,
+            usual=(0, 100),
+            step=1,
+            whole=True,
+            drawn=False,
+            main=False,
+        ),
+    ] = 0
+    frame: Annotated[
+        int | None,
+        Position(
+            label="Frame", help="The frame of the clip, or the slice of the volume.", unset="", pace=12, loops=True
+        ),
+    ] = None
+
+
+PLACE = Stored("at", Place())
+
+
+@cache
+def bundled(name: str) -> FileDataset:
+    """Return one of the sets that come with the app."""
+    return load_dataset(APP_FOLDER / "sample_data" / name)
+
+
+def set_captions() -> dict[str, str]:
+    """Return the sets that this visitor can open: the name in links, and the caption."""
+    own = {UPLOADS: "Your files"} if UPLOADS in visit().kept else {}
+    return own | {name: name for name in SERVED} | BUNDLED
+
+
+def open_set(name: str) -> FileDataset:
+    """Return one of those sets."""
+    if name in BUNDLED:
+        with _opening:
+            return bundled(name)
+    return visit().kept[UPLOADS] if name == UPLOADS else SERVED[name]
+
+
+@dataclass(frozen=True, eq=False)
+class Shelf(Dataset):
+    """A set as one visitor sees it: with their edits, from the cache, and with `frame` one frame of each clip."""
+
+    name: str
+    files: FileDataset
+    edits: Edits
+    frame: int | None = None
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.files.names
+
+    @property
+    def positions(self) -> Mapping[str, int]:
+        return self.files.positions
+
+    def read(self, index: int, *, image: bool = True, mask: bool = True) -> Sample:
+        if image:
+            sample = SAMPLES.get(index, lambda: freeze(self.files.read(index)), owner=self.files)
+        else:
+            sample = self.files.read(index, image=False, mask=mask)
+        sample = self.edits.applied(self.name, sample)
+        return sample if self.frame is None else sample.frame(self.frame % len(sample.image))
+
+
+@dataclass(frozen=True, eq=False)
+class WithPhotos(Dataset):
+    """A set of one picture, followed by the sample photos without their labels, so that it has partners to mix with."""
+
+    own: Dataset
+    photos: Shelf
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [*self.own.names, *(f"sample photos/{name}" for name in self.photos.names)]
+
+    def read(self, index: int, *, image: bool = True, mask: bool = True) -> Sample:
+        if index == 0:
+            return self.own.read(0, image=image, mask=mask)
+        return Sample(self.names[index], self.photos.read(index - 1, image=image, mask=False).image, boxes=Boxes.of())
+
+
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    """The sample that a visitor has chosen."""
+
+    shelf: Shelf
+    index: int
+
+    @property
+    def name(self) -> str:
+        """Its name within its set."""
+        return self.shelf.names[self.index]
+
+    @property
+    def subject(self) -> str:
+        """Its name among all sets."""
+        return f"{self.shelf.name}/{self.name}"
+
+    @property
+    def version(self) -> tuple[object, ...]:
+        """Stays equal for as long as the set looks the same to the visitor."""
+        return self.shelf.files, self.shelf.edits, self.frame
+
+    @cached_property
+    def whole(self) -> Sample:
+        """All of it. Reading it may raise a DataError."""
+        return self.shelf.read(self.index)
+
+    @cached_property
+    def frame(self) -> int:
+        """The frame in view: at first a clip's first, and a volume's middle slice."""
+        count, wanted = len(self.whole.image), PLACE.value.frame
+        if self.whole.kind == "image":
+            return 0
+        return min(wanted, count - 1) if wanted is not None else count // 2 if self.whole.kind == "volume" else 0
+
+    @cached_property
+    def flat(self) -> Sample:
+        """The image, or the frame in view."""
+        return self.whole.frame(self.frame)
+
+    def partners(self, *, flat: bool = True) -> Dataset:
+        """Return the set in which mixing steps find their partners."""
+        shelf = replace(self.shelf, frame=self.frame) if flat else self.shelf
+        return shelf if len(shelf) > 1 else WithPhotos(shelf, Shelf("photos", open_set("photos"), Edits()))
+
+
+def choose(set_name: str, sample_name: str | None = None) -> None:
+    """Go to a sample, or with no name to a set's first."""
+    state = visit()
+    state.set_name, state.sample_name = set_name, sample_name
+    state.kept.pop("messages", None)
+    PLACE.update(frame=None)
+
+
+def chosen() -> Chosen:
+    """Return the visitor's sample. If their link names one that is not here, say so and take the default."""
+    state = visit()
+    if state.set_name is None:
+        state.set_name = next(iter(SERVED), "photos")
+    if state.set_name not in set_captions():
+        if state.set_name == UPLOADS:
+            state.kept["awaited"] = state.sample_name
+            state.notices.append(
+                f"This link is for an uploaded file. Open {state.sample_name or 'it'} again to see it."
+            )
+        else:
+            state.notices.append(f"This server has no set named {state.set_name}, so another is shown.")
+        state.set_name, state.sample_name = next(iter(SERVED), "photos"), None
+    files = open_set(state.set_name)
+    if state.sample_name not in files.positions:
+        if state.sample_name is not None:
+            state.notices.append(f"This set has no sample named {state.sample_name}, so another is shown.")
+        state.sample_name = _FIRST_PHOTO if state.set_name == "photos" else files.names[0]
+    assert state.sample_name is not None
+    return Chosen(Shelf(state.set_name, files, EDITS.value), files.positions[state.sample_name])

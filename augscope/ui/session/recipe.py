@@ -1,0 +1,33 @@
+"""The visitor's recipe, which operator pages add to and the Recipe page edits."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from augscope.errors import RecipeError
+from augscope.formats.findings import counted
+from augscope.recipe import Recipe
+from augscope.steps import DistortedCrop, GridMask, Resize, Step
+from augscope.ui.session.visit import Stored, visit
+
+RECIPE = Stored(
+    "recipe",
+    Recipe(
+        steps=(
+            DistortedCrop(min_object_covered=0.5, area_range=(0.3, 1.0)),
+            Resize(size=(512, 512)),
+            GridMask(tile=(32, 96), ratio=0.4, angle=(0, 6.28), p=0.7),
+        )
+    ),
+)
+
+
+def add_step(step: Step) -> None:
+    """Put a step at the end of the visitor's recipe. The first one replaces the example that the page opens with."""
+    recipe = RECIPE.value
+    try:
+        RECIPE.update(steps=(step,) if recipe == RECIPE.initial else (*recipe.steps, step))
+    except RecipeError as error:
+        visit().errors.append(f"The step was not added: {error}")
+    else:
+        st.toast(f"Added. The recipe has {counted(len(RECIPE.value.steps), 'step')}.", icon=":material/playlist_add:")

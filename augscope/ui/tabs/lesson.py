@@ -1,0 +1,96 @@
+"""What every How it works tab does alike."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+import streamlit as st
+
+from augscope.settings import Settings
+from augscope.ui.runtime.components import next_version
+from augscope.ui.session import compute
+from augscope.ui.session.compute import Work
+from augscope.ui.session.visit import Stored, visit
+from augscope.ui.viewer.component import Viewer
+from augscope.ui.viewer.scene import Scene
+from augscope.ui.widgets.controls import Position, Section, controls
+from augscope.ui.widgets.layout import columns
+
+
+class LessonPlace(Settings):
+    """How far a step-through has come."""
+
+    step: Annotated[int, Position(label="Step", help="Play, or go a step at a time.", pace=0.8)] = 0
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A setting that shows one thing: its button, what to notice, and the step's fields that differ from the usual."""
+
+    label: str
+    moral: str
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Walk:
+    """One draw in `count` frames, each with its words as the scene's remark. `aside` may add a chart to a frame."""
+
+    count: int
+    frame: Callable[[int], Scene]
+    aside: Callable[[int], None] | None = None
+
+
+class Lesson:
+    """The tab of one operator."""
+
+    name: ClassVar[str]
+
+    def walk(self, work: Work) -> Walk:
+        """Take the draw in view apart. The last frame is the operator's result."""
+        raise NotImplementedError
+
+    def explanation(self, work: Work) -> Sequence[str]:
+        """Return a few paragraphs of Markdown, with the formula filled in. They hold none of the user's text."""
+        raise NotImplementedError
+
+    def presets(self, work: Work) -> Sequence[Preset]:
+        """Return settings worth seeing on this sample."""
+        raise NotImplementedError
+
+    def adopt(self, preset: Preset) -> None:
+        """Make a preset the page's setting."""
+        raise NotImplementedError
+
+    def __call__(self, work: Work) -> None:
+        (picture, side), kept = columns(), visit().kept
+        place = Stored(f"{self.name}_lesson", LessonPlace())
+        with picture:
+            panel = st.container()
+            if kept.get("walk", (None,))[0] is not work:
+                kept["walk"] = work, compute.warmed((self.name, "walk"), lambda: self.walk(work))
+            walk: Walk = kept["walk"][1]
+            step = min(place.value.step, walk.count - 1)
+            Viewer("lesson", walk.frame(step), work.chosen.subject, next_version(), margin=320).show()
+        with panel:
+            tweaks = {"step": {"usual": (0, walk.count - 1)}}
+            controls("steps", [Section(place.name, LessonPlace(step=step), place.update, None, tweaks)])
+        with side:
+            st.markdown("\n\n".join(self.explanation(work)))
+            if walk.aside:
+                walk.aside(step)
+            st.markdown("**Try**")
+            with st.container(horizontal=True, gap="xsmall"):
+                for preset in self.presets(work):
+                    if st.button(preset.label, key=f"preset {preset.label}"):
+                        self.adopt(preset)
+                        place.update(step=2**20)
+                        kept["moral"] = None, preset.moral
+                        st.rerun()
+            # A moral holds for the setting that its preset made, and no longer.
+            about, moral = kept.get("moral", ((), ""))
+            if about in (None, work.step):
+                kept["moral"] = work.step, moral
+                st.info(moral)

@@ -1,0 +1,56 @@
+"""What any draw of any recipe looks like, and the numbers that go with it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from augscope.recipe import Stage, Trace
+from augscope.sample import Sample
+from augscope.steps import Nms
+from augscope.ui.viewer.flat import thumbnail
+from augscope.ui.viewer.layers import detection_outlines, mask_tints, object_outlines, pane_of
+from augscope.ui.viewer.raster import levels_of
+from augscope.ui.viewer.scene import Headline, Layer, Pane
+
+
+def stage_pane(title: str, trace: Trace, sample: Sample, layers: Sequence[Layer] = (), **options: Any) -> Pane:
+    """Show what a stage has made: of a volume the middle slice, and without the objects that are lost."""
+    sample = sample.frame(len(sample.image) // 2)
+    sample = sample.but(boxes=sample.boxes[sample.boxes.visible > 0])
+    outlines = object_outlines(sample, sample.boxes.visible, tagged=options.pop("tagged", True))
+    if sample.image.dtype == trace.original.image.dtype:
+        options["levels"] = levels_of(trace.original.image)
+    return pane_of(title, sample, [*outlines, *layers], mask_tints(sample, 0.25), **options)
+
+
+def kept_detections(stages: Sequence[Stage], sample: Sample) -> list[Layer]:
+    """Outline a sample's detections, if one of the stages that led to it has suppressed some."""
+    suppressed = any(isinstance(stage.step, Nms) and stage.choice for stage in stages)
+    return [detection_outlines(sample, sample.detections, "dashed")] if suppressed else []
+
+
+def draw_thumbnail(trace: Trace) -> str:
+    """Return a small picture of a draw's result, for a gallery."""
+    return thumbnail(stage_pane("", trace, trace.result, kept_detections(trace.stages, trace.result)), 300, 225)
+
+
+def object_headlines(trace: Trace) -> list[Headline]:
+    """Count the sample's objects that this draw leaves whole, cuts and loses."""
+    shares = trace.shares[trace.original.boxes.is_object]
+    if not len(shares):
+        return []
+    return [
+        Headline("Objects whole", f"{np.sum(shares == 1)} of {len(shares)}", "All of the object's box still shows."),
+        Headline("Cut", str(np.sum((shares > 0) & (shares < 1))), "Part of its box is gone."),
+        Headline("Lost", str(np.sum(shares == 0)), "Nothing of its box shows."),
+    ]
+
+
+def weights_headline(result: Sample) -> Headline:
+    """Give the first few of a result's mixing weights."""
+    weights = " + ".join(f"{weight:.2f}" for weight in list(result.weights.values())[:4])
+    explained = "Each picture's share of the canvas, this sample's first: what a classifier's labels are mixed by."
+    return Headline("Mixing weights", weights + " + …" * (len(result.weights) > 4), explained)

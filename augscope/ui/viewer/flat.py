@@ -1,0 +1,71 @@
+"""Panes as finished pictures, with nothing left for the browser to draw: thumbnails, and overlays to download."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.raster import Picture, backdrop, data_uri, paint
+from augscope.ui.viewer.scene import Outlines, Pane
+
+_MOST_TAGS = 150
+
+
+def flattened(pane: Pane, side: int, *, tags: bool = False) -> Picture:
+    """Render a pane with all its overlays, its longer side at most `side`."""
+    picture = backdrop(pane, pane.bounds, side).copy()
+    weight = max(1, round(max(picture.shape) / 700))
+    scale = picture.shape[1] / pane.image.shape[1]
+    for layer in pane.layers:
+        if isinstance(layer, Outlines) and layer.style == "window" and len(layer.xyxy):
+            x1, y1, x2, y2 = (layer.xyxy[0] * scale).round().clip(0).astype(int)
+            inside = picture[y1:y2, x1:x2].copy()
+            picture //= 2
+            picture[y1:y2, x1:x2] = inside
+        paint(picture, layer, pane.bounds, weight, smooth=True)
+    if tags:
+        _write_tags(picture, pane, scale, weight)
+    return picture
+
+
+def thumbnail(pane: Pane, width: int, height: int) -> str:
+    """Return a pane as a data URI of exactly that size, centred on dark grey, for ``st.image``."""
+    rows, columns = pane.image.shape[:2]
+    scale = min(height / rows, width / columns)
+    size = max(1, round(columns * scale)), max(1, round(rows * scale))
+    picture = flattened(pane, max(size))
+    picture = cv2.resize(picture, size, interpolation=cv2.INTER_NEAREST if scale > 2 else cv2.INTER_LINEAR)
+    top, left = (height - size[1]) // 2, (width - size[0]) // 2
+    margins = (top, height - size[1] - top), (left, width - size[0] - left), (0, 0)
+    return data_uri(np.pad(picture, margins, constant_values=32))
+
+
+def _write_tags(picture: Picture, pane: Pane, scale: float, weight: int) -> None:
+    """Write each box's words above it, unless a more important box's are there already."""
+    font, size, taken = cv2.FONT_HERSHEY_SIMPLEX, 0.42 * weight, np.zeros(picture.shape[:2], np.bool_)
+    for layer in pane.layers[::-1]:
+        if not isinstance(layer, Outlines) or not layer.tagged or layer.text is None:
+            continue
+        for row in np.flatnonzero(np.isfinite(layer.xyxy).all(1))[:_MOST_TAGS].tolist():
+            text = layer.text(row)
+            (width, height), below = cv2.getTextSize(text, font, size, weight)
+            x, y = (int(np.clip(value, 0, 1e6)) for value in layer.xyxy[row, :2] * scale - (0, height + below + 2))
+            plate = np.s_[y : y + height + below + 2, x : x + width + 4]
+            if not taken[plate].any():
+                taken[plate] = True
+                picture[plate] = 20
+                colour = layer.colour if isinstance(layer.colour, str) else palette.class_colour(layer.colour[row])
+                cv2.putText(
+                    picture, text, (x + 2, y + height + 1), font, size, palette.rgb(colour), weight, cv2.LINE_AA
+                )
+
+
+def side_by_side(panes: Sequence[Pane], side: int = 4096) -> bytes:
+    """Return a PNG of the panes in a row, each at full resolution up to `side`."""
+    pictures = [flattened(pane, side, tags=True) for pane in panes]
+    height = max(len(picture) for picture in pictures)
+    row = np.hstack([np.pad(picture, ((0, height - len(picture)), (0, 8), (0, 0))) for picture in pictures])
+    return cv2.imencode(".png", row[:, :-8, ::-1])[1].tobytes()

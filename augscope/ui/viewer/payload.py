@@ -1,0 +1,139 @@
+"""Panes as the plain JSON that the viewer's script draws, and the reading of a pixel under its pointer."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.boxes import area, ordered
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.raster import Window, by_colour, encoded, fitted, is_dense
+from augscope.ui.viewer.scene import Lines, Outlines, Pane, Points
+
+_SIDES = {1: 1280, 2: 960}
+"""The longer side of a preview, by the number of large panes. More panes, or a minor one, get `_SMALL_SIDE`."""
+_SMALL_SIDE = 640
+_SIDE_STEP = 160
+_DETAIL_SIDE = 1600
+_EXACT_PIXELS = 400_000
+"""A zoomed window up to this size goes as PNG. In a larger one no single pixel can be made out."""
+_MOST_TAGS = 120
+
+
+@dataclass(frozen=True)
+class Screen:
+    """What a browser has said of itself: the longer side at which it shows each pane, and the images it `has`."""
+
+    sides: Sequence[int] = ()
+    has: Sequence[str] = ()
+
+
+def panes_payload(panes: Sequence[Pane], zooms: Mapping[str, Sequence[float]], screen: Screen) -> list[dict[str, Any]]:
+    """Describe each pane. `zooms` has the rectangle in view, in common coordinates, of each link that is zoomed."""
+    usual = _SIDES.get(sum(not pane.minor for pane in panes), _SMALL_SIDE)
+    sides = [_SMALL_SIDE if pane.minor else usual for pane in panes]
+    if len(screen.sides) == len(panes):
+        sides = [min(max(math.ceil(side / _SIDE_STEP), 2) * _SIDE_STEP, _DETAIL_SIDE) for side in screen.sides]
+    described = [
+        _pane(pane, side, _in_view(pane, zooms.get(pane.link))) for pane, side in zip(panes, sides, strict=True)
+    ]
+    for image in (image for pane in described for image in pane["images"]):
+        image["id"] = str(hash(image["source"]))
+        if image["id"] in screen.has:
+            del image["source"]
+    return described
+
+
+def _in_view(pane: Pane, zoom: Sequence[float] | None) -> Window | None:
+    """The whole pixels of a pane that a zoom shows; None where that is all of them, or none."""
+    if zoom is None:
+        return None
+    frame, size = np.reshape(pane.frame or pane.bounds, (2, 2)), np.array(pane.bounds[2:])
+    start, end = ((np.reshape(zoom, (2, 2)) - frame[0]) / (frame[1] - frame[0]) * size).clip(0, size)
+    window = math.floor(start[0]), math.floor(start[1]), math.ceil(end[0]), math.ceil(end[1])
+    return window if window[0] < window[2] and window[1] < window[3] else None
+
+
+def _pane(pane: Pane, side: int, window: Window | None) -> dict[str, Any]:
+    def image(window: Window, side: int, exact: bool) -> dict[str, Any]:
+        return {"source": encoded(pane, window, side, exact=exact), "window": window, "width": fitted(window, side)[1]}
+
+    def pixels(window: Window) -> int:
+        return (window[2] - window[0]) * (window[3] - window[1])
+
+    # Under a zoomed window the whole picture only shows while the view moves, so it can be coarse.
+    images = [image(pane.bounds, _SMALL_SIDE if window else side, pixels(pane.bounds) <= _EXACT_PIXELS // 4)]
+    if window:
+        images.append(image(window, _DETAIL_SIDE, pixels(window) <= _EXACT_PIXELS))
+    shapes: list[dict[str, Any]] = []
+    for layer in pane.layers:
+        if is_dense(layer):
+            continue
+        if isinstance(layer, Outlines):
+            shapes += [{"boxes": _rounded(xyxy), "colour": c, "style": layer.style} for c, xyxy in by_colour(layer)]
+        elif isinstance(layer, Lines):
+            shapes.append({"lines": _rounded(layer.xy), "colour": layer.colour, "style": layer.style})
+        elif isinstance(layer, Points):
+            shapes.append({"points": _rounded(layer.xy + 0.5), "colour": layer.colour, "ringed": layer.ringed})
+    return {
+        "title": pane.title,
+        "size": pane.bounds[2:],
+        "frame": [float(edge) for edge in pane.frame or pane.bounds],
+        "link": pane.link,
+        "minor": pane.minor,
+        "images": images,
+        "shapes": shapes,
+        "tags": _tags(pane, window or pane.bounds),
+    }
+
+
+def _rounded(coordinates: NDArray[Any]) -> list[Any]:
+    return coordinates.astype(np.float64).clip(-1e7, 1e7).round(2).tolist()
+
+
+def _tags(pane: Pane, window: Window) -> list[dict[str, Any]]:
+    """The words of the boxes in view, the most important first. The browser leaves out those it has no room for."""
+    tags: list[dict[str, Any]] = []
+    for layer in pane.layers[::-1]:
+        if not isinstance(layer, Outlines) or not layer.tagged or layer.text is None:
+            continue
+        xyxy = ordered(layer.xyxy)
+        seen = np.isfinite(xyxy).all(1) & (xyxy[:, :2] <= window[2:]).all(1) & (xyxy[:, 2:] >= window[:2]).all(1)
+        rows = np.flatnonzero(seen)[: _MOST_TAGS - len(tags)]
+        for row, box in zip(rows.tolist(), _rounded(xyxy[rows]), strict=True):
+            colour = layer.colour if isinstance(layer.colour, str) else palette.class_colour(layer.colour[row])
+            tags.append({"text": layer.text(row), "box": box, "colour": colour})
+    return tags
+
+
+def smallest_at(xyxy: NDArray[Any], x: float, y: float) -> int | None:
+    """Return the row of the smallest box that holds a point, if any does."""
+    boxes = ordered(xyxy)
+    rows = np.flatnonzero((boxes[:, 0] <= x) & (x <= boxes[:, 2]) & (boxes[:, 1] <= y) & (y <= boxes[:, 3]))
+    return int(rows[area(boxes[rows]).argmin()]) if len(rows) else None
+
+
+def reading(pane: Pane, x: int, y: int) -> str:
+    """Say what lies at a pixel: its true value, its mask label, and the box around it."""
+    if not (0 <= x < pane.image.shape[1] and 0 <= y < pane.image.shape[0]):
+        return ""
+    values = pane.image[y, x, :8].tolist()
+    parts = [
+        {3: "RGB ", 4: "RGBA "}.get(len(values), "value ")
+        + ", ".join(f"{value:.6g}" if isinstance(value, float) else str(value) for value in values)
+    ]
+    if pane.mask is not None:
+        label = pane.mask[y, x].item()
+        parts.append(f"mask {label}" + (f" ({pane.mask_classes[label]})" if label in pane.mask_classes else ""))
+    for layer in pane.layers[::-1]:
+        if isinstance(layer, Outlines) and layer.text and layer.style != "window":
+            row = smallest_at(layer.xyxy, x + 0.5, y + 0.5)
+            if row is not None:
+                parts.append(f"box: {layer.text(row)}")
+                break
+    return " · ".join(parts)

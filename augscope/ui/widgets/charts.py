@@ -1,0 +1,110 @@
+"""Plain charts. Names that users gave go through `inert`, since Plotly reads some HTML."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import streamlit as st
+from numpy.typing import NDArray
+
+from augscope.ui.viewer import palette
+
+Spec = dict[str, Any]
+
+_LONGEST_NAME = 24
+
+
+def inert(name: str) -> str:
+    """Return a name as text that Plotly shows as it is, shortened if need be."""
+    short = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+    return html.escape(short, quote=False).replace("%{", "%&#123;")
+
+
+def show(key: str, title: str, traces: Sequence[Spec], *, height: int = 270, pick: bool = False, **layout: Any) -> Any:
+    """Show a chart. With `pick`, return the ``customdata`` of a point that was just clicked, or None."""
+    for axis in ("xaxis", "yaxis"):
+        layout[axis] = {"fixedrange": True, "automargin": True, **layout.get(axis, {})}
+        if isinstance(layout[axis].get("title"), str):
+            layout[axis]["title"] = {"text": layout[axis]["title"], "font": {"size": 12}, "standoff": 6}
+    base = {
+        "title": {"text": title, "font": {"size": 14}, "y": 1, "yanchor": "top", "pad": {"t": 6}},
+        "margin": {"l": 0, "r": 8, "t": 52 if layout.get("showlegend") else 32, "b": 0},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+        "showlegend": False,
+        "dragmode": False,
+    }
+    # A selection lasts as long as its chart, so each click is followed by a new one.
+    turn = st.session_state.get(f"{key} turn", 0)
+    options: dict[str, Any] = {"on_select": "rerun", "selection_mode": "points"} if pick else {}
+    figure = {"data": list(traces), "layout": base | layout}
+    event = st.plotly_chart(figure, key=f"{key} {turn}", height=height, config={"displayModeBar": False}, **options)
+    for point in event.selection.points if pick else ():
+        if point.get("customdata") is not None:
+            st.session_state[f"{key} turn"] = turn + 1
+            return point["customdata"]
+    return None
+
+
+def histogram(key: str, title: str, edges: NDArray[Any], counts: NDArray[Any], *, of: str, **xaxis: Any) -> None:
+    """Show the share of things, called `of`, between each two edges."""
+    trace = {
+        "type": "bar",
+        "x": ((edges[1:] + edges[:-1]) / 2).tolist(),
+        "y": (counts / max(counts.sum(), 1)).tolist(),
+        "width": (np.diff(edges) * 0.92).tolist(),
+        "marker": {"color": palette.BLUE, "line": {"width": 0}},
+        "hovertemplate": f"%{{y:.1%}} of {of} near %{{x}}<extra></extra>",
+    }
+    show(key, title, [trace], xaxis=xaxis, yaxis={"tickformat": ".0%", "title": f"of {of}"})
+
+
+def bars(
+    key: str,
+    title: str,
+    names: Sequence[str],
+    series: Mapping[str, tuple[Any, Sequence[float], Sequence[str]]],
+    *,
+    stacked: bool = False,
+    tickformat: str = ".0%",
+    height: int = 270,
+) -> None:
+    """Show a row of bars for each name. A series has its colour or colours, its values, and their texts."""
+    rows = list(range(len(names)))
+    traces = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": label,
+            "y": rows,
+            "x": list(values),
+            "marker": {"color": colour},
+            "hovertext": [f"{inert(name)}, {label}: {text}" for name, text in zip(names, texts, strict=True)],
+            "hoverinfo": "text",
+        }
+        for label, (colour, values, texts) in series.items()
+    ]
+    yaxis = {"tickvals": rows, "ticktext": [inert(name) for name in names], "range": [max(len(rows), 3) - 0.5, -0.5]}
+    layout: Spec = {"barmode": "stack" if stacked else "group", "showlegend": len(series) > 1}
+    show(key, title, traces, height=height, xaxis={"tickformat": tickformat}, yaxis=yaxis, **layout)
+
+
+def heat_map(key: str, title: str, shares: NDArray[Any], *, aspect: float = 4 / 3, under: str | None = None) -> None:
+    """Show shares over a picture's area, and the picture itself `under` them if its data URI is given."""
+    rows, columns = shares.shape
+    trace = {
+        "type": "heatmap",
+        "z": shares.round(5).tolist(),
+        "zmin": 0,
+        "colorscale": "Viridis",
+        "opacity": 0.72 if under else 1,
+        "colorbar": {"tickformat": ".0%" if shares.max() > 0.05 else ".1%", "thickness": 10},
+        "hovertemplate": "%{z:.2%}<extra></extra>",
+    }
+    place = {"x": -0.5, "y": -0.5, "sizex": columns, "sizey": rows, "xref": "x", "yref": "y"}
+    images = [{"source": under, "sizing": "stretch", "layer": "below", **place}] if under else []
+    hidden = {"visible": False, "constrain": "domain"}
+    yaxis = hidden | {"range": [rows - 0.5, -0.5], "scaleanchor": "x", "scaleratio": 1 / aspect}
+    show(key, title, [trace], xaxis=hidden, yaxis=yaxis, images=images)

@@ -1,0 +1,117 @@
+"""Controls that are derived from declared parameters, and that answer while they are dragged."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import streamlit as st
+
+from augscope.errors import RecipeError
+from augscope.parameters import Bounded, Choice, Flag, Interval, Kind, Number, Size, parameters
+from augscope.settings import Settings
+from augscope.ui.runtime.components import component, next_version
+
+_mount = component("controls", "fields")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Position(Number):
+    """A place in a sequence, with buttons to step and to play at `pace` places a second."""
+
+    low: float = 0
+    high: float = 1e9
+    step: float = 1
+    whole: bool = True
+    drawn: bool = False
+    pace: float = 1.5
+    loops: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    """Controls for some settings.
+
+    Attributes
+    ----------
+    name : str
+        Tells the sections of one panel apart.
+    save : callable
+        Takes the changed fields as keywords. It may raise a RecipeError, which is shown in the panel.
+    fields : sequence of str, or None
+        The parameters to show, in order; by default, all.
+    tweaks : mapping
+        For a field, attributes of its kind to replace, such as ``{"tile": {"usual": (4, 2000)}}``.
+    """
+
+    name: str
+    settings: Settings
+    save: Callable[..., None]
+    fields: Sequence[str] | None = None
+    tweaks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+
+def controls(key: str, sections: Sequence[Section], *, version: int = 0, address: Any = None) -> None:
+    """Show a panel of controls.
+
+    Call it after the work that depends on it, into a container made earlier: the browser holds back the next value
+    until the panel comes back, so a drag never queues up more than the server can do. With a channel's `address`,
+    edits go there instead of running the page, and mark its tabs as out of date.
+    """
+
+    def edited() -> None:
+        st.session_state[f"{key} error"] = save(sections, (st.session_state[key].get("edit") or {}).get("changes", {}))
+
+    data = panel_data(sections, version or next_version(), st.session_state.pop(f"{key} error", ""))
+    done = ((st.session_state.get(key) or {}).get("edit") or {}).get("id")
+    _mount(key=key, data=data | {"done": done, "address": address}, on_edit_change=edited)
+
+
+def save(sections: Sequence[Section], changes: Mapping[str, Mapping[str, Any]]) -> str:
+    """Carry out an edit, which has the changed fields by section. Return why a part of it was refused, if one was."""
+    refused = ""
+    for section in sections:
+        try:
+            if changes.get(section.name):
+                section.save(**changes[section.name])
+        except RecipeError as error:
+            refused = str(error)
+    return refused
+
+
+def panel_data(sections: Sequence[Section], version: int, error: str) -> dict[str, Any]:
+    """Return what a panel's script shows."""
+    return {"fields": [each for section in sections for each in _fields(section)], "version": version, "error": error}
+
+
+def _fields(section: Section) -> list[dict[str, Any]]:
+    kinds, values = parameters(type(section.settings)), dict(section.settings)
+    described = []
+    for name in kinds if section.fields is None else section.fields:
+        kind = replace(kinds[name], **section.tweaks[name]) if name in section.tweaks else kinds[name]
+        if kind.applies(values) and (control := _control(kind)):
+            common = {"label": kind.label, "help": kind.help, "unset": kind.unset, "main": kind.main}
+            described.append({"section": section.name, "name": name, "value": values[name], **common, **control})
+    return described
+
+
+def _control(kind: Kind) -> dict[str, Any] | None:
+    """What the script needs to build a kind's control; None for kinds that are edited elsewhere."""
+    if isinstance(kind, Flag):
+        return {"kind": "flag"}
+    if isinstance(kind, Choice):
+        return {"kind": "choice", "options": list(kind.options.items())}
+    if not isinstance(kind, Bounded):
+        return None
+    slider = {"span": kind.span, "step": kind.step}
+    if isinstance(kind, Position):
+        return {"kind": "position", "pace": kind.pace, "loops": kind.loops, **slider}
+    if isinstance(kind, Size):
+        return {"kind": "size", "axes": 3 if kind.depth else 2, **slider}
+    return {
+        "kind": "number",
+        "drawn": isinstance(kind, Number) and kind.drawn,
+        "pair": isinstance(kind, Interval),
+        **slider,
+    }

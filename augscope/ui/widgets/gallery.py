@@ -1,0 +1,21 @@
+"""A grid of small pictures, any of which can be clicked."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from augscope.ui.widgets.text import plain
+
+
+def gallery(key: str, cells: Sequence[tuple[str, str]], *, columns: int = 6, current: int | None = None) -> int | None:
+    """Show pictures, each a data URI with its caption, and return the place of the one that was just clicked."""
+    grid, clicked = st.grid(columns, min_column_width=150), None
+    for place, (picture, caption) in enumerate(cells):
+        state = "current" if place == current else "other"
+        with grid.cell(), st.container(key=f"card-{state}-{key}-{place}", gap=None):
+            st.image(picture, width="stretch")
+            if st.button(plain(caption), key=f"{key} {place}", type="tertiary", width="stretch", wrap=True):
+                clicked = place
+    return clicked
