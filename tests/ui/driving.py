@@ -43,9 +43,9 @@ def run(app, states=None):
 def finish_jobs(app):
     """Wait for background work, and run the page until it starts no more."""
     while True:
-        jobs = list(app.session_state["visit"].kept.get("jobs", {}).values())
+        jobs = list(app.session_state["visit"].jobs.values())
         wait([job.future for job in jobs if not job.cancelled], 120)
-        if list(run(app).session_state["visit"].kept.get("jobs", {}).values()) == jobs:
+        if list(run(app).session_state["visit"].jobs.values()) == jobs:
             return app
 
 
@@ -119,7 +119,7 @@ def png(array):
 
 def in_view(app):
     """Return the draw and the scene that the page shows."""
-    return app.session_state["visit"].kept["shown"]
+    return app.session_state["visit"].shown
 
 
 def choose(app, label, option):

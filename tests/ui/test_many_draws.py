@@ -32,10 +32,10 @@ def test_every_parameter_on_offer_can_be_swept(path):
 
 def test_the_best_setting_is_adopted_without_sweeping_again():
     app = ui.finish_jobs(ui.choose(ui.open_page("nms", {"study.view": "sweep"}), "And", "Score threshold"))
-    job = app.session_state["visit"].kept["jobs"]["study"]
+    job = app.session_state["visit"].jobs["study"]
     found = job.future.result()
     assert ui.in_view(ui.press(app, "Use the best"))[0].recipe == found.recipe_at(found.best("ap").point)
-    assert app.session_state["visit"].kept["jobs"]["study"] is job
+    assert app.session_state["visit"].jobs["study"] is job
 
 
 def test_a_pinned_setting_is_compared_and_can_be_restored():
@@ -49,7 +49,7 @@ def test_a_pinned_setting_is_compared_and_can_be_restored():
 
 def test_a_long_run_leaves_the_page_usable_and_can_be_cancelled():
     app = ui.open_page("paste", {"paste_view.mode": "mosaic", "study.draws": "1000000"})
-    job = app.session_state["visit"].kept["jobs"]["study"]
+    job = app.session_state["visit"].jobs["study"]
     assert (len(app.get("progress")), bool(ui.shown(app)["panes"])) == (1, True)
     ui.press(app, "Cancel")
     assert (job.cancelled, len(app.get("progress"))) == (True, 0)

@@ -13,20 +13,21 @@ from typing import Any, ClassVar
 
 import streamlit as st
 
-from augscope.ui.runtime import channel
 from augscope.ui.runtime.components import component, next_version, nothing
 from augscope.ui.session import library
 from augscope.ui.session.compute import NotCompiled, Work
 from augscope.ui.session.jobs import foreground
 from augscope.ui.session.library import PLACE, Chosen
-from augscope.ui.session.visit import link_data, visit, write_link
+from augscope.ui.session.stored import Section
+from augscope.ui.session.visit import Shown, visit
 from augscope.ui.viewer.component import Click, Drag, Viewer
 from augscope.ui.viewer.payload import Screen
 from augscope.ui.viewer.scene import Scene
 from augscope.ui.widgets import chrome
-from augscope.ui.widgets.controls import Section, controls, panel_data, save
+from augscope.ui.widgets.controls import controls, panel_data, save
 from augscope.ui.widgets.downloads import download_menu
 from augscope.ui.widgets.layout import columns
+from augscope.ui.widgets.link import link_data, write_link
 from augscope.ui.widgets.text import USER_ERRORS, guarded
 
 Tab = Callable[[Work], None]
@@ -99,7 +100,7 @@ def _computed(page: LivePage, version: int) -> tuple[Work, Viewer]:
     work = page.work(chosen)
     scene = page.scene(work)
     scene = replace(scene, notices=[*scene.notices, *work.trace.notices, *work.device.notices])
-    visit().kept["shown"] = work, scene  # for the tabs and the downloads, which run at other times
+    visit().shown = Shown(work, scene)
     footnote = work.footnote if work.trace.stages else ""
     return work, Viewer("viewer", scene, chosen.subject, version, *page.hints(work), footnote)
 
@@ -117,9 +118,9 @@ def _picture(page: LivePage, panel: Any) -> None:
         viewer.show(partial(page.clicked, work), partial(page.dragged, work))
         shown = True
     if not shown:
-        visit().kept.pop("shown", None)
+        visit().shown = None
     with panel:
-        address = channel.offer(page.title, partial(_edited, page, shown))
+        address = visit().offer(page.title, partial(_edited, page, shown))
         controls("controls", sections, version=version, address=address)
     write_link()
 
@@ -140,12 +141,12 @@ def _edited(page: LivePage, shown: bool, message: Mapping[str, Any]) -> dict[str
 @st.fragment
 def _tabs(title: str, contents: Mapping[str, Tab]) -> None:
     _mount_watcher(key="watcher", data={"run": next_version()}, on_stale_change=nothing)
-    shown = visit().kept.get("shown")
+    shown = visit().shown
     opened = st.tabs(list(contents), key=f"{title} tab", on_change="rerun")
     for tab, show in zip(opened, contents.values(), strict=True):
         if tab.open and shown:
             with tab, guarded():
-                show(shown[0])
+                show(shown.work)
     write_link("address")
 
 

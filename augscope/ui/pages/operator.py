@@ -17,12 +17,11 @@ from augscope.ui.session import edits
 from augscope.ui.session.compute import Work, traced
 from augscope.ui.session.library import PLACE, Chosen
 from augscope.ui.session.recipe import add_step
-from augscope.ui.session.visit import Stored
+from augscope.ui.session.stored import Section, Stored
 from augscope.ui.tabs.code import code_tab
 from augscope.ui.tabs.many_draws import ManyDraws
 from augscope.ui.tabs.tables import boxes_tab
 from augscope.ui.viewer.component import Drag
-from augscope.ui.widgets.controls import Section
 
 
 class OperatorPage(live.LivePage):

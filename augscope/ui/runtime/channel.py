@@ -7,33 +7,40 @@ So a moving slider, a zoom and the pointer do not rerun: they post to this route
 from __future__ import annotations
 
 import json
+import secrets
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakValueDictionary
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from augscope.ui.session.visit import Visit, acting_for, visit
-
 Answer = Callable[[Mapping[str, Any]], Mapping[str, Any]]
 
 _MOST_BYTES = 100_000
 
 
-def offer(name: str, answer: Answer) -> dict[str, str]:
-    """Let the present visitor's browser call `answer`, which must not call Streamlit. Return the address to post."""
-    state = visit()
-    state.kept.setdefault("answers", {})[name] = answer
-    return {"token": state.token, "name": name}
+class Line:
+    """What one browser may ask for. Its secret `token` is how it is known outside a run of the page."""
+
+    by_token: ClassVar[WeakValueDictionary[str, Line]] = WeakValueDictionary()
+
+    def __init__(self) -> None:
+        self.token = secrets.token_urlsafe()
+        self.answers: dict[str, Answer] = {}
+        self.by_token[self.token] = self
+
+    def offer(self, name: str, answer: Answer) -> dict[str, str]:
+        """Let the browser call `answer`, and return the address to post to."""
+        self.answers[name] = answer
+        return {"token": self.token, "name": name}
 
 
 def call(address: Mapping[str, str], message: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Answer one message, as the visitor whose secret the address holds."""
-    state = Visit.by_token[address["token"]]
-    with acting_for(state):
-        return state.kept["answers"][address["name"]](message)
+    """Answer one message, on the line whose secret the address holds."""
+    return Line.by_token[address["token"]].answers[address["name"]](message)
 
 
 async def _post(request: Request) -> Response:

@@ -16,10 +16,13 @@ from augscope.sample import Dataset, Sample
 from augscope.steps import Choices, Outcome, Step
 from augscope.ui.runtime.server import is_running_page
 from augscope.ui.session.library import SAMPLES, Chosen
-from augscope.ui.session.visit import visit
+from augscope.ui.session.visit import Local
 from augscope_ops import devices
 
 T = TypeVar("T")
+
+DEVICE = Local(lambda: "GPU")
+"""The device that the visitor would rather use."""
 
 _compiled: set[Hashable] = set()
 
@@ -94,23 +97,7 @@ def gpu_status() -> devices.GpuStatus | None:
 def device() -> Device:
     """Return a fresh account on the visitor's device: the GPU, where it works and they have not chosen otherwise."""
     status = gpu_status()
-    return Device(gpu=bool(status and status.usable) and visit().kept.get("device") != "CPU", cache=SAMPLES)
-
-
-def device_picker() -> None:
-    """Offer the choice of device, where there is one."""
-    status = gpu_status()
-    if status and status.usable:
-        st.segmented_control(
-            "Device",
-            ["GPU", "CPU"],
-            default=visit().kept.get("device", "GPU"),
-            required=True,
-            key="device",
-            on_change=lambda: visit().kept.update(device=st.session_state["device"]),
-            help="Both give the same result.",
-            label_visibility="collapsed",
-        )
+    return Device(gpu=bool(status and status.usable) and DEVICE.value == "GPU", cache=SAMPLES)
 
 
 def warmed(key: Hashable, work: Callable[[], T]) -> T:

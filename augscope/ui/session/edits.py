@@ -12,7 +12,7 @@ from augscope.boxes import Boxes
 from augscope.parameters import Kind, Number, mistake
 from augscope.sample import Sample
 from augscope.settings import Settings
-from augscope.ui.session.visit import Stored
+from augscope.ui.session.stored import Stored
 
 Which = Literal["boxes", "detections"]
 

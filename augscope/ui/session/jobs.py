@@ -80,7 +80,7 @@ def background(
     Work that takes longer than `patience` seconds gets a progress bar labelled `what`, and the page runs again when it
     is done. An error of the work is raised here.
     """
-    jobs: dict[str, Job[Any]] = visit().kept.setdefault("jobs", {})
+    jobs = visit().jobs
     job = jobs.get(slot)
     if job is None or job.signature != signature:
         if job is not None:

@@ -16,13 +16,16 @@ from augscope.sample import Dataset, Sample
 from augscope.served import APP_FOLDER, BUNDLED, SERVED, UPLOADS
 from augscope.settings import Settings
 from augscope.ui.session.edits import EDITS, Edits
-from augscope.ui.session.visit import Stored, visit
-from augscope.ui.widgets.controls import Position
+from augscope.ui.session.stored import Position, Stored
+from augscope.ui.session.visit import Local, visit
 
 _FIRST_PHOTO = "images/living_room.jpg"
 
 SAMPLES = ByteCache(2 << 30)
 """Decoded samples and what operators derive from them. Entries belong to their set, and go with it."""
+
+AWAITED: Local[str | None] = Local(lambda: None)
+"""The uploaded sample that the visitor's link was for."""
 
 _opening = threading.Lock()
 
@@ -77,7 +80,7 @@ def bundled(name: str) -> FileDataset:
 
 def set_captions() -> dict[str, str]:
     """Return the sets that this visitor can open: the name in links, and the caption."""
-    own = {UPLOADS: "Your files"} if UPLOADS in visit().kept else {}
+    own = {UPLOADS: "Your files"} if visit().uploaded else {}
     return own | {name: name for name in SERVED} | BUNDLED
 
 
@@ -86,7 +89,8 @@ def open_set(name: str) -> FileDataset:
     if name in BUNDLED:
         with _opening:
             return bundled(name)
-    return visit().kept[UPLOADS] if name == UPLOADS else SERVED[name]
+    uploaded = visit().uploaded
+    return uploaded if uploaded and name == UPLOADS else SERVED[name]
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +186,7 @@ def choose(set_name: str, sample_name: str | None = None) -> None:
     """Go to a sample, or with no name to a set's first."""
     state = visit()
     state.set_name, state.sample_name = set_name, sample_name
-    state.kept.pop("messages", None)
+    state.messages.clear()
     PLACE.update(frame=None)
 
 
@@ -193,7 +197,7 @@ def chosen() -> Chosen:
         state.set_name = next(iter(SERVED), "photos")
     if state.set_name not in set_captions():
         if state.set_name == UPLOADS:
-            state.kept["awaited"] = state.sample_name
+            AWAITED.set(state.sample_name)
             state.notices.append(
                 f"This link is for an uploaded file. Open {state.sample_name or 'it'} again to see it."
             )

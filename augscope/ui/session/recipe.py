@@ -8,7 +8,8 @@ from augscope.errors import RecipeError
 from augscope.formats.findings import counted
 from augscope.recipe import Recipe
 from augscope.steps import DistortedCrop, GridMask, Resize, Step
-from augscope.ui.session.visit import Stored, visit
+from augscope.ui.session.stored import Stored
+from augscope.ui.session.visit import visit
 
 RECIPE = Stored(
     "recipe",

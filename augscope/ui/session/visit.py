@@ -1,40 +1,49 @@
-"""What one visitor has chosen. It outlives page switches, and it is what a link holds.
+"""What is kept for one visitor. It outlives page switches, and none of it is shared with another.
 
-A link has ``set`` and ``sample``, and ``NAME.FIELD`` with a JSON value for each field of a `Stored` setting that
-differs from its initial value. Links are kept by users, so neither the names nor the initial values may change.
+What every page needs is a field of `Visit`. A module keeps anything else in a `Stored` setting, which links hold, or
+in a `Local` value, which they do not.
 """
 
 from __future__ import annotations
 
-import json
-import secrets
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 from urllib.parse import urlencode
-from weakref import WeakValueDictionary
+from weakref import WeakSet
 
 import streamlit as st
 
-from augscope.errors import RecipeError
-from augscope.settings import Settings
-from augscope.ui.runtime.components import component, next_version
-from augscope.ui.widgets.controls import Section
+from augscope.ui.runtime.channel import Answer, Line
 
-S = TypeVar("S", bound=Settings)
+if TYPE_CHECKING:
+    from augscope.formats import FileDataset
+    from augscope.ui.session.compute import Work
+    from augscope.ui.session.jobs import Job
+    from augscope.ui.session.stored import Stored
+    from augscope.ui.session.uploads import Question, Uploads
+    from augscope.ui.viewer.scene import Scene
+
+T = TypeVar("T")
 
 _LONGEST_LINK = 30_000
 """Characters; servers refuse much longer request lines."""
 
-_mount_link = component("link")
 _acting: ContextVar[Visit | None] = ContextVar("acting", default=None)
+
+
+class Shown(NamedTuple):
+    """The draw on the screen, and its picture."""
+
+    work: Work
+    scene: Scene
 
 
 @dataclass(eq=False)
 class Visit:
-    """One visitor's state. Nothing in it is shared with another.
+    """One visitor's state.
 
     Attributes
     ----------
@@ -42,33 +51,52 @@ class Visit:
         The parts of the link that no page has asked for yet. They stay in the link.
     notices, errors : list of str
         For the top of the next page that is drawn.
-    kept : dict
-        What other modules keep for this visitor, each under its own key; never part of a link.
-    token : str
-        The secret by which their browser is known outside a run of the page.
+    messages : dict
+        Those that are at the top of the page now, each with whether it is an error.
+    shown : Shown or None
+        For the tabs and the downloads, which run at other times than the picture.
+    lifts : int
+        How often the page has been asked to scroll up to its picture.
     """
 
-    by_token: ClassVar[WeakValueDictionary[str, Visit]] = WeakValueDictionary()
+    present: ClassVar[WeakSet[Visit]] = WeakSet()
 
     unread: dict[str, str]
     set_name: str | None = None
     sample_name: str | None = None
     settings: dict[str, tuple[Stored[Any], Any]] = field(default_factory=dict)
+    locals: dict[tuple[Local[Any], str | None], Any] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
-    kept: dict[str, Any] = field(default_factory=dict)
-    token: str = field(default_factory=secrets.token_urlsafe)
+    messages: dict[str, bool] = field(default_factory=dict)
+    shown: Shown | None = None
+    lifts: int = 0
+    jobs: dict[str, Job[Any]] = field(default_factory=dict)
+    uploaded: FileDataset | None = None
+    question: Question | None = None
+    folders: WeakSet[Uploads] = field(default_factory=WeakSet)
+    line: Line = field(default_factory=Line)
 
     def __post_init__(self) -> None:
-        self.by_token[self.token] = self
+        self.present.add(self)
 
     def forget(self) -> None:
-        """Stop the visitor's background work, delete their files, and let go of all that was kept for them."""
-        for job in self.kept.get("jobs", {}).values():
+        """Stop the visitor's background work, delete their files, and let go of all that is large."""
+        for job in self.jobs.values():
             job.cancel()
-        for uploads in list(self.kept.get("folders", ())):
+        for uploads in list(self.folders):
             uploads.folder.cleanup()
-        self.kept.clear()
+        self.jobs, self.locals, self.line = {}, {}, Line()
+        self.shown = self.uploaded = self.question = None
+
+    def offer(self, name: str, answer: Answer) -> dict[str, str]:
+        """Let the visitor's browser call `answer`, which must not call Streamlit. Return the address to post to."""
+
+        def as_visitor(message: Any) -> Any:
+            with acting_for(self):
+                return answer(message)
+
+        return self.line.offer(name, as_visitor)
 
     def query(self) -> str:
         """Return the query string that restores this view."""
@@ -79,6 +107,36 @@ class Visit:
         while len(query := urlencode(parts, safe="/,[]:", errors="replace")) > _LONGEST_LINK:
             del parts[max(parts, key=lambda name: len(name) + len(parts[name] or ""))]
         return query
+
+
+@dataclass(frozen=True, eq=False)
+class Local(Generic[T]):
+    """A value that each visitor has their own of, and that no link holds. Declare one at the top of a module.
+
+    `make` gives the first value. With `per_set` there is one for each set, which goes when the set does.
+    """
+
+    make: Callable[[], T]
+    per_set: bool = False
+
+    @property
+    def value(self) -> T:
+        """The present visitor's value."""
+        values, key = visit().locals, self._key()
+        if key not in values:
+            values[key] = self.make()
+        return values[key]
+
+    def set(self, value: T) -> None:
+        """Replace the value."""
+        visit().locals[self._key()] = value
+
+    def reset(self) -> None:
+        """Go back to the first value."""
+        visit().locals.pop(self._key(), None)
+
+    def _key(self) -> tuple[Local[T], str | None]:
+        return self, visit().set_name if self.per_set else None
 
 
 def visit() -> Visit:
@@ -108,78 +166,5 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     try:
         yield
     finally:
-        for state in list(Visit.by_token.values()):
+        for state in list(Visit.present):
             state.forget()
-
-
-def write_link(key: str = "link") -> None:
-    """Put the visitor's settings in the address bar. Call it last, in each fragment that changes any."""
-    _mount_link(key=key, data=link_data())
-
-
-def link_data() -> dict[str, Any]:
-    """Return what the address bar's script needs."""
-    return {"version": next_version(), "query": visit().query(), "lifts": visit().kept.get("lifts", 0)}
-
-
-def lift() -> NoReturn:
-    """Run the whole page again and scroll to its picture, which something further down has changed."""
-    visit().kept["lifts"] = visit().kept.get("lifts", 0) + 1
-    st.rerun()
-
-
-@dataclass(frozen=True, eq=False)
-class Stored(Generic[S]):
-    """Settings that each visitor has their own value of, under a name that is part of links."""
-
-    name: str
-    initial: S
-
-    @property
-    def value(self) -> S:
-        """The present visitor's value."""
-        state = visit()
-        if self.name not in state.settings:
-            state.settings[self.name] = self, self._from_link(state)
-        return state.settings[self.name][1]
-
-    def set(self, value: S) -> None:
-        """Replace the whole value."""
-        _ = self.value  # takes this setting's parts out of the link
-        visit().settings[self.name] = self, value
-
-    def update(self, **changes: Any) -> None:
-        """Change some fields, or raise a RecipeError and change none."""
-        self.set(self.value.adjusted(**changes))
-
-    def section(self, fields: Sequence[str] | None = None, **tweaks: Mapping[str, Any]) -> Section:
-        """Return controls for these settings; `Section` explains the arguments."""
-        return Section(self.name, self.value, self.update, fields, tweaks)
-
-    def link_parts(self, value: S) -> dict[str, str | None]:
-        """Return what a link needs to restore a value."""
-        if value is self.initial:
-            return {}
-        before = self.initial.to_dict()
-        return {
-            f"{self.name}.{name}": json.dumps(now, separators=(",", ":"), ensure_ascii=False)
-            for name, now in value.to_dict().items()
-            if now != before[name]
-        }
-
-    def _from_link(self, state: Visit) -> S:
-        value = self.initial
-        for part in [part for part in state.unread if part.rpartition(".")[0] == self.name]:
-            try:
-                value = value.adjusted(**{part.rpartition(".")[2]: _parsed(state.unread.pop(part))})
-            except RecipeError as error:
-                state.notices.append(f"Part of this link is malformed, so the default is used for {self.name}: {error}")
-        return value
-
-
-def _parsed(text: str) -> Any:
-    """Read a link's value as JSON. A bare word, as a person would type one, is that word."""
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text

@@ -9,13 +9,15 @@ from typing import Annotated, Any, ClassVar
 import streamlit as st
 
 from augscope.settings import Settings
+from augscope.steps import Step
 from augscope.ui.runtime.components import next_version
 from augscope.ui.session import compute
 from augscope.ui.session.compute import Work
-from augscope.ui.session.visit import Stored, visit
+from augscope.ui.session.stored import Position, Section, Stored
+from augscope.ui.session.visit import Local
 from augscope.ui.viewer.component import Viewer
 from augscope.ui.viewer.scene import Scene
-from augscope.ui.widgets.controls import Position, Section, controls
+from augscope.ui.widgets.controls import controls
 from augscope.ui.widgets.layout import columns
 
 
@@ -43,6 +45,10 @@ class Walk:
     aside: Callable[[int], None] | None = None
 
 
+_WALK: Local[tuple[Work, Walk] | None] = Local(lambda: None, per_set=True)
+_MORAL: Local[tuple[Step | None, str]] = Local(lambda: (None, ""))
+
+
 class Lesson:
     """The tab of one operator."""
 
@@ -65,13 +71,13 @@ class Lesson:
         raise NotImplementedError
 
     def __call__(self, work: Work) -> None:
-        (picture, side), kept = columns(), visit().kept
+        picture, side = columns()
         place = Stored(f"{self.name}_lesson", LessonPlace())
         with picture:
             panel = st.container()
-            if kept.get("walk", (None,))[0] is not work:
-                kept["walk"] = work, compute.warmed((self.name, "walk"), lambda: self.walk(work))
-            walk: Walk = kept["walk"][1]
+            held = _WALK.value
+            walk = held[1] if held and held[0] is work else compute.warmed((self.name, "walk"), lambda: self.walk(work))
+            _WALK.set((work, walk))
             step = min(place.value.step, walk.count - 1)
             Viewer("lesson", walk.frame(step), work.chosen.subject, next_version(), margin=320).show()
         with panel:
@@ -87,10 +93,10 @@ class Lesson:
                     if st.button(preset.label, key=f"preset {preset.label}"):
                         self.adopt(preset)
                         place.update(step=2**20)
-                        kept["moral"] = None, preset.moral
+                        _MORAL.set((None, preset.moral))
                         st.rerun()
             # A moral holds for the setting that its preset made, and no longer.
-            about, moral = kept.get("moral", ((), ""))
-            if about in (None, work.step):
-                kept["moral"] = work.step, moral
+            about, moral = _MORAL.value
+            if moral and about in (None, work.step):
+                _MORAL.set((work.step, moral))
                 st.info(moral)

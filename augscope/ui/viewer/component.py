@@ -8,13 +8,15 @@ from typing import Any
 
 import streamlit as st
 
-from augscope.ui.runtime import channel
 from augscope.ui.runtime.components import component, nothing, plotly_library
-from augscope.ui.session.visit import visit
+from augscope.ui.session.visit import Local, visit
 from augscope.ui.viewer.payload import Screen, panes_payload, reading
 from augscope.ui.viewer.scene import Scene
 
 _mount = component("viewer", "layout", "figure", "tags", "gestures")
+
+_ZOOMS: Local[dict[str, tuple[str, Mapping[str, Any]]]] = Local(dict)
+"""Each viewer's subject, and how its panes are zoomed."""
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,9 @@ class Viewer:
 
     def data(self, screen: Screen) -> dict[str, Any]:
         """Return all that the viewer's script draws. From now on, its zooming and pointing are about this scene."""
-        subject, zooms = visit().kept.get(f"{self.key} zooms", (None, {}))
+        subject, zooms = _ZOOMS.value.get(self.key, (None, {}))
         return {
-            "address": channel.offer(self.key, self._answer),
+            "address": visit().offer(self.key, self._answer),
             "subject": self.subject,
             "version": self.version,
             "headlines": [asdict(headline) for headline in self.scene.headlines],
@@ -98,5 +100,5 @@ class Viewer:
         if "zooms" not in message:
             return {"text": reading(self.scene.panes[message["pane"]], message["x"], message["y"])}
         zoomed = self._zoomed(message["zooms"], Screen())
-        visit().kept[f"{self.key} zooms"] = self.subject, message["zooms"]
+        _ZOOMS.value[self.key] = self.subject, message["zooms"]
         return zoomed | {"version": self.version}

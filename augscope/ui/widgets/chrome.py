@@ -10,7 +10,7 @@ import streamlit as st
 from augscope.ui.runtime.components import WEB
 from augscope.ui.runtime.server import watch_departure
 from augscope.ui.session import library
-from augscope.ui.session.compute import device_picker
+from augscope.ui.session.compute import DEVICE, gpu_status
 from augscope.ui.session.visit import visit
 from augscope.ui.widgets.table_question import ask_about_table
 from augscope.ui.widgets.text import plain
@@ -59,15 +59,15 @@ def messages() -> None:
     state = visit()
     ask_about_table()
     if state.errors or state.notices:
-        state.kept["messages"] = dict.fromkeys(state.errors, True) | dict.fromkeys(state.notices, False)
+        state.messages = dict.fromkeys(state.errors, True) | dict.fromkeys(state.notices, False)
         state.errors, state.notices = [], []
-    if "messages" not in state.kept:
+    if not state.messages:
         return
     with st.container(key="messages", horizontal=True, wrap=False, gap="xsmall"):
         with st.container(gap="xsmall"):
-            for text, is_error in list(state.kept["messages"].items())[:_MOST_MESSAGES]:
+            for text, is_error in list(state.messages.items())[:_MOST_MESSAGES]:
                 (st.error if is_error else st.warning)(plain(text))
-        st.button("Dismiss", type="tertiary", on_click=state.kept.pop, args=("messages", None))
+        st.button("Dismiss", type="tertiary", on_click=state.messages.clear)
 
 
 def sample_picker() -> None:
@@ -113,4 +113,20 @@ def sample_picker() -> None:
             on_click=library.choose,
             args=(set_name, names[(chosen.index + move) % len(names)]),
             disabled=len(names) == 1,
+        )
+
+
+def device_picker() -> None:
+    """Offer the choice of device, where there is one."""
+    status = gpu_status()
+    if status and status.usable:
+        st.segmented_control(
+            "Device",
+            ["GPU", "CPU"],
+            default=DEVICE.value,
+            required=True,
+            key="device",
+            on_change=lambda: DEVICE.set(st.session_state["device"]),
+            help="Both give the same result.",
+            label_visibility="collapsed",
         )

@@ -2,54 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
 from augscope.errors import RecipeError
 from augscope.parameters import Bounded, Choice, Flag, Interval, Kind, Number, Size, parameters
-from augscope.settings import Settings
 from augscope.ui.runtime.components import component, next_version
+from augscope.ui.session.stored import Position, Section
 
 _mount = component("controls", "fields")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Position(Number):
-    """A place in a sequence, with buttons to step and to play at `pace` places a second."""
-
-    low: float = 0
-    high: float = 1e9
-    step: float = 1
-    whole: bool = True
-    drawn: bool = False
-    pace: float = 1.5
-    loops: bool = False
-
-
-@dataclass(frozen=True)
-class Section:
-    """Controls for some settings.
-
-    Attributes
-    ----------
-    name : str
-        Tells the sections of one panel apart.
-    save : callable
-        Takes the changed fields as keywords. It may raise a RecipeError, which is shown in the panel.
-    fields : sequence of str, or None
-        The parameters to show, in order; by default, all.
-    tweaks : mapping
-        For a field, attributes of its kind to replace, such as ``{"tile": {"usual": (4, 2000)}}``.
-    """
-
-    name: str
-    settings: Settings
-    save: Callable[..., None]
-    fields: Sequence[str] | None = None
-    tweaks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 
 def controls(key: str, sections: Sequence[Section], *, version: int = 0, address: Any = None) -> None:

@@ -22,10 +22,10 @@ from augscope.ui.viewer.scene import Scene
 def download_menu() -> None:
     """Show the menu. Its files are made when it is opened, so they are of the draw in view at that time."""
     menu = st.popover("Save", icon=":material/download:", key="save", on_change="rerun")
-    shown = visit().kept.get("shown")
+    shown = visit().shown
     if not (menu.open and shown):
         return
-    stem = PurePosixPath(shown[0].sample.name).stem
+    stem = PurePosixPath(shown.work.sample.name).stem
     for label, (name, make) in offered(*shown).items():
         kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
         menu.download_button(label, make, f"{stem}_{name}", kind, on_click="ignore", width="stretch")

@@ -9,7 +9,7 @@ import streamlit as st
 
 from augscope.formats import Reading
 from augscope.ui.session.uploads import Question
-from augscope.ui.session.visit import visit
+from augscope.ui.session.visit import Local, visit
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.flat import thumbnail
 from augscope.ui.viewer.scene import Outlines, Pane
@@ -17,25 +17,26 @@ from augscope.ui.widgets.gallery import gallery
 from augscope.ui.widgets.text import guarded, plain
 from augscope.ui.widgets.uploader import adopt
 
+_READINGS: Local[tuple[Question | None, list[tuple[str, str]]]] = Local(lambda: (None, []))
+
 
 def ask_about_table() -> None:
     """Show the open question, if there is one."""
-    kept = visit().kept
-    question: Question | None = kept.get("question")
+    question = visit().question
     if question is None:
         return
     with st.container(border=True), guarded():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"**Which boxes are right?** {plain(question.name)} does not say what its four numbers mean.")
             if st.button("Leave it out"):
-                del kept["question"]
+                visit().question = None
                 rest = question.uploads.without(question.name)
                 if any(path.is_file() for path in Path(rest.folder.name).rglob("*")):
                     adopt(rest, [])
                 st.rerun()
-        if kept.get("readings", (None,))[0] is not question:
-            kept["readings"] = question, [(_picture(question, each), str(each)) for each in question.readings]
-        clicked = gallery("readings", kept["readings"][1], columns=3)
+        if _READINGS.value[0] is not question:
+            _READINGS.set((question, [(_picture(question, each), str(each)) for each in question.readings]))
+        clicked = gallery("readings", _READINGS.value[1], columns=3)
         if clicked is not None:
             adopt(question.uploads.with_options(**question.readings[clicked]._asdict()), [])
             st.rerun()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
-from weakref import WeakSet
 
 import streamlit as st
 
@@ -13,17 +12,20 @@ from augscope.formats import AmbiguousTable
 from augscope.ui.runtime.server import release, uploaded_files
 from augscope.ui.session import library
 from augscope.ui.session.uploads import Question, Role, Uploads
-from augscope.ui.session.visit import visit
+from augscope.ui.session.visit import Local, visit
 from augscope.ui.widgets.text import USER_ERRORS, message_of
 
 Files = list[tuple[str, bytes]]
+
+_INPUTS: Local[dict[str, tuple[int, Callable[[Files], None]]]] = Local(dict)
+"""For each uploader, how often it has been emptied, and what takes its files."""
 
 ANYTHING = "Images, masks, labels, detections, or a zip of them. Files that you add later join the earlier ones."
 
 
 def file_input(key: str, label: str, take: Callable[[Files], None], **options: Any) -> None:
     """Show an uploader whose files `receive_files` hands to `take`. It must not be inside a fragment."""
-    inputs = visit().kept.setdefault("file inputs", {})
+    inputs = _INPUTS.value
     turn, _ = inputs.get(key, (0, None))
     inputs[key] = turn, take
     st.file_uploader(label, key=f"{key} {turn}", **options)
@@ -36,7 +38,7 @@ def receive_files() -> None:
     Here a run that is stopped leaves the files for the next.
     """
     state = visit()
-    inputs = state.kept.get("file inputs", {})
+    inputs = _INPUTS.value
     for key, (turn, take) in list(inputs.items()):
         files = uploaded_files(f"{key} {turn}")
         if not files:
@@ -58,7 +60,7 @@ def data_input(key: str, label: str, role: Role = "files", **options: Any) -> No
 
 
 def _add(role: Role, files: Files) -> None:
-    question, before = visit().kept.get("question"), visit().kept.get(library.UPLOADS)
+    question, before = visit().question, visit().uploaded
     earlier = question.uploads if question else before.owner if before else Uploads()
     with st.spinner("Reading your files…", show_time=True):
         adopt(earlier.with_files(role, files), [name for name, _ in files])
@@ -67,16 +69,16 @@ def _add(role: Role, files: Files) -> None:
 def adopt(uploads: Uploads, added: list[str]) -> None:
     """Make these the visitor's files, unless those just `added` are all unusable, and go to the first new sample."""
     state = visit()
-    state.kept.setdefault("folders", WeakSet()).add(uploads)
+    state.folders.add(uploads)
     try:
-        before, dataset = state.kept.get(library.UPLOADS), uploads.open()
+        before, dataset = state.uploaded, uploads.open()
     except AmbiguousTable as table:
-        state.kept["question"] = Question(uploads, table.name, table.readings)
+        state.question = Question(uploads, table.name, table.readings)
         return
-    state.kept.pop("question", None)
+    state.question = None
     new = [name for name in dataset.names if before is None or name not in before.positions or name in added]
     names = new or [name for name in dataset.names if name == state.sample_name] or list(dataset.names)
-    names.sort(key=lambda name: name != state.kept.get("awaited"))  # the sample that a link was for
+    names.sort(key=lambda name: name != library.AWAITED.value)  # the sample that a link was for
     for tried, name in enumerate(names, 1):
         try:
             library.Shelf(library.UPLOADS, dataset, library.Edits()).read(dataset.positions[name])
@@ -88,16 +90,15 @@ def adopt(uploads: Uploads, added: list[str]) -> None:
     state.errors += [finding.message for finding in dataset.findings if finding.fault and finding.message not in known][
         :3
     ]
-    state.kept[library.UPLOADS] = dataset
+    state.uploaded = dataset
     library.choose(library.UPLOADS, name)
 
 
 def clear() -> None:
     """Delete the visitor's files."""
     state = visit()
-    for key in (library.UPLOADS, "question"):
-        state.kept.pop(key, None)
-    for uploads in state.kept.pop("folders", ()):
+    state.uploaded = state.question = None
+    for uploads in list(state.folders):
         uploads.folder.cleanup()
     if state.set_name == library.UPLOADS:
         state.set_name = state.sample_name = None
@@ -109,5 +110,5 @@ def more_inputs() -> None:
     data_input("masks", "Mask", "masks", help="For a mask whose name does not pair it with its image.")
     data_input("labels", "Labelled boxes", "labels", help="COCO, YOLO, Pascal VOC or CSV.")
     data_input("detections", "Detections", "detections", help="COCO results, YOLO or CSV with scores, or .npz.")
-    if library.UPLOADS in visit().kept:
+    if visit().uploaded:
         st.button("Clear my files", on_click=clear, icon=":material/delete:")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from augscope.steps import DistortedCrop
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session.compute import Work
-from augscope.ui.session.visit import Stored
+from augscope.ui.session.stored import Stored
 from augscope.ui.viewer.draws import object_headlines
 from augscope.ui.viewer.layers import mark_layers, mask_tints, object_outlines, pane_of, percent
 from augscope.ui.viewer.scene import Headline, Scene

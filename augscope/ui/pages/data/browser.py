@@ -15,13 +15,13 @@ from augscope.ui.pages.data.findings import title_of
 from augscope.ui.pages.data.survey import Survey
 from augscope.ui.session import library
 from augscope.ui.session.library import SAMPLES, Chosen
-from augscope.ui.session.visit import lift
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.flat import thumbnail
 from augscope.ui.viewer.layers import mask_tints
 from augscope.ui.viewer.raster import PREVIEWS
 from augscope.ui.viewer.scene import Outlines, Pane
 from augscope.ui.widgets.gallery import gallery
+from augscope.ui.widgets.link import lift
 from augscope.ui.widgets.text import USER_ERRORS, base_name
 
 _ON_A_PAGE, _WIDTH, _HEIGHT = 15, 256, 192

@@ -13,13 +13,17 @@ from augscope.formats.labels.sheet import BOX_FORMATS
 from augscope.ui.pages.data.survey import Survey
 from augscope.ui.session import jobs, library
 from augscope.ui.session.uploads import Question
-from augscope.ui.session.visit import lift, visit
+from augscope.ui.session.visit import Local, visit
+from augscope.ui.widgets.link import lift
 from augscope.ui.widgets.text import base_name, guarded, plain
 
 _CHECKED_UNASKED = 1000
 """Up to this many samples, all pixels are checked without being asked."""
 
 _SHOWN_OF_A_KIND = 6
+
+_INSPECTED: Local[FileDataset | None] = Local(lambda: None, per_set=True)
+"""The large set whose pixels the visitor has asked to have checked."""
 
 
 def title_of(kind: str) -> str:
@@ -29,21 +33,19 @@ def title_of(kind: str) -> str:
 
 def verdict(files: FileDataset) -> None:
     """Run the checks, in the background if they take long, and sum up what they have found."""
-    survey, kept = Survey.of(files), visit().kept
+    survey = Survey.of(files)
     summary = st.container()
     with guarded():
         if not survey.has_labels:
             jobs.background("labels", files, partial(survey.read_labels, files), what="Checking labels", patience=1)
         if survey.has_labels and survey.inspected < len(files):
-            if len(files) <= _CHECKED_UNASKED or kept.get("inspect") is files:
+            if len(files) <= _CHECKED_UNASKED or _INSPECTED.value is files:
                 jobs.background(
                     "pixels", files, partial(survey.read_pixels, files), what="Checking pixels", patience=0.5
                 )
             else:
                 label = f"Check the pixels of all {len(files):,} too"
-                st.button(
-                    label, on_click=lambda: kept.update(inspect=files), icon=":material/fact_check:", width="stretch"
-                )
+                st.button(label, on_click=lambda: _INSPECTED.set(files), icon=":material/fact_check:", width="stretch")
     if survey.has_labels:
         faults = sum(finding.fault for group in survey.groups() for finding in group)
         so_far = "" if survey.inspected == len(files) else " so far"
@@ -71,7 +73,7 @@ def show(files: FileDataset) -> None:
     tables = uploads.tables() if uploads else []
     if uploads and tables and st.button("Read the table another way", icon=":material/table_edit:"):
         readings = [Reading(each, normalized) for normalized in (False, True) for each in BOX_FORMATS]
-        visit().kept["question"] = Question(uploads, tables[0].name, readings)
+        visit().question = Question(uploads, tables[0].name, readings)
         lift()
 
 

@@ -22,13 +22,13 @@ from augscope.ui.session import library
 from augscope.ui.session.compute import Work, traced
 from augscope.ui.session.edits import EDITS
 from augscope.ui.session.library import SAMPLES, Chosen
-from augscope.ui.session.visit import Stored, visit
+from augscope.ui.session.stored import Section, Stored
+from augscope.ui.session.visit import Local
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.layers import detection_outlines, mask_tints, object_outlines, pane_of
 from augscope.ui.viewer.raster import levels_of
 from augscope.ui.viewer.scene import Headline, Outlines, Pane, Scene
 from augscope.ui.viewer.slices import AXES, slice_number, slice_of
-from augscope.ui.widgets.controls import Section
 from augscope.ui.widgets.layout import columns
 from augscope.ui.widgets.text import USER_ERRORS, plain
 
@@ -50,6 +50,9 @@ class DataView(Settings):
 
 DATA_VIEW = Stored("data_view", DataView())
 
+_HIDDEN: Local[set[str]] = Local(set, per_set=True)
+"""The names of the classes that are not drawn."""
+
 
 def _mask_labels(sample: Sample) -> Mapping[int, int]:
     mask = sample.mask
@@ -58,10 +61,6 @@ def _mask_labels(sample: Sample) -> Mapping[int, int]:
 
 def _mask_name(sample: Sample, label: int) -> str:
     return "ignore" if label == sample.ignore_label else sample.mask_classes.get(label, f"mask {label}")
-
-
-def _hidden() -> set[str]:
-    return visit().kept.setdefault("hidden classes", set())
 
 
 def _own_findings(chosen: Chosen) -> list[Finding]:
@@ -108,7 +107,7 @@ class DataPage(live.LivePage):
     def scene(self, work: Work) -> Scene:
         whole, sample, view, own = work.chosen.whole, work.sample, DATA_VIEW.value, _own_findings(work.chosen)
         levels = levels_of(whole.image)
-        panes = [labelled_pane(sample.name, sample, view, _hidden(), levels=levels)]
+        panes = [labelled_pane(sample.name, sample, view, _HIDDEN.value, levels=levels)]
         rows = sorted({row for finding in own for row in finding.rows})
         if rows:
             boxes = work.chosen.shelf.files.read(work.chosen.index, image=False, mask=False).boxes
@@ -123,7 +122,7 @@ class DataPage(live.LivePage):
                 at = extent // 2 if wanted is None else min(wanted, extent - 1)
                 cut = slice_of(whole, axis, at)
                 panes.append(
-                    labelled_pane(f"{AXES[axis]} = {at}", cut, view, _hidden(), levels=levels, link=AXES[axis])
+                    labelled_pane(f"{AXES[axis]} = {at}", cut, view, _HIDDEN.value, levels=levels, link=AXES[axis])
                 )
         headlines = [
             Headline("Size", " × ".join(map(str, whole.image.shape[-2::-1]))),
@@ -176,11 +175,11 @@ def _class_toggles(sample: Sample) -> None:
     names = list(dict.fromkeys(named))[:_MOST_TOGGLES]
 
     def toggled() -> None:
-        _hidden().update(names)
-        _hidden().difference_update(st.session_state["classes"])
+        _HIDDEN.value.update(names)
+        _HIDDEN.value.difference_update(st.session_state["classes"])
 
     if names:
-        st.session_state["classes"] = [name for name in names if name not in _hidden()]
+        st.session_state["classes"] = [name for name in names if name not in _HIDDEN.value]
         st.pills(
             "Classes shown",
             names,

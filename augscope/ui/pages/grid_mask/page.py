@@ -9,11 +9,10 @@ from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session.compute import Work
 from augscope.ui.session.library import Chosen
-from augscope.ui.session.visit import Stored
+from augscope.ui.session.stored import Section, Stored
 from augscope.ui.viewer.draws import object_headlines
 from augscope.ui.viewer.layers import mask_tints, object_outlines, pane_of, percent
 from augscope.ui.viewer.scene import Headline, Scene
-from augscope.ui.widgets.controls import Section
 
 GRID_MASK = Stored("grid_mask", GridMask())
 

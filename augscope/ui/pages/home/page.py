@@ -9,9 +9,9 @@ import streamlit as st
 
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session import library
-from augscope.ui.session.visit import write_link
 from augscope.ui.viewer.flat import thumbnail
 from augscope.ui.widgets import chrome
+from augscope.ui.widgets.link import write_link
 from augscope.ui.widgets.text import guarded
 from augscope.ui.widgets.uploader import ANYTHING, data_input, more_inputs
 

@@ -17,14 +17,13 @@ from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session.compute import Work
 from augscope.ui.session.library import SAMPLES, Chosen
-from augscope.ui.session.visit import Stored
+from augscope.ui.session.stored import Section, Stored
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.component import Click
 from augscope.ui.viewer.layers import mark_layers, pane_of, percent
 from augscope.ui.viewer.raster import levels_of
 from augscope.ui.viewer.scene import Headline, Layer, Outlines, Pane, Points, Scene, Tint
 from augscope.ui.viewer.slices import AXES, slice_number, slice_of
-from augscope.ui.widgets.controls import Section
 
 FOREGROUND, HIT, MISS = palette.SKY, palette.ORANGE, palette.WHITE
 _PATCH = 128

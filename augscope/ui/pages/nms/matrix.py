@@ -20,7 +20,8 @@ from augscope.steps.nms import suppressed
 from augscope.ui.session import compute, library
 from augscope.ui.session.compute import Work
 from augscope.ui.session.library import Chosen
-from augscope.ui.session.visit import Stored, visit
+from augscope.ui.session.stored import Stored
+from augscope.ui.session.visit import Local
 from augscope.ui.widgets.uploader import Files, file_input
 
 
@@ -40,10 +41,13 @@ class MatrixRule(Settings):
 
 MATRIX_RULE = Stored("nms_overlaps", MatrixRule())
 
+_MATRIX = Local(lambda: ("", np.zeros((0, 0), np.float32)), per_set=True)
+"""The sample that the visitor gave a matrix for, and that matrix."""
+
 
 def matrix_for(chosen: Chosen) -> NDArray[np.float32] | None:
     """Return the visitor's matrix, if they gave one for these detections."""
-    subject, matrix = visit().kept.get("overlaps", (None, None))
+    subject, matrix = _MATRIX.value
     return matrix if subject == chosen.subject and len(matrix) == len(chosen.whole.detections) else None
 
 
@@ -82,17 +86,16 @@ def _take(files: Files) -> None:
     if not np.isfinite(matrix).all():
         raise DataError(f"{name} holds NaN or infinity. Overlaps must be finite.")
     matrix.flags.writeable = False
-    visit().kept["overlaps"] = chosen.subject, matrix
+    _MATRIX.set((chosen.subject, matrix))
 
 
 def matrix_input() -> None:
     """Show the uploader of a matrix, and the way back to the boxes' own overlaps."""
-    if visit().kept.get("overlaps", (None,))[0] == library.chosen().subject:
+    if _MATRIX.value[0] == library.chosen().subject:
         st.button(
             "Stop using my matrix",
             icon=":material/close:",
-            on_click=visit().kept.pop,
-            args=("overlaps",),
+            on_click=_MATRIX.reset,
             width="stretch",
         )
         return

@@ -22,14 +22,14 @@ from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session import edits
 from augscope.ui.session.compute import Work, warmed
 from augscope.ui.session.library import Chosen
-from augscope.ui.session.visit import Stored, visit
+from augscope.ui.session.stored import Section, Stored
+from augscope.ui.session.visit import Local
 from augscope.ui.tabs.code import pick_target, show_code
 from augscope.ui.tabs.tables import boxes_tab
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.component import Click, Drag
 from augscope.ui.viewer.layers import detection_outlines, pane_of, percent
 from augscope.ui.viewer.scene import Headline, Layer, Outlines, Scene
-from augscope.ui.widgets.controls import Section
 
 _VERDICTS = {
     "hit": (palette.SKY, "hit"),
@@ -59,6 +59,9 @@ class NmsView(Settings):
 
 NMS = Stored("nms", Nms(score_threshold=0.05))
 NMS_VIEW = Stored("nms_view", NmsView())
+
+_PICKED = Local(lambda: ("", 0), per_set=True)
+"""The sample and the row of the detection that is being explained."""
 
 
 def reasons_of(work: Work) -> Reasons:
@@ -123,7 +126,7 @@ class NmsPage(OperatorPage):
         ]
         layers: list[Layer] = []
         legend, remark = [], ""
-        subject, picked = visit().kept.get("picked", (None, 0))
+        subject, picked = _PICKED.value
         if subject == work.chosen.subject and picked < len(found):
             remark, about = warmed(("reasons", reasons.is_soft, reasons.measure), lambda: reasons.about(picked))
             layers += [detection_outlines(sample, kept, "faint", tagged=False), *about]
@@ -155,16 +158,17 @@ class NmsPage(OperatorPage):
         is_kept = np.isin(np.arange(len(reasons.scores)), reasons.kept)
         rows = np.flatnonzero(reasons.candidates if NMS_VIEW.value.suppressed else is_kept)
         at = picked_row(work.sample.detections.xyxy[rows], is_kept[rows], click.x, click.y, click.reach)
-        before = visit().kept.pop("picked", None)
+        before = _PICKED.value
+        _PICKED.reset()
         if at is not None and before != (work.chosen.subject, rows[at]):
-            visit().kept["picked"] = work.chosen.subject, int(rows[at])
+            _PICKED.set((work.chosen.subject, int(rows[at])))
 
     def dragged(self, work: Work, drag: Drag) -> None:
         """Add a detection of the class that it overlaps most, so that it competes, and show what became of it."""
         found = work.outcome.sample.detections
         label = found.labels[np.abs(found.xyxy - drag.xyxy).sum(1).argmin()] if len(found) else 0
         edits.add_box(work.chosen.subject, "detections", drag.xyxy, int(label), _DRAWN_SCORE)
-        visit().kept["picked"] = work.chosen.subject, len(work.sample.detections)
+        _PICKED.set((work.chosen.subject, len(work.sample.detections)))
 
 
 def _against_labels(work: Work) -> tuple[list[Layer], list[Headline], list[tuple[str, str]]]:

@@ -13,14 +13,13 @@ from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session.compute import Work
 from augscope.ui.session.library import Chosen, WithPhotos
-from augscope.ui.session.visit import Stored
+from augscope.ui.session.stored import Section, Stored
 from augscope.ui.tabs.tables import regions_table
 from augscope.ui.viewer.component import Click, Drag
 from augscope.ui.viewer.draws import object_headlines, weights_headline
 from augscope.ui.viewer.layers import mark_layers, mask_tints, object_outlines, pane_of
 from augscope.ui.viewer.raster import levels_of
 from augscope.ui.viewer.scene import Scene
-from augscope.ui.widgets.controls import Section
 from augscope.ui.widgets.text import base_name
 
 _MOST_SOURCES = 6

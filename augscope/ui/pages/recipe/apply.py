@@ -20,7 +20,8 @@ from augscope.recipe import Recipe
 from augscope.settings import Settings
 from augscope.ui.session import compute, jobs
 from augscope.ui.session.compute import Work
-from augscope.ui.session.visit import Stored, visit
+from augscope.ui.session.stored import Stored
+from augscope.ui.session.visit import Local
 from augscope.ui.widgets.controls import controls
 from augscope.ui.widgets.layout import columns
 from augscope.ui.widgets.text import plain
@@ -49,6 +50,9 @@ class Output(Settings):
 
 OUTPUT = Stored("output", Output())
 
+_WANTED: Local[tuple[Recipe, FileDataset, Output] | None] = Local(lambda: None, per_set=True)
+"""What the visitor has asked to have zipped."""
+
 
 def apply_tab(work: Work) -> None:
     """Offer the augmented set as a zip, and the command that does the same for a set of any size."""
@@ -65,11 +69,10 @@ def apply_tab(work: Work) -> None:
         if count > limits.MAX_ZIP_DRAWS:
             st.info(f"A zip is limited to {limits.MAX_ZIP_DRAWS:,} draws.")
             return
-        signature, kept = (work.recipe, files, output), visit().kept
-        if kept.get("zip wanted") != signature:
-            wanted = {"zip wanted": signature}
+        signature = work.recipe, files, output
+        if _WANTED.value != signature:
             st.button(
-                "Make the zip", icon=":material/folder_zip:", type="primary", on_click=lambda: kept.update(wanted)
+                "Make the zip", icon=":material/folder_zip:", type="primary", on_click=lambda: _WANTED.set(signature)
             )
             return
         made = jobs.background(

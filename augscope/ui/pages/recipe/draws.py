@@ -8,9 +8,9 @@ import streamlit as st
 from augscope.ui.session import compute, jobs
 from augscope.ui.session.compute import Work
 from augscope.ui.session.library import PLACE
-from augscope.ui.session.visit import lift
 from augscope.ui.viewer.draws import draw_thumbnail
 from augscope.ui.widgets.gallery import gallery
+from augscope.ui.widgets.link import lift
 
 _COUNT = 12
 

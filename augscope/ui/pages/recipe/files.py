@@ -16,7 +16,7 @@ from augscope.ui.widgets.uploader import Files, file_input
 def _adopt(recipe: Recipe) -> None:
     RECIPE.set(recipe)
     RECIPE_VIEW.update(step=0)
-    visit().kept.pop("messages", None)
+    visit().messages.clear()
 
 
 def _load(files: Files) -> None:

@@ -16,11 +16,11 @@ from augscope.ui.pages.recipe.stages import scene_of
 from augscope.ui.session.compute import Work, traced
 from augscope.ui.session.library import PLACE, Chosen
 from augscope.ui.session.recipe import RECIPE
+from augscope.ui.session.stored import Section
 from augscope.ui.tabs.code import code_tab
 from augscope.ui.tabs.many_draws import ManyDraws
 from augscope.ui.tabs.tables import regions_table
 from augscope.ui.viewer.scene import Scene
-from augscope.ui.widgets.controls import Section
 
 
 class RecipePage(live.LivePage):

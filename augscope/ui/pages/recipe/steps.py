@@ -13,8 +13,8 @@ from augscope.parameters import Number, parameters
 from augscope.settings import Settings
 from augscope.steps import STEPS, Step
 from augscope.ui.session.recipe import RECIPE
-from augscope.ui.session.visit import Stored, visit
-from augscope.ui.widgets.controls import Section
+from augscope.ui.session.stored import Section, Stored
+from augscope.ui.session.visit import visit
 
 
 class RecipeView(Settings):

@@ -10,11 +10,12 @@ import streamlit as st
 from augscope.recipe import Recipe
 from augscope.ui.runtime.components import nothing
 from augscope.ui.session.compute import Work
+from augscope.ui.session.stored import Section
 from augscope.ui.tabs.many_draws.comparison import show_comparison
 from augscope.ui.tabs.many_draws.figures import show_figures
 from augscope.ui.tabs.many_draws.study import STUDY, Study
 from augscope.ui.tabs.many_draws.sweeps import show_sweep
-from augscope.ui.widgets.controls import Section, controls
+from augscope.ui.widgets.controls import controls
 from augscope.ui.widgets.layout import columns
 
 

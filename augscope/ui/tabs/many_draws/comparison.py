@@ -12,15 +12,19 @@ from augscope.parameters import parameters
 from augscope.recipe import Recipe
 from augscope.settings import Settings
 from augscope.statistics import Difference, compare
-from augscope.ui.session.visit import lift, visit
+from augscope.ui.session.visit import Local
 from augscope.ui.tabs.many_draws.study import Study, show_failures
+from augscope.ui.widgets.link import lift
 from augscope.ui.widgets.text import plain
+
+_PINS: Local[dict[str, Recipe]] = Local(dict)
+"""Each page's setting A."""
 
 
 def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Recipe], None]) -> None:
     """Offer to pin the page's setting as A, and compare it with whatever the setting then becomes."""
-    pins, now = visit().kept.setdefault("pins", {}), study.work.recipe
-    pinned: Recipe | None = pins.get(study.page)
+    pins, now = _PINS.value, study.work.recipe
+    pinned = pins.get(study.page)
     with side:
         st.button(
             "Pin this setting as A",

@@ -15,7 +15,6 @@ from augscope.statistics.results import Part
 from augscope.statistics.tally import Worst
 from augscope.ui.session import library
 from augscope.ui.session.library import PLACE
-from augscope.ui.session.visit import lift
 from augscope.ui.tabs.many_draws.study import Study, describe_scope
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.draws import draw_thumbnail
@@ -23,6 +22,7 @@ from augscope.ui.viewer.raster import encoded
 from augscope.ui.viewer.scene import Pane
 from augscope.ui.widgets import charts
 from augscope.ui.widgets.gallery import gallery
+from augscope.ui.widgets.link import lift
 from augscope.ui.widgets.text import base_name
 
 _HEADLINES = ("ap", "ap50", "precision", "recall", "removed", "hit", "foreground", "lost", "cut", "lost_small")

@@ -20,7 +20,7 @@ from augscope.statistics import Statistics
 from augscope.ui.session import compute, jobs
 from augscope.ui.session.compute import Work
 from augscope.ui.session.library import SAMPLES
-from augscope.ui.session.visit import Stored
+from augscope.ui.session.stored import Stored
 from augscope.ui.widgets.text import plain
 
 T = TypeVar("T")

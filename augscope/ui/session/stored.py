@@ -1,0 +1,112 @@
+"""Settings that each visitor has their own value of, and that links hold.
+
+A link has ``NAME.FIELD`` with a JSON value for each field of a `Stored` setting that differs from its initial value.
+Links are kept by users, so neither the names nor the initial values may change.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from augscope.errors import RecipeError
+from augscope.parameters import Number
+from augscope.settings import Settings
+from augscope.ui.session.visit import Visit, visit
+
+S = TypeVar("S", bound=Settings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Position(Number):
+    """A place in a sequence, with buttons to step and to play at `pace` places a second."""
+
+    low: float = 0
+    high: float = 1e9
+    step: float = 1
+    whole: bool = True
+    drawn: bool = False
+    pace: float = 1.5
+    loops: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    """Controls for some settings.
+
+    Attributes
+    ----------
+    name : str
+        Tells the sections of one panel apart.
+    save : callable
+        Takes the changed fields as keywords. It may raise a RecipeError, which is shown in the panel.
+    fields : sequence of str, or None
+        The parameters to show, in order; by default, all.
+    tweaks : mapping
+        For a field, attributes of its kind to replace, such as ``{"tile": {"usual": (4, 2000)}}``.
+    """
+
+    name: str
+    settings: Settings
+    save: Callable[..., None]
+    fields: Sequence[str] | None = None
+    tweaks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Stored(Generic[S]):
+    """Settings that each visitor has their own value of, under a name that is part of links."""
+
+    name: str
+    initial: S
+
+    @property
+    def value(self) -> S:
+        """The present visitor's value."""
+        state = visit()
+        if self.name not in state.settings:
+            state.settings[self.name] = self, self._from_link(state)
+        return state.settings[self.name][1]
+
+    def set(self, value: S) -> None:
+        """Replace the whole value."""
+        _ = self.value  # takes this setting's parts out of the link
+        visit().settings[self.name] = self, value
+
+    def update(self, **changes: Any) -> None:
+        """Change some fields, or raise a RecipeError and change none."""
+        self.set(self.value.adjusted(**changes))
+
+    def section(self, fields: Sequence[str] | None = None, **tweaks: Mapping[str, Any]) -> Section:
+        """Return controls for these settings; `Section` explains the arguments."""
+        return Section(self.name, self.value, self.update, fields, tweaks)
+
+    def link_parts(self, value: S) -> dict[str, str | None]:
+        """Return what a link needs to restore a value."""
+        if value is self.initial:
+            return {}
+        before = self.initial.to_dict()
+        return {
+            f"{self.name}.{name}": json.dumps(now, separators=(",", ":"), ensure_ascii=False)
+            for name, now in value.to_dict().items()
+            if now != before[name]
+        }
+
+    def _from_link(self, state: Visit) -> S:
+        value = self.initial
+        for part in [part for part in state.unread if part.rpartition(".")[0] == self.name]:
+            try:
+                value = value.adjusted(**{part.rpartition(".")[2]: _parsed(state.unread.pop(part))})
+            except RecipeError as error:
+                state.notices.append(f"Part of this link is malformed, so the default is used for {self.name}: {error}")
+        return value
+
+
+def _parsed(text: str) -> Any:
+    """Read a link's value as JSON. A bare word, as a person would type one, is that word."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
