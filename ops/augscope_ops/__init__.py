@@ -5,14 +5,17 @@ when they are first used.
 """
 
 from . import devices, explain
+from .color import adjust_color
 from .crop import Crop, sample_distorted_bounding_box
 from .gridmask import grid_mask
 from .paste import multi_paste
 from .pixels import random_mask_pixel
 from .suppression import nms, nms_overlaps, soft_nms
+from .warping import warp
 
 __all__ = [
     "Crop",
+    "adjust_color",
     "devices",
     "explain",
     "grid_mask",
@@ -22,4 +25,5 @@ __all__ = [
     "random_mask_pixel",
     "sample_distorted_bounding_box",
     "soft_nms",
+    "warp",
 ]

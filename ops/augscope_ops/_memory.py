@@ -83,6 +83,17 @@ def elements_at(context: Any, at: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def elements_like(context: Any, at: Any, array: Any) -> Any:
+    """Like `elements_at`, for the type of an array's elements."""
+    pointer = types.CPointer(array.dtype)
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        return builder.inttoptr(arguments[0], context.get_value_type(pointer))
+
+    return pointer(types.int64, array), emit
+
+
+@intrinsic
 def copy_bytes(context: Any, target: Any, source: Any, size: Any) -> Any:
     """C's ``memcpy``."""
 

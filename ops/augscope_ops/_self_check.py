@@ -40,6 +40,17 @@ def _paste(place: Place) -> Sequence[Array]:
     return list(ops.multi_paste(place(_images()), in_ids=[[0, 1], [1, 0]], shapes=shapes, out_anchors=anchors))
 
 
+def _warp(place: Place) -> Sequence[Array]:
+    matrix = [[0.9, 0.3, -4], [-0.2, 1.1, 3], [0.002, -0.001, 1]]
+    cases = [(_images(), "linear"), (_images(), "nearest"), (_images().astype(np.float32), "linear")]
+    return [ops.warp(place(images), matrix, (41, 50), interpolation=how, fill=114) for images, how in cases]
+
+
+def _color(place: Place) -> Sequence[Array]:
+    settings: dict[str, Any] = {"hue": [0.1, -0.4], "saturation": 1.4, "value": [0.7, 1.2], "contrast": 1.3}
+    return [ops.adjust_color(place(images), **settings) for images in (_images(), _images() / np.float32(255))]
+
+
 def _crop(place: Place) -> Sequence[Array]:
     boxes = place(np.array([[[0.1, 0.1, 0.3, 0.3], [0.5, 0.5, 0.9, 0.8]]], np.float32))
     crops = ops.sample_distorted_bounding_box([480, 640, 3], boxes, min_object_covered=0.9, seed=1, count=40)
@@ -64,6 +75,8 @@ CHECKS: dict[str, Callable[[Place], Sequence[Array]]] = {
     "random_mask_pixel": _mask_pixel,
     "grid_mask": _grid_mask,
     "multi_paste": _paste,
+    "warp": _warp,
+    "adjust_color": _color,
     "sample_distorted_bounding_box": _crop,
     "nms": _nms,
     "nms_overlaps": _nms_overlaps,

@@ -9,11 +9,13 @@ import numpy as np
 import pytest
 
 import augscope_ops as ops
-from augscope_ops import crop, gridmask, paste, pixels
+from augscope_ops import color, crop, gridmask, paste, pixels, warping
 
 SIGNATURES = {
     ops.random_mask_pixel: "(mask, *, foreground=False, threshold=None, value=None, count=None, seed=None, first=0)",
     ops.grid_mask: "(image, *, tile=100, ratio=0.5, angle=0.0, shift_x=0.0, shift_y=0.0, out=None)",
+    ops.warp: "(image, matrix, size, *, interpolation='linear', fill=0, out=None)",
+    ops.adjust_color: "(image, *, hue=0.0, saturation=1.0, value=1.0, contrast=1.0, out=None)",
     ops.multi_paste: (
         "(*batches, in_ids=None, in_anchors=None, in_anchors_rel=None, shapes=None, shapes_rel=None, out_anchors=None, "
         "out_anchors_rel=None, output_size=None, dtype=None, out=None)"
@@ -29,6 +31,8 @@ SIGNATURES = {
 CALLS = {
     "pixel": lambda array: ops.random_mask_pixel(array, foreground=True, threshold=0.5, count=5, seed=1),
     "grid": lambda array: ops.grid_mask(array, tile=2),
+    "warp": lambda array: ops.warp(array, [[1.3, 0, 0.2], [0, 1.5, 0]], (2, 5)),
+    "color": lambda array: ops.adjust_color(array, hue=0.1, contrast=1.2),
     "paste": lambda array: ops.multi_paste([array], in_anchors=[[[0, 1]]])[0],
     "crop": lambda array: ops.sample_distorted_bounding_box([90, 70, 3], array, seed=1, count=5).bboxes,
 }
@@ -59,7 +63,7 @@ def test_an_explanation_takes_the_arguments_of_one_draw(explanation, operator):
     assert parameters(explanation) == [each for each in parameters(operator) if each.name != "count"]
 
 
-@pytest.mark.parametrize("module", [pixels, gridmask, paste, crop])
+@pytest.mark.parametrize("module", [pixels, gridmask, paste, crop, warping, color])
 def test_docstring_examples(module):
     failed, tried = doctest.testmod(module, extraglobs={"np": np})
     assert tried
@@ -79,7 +83,7 @@ assert kernels and not any(kernel.signatures for kernel in kernels)
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 def test_awkward_numpy_arrays_give_the_same_result_with_the_same_kernels(call):
     def compiled():
-        modules = (pixels.cpu, gridmask.cpu, paste.cpu, paste.plan, crop.cpu)
+        modules = (pixels.cpu, gridmask.cpu, paste.cpu, paste.plan, crop.cpu, warping.cpu, color.cpu)
         return sum(len(getattr(value, "signatures", ())) for module in modules for value in vars(module).values())
 
     expected, before = call(VALUES.copy()), compiled()

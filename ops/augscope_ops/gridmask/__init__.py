@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Array, address, array_module, as_array, as_host_array, contiguous, device_of, on_gpu
-from .._checks import as_float32, as_integer, as_integers, as_out, check_real, check_shape
+from .._arrays import Array, address, array_module, as_host_array, contiguous, device_of, on_gpu
+from .._checks import as_float32, as_integer, as_integers, as_out, check_real
+from .._images import as_images, per_item
 from . import cpu, gpu
 
 _MAX_EXTENT = 2**31 - 1
@@ -52,13 +53,7 @@ def grid_mask(
     >>> grid_mask(np.ones((2, 6), np.uint8), tile=4, ratio=0.25).tolist()
     [[0, 1, 1, 1, 0, 1], [1, 1, 1, 1, 1, 1]]
     """
-    image = as_array("image", image)
-    check_real("image", image)
-    if not 2 <= image.ndim <= 4:
-        raise ValueError(f"image must have shape (H, W), (H, W, C) or (N, H, W, C), got {image.shape}")
-    items, height, width, channels = image.shape if image.ndim == 4 else (1, *image.shape, 1)[:4]
-    if max(height, width) > _MAX_EXTENT:
-        raise ValueError(f"image must have a height and width of at most {_MAX_EXTENT}, got {image.shape}")
+    image, (items, height, width, channels) = as_images(image, _MAX_EXTENT)
     grids = _grids(items if image.ndim == 4 else None, tile, ratio=ratio, angle=angle, shift_x=shift_x, shift_y=shift_y)
     result = None if out is None else as_out("out", out, image.shape, image.dtype)
     backend = gpu if on_gpu(image=image, out=result) else cpu
@@ -86,7 +81,7 @@ def _grids(items: int | None, tile: Any, **reals: Any) -> NDArray[np.float32]:
         cos, sin = np.float32(math.cos(angle)), np.float32(math.sin(angle))
         return np.array([[cos / period, sin / period, shift_x / period, shift_y / period, ratio]], np.float32)
 
-    periods = _per_item("tile", as_integers("tile", tile, 1, _MAX_EXTENT), items)
+    periods = per_item("tile", as_integers("tile", tile, 1, _MAX_EXTENT), items)
     ratios, angles, *shifts = (_many_reals(name, real, items) for name, real in reals.items())
     radians = angles.astype(np.float64)
     columns = np.broadcast_arrays(np.cos(radians), np.sin(radians), *shifts, ratios, periods)
@@ -103,17 +98,9 @@ def _one_real(name: str, value: Any) -> np.float32:
 
 
 def _many_reals(name: str, value: Any, items: int | None) -> NDArray[np.float32]:
-    array = _per_item(name, as_host_array(name, value), items)
+    array = per_item(name, as_host_array(name, value), items)
     check_real(name, array)
     if array.size:
         _one_real(name, np.abs(array).max())  # NaN and infinity both survive this
     with np.errstate(over="ignore"):
         return array.astype(np.float32)
-
-
-def _per_item(name: str, array: NDArray[Any], items: int | None) -> NDArray[Any]:
-    if array.ndim:
-        if items is None:
-            raise ValueError(f"{name} must be one number unless image is a batch (N, H, W, C), got shape {array.shape}")
-        check_shape(name, array, (items,))
-    return array
