@@ -37,8 +37,11 @@ def enlarged(folder: Path, size: tuple[int, int], count: int = 2, *, masks: bool
         if candidates:
             xyxy, scores = workloads.detections(candidates)[:2]
             found = found.of(xyxy / xyxy.max() * np.tile(size[::-1], 2), scores=scores)
-        results += [{"image_id": index, **entry} for entry in coco.results(found)] if index < 2 else []
-    _write(folder / "labels.json", "".join(coco.document(images, objects, photos.classes)).encode())
+        results += (
+            [{"image_id": index, **entry} for entry in coco.results(sample.but(detections=found))] if index < 2 else []
+        )
+    classes = coco.categories(photos.classes, {})
+    _write(folder / "labels.json", "".join(coco.document(images, objects, classes)).encode())
     _write(folder / "candidates.json", json.dumps(results).encode())
     return folder
 

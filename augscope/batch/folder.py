@@ -5,9 +5,10 @@ from __future__ import annotations
 import hashlib
 import json
 import shutil
+import sqlite3
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -32,27 +33,44 @@ class Folder:
         """Where a run keeps what it needs to be resumed."""
         return self.path / ".augscope"
 
-    def claim(self, run: Mapping[str, Any]) -> None:
-        """Take a new or empty folder for a run, or go on with one that the very same run began."""
-        marker = self.state / "run.json"
-        if marker.exists():
-            earlier = json.loads(marker.read_bytes())
+    @contextmanager
+    def claimed(self, run: Mapping[str, Any]) -> Iterator[None]:
+        """Hold a new or empty folder for a run, or one that the very same run began, and keep other runs out of it."""
+        marker, parts = self.state / "run.json", self.state / "parts"
+        in_use = self.path.exists() and (not self.path.is_dir() or set(self.path.iterdir()) - {self.state})
+        if in_use and not marker.exists():
+            raise AugscopeError(
+                f"{self.path} exists and is not an empty folder. Choose another: nothing is overwritten."
+            )
+        self.state.mkdir(parents=True, exist_ok=True)
+        with self._locked():
+            earlier = json.loads(marker.read_bytes()) if marker.exists() else run
             if other := [name for name, value in run.items() if earlier.get(name) != value]:
                 raise AugscopeError(
                     f"{self.path} holds the output of another run, which differs in its {' and '.join(other)}. "
                     "Choose another folder."
                 )
-        elif self.path.exists() and (not self.path.is_dir() or set(self.path.iterdir()) - {self.state}):
-            raise AugscopeError(
-                f"{self.path} exists and is not an empty folder. Choose another: nothing is overwritten."
-            )
-        self.tidy()
-        (self.state / "parts").mkdir(parents=True)
-        self.put(marker.relative_to(self.path).as_posix(), json.dumps(run).encode())
+            shutil.rmtree(parts, ignore_errors=True)  # what an interrupted run was in the middle of writing
+            parts.mkdir()
+            try:
+                self.put(marker.relative_to(self.path).as_posix(), json.dumps(run).encode())
+                yield
+            finally:
+                shutil.rmtree(parts, ignore_errors=True)
 
-    def tidy(self) -> None:
-        """Remove what an interrupted run was in the middle of writing."""
-        shutil.rmtree(self.state / "parts", ignore_errors=True)
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """SQLite's is the standard library's one portable lock. It holds among threads, and ends with its process."""
+        with closing(sqlite3.connect(self.state / "lock", timeout=0)) as lock:
+            try:
+                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise OSError(str(error)) from error
+                raise AugscopeError(
+                    f"Another run is writing to {self.path}. Wait for it to end, or choose another folder."
+                ) from None
+            yield
 
     def put(self, name: str, content: bytes) -> None:
         """Write a file, unless it is there already. If that one has another content, raise a DataError."""
@@ -79,6 +97,7 @@ class Folder:
                     return
                 raise AugscopeError(f"{target} was changed after it was written. Move it away to have it made again.")
             receipt.touch()
+            target.parent.mkdir(exist_ok=True)
             part.replace(target)
 
     @contextmanager

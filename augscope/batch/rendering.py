@@ -5,68 +5,35 @@ from __future__ import annotations
 import errno
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from typing import Any
 
-from augscope.batch.folder import Folder, Record
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.batch.contents import named_labels
+from augscope.batch.folder import Record
+from augscope.batch.job import Job
+from augscope.batch.sources import Sources
 from augscope.device import Device
 from augscope.errors import AugscopeError, DataError, Failure
-from augscope.formats import FileDataset
+from augscope.formats import label_counts
 from augscope.formats.images import JPEG_SUFFIXES
-from augscope.formats.writing import coco, yolo
+from augscope.formats.writing import coco, writable
+from augscope.formats.writing.objects import finite
 from augscope.formats.writing.pictures import PictureFile
-from augscope.recipe import Recipe
-from augscope.recipe.running import Run
 from augscope.sample import Sample
 
-Format = Literal["coco", "yolo"]
-
 _ONE_NAME_ONLY = (errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL)
-
-
-@dataclass(frozen=True, eq=False)
-class Job:
-    """All that a worker needs. Item k is draw ``k % draws`` of sample ``k // draws``."""
-
-    recipe: Recipe
-    dataset: FileDataset
-    folder: Folder
-    draws: int
-    format: Format
-    lossless: bool
-    device: str
-    stems: Sequence[str]
-    classes: Mapping[int, str]
-
-    @cached_property
-    def has_detections(self) -> bool:
-        """Whether the output has detections."""
-        return any(step.op == "nms" for step in self.recipe.active_steps)
-
-    @cached_property
-    def has_pictures(self) -> bool:
-        """Whether it has images, masks and labels, as it does unless the recipe only suppresses."""
-        return not self.has_detections or any(step.changes_picture for step in self.recipe.active_steps)
-
-    @cached_property
-    def numbers(self) -> dict[int, int]:
-        """Each label's number in YOLO files."""
-        return yolo.numbering(self.classes)
-
-    def source_size(self, index: int) -> int:
-        """Return the bytes of a sample's image file, by which a resumed run knows it again."""
-        file = self.dataset.image_file(index)
-        return file.source.size(file.name) if file and self.has_pictures else 0
+_FLAT = {*JPEG_SUFFIXES, ".png", ".webp", ".bmp", ".tif", ".tiff"}
 
 
 def render(job: Job, items: Sequence[int]) -> tuple[list[Record], list[Failure]]:
     """Write some items' files. A sample that fails is reported; a disk that fails ends the run."""
     records: list[Record] = []
-    failures, device = [], Device.named(job.device)
+    failures, device, sources = [], Device.named(job.device), Sources(job.dataset, job.unread)
     for index, own in itertools.groupby(map(int, items), lambda item: item // job.draws):
         try:
-            records += _draws(job, index, own, device)
+            records += _draws(job, sources, index, own, device)
         except (AugscopeError, OSError) as error:
             if isinstance(error, OSError) and error.errno not in _ONE_NAME_ONLY:
                 raise
@@ -74,45 +41,77 @@ def render(job: Job, items: Sequence[int]) -> tuple[list[Record], list[Failure]]
     return records, failures
 
 
-def _draws(job: Job, index: int, items: Iterable[int], device: Device) -> Iterator[Record]:
+def _draws(job: Job, sources: Sources, index: int, items: Iterable[int], device: Device) -> Iterator[Record]:
     """No picture is kept past its turn, so that the next one takes its memory while that is still in the cache."""
-    sample = _read(job, index)
+    sample = sources.read(index, image=job.has_pictures, mask=job.has_pictures).but(name=job.drawn_as(index))
     for item in items:
-        run = Run(job.recipe, item % job.draws, job.dataset, device, roughly=True)
-        yield _write(job, item, run.trace(sample).result)
-
-
-def _read(job: Job, index: int) -> Sample:
-    sample = job.dataset.read(index, image=job.has_pictures, mask=job.has_pictures)
-    if job.has_pictures and sample.mask is None and (files := job.dataset.mask_files(index)):
-        job.dataset.read_mask(index)  # says what is wrong with it, if that is not its size
-        raise DataError(f"Its mask {files[0].name} has another size.")
-    return sample
+        sources.used = {index} if job.has_pictures else set()
+        if job.part(index).augmented:
+            trace = job.recipe.trace(sample, draw=item % job.draws, dataset=sources, device=device)
+            record = _write(job, item, writable(trace.result) if job.has_pictures else trace.result)
+            del trace
+        else:
+            record = _write(job, item, sample)
+        yield record | {"sources": [[at, sources.checksums(at)] for at in sorted(sources.used)]}
 
 
 def _write(job: Job, item: int, result: Sample) -> Record:
-    index, draw = divmod(item, job.draws)
-    stem = job.stems[index] + (f"_{draw}" if job.draws > 1 else "")
-    record: Record = {"item": item, "source size": job.source_size(index), "size": result.size}
+    index, stem = item // job.draws, job.stem(item)
+    record: Record = {"item": item, "size": result.size}
     files = {}
     if job.has_pictures:
-        source = job.dataset.image_file(index)
-        lossy = not job.lossless and source is not None and source.suffix in JPEG_SUFFIXES
-        image = PictureFile.of_image(result, lossy=lossy)
-        files[f"images/{stem}{image.suffix}"] = image.content()
-        if mask := PictureFile.of_mask(result):
-            files[f"masks/{stem}{mask.suffix}"] = mask.content()
-        record["weights"] = result.weights
-        if job.format == "coco":
-            record["annotations"] = coco.objects_of(result)
-        else:
-            files[f"labels/{stem}.txt"] = yolo.rows(coco.writable(result.boxes), result.size, job.numbers).encode()
+        files = _image(job, index, stem, result) | _mask(job, stem, result)
+        if names := _further_mask_classes(job, result):
+            record["mask classes"] = list(names.items())
+        own = job.dataset.names[index]
+        record["weights"] = {own if name == result.name else name: share for name, share in result.weights.items()}
+        # An empty label file would say that an image has no object, of which nobody knows that.
+        labelled = job.dataset.labelled[index] or len(result.boxes) or not job.keeps_unlabelled
+        if labelled and job.format == "coco":
+            record["annotations"] = coco.objects_of(result, job.contents.labels.keypoints)
+        elif labelled:
+            files[f"labels/{stem}.txt"] = job.label_rows.rows(result.boxes, result.size).encode()
     if job.has_detections and job.format == "coco":
-        record["results"] = coco.results(result.detections)
+        record["results"] = coco.results(result)
     elif job.has_detections:
-        found = yolo.rows(coco.finite(result.detections), result.size, job.numbers, scored=True)
+        found = job.detection_rows.rows(finite(result.detections), result.size, scored=True)
         files[f"detections/{stem}.txt"] = found.encode()
     # The image comes last, so that an interrupted run leaves none without its mask and labels.
     for name, content in reversed(files.items()):
         job.folder.put(name, content)
     return record | {"files": list(files)}
+
+
+def _image(job: Job, index: int, stem: str, result: Sample) -> dict[str, bytes]:
+    """An image that is carried over keeps its bytes, unless those need a tag or a side file to be read rightly."""
+    source, augmented = job.dataset.image_file(index), job.part(index).augmented
+    plain = result.kind != "image" or (result.image.shape[-1] in (1, 3, 4) and source and source.suffix in _FLAT)
+    if source and not augmented and plain and job.dataset.header(index).orientation == 1:
+        return {f"images/{stem}{source.suffix}": source.read_bytes()}
+    lossy = augmented and not job.lossless and source is not None and source.suffix in JPEG_SUFFIXES
+    image = PictureFile.of_image(result, lossy=lossy)
+    return {f"images/{stem}{image.suffix}": image.content()}
+
+
+def _mask(job: Job, stem: str, result: Sample) -> dict[str, bytes]:
+    if result.mask is not None and job.mask_numbers:
+        result = result.but(mask=_renumbered(result.mask, job.mask_numbers))
+    mask = PictureFile.of_mask(result)
+    return {f"masks/{stem}{mask.suffix}": mask.content()} if mask else {}
+
+
+def _renumbered(mask: NDArray[Any], numbers: Mapping[int, int]) -> NDArray[Any]:
+    present = {label: numbers[label] for label in label_counts(mask) if label in numbers}
+    result = mask.astype(np.result_type(mask, np.min_scalar_type(max(present.values(), default=0))))
+    for old, new in present.items():
+        result[mask == old] = new
+    return result
+
+
+def _further_mask_classes(job: Job, result: Sample) -> dict[int, str]:
+    """Return the names of a mask's labels that the first masks did not have."""
+    known, names = job.contents.mask_classes, named_labels(result.mask_classes)
+    for label in names.keys() & known.keys():
+        if names[label] != known[label]:
+            raise DataError(f"Its mask's label {label} is {names[label]}, and that of other masks is {known[label]}.")
+    return {label: name for label, name in names.items() if label not in known}

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -12,22 +13,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope import limits
+from augscope.batch.contents import Contents
 from augscope.batch.folder import Folder, Journal
+from augscope.batch.job import Format, Job, has_pictures, parts_of
 from augscope.batch.listing import whole_set_files
-from augscope.batch.naming import output_stems
-from augscope.batch.rendering import Format, Job, render
+from augscope.batch.notices import notices
+from augscope.batch.rendering import render
+from augscope.batch.sources import Sources
 from augscope.device import Device
 from augscope.errors import AugscopeError, Failure
 from augscope.formats import FileDataset
 from augscope.formats.pairing.paths import RECIPE_FILE
+from augscope.formats.writing import yolo
 from augscope.recipe import Recipe
 from augscope.workers import run_chunks
 
+_log = logging.getLogger("augscope")
 _FEWEST_IN_CHUNK, _MOST_IN_CHUNK = 4, 16
+_LAYOUT = 2
+"""Rises when the output of the same run changes, so that none is resumed in another form than it began in."""
 
 
 class Applied(NamedTuple):
-    """How many draws a run wrote, how many an earlier one had, and the samples that were left out."""
+    """How many draws a run wrote or carried over, how many an earlier one had, and the samples that were left out."""
 
     written: int
     resumed: int
@@ -41,13 +49,17 @@ def apply_recipe(
     *,
     draws: int = 1,
     format: Format = "coco",
+    task: yolo.Task | None = None,
+    split: str | None = None,
+    augment: Collection[str] | None = None,
     lossless: bool = False,
     device: str = "cpu",
     workers: int | None = 1,
     scheduler: str | None = None,
     progress: Callable[[int, int], object] | None = None,
+    notify: Callable[[str], object] = _log.warning,
 ) -> Applied:
-    """Write a recipe's draws of every sample to a folder, or go on where the same call was interrupted.
+    """Write a recipe's draws of a dataset's training samples to a folder, or go on where the same call was interrupted.
 
     Parameters
     ----------
@@ -58,13 +70,23 @@ def apply_recipe(
     draws : int
         Draws per sample.
     format : "coco" or "yolo"
+    task : "detect", "segment", "pose" or "obb", optional
+        What YOLO's rows hold; by default, as much of the labels as they can.
+    split : str, optional
+        Write this split alone, and augment it.
+    augment : collection of str, optional
+        The splits to augment; by default the training split. The others are carried over unchanged.
     lossless : bool
         Write PNG where the source is a JPEG too.
     device, workers, scheduler, progress
         As in `augscope.statistics.measure`. The output does not depend on them.
+    notify : callable
+        Is told, before anything is written, what is carried over and what the format cannot hold.
     """
     if format not in ("coco", "yolo"):
         raise AugscopeError(f"format must be coco or yolo, got {format!r}")
+    if task is not None and (format != "yolo" or task not in yolo.TASKS):
+        raise AugscopeError(f"task is for the format yolo, and one of {', '.join(yolo.TASKS)}; got {task!r}")
     if not 1 <= draws <= limits.MAX_DRAWS or draws * len(dataset) > limits.MAX_OUTPUTS:
         most = min(limits.MAX_DRAWS, limits.MAX_OUTPUTS // len(dataset))
         raise AugscopeError(f"draws must be from 1 to the limit of {most:,} for this set, got {draws:,}")
@@ -73,34 +95,42 @@ def apply_recipe(
     folder = Folder(Path(out).resolve())
     if dataset.is_whole_folder and folder.path.is_relative_to(dataset.root):
         raise AugscopeError(f"{out} lies inside the set, and would become part of it. Choose a folder outside.")
-    run = {"recipe": recipe.to_dict(), "set": dataset.fingerprint(), "draws": draws, "format": format}
-    folder.claim(run | {"encoding": "lossless" if lossless else "as the source"})
-    job = Job(
-        recipe, dataset, folder, draws, format, lossless, device, output_stems(dataset.names), dataset.all_classes
-    )
+    pictures = has_pictures(recipe)
+    parts = parts_of(dataset, split, [augment] if isinstance(augment, str) else augment, pictures=pictures)
+    contents = Contents.of(dataset, [index for part in parts for index in part.indices], pictures=pictures)
+    if task == "pose" and not contents.labels.keypoints:
+        raise AugscopeError("The task pose needs keypoints, and this dataset has none.")
+    job = Job(recipe, dataset, folder, parts, contents, draws, format, task or contents.labels.task, lossless, device)
+    run = {
+        "layout": _LAYOUT,
+        "recipe": recipe.to_dict(),
+        "set": dataset.fingerprint(),
+        "splits": {part.folder: [len(part.indices), part.augmented] for part in parts},
+        "draws": draws,
+        "format": f"yolo {job.task}" if format == "yolo" else format,
+        "encoding": "lossless" if lossless else "as the source",
+    }
     try:
-        return _run(job, workers, scheduler, progress or (lambda *_: None))
+        with folder.claimed(run):
+            for notice in notices(job):
+                notify(notice)
+            return _run(job, workers, scheduler, progress or (lambda *_: None))
     except OSError as error:
         reason = error.strerror or error
         raise AugscopeError(f"{out} cannot be written: {reason}. Run the same again to go on from here.") from error
-    finally:
-        folder.tidy()
 
 
 def _run(job: Job, workers: int | None, scheduler: str | None, report: Callable[[int, int], object]) -> Applied:
+    wanted = np.zeros((len(job.dataset), job.draws), np.bool_)
+    for part in job.parts:
+        wanted[list(part.indices), : job.draws if part.augmented else 1] = True
+    journal = Journal(job.folder, wanted.size)
+    done, total = _done(job, journal), int(wanted.sum())
     job.folder.revise(RECIPE_FILE, [job.recipe.to_json()])
-    total = len(job.dataset) * job.draws
-    journal = Journal(job.folder, total)
-    done = _done(job, journal)
-    # Written without its labels, a sample would pass for one that has no object.
-    failures = [failure for failure in job.dataset.unread if failure.name in job.dataset.positions]
-    wanted = ~done.reshape(-1, job.draws)
-    wanted[[job.dataset.positions[failure.name] for failure in failures]] = False
-    pending, size = np.flatnonzero(wanted), min(max(job.draws, _FEWEST_IN_CHUNK), _MOST_IN_CHUNK)
-    chunks = _Chunks(pending, size)
-    written = 0
+    pending, size = np.flatnonzero(wanted.ravel() & ~done), min(max(job.draws, _FEWEST_IN_CHUNK), _MOST_IN_CHUNK)
+    written, failures = 0, []
     report(total - len(pending), total)
-    with closing(run_chunks(render, job, chunks, workers=workers, scheduler=scheduler)) as results:
+    with closing(run_chunks(render, job, _Chunks(pending, size), workers=workers, scheduler=scheduler)) as results:
         for number, (records, failed) in enumerate(results, 1):
             journal.add(records)
             written += len(records)
@@ -112,13 +142,13 @@ def _run(job: Job, workers: int | None, scheduler: str | None, report: Callable[
 
 
 def _done(job: Job, journal: Journal) -> NDArray[np.bool_]:
-    """Tell which items an earlier run has finished, and still have their files."""
-    done = np.zeros(len(job.dataset) * job.draws, np.bool_)
+    """Tell which items an earlier run has finished and still have their files, or refuse if their sources changed."""
+    done, sources = np.zeros(len(job.dataset) * job.draws, np.bool_), Sources(job.dataset, job.unread)
     for record in journal:
-        index = record["item"] // job.draws
-        if record["source size"] != job.source_size(index):
-            name = job.dataset.names[index]
-            raise AugscopeError(f"{job.folder.path} was made from another {name}. Choose another folder.")
+        for index, checksums in record["sources"]:
+            for file, then, now in zip(sources.files(index), checksums, sources.checksums(index), strict=False):
+                if then != now:
+                    raise AugscopeError(f"{job.folder.path} was made from another {file.name}. Choose another folder.")
         done[record["item"]] = all((job.folder.path / name).exists() for name in record["files"])
     return done
 

@@ -11,10 +11,19 @@ from augscope.errors import DataError
 
 
 class LabelFormat(StrEnum):
-    """How the output's boxes are written."""
+    """How the output's labels are written."""
 
     coco = "coco"
     yolo = "yolo"
+
+
+class Task(StrEnum):
+    """What YOLO's rows hold."""
+
+    detect = "detect"
+    segment = "segment"
+    pose = "pose"
+    obb = "obb"
 
 
 def apply(
@@ -22,7 +31,20 @@ def apply(
     path: options.SetPath,
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder.", show_default=False)],
     draws: running.DrawsOption = 1,
-    label_format: Annotated[LabelFormat, typer.Option("--format", help="How boxes are written.")] = LabelFormat.coco,
+    label_format: Annotated[LabelFormat, typer.Option("--format", help="How labels are written.")] = LabelFormat.coco,
+    task: Annotated[
+        Task | None, typer.Option("--task", help="What YOLO's rows hold.", show_default="what the labels have")
+    ] = None,
+    split: Annotated[str | None, typer.Option("--split", help="Write this split alone, and augment it.")] = None,
+    augment: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--augment",
+            metavar="SPLIT",
+            help="A split to augment; give it once for each. The others are carried over unchanged.",
+            show_default="train",
+        ),
+    ] = None,
     lossless: Annotated[bool, typer.Option("--lossless", help="Write PNG where the source is a JPEG too.")] = False,
     device: running.DeviceOption = running.DeviceChoice.auto,
     workers: running.WorkersOption = None,
@@ -49,16 +71,19 @@ def apply(
             out,
             draws=draws,
             format="yolo" if label_format is LabelFormat.yolo else "coco",
+            task=task.value if task else None,
+            split=split,
+            augment=augment or None,
             lossless=lossless,
             device=device.value,
             workers=workers,
             scheduler=scheduler,
             progress=lambda done, total: progress(done, total, "Writing"),
+            notify=lambda notice: options.say([notice], err=True),
         )
     if not applied.written + applied.resumed:
         raise DataError(f"No sample could be written. {applied.failures[0].message}")
     earlier = f", beside {applied.resumed:,} from an earlier run" if applied.resumed else ""
-    options.say([f"Wrote {counted(applied.written, 'draw')} to {out}{earlier}."])
-    if label_format is LabelFormat.yolo and dataset.box_table().crowd.any():
-        options.say(["YOLO has no crowd regions, so they are left out. --format coco keeps them."], err=True)
+    noun = "draw" if list(dataset.members) == [None] else "image"
+    options.say([f"Wrote {counted(applied.written, noun)} to {out}{earlier}."])
     running.report_failures([*dataset.unread, *applied.failures])

@@ -9,6 +9,7 @@ from pycocotools.coco import COCO
 from augscope import Recipe, load_dataset
 from augscope.batch import apply_recipe
 from augscope.batch.naming import output_stems
+from augscope.formats.writing import writable
 from augscope.formats.writing.pictures import PictureFile
 from augscope.recipe import PRESETS
 from tests.commands import augscope, recipe_file
@@ -22,14 +23,15 @@ PHOTOS = SAMPLE_DATA / "photos"
 @pytest.mark.parametrize("name", PRESETS)
 def test_the_output_is_the_recipes_and_reopens_without_a_finding(name, label_format, tmp_path):
     recipe, photos = PRESETS[name], load_dataset(PHOTOS)
-    assert apply_recipe(recipe, photos, tmp_path, draws=2, format=label_format, lossless=True) == (20, 0, [])
+    options = {"format": label_format, "task": "detect" if label_format == "yolo" else None}
+    assert apply_recipe(recipe, photos, tmp_path, draws=2, lossless=True, **options) == (20, 0, [])
     output = load_dataset(tmp_path)
     assert all_findings(output) == []
     assert Recipe.load(tmp_path / "recipe.json") == recipe
     for line in (tmp_path / "sources.jsonl").read_text().splitlines()[::3]:
         entry = json.loads(line)
         ours = output[output.positions[entry["file"]]]
-        made = recipe(photos[photos.positions[entry["source"]]], draw=entry["draw"], dataset=photos)
+        made = writable(recipe(photos[photos.positions[entry["source"]]], draw=entry["draw"], dataset=photos))
         np.testing.assert_equal((ours.image, ours.mask, entry["weights"]), (made.image, made.mask, made.weights))
         np.testing.assert_allclose(ours.boxes.xyxy, made.boxes.xyxy, atol=1e-3)
         assert list(map(ours.class_name, ours.boxes.labels)) == list(map(made.class_name, made.boxes.labels))

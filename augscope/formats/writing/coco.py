@@ -1,4 +1,4 @@
-"""Boxes as COCO's annotations and results."""
+"""Objects as COCO's annotations and results."""
 
 from __future__ import annotations
 
@@ -9,55 +9,72 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes, Segment, ordered
-from augscope.formats.labels.segments import Polygons
+from augscope.boxes import Boxes, ordered
+from augscope.formats.writing.objects import finite, keypoints_of, rotated, with_area
+from augscope.formats.writing.polygons import ring_area
 from augscope.sample import Sample
+from augscope.shapes import Segment, Skeleton, rings_of
 
 Entry = dict[str, Any]
 
-_THINNEST = 0.01
-"""Pixels. A thinner sliver of a box would be written as a box with no area."""
 
+def objects_of(sample: Sample, keypoints: int | None = None) -> list[Entry]:
+    """Return a sample's annotations, still without their ``id`` and ``image_id``.
 
-def writable(boxes: Boxes) -> Boxes:
-    """Return the boxes that a label file can hold."""
-    return boxes[np.abs(boxes.xyxy[:, 2:] - boxes.xyxy[:, :2]).min(axis=1) >= _THINNEST]
-
-
-def finite(found: Boxes) -> Boxes:
-    """Return the detections whose corners and score are numbers."""
-    return found[np.isfinite(found.xyxy).all(axis=1) & np.isfinite(found.scores)]
-
-
-def objects_of(sample: Sample) -> list[Entry]:
-    """Return a sample's annotations, still without their ``id`` and ``image_id``."""
-    boxes, entries = writable(sample.boxes), []
-    for label, bbox, crowd, segment in zip(
-        boxes.labels.tolist(), _xywh(boxes.xyxy), boxes.crowd.tolist(), boxes.segments, strict=True
-    ):
-        entry = {"category_id": label, "bbox": bbox, "area": round(bbox[2] * bbox[3], 4), "iscrowd": int(crowd)}
-        entries.append(entry if segment is None else entry | _outline(segment, sample.size))
+    Loaders stack an image's keypoints, so an object whose class has no skeleton gets `keypoints` of them too; by
+    default as many as the sample has.
+    """
+    boxes = with_area(sample.boxes)
+    entries = _entries(boxes, sample, keypoints)
+    for entry, crowd in zip(entries, boxes.crowd.tolist(), strict=True):
+        entry.setdefault("area", round(entry["bbox"][2] * entry["bbox"][3], 4))
+        entry["iscrowd"] = int(crowd)
     return entries
 
 
-def results(found: Boxes) -> list[Entry]:
-    """Return detections as results, still without their ``image_id``. Scores keep every bit."""
-    found = finite(found)
-    return [
-        {"category_id": label, "bbox": bbox, "score": float(str(score))}
-        for label, bbox, score in zip(found.labels.tolist(), _xywh(found.xyxy), found.scores, strict=True)
-    ]
+def results(sample: Sample) -> list[Entry]:
+    """Return a sample's detections as results, still without their ``image_id``. Scores keep every bit."""
+    found = finite(sample.detections)
+    entries = _entries(found, sample, None)
+    return [entry | {"score": float(str(score))} for entry, score in zip(entries, found.scores, strict=True)]
 
 
-def document(images: Iterable[Entry], objects: Iterable[Entry], classes: Mapping[int, str]) -> Iterator[str]:
+def categories(classes: Mapping[int, str], skeletons: Mapping[int, Skeleton], keypoints: int = 0) -> Iterator[Entry]:
+    """Yield the classes. Where there are `keypoints` and no class has a skeleton, each gets one of that many."""
+    unknown = Skeleton() if keypoints and not skeletons else None
+    for label, name in sorted(classes.items()):
+        entry: Entry = {"id": label, "name": name}
+        if skeleton := skeletons.get(label, unknown):
+            numbers = [str(at) for at in range(_length(skeleton) or keypoints)]
+            entry["keypoints"] = list(skeleton.names) or numbers
+            entry["skeleton"] = [[first + 1, second + 1] for first, second in skeleton.edges]
+            if skeleton.flip_idx:
+                entry["flip_idx"] = list(skeleton.flip_idx)
+        yield entry
+
+
+def document(images: Iterable[Entry], objects: Iterable[Entry], classes: Iterable[Entry]) -> Iterator[str]:
     """Yield an annotation file piece by piece, so that a set of any size takes no memory. It numbers the `objects`."""
     yield '{"info": {"description": "Written by augscope"}, "licenses": [],\n"categories": '
-    yield from listing({"id": label, "name": name} for label, name in sorted(classes.items()))
+    yield from listing(classes)
     yield ',\n"images": '
     yield from listing(images)
     yield ',\n"annotations": '
     yield from listing({"id": number, **entry} for number, entry in enumerate(objects, 1))
     yield "}\n"
+
+
+def labels_file(sample: Sample, image: str) -> str:
+    """Return the annotation file of one sample. `image` is what to call its file."""
+    entry = {"id": 1, "file_name": image, "height": sample.size[0], "width": sample.size[1], "weights": sample.weights}
+    classes = {label: sample.class_name(label) for label in (*sample.classes, *sample.boxes.labels.tolist())}
+    objects = ({"image_id": 1, **each} for each in objects_of(sample))
+    return "".join(document([entry], objects, categories(classes, sample.skeletons, _count(sample.boxes))))
+
+
+def results_file(sample: Sample) -> str:
+    """Return the results file that goes with `labels_file`."""
+    return "".join(listing({"image_id": 1, **entry} for entry in results(sample)))
 
 
 def listing(entries: Iterable[Entry]) -> Iterator[str]:
@@ -73,13 +90,43 @@ def _xywh(xyxy: NDArray[np.float64]) -> list[list[float]]:
     return np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]]).round(4).tolist()
 
 
-def _outline(segment: Segment, size: tuple[int, int]) -> Entry:
-    """An object's ``segmentation`` and ``area``. Polygons that nothing has moved stay polygons."""
-    from pycocotools import mask as coco_mask
+def _count(boxes: Boxes) -> int:
+    return 0 if boxes.keypoints is None else boxes.keypoints.shape[1]
 
-    if isinstance(segment, Polygons) and (rings := segment.rings()):
-        twice = sum(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) for x, y in (ring.T for ring in rings))
-        return {"segmentation": [ring.ravel().tolist() for ring in rings], "area": round(float(twice) / 2, 4)}
+
+def _length(skeleton: Skeleton) -> int:
+    return len(skeleton.names or skeleton.flip_idx)
+
+
+def _entries(boxes: Boxes, sample: Sample, keypoints: int | None) -> list[Entry]:
+    """What annotations and results have in common."""
+    labels = boxes.labels.tolist()
+    entries = [{"category_id": label, "bbox": bbox} for label, bbox in zip(labels, _xywh(boxes.xyxy), strict=True)]
+    for row in np.flatnonzero(rotated(boxes)):
+        assert boxes.corners is not None
+        ring = boxes.corners[row].round(4)
+        # COCO has no rotated box. Tools for them read one from the segmentation, and others still get a true bbox.
+        corners = ring.ravel().tolist()
+        entries[row] |= {"corners": corners, "segmentation": [corners], "area": round(ring_area(ring), 4)}
+    for entry, segment in zip(entries, boxes.segments, strict=True):
+        if segment is not None:
+            entry |= _outline(segment, sample.size)
+    if count := _count(boxes) if keypoints is None else keypoints:
+        lengths = {label: _length(skeleton) for label, skeleton in sample.skeletons.items()}
+        all_points = keypoints_of(boxes, max([count, *lengths.values()])).round(4)
+        for entry, points in zip(entries, all_points, strict=True):
+            labelled = np.flatnonzero(points[:, 2])
+            length = max(lengths.get(entry["category_id"]) or count, labelled.max(initial=-1) + 1)
+            entry["keypoints"] = [value for x, y, seen in points[:length].tolist() for value in (x, y, int(seen))]
+            entry["num_keypoints"] = len(labelled)
+    return entries
+
+
+def _outline(segment: Segment, size: tuple[int, int]) -> Entry:
+    """An object's ``segmentation`` and ``area``. Run lengths are plain, since ``frPyObjects`` takes no others."""
+    if rings := rings_of(segment):
+        polygons = [ring.round(4).ravel().tolist() for ring in rings]
+        return {"segmentation": polygons, "area": round(sum(map(ring_area, rings)), 4)}
     height, width = size
     bitmap, (left, top, _, _) = segment.patch()
     bitmap = bitmap[: max(height - int(top), 0), : max(width - int(left), 0)]
@@ -87,5 +134,4 @@ def _outline(segment: Segment, size: tuple[int, int]) -> Entry:
     # A run that reaches the foot of a column and goes on at the head of the next is one run.
     places, times = np.unique((columns + int(left)) * height + rows + int(top), return_counts=True)
     counts = np.diff(places[(times == 1) & (places < height * width)], prepend=0, append=height * width)
-    packed = coco_mask.frPyObjects({"counts": counts.tolist(), "size": [height, width]}, height, width)
-    return {"segmentation": {"size": [height, width], "counts": packed["counts"].decode()}, "area": int(bitmap.sum())}
+    return {"segmentation": {"size": [height, width], "counts": counts.tolist()}, "area": int(bitmap.sum())}

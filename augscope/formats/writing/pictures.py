@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import io
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,11 @@ _LONGEST_JPEG_SIDE = 65_500
 _LONGEST_PNG_SIDE = 1_000_000
 
 
+def is_colour(label: int, name: str) -> bool:
+    """Tell whether a mask label is a colour that no legend named."""
+    return name == f"#{label:06x}"
+
+
 @dataclass(frozen=True, eq=False)
 class PictureFile:
     """Pixels, ``(H, W, C)`` or ``(F, H, W, C)``, to be saved. A `lossy` file is a JPEG where that can hold them."""
@@ -24,11 +30,12 @@ class PictureFile:
     pixels: NDArray[Any]
     kind: Kind
     lossy: bool = False
+    affine: NDArray[np.float64] | None = None
 
     @classmethod
     def of_image(cls, sample: Sample, *, lossy: bool = False) -> PictureFile:
         """Return the file of a sample's image."""
-        return cls(sample.image, sample.kind, lossy)
+        return cls(sample.image, sample.kind, lossy, sample.affine)
 
     @classmethod
     def of_mask(cls, sample: Sample) -> PictureFile | None:
@@ -36,16 +43,18 @@ class PictureFile:
         mask, names = sample.mask, sample.mask_classes
         if mask is None:
             return None
-        if mask.ndim == 2 and names and all(name == f"#{label:06x}" for label, name in names.items()):
+        if mask.ndim == 2 and names and all(is_colour(label, name) for label, name in names.items()):
             return cls((mask[..., None] >> np.array([16, 8, 0], np.int32)).astype(np.uint8), "image")
         if mask.dtype not in (np.uint8, np.uint16) and mask.min() >= 0 and mask.max() < 2**16:
             mask = mask.astype(np.uint16)
-        return cls(mask[..., None], "image" if mask.ndim == 2 else "volume")
+        return cls(mask[..., None], "image" if mask.ndim == 2 else "volume", affine=sample.affine)
 
     @property
     def suffix(self) -> str:
         """The extension of the commonest format that can hold the pixels."""
         dtype, channels, side = self.pixels.dtype, self.pixels.shape[-1], max(self.pixels.shape)
+        if self.affine is not None and self.kind == "volume":
+            return ".nii.gz"
         if self.kind != "image":
             return ".npy" if self.kind == "clip" else ".tif"
         if self.lossy and dtype == np.uint8 and channels in (1, 3) and side <= _LONGEST_JPEG_SIDE:
@@ -66,12 +75,29 @@ class PictureFile:
             fast = imagecodecs.PNG.STRATEGY.RLE, imagecodecs.PNG.FILTER.SUB
             room = 2 * pixels.nbytes + 1024 + 2 * len(pixels)  # by its own guess, narrow noise would not fit
             return bytes(imagecodecs.png_encode(pixels, 1, strategy=fast[0], filter=fast[1], out=room))
+        if suffix == ".nii.gz":
+            return self._nifti(pixels)
         if suffix == ".npy":
             np.save(stream, self.pixels)
         else:
             import tifffile
 
-            axes = "Z" * (self.kind == "volume") + "YX" + "S" * (not grey)
-            options: dict[str, Any] = {"photometric": "minisblack" if grey else "rgb", "metadata": {"axes": axes}}
+            axes, colour = "Z" * (self.kind == "volume") + "YX", shape[-1] in (3, 4)
+            if colour:
+                axes += "S"
+            elif not grey:  # A page for each channel, which is the form that OpenCV and so Ultralytics can read.
+                axes, pixels = axes.replace("Y", "CY"), np.moveaxis(pixels, -1, -3)
+            options: dict[str, Any] = {"photometric": "rgb" if colour else "minisblack", "metadata": {"axes": axes}}
             tifffile.imwrite(stream, pixels, compression="zlib", **options)
         return stream.getvalue()
+
+    def _nifti(self, voxels: NDArray[Any]) -> bytes:
+        """Axes keep their order, so NIfTI's first is the slice. Channels are its fourth."""
+        import nibabel
+
+        assert self.affine is not None
+        stored = {"bool": "uint8", "float16": "float32"}.get(voxels.dtype.name, voxels.dtype.name)
+        version = nibabel.Nifti1Image if max(voxels.shape) < 2**15 else nibabel.Nifti2Image
+        volume = version(voxels.astype(stored, copy=False), self.affine[:, [2, 1, 0, 3]], dtype=stored)
+        volume.header.set_xyzt_units("mm")
+        return gzip.compress(volume.to_bytes(), 1, mtime=0)

@@ -1,9 +1,10 @@
-"""Boxes as a CSV table."""
+"""Boxes and class names as CSV tables."""
 
 from __future__ import annotations
 
 import csv
 import io
+from collections.abc import Mapping
 
 from augscope.boxes import Boxes
 from augscope.sample import Sample
@@ -21,6 +22,13 @@ def rows(sample: Sample, boxes: Boxes, image: str, *, scored: bool = False) -> s
         writer.writerow(
             [_inert(image), _inert(sample.classes[label]) if label in sample.classes else label, *corners, *rest]
         )
+    return text.getvalue()
+
+
+def mask_classes(names: Mapping[int, str]) -> str:
+    """Return the table that names the labels of a folder of masks, as Roboflow lays it out."""
+    text = io.StringIO()
+    csv.writer(text).writerows([("Pixel Value", "Class"), *((label, _inert(names[label])) for label in sorted(names))])
     return text.getvalue()
 
 

@@ -9,9 +9,8 @@ from pathlib import PurePosixPath
 
 import streamlit as st
 
-from augscope.formats.writing import coco, table
+from augscope.formats.writing import coco, table, writable
 from augscope.formats.writing.pictures import PictureFile
-from augscope.sample import Sample
 from augscope.ui.session.compute import Work
 from augscope.ui.session.visit import visit
 from augscope.ui.viewer.flat import side_by_side
@@ -33,7 +32,7 @@ def download_menu() -> None:
 
 def offered(work: Work, scene: Scene) -> dict[str, tuple[str, Callable[[], bytes | str]]]:
     """Return what can be saved of a draw, by its label: the end of the file's name, and what makes its content."""
-    result = work.trace.result
+    result = writable(work.trace.result)
     image, mask = PictureFile.of_image(result), PictureFile.of_mask(result)
     picture = f"result{image.suffix}"
     files: dict[str, tuple[str, Callable[[], bytes | str]]] = {
@@ -43,19 +42,9 @@ def offered(work: Work, scene: Scene) -> dict[str, tuple[str, Callable[[], bytes
     if mask:
         files["Mask"] = f"result_mask{mask.suffix}", mask.content
     name = f"{PurePosixPath(result.name).stem}_{picture}"
-    files["Labels (COCO)"] = "labels.json", partial(_coco_labels, result, name)
+    files["Labels (COCO)"] = "labels.json", partial(coco.labels_file, result, name)
     files["Labels (CSV)"] = "labels.csv", partial(table.rows, result, result.boxes, name)
     if len(work.sample.detections):
-        files["Detections (COCO results)"] = "detections.json", partial(_coco_results, result)
+        files["Detections (COCO results)"] = "detections.json", partial(coco.results_file, result)
         files["Detections (CSV)"] = "detections.csv", partial(table.rows, result, result.detections, name, scored=True)
     return files
-
-
-def _coco_labels(result: Sample, name: str) -> str:
-    image = {"id": 1, "file_name": name, "height": result.size[0], "width": result.size[1], "weights": result.weights}
-    classes = {label: result.class_name(label) for label in (*result.classes, *result.boxes.labels.tolist())}
-    return "".join(coco.document([image], ({"image_id": 1, **entry} for entry in coco.objects_of(result)), classes))
-
-
-def _coco_results(result: Sample) -> str:
-    return "".join(coco.listing({"image_id": 1, **entry} for entry in coco.results(result.detections)))

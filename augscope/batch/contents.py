@@ -1,0 +1,107 @@
+"""What a dataset holds. It is found before anything is written, since the form of every file depends on it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from augscope.boxes import Boxes
+from augscope.errors import DataError
+from augscope.formats import FileDataset
+from augscope.formats.writing.objects import rotated
+from augscope.formats.writing.pictures import is_colour
+from augscope.formats.writing.yolo import Task
+from augscope.shapes import Skeleton
+
+_CONSULTED = 16
+"""Samples that are decoded, to learn their masks' names and their channels."""
+
+
+@dataclass
+class Shapes:
+    """How many objects there are, and how many of them have each kind of label."""
+
+    objects: int = 0
+    crowds: int = 0
+    outlines: int = 0
+    """Objects with polygons or a bitmap."""
+    bitmaps: int = 0
+    rotated: int = 0
+    posed: int = 0
+    keypoints: int = 0
+    """The most keypoints that an object has room for."""
+
+    def add(self, boxes: Boxes) -> None:
+        """Count one sample's."""
+        if not len(boxes):
+            return
+        single = ~boxes.crowd
+        segments = [segment for segment in boxes.segments[single] if segment is not None]
+        self.objects += int(single.sum())
+        self.crowds += int(boxes.crowd.sum())
+        self.outlines += len(segments)
+        self.bitmaps += sum(not hasattr(segment, "rings") for segment in segments)
+        self.rotated += int(rotated(boxes)[single].sum())
+        if boxes.keypoints is not None:
+            self.posed += int(boxes.keypoints[single, :, 2].any(axis=1).sum())
+            self.keypoints = max(self.keypoints, boxes.keypoints.shape[1])
+
+    @property
+    def task(self) -> Task:
+        """The kind of YOLO row that keeps the most of them."""
+        return (
+            "pose"
+            if self.posed
+            else "obb"
+            if self.rotated > self.outlines / 2
+            else "segment"
+            if self.outlines
+            else "detect"
+        )
+
+
+@dataclass
+class Contents:
+    """The kinds of label and of picture among some samples."""
+
+    labels: Shapes = field(default_factory=Shapes)
+    detections: Shapes = field(default_factory=Shapes)
+    kinds: Counter[str] = field(default_factory=Counter)
+    skeletons: dict[int, Skeleton] = field(default_factory=dict)
+    mask_classes: dict[int, str] = field(default_factory=dict)
+    channels: int = 3
+
+    @classmethod
+    def of(cls, dataset: FileDataset, indices: Sequence[int], *, pictures: bool) -> Contents:
+        """Look at every sample's labels and, with `pictures`, decode a few. One that fails does so in its own turn."""
+        found = cls()
+        for index in indices:
+            with suppress(DataError):
+                sample = dataset.read(index, image=False, mask=False)
+                found.labels.add(sample.boxes)
+                found.detections.add(sample.detections)
+                found.kinds[sample.kind] += 1
+                found.skeletons.update(sample.skeletons)
+        if pictures:
+            found._decode(dataset, indices)
+        return found
+
+    def _decode(self, dataset: FileDataset, indices: Sequence[int]) -> None:
+        with_mask = [index for index in indices if dataset.mask_files(index)] or indices
+        for index in with_mask[:: -(-len(with_mask) // _CONSULTED)]:
+            with suppress(DataError):
+                mask = dataset.read_mask(index)
+                self.mask_classes = named_labels(mask.classes if mask else {}) | self.mask_classes
+                if self.mask_classes:
+                    break
+        for index in indices[:_CONSULTED]:
+            with suppress(DataError):
+                self.channels = dataset.preview(index, at_least=1).shape[-1]
+                break
+
+
+def named_labels(classes: Mapping[int, str]) -> dict[int, str]:
+    """Return the names of mask labels, without those that only spell out a colour."""
+    return {label: name for label, name in classes.items() if not is_colour(label, name)}
