@@ -1,0 +1,1 @@
+"""Other people's code and settings: pipelines, detectors and Ultralytics files."""

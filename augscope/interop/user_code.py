@@ -1,0 +1,169 @@
+"""Loading ``FILE.py:NAME``, and pointing at the user's own line when their code fails.
+
+Only the command line and a Python caller make a `Reference`. No recipe file, link or upload can.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import os
+import sys
+import sysconfig
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from augscope.errors import AugscopeError
+from augscope.settings import unknown
+
+_OURS = Path(__file__).resolve().parents[1]
+_LOADING = threading.RLock()
+
+
+class CodeError(AugscopeError):
+    """The user's own code failed, or gave something unusable. The message names their file and line."""
+
+
+@cache
+def is_users(filename: str) -> bool:
+    """Tell whether a source file is the user's own, and not Python's, an installed library's or ours."""
+    path = Path(filename)
+    roots = (_OURS, _OURS.parent / "ops" / "augscope_ops", Path(sysconfig.get_path("stdlib")))
+    installed = {"site-packages", "dist-packages"} & set(path.parts) or any(map(path.is_relative_to, roots))
+    return not installed and not filename.startswith("<frozen") and path.suffix != ".pyx"
+
+
+@contextmanager
+def blamed(where: object) -> Iterator[None]:
+    """Turn whatever the code within raises into a CodeError that names the user's last line, or else `where`."""
+    try:
+        yield
+    except CodeError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise CodeError(_describe(error, str(where))) from error
+
+
+def _describe(error: BaseException, where: str) -> str:
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"{error.filename}, line {error.lineno}: {type(error).__name__}: {error.msg}"
+    # Libraries wrap an error in one of their own, which says little.
+    chain = [error]
+    while (cause := chain[-1].__cause__) is not None and cause not in chain:
+        chain.append(cause)
+    frames = [frame for each in chain for frame in traceback.extract_tb(each.__traceback__)]
+    own = [frame for frame in frames if is_users(frame.filename) and frame.filename != "<string>"]
+    place = f"{own[-1].filename}, line {own[-1].lineno}" if own else where
+    line = f" (in: {own[-1].line})" if own and own[-1].line else ""
+    return f"{place}: {type(chain[-1]).__name__}: {str(chain[-1]).strip()[:600]}{line}"
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    """A file that has run, with the user's own modules that it imported, and how all their files stood then."""
+
+    module: ModuleType
+    imported: tuple[str, ...]
+    stamps: dict[Path, tuple[int, int] | None]
+    digest: str
+    error: CodeError | None
+
+    @property
+    def is_current(self) -> bool:
+        return all(_stamp(path) == stamp for path, stamp in self.stamps.items())
+
+
+_loaded: dict[Path, _Loaded] = {}
+
+
+def _run(path: Path, previous: _Loaded | None) -> _Loaded:
+    """Run a file as an import would, so that what stands under ``if __name__ == "__main__"`` does not run."""
+    for name in previous.imported if previous else ():
+        sys.modules.pop(name, None)
+    importlib.invalidate_caches()
+    root = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
+    sys.path += [
+        str(folder) for folder in dict.fromkeys((path.parent, root, Path.cwd())) if str(folder) not in sys.path
+    ]
+    module = ModuleType(f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}")
+    module.__file__, module.__package__ = str(path), ".".join(path.parent.relative_to(root).parts)
+    sys.modules[module.__name__] = module
+    before, stamps, source, error = set(sys.modules), {path: _stamp(path)}, path.read_bytes(), None
+    try:
+        with blamed(path), redirect_stdout(sys.stderr):
+            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    except CodeError as failure:
+        error = failure
+    files = {name: getattr(sys.modules[name], "__dict__", {}).get("__file__") for name in set(sys.modules) - before}
+    own = {name: Path(file) for name, file in files.items() if file and Path(file).is_file() and is_users(file)}
+    # A module that failed is in no list of modules, and mending it must load the file again.
+    frames = traceback.extract_tb(error.__cause__.__traceback__) if error and error.__cause__ else []
+    failed = [getattr(error and error.__cause__, "filename", None), *(frame.filename for frame in frames)]
+    watched = sorted({*own.values(), *(Path(file) for file in failed if isinstance(file, str) and is_users(file))})
+    digest = hashlib.sha256(source + b"".join(file.read_bytes() for file in sorted(own.values()))).hexdigest()[:16]
+    return _Loaded(module, tuple(own), {file: _stamp(file) for file in watched} | stamps, digest, error)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Names an object in a Python file. It pickles as that name, so each worker loads the file for itself."""
+
+    path: Path
+    name: str
+
+    @classmethod
+    def parse(cls, text: str | os.PathLike[str]) -> Reference | None:
+        """Read ``FILE.py:NAME``. Text that names no Python file gives None."""
+        text = os.fspath(text)
+        file, _, name = text.rpartition(":")
+        if text.endswith((".py", ".py:")):
+            raise CodeError(f"{text}: say which object of the file to use, as in {text.rstrip(':')}:NAME")
+        return cls(Path(file).expanduser().resolve(), name) if file.endswith(".py") else None
+
+    def __str__(self) -> str:
+        return f"{self.path.name}:{self.name}"
+
+    def _current(self) -> _Loaded:
+        with _LOADING:
+            loaded = _loaded.get(self.path)
+            if loaded is None or not loaded.is_current:
+                if not self.path.is_file():
+                    raise CodeError(f"{self.path}: no such file")
+                loaded = _loaded[self.path] = _run(self.path, loaded)
+        if loaded.error:
+            raise CodeError(str(loaded.error)) from loaded.error.__cause__
+        return loaded
+
+    def load(self) -> Any:
+        """Return the object. The file runs once, and again when it or one of its own imports is saved."""
+        found: Any = self._current().module
+        for part in self.name.split("."):
+            if not hasattr(found, part):
+                known = [name for name in dir(found) if not name.startswith("_") and callable(getattr(found, name))]
+                raise CodeError(f"{self.path}: {unknown('name', part, known)}")
+            found = getattr(found, part)
+        return found
+
+    def digest(self) -> str:
+        """Return a hash of the code as it now stands, for the keys of caches."""
+        return self._current().digest
+
+    def stamp(self) -> tuple[object, ...]:
+        """Return something that changes when the code is saved, without running it."""
+        loaded = _loaded.get(self.path)
+        return tuple(map(_stamp, loaded.stamps if loaded else [self.path]))
