@@ -22,6 +22,14 @@ class BoxFormat(StrEnum):
     cxcywh = "cxcywh"
 
 
+class Split(StrEnum):
+    """A part of a set."""
+
+    train = "train"
+    val = "val"
+    test = "test"
+
+
 _DATA = "Reading the set"
 
 SetPath = Annotated[Path, typer.Argument(metavar="PATH", help="A folder, a zip or one file.", show_default=False)]
@@ -52,6 +60,7 @@ IgnoreLabelOption = Annotated[
         rich_help_panel=_DATA,
     ),
 ]
+SplitOption = Annotated[Split | None, typer.Option("--split", help="Take only this split.", rich_help_panel=_DATA)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 
 

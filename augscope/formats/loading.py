@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from typing import Any
 
 from augscope.errors import DataError
 from augscope.formats.assembly import Assembler
@@ -14,7 +14,7 @@ from augscope.formats.labels.sheet import BOX_FORMATS, BoxFormat
 from augscope.formats.pairing.finder import ImageFinder
 from augscope.formats.pairing.layout import Layout, arrange
 from augscope.formats.pairing.matching import Match, Matcher
-from augscope.formats.storage.files import Progress, silent
+from augscope.formats.storage.files import File, Progress, silent
 from augscope.formats.storage.listing import Listing, StrPath, list_named, list_set
 from augscope.formats.summary import summarise
 
@@ -69,6 +69,42 @@ def load_dataset(
     given = {"labels": labels, "masks": masks, "detections": detections}
     named = {role: list_named(each, found, findings, progress) for role, each in given.items() if each is not None}
     _check_named(found, named, given)
+    options: dict[str, Any] = {"box_format": box_format, "normalized": normalized, "ignore_label": ignore_label}
+    return load_listing(found, findings, Guide(), named=named, progress=progress, **options)
+
+
+class Guide:
+    """The choices that a caller who knows more about the files, such as the order of their arrival, may make itself."""
+
+    def arrange(self, pictures: list[File], findings: list[Finding]) -> Layout:
+        """Sort pictures into images and masks."""
+        return arrange(pictures, None, findings)
+
+    def read(self, reader: SheetReader, files: list[File], progress: Progress) -> list[Match]:
+        """Read label files, and say what each may be used for."""
+        return [Match(sheet, not sheet.only_detections, sheet.scored, False) for sheet in reader.read(files, progress)]
+
+    def matched(self, matches: list[Match], layout: Layout, names: list[str], findings: list[Finding]) -> list[str]:
+        """Amend which samples the matches speak of, and return the samples' names."""
+        return names
+
+    def assembled(self, assembler: Assembler) -> None:
+        """Learn which files were used, and how they were read."""
+
+
+def load_listing(
+    found: Listing,
+    findings: list[Finding],
+    guide: Guide,
+    *,
+    named: dict[str, Listing] | None = None,
+    box_format: BoxFormat | None = None,
+    normalized: bool | None = None,
+    ignore_label: IgnoreLabel = "auto",
+    progress: Progress = silent,
+) -> FileDataset:
+    """Open files that have been listed. `named` has those that the user named as labels, masks or detections."""
+    named = named or {}
     lone_labels = found.alone is not None and found.alone not in found.pictures
 
     progress(0, 0, "Pairing images and masks")
@@ -77,13 +113,18 @@ def load_dataset(
     arranging: list[Finding] = [] if lone_labels else findings
     if found.alone and not lone_labels and "masks" not in named:
         layout = Layout(pictures)
+    elif "masks" in named:
+        layout = arrange(pictures, named["masks"].pictures, arranging)
     else:
-        layout = arrange(pictures, named["masks"].pictures if "masks" in named else None, arranging)
+        layout = guide.arrange(pictures, arranging)
     name_files = dict.fromkeys(file for listing in (found, *named.values()) for file in listing.class_names)
     class_names = ClassNames(list(name_files), layout.images, findings)
     finder = ImageFinder([file.name for file in layout.images])
     reader = SheetReader(finder, class_names, findings)
-    matches = _read_sheets(reader, found, named, lone_labels, progress)
+    if lone_labels or named.keys() - {"masks"}:
+        matches = _read_sheets(reader, found, named, lone_labels, progress)
+    else:
+        matches = [each for each in guide.read(reader, found.labels, progress) if each.as_labels or each.as_detections]
     passed_over = {file: why for file, why in reader.passed_over.items() if file not in class_names.files}
     if not any(match.as_labels for match in matches):
         cause = "It is about something else, or in a format that is not read."
@@ -99,9 +140,11 @@ def load_dataset(
         why = " ".join(finding.message for finding in sorted(findings, key=lambda each: not each.fault)[:3])
         tried = found.zips or [file.name for file in (*found.labels, *found.class_names)]
         why = why or (f"Nothing came of {some(tried)}." if tried else "")
-        raise DataError(f"{Path(path).name or path} holds no image and no labels that can be read. {why}".strip())
-    assembler = Assembler(layout, matcher.names, matches, findings)
+        called = found.alone.name if found.alone else found.source.path.name
+        raise DataError(f"{called} holds no image and no labels that can be read. {why}".strip())
+    assembler = Assembler(layout, guide.matched(matches, layout, matcher.names, findings), matches, findings)
     index = assembler.build(class_names, box_format, normalized)
+    guide.assembled(assembler)
     summary = summarise(index, assembler.sources, assembler.readings, list(passed_over))
     dataset = FileDataset(found.source.path, index, summary, findings, ignore_label)
     dataset.is_whole_folder, dataset.is_augmented = found.alone is None, found.has_recipe
