@@ -75,7 +75,9 @@ def _shift_group(context: Any, target: Any, source: Any, settings: Any, pixel: A
         planes = [values.picked(range(channel, LANES * channels, channels)) for channel in range(channels)]
         numbers = [Lanes(builder, number).to(real) for number in cgutils.unpack_tuple(builder, arguments[2])]
         red, green, blue = (plane.to(real, signed=getattr(dtype, "signed", True)) for plane in planes[:3])
-        colours = [each.at_least(numbers[3]).at_most(numbers[4]) for each in _shifted(red, green, blue, numbers)]
+        colours = _shifted(red, green, blue, numbers)
+        if real == F64:  # Rounding alone brings a byte back from the little by which it can pass its limits.
+            colours = [colour.at_least(numbers[3]).at_most(numbers[4]) for colour in colours]
         interleaved([*(colour.stored_as(element, dtype) for colour in colours), *planes[3:]]).store(arguments[0])
 
     return types.void(types.int64, types.int64, settings, pixel), emit

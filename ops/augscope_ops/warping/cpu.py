@@ -1,30 +1,25 @@
-"""Sixteen pixels at a time where all that they read lies inside the image, and one by one along its edge."""
+"""Sixteen pixels at a time where all that they read lies inside the image, and one by one along its edge.
+
+An upright matrix, which neither turns nor shears, treats all rows alike. Their columns are then worked out once, and a
+row of the source is stretched once for all the rows that it is blended into.
+"""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 from numpy.typing import NDArray
 
 from .._arrays import address
 from .._images import value_range
-from .._jit import as_int, intrinsic, kernel, subroutine
-from .._lanes import F32, F64, I8, I32, I64, LANES, Lanes, interleaved
-from .._memory import copy_bytes, elements_like
+from .._jit import as_int, kernel, subroutine
+from .._lanes import LANES
+from .._memory import LINE, copy_bytes, elements_at, elements_like, prefetch
 from .._threads import run_split
+from .groups import FRACTION_BITS, ONE, blend_group, blend_stretched, copy_group, pick_listed, read_size, stretch_listed
 
-FRACTION_BITS = 24
-"""Positions are rounded to this many binary places, so that a sine of 6e-17 still makes an exact quarter turn."""
-
-PIXELS_PER_THREAD = 1 << 17
-_ONE = 1 << FRACTION_BITS
-_ROUNDER = 1.5 * 2.0 ** (52 - FRACTION_BITS)  # Adding this leaves a position's fixed-point form in the low bits.
-_ROUNDER_BITS = int((np.float64(_ROUNDER).view(np.int64) >> FRACTION_BITS).astype(np.int32))
-_ALL_LANES = (1 << LANES) - 1
+PIXELS_PER_THREAD = 1 << 18
 
 Plane = tuple[int, int, int, int, int]
 """A batch in memory: its address, the bytes from item to item and from row to row, its height and its width."""
@@ -44,13 +39,19 @@ def resample(
     """Fill one batch from another. `inverses` has a row of nine numbers for all items, or one for each."""
     source = source if _has_packed_rows(source) else source.copy()
     fill = fill if blend else fill.view(np.uint8)
-    # A tuple's length is part of its type, so the vector code is compiled for this many channels, or left out.
-    is_near = abs(source.strides[1]) * source.shape[1] < 2**31 - source.shape[2] * fill.nbytes
-    lanes = tuple(fill) if is_near and len(fill) <= (4 if blend else 8) and target.shape[2] >= LANES else ()
+    is_near = abs(source.strides[1]) * source.shape[1] + source.shape[2] * fill.nbytes < 2**31  # Offsets have 32 bits.
+    fits = len(fill) <= 4 if blend else len(fill) <= 8 or len(fill) in (12, 16)
+    lanes = tuple(fill) if is_near and fits and target.shape[2] >= LANES else ()
+    is_upright = all(m[1] == m[3] == m[6] == m[7] == 0 for m in inverses.tolist())
     arguments = (_plane(source), _plane(target), inverses, fill, lanes)
 
     def work(start: int, stop: int) -> None:
-        if blend:
+        if lanes and is_upright and fill.dtype == np.uint8:
+            padded = -(-target.shape[2] // LANES) * LANES
+            tables = np.empty((3 + 2 * len(fill) * blend, padded), np.int32)
+            upright_rows = _blend_upright_rows if blend else _copy_upright_rows
+            upright_rows(*arguments, read_size(len(fill) * (1 + blend)), tables, start, stop)
+        elif blend:
             _blend_rows(*arguments, value_range(fill.dtype)[1], start, stop)
         else:
             _copy_rows(*arguments, start, stop)
@@ -64,124 +65,6 @@ def _has_packed_rows(batch: NDArray[Any]) -> bool:
 
 def _plane(batch: NDArray[Any]) -> Plane:
     return address(batch), batch.strides[0], batch.strides[1], batch.shape[1], batch.shape[2]
-
-
-class _Group:
-    """Emits what both filters do for sixteen pixels: find where they come from, and which lie clear of the edge."""
-
-    def __init__(self, builder: ir.IRBuilder, plane: ir.Value, line: ir.Value, column: ir.Value, blend: bool) -> None:
-        self.builder, self.blend = builder, blend
-        self.origin, _, self.row_bytes, *extents = cgutils.unpack_tuple(builder, plane)
-        self.height, self.width = (Lanes(builder, extent).to(I32) for extent in extents)
-        x, y, divisor, x_step, y_step, divisor_step = cgutils.unpack_tuple(builder, line)
-        centres = Lanes(builder, builder.sitofp(column, F64)) + [lane + 0.5 for lane in range(LANES)]
-        slots = [cgutils.alloca_once_value(builder, (centres * s + o).value) for s, o in ((x_step, x), (y_step, y))]
-        is_affine = builder.and_(*map(builder.fcmp_ordered, ["=="] * 2, (divisor, divisor_step), (F64(1), F64(0))))
-        with builder.if_then(builder.not_(is_affine)):
-            divisors = centres * divisor_step + divisor
-            for slot in slots:
-                builder.store((Lanes(builder, builder.load(slot)) / divisors).where(divisors > 0, -2.0).value, slot)
-        self.x, self.across = self._split(Lanes(builder, builder.load(slots[0])), self.width)
-        self.y, self.down = self._split(Lanes(builder, builder.load(slots[1])), self.height)
-
-    def _split(self, position: Lanes, extent: Lanes) -> tuple[Lanes, Lanes]:
-        position = position.where(position > -2.0, -2.0).at_most(extent.to(F64) + 2.0)
-        fixed = (position + (_ROUNDER - 0.5 * self.blend)).viewed(I64)
-        return (fixed >> FRACTION_BITS).to(I32) - _ROUNDER_BITS, fixed.to(I32) & _ONE - 1
-
-    def locate(self, pixel_bytes: int, read_bytes: int) -> ir.Value:
-        """Settle the lanes that may read this many bytes of a row. Return a bit for each that is left to do."""
-        x, y, reach = self.x, self.y, int(self.blend)
-        self.inside = (x >= 0) & (x <= self.width + (-read_bytes // pixel_bytes)) & (y >= 0) & (y < self.height - reach)
-        self.offsets = y * self.builder.trunc(self.row_bytes, I32) + x * pixel_bytes
-        return ((x >= -reach) & (x < self.width) & (y >= -reach) & (y < self.height) & ~self.inside).bits()
-
-    def read(self, row: int, ahead: int, otherwise: Lanes) -> Lanes:
-        """What lies `row` rows below each lane's first pixel, and `ahead` bytes on."""
-        origin = self.builder.add(self.origin, self.builder.add(self.builder.mul(self.row_bytes, I64(row)), I64(ahead)))
-        return self.offsets.gather(origin, self.inside, otherwise)
-
-    def read_bytes(self, row: int, fill: list[ir.Value]) -> Lanes:
-        """Words that start with as many bytes as `fill` has: those of the image, or else those."""
-        word = I32 if len(fill) <= 4 else I64
-        otherwise = Lanes(self.builder, word(0))
-        for place, byte in enumerate(fill):
-            otherwise |= Lanes(self.builder, byte).to(word, signed=False) << 8 * place
-        return self.read(row, 0, otherwise)
-
-
-def _word_bytes(needed: int) -> int:
-    return 4 if needed <= 4 else 8
-
-
-@intrinsic
-def _copy_group(context: Any, target: Any, plane: Any, line: Any, column: Any, fill: Any) -> Any:
-    """Write sixteen nearest pixels, whose bytes are as many as those of `fill`. Return a bit for each left to do."""
-
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        if not (size := len(fill)):
-            return I64(_ALL_LANES)
-        group, word = _Group(builder, *arguments[1:4], blend=False), _word_bytes(size)
-        left = group.locate(size, word)
-        words = group.read_bytes(0, cgutils.unpack_tuple(builder, arguments[4])).viewed(I8, LANES * word)
-        words.picked(lane * word + byte for lane in range(LANES) for byte in range(size)).store(arguments[0])
-        return left
-
-    return types.int64(types.int64, plane, line, types.int64, fill), emit
-
-
-@intrinsic
-def _blend_group(context: Any, target: Any, plane: Any, line: Any, column: Any, fill: Any, highest: Any) -> Any:
-    """Like `_copy_group`, for blends of as many channels as `fill` has."""
-
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        if not (channels := len(fill)):
-            return I64(_ALL_LANES)
-        group, colour = _Group(builder, *arguments[1:4], blend=True), cgutils.unpack_tuple(builder, arguments[4])
-        if fill.dtype == types.uint8:
-            left = group.locate(channels, _word_bytes(2 * channels))
-            pixels = _blend_bytes(group, colour)
-        else:
-            pixel_bytes = channels * fill.dtype.bitwidth // 8
-            left = group.locate(pixel_bytes, 2 * pixel_bytes)
-            pixels = _blend_numbers(group, colour, fill.dtype, arguments[5])
-        pixels.store(arguments[0])
-        return left
-
-    return types.int64(types.int64, plane, line, types.int64, fill, highest), emit
-
-
-def _blend_bytes(group: _Group, fill: list[ir.Value]) -> Lanes:
-    """One read fetches both neighbours in a row, with all their channels."""
-    channels = len(fill)
-    across, down = (fraction.to(F32) * (1 / _ONE) for fraction in (group.across, group.down))
-    rows = []
-    for words in (group.read_bytes(row, fill * 2) for row in (0, 1)):
-        halves = [words.to(I32), (words >> 32).to(I32)] if channels > 2 else [words]
-        values = [(halves[byte // 4] >> byte % 4 * 8 & 255).to(F32) for byte in range(2 * channels)]
-        rows.append([a + (b - a) * across for a, b in zip(values[:channels], values[channels:], strict=True)])
-    packed = group.x.like(0)
-    for channel, (a, b) in enumerate(zip(*rows, strict=True)):
-        packed |= (a + (b - a) * down + 2.0**23).viewed(I32) << 8 * channel & 255 << 8 * channel
-    return packed.viewed(I8, 4 * LANES).picked(4 * lane + byte for lane in range(LANES) for byte in range(channels))
-
-
-def _blend_numbers(group: _Group, fill: list[ir.Value], dtype: Any, highest: ir.Value) -> Lanes:
-    size, signed = dtype.bitwidth // 8, getattr(dtype, "signed", True)
-    across, down = (fraction.to(F64) * (1 / _ONE) for fraction in (group.across, group.down))
-
-    def mix(a: Lanes, b: Lanes, share: Lanes) -> Lanes:
-        return a.where(share.equals(0.0) | a.equals(b), a * (share.like(1.0) - share) + b * share)
-
-    planes = []
-    for channel, value in enumerate(fill):
-        outside = Lanes(group.builder, value)
-        places = [(row, (column * len(fill) + channel) * size) for row in (0, 1) for column in (0, 1)]
-        a, b, c, d = (group.read(*place, outside).to(F64, signed=signed) for place in places)
-        blend = mix(mix(a, b, across), mix(c, d, across), down)
-        blend = blend if outside.is_float else blend.at_most(highest)
-        planes.append(blend.stored_as(value.type, dtype).where(group.inside, outside))
-    return interleaved(planes)
 
 
 @subroutine
@@ -202,7 +85,7 @@ def _position(plane: Plane, line: Line, column: int) -> tuple[int, int]:
     x, y = (centre * line[3] + line[0]) / divisor, (centre * line[4] + line[1]) / divisor
     if not (divisor > 0 and -2 < x < plane[4] + 2 and -2 < y < plane[3] + 2):
         x = y = -2.0
-    return as_int(np.rint(x * _ONE)), as_int(np.rint(y * _ONE))
+    return as_int(np.rint(x * ONE)), as_int(np.rint(y * ONE))
 
 
 @subroutine
@@ -217,16 +100,15 @@ def _pixel(plane: Plane, x: int, y: int, fill: NDArray[Any]) -> int:
 def _copy_rows(
     source: Plane, target: Plane, inverses: NDArray[np.float64], fill: NDArray[Any], lanes: Any, start: int, stop: int
 ) -> None:
-    width, size = target[4], len(lanes) or len(fill)
+    width, size = target[4], len(fill)
     for index in range(start, stop):
         plane, row, line = _start_row(source, target, inverses, index)
         for group in range(0, width, LANES):
             column = max(min(group, width - LANES), 0)  # The last group overlaps the one before it.
-            left = _copy_group(row + column * size, plane, line, column, lanes)
+            left = copy_group(row + column * size, plane, line, column, lanes)
             while left and column < width:
                 if left & 1:
-                    x, y = _position(plane, line, column)
-                    copy_bytes(row + column * size, _pixel(plane, x >> FRACTION_BITS, y >> FRACTION_BITS, fill), size)
+                    _copy_pixel(row + column * size, plane, line, column, fill)
                 left, column = left >> 1, column + 1
 
 
@@ -246,7 +128,7 @@ def _blend_rows(
         plane, row, line = _start_row(source, target, inverses, index)
         for group in range(0, width, LANES):
             column = max(min(group, width - LANES), 0)
-            left = _blend_group(row + column * size, plane, line, column, lanes, highest)
+            left = blend_group(row + column * size, plane, line, column, lanes, highest)
             while left and column < width:
                 if left & 1:
                     _blend_pixel(row + column * size, plane, line, column, fill, highest)
@@ -254,10 +136,106 @@ def _blend_rows(
 
 
 @subroutine
+def _list_columns(plane: Plane, line: Line, width: int, size: int, read: int, reach: int, tables: NDArray[Any]) -> int:
+    """Fill in each lane's offset and share, and list the columns at the edge, whose number is returned."""
+    shares, edges = elements_at(as_int(tables[1].ctypes.data), np.float32), 0
+    level = (line[0], 0.0, 1.0, line[3], 0.0, 0.0)
+    for lane in range(tables.shape[1]):
+        column = min(lane - lane % LANES, width - LANES) + lane % LANES
+        position = _position(plane, level, column)[0] - reach * ONE // 2
+        x = position >> FRACTION_BITS
+        is_inside = x >= 0 and x * size + read <= plane[4] * size
+        tables[0, lane], shares[lane] = x * size if is_inside else -1, (position & ONE - 1) / ONE
+        if not is_inside and -reach <= x < plane[4]:
+            tables[2, edges] = column
+            edges += 1
+    return edges
+
+
+@subroutine
+def _level(plane: Plane, line: Line) -> int:
+    """Where an upright row comes from, in fixed point."""
+    return _position(plane, (0.0, line[1], 1.0, 0.0, 0.0, 0.0), 0)[1]
+
+
+@subroutine
+def _row(plane: Plane, y: int) -> int:
+    return plane[0] + y * plane[2] if 0 <= y < plane[3] else 0
+
+
+@kernel
+def _copy_upright_rows(
+    source: Plane,
+    target: Plane,
+    inverses: NDArray[np.float64],
+    fill: NDArray[Any],
+    lanes: Any,
+    read: int,
+    tables: NDArray[np.int32],
+    start: int,
+    stop: int,
+) -> None:
+    width, size, offsets, edges = target[4], len(lanes), as_int(tables.ctypes.data), 0
+    for index in range(start, stop):
+        plane, row, line = _start_row(source, target, inverses, index)
+        if index == start or index % target[3] == 0:
+            edges = _list_columns(plane, line, width, size, read, 0, tables)
+        nearest = _row(plane, _level(plane, line) >> FRACTION_BITS)
+        for lane in range(0, width, LANES):
+            prefetch(nearest + 2 * plane[2] + tables[0, lane])
+            pick_listed(row + min(lane, width - LANES) * size, nearest, offsets + 4 * lane, lanes)
+        for edge in range(edges):
+            _copy_pixel(row + tables[2, edge] * size, plane, line, as_int(tables[2, edge]), fill)
+
+
+@kernel
+def _blend_upright_rows(
+    source: Plane,
+    target: Plane,
+    inverses: NDArray[np.float64],
+    fill: NDArray[Any],
+    lanes: Any,
+    read: int,
+    tables: NDArray[np.int32],
+    start: int,
+    stop: int,
+) -> None:
+    width, size, offsets, table_bytes = target[4], len(lanes), as_int(tables.ctypes.data), tables.strides[0]
+    # Even and odd rows of the source each have a place for their stretched form, and `held` says whose that is.
+    places, held, edges = (offsets + 3 * table_bytes, offsets + (3 + size) * table_bytes), (-1, -1), 0
+    for index in range(start, stop):
+        plane, row, line = _start_row(source, target, inverses, index)
+        if index == start or index % target[3] == 0:
+            edges, held = _list_columns(plane, line, width, size, read, 1, tables), (-1, -1)
+        position = _level(plane, line) - ONE // 2
+        y, down = position >> FRACTION_BITS, np.float32((position & ONE - 1) / ONE)
+        needed = (_row(plane, y + (y & 1)), _row(plane, y | 1))
+        for parity in range(2):
+            if needed[parity] != held[parity]:
+                for lane in range(0, width, LANES):
+                    at, ahead = offsets + 4 * lane, needed[parity] + 2 * plane[2] + tables[0, lane]
+                    prefetch(ahead)
+                    prefetch(ahead + LINE)
+                    stretch_listed(places[parity] + 4 * lane * size, needed[parity], at, at + table_bytes, lanes)
+        held, upper, lower = needed, places[y & 1], places[1 - (y & 1)]
+        for lane in range(0, width, LANES):
+            at = 4 * lane * size
+            blend_stretched(row + min(lane, width - LANES) * size, upper + at, lower + at, down, lanes)
+        for edge in range(edges):
+            _blend_pixel(row + tables[2, edge] * size, plane, line, as_int(tables[2, edge]), fill, 255.0)
+
+
+@subroutine
+def _copy_pixel(target: int, plane: Plane, line: Line, column: int, fill: NDArray[Any]) -> None:
+    x, y = _position(plane, line, column)
+    copy_bytes(target, _pixel(plane, x >> FRACTION_BITS, y >> FRACTION_BITS, fill), len(fill))
+
+
+@subroutine
 def _blend_pixel(target: int, plane: Plane, line: Line, column: int, fill: NDArray[Any], highest: float) -> None:
     x, y = _position(plane, line, column)
-    x, y = x - _ONE // 2, y - _ONE // 2
-    across, down = (x & _ONE - 1) / _ONE, (y & _ONE - 1) / _ONE
+    x, y = x - ONE // 2, y - ONE // 2
+    across, down = (x & ONE - 1) / ONE, (y & ONE - 1) / ONE
     x, y = x >> FRACTION_BITS, y >> FRACTION_BITS
     result = elements_like(target, fill)
     if not (-1 <= x < plane[4] and -1 <= y < plane[3]):

@@ -1,0 +1,210 @@
+"""The vector code of the CPU kernels. Each function here serves a group of sixteen pixels in a row of the output.
+
+`fill` is a tuple, whose length is part of its type: the code is compiled for that many channels, or left out for none.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from .._jit import intrinsic
+from .._lanes import F32, F64, I8, I32, I64, LANES, Lanes, interleaved, load
+
+FRACTION_BITS = 24
+"""Positions are rounded to this many binary places, so that rounding noise never picks another pixel."""
+
+ONE = 1 << FRACTION_BITS
+_ROUNDER = 1.5 * 2.0 ** (52 - FRACTION_BITS)  # Adding this leaves a position's fixed-point form in the low bits.
+_ROUNDER_BITS = int((np.float64(_ROUNDER).view(np.int64) >> FRACTION_BITS).astype(np.int32))
+_ALL_LANES = (1 << LANES) - 1
+
+
+def read_size(needed: int) -> int:
+    """How many bytes are read to get `needed` of them: one or two words, or up to four for whole words."""
+    return -(-needed // 4) * 4
+
+
+@dataclass
+class _Reads:
+    """Where each lane reads, in bytes from `origin`. Lanes that are not `inside` get the fill."""
+
+    origin: ir.Value
+    offsets: Lanes
+    inside: Lanes
+
+    def moved(self, distance: ir.Value) -> _Reads:
+        return _Reads(self.offsets.builder.add(self.origin, distance), self.offsets, self.inside)
+
+    def elements(self, otherwise: Lanes) -> Lanes:
+        return self.offsets.gather(self.origin, self.inside, otherwise)
+
+    def words(self, fill: list[ir.Value]) -> list[Lanes]:
+        """As many bytes as `fill` has, in words of four."""
+        builder, word = self.offsets.builder, I32 if len(fill) <= 4 else I64
+        otherwise = Lanes(builder, word(0))
+        for place, byte in enumerate(fill[:8]):
+            otherwise |= Lanes(builder, byte).to(word, signed=False) << 8 * place
+        words = self.elements(otherwise)
+        if word == I32:
+            return [words]
+        halves = [words.viewed(I32, 2 * LANES).picked(range(half, 2 * LANES, 2)) for half in (0, 1)]
+        return halves + (self.moved(I64(8)).words(fill[8:]) if fill[8:] else [])
+
+    def pixels(self, fill: list[ir.Value]) -> Lanes:
+        return _packed(self.words(fill), len(fill))
+
+    def byte_blends(self, fill: list[ir.Value], across: Lanes) -> list[Lanes]:
+        """Each channel between a pixel and its right neighbour, which one read fetches together."""
+        words = self.words(fill * 2)
+        values = [(words[byte // 4] >> byte % 4 * 8 & 255).to(F32) for byte in range(2 * len(fill))]
+        return [a + (b - a) * across for a, b in zip(values[: len(fill)], values[len(fill) :], strict=True)]
+
+
+def _packed(words: list[Lanes], size: int) -> Lanes:
+    """The first `size` bytes of each lane's words."""
+    stride = 4 * len(words)
+    padded = interleaved(words).viewed(I8, LANES * stride)
+    return padded.picked(lane * stride + byte for lane in range(LANES) for byte in range(size))
+
+
+def _blended_bytes(upper: list[Lanes], lower: list[Lanes], down: Lanes) -> Lanes:
+    planes = [(a + (b - a) * down + 2.0**23).viewed(I32) for a, b in zip(upper, lower, strict=True)]
+    word = planes[0] & 255
+    for channel, plane in enumerate(planes[1:], 1):
+        word |= plane << 8 * channel
+    return _packed([word], len(planes))
+
+
+class _Group:
+    """Emits what both filters do under any matrix: find where the pixels come from, and which lie clear of the edge."""
+
+    def __init__(self, builder: ir.IRBuilder, plane: ir.Value, line: ir.Value, column: ir.Value, blend: bool) -> None:
+        self.builder, self.blend = builder, blend
+        self.origin, _, self.row_bytes, *extents = cgutils.unpack_tuple(builder, plane)
+        self.height, self.width = (Lanes(builder, extent).to(I32) for extent in extents)
+        x, y, divisor, x_step, y_step, divisor_step = cgutils.unpack_tuple(builder, line)
+        halves = [lane + 0.5 for lane in range(LANES)]
+        centres = Lanes(builder, builder.sitofp(column, F64)) + halves
+        slots = [cgutils.alloca_once_value(builder, (centres * s + o).value) for s, o in ((x_step, x), (y_step, y))]
+        is_affine = builder.and_(*map(builder.fcmp_ordered, ["=="] * 2, (divisor, divisor_step), (F64(1), F64(0))))
+        with builder.if_then(builder.not_(is_affine)):
+            divisors = centres * divisor_step + divisor
+            for slot in slots:
+                builder.store((Lanes(builder, builder.load(slot)) / divisors).where(divisors > 0, -2.0).value, slot)
+        self.x, self.across = self._split(Lanes(builder, builder.load(slots[0])), self.width)
+        self.y, self.down = self._split(Lanes(builder, builder.load(slots[1])), self.height)
+
+    def _split(self, position: Lanes, extent: Lanes) -> tuple[Lanes, Lanes]:
+        position = position.where(position > -2.0, -2.0).at_most(extent.to(F64) + 2.0)
+        fixed = (position + (_ROUNDER - 0.5 * self.blend)).viewed(I64).viewed(I32, 2 * LANES)
+        low, high = (fixed.picked(range(half, 2 * LANES, 2)) for half in (0, 1))
+        whole = (high << 32 - FRACTION_BITS | low >> FRACTION_BITS & (1 << 32 - FRACTION_BITS) - 1) - _ROUNDER_BITS
+        return whole, (low & ONE - 1).to(F32) * (1 / ONE)
+
+    def locate(self, pixel_bytes: int, read_bytes: int) -> tuple[_Reads, ir.Value]:
+        """The lanes that may read this many bytes of a row, and a bit for each other one that touches the image."""
+        x, y, reach = self.x, self.y, int(self.blend)
+        inside = (x >= 0) & (x <= self.width + (-read_bytes // pixel_bytes)) & (y >= 0) & (y < self.height - reach)
+        touches = (x >= -reach) & (x < self.width) & (y >= -reach) & (y < self.height)
+        offsets = y * self.builder.trunc(self.row_bytes, I32) + x * pixel_bytes
+        return _Reads(self.origin, offsets, inside), (touches & ~inside).bits()
+
+
+@intrinsic
+def copy_group(context: Any, target: Any, plane: Any, line: Any, column: Any, fill: Any) -> Any:
+    """Write the nearest pixels, of as many bytes as `fill` has. Return a bit for each that is left to do."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        if not len(fill):
+            return I64(_ALL_LANES)
+        reads, left = _Group(builder, *arguments[1:4], blend=False).locate(len(fill), read_size(len(fill)))
+        reads.pixels(cgutils.unpack_tuple(builder, arguments[4])).store(arguments[0])
+        return left
+
+    return types.int64(types.int64, plane, line, types.int64, fill), emit
+
+
+@intrinsic
+def blend_group(context: Any, target: Any, plane: Any, line: Any, column: Any, fill: Any, highest: Any) -> Any:
+    """Like `copy_group`, for blends of as many channels as `fill` has."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        if not len(fill):
+            return I64(_ALL_LANES)
+        group, colour = _Group(builder, *arguments[1:4], blend=True), cgutils.unpack_tuple(builder, arguments[4])
+        if fill.dtype == types.uint8:
+            reads, left = group.locate(len(fill), read_size(2 * len(fill)))
+            upper, lower = (row.byte_blends(colour, group.across) for row in (reads, reads.moved(group.row_bytes)))
+            _blended_bytes(upper, lower, group.down).store(arguments[0])
+        else:
+            pixel_bytes = len(fill) * fill.dtype.bitwidth // 8
+            reads, left = group.locate(pixel_bytes, 2 * pixel_bytes)
+            _blended_numbers(group, reads, colour, fill.dtype, arguments[5]).store(arguments[0])
+        return left
+
+    return types.int64(types.int64, plane, line, types.int64, fill, highest), emit
+
+
+def _blended_numbers(group: _Group, reads: _Reads, fill: list[ir.Value], dtype: Any, highest: ir.Value) -> Lanes:
+    size, signed = dtype.bitwidth // 8, getattr(dtype, "signed", True)
+    across, down = group.across.to(F64), group.down.to(F64)
+
+    def mix(a: Lanes, b: Lanes, share: Lanes) -> Lanes:
+        return a.where(share.equals(0.0) | a.equals(b), a * (share.like(1.0) - share) + b * share)
+
+    planes, rows = [], (reads, reads.moved(group.row_bytes))
+    for channel, value in enumerate(fill):
+        outside = Lanes(group.builder, value)
+        corners = [row.moved(I64((column * len(fill) + channel) * size)) for row in rows for column in (0, 1)]
+        a, b, c, d = (corner.elements(outside).to(F64, signed=signed) for corner in corners)
+        blend = mix(mix(a, b, across), mix(c, d, across), down)
+        blend = blend if outside.is_float else blend.at_most(highest)
+        planes.append(blend.stored_as(value.type, dtype).where(reads.inside, outside))
+    return interleaved(planes)
+
+
+def _listed_reads(builder: ir.IRBuilder, row: ir.Value, offsets_at: ir.Value) -> _Reads:
+    """Reads at offsets from a table. A negative offset, or a row at address 0, lies outside."""
+    offsets = load(builder, offsets_at, I32, LANES)
+    return _Reads(row, offsets, (offsets >= 0) & builder.icmp_signed("!=", row, I64(0)))
+
+
+@intrinsic
+def pick_listed(context: Any, target: Any, row: Any, offsets: Any, fill: Any) -> Any:
+    """Copy the pixels of a row that a table names."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        reads = _listed_reads(builder, *arguments[1:3])
+        reads.pixels(cgutils.unpack_tuple(builder, arguments[3])).store(arguments[0])
+
+    return types.void(*[types.int64] * 3, fill), emit
+
+
+@intrinsic
+def stretch_listed(context: Any, target: Any, row: Any, offsets: Any, shares: Any, fill: Any) -> Any:
+    """Blend the bytes of a row as two tables say, into a vector of floats for each channel."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        reads, across = _listed_reads(builder, *arguments[1:3]), load(builder, arguments[3], F32, LANES)
+        for channel, plane in enumerate(reads.byte_blends(cgutils.unpack_tuple(builder, arguments[4]), across)):
+            plane.store(builder.add(arguments[0], I64(channel * LANES * 4)))
+
+    return types.void(*[types.int64] * 4, fill), emit
+
+
+@intrinsic
+def blend_stretched(context: Any, target: Any, upper: Any, lower: Any, down: Any, fill: Any) -> Any:
+    """Blend two results of `stretch_listed` into pixels."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        places = [I64(channel * LANES * 4) for channel in range(len(fill))]
+        upper, lower = ([load(builder, builder.add(at, i), F32, LANES) for i in places] for at in arguments[1:3])
+        _blended_bytes(upper, lower, Lanes(builder, arguments[3])).store(arguments[0])
+
+    return types.void(*[types.int64] * 3, types.float32, fill), emit
