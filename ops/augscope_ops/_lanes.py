@@ -120,15 +120,22 @@ class Lanes:
         """Write the lanes at any address."""
         self.builder.store(self.value, self.builder.inttoptr(target, self.value.type.as_pointer()), align=1)
 
-    def gather(self, origin: ir.Value, wanted: Lanes, otherwise: Lanes) -> Lanes:
-        """Read, in the lanes that are `wanted`, what lies this many bytes from the address `origin`."""
-        builder, start = self.builder, self.builder.inttoptr(origin, I8.as_pointer())
-        pointers = builder.gep(start, [self.value], source_etype=I8)
-        pointers.type = ir.VectorType(start.type, self.count)  # llvmlite expects one pointer, and LLVM gives a vector
-        arguments = [pointers, I32(1), wanted.value, otherwise.value]
-        kind = ir.FunctionType(otherwise.value.type, [argument.type for argument in arguments])
-        name = f"llvm.masked.gather.v{self.count}{otherwise.element.intrinsic_name}.v{self.count}p0"
-        return self._new(builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments))
+    def scalars(self) -> list[ir.Value]:
+        """Each lane by itself. They pass through memory, which is faster than taking the vector apart."""
+        slot = cgutils.alloca_once(self.builder, self.element, self.count)
+        self.store(self.builder.ptrtoint(slot, I64))
+        # LLVM would put the slower way back, but leaves atomic loads alone. On the stack they are plain ones.
+        places = (self.builder.gep(slot, [I32(lane)]) for lane in range(self.count))
+        return [self.builder.load_atomic(place, "monotonic", self.element.width // 8) for place in places]
+
+
+def gather(builder: ir.IRBuilder, origin: ir.Value, offsets: Sequence[ir.Value], element: ir.Type) -> Lanes:
+    """Read an element at each of these distances in bytes. Plain loads took half the time of x86's gather."""
+    vector = ir.VectorType(element, len(offsets))(ir.Undefined)
+    for lane, offset in enumerate(offsets):
+        place = builder.inttoptr(builder.add(origin, builder.sext(offset, I64)), element.as_pointer())
+        vector = builder.insert_element(vector, builder.load(place, align=1), I32(lane))
+    return Lanes(builder, vector)
 
 
 def load(builder: ir.IRBuilder, source: ir.Value, element: ir.Type, count: int) -> Lanes:

@@ -20,6 +20,7 @@ from .._threads import run_split
 from .groups import FRACTION_BITS, ONE, blend_group, blend_stretched, copy_group, pick_listed, read_size, stretch_listed
 
 PIXELS_PER_THREAD = 1 << 18
+_NO_ROWS = (1, 0)  # The first place is for even rows, and the second for odd ones.
 
 Plane = tuple[int, int, int, int, int]
 """A batch in memory: its address, the bytes from item to item and from row to row, its height and its width."""
@@ -41,7 +42,9 @@ def resample(
     fill = fill if blend else fill.view(np.uint8)
     is_near = abs(source.strides[1]) * source.shape[1] + source.shape[2] * fill.nbytes < 2**31  # Offsets have 32 bits.
     fits = len(fill) <= 4 if blend else len(fill) <= 8 or len(fill) in (12, 16)
-    lanes = tuple(fill) if is_near and fits and target.shape[2] >= LANES else ()
+    # Lanes that lie outside read the first pixels instead, so there must be enough of those.
+    is_large = source.shape[1] >= 2 and source.shape[2] >= 4 and target.shape[2] >= LANES
+    lanes = tuple(fill) if is_near and fits and is_large else ()
     is_upright = all(m[1] == m[3] == m[6] == m[7] == 0 for m in inverses.tolist())
     arguments = (_plane(source), _plane(target), inverses, fill, lanes)
 
@@ -145,7 +148,7 @@ def _list_columns(plane: Plane, line: Line, width: int, size: int, read: int, re
         position = _position(plane, level, column)[0] - reach * ONE // 2
         x = position >> FRACTION_BITS
         is_inside = x >= 0 and x * size + read <= plane[4] * size
-        tables[0, lane], shares[lane] = x * size if is_inside else -1, (position & ONE - 1) / ONE
+        tables[0, lane], shares[lane] = (x * size, (position & ONE - 1) / ONE) if is_inside else (0, -1.0)
         if not is_inside and -reach <= x < plane[4]:
             tables[2, edges] = column
             edges += 1
@@ -156,11 +159,6 @@ def _list_columns(plane: Plane, line: Line, width: int, size: int, read: int, re
 def _level(plane: Plane, line: Line) -> int:
     """Where an upright row comes from, in fixed point."""
     return _position(plane, (0.0, line[1], 1.0, 0.0, 0.0, 0.0), 0)[1]
-
-
-@subroutine
-def _row(plane: Plane, y: int) -> int:
-    return plane[0] + y * plane[2] if 0 <= y < plane[3] else 0
 
 
 @kernel
@@ -180,10 +178,11 @@ def _copy_upright_rows(
         plane, row, line = _start_row(source, target, inverses, index)
         if index == start or index % target[3] == 0:
             edges = _list_columns(plane, line, width, size, read, 0, tables)
-        nearest = _row(plane, _level(plane, line) >> FRACTION_BITS)
+        y = _level(plane, line) >> FRACTION_BITS
         for lane in range(0, width, LANES):
-            prefetch(nearest + 2 * plane[2] + tables[0, lane])
-            pick_listed(row + min(lane, width - LANES) * size, nearest, offsets + 4 * lane, lanes)
+            at = offsets + 4 * lane
+            prefetch(plane[0] + (y + 2) * plane[2] + tables[0, lane])
+            pick_listed(row + min(lane, width - LANES) * size, plane, y, at, at + tables.strides[0], lanes)
         for edge in range(edges):
             _copy_pixel(row + tables[2, edge] * size, plane, line, as_int(tables[2, edge]), fill)
 
@@ -202,21 +201,21 @@ def _blend_upright_rows(
 ) -> None:
     width, size, offsets, table_bytes = target[4], len(lanes), as_int(tables.ctypes.data), tables.strides[0]
     # Even and odd rows of the source each have a place for their stretched form, and `held` says whose that is.
-    places, held, edges = (offsets + 3 * table_bytes, offsets + (3 + size) * table_bytes), (-1, -1), 0
+    places, held, edges = (offsets + 3 * table_bytes, offsets + (3 + size) * table_bytes), _NO_ROWS, 0
     for index in range(start, stop):
         plane, row, line = _start_row(source, target, inverses, index)
         if index == start or index % target[3] == 0:
-            edges, held = _list_columns(plane, line, width, size, read, 1, tables), (-1, -1)
+            edges, held = _list_columns(plane, line, width, size, read, 1, tables), _NO_ROWS
         position = _level(plane, line) - ONE // 2
         y, down = position >> FRACTION_BITS, np.float32((position & ONE - 1) / ONE)
-        needed = (_row(plane, y + (y & 1)), _row(plane, y | 1))
+        needed = (y + (y & 1), y | 1)
         for parity in range(2):
             if needed[parity] != held[parity]:
                 for lane in range(0, width, LANES):
-                    at, ahead = offsets + 4 * lane, needed[parity] + 2 * plane[2] + tables[0, lane]
+                    at, ahead = offsets + 4 * lane, plane[0] + (needed[parity] + 2) * plane[2] + tables[0, lane]
                     prefetch(ahead)
                     prefetch(ahead + LINE)
-                    stretch_listed(places[parity] + 4 * lane * size, needed[parity], at, at + table_bytes, lanes)
+                    stretch_listed(places[parity] + 4 * lane * size, plane, needed[parity], at, at + table_bytes, lanes)
         held, upper, lower = needed, places[y & 1], places[1 - (y & 1)]
         for lane in range(0, width, LANES):
             at = 4 * lane * size

@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 
 from .._jit import intrinsic
-from .._lanes import F32, F64, I8, I32, I64, LANES, Lanes, interleaved, load
+from .._lanes import F32, F64, I8, I32, I64, LANES, Lanes, gather, interleaved, load
 
 FRACTION_BITS = 24
 """Positions are rounded to this many binary places, so that rounding noise never picks another pixel."""
@@ -32,21 +32,21 @@ def read_size(needed: int) -> int:
 
 @dataclass
 class _Reads:
-    """Where each lane reads, in bytes from `origin`. Lanes that are not `inside` get the fill."""
+    """Where each lane reads, in bytes from `origin`. Lanes that are not `inside` read at 0, and get the fill."""
 
     origin: ir.Value
-    offsets: Lanes
+    offsets: list[ir.Value]
     inside: Lanes
 
     def moved(self, distance: ir.Value) -> _Reads:
-        return _Reads(self.offsets.builder.add(self.origin, distance), self.offsets, self.inside)
+        return _Reads(self.inside.builder.add(self.origin, distance), self.offsets, self.inside)
 
     def elements(self, otherwise: Lanes) -> Lanes:
-        return self.offsets.gather(self.origin, self.inside, otherwise)
+        return gather(self.inside.builder, self.origin, self.offsets, otherwise.element).where(self.inside, otherwise)
 
     def words(self, fill: list[ir.Value]) -> list[Lanes]:
         """As many bytes as `fill` has, in words of four."""
-        builder, word = self.offsets.builder, I32 if len(fill) <= 4 else I64
+        builder, word = self.inside.builder, I32 if len(fill) <= 4 else I64
         otherwise = Lanes(builder, word(0))
         for place, byte in enumerate(fill[:8]):
             otherwise |= Lanes(builder, byte).to(word, signed=False) << 8 * place
@@ -113,7 +113,7 @@ class _Group:
         inside = (x >= 0) & (x <= self.width + (-read_bytes // pixel_bytes)) & (y >= 0) & (y < self.height - reach)
         touches = (x >= -reach) & (x < self.width) & (y >= -reach) & (y < self.height)
         offsets = y * self.builder.trunc(self.row_bytes, I32) + x * pixel_bytes
-        return _Reads(self.origin, offsets, inside), (touches & ~inside).bits()
+        return _Reads(self.origin, offsets.where(inside, 0).scalars(), inside), (touches & ~inside).bits()
 
 
 @intrinsic
@@ -169,33 +169,37 @@ def _blended_numbers(group: _Group, reads: _Reads, fill: list[ir.Value], dtype: 
     return interleaved(planes)
 
 
-def _listed_reads(builder: ir.IRBuilder, row: ir.Value, offsets_at: ir.Value) -> _Reads:
-    """Reads at offsets from a table. A negative offset, or a row at address 0, lies outside."""
-    offsets = load(builder, offsets_at, I32, LANES)
-    return _Reads(row, offsets, (offsets >= 0) & builder.icmp_signed("!=", row, I64(0)))
+def _listed_reads(builder: ir.IRBuilder, plane: ir.Value, y: ir.Value, *tables: ir.Value) -> tuple[_Reads, Lanes]:
+    """Reads in row `y` at the offsets in one table, and the shares in another. A negative share means outside."""
+    origin, _, row_bytes, height, _ = cgutils.unpack_tuple(builder, plane)
+    has_row, shares = builder.icmp_unsigned("<", y, height), load(builder, tables[1], F32, LANES)
+    row = builder.add(origin, builder.mul(builder.select(has_row, y, I64(0)), row_bytes))
+    first = builder.inttoptr(tables[0], I32.as_pointer())
+    offsets = [builder.load(builder.gep(first, [I32(lane)])) for lane in range(LANES)]
+    return _Reads(row, offsets, (shares >= 0.0) & has_row), shares
 
 
 @intrinsic
-def pick_listed(context: Any, target: Any, row: Any, offsets: Any, fill: Any) -> Any:
-    """Copy the pixels of a row that a table names."""
+def pick_listed(context: Any, target: Any, plane: Any, y: Any, offsets: Any, shares: Any, fill: Any) -> Any:
+    """Copy the pixels of a row that two tables name."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        reads = _listed_reads(builder, *arguments[1:3])
-        reads.pixels(cgutils.unpack_tuple(builder, arguments[3])).store(arguments[0])
+        reads, _ = _listed_reads(builder, *arguments[1:5])
+        reads.pixels(cgutils.unpack_tuple(builder, arguments[5])).store(arguments[0])
 
-    return types.void(*[types.int64] * 3, fill), emit
+    return types.void(types.int64, plane, *[types.int64] * 3, fill), emit
 
 
 @intrinsic
-def stretch_listed(context: Any, target: Any, row: Any, offsets: Any, shares: Any, fill: Any) -> Any:
+def stretch_listed(context: Any, target: Any, plane: Any, y: Any, offsets: Any, shares: Any, fill: Any) -> Any:
     """Blend the bytes of a row as two tables say, into a vector of floats for each channel."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        reads, across = _listed_reads(builder, *arguments[1:3]), load(builder, arguments[3], F32, LANES)
-        for channel, plane in enumerate(reads.byte_blends(cgutils.unpack_tuple(builder, arguments[4]), across)):
-            plane.store(builder.add(arguments[0], I64(channel * LANES * 4)))
+        reads, across = _listed_reads(builder, *arguments[1:5])
+        for channel, blend in enumerate(reads.byte_blends(cgutils.unpack_tuple(builder, arguments[5]), across)):
+            blend.store(builder.add(arguments[0], I64(channel * LANES * 4)))
 
-    return types.void(*[types.int64] * 4, fill), emit
+    return types.void(types.int64, plane, *[types.int64] * 3, fill), emit
 
 
 @intrinsic
