@@ -10,7 +10,7 @@ from .crop import Crop, sample_distorted_bounding_box
 from .gridmask import grid_mask
 from .paste import multi_paste
 from .pixels import random_mask_pixel
-from .suppression import nms, nms_overlaps, soft_nms
+from .suppression import fuse_boxes, nms, nms_overlaps, nms_rotated, soft_nms
 from .warping import warp
 
 __all__ = [
@@ -18,10 +18,12 @@ __all__ = [
     "adjust_color",
     "devices",
     "explain",
+    "fuse_boxes",
     "grid_mask",
     "multi_paste",
     "nms",
     "nms_overlaps",
+    "nms_rotated",
     "random_mask_pixel",
     "sample_distorted_bounding_box",
     "soft_nms",

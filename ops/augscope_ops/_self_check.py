@@ -67,6 +67,12 @@ def _nms_overlaps(place: Place) -> Sequence[Array]:
     return [ops.nms_overlaps(place(overlaps), place(_detections(70)[1]), overlap_threshold=0.9)]
 
 
+def _nms_rotated(place: Place) -> Sequence[Array]:
+    boxes, scores = _detections(100)
+    corners = boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]] @ np.float32([[0.8, 0.6], [-0.6, 0.8]])
+    return [ops.nms_rotated(place(corners), place(scores), iou_threshold=0.25)]
+
+
 def _soft_nms(place: Place) -> Sequence[Array]:
     return ops.soft_nms(*map(place, _detections(70)), score_threshold=0.05)
 
@@ -80,6 +86,7 @@ CHECKS: dict[str, Callable[[Place], Sequence[Array]]] = {
     "sample_distorted_bounding_box": _crop,
     "nms": _nms,
     "nms_overlaps": _nms_overlaps,
+    "nms_rotated": _nms_rotated,
     "soft_nms": _soft_nms,
 }
 

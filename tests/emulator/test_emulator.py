@@ -117,7 +117,9 @@ def test_an_array_is_reachable_by_its_address_until_it_is_freed(emulator):
 @pytest.mark.parametrize("barrier", range(gpu.KERNELS.source().count(BARRIER)))
 def test_suppression_fails_without_any_one_of_its_barriers(emulator, monkeypatch, barrier):
     parts = gpu.KERNELS.source().split(BARRIER)
-    mutant = Kernels(gpu.__file__, gpu.KERNELS.path.name, [n for n in gpu.KERNELS.names if "ByMatrix" not in n])
+    mutant = Kernels(
+        gpu.__file__, gpu.KERNELS.path.name, [n for n in gpu.KERNELS.names if "ByBoxes" in n or "<" not in n]
+    )
     monkeypatch.setattr(
         mutant, "source", lambda: BARRIER.join(parts[: barrier + 1]) + BARRIER.join(parts[barrier + 1 :])
     )

@@ -1,10 +1,10 @@
-"""Non-max suppression: greedy, on a matrix of overlaps, and soft."""
+"""Non-max suppression: greedy, on rotated boxes, on a matrix of overlaps, soft, and fusion."""
 
 import math
 
-from .._arrays import Array
-from . import cpu, gpu
-from .request import as_decay, box_request, matrix_request
+from .._arrays import Array, array_module, as_array, device_of, on_gpu
+from . import cpu, explain, gpu
+from .request import as_decay, box_request, matrix_request, rotated_request
 
 
 def nms(
@@ -53,6 +53,93 @@ def nms(
     """
     request = box_request(boxes, scores, labels, metric, iou_threshold, score_threshold, max_output_size)
     return (gpu if request.on_gpu else cpu).suppress(request)
+
+
+def nms_rotated(
+    corners: Array,
+    scores: Array,
+    *,
+    iou_threshold: float = 0.5,
+    score_threshold: float = -math.inf,
+    max_output_size: int | None = None,
+    labels: Array | None = None,
+) -> Array:
+    """Like `nms`, for rotated boxes or any other quadrilaterals, by their exact intersection over union.
+
+    Parameters
+    ----------
+    corners : array of shape (N, 4, 2)
+        Points in order around each box, either way round. Corners whose edges cross are put in order. They are
+        rounded to float32, and areas are worked out in float64.
+    scores, iou_threshold, score_threshold, max_output_size, labels
+        As in `nms`.
+
+    Returns
+    -------
+    int32 array of shape (K,)
+        Indices of the kept boxes, best first, on the device of `corners`.
+
+    Examples
+    --------
+    >>> rising, falling = [[0, 1], [1, 0], [9, 8], [8, 9]], [[0, 8], [8, 0], [9, 1], [1, 9]]
+    >>> nms_rotated([rising, falling, rising], [0.7, 0.8, 0.9])
+    array([2, 1], dtype=int32)
+    """
+    request = rotated_request(corners, scores, labels, iou_threshold, score_threshold, max_output_size)
+    return (gpu if request.on_gpu else cpu).suppress(request)
+
+
+def fuse_boxes(
+    boxes: Array,
+    scores: Array,
+    *,
+    labels: Array | None = None,
+    sources: Array | None = None,
+    weights: Array | None = None,
+    iou_threshold: float = 0.55,
+    score_threshold: float = 0,
+) -> tuple[Array, Array, Array]:
+    """Average overlapping boxes instead of dropping them: weighted box fusion, with ensemble-boxes' "avg" scores.
+
+    Boxes are visited by falling score times weight. Each joins the cluster of its class whose fused box it overlaps
+    most, or starts a new one. That order leaves a GPU nothing to do, so its arrays are fused on the host.
+
+    Parameters
+    ----------
+    boxes : array of shape (N, 4)
+        Two opposite corners, on any scale. Boxes with no area are left out.
+    scores : array of shape (N,)
+        Not negative. A NaN score drops its box.
+    labels : array of shape (N,), optional
+        Boxes of different classes are never fused.
+    sources : array of shape (N,), optional
+        The model that each box is from, counted from 0.
+    weights : array of shape (models,), optional
+        One for each model. Give it if the last model may have found nothing, since its length counts the models.
+    iou_threshold : float
+        A box joins a cluster when their IoU is strictly above this.
+    score_threshold : float
+        Boxes that score below this are left out. Unlike in `nms`, an equal score takes part.
+
+    Returns
+    -------
+    boxes, scores, labels : arrays of shape (K, 4), (K,) and (K,)
+        Best first, on the device of `boxes`, in float64 where the input was and else in float32. A score is the mean
+        weighted score of its cluster, times the lesser of its size and the number of models, over the sum of weights.
+
+    Examples
+    --------
+    >>> boxes, scores, _ = fuse_boxes([[0, 0, 8, 8], [1, 0, 9, 8]], [0.75, 0.25], sources=[0, 1])
+    >>> boxes.tolist(), scores.tolist()
+    ([[0.25, 0.0, 8.25, 8.0]], [0.5])
+    """
+    boxes, scores = as_array("boxes", boxes), as_array("scores", scores)
+    on_gpu(boxes=boxes, scores=scores)
+    limits = {"iou_threshold": iou_threshold, "score_threshold": score_threshold}
+    fusion = explain.fusion(boxes, scores, labels=labels, sources=sources, weights=weights, **limits)
+    place = array_module(boxes).asarray
+    with device_of(boxes):
+        return place(fusion.boxes), place(fusion.scores), place(fusion.labels)
 
 
 def nms_overlaps(

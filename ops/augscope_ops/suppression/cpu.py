@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import frozen
-from . import compiled
+from . import compiled, rotated
 from .grid import LEVEL, SIZE_CLASSES, fill_grid, find_levels
-from .request import IOS, MATRIX, Decay, Request, negative_score
+from .request import IOS, MATRIX, ROTATED, Decay, Request, negative_score
 from .rules import LOW_WORD
 
 Indices = NDArray[np.int32]
@@ -42,12 +42,14 @@ def suppress(request: Request) -> Indices:
     """The indices that hard NMS keeps."""
     if request.metric == MATRIX:
         return _suppress_by_matrix(request)[0]
+    if request.metric == ROTATED:
+        return _suppress_rotated(request)[0]
     values, keys = _candidates(request)
     if len(keys) <= FEW:
         keys.sort()
         room = np.empty((4, len(keys)), np.float32), np.empty((2, len(keys)), np.int32)
         kept, rule = np.empty(request.limit, np.int32), (request.metric, request.threshold)
-        return kept[: compiled.suppress_few(values, _classes(request.labels), keys, *rule, *room, kept)]
+        return kept[: compiled.suppress_few(values, as_classes(request.labels), keys, *rule, *room, kept)]
     return _suppress_boxes(request, _file_boxes(request, values, keys, request.threshold), keys)[0]
 
 
@@ -55,6 +57,8 @@ def find_suppressors(request: Request) -> Indices:
     """For each box, the kept box that suppressed it or one of the three other fates."""
     if request.metric == MATRIX:
         return _suppress_by_matrix(request)[1]
+    if request.metric == ROTATED:
+        return _suppress_rotated(request)[1]
     values, keys = _candidates(request)
     grid, candidates = _file_boxes(request, values, keys, request.threshold), _indices(keys)
     causes = np.full(len(values), compiled.BELOW_THRESHOLD, np.int32)
@@ -99,6 +103,13 @@ def is_finite(values: Floats) -> bool:
     return compiled.all_finite(values.reshape(-1).view(np.int32))
 
 
+def prepared_quads(corners: Floats) -> tuple[NDArray[np.float64], NDArray[np.float64], Floats]:
+    """The corners as the kernels compare them, their areas, and the upright boxes around them."""
+    quads, areas, bounds = np.empty(corners.shape), np.empty(len(corners)), np.empty((len(corners), 4), np.float32)
+    rotated.prepare(corners, quads, areas, bounds)
+    return quads, areas, frozen(bounds)
+
+
 def _finite_values(request: Request) -> Floats:
     values = as_float32(request.values)
     if not is_finite(values):
@@ -123,9 +134,9 @@ def _reach(metric: int, threshold: float) -> tuple[float, float, float]:
 
     Neither is shorter than the first number times the other. The distance of their centres is at most the second
     number times the length of one plus the third times that of the other. Both follow from their sharing more than
-    `threshold` of either length, which is so for IoU and DIoU; over the smaller box they need only touch.
+    `threshold` of either length, which is so for IoU and DIoU; for the others they need only touch.
     """
-    share = 0.0 if metric == IOS else threshold * (1 - _SLACK)
+    share = 0.0 if metric in (IOS, ROTATED) else threshold * (1 - _SLACK)
     if share >= 0.5:
         return share, (1 - share) / (2 * share) + _SLACK, 0.0
     return share, 0.5 + _SLACK, (0.5 - share) * (1 + _SLACK)
@@ -138,11 +149,11 @@ def _file_boxes(request: Request, boxes: Floats, keys: NDArray[np.int64], thresh
     levels = levels[: find_levels(boxes, keys, reach[1] + reach[2], level_of_size, levels, slots)]
     starts = np.zeros(2 * count + 1, np.int32)  # A level has fewer than two buckets for each box.
     grid = Grid(np.empty((4, count), np.float32), np.empty(count, np.int32), slots, starts, levels, reach)
-    fill_grid(boxes, _classes(request.labels), keys, tuple(grid))
+    fill_grid(boxes, as_classes(request.labels), keys, tuple(grid))
     return grid
 
 
-def _classes(labels: NDArray[Any] | None) -> Indices:
+def as_classes(labels: NDArray[Any] | None) -> Indices:
     """Integers that are equal where the labels are."""
     if labels is None:
         return _NO_LABELS
@@ -161,6 +172,19 @@ def _suppress_boxes(request: Request, grid: Grid, keys: NDArray[np.int64]) -> tu
     causes, kept = np.empty(len(keys), np.int32), np.empty(request.limit, np.int32)
     causes.fill(compiled.OVER_LIMIT)
     count = compiled.suppress_boxes(tuple(grid), _runs(grid), keys, request.metric, request.threshold, causes, kept)
+    return kept[:count].copy(), causes
+
+
+def _suppress_rotated(request: Request) -> tuple[Indices, Indices]:
+    corners, keys = _candidates(request)
+    quads, areas, bounds = prepared_quads(corners)
+    grid, candidates = _file_boxes(request, bounds, keys, request.threshold), _indices(keys)
+    filed, fates = np.empty(len(keys), np.int32), np.full(len(keys), compiled.OVER_LIMIT, np.int32)
+    filed[grid.slots[candidates]] = candidates
+    keys.sort()
+    kept, causes = np.empty(request.limit, np.int32), np.full(len(corners), compiled.BELOW_THRESHOLD, np.int32)
+    count = rotated.suppress_quads(tuple(grid), _runs(grid), keys, filed, quads, areas, request.threshold, fates, kept)
+    causes[filed] = fates
     return kept[:count].copy(), causes
 
 

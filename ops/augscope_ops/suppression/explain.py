@@ -1,6 +1,7 @@
 """Why suppression did what it did. These run the operators' own kernels, on the CPU, and return NumPy arrays."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ from numpy.typing import NDArray
 
 from .._arrays import Array, as_host_array
 from .._checks import check_result_size, check_shape, shown
-from . import compiled, cpu
-from .request import as_boxes, as_decay, as_metric, box_request, matrix_request
+from . import compiled, cpu, rotated
+from .fusion import Fusion, fuse
+from .request import as_boxes, as_corners, as_decay, as_metric, box_request, matrix_request, rotated_request
 
 
 def box_overlaps(a: Array, b: Array, *, metric: str = "iou") -> NDArray[np.float32]:
@@ -26,7 +28,7 @@ def box_overlaps(a: Array, b: Array, *, metric: str = "iou") -> NDArray[np.float
     -------
     float32 array of shape (N, M)
     """
-    a, b = _finite_boxes("a", a), _finite_boxes("b", b)
+    a, b = _finite("a", a, as_boxes), _finite("b", b, as_boxes)
     check_result_size("a and b", 4 * len(a) * len(b))
     overlaps = np.empty((len(a), len(b)), np.float32)
     compiled.compare_boxes(a, b, as_metric(metric), overlaps)
@@ -56,6 +58,45 @@ def suppressors(
     return cpu.find_suppressors(
         box_request(boxes, scores, labels, metric, iou_threshold, score_threshold, max_output_size)
     )
+
+
+def rotated_overlaps(a: Array, b: Array) -> NDArray[np.float32]:
+    """The very numbers that `nms_rotated` compares with its threshold: (N, M), for corners (N, 4, 2) and (M, 4, 2)."""
+    a, b = _finite("a", a, as_corners), _finite("b", b, as_corners)
+    check_result_size("a and b", 4 * len(a) * len(b))
+    overlaps = np.empty((len(a), len(b)), np.float32)
+    rotated.compare_quads(cpu.prepared_quads(a), cpu.prepared_quads(b), overlaps)
+    return overlaps
+
+
+def rotated_suppressors(
+    corners: Array,
+    scores: Array,
+    *,
+    iou_threshold: float = 0.5,
+    score_threshold: float = -math.inf,
+    max_output_size: int | None = None,
+    labels: Array | None = None,
+) -> NDArray[np.int32]:
+    """What became of each box in `nms_rotated`, whose arguments these are. The result is as in `suppressors`."""
+    corners, scores, labels = _on_host(corners=corners, scores=scores, labels=labels)
+    request = rotated_request(corners, scores, labels, iou_threshold, score_threshold, max_output_size)
+    return cpu.find_suppressors(request)
+
+
+def fusion(
+    boxes: Array,
+    scores: Array,
+    *,
+    labels: Array | None = None,
+    sources: Array | None = None,
+    weights: Array | None = None,
+    iou_threshold: float = 0.55,
+    score_threshold: float = 0,
+) -> Fusion:
+    """The result of `fuse_boxes`, whose arguments these are, with the cluster that each box went into, and when."""
+    boxes, scores, labels = _on_host(boxes=boxes, scores=scores, labels=labels)
+    return fuse(boxes, scores, labels, sources, weights, iou_threshold, score_threshold)
 
 
 def matrix_suppressors(
@@ -103,11 +144,12 @@ def decayed_scores(
 
 
 def _on_host(**arrays: Any) -> list[Any]:
+    """The named arguments as NumPy arrays. None stays None."""
     return [None if array is None else as_host_array(name, array) for name, array in arrays.items()]
 
 
-def _finite_boxes(name: str, value: Any) -> NDArray[np.float32]:
-    boxes = cpu.as_float32(as_boxes(name, as_host_array(name, value)))
+def _finite(name: str, value: Any, checked: Callable[[str, Any], Array]) -> NDArray[np.float32]:
+    boxes = cpu.as_float32(checked(name, as_host_array(name, value)))
     if not cpu.is_finite(boxes):
         raise ValueError(f"{name} must be finite in float32, got NaN or infinity")
     return boxes

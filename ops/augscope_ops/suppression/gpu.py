@@ -4,17 +4,18 @@ import numpy as np
 
 from .._arrays import Array
 from .._cuda import Kernels, ceil_div, cp
-from .request import MATRIX, Decay, Request, negative_score
+from .request import MATRIX, ROTATED, Decay, Request, negative_score
 
 KERNELS = Kernels(
     __file__,
     "suppression.cu",
     [
         *("narrow", "check_finite", "make_keys", "settle_chunk", "select_softly"),
+        *("suppress_few<ByBoxes>", "suppress_few<ByMatrix>"),
         *(
             f"{kernel}<{rule}>"
-            for kernel in ("suppress_few", "test_against_kept", "test_within_chunk")
-            for rule in ("ByBoxes", "ByMatrix")
+            for kernel in ("test_against_kept", "test_within_chunk")
+            for rule in ("ByBoxes", "ByMatrix", "ByCorners")
         ),
     ],
 )
@@ -39,9 +40,10 @@ def suppress(request: Request) -> Array:
     """The indices that hard NMS keeps."""
     with request.values.device:
         inputs, state = _start(request, request.threshold)
-        rule, count = "ByMatrix" if request.metric == MATRIX else "ByBoxes", len(request.scores)
+        rule, count = {MATRIX: "ByMatrix", ROTATED: "ByCorners"}.get(request.metric, "ByBoxes"), len(request.scores)
         scores, kept = as_float32(request.scores), cp.empty(request.limit, np.int32)
-        if request.limit and count <= BLOCK:
+        # Rotated boxes need more registers than a thread of so large a block has.
+        if request.limit and count <= BLOCK and request.metric != ROTATED:
             threads = max(WARP, 1 << (count - 1).bit_length())
             KERNELS.launch(f"suppress_few<{rule}>", 1, threads, *inputs, scores, kept, state)
         elif request.limit:

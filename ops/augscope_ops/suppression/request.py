@@ -13,7 +13,7 @@ MAX_BOXES = 1 << 30
 """Indices are int32, with room to spare for the kernels' own arithmetic."""
 
 METRICS = ("iou", "diou", "ios")
-IOU, DIOU, IOS, MATRIX = range(4)
+IOU, DIOU, IOS, MATRIX, ROTATED = range(5)
 """How two boxes are compared, as the kernels number it. With MATRIX the caller has done the comparing."""
 
 
@@ -21,7 +21,7 @@ class Request(NamedTuple):
     """One suppression. The arrays are on one device, and still of the caller's types."""
 
     values: Array
-    """The boxes, or the matrix of overlaps."""
+    """The boxes, their corners, or the matrix of overlaps."""
     scores: Array
     labels: Array | None
     metric: int
@@ -33,7 +33,7 @@ class Request(NamedTuple):
 
     def not_finite(self) -> ValueError:
         """The error for values that a backend found wanting. Only the backends read them."""
-        name = "overlaps" if self.metric == MATRIX else "boxes"
+        name = {MATRIX: "overlaps", ROTATED: "corners"}.get(self.metric, "boxes")
         return ValueError(f"{name} must be finite in float32, got NaN or infinity")
 
 
@@ -65,6 +65,15 @@ def as_boxes(name: str, value: Any) -> Array:
     return _as_table(name, value, 4)
 
 
+def as_corners(name: str, value: Any) -> Array:
+    """An ``(N, 4, 2)`` array of real numbers. An empty list counts as no boxes."""
+    corners = as_array(name, value)
+    check_real(name, corners)
+    corners = corners.reshape(0, 4, 2) if corners.shape == (0,) else corners
+    check_shape(name, corners, ("N", 4, 2))
+    return corners
+
+
 def as_metric(metric: str) -> int:
     """The kernels' number for a metric's name."""
     check_choice("metric", metric, METRICS)
@@ -76,8 +85,8 @@ def box_request(
 ) -> Request:
     """Check the arguments of `nms` and `soft_nms`."""
     boxes = as_boxes("boxes", boxes)
-    scores = _as_column("scores", scores, len(boxes))
-    labels = None if labels is None else _as_column("labels", labels, len(boxes))
+    scores = as_column("scores", scores, len(boxes))
+    labels = None if labels is None else as_column("labels", labels, len(boxes))
     return Request(
         boxes,
         scores,
@@ -89,12 +98,30 @@ def box_request(
     )
 
 
+def rotated_request(
+    corners: Any, scores: Any, labels: Any, iou_threshold: Any, score_threshold: Any, max_output_size: Any
+) -> Request:
+    """Check the arguments of `nms_rotated`."""
+    corners = as_corners("corners", corners)
+    scores = as_column("scores", scores, len(corners))
+    labels = None if labels is None else as_column("labels", labels, len(corners))
+    return Request(
+        corners,
+        scores,
+        labels,
+        ROTATED,
+        as_float32("iou_threshold", iou_threshold, 0, 1),
+        *_selection(len(corners), score_threshold, max_output_size),
+        on_gpu(corners=corners, scores=scores, labels=labels),
+    )
+
+
 def matrix_request(
     overlaps: Any, scores: Any, overlap_threshold: Any, score_threshold: Any, max_output_size: Any
 ) -> Request:
     """Check the arguments of `nms_overlaps`."""
     overlaps = _as_table("overlaps", overlaps, None)
-    scores = _as_column("scores", scores, len(overlaps))
+    scores = as_column("scores", scores, len(overlaps))
     return Request(
         overlaps,
         scores,
@@ -139,7 +166,8 @@ def _as_table(name: str, value: Any, columns: int | None) -> Array:
     return table
 
 
-def _as_column(name: str, value: Any, count: int) -> Array:
+def as_column(name: str, value: Any, count: int) -> Array:
+    """A real number for each of `count` boxes."""
     column = as_array(name, value)
     check_real(name, column)
     check_shape(name, column, (count,))

@@ -1,6 +1,6 @@
 // Non-max suppression. The rules follow rules.py operation for operation, so both backends give the same bits.
 
-enum Metric { IOU, DIOU, IOS, MATRIX };
+enum Metric { IOU, DIOU, IOS, MATRIX, ROTATED };
 enum State { KEPT, CANDIDATES, NOT_FINITE, NEGATIVE_SCORE };  // The counters and flags that stay on the device.
 
 // Mirrored by SETTINGS in gpu.py.
@@ -56,7 +56,7 @@ __device__ inline i64 sort_key(f32 score, i32 index, i32 floor) {
   return key > floor && key <= INFINITE_KEY ? -key * (1LL << 32) + index : NO_KEY;
 }
 
-// The two sources of overlaps. An Item is what a thread holds of one box.
+// The sources of overlaps. An Item is what a thread holds of one box.
 struct ByBoxes {
   typedef Box Item;
   const f32* values;
@@ -82,6 +82,70 @@ struct ByMatrix {
   __device__ i32 load(i32 index) const { return index; }
   __device__ bool suppresses(i32 kept, i32 candidate) const {
     return ordered_key(values[(i64)candidate * settings.boxes + kept]) > ordered_key(settings.threshold);
+  }
+};
+
+// Rotated boxes, as in rotated.py. A thread holds only the bounds, and reads the corners when two bounds meet.
+struct Quad {
+  Box bounds;
+  i32 index, order;  // Each two bits of the order name a corner.
+};
+
+struct ByCorners {
+  typedef Quad Item;
+  const f32* values;
+  const i64* labels;
+  Settings settings;
+
+  __device__ f32 at(const Quad& quad, int corner, int axis) const {
+    return snapped(values[8LL * quad.index + 2 * (quad.order >> 2 * (corner & 3) & 3) + axis]);
+  }
+  __device__ f64 span(const Quad& quad, int from, int to, int axis) const {
+    return (f64)at(quad, to, axis) - at(quad, from, axis);
+  }
+  __device__ f64 turn(const Quad& quad, int i) const {
+    return span(quad, i + 3, i, 0) * span(quad, i, i + 1, 1) - span(quad, i + 3, i, 1) * span(quad, i, i + 1, 0);
+  }
+  __device__ f64 area(const Quad& quad) const {
+    return fabs(span(quad, 0, 2, 0) * span(quad, 1, 3, 1) - span(quad, 0, 2, 1) * span(quad, 1, 3, 0)) * 0.5;
+  }
+
+  __device__ Quad load(i32 index) const {
+    Quad quad = {{}, index, 0b11100100};
+    Box& box = quad.bounds;
+    box = {at(quad, 0, 0), at(quad, 0, 1), at(quad, 0, 0), at(quad, 0, 1), settings.by_label ? labels[index] : 0};
+    for (int corner = 1; corner < 4; ++corner) {
+      f32 x = at(quad, corner, 0), y = at(quad, corner, 1);
+      box = {fminf(box.x1, x), fminf(box.y1, y), fmaxf(box.x2, x), fmaxf(box.y2, y), box.label};
+    }
+    if (turn(quad, 0) * turn(quad, 2) < 0 && turn(quad, 1) * turn(quad, 3) < 0)
+      quad.order = turn(quad, 0) * turn(quad, 1) < 0 ? 0b11011000 : 0b10110100;
+    return quad;
+  }
+
+  __device__ bool suppresses(const Quad& a, const Quad& b) const {
+    const Box &p = a.bounds, &q = b.bounds;
+    if (p.label != q.label || fminf(p.x2, q.x2) <= fmaxf(p.x1, q.x1) || fminf(p.y2, q.y2) <= fmaxf(p.y1, q.y1))
+      return false;
+    f64 total = 0, size = 0;
+#pragma unroll 1
+    for (int pair = 0; pair < 16; ++pair) {
+      const int i = pair / 4, j = pair % 4;
+      const f32 ax = at(a, i, 0), ax2 = at(a, i + 1, 0), bx = at(b, j, 0), bx2 = at(b, j + 1, 0);
+      const f64 left = fmaxf(fminf(ax, ax2), fminf(bx, bx2)), right = fminf(fmaxf(ax, ax2), fmaxf(bx, bx2));
+      if (left >= right) continue;
+      const f64 slope_a = span(a, i, i + 1, 1) / ((f64)ax2 - ax), slope_b = span(b, j, j + 1, 1) / ((f64)bx2 - bx);
+      const f64 rise = (f64)at(a, i, 1) - at(b, j, 1);
+      const f64 near = rise + ((left - ax) * slope_a - (left - bx) * slope_b);
+      const f64 far = rise + ((right - ax) * slope_a - (right - bx) * slope_b), gap = fabs(near) + fabs(far);
+      const f64 between = (right - left) * (near * far < 0 ? (near * near + far * far) / gap : gap);
+      total += (ax < ax2) == (bx < bx2) ? between : -between;
+      size += between;
+    }
+    const f64 area_a = area(a), area_b = area(b), shared = fmin(fabs(total) * 0.25, fmin(area_a, area_b));
+    if (!(shared > 1e-13 * size)) return false;
+    const f64 overlap = shared / ((area_a + area_b) - shared);
+    return overlap > NEGLIGIBLE && (f32)overlap > settings.threshold;
   }
 };
 
