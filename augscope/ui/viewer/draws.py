@@ -12,6 +12,7 @@ from augscope.sample import Sample
 from augscope.steps import Nms
 from augscope.ui.viewer.flat import thumbnail
 from augscope.ui.viewer.layers import detection_outlines, mask_tints, object_outlines, pane_of
+from augscope.ui.viewer.numbers import hundredths
 from augscope.ui.viewer.raster import levels_of
 from augscope.ui.viewer.scene import Headline, Layer, Pane
 
@@ -51,6 +52,6 @@ def object_headlines(trace: Trace) -> list[Headline]:
 
 def weights_headline(result: Sample) -> Headline:
     """Give the first few of a result's mixing weights."""
-    weights = " + ".join(f"{weight:.2f}" for weight in list(result.weights.values())[:4])
+    weights = " + ".join(f"{part / 100:.2f}" for part in hundredths(list(result.weights.values()))[:4])
     explained = "Each picture's share of the canvas, this sample's first: what a classifier's labels are mixed by."
     return Headline("Mixing weights", weights + " + …" * (len(result.weights) > 4), explained)

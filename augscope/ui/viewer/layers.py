@@ -9,36 +9,51 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.boxes import Boxes
+from augscope.formats import label_counts
 from augscope.sample import Sample
 from augscope.steps import Mark
 from augscope.ui.viewer import palette
-from augscope.ui.viewer.raster import levels_of
-from augscope.ui.viewer.scene import Layer, Outlines, Pane, Points, Style, Tint
+from augscope.ui.viewer.colouring import Colouring
+from augscope.ui.viewer.numbers import percent
+from augscope.ui.viewer.raster import PREVIEWS, levels_of
+from augscope.ui.viewer.scene import ClassTint, Layer, Outlines, Pane, Points, Style, Tint
 
+_GLANCE = 256
+"""Pixels a side at which a result's mask is searched for its labels."""
 
-def percent(share: float) -> str:
-    """Write a share so that only nothing reads 0% and only all reads 100%."""
-    if 0 < share < 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+_MOST_STRETCH = 100
 
 
 def mask_tints(
     sample: Sample, opacity: float = 0.35, *, edges: bool = False, hidden: Collection[int] = ()
-) -> list[Tint]:
+) -> list[ClassTint]:
     """Tint each label of a sample's mask in its class's colour, and the ignore label in grey."""
     if sample.mask is None or not (opacity or edges):
         return []
-    ignored, count = sample.ignore_label, len(palette.CLASSES)
+    return [ClassTint(sample.mask, opacity, edges, sample.ignore_label, frozenset(hidden))]
 
-    def code(labels: NDArray[Any]) -> NDArray[np.uint8]:
-        if labels.dtype.itemsize == 1 and labels.size > 256:  # a table is far quicker than a division a pixel
-            return code(np.arange(256, dtype=np.uint8).view(labels.dtype)).take(labels.view(np.uint8))
-        codes = np.where(labels == ignored, count, labels.astype(np.int64) % count) + 1
-        return np.where(np.isin(labels, [0, *hidden]), 0, codes).astype(np.uint8)
 
-    colours = (*palette.CLASSES, palette.GREY)
-    return [Tint(sample.mask, code, colours, opacity, edges, key=("classes", ignored, frozenset(hidden)))]
+def mask_name(sample: Sample, label: int) -> str:
+    """Return what a mask label is called."""
+    return "ignore" if label == sample.ignore_label else sample.mask_classes.get(label, f"mask {label}")
+
+
+def colouring_of(sample: Sample, *, tinted: bool = True) -> Colouring:
+    """List a sample's classes: those of its objects, then of its detections from the best down, and of its mask."""
+    found, mask = sample.detections, sample.mask
+    labels = [
+        *np.unique(sample.boxes.labels).tolist(),
+        *found.labels[np.argsort(-found.scores, kind="stable")].tolist(),
+    ]
+    boxes = {label: sample.class_name(label) for label in dict.fromkeys(labels)}
+    if mask is None or not tinted:
+        return Colouring(boxes)
+    if mask.flags.writeable:  # A result is new at every move of a slider, and has only labels that its sources have.
+        mask = mask[(slice(None, None, 1 + max(mask.shape) // _GLANCE),) * mask.ndim]
+    present = PREVIEWS.derived(mask, "labels", lambda: sorted(label_counts(mask))[: len(palette.CLASSES)])
+    return Colouring(
+        boxes, {label: mask_name(sample, label) for label in present if label not in (0, sample.ignore_label)}
+    )
 
 
 def object_outlines(
@@ -108,11 +123,19 @@ def mark_layers(marks: Sequence[Mark], source: int | None, *, dim: bool = False)
     return layers
 
 
+def stretch_of(sample: Sample) -> float:
+    """Return a pixel's height over its width, which in a volume's slice need not be 1."""
+    _, rows, columns = sample.spacing
+    return float(np.clip(rows / columns, 1 / _MOST_STRETCH, _MOST_STRETCH)) if rows > 0 and columns > 0 else 1.0
+
+
 def pane_of(
-    title: str, sample: Sample, layers: Sequence[Layer] = (), tints: Sequence[Tint] = (), **options: Any
+    title: str, sample: Sample, layers: Sequence[Layer] = (), tints: Sequence[Tint | ClassTint] = (), **options: Any
 ) -> Pane:
     """Make a pane of a flat sample. Pass the original's `levels` for a result, so that the two look alike."""
     options.setdefault("levels", levels_of(sample.image))
+    options.setdefault("colouring", colouring_of(sample, tinted=any(isinstance(tint, ClassTint) for tint in tints)))
+    options.setdefault("stretch", stretch_of(sample))
     names = dict(sample.mask_classes)
     if sample.ignore_label is not None:
         names[sample.ignore_label] = "ignore"

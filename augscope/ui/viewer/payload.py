@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.boxes import area, ordered
-from augscope.ui.viewer import palette
 from augscope.ui.viewer.raster import Window, by_colour, encoded, fitted, is_dense
 from augscope.ui.viewer.scene import Lines, Outlines, Pane, Points
 
@@ -54,7 +53,7 @@ def _in_view(pane: Pane, zoom: Sequence[float] | None) -> Window | None:
     if zoom is None:
         return None
     frame, size = np.reshape(pane.frame or pane.bounds, (2, 2)), np.array(pane.bounds[2:])
-    start, end = ((np.reshape(zoom, (2, 2)) - frame[0]) / (frame[1] - frame[0]) * size).clip(0, size)
+    start, end = ((np.reshape(zoom, (2, 2)) - frame[0]) / (frame[1] - frame[0]) * size).round(6).clip(0, size)
     window = math.floor(start[0]), math.floor(start[1]), math.ceil(end[0]), math.ceil(end[1])
     return window if window[0] < window[2] and window[1] < window[3] else None
 
@@ -75,7 +74,9 @@ def _pane(pane: Pane, side: int, window: Window | None) -> dict[str, Any]:
         if is_dense(layer):
             continue
         if isinstance(layer, Outlines):
-            shapes += [{"boxes": _rounded(xyxy), "colour": c, "style": layer.style} for c, xyxy in by_colour(layer)]
+            shapes += [
+                {"boxes": _rounded(xyxy), "colour": c, "style": layer.style} for c, xyxy in by_colour(pane, layer)
+            ]
         elif isinstance(layer, Lines):
             shapes.append({"lines": _rounded(layer.xy), "colour": layer.colour, "style": layer.style})
         elif isinstance(layer, Points):
@@ -84,6 +85,7 @@ def _pane(pane: Pane, side: int, window: Window | None) -> dict[str, Any]:
         "title": pane.title,
         "size": pane.bounds[2:],
         "frame": [float(edge) for edge in pane.frame or pane.bounds],
+        "stretch": pane.stretch,
         "link": pane.link,
         "minor": pane.minor,
         "images": images,
@@ -105,8 +107,8 @@ def _tags(pane: Pane, window: Window) -> list[dict[str, Any]]:
         xyxy = ordered(layer.xyxy)
         seen = np.isfinite(xyxy).all(1) & (xyxy[:, :2] <= window[2:]).all(1) & (xyxy[:, 2:] >= window[:2]).all(1)
         rows = np.flatnonzero(seen)[: _MOST_TAGS - len(tags)]
-        for row, box in zip(rows.tolist(), _rounded(xyxy[rows]), strict=True):
-            colour = layer.colour if isinstance(layer.colour, str) else palette.class_colour(layer.colour[row])
+        colours = pane.colours(layer.colour, len(xyxy))[rows].tolist()
+        for row, box, colour in zip(rows.tolist(), _rounded(xyxy[rows]), colours, strict=True):
             tags.append({"text": layer.text(row), "box": box, "colour": colour})
     return tags
 

@@ -90,7 +90,9 @@ def _tinted(picture: Picture, tint: Tint, pane: Pane, window: Window) -> Picture
         labels = labels.take((centres * tint.plane.shape[axis] / pane.image.shape[axis]).astype(np.intp), axis)
     codes = tint.code(labels)
     table = np.zeros((256, 1, 3), np.uint8)
-    table[1 : len(tint.colours) + 1, 0] = [palette.rgb(colour) for colour in tint.colours]
+    table[1 : len(tint.colours) + 1, 0] = np.frombuffer(
+        bytes.fromhex("".join(tint.colours).replace("#", "")), np.uint8
+    ).reshape(-1, 3)
     colours = cv2.applyColorMap(codes, table)
     result = cv2.copyTo(cv2.addWeighted(picture, 1 - tint.opacity, colours, tint.opacity, 0), codes, picture.copy())
     if tint.edges:
@@ -109,18 +111,18 @@ def is_dense(layer: Layer) -> bool:
     return len(layer.xyxy if isinstance(layer, Outlines) else layer.xy) > DENSE
 
 
-def by_colour(layer: Outlines) -> Iterator[tuple[str, NDArray[np.float64]]]:
+def by_colour(pane: Pane, layer: Outlines) -> Iterator[tuple[str, NDArray[np.float64]]]:
     """Split a layer's finite boxes by their colour."""
     sound = np.isfinite(layer.xyxy).all(1)
     if isinstance(layer.colour, str):
         yield layer.colour, layer.xyxy[sound]
         return
-    slots = layer.colour % len(palette.CLASSES)
+    slots = pane.colouring.of_boxes(layer.colour)
     for slot in np.unique(slots):
         yield palette.CLASSES[slot], layer.xyxy[sound & (slots == slot)]
 
 
-def paint(picture: Picture, layer: Layer, window: Window, weight: int = 1, smooth: bool = False) -> None:
+def paint(picture: Picture, pane: Pane, layer: Layer, window: Window, weight: int = 1, smooth: bool = False) -> None:
     """Draw a layer into a picture of `window`. `weight` multiplies the width of its lines."""
     scale = np.array(picture.shape[1::-1]) / np.subtract(window[2:], window[:2])
     line = cv2.LINE_AA if smooth else cv2.LINE_8
@@ -147,7 +149,7 @@ def paint(picture: Picture, layer: Layer, window: Window, weight: int = 1, smoot
     if isinstance(layer, Lines):
         cv2.polylines(target, placed(layer.xy), False, palette.rgb(layer.colour), width, line, _SHIFT)
     else:
-        for colour, xyxy in by_colour(layer):
+        for colour, xyxy in by_colour(pane, layer):
             corners = placed(xyxy[:, [[0, 1], [2, 1], [2, 3], [0, 3]]])
             cv2.polylines(target, corners, True, palette.rgb(colour), width, line, _SHIFT)
     if target is not picture:
@@ -158,7 +160,7 @@ def backdrop(pane: Pane, window: Window, side: int) -> Picture:
     """Return a window's pixels with the tints laid over them. The result may be shared: copy it before drawing."""
     size = fitted(window, side)
     picture = PREVIEWS.derived(pane.image, ("photo", window, size, pane.levels), lambda: _photo(pane, window, size))
-    for tint in pane.tints:
+    for tint in pane.coloured_tints:
         picture = _tinted(picture, tint, pane, window)
     return picture
 
@@ -182,10 +184,11 @@ def encoded(pane: Pane, window: Window, side: int, *, exact: bool = False) -> st
         times = max(1, side // max(picture.shape[:2]))
         picture = cv2.resize(picture, None, fx=times, fy=times, interpolation=cv2.INTER_NEAREST)
         for layer in dense:
-            paint(picture, layer, window)
+            paint(picture, pane, layer, window)
         return data_uri(picture, exact=exact and times > 2)
 
-    if dense or any(tint.key is None or tint.plane.flags.writeable for tint in pane.tints):
+    coloured = pane.coloured_tints
+    if dense or any(tint.key is None or tint.plane.flags.writeable for tint in coloured):
         return make()
-    tints = tuple((PREVIEWS.token(tint.plane), tint.key, tint.opacity, tint.edges) for tint in pane.tints)
+    tints = tuple((PREVIEWS.token(tint.plane), tint.key, tint.opacity, tint.edges) for tint in coloured)
     return PREVIEWS.derived(pane.image, ("encoded", window, side, exact, pane.levels, tints), make)

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.colouring import Colouring, slots_of
+
 Style = Literal["faint", "plain", "dashed", "bold", "filled", "window"]
 """How outlines are drawn. "window" is bold, and dims all that lies outside it."""
+
+_CLASSES = np.array(palette.CLASSES)
 
 DENSE = 400
 """Past this many, a layer's boxes or points are painted into the picture, since the browser would be slow."""
@@ -65,6 +70,30 @@ class Tint:
     key: Hashable = None
 
 
+@dataclass(frozen=True, eq=False)
+class ClassTint:
+    """A mask, each label in its class's colour and the `ignored` one in grey. 0 and the `hidden` labels are clear."""
+
+    plane: NDArray[Any]
+    opacity: float
+    edges: bool = False
+    ignored: int | None = None
+    hidden: frozenset[int] = frozenset()
+
+    def coloured(self, colouring: Colouring) -> Tint:
+        """Return the tint in a picture's colours."""
+        moved = colouring.mask_slots
+
+        def code(labels: NDArray[Any]) -> NDArray[np.uint8]:
+            if labels.dtype.itemsize == 1 and labels.size > 256:  # a table is far quicker than a division a pixel
+                return code(np.arange(256, dtype=np.uint8).view(labels.dtype)).take(labels.view(np.uint8))
+            codes = np.where(labels == self.ignored, len(palette.CLASSES), slots_of(labels, moved)) + 1
+            return np.where(np.isin(labels, [0, *self.hidden]), 0, codes).astype(np.uint8)
+
+        key = "classes", self.ignored, self.hidden, moved
+        return Tint(self.plane, code, (*palette.CLASSES, palette.GREY), self.opacity, self.edges, key)
+
+
 Layer = Outlines | Points | Lines
 
 
@@ -84,18 +113,33 @@ class Pane:
         Panes of one `link` zoom together. `frame` is the ``xyxy`` that this one spans in their common coordinates.
     minor : bool
         Shown small, beside the others.
+    colouring : Colouring
+        The colours of what is drawn by class.
+    stretch : float
+        A pixel's height over its width.
     """
 
     title: str
     image: NDArray[Any]
     layers: Sequence[Layer] = ()
-    tints: Sequence[Tint] = ()
+    tints: Sequence[Tint | ClassTint] = ()
     levels: tuple[float, float] | None = None
     mask: NDArray[Any] | None = None
     mask_classes: Mapping[int, str] = field(default_factory=dict)
     link: str = "main"
     frame: Sequence[float] | None = None
     minor: bool = False
+    colouring: Colouring = field(default_factory=Colouring)
+    stretch: float = 1.0
+
+    @property
+    def coloured_tints(self) -> list[Tint]:
+        """The tints, with their colours settled."""
+        return [tint.coloured(self.colouring) if isinstance(tint, ClassTint) else tint for tint in self.tints]
+
+    def colours(self, colour: str | NDArray[np.integer[Any]], count: int) -> NDArray[np.str_]:
+        """Return the colour of each of a layer's `count` shapes, from its one colour or its class labels."""
+        return np.full(count, colour) if isinstance(colour, str) else _CLASSES[self.colouring.of_boxes(colour)]
 
     @property
     def bounds(self) -> tuple[int, int, int, int]:
@@ -124,3 +168,8 @@ class Scene:
     notices: Sequence[str] = ()
     legend: Sequence[tuple[str, str]] = ()
     remark: str = ""
+
+    def __post_init__(self) -> None:
+        company = [pane.colouring for pane in self.panes]
+        panes = [replace(pane, colouring=pane.colouring.among(company)) for pane in self.panes]
+        object.__setattr__(self, "panes", panes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from augscope.boxes import Boxes
 from augscope.parameters import Number
 from augscope.sample import Sample
 
@@ -14,9 +15,10 @@ def slice_of(volume: Sample, axis: int, at: int) -> Sample:
         return volume.frame(at)
     where = (slice(None),) * axis + (at,)
     mask = None if volume.mask is None else volume.mask[where]
-    return Sample(
-        volume.name, volume.image[where], mask, mask_classes=volume.mask_classes, ignore_label=volume.ignore_label
-    )
+    # The view's rows run along z, and its columns along x or y.
+    affine = None if volume.affine is None else volume.affine[:, [axis - 1, 2, 2 - axis, 3]]
+    none = Boxes.of()
+    return volume.but(image=volume.image[where], mask=mask, kind="image", boxes=none, detections=none, affine=affine)
 
 
 def slice_number(axis: str, unset: str, *, main: bool = False) -> Number:

@@ -36,10 +36,10 @@ function shapesOf(pane, axes) {
 // Points are paths too: discs and rings of a fixed size on the screen.
 function pointsOf(pane, axes, reach) {
   return pane.shapes.filter(shape => shape.points?.length).flatMap(({points, colour, ringed}) => {
-    const r = (ringed ? 9 : 2.4) * reach, k = r * 0.5523;
-    const path = points.map(([x, y]) => `M${x + r},${y}C${x + r},${y + k} ${x + k},${y + r} ${x},${y + r}`
-      + `C${x - k},${y + r} ${x - r},${y + k} ${x - r},${y}C${x - r},${y - k} ${x - k},${y - r} ${x},${y - r}`
-      + `C${x + k},${y - r} ${x + r},${y - k} ${x + r},${y}Z`).join("");
+    const r = (ringed ? 9 : 2.4) * reach, k = r * 0.5523, s = r / pane.stretch, l = k / pane.stretch;
+    const path = points.map(([x, y]) => `M${x + r},${y}C${x + r},${y + l} ${x + k},${y + s} ${x},${y + s}`
+      + `C${x - k},${y + s} ${x - r},${y + l} ${x - r},${y}C${x - r},${y - l} ${x - k},${y - s} ${x},${y - s}`
+      + `C${x + k},${y - s} ${x + r},${y - l} ${x + r},${y}Z`).join("");
     const base = {type: "path", ...axes, path};
     if (!ringed) return [{...base, fillcolor: colour, fillrule: "nonzero", line: {color: "#000", width: 0.8}}];
     const marked = path + points.map(([x, y]) => boxPath([x - 0.5, y - 0.5, x + 0.5, y + 0.5])).join("");

@@ -16,7 +16,7 @@ function bestGrid(count, aspect, width, height) {
 
 // The first pane of each kind sets the cells' shape, so the page does not jump when a result changes its own.
 function arrange(panes, width, most) {
-  const aspectOf = pane => clamp(pane.size[0] / pane.size[1], 0.25, 4);
+  const aspectOf = pane => clamp(pane.size[0] / pane.size[1] / pane.stretch, 0.25, 4);
   const minor = panes.filter(pane => pane.minor), major = panes.filter(pane => !pane.minor);
   const side = minor.length ? Math.round(width * MINOR_SHARE * (minor.length > 2 ? 1.35 : 1)) : 0;
   const grid = bestGrid(major.length, aspectOf(major[0]), width - side, most);
@@ -42,12 +42,13 @@ function mapped(rectangle, from, to) {
 
 const boundsOf = pane => [0, 0, ...pane.size];
 
-// Widens a rectangle about its centre until it has the cell's shape, so that pixels stay square.
-function fitted([x1, y1, x2, y2], cell) {
-  const width = cell[2] - cell[0], height = cell[3] - cell[1];
+// Widens a rectangle about its centre until it has the cell's shape, so that a pixel is `stretch` times as tall as wide.
+function fitted([x1, y1, x2, y2], cell, stretch) {
+  const width = cell[2] - cell[0], height = (cell[3] - cell[1]) / stretch;
   const reach = Math.max((x2 - x1) / width, (y2 - y1) / height) / 2, x = (x1 + x2) / 2, y = (y1 + y2) / 2;
   return [x - reach * width, y - reach * height, x + reach * width, y + reach * height];
 }
 
 // What a pane shows, in its own pixels. `zoom` is in the coordinates that it shares with the panes linked to it.
-const viewOf = (pane, cell, zoom) => fitted(zoom ? mapped(zoom, pane.frame, boundsOf(pane)) : boundsOf(pane), cell);
+const viewOf = (pane, cell, zoom) =>
+  fitted(zoom ? mapped(zoom, pane.frame, boundsOf(pane)) : boundsOf(pane), cell, pane.stretch);

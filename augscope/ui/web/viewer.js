@@ -85,7 +85,7 @@ class Viewer {
   // The longer side at which each whole picture is shown, in the screen's own pixels.
   sides() {
     return this.cells.slice(0, this.data.panes.length).map((cell, index) => {
-      const [width, height] = this.data.panes[index].size;
+      const {size: [width, rows], stretch} = this.data.panes[index], height = rows * stretch;
       return devicePixelRatio * Math.max(width, height) * Math.min((cell[2] - cell[0]) / width, (cell[3] - cell[1]) / height);
     });
   }
