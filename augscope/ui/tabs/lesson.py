@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import streamlit as st
 
+from augscope.recipe import Trace
 from augscope.settings import Settings
 from augscope.steps import Step
 from augscope.ui.runtime.components import next_version
 from augscope.ui.session import compute
 from augscope.ui.session.compute import Work
+from augscope.ui.session.library import PLACE
 from augscope.ui.session.stored import Position, Section, Stored
 from augscope.ui.session.visit import Local
 from augscope.ui.viewer.component import Viewer
@@ -29,11 +31,24 @@ class LessonPlace(Settings):
 
 @dataclass(frozen=True)
 class Preset:
-    """A setting that shows one thing: its button, what to notice, and the step's fields that differ from the usual."""
+    """A setting that shows one thing.
+
+    Attributes
+    ----------
+    label, moral : str
+        Its button, and what to notice.
+    step : Step
+    holds : callable
+        Tells whether the moral is true of a draw, which may have been made without pixels.
+    needs : str
+        What a sample must have for that, to follow "It takes".
+    """
 
     label: str
     moral: str
-    fields: dict[str, Any]
+    step: Step
+    holds: Callable[[Trace], object]
+    needs: str
 
 
 @dataclass(frozen=True)
@@ -46,13 +61,15 @@ class Walk:
 
 
 _WALK: Local[tuple[Work, Walk] | None] = Local(lambda: None, per_set=True)
-_MORAL: Local[tuple[Step | None, str]] = Local(lambda: (None, ""))
+_TRIED: Local[Preset | None] = Local(lambda: None)
 
 
 class Lesson:
     """The tab of one operator."""
 
     name: ClassVar[str]
+    draws_searched: ClassVar[int] = 1
+    """How many draws are tried for one that shows a preset's moral. One is enough where presets are not random."""
 
     def walk(self, work: Work) -> Walk:
         """Take the draw in view apart. The last frame is the operator's result."""
@@ -66,13 +83,20 @@ class Lesson:
         """Return settings worth seeing on this sample."""
         raise NotImplementedError
 
-    def adopt(self, preset: Preset) -> None:
-        """Make a preset the page's setting."""
+    def adopt(self, step: Step) -> None:
+        """Make a preset's step the page's setting."""
         raise NotImplementedError
+
+    def telling_draw(self, work: Work, preset: Preset) -> int:
+        """Return the first draw, from the one in view on, that shows a preset's moral; if none does, that one."""
+        recipe, sample = work.recipe.but(steps=[preset.step]), work.sample.but(image=work.sample.image[..., :0])
+        draws = range(work.trace.draw, work.trace.draw + self.draws_searched)
+        telling = (draw for draw in draws if preset.holds(recipe.trace(sample, draw=draw, dataset=work.dataset)))
+        return next(telling, work.trace.draw)
 
     def __call__(self, work: Work) -> None:
         picture, side = columns()
-        place = Stored(f"{self.name}_lesson", LessonPlace())
+        place = Stored(f"{self.name}_lesson", LessonPlace(), undoable=False)
         with picture:
             panel = st.container()
             held = _WALK.value
@@ -91,12 +115,13 @@ class Lesson:
             with st.container(horizontal=True, gap="xsmall"):
                 for preset in self.presets(work):
                     if st.button(preset.label, key=f"preset {preset.label}"):
-                        self.adopt(preset)
+                        PLACE.update(draw=self.telling_draw(work, preset))
+                        self.adopt(preset.step)
                         place.update(step=2**20)
-                        _MORAL.set((None, preset.moral))
+                        _TRIED.set(preset)
                         st.rerun()
-            # A moral holds for the setting that its preset made, and no longer.
-            about, moral = _MORAL.value
-            if moral and about in (None, work.step):
-                _MORAL.set((work.step, moral))
-                st.info(moral)
+            # A moral is shown for the setting that its preset made, and only while the picture bears it out.
+            tried = _TRIED.value
+            if tried and tried.step == work.step:
+                absent = f"This draw of this sample does not show “{tried.label}”. It takes {tried.needs}."
+                st.info(tried.moral if tried.holds(work.trace) else absent)

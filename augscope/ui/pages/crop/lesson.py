@@ -6,12 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from augscope.steps import DistortedCrop
+from augscope.recipe import Trace
+from augscope.steps import DistortedCrop, Step
 from augscope.ui.pages.crop.page import CROP
 from augscope.ui.session.compute import Work
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
 from augscope.ui.viewer import palette
-from augscope.ui.viewer.layers import object_outlines, pane_of, percent
+from augscope.ui.viewer.layers import object_outlines, pane_of
+from augscope.ui.viewer.numbers import rounded
 from augscope.ui.viewer.raster import levels_of
 from augscope.ui.viewer.scene import Layer, Outlines, Scene
 from augscope_ops.explain import CropAttempt, crop_attempts
@@ -39,6 +41,7 @@ def _corners(attempts: Sequence[CropAttempt]) -> np.ndarray:
 
 class CropLesson(Lesson):
     name = "distorted_crop"
+    draws_searched = 100
 
     def walk(self, work: Work) -> Walk:
         sample, attempts = work.outcome.sources[0], attempts_of(work)
@@ -57,13 +60,12 @@ class CropLesson(Lesson):
                 words += ": rejected, since no window of that shape and of an allowed area fits the picture."
                 return Scene([pane_of("", sample, [*layers, *object_outlines(objects, tagged=False)])], remark=words)
             accepted, best = attempt.verdict == "accepted", float(attempt.covered.max())
-            what = (
-                f"the best-covered object ({percent(best)})" if len(objects.boxes) else f"the picture ({percent(best)})"
-            )
+            covered, asked = _percents(best, least)
+            what = f"the best-covered object ({covered})" if len(objects.boxes) else f"the picture ({covered})"
             words += (
                 f": {'accepted' if accepted else 'rejected'}, since it holds {'enough' if accepted else 'too little'}"
             )
-            words += f" of {what}. It needs {percent(least)}."
+            words += f" of {what}. It needs {asked}."
             layers += object_outlines(objects, attempt.covered[: len(objects.boxes)], named=False)
             layers.append(Outlines(_corners([attempt]), palette.GREEN if accepted else palette.YELLOW, "window"))
             return Scene([pane_of("", sample, layers)], legend=[(palette.WHITE, "earlier attempts")], remark=words)
@@ -74,35 +76,59 @@ class CropLesson(Lesson):
         choice = work.choice
         return [
             "Each attempt draws an aspect ratio from {:g} to {:g}, ".format(*choice["aspect_ratio_range"])
-            + "a height that gives {:.0%} to {:.0%} of the area, and a place. It is accepted if".format(
-                *choice["area_range"]
+            + "a height that gives {:.4g}% to {:.4g}% of the area, and a place. It is accepted if".format(
+                *(100 * end for end in choice["area_range"])
             ),
             rf"$\displaystyle \max_i \frac{{|\text{{box}}_i \cap \text{{window}}|}}{{|\text{{box}}_i|}} "
-            rf"\ge {choice['min_object_covered']:.2f}$",
+            rf"\ge {choice['min_object_covered']:g}$",
             "That asks for **one** object, and lets all the others go. After "
             f"{choice['max_attempts']:,} rejections the whole picture is returned. "
             f"This draw took {choice['attempts']:,}.",
         ]
 
     def presets(self, work: Work) -> Sequence[Preset]:
+        aspect = work.sample.size[1] / work.sample.size[0]
+        narrow = float(f"{0.2 * aspect:.2g}"), float(f"{0.5 * aspect:.2g}")
         return [
-            Preset("TensorFlow's defaults", "A tenth of one object is enough, so crops often lose the rest.", {}),
+            Preset(
+                "TensorFlow's defaults",
+                "A tenth of one object is enough, so crops often lose others, as this one does.",
+                DistortedCrop(),
+                lambda trace: (_shares(trace) == 0).any(),
+                "objects that lie apart",
+            ),
             Preset(
                 "One whole object",
-                "A cover of 1 protects one object. The others are still cut or lost.",
-                {"min_object_covered": 1, "area_range": (0.05, 0.4)},
+                "A cover of 1 protects one object. Others are still cut or lost.",
+                DistortedCrop(min_object_covered=1, area_range=(0.05, 0.6)),
+                lambda trace: len(shares := _shares(trace)) and shares.max() == 1 > shares.min(),
+                "several objects, of which one fits in 60% of the picture",
             ),
             Preset(
                 "Silent fallback",
                 "When no window is accepted, the picture is not cropped at all, and TensorFlow does not say so.",
-                {"min_object_covered": 1, "area_range": (0.0001, 0.0005), "max_attempts": 10},
+                DistortedCrop(min_object_covered=1, area_range=(0.0001, 0.0005), max_attempts=10),
+                lambda trace: trace.fell_back,
+                "objects that are larger than the windows tried",
             ),
             Preset(
                 "Shapes that cannot fit",
-                "A large area and a narrow shape rule each other out, whatever the objects.",
-                {"area_range": (0.7, 1), "aspect_ratio_range": (0.2, 1.4)},
+                "A large area and a narrow shape rule each other out, whatever the objects: every attempt fails.",
+                DistortedCrop(area_range=(0.7, 1), aspect_ratio_range=narrow, max_attempts=10),
+                lambda trace: trace.fell_back,
+                "a picture of the shape that it was set up for",
             ),
         ]
 
-    def adopt(self, preset: Preset) -> None:
-        CROP.set(DistortedCrop(**preset.fields))
+    def adopt(self, step: Step) -> None:
+        CROP.set(DistortedCrop(**dict(step)))
+
+
+def _shares(trace: Trace) -> np.ndarray:
+    return trace.shares[trace.original.boxes.is_object]
+
+
+def _percents(share: float, least: float) -> tuple[str, str]:
+    """Write a covered share and the least that is asked for, so that they compare as the numbers do."""
+    asked = f"{100 * least:.4g}"
+    return f"{rounded(100 * share, lambda shown: (shown >= float(asked)) == (share >= least), 0)}%", f"{asked}%"

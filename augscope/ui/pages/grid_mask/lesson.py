@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 import augscope_ops
 from augscope.boxes import area
-from augscope.steps import GridMask
+from augscope.recipe import Trace
+from augscope.steps import GridMask, Step
 from augscope.steps.grid_mask import GRID_ARGUMENTS
 from augscope.ui.pages.grid_mask.page import GRID_MASK
 from augscope.ui.session.compute import Work
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.layers import pane_of
+from augscope.ui.viewer.numbers import exact
 from augscope.ui.viewer.raster import levels_of
 from augscope.ui.viewer.scene import Lines, Scene
 
@@ -38,16 +40,19 @@ class GridMaskLesson(Lesson):
     def walk(self, work: Work) -> Walk:
         sample, final = work.sample, {name: work.choice[name] for name in GRID_ARGUMENTS}
         tile, ratio, angle, shift_x, shift_y = final.values()
+        shown = _as_printed(ratio)
         turned = final | {"shift_x": 0, "shift_y": 0}
         straight = turned | {"angle": 0}
-        turn = f"The grid turns by {angle:.2f} radians ({math.degrees(angle):.0f}°) about the top left pixel."
+        degrees = math.degrees(round(angle, 3))
+        turn = f"The grid turns by {angle:.3f} radians ({degrees:.0f}°) about the top left pixel."
         move = f"It moves by {shift_x:.4g} and {shift_y:.4g} pixels along its own two axes."
         frames = [
             (
                 straight,
-                f"One tile is {tile} pixels wide. A square of {tile} × {ratio:.2f} = {tile * ratio:.4g} is set to 0.",
+                f"One tile is {tile} pixels wide. A square of "
+                f"{tile} × {exact(shown)} = {exact(tile * shown)} is set to 0.",
             ),
-            (straight, f"The tile repeats. The paper's r is the share of its side that is kept: {1 - ratio:.2f}."),
+            (straight, f"The tile repeats. The paper's r is the share of its side that is kept: {exact(1 - shown)}."),
             (turned, turn if angle else "The grid would now turn about the top left pixel, but the angle is 0."),
             (final, (move if shift_x or shift_y else "The shift is 0, so it stays put.") + " This is the result."),
         ]
@@ -68,16 +73,16 @@ class GridMaskLesson(Lesson):
 
     def explanation(self, work: Work) -> Sequence[str]:
         tile, ratio, angle, shift_x, shift_y = (work.choice[name] for name in GRID_ARGUMENTS)
-        cos, sin = math.cos(angle), math.sin(angle)
+        cos, sin, ratio = math.cos(angle), math.sin(angle), _as_printed(ratio)
         return [
             "Each pixel $(x, y)$ has a place on the turned and shifted grid, counted in tiles:",
-            rf"$u = ({cos:.2f}\,x {-sin:+.2f}\,y {-shift_x:+.4g}) \,/\, {tile}$"
+            rf"$u = ({cos:.4f}\,x {-sin:+.4f}\,y {-shift_x:+.4g}) \,/\, {tile}$"
             + "  \n"
-            + rf"$v = ({sin:.2f}\,x {cos:+.2f}\,y {-shift_y:+.4g}) \,/\, {tile}$",
-            f"It is set to 0 when the fractional parts of both are below the ratio, {ratio:.2f}. That blanks about "
-            rf"${ratio:.2f}^2 = {100 * ratio**2:.1f}\%$ of a picture, "
+            + rf"$v = ({sin:.4f}\,x {cos:+.4f}\,y {-shift_y:+.4g}) \,/\, {tile}$",
+            f"It is set to 0 when the fractional parts of both are below the ratio, {exact(ratio)}. That blanks about "
+            rf"${exact(ratio)}^2 = {exact(100 * ratio**2)}\%$ of a picture, "
             f"and {work.outcome.facts['blanked']:.1%} of this one.",
-            f"The GridMask paper's $r$ is what is *kept*:  \n$r = 1 - {ratio:.2f} = {1 - ratio:.2f}$",
+            f"The GridMask paper's $r$ is what is *kept*:  \n$r = 1 - {exact(ratio)} = {exact(1 - ratio)}$",
         ]
 
     def presets(self, work: Work) -> Sequence[Preset]:
@@ -86,24 +91,49 @@ class GridMaskLesson(Lesson):
         x1, y1, x2, y2 = objects[area(objects).argmin()] if len(objects) else (0, 0, side / 4, side / 4)
         hiding = {
             "tile": max(math.ceil(2 * max(x2 - x1, y2 - y1)) + 8, side // 3),
-            "shift_x": x1 - 1,
-            "shift_y": y1 - 1,
+            "shift_x": math.floor(x1) - 1,
+            "shift_y": math.floor(y1) - 1,
         }
-        paper = {"tile": max(1, side * 160 // 224), "ratio": 0.4, "angle": 0.6}
+        paper = {"tile": max(5, side // 5), "angle": 0.6}
         return [
             Preset(
                 "Too fine",
-                "Small tiles blank as much, but hide nothing: it is just noise.",
-                {"tile": max(4, side // 40)},
+                "Small tiles blank as much, but hide no object: it is just noise.",
+                GridMask(tile=max(4, side // 80 * 2)),
+                lambda trace: _blanks_about(trace, 0.25) and (trace.shares[trace.original.boxes.is_object] > 0.5).all(),
+                "objects that are several tiles wide",
             ),
             Preset(
-                "Hides an object", "A square larger than an object can hide all of it, while its label stays.", hiding
+                "Hides an object",
+                "A square larger than an object can hide all of it. The object is lost, and its label is dropped.",
+                GridMask(**hiding),
+                lambda trace: (trace.shares[trace.original.boxes.is_object] == 0).any(),
+                "a labelled object, which you can add with a drag",
             ),
-            Preset("The paper's r = 0.6", "r = 0.6 is a ratio of 0.4, and blanks about 16%.", paper),
             Preset(
-                "r taken for ratio", "A ratio of 0.6 blanks about 36%: over twice the paper's.", paper | {"ratio": 0.6}
+                "The paper's r = 0.6",
+                "r = 0.6 is a ratio of 0.4, and blanks about 16%.",
+                GridMask(ratio=0.4, **paper),
+                lambda trace: _blanks_about(trace, 0.16),
+                "a picture that is several tiles wide",
+            ),
+            Preset(
+                "r taken for ratio",
+                "A ratio of 0.6 blanks about 36%: over twice the paper's.",
+                GridMask(ratio=0.6, **paper),
+                lambda trace: _blanks_about(trace, 0.36),
+                "a picture that is several tiles wide",
             ),
         ]
 
-    def adopt(self, preset: Preset) -> None:
-        GRID_MASK.set(GridMask(**preset.fields))
+    def adopt(self, step: Step) -> None:
+        GRID_MASK.set(GridMask(**dict(step)))
+
+
+def _blanks_about(trace: Trace, share: float) -> bool:
+    return abs(trace.stages[0].outcome.facts["blanked"] - share) < 0.025
+
+
+def _as_printed(ratio: float) -> float:
+    """The ratio that the sums start from. One that was drawn from a range has too many digits to print."""
+    return float(f"{ratio:.4g}")

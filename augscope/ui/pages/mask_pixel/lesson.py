@@ -10,10 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.device import Device
-from augscope.steps import ForegroundCrop
+from augscope.formats import label_counts
+from augscope.recipe import Trace
+from augscope.steps import ForegroundCrop, Step
 from augscope.steps.foreground_crop import is_foreground, operator_input
 from augscope.ui.pages.mask_pixel.page import FOREGROUND, HIT, PIXEL, foreground_tints
 from augscope.ui.session.compute import Work
+from augscope.ui.session.library import SAMPLES
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.layers import mark_layers, pane_of
@@ -102,24 +105,44 @@ class MaskPixelLesson(Lesson):
         ]
 
     def presets(self, work: Work) -> Sequence[Preset]:
+        usual = ForegroundCrop(size=dict(work.step)["size"])
         return [
             Preset(
                 "Any pixel",
                 "Unforced draws find the foreground only as often as its area says.",
-                {"foreground_share": 0},
+                usual.but(foreground_share=0),
+                lambda trace: _label_count(trace) > 0,
+                "a mask with some foreground",
             ),
-            Preset("Forced foreground", "Every draw is on the foreground, but large objects take most of them.", {}),
+            Preset(
+                "Forced foreground",
+                "Every draw is on the foreground, and each label takes as many as its area says.",
+                usual,
+                lambda trace: _label_count(trace) > 0,
+                "a mask with some foreground",
+            ),
             Preset(
                 "Balanced",
                 "Picking the label first gives small classes as many draws as large ones.",
-                {"balance": True},
+                usual.but(balance=True),
+                lambda trace: _label_count(trace) > 1,
+                "a mask with several labels",
             ),
             Preset(
                 "A label that is absent",
                 "With nothing eligible, any pixel is drawn, and DALI does not say so.",
-                {"value": -1},
+                usual.but(value=-1),
+                lambda trace: trace.fell_back,
+                "a mask without the label −1",
             ),
         ]
 
-    def adopt(self, preset: Preset) -> None:
-        PIXEL.set(ForegroundCrop(size=PIXEL.value.size, **preset.fields))
+    def adopt(self, step: Step) -> None:
+        PIXEL.set(ForegroundCrop(**dict(step)))
+
+
+def _label_count(trace: Trace) -> int:
+    """How many of the mask's labels are foreground."""
+    mask, ignored = trace.original.mask, trace.original.ignore_label
+    counts = {} if mask is None else SAMPLES.derived(mask, "label counts", lambda: label_counts(mask))
+    return sum(label > 0 and label != ignored for label in counts)

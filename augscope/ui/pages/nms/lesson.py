@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.formats.findings import counted
+from augscope.recipe import Recipe, Trace
+from augscope.statistics import judge
+from augscope.steps import Nms, Step
 from augscope.ui.pages.nms.page import NMS, reasons_of
 from augscope.ui.pages.nms.reasons import LOSER, WINNER, Reasons
 from augscope.ui.session.compute import Work
@@ -66,7 +69,7 @@ class NmsLesson(Lesson):
 
                 def text(row: int) -> str:
                     falls = f"{before[hit[row]]:.2f} → {scores[hit[row]]:.2f}"
-                    return falls if reasons.is_soft else f"{reasons.measure} {overlaps[row]:.2f}"
+                    return falls if reasons.is_soft else f"{reasons.measure} {reasons.printed(overlaps[row], 2)}"
 
                 layers += [
                     detection_outlines(sample, now[kept[: count - 1]], colour=palette.SKY, tagged=False),
@@ -109,25 +112,65 @@ class NmsLesson(Lesson):
             sigma = reasons.options["soft_nms_sigma"]
             rule = (
                 rf"$\displaystyle s \leftarrow s \, \exp\left(-\frac{{\text{{IoU}}^2}}{{2 \times {sigma:g}}}\right)$"
-                f"\n\nAt an IoU of 0.5, that leaves {np.exp(-0.125 / sigma):.0%} of the score."
+                f"\n\nAt an IoU of 0.5, that leaves about {np.exp(-0.125 / sigma):.0%} of the score."
             )
         return [start, rule, "Repeat with the new scores. A box goes only when it falls to the score threshold."]
 
     def presets(self, work: Work) -> Sequence[Preset]:
+        usual = NMS.initial
         return [
-            Preset("Too strict", "A low threshold also removes true neighbours in a crowd.", {"iou_threshold": 0.1}),
-            Preset("Too lax", "A high threshold leaves several boxes on each object.", {"iou_threshold": 0.9}),
+            Preset(
+                "Too strict",
+                "A low threshold also removes true neighbours in a crowd. Colour against the labels to see which.",
+                usual.but(iou_threshold=0.02),
+                lambda trace: _hits(trace) < _hits(_usual(trace)),
+                "labelled objects of one class that overlap",
+            ),
+            Preset(
+                "Too lax",
+                "A high threshold leaves several boxes on one object.",
+                usual.but(iou_threshold=0.9),
+                lambda trace: _kept(trace) - _kept(_usual(trace)),
+                "several detections of one object",
+            ),
             Preset(
                 "Across classes",
-                "One object no longer gets two names, but one can remove another.",
-                {"per_class": False},
+                "A box now removes boxes of other classes too, be they second names for its object or other objects.",
+                usual.but(per_class=False),
+                lambda trace: _kept(_usual(trace)) - _kept(trace),
+                "detections of different classes that overlap",
             ),
-            Preset("Nested boxes", "A small box in a large one has a low IoU, but an IoS of 1.", {"metric": "ios"}),
-            Preset("Soft-NMS", "Neighbours stay, with lower scores.", {"method": "gaussian", "soft_nms_sigma": 0.25}),
+            Preset(
+                "Nested boxes",
+                "A small box in a large one has a low IoU but a high IoS, so now one of the two goes.",
+                usual.but(metric="ios"),
+                lambda trace: _kept(_usual(trace)) - _kept(trace),
+                "a small detection inside a large one",
+            ),
+            Preset(
+                "Soft-NMS",
+                "Neighbours that hard NMS drops stay, with lower scores.",
+                usual.but(method="gaussian", soft_nms_sigma=0.25),
+                lambda trace: _kept(trace) - _kept(_usual(trace)),
+                "detections that overlap",
+            ),
         ]
 
-    def adopt(self, preset: Preset) -> None:
-        NMS.set(NMS.initial.but(**preset.fields))
+    def adopt(self, step: Step) -> None:
+        NMS.set(Nms(**dict(step)))
+
+
+def _usual(trace: Trace) -> Trace:
+    """The same sample under the setting that the page opens with."""
+    return Recipe(steps=[NMS.initial]).trace(trace.original)
+
+
+def _kept(trace: Trace) -> set[int]:
+    return set(trace.result.detections.rows.tolist())
+
+
+def _hits(trace: Trace) -> int:
+    return judge(trace.original.boxes, trace.result.detections, trace.original.detections).count("hit")
 
 
 def _decay(reasons: Reasons, count: int) -> None:

@@ -14,6 +14,7 @@ from augscope.sample import Sample
 from augscope.steps import Nms
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.layers import detection_outlines
+from augscope.ui.viewer.numbers import rounded
 from augscope.ui.viewer.scene import Layer, Outlines
 from augscope_ops import explain
 
@@ -80,6 +81,26 @@ class Reasons:
         """Which boxes pass the score threshold."""
         return self.scores > np.float32(self.options["score_threshold"])
 
+    def printed(self, overlap: float, decimals: int) -> str:
+        """Write an overlap that is above the threshold so that it reads as above it."""
+        return rounded(overlap, lambda shown: shown > float(f"{self.threshold:g}"), decimals)
+
+    def _in_pixels(self, pair: NDArray[np.float64], overlap: float) -> str:
+        """Say which two areas an overlap is the ratio of. A matrix's numbers have none."""
+        if self.matrix is not None:
+            return ""
+        common, areas = area(clip(pair[:1], pair[1])).item(), area(pair)
+        whole = areas.min() if self.measure == "IoS" else areas.sum() - common
+        of = "of the smaller box" if self.measure == "IoS" else "that they cover"
+        digits = 0 if whole >= 5000 else 2 if whole >= 50 else 6
+        text = f" They share {common:,.{digits}f} of the {whole:,.{digits}f} pixels {of}"
+        if self.measure != "DIoU":
+            return f"{text}."
+        iou = round(common / whole, 3) if whole else 0
+        return (
+            f"{text}: an IoU of {iou:.3f}, less {iou - round(overlap, 3):.3f} for the distance between their centres."
+        )
+
     def name(self, row: int) -> str:
         """Call a box by its class and first score."""
         return f"{self.sample.class_name(self.sample.detections.labels[row])} {self.scores[row]:.2f}"
@@ -121,10 +142,9 @@ class Reasons:
         if self.is_soft:
             text = f"{self.name(row)} decayed to {final:.3f}, most of all under {self.name(winner)}: IoU {overlap:.3f}."
         else:
-            reason = f"{self.measure} {overlap:.3f} > {self.threshold:g}"
+            reason = f"{self.measure} {self.printed(overlap, 3)} > {self.threshold:g}"
             text = f"{self.name(row)} was suppressed by {self.name(winner)}: {reason}."
-        common = area(shared).item()
-        text += f" They share {common:,.0f} of the {area(pair).sum() - common:,.0f} pixels that they cover."
+        text += self._in_pixels(pair, overlap)
         return text, [Outlines(shared, SHARED, "filled"), self._outlines([winner], WINNER), *layers]
 
 

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from augscope.boxes import area, clip
 from augscope.device import Device
 from augscope.geometry import compose
-from augscope.steps import STEPS, CutMix, Mosaic
+from augscope.recipe import Trace
+from augscope.steps import CutMix, Mosaic, Paste, Step
 from augscope.ui.pages.paste.page import MIXINGS, PASTE_VIEW, layout_of
 from augscope.ui.session.compute import Work
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.layers import object_outlines, pane_of
+from augscope.ui.viewer.numbers import rounded
 from augscope.ui.viewer.raster import levels_of
 from augscope.ui.viewer.scene import Outlines, Scene
 from augscope.ui.widgets.text import base_name
@@ -19,6 +22,7 @@ from augscope.ui.widgets.text import base_name
 
 class PasteLesson(Lesson):
     name = "paste"
+    draws_searched = 200
 
     def walk(self, work: Work) -> Walk:
         layout = layout_of(work)
@@ -58,20 +62,20 @@ class PasteLesson(Lesson):
         )
         if isinstance(work.step, CutMix):
             (rows, columns), lam, alpha = choice["shape"], choice["lam"], choice["alpha"]
+            side = f"{(1 - lam) ** 0.5:.2f}"
+            shown = rounded(lam, lambda printed: f"{(1 - printed) ** 0.5:.2f}" == side)
             return [
                 rule,
-                rf"CutMix drew $\lambda = {lam:.2f}$ from Beta({alpha:.3g}, {alpha:.3g}), and a rectangle whose sides "
-                rf"are $\sqrt{{1 - \lambda}} = {(1 - lam) ** 0.5:.2f}$ of the picture's. "
+                rf"CutMix drew $\lambda = {shown}$ from Beta({alpha:.3g}, {alpha:.3g}), and a rectangle whose sides "
+                rf"are $\sqrt{{1 - \lambda}} \approx {side}$ of the picture's. "
                 "The edge may cut it, so this sample's weight is worked out again:",
                 rf"$\displaystyle 1 - \frac{{{columns} \times {rows}}}{{{width} \times {height}}} "
-                rf"= {1 - rows * columns / (height * width):.2f}$",
+                rf"\approx {1 - rows * columns / (height * width):.2f}$",
             ]
         own = rf"This sample's weight is its share of the filled area: ${work.outcome.facts['weight']:.2f}$."
         if isinstance(work.step, Mosaic):
             axes = zip("xy", choice["centre"][::-1], (width, height), strict=True)
-            meet = ", ".join(
-                rf"${axis} = {share:.2f} \times {side} = {round(share * side)}$" for axis, share, side in axes
-            )
+            meet = ", ".join(_meeting(*axis) for axis in axes)
             return [rule, f"The four quarters meet at {meet}.", own]
         formula = r"$\text{canvas}[\text{to} + p] = \text{source}[\text{from} + p]$"
         return [rule, f"For each pixel $p$ of each of the {len(layout.placements)} regions:  \n{formula}", own]
@@ -82,24 +86,51 @@ class PasteLesson(Lesson):
         return [
             Preset(
                 "All or nothing",
-                "With a small α most draws swap nearly nothing, or nearly all.",
-                {"op": "cutmix", "alpha": 0.1},
+                "With a small α most draws ask for nearly nothing or nearly all, as this one does.",
+                CutMix(alpha=0.1),
+                lambda trace: _weight(trace) < 0.1 or 0.9 < _weight(trace) < 1,
+                "another draw",
             ),
             Preset(
-                "About half", "A large α asks for a half, but the edge often cuts it.", {"op": "cutmix", "alpha": 50}
+                "About half",
+                "A large α asks for about a half, but the edge often cuts the rectangle, so more of the sample stays.",
+                CutMix(alpha=50),
+                lambda trace: (
+                    abs((lam := (trace.stages[0].choice or {})["lam"]) - 0.5) < 0.05
+                    and lam + 0.03 < _weight(trace) < 0.65
+                ),
+                "another draw",
             ),
             Preset(
-                "Lopsided mosaic", "Off centre, one quarter's objects become tiny.", {"op": "mosaic", "centre": 0.2}
+                "Lopsided mosaic",
+                "Off centre, one quarter's objects become tiny.",
+                Mosaic(centre=0.2),
+                lambda trace: trace.original.boxes.is_object.any(),
+                "a sample with labelled objects",
             ),
             Preset(
                 "Order matters",
-                "A later region covers an earlier one, and its objects.",
-                {"op": "paste", "regions": stacked},
+                "A later region covers part of an earlier one.",
+                Paste(regions=stacked),
+                _last_regions_overlap,
+                "partners that are not much smaller than the sample",
             ),
         ]
 
-    def adopt(self, preset: Preset) -> None:
-        fields = dict(preset.fields)
-        op = fields.pop("op")
-        MIXINGS[op].set(STEPS[op](**fields))
-        PASTE_VIEW.update(mode=op)
+    def adopt(self, step: Step) -> None:
+        MIXINGS[step.op].set(step)
+        PASTE_VIEW.update(mode=step.op)
+
+
+def _meeting(axis: str, share: float, side: int) -> str:
+    shown = rounded(share, lambda printed: abs(printed * side - round(share * side)) < 0.5)
+    return rf"${axis} = {shown} \times {side} \approx {round(share * side)}$"
+
+
+def _weight(trace: Trace) -> float:
+    return trace.stages[0].outcome.facts["weight"]
+
+
+def _last_regions_overlap(trace: Trace) -> bool:
+    *_, earlier, later = (mark.coordinates for mark in trace.stages[0].outcome.marks if mark.source is None)
+    return bool(area(clip(earlier, later[0])).item() > 0)
