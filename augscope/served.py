@@ -16,6 +16,9 @@ APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.par
 SERVED: dict[str, FileDataset] = {}
 """By the name that links use. It is filled before the server starts, so no page ever takes a path."""
 
+SERVED_SPLITS: dict[str, str] = {}
+"""The split at which a served set opens, where the command line has named one."""
+
 BUNDLED = {"photos": "Sample photos", "nuclei": "Sample nuclei", "volume": "Sample volume", "clip": "Sample clip"}
 """The folders of ``sample_data/``, and their captions."""
 

@@ -181,7 +181,7 @@ def test_the_result_is_saved_as_it_is_in_view(server, page):
     with page.expect_download() as download:
         page.get_by_role("button", name="Result", exact=True).click()
     saved = np.asarray(Image.open(download.value.path()))
-    assert (saved.shape, saved.max()) == ((800, 534, 3), 0)
+    assert (saved.shape, saved.max()) == ((527, 800, 3), 0)
 
 
 def test_names_stay_text(server, page):

@@ -44,7 +44,7 @@ def finish_jobs(app):
     """Wait for background work, and run the page until it starts no more."""
     while True:
         jobs = list(app.session_state["visit"].jobs.values())
-        wait([job.future for job in jobs if not job.cancelled], 120)
+        wait([job.future for job in jobs if job.wanted.is_set() and not job.cancelled], 120)
         if list(run(app).session_state["visit"].jobs.values()) == jobs:
             return app
 

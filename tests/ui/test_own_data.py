@@ -10,9 +10,10 @@ import pytest
 import streamlit as st
 
 from augscope import load_dataset
-from augscope.ui.pages.data.browser import filtered
+from augscope.ui.session.library import Filter
 from augscope.ui.widgets import uploader
 from augscope.ui.widgets.downloads import offered
+from augscope.ui.widgets.picker import passing
 from augscope.ui.widgets.text import plain
 from tests.formats.making import BOX, JPEG, MASK, PIXELS, PNG, as_bytes, coco, faults, folder, square, written, zipped
 from tests.ui import driving as ui
@@ -77,7 +78,7 @@ def test_a_finding_leads_to_its_picture_and_filters_the_gallery():
     work, scene = ui.in_view(ui.press(app, "finding box_outside 0"))
     assert (work.sample.name, "Outside the image" in scene.notices[0]) == ("b.jpg", True)
     wanted = [(7, None), (None, "box_outside"), (7, "box_outside")]
-    assert [list(filtered(work.chosen.shelf.files, *each)) for each in wanted] == [[0, 2], [1], []]
+    assert [list(passing(work.chosen.shelf, Filter(label=a, finding=b))) for a, b in wanted] == [[0, 2], [1], []]
     assert ui.in_view(ui.press(ui.choose(app, "Class", 7), "gallery 1"))[0].sample.name == "c.jpg"
 
 
@@ -97,7 +98,7 @@ def test_downloads_reopen_and_names_stay_text(tmp_path):
     labels = coco("a.png", category=(7, "=cmd()"))
     app = ui.upload(ui.open_page("grid-mask"), ("a.png", PNG), ("a_mask.png", MASK), ("x.json", as_bytes(labels)))
     work, scene = ui.in_view(ui.edit(app, "grid_mask", tile=9))
-    files = {f"a_{name}": make() for name, make in offered(work, scene).values()}
+    files = {name: make() for name, make in offered(work, scene).values()}
     assert files.pop("a_overlay.png").startswith(b"\x89PNG")
     assert ",'=cmd()," in files.pop("a_labels.csv")
     dataset = load_dataset(folder(tmp_path, files))
@@ -118,7 +119,7 @@ def test_visitors_are_kept_apart_and_their_files_go_with_them():
     ui.edit(first, "grid_mask", ratio=0.9)
     third = ui.open_page("grid-mask", ui.link(second))
     works = [ui.in_view(ui.run(app))[0] for app in (first, second, third)]
-    assert [work.sample.image.shape for work in works] == [(80, 100, 3), (80, 100, 1), (800, 534, 3)]
+    assert [work.sample.image.shape for work in works] == [(80, 100, 3), (80, 100, 1), (527, 800, 3)]
     assert [work.choice["ratio"] for work in works] == [0.9, 0.5, 0.5]
     folders = [Path(work.chosen.shelf.files.owner.folder.name) for work in works[:2]]
     assert (folders[0] / "files/a.png").exists()

@@ -52,7 +52,7 @@ def test_a_slider_changes_the_result_and_only_the_button_changes_the_draw():
 
 def test_a_bad_value_is_refused_in_the_panel():
     app = ui.edit(ui.open_page("grid-mask"), "grid_mask", ratio=7)
-    assert "ratio must be a number from 0 to 1" in ui.shown(app, "controls")["error"]
+    assert "Ratio must be a number from 0 to 1" in ui.shown(app, "controls")["error"]
     assert ui.in_view(app)[0].choice["ratio"] == 0.5
 
 
@@ -121,7 +121,7 @@ def test_an_edit_through_the_channel_gives_what_a_rerun_does_and_reaches_no_othe
         ui.shown(ui.run(app))["panes"],
         ui.shown(app, "link")["query"],
     )
-    assert (ui.link(app)["cutmix.alpha"], "seed must be" in answer["panel"]["error"]) == ("9.0", True)
+    assert (ui.link(app)["cutmix.alpha"], "Seed must be" in answer["panel"]["error"]) == ("9.0", True)
     assert "cutmix.alpha" not in ui.link(ui.run(other))
     held = [pane["images"][0]["id"] for pane in answer["viewer"]["panes"]]
     again = call(address, {"changes": {"cutmix": {"alpha": 0.2}}, "screen": {"has": held}})["viewer"]["panes"]

@@ -6,26 +6,30 @@ they are in view.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
 import streamlit as st
 
+from augscope.recipe import Recipe
 from augscope.ui.runtime.components import component, next_version, nothing
 from augscope.ui.session import library
-from augscope.ui.session.compute import NotCompiled, Work
+from augscope.ui.session.compute import NotCompiled, Work, traced
 from augscope.ui.session.jobs import foreground
 from augscope.ui.session.library import PLACE, Chosen
 from augscope.ui.session.stored import Section
 from augscope.ui.session.visit import Shown, visit
 from augscope.ui.viewer.component import Click, Drag, Viewer
+from augscope.ui.viewer.layers import object_outlines, pane_of
 from augscope.ui.viewer.payload import Screen
 from augscope.ui.viewer.scene import Scene
 from augscope.ui.widgets import chrome
 from augscope.ui.widgets.controls import controls, panel_data, save
-from augscope.ui.widgets.downloads import download_menu
+from augscope.ui.widgets.downloads import Download, download_menu
+from augscope.ui.widgets.edited import edits_summary, with_edits_marked
 from augscope.ui.widgets.layout import columns
 from augscope.ui.widgets.link import link_data, write_link
 from augscope.ui.widgets.text import USER_ERRORS, guarded
@@ -76,33 +80,47 @@ class LivePage:
         """Return the tabs, by label. Only the open one computes anything."""
         return {}
 
+    def mending_tabs(self) -> Collection[str]:
+        """Return the labels of the tabs that edit the setting. They open even when it fails, on the bare sample."""
+        return ()
+
+    def downloads(self, work: Work) -> Mapping[str, Download]:
+        """Return what Save offers beside the draw in view, by label."""
+        return {}
+
     def show(self) -> None:
         """Draw the whole page."""
         chrome.begin(self.title)
-        chrome.toolbar(self.title, download_menu)
+        chrome.toolbar(self.title, partial(download_menu, self.downloads))
         pending = st.container()
         picture, side = columns()
         with side:
             self.above_controls()
             panel = st.container()
             self.below_controls()
+            edits_summary()
         with picture:
             _picture(self, panel)
         with pending:
             chrome.messages()
         if tabs := self.tabs():
             with st.container(key="tabs-area"):
-                _tabs(self.title, tabs)
+                _tabs(self, tabs)
 
 
 def _computed(page: LivePage, version: int) -> tuple[Work, Viewer]:
     chosen = library.chosen()
     work = page.work(chosen)
-    scene = page.scene(work)
+    scene = with_edits_marked(page.scene(work), work)
     scene = replace(scene, notices=[*scene.notices, *work.trace.notices, *work.device.notices])
     visit().shown = Shown(work, scene)
     footnote = work.footnote if work.trace.stages else ""
     return work, Viewer("viewer", scene, chosen.subject, version, *page.hints(work), footnote)
+
+
+def _bare() -> Work:
+    chosen = library.chosen()
+    return traced(chosen, Recipe(), chosen.flat, 0)
 
 
 def _sections(page: LivePage) -> list[Section]:
@@ -112,13 +130,18 @@ def _sections(page: LivePage) -> list[Section]:
 @st.fragment
 def _picture(page: LivePage, panel: Any) -> None:
     sections, version, shown = page.common_sections(), next_version(), False
-    with st.container(), guarded(), foreground():
-        sections = _sections(page)
-        work, viewer = _computed(page, version)
-        viewer.show(partial(page.clicked, work), partial(page.dragged, work))
-        shown = True
-    if not shown:
-        visit().shown = None
+    with st.container(), foreground():
+        with guarded():
+            sections = _sections(page)
+            work, viewer = _computed(page, version)
+            shown = True
+            viewer.show(partial(page.clicked, work), partial(page.dragged, work))
+        if not shown:
+            visit().shown = None
+            with suppress(*USER_ERRORS):  # A sample that cannot be read has been reported just above.
+                work = _bare()
+                pane = pane_of("The sample, unchanged", work.sample, object_outlines(work.sample))
+                Viewer("viewer", Scene([pane]), work.chosen.subject, version).show()
     with panel:
         address = visit().offer(page.title, partial(_edited, page, shown))
         controls("controls", sections, version=version, address=address)
@@ -139,14 +162,24 @@ def _edited(page: LivePage, shown: bool, message: Mapping[str, Any]) -> dict[str
 
 
 @st.fragment
-def _tabs(title: str, contents: Mapping[str, Tab]) -> None:
+def _tabs(page: LivePage, contents: Mapping[str, Tab]) -> None:
     _mount_watcher(key="watcher", data={"run": next_version()}, on_stale_change=nothing)
     shown = visit().shown
-    opened = st.tabs(list(contents), key=f"{title} tab", on_change="rerun")
-    for tab, show in zip(opened, contents.values(), strict=True):
-        if tab.open and shown:
-            with tab, guarded():
+    visit().pause()
+    opened = st.tabs(list(contents), key=f"{page.title} tab", on_change="rerun")
+    for tab, (label, show) in zip(opened, contents.items(), strict=True):
+        if not tab.open:
+            continue
+        with tab, guarded():
+            if shown:
                 show(shown.work)
+            elif label in page.mending_tabs():
+                show(_bare())
+            else:
+                where = "".join(f", or under {each}" for each in page.mending_tabs())
+                st.caption(
+                    f"There is nothing to show until the error above is mended. Use Undo or the controls{where}."
+                )
     write_link("address")
 
 
@@ -155,7 +188,7 @@ def frame_sections(chosen: Chosen) -> list[Section]:
     if chosen.whole.kind == "image":
         return []
     tweak = {"usual": (0, len(chosen.whole.image) - 1), "label": "Frame" if chosen.whole.kind == "clip" else "Slice"}
-    return [Section(PLACE.name, PLACE.value.but(frame=chosen.frame), PLACE.update, ["frame"], {"frame": tweak})]
+    return [Section(PLACE.name, PLACE.value.but(frame=chosen.frame), library.show_frame, ["frame"], {"frame": tweak})]
 
 
 def draw_again_button() -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from augscope.ui.session.compute import Work, traced
 from augscope.ui.session.library import PLACE, Chosen
 from augscope.ui.session.recipe import add_step
 from augscope.ui.session.stored import Section, Stored
+from augscope.ui.session.visit import visit
 from augscope.ui.tabs.code import code_tab
 from augscope.ui.tabs.many_draws import ManyDraws
 from augscope.ui.tabs.tables import boxes_tab
@@ -52,12 +53,16 @@ class OperatorPage(live.LivePage):
         """Return what the step is run on."""
         return chosen.flat
 
+    def step(self, sample: Sample) -> Step:
+        """Return the page's setting as it is run on a sample."""
+        return self.stored.value
+
     def work(self, chosen: Chosen) -> Work:
         step = self.stored.value
         if step.p != 1 or not step.enabled:  # only a link can say so, and here the step always runs
-            self.stored.update(p=1, enabled=True)
-        recipe = Recipe(steps=(self.stored.value,), seed=PLACE.value.seed)
-        return traced(chosen, recipe, self.sample(chosen), PLACE.value.draw)
+            self.stored.restore(step.but(p=1, enabled=True))
+        sample = self.sample(chosen)
+        return traced(chosen, Recipe(steps=(self.step(sample),), seed=PLACE.value.seed), sample, PLACE.value.draw)
 
     def sections(self, chosen: Chosen) -> list[Section]:
         return [*live.frame_sections(chosen), self.step_section()]
@@ -88,10 +93,17 @@ class OperatorPage(live.LivePage):
             st.button(
                 "Add to recipe",
                 icon=":material/playlist_add:",
-                on_click=lambda: add_step(self.stored.value),
+                on_click=self._add_to_recipe,
                 help="Put this setting at the end of the Recipe page's steps.",
                 width="stretch",
             )
+
+    def _add_to_recipe(self) -> None:
+        shown = visit().shown
+        add_step(self.step(shown.work.sample) if shown else self.stored.value)
+
+    def mending_tabs(self) -> Collection[str]:
+        return self.tables().keys()
 
     def many_draws(self) -> ManyDraws:
         """Return the Many draws tab."""

@@ -17,6 +17,7 @@ GRACE_SECONDS = 15.0
 
 class _Presence(NamedTuple):
     session: str
+    on_disconnect: Callable[[], None]
     on_departure: Callable[[], None]
 
 
@@ -43,13 +44,17 @@ def _disconnected(presence: _Presence) -> None:
         if not (runtime.exists() and runtime.get_instance().is_active_session(presence.session)):
             presence.on_departure()
 
+    presence.on_disconnect()
     timer = threading.Timer(GRACE_SECONDS, check)
     timer.daemon = True
     timer.start()
 
 
 @st.cache_resource(scope="session", on_release=_disconnected, show_spinner=False)
-def watch_departure(_on_departure: Callable[[], None]) -> _Presence:
-    """Call a function once the present visitor has gone. Streamlit itself may hold an ended session for ever."""
+def watch_departure(_on_disconnect: Callable[[], None], _on_departure: Callable[[], None]) -> _Presence:
+    """Call one function when the present visitor's connection is lost, and another if it does not come back.
+
+    Streamlit itself may hold an ended session for ever.
+    """
     context = get_script_run_ctx()
-    return _Presence(context.session_id if context else "", _on_departure)
+    return _Presence(context.session_id if context else "", _on_disconnect, _on_departure)

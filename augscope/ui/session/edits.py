@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -20,36 +20,44 @@ _NUMBER = Number(label="", help="", drawn=False)
 _WHOLE = Number(label="", help="", low=-(2**53), high=2**53, whole=True, drawn=False)
 
 
-class Change(Settings):
-    """Rows taken from one sample's boxes or detections, and rows added as x1, y1, x2, y2, label, score."""
+_Real, _Whole = Annotated[float, _NUMBER], Annotated[int, _WHOLE]
+Row = tuple[_Real, _Real, _Real, _Real, _Whole, _Real]
+"""A box as x1, y1, x2, y2, label and score."""
 
-    removed: tuple[Annotated[int, _WHOLE], ...] = ()
-    added: tuple[
-        tuple[
-            Annotated[float, _NUMBER],
-            Annotated[float, _NUMBER],
-            Annotated[float, _NUMBER],
-            Annotated[float, _NUMBER],
-            Annotated[int, _WHOLE],
-            Annotated[float, _NUMBER],
-        ],
-        ...,
-    ] = ()
+
+class Change(Settings):
+    """Rows taken from one sample's boxes or detections, rows given other numbers, and rows added.
+
+    Rows are counted as the files have them. An altered one keeps its keypoints, its rotated box and its outline.
+    """
+
+    removed: tuple[_Whole, ...] = ()
+    added: tuple[Row, ...] = ()
+    altered: tuple[tuple[_Whole, Row], ...] = ()
 
     def applied(self, boxes: Boxes) -> Boxes:
         """Return the boxes as changed: those that remain, then the new ones."""
+        if altered := {row: values for row, values in self.altered if 0 <= row < len(boxes)}:
+            table = np.column_stack([boxes.xyxy, boxes.labels, boxes.scores])
+            table[list(altered)] = list(altered.values())
+            plain = Boxes.of(table[:, :4], table[:, 4], table[:, 5], boxes.crowd, list(boxes.segments))
+            boxes = plain.but(keypoints=boxes.keypoints, corners=boxes.corners)
         rows = np.array(self.added, np.float64).reshape(-1, 6)
         remaining = boxes[~np.isin(np.arange(len(boxes)), self.removed)]
         joined = Boxes.joined([remaining, Boxes.of(rows[:, :4], rows[:, 4], rows[:, 5])])
         return joined.but(rows=np.arange(len(joined)))
 
-    def replacing(self, gone: Set[int], new: Sequence[tuple[Any, ...]], count: int) -> Change:
-        """Change the `count` boxes further: take out the rows `gone`, as they are numbered now, and add `new`."""
+    def replacing(self, gone: Set[int], new: Mapping[int, tuple[Any, ...]], count: int) -> Change:
+        """Change the `count` boxes further: take out the rows `gone` and give others `new` numbers, as counted now."""
         remaining = count - len(self.added)
-        originals = np.setdiff1d(np.arange(remaining + len(self.removed)), self.removed)
-        removed = {*self.removed, *(int(originals[row]) for row in gone if row < remaining)}
-        added = [box for row, box in enumerate(self.added, remaining) if row not in gone]
-        return Change(removed=sorted(removed), added=[*added, *new])
+        originals = np.setdiff1d(np.arange(remaining + len(self.removed)), self.removed).tolist()
+        removed = {*self.removed, *(originals[row] for row in gone if row < remaining)}
+        altered = dict(self.altered) | {originals[row]: values for row, values in new.items() if row < remaining}
+        return Change(
+            removed=sorted(removed),
+            added=[new.get(row, box) for row, box in enumerate(self.added, remaining) if row not in gone],
+            altered=sorted(item for item in altered.items() if item[0] not in removed),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,9 +79,24 @@ class _Switches(Kind):
 class Edits(Settings):
     """Every change of boxes, by the set's name and the sample's joined with a slash, and which sets ignore 255."""
 
-    boxes: Annotated[dict[str, Change], _Changes(label="", help="")] = {}  # noqa: RUF012
-    detections: Annotated[dict[str, Change], _Changes(label="", help="")] = {}  # noqa: RUF012
-    ignore_255: Annotated[dict[str, bool], _Switches(label="", help="")] = {}  # noqa: RUF012
+    boxes: Annotated[dict[str, Change], _Changes(label="Edit of boxes", help="")] = {}  # noqa: RUF012
+    detections: Annotated[dict[str, Change], _Changes(label="Edit of detections", help="")] = {}  # noqa: RUF012
+    ignore_255: Annotated[dict[str, bool], _Switches(label="Mask label 255 means ignore", help="")] = {}  # noqa: RUF012
+
+    def samples_of(self, set_name: str) -> set[str]:
+        """Return the names of a set's samples that have a change."""
+        subjects = self.boxes.keys() | self.detections.keys()
+        return {subject.partition("/")[2] for subject in subjects if subject.startswith(f"{set_name}/")}
+
+    def carried_over(self, set_name: str, names: Mapping[str, str]) -> Edits:
+        """Keep a set's changes only for the samples among `names`, which has what each is called from now on."""
+
+        def kept(changes: Mapping[str, Change]) -> dict[str, Change]:
+            others = {subject: change for subject, change in changes.items() if not subject.startswith(f"{set_name}/")}
+            own = {new: changes.get(f"{set_name}/{old}") for old, new in names.items()}
+            return others | {f"{set_name}/{name}": change for name, change in own.items() if change}
+
+        return self.but(boxes=kept(self.boxes), detections=kept(self.detections))
 
     def applied(self, set_name: str, sample: Sample) -> Sample:
         """Return a sample with the visitor's changes."""

@@ -18,7 +18,7 @@ Report = Callable[..., None]
 """Called as ``report(done, total)``; further arguments are ignored. It raises once the job is cancelled."""
 
 _FORGOTTEN = 300.0
-"""Seconds after which a job that no page has asked about is cancelled."""
+"""Seconds after which a job that no page wants any more is cancelled. Until then it waits."""
 
 _drawing: set[int] = set()
 
@@ -38,17 +38,19 @@ def foreground() -> Iterator[None]:
 
 
 class Job(Generic[T]):
-    """Work on a thread of its own. It must not call Streamlit."""
+    """Work on a thread of its own, which goes on only while it is `wanted`. It must not call Streamlit."""
 
     def __init__(self, signature: Any, work: Callable[[Report], T]) -> None:
         self.signature, self.share, self.cancelled = signature, 0.0, False
-        self.asked_at = self._resumed_at = time.monotonic()
+        self.wanted, self._resumed_at = threading.Event(), time.monotonic()
+        self.wanted.set()
         self.future: Future[T] = Future()
         threading.Thread(target=self._run, args=(work,), name="augscope-job", daemon=True).start()
 
     def cancel(self) -> None:
         """Stop the work at its next report."""
         self.cancelled = True
+        self.wanted.set()
 
     def _run(self, work: Callable[[Report], T]) -> None:
         try:
@@ -59,11 +61,11 @@ class Job(Generic[T]):
             self.future.set_exception(error)
 
     def _report(self, done: int, total: int, *_: Any) -> None:
-        now = time.monotonic()
         self.share = min(1.0, done / total) if total else 0.0
-        self.cancelled |= now - self.asked_at > _FORGOTTEN
-        if self.cancelled:
+        if self.cancelled or not self.wanted.wait(_FORGOTTEN) or self.cancelled:
+            self.cancelled = True
             raise Cancelled
+        now = time.monotonic()
         # On a busy server someone is always drawing, so a job waits only so long, and then has a turn of its own.
         if _drawing and now - self._resumed_at > 0.02:
             while _drawing and time.monotonic() - now < 0.1:
@@ -87,6 +89,7 @@ def background(
             job.cancel()
         job = jobs[slot] = Job(signature, work)
         wait([job.future], patience)
+    job.wanted.set()
     if job.cancelled:
         st.button("Cancelled. Start again", key=f"{slot} again", on_click=jobs.__delitem__, args=(slot,))
     elif job.future.done():
@@ -98,7 +101,7 @@ def background(
 
 @st.fragment(run_every=0.4)
 def _progress(slot: str, job: Job[Any], what: str) -> None:
-    job.asked_at = time.monotonic()
+    job.wanted.set()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(job.share, text=f"{what}…")
         st.button("Cancel", key=f"{slot} cancel", on_click=job.cancel)

@@ -8,18 +8,17 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Annotated
 
-from augscope.boxes import Boxes
 from augscope.cache import ByteCache, freeze
 from augscope.formats import FileDataset, load_dataset
-from augscope.parameters import Number
-from augscope.sample import Dataset, Sample
-from augscope.served import APP_FOLDER, BUNDLED, SERVED, UPLOADS
+from augscope.parameters import Choice, Number
+from augscope.sample import SPLITS, Dataset, Sample, Split
+from augscope.served import APP_FOLDER, BUNDLED, SERVED, SERVED_SPLITS, UPLOADS
 from augscope.settings import Settings
 from augscope.ui.session.edits import EDITS, Edits
 from augscope.ui.session.stored import Position, Stored
 from augscope.ui.session.visit import Local, visit
 
-_FIRST_PHOTO = "images/living_room.jpg"
+_FIRST_PHOTO = "images/citrus.jpg"
 
 SAMPLES = ByteCache(2 << 30)
 """Decoded samples and what operators derive from them. Entries belong to their set, and go with it."""
@@ -72,6 +71,33 @@ class Place(Settings):
 PLACE = Stored("at", Place())
 
 
+class Part(Settings):
+    """The split that every page works on."""
+
+    split: Annotated[
+        str | None,
+        Choice(
+            label="Split",
+            help="Browse and measure only this part of the set.",
+            options={"all": "All splits", **{split: split for split in SPLITS}},
+            unset="as the server was started",
+        ),
+    ] = None
+
+
+class Filter(Settings):
+    """Which samples the picker, its arrows and the gallery offer."""
+
+    label: Annotated[
+        int | None, Number(label="Class", help="", low=-(2**53), high=2**53, whole=True, drawn=False, unset="any")
+    ] = None
+    finding: str | None = None
+
+
+PART = Stored("part", Part(), undoable=False)
+FILTER = Stored("filter", Filter(), undoable=False)
+
+
 @cache
 def bundled(name: str) -> FileDataset:
     """Return one of the sets that come with the app."""
@@ -95,12 +121,29 @@ def open_set(name: str) -> FileDataset:
 
 @dataclass(frozen=True, eq=False)
 class Shelf(Dataset):
-    """A set as one visitor sees it: with their edits, from the cache, and with `frame` one frame of each clip."""
+    """A set as one visitor sees it: with their edits, from the cache, and with `frame` one frame of each clip.
+
+    It has every split, so that draws are what they are in training. Pages browse and measure only `indices`.
+    """
 
     name: str
     files: FileDataset
     edits: Edits
     frame: int | None = None
+    split: Split | None = None
+
+    @property
+    def indices(self) -> Sequence[int]:
+        """The samples of the split that the visitor has chosen, or all."""
+        return self.files.indices_of(self.split)
+
+    @property
+    def splits(self) -> Sequence[Split | None]:
+        return self.files.splits
+
+    @property
+    def members(self) -> Mapping[Split | None, Sequence[int]]:
+        return self.files.members
 
     @property
     def names(self) -> Sequence[str]:
@@ -130,10 +173,15 @@ class WithPhotos(Dataset):
     def names(self) -> list[str]:
         return [*self.own.names, *(f"sample photos/{name}" for name in self.photos.names)]
 
+    @property
+    def splits(self) -> Sequence[Split | None]:
+        return [self.own.splits[0]] * len(self)
+
     def read(self, index: int, *, image: bool = True, mask: bool = True) -> Sample:
         if index == 0:
             return self.own.read(0, image=image, mask=mask)
-        return Sample(self.names[index], self.photos.read(index - 1, image=image, mask=False).image, boxes=Boxes.of())
+        photo = self.photos.read(index - 1, image=image, mask=False)
+        return Sample(self.names[index], photo.image, split=self.own.splits[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,12 +233,20 @@ class Chosen:
 def choose(set_name: str, sample_name: str | None = None) -> None:
     """Go to a sample, or with no name to a set's first."""
     state = visit()
+    if set_name != state.set_name:
+        PART.restore(Part())
+        FILTER.restore(Filter())
     state.set_name, state.sample_name = set_name, sample_name
     state.messages.clear()
-    PLACE.update(frame=None)
+    show_frame(frame=None)
 
 
-def chosen() -> Chosen:
+def show_frame(frame: int | None) -> None:
+    """Go to a frame of a clip, or a slice of a volume. Like going to a sample, that is nothing to undo."""
+    PLACE.restore(PLACE.value.but(frame=frame))
+
+
+def chosen(first_photo: str = _FIRST_PHOTO) -> Chosen:
     """Return the visitor's sample. If their link names one that is not here, say so and take the default."""
     state = visit()
     if state.set_name is None:
@@ -204,10 +260,11 @@ def chosen() -> Chosen:
         else:
             state.notices.append(f"This server has no set named {state.set_name}, so another is shown.")
         state.set_name, state.sample_name = next(iter(SERVED), "photos"), None
-    files = open_set(state.set_name)
+    files, wanted = open_set(state.set_name), PART.value.split or SERVED_SPLITS.get(state.set_name)
+    split = next((each for each in files.members if each == wanted), None)
     if state.sample_name not in files.positions:
         if state.sample_name is not None:
             state.notices.append(f"This set has no sample named {state.sample_name}, so another is shown.")
-        state.sample_name = _FIRST_PHOTO if state.set_name == "photos" else files.names[0]
+        state.sample_name = first_photo if state.set_name == "photos" else files.names[files.indices_of(split)[0]]
     assert state.sample_name is not None
-    return Chosen(Shelf(state.set_name, files, EDITS.value), files.positions[state.sample_name])
+    return Chosen(Shelf(state.set_name, files, EDITS.value, split=split), files.positions[state.sample_name])

@@ -7,7 +7,7 @@ import streamlit as st
 from augscope.errors import RecipeError
 from augscope.formats.findings import counted
 from augscope.recipe import Recipe
-from augscope.steps import DistortedCrop, GridMask, Resize, Step
+from augscope.steps import DistortedCrop, GridMask, Nms, Resize, Step
 from augscope.ui.session.stored import Stored
 from augscope.ui.session.visit import visit
 
@@ -24,11 +24,21 @@ RECIPE = Stored(
 
 
 def add_step(step: Step) -> None:
-    """Put a step at the end of the visitor's recipe. The first one replaces the example that the page opens with."""
-    recipe = RECIPE.value
+    """Put a step at the end of the visitor's recipe. The first one replaces the example that the page opens with.
+
+    An NMS step takes the place of the recipe's earlier one, which would have suppressed its candidates.
+    """
+    steps = [] if RECIPE.value == RECIPE.initial else list(RECIPE.value.steps)
+    earlier = [at for at, other in enumerate(steps) if isinstance(step, Nms) and isinstance(other, Nms)]
+    if earlier:
+        steps[earlier[-1]], said = step, f"Replaced the {step.title} step."
+    elif steps[-1:] == [step]:
+        said = "This very step is the last one already."
+    else:
+        steps, said = [*steps, step], "Added."
     try:
-        RECIPE.update(steps=(step,) if recipe == RECIPE.initial else (*recipe.steps, step))
+        RECIPE.update(steps=steps)
     except RecipeError as error:
         visit().errors.append(f"The step was not added: {error}")
     else:
-        st.toast(f"Added. The recipe has {counted(len(RECIPE.value.steps), 'step')}.", icon=":material/playlist_add:")
+        st.toast(f"{said} The recipe has {counted(len(steps), 'step')}.", icon=":material/playlist_add:")

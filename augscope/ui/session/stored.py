@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from augscope.errors import RecipeError
-from augscope.parameters import Number
+from augscope.parameters import Number, parameters
 from augscope.settings import Settings
 from augscope.ui.session.visit import Visit, visit
 
@@ -57,10 +57,14 @@ class Section:
 
 @dataclass(frozen=True, eq=False)
 class Stored(Generic[S]):
-    """Settings that each visitor has their own value of, under a name that is part of links."""
+    """Settings that each visitor has their own value of, under a name that is part of links.
+
+    A change can be undone, unless the settings only say where the visitor is looking, and `undoable` is off.
+    """
 
     name: str
     initial: S
+    undoable: bool = True
 
     @property
     def value(self) -> S:
@@ -72,12 +76,22 @@ class Stored(Generic[S]):
 
     def set(self, value: S) -> None:
         """Replace the whole value."""
+        if self.undoable:
+            visit().note(self)
+        self.restore(value)
+
+    def restore(self, value: S) -> None:
+        """Replace the whole value with one that the visitor did not choose, so that there is nothing to undo."""
         _ = self.value  # takes this setting's parts out of the link
         visit().settings[self.name] = self, value
 
     def update(self, **changes: Any) -> None:
         """Change some fields, or raise a RecipeError and change none."""
         self.set(self.value.adjusted(**changes))
+
+    def describe(self, before: S, after: S) -> str:
+        """Name the controls in which two values differ."""
+        return ", ".join(_changed_labels(before, after))
 
     def section(self, fields: Sequence[str] | None = None, **tweaks: Mapping[str, Any]) -> Section:
         """Return controls for these settings; `Section` explains the arguments."""
@@ -102,6 +116,25 @@ class Stored(Generic[S]):
             except RecipeError as error:
                 state.notices.append(f"Part of this link is malformed, so the default is used for {self.name}: {error}")
         return value
+
+
+def _changed_labels(before: Settings, after: Settings) -> list[str]:
+    labels = []
+    for name, kind in parameters(type(before)).items():
+        old, new = getattr(before, name), getattr(after, name)
+        if one := _one_changed(old, new):
+            labels += _changed_labels(*one)
+        elif old != new:
+            labels.append(kind.label)
+    return labels
+
+
+def _one_changed(old: Any, new: Any) -> tuple[Settings, Settings] | None:
+    """The one step of a recipe whose settings differ, if that is all that does."""
+    if not (isinstance(old, tuple) and isinstance(new, tuple) and list(map(type, old)) == list(map(type, new))):
+        return None
+    pairs = [pair for pair in zip(old, new, strict=True) if pair[0] != pair[1]]
+    return pairs[0] if len(pairs) == 1 and isinstance(pairs[0][0], Settings) else None
 
 
 def _parsed(text: str) -> Any:

@@ -17,6 +17,7 @@ from weakref import WeakSet
 import streamlit as st
 
 from augscope.ui.runtime.channel import Answer, Line
+from augscope.ui.session.history import History, Undoable
 
 if TYPE_CHECKING:
     from augscope.formats import FileDataset
@@ -71,10 +72,12 @@ class Visit:
     messages: dict[str, bool] = field(default_factory=dict)
     shown: Shown | None = None
     lifts: int = 0
+    is_gone: bool = False
     jobs: dict[str, Job[Any]] = field(default_factory=dict)
     uploaded: FileDataset | None = None
     question: Question | None = None
     folders: WeakSet[Uploads] = field(default_factory=WeakSet)
+    history: History = field(default_factory=History)
     line: Line = field(default_factory=Line)
 
     def __post_init__(self) -> None:
@@ -82,12 +85,22 @@ class Visit:
 
     def forget(self) -> None:
         """Stop the visitor's background work, delete their files, and let go of all that is large."""
+        self.is_gone = True
         for job in self.jobs.values():
             job.cancel()
         for uploads in list(self.folders):
             uploads.folder.cleanup()
-        self.jobs, self.locals, self.line = {}, {}, Line()
+        self.jobs, self.locals, self.history, self.line = {}, {}, History(), Line()
         self.shown = self.uploaded = self.question = None
+
+    def pause(self) -> None:
+        """Hold the visitor's background work until a page asks for it again."""
+        for job in list(self.jobs.values()):
+            job.wanted.clear()
+
+    def note(self, part: Undoable) -> None:
+        """Let the coming change of a part of the visitor's state be undone."""
+        self.history.note(part, (self.set_name, self.sample_name))
 
     def offer(self, name: str, answer: Answer) -> dict[str, str]:
         """Let the visitor's browser call `answer`, which must not call Streamlit. Return the address to post to."""

@@ -11,6 +11,8 @@ import streamlit as st
 
 from augscope.boxes import Boxes
 from augscope.errors import RecipeError
+from augscope.formats.findings import some
+from augscope.sample import Dataset
 from augscope.steps import Region
 from augscope.ui.session import edits
 from augscope.ui.session.compute import Work
@@ -32,8 +34,24 @@ def _editor(key: str, table: pd.DataFrame, save: Callable[[pd.DataFrame], None],
         try:
             save(edited)
         except RecipeError as error:
-            visit().errors.append(f"That change was not made: {error}")
+            visit().errors.append(f"That change was not made: {_in_columns(str(error))}")
         st.rerun()
+
+
+def _in_columns(text: str) -> str:
+    """Call a region's fields what the table calls them."""
+    for field, columns in _PAIRS.items():
+        text = text.replace(f": {field} ", f": {' and '.join(columns)} ")
+    return text.replace("regions, number", "row")
+
+
+def _named(typed: str, dataset: Dataset) -> str:
+    """Return the one sample whose name holds what was typed."""
+    found = [name for name in dataset.names if typed.lower() in name.lower()]
+    if len(found) != 1:
+        which = f"{some(found)} all fit" if found else "no sample of this set has that in its name"
+        raise RecipeError(f"the source {typed!r} must be a number or one sample's name, but {which}.")
+    return found[0]
 
 
 def boxes_tab(which: Which) -> Callable[[Work], None]:
@@ -58,8 +76,13 @@ def boxes_tab(which: Which) -> Callable[[Work], None]:
         def save(edited: pd.DataFrame) -> None:
             before = table.loc[edited.index]
             altered = edited[(edited.ne(before) & ~(edited.isna() & before.isna())).any(axis=1)]
-            new = [(*row[_CORNERS], names.get(row["class"]), row.get("score", 1.0)) for _, row in altered.iterrows()]
-            gone = {*table.index.difference(edited.index), *altered.index}
+            if altered.isna().any(axis=None):
+                raise RecipeError(f"{altered.columns[altered.isna().any()][0]} must not be empty.")
+            new = {
+                at: (*row[_CORNERS], names[row["class"]], row.get("score", boxes.scores[at]))
+                for at, row in altered.iterrows()
+            }
+            gone = set(table.index.difference(edited.index))
             edits.set_change(subject, which, change.replacing(gone, new, len(boxes)))
 
         st.caption(
@@ -74,14 +97,14 @@ def boxes_tab(which: Which) -> Callable[[Work], None]:
                 corners = width // 4, height // 4, width * 3 // 4, height * 3 // 4
                 edits.add_box(subject, which, corners, labels[0] if labels else 0, 0.9)
                 st.rerun()
-            if st.button("Undo all my changes", icon=":material/undo:", disabled=change == Change()):
+            if st.button("Discard this sample's edits", icon=":material/ink_eraser:", disabled=change == Change()):
                 edits.set_change(subject, which, Change())
                 st.rerun()
 
     return show
 
 
-def regions_table(key: str, regions: tuple[Region, ...], save: Callable[[list[Any]], None]) -> None:
+def regions_table(key: str, dataset: Dataset, regions: tuple[Region, ...], save: Callable[[list[Any]], None]) -> None:
     """Show a paste step's regions as a table. `save` takes the new list, and may raise a RecipeError."""
     table = pd.DataFrame({"source": pd.Series([str(region.source) for region in regions], dtype="str")})
     for field, columns in _PAIRS.items():
@@ -89,11 +112,17 @@ def regions_table(key: str, regions: tuple[Region, ...], save: Callable[[list[An
     table["relative"] = pd.Series([region.relative for region in regions], dtype=bool)
 
     def region_of(row: Any) -> dict[str, Any]:
-        source = row["source"] if isinstance(row["source"], str) else "0"
+        source = row["source"].strip() if isinstance(row["source"], str) else ""
+        if source and not (source.isdecimal() or source in dataset.positions or source in set(table["source"])):
+            source = _named(source, dataset)
         pairs = {field: row[list(columns)].astype(float) for field, columns in _PAIRS.items()}
         # One extent alone stands for both, so that they can be typed one after the other.
         given = {field: pair.ffill().bfill().tolist() for field, pair in pairs.items() if pair.notna().any()}
-        return {"source": int(source) if source.isdecimal() else source, "relative": bool(row["relative"]), **given}
+        return {
+            "source": int(source) if source.isdecimal() else source or 0,
+            "relative": bool(row["relative"]),
+            **given,
+        }
 
     st.caption(
         "Regions are pasted from the top down. Source 0 is the sample, 1 and up are random partners, and a sample's "

@@ -90,14 +90,16 @@ function sizeField(field, edit) {
   let values = [];
   const axes = ["depth", "height", "width"].slice(-field.axes);
   const boxes = axes.map((axis, index) => numberBox(`${field.label} ${axis}`, field, number =>
-    edit(number === null ? (field.unset ? null : field.value) : values.length ? values.with(index, number) : number)));
+    edit(number === null ? (field.unset ? null : field.value) : values.length ? values.with(index - axes.length, number) : number)));
   boxes.forEach((box, index) => { box.title = axes[index]; });
   const input = slider(field.label, field, edit), track = el("div", {className: "as-track"}, input);
   const clear = iconButton("close", `Set to ${field.unset}`, () => edit(null));
   return [el("div", {}, heading(field, field.unset && clear, ...boxes), track), now => {
     field = now;
     values = now.value === null ? [] : Array.isArray(now.value) ? now.value.slice(-axes.length) : axes.map(() => now.value);
-    showBoxes(boxes, values);
+    // A size without a depth fills the last two boxes.
+    const unused = values.length ? axes.length - values.length : 0;
+    showBoxes([...boxes.slice(unused), ...boxes.slice(0, unused)], values);
     showSliders(track, [input], now, [values.length ? Math.max(...values) : now.span[0]]);
     track.classList.toggle("as-unset", !values.length);
     clear.hidden = !values.length;

@@ -5,7 +5,10 @@ const REST = 600; // milliseconds
 
 export default function ({parentElement, data, setTriggerValue}) {
   const root = parentElement.querySelector(".as-watcher");
-  root.refresh = () => setTriggerValue("stale", true);
+  root.refresh = () => {
+    root.stale = false;
+    setTriggerValue("stale", true);
+  };
   const area = root.closest(".st-key-tabs-area");
   if (root.run !== data.run && !root.stale) area.removeAttribute("data-behind");
   root.run = data.run;
@@ -19,7 +22,6 @@ export default function ({parentElement, data, setTriggerValue}) {
       if (!root.stale || !seen) return;
       const busy = [...document.querySelectorAll(".as-controls")].some(({panel}) => panel?.sent);
       if (busy || document.querySelector(".as-controls :active")) return check();
-      root.stale = false;
       root.refresh();
     }, REST);
   };

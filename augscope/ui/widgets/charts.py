@@ -14,12 +14,15 @@ from augscope.ui.viewer import palette
 
 Spec = dict[str, Any]
 
-_LONGEST_NAME = 24
+_LONGEST_NAME = 26
+_ROW, _AROUND_ROWS = 20, 80
+"""Pixels of height for a row of bars, and for a chart's title and axis."""
 
 
 def inert(name: str) -> str:
     """Return a name as text that Plotly shows as it is, shortened if need be."""
-    short = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+    half = _LONGEST_NAME // 2
+    short = name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
     return html.escape(short, quote=False).replace("%{", "%&#123;")
 
 
@@ -71,7 +74,10 @@ def bars(
     tickformat: str = ".0%",
     height: int = 270,
 ) -> None:
-    """Show a row of bars for each name. A series has its colour or colours, its values, and their texts."""
+    """Show a row of bars for each name. A series has its colour or colours, its values, and their texts.
+
+    Rows that do not fit in `height` are scrolled to.
+    """
     rows = list(range(len(names)))
     traces = [
         {
@@ -88,7 +94,16 @@ def bars(
     ]
     yaxis = {"tickvals": rows, "ticktext": [inert(name) for name in names], "range": [max(len(rows), 3) - 0.5, -0.5]}
     layout: Spec = {"barmode": "stack" if stacked else "group", "showlegend": len(series) > 1}
-    show(key, title, traces, height=height, xaxis={"tickformat": tickformat}, yaxis=yaxis, **layout)
+    needed, xaxis = len(rows) * _ROW + _AROUND_ROWS, {"tickformat": tickformat}
+    if needed <= height:
+        show(key, title, traces, height=height, xaxis=xaxis, yaxis=yaxis, **layout)
+        return
+    # The scale and the legend go on top, where they are in view from the start.
+    layout["legend"] = {"orientation": "h", "x": 0, "y": 1 + 22 / needed, "yanchor": "bottom", "traceorder": "normal"}
+    layout["margin"] = {"l": 0, "r": 8, "t": _AROUND_ROWS - 6 if len(series) > 1 else 52, "b": 0}
+    with st.container(height=height + 60, border=False):
+        title = f"{title} ({len(rows):,})"
+        show(key, title, traces, height=needed, xaxis=xaxis | {"side": "top"}, yaxis=yaxis, **layout)
 
 
 def heat_map(key: str, title: str, shares: NDArray[Any], *, aspect: float = 4 / 3, under: str | None = None) -> None:

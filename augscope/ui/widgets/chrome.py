@@ -9,15 +9,13 @@ import streamlit as st
 
 from augscope.ui.runtime.components import WEB
 from augscope.ui.runtime.server import watch_departure
-from augscope.ui.session import library
 from augscope.ui.session.compute import DEVICE, gpu_status
 from augscope.ui.session.visit import visit
+from augscope.ui.widgets.picker import sample_picker
 from augscope.ui.widgets.table_question import ask_about_table
 from augscope.ui.widgets.text import plain
+from augscope.ui.widgets.undo import undo_buttons
 from augscope.ui.widgets.uploader import ANYTHING, data_input, more_inputs, receive_files
-
-_LISTED = 100
-"""Samples listed on each side of the chosen one. Any other is reached by typing part of its name."""
 
 _MOST_MESSAGES = 5
 _MARK = (WEB / "mark.svg").read_text(encoding="utf-8")
@@ -33,7 +31,9 @@ def begin(title: str) -> None:
     st.set_page_config(f"{title} · augscope" if title else "augscope", page_icon=_MARK, layout="wide")
     st.logo(_MARK)
     st.html(_styles())
-    watch_departure(visit().forget)
+    watch_departure(visit().pause, visit().forget)
+    visit().is_gone = False
+    visit().pause()
     receive_files()
 
 
@@ -45,6 +45,7 @@ def toolbar(title: str, actions: Callable[[], None] | None = None) -> None:
         sample_picker()
         st.space("stretch")
         device_picker()
+        undo_buttons()
         with st.container(key="quick-upload", width=96):
             data_input("upload", "Upload your files", help=ANYTHING, label_visibility="collapsed")
         with st.popover("More", icon=":material/folder_open:", help="Open a folder, or say which file is the mask."):
@@ -68,52 +69,6 @@ def messages() -> None:
             for text, is_error in list(state.messages.items())[:_MOST_MESSAGES]:
                 (st.error if is_error else st.warning)(plain(text))
         st.button("Dismiss", type="tertiary", on_click=state.messages.clear)
-
-
-def sample_picker() -> None:
-    """Show the pickers of set and sample."""
-    chosen, captions = library.chosen(), library.set_captions()
-    names, set_name = chosen.shelf.names, chosen.shelf.name
-    st.session_state["set"], st.session_state["sample"] = set_name, chosen.name
-    st.selectbox(
-        "Set",
-        captions,
-        format_func=captions.__getitem__,
-        key="set",
-        on_change=lambda: library.choose(st.session_state["set"]),
-        label_visibility="collapsed",
-        width=160,
-    )
-
-    def picked() -> None:
-        typed = st.session_state["sample"] or ""
-        found = (
-            typed if typed in chosen.shelf.positions else next((n for n in names if typed.lower() in n.lower()), None)
-        )
-        if found is None:
-            visit().notices.append(f"No sample's name contains {typed}.")
-        else:
-            library.choose(set_name, found)
-
-    st.selectbox(
-        "Sample",
-        names[max(0, chosen.index - _LISTED) : chosen.index + _LISTED],
-        key="sample",
-        on_change=picked,
-        accept_new_options=len(names) > _LISTED,
-        label_visibility="collapsed",
-        width=220,
-    )
-    for label, icon, move in (("Previous sample", "chevron_left", -1), ("Next sample", "chevron_right", 1)):
-        st.button(
-            "",
-            key=label,
-            icon=f":material/{icon}:",
-            help=label,
-            on_click=library.choose,
-            args=(set_name, names[(chosen.index + move) % len(names)]),
-            disabled=len(names) == 1,
-        )
 
 
 def device_picker() -> None:

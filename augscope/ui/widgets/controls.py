@@ -12,6 +12,8 @@ from augscope.errors import RecipeError
 from augscope.parameters import Bounded, Choice, Flag, Interval, Kind, Number, Size, parameters
 from augscope.ui.runtime.components import component, next_version
 from augscope.ui.session.stored import Position, Section
+from augscope.ui.session.visit import visit
+from augscope.ui.widgets.text import in_labels
 
 _mount = component("controls", "fields")
 
@@ -40,7 +42,8 @@ def save(sections: Sequence[Section], changes: Mapping[str, Mapping[str, Any]]) 
             if changes.get(section.name):
                 section.save(**changes[section.name])
         except RecipeError as error:
-            refused = str(error)
+            refused = in_labels(str(error), type(section.settings))
+    visit().history.close(moving=True)
     return refused
 
 

@@ -9,7 +9,7 @@ import streamlit as st
 from augscope.ui.runtime.components import component, next_version
 from augscope.ui.session.visit import visit
 
-_mount_link = component("link")
+_mount_link = component("link", "clicks", "drops")
 
 
 def write_link(key: str = "link") -> None:
@@ -18,7 +18,8 @@ def write_link(key: str = "link") -> None:
 
 
 def link_data() -> dict[str, Any]:
-    """Return what the address bar's script needs."""
+    """Return what the address bar's script needs. Whatever has changed since the last call is one step to undo."""
+    visit().history.close()
     return {"version": next_version(), "query": visit().query(), "lifts": visit().lifts}
 
 

@@ -9,6 +9,9 @@ from contextlib import contextmanager
 import streamlit as st
 
 from augscope.errors import AugscopeError
+from augscope.parameters import parameters
+from augscope.settings import Settings
+from augscope.steps import STEPS
 
 USER_ERRORS = (AugscopeError, OSError, MemoryError)
 """What a file or a setting can cause. These get a message in the page; anything else is a bug."""
@@ -26,7 +29,22 @@ def message_of(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "The server has too little memory for this. Try a smaller picture or size."
     text = str(error)
-    return text[0].upper() + text[1:] if text.startswith("step ") else text
+    if (found := re.match(r"step (\d+) \((\w+)\)", text)) and found[2] in STEPS:
+        step = STEPS[found[2]]
+        return f"Step {found[1]} ({step.title})" + in_labels(text[found.end() :], step)
+    return text
+
+
+def in_labels(text: str, *owners: type[Settings]) -> str:
+    """Reword an error about some settings, so that it calls each field what its control is called."""
+    labels = {name: kind.label for owner in owners for name, kind in parameters(owner).items() if kind.label}
+
+    def label(word: re.Match[str]) -> str:
+        # A plain word such as "size" names a field only where it opens a clause.
+        is_field = "_" in word[0] or word.start() == 0 or text[: word.start()].endswith((": ", "; "))
+        return labels.get(word[0], word[0]) if is_field else word[0]
+
+    return re.sub(r"(?<![\w'./-])[a-z_]+(?![\w'/-]|\.\w)", label, text).replace("got null", "got nothing")
 
 
 @contextmanager
@@ -41,3 +59,8 @@ def guarded() -> Iterator[None]:
 def base_name(name: str) -> str:
     """Return a sample's name without its folders."""
     return name.rpartition("/")[2]
+
+
+def ending(name: str, most: int) -> str:
+    """Shorten a name from the front, since its end is what tells it from others."""
+    return name if len(name) <= most else f"…{name[1 - most :]}"

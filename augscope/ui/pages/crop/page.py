@@ -7,7 +7,8 @@ from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session.compute import Work
 from augscope.ui.session.stored import Stored
 from augscope.ui.viewer.draws import object_headlines
-from augscope.ui.viewer.layers import mark_layers, mask_tints, object_outlines, pane_of, percent
+from augscope.ui.viewer.layers import mark_layers, mask_tints, object_outlines, pane_of
+from augscope.ui.viewer.numbers import percent
 from augscope.ui.viewer.scene import Headline, Scene
 
 CROP = Stored("distorted_crop", DistortedCrop())

@@ -10,25 +10,24 @@ from augscope.checks import Finding
 from augscope.formats import FileDataset, Reading
 from augscope.formats.findings import counted
 from augscope.formats.labels.sheet import BOX_FORMATS
-from augscope.ui.pages.data.survey import Survey
+from augscope.served import UPLOADS
 from augscope.ui.session import jobs, library
+from augscope.ui.session.library import Chosen
+from augscope.ui.session.survey import Survey
 from augscope.ui.session.uploads import Question
 from augscope.ui.session.visit import Local, visit
+from augscope.ui.widgets.findings import in_controls, title_of
 from augscope.ui.widgets.link import lift
+from augscope.ui.widgets.picker import filter_by_finding
 from augscope.ui.widgets.text import base_name, guarded, plain
 
 _CHECKED_UNASKED = 1000
 """Up to this many samples, all pixels are checked without being asked."""
 
-_SHOWN_OF_A_KIND = 6
+_ON_A_PAGE = 6
 
 _INSPECTED: Local[FileDataset | None] = Local(lambda: None, per_set=True)
 """The large set whose pixels the visitor has asked to have checked."""
-
-
-def title_of(kind: str) -> str:
-    """Return a kind of finding in words."""
-    return kind.replace("_", " ").capitalize().replace("Exif", "EXIF")
 
 
 def verdict(files: FileDataset) -> None:
@@ -56,8 +55,9 @@ def verdict(files: FileDataset) -> None:
             summary.success(f"{words}.", icon=":material/check_circle:")
 
 
-def show(files: FileDataset) -> None:
+def show(chosen: Chosen) -> None:
     """List the findings, each with a click through to its picture, and say how the set was read."""
+    files = chosen.shelf.files
     groups = Survey.of(files).groups()
     if groups:
         st.subheader("Findings", anchor=False)
@@ -66,7 +66,7 @@ def show(files: FileDataset) -> None:
         with st.expander(
             f"{title_of(group[0].kind)} ({len(group):,})", expanded=group[0].fault and number < 4, icon=icon
         ):
-            _group(files, group)
+            _group(chosen, group)
     st.subheader("How it was read", anchor=False)
     st.markdown("\n\n".join(f"**{heading}:** {plain(text)}" for heading, text in files.summary.items()))
     uploads = getattr(files, "owner", None)
@@ -77,17 +77,28 @@ def show(files: FileDataset) -> None:
         lift()
 
 
-def _group(files: FileDataset, group: list[Finding]) -> None:
-    shown = group[:_SHOWN_OF_A_KIND]
+def _group(chosen: Chosen, group: list[Finding]) -> None:
+    files, kind, pages = chosen.shelf.files, group[0].kind, -(-len(group) // _ON_A_PAGE)
+    rows = st.container()
+    page = st.pagination(pages, key=f"findings {chosen.shelf.name} {kind}", max_visible_pages=5) if pages > 1 else 1
+    shown = group[(page - 1) * _ON_A_PAGE : page * _ON_A_PAGE]
     for number, finding in enumerate(shown):
+        message = plain(in_controls(finding.message, uploaded=chosen.shelf.name == UPLOADS))
         if finding.sample not in files.positions:
-            st.markdown(plain(finding.message))
+            rows.markdown(message)
             continue
-        label = f":primary[**{plain(base_name(finding.sample or ''))}**] {plain(finding.message)}"
-        if st.button(label, key=f"finding {finding.kind} {number}", type="tertiary", width="stretch", wrap=True):
-            library.choose(library.chosen().shelf.name, finding.sample)
+        label = f":primary[**{plain(base_name(finding.sample or ''))}**] {message}"
+        if rows.button(label, key=f"finding {kind} {number}", type="tertiary", width="stretch", wrap=True):
+            library.choose(chosen.shelf.name, finding.sample)
             lift()
-    if len(group) > len(shown):
-        st.caption(f"And {len(group) - len(shown):,} more. Filter the gallery by this finding to see them.")
     for cause in dict.fromkeys(finding.cause for finding in shown if finding.cause):
-        st.caption(f"Likely cause: {plain(cause)}")
+        st.caption(f"Likely cause: {plain(in_controls(cause, uploaded=chosen.shelf.name == UPLOADS))}")
+    if any(finding.sample in files.positions for finding in group) and len(group) > 1:
+        st.button(
+            "Filter by this finding",
+            key=f"only {kind}",
+            icon=":material/filter_alt:",
+            type="tertiary",
+            on_click=filter_by_finding,
+            args=(kind,),
+        )

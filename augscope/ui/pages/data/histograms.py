@@ -9,27 +9,24 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from augscope.boxes import area
-from augscope.formats import FileDataset
-from augscope.ui.pages.data.survey import Survey
-from augscope.ui.session.library import SAMPLES
+from augscope.ui.session.library import SAMPLES, Shelf
+from augscope.ui.session.survey import Survey
 from augscope.ui.viewer import palette
 from augscope.ui.widgets import charts
 
-_MOST_CLASSES = 14
 
-
-def show(files: FileDataset) -> None:
-    """Chart the commonest classes and the sizes of all objects."""
+def show(shelf: Shelf) -> None:
+    """Chart the classes and the sizes of all objects in the chosen split."""
+    files = shelf.files
     if not (files.has_boxes and Survey.of(files).has_labels):
         return
-    labels, counts, octaves, sizes = SAMPLES.get("histograms", lambda: _count(files), owner=files)
+    labels, counts, octaves, sizes = SAMPLES.get(("histograms", shelf.split), lambda: _count(shelf), owner=files)
     by_class, by_size = st.columns(2)
-    shown, numbers = labels[:_MOST_CLASSES].tolist(), counts[:_MOST_CLASSES].tolist()
+    shown, numbers = labels.tolist(), counts.tolist()
     with by_class:
-        title = "Objects by class" + f": the commonest of {len(labels):,}" * (len(labels) > len(shown))
-        series = {"objects": (list(map(palette.class_colour, shown)), numbers, [f"{n:,}" for n in numbers])}
+        series = {"objects": (palette.BLUE, numbers, [f"{n:,}" for n in numbers])}
         names = [files.classes.get(label, str(label)) for label in shown]
-        charts.bars("classes", title, names, series, tickformat=",", height=320)
+        charts.bars("classes", "Objects by class", names, series, tickformat=",", height=320)
     with by_size:
         names = [f"{2**octave} to {2 ** (octave + 1)}" for octave in octaves.tolist()]
         trace = {"type": "bar", "x": names, "y": sizes.tolist(), "marker": {"color": palette.BLUE}, "hoverinfo": "x+y"}
@@ -37,10 +34,11 @@ def show(files: FileDataset) -> None:
         charts.show("sizes", "Objects by size", [trace], height=320, xaxis=xaxis)
 
 
-def _count(files: FileDataset) -> tuple[NDArray[Any], ...]:
-    table = files.box_table()
-    labels, counts = np.unique(table.labels[~table.crowd], return_counts=True)
+def _count(shelf: Shelf) -> tuple[NDArray[Any], ...]:
+    table = shelf.files.box_table()
+    objects = ~table.crowd & np.isin(table.sample, shelf.indices)
+    labels, counts = np.unique(table.labels[objects], return_counts=True)
     order = np.argsort(-counts, kind="stable")
-    sizes = np.bincount((np.log2(area(table.xyxy[~table.crowd]).clip(1, 2.0**40)) // 2).astype(np.intp))
+    sizes = np.bincount((np.log2(area(table.xyxy[objects]).clip(1, 2.0**40)) // 2).astype(np.intp))
     first = int(np.argmax(sizes > 0)) if len(sizes) else 0
     return labels[order], counts[order], np.arange(first, len(sizes)), sizes[first:]

@@ -2,37 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
 import streamlit as st
+from numpy.typing import NDArray
 
+from augscope.boxes import clip, ordered
 from augscope.checks import Finding, check_pixels
 from augscope.formats import label_counts
 from augscope.parameters import Flag, Number
 from augscope.recipe import Recipe
 from augscope.sample import Sample
+from augscope.served import UPLOADS
 from augscope.settings import Settings
 from augscope.ui.pages import live
 from augscope.ui.pages.data import browser, findings, histograms
-from augscope.ui.pages.data.survey import Survey
 from augscope.ui.session import library
 from augscope.ui.session.compute import Work, traced
 from augscope.ui.session.edits import EDITS
 from augscope.ui.session.library import SAMPLES, Chosen
 from augscope.ui.session.stored import Section, Stored
+from augscope.ui.session.survey import Survey
 from augscope.ui.session.visit import Local
 from augscope.ui.viewer import palette
-from augscope.ui.viewer.layers import detection_outlines, mask_tints, object_outlines, pane_of
+from augscope.ui.viewer.layers import detection_outlines, mask_name, mask_tints, object_outlines, pane_of
 from augscope.ui.viewer.raster import levels_of
-from augscope.ui.viewer.scene import Headline, Outlines, Pane, Scene
+from augscope.ui.viewer.scene import Headline, Layer, Outlines, Pane, Points, Scene
 from augscope.ui.viewer.slices import AXES, slice_number, slice_of
+from augscope.ui.widgets.findings import in_controls
 from augscope.ui.widgets.layout import columns
 from augscope.ui.widgets.text import USER_ERRORS, plain
 
 _MOST_TOGGLES, _MOST_NOTICES, _MOST_DETECTIONS = 40, 3, 100
+
+_FAINTEST = 0.005
+"""A box that is thinner than this share of the picture is easily overlooked."""
+
+_MOST_CLASSES = "images/living_room.jpg"
+"""The sample photo with the most classes, for a visit that starts on this page."""
 
 
 class DataView(Settings):
@@ -59,10 +69,6 @@ def _mask_labels(sample: Sample) -> Mapping[int, int]:
     return {} if mask is None else SAMPLES.derived(mask, "label counts", lambda: label_counts(mask))
 
 
-def _mask_name(sample: Sample, label: int) -> str:
-    return "ignore" if label == sample.ignore_label else sample.mask_classes.get(label, f"mask {label}")
-
-
 def _own_findings(chosen: Chosen) -> list[Finding]:
     """The sample's findings, for which it is inspected ahead of its turn if need be."""
     files, survey = chosen.shelf.files, Survey.of(chosen.shelf.files)
@@ -70,6 +76,23 @@ def _own_findings(chosen: Chosen) -> list[Finding]:
     if chosen.index >= survey.inspected:
         found += SAMPLES.get(("findings", chosen.index), lambda: list(check_pixels(files, [chosen.index])), owner=files)
     return [finding for finding in dict.fromkeys(found) if finding.kind != "ignore_label"]
+
+
+def _fault_marks(sample: Sample, xyxy: NDArray[np.float64], rows: Sequence[int]) -> list[Layer]:
+    """Outline the boxes that findings are about. One that would not show gets a ring, as near to it as can be."""
+    seen = clip(ordered(xyxy), sample.bounds)
+    unseen = (seen[:, 2:] - seen[:, :2]).min(1) < _FAINTEST * max(sample.size)
+    outside = unseen & (seen != ordered(xyxy)).any(1)
+    size, inset = sample.bounds[2:], _FAINTEST * 4 * max(sample.size)
+    centres = (seen[:, :2] + seen[:, 2:]) / 2
+    centres[outside] = centres[outside].clip(np.minimum(inset, size / 2), np.maximum(size - inset, size / 2))
+    shown = np.where(outside[:, None], np.tile(centres, 2), xyxy)
+
+    def text(at: int) -> str:
+        return f"box {rows[at]}" + " lies beyond this edge" * bool(outside[at])
+
+    outlines = Outlines(shown, palette.VERMILION, "bold" if rows[1:] or unseen[0] else "window", text)
+    return [outlines, Points(centres[unseen] - 0.5, palette.VERMILION, ringed=True)]
 
 
 def labelled_pane(title: str, sample: Sample, view: DataView, hidden: Collection[str] = (), **options: Any) -> Pane:
@@ -81,7 +104,7 @@ def labelled_pane(title: str, sample: Sample, view: DataView, hidden: Collection
         best = found[np.argsort(-found.scores, kind="stable")[:_MOST_DETECTIONS]]
         best = best[np.array([sample.class_name(label) not in hidden for label in best.labels.tolist()], np.bool_)]
         layers.insert(0, detection_outlines(sample, best, "dashed"))
-    labels = [label for label in _mask_labels(sample) if _mask_name(sample, label) in hidden] if hidden else []
+    labels = [label for label in _mask_labels(sample) if mask_name(sample, label) in hidden] if hidden else []
     return pane_of(
         title, sample, layers, mask_tints(sample, view.opacity, edges=view.outlines, hidden=labels), **options
     )
@@ -111,10 +134,7 @@ class DataPage(live.LivePage):
         rows = sorted({row for finding in own for row in finding.rows})
         if rows:
             boxes = work.chosen.shelf.files.read(work.chosen.index, image=False, mask=False).boxes
-            marked = Outlines(
-                boxes.xyxy[rows], palette.VERMILION, "bold" if rows[1:] else "window", lambda at: f"box {rows[at]}"
-            )
-            panes[0] = replace(panes[0], layers=[*panes[0].layers, marked])
+            panes[0] = replace(panes[0], layers=[*panes[0].layers, *_fault_marks(sample, boxes.xyxy[rows], rows)])
         if whole.kind == "volume":
             panes[0] = replace(panes[0], title=f"z = {work.chosen.frame}")
             for axis in (1, 2):
@@ -131,7 +151,10 @@ class DataPage(live.LivePage):
             Headline("Mask labels", "no mask" if whole.mask is None else f"{len(_mask_labels(whole).keys() - {0}):,}"),
             Headline("Detections", f"{len(sample.detections):,}"),
         ]
-        return Scene(panes, headlines, [f"{each.message} {each.cause}" for each in own[:_MOST_NOTICES]])
+        texts = [f"{each.message} {each.cause}" for each in own[:_MOST_NOTICES]]
+        return Scene(
+            panes, headlines, [in_controls(text, uploaded=work.chosen.shelf.name == UPLOADS) for text in texts]
+        )
 
     def above_controls(self) -> None:
         findings.verdict(library.chosen().shelf.files)
@@ -147,14 +170,15 @@ class DataPage(live.LivePage):
         _class_toggles(sample)
 
     def show(self) -> None:
+        library.chosen(first_photo=_MOST_CLASSES)
         super().show()
         chosen = library.chosen()
         main, side = columns()
         with side:
-            findings.show(chosen.shelf.files)
+            findings.show(chosen)
         with main:
             browser.show(chosen)
-            histograms.show(chosen.shelf.files)
+            histograms.show(chosen.shelf)
 
 
 def _ignore_switch(chosen: Chosen, sample: Sample) -> None:
@@ -171,7 +195,7 @@ def _ignore_switch(chosen: Chosen, sample: Sample) -> None:
 
 def _class_toggles(sample: Sample) -> None:
     labels = [label for label in _mask_labels(sample) if label][:_MOST_TOGGLES]
-    named = [*map(sample.class_name, np.unique(sample.boxes.labels)), *(_mask_name(sample, label) for label in labels)]
+    named = [*map(sample.class_name, np.unique(sample.boxes.labels)), *(mask_name(sample, label) for label in labels)]
     names = list(dict.fromkeys(named))[:_MOST_TOGGLES]
 
     def toggled() -> None:

@@ -11,7 +11,8 @@ from augscope.ui.session.compute import Work
 from augscope.ui.session.library import Chosen
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.viewer.draws import object_headlines
-from augscope.ui.viewer.layers import mask_tints, object_outlines, pane_of, percent
+from augscope.ui.viewer.layers import mask_tints, object_outlines, pane_of
+from augscope.ui.viewer.numbers import percent
 from augscope.ui.viewer.scene import Headline, Scene
 
 GRID_MASK = Stored("grid_mask", GridMask())

@@ -12,6 +12,7 @@ from augscope.ui.session import library
 from augscope.ui.viewer.flat import thumbnail
 from augscope.ui.widgets import chrome
 from augscope.ui.widgets.link import write_link
+from augscope.ui.widgets.picker import sample_picker
 from augscope.ui.widgets.text import guarded
 from augscope.ui.widgets.uploader import ANYTHING, data_input, more_inputs
 
@@ -26,10 +27,10 @@ def show(pages: Path, operators: Mapping[str, OperatorPage]) -> None:
             "Move a slider and watch an augmentation or a suppression act on **your own** images, masks and boxes. "
             "The results equal DALI's and TensorFlow's, so what you tune here carries over to training."
         )
-    with upload:
+    with upload, st.container(key="home-upload"):
         data_input("home upload", "Open your data", help=ANYTHING)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        chrome.sample_picker()
+        sample_picker()
         st.space("stretch")
         with st.popover("Open a folder", icon=":material/folder_open:"):
             more_inputs()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from augscope.parameters import Number
 from augscope.sample import Sample
 from augscope.settings import Settings
-from augscope.steps import Choices, ForegroundCrop
+from augscope.steps import Choices, ForegroundCrop, Step
 from augscope.steps.foreground_crop import is_foreground
 from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
@@ -20,7 +20,8 @@ from augscope.ui.session.library import SAMPLES, Chosen
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.component import Click
-from augscope.ui.viewer.layers import mark_layers, pane_of, percent
+from augscope.ui.viewer.layers import mark_layers, pane_of
+from augscope.ui.viewer.numbers import percent
 from augscope.ui.viewer.raster import levels_of
 from augscope.ui.viewer.scene import Headline, Layer, Outlines, Pane, Points, Scene, Tint
 from augscope.ui.viewer.slices import AXES, slice_number, slice_of
@@ -28,8 +29,6 @@ from augscope.ui.viewer.slices import AXES, slice_number, slice_of
 FOREGROUND, HIT, MISS = palette.SKY, palette.ORANGE, palette.WHITE
 _PATCH = 128
 _AT_VOXEL = "at the drawn voxel"
-_SLAB = 0.02
-"""A slice of a volume also shows the draws that lie within this share of its axis."""
 
 
 class PixelView(Settings):
@@ -90,11 +89,17 @@ class MaskPixelPage(OperatorPage):
     def sample(self, chosen: Chosen) -> Sample:
         return chosen.whole if chosen.whole.kind == "volume" else chosen.flat
 
+    def step(self, sample: Sample) -> Step:
+        """A picture has no depth, so it takes the height and width of a volume's patch, as its controls show."""
+        step = PIXEL.value
+        return step if sample.kind == "volume" or isinstance(step.size, int) else step.but(size=step.size[-2:])
+
     def sections(self, chosen: Chosen) -> list[Section]:
         sample = self.sample(chosen)
         mask, shape = sample.mask, sample.image.shape[:-1]
         if sample.kind == "volume" and PIXEL.value is PIXEL.initial and min(shape) <= _PATCH:
-            PIXEL.update(size=max(1, min(shape) // 3))  # the patch that suits a photo would hold the whole volume
+            # The patch that suits a photo would hold the whole volume.
+            PIXEL.restore(PIXEL.value.but(size=max(1, min(shape) // 3)))
         highest = 1 if mask is None else max(1, int(SAMPLES.derived(mask, "highest", mask.max)))
         step = self.step_section(
             size={"depth": sample.kind == "volume", "usual": (min(8, *shape), max(*shape, 16))},
@@ -116,11 +121,13 @@ class MaskPixelPage(OperatorPage):
             Headline(
                 "Foreground", percent(_foreground_share(sample, choice)), "The share of pixels that count as such."
             ),
-            Headline("Draws on it", percent(draws["hit"].mean()), f"Of the {dice.count:,} draws that are marked."),
+            Headline("Draws on it", percent(draws["hit"].mean()), f"Of {dice.count:,} draws, from this one on."),
             Headline("Drawn x, y, z" if sample.kind == "volume" else "Drawn x, y", place),
             Headline("Its label", label[:24]),
         ]
-        return Scene(panes, headlines, legend=[(FOREGROUND, "foreground"), (HIT, "draw on it"), (MISS, "draw off it")])
+        where = " in this very slice" * (sample.kind == "volume")
+        legend = [(FOREGROUND, "foreground"), (HIT, f"draw on it{where}"), (MISS, "draw off it")]
+        return Scene(panes, headlines, legend=legend)
 
     def _flat_panes(self, work: Work, draws: Choices) -> list[Pane]:
         sample, patch, marks, choice = work.sample, work.outcome.sample, work.outcome.marks, work.choice
@@ -142,8 +149,8 @@ class MaskPixelPage(OperatorPage):
             extent, wanted = volume.image.shape[axis], getattr(PIXEL_VIEW.value, name)
             at = position[axis] if wanted is None else min(wanted, extent - 1)
             across = [other for other in (2, 1, 0) if other != axis]
-            near = np.abs(draws["position"][:, axis] - at) <= max(1, _SLAB * extent)
-            layers = _dots(draws["position"][near][:, across], draws["hit"][near])
+            within = draws["position"][:, axis] == at
+            layers = _dots(draws["position"][within][:, across], draws["hit"][within])
             if begin[axis] <= at < end[axis]:
                 layers.append(Outlines(np.hstack([begin[across], end[across]])[None], palette.YELLOW, "bold"))
             if at == position[axis]:

@@ -18,6 +18,7 @@ from augscope.steps.nms import Suppressed
 from augscope.ui.pages import live
 from augscope.ui.pages.nms.matrix import MATRIX_RULE, matrix_for, matrix_input, matrix_options, matrix_work
 from augscope.ui.pages.nms.reasons import LOSER, SHARED, WINNER, Reasons, picked_row
+from augscope.ui.pages.nms.results import whole_results
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session import edits
 from augscope.ui.session.compute import Work, warmed
@@ -28,8 +29,10 @@ from augscope.ui.tabs.code import pick_target, show_code
 from augscope.ui.tabs.tables import boxes_tab
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.component import Click, Drag
-from augscope.ui.viewer.layers import detection_outlines, pane_of, percent
+from augscope.ui.viewer.layers import detection_outlines, pane_of
+from augscope.ui.viewer.numbers import percent
 from augscope.ui.viewer.scene import Headline, Layer, Outlines, Scene
+from augscope.ui.widgets.downloads import Download
 
 _VERDICTS = {
     "hit": (palette.SKY, "hit"),
@@ -97,6 +100,10 @@ class NmsPage(OperatorPage):
 
     def tables(self) -> Mapping[str, live.Tab]:
         return {"Edit detections": boxes_tab("detections")}
+
+    def downloads(self, work: Work) -> Mapping[str, Download]:
+        is_offered = len(work.chosen.shelf) > 1 and matrix_for(work.chosen) is None
+        return whole_results(work) if is_offered else {}
 
     def below_controls(self) -> None:
         super().below_controls()

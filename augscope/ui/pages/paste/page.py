@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Annotated, Any
 
+import numpy as np
+
 from augscope.parameters import Choice
 from augscope.settings import Settings
 from augscope.steps import CutMix, Mosaic, Paste, Region
 from augscope.steps.mixing import Layout, Pasted
 from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
+from augscope.ui.pages.paste.partner import drawn_partner, partner_section
 from augscope.ui.session.compute import Work
 from augscope.ui.session.library import Chosen, WithPhotos
 from augscope.ui.session.stored import Section, Stored
@@ -20,7 +23,7 @@ from augscope.ui.viewer.draws import object_headlines, weights_headline
 from augscope.ui.viewer.layers import mark_layers, mask_tints, object_outlines, pane_of
 from augscope.ui.viewer.raster import levels_of
 from augscope.ui.viewer.scene import Scene
-from augscope.ui.widgets.text import base_name
+from augscope.ui.widgets.text import base_name, ending
 
 _MOST_SOURCES = 6
 """Sources shown beside the canvas."""
@@ -64,7 +67,8 @@ class PastePage(OperatorPage):
 
     def sections(self, chosen: Chosen) -> list[Section]:
         size = {"usual": (16, max(2048, *chosen.flat.size))}
-        return [PASTE_VIEW.section(), *live.frame_sections(chosen), self.step_section(size=size)]
+        partner = partner_section(chosen, self.stored)
+        return [PASTE_VIEW.section(), partner, *live.frame_sections(chosen), self.step_section(size=size)]
 
     def scene(self, work: Work) -> Scene:
         result, marks, sources = work.trace.result, work.outcome.marks, work.outcome.sources
@@ -77,7 +81,9 @@ class PastePage(OperatorPage):
         for index, source in enumerate(sources[:_MOST_SOURCES]):
             layers = [*object_outlines(source, tagged=False), *mark_layers(marks, index)]
             link = "main" if isinstance(work.step, CutMix) else f"source {index}"
-            panes.append(pane_of(f"{index}: {base_name(source.name)}", source, layers, link=link, minor=True))
+            panes.append(
+                pane_of(f"{index}: {ending(base_name(source.name), 30)}", source, layers, link=link, minor=True)
+            )
         lonely = "This set has one picture, so it is mixed with the sample photos."
         return Scene(
             panes,
@@ -90,7 +96,7 @@ class PastePage(OperatorPage):
             REGIONS.update(regions=regions)
             PASTE_VIEW.update(mode="paste")
 
-        return {"Edit regions": lambda _: regions_table("regions", REGIONS.value.regions, save)}
+        return {"Edit regions": lambda work: regions_table("regions", work.dataset, REGIONS.value.regions, save)}
 
     def hints(self, work: Work) -> tuple[str, str]:
         return "to move the last region there" if isinstance(work.step, Paste) else "", "to paste a region"
@@ -107,19 +113,27 @@ class PastePage(OperatorPage):
             REGIONS.update(regions=(*regions[:-1], moved))
 
     def dragged(self, work: Work, drag: Drag) -> None:
-        """A rectangle on a source is pasted from there; one on the canvas is filled from the first partner."""
-        x1, y1, x2, y2 = drag.xyxy
-        index, layout = drag.pane - 1 if drag.pane else 1, layout_of(work)
-        if isinstance(work.step, Paste):
-            sources = [r.source for r, p in zip(work.step.regions, layout.placements, strict=True) if p.source == index]
-            corner = max(0, min(y1, layout.size[0] - (y2 - y1))), max(0, min(x1, layout.size[1] - (x2 - x1)))
-            region = Region(
-                source=next(iter(sources), index), in_anchor=(y1, x1), shape=(y2 - y1, x2 - x1), out_anchor=corner
-            )
-        else:
-            # CutMix and the mosaic show their sources rescaled, so the rectangle carries over as shares.
-            height, width = layout.sources[index].size if drag.pane else layout.size
-            start, shape = (y1 / height, x1 / width), ((y2 - y1) / height, (x2 - x1) / width)
-            region = Region(source=index, in_anchor=start, shape=shape, out_anchor=start, relative=True)
-        REGIONS.update(regions=(*REGIONS.value.regions, region))
+        """Paste a rectangle from the very sample that it is on, or one on the canvas from the first partner."""
+        layout, step = layout_of(work), work.step
+        index = drag.pane - 1 if drag.pane else next((each.source for each in layout.placements if each.source), 0)
+        name = layout.sources[index].name if index or drag.pane else drawn_partner(work.chosen, CutMix())
+        # CutMix and the mosaic show their sources rescaled, and regions take them as they are.
+        size = np.array(work.dataset.read(work.dataset.positions[name], image=False, mask=False).size)
+        canvas = np.array(REGIONS.value.size or work.sample.size)
+        shown, corners = (
+            layout.sources[index].size if drag.pane else layout.size,
+            np.reshape(drag.xyxy, (2, 2))[:, ::-1],
+        )
+        start, end = (corners * (size / shown if drag.pane else canvas / shown)).round().astype(int)
+        shape = np.minimum(end - start, np.minimum(size, canvas)).clip(1)
+        to = start if isinstance(step, Paste) or not drag.pane else (corners[0] * canvas / shown).astype(int)
+        region = Region(
+            source=0 if name == work.sample.name else name,
+            in_anchor=np.minimum(start, size - shape),
+            shape=shape,
+            out_anchor=np.minimum(to, canvas - shape),
+        )
+        # The example region stays only where the visitor can see it.
+        unseen = not isinstance(step, Paste) and REGIONS.value.regions == REGIONS.initial.regions
+        REGIONS.update(regions=(*((Region(),) if unseen else REGIONS.value.regions), region))
         PASTE_VIEW.update(mode="paste")

@@ -10,6 +10,7 @@ from augscope.ui.pages.recipe.steps import RECIPE_VIEW
 from augscope.ui.session.compute import Work
 from augscope.ui.session.recipe import RECIPE
 from augscope.ui.session.visit import visit
+from augscope.ui.widgets.text import plain
 from augscope.ui.widgets.uploader import Files, file_input
 
 
@@ -57,12 +58,16 @@ def load_and_save() -> None:
     )
 
 
-def json_tab(work: Work) -> None:
+def json_tab(_: Work) -> None:
     """Show the recipe's file, to read and to edit."""
-    text = work.recipe.to_json()
+    text = RECIPE.value.to_json()
     typed = st.text_area(
         "The recipe's file. A pair is drawn uniformly, and null means no threshold or limit.", text, height="content"
     )
     if st.button("Use this text", icon=":material/check:"):
-        _adopt(Recipe.from_json(typed))
-        st.rerun()
+        try:
+            _adopt(Recipe.from_json(typed))
+        except RecipeError as error:  # It is about the text, so it names fields as the text does.
+            st.error(plain(str(error)), icon=":material/error:")
+        else:
+            st.rerun()

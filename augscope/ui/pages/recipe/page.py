@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 
 import streamlit as st
@@ -63,13 +63,18 @@ class RecipePage(live.LivePage):
             "JSON": files.json_tab,
             "Apply to the set": apply_tab,
         }
-        index = steps.selected()
-        if index is not None and isinstance(RECIPE.value.steps[index], Paste):
-            tabs["Edit regions"] = partial(_regions_tab, index)
+        pastes = [index for index, step in enumerate(RECIPE.value.steps) if isinstance(step, Paste)]
+        if pastes:
+            in_hand = steps.selected()
+            tabs["Edit regions"] = partial(_regions_tab, in_hand if in_hand in pastes else pastes[0])
         return tabs
 
+    def mending_tabs(self) -> Collection[str]:
+        return [label for label in self.tabs() if label in ("Edit regions", "JSON")]
 
-def _regions_tab(index: int, _: Work) -> None:
+
+def _regions_tab(index: int, work: Work) -> None:
     step = RECIPE.value.steps[index]
     assert isinstance(step, Paste)
-    regions_table("recipe regions", step.regions, lambda regions: steps.adjust(index, regions=regions))
+    st.caption(f"The regions of step {index + 1}.")
+    regions_table("recipe regions", work.dataset, step.regions, lambda regions: steps.adjust(index, regions=regions))

@@ -23,7 +23,7 @@ class RecipeView(Settings):
     step: Annotated[int, Number(label="Step", help="", low=0, high=limits.MAX_STEPS, whole=True, drawn=False)] = 0
 
 
-RECIPE_VIEW = Stored("recipe_view", RecipeView())
+RECIPE_VIEW = Stored("recipe_view", RecipeView(), undoable=False)
 
 
 def selected() -> int | None:

@@ -13,7 +13,7 @@ from augscope.ui.session.compute import Work
 from augscope.ui.session.stored import Section
 from augscope.ui.tabs.many_draws.comparison import show_comparison
 from augscope.ui.tabs.many_draws.figures import show_figures
-from augscope.ui.tabs.many_draws.study import STUDY, Study
+from augscope.ui.tabs.many_draws.study import SCOPES, STUDY, Study
 from augscope.ui.tabs.many_draws.sweeps import show_sweep
 from augscope.ui.widgets.controls import controls
 from augscope.ui.widgets.layout import columns
@@ -48,8 +48,12 @@ class ManyDraws:
         with side:
             settings = STUDY.value.but(scope=study.scope)
             fields = ["view", *["scope"] * (len(work.chosen.shelf) > 1), "draws"]
-            section = Section(STUDY.name, settings, STUDY.update, fields, {"scope": {"unset": None}})
+            split = work.chosen.shelf.split
+            scope = {"unset": None, "options": SCOPES | {"set": f"All {split}"} if split else SCOPES}
+            section = Section(STUDY.name, settings, STUDY.update, fields, {"scope": scope})
             controls("study controls", [section])
+        with main:
+            study.note_edits()
         if STUDY.value.view == "sweep":
             show_sweep(study, main, side, self.adopt, one_step=self.one_step)
         elif STUDY.value.view == "compare":

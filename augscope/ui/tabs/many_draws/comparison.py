@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -11,8 +11,10 @@ import streamlit as st
 from augscope.parameters import parameters
 from augscope.recipe import Recipe
 from augscope.settings import Settings
-from augscope.statistics import Difference, compare
+from augscope.statistics import Comparison, Difference, compare
+from augscope.statistics.figures import Figure
 from augscope.ui.session.visit import Local
+from augscope.ui.tabs.many_draws import by_class
 from augscope.ui.tabs.many_draws.study import Study, show_failures
 from augscope.ui.widgets.link import lift
 from augscope.ui.widgets.text import plain
@@ -50,20 +52,38 @@ def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Recipe]
             st.table([_row(difference) for difference in differences], border="horizontal")
             over = differences[0].change.over if differences else "draws"
             st.caption(f"Changes are paired, with 95% intervals for other {over} like these.")
+            _by_class(found, {difference.figure.key for difference in differences})
             show_failures(found.a.failures)
+
+
+def _by_class(found: Comparison, keys: Collection[str]) -> None:
+    sides, grid = {"A": found.a, "B": found.b}, st.grid(2, min_column_width=320)
+    for key in ("lost", "cut", "ap"):
+        if key in keys:
+            with grid.cell():
+                by_class.figure_by_class(key, sides)
+    if "hit" in keys:
+        with grid.cell():
+            by_class.hit_rates(sides)
 
 
 def _row(difference: Difference) -> dict[str, str]:
     figure, change = difference.figure, difference.change
     signed = f"+{figure.format}"
     ends = f" ({change.low:{signed}} to {change.high:{signed}})" if change.low < change.high else ""
+    a, b = (_as_printed(figure, side.value) for side in (difference.a, difference.b))
     return {
         "Figure": figure.caption,
         "A": figure.text(difference.a.value),
         "B": figure.text(difference.b.value),
-        "Change": f"{change.value:{signed}}{ends}",
+        "Change": f"{b - a:{signed}}{ends}",
         "Verdict": f"**{difference.verdict}**" if difference.clear else difference.verdict,
     }
+
+
+def _as_printed(figure: Figure, value: float) -> float:
+    text = format(value, figure.format.replace(",", ""))
+    return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
 
 
 def changes(a: Recipe, b: Recipe) -> list[str]:

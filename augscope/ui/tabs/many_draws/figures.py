@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -11,10 +11,10 @@ import streamlit as st
 from augscope.errors import AugscopeError
 from augscope.sample import Dataset
 from augscope.statistics import FIGURES, Statistics, measure
-from augscope.statistics.results import Part
 from augscope.statistics.tally import Worst
 from augscope.ui.session import library
 from augscope.ui.session.library import PLACE
+from augscope.ui.tabs.many_draws import by_class
 from augscope.ui.tabs.many_draws.study import Study, describe_scope
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.draws import draw_thumbnail
@@ -27,8 +27,7 @@ from augscope.ui.widgets.text import base_name
 
 _HEADLINES = ("ap", "ap50", "precision", "recall", "removed", "hit", "foreground", "lost", "cut", "lost_small")
 _HEADLINES_IF_ROOM = ("blanked", "weight", "fallback", "empty", "area", "kept")
-_MOST_HEADLINES, _MOST_ROWS = 5, 9
-_FATES = {"lost": palette.VERMILION, "cut": palette.ORANGE, "whole": palette.BLUE}
+_MOST_HEADLINES = 5
 _HEATS = {"seen": "What gets seen", "patches": "What the patches cover", "pixels": "Where the pixel falls"}
 
 
@@ -72,7 +71,8 @@ def _headlines(found: Statistics) -> None:
     shown = [key for key in _HEADLINES + _HEADLINES_IF_ROOM if key in keys][:_MOST_HEADLINES]
     for key, column in zip(shown, st.columns(_MOST_HEADLINES), strict=False):
         figure, estimate = FIGURES[key], found.estimate(key)
-        ends = f"{figure.text(estimate.low)} to {figure.text(estimate.high)}" if estimate.low < estimate.high else None
+        low, high = figure.text(estimate.low), figure.text(estimate.high)
+        ends = f"{low} to {high}" if low != high else None
         column.metric(figure.caption, figure.text(estimate.value), ends, "off", help=figure.help, delta_arrow="off")
     if not found.objects:
         st.info("There are no labelled objects here, so nothing can be said of what happens to them.")
@@ -81,19 +81,14 @@ def _headlines(found: Statistics) -> None:
 def _charts(found: Statistics, study: Study) -> Iterator[Callable[[], object]]:
     keys = {figure.key for figure in found.figures}
     if "lost" in keys:
-        yield partial(_fates, "Objects by size", found.by_size)
-        yield partial(_fates, "Objects by class", found.by_class)
+        yield partial(by_class.fates_by_size, found)
+        yield partial(by_class.fates_by_class, found)
     for name, shares in found.heat_maps.items():
         if name == "pixels" and found.samples * found.draws < 10 * shares.size:  # too few for so many cells
             shares = shares.reshape(16, len(shares) // 16, 16, -1).sum((1, 3))
         yield partial(charts.heat_map, name, _HEATS[name], shares, **_backdrop(study))
-    if rates := found.hit_rates()[:_MOST_ROWS]:
-        estimates = [rate.estimate for rate in rates]
-        series = {
-            "of pixels": (palette.GREY, [rate.pixels for rate in rates], [f"{rate.pixels:.1%}" for rate in rates]),
-            "of draws": (palette.BLUE, [each.value for each in estimates], list(map(FIGURES["hit"].text, estimates))),
-        }
-        yield partial(charts.bars, "hit rates", "Hit rate by mask label", [rate.name for rate in rates], series)
+    if found.hit_rates():
+        yield partial(by_class.hit_rates, {"of draws": found})
     for key, (edges, counts) in found.histograms.items():
         figure, of = FIGURES[key], "objects" if key == "visible" else "draws"
         style = ".0%" if figure.is_share else ""
@@ -103,24 +98,8 @@ def _charts(found: Statistics, study: Study) -> Iterator[Callable[[], object]]:
         share = {"tickformat": ".0%", "range": [0, 1.02]}
         axes: dict[str, Any] = {"xaxis": share | {"title": "recall"}, "yaxis": share | {"title": "precision"}}
         yield partial(charts.show, "curve", "Precision and recall, at IoU 0.5", [line | {"fill": "tozeroy"}], **axes)
-        parts = found.by_class("ap")[:_MOST_ROWS]
-        yield partial(
-            charts.bars, "ap", "AP by class", _named(parts), {"AP": _series("ap", palette.BLUE, parts)}, tickformat=""
-        )
+        yield partial(by_class.figure_by_class, "ap", {"AP": found})
         yield partial(_misses, found)
-
-
-def _named(parts: Sequence[Part]) -> list[str]:
-    return [f"{part.name[:16]} ({part.objects:,})" for part in parts]
-
-
-def _series(key: str, colour: str, parts: Sequence[Part]) -> tuple[str, list[float], list[str]]:
-    return colour, [part.estimate.value for part in parts], [FIGURES[key].text(part.estimate) for part in parts]
-
-
-def _fates(title: str, split: Callable[[str], list[Part]]) -> None:
-    series = {key: _series(key, colour, split(key)[:_MOST_ROWS]) for key, colour in _FATES.items()}
-    charts.bars(title, title, _named(split("lost")[:_MOST_ROWS]), series, stacked=True)
 
 
 def _misses(found: Statistics) -> None:

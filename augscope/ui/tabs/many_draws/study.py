@@ -12,18 +12,20 @@ import streamlit as st
 
 from augscope import limits
 from augscope.errors import Failure
-from augscope.formats import FileDataset
 from augscope.formats.findings import counted
 from augscope.parameters import Choice, Number
 from augscope.settings import Settings
 from augscope.statistics import Statistics
 from augscope.ui.session import compute, jobs
 from augscope.ui.session.compute import Work
-from augscope.ui.session.library import SAMPLES
+from augscope.ui.session.library import SAMPLES, Shelf
 from augscope.ui.session.stored import Stored
+from augscope.ui.widgets.edited import edits_in_words
 from augscope.ui.widgets.text import plain
 
 T = TypeVar("T")
+
+SCOPES = {"sample": "Sample", "crowded": "Crowded", "set": "Whole set"}
 
 _SMALL_SET = 100
 """Up to this many samples, the whole set is measured unasked."""
@@ -44,8 +46,9 @@ class StudyView(Settings):
         str | None,
         Choice(
             label="Measure",
-            help="The sample in view, the quarter of the set that has the most objects, or every sample.",
-            options={"sample": "Sample", "crowded": "Crowded", "set": "Whole set"},
+            help="The sample in view, the quarter of the set that has the most objects, or every sample. With a split "
+            "chosen, the set is that split.",
+            options=SCOPES,
             unset="by the set's size",
         ),
     ] = None
@@ -64,7 +67,7 @@ class StudyView(Settings):
     ] = 100
 
 
-STUDY = Stored("study", StudyView())
+STUDY = Stored("study", StudyView(), undoable=False)
 
 
 @dataclass(frozen=True)
@@ -79,11 +82,21 @@ class Study:
     @classmethod
     def of(cls, page: str, work: Work) -> Study:
         """Follow the visitor's choices. A lone picture is measured alone, whatever it is mixed with."""
-        files = work.chosen.shelf.files
-        scope = "sample" if len(files) == 1 else STUDY.value.scope or ("set" if len(files) <= _SMALL_SET else "sample")
+        shelf = work.chosen.shelf
+        usual = "set" if len(shelf.indices) <= _SMALL_SET else "sample"
+        scope = "sample" if len(shelf) == 1 else STUDY.value.scope or usual
         if scope == "crowded":
-            return cls(page, work, scope, SAMPLES.get("crowded", lambda: _crowded(files), owner=files))
-        return cls(page, work, scope, None if scope == "set" else [work.chosen.index])
+            return cls(page, work, scope, SAMPLES.get((scope, shelf.split), lambda: _crowded(shelf), owner=shelf.files))
+        if scope == "set":
+            return cls(page, work, scope, shelf.indices if shelf.split else None)
+        return cls(page, work, scope, [work.chosen.index])
+
+    def note_edits(self) -> None:
+        """Say so if the visitor's edits are among what is measured."""
+        shelf = self.work.chosen.shelf
+        names = shelf.names if self.indices is None else (shelf.names[index] for index in self.indices)
+        if words := edits_in_words(shelf, names):
+            st.info(f"These figures include your edits: {words}.", icon=":material/edit:")
 
     def run(self, subject: Any, measure: Callable[..., T], what: str) -> T | None:
         """Call `measure` with the set and the keywords of `statistics.measure`, again whenever `subject` changes."""
@@ -94,9 +107,10 @@ class Study:
         )
 
 
-def _crowded(files: FileDataset) -> list[int]:
-    counts = np.bincount(files.box_table().sample, minlength=len(files))
-    return np.argsort(-counts, kind="stable")[: math.ceil(len(files) / 4)].tolist()
+def _crowded(shelf: Shelf) -> list[int]:
+    indices = np.array(shelf.indices)
+    counts = np.bincount(shelf.files.box_table().sample, minlength=len(shelf))[indices]
+    return indices[np.argsort(-counts, kind="stable")[: math.ceil(len(indices) / 4)]].tolist()
 
 
 def describe_scope(found: Statistics) -> None:

@@ -34,9 +34,12 @@ class Survey:
 
     def read_labels(self, files: FileDataset, report: Report) -> bool:
         """Run the checks that need no pixel, unless that has been done."""
+        found = (
+            [] if self.has_labels else check_labels(files, report)
+        )  # A job may wait in `report`, so it holds no lock.
         with self._lock:
             if not self.has_labels:
-                self._add(check_labels(files, report))
+                self._add(found)
                 self.has_labels = True
         return True
 
@@ -54,6 +57,10 @@ class Survey:
     def groups(self) -> list[list[Finding]]:
         """Return the findings by their kind, faults first."""
         return sorted(self.by_kind.values(), key=lambda group: not group[0].fault)
+
+    def kinds_with_samples(self) -> list[str]:
+        """Return the kinds of finding that some sample has. Others concern only files, or the set."""
+        return [kind for kind, group in self.by_kind.items() if any(finding.sample for finding in group)]
 
     def _add(self, findings: list[Finding]) -> None:
         by_kind = dict(self.by_kind)  # Pages read it meanwhile.

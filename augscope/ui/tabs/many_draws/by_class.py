@@ -1,0 +1,74 @@
+"""Charts with a row for every class, the worst first."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+from augscope.statistics import FIGURES, Statistics
+from augscope.statistics.results import Part
+from augscope.ui.viewer import palette
+from augscope.ui.widgets import charts
+
+_FATES = {"lost": palette.VERMILION, "cut": palette.ORANGE, "whole": palette.BLUE}
+
+Series = Mapping[str, tuple[str, Sequence[Part]]]
+"""For each name in the legend, its colour and its parts."""
+
+
+def fates_by_size(found: Statistics) -> None:
+    """Chart the shares of small, medium and large objects that are lost, cut and whole."""
+    series = {key: (colour, found.by_size(key)) for key, colour in _FATES.items()}
+    _bars("Objects by size", "lost", series, [part.name for part in series["lost"][1]], stacked=True)
+
+
+def fates_by_class(found: Statistics) -> None:
+    """Chart the same for each class."""
+    series = {key: (colour, found.by_class(key)) for key, colour in _FATES.items()}
+    cut = {part.name: part.estimate.value for part in series["cut"][1]}
+    worst = sorted(series["lost"][1], key=lambda part: (-part.estimate.value, -cut[part.name]))
+    _bars("Objects by class, worst first", "lost", series, [part.name for part in worst], stacked=True)
+
+
+def figure_by_class(key: str, sides: Mapping[str, Statistics]) -> None:
+    """Chart one figure for each class, under one setting or side by side under two."""
+    colours = (palette.GREY, palette.BLUE)[-len(sides) :]
+    series = {name: (colour, found.by_class(key)) for (name, found), colour in zip(sides.items(), colours, strict=True)}
+    if any(parts for _, parts in series.values()):
+        _bars(f"{FIGURES[key].caption} by class, worst first", key, series, _worst_first(key, series))
+
+
+def hit_rates(sides: Mapping[str, Statistics]) -> None:
+    """Chart how often each mask label is drawn, beside its share of the pixels."""
+    rates = {name: {rate.name: rate for rate in found.hit_rates()} for name, found in sides.items()}
+    pixels = {label: rate.pixels for each in rates.values() for label, rate in each.items()}
+    labels = sorted(
+        pixels, key=lambda label: min(each[label].estimate.value for each in rates.values() if label in each)
+    )
+    series = {
+        "of pixels": (palette.GREY, [pixels[each] for each in labels], [f"{pixels[each]:.1%}" for each in labels])
+    }
+    for (name, each), colour in zip(rates.items(), (palette.SKY, palette.BLUE)[-len(sides) :], strict=True):
+        found = [each[label].estimate if label in each else None for label in labels]
+        texts = [FIGURES["hit"].text(estimate or math.nan) for estimate in found]
+        series[name] = colour, [estimate.value if estimate else 0 for estimate in found], texts
+    charts.bars("hit rates", "Hit rate by mask label, lowest first", labels, series)
+
+
+def _worst_first(key: str, series: Series) -> list[str]:
+    """Order classes by their worst value under any setting."""
+    sign = 1 if FIGURES[key].higher_is_better else -1
+    parts = [part for _, each in series.values() for part in each]
+    parts.sort(key=lambda part: (math.isnan(part.estimate.value), sign * part.estimate.value))
+    return list(dict.fromkeys(part.name for part in parts))
+
+
+def _bars(title: str, key: str, series: Series, order: Sequence[str], *, stacked: bool = False) -> None:
+    figure, objects, bars = FIGURES[key], {}, {}
+    for label, (colour, parts) in series.items():
+        objects |= {part.name: part.objects for part in parts}
+        found = {part.name: part.estimate for part in parts}
+        values = [found[name].value if name in found else math.nan for name in order]
+        bars[label] = colour, values, [figure.text(found.get(name, math.nan)) for name in order]
+    names = [f"{name} ({objects[name]:,})" for name in order]
+    charts.bars(title, title, names, bars, stacked=stacked, tickformat=".0%" if figure.format.endswith("%") else "")

@@ -1,0 +1,32 @@
+"""Findings in the app's words. The checks speak of the command line's flags, where the app has controls."""
+
+from __future__ import annotations
+
+import re
+
+_FOR_UPLOADS = {
+    "--box-format": "To read a table another way, press Change beside it under Your files.",
+    "--normalized": "To read a table another way, press Change beside it under Your files.",
+    "": "To choose, say what a file is read as, or remove it, under Your files.",
+}
+_EVERYWHERE = {"--ignore-label": "To make it a class, switch off “Mask label 255 means ignore” on the Data page."}
+
+
+def title_of(kind: str) -> str:
+    """Return a kind of finding in words."""
+    return kind.replace("_", " ").capitalize().replace("Exif", "EXIF")
+
+
+def in_controls(text: str, *, uploaded: bool) -> str:
+    """Replace each sentence that names a flag by one that names the control.
+
+    A set from the command line has no controls for how it is read, so there those flags are the way.
+    """
+    advice = _EVERYWHERE | (_FOR_UPLOADS if uploaded else {})
+    sentences = [
+        next((words for flag, words in advice.items() if flag in sentence), sentence)
+        if re.search(r"(?<![\w-])--[a-z]", sentence)
+        else sentence
+        for sentence in re.split(r"(?<=\.) (?=[A-Z])", text)
+    ]
+    return " ".join(dict.fromkeys(sentences))

@@ -1,0 +1,189 @@
+"""The pickers of set, split and sample, and the filters that narrow the samples on every page."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import streamlit as st
+from numpy.typing import NDArray
+
+from augscope.formats import FileDataset
+from augscope.formats.findings import counted
+from augscope.sample import SPLITS
+from augscope.ui.session import library
+from augscope.ui.session.library import FILTER, PART, SAMPLES, Chosen, Filter, Shelf
+from augscope.ui.session.stored import Stored
+from augscope.ui.session.survey import Survey
+from augscope.ui.session.visit import visit
+from augscope.ui.widgets.findings import title_of
+from augscope.ui.widgets.text import ending, plain
+
+_LISTED = 100
+"""Samples listed on each side of the chosen one. Any other is reached by typing part of its name."""
+
+_LONGEST_NAME = 26
+_ANY = ""
+
+
+def pick(key: str, label: str, options: Sequence[Any], now: Any, act: Callable[[Any], None], **look: Any) -> None:
+    """Show a select box whose value is kept elsewhere, and call `act` with what the visitor picks.
+
+    Each value gets a widget of its own. If one widget were given new values, a run that is cut short would leave the
+    browser with the old one, which would then come back as the visitor's choice.
+    """
+    own = f"{key} {hash((visit().set_name, now))}"
+    with st.container(key=key, width=look.pop("width", "stretch")):
+        st.selectbox(
+            label,
+            options,
+            options.index(now) if now in options else None,
+            key=own,
+            on_change=lambda: act(st.session_state[own]),
+            **{"label_visibility": "collapsed"} | look,
+        )
+
+
+def sample_picker() -> None:
+    """Show the pickers, the arrows that go from sample to sample, and the filters."""
+    chosen, captions = library.chosen(), library.set_captions()
+    shelf, offered = chosen.shelf, passing(chosen.shelf, FILTER.value)
+    pick("set", "Set", list(captions), shelf.name, library.choose, format_func=captions.get, width=150)
+    if splits := [split for split in SPLITS if split in shelf.members]:
+        names = {"all": "All splits"}
+        pick(
+            "split",
+            "Split",
+            ["all", *splits],
+            shelf.split or "all",
+            lambda split: _narrow(PART, split=split),
+            format_func=lambda split: names.get(split, split),
+            width=105,
+        )
+    _sample_box(chosen, offered)
+    before, after = np.searchsorted(offered, [chosen.index, chosen.index + 1])
+    for label, icon, place in (
+        ("Previous sample", "chevron_left", before - 1),
+        ("Next sample", "chevron_right", after),
+    ):
+        index = offered[place % len(offered)] if len(offered) else chosen.index
+        st.button(
+            "",
+            key=label,
+            icon=f":material/{icon}:",
+            help=label,
+            on_click=library.choose,
+            args=(shelf.name, shelf.names[index]),
+            disabled=bool(index == chosen.index),
+        )
+    if len(shelf) > 1:
+        with st.popover(
+            plain(ending(_filter_words(shelf.files), 12)), icon=":material/filter_alt:", help="Filter the samples"
+        ):
+            filter_boxes("filter", shelf.files, label_visibility="visible")
+            st.caption(f"{counted(len(offered), 'sample')} in the picker, for the arrows and in the gallery.")
+
+
+def _sample_box(chosen: Chosen, offered: NDArray[np.intp]) -> None:
+    shelf, at = chosen.shelf, int(np.searchsorted(offered, chosen.index))
+    listed = [shelf.names[index] for index in np.union1d(offered[max(0, at - _LISTED) : at + _LISTED], [chosen.index])]
+    labels = short_names(listed)
+
+    def picked(typed: str | None) -> None:
+        fitting = (name for name in shelf.names if (typed or "").lower() in name.lower())
+        if found := typed if typed in shelf.positions else next(fitting, None):
+            library.choose(shelf.name, found)
+        else:
+            visit().notices.append(f"No sample's name contains {typed}.")
+
+    hidden = len(listed) < len(offered) or list(labels) != list(labels.values())
+    look = {"format_func": lambda name: labels.get(name, name), "accept_new_options": hidden}
+    pick("sample", "Sample", listed, chosen.name, picked, width=245, **look)
+
+
+def short_names(names: Sequence[str]) -> dict[str, str]:
+    """Shorten names to their ends, and where those are alike, to the place where they differ."""
+    alike = defaultdict(list)
+    for name in names:
+        alike[ending(name, _LONGEST_NAME)].append(name)
+    labels = {}
+    for end, group in alike.items():
+        start = max(0, len(os.path.commonprefix(group)) - 3)  # noqa: RUF071
+        parts = [f"{'…' * bool(start)}{name[start : start + 11]}{ending(name, 14)}" for name in group]
+        labels |= dict(zip(group, [end] if len(group) == 1 else parts, strict=True))
+    times = Counter(labels.values())
+    return {name: labels[name] if times[labels[name]] == 1 else name for name in names}
+
+
+def filter_boxes(key: str, files: FileDataset, **look: Any) -> None:
+    """Show the select boxes of the class and the finding that samples must have."""
+    names, now = _class_names(files), FILTER.value
+    boxes: list[tuple[str, str, list[Any], Callable[[Any], str]]] = [
+        ("label", "Class", sorted(names, key=names.__getitem__), names.__getitem__),
+        ("finding", "Finding", Survey.of(files).kinds_with_samples(), title_of),
+    ]
+    for field, label, options, caption in boxes:
+        pick(
+            f"{key} {field}",
+            label,
+            [_ANY, *options],
+            _ANY if getattr(now, field) is None else getattr(now, field),
+            lambda value, field=field: _narrow(FILTER, **{field: None if value == _ANY else value}),
+            format_func=lambda value, label=label, caption=caption: (
+                f"Any {label.lower()}" if value == _ANY else caption(value)
+            ),
+            **look,
+        )
+
+
+def filter_by_finding(kind: str) -> None:
+    """Offer only the samples that have a finding of that kind."""
+    _narrow(FILTER, finding=kind, label=None)
+
+
+def _narrow(stored: Stored[Any], **changes: Any) -> None:
+    """Change the split or a filter, and go to the first sample that passes unless the present one does."""
+    stored.update(**changes)
+    chosen = library.chosen()
+    offered = passing(chosen.shelf, FILTER.value)
+    if len(offered) and chosen.index not in offered:
+        library.choose(chosen.shelf.name, chosen.shelf.names[offered[0]])
+
+
+def _class_names(files: FileDataset) -> dict[int, str]:
+    def find() -> dict[int, str]:
+        names = files.all_classes
+        times = Counter(names.values())
+        return {label: name if times[name] == 1 else f"{name} ({label})" for label, name in names.items()}
+
+    return SAMPLES.get("classes", find, owner=files)
+
+
+def _filter_words(files: FileDataset) -> str:
+    label, finding = FILTER.value.label, FILTER.value.finding
+    words = [_class_names(files).get(label, str(label))] if label is not None else []
+    return ", ".join(words + ([title_of(finding)] if finding else []))
+
+
+def passing(shelf: Shelf, wanted: Filter) -> NDArray[np.intp]:
+    """Return the samples of the chosen split that have a box or a detection of a label, and a finding of a kind."""
+    files = shelf.files
+    indices = SAMPLES.get(("split", shelf.split), lambda: np.array(shelf.indices, np.intp), owner=files)
+    if wanted.label is not None:
+        indices = indices[
+            SAMPLES.get(("having", wanted.label), lambda: _having(files, wanted.label), owner=files)[indices]
+        ]
+    if wanted.finding is not None:
+        found = {finding.sample for finding in Survey.of(files).by_kind.get(wanted.finding, ())}
+        indices = indices[
+            np.isin(indices, [files.positions[name] for name in found if name and name in files.positions])
+        ]
+    return indices
+
+
+def _having(files: FileDataset, label: int | None) -> NDArray[np.bool_]:
+    table = files.box_table(detections=not files.has_boxes)
+    return np.bincount(table.sample[table.labels == label], minlength=len(files)) > 0
