@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from augscope.batch.contents import Contents
-from augscope.batch.folder import Folder
 from augscope.batch.naming import output_stems
+from augscope.errors import AugscopeError
 from augscope.formats import FileDataset
 from augscope.formats.writing import yolo
 from augscope.recipe import Recipe
@@ -21,7 +21,7 @@ UNSPLIT = "unsplit"
 """The folder of the samples that are in none of a dataset's splits."""
 
 
-def has_pictures(recipe: Recipe) -> bool:
+def _has_pictures(recipe: Recipe) -> bool:
     """Tell whether a recipe's output has images, masks and labels, as it does unless the recipe only suppresses."""
     steps = recipe.active_steps
     return any(step.changes_picture for step in steps) or not any(step.op == "nms" for step in steps)
@@ -39,7 +39,7 @@ class Part:
     """Whether a label file speaks of any of them."""
 
 
-def parts_of(dataset: FileDataset, split: str | None, augment: Collection[str] | None, *, pictures: bool) -> list[Part]:
+def _parts(dataset: FileDataset, split: str | None, augment: Collection[str] | None, *, pictures: bool) -> list[Part]:
     """Return what is written of a dataset, with the arguments of `apply_recipe`. Detections alone are not divided."""
     for name in augment or ():
         dataset.indices_of(name)  # says which splits there are, if this is none
@@ -64,14 +64,36 @@ class Job:
 
     recipe: Recipe
     dataset: FileDataset
-    folder: Folder
     parts: Sequence[Part]
     contents: Contents
-    draws: int
     format: Format
     task: yolo.Task
-    lossless: bool
-    device: str
+    draws: int = 1
+    lossless: bool = False
+    device: str = "cpu"
+
+    @classmethod
+    def of(
+        cls,
+        recipe: Recipe,
+        dataset: FileDataset,
+        format: Format,
+        task: yolo.Task | None,
+        split: str | None,
+        augment: Collection[str] | None,
+        **options: Any,
+    ) -> Job:
+        """Check the arguments of `apply_recipe`, and look at the dataset."""
+        if format not in ("coco", "yolo"):
+            raise AugscopeError(f"format must be coco or yolo, got {format!r}")
+        if task is not None and (format != "yolo" or task not in yolo.TASKS):
+            raise AugscopeError(f"task is for the format yolo, and one of {', '.join(yolo.TASKS)}; got {task!r}")
+        pictures = _has_pictures(recipe)
+        parts = _parts(dataset, split, [augment] if isinstance(augment, str) else augment, pictures=pictures)
+        contents = Contents.of(dataset, [index for part in parts for index in part.indices], pictures=pictures)
+        if task == "pose" and not contents.labels.keypoints:
+            raise AugscopeError("The task pose needs keypoints, and this dataset has none.")
+        return cls(recipe, dataset, parts, contents, format, task or contents.labels.task, **options)
 
     @cached_property
     def has_detections(self) -> bool:
@@ -81,7 +103,7 @@ class Job:
     @cached_property
     def has_pictures(self) -> bool:
         """Whether it has images, masks and labels."""
-        return has_pictures(self.recipe)
+        return _has_pictures(self.recipe)
 
     @property
     def has_splits(self) -> bool:

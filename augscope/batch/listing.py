@@ -17,7 +17,7 @@ def whole_set_files(job: Job, journal: Journal) -> dict[str, Iterable[str]]:
     if job.has_pictures:
         files[SOURCES_FILE] = (json.dumps(_origin(job, record)) + "\n" for record in journal)
         names = dict(pair for record in journal for pair in record.get("mask classes", ())) | job.contents.mask_classes
-        if names and (job.folder.path / "masks").is_dir():
+        if names:
             renumbered = {job.mask_numbers.get(label, label): name for label, name in names.items()}
             files["masks/_classes.csv"] = [table.mask_classes(renumbered)]
     if job.format == "yolo":

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.batch.contents import named_labels
-from augscope.batch.folder import Record
+from augscope.batch.folder import Folder, Record
 from augscope.batch.job import Job
 from augscope.batch.sources import Sources
 from augscope.device import Device
@@ -23,17 +23,25 @@ from augscope.formats.writing.objects import finite
 from augscope.formats.writing.pictures import PictureFile
 from augscope.sample import Sample
 
+_Encoded = tuple[Record, dict[str, bytes]]
+"""An item's record, and the content of its files by name."""
+
 _ONE_NAME_ONLY = (errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL)
 _FLAT = {*JPEG_SUFFIXES, ".png", ".webp", ".bmp", ".tif", ".tiff"}
 
 
-def render(job: Job, items: Sequence[int]) -> tuple[list[Record], list[Failure]]:
+def render(shared: tuple[Job, Folder], items: Sequence[int]) -> tuple[list[Record], list[Failure]]:
     """Write some items' files. A sample that fails is reported; a disk that fails ends the run."""
+    job, folder = shared
     records: list[Record] = []
     failures, device, sources = [], Device.named(job.device), Sources(job.dataset, job.unread)
     for index, own in itertools.groupby(map(int, items), lambda item: item // job.draws):
         try:
-            records += _draws(job, sources, index, own, device)
+            for record, files in _draws(job, sources, index, own, device):
+                # The image comes last, so that an interrupted run leaves none without its mask and labels.
+                for name, content in reversed(files.items()):
+                    folder.put(name, content)
+                records.append(record | {"files": list(files)})
         except (AugscopeError, OSError) as error:
             if isinstance(error, OSError) and error.errno not in _ONE_NAME_ONLY:
                 raise
@@ -41,21 +49,21 @@ def render(job: Job, items: Sequence[int]) -> tuple[list[Record], list[Failure]]
     return records, failures
 
 
-def _draws(job: Job, sources: Sources, index: int, items: Iterable[int], device: Device) -> Iterator[Record]:
+def _draws(job: Job, sources: Sources, index: int, items: Iterable[int], device: Device) -> Iterator[_Encoded]:
     """No picture is kept past its turn, so that the next one takes its memory while that is still in the cache."""
     sample = sources.read(index, image=job.has_pictures, mask=job.has_pictures).but(name=job.drawn_as(index))
+
+    def drawn(item: int) -> Sample:
+        result = job.recipe.trace(sample, draw=item % job.draws, dataset=sources, device=device).result
+        return writable(result) if job.has_pictures else result
+
     for item in items:
         sources.used = {index} if job.has_pictures else set()
-        if job.part(index).augmented:
-            trace = job.recipe.trace(sample, draw=item % job.draws, dataset=sources, device=device)
-            record = _write(job, item, writable(trace.result) if job.has_pictures else trace.result)
-            del trace
-        else:
-            record = _write(job, item, sample)
-        yield record | {"sources": [[at, sources.checksums(at)] for at in sorted(sources.used)]}
+        record, files = _encoded(job, item, drawn(item) if job.part(index).augmented else sample)
+        yield record | {"sources": [[at, sources.checksums(at)] for at in sorted(sources.used)]}, files
 
 
-def _write(job: Job, item: int, result: Sample) -> Record:
+def _encoded(job: Job, item: int, result: Sample) -> _Encoded:
     index, stem = item // job.draws, job.stem(item)
     record: Record = {"item": item, "size": result.size}
     files = {}
@@ -76,10 +84,7 @@ def _write(job: Job, item: int, result: Sample) -> Record:
     elif job.has_detections:
         found = job.detection_rows.rows(finite(result.detections), result.size, scored=True)
         files[f"detections/{stem}.txt"] = found.encode()
-    # The image comes last, so that an interrupted run leaves none without its mask and labels.
-    for name, content in reversed(files.items()):
-        job.folder.put(name, content)
-    return record | {"files": list(files)}
+    return record, files
 
 
 def _image(job: Job, index: int, stem: str, result: Sample) -> dict[str, bytes]:

@@ -13,9 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope import limits
-from augscope.batch.contents import Contents
 from augscope.batch.folder import Folder, Journal
-from augscope.batch.job import Format, Job, has_pictures, parts_of
+from augscope.batch.job import Format, Job
 from augscope.batch.listing import whole_set_files
 from augscope.batch.notices import notices
 from augscope.batch.rendering import render
@@ -83,10 +82,6 @@ def apply_recipe(
     notify : callable
         Is told, before anything is written, what is carried over and what the format cannot hold.
     """
-    if format not in ("coco", "yolo"):
-        raise AugscopeError(f"format must be coco or yolo, got {format!r}")
-    if task is not None and (format != "yolo" or task not in yolo.TASKS):
-        raise AugscopeError(f"task is for the format yolo, and one of {', '.join(yolo.TASKS)}; got {task!r}")
     if not 1 <= draws <= limits.MAX_DRAWS or draws * len(dataset) > limits.MAX_OUTPUTS:
         most = min(limits.MAX_DRAWS, limits.MAX_OUTPUTS // len(dataset))
         raise AugscopeError(f"draws must be from 1 to the limit of {most:,} for this set, got {draws:,}")
@@ -95,17 +90,12 @@ def apply_recipe(
     folder = Folder(Path(out).resolve())
     if dataset.is_whole_folder and folder.path.is_relative_to(dataset.root):
         raise AugscopeError(f"{out} lies inside the set, and would become part of it. Choose a folder outside.")
-    pictures = has_pictures(recipe)
-    parts = parts_of(dataset, split, [augment] if isinstance(augment, str) else augment, pictures=pictures)
-    contents = Contents.of(dataset, [index for part in parts for index in part.indices], pictures=pictures)
-    if task == "pose" and not contents.labels.keypoints:
-        raise AugscopeError("The task pose needs keypoints, and this dataset has none.")
-    job = Job(recipe, dataset, folder, parts, contents, draws, format, task or contents.labels.task, lossless, device)
+    job = Job.of(recipe, dataset, format, task, split, augment, draws=draws, lossless=lossless, device=device)
     run = {
         "layout": _LAYOUT,
         "recipe": recipe.to_dict(),
         "set": dataset.fingerprint(),
-        "splits": {part.folder: [len(part.indices), part.augmented] for part in parts},
+        "splits": {part.folder: [len(part.indices), part.augmented] for part in job.parts},
         "draws": draws,
         "format": f"yolo {job.task}" if format == "yolo" else format,
         "encoding": "lossless" if lossless else "as the source",
@@ -114,42 +104,58 @@ def apply_recipe(
         with folder.claimed(run):
             for notice in notices(job):
                 notify(notice)
-            return _run(job, workers, scheduler, progress or (lambda *_: None))
+            return _run(job, folder, workers, scheduler, progress or (lambda *_: None))
     except OSError as error:
         reason = error.strerror or error
         raise AugscopeError(f"{out} cannot be written: {reason}. Run the same again to go on from here.") from error
 
 
-def _run(job: Job, workers: int | None, scheduler: str | None, report: Callable[[int, int], object]) -> Applied:
+def preview_notices(
+    recipe: Recipe,
+    dataset: FileDataset,
+    *,
+    format: Format = "coco",
+    task: yolo.Task | None = None,
+    split: str | None = None,
+    augment: Collection[str] | None = None,
+) -> list[str]:
+    """Return what `apply_recipe` would say before writing, with the same arguments."""
+    return list(notices(Job.of(recipe, dataset, format, task, split, augment)))
+
+
+def _run(
+    job: Job, folder: Folder, workers: int | None, scheduler: str | None, report: Callable[[int, int], object]
+) -> Applied:
     wanted = np.zeros((len(job.dataset), job.draws), np.bool_)
     for part in job.parts:
         wanted[list(part.indices), : job.draws if part.augmented else 1] = True
-    journal = Journal(job.folder, wanted.size)
-    done, total = _done(job, journal), int(wanted.sum())
-    job.folder.revise(RECIPE_FILE, [job.recipe.to_json()])
+    journal = Journal(folder, wanted.size)
+    done, total = _done(job, folder, journal), int(wanted.sum())
+    folder.revise(RECIPE_FILE, [job.recipe.to_json()])
     pending, size = np.flatnonzero(wanted.ravel() & ~done), min(max(job.draws, _FEWEST_IN_CHUNK), _MOST_IN_CHUNK)
     written, failures = 0, []
     report(total - len(pending), total)
-    with closing(run_chunks(render, job, _Chunks(pending, size), workers=workers, scheduler=scheduler)) as results:
+    results = run_chunks(render, (job, folder), _Chunks(pending, size), workers=workers, scheduler=scheduler)
+    with closing(results):
         for number, (records, failed) in enumerate(results, 1):
             journal.add(records)
             written += len(records)
             failures += failed
             report(min(total - len(pending) + number * size, total), total)
     for name, pieces in whole_set_files(job, journal).items():
-        job.folder.revise(name, pieces)
+        folder.revise(name, pieces)
     return Applied(written, int(done.sum()), list(dict.fromkeys(failures)))
 
 
-def _done(job: Job, journal: Journal) -> NDArray[np.bool_]:
+def _done(job: Job, folder: Folder, journal: Journal) -> NDArray[np.bool_]:
     """Tell which items an earlier run has finished and still have their files, or refuse if their sources changed."""
     done, sources = np.zeros(len(job.dataset) * job.draws, np.bool_), Sources(job.dataset, job.unread)
     for record in journal:
         for index, checksums in record["sources"]:
             for file, then, now in zip(sources.files(index), checksums, sources.checksums(index), strict=False):
                 if then != now:
-                    raise AugscopeError(f"{job.folder.path} was made from another {file.name}. Choose another folder.")
-        done[record["item"]] = all((job.folder.path / name).exists() for name in record["files"])
+                    raise AugscopeError(f"{folder.path} was made from another {file.name}. Choose another folder.")
+        done[record["item"]] = all((folder.path / name).exists() for name in record["files"])
     return done
 
 

@@ -35,7 +35,7 @@ def apply(
     task: Annotated[
         Task | None, typer.Option("--task", help="What YOLO's rows hold.", show_default="what the labels have")
     ] = None,
-    split: Annotated[str | None, typer.Option("--split", help="Write this split alone, and augment it.")] = None,
+    split: options.SplitOption = None,
     augment: Annotated[
         list[str] | None,
         typer.Option(
@@ -72,7 +72,7 @@ def apply(
             draws=draws,
             format="yolo" if label_format is LabelFormat.yolo else "coco",
             task=task.value if task else None,
-            split=split,
+            split=split.value if split else None,
             augment=augment or None,
             lossless=lossless,
             device=device.value,
