@@ -1,0 +1,135 @@
+"""Making a Sample of what a pipeline returned: an image fit to show, and boxes that know which object they are."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.boxes import Boxes, area, clip
+from augscope.interop.pipelines.returned import Returned
+from augscope.sample import Sample
+
+_IMAGENET_MEAN, _IMAGENET_STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+_SEE_WHY = "`augscope audit` shows where this comes from"
+
+
+def shown(image: NDArray[Any], given: NDArray[Any]) -> NDArray[Any]:
+    """Bring an image that was uint8 back to that, undoing the usual normalisations. Other images keep their values."""
+    if given.dtype != np.uint8 or image.dtype == np.uint8 or image.ndim != 3:
+        return np.ascontiguousarray(image, image.dtype if image.dtype == given.dtype else np.float32)
+    planes = [np.ascontiguousarray(image[..., at], np.float32) for at in range(image.shape[-1])]
+    if not np.isfinite([plane.sum() for plane in planes]).all():
+        planes = [np.nan_to_num(plane, posinf=0, neginf=0) for plane in planes]
+    lows, highs = np.array([cv2.minMaxLoc(plane)[:2] for plane in planes]).T
+    # Each is a scale and an offset that would bring the values to the range from 0 to 1.
+    usual: list[tuple[Any, Any]] = [(1, 0), (0.5, 0.5), *[(_IMAGENET_STD, _IMAGENET_MEAN)] * (len(planes) == 3)]
+    usual += [(1 / 255, 0)] * bool(highs.max() > 16)
+    span = max(highs.max() - lows.min(), 1e-12)
+    scale, offset = next(
+        ((a, b) for a, b in usual if (lows * a + b).min() > -0.02 and (highs * a + b).max() < 1.02),
+        (1 / span, -lows.min() / span),
+    )
+    scales, offsets = (np.broadcast_to(each, len(planes)) * 255.0 for each in (scale, offset))
+    planes = [cv2.addWeighted(p, a, p, 0, b, dtype=cv2.CV_8U) for p, a, b in zip(planes, scales, offsets, strict=True)]
+    return cv2.merge(planes).reshape(image.shape)
+
+
+def as_sample(returned: Returned, given: Sample, *, pixels: bool = True) -> Sample:
+    """Return a draw as a Sample, with no channels unless `pixels`. Parts that disagree are a ValueError."""
+    image, mask = returned.image, returned.mask
+    if mask is not None and given.mask is not None:
+        if mask.shape != image.shape[:-1]:
+            raise ValueError(f"the mask came back as {mask.shape}, and the image as {image.shape[:-1]}; {_SEE_WHY}")
+        if mask.dtype != given.mask.dtype:
+            whole = np.rint(np.nan_to_num(mask)) if mask.dtype.kind == "f" else mask
+            mask = whole.astype(given.mask.dtype)
+            mask = mask if np.array_equal(mask, whole) else whole.astype(np.int32)
+    return given.but(
+        image=shown(image, given.image) if pixels else np.empty((*image.shape[:-1], 0), given.image.dtype),
+        mask=mask,
+        boxes=_objects(returned, given),
+        detections=Boxes.of(),
+        pieces=(),
+        blanked=None,
+        affine=returned.affine,
+    )
+
+
+def _objects(returned: Returned, given: Sample) -> Boxes:
+    xyxy, labels, keypoints, old = returned.boxes, returned.labels, returned.keypoints, given.boxes
+    if xyxy is None and keypoints is None:
+        return Boxes.of()
+    if xyxy is None:
+        xyxy = _around(keypoints)
+    for name, column in (("labels", labels), ("sets of keypoints", keypoints)):
+        if column is not None and len(column) != len(xyxy):
+            raise ValueError(f"{len(xyxy)} boxes came back with {len(column)} {name}; {_SEE_WHY}")
+    if labels is None:
+        if len(xyxy) not in (0, len(old)) and len(set(old.labels.tolist())) > 1:
+            raise ValueError("the number of boxes changed, so their classes are unknown: take and return `labels` too")
+        labels = old.labels if len(xyxy) == len(old) else np.resize(old.labels, len(xyxy))
+    bounds = np.array([0, 0, *returned.image.shape[-2:-4:-1]], np.float64)
+    xyxy = np.nan_to_num(xyxy)
+    rows = matched(old, xyxy, labels) if returned.rows is None else returned.rows
+    known = rows >= 0
+    crowd, scores, visible = np.zeros(len(rows), np.bool_), np.ones(len(rows), np.float32), np.ones(len(rows))
+    crowd[known], scores[known] = old.crowd[rows[known]], old.scores[rows[known]]
+    if returned.boxes is not None and known.any():
+        visible[known] = old.visible[rows[known]] * _shares(old.xyxy[rows[known]], given.bounds, xyxy[known], bounds)
+    inside = clip(xyxy, bounds)
+    boxes = Boxes.of(inside, labels, scores, crowd, keypoints=keypoints)
+    return boxes.but(rows=np.where(known, np.append(old.rows, -1)[rows], -1), visible=visible * (area(inside) > 0))
+
+
+def _around(keypoints: Any) -> NDArray[np.float64]:
+    seen = keypoints[..., 2:] > 0
+    start = np.min(keypoints[..., :2], 1, where=seen, initial=np.inf) - 0.5
+    end = np.max(keypoints[..., :2], 1, where=seen, initial=-np.inf) + 0.5
+    return np.where(seen.any(1), np.hstack([start, end]), 0)
+
+
+def matched(old: Boxes, xyxy: NDArray[np.float64], labels: NDArray[Any]) -> NDArray[np.int64]:
+    """Tell which given box each returned one is, or -1, from classes and order, and among equals from shape."""
+    if np.array_equal(old.labels, labels):
+        return np.arange(len(old))
+    if 0 < len(xyxy) < len(old):
+        costs = np.abs(_aspects(xyxy)[:, None] - _aspects(old.xyxy)).clip(0, 1)
+        costs[labels[:, None] != old.labels] = np.inf
+        for row in range(1, len(costs)):
+            costs[row, 0] = np.inf
+            costs[row, 1:] += np.minimum.accumulate(costs[row - 1])[:-1]
+        if np.isfinite(costs[-1].min()):
+            rows = [len(old)]
+            for row_costs in costs[::-1]:
+                rows.append(int(row_costs[: rows[-1]].argmin()))
+            return np.array(rows[:0:-1], np.int64)
+    waiting = {label: iter(np.flatnonzero(old.labels == label).tolist()) for label in set(labels.tolist())}
+    return np.array([next(waiting[label], -1) for label in labels.tolist()], np.int64)
+
+
+def _aspects(xyxy: NDArray[np.float64]) -> NDArray[np.float64]:
+    sides = np.log(np.maximum(xyxy[:, 2:] - xyxy[:, :2], 1e-3))
+    return sides[:, 0] - sides[:, 1]
+
+
+def _shares(before: Any, old_bounds: Any, after: Any, bounds: Any) -> NDArray[np.float64]:
+    """Estimate what is left of each box. One is cut along an axis where it has come to touch the picture's edge.
+
+    How much is cut follows from the scale of the sides that are not.
+    """
+
+    def touching(xyxy: Any, window: Any) -> Any:
+        return (xyxy[:, :2] < 0.5).astype(int) + (xyxy[:, 2:] > window[2:] - 1.01)
+
+    inside = clip(after, bounds)
+    cut = touching(inside, bounds) > touching(before, old_bounds)
+    if not cut.any():
+        return np.ones(len(after))
+    scales = (inside[:, 2:] - inside[:, :2]) / np.maximum(before[:, 2:] - before[:, :2], 1e-6)
+    whole = ~cut & (scales > 0)
+    common = scales[whole].mean() if whole.any() else scales.max()
+    full = [scales[whole[:, axis], axis].mean() if whole[:, axis].any() else common for axis in (0, 1)]
+    return np.where(cut, (scales / np.maximum(full, 1e-6)).clip(0.01, 0.99), 1).prod(1)
