@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from augscope.formats import FileDataset
@@ -18,6 +18,9 @@ SERVED: dict[str, FileDataset] = {}
 
 SERVED_SPLITS: dict[str, str] = {}
 """The split at which a served set opens, where the command line has named one."""
+
+SERVED_ARGUMENTS: dict[str, dict[str, Any]] = {}
+"""The arguments of `load_dataset` that open each served set, for the code and the commands that pages show."""
 
 BUNDLED = {"photos": "Sample photos", "nuclei": "Sample nuclei", "volume": "Sample volume", "clip": "Sample clip"}
 """The folders of ``sample_data/``, and their captions."""

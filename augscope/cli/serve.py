@@ -1,13 +1,13 @@
 """`augscope`, with no command: the app."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from augscope.cli import options
 from augscope.errors import AugscopeError
-from augscope.served import APP_FOLDER, BUNDLED, SERVED, UPLOADS
+from augscope.served import APP_FOLDER, BUNDLED, SERVED, SERVED_ARGUMENTS, SERVED_SPLITS, UPLOADS
 
 
 def serve(
@@ -28,16 +28,29 @@ def serve(
     box_format: options.BoxFormatOption = None,
     normalized: options.NormalizedOption = None,
     ignore_label: options.IgnoreLabelOption = "auto",
+    split: options.SplitOption = None,
 ) -> None:
     """Run the app, on the samples and on each PATH."""
     if (labels or masks or detections) and len(paths or ()) != 1:
         raise AugscopeError("--labels, --masks and --detections go with exactly one PATH.")
+    if split and not paths:
+        raise AugscopeError("--split goes with a PATH.")
     for path in paths or ():
         name = base = path.resolve().name or "data"
         for number in range(2, len(SERVED) + 4):
             if name in (*SERVED, *BUNDLED, UPLOADS):
                 name = f"{base} ({number})"
         SERVED[name] = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label)
+        given: dict[str, Any] = {"labels": labels, "masks": masks, "detections": detections, "box_format": box_format}
+        given |= {
+            "path": path,
+            "normalized": normalized,
+            "ignore_label": None if ignore_label == "auto" else ignore_label,
+        }
+        SERVED_ARGUMENTS[name] = {key: _as_argument(value) for key, value in given.items() if value not in (None, [])}
+        if split:  # The pages open at that split, and the others stay at hand.
+            SERVED[name].indices_of(split.value)
+            SERVED_SPLITS[name] = split.value
 
     from streamlit.web import cli
 
@@ -47,3 +60,15 @@ def serve(
     # Given no name to print, Streamlit asks a public service for this machine's address.
     flags += ["--browser.serverAddress=localhost"] if host in ("0.0.0.0", "::") else []
     cli.main(["run", str(APP_FOLDER / "app.py"), *flags], prog_name="augscope")
+
+
+def _as_argument(value: Any) -> Any:
+    """Turn an option's value into what `load_dataset` takes, from any folder."""
+    if isinstance(value, list):
+        return list(map(_as_argument, value))
+    if isinstance(value, Path):
+        return str(value.resolve())
+    if isinstance(value, bool):
+        return value
+    word = str(value).strip().lower()
+    return None if word == "none" else int(word) if word.removeprefix("-").isdecimal() else word

@@ -10,48 +10,10 @@ import pytest
 from PIL import Image
 
 from benchmarks.browsing import serving, visit, wait_until_idle
-from tests.formats.making import as_bytes, coco, encoded, results, square
+from tests.browser.hands import VIEWER, drag, on_screen, picture, type_value, upload
+from tests.formats.making import coco, encoded, results, square
 
-VIEWER = ".st-key-viewer .as-viewer"
 PHOTO = np.random.default_rng(0).integers(30, 256, (300, 400, 3), np.uint8)
-
-
-def upload(page, files):
-    given = [
-        {"name": name, "mimeType": "application/octet-stream", "buffer": as_bytes(each)} for name, each in files.items()
-    ]
-    page.locator(".st-key-quick-upload input").set_input_files(given)
-    page.wait_for_function(f"document.querySelector('{VIEWER}')?.viewer?.data.subject.startsWith('uploads/')")
-    wait_until_idle(page)
-
-
-def picture(page):
-    return np.asarray(Image.open(io.BytesIO(page.locator(f"{VIEWER} .as-stage").screenshot())).convert("RGB"))
-
-
-def on_screen(page, x, y, pane=0):
-    """Where a place of a pane's image is in the window."""
-    script = """(root, [pane, x, y]) => {
-      const cell = root.viewer.cells[pane], view = root.viewer.viewAt(pane);
-      const box = root.viewer.stage.getBoundingClientRect();
-      return [x, y].map((value, axis) => [box.x, box.y][axis] + cell[axis]
-        + (value - view[axis]) / (view[axis + 2] - view[axis]) * (cell[axis + 2] - cell[axis]));
-    }"""
-    return page.locator(VIEWER).evaluate(script, [pane, x, y])
-
-
-def drag(page, start, end):
-    page.mouse.move(*start)
-    page.mouse.down()
-    page.mouse.move(*end, steps=5)
-    page.mouse.up()
-    wait_until_idle(page)
-
-
-def type_value(page, label, value):
-    page.get_by_label(f"{label} value", exact=True).fill(str(value))
-    page.keyboard.press("Enter")
-    wait_until_idle(page)
 
 
 @pytest.mark.parametrize(

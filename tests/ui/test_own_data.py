@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,6 @@ import streamlit as st
 
 from augscope import load_dataset
 from augscope.ui.session.library import Filter
-from augscope.ui.widgets import uploader
 from augscope.ui.widgets.downloads import offered
 from augscope.ui.widgets.picker import passing
 from augscope.ui.widgets.text import plain
@@ -40,15 +40,21 @@ def test_an_image_a_mask_and_detections_join_and_a_bad_file_loses_nothing():
 
 def test_an_upload_outlasts_a_run_that_is_cut_short_and_is_taken_once(monkeypatch):
     """The visitor's next click ends a run wherever it is, as `st.rerun` does here."""
-    calls, adopt = [], uploader.adopt
+    app, calls, spinner = ui.open_page("grid-mask"), [], st.spinner
 
-    def interrupted(uploads, added):
-        calls.append(added)
-        return st.rerun() if len(calls) == 1 else adopt(uploads, added)
+    @contextmanager
+    def interrupted(text, **options):
+        calls.append(text)
+        if len(calls) == 1:
+            st.rerun()
+        with spinner(text, **options):
+            yield
+        if len(calls) == 2:
+            st.rerun()
 
-    monkeypatch.setattr(uploader, "adopt", interrupted)
-    app = ui.run(ui.upload(ui.open_page("grid-mask"), ("photo.png", PNG)))
-    assert (ui.in_view(app)[0].sample.name, calls) == ("photo.png", [["photo.png"]] * 2)
+    monkeypatch.setattr(st, "spinner", interrupted)
+    ui.run(ui.upload(app, ("photo.png", PNG)))
+    assert (ui.in_view(app)[0].sample.name, calls.count("Reading your files…"), ui.alerts(app)) == ("photo.png", 2, [])
 
 
 def test_boxes_say_why_and_a_matrix_takes_over():
@@ -121,8 +127,8 @@ def test_visitors_are_kept_apart_and_their_files_go_with_them():
     works = [ui.in_view(ui.run(app))[0] for app in (first, second, third)]
     assert [work.sample.image.shape for work in works] == [(80, 100, 3), (80, 100, 1), (527, 800, 3)]
     assert [work.choice["ratio"] for work in works] == [0.9, 0.5, 0.5]
-    folders = [Path(work.chosen.shelf.files.owner.folder.name) for work in works[:2]]
-    assert (folders[0] / "files/a.png").exists()
+    folders = [Path(app.session_state["visit"].uploads.folder.name) for app in (first, second)]
+    assert [path.name for path in folders[0].rglob("*.*")] == ["a.png"]
     first.session_state["visit"].forget()
     assert [path.exists() for path in folders] == [False, True]
     ui.press(second, "Clear my files")

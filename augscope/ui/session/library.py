@@ -106,7 +106,7 @@ def bundled(name: str) -> FileDataset:
 
 def set_captions() -> dict[str, str]:
     """Return the sets that this visitor can open: the name in links, and the caption."""
-    own = {UPLOADS: "Your files"} if visit().uploaded else {}
+    own = {UPLOADS: "Your files"} if visit().uploads.dataset else {}
     return own | {name: name for name in SERVED} | BUNDLED
 
 
@@ -115,7 +115,7 @@ def open_set(name: str) -> FileDataset:
     if name in BUNDLED:
         with _opening:
             return bundled(name)
-    uploaded = visit().uploaded
+    uploaded = visit().uploads.dataset
     return uploaded if uploaded and name == UPLOADS else SERVED[name]
 
 
@@ -239,6 +239,13 @@ def choose(set_name: str, sample_name: str | None = None) -> None:
     state.set_name, state.sample_name = set_name, sample_name
     state.messages.clear()
     show_frame(frame=None)
+
+
+def leave_if_gone() -> None:
+    """Go to another sample if the one in view was uploaded, and is no longer there."""
+    state, dataset = visit(), visit().uploads.dataset
+    if state.set_name == UPLOADS and not (dataset and state.sample_name in dataset.positions):
+        choose(UPLOADS if dataset else next(iter(SERVED), "photos"))
 
 
 def show_frame(frame: int | None) -> None:

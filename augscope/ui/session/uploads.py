@@ -1,117 +1,119 @@
-"""A visitor's uploaded files, as one set in a temporary folder that goes when the visitor does."""
+"""A visitor's uploaded files, in a temporary folder that goes when the visitor does."""
 
 from __future__ import annotations
 
-import os
+import filecmp
+import itertools
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import Any, Literal
 
 from augscope import limits
-from augscope.errors import DataError
-from augscope.formats import FileDataset, Progress, Reading, load_dataset
+from augscope.formats import FileDataset
+from augscope.formats.gathering import Account, Gathered, Given, Role, gather, placed
 
-_TABLES = (".csv", ".tsv", ".npz")
-
-Role = Literal["files", "masks", "labels", "detections"]
-"""What the visitor said an upload is. Among "files", the readers find that out."""
+Files = Sequence[tuple[str, bytes]]
+"""Names and contents. A folder's files are named by their paths."""
 
 
-@dataclass(frozen=True, eq=False)
 class Uploads:
-    """One state of a visitor's files. Adding to it makes another, so a bad file never harms the earlier ones.
+    """The list of a visitor's files, and the dataset that they make.
 
-    `options` are keywords of `load_dataset`, such as ``box_format``.
+    A file that is taken off the list stays on the disk, so that this can be undone, until the room is needed.
     """
 
-    folder: tempfile.TemporaryDirectory[str] = field(
-        default_factory=lambda: tempfile.TemporaryDirectory(prefix="augscope-")
-    )
-    options: Mapping[str, Any] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self.value: tuple[Given, ...] = ()
+        self.gathered = Gathered()
+        self.folder: tempfile.TemporaryDirectory[str] | None = None
+        self._sizes: dict[Path, int] = {}
+        self._places, self._turn = itertools.count(), 0
 
-    def path(self, role: Role) -> Path:
-        """Return the folder of one role's files."""
-        return Path(self.folder.name, role)
+    @property
+    def dataset(self) -> FileDataset | None:
+        """The samples that the files make, if any."""
+        return self.gathered.dataset
 
-    def files(self, role: Role) -> list[Path]:
-        """Return one role's files."""
-        return sorted(path for path in self.path(role).rglob("*") if path.is_file())
+    @property
+    def accounts(self) -> list[tuple[Given, Account]]:
+        """Each file, zip and folder, with how it was read."""
+        return list(zip(self.value, self.gathered.accounts, strict=True))
 
-    def tables(self) -> list[Path]:
-        """Return the files whose boxes might be read in several ways."""
-        return sorted(path for path in Path(self.folder.name).rglob("*") if path.suffix.lower() in _TABLES)
+    def restore(self, value: tuple[Given, ...]) -> None:
+        """Make another list the visitor's, and read it."""
+        self.gathered = gather(value)
+        # A mask or labels that go with the only image, whatever their name, stay with it when more images come.
+        is_alone = self.dataset is not None and len(self.dataset) == 1
+        self.value = tuple(
+            replace(given, beside=account.partner) if is_alone and account.partner and not given.beside else given
+            for given, account in zip(value, self.gathered.accounts, strict=True)
+        )
 
-    def with_files(self, role: Role, files: Sequence[tuple[str, bytes | memoryview]]) -> Uploads:
-        """Return these uploads with more files. New masks, labels or detections replace those given as such before."""
-        # What was settled for one table says nothing about the next.
-        is_table = any(name.lower().endswith(_TABLES) for name, _ in files)
-        new = self.with_options(**{"box_format": None, "normalized": None} if is_table else {})
-        if role != "files":
-            shutil.rmtree(new.path(role), ignore_errors=True)
-        held = sum(path.stat().st_size for path in Path(new.folder.name).rglob("*"))
-        if held + sum(len(content) for _, content in files) > limits.MAX_UPLOAD_BYTES:
-            raise DataError(
-                f"Uploads are limited to {limits.MAX_UPLOAD_BYTES >> 20:,} MB in all. Clear your files first."
-            )
-        for name, content in files:
-            parts = [
-                part
-                for part in PurePosixPath(name.replace("\\", "/")).parts
-                if part.strip("./") and ":" not in part[:2]
-            ]
-            target = new.path(role).joinpath(*parts or ["upload"])
+    def describe(self, before: Sequence[Given], after: Sequence[Given]) -> str:
+        """Say how two lists differ."""
+        return "Upload" if len(after) > len(before) else "Removal" if len(after) < len(before) else "Reading of a file"
+
+    def has_room(self, files: Files) -> bool:
+        """Tell whether files fit beside all that is on the disk."""
+        return sum(self._sizes.values()) + sum(len(content) for _, content in files) <= limits.MAX_UPLOAD_BYTES
+
+    def delete_removed(self) -> None:
+        """Delete the files that have been taken off the list."""
+        for path in self._sizes.keys() - {given.path for given in self.value}:
+            self._delete(path)
+
+    def delete(self) -> None:
+        """Delete all the files."""
+        if self.folder is not None:
+            self.folder.cleanup()
+        self.value, self.gathered, self.folder, self._sizes = (), Gathered(), None, {}
+
+    def store(self, files: Files, role: Role, beside: str | None) -> tuple[list[Given], list[str]]:
+        """Write files that have arrived together to the disk. Return them, and why any are refused."""
+        self._turn += 1
+        arrivals, refused = [], []
+        for name, parts in _grouped(files):
             try:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.unlink(missing_ok=True)  # it may be a link to the earlier state's file
-                target.write_bytes(content)
+                given = Given(self._write(name, parts), self._turn, role, beside=beside)
             except (OSError, ValueError) as error:
-                raise DataError(f"{name} could not be stored: {getattr(error, 'strerror', None) or error}") from error
-        return new
+                refused.append(f"{name} could not be stored: {getattr(error, 'strerror', None) or error}")
+                continue
+            last = next((each for each in reversed(self.value) if each.name == name), None)
+            if last and last.role == role and last.path.is_file() and filecmp.cmp(last.path, given.path, shallow=False):
+                refused.append(f"{name} is among your files already.")
+                self._delete(given.path)
+            else:
+                arrivals.append(given)
+        return placed(self.value, arrivals), refused
 
-    def without(self, table: str) -> Uploads:
-        """Return these uploads but for a table, named as the readers name it."""
-        new = self.with_options()
-        for path in new.tables():
-            if path.as_posix().endswith(f"/{table}"):
-                path.unlink()
-        return new
+    def _write(self, name: str, parts: Files) -> Path:
+        if not self.has_room(parts):
+            limit = limits.MAX_UPLOAD_BYTES >> 20
+            raise ValueError(f"uploads are limited to {limit:,} MB in all. Remove some of your files first.")
+        self.folder = self.folder or tempfile.TemporaryDirectory(prefix="augscope-")
+        path = Path(self.folder.name, str(next(self._places)), name)
+        self._sizes[path] = sum(len(content) for _, content in parts)
+        for inner, content in parts:
+            (path / inner).parent.mkdir(parents=True, exist_ok=True)
+            (path / inner).write_bytes(content)
+        return path
 
-    def with_options(self, **options: Any) -> Uploads:
-        """Return the same files, to be read with other options."""
-        new = Uploads(options={**self.options, **options})
-        shutil.copytree(self.folder.name, new.folder.name, copy_function=os.link, dirs_exist_ok=True)
-        return new
-
-    def open(self, progress: Progress | None = None) -> FileDataset:
-        """Read the files as a set. It keeps them on disk for as long as it lives."""
-        named: dict[str, Any] = {
-            role: files[0] if len(files) == 1 else self.path(role)
-            for role in ("masks", "labels", "detections")
-            if (files := self.files(role))
-        }
-        if not self.files("files") and "masks" in named:
-            raise DataError("A mask needs its image. Open the image first.")
-        root = self.path("files") if self.files("files") else named.get("labels") or named["detections"]
-        try:
-            dataset = load_dataset(root, **named, **self.options, progress=progress)
-        except DataError as error:
-            # The server's own paths mean nothing to the visitor.
-            text = (
-                str(error).replace(f"{self.path('files')}{os.sep}", "").replace(str(self.path("files")), "The upload")
-            )
-            error.args = (text.replace(f"{self.folder.name}{os.sep}", ""),)
-            raise
-        dataset.owner = self  # type: ignore[attr-defined]
-        return dataset
+    def _delete(self, path: Path) -> None:
+        shutil.rmtree(path.parent, ignore_errors=True)
+        del self._sizes[path]
 
 
-@dataclass(frozen=True, eq=False)
-class Question:
-    """Uploads with a table, of that `name`, whose boxes the visitor is to choose a reading for."""
-
-    uploads: Uploads
-    name: str
-    readings: Sequence[Reading]
+def _grouped(files: Files) -> list[tuple[str, Files]]:
+    """Sort files into single ones, whose inner name is empty, and folders. A zip counts alone wherever it lies."""
+    single: list[tuple[str, Files]] = []
+    folders: dict[str, list[tuple[str, bytes]]] = {}
+    for name, content in files:
+        parts = PurePosixPath(name.replace("\\", "/")).parts
+        top, *inner = [part for part in parts if part.strip("./") and ":" not in part[:2]] or ["upload"]
+        if inner and not name.lower().endswith(".zip"):
+            folders.setdefault(top, []).append(("/".join(inner), content))
+        else:
+            single.append((inner[-1] if inner else top, [("", content)]))
+    return [*folders.items(), *single]

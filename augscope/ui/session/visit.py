@@ -18,13 +18,12 @@ import streamlit as st
 
 from augscope.ui.runtime.channel import Answer, Line
 from augscope.ui.session.history import History, Undoable
+from augscope.ui.session.uploads import Uploads
 
 if TYPE_CHECKING:
-    from augscope.formats import FileDataset
     from augscope.ui.session.compute import Work
     from augscope.ui.session.jobs import Job
     from augscope.ui.session.stored import Stored
-    from augscope.ui.session.uploads import Question, Uploads
     from augscope.ui.viewer.scene import Scene
 
 T = TypeVar("T")
@@ -74,9 +73,7 @@ class Visit:
     lifts: int = 0
     is_gone: bool = False
     jobs: dict[str, Job[Any]] = field(default_factory=dict)
-    uploaded: FileDataset | None = None
-    question: Question | None = None
-    folders: WeakSet[Uploads] = field(default_factory=WeakSet)
+    uploads: Uploads = field(default_factory=Uploads)
     history: History = field(default_factory=History)
     line: Line = field(default_factory=Line)
 
@@ -88,10 +85,16 @@ class Visit:
         self.is_gone = True
         for job in self.jobs.values():
             job.cancel()
-        for uploads in list(self.folders):
-            uploads.folder.cleanup()
+        self.uploads.delete()
         self.jobs, self.locals, self.history, self.line = {}, {}, History(), Line()
-        self.shown = self.uploaded = self.question = None
+        self.shown = None
+
+    def forget_set(self, name: str) -> None:
+        """Let go of what was kept for one set, and of all background work, which may be about it."""
+        for job in self.jobs.values():
+            job.cancel()
+        self.jobs, self.shown = {}, None
+        self.locals = {key: value for key, value in self.locals.items() if key[1] != name}
 
     def pause(self) -> None:
         """Hold the visitor's background work until a page asks for it again."""

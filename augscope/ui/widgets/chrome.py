@@ -11,13 +11,15 @@ from augscope.ui.runtime.components import WEB
 from augscope.ui.runtime.server import watch_departure
 from augscope.ui.session.compute import DEVICE, gpu_status
 from augscope.ui.session.visit import visit
+from augscope.ui.widgets.file_list import files_menu
+from augscope.ui.widgets.findings import in_controls
 from augscope.ui.widgets.picker import sample_picker
 from augscope.ui.widgets.table_question import ask_about_table
 from augscope.ui.widgets.text import plain
 from augscope.ui.widgets.undo import undo_buttons
-from augscope.ui.widgets.uploader import ANYTHING, data_input, more_inputs, receive_files
+from augscope.ui.widgets.uploader import ANYTHING, data_input, receive_files
 
-_MOST_MESSAGES = 5
+_MOST_MESSAGES = 4
 _MARK = (WEB / "mark.svg").read_text(encoding="utf-8")
 
 
@@ -48,8 +50,7 @@ def toolbar(title: str, actions: Callable[[], None] | None = None) -> None:
         undo_buttons()
         with st.container(key="quick-upload", width=96):
             data_input("upload", "Upload your files", help=ANYTHING, label_visibility="collapsed")
-        with st.popover("More", icon=":material/folder_open:", help="Open a folder, or say which file is the mask."):
-            more_inputs()
+        files_menu("More")
         if actions:
             with st.container(width=92):
                 actions()
@@ -67,7 +68,9 @@ def messages() -> None:
     with st.container(key="messages", horizontal=True, wrap=False, gap="xsmall"):
         with st.container(gap="xsmall"):
             for text, is_error in list(state.messages.items())[:_MOST_MESSAGES]:
-                (st.error if is_error else st.warning)(plain(text))
+                (st.error if is_error else st.warning)(plain(in_controls(text, uploaded=True)))
+            if len(state.messages) > _MOST_MESSAGES:
+                st.caption(f"And {len(state.messages) - _MOST_MESSAGES:,} more.")
         st.button("Dismiss", type="tertiary", on_click=state.messages.clear)
 
 

@@ -2,49 +2,61 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from collections.abc import Sequence
 
-import numpy as np
 import streamlit as st
 
-from augscope.formats import Reading
-from augscope.ui.session.uploads import Question
-from augscope.ui.session.visit import Local, visit
+from augscope.formats import FileDataset, Reading
+from augscope.formats.findings import counted
+from augscope.formats.gathering import Table
+from augscope.formats.labels.conventions import to_xyxy
+from augscope.formats.labels.sheet import BOX_FORMATS
+from augscope.served import UPLOADS
+from augscope.ui.session import own_files
+from augscope.ui.session.edits import Edits
+from augscope.ui.session.library import Shelf
+from augscope.ui.session.own_files import ASKED
+from augscope.ui.session.visit import visit
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.flat import thumbnail
 from augscope.ui.viewer.scene import Outlines, Pane
 from augscope.ui.widgets.gallery import gallery
 from augscope.ui.widgets.text import guarded, plain
-from augscope.ui.widgets.uploader import adopt
 
-_READINGS: Local[tuple[Question | None, list[tuple[str, str]]]] = Local(lambda: (None, []))
+_READINGS = [Reading(each, normalized) for normalized in (False, True) for each in BOX_FORMATS]
 
 
 def ask_about_table() -> None:
     """Show the open question, if there is one."""
-    question = visit().question
-    if question is None:
+    uploads = visit().uploads
+    tables = {table.name: table for _, account in uploads.accounts for table in account.tables}
+    asked = [tables[name] for name in ASKED.value if name in tables]
+    if not asked or uploads.dataset is None:
         return
+    table = asked[0]
     with st.container(border=True), guarded():
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"**Which boxes are right?** {plain(question.name)} does not say what its four numbers mean.")
-            if st.button("Leave it out"):
-                visit().question = None
-                rest = question.uploads.without(question.name)
-                if any(path.is_file() for path in Path(rest.folder.name).rglob("*")):
-                    adopt(rest, [])
-                st.rerun()
-        if _READINGS.value[0] is not question:
-            _READINGS.set((question, [(_picture(question, each), str(each)) for each in question.readings]))
-        clicked = gallery("readings", _READINGS.value[1], columns=3)
+            why = " does not say what its four numbers mean" if table.fitting else ""
+            st.markdown(f"**Which boxes are right?** {plain(table.name)}{why}.")
+            st.space("stretch")
+            alike = len(asked) > 1 and st.checkbox(f"The same for {counted(len(asked) - 1, 'other table')}")
+            answered = [each.name for each in asked] if alike else [table.name]
+            st.button("Leave it out", on_click=_answer, args=(answered, None))
+            st.button("Cancel", key="cancel question", on_click=ASKED.reset, help="Change nothing for now.")
+        readings = table.fitting or _READINGS
+        cells = [(_picture(uploads.dataset, table, reading), str(reading)) for reading in readings]
+        clicked = gallery("readings", cells, columns=6 if len(cells) > 3 else 4)
         if clicked is not None:
-            adopt(question.uploads.with_options(**question.readings[clicked]._asdict()), [])
+            _answer(answered, readings[clicked])
             st.rerun()
 
 
-def _picture(question: Question, reading: Reading) -> str:
-    dataset = question.uploads.with_options(**reading._asdict()).open()
-    owners = np.concatenate([dataset.box_table(detections=scored).sample for scored in (False, True)])
-    sample = dataset.read(int(np.bincount(owners, minlength=1).argmax()), mask=False).frame(0)
-    boxes = np.concatenate([sample.boxes.xyxy, sample.detections.xyxy[np.argsort(-sample.detections.scores)[:20]]])
-    return thumbnail(Pane("", sample.image, [Outlines(boxes, palette.YELLOW, "bold")]), 560, 340)
+def _answer(names: Sequence[str], reading: Reading | None) -> None:
+    ASKED.set([name for name in ASKED.value if name not in names])
+    own_files.settle(names, reading)
+
+
+def _picture(dataset: FileDataset, table: Table, reading: Reading) -> str:
+    sample = Shelf(UPLOADS, dataset, Edits()).read(table.sample).frame(0)
+    boxes = to_xyxy(table.numbers, reading.box_format) * (sample.size[::-1] * 2 if reading.normalized else 1)
+    return thumbnail(Pane("", sample.image, [Outlines(boxes, palette.YELLOW, "bold")]), 420, 280)

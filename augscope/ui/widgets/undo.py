@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import streamlit as st
 
+from augscope.ui.session import library
 from augscope.ui.session.edits import EDITS
 from augscope.ui.session.visit import visit
 from augscope.ui.widgets.text import plain
@@ -23,4 +24,5 @@ def _step(label: str) -> None:
         return
     if list(action.before) == [EDITS]:  # Boxes never change out of sight.
         state.set_name, state.sample_name = action.place
+    library.leave_if_gone()
     st.toast(plain(f"{label}ne: {action.words}."), icon=f":material/{label.lower()}:")

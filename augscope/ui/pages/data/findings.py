@@ -7,15 +7,13 @@ from functools import partial
 import streamlit as st
 
 from augscope.checks import Finding
-from augscope.formats import FileDataset, Reading
+from augscope.formats import FileDataset
 from augscope.formats.findings import counted
-from augscope.formats.labels.sheet import BOX_FORMATS
 from augscope.served import UPLOADS
 from augscope.ui.session import jobs, library
 from augscope.ui.session.library import Chosen
 from augscope.ui.session.survey import Survey
-from augscope.ui.session.uploads import Question
-from augscope.ui.session.visit import Local, visit
+from augscope.ui.session.visit import Local
 from augscope.ui.widgets.findings import in_controls, title_of
 from augscope.ui.widgets.link import lift
 from augscope.ui.widgets.picker import filter_by_finding
@@ -69,12 +67,6 @@ def show(chosen: Chosen) -> None:
             _group(chosen, group)
     st.subheader("How it was read", anchor=False)
     st.markdown("\n\n".join(f"**{heading}:** {plain(text)}" for heading, text in files.summary.items()))
-    uploads = getattr(files, "owner", None)
-    tables = uploads.tables() if uploads else []
-    if uploads and tables and st.button("Read the table another way", icon=":material/table_edit:"):
-        readings = [Reading(each, normalized) for normalized in (False, True) for each in BOX_FORMATS]
-        visit().question = Question(uploads, tables[0].name, readings)
-        lift()
 
 
 def _group(chosen: Chosen, group: list[Finding]) -> None:

@@ -32,6 +32,7 @@ from augscope.ui.viewer.layers import detection_outlines, mask_name, mask_tints,
 from augscope.ui.viewer.raster import levels_of
 from augscope.ui.viewer.scene import Headline, Layer, Outlines, Pane, Points, Scene
 from augscope.ui.viewer.slices import AXES, slice_number, slice_of
+from augscope.ui.widgets.file_list import file_list
 from augscope.ui.widgets.findings import in_controls
 from augscope.ui.widgets.layout import columns
 from augscope.ui.widgets.text import USER_ERRORS, plain
@@ -177,6 +178,7 @@ class DataPage(live.LivePage):
         with side:
             findings.show(chosen)
         with main:
+            file_list("data")
             browser.show(chosen)
             histograms.show(chosen.shelf)
 

@@ -11,10 +11,11 @@ from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session import library
 from augscope.ui.viewer.flat import thumbnail
 from augscope.ui.widgets import chrome
+from augscope.ui.widgets.file_list import file_list, files_menu
 from augscope.ui.widgets.link import write_link
 from augscope.ui.widgets.picker import sample_picker
 from augscope.ui.widgets.text import guarded
-from augscope.ui.widgets.uploader import ANYTHING, data_input, more_inputs
+from augscope.ui.widgets.uploader import ANYTHING, data_input
 
 
 def show(pages: Path, operators: Mapping[str, OperatorPage]) -> None:
@@ -32,8 +33,7 @@ def show(pages: Path, operators: Mapping[str, OperatorPage]) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         sample_picker()
         st.space("stretch")
-        with st.popover("Open a folder", icon=":material/folder_open:"):
-            more_inputs()
+        files_menu("Open a folder")
         st.page_link(pages / "data.py", label="Check the labels", icon=":material/fact_check:")
         st.page_link(pages / "recipe.py", label="Build a recipe", icon=":material/list_alt:")
     pending = st.container()
@@ -51,6 +51,7 @@ def show(pages: Path, operators: Mapping[str, OperatorPage]) -> None:
         with place, guarded():
             scene = page.scene(page.work(library.chosen()))
             st.image(thumbnail(scene.panes[page.cover], 440, 330), width="stretch")
+    file_list("home")
     with pending:
         chrome.messages()
     write_link()

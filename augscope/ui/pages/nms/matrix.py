@@ -21,8 +21,9 @@ from augscope.ui.session import compute, library
 from augscope.ui.session.compute import Work
 from augscope.ui.session.library import Chosen
 from augscope.ui.session.stored import Stored
+from augscope.ui.session.uploads import Files
 from augscope.ui.session.visit import Local
-from augscope.ui.widgets.uploader import Files, file_input
+from augscope.ui.widgets.uploader import file_input
 
 
 class MatrixRule(Settings):

@@ -8,12 +8,14 @@ from typing import Annotated, Any
 import numpy as np
 
 from augscope.parameters import Choice
+from augscope.sample import Sample
 from augscope.settings import Settings
-from augscope.steps import CutMix, Mosaic, Paste, Region
+from augscope.steps import CutMix, Mosaic, Paste, Region, Step
 from augscope.steps.mixing import Layout, Pasted
 from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.pages.paste.partner import drawn_partner, partner_section
+from augscope.ui.session import library
 from augscope.ui.session.compute import Work
 from augscope.ui.session.library import Chosen, WithPhotos
 from augscope.ui.session.stored import Section, Stored
@@ -57,6 +59,12 @@ def layout_of(work: Work) -> Layout:
     return work.outcome.layout
 
 
+def _absent_sources() -> list[str]:
+    regions = REGIONS.value.regions if PASTE_VIEW.value.mode == "paste" else ()
+    names = dict.fromkeys(region.source for region in regions if isinstance(region.source, str))
+    return [name for name in names if name not in library.chosen().partners().positions]
+
+
 class PastePage(OperatorPage):
     title = "Paste"
     summary = "Mix pictures with CutMix, a mosaic or free regions. Masks and boxes follow."
@@ -64,6 +72,13 @@ class PastePage(OperatorPage):
     @property
     def stored(self) -> Stored[Any]:
         return MIXINGS[PASTE_VIEW.value.mode]
+
+    def step(self, sample: Sample) -> Step:
+        """Regions outlast a change of set, so a random partner stands in for a source that this one lacks."""
+        step, absent = self.stored.value, _absent_sources()
+        if not absent:
+            return step
+        return step.but(regions=[each.but(source=1) if each.source in absent else each for each in step.regions])
 
     def sections(self, chosen: Chosen) -> list[Section]:
         size = {"usual": (16, max(2048, *chosen.flat.size))}
@@ -88,6 +103,7 @@ class PastePage(OperatorPage):
         return Scene(
             panes,
             [weights_headline(result), *object_headlines(work.trace)],
+            [f"This set has no sample named {name}, so a random partner stands in." for name in _absent_sources()],
             remark=lonely if isinstance(work.dataset, WithPhotos) and len(sources) > 1 else "",
         )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import shlex
 import tempfile
 import zipfile
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Annotated, Any
 import streamlit as st
 
 from augscope import limits
-from augscope.batch import Applied, apply_recipe
+from augscope.batch import Applied, apply_recipe, preview_notices
 from augscope.errors import AugscopeError
 from augscope.formats import FileDataset
 from augscope.formats.findings import counted
@@ -20,9 +21,12 @@ from augscope.recipe import Recipe
 from augscope.settings import Settings
 from augscope.ui.session import compute, jobs
 from augscope.ui.session.compute import Work
+from augscope.ui.session.library import SAMPLES
+from augscope.ui.session.origin import origin_of
 from augscope.ui.session.stored import Stored
 from augscope.ui.session.visit import Local
 from augscope.ui.widgets.controls import controls
+from augscope.ui.widgets.findings import in_controls
 from augscope.ui.widgets.layout import columns
 from augscope.ui.widgets.text import plain
 
@@ -50,36 +54,42 @@ class Output(Settings):
 
 OUTPUT = Stored("output", Output())
 
-_WANTED: Local[tuple[Recipe, FileDataset, Output] | None] = Local(lambda: None, per_set=True)
+_WANTED: Local[tuple[Recipe, FileDataset, Output, str | None] | None] = Local(lambda: None, per_set=True)
 """What the visitor has asked to have zipped."""
 
 
 def apply_tab(work: Work) -> None:
     """Offer the augmented set as a zip, and the command that does the same for a set of any size."""
-    (main, side), output, files = columns(), OUTPUT.value, work.chosen.shelf.files
-    count, device = len(files) * output.draws, "gpu" if compute.device().gpu else "cpu"
+    (main, side), output, shelf = columns(), OUTPUT.value, work.chosen.shelf
+    files, origin, device = shelf.files, origin_of(work.chosen), "gpu" if compute.device().gpu else "cpu"
+    options: dict[str, Any] = {"format": output.format, "split": shelf.split}
     with side:
         controls("output controls", [OUTPUT.section()])
     with main:
         st.markdown(
-            f"{counted(count, 'draw')} of {counted(len(files), 'sample')}, with masks and labels as the files have "
-            "them. For a set of any size, save the recipe and run:"
+            f"{counted(output.draws, 'draw')} each of {counted(len(shelf.indices), 'sample')}, with masks and labels "
+            "as the files have them. For a set of any size, save the recipe and run:"
         )
-        st.code(f"augscope apply recipe.json PATH OUT --draws {output.draws} --format {output.format}", "sh")
-        if count > limits.MAX_ZIP_DRAWS:
+        words = [shlex.quote(origin.arguments["path"]), "OUT", f"--draws {output.draws} --format {output.format}"]
+        words += [f"--split {shelf.split}"] * bool(shelf.split) + origin.flags
+        st.code(f"augscope apply recipe.json {' '.join(words)}", "sh", wrap_lines=True)
+        for note in origin.notes:
+            st.caption(plain(note))
+        if len(shelf.indices) * output.draws > limits.MAX_ZIP_DRAWS:
             st.info(f"A zip is limited to {limits.MAX_ZIP_DRAWS:,} draws.")
             return
-        signature = work.recipe, files, output
+        key = "zip notices", work.recipe.to_json(), *options.values()
+        for notice in SAMPLES.get(key, lambda: preview_notices(work.recipe, files, **options), owner=files):
+            st.info(plain(in_controls(notice, uploaded=False)))
+        signature = work.recipe, files, output, shelf.split
         if _WANTED.value != signature:
             st.button(
                 "Make the zip", icon=":material/folder_zip:", type="primary", on_click=lambda: _WANTED.set(signature)
             )
             return
+        options |= {"draws": output.draws, "device": device, "notify": lambda _: None}
         made = jobs.background(
-            "zip",
-            signature,
-            lambda report: zipped(work.recipe, files, report, device=device, **dict(output)),
-            what="Writing",
+            "zip", signature, lambda report: zipped(work.recipe, files, report, **options), what="Writing"
         )
         if made is not None:
             content, applied = made
@@ -89,6 +99,8 @@ def apply_tab(work: Work) -> None:
             )
             for name, message in applied.failures[:5]:
                 st.warning(plain(f"{name} is left out: {message}"))
+            if len(applied.failures) > 5:
+                st.warning(f"So are {len(applied.failures) - 5:,} more.")
 
 
 def zipped(recipe: Recipe, files: FileDataset, report: jobs.Report, **options: Any) -> tuple[bytes, Applied]:

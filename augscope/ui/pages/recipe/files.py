@@ -9,9 +9,10 @@ from augscope.recipe import PRESETS, Recipe
 from augscope.ui.pages.recipe.steps import RECIPE_VIEW
 from augscope.ui.session.compute import Work
 from augscope.ui.session.recipe import RECIPE
+from augscope.ui.session.uploads import Files
 from augscope.ui.session.visit import visit
 from augscope.ui.widgets.text import plain
-from augscope.ui.widgets.uploader import Files, file_input
+from augscope.ui.widgets.uploader import file_input
 
 
 def _adopt(recipe: Recipe) -> None:

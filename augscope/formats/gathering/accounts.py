@@ -1,0 +1,134 @@
+"""Says how each file, zip and folder was read."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from augscope.formats.dataset import FileDataset
+from augscope.formats.findings import Finding, counted, some
+from augscope.formats.gathering.given import Given
+from augscope.formats.gathering.labels import Table
+from augscope.formats.gathering.reading import Reader
+from augscope.formats.storage.files import Progress, silent
+
+_NOTES = {".md", ".rst", ".pdf", ".html", ".py", ".sh", ".ipynb", ".log", ".cache", ".json", ".jsonl", ".yaml", ".yml"}
+"""Files that lie in datasets without being data. That they are not read is no fault."""
+
+_MOST_FINDINGS = 2000
+
+
+@dataclass
+class Account:
+    """How one file, zip or folder was read.
+
+    Attributes
+    ----------
+    uses : list of str
+        What it gave, such as "12 images".
+    findings : list of Finding
+        What is wrong with it, and what of it is not used.
+    samples : list of int
+        The samples that it gave, or that it speaks of.
+    partner : str or None
+        The image file that it goes with, if it is the mask or the labels of just one.
+    """
+
+    uses: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    samples: list[int] = field(default_factory=list)
+    partner: str | None = None
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """The dataset, or None while nothing makes a sample, and an account for each given, in order."""
+
+    dataset: FileDataset | None = None
+    accounts: Sequence[Account] = ()
+
+
+def gather(givens: Sequence[Given], progress: Progress = silent) -> Gathered:
+    """Open files, zips and folders, in the order of their arrival and with their prefixes from `placed`."""
+    if not givens:
+        return Gathered()
+    reader = Reader(givens, progress)
+    accounts = {given: Account(findings=list(reader.troubles[given])) for given in givens}
+    if reader.dataset is not None:
+        _record_uses(reader, reader.dataset.names, accounts)
+    for table in reader.tables.values():
+        accounts[reader.origins[table.name]].tables.append(table)
+    known, read = reader.findings[:_MOST_FINDINGS], _names_read(reader)
+    for given, account in accounts.items():
+        mention = re.compile(
+            rf"(?<![\w/.-]){re.escape(given.prefix)}" + ("" if given.is_bundle else re.escape(given.name))
+        )
+        account.findings += [each for each in known if mention.search(each.message) and each not in account.findings]
+        unused = list(_unused(reader, given, account, read))
+        account.findings += unused
+        reader.findings += unused
+    return Gathered(reader.dataset, list(accounts.values()))
+
+
+def _record_uses(reader: Reader, names: Sequence[str], accounts: dict[Given, Account]) -> None:
+    origins, layout = reader.origins, reader.layout
+    found: dict[tuple[Given, str], list[int]] = defaultdict(list)
+    for at, image in enumerate(layout.images):
+        found[origins[image.name], "image"].append(at)
+    for at, files in layout.masks.items():
+        for given in {origins[file.name] for file in files if file != layout.images[at]}:
+            found[given, "mask"].append(at)
+    for role, matches in reader.sources.items():
+        for match in matches:
+            for key, at in match.samples.items():
+                found[origins[match.sheet.pictures[key].origin], f"{match.sheet.format} {role.lower()}"].append(at)
+    for (given, what), samples in found.items():
+        account, count = accounts[given], len(set(samples))
+        account.samples += samples
+        if what == "image":
+            renamed = f", as {names[samples[0]]}" * (names[samples[0]] != given.name)
+            account.uses.append(counted(count, "image") if given.is_bundle else f"image{renamed}")
+        elif given.is_bundle or count > 1:
+            account.uses.append(f"{what.replace('mask', 'masks')} for {counted(count, 'image')}")
+        else:
+            account.uses.append(f"{what} of {names[samples[0]]}")
+            account.partner = layout.images[samples[0]].name if samples[0] < len(layout.images) else None
+    for file in reader.listing.class_names:
+        if not accounts[origins[file.name]].uses and not origins[file.name].is_bundle:
+            accounts[origins[file.name]].uses.append("class names")
+
+
+def _names_read(reader: Reader) -> set[str]:
+    listing = reader.listing
+    return {file.name for file in (*listing.pictures, *listing.labels, *listing.class_names)}
+
+
+def _unused(reader: Reader, given: Given, account: Account, read: set[str]) -> Iterator[Finding]:
+    """Report what of a given is not used, where no finding has yet."""
+
+    def finding(message: str, *, fault: bool = False, cause: str = "") -> Finding:
+        return Finding(None, "unreadable" if fault else "unused_file", message, cause, fault=fault)
+
+    files, said = reader.files[given], " ".join(each.message for each in account.findings)
+    names, found = [file.name for file in files], []
+    if again := [name for name in names if name in reader.replaced or reader.origins.get(name, given) is not given]:
+        found.append(finding(f"{some(again)} came again later, and the later copy is used."))
+    if masks := [name for name in names if name in reader.pictures.displaced]:
+        later = reader.pictures.displaced[masks[0]]
+        found.append(finding(f"{some(masks)} is not used: its image has the mask {later}."))
+    if lost := sum((reader.outvoted[name] for name in names if name in reader.outvoted), Counter[str]()):
+        found.append(
+            finding(f"For {counted(lost.total(), 'image')}, {some(list(lost))} is used instead of {given.name}.")
+        )
+    others = [file for file in files if file.name not in read and file.name not in reader.replaced]
+    strange = [file.name for file in others if (file.suffix and file.suffix not in _NOTES) or not given.is_bundle]
+    if strange and strange[0] not in said:
+        cause = "Save pictures as JPEG, PNG or TIFF, and scans as NIfTI. Unpack any archive but a plain zip."
+        found.append(finding(f"{some(strange)} cannot be read: its format is not known.", fault=True, cause=cause))
+    if not (account.uses or account.findings or account.tables or found):
+        why = next((reader.passed_over[name] for name in names if name in reader.passed_over), None)
+        found.append(finding(why or f"Nothing in {given.name} is used for any image."))
+    return iter(found)

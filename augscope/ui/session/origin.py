@@ -1,0 +1,65 @@
+"""How to open the set in view outside the app, so that code and commands make the draws that the page shows."""
+
+from __future__ import annotations
+
+import shlex
+from typing import Any, NamedTuple
+
+from augscope.served import APP_FOLDER, BUNDLED, SERVED_ARGUMENTS
+from augscope.ui.session.library import Chosen
+from augscope.ui.session.visit import visit
+
+
+class Origin(NamedTuple):
+    """The arguments of `load_dataset`, and in what the set that they open differs from the one in view."""
+
+    arguments: dict[str, Any]
+    notes: list[str]
+
+    @property
+    def flags(self) -> list[str]:
+        """The keywords as a command line has them, quoted for a shell."""
+        words = []
+        for name, value in self.arguments.items():
+            flag = name.replace("_", "-")
+            if isinstance(value, bool):
+                words.append(f"--{flag}" if value else f"--no-{flag}")
+            elif name != "path":
+                each = value if isinstance(value, list) else ["none" if value is None else value]
+                words += [f"--{flag} {shlex.quote(str(one))}" for one in each]
+        return words
+
+
+def origin_of(chosen: Chosen) -> Origin:
+    """Say how the chosen sample's set is opened. An uploaded file goes by the name that the visitor has it under."""
+    shelf = chosen.shelf
+    if shelf.name in BUNDLED:
+        origin = Origin({"path": str(APP_FOLDER / "sample_data" / shelf.name)}, [])
+    elif shelf.name in SERVED_ARGUMENTS:
+        origin = Origin(dict(SERVED_ARGUMENTS[shelf.name]), [])
+    else:
+        origin = _of_uploads(chosen)
+    if shelf.name in shelf.edits.ignore_255:
+        origin.arguments["ignore_label"] = 255 if shelf.edits.ignore_255[shelf.name] else None
+    if shelf.edits.samples_of(shelf.name):
+        origin.notes.append("Boxes are as the files have them, without your edits.")
+    return origin
+
+
+def _of_uploads(chosen: Chosen) -> Origin:
+    accounts = visit().uploads.accounts
+    file = chosen.shelf.files.image_file(chosen.index)
+    bundles = [given for given, _ in accounts if given.is_bundle]
+    own = next((given for given in bundles if file and file.name.startswith(given.prefix)), None)
+    origin = Origin({"path": own.name if own else "my_files"}, [])
+    if not bundles:
+        origin.notes.append("my_files stands for a folder that holds the files that you uploaded, and no others.")
+    elif len(accounts) > 1:
+        where = own.name if own else "my_files, a folder with your single files,"
+        origin.notes.append(f"{where} is only part of what you uploaded, so labels and partners may differ from here.")
+    if own and file and chosen.name != file.name.removeprefix(own.prefix):
+        origin.notes.append(f"An earlier upload has this sample's name in {own.name}. Remove that to get its draws.")
+    readings = {reading for given, _ in accounts for reading in given.readings.values() if reading}
+    if len(readings) == 1:
+        origin.arguments.update(readings.pop()._asdict())
+    return origin

@@ -1,0 +1,218 @@
+"""An upload only adds, in whatever order files come, and each is accounted for."""
+
+import random
+
+import numpy as np
+import pytest
+
+from augscope import Recipe, limits, load_dataset
+from augscope.formats import Reading
+from augscope.ui.session import library, own_files
+from augscope.ui.session.edits import EDITS, Change, add_box, set_change
+from augscope.ui.session.visit import Visit, acting_for
+from tests.formats.making import BOX, JPEG, MASK, PIXELS, PNG, as_bytes, coco, encoded, folder, square, voc, zipped
+
+OTHER, THIRD = encoded(PIXELS[::-1]), encoded(PIXELS[:, ::-1], "JPEG")
+DICOM = bytes(128) + b"DICM" + bytes(64)
+HEIC = b"\0\0\0\x18ftypheic" + bytes(64)
+SET = {"images/p.jpg": JPEG, "images/q.jpg": THIRD, "masks/p.png": MASK, "annotations.json": coco("p.jpg", "q.jpg")}
+SECOND = {"images/r.png": OTHER, "annotations.json": coco("r.png", bbox=(1, 2, 3, 4), category=(7, "dog"))}
+FOLDER = {"pets/images/s.jpg": JPEG, "pets/labels/s.txt": "0 0.2 0.5 0.2 0.5", "pets/classes.txt": "bird"}
+
+# Each of these arrives in one piece.
+ARRIVALS = [
+    {"set.zip": zipped(SET)},
+    {"augmented.zip": zipped(SECOND)},
+    FOLDER,
+    {"photo.png": PNG},
+    {"photo.png": encoded(square(2))},
+    {"cat.jpg": JPEG},
+    {"cat.png": encoded(np.dstack([square(200), square(0), square(90)]))},
+    {"cat.xml": voc("cat.jpg")},
+    {"dog.jpg": THIRD},
+    {"dog_mask.png": encoded(square(3))},
+    {"boxes.csv": "filename,xmin,ymin,xmax,ymax,class\ndog.jpg,5,6,7,8,fox"},
+    {"cut.zip": zipped(SET)[:300]},
+    {"cut.png": PNG[:200]},
+    {"phone.heic": HEIC},
+    {"scan.dcm": DICOM},
+    {"broken.json": '{"images": ['},
+]
+BROKEN = {"cut.zip", "cut.png", "phone.heic", "scan.dcm", "broken.json"}
+EXPECTED = {
+    "images/p.jpg": (True, [BOX], ["cat"]),
+    "images/q.jpg": (False, [BOX], ["cat"]),
+    "images/r.png": (False, [[1, 2, 4, 6]], ["dog"]),
+    "images/s.jpg": (False, [BOX], ["bird"]),
+    "photo.png": (True, [], []),
+    "cat.jpg": (True, [BOX], ["cat"]),
+    "dog.jpg": (True, [[5, 6, 7, 8]], ["fox"]),
+}
+
+
+@pytest.fixture
+def state():
+    visit = Visit({})
+    with acting_for(visit):
+        yield visit
+    visit.forget()
+
+
+def give(files, role="auto"):
+    own_files.add([(name, as_bytes(content)) for name, content in files.items()], role)
+
+
+def contents(state):
+    return {
+        sample.name: (
+            sample.mask is not None,
+            sample.boxes.xyxy.round(3).tolist(),
+            [sample.class_name(label) for label in sample.boxes.labels],
+        )
+        for sample in state.uploads.dataset or ()
+    }
+
+
+def entry(state, name, at=-1):
+    return [pair for pair in state.uploads.accounts if pair[0].name == name][at]
+
+
+def said(state, name, at=-1):
+    account = entry(state, name, at)[1]
+    return " ".join([*account.uses, *(finding.message for finding in account.findings)])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_order_of_uploads_gives_the_same_set_and_loses_nothing_on_the_way(state, seed):
+    dice = random.Random(seed)
+    waiting, seen = dice.sample(ARRIVALS, len(ARRIVALS)), set()
+    while waiting:
+        count = dice.choice([1, 1, 2, 4])
+        batch, waiting = waiting[:count], waiting[count:]
+        own_files.add([(name, as_bytes(content)) for files in batch for name, content in files.items()])
+        dataset = state.uploads.dataset
+        names = {name for at, name in enumerate(dataset.names) if dataset.image_file(at)} if dataset else set()
+        assert seen <= names
+        seen = names & EXPECTED.keys()
+    assert contents(state) == EXPECTED
+    photo = state.uploads.dataset[state.uploads.dataset.positions["photo.png"]]
+    np.testing.assert_equal((photo.image, photo.mask), (PIXELS, square(2)))
+    faulty = {given.name for given, account in state.uploads.accounts if any(each.fault for each in account.findings)}
+    assert (faulty, len(state.uploads.value)) == (BROKEN, len(ARRIVALS))
+    assert all(account.uses for given, account in state.uploads.accounts if given.name not in BROKEN)
+    assert all(any(name in error for error in state.errors) for name in BROKEN)
+    assert not any(state.uploads.folder.name in text for text in state.errors + state.notices)
+
+
+@pytest.mark.parametrize("as_zip", [False, True])
+def test_an_upload_has_the_names_and_the_draws_of_load_dataset(state, tmp_path, as_zip):
+    give({"coco12.zip": zipped(SET)} if as_zip else {f"coco12/{name}": each for name, each in SET.items()})
+    own, theirs = state.uploads.dataset, load_dataset(folder(tmp_path, SET))
+    recipe = Recipe(steps=[{"op": "distorted_crop"}, {"op": "cutmix"}])
+    assert list(own.names) == list(theirs.names)
+    np.testing.assert_array_equal(recipe(own[1], dataset=own).image, recipe(theirs[1], dataset=theirs).image)
+    give({"more.zip": zipped({"images/p.jpg": THIRD, "images/z.jpg": THIRD})})
+    assert set(contents(state)) == {"images/p.jpg", "images/q.jpg", "more/images/p.jpg", "images/z.jpg"}
+    assert (contents(state)["images/p.jpg"], contents(state)["more/images/p.jpg"]) == (
+        (True, [BOX], ["cat"]),
+        (False, [], []),
+    )
+
+
+@pytest.mark.parametrize("name", ["a.xml", "a (1).xml"])
+@pytest.mark.parametrize(
+    "first",
+    [
+        {"a.jpg": JPEG, "b.jpg": THIRD, "a.xml": voc()},
+        {"voc.zip": zipped({"JPEGImages/a.jpg": JPEG, "JPEGImages/b.jpg": THIRD, "Annotations/a.xml": voc()})},
+        {"set/a.jpg": JPEG, "set/b.jpg": THIRD, "set/all.json": coco("a.jpg", "b.jpg")},
+    ],
+)
+def test_a_corrected_label_file_is_used_until_it_is_removed(state, first, name):
+    give(first)
+    before = contents(state)
+    give({name: voc(boxes=[[1, 2, 30, 40]])})
+    (changed,) = [sample for sample, now in contents(state).items() if now != before[sample]]
+    assert (changed[-5:], contents(state)[changed][1], state.errors) == ("a.jpg", [[1, 2, 30, 40]], [])
+    assert any(f"{name} is used instead" in notice for notice in state.notices)
+    own_files.remove(state.uploads.value[-1])
+    assert contents(state) == before
+
+
+def test_a_set_that_comes_again_corrects_itself_and_so_does_a_list_of_classes(state):
+    give(FOLDER)
+    give(FOLDER | {"pets/labels/s.txt": "0 0.5 0.5 1 1"})
+    assert contents(state) == {"images/s.jpg": (False, [[0, 0, 100, 80]], ["bird"])}
+    give({"classes.txt": "owl"})
+    assert (contents(state)["images/s.jpg"][2], state.errors) == (["owl"], [])
+
+
+def test_two_photos_of_one_name_are_both_kept_with_their_own_labels(state):
+    give({"a.jpg": JPEG, "a.xml": voc()})
+    give({"a.jpg": THIRD, "a.xml": voc(name="dog")})
+    assert contents(state) == {"a.jpg": (False, [BOX], ["cat"]), "upload 2/a.jpg": (False, [BOX], ["dog"])}
+
+
+def test_masks_stay_with_their_images_and_a_file_can_be_read_another_way(state):
+    give({"a.png": PNG})
+    give({"first.png": encoded(square(1))}, "mask")
+    give({"b.png": OTHER})
+    give({"second.png": encoded(square(2))}, "mask")
+    assert [sample.mask.max() for sample in state.uploads.dataset] == [1, 2]
+    own_files.amend(entry(state, "second.png")[0], image="a.png")
+    assert [getattr(sample.mask, "max", str)() for sample in state.uploads.dataset] == [2, ""]
+    assert "has the mask second.png" in said(state, "first.png")
+    own_files.amend(entry(state, "second.png")[0], role="image")
+    assert {name: row[0] for name, row in contents(state).items()} == {
+        "a.png": True,
+        "b.png": False,
+        "second.png": False,
+    }
+
+
+def test_what_went_with_the_only_image_stays_with_it(state):
+    found = [{"image_id": 42, "category_id": 1, "bbox": [1, 2, 3, 4], "score": 0.5}]
+    for files in ({"photo.png": PNG}, {"mask.png": MASK}, {"found.json": found}, {"other.png": OTHER}):
+        give(files)
+    assert [(each.name, each.mask is not None, len(each.detections)) for each in state.uploads.dataset] == [
+        ("other.png", False, 0),
+        ("photo.png", True, 1),
+    ]
+    assert state.errors == []
+
+
+def test_each_table_keeps_its_own_reading_and_none_is_guessed(state):
+    give({"set.zip": zipped({"a.jpg": JPEG, "t.csv": "file,x,y,w,h\na.jpg,30,30,20,10"})})
+    assert (own_files.ASKED.value, contents(state)["a.jpg"][1]) == (["set/t.csv"], [])
+    own_files.settle(["set/t.csv"], Reading("cxcywh", False))
+    give({"b.jpg": THIRD, "t.csv": "file,x,y,w,h\nb.jpg,30,30,20,10"})
+    assert own_files.ASKED.value == ["t.csv"]
+    own_files.settle(["t.csv"], Reading("xywh", False))
+    assert [contents(state)[name][1] for name in ("a.jpg", "b.jpg")] == [[[20, 25, 40, 35]], [[30, 30, 50, 40]]]
+
+
+def test_edits_follow_their_image_and_go_with_it(state):
+    give({"one.zip": zipped({"a.jpg": JPEG})})
+    give({"two.zip": zipped({"a.jpg": THIRD, "a.xml": voc()})})
+    add_box("uploads/a.jpg", "boxes", (1, 1, 5, 5), 0)
+    set_change("uploads/two/a.jpg", "boxes", Change(removed=[0]))
+    state.history.close()
+    own_files.remove(entry(state, "one.zip")[0])
+    assert EDITS.value.boxes == {"uploads/a.jpg": Change(removed=[0])}
+    state.history.step(back=True)
+    assert (set(contents(state)), len(EDITS.value.boxes)) == ({"a.jpg", "two/a.jpg"}, 2)
+    own_files.remove(entry(state, "one.zip")[0])
+    give({"a.xml": voc(boxes=[[1, 2, 3, 4]])})
+    assert (len(library.chosen().whole.boxes), "changes to the earlier ones are gone" in str(state.notices)) == (
+        1,
+        True,
+    )
+
+
+def test_only_what_is_past_the_limit_is_refused_and_removed_files_make_room(state, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UPLOAD_BYTES", len(PNG) + len(JPEG) + 100)
+    give({"a.png": PNG, "b.png": OTHER, "c.jpg": JPEG})
+    assert (set(contents(state)), "b.png could not be stored" in state.errors[0]) == ({"a.png", "c.jpg"}, True)
+    own_files.remove(entry(state, "a.png")[0])
+    give({"b.png": OTHER})
+    assert set(contents(state)) == {"b.png", "c.jpg"}
