@@ -44,6 +44,8 @@ class Boxes:
         zeros for the rest. `Sample.skeletons` names them.
     corners : float64 (N, 4, 2), or None where the picture has none
         Rotated boxes, as x, y in order around each; NaN for an object that has only an upright box.
+    sources : int64 (N,), or None where all are from one
+        Which detector's file each detection came from, counted from 0.
     """
 
     xyxy: NDArray[np.float64]
@@ -58,6 +60,7 @@ class Boxes:
     piece: NDArray[np.int64]
     keypoints: NDArray[np.float64] | None = None
     corners: NDArray[np.float64] | None = None
+    sources: NDArray[np.int64] | None = None
 
     @classmethod
     def of(
@@ -126,6 +129,10 @@ class Boxes:
                 for points, end in zip(given, np.cumsum([len(part) for part in parts]), strict=True):
                     if points is not None:
                         columns[name][end - len(points) : end, : points.shape[1]] = points
+        if any(part.sources is not None for part in parts):
+            columns["sources"] = np.concatenate(
+                [part.rows * 0 if part.sources is None else part.sources for part in parts]
+            )
         return cls(**columns)
 
     def __len__(self) -> int:

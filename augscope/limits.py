@@ -45,6 +45,12 @@ MAX_NAMES_BYTES = 2**20
 MAX_BOXES = 20_000_000
 """Boxes of one .npz file, and lines of one table or YOLO file."""
 
+MAX_KEYPOINTS = 2048
+"""Keypoints of one object or class."""
+
+MAX_CHANNELS = 512
+"""Channels of one image. Of a longer NIfTI series only the first volume is read, with a notice."""
+
 MAX_UPLOAD_BYTES = 2 << 30
 """Bytes that one visitor may have uploaded at a time."""
 

@@ -38,8 +38,8 @@ def check_mask_file(
         yield Finding(name, "mask_size", message, cause)
     foreground = counts.keys() - {0, mask.ignore_label}
     header = read_header(file)
-    if header.note:
-        yield Finding(name, "partly_read", f"{file.name}: {header.note}", "A mask has one label a pixel.", fault=False)
+    for note in filter(None, (header.note, mask.note)):
+        yield Finding(name, "partly_read", f"{file.name}: {note}", "A mask has one label a pixel.", fault=False)
     if len(counts) > 1 and header.lossy:
         message = f"The mask {file.name} was saved lossily, and has {counted(len(counts), 'value')}."
         yield Finding(name, "mask_lossy", message, "JPEG and lossy WebP invent values around edges. Save masks as PNG.")

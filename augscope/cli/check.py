@@ -12,6 +12,7 @@ import typer
 from augscope.cli import options
 
 if TYPE_CHECKING:
+    from augscope.boxes import Boxes
     from augscope.checks import Finding
     from augscope.checks.pixels import Inspection
     from augscope.formats import FileDataset
@@ -27,21 +28,23 @@ def check(
     box_format: options.BoxFormatOption = None,
     normalized: options.NormalizedOption = None,
     ignore_label: options.IgnoreLabelOption = "auto",
+    split: options.SplitOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Say how PATH was read, and what is wrong with its labels. The exit status is 1 if there is a fault."""
     from augscope.checks import check_labels
     from augscope.checks.pixels import inspect_all
 
-    dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label)
-    samples, decoded = [], 0
+    dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label, split)
+    samples: list[dict[str, Any]] = []
+    decoded = 0
     with options.progress_bar() as progress:
         findings = check_labels(dataset, progress)
         for inspection in inspect_all(dataset, None, progress, painted=as_json):
             findings += inspection.findings
             decoded += inspection.channels is not None
             if as_json:
-                samples.append(_describe(inspection))
+                samples.append(_describe(dataset, len(samples), inspection))
     if not decoded:
         from augscope.errors import DataError
 
@@ -57,9 +60,10 @@ def check(
         raise typer.Exit(1)
 
 
-def _describe(inspection: Inspection) -> dict[str, Any]:
+def _describe(dataset: FileDataset, index: int, inspection: Inspection) -> dict[str, Any]:
     sample, channels = inspection.sample, inspection.channels
     facts: dict[str, Any] = {"name": inspection.name, "shape": None, "dtype": None, "boxes": [], "labels": []}
+    facts |= {"split": dataset.splits[index], "keypoints": [], "corners": [], "outlines": []}
     if sample is not None:
         facts |= {
             "kind": sample.kind,
@@ -69,8 +73,26 @@ def _describe(inspection: Inspection) -> dict[str, Any]:
             "labels": [sample.classes.get(label, label) for label in sample.boxes.labels.tolist()],
             "crowd": sample.boxes.crowd.tolist(),
             "detections": len(sample.detections),
-        }
+        } | _shapes(dataset, index, sample.boxes)
     return facts | {"mask_labels": inspection.mask_labels, "ignore_label": inspection.ignore_label}
+
+
+def _shapes(dataset: FileDataset, index: int, boxes: Boxes) -> dict[str, list[Any]]:
+    """Return each object's keypoints, corners and outline, as a list that is empty where it has none."""
+    rows = dataset.rows()
+    keypoints, corners = [], []
+    for row, detail in enumerate(rows.extras.details[rows.span(index)]):
+        points = []
+        if detail and detail.keypoints and boxes.keypoints is not None:
+            skeleton = dataset.skeletons.get(boxes.labels[row])
+            count = max(len(detail.keypoints) // 12, len(skeleton.names) if skeleton else 0)
+            points = boxes.keypoints[row, :count].tolist()
+        keypoints.append([[x, y, int(flag) if flag.is_integer() else flag] for x, y, flag in points])
+        corners.append(
+            boxes.corners[row].round(6).tolist() if detail and detail.corners and boxes.corners is not None else []
+        )
+    outlines = [[ring.tolist() for ring in rings] for rings in boxes.outlines]
+    return {"keypoints": keypoints, "corners": corners, "outlines": outlines}
 
 
 def _lines(dataset: FileDataset, findings: list[Finding]) -> list[str]:

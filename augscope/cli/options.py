@@ -33,14 +33,18 @@ class Split(StrEnum):
 _DATA = "Reading the set"
 
 SetPath = Annotated[Path, typer.Argument(metavar="PATH", help="A folder, a zip or one file.", show_default=False)]
+_REPEATS = "It may be given several times."
 LabelsOption = Annotated[
-    Path | None, typer.Option("--labels", help="A label file or folder, if not found by itself.", rich_help_panel=_DATA)
+    list[Path] | None,
+    typer.Option("--labels", help=f"A label file or folder, if not found by itself. {_REPEATS}", rich_help_panel=_DATA),
 ]
 MasksOption = Annotated[
-    Path | None, typer.Option("--masks", help="A mask file or folder, if not found by itself.", rich_help_panel=_DATA)
+    list[Path] | None,
+    typer.Option("--masks", help=f"A mask file or folder, if not found by itself. {_REPEATS}", rich_help_panel=_DATA),
 ]
 DetectionsOption = Annotated[
-    Path | None, typer.Option("--detections", help="A detector's boxes, with scores.", rich_help_panel=_DATA)
+    list[Path] | None,
+    typer.Option("--detections", help=f"A detector's boxes, with scores. {_REPEATS}", rich_help_panel=_DATA),
 ]
 BoxFormatOption = Annotated[
     BoxFormat | None, typer.Option("--box-format", help="What a table's four numbers mean.", rich_help_panel=_DATA)
@@ -93,12 +97,13 @@ def progress_bar() -> Iterator[Progress]:
 
 def open_set(
     path: Path,
-    labels: Path | None = None,
-    masks: Path | None = None,
-    detections: Path | None = None,
+    labels: list[Path] | None = None,
+    masks: list[Path] | None = None,
+    detections: list[Path] | None = None,
     box_format: BoxFormat | None = None,
     normalized: bool | None = None,
     ignore_label: str = "auto",
+    split: Split | None = None,
 ) -> FileDataset:
     """Open the set that the shared options name, under a progress bar."""
     from augscope.formats import load_dataset
@@ -116,7 +121,7 @@ def open_set(
             normalized=normalized,
             ignore_label="auto" if word == "auto" else None if word == "none" else int(word),
             progress=progress,
-        )
+        ).only(split and split.value)
 
 
 def say(lines: Iterable[str], *, err: bool = False) -> None:

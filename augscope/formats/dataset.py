@@ -2,37 +2,35 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import json
 import logging
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augscope.boxes import Boxes
 from augscope.errors import DataError, Failure
-from augscope.formats.findings import Finding
-from augscope.formats.images import masks, read_header, read_pixels
+from augscope.formats.findings import Finding, some
+from augscope.formats.images import read_header, read_pixels
 from augscope.formats.images.header import Header, check_size
-from augscope.formats.images.masks import IGNORE, Mask
-from augscope.formats.index import BoxTable, Index
-from augscope.formats.labels.names import Names
+from augscope.formats.images.masks import Mask
+from augscope.formats.index import BoxTable, Index, Rows
+from augscope.formats.labels.sheet import place_text
+from augscope.formats.masking import IgnoreLabel, MaskMaker
 from augscope.formats.pairing.paths import folder_of
 from augscope.formats.storage.files import File, Progress, silent
-from augscope.sample import Dataset, Sample
-
-IgnoreLabel = int | Literal["auto"] | None
+from augscope.sample import Dataset, Sample, Split
 
 _log = logging.getLogger("augscope")
 _BYTE = np.dtype(np.uint8)
 _CANVAS_GREY = 128
 # In a larger set, the sizes that labels state are believed once a spread of them agree with their files.
 _ALWAYS_CHECKED, _SPOT_CHECKS = 2000, 64
-_MASKS_CONSULTED = 24
 
 
 class FileDataset(Dataset):
@@ -44,10 +42,14 @@ class FileDataset(Dataset):
         The folder or zip that the samples' names are relative to.
     classes : mapping
         The names of box labels, where known.
+    skeletons : mapping
+        The keypoints of each box label that has any.
     summary : mapping of str to str
         How the set was read, as plain text under headings such as "Labels".
     findings : list of Finding
         What was met while the set was indexed. `augscope.checks` looks further.
+    folders : tuple of Path
+        The folders on disk whose subfolders were searched for its files.
     is_whole_folder : bool
         Whether every file under `root` belongs to the set.
     is_augmented : bool
@@ -55,23 +57,19 @@ class FileDataset(Dataset):
     """
 
     is_whole_folder = is_augmented = False
+    folders: tuple[Path, ...] = ()
 
     def __init__(
         self, root: Path, index: Index, summary: Mapping[str, str], findings: list[Finding], ignore_label: IgnoreLabel
     ) -> None:
         self.root, self.classes, self.summary, self.findings = root, index.classes, summary, findings
-        self._index, self._ignore_label = index, ignore_label
+        self._index, self.skeletons, self._masks = index, index.skeletons, MaskMaker(index, ignore_label)
         self._headers: dict[int, Header] = {}
         self._sizes: NDArray[np.int64] | None = None
-        self._ignores_255: dict[str, bool] = {}
-        labels = index.boxes.table.labels
-        span = [int(labels.min(initial=1)), int(labels.max(initial=1)), *index.classes]
-        self._shift, self._top_label = 1 - min(span), max(span)
-        self._painted_classes = {label + self._shift: name for label, name in index.classes.items()}
         self.trusts_stated_sizes = len(self) > _ALWAYS_CHECKED and self._stated_sizes_hold()
 
     def __getstate__(self) -> dict[str, Any]:
-        cached = "positions", "_masks_by_folder"
+        cached = "positions", "members"
         return {key: value for key, value in vars(self).copy().items() if key not in cached} | {"_headers": {}}
 
     def __repr__(self) -> str:
@@ -80,6 +78,20 @@ class FileDataset(Dataset):
     @property
     def names(self) -> Sequence[str]:
         return self._index.names
+
+    @property
+    def splits(self) -> Sequence[Split | None]:
+        return self._index.splits
+
+    def only(self, split: str | None) -> FileDataset:
+        """Return one split as a set of its own, with the whole set's classes; for None, the set itself."""
+        if split is None:
+            return self
+        indices, part = self.indices_of(split), copy.copy(self)
+        part._index, part._sizes = self._index.of_samples(indices), None
+        part.findings = [each for each in self.findings if each.sample is None or each.sample in part.positions]
+        part.summary = {**self.summary, "Split": f"only {split}: {len(indices):,} of these {len(self):,} images"}
+        return part
 
     @property
     def image_ids(self) -> Sequence[int | str | None]:
@@ -100,12 +112,22 @@ class FileDataset(Dataset):
     @property
     def has_boxes(self) -> bool:
         """Whether any sample has a labelled box."""
-        return len(self._index.boxes.shapes) > 0
+        return len(self._index.boxes.table.sample) > 0
 
     @property
     def has_detections(self) -> bool:
         """Whether any sample has a detection."""
-        return len(self._index.detections.shapes) > 0
+        return len(self._index.detections.table.sample) > 0
+
+    @property
+    def keypoint_count(self) -> int:
+        """How many keypoints each object has room for; 0 in a set without any."""
+        return self._index.boxes.keypoints
+
+    @property
+    def has_corners(self) -> bool:
+        """Whether any object has a rotated box."""
+        return self._index.boxes.rotated
 
     @property
     def has_masks(self) -> bool:
@@ -115,41 +137,72 @@ class FileDataset(Dataset):
     @property
     def labelled(self) -> NDArray[np.bool_]:
         """For each sample, whether a label file speaks of it, if only to say that it has no object."""
-        return self._index.labelled
+        return self._index.label_files >= 0
 
     @property
     def stated_sizes(self) -> NDArray[np.int64]:
         """Each sample's height and width according to its labels, or 0."""
         return self._index.stated
 
-    @cached_property
-    def _masks_by_folder(self) -> dict[str, list[File]]:
-        folders: dict[str, list[File]] = {}
-        for first, *_ in self._index.masks.values():
-            folders.setdefault(folder_of(first.name), []).append(first)
-        return folders
-
     def fingerprint(self) -> str:
-        """Return a digest of the samples' names and labels, which is the same wherever the set is stored."""
-        masks = [file.name for files in self._index.masks.values() for file in files]
-        digest = hashlib.sha256(json.dumps([self.names, masks, self.all_classes, self._ignore_label]).encode())
-        for column in (*self._index.boxes.table, *self._index.detections.table):
-            digest.update(column.tobytes())
+        """Return a digest of the samples' names, splits and labels, which is the same wherever the set is stored."""
+        index, masks = self._index, [file.name for files in self._index.masks.values() for file in files]
+        named = [(names.classes, names.legend) for _, names in sorted(index.mask_names.items())]
+        facts = [self.names, masks, self.all_classes, self._masks.ignore_label, self.splits, named, index.bands]
+        digest = hashlib.sha256(json.dumps([*facts, repr(self.skeletons), repr(index.regions)]).encode())
+        for rows in (index.boxes, index.detections):
+            for column in (*rows.table, rows.extras.groups):
+                digest.update(column.tobytes())
+            for shape, detail in zip(rows.extras.shapes.tolist(), rows.extras.details.tolist(), strict=True):
+                digest.update(shape if isinstance(shape, bytes) else repr(shape).encode())
+                digest.update((detail.keypoints or b"") + repr(detail[1:3]).encode() if detail else b"")
         return digest.hexdigest()
+
+    def rows(self, *, detections: bool = False) -> Rows:
+        """Return the index of the labelled objects, or of the detections, with all that their files say of them."""
+        return self._index.detections if detections else self._index.boxes
+
+    def label_file(self, index: int) -> str | None:
+        """Return the name of the file that a sample's labels are in, if any."""
+        at = self._index.label_files[index]
+        return self._index.origins[at].file if at >= 0 else None
+
+    def places(
+        self, index: int, rows: Sequence[int], *, detections: bool = False, keypoints: bool = False
+    ) -> dict[str, str]:
+        """Say where some of a sample's rows, or their `keypoints`, are written: for each file, "line 3, line 8"."""
+        found: dict[str, list[str]] = {}
+        table = self.rows(detections=detections)
+        for row in (table.starts[index] + np.array(rows, np.intp)).tolist():
+            lender = keypoints and table.extras.details[row] and table.extras.details[row].lender
+            at, place = lender or (table.extras.origins[row], table.extras.places[row])
+            file, noun = self._index.origins[at]
+            found.setdefault(file, []).append(place_text(noun, int(place)))
+        return {file: some(places, 5) for file, places in found.items()}
+
+    def image_files(self, index: int) -> tuple[File, ...]:
+        """Return all the files of a sample's image: none, one, or one for each channel."""
+        file = self._index.images[index]
+        return self._index.channel_files.get(range(len(self))[index], (file,) if file else ())
 
     def image_file(self, index: int) -> File | None:
         """Return a sample's image file, with `name`, `path`, `open` and `read_bytes`; None for a blank canvas."""
         return self._index.images[index]
 
     def mask_files(self, index: int) -> tuple[File, ...]:
-        """Return a sample's mask files: none, one, or one for each object."""
+        """Return a sample's mask files: none, one, or one for each object or class."""
         return self._index.masks.get(range(len(self))[index], ())
 
     def header(self, index: int) -> Header:
         """Return what a sample's image file says of itself."""
         if index not in self._headers:
             file = self._index.images[index]
-            self._headers[index] = read_header(file) if file else self._stated_header(index)
+            header = read_header(file) if file else self._stated_header(index)
+            if (axis := self._band_axis(index, header.extents)) is not None and header.kind == "volume":
+                header = header._replace(
+                    extents=header.extents[1:] if axis == 0 else header.extents[:2], kind="image", affine=None
+                )
+            self._headers[index] = header
         return self._headers[index]
 
     def sizes(self, progress: Progress | None = None) -> NDArray[np.int64]:
@@ -169,11 +222,11 @@ class FileDataset(Dataset):
 
     def box_table(self, *, detections: bool = False, progress: Progress | None = None) -> BoxTable:
         """Return the labelled boxes of the whole set, or its detections, as columns in pixels. Do not write to them."""
-        rows = self._index.detections if detections else self._index.boxes
-        if not rows.relative.any():
+        rows = self.rows(detections=detections)
+        if not rows.extras.relative.any():
             return rows.table
-        scale = np.where(rows.relative[:, None], self.sizes(progress)[:, [1, 0, 1, 0]], 1)
-        return rows.table._replace(xyxy=rows.table.xyxy * scale[rows.table.sample])
+        scale = np.where(rows.extras.relative[:, None], self.sizes(progress)[:, [1, 0, 1, 0]][rows.table.sample], 1)
+        return rows.table._replace(xyxy=rows.table.xyxy * scale)
 
     def preview(self, index: int, at_least: int = 256) -> NDArray[Any]:
         """Return an ``(H, W, C)`` picture of a sample as cheaply as its format allows.
@@ -181,8 +234,7 @@ class FileDataset(Dataset):
         A JPEG is decoded at a half, a quarter or an eighth of its size while both sides stay `at_least`. A clip gives
         its first frame, and a volume its middle slice.
         """
-        file = self._index.images[index]
-        pixels = read_pixels(file, at_least=at_least) if file else self.read(index, mask=False).image
+        pixels = self._pixels(index, at_least)
         return pixels if pixels.ndim == 3 else pixels[len(pixels) // 2 if self.header(index).kind == "volume" else 0]
 
     def read(self, index: int, *, image: bool = True, mask: bool = True) -> Sample:
@@ -194,7 +246,8 @@ class FileDataset(Dataset):
         index = range(len(self))[index]
         if image:
             pixels = self._pixels(index)
-            header = Header(pixels.shape[:2], pixels.dtype) if pixels.ndim == 3 else self.header(index)
+            is_plain = pixels.ndim == 3 and not self.names[index].lower().endswith((".nii", ".nii.gz"))
+            header = Header(pixels.shape[:2], pixels.dtype) if is_plain else self.header(index)
             sample = self.outline(index, header).but(image=pixels)
         else:
             believed = self.trusts_stated_sizes and not mask and self._index.stated[index, 0]
@@ -214,41 +267,50 @@ class FileDataset(Dataset):
             detections=self._index.detections.of(index, size),
             kind=header.kind,
             classes=self.classes,
+            split=self._index.splits[index],
+            skeletons=self.skeletons,
+            affine=header.affine,
         )
 
-    def _pixels(self, index: int) -> NDArray[Any]:
-        if file := self._index.images[index]:
-            return read_pixels(file)
-        extents = self.header(index).extents
-        check_size(self.names[index], extents)
-        return np.full((*extents, 3), _CANVAS_GREY, np.uint8)
+    def _band_axis(self, index: int, extents: tuple[int, ...]) -> int | None:
+        """Return the axis of what looks like a volume that is the channels which the set declares."""
+        file = self._index.images[index]
+        bands = self._index.bands.get(folder_of(file.name)) if file and len(extents) == 3 else None
+        return 0 if extents[0] == bands else 2 if extents[-1] == bands else None
+
+    def _pixels(self, index: int, at_least: int | None = None) -> NDArray[Any]:
+        files = self.image_files(index)
+        if not files:
+            extents = self.header(index).extents
+            check_size(self.names[index], extents)
+            return np.full((*extents, 3), _CANVAS_GREY, np.uint8)
+        if len(files) > 1:
+            header = self.header(index)
+            check_size(files[0].name, header.extents, len(files) * header.dtype.itemsize)
+            for file in files[1:]:
+                if read_header(file).extents != header.extents:
+                    raise DataError(f"{file.name} has another size than {files[0].name}, a channel of the same image.")
+            return np.concatenate([read_pixels(file) for file in files], axis=-1)
+        pixels = read_pixels(files[0], at_least=at_least)
+        if (axis := self._band_axis(index, pixels.shape[:-1])) is not None and self.header(index).kind == "image":
+            return np.ascontiguousarray(np.moveaxis(pixels, axis, 2)).reshape(*self.header(index).extents, -1)
+        return pixels
 
     def read_mask(self, index: int, boxes: Boxes | None = None) -> Mask | None:
         """Return a sample's mask whatever its size, or raise `DataError`. `boxes` saves reading them again."""
-        files = self.mask_files(index)
+        index = range(len(self))[index]
+        files, rows = self.mask_files(index), self._index.boxes
         if not files and not self._index.outlined[index]:
             return None
         boxes = self.read(index, image=False, mask=False).boxes if boxes is None else boxes
-        chosen = None if self._ignore_label == "auto" else self._ignore_label
-        if not files:
-            extents = self.header(index).extents
-            if len(extents) != 2 or (len(boxes) and not any(boxes.segments)):
-                return None
-            check_size(self.names[index], extents)
-            return Mask(
-                masks.paint(boxes, (extents[0], extents[1]), self._shift, self._top_label),
-                self._painted_classes,
-                chosen,
-            )
-        names = self._index.mask_names.get(folder_of(files[0].name), Names({}))
-        labels, classes, _ = masks.read_mask(files, names.legend)
-        counts = masks.label_counts(labels)
-        if self._ignore_label == "auto" and len(files) == 1 and not classes:
-            ignored = masks.suggests_ignore(counts)
-            chosen = IGNORE if (self._others_ignore(files[0]) if ignored is None else ignored) else None
-        # Mask labels that are all classes of the sample's own boxes are taken to be those classes.
-        shared = counts.keys() - {0, chosen} <= set(boxes.labels.tolist()) and self._shift == 0
-        return Mask(labels, classes or names.classes or (self.classes if shared else {}), chosen)
+        if files:
+            return self._masks.read(files, boxes)
+        extents = self.header(index).extents
+        if len(extents) != 2 or (len(boxes) and not any(boxes.segments)):
+            return None
+        check_size(self.names[index], extents)
+        layers = [detail.layer if detail else 0 for detail in rows.extras.details[rows.span(index)][boxes.rows]]
+        return self._masks.paint(boxes, layers, self._index.regions.get(index, []), (extents[0], extents[1]))
 
     def _fitting_mask(self, index: int, boxes: Boxes, extents: tuple[int, ...]) -> Mask | None:
         try:
@@ -259,21 +321,6 @@ class FileDataset(Dataset):
             _log.warning("%s is read without its mask. %s", self.names[index], error)
             return None
         return found
-
-    def _others_ignore(self, mask: File) -> bool:
-        """Settle a mask of only 0 and 255 by what 255 means in most of its folder's other masks."""
-        folder = folder_of(mask.name)
-        if folder not in self._ignores_255:
-            files = self._masks_by_folder[folder]
-            votes = 0
-            for each in files[:: -(-len(files) // _MASKS_CONSULTED)]:
-                try:
-                    verdict = masks.suggests_ignore(masks.label_counts(masks.read_mask((each,), {}).labels))
-                except DataError:
-                    continue
-                votes += -1 if verdict is None else verdict
-            self._ignores_255[folder] = votes > 0
-        return self._ignores_255[folder]
 
     def _stated_header(self, index: int) -> Header:
         return Header(tuple(self._index.stated[index].tolist()), _BYTE)

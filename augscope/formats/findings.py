@@ -24,6 +24,10 @@ class Finding:
         False for a mere notice.
     rows : tuple of int
         The rows of ``Sample.boxes`` concerned, counted from 0.
+    file : str or None
+        The label file concerned.
+    left_out : int
+        How many of that file's shapes are not among the set's objects for this reason.
     """
 
     sample: str | None
@@ -32,11 +36,14 @@ class Finding:
     cause: str = ""
     fault: bool = True
     rows: tuple[int, ...] = ()
+    file: str | None = None
+    left_out: int = 0
 
 
-def unreadable(error: DataError, sample: str | None = None) -> Finding:
+def unreadable(error: DataError, sample: str | None = None, file: str | None = None) -> Finding:
     """Report a file that could not be read."""
-    return Finding(sample, "unreadable", str(error), "The file is damaged, cut short, or not what its name says.")
+    cause = "The file is damaged, cut short, or not what its name says."
+    return Finding(sample, "unreadable", str(error), cause, file=file)
 
 
 def counted(count: int, noun: str) -> str:

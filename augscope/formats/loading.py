@@ -2,29 +2,41 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Sequence
 from typing import Any
 
 from augscope.errors import DataError
 from augscope.formats.assembly import Assembler
-from augscope.formats.dataset import FileDataset, IgnoreLabel
-from augscope.formats.findings import Finding, some
+from augscope.formats.dataset import FileDataset
+from augscope.formats.findings import Finding, counted, some
 from augscope.formats.images import read_header
-from augscope.formats.labels.reader import ClassNames, SheetReader
+from augscope.formats.labels.descriptions import Descriptions
+from augscope.formats.labels.reader import SheetReader
 from augscope.formats.labels.sheet import BOX_FORMATS, BoxFormat
+from augscope.formats.leftovers import report_unused
+from augscope.formats.masking import IgnoreLabel
 from augscope.formats.pairing.finder import ImageFinder
 from augscope.formats.pairing.layout import Layout, arrange
 from augscope.formats.pairing.matching import Match, Matcher
-from augscope.formats.storage.files import File, Progress, silent
+from augscope.formats.pairing.panoptic import find_id_maps
+from augscope.formats.pairing.parts import join_channels
+from augscope.formats.pairing.paths import folder_of
+from augscope.formats.pairing.splits import SplitFinder
+from augscope.formats.storage.files import File, Folder, Progress, silent
 from augscope.formats.storage.listing import Listing, StrPath, list_named, list_set
 from augscope.formats.summary import summarise
+
+Paths = StrPath | Sequence[StrPath] | None
+Named = dict[str, list[Listing]]
 
 
 def load_dataset(
     path: StrPath,
     *,
-    labels: StrPath | None = None,
-    masks: StrPath | None = None,
-    detections: StrPath | None = None,
+    labels: Paths = None,
+    masks: Paths = None,
+    detections: Paths = None,
     box_format: BoxFormat | None = None,
     normalized: bool | None = None,
     ignore_label: IgnoreLabel = "auto",
@@ -36,8 +48,9 @@ def load_dataset(
     ----------
     path : path
         A folder, a zip or one file.
-    labels, masks, detections : path, optional
-        A file, folder or zip to use instead of what is found in `path`.
+    labels, masks, detections : path or list of paths, optional
+        A file, folder or zip to use instead of what is found in `path`. What several say of one image adds up, and
+        ``detections.sources`` tells which of them each detection came from.
     box_format : {"xyxy", "xywh", "cxcywh"}, optional
         What the four numbers of a box mean in a CSV or .npz file.
     normalized : bool, optional
@@ -67,8 +80,16 @@ def load_dataset(
     findings: list[Finding] = []
     found = list_set(path, findings, progress)
     given = {"labels": labels, "masks": masks, "detections": detections}
-    named = {role: list_named(each, found, findings, progress) for role, each in given.items() if each is not None}
-    _check_named(found, named, given)
+    named: Named = {}
+    for role, paths in given.items():
+        for each in dict.fromkeys([paths] if isinstance(paths, str | os.PathLike) else paths or ()):
+            listing = list_named(each, found, findings, progress)
+            if not (listing.pictures if role == "masks" else listing.labels):
+                raise DataError(f"{each} holds no {role}.")
+            named.setdefault(role, []).append(listing)
+    for listing in (found, *named.get("masks", ())):
+        if listing.alone and listing.alone in listing.pictures:
+            read_header(listing.alone)
     options: dict[str, Any] = {"box_format": box_format, "normalized": normalized, "ignore_label": ignore_label}
     return load_listing(found, findings, Guide(), named=named, progress=progress, **options)
 
@@ -97,7 +118,7 @@ def load_listing(
     findings: list[Finding],
     guide: Guide,
     *,
-    named: dict[str, Listing] | None = None,
+    named: Named | None = None,
     box_format: BoxFormat | None = None,
     normalized: bool | None = None,
     ignore_label: IgnoreLabel = "auto",
@@ -105,79 +126,128 @@ def load_listing(
 ) -> FileDataset:
     """Open files that have been listed. `named` has those that the user named as labels, masks or detections."""
     named = named or {}
+    listings = [found, *(listing for each in named.values() for listing in each)]
     lone_labels = found.alone is not None and found.alone not in found.pictures
+    name_files = dict.fromkeys(file for listing in listings for file in listing.class_names)
+    descriptions = Descriptions(list(name_files), found.pictures, findings)
+
+    def lay_out(without: set[File]) -> tuple[Layout, dict[File, tuple[File, ...]], list[Finding]]:
+        arranging: list[Finding] = []
+        layout = _arrange(found, named, guide, without, arranging)
+        layout, channels = join_channels(layout, lambda at: descriptions.near(at, of_masks=True).channels, arranging)
+        return layout, channels, [] if lone_labels else arranging
 
     progress(0, 0, "Pairing images and masks")
-    elsewhere = {listing.alone for role, listing in named.items() if role != "masks"}
-    pictures = [file for file in found.pictures if file not in elsewhere]
-    arranging: list[Finding] = [] if lone_labels else findings
-    if found.alone and not lone_labels and "masks" not in named:
-        layout = Layout(pictures)
-    elif "masks" in named:
-        layout = arrange(pictures, named["masks"].pictures, arranging)
-    else:
-        layout = guide.arrange(pictures, arranging)
-    name_files = dict.fromkeys(file for listing in (found, *named.values()) for file in listing.class_names)
-    class_names = ClassNames(list(name_files), layout.images, findings)
+    layout, channels, arranging = lay_out(set())
     finder = ImageFinder([file.name for file in layout.images])
-    reader = SheetReader(finder, class_names, findings)
+    reader = SheetReader(finder, descriptions, findings)
     if lone_labels or named.keys() - {"masks"}:
-        matches = _read_sheets(reader, found, named, lone_labels, progress)
+        matches = _read_sheets(reader, found, named, lone_labels, findings, progress)
     else:
         matches = [each for each in guide.read(reader, found.labels, progress) if each.as_labels or each.as_detections]
-    passed_over = {file: why for file, why in reader.passed_over.items() if file not in class_names.files}
-    if not any(match.as_labels for match in matches):
-        cause = "It is about something else, or in a format that is not read."
-        reasons = [why for file, why in passed_over.items() if file.suffix != ".txt"]
-        findings += [Finding(None, "unused_file", why, cause, fault=False) for why in reasons[:5]]
+    if id_maps := find_id_maps(
+        [match.sheet for match in matches], [file for listing in listings for file in listing.pictures], findings
+    ):
+        layout, channels, arranging = lay_out(id_maps)
+        finder = ImageFinder([file.name for file in layout.images])
+    findings += arranging
 
     progress(0, 0, "Pairing images and labels")
     if lone_labels:
         layout, finder = _spoken_of(layout, finder, matches)
     matcher = Matcher(finder, findings, canvases=lone_labels or not layout.images, loose=not lone_labels)
     matcher.match_all(matches)
-    if not matcher.names:
-        why = " ".join(finding.message for finding in sorted(findings, key=lambda each: not each.fault)[:3])
-        tried = found.zips or [file.name for file in (*found.labels, *found.class_names)]
-        why = why or (f"Nothing came of {some(tried)}." if tried else "")
-        called = found.alone.name if found.alone else found.source.path.name
-        raise DataError(f"{called} holds no image and no labels that can be read. {why}".strip())
+    paths = list(matcher.names)
+    passed_over = {file: why for file, why in reader.passed_over.items() if file not in descriptions.files}
+    if not paths:
+        raise _nothing_in(found, [*findings, *report_unused(passed_over)])
     assembler = Assembler(layout, guide.matched(matches, layout, matcher.names, findings), matches, findings)
-    index = assembler.build(class_names, box_format, normalized)
+    index = assembler.build(descriptions, box_format, normalized)
     guide.assembled(assembler)
-    summary = summarise(index, assembler.sources, assembler.readings, list(passed_over))
+
+    splitting: list[Finding] = []
+    splits = SplitFinder([*paths, *index.names[len(paths) :]], finder, splitting)
+    texts = [file for file in found.labels if file.suffix == ".txt" and (file in passed_over or "labels" in named)]
+    labelling = [match for match in matches if match.as_labels and match.sheet.is_certain]
+    index.splits = splits.find(descriptions.files if not found.alone else {}, texts, labelling)
+    # A set that a recipe made without splits names its one folder for both, and a lone file is only part of a set.
+    findings += [each for each in splitting if each.fault or not (found.has_recipe or found.alone)]
+    index.channel_files = (
+        {at: channels[file] for at, file in enumerate(layout.images) if file in channels} if channels else {}
+    )
+    if any(names.channels for names in descriptions.files.values()):
+        index.bands = {
+            each: descriptions.near(each).channels for each in {folder_of(file.name) for file in layout.images}
+        }
+
+    unused = {file: "" for listing in listings if not listing.alone for file in (*listing.others, *listing.class_names)}
+    described = {*descriptions.files, *descriptions.unreadable, *(file for each in listings for file in each.labels)}
+    unused = {file: "" for file in unused if file not in described} | passed_over
+    unused = {file: why for file, why in unused.items() if file not in splits.lists}
+    findings += report_unused(unused)
+    if not found.alone and "labels" in named:
+        taken = {*splits.lists, *descriptions.files, *unused, *(file for each in listings[1:] for file in each.labels)}
+        kept = {match.sheet.origin for match in matches}
+        replaced = {
+            file: ""
+            for file in found.labels
+            if file not in taken and not {file.name, folder_of(file.name) + "/"} & kept
+        }
+        findings += report_unused(replaced, "Other labels were named instead.")
+    summary = summarise(index, assembler.sources, assembler.readings, list(unused))
     dataset = FileDataset(found.source.path, index, summary, findings, ignore_label)
     dataset.is_whole_folder, dataset.is_augmented = found.alone is None, found.has_recipe
+    searched = [
+        each
+        for each in listings
+        if isinstance(each.source, Folder) and (not each.alone or (each is found and lone_labels))
+    ]
+    dataset.folders = tuple(dict.fromkeys(each.source.path for each in searched))
     return dataset
 
 
-def _check_named(found: Listing, named: dict[str, Listing], given: dict[str, StrPath | None]) -> None:
-    """Refuse a path that the user named and that is of no use."""
-    for role, listing in named.items():
-        if not (listing.pictures if role == "masks" else listing.labels):
-            raise DataError(f"{given[role]} holds no {role}.")
-    for listing in (found, named.get("masks", found)):
-        if listing.alone and listing.alone in listing.pictures:
-            read_header(listing.alone)
+def _arrange(found: Listing, named: Named, guide: Guide, without: set[File], findings: list[Finding]) -> Layout:
+    elsewhere = {listing.alone for role in named.keys() - {"masks"} for listing in named[role]} | without
+    pictures = [file for file in found.pictures if file not in elsewhere]
+    if "masks" in named:
+        groups = {file: group for group, listing in enumerate(named["masks"]) for file in listing.pictures}
+        return arrange(pictures, list(groups), findings, groups)
+    return Layout(pictures) if found.alone and found.alone in found.pictures else guide.arrange(pictures, findings)
+
+
+def _nothing_in(found: Listing, findings: list[Finding]) -> DataError:
+    why = " ".join(finding.message for finding in sorted(findings, key=lambda each: not each.fault)[:3])
+    tried = found.zips or [file.name for file in (*found.labels, *found.class_names, *found.others)]
+    why = why or (f"Nothing came of {some(tried)}." if tried else "")
+    called = found.alone.name if found.alone else found.source.path.name
+    return DataError(f"{called} holds no image and no labels that can be read. {why}".strip())
 
 
 def _read_sheets(
-    reader: SheetReader, found: Listing, named: dict[str, Listing], lone_labels: bool, progress: Progress
+    reader: SheetReader, found: Listing, named: Named, lone_labels: bool, findings: list[Finding], progress: Progress
 ) -> list[Match]:
     matches = []
     has_labels, has_detections = "labels" in named, "detections" in named
     taken = set()
     for role in ("labels", "detections"):
-        if listing := named.get(role):
+        for group, listing in enumerate(named.get(role, ())):
             taken.update(listing.labels)
-            for sheet in reader.read(listing.labels, progress, named=True, alone=listing.alone is not None):
-                detects = role == "detections" or (sheet.scored and not has_detections)
-                matches.append(Match(sheet, role == "labels", detects, named=True))
+            sheets = reader.read(listing.labels, progress, named=True, alone=listing.alone is not None)
+            for sheet in sheets:
+                # One file may hold both, and then gives the one that was asked for.
+                is_other = listing.alone and len(sheets) > 1 and sheet.only_detections == (role == "labels")
+                detects = (role == "detections" and not is_other) or (sheet.scored and not has_detections)
+                if detects or not is_other:
+                    matches.append(Match(sheet, role == "labels" and not is_other, detects, named=True, group=group))
     if not (has_labels and has_detections):
         for sheet in reader.read([file for file in found.labels if file not in taken], progress, alone=lone_labels):
             match = Match(sheet, not (has_labels or sheet.only_detections), sheet.scored and not has_detections, False)
             if match.as_labels or match.as_detections:
                 matches.append(match)
+            elif not has_labels:
+                message = f"{sheet.origin} went unused, with its {counted(len(sheet.keys), 'detection')}."
+                cause = "Other detections were named instead."
+                findings.append(Finding(None, "unused_file", message, cause, False, (), sheet.origin, len(sheet.keys)))
     return matches
 
 
@@ -187,5 +257,4 @@ def _spoken_of(layout: Layout, finder: ImageFinder, matches: list[Match]) -> tup
     # An id such as 1 says too little to pick an image from an arbitrary folder.
     named = (picture for picture in pictures if picture.name or not isinstance(picture.id, int))
     kept = sorted({found[0] for picture in named if len(found := finder.find(picture)) == 1})
-    masks = {new: layout.masks[old] for new, old in enumerate(kept) if old in layout.masks}
-    return Layout([layout.images[at] for at in kept], masks), ImageFinder([finder.names[at] for at in kept])
+    return layout.keep(kept), ImageFinder([finder.names[at] for at in kept])

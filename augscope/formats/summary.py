@@ -7,17 +7,18 @@ from collections import Counter
 import numpy as np
 
 from augscope.formats.findings import counted, some
-from augscope.formats.index import Index
+from augscope.formats.index import Index, Rows
 from augscope.formats.labels.conventions import Reading
 from augscope.formats.pairing.matching import Match
 from augscope.formats.pairing.paths import folder_of
 from augscope.formats.storage.files import File
+from augscope.sample import SPLITS
 
 
 def summarise(
     index: Index, sources: dict[str, list[Match]], readings: dict[Match, Reading], unused: list[File]
 ) -> dict[str, str]:
-    """Return facts under the headings Images, Labels, Masks, Detections, Classes and Not used, where each applies."""
+    """Return facts under the headings Images, Splits, Labels, Masks, Detections, Classes and Not used."""
     files = [file for file in index.images if file]
     kinds = Counter(file.suffix for file in files)
     parts = (
@@ -26,13 +27,15 @@ def summarise(
     if blank := len(index.names) - len(files):
         parts.append(counted(blank, "blank canvas"))
     facts = {"Images": ", and ".join(parts)}
+    if any(index.splits):
+        sizes = Counter(index.splits)
+        facts["Splits"] = ", ".join(f"{sizes[each]:,} in {each or 'none'}" for each in (*SPLITS, None) if sizes[each])
     for role, rows in (("Labels", index.boxes), ("Detections", index.detections)):
         if sources[role]:
             table = rows.table
-            crowds = f" ({counted(int(table.crowd.sum()), 'crowd region')})" if table.crowd.any() else ""
             described = some([_describe(match, readings[match]) for match in sources[role]])
             images = counted(int(np.count_nonzero(np.diff(rows.starts))), "image")
-            facts[role] = f"{counted(len(table.labels), 'box')}{crowds} on {images}: {described}"
+            facts[role] = f"{counted(len(table.labels), 'box')} on {images}: {described}{_kinds(rows)}"
         elif role == "Labels":
             facts[role] = "no boxes found"
     if index.masks:
@@ -50,6 +53,17 @@ def summarise(
     if unused:
         facts["Not used"] = some([file.name for file in unused], 5)
     return facts
+
+
+def _kinds(rows: Rows) -> str:
+    details, crowds = list(filter(None, rows.extras.details.tolist())), int(rows.table.crowd.sum())
+    counts = {
+        "with outlines or masks": len(list(filter(None, rows.extras.shapes.tolist()))),
+        "with keypoints": sum(bool(each.keypoints) for each in details),
+        "rotated": sum(bool(each.corners) for each in details),
+    }
+    kinds = [counted(crowds, "crowd region")] * bool(crowds) + [f"{n:,} {what}" for what, n in counts.items() if n]
+    return f"; {', '.join(kinds)}" if kinds else ""
 
 
 def _folders(names: list[str]) -> str:

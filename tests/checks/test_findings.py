@@ -96,7 +96,7 @@ def test_a_fault_of_the_set(kind, named, files, tmp_path):
     [
         ("mask_empty", {"a_mask.png": square(0)}),
         ("similar_classes", {"a.xml": voc(), "b.jpg": JPEG, "b.xml": voc(name="Cat")}),
-        ("image_without_labels", {"a.txt": YOLO_ROW, "test/b.jpg": JPEG}),
+        ("image_without_labels", {"a.txt": YOLO_ROW, "later/b.jpg": JPEG}),
         ("unused_file", {"a.txt": YOLO_ROW, "a.xml": voc()}),
         ("unused_file", {"x.csv": "image,where\na.jpg,left"}),
         ("pixels_not_finite", {"b.npy": written(np.save, np.full((5, 5), np.nan))}),

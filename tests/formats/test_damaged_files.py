@@ -97,7 +97,7 @@ def use(root, files):
     assert np.isfinite(dataset.box_table().xyxy).all()
     for index in range(len(dataset)):
         with contextlib.suppress(DataError):
-            assert dataset[index].image.shape[-1] in (1, 3, 4)
+            assert dataset[index].image.shape[-1] > 0
 
 
 ODD_TEXT = [

@@ -35,6 +35,7 @@ BOXES = {
     "VOC named otherwise": {"7.xml": "\n<?xml version='1.0'?>" + voc("C:\\Users\\x\\A.JPG", size=(0, 0))},
     "VOC with parts": {"a.xml": voc().replace("<bndbox>", "<part><name>paw</name><bndbox/></part><bndbox>")},
     "CVAT": {"annotations.xml": CVAT.format('<box label="cat" xtl="10" ytl="20" xbr="30" ybr="60"/><tag label="x"/>')},
+    "CVAT turned": {"x.xml": CVAT.format('<box label="cat" xtl="0" ytl="30" xbr="40" ybr="50" rotation="90"/>')},
     "LabelMe": {"a.json": {"shapes": [{"label": "cat", "points": [[30, 60], [10, 20]], "shape_type": "rectangle"}]}},
     "Label Studio": {"x.json": [{"data": {"image": "/d/a.jpg"}, "annotations": [{"result": [{"value": PERCENT}]}]}]},
     "Label Studio, minimal": {"x.json": [{"image": "/d/a.jpg", "annotation_id": 1, "label": [PERCENT]}]},
@@ -80,7 +81,6 @@ OUTLINES = {
     "COCO counts": {"x.json": coco("a.jpg", segmentation={"size": [80, 100], "counts": [820.0, *[40] * 39, 5620]})},
     "YOLO": {"a.txt": "0 .1 .25 .3 .25 .3 .75 .1 .75"} | NAMES,
     "CVAT": {"x.xml": CVAT.format('<polygon label="cat" points="10,20;30,20;30,60;10,60"/>')},
-    "CVAT turned": {"x.xml": CVAT.format('<box label="cat" xtl="0" ytl="30" xbr="40" ybr="50" rotation="90"/>')},
     "LabelMe": {"a.json": {"shapes": [{"label": "cat", "points": POINTS}], "imagePath": "..\\a.jpg"}},
 }
 

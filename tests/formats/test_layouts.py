@@ -104,7 +104,10 @@ def test_trees(name, in_zip, tmp_path):
     path = folder(tmp_path, {"set.zip": zipped(files)}) / "set.zip" if in_zip else folder(tmp_path, files)
     dataset = load_dataset(path)
     assert labelled(dataset) == {images[0]: [("cat", *BOX)], images[1]: [("dog", *BOX)]}
-    assert dataset.findings == []
+    assert {(each.kind, each.fault) for each in dataset.findings} == {("unused_file", False)}
+    unused = {"labels/todo.txt", "notes.json", "settings.json", "metrics.csv"}
+    unused |= {name for name in others if "person_keypoints" in name or "cat_val" in name}
+    assert {each.file for each in dataset.findings} == unused
 
 
 @pytest.mark.parametrize(

@@ -113,8 +113,13 @@ def test_nifti_is_scaled_as_nibabel_scales_it(tmp_path):
     np.testing.assert_allclose(load_dataset(tmp_path)[0].image[..., 0], expected, atol=1e-4)
 
 
-def test_what_is_left_out_is_said(tmp_path):
-    dataset = load_dataset(folder(tmp_path, {"a.nii": nifti(np.stack([STACK[..., 0], 0 * STACK[..., 0]], -1))}))
+def test_a_volume_keeps_its_channels_or_says_what_is_left_out(tmp_path, monkeypatch):
+    voxels = np.stack([STACK[..., 0], 0 * STACK[..., 0]], -1)
+    dataset = load_dataset(folder(tmp_path, {"a.nii": nifti(voxels)}))
+    np.testing.assert_array_equal(dataset[0].image, voxels)
+    assert all_findings(dataset) == []
+    monkeypatch.setattr("augscope.formats.images.nifti.MAX_CHANNELS", 1)
+    dataset = load_dataset(tmp_path)
     np.testing.assert_array_equal(dataset[0].image, STACK)
     assert [each.message for each in all_findings(dataset)] == ["Only the first of its 2 volumes is read."]
 

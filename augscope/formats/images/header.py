@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.errors import DataError
-from augscope.limits import MAX_ARRAY_BYTES, MAX_PIXELS
+from augscope.limits import MAX_ARRAY_BYTES, MAX_CHANNELS, MAX_PIXELS
 from augscope.sample import Kind
 
 
@@ -25,6 +25,8 @@ class Header(NamedTuple):
     """What is left out when the picture is read, if anything."""
     stored_channels: int | None = None
     """Before a palette is applied; known only for the common formats."""
+    affine: NDArray[np.float64] | None = None
+    """As `Sample.affine`."""
 
 
 def check_size(name: str, extents: tuple[int, ...], pixel_bytes: int = 1) -> None:
@@ -36,6 +38,12 @@ def check_size(name: str, extents: tuple[int, ...], pixel_bytes: int = 1) -> Non
         raise DataError(f"{name} claims {size} pixels, past the limit of {MAX_PIXELS:,}.")
     if pixels * pixel_bytes > MAX_ARRAY_BYTES:
         raise DataError(f"{name} would take {pixels * pixel_bytes:,} bytes, past the limit of {MAX_ARRAY_BYTES:,}.")
+
+
+def check_channels(name: str, channels: int) -> None:
+    """Refuse more channels than the limit."""
+    if channels > MAX_CHANNELS:
+        raise DataError(f"{name} has {channels:,} channels, past the limit of {MAX_CHANNELS:,}.")
 
 
 def check_numeric(name: str, dtype: np.dtype[Any]) -> None:
@@ -57,13 +65,3 @@ def upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
     rows = -1 if orientation in (3, 4, 7, 8) else 1
     columns = -1 if orientation in (2, 3, 6, 7) else 1
     return pixels[..., ::rows, ::columns, :]
-
-
-def channel_note(channels: int) -> str:
-    """Say what `usual_channels` leaves out."""
-    return "" if channels in (1, 3, 4) else f"Only the first of its {channels} channels is read."
-
-
-def usual_channels(pixels: NDArray[Any]) -> NDArray[Any]:
-    """Keep grey, RGB and RGBA pixels whole, and of any others the first channel."""
-    return pixels if pixels.shape[-1] in (1, 3, 4) else pixels[..., :1]

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes, area
 from augscope.errors import DataError
 from augscope.formats.images import read_pixels
 from augscope.formats.storage.files import File
+from augscope.shapes import Segment
 
 IGNORE = 255
 
@@ -26,6 +26,8 @@ class Mask(NamedTuple):
     labels: NDArray[Any]
     classes: Mapping[int, str]
     ignore_label: int | None = None
+    note: str = ""
+    """What was lost or guessed when the files became one label a pixel."""
 
 
 def label_counts(labels: NDArray[Any]) -> dict[int, int]:
@@ -43,26 +45,51 @@ def label_counts(labels: NDArray[Any]) -> dict[int, int]:
     return dict(sorted(totals.items()))
 
 
-def read_mask(files: tuple[File, ...], legend: Mapping[int, tuple[int, str]]) -> Mask:
-    """Read a mask file, or several that hold one object each.
+def read_mask(file: File, legend: Mapping[int, tuple[int, str]], *, as_colours: bool = False) -> Mask:
+    """Read a mask file. With `as_colours`, grey levels and palette entries are colours too.
 
     `legend` gives the label and name of colours ``0xRRGGBB``. Any other colour is its own label, which keeps it the
     same in every mask of a set without all of them being read.
     """
-    first = _labels_of(read_pixels(files[0], labels=True), files[0].name, legend)
-    if len(files) == 1:
-        return first
-    objects = (first.labels != 0).astype(np.min_scalar_type(len(files) + IGNORE))
-    for number, file in enumerate(files[1:], 2):
-        labels = read_mask((file,), legend).labels
-        if labels.shape != objects.shape:
+    pixels = _whole_numbers(read_pixels(file, labels=not as_colours), file.name)
+    if pixels.shape[-1] not in (1, 3, 4) or (pixels.shape[-1] > 1 and file.suffix in (".nii", ".nii.gz")):
+        return _from_channels(pixels)
+    if as_colours and pixels.shape[-1] == 1:
+        pixels = pixels.repeat(3, axis=-1)
+    return _labels_of(pixels, file.name, legend, as_colours)
+
+
+def join(files: Sequence[File], masks: Iterable[NDArray[Any]], values: Sequence[int]) -> Mask:
+    """Lay one image's masks over one another. A mask with a single label gets its value instead, unless that is 0."""
+    joined, covered = np.zeros(0, np.uint8), 0
+    for file, labels, value in zip(files, masks, values, strict=True):
+        if file is files[0]:
+            joined = np.zeros(labels.shape, np.min_scalar_type(max(values)))
+        elif labels.shape != joined.shape:
             raise DataError(f"{file.name} has another size than {files[0].name}, a mask of the same image.")
-        objects[labels != 0] = number
-    return Mask(objects, {})
+        filled = labels != 0
+        own, under = labels[filled], joined[filled]
+        if value and (own == own[:1]).all():
+            own = np.full(len(own), value, np.min_scalar_type(value))
+        covered += np.count_nonzero((under != 0) & (under != own))
+        joined = joined.astype(np.result_type(joined, own), copy=False)
+        joined[filled] = own
+    note = f"{covered:,} of its pixels are in several of its {len(files)} files, and keep the last one's label."
+    return Mask(joined, {}, note=note if covered else "")
 
 
-def _labels_of(pixels: NDArray[Any], name: str, legend: Mapping[int, tuple[int, str]]) -> Mask:
-    pixels = _whole_numbers(pixels, name)
+def _from_channels(pixels: NDArray[Any]) -> Mask:
+    """Read a mask with a channel for each class, the first of which may be the background."""
+    count, filled = pixels.shape[-1], pixels != 0
+    if pixels[filled].min(initial=pixels.max()) != pixels.max():
+        return Mask(np.ascontiguousarray(pixels[..., 0]), {}, note=f"Only the first of its {count} channels is read.")
+    first = 0 if (filled[..., 0] != filled[..., 1:].any(axis=-1)).all() else 1
+    labels = np.where(filled.any(axis=-1), count - 1 + first - filled[..., ::-1].argmax(axis=-1), 0)
+    note = f"Its {count} channels are read as the labels from {first}; a pixel that is in several gets the last."
+    return Mask(labels.astype(np.min_scalar_type(count)), {}, note=note)
+
+
+def _labels_of(pixels: NDArray[Any], name: str, legend: Mapping[int, tuple[int, str]], as_colours: bool) -> Mask:
     if pixels.shape[-1] == 4:
         pixels, alpha = pixels[..., :3], pixels[..., 3:]
         if alpha.min() != alpha.max():
@@ -72,7 +99,7 @@ def _labels_of(pixels: NDArray[Any], name: str, legend: Mapping[int, tuple[int, 
     listed = (
         grey and pixels.shape[-1] == 3 and legend and all(v * 0x010101 in legend for v in label_counts(pixels[..., 0]))
     )
-    if grey and not listed:
+    if grey and not listed and not (as_colours and pixels.shape[-1] == 3):
         return Mask(np.ascontiguousarray(pixels[..., 0]), {})
     if pixels.min() < 0 or pixels.max() > 255:
         raise DataError(f"{name} has three channels of more than 8 bits. Save it as one channel of labels.")
@@ -111,12 +138,11 @@ def suggests_ignore(counts: Mapping[int, int]) -> bool | None:
     return max(others) <= _MOST_CLASSES and not spread
 
 
-def paint(boxes: Boxes, size: tuple[int, int], shift: int, top_label: int) -> NDArray[Any]:
-    """Paint each object's class plus `shift`: crowds first, then from large to small, so that small ones show."""
-    labels = np.zeros(size, np.int64 if top_label + shift > 65535 else np.min_scalar_type(top_label + shift))
-    for row in np.lexsort((-area(boxes.xyxy), ~boxes.crowd)):
-        if boxes.segments[row] is not None:
-            bitmap, (left, top, right, bottom) = boxes.segments[row].patch()
-            window = labels[int(top) : int(bottom), int(left) : int(right)]
-            window[bitmap[: window.shape[0], : window.shape[1]]] = boxes.labels[row] + shift
+def paint(segments: Iterable[tuple[Segment, int]], size: tuple[int, int], top_label: int) -> NDArray[Any]:
+    """Paint segments with their labels, one over another."""
+    labels = np.zeros(size, np.int64 if top_label > 65535 else np.min_scalar_type(top_label))
+    for segment, label in segments:
+        bitmap, (left, top, right, bottom) = segment.patch()
+        window = labels[int(top) : int(bottom), int(left) : int(right)]
+        window[bitmap[: window.shape[0], : window.shape[1]]] = label
     return labels

@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.errors import DataError
-from augscope.formats.images.header import Header, channel_note, check_numeric, check_size, usual_channels
+from augscope.formats.images.header import Header, check_numeric, check_size
 from augscope.formats.storage.files import blaming
 from augscope.limits import MAX_ARRAY_BYTES
 from augscope.sample import Kind
+
+_MOST_CHANNELS = 16
 
 
 def read_array(file: str | os.PathLike[str] | bytes, name: str | None = None) -> NDArray[Any]:
@@ -57,7 +59,7 @@ def header(stream: IO[bytes], name: str) -> Header:
     extents = tuple(size for at, size in enumerate(shape) if at != axis)
     check_size(name, extents, channels * dtype.itemsize)
     dtype = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")
-    return Header(extents, dtype, kind, note=channel_note(channels))
+    return Header(extents, dtype, kind)
 
 
 def decode(stream: IO[bytes], name: str, *, labels: bool = False, at_least: int | None = None) -> NDArray[Any]:
@@ -66,7 +68,7 @@ def decode(stream: IO[bytes], name: str, *, labels: bool = False, at_least: int 
     stream.seek(0)
     array = load(stream, name)
     axis = _layout(array.shape, name)[1]
-    pixels = usual_channels(array[..., None] if axis is None else np.moveaxis(array, axis, -1))
+    pixels = array[..., None] if axis is None else np.moveaxis(array, axis, -1)
     return pixels * np.uint8(1 if labels else 255) if array.dtype == bool else pixels
 
 
@@ -93,4 +95,7 @@ def _layout(shape: tuple[int, ...], name: str) -> tuple[Kind, int | None]:
         for axis in (3, 0, 1):
             if shape[axis] <= 4:
                 return "clip" if shape[axis] == 3 else "volume", axis
+        axis = 0 if shape[0] < shape[3] else 3
+        if shape[axis] <= _MOST_CHANNELS:
+            return "volume", axis
     raise DataError(f"{name} has shape {shape}. Expected (H, W), (H, W, C), (D, H, W) or (F, H, W, C).")

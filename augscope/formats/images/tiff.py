@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
+import re
 from typing import IO, Any
 
 import numpy as np
@@ -12,21 +14,22 @@ from numpy.typing import NDArray
 from augscope.errors import DataError
 from augscope.formats.images.header import (
     Header,
-    channel_note,
+    check_channels,
     check_numeric,
     check_size,
     upright,
     upright_size,
-    usual_channels,
 )
 
 _PHOTOMETRIC = tifffile.PHOTOMETRIC
+_MILLIMETRES = {"nm": 1e-6, "cm": 10} | dict.fromkeys(("um", "micron", "microns", "\xb5m", "\u03bcm", "\\u00B5m"), 1e-3)
 
 
 def header(stream: IO[bytes], name: str) -> Header:
     """Read the header of a TIFF's first series."""
     with _open(stream) as tiff:
-        return _describe(_series(tiff, name), name)[0]
+        head = _describe(_series(tiff, name), name)[0]
+        return head._replace(affine=_affine(tiff)) if head.kind == "volume" else head
 
 
 def decode(stream: IO[bytes], name: str, *, labels: bool = False, at_least: int | None = None) -> NDArray[Any]:
@@ -43,7 +46,7 @@ def decode(stream: IO[bytes], name: str, *, labels: bool = False, at_least: int 
         pixels, page = stored.transpose(order).reshape(shape), series[0].keyframe
         if not labels:
             pixels = _as_seen(pixels, page)
-    return upright(usual_channels(pixels if head.kind == "volume" else pixels[0]), head.orientation)
+    return upright(pixels if head.kind == "volume" else pixels[0], head.orientation)
 
 
 def _open(stream: IO[bytes]) -> tifffile.TiffFile:
@@ -68,12 +71,14 @@ def _describe(series: list[Any], name: str) -> tuple[Header, list[int], tuple[in
     axes, sizes, page = "I" + series[0].axes, (len(series), *series[0].shape), series[0].keyframe
     plane = [axes.index("Y"), axes.index("X")]
     # ImageJ files call an unnamed stack of slices channels.
-    channel = [at for at, axis in enumerate(axes) if axis == "S" or (axis == "C" and sizes[at] <= 4)]
+    is_stack = page.parent.is_imagej and "Z" not in axes and page.parent.imagej_metadata.get("mode") != "composite"
+    channel = [at for at, axis in enumerate(axes) if axis == "S" or (axis == "C" and (sizes[at] <= 4 or not is_stack))]
     stack = [at for at in range(len(axes)) if at not in plane + channel]
     frames, channels = math.prod(sizes[at] for at in stack), math.prod(sizes[at] for at in channel)
     height, width = (sizes[at] for at in plane)
     dtype = np.dtype(series[0].dtype)
     check_numeric(name, dtype)
+    check_channels(name, channels)
     check_size(name, (frames, height, width), channels * dtype.itemsize)
     check_size(name, (1,), math.prod(page.chunks) * dtype.itemsize)  # A small picture may claim huge tiles.
     orientation = page.tags.valueof("Orientation", 1)
@@ -85,9 +90,23 @@ def _describe(series: list[Any], name: str) -> tuple[Header, list[int], tuple[in
         "image" if frames == 1 else "volume",
         orientation,
         page.compression in (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG),
-        channel_note(channels),
     )
     return head, stack + plane + channel, (frames, height, width, channels)
+
+
+def _affine(tiff: tifffile.TiffFile) -> NDArray[np.float64] | None:
+    """Return the size of a stack's voxels as ImageJ or OME states it, in millimetres if its unit is known."""
+    page, imagej = tiff.pages.first, tiff.imagej_metadata or {}
+    with contextlib.suppress(ValueError, TypeError, LookupError, ArithmeticError):
+        if tiff.is_ome:
+            stated = dict(re.findall(r'PhysicalSize([XYZ](?:Unit)?)="([^"]*)"', page.description))
+            sizes = [float(stated[axis]) * _MILLIMETRES.get(stated.get(f"{axis}Unit", "um"), 1) for axis in "XYZ"]
+        else:
+            sizes = [*(1 / each for each in page.resolution), float(imagej["spacing"])]
+            sizes = [each * _MILLIMETRES.get(imagej.get("unit", ""), 1) for each in sizes]
+        if all(0 < each < math.inf for each in sizes):
+            return np.diag([*sizes, 1.0])
+    return None
 
 
 def _as_seen(pixels: NDArray[Any], page: Any) -> NDArray[Any]:

@@ -10,7 +10,7 @@ from augscope.formats.labels.sheet import Sheet
 
 
 class ClassTable:
-    """Keeps each file's own class numbers, except where two files give one number to different classes."""
+    """Keeps each file's own class numbers, except where two files number a class differently."""
 
     def __init__(self, sheets: list[Sheet], listed: list[Names]) -> None:
         self.names: dict[int, str] = {}
@@ -32,9 +32,10 @@ class ClassTable:
 
     def _admit(self, classes: dict[int, str]) -> dict[int | str, int]:
         moved: dict[int | str, int] = {}
+        earlier = set(self._numbers)
         for label, written in classes.items():
             name = " ".join(written.split()) or str(label)
-            if self.names.setdefault(label, name) == name:
+            if self.names.get(label) == name or (name not in earlier and self.names.setdefault(label, name) == name):
                 self._numbers.setdefault(name, label)
             else:
                 moved[label] = self._number(name)
@@ -45,6 +46,10 @@ class ClassTable:
             self._numbers[name], self.names[self._free] = self._free, name
             self._free += 1
         return self._numbers[name]
+
+    def number(self, at: int, label: int | str) -> int | None:
+        """Return one of a sheet's labels in the common numbering; None for a name that no object has."""
+        return self._maps[at].get(label, label if isinstance(label, int) else None)
 
     def labels(self, at: int, like: int | None = None) -> NDArray[np.int64]:
         """Return a sheet's labels in the common numbering; its unnamed numbers mean what they do in sheet `like`."""

@@ -1,15 +1,33 @@
-"""COCO annotations and COCO results."""
+"""COCO annotations, with instances, keypoints or panoptic segments, and COCO results."""
 
 from __future__ import annotations
 
 from array import array
+from collections import Counter
 from typing import Any
 
-from augscope.formats.labels.segments import RunLengths, bounds_of, pack_rings
-from augscope.formats.labels.sheet import ROW_ERRORS, NotLabels, Picture, Sheet, identifier, number, size_of
+import numpy as np
+
+from augscope.errors import DataError
+from augscope.formats.labels.drawings import Drawing
+from augscope.formats.labels.figures import bounds_of, centred
+from augscope.formats.labels.remarks import ATTRIBUTES, guessed, not_kept
+from augscope.formats.labels.segments import RunLengths, pack_rings
+from augscope.formats.labels.sheet import Detail, NotLabels, Picture, Sheet, pack_keypoints, visibilities
+from augscope.formats.labels.skeletons import declared
+from augscope.formats.labels.values import ROW_ERRORS, identifier, number, size_of
 
 TAKEN = object()
 """Stands in the parsed document for each annotation that the reader has taken."""
+
+_PLAIN = frozenset({"id", "image_id", "category_id", "bbox", "segmentation", "area", "iscrowd", "score"})
+_READ = _PLAIN | {"keypoints", "num_keypoints", "corners", "attributes", "rotation", "bbox_mode", "category_name"}
+_PARTS = ("images", "categories", "annotations")
+_FIVE_NUMBERS = guessed(
+    "box",
+    "read from five numbers as centre, size and degrees counter-clockwise, as Detectron2 has them",
+    'If that is wrong, write each rotated box as "corners": [x1, y1, ..., x4, y4].',
+)
 
 
 class Reader:
@@ -19,61 +37,158 @@ class Reader:
     """
 
     def __init__(self, name: str) -> None:
-        self.sheet = Sheet("COCO", name, box_formats=("xywh",))
+        self.sheet = Sheet("COCO", name, "annotation id", box_formats=("xywh",))
         self._seen = 0
         self._keys: dict[int | str, int | str] = {}
+        self._ragged: set[int] = set()
 
     def take(self, entry: dict[str, Any]) -> Any:
         """Serve as the `object_hook` of `json.loads`."""
-        if "bbox" not in entry and "segmentation" not in entry:
+        if "bbox" in entry or "segmentation" in entry or "keypoints" in entry:
+            if "image_id" not in entry and ("score" not in entry or "id" in entry):
+                return entry
+            self._take(entry)
+        elif "segments_info" in entry and isinstance(entry["segments_info"], list):
+            self._take_panoptic(entry)
+        else:
             return entry
-        if "image_id" not in entry and ("score" not in entry or "id" in entry):
-            return entry
-        key = None
-        try:
-            key = identifier(entry.get("image_id", 1))
-            self._add(self._keys.setdefault(key, key), entry)
-        except ROW_ERRORS as error:
-            self.sheet.skip(key, self.sheet.origin, f"annotation {self._seen}", error)
-        self._seen += 1
         return TAKEN
 
-    def _add(self, key: int | str, entry: dict[str, Any]) -> None:
-        outline, box, score = entry.get("segmentation"), entry.get("bbox"), entry.get("score", ...)
+    def _take(self, entry: dict[str, Any], colour: int | None = None) -> None:
+        key, place = None, entry.get("id")
+        if type(place) is not int or not 0 <= place < 2**63:
+            place = ~self._seen
+        self._seen += 1
         try:
-            shape = _shape(outline) if outline else None
-        except ROW_ERRORS:
-            shape = None
-            self.sheet.skip(key, self.sheet.origin, f"annotation {self._seen}", ValueError("its outline is malformed"))
+            key = entry.get("image_id", 1)
+            key = key if type(key) is int else identifier(key)
+            self._add(self._keys.setdefault(key, key), place, entry, colour)
+        except ROW_ERRORS as error:
+            self.sheet.skip(key if isinstance(key, int | str) else None, place, error)
+
+    def _take_panoptic(self, entry: dict[str, Any]) -> None:
+        self.sheet.format, self.sheet.noun = "COCO panoptic", "segment id"
+        with self.sheet.row(None, f"the annotation of image {entry.get('image_id')!s:.40}"):
+            key = identifier(entry["image_id"])
+            self.sheet.id_maps[self._keys.setdefault(key, key)] = entry["file_name"].strip()
+            for segment in entry["segments_info"]:
+                if segment is not TAKEN:
+                    with self.sheet.row(key, f"a segment of image {key}"):
+                        self._take(segment | {"image_id": key}, int(segment["id"]))
+
+    def _add(self, key: int | str, place: int, entry: dict[str, Any], colour: int | None) -> None:
+        sheet, outline, box = self.sheet, entry.get("segmentation"), entry.get("bbox")
+        shape, detail = colour, None
+        if outline:
+            try:
+                shape = self._shape(key, place, outline)
+            except ROW_ERRORS:
+                sheet.flaw(key, place, "its outline is malformed", "bad_outline")
+        if box and type(box[0]) is not float and type(box[0]) is not int:
+            box = _numbers(box.strip("[]").split(",") if isinstance(box, str) else box)
+        if not _PLAIN.issuperset(entry) or (box and len(box) == 5):
+            box, detail = self._detail(key, place, entry, box)
+            if detail.corners and shape == pack_rings([detail.corners]):
+                shape = None  # The corners once more, for tools that know no rotated boxes.
         if not box:
-            box = _box_around(shape, outline)
-        elif str in map(type, box):
-            box = [number(value) for value in (box.strip("[]").split(",") if isinstance(box, str) else box)]
-        self.sheet.add(
-            key,
-            box,
-            identifier(entry.get("category_id", 0)),
-            None if score is ... else float("nan") if score is None else number(score),
-            entry.get("iscrowd") in (1, "1"),
-            shape,
-        )
+            box = _box_around(shape, detail)
+        label, score = entry.get("category_id", 0), entry.get("score", ...)
+        label = label if type(label) is int else identifier(label)
+        score = None if score is ... else float("nan") if score is None else number(score)
+        crowd = entry.get("iscrowd") in (1, "1")
+        try:
+            sheet.add(key, place, box, label, score, crowd, shape, detail)
+        except TypeError:
+            sheet.add(key, place, _numbers(box), label, score, crowd, shape, detail)
+
+    def _shape(self, key: int | str, place: int, outline: Any) -> Any:
+        if not isinstance(outline, list):
+            counts, size = outline["counts"], size_of(*outline["size"])
+            if size is None:
+                raise ValueError("no size")
+            return RunLengths(counts.encode() if isinstance(counts, str) else array("q", map(int, counts)), size)
+        rings = outline if isinstance(outline[0], list) else [outline]
+        for ring in rings:
+            if len(ring) < 6 or len(ring) % 2 or type(ring[0]) is list:
+                rings = self._mended(key, place, rings)
+                break
+        try:
+            return pack_rings(rings)
+        except TypeError:
+            return pack_rings([_numbers(ring) for ring in rings])
+
+    def _mended(self, key: int | str, place: int, rings: list[Any]) -> list[Any]:
+        """Flatten polygons that are lists of points, and report those that are no polygons."""
+        rings = [_numbers(ring) for ring in ([rings] if all(len(ring) == 2 for ring in rings) else rings) if ring]
+        for ring in rings:
+            if len(ring) < 6 or len(ring) % 2:
+                self.sheet.flaw(key, place, f"a polygon of {len(ring)} numbers was left out", "bad_outline")
+        return rings
+
+    def _detail(self, key: int | str, place: int, entry: dict[str, Any], box: Any) -> tuple[Any, Detail]:
+        """Return an annotation's keypoints and corners, and its box once that is turned."""
+        sheet, attributes = self.sheet, entry.get("attributes")
+        attributes = dict(attributes) if isinstance(attributes, dict) else {}
+        degrees, drawing = number(attributes.pop("rotation", None) or entry.get("rotation") or 0), Drawing()
+        if entry.get("corners"):
+            drawing = Drawing.rotated(_numbers(entry["corners"]))
+        elif box and len(box) == 5:
+            *upright, angle = _numbers(box)
+            drawing, box = Drawing.turned(centred(*upright), -angle), None
+            sheet.remark(_FIVE_NUMBERS, key, place)
+        elif box and degrees % 360:
+            x, y, width, height = _numbers(box)
+            drawing, box = Drawing.turned((x, y, x + width, y + height), degrees), None
+        if not box and drawing.box:
+            box = _sized(drawing.box)
+        sheet.remark(ATTRIBUTES, key, place, sum(map(bool, attributes.values())))
+        for other in entry.keys() - _READ:
+            sheet.remark(not_kept(f'"{other:.40}" value'), key, place, bool(entry[other]))
+        return box, Detail(self._keypoints(key, place, entry), drawing.corners)
+
+    def _keypoints(self, key: int | str, place: int, entry: dict[str, Any]) -> bytes | None:
+        values = entry.get("keypoints")
+        if not values:
+            return None
+        try:
+            try:
+                values = array("d", values)
+            except TypeError:
+                values = _numbers(values)
+            if extra := len(values) % 3:
+                reason = f"its keypoints are {len(values)} numbers, which is not three for each"
+                self.sheet.flaw(key, place, reason, "keypoint_count")
+                self._ragged.add(len(self.sheet.keys))
+                values = values[:-extra] if set(values[2::3]) <= {0, 1, 2} else []
+            is_scored = "score" in entry and not set(values[2::3]) <= {0, 1, 2}
+            return pack_keypoints(visibilities(values) if is_scored else values)
+        except ROW_ERRORS as error:
+            self.sheet.flaw(key, place, f"its keypoints cannot be read: {error!s:.80}", "keypoint_count")
+            return None
 
     def finish(self, document: Any) -> Sheet:
         """Complete the sheet from what is left of the document."""
         sheet, name = self.sheet, self.sheet.origin
         parts = document if isinstance(document, dict) else {"annotations": document}
-        images, rest = _entries(parts, "images"), _entries(parts, "annotations")
-        if not self._seen and document != [] and (rest or not any("file_name" in image for image in images)):
+        listed = {part: parts[part] if isinstance(parts.get(part), list) else [] for part in _PARTS}
+        rest = [(at, entry) for at, entry in enumerate(listed["annotations"]) if entry is not TAKEN]
+        has_images = any(isinstance(image, dict) and "file_name" in image for image in listed["images"])
+        if not self._seen and not sheet.id_maps and document != [] and (rest or not has_images):
             raise NotLabels(f"{name} holds no boxes in a known form.")
-        for entry in rest:
-            sheet.skip(None, name, f"annotation with id {entry.get('id')!s:.40}", KeyError("bbox or image_id"))
-        for part, add in (("images", self._add_image), ("categories", self._add_category)):
-            for at, entry in enumerate(_entries(parts, part)):
+        for at, _ in rest:
+            sheet.skip(None, f"entry {at} of annotations", KeyError("bbox or image_id"))
+        names: dict[int | str, str] = {}
+        for part, add in (("images", self._add_image), ("categories", lambda each: self._add_category(each, names))):
+            for at, entry in enumerate(listed[part]):
                 try:
                     add(entry)
                 except ROW_ERRORS as error:
-                    sheet.skip(None, name, f"entry {at} of {part}", error)
-        if not images:
+                    sheet.skip(None, f"entry {at} of {part}", error, "bad_entry")
+        self._check_keypoints()
+        if texts := {label: text for label, text in names.items() if isinstance(label, str)}:
+            sheet.labels = [texts.get(label, label) for label in sheet.labels]  # type: ignore[arg-type]
+            sheet.skeletons = {texts.get(label, label): each for label, each in sheet.skeletons.items()}  # type: ignore[arg-type]
+        if not listed["images"] and not sheet.id_maps:
             sheet.format, sheet.only_detections = "COCO results", sheet.scored or not self._seen
         for key in self._keys:
             if key not in sheet.pictures:
@@ -88,36 +203,58 @@ class Reader:
         size = size_of(image.get("height"), image.get("width"))
         self.sheet.pictures[key] = Picture(self.sheet.origin, file if isinstance(file, str) else None, key, size)
 
-    def _add_category(self, category: dict[str, Any]) -> None:
+    def _add_category(self, category: dict[str, Any], names: dict[int | str, str]) -> None:
         label, text = identifier(category["id"]), category["name"]
-        if isinstance(label, int) and abs(label) <= 2**53 and isinstance(text, str | int):
+        if not isinstance(text, str | int) or (isinstance(label, int) and abs(label) > 2**53):
+            raise ValueError("its name is no text, or its id is too large")
+        if names.setdefault(label, str(text)) != str(text):
+            raise ValueError(f"the category id {label} is used twice")
+        if isinstance(label, int):
             self.sheet.classes[label] = str(text)
+        if points := category.get("keypoints"):
+            edges = [(int(a), int(b)) for a, b in category.get("skeleton") or ()]
+            first = 0 if any(0 in edge for edge in edges) else 1
+            edges = [(a - first, b - first) for a, b in edges]
+            self.sheet.skeletons[label], wrong = declared(len(points), points, edges, category.get("flip_idx"))
+            if wrong:
+                self.sheet.flaw(None, f"category id {label}", wrong, "flip_idx")
+
+    def _check_keypoints(self) -> None:
+        """Report lists that have another length than their category's, or else than most of its objects'."""
+        sheet = self.sheet
+        counts = {row: len(each.keypoints) // 12 for row, each in sheet.details.items() if each.keypoints}
+        usual = Counter((sheet.labels[row], count) for row, count in counts.items()).most_common()
+        expected = dict(each for each, _ in reversed(usual))
+        expected |= {label: len(skeleton.names) for label, skeleton in sheet.skeletons.items()}
+        for row, count in counts.items():
+            wanted, packed = expected[sheet.labels[row]], sheet.details[row].keypoints or b""
+            # A class with fewer keypoints than another may be padded to its length.
+            if row not in self._ragged and (count < wanted or any(packed[12 * wanted :])):
+                reason = f"it has {count} keypoints, and its category {wanted}"
+                sheet.flaw(sheet.keys[row], sheet.places[row], reason, "keypoint_count")
 
 
-def _entries(parts: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    entries = parts.get(key)
-    return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
+def _numbers(values: Any) -> list[float]:
+    return [number(each) for value in values for each in (value if isinstance(value, list) else [value])]
 
 
-def _shape(outline: Any) -> bytes | RunLengths | None:
-    if isinstance(outline, list):
-        rings = outline if isinstance(outline[0], list) else [outline]
-        try:
-            return pack_rings(rings)
-        except TypeError:
-            return pack_rings([list(map(number, ring)) for ring in rings])
-    counts, size = outline["counts"], size_of(*outline["size"])
-    if size is None:
-        raise ValueError("no size")
-    return RunLengths(counts.encode() if isinstance(counts, str) else array("q", map(int, counts)), size)
+def _sized(xyxy: Any) -> tuple[float, ...]:
+    return xyxy[0], xyxy[1], xyxy[2] - xyxy[0], xyxy[3] - xyxy[1]
 
 
-def _box_around(shape: bytes | RunLengths | None, outline: Any) -> tuple[float, ...]:
-    if shape is None:
-        raise KeyError("bbox")
+def _box_around(shape: Any, detail: Detail | None) -> tuple[float, ...]:
     if isinstance(shape, RunLengths):
-        x1, y1, x2, y2 = shape.patch()[1]
-    else:
-        values = [value for ring in outline for value in ring] if isinstance(outline[0], list) else outline
-        x1, y1, x2, y2 = bounds_of(list(map(number, values)))
-    return x1, y1, x2 - x1, y2 - y1
+        try:
+            return _sized(shape.patch()[1])
+        except DataError as error:
+            raise ValueError(str(error).rstrip(".")) from None
+    points = np.zeros((0, 2))
+    if isinstance(shape, bytes):
+        points = np.frombuffer(shape, np.float32).reshape(-1, 2)
+    elif detail and detail.keypoints:
+        keypoints = np.frombuffer(detail.keypoints, np.float32).reshape(-1, 3)
+        points = keypoints[keypoints[:, 2] > 0, :2]
+    points = points[np.isfinite(points).all(axis=1)]
+    if not len(points):
+        raise KeyError("bbox")
+    return _sized(bounds_of(points.astype(np.float64).round(3).ravel().tolist()))

@@ -29,6 +29,7 @@ _NAMES = {
     "classlabel objectclass object species celltype type tag target",
     "score": "score confidence conf probability prob scores confidencescore",
     "crowd": "iscrowd crowd isgroupof",
+    "subset": "split subset set partition",
     "imagew": "imagewidth imgwidth imgw imagew",
     "imageh": "imageheight imgheight imgh imageh",
 }
@@ -47,6 +48,12 @@ class Columns(NamedTuple):
     score: int | None = None
     crowd: int | None = None
     size: tuple[int, int] | None = None
+    subset: int | None = None
+
+    @property
+    def used(self) -> set[int | None]:
+        """The columns that are read."""
+        return {*self.box, *(self.size or ()), self.image, self.label, self.score, self.crowd, self.subset}
 
 
 def from_header(header: Sequence[str], first_row: Sequence[str] = ()) -> Columns | None:
@@ -85,6 +92,7 @@ def from_header(header: Sequence[str], first_row: Sequence[str] = ()) -> Columns
         label=label,
         score=found.get("score"),
         crowd=found.get("crowd"),
+        subset=found.get("subset"),
         size=None if size[0] is None or size[1] is None or set(size) & set(columns.box) else (size[0], size[1]),
     )
 

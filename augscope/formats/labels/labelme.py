@@ -1,17 +1,25 @@
-"""LabelMe: one JSON file an image."""
+"""LabelMe and the tools that write its format: one JSON file an image."""
 
 from __future__ import annotations
 
+import base64
 import math
 from typing import Any
 
-from augscope.formats.labels.segments import bounds_of, pack_rings
-from augscope.formats.labels.sheet import ROW_ERRORS, Picture, Sheet, number, size_of
+from augscope.formats.labels.drawings import Drawing, Point, add_drawings
+from augscope.formats.labels.figures import bounds_of, ellipse
+from augscope.formats.labels.remarks import ATTRIBUTES, DIFFICULT, not_kept, not_read
+from augscope.formats.labels.segments import Cutout
+from augscope.formats.labels.sheet import Picture, Sheet
+from augscope.formats.labels.values import number, size_of
+
+_REGIONS = {"__ignore__": True, "_background_": False, "__background__": False}
+_FLAGS = not_kept("flag")
 
 
 def new_sheet(folder: str) -> Sheet:
     """Start a sheet for a folder's files."""
-    return Sheet("LabelMe", folder)
+    return Sheet("LabelMe", folder, "shape")
 
 
 def recognises(document: Any) -> bool:
@@ -20,19 +28,52 @@ def recognises(document: Any) -> bool:
 
 
 def parse(document: dict[str, Any], name: str, sheet: Sheet) -> None:
-    """Add one image's shapes to the sheet. Points and lines enclose nothing, and are passed over."""
+    """Add one image's shapes to the sheet."""
     image, size = document.get("imagePath"), size_of(document.get("imageHeight"), document.get("imageWidth"))
     sheet.pictures[name] = Picture(name, image if isinstance(image, str) else None, size=size, own_file=True)
+    sheet.remark(_FLAGS, name, "", _filled(document.get("flags")))
+    drawings, layer = [], 0
     for at, shape in enumerate(document["shapes"]):
-        try:
-            kind = shape.get("shape_type") or "polygon"
-            ring = [number(value) for x, y in shape["points"] for value in (x, y)]
-            if kind == "circle":
-                x, y, radius = ring[0], ring[1], math.dist(ring[:2], ring[2:])
-                angles = [step * math.tau / 64 for step in range(64)]
-                ring = [v for a in angles for v in (x + radius * math.cos(a), y + radius * math.sin(a))]
-            if kind not in ("point", "points", "line", "linestrip"):
-                outline = None if kind == "rectangle" else pack_rings([ring])
-                sheet.add(name, bounds_of(ring), shape["label"].strip(), shape=outline)
-        except ROW_ERRORS as error:
-            sheet.skip(name, name, f"shape {at}", error)
+        with sheet.row(name, at):
+            kind, label = shape.get("shape_type") or "polygon", str(shape.get("label") or "").strip()
+            drawing = _drawing(kind, label, shape)
+            if drawing is None:
+                sheet.remark(not_read(f"{kind!s:.40} shape"), name, at)
+                continue
+            group, is_region = shape.get("group_id"), label in _REGIONS
+            drawing.label = "" if kind == "point" else label
+            drawing.place, drawing.group = at, None if group in (None, "") else str(group)
+            # A region covers what was drawn before it, and lies under what comes after.
+            drawing.layer, layer = layer + is_region, layer + 2 * is_region
+            sheet.remark(_FLAGS, name, at, _filled(shape.get("flags")))
+            sheet.remark(ATTRIBUTES, name, at, _filled(shape.get("attributes")) + (shape.get("score") is not None))
+            sheet.remark(DIFFICULT, name, at, bool(shape.get("difficult")) and kind != "point")
+            drawings.append(drawing)
+    add_drawings(sheet, name, drawings, _REGIONS)
+
+
+def _filled(values: Any) -> int:
+    return sum(map(bool, values.values())) if isinstance(values, dict) else 0
+
+
+def _drawing(kind: str, label: str, shape: dict[str, Any]) -> Drawing | None:
+    if kind not in ("rectangle", "polygon", "circle", "rotation", "oriented_rectangle", "mask", "point", "points"):
+        return None
+    ring = [number(value) for x, y in shape["points"] for value in (x, y)]
+    if len(ring) < (2 if kind in ("point", "points") else 4):
+        raise ValueError(f"a {kind} needs more than {len(ring) // 2} points")
+    if kind == "rectangle":
+        return Drawing(bounds_of(ring))
+    if kind == "circle":
+        radius = math.dist(ring[:2], ring[2:])
+        return Drawing.polygon(ellipse(ring[0], ring[1], radius, radius))
+    if kind in ("rotation", "oriented_rectangle"):
+        return Drawing.rotated(ring)
+    if kind == "mask":  # Its points are its first and its last pixel.
+        left, top, right, bottom = map(int, bounds_of(ring))
+        return Drawing((left, top, right + 1, bottom + 1), Cutout(base64.b64decode(shape["mask"]), (left, top)))
+    if kind == "point":
+        return Drawing(points=[Point(label, ring[0], ring[1], 1 if shape.get("difficult") else 2)])
+    if kind == "points":
+        return Drawing(points=[Point(str(at // 2 + 1), ring[at], ring[at + 1]) for at in range(0, len(ring), 2)])
+    return Drawing.polygon(ring)

@@ -2,63 +2,155 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import unquote
 
-from augscope.formats.labels.segments import bounds_of, pack_rings
-from augscope.formats.labels.sheet import ROW_ERRORS, Picture, Sheet, number, size_of, turned
+from augscope.formats.images import SUFFIXES
+from augscope.formats.labels import brush
+from augscope.formats.labels.drawings import Drawing, Point, add_drawings
+from augscope.formats.labels.figures import ellipse, rectangle
+from augscope.formats.labels.remarks import ATTRIBUTES, PREDICTED, Remark, not_read
+from augscope.formats.labels.sheet import Picture, Sheet
+from augscope.formats.labels.values import number, size_of
+from augscope.formats.storage.files import suffix_of
+
+_EARLIER = Remark(
+    "not_read",
+    "region",
+    "not read, being in an earlier or a cancelled annotation",
+    "Of a task's annotations, the last one that was not cancelled is read.",
+)
+# Local files are served as /data/local-files/?d=PATH.
+_LINKED_FILE = re.compile(r"[?&]d=([^&]+)")
 
 
 def recognises(document: Any) -> bool:
-    """Tell whether a JSON document is a list of Label Studio's tasks."""
-    first = document[0] if isinstance(document, list) and document else None
-    return isinstance(first, dict) and (
-        isinstance(first.get("data"), dict) or ("image" in first and "annotation_id" in first)
+    """Tell whether a JSON document is one of Label Studio's tasks, or a list of them."""
+    if isinstance(document, dict):
+        task = document.get("task") if "result" in document else document
+        told = document.keys() & {"annotations", "predictions", "result"} and "images" not in document
+        return bool(told) and isinstance(task, dict) and isinstance(task.get("data"), dict)
+    firsts = document[:100] if isinstance(document, list) else []
+    return any(
+        isinstance(each, dict) and (isinstance(each.get("data"), dict) or "annotation_id" in each) for each in firsts
     )
 
 
-def parse(tasks: list[Any], name: str) -> Sheet:
-    """Read each task's rectangles and polygons, from its last annotation that was not cancelled."""
-    sheet = Sheet("Label Studio", name, normalized=True)
-    for key, task in enumerate(tasks):
-        try:
-            data = task.get("data", task)
-            image = data.get("image") or next((value for value in data.values() if isinstance(value, str)), "")
-            sheet.pictures[key] = Picture(name, image.strip())
-            for region in _regions(task):
-                size = size_of(region.get("original_height"), region.get("original_width"))
-                if size:
-                    sheet.pictures[key] = sheet.pictures[key]._replace(size=size)
-                _add(region.get("value", region), size or (1, 1), key, sheet)
-        except ROW_ERRORS as error:
-            sheet.skip(key, name, f"task {key}", error)
-    return sheet
+def parse(document: Any, name: str) -> list[Sheet]:
+    """Return a sheet of the tasks' annotations, and one of their predictions, if there are any of each."""
+    labels, predictions = (Sheet(each, name, "region", normalized=True) for each in ("Label Studio",) * 2)
+    for key, task in enumerate(document if isinstance(document, list) else [document]):
+        with labels.row(key, f"task {key}"):
+            if "result" in task and "task" in task:  # A cloud storage gets a file for each annotation.
+                task = {"data": task["task"]["data"], "annotations": [task]}
+            picture = Picture(name, _image(task.get("data", task)))
+            if "data" not in task:
+                regions = (each for value in task.values() if isinstance(value, list) for each in value)
+                _add(labels, key, picture, [each for each in regions if isinstance(each, dict)])
+                continue
+            _add_last(labels, key, picture, task.get("annotations") or task.get("completions") or [])
+            _add_last(predictions, key, picture, task.get("predictions") or [])
+    predictions.remark(PREDICTED, None, "", len(predictions.keys))
+    predictions.scored, predictions.only_detections = True, bool(labels.pictures)
+    # A model's scores stay on the regions that a person has accepted.
+    labels.scored, labels.scores[:] = False, type(labels.scores)("d", [1.0]) * len(labels.keys)
+    if not predictions.pictures:
+        return [labels]
+    return [labels, predictions] if labels.pictures or labels.flaws or labels.remarks else [predictions]
 
 
-def _regions(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    if "data" in task:
-        done = [
-            each for each in task.get("annotations") or task.get("completions") or [] if not each.get("was_cancelled")
-        ]
-        yield from done[-1]["result"] if done else []
-    else:
-        yield from (
-            each for value in task.values() if isinstance(value, list) for each in value if isinstance(each, dict)
-        )
+def _image(data: dict[str, Any]) -> str:
+    texts = [data["image"]] if data.get("image") else [value for value in data.values() if isinstance(value, str)]
+    links = [unquote(found[1]) if (found := _LINKED_FILE.search(text)) else text.strip() for text in texts]
+    return next((link for link in links if suffix_of(link.partition("?")[0]) in SUFFIXES), links[0] if links else "")
 
 
-def _add(value: dict[str, Any], size: tuple[int, int], key: int, sheet: Sheet) -> None:
-    names = value.get("rectanglelabels") or value.get("polygonlabels") or value.get("labels")
-    if not names:
-        return
-    ring: list[float] = []
+def _add_last(sheet: Sheet, key: int, picture: Picture, annotations: list[Any]) -> None:
+    """Add a task's last annotation. A task without one has not been labelled, which is not the same as empty."""
+    annotations = [each for each in annotations if not isinstance(each, int)]  # An export may list only their ids.
+    last = next((each for each in reversed(annotations) if not each.get("was_cancelled")), None)
+    for each in annotations:
+        sheet.remark(_EARLIER, key, f"task {key}", 0 if each is last else len(each.get("result") or ()))
+    if last is not None:
+        _add(sheet, key, picture, last["result"], last.get("score"))
+
+
+def _add(sheet: Sheet, key: int, picture: Picture, results: list[Any], score: Any = None) -> None:
+    sizes = (size_of(each.get("original_height"), each.get("original_width")) for each in results if type(each) is dict)
+    size = next(filter(None, sizes), None)
+    sheet.pictures[key] = picture._replace(size=size)
+    # A region and the class that was picked for it may be separate results with one id.
+    regions: dict[object, list[tuple[int, dict[str, Any]]]] = defaultdict(list)
+    links = []
+    for at, result in enumerate(results):
+        with sheet.row(key, f"region {at} of task {key}"):
+            if result.get("type") == "relation":
+                links.append((at, str(result["from_id"]), str(result["to_id"])))
+            else:
+                regions[str(result["id"]) if "id" in result else at].append((at, result))
+    drawings: dict[object, Drawing] = {}
+    for identity, parts in regions.items():
+        at, first = parts[0]
+        where = f"region {at} of task {key}"
+        with sheet.row(key, where):
+            values = [part.get("value", part) for _, part in parts]
+            names = [name for value in values for name in _names(value)]
+            label = names[0] if names else ""
+            drawing = next(filter(None, (_drawing(value, label, size) for value in values)), None)
+            if drawing is None:
+                sheet.remark(not_read(f"{first.get('type', 'other')!s:.40} result"), key, where)
+                continue
+            sheet.remark(ATTRIBUTES, key, where, len(set(names[1:]) - {label}) + sum("text" in each for each in values))
+            drawing.place, drawing.label = at, "" if drawing.points else label
+            sure = first.get("score", values[0].get("score", score))
+            drawing.score = None if sure is None else number(sure)
+            drawings[identity] = drawing
+            if drawing.points and first.get("parentID"):
+                links.append((at, str(identity), str(first["parentID"])))
+    for at, *ends in links:
+        pair = [drawings[end] for end in ends if end in drawings]
+        if len(pair) == 2 and any(each.points for each in pair):
+            point, owner = pair if pair[0].points else pair[::-1]
+            point.group = owner.group = owner.group or point.group or ends[1]
+        else:
+            sheet.remark(not_read("relation"), key, f"region {at} of task {key}")
+    height, width = size or (1000, 1000)
+    add_drawings(sheet, key, list(drawings.values()), pixel=(1 / width, 1 / height))
+
+
+def _names(value: dict[str, Any]) -> Iterator[str]:
+    for field, names in value.items():
+        if field.endswith("labels") or field in ("choices", "taxonomy"):
+            yield from (str(name[-1] if isinstance(name, list) else name).strip() for name in names)
+
+
+def _drawing(value: dict[str, Any], label: str, size: tuple[int, int] | None) -> Drawing | None:
+    height, width = size or (1, 1)
+
+    def pixels(*fields: str) -> list[float]:
+        return [number(value[field]) / 100 * (height if at % 2 else width) for at, field in enumerate(fields)]
+
+    def shares(ring: Any) -> list[float]:
+        return [each / (height if at % 2 else width) for at, each in enumerate(ring)]
+
+    degrees = number(value.get("rotation") or 0) % 360
+    if size is None and (degrees or "rle" in value):
+        raise KeyError("original_width")
+    if "rle" in value:
+        runs, box = brush.decode(value["rle"], (height, width))
+        return Drawing(shares(box), runs)
     if "points" in value:
-        ring = [number(percent) / 100 for x, y in value["points"] for percent in (x, y)]
-    else:
-        x, y, width, height = (number(value[field]) / 100 for field in ("x", "y", "width", "height"))
-        box = x, y, x + width, y + height
-        if degrees := number(value.get("rotation") or 0):
-            pixels = [share * size[1 - at % 2] for at, share in enumerate(box)]
-            corners = turned(pixels, degrees, (pixels[0], pixels[1]))
-            ring = [pixel / size[1 - at % 2] for at, pixel in enumerate(corners)]
-    sheet.add(key, bounds_of(ring) if ring else box, names[0].strip(), shape=pack_rings([ring]))
+        return Drawing.polygon([number(percent) / 100 for x, y in value["points"] for percent in (x, y)])
+    if "radiusX" in value:
+        return Drawing.polygon(shares(ellipse(*pixels("x", "y", "radiusX", "radiusY"), degrees)))  # type: ignore[call-arg]
+    if "x" not in value:
+        return None
+    if "height" not in value and "rectanglelabels" not in value:  # A keypoint's width is that of its dot.
+        x, y = shares(pixels("x", "y"))
+        return Drawing(points=[Point(label, x, y)])
+    x, y, across, down = pixels("x", "y", "width", "height")
+    box = x, y, x + across, y + down
+    return Drawing.rotated(shares(rectangle(box, degrees, (x, y)))) if degrees else Drawing(shares(box))

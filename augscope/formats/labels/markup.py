@@ -11,26 +11,36 @@ from defusedxml.ElementTree import DefusedXMLParser
 from augscope.errors import DataError
 from augscope.limits import MAX_XML_DEPTH
 
+_LINE = "#line"  # No attribute can have this name.
+
 
 class _ShallowTree(TreeBuilder):
-    """Stops at deep nesting, and drops the namespaces and letter case of tags."""
+    """Stops at deep nesting, and drops the namespaces and letter case of tags. Notes each element's line."""
 
     depth = 0
+    expat: Any
 
     def start(self, tag: Any, attrs: Any) -> Element:
         self.depth += 1
         if self.depth > MAX_XML_DEPTH:
             raise ParseError(f"it is nested deeper than the limit of {MAX_XML_DEPTH}")
-        return super().start(tag.rpartition("}")[2].lower(), attrs)
+        return super().start(tag.rpartition("}")[2].lower(), attrs | {_LINE: self.expat.CurrentLineNumber})
 
     def end(self, tag: str) -> Element:
         self.depth -= 1
         return super().end(tag.rpartition("}")[2].lower())
 
 
+def line_of(element: Element) -> int:
+    """Return the line on which an element starts."""
+    return int(element.attrib[_LINE])
+
+
 def parse_xml(text: str, name: str) -> Element:
     """Parse a document without expanding entities."""
-    parser = DefusedXMLParser(target=_ShallowTree(), encoding="utf-8")
+    tree = _ShallowTree()
+    parser = DefusedXMLParser(target=tree, encoding="utf-8")
+    tree.expat = parser.parser
     try:
         parser.feed(text.lstrip())
         return parser.close()

@@ -1,14 +1,20 @@
-"""Files that name classes: data.yaml, classes.txt and their like, and the legends of colour masks."""
+"""Files that describe a set: data.yaml, dataset.json, classes.txt and their like, and the legends of colour masks."""
 
 from __future__ import annotations
 
 import csv
+import json
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 from augscope.errors import DataError
+from augscope.formats.labels.skeletons import declared
+from augscope.formats.labels.values import brief
 from augscope.formats.storage.files import suffix_of
+from augscope.limits import MAX_KEYPOINTS
+from augscope.shapes import Skeleton
 
 _LISTS = {
     "classes.txt",
@@ -18,23 +24,41 @@ _LISTS = {
     "label_map.txt",
     "names.txt",
     "labels.txt",
+    "dataset.json",
 }
 _TABLES = re.compile(r"_classes\.csv|class_dict.*\.csv|.*class-descriptions.*\.csv")
+_NO_PATH = ("", "null", "~", "None")
 _COLOURED = re.compile(r"([^:]+):\s*(\d{1,3}),\s*(\d{1,3}),\s*(\d{1,3})(?::.*)?")
 _ROW_OF_BOXES = re.compile(r"\d(?:[\s,;]{1,9}-?[\d.]{1,30}){3}")
 
 
-class Names(NamedTuple):
+@dataclass(eq=False)
+class Names:
     """What one such file says."""
 
     classes: dict[int, str]
     of_masks: bool = False
-    legend: dict[int, tuple[int, str]] = {}  # noqa: RUF012 - never changed
+    legend: dict[int, tuple[int, str]] = field(default_factory=dict)
     """The label and name of each colour ``0xRRGGBB``."""
-    aliases: dict[str, str] = {}  # noqa: RUF012
+    aliases: dict[str, str] = field(default_factory=dict)
     """Readable names for codes, as Open Images has."""
-    keypoints: int = 0
-    """How many numbers follow the box in a YOLO pose."""
+    task: str = ""
+    """The kind of YOLO's labels: detect, segment, pose or obb."""
+    kpt_shape: tuple[int, int] | None = None
+    skeletons: dict[int | str | None, Skeleton] = field(default_factory=dict)
+    """By class; None stands for every other."""
+    splits: dict[str, list[str]] = field(default_factory=dict)
+    """The folders or lists of each split, as written."""
+    root: str = ""
+    """The folder that those are in, as written."""
+    channels: int = 0
+    flaws: list[tuple[str, str]] = field(default_factory=list)
+    """The kind and the text of what is wrong with the file."""
+
+    @property
+    def says_nothing(self) -> bool:
+        """Whether the file is about something else."""
+        return not (self.classes or self.aliases or self.kpt_shape or self.splits or self.channels or self.flaws)
 
 
 def recognises(name: str) -> bool:
@@ -49,6 +73,8 @@ def parse(text: str, name: str) -> Names:
         raise DataError(f"{name} is empty.")
     if suffix_of(name) in (".yaml", ".yml"):
         return _from_yaml(text, name)
+    if suffix_of(name) == ".json":
+        return _from_json(text)
     lines = [line.strip() for line in text.strip().splitlines()]
     if suffix_of(name) == ".csv":
         try:
@@ -70,7 +96,7 @@ def parse(text: str, name: str) -> Names:
 
 
 def _from_yaml(text: str, name: str) -> Names:
-    if not re.search(r"""(?:^|[{,]) *["']?names["']? *:""", text, re.MULTILINE):
+    if not re.search(r"""(?:^|[{,]) *["']?(?:names|kpt_shape|nc)["']? *:|^train *: *[^\s#]""", text, re.MULTILINE):
         return Names({})
     import yaml
 
@@ -80,28 +106,80 @@ def _from_yaml(text: str, name: str) -> Names:
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         reason = "it is nested too deeply" if isinstance(error, RecursionError) else " ".join(str(error).split())
         raise DataError(f"{name} cannot be read as YAML: {reason[:300]}") from error
-    names = document.get("names") if isinstance(document, dict) else None
-    if not isinstance(names, list | dict):
+    if not isinstance(document, dict):
         return Names({})
-    pairs = [(str(key), value) for key, value in (names.items() if isinstance(names, dict) else enumerate(names))]
-    if not all(key.isdecimal() and len(key) < 10 and isinstance(value, str) for key, value in pairs):
+    names = document.get("names")
+    pairs = list(names.items() if isinstance(names, dict) else enumerate(names) if isinstance(names, list) else ())
+    if not all(_whole(str(key)) and isinstance(value, str) for key, value in pairs):
         raise DataError(f"{name}: names must be a list of names, or map class numbers to names.")
+    found = Names({int(key): value for key, value in pairs if value})
+    for split in ("train", "val", "valid", "validation", "test"):
+        paths = document[split] if isinstance(document.get(split), list) else [document.get(split)]
+        if paths := [path for path in paths if isinstance(path, str) and path not in _NO_PATH]:
+            found.splits[split] = paths
+    found.root = document["path"] if isinstance(document.get("path"), str) else ""
+    found.task = document["task"] if document.get("task") in ("detect", "segment", "pose", "obb") else ""
+    found.channels = int(document["channels"]) if _whole(document.get("channels")) else 0
+    if pairs and _whole(document.get("nc")) and int(document["nc"]) != len(pairs):
+        found.flaws.append(("class_count", f"nc is {document['nc']}, but names has {len(pairs)}"))
+    _add_keypoints(found, document)
+    return found
+
+
+def _whole(value: Any) -> bool:
+    return isinstance(value, str) and value.isdecimal() and len(value) < 10
+
+
+def _add_keypoints(found: Names, document: dict[str, Any]) -> None:
     match document.get("kpt_shape"):
-        case [str(points), str(numbers)] if re.fullmatch(r"\d{1,4} \d", f"{points} {numbers}"):
-            keypoints = int(points) * int(numbers)
-        case _:
-            keypoints = 0
-    return Names({int(key): value for key, value in pairs if value}, keypoints=keypoints)
+        case [points, "2" | "3" as width] if _whole(points) and 0 < int(points) <= MAX_KEYPOINTS:
+            found.kpt_shape = int(points), int(width)
+        case None | "":
+            return
+        case other:
+            wanted = f"[keypoints up to {MAX_KEYPOINTS:,}, 2 or 3]"
+            found.flaws.append(("keypoint_count", f"kpt_shape must be {wanted}, got {brief(other)}"))
+            return
+    count, listed, flip_idx = found.kpt_shape[0], document.get("kpt_names"), document.get("flip_idx")
+    numbers = {text: label for label, text in found.classes.items()}
+    by_class = (
+        {int(key) if _whole(key) else numbers.get(key, key): each for key, each in listed.items()}
+        if type(listed) is dict
+        else {}
+    )
+    for label, names in ({None: listed if isinstance(listed, list) else None} | by_class).items():
+        found.skeletons[label], wrong = declared(count, names, (), None if flip_idx in _NO_PATH else flip_idx)
+        if names and not found.skeletons[label].names:
+            found.flaws.append(("keypoint_count", f"kpt_names does not have the {count} names that kpt_shape asks for"))
+    if wrong:
+        found.flaws.append(("flip_idx", wrong))
+
+
+def _from_json(text: str) -> Names:
+    """Read the dataset.json of nnU-Net or the Medical Segmentation Decathlon. A label file may have that name too."""
+    try:
+        document = json.loads(text)
+        channels, labels = len(document.get("channel_names") or document.get("modality") or ()), document["labels"]
+        by_number = all(map(_whole, labels))
+        pairs = [(key, value) if by_number else (value, key) for key, value in labels.items()]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return Names({})
+    # A region of several labels names only the one that no smaller region has.
+    sets = {str(text): {str(each) for each in (key if isinstance(key, list) else [key])} for key, text in pairs}
+    classes = {
+        int(each): text
+        for text in sorted(sets, key=lambda text: -len(sets[text]))
+        for each in sets[text]
+        if _whole(each)
+    }
+    return Names({label: classes[label] for label in sorted(classes) if label}, of_masks=True, channels=channels)
 
 
 def _from_table(rows: list[list[str]]) -> Names:
-    def whole(cell: str) -> bool:
-        return cell.isdecimal() and len(cell) < 10
-
-    if colours := [row for row in rows if len(row) == 4 and all(map(whole, row[1:]))]:
+    if colours := [row for row in rows if len(row) == 4 and all(map(_whole, row[1:]))]:
         return _from_colours(colours)
     pairs = [(row[0], row[1]) for row in rows if len(row) == 2]
-    if classes := {int(key): text for key, text in pairs if whole(key)}:
+    if classes := {int(key): re.sub("^'(?=[-=+@'])", "", text) for key, text in pairs if _whole(key)}:
         return Names(classes, of_masks=True)
     return Names({}, aliases=dict(pairs))
 

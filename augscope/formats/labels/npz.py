@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from augscope.errors import DataError
 from augscope.formats.findings import some
 from augscope.formats.images import npy
-from augscope.formats.labels.sheet import BOX_FORMATS, NotLabels, Picture, Sheet, identifier
+from augscope.formats.labels.remarks import not_kept
+from augscope.formats.labels.sheet import BOX_FORMATS, NotLabels, Picture, Sheet
+from augscope.formats.labels.values import identifier
 from augscope.formats.storage.files import blaming, open_member
 from augscope.limits import MAX_BOXES, MAX_ZIP_RATIO
 
@@ -29,7 +31,7 @@ _KEYS = {
 def parse(data: bytes, name: str) -> Sheet:
     """Read the arrays. Boxes are corners, unless their key or the user says otherwise."""
     with blaming(name):
-        key, arrays = _arrays(data, name)
+        key, arrays, others = _arrays(data, name)
         boxes = arrays.pop("boxes")
         boxes = boxes.reshape(0, 4) if boxes.size == 0 else boxes[0] if boxes.shape[:-2] == (1,) else boxes
         if boxes.ndim != 2 or boxes.shape[1] not in (4, 5, 6) or boxes.dtype.kind not in "uif":
@@ -43,14 +45,19 @@ def parse(data: bytes, name: str) -> Sheet:
                 raise DataError(f"{name}: {role} must have one value for each of {count} boxes, got {values.shape}.")
             columns[role] = np.broadcast_to(values.ravel(), count)
         formats = tuple(each for each in BOX_FORMATS if each == key)
-        sheet = Sheet("NumPy arrays", name, formats or BOX_FORMATS, presumed=True, normalized=None, is_table=True)
+        sheet = Sheet(
+            "NumPy arrays", name, "row", formats or BOX_FORMATS, presumed=True, normalized=None, is_table=True
+        )
+        for other in others:
+            sheet.remark(not_kept("array"), None, f"{other:.40}")
         _fill(sheet, boxes[:, :4].astype(np.float64), columns)
     return sheet
 
 
-def _arrays(data: bytes, name: str) -> tuple[str, dict[str, NDArray[Any]]]:
+def _arrays(data: bytes, name: str) -> tuple[str, dict[str, NDArray[Any]], list[str]]:
+    """Return the key of the boxes, the arrays by their roles, and the keys that have none."""
     if name.lower().endswith(".npy"):
-        return "boxes", {"boxes": npy.load(io.BytesIO(data), name)}
+        return "boxes", {"boxes": npy.load(io.BytesIO(data), name)}, []
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = {info.filename.removesuffix(".npy").lower(): info for info in archive.infolist()}
         chosen = {role: next((key for key in keys if key in members), "") for role, keys in _KEYS.items()}
@@ -67,13 +74,13 @@ def _arrays(data: bytes, name: str) -> tuple[str, dict[str, NDArray[Any]]]:
                     values = npy.load(stream, f"{name}: {key}", text=True)
                 if not (role == "images" and values.ndim > 1):  # The picture's own pixels, not its name.
                     arrays[role] = values
-    return chosen["boxes"], arrays
+    return chosen["boxes"], arrays, [key for key in members if key not in chosen.values()]
 
 
 def _fill(sheet: Sheet, boxes: NDArray[np.float64], columns: dict[str, NDArray[Any]]) -> None:
     good = np.abs(boxes).sum(axis=1) < 1e15
-    for row in np.flatnonzero(~good):
-        sheet.skip(None, sheet.origin, f"row {row}", ValueError("a box needs four finite numbers"))
+    for row in np.flatnonzero(~good).tolist():
+        sheet.skip(None, row, ValueError("a box needs four finite numbers"))
     count = int(good.sum())
 
     def identifiers(role: str, default: int | str) -> list[Any]:
@@ -89,6 +96,7 @@ def _fill(sheet: Sheet, boxes: NDArray[np.float64], columns: dict[str, NDArray[A
     sheet.keys, sheet.labels = identifiers("images", ""), identifiers("labels", 0)
     if any(isinstance(label, int) and abs(label) > 2**53 for label in set(sheet.labels)):
         raise DataError(f"{sheet.origin}: a class number is too large.")
+    sheet.places = array("q", np.flatnonzero(good).astype(np.int64).tobytes())
     sheet.crowd, sheet.shapes = [False] * count, [None] * count
     for key in dict.fromkeys(sheet.keys or [""]):
         name = key if isinstance(key, str) and key else None

@@ -5,97 +5,93 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
+from itertools import islice
 
 from augscope.errors import DataError
 from augscope.formats.findings import Finding, unreadable
-from augscope.formats.labels import coco, createml, cvat, labelme, labelstudio, names, npz, table, voc, yolo
+from augscope.formats.labels import (
+    coco,
+    createml,
+    cvat,
+    dota,
+    kitti,
+    labelme,
+    labelstudio,
+    mot,
+    npz,
+    table,
+    via,
+    visdrone,
+    voc,
+    yolo,
+)
+from augscope.formats.labels.descriptions import Descriptions
 from augscope.formats.labels.markup import parse_xml
-from augscope.formats.labels.names import Names
 from augscope.formats.labels.sheet import NotLabels, Sheet
 from augscope.formats.pairing.finder import ImageFinder
-from augscope.formats.pairing.paths import folder_of, place_of, role_of, shared_start
+from augscope.formats.pairing.paths import folder_of, role_of
 from augscope.formats.storage.files import TEXT_SUFFIXES, File, Progress
-from augscope.limits import MAX_BOXES, MAX_NAMES_BYTES
+from augscope.limits import MAX_BOXES
 
 SUFFIXES = TEXT_SUFFIXES | {".npz", ".xlsx", ".xls"}
 
-_ABOUT_LABELS = re.compile(r'"(?:bbox|annotations|images|image_id|shapes|categories|info|licenses)"')
-_SIDE_FILE = re.compile(r"(^|/)(?:captions|person_keypoints|stuff|panoptic)(_[^/]+\.json)$")
+_ABOUT_LABELS = re.compile(r'"(?:bbox|annotations|images|image_id|shapes|categories|info|licenses|regions)"')
 _PREDICTIONS = re.compile(r"(?<![a-z])(?:pred(?:ict(?:ion)?)?s?|det(?:ection)?s?|candidates|proposals)(?![a-z])")
-
-
-class ClassNames:
-    """The files that name classes, each speaking for the folders at and below its own, if any are there."""
-
-    def __init__(self, files: list[File], images: list[File], findings: list[Finding]) -> None:
-        self.files: dict[File, Names] = {}
-        places = {place_of(folder_of(image.name)) for image in images} if files else set()
-        self._above_images = {place[:end] for place in places for end in range(len(place) + 1)}
-        for file in files:
-            try:
-                parsed = names.parse(file.read_text(MAX_NAMES_BYTES), file.name)
-            except DataError as error:
-                findings.append(unreadable(error))
-                continue
-            if any((parsed.classes, parsed.aliases)):
-                self.files[file] = parsed
-
-    def near(self, folder: str, *, of_masks: bool = False) -> Names:
-        """Return the names that hold in a folder."""
-        place = place_of(folder)
-
-        def rank(file: File) -> tuple[bool, int, int, bool]:
-            own = folder_of(file.name)
-            return own == folder, shared_start(own, folder), len(place_of(own)), file.suffix in (".yaml", ".yml")
-
-        def holds(file: File) -> bool:
-            own = place_of(folder_of(file.name))
-            return place[: len(own)] == own or own not in self._above_images
-
-        fitting = [file for file, parsed in self.files.items() if parsed.of_masks == of_masks and holds(file)]
-        return self.files[max(fitting, key=rank)] if fitting else Names({})
+_LINE = re.compile(r"\S[^\r\n]*")
+# These formats' rows are short, and one of a file's first few tells which it is.
+_LINES_JUDGED, _LONGEST_LINE = 3, 400
 
 
 class SheetReader:
     """Turns files into sheets, and what goes wrong with them into findings."""
 
-    def __init__(self, finder: ImageFinder, class_names: ClassNames, findings: list[Finding]) -> None:
-        self._finder, self._class_names, self._findings = finder, class_names, findings
+    def __init__(self, finder: ImageFinder, descriptions: Descriptions, findings: list[Finding]) -> None:
+        self._finder, self._descriptions, self._findings = finder, descriptions, findings
         self._folders: dict[tuple[object, str], Sheet] = {}
-        self._keypoints: dict[str, int] = {}
+        self._yolo: dict[object, yolo.Reader] = {}
         self.passed_over: dict[File, str] = {}
         """The files that hold something other than labels, with the reason."""
 
     def read(self, files: list[File], progress: Progress, *, named: bool = False, alone: bool = False) -> list[Sheet]:
         """Read label files that were found, or `named` by the user. A file named `alone` must be readable."""
-        self._folders, sheets = {}, []
-        present = {file.name for file in files}
+        self._folders, self._yolo, sheets, prose = {}, {}, [], []
         for done, file in enumerate(files):
             if done % 256 == 0 or len(files) < 256:
                 progress(done, len(files), "Reading labels")
-            side_file = _SIDE_FILE.sub(r"\1instances\2", file.name) if file.suffix == ".json" else file.name
-            if side_file != file.name and side_file in present:
-                continue
             own = self._finder.named_like(file.name)
             try:
-                sheet = self._read(file, expected=alone or bool(own), named=named)
+                sheets += self._read(file, has_image=bool(own), expected=alone or bool(own), named=named)
             except DataError as error:
                 if alone:
                     raise
-                self._report(error, file, own)
-                continue
-            if sheet is not None:
+                if isinstance(error, yolo.Prose) and not named:
+                    prose.append((error, file, own))
+                else:
+                    self._report(error, file, own)
+        others = {
+            sheet.origin: sheet for sheet in self._folders.values() if sheet.format in ("DOTA", "KITTI", "VisDrone")
+        }
+        for sheet in (sheet for reader in self._yolo.values() for sheet in reader.finish()):
+            if sheet.origin in others and not sheet.keys:  # An empty file is of its neighbours' format.
+                others[sheet.origin].pictures |= sheet.pictures
+            else:
                 sheets.append(sheet)
-        sheets += [sheet for sheet in self._folders.values() if sheet.pictures]
+        sheets += self._folders.values()
+        origins = {sheet.origin for sheet in sheets if sheet.keys}
+        for reason, file, own in prose:  # Captions and calibrations are named after images too.
+            among_labels = f"{folder_of(file.name)}/" in origins or role_of(folder_of(file.name)) == "labels"
+            self._report(reason if among_labels else NotLabels(f"{file.name} holds no boxes."), file, own)
         for sheet in sheets:
             sheet.only_detections |= sheet.scored and bool(_PREDICTIONS.search(sheet.origin.lower()))
+            if sheet.format == "VisDrone" and not self._descriptions.near(folder_of(sheet.origin)).classes:
+                sheet.classes = visdrone.usual_classes()
         return sheets
 
     def _report(self, error: DataError, file: File, own: list[int]) -> None:
         if isinstance(error, NotLabels):
             self.passed_over[file] = str(error)
         else:
-            self._findings.append(unreadable(error, self._finder.names[own[0]] if len(own) == 1 else None))
+            self._findings.append(unreadable(error, self._finder.names[own[0]] if len(own) == 1 else None, file.name))
 
     def _shared(self, new_sheet: Callable[[str], Sheet], file: File) -> Sheet:
         key = new_sheet, folder_of(file.name)
@@ -103,45 +99,56 @@ class SheetReader:
             self._folders[key] = new_sheet(key[1] + "/")
         return self._folders[key]
 
-    def _read(self, file: File, expected: bool, named: bool) -> Sheet | None:
-        """Return the file's sheet, or add it to its folder's."""
+    def _read(self, file: File, *, has_image: bool, expected: bool, named: bool) -> list[Sheet]:
+        """Return the file's sheets, or add it to its folder's."""
         if file.suffix in (".npz", ".npy"):
-            return npz.parse(file.read_bytes(), file.name)
+            return [npz.parse(file.read_bytes(), file.name)]
         if file.suffix == ".json":
             return self._read_json(file, expected)
         if file.suffix == ".xml":
             root = parse_xml(_filled(file), file.name)
             if root.tag != "annotation":
-                return cvat.parse(root, file.name)
+                return [cvat.parse(root, file.name, lambda: self._finder.frames_of(file.name))]
             voc.parse(root, file.name, self._shared(voc.new_sheet, file))
-            return None
+            return []
         if file.suffix == ".txt":
-            return self._read_txt(file, expected, named)
+            return self._read_txt(file, has_image, expected, named)
         if file.suffix in (".csv", ".tsv"):
-            return table.parse(_lines(file), file.name)
+            text = _lines(file)
+            return [via.parse_table(text, file.name) if via.is_table(text) else table.parse(text, file.name)]
         if file.suffix in (".xlsx", ".xls"):
             raise NotLabels(f"{file.name} is a workbook. Save its sheet of boxes as CSV UTF-8.")
-        raise DataError(f"{file.name} is of no kind that is read: JSON, XML, YOLO text, CSV, .npz or a picture.")
+        raise DataError(f"{file.name} is of no kind that is read: JSON, XML, text, CSV, .npz or a picture.")
 
-    def _read_txt(self, file: File, expected: bool, named: bool) -> Sheet | None:
-        folder = folder_of(file.name)
-        if folder not in self._keypoints:
-            self._keypoints[folder] = self._class_names.near(folder).keypoints
+    def _read_txt(self, file: File, has_image: bool, expected: bool, named: bool) -> list[Sheet]:
+        name, folder = file.name, folder_of(file.name)
         among_labels = (named or role_of(folder) == "labels") and "imagesets" not in folder.lower()
         try:
             text = _lines(file)
         except DataError as error:
             raise (error if expected or among_labels else NotLabels(str(error))) from None
+        if table.has_box_header(text):  # A spreadsheet saves tab-separated tables as .txt.
+            return [table.parse(text, name)]
+        described = self._descriptions.near(folder)
+        for line in (
+            found[0] for found in islice(_LINE.finditer(text), _LINES_JUDGED) if len(found[0]) < _LONGEST_LINE
+        ):
+            if len(line.replace(",", " ").split()) == 5:
+                break
+            for module in (dota, kitti, visdrone):
+                if module.recognises(line, name):
+                    module.parse(text, name, self._shared(module.new_sheet, file))
+                    return []
+            if not has_image and mot.recognises(line, name):
+                return [mot.parse(text, name, self._finder.frames_of(name), described.classes)]
         # Its image is missing, but what is blank or starts like a box, in a folder of labels, is a label file still.
         expected = expected or (among_labels and bool(re.match(r"\s*$|\s*\d+ +[\d.]+ +[\d.]", text)))
-        if table.has_box_header(text):  # A spreadsheet saves tab-separated tables as .txt.
-            return table.parse(text, file.name)
-        yolo.parse(
-            text, file.name, self._shared(yolo.new_sheet, file), keypoints=self._keypoints[folder], expected=expected
-        )
-        return None
+        if described not in self._yolo:
+            self._yolo[described] = yolo.Reader(described)
+        self._yolo[described].read(text, name, expected=expected)
+        return []
 
-    def _read_json(self, file: File, expected: bool) -> Sheet | None:
+    def _read_json(self, file: File, expected: bool) -> list[Sheet]:
         reader, text = coco.Reader(file.name), _filled(file)
         try:
             document = json.loads(text, object_hook=reader.take)
@@ -153,11 +160,13 @@ class SheetReader:
         del text
         if labelme.recognises(document):
             labelme.parse(document, file.name, self._shared(labelme.new_sheet, file))
-            return None
-        for module in (createml, labelstudio):
+            return []
+        for module in (createml, via):
             if module.recognises(document):
-                return module.parse(document, file.name)
-        return reader.finish(document)
+                return [module.parse(document, file.name)]
+        if labelstudio.recognises(document):
+            return labelstudio.parse(document, file.name)
+        return [reader.finish(document)]
 
 
 def _filled(file: File) -> str:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import io
 from array import array
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augscope.errors import DataError
+from augscope.formats.images import read_pixels
 from augscope.formats.images.header import check_size
-
-Patch = tuple[NDArray[np.bool_], tuple[float, float, float, float]]
+from augscope.formats.storage.files import File, blaming
+from augscope.shapes import Patch, Segment
 
 _BREAK = array("f", [np.nan, np.nan])
 # Drawing takes memory in proportion to an outline's length.
@@ -30,9 +33,11 @@ def pack_rings(rings: Iterable[Sequence[float]]) -> bytes | None:
     return points.tobytes() or None
 
 
-def bounds_of(ring: Sequence[float]) -> tuple[float, float, float, float]:
-    """Return the ``xyxy`` box around a polygon."""
-    return min(ring[0::2]), min(ring[1::2]), max(ring[0::2]), max(ring[1::2])
+def placed(shape: Any, relative: bool, size: tuple[int, int]) -> Segment | None:
+    """Return a sheet's shape as a segment of a picture of `size`. A tuple of shapes is one object's parts."""
+    if isinstance(shape, bytes):
+        return Polygons(shape, size, relative)
+    return Parts(tuple(placed(part, relative, size) for part in shape)) if isinstance(shape, tuple) else shape
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +97,85 @@ class RunLengths:
         rows = np.flatnonzero(columns.any(axis=0))
         top, bottom = int(rows[0]), int(rows[-1]) + 1
         return np.ascontiguousarray(columns[:, top:bottom].T), (float(left), float(top), float(right), float(bottom))
+
+
+@dataclass(frozen=True, slots=True)
+class RowRuns:
+    """Run lengths, row by row and background first, over a window of `size` whose top left `corner` is x, y."""
+
+    counts: array[int]
+    size: tuple[int, int]
+    corner: tuple[int, int] = (0, 0)
+
+    def patch(self) -> Patch:
+        """Decode the rows that the object touches."""
+        bitmap, (top, left, _, _) = RunLengths(self.counts, self.size[::-1]).patch()
+        return _cropped(bitmap.T, int(left) + self.corner[0], int(top) + self.corner[1])
+
+
+@dataclass(frozen=True, slots=True)
+class Cutout:
+    """A small encoded picture that is not 0 where the object is, and whose top left `corner` is x, y."""
+
+    encoded: bytes
+    corner: tuple[int, int]
+
+    def patch(self) -> Patch:
+        """Decode the picture."""
+        from augscope.formats.images import common
+
+        with blaming("The mask"):
+            pixels = common.decode(io.BytesIO(self.encoded), "The mask", labels=True)
+            return _cropped(pixels[..., :3].any(axis=-1).reshape(pixels.shape[-3:-1]), *self.corner)
+
+
+@dataclass(frozen=True, slots=True)
+class Coloured:
+    """The pixels of a picture whose R + 256 G + 65536 B is the object's `id`, as in COCO's panoptic format."""
+
+    id: int
+    file: File = field(repr=False)
+
+    def patch(self) -> Patch:
+        """Find the object's colour."""
+        return _cropped(_ids(self.file) == self.id, 0, 0)
+
+
+@lru_cache(4)  # One picture's objects are asked for one after another.
+def _ids(file: File) -> NDArray[np.int32]:
+    pixels = read_pixels(file)[..., :3]
+    return pixels.reshape(-1, *pixels.shape[-3:])[0] @ np.array([1, 256, 65536], np.int32)[: pixels.shape[-1]]
+
+
+@dataclass(frozen=True, slots=True)
+class Parts:
+    """An object that was drawn in several pieces, some of them bitmaps."""
+
+    parts: tuple[Any, ...]
+
+    def patch(self) -> Patch:
+        """Lay the pieces together."""
+        patches = [(bitmap, np.array(span, int)) for bitmap, span in (p.patch() for p in self.parts) if bitmap.any()]
+        if not patches:
+            return _nothing()
+        spans = np.array([span for _, span in patches])
+        start, (width, height) = spans[:, :2].min(axis=0), (spans[:, 2:].max(axis=0) - spans[:, :2].min(axis=0))
+        check_size("A mask of several parts", (int(height), int(width)))
+        whole = np.zeros((height, width), bool)
+        for bitmap, span in patches:
+            left, top, right, bottom = span - np.tile(start, 2)
+            whole[top:bottom, left:right] |= bitmap
+        return _cropped(whole, *start.tolist())
+
+
+def _cropped(bitmap: NDArray[np.bool_], left: int, top: int) -> Patch:
+    """Trim a bitmap at `left`, `top` to what it holds, without what lies left of the picture or above it."""
+    bitmap, left, top = bitmap[max(-top, 0) :, max(-left, 0) :], max(left, 0), max(top, 0)
+    rows, columns = np.flatnonzero(bitmap.any(axis=1)), np.flatnonzero(bitmap.any(axis=0))
+    if not len(rows):
+        return _nothing()
+    x1, y1, x2, y2 = int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1
+    return np.ascontiguousarray(bitmap[y1:y2, x1:x2]), (left + x1, top + y1, left + x2, top + y2)
 
 
 def _nothing() -> Patch:

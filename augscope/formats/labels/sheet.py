@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import math
-import reprlib
-import unicodedata
 from array import array
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from augscope.errors import DataError
+from augscope.formats.labels.remarks import Remark
+from augscope.formats.labels.values import ROW_ERRORS, brief
+from augscope.limits import MAX_KEYPOINTS
+from augscope.shapes import Skeleton
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh"]
 BOX_FORMATS: tuple[BoxFormat, ...] = ("xyxy", "xywh", "cxcywh")
+FlawKind = Literal["bad_row", "bad_entry", "bad_outline", "keypoint_count", "flip_idx"]
 
-ROW_ERRORS = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
-"""What a value of the wrong type or shape raises while its row is read."""
+_SPOTS_NAMED = 3
 
 
 class NotLabels(DataError):
@@ -33,22 +36,48 @@ class Picture(NamedTuple):
     size: tuple[int, int] | None = None
     own_file: bool = False
     """Whether the label file is this image's alone, and so is likely named after it."""
+    subset: str | None = None
+    """What the file calls the part of the set that the image is in."""
 
 
 class Flaw(NamedTuple):
-    """A row that was left out, with the key of its picture where that is known."""
+    """Something wrong with one row, with the key of its picture where that is known."""
 
     key: Hashable
     origin: str
     message: str
+    kind: FlawKind = "bad_row"
+    """A bad row is left out. The others are read as far as they can be."""
+
+
+class Detail(NamedTuple):
+    """What only some objects have."""
+
+    keypoints: bytes | None = None
+    """From `pack_keypoints`."""
+    corners: Sequence[float] | None = None
+    layer: int = 0
+    """Higher layers are painted over lower ones."""
+    lender: tuple[int, int] | None = None
+    """The origin and the place of the keypoints, where another file than the object's gave them."""
+
+
+class Region(NamedTuple):
+    """An area that is no object, and is painted as background or to be ignored."""
+
+    shape: Any
+    ignore: bool
+    layer: int
 
 
 @dataclass
 class Sheet:
-    """The boxes of one label file, or of a folder's many small ones, in compact columns."""
+    """The objects of one label file, or of a folder's many small ones, in compact columns."""
 
     format: str
     origin: str
+    noun: str = "line"
+    """What the `places` count."""
     box_formats: tuple[BoxFormat, ...] = ("xyxy",)
     """What the four numbers may mean."""
     presumed: bool = False
@@ -59,34 +88,50 @@ class Sheet:
     scored: bool = False
     only_detections: bool = False
     classes: dict[int, str] = field(default_factory=dict)
-    flaws: list[Flaw] = field(default_factory=list)
+    skeletons: dict[int | str, Skeleton] = field(default_factory=dict)
     pictures: dict[Hashable, Picture] = field(default_factory=dict)
+    regions: dict[Hashable, list[Region]] = field(default_factory=dict)
+    id_maps: dict[Hashable, str] = field(default_factory=dict)
+    """For a picture, the file in which its objects' `shapes` are colours."""
+    flaws: list[Flaw] = field(default_factory=list)
+    remarks: dict[Remark, tuple[int, list[tuple[str, str]]]] = field(default_factory=dict)
 
     keys: list[Hashable] = field(default_factory=list)
+    places: array[int] = field(default_factory=lambda: array("q"))
     numbers: array[float] = field(default_factory=lambda: array("d"))
     labels: list[int | str] = field(default_factory=list)
     scores: array[float] = field(default_factory=lambda: array("d"))
     crowd: list[bool] = field(default_factory=list)
     shapes: list[Any] = field(default_factory=list)
-    """Packed polygons, `RunLengths` or None."""
+    """What `segments.placed` takes."""
+    details: dict[int, Detail] = field(default_factory=dict)
+    """By row."""
 
     def add(
         self,
         key: Hashable,
+        place: int,
         box: Sequence[float],
         label: int | str,
         score: float | None = None,
         crowd: bool = False,
         shape: Any = None,
+        detail: Detail | None = None,
     ) -> None:
-        """Add a box of the picture `key`, or raise one of `ROW_ERRORS` and add nothing."""
-        if len(box) != 4 or not sum(map(abs, box)) < 1e15:
+        """Add an object of the picture `key`, or raise one of `ROW_ERRORS` and add nothing."""
+        if len(box) != 4 or not abs(box[0]) + abs(box[1]) + abs(box[2]) + abs(box[3]) < 1e15:
             raise ValueError(f"a box needs four finite numbers, got {brief(box)}")
         if isinstance(label, int) and abs(label) > 2**53:
             raise ValueError("its class number is too large")
-        self.scores.append(1.0 if score is None else score)
-        self.scored = self.scored or score is not None
+        if score is None:
+            self.scores.append(1.0)
+        else:
+            self.scores.append(score)
+            self.scored = True
+        if detail is not None and any(detail):
+            self.details[len(self.keys)] = detail
         self.keys.append(key)
+        self.places.append(place)
         self.numbers.extend(box)
         self.labels.append(label)
         self.crowd.append(crowd)
@@ -97,59 +142,64 @@ class Sheet:
         """Whether every score is 1: labels, whatever columns their file has."""
         return self.scores.count(1.0) == len(self.scores)
 
-    def skip(self, key: Hashable, origin: str, where: str, error: Exception) -> None:
+    def skip(self, key: Hashable, place: int | str, error: Exception, kind: FlawKind = "bad_row") -> None:
         """Note a row that cannot be read."""
         reason = "a value has the wrong type or is missing"
         if isinstance(error, KeyError):
             reason = f"it has no {error}"
         elif isinstance(error, ValueError):
             reason = str(error)
-        self.flaws.append(Flaw(key, origin, f"{where}: {reason}"))
+        self.flaw(key, place, reason, kind)
+
+    @contextmanager
+    def row(self, key: Hashable, place: int | str) -> Iterator[None]:
+        """Read a row, and `skip` it if that fails."""
+        try:
+            yield
+        except ROW_ERRORS as error:
+            self.skip(key, place, error)
+
+    def flaw(self, key: Hashable, place: int | str, reason: str, kind: FlawKind) -> None:
+        """Note what is wrong with a row."""
+        origin, where = self._spot(key, place)
+        self.flaws.append(Flaw(key, origin, f"{where}: {reason}", kind))
+
+    def remark(self, remark: Remark, key: Hashable, place: int | str, count: int = 1) -> None:
+        """Count shapes of which there is something to say."""
+        if count:
+            before, spots = self.remarks.get(remark, (0, []))
+            if len(spots) < _SPOTS_NAMED and (spot := self._spot(key, place)) not in spots:
+                spots.append(spot)
+            self.remarks[remark] = before + count, spots
+
+    def _spot(self, key: Hashable, place: int | str) -> tuple[str, str]:
+        origin = self.origin
+        if origin.endswith("/"):  # In a folder's sheet, a picture's key is its file's name, or starts with it.
+            origin = str(key[0] if isinstance(key, tuple) else key)
+        return origin, place if isinstance(place, str) else place_text(self.noun, place)
 
 
-def brief(value: object) -> str:
-    """Quote a value from a file, cut to fit a message."""
-    return reprlib.repr(value)
+def place_text(noun: str, place: int) -> str:
+    """Write a place in a file. An entry that has no id stands for the complement of its position."""
+    return f"{noun} {place}" if place >= 0 else f"{noun.removesuffix(' id')} {~place}"
 
 
-def number(value: Any) -> float:
-    """Read a number, which as text may have a decimal comma."""
-    try:
-        if isinstance(value, str) and not value.isascii():
-            value = unicodedata.normalize("NFKC", value).replace("−", "-")
-        return float(value.replace(",", ".") if isinstance(value, str) else value)
-    except (ValueError, TypeError):
-        raise ValueError(f"{brief(value)} is not a number") from None
+def pack_keypoints(values: Sequence[float]) -> bytes | None:
+    """Pack ``[x, y, visibility, ...]`` as float32. A point with a value that is not finite becomes unlabelled."""
+    if len(values) > 3 * MAX_KEYPOINTS:
+        raise ValueError(f"it has more keypoints than the limit of {MAX_KEYPOINTS:,}")
+    points = array("f", values)
+    if not math.isfinite(sum(points)):
+        for at in range(0, len(points), 3):
+            if not math.isfinite(sum(points[at : at + 3])):
+                points[at : at + 3] = array("f", [0, 0, 0])
+    return points.tobytes() or None
 
 
-def identifier(value: Any) -> int | str:
-    """Read a class or an image id: a whole number however it is written, or else text."""
-    if type(value) is int:
-        return value
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    if not isinstance(value, str):
-        raise ValueError(f"{brief(value)} is neither a whole number nor a name")
-    text = value.strip()
-    whole, _, decimals = text.replace(",", ".").partition(".")
-    is_whole = whole.removeprefix("-").isdecimal() and len(whole) < 19 and not decimals.strip("0")
-    return int(whole) if is_whole else text
-
-
-def size_of(height: Any, width: Any) -> tuple[int, int] | None:
-    """Read a picture's stated size; None where a tool left it out or wrote 0."""
-    try:
-        size = round(number(height)), round(number(width))
-    except ROW_ERRORS:
-        return None
-    return size if min(size) > 0 and max(size) < 2**31 else None
-
-
-def turned(box: Sequence[float], degrees: float, about: tuple[float, float]) -> list[float]:
-    """Return the corners of an ``xyxy`` box turned clockwise about a point, as a polygon."""
-    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    ring = []
-    for x, y in ((box[0], box[1]), (box[2], box[1]), (box[2], box[3]), (box[0], box[3])):
-        dx, dy = x - about[0], y - about[1]
-        ring += [about[0] + dx * cos - dy * sin, about[1] + dx * sin + dy * cos]
-    return ring
+def visibilities(values: Sequence[float]) -> list[float]:
+    """Return keypoints whose third numbers are a model's confidences with COCO's visibilities in their place."""
+    points = list(values)
+    points[2::3] = [
+        0 if not (x or y) else 2 if sure >= 0.5 else 1 for x, y, sure in zip(*[iter(values)] * 3, strict=True)
+    ]
+    return points

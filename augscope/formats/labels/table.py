@@ -11,8 +11,10 @@ from itertools import islice
 from augscope.errors import DataError
 from augscope.formats.images import SUFFIXES
 from augscope.formats.labels.columns import Columns, from_header, from_values, image_column
-from augscope.formats.labels.segments import bounds_of
-from augscope.formats.labels.sheet import ROW_ERRORS, NotLabels, Picture, Sheet, identifier, number, size_of
+from augscope.formats.labels.figures import bounds_of
+from augscope.formats.labels.remarks import CLASSLESS, not_kept
+from augscope.formats.labels.sheet import Detail, NotLabels, Picture, Sheet
+from augscope.formats.labels.values import ROW_ERRORS, identifier, number, size_of
 from augscope.formats.storage.files import suffix_of
 
 _DELIMITERS = ",;\t|"
@@ -25,13 +27,16 @@ def parse(text: str, name: str) -> Sheet:
     """Read a table, whatever stands above its header."""
     try:
         delimiter, columns, skipped = _find_columns(text, name)
-        sheet = Sheet("CSV", name, columns.box_formats, columns.presumed, normalized=None, is_table=True)
+        sheet = Sheet("CSV", name, "line", columns.box_formats, columns.presumed, normalized=None, is_table=True)
         rows = _rows(text, delimiter)
         header = list(islice(rows, skipped))[-1][1] if skipped else None
         reader = _RowReader(sheet, columns, _decimal_mark(text, delimiter, skipped, columns))
+        spare = {at: title for at, title in enumerate(header or ()) if title.strip() and at not in columns.used}
         for line, row in rows:
             if row != header:
                 reader.add(row, line, len(header or row))
+        for title in spare.values():
+            sheet.remark(not_kept("column"), None, f'"{title.strip():.40}"')
     except csv.Error as error:
         raise DataError(f"{name} cannot be read as a table: {error}.") from error
     if sheet.flaws and not sheet.keys:
@@ -123,16 +128,21 @@ class _RowReader:
             key = self._key(image, row)
             if not blank:
                 crowd = columns.crowd is not None and row[columns.crowd].strip().lower() in ("1", "1.0", "true", "yes")
-                sheet.add(key, bounds_of(box) if len(cells) == 8 else box, self._label(row), self._score(row), crowd)
+                detail = Detail(corners=box) if len(cells) == 8 else None
+                label, score = self._label(row), self._score(row)
+                sheet.add(key, line, bounds_of(box) if detail else box, label, score, crowd, None, detail)
+                if columns.label is not None and not row[columns.label].strip():
+                    sheet.remark(CLASSLESS, key, line)
         except ROW_ERRORS as error:
-            sheet.skip(key, sheet.origin, f"line {line}", error)
+            sheet.skip(key, line, error)
 
     def _key(self, image: str, row: list[str]) -> str:
         if image not in self._keys:
             at, origin = self._columns.size, self._sheet.origin
             size = size_of(row[at[0]], row[at[1]]) if at else None
             as_id = identifier(image) if image and suffix_of(image) not in SUFFIXES else None
-            self._sheet.pictures[image] = Picture(origin, image or None, as_id, size, own_file=not image)
+            subset = None if self._columns.subset is None else row[self._columns.subset]
+            self._sheet.pictures[image] = Picture(origin, image or None, as_id, size, not image, subset)
         return self._keys.setdefault(image, image)
 
     def _label(self, row: list[str]) -> int | str:

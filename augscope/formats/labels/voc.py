@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from xml.etree.ElementTree import Element
 
-from augscope.formats.labels.segments import bounds_of, pack_rings
-from augscope.formats.labels.sheet import ROW_ERRORS, Picture, Sheet, number, size_of
+from augscope.formats.labels.drawings import Drawing, add_drawings
+from augscope.formats.labels.figures import centred
+from augscope.formats.labels.remarks import ATTRIBUTES, DIFFICULT, not_kept, not_read
+from augscope.formats.labels.sheet import Picture, Sheet
+from augscope.formats.labels.values import number, size_of
+
+_READ = {"name", "type", "bndbox", "robndbox", "polygon", "score", "confidence", "difficult", "part", "attributes"}
+_NOTHING = {"", "0", "0.0", "false", "no", "unspecified"}
+_PARTS = not_read("part", "The head, hands and feet of an object are not objects themselves.")
+_DELETED = not_read("deleted object", "The file marks them as deleted.")
+_CORNERS = [f"{axis}_{corner}" for corner in ("left_top", "right_top", "right_bottom", "left_bottom") for axis in "xy"]
 
 
 def new_sheet(folder: str) -> Sheet:
     """Start a sheet for a folder's files."""
-    return Sheet("Pascal VOC", folder)
+    return Sheet("Pascal VOC", folder, "object")
 
 
 def parse(root: Element, name: str, sheet: Sheet) -> None:
@@ -18,23 +28,50 @@ def parse(root: Element, name: str, sheet: Sheet) -> None:
     size = size_of(root.findtext("size/height"), root.findtext("size/width"))
     image = (root.findtext("filename") or root.findtext("path") or "").strip()
     sheet.pictures[name] = Picture(name, image or None, size=size, own_file=True)
+    drawings = []
     # Only direct children: a person's <part>s have names and boxes too.
     for at, entry in enumerate(root.findall("object") or root.findall("*/object")):
-        try:
-            ring = [number(point.text) for point in entry.iterfind("polygon//*") if point.tag[:1] in ("x", "y")]
-            if entry.find("bndbox") is None and len(ring) >= 6:
-                box = list(bounds_of(ring))
-            else:
-                box = [number(_text(entry, f"bndbox/{tag}")) for tag in ("xmin", "ymin", "xmax", "ymax")]
+        if _says(entry.findtext("deleted")):
+            sheet.remark(_DELETED, name, at)
+            continue
+        with sheet.row(name, at):
+            attributes = {each.findtext("name"): each.findtext("value") for each in entry.iterfind("attributes/*")}
+            drawing = _drawing(entry, number(attributes.pop("rotation", 0)))
             score = entry.findtext("score") or entry.findtext("confidence")
-            label = (entry.findtext("name") or "").strip() or "object"
-            sheet.add(name, box, label, number(score) if score else None, shape=pack_rings([ring]))
-        except ROW_ERRORS as error:
-            sheet.skip(name, name, f"object {at}", error)
+            drawing.place, drawing.label = at, entry.findtext("name", "").strip()
+            drawing.score = number(score) if score else None
+            drawings.append(drawing)
+            sheet.remark(ATTRIBUTES, name, at, sum(map(_says, attributes.values())))
+            sheet.remark(DIFFICULT, name, at, _says(entry.findtext("difficult")))
+            sheet.remark(_PARTS, name, at, len(entry.findall("part")))
+            for other in entry:
+                if other.tag not in _READ and (len(other) or _says(other.text)):
+                    sheet.remark(not_kept(f"<{other.tag:.40}> element"), name, at)
+    add_drawings(sheet, name, drawings)
 
 
-def _text(entry: Element, path: str) -> str:
-    text = entry.findtext(path)
-    if text is None:
-        raise KeyError(path)
-    return text
+def _says(text: str | None) -> bool:
+    return (text or "").strip().lower() not in _NOTHING
+
+
+def _drawing(entry: Element, degrees: float) -> Drawing:
+    if (rotated := entry.find("robndbox")) is not None:
+        if rotated.find(_CORNERS[0]) is not None:
+            return Drawing.rotated(_numbers(entry, "robndbox", *_CORNERS))
+        x, y, width, height, radians = _numbers(entry, "robndbox", "cx", "cy", "w", "h", "angle")
+        return Drawing.turned(centred(x, y, width, height), math.degrees(radians))
+    if entry.find("bndbox/xmin") is None and entry.find("bndbox/x1") is not None:  # Four corners, from 0 or from 1.
+        return Drawing.rotated([number(each.text) for each in entry.iterfind("bndbox/*")])
+    ring = [number(point.text) for point in entry.iterfind("polygon//*") if point.tag[:1] in ("x", "y")]
+    if ring and entry.find("bndbox") is None:
+        return Drawing.polygon(ring)
+    drawing = Drawing.turned(_numbers(entry, "bndbox", "xmin", "ymin", "xmax", "ymax"), degrees)
+    drawing.shape = Drawing.polygon(ring).shape if ring else None
+    return drawing
+
+
+def _numbers(entry: Element, parent: str, *tags: str) -> list[float]:
+    texts = {tag: entry.findtext(f"{parent}/{tag}") for tag in tags}
+    if missing := [tag for tag, text in texts.items() if text is None]:
+        raise KeyError(f"{parent}/{missing[0]}")
+    return list(map(number, texts.values()))

@@ -1,42 +1,152 @@
-"""YOLO text files: boxes, polygons, oriented boxes and poses, each with or without a score."""
+"""YOLO text files: boxes, polygons, rotated boxes and poses, each perhaps with a score and a track id."""
 
 from __future__ import annotations
 
+import re
+from array import array
+from collections import defaultdict
+from typing import NamedTuple
+
 from augscope.errors import DataError
-from augscope.formats.labels.segments import bounds_of, pack_rings
-from augscope.formats.labels.sheet import ROW_ERRORS, NotLabels, Picture, Sheet, identifier, number
+from augscope.formats.labels import yolo_kinds
+from augscope.formats.labels.figures import bounds_of, centred
+from augscope.formats.labels.names import Names
+from augscope.formats.labels.remarks import guessed
+from augscope.formats.labels.segments import pack_rings
+from augscope.formats.labels.sheet import Detail, NotLabels, Picture, Sheet, pack_keypoints, visibilities
+from augscope.formats.labels.values import ROW_ERRORS, identifier, number
+from augscope.formats.labels.yolo_kinds import Pose, Values
+from augscope.formats.pairing.paths import folder_of
+from augscope.shapes import Skeleton
+
+_SAY_TASK = 'To settle it, write "task: obb" or "task: segment" in data.yaml.'
+_QUADRILATERALS = {
+    True: guessed("row", "read as rotated boxes, not as polygons of four points", _SAY_TASK),
+    False: guessed("row", "read as polygons of four points, not as rotated boxes", _SAY_TASK),
+}
+_TRACK_IDS = guessed("row", "taken to end in a track id, which is not kept", "A score would be from 0 to 1.")
+_CONFIDENCES = guessed(
+    "row", "taken to have confidences for visibilities", "Labels have 0, 1 or 2, or no third number."
+)
+_SAY_SHAPE = 'To settle it, write kpt_shape in data.yaml, or "task: segment" for polygons.'
 
 
-def new_sheet(folder: str) -> Sheet:
-    """Start a sheet for a folder's files."""
-    return Sheet("YOLO", folder, normalized=True)
+class Prose(DataError):
+    """A file that starts with a word and has no row of labels."""
 
 
-def parse(text: str, name: str, sheet: Sheet, *, keypoints: int = 0, expected: bool = True) -> None:
-    """Add one image's file to the sheet.
+class _Row(NamedTuple):
+    name: str
+    line: int
+    label: int | str
+    values: Values
 
-    `keypoints` is how many numbers follow a pose's box. A file that is not `expected` to hold labels is
-    `NotLabels` unless its first row is one.
-    """
-    rows, flaws = len(sheet.keys), len(sheet.flaws)
-    for line_number, line in enumerate(text.splitlines(), 1):
-        fields = _fields(line.partition("#")[0])
-        if not fields:
-            continue
-        try:
-            _add(fields, name, sheet, keypoints)
-        except ROW_ERRORS as error:
-            if not expected and len(sheet.keys) == rows:
-                break
-            sheet.skip(name, name, f"line {line_number}", error)
-    if len(sheet.keys) == rows:
-        if not expected:
+
+class Reader:
+    """Reads the files that one data.yaml speaks for. What long rows mean is decided once all have been seen."""
+
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._sheets: dict[str, Sheet] = {}
+        self._waiting: dict[str, list[_Row]] = defaultdict(list)
+
+    def read(self, text: str, name: str, *, expected: bool) -> None:
+        """Take one image's file. Unless labels are `expected`, it is `NotLabels` if its first row is none."""
+        folder, rows, errors = folder_of(name), [], []
+        for line, content in enumerate(text.splitlines(), 1):
+            if fields := _fields(content.partition("#")[0]):
+                try:
+                    rows.append(_row(name, line, fields))
+                except ROW_ERRORS as error:
+                    if not expected and not rows:
+                        break
+                    errors.append((line, error))
+        if not rows and not expected:
             raise NotLabels(f"{name} holds no YOLO labels.")
-        if len(sheet.flaws) > flaws:
-            first = sheet.flaws[flaws].message
-            del sheet.flaws[flaws:]
-            raise DataError(f"{name} is not a YOLO label file; {first}.")
-    sheet.pictures[name] = Picture(name, own_file=True)
+        if not rows and errors:
+            is_prose = re.match(r"[\s#]*[^\W\d]", text)
+            line, reason = errors[0]
+            raise (Prose if is_prose else DataError)(f"{name} is not a YOLO label file; line {line}: {reason}.")
+        sheet = self._sheets.get(folder) or self._sheets.setdefault(
+            folder, Sheet("YOLO", f"{folder}/", normalized=True)
+        )
+        sheet.pictures[name] = Picture(name, own_file=True)
+        for line, reason in errors:
+            sheet.skip(name, line, reason)
+        if self._names.kpt_shape or any(len(row.values) > 4 for row in rows):
+            self._waiting[folder] += rows
+        else:
+            for row in rows:
+                sheet.add(name, row.line, centred(*row.values), row.label)
+
+    def finish(self) -> list[Sheet]:
+        """Return a sheet for each folder."""
+        names = self._names
+        numbers = {folder: [row.values for row in rows] for folder, rows in self._waiting.items()}
+        poses = {folder: yolo_kinds.pose_of(rows, names.kpt_shape, names.task) for folder, rows in numbers.items()}
+        tracked = {folder: yolo_kinds.is_tracked(rows, names.task) for folder, rows in numbers.items()}
+        rings = (
+            yolo_kinds.without_tail(values, tracked[folder])[0]
+            for folder, rows in numbers.items()
+            for values in (() if poses[folder] else rows)
+        )
+        rotated = names.task == "obb" or (None if names.task else yolo_kinds.are_rotated(rings))
+        del numbers, rings
+        for folder, rows in self._waiting.items():
+            sheet, pose = self._sheets[folder], poses[folder]
+            rows.reverse()
+            while rows:
+                row = rows.pop()
+                try:
+                    if pose and (names.kpt_shape or pose.suits(row.values)):
+                        self._add_pose(sheet, row, pose)
+                    else:
+                        self._add(sheet, row, tracked[folder], rotated)
+                except ROW_ERRORS as error:
+                    sheet.skip(row.name, row.line, error)
+        return list(self._sheets.values())
+
+    def _add(self, sheet: Sheet, row: _Row, tracked: bool, rotated: bool | None) -> None:
+        values, score, has_id = yolo_kinds.without_tail(row.values, tracked)
+        if len(values) == 4:
+            sheet.add(row.name, row.line, centred(*values), row.label, score)
+        elif len(values) == 8 and rotated:
+            sheet.add(row.name, row.line, bounds_of(values), row.label, score, detail=Detail(corners=list(values)))
+        else:
+            sheet.add(row.name, row.line, bounds_of(values), row.label, score, shape=pack_rings([values]))
+        if len(values) == 8 and rotated is not None and not self._names.task:
+            sheet.remark(_QUADRILATERALS[rotated], row.name, row.line)
+        sheet.remark(_TRACK_IDS, row.name, row.line, has_id)
+
+    def _add_pose(self, sheet: Sheet, row: _Row, pose: Pose) -> None:
+        name, line, label, values = row
+        end, score, is_declared = 4 + pose.count * pose.width, None, bool(self._names.kpt_shape)
+        if pose.fits(values):
+            _, score, has_id = yolo_kinds.without_tail([0, 0, 0, 0, *values[end:]], tracked=len(values) == end + 2)
+            sheet.remark(_TRACK_IDS, name, line, has_id)
+            points = list(values[4:end])
+            if pose.width == 2:  # Ultralytics takes a negative coordinate for a point that is not labelled.
+                pairs = zip(points[0::2], points[1::2], strict=True)
+                points = [v for x, y in pairs for v in ((x, y, 2) if min(x, y) >= 0 and (x or y) else (0, 0, 0))]
+            elif not all(flag.is_integer() for flag in points[2::3]):
+                points = visibilities(points)
+                sheet.remark(_CONFIDENCES, name, line, is_declared and score is None)
+        elif len(values) == 5 and not values[4].is_integer():  # A plain detector's box, beside labelled poses.
+            return self._add(sheet, row, False, None)
+        else:
+            source = f"kpt_shape [{pose.count}, {pose.width}] asks for" if is_declared else "most rows have"
+            reason = f"it has {len(values) - 4} numbers for keypoints, and {source} {end - 4}"
+            sheet.flaw(name, line, reason, "keypoint_count")
+            points = list(values[4 : len(values) - (len(values) - 4) % 3])
+            points = points if set(points[2::3]) <= {0, 1, 2} else []
+        sheet.add(name, line, centred(*values[:4]), label, score, detail=Detail(pack_keypoints(points)))
+        sheet.skeletons.setdefault(
+            label, self._names.skeletons.get(label) or self._names.skeletons.get(None, Skeleton())
+        )
+        if not is_declared:
+            fate = f"read as a box and {pose.count} keypoints of {pose.width} numbers, not as polygons"
+            sheet.remark(guessed("row", fate, _SAY_SHAPE), name, line)
+        return None
 
 
 def _fields(line: str) -> list[str]:
@@ -48,23 +158,19 @@ def _fields(line: str) -> list[str]:
     return fields
 
 
-def _add(fields: list[str], name: str, sheet: Sheet, keypoints: int) -> None:
+def _row(name: str, line: int, fields: list[str]) -> _Row:
     if len(fields) < 5:
         raise ValueError(f"expected a class and at least four numbers, got {len(fields)} fields")
     try:
-        values = list(map(float, fields[1:]))
+        values = array("d", map(float, fields[1:]))
     except ValueError:
-        values = list(map(number, fields[1:]))
+        values = array("d", map(number, fields[1:]))
     label = _label(fields[0])
-    if isinstance(label, str) and len(values) > 5:  # KITTI's rows look like this.
+    if isinstance(label, str) and len(values) > 5:
         raise ValueError(f"the class comes first and is a whole number, got {label:.20}")
-    if len(values) - 4 - keypoints in (0, 1) or len(values) < 6 or _is_pose(values):
-        x, y, width, height = values[:4]
-        score = values[-1] if len(values) in (5, 5 + keypoints) else None
-        sheet.add(name, (x - width / 2, y - height / 2, x + width / 2, y + height / 2), label, score)
-    else:
-        score = values.pop() if len(values) % 2 else None
-        sheet.add(name, bounds_of(values), label, score, shape=pack_rings([values]))
+    if not sum(map(abs, values[:4])) < 1e14:
+        raise ValueError("a box needs four finite numbers")
+    return _Row(name, line, label, values)
 
 
 def _label(field: str) -> int | str:
@@ -72,12 +178,6 @@ def _label(field: str) -> int | str:
         value = float(field)
     except ValueError:
         return identifier(field)
-    if not value.is_integer():
+    if not value.is_integer() or abs(value) > 2**53:
         raise ValueError(f"the class comes first and is a whole number, got {field:.20}")
     return int(value)
-
-
-def _is_pose(values: list[float]) -> bool:
-    """Tell keypoints by their flags of visibility: 2 is no coordinate of a polygon."""
-    flags = values[6::3]
-    return len(values) % 3 == 1 and 2 in flags and set(flags) <= {0, 1, 2}

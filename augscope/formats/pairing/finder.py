@@ -74,6 +74,24 @@ class ImageFinder:
 
         return Lookup(self.names, trailing_number)
 
+    @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        folders = defaultdict(list)
+        for name in self.names:
+            folders[folder_of(name)].append(name)
+        return folders
+
+    def frames_of(self, label_file: str) -> dict[int, str]:
+        """Return, by their numbers, the images in the one folder that a sequence's label file suits best."""
+        own, stem, folders = folder_of(label_file), stem_of(label_file), list(self._by_folder)
+
+        def rank(at: int) -> tuple[Any, ...]:
+            return stem in folded(folders[at]).split("/"), *closeness(own, folders[at], stem)[1:]
+
+        found = best(range(len(folders)), rank)
+        names = self._by_folder[folders[found[0]]] if len(found) == 1 else []
+        return {int(digits[0]): name for name in names if (digits := re.search(r"\d{1,12}$", stem_of(name)))}
+
     def named_like(self, label_file: str) -> list[int]:
         """Return the images that ``cat.txt``, ``cat.jpg.txt`` or ``cat_boxes.txt`` may belong to."""
         stem, folder = stem_of(label_file), folder_of(label_file)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,6 +23,8 @@ class Match:
     named: bool
     """Whether the user named its file."""
     samples: dict[Hashable, int] = field(default_factory=dict)
+    group: int = 0
+    """Within a group, one sheet is chosen for each image. The chosen sheets of several groups add up."""
 
     @cached_property
     def by_id(self) -> bool:
@@ -117,24 +119,32 @@ class Matcher:
             self._findings.append(Finding(None, "blank_canvas", message.removeprefix("/: "), cause, fault=False))
 
     def _report(self, match: Match, missing: list[Hashable], doubtful: dict[Hashable, list[int]]) -> None:
+        if not missing:
+            return
         sheet, cause = match.sheet, "The image was moved, renamed or left out of this copy."
+        rows = Counter(sheet.keys)
+
+        def add(kind: str, message: str, cause: str, file: str, count: int) -> None:
+            lost = f" That leaves out {counted(count, 'object')}." if count else ""
+            self._findings.append(Finding(None, kind, message + lost, cause, file=file, left_out=count))
+
         if any(picture.name is None and picture.id is not None for picture in sheet.pictures.values()):
             cause = "An id is matched through the file_name that a COCO file gives it, or else with an image's name."
         if len(missing) > 1 and (not match.samples or len(missing) > 1000) and not any(doubtful.values()):
             called = [_called(sheet.pictures[key]) for key in missing]
             message = f"{sheet.origin} speaks of {counted(len(missing), 'image')} not in the set: {some(called)}."
-            self._findings.append(Finding(None, "labels_without_image", message, cause))
+            add("labels_without_image", message, cause, sheet.origin, sum(rows[key] for key in missing))
             return
         for key in missing:
             picture = sheet.pictures[key]
             if found := doubtful.get(key):
                 choices = some([self.names[at] for at in found])
                 message = f"{picture.origin} speaks of {_called(picture)}, which may be any of {choices}."
-                self._findings.append(Finding(None, "ambiguous_image", message, "Open one of their folders alone."))
+                add("ambiguous_image", message, "Open one of their folders alone.", picture.origin, rows[key])
             else:
                 what = f"image id {picture.id}" if picture.name is None and picture.id is not None else _called(picture)
                 message = f"{picture.origin} has labels for {what}, but no such image is in the set."
-                self._findings.append(Finding(None, "labels_without_image", message, cause))
+                add("labels_without_image", message, cause, picture.origin, rows[key])
 
 
 def _called(picture: Picture) -> str:

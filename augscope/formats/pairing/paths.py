@@ -17,7 +17,7 @@ _MASK_MARK = r"masks?|msk|labels?|lbl|labelids|labeltrainids|instanceids|gt|gtfi
 # These say as much of a folder, but too little in a file's name.
 _MASK_WORD = (
     rf"{_MASK_MARK}|maps|gts|groundtruth|truth|segs|segmentations|segmentationclass(?:aug|png)?|segmentationobject|"
-    r"pedmasks|trimaps?|manual|annotations?|annots?|anns?|anno|targets|mattes?"
+    r"semantics?|instances?|panoptic|pixelmaps|pedmasks|trimaps?|manual|annotations?|annots?|anns?|anno|targets|mattes?"
 )
 _OTHER_WORD = r"dir|ground|txt|xmls?|json|yolo|voc|coco|data|configs?|predictions?|preds?|detections?"
 # The Medical Segmentation Decathlon has imagesTr and labelsTr, and CamVid has trainannot.
@@ -28,7 +28,8 @@ _WORD = re.compile(r"8bit|[^\W\d_]+(?:8bit)?|\d+")
 _SPLITS = {"train": "train", "training": "train", "tr": "train", "test": "test", "testing": "test", "ts": "test"}
 _SPLITS |= {"val": "val", "valid": "val", "validation": "val"}
 
-_MASK_TAIL = re.compile(rf"(?:(?:^|[-_. ]+|(?<=\d))(?:{_MASK_MARK})|_gtfine_color|_manual\d){{1,3}}$")
+_MASK_TAIL = re.compile(rf"(?:(?:^|[-_. ]+|(?<=\d))(?:{_MASK_MARK})|_gtfine_color|_manual\d|_\d(?:st|nd)ho){{1,3}}$")
+_LAST_MASK_WORD = re.compile(rf"(?<=.)[-_. ]+(?:{_MASK_MARK})(?:[-_ ]*\(?\d{{1,3}}\)?)?$")
 _MASK_HEAD = re.compile(rf"^(?:{_MASK_MARK})(?:[-_. ]+|(?=\d))")
 _IMAGE_MARK = re.compile(rf"(?:^|[-_. ]+|(?<=\d))(?:{_IMAGE_WORD})$|^(?:{_IMAGE_WORD}|volume)(?:[-_. ]+|(?=\d))")
 
@@ -85,6 +86,11 @@ def without_mask_words(stem: str) -> str:
     """Return what is left of ``cat_mask`` or ``mask_cat``."""
     shorter = _MASK_TAIL.sub("", stem)
     return shorter if shorter != stem else _MASK_HEAD.sub("", stem)
+
+
+def without_last_mask_word(stem: str) -> str:
+    """Return what is left of ``face_mask_mask`` or of ``cat_mask_2``, a further mask of the cat."""
+    return _LAST_MASK_WORD.sub("", stem)
 
 
 def without_image_words(stem: str) -> str:

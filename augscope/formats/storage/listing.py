@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from augscope.errors import DataError
@@ -31,6 +31,8 @@ class Listing:
     alone: File | None = None
     has_recipe: bool = False
     zips: Sequence[str] = ()
+    others: list[File] = field(default_factory=list)
+    """Files of no kind that is read."""
 
     @classmethod
     def of(cls, source: Source, files: list[File]) -> Listing:
@@ -46,8 +48,10 @@ class Listing:
                 continue
             if naming := names.recognises(file.name):
                 listing.class_names.append(file)
-            if suffix in reader.SUFFIXES and (not naming or stem_of(file.name) == "labels"):
+            if suffix in reader.SUFFIXES and (not naming or stem_of(file.name) == "labels" or suffix == ".json"):
                 listing.labels.append(file)
+            elif not naming and file.name.rpartition("/")[2] != SOURCES_FILE:
+                listing.others.append(file)
         return listing
 
 
@@ -56,7 +60,15 @@ def list_set(path: StrPath, findings: list[Finding], progress: Progress) -> List
     given = _existing(path)
     suffix = suffix_of(given.name)
     if given.is_dir() or suffix in (".zip", ".yaml", ".yml"):
-        return _list_whole(given if given.is_dir() or suffix == ".zip" else given.parent, findings, progress)
+        is_yaml = not given.is_dir() and suffix != ".zip"
+        listing = _list_whole(given.parent if is_yaml else given, findings, progress)
+        if is_yaml:  # Those beside it describe other folds or versions of the set.
+            is_rival = (
+                file for file in listing.class_names if file.suffix in (".yaml", ".yml") and "/" not in file.name
+            )
+            rivals = {file for file in is_rival if file.name != given.name}
+            listing.class_names = [file for file in listing.class_names if file not in rivals]
+        return listing
     is_picture = suffix in images.SUFFIXES
     listing = _list_beside(given, 0 if is_picture else _IMAGE_DEPTH)
     assert listing.alone is not None
@@ -82,8 +94,9 @@ def list_named(path: StrPath, within: Listing, findings: list[Finding], progress
     if listing.alone:
         alone = rooted(listing.alone)
         return Listing(listing.source, [alone], [alone], list(map(rooted, listing.class_names)), alone)
-    groups = (list(map(rooted, files)) for files in (listing.pictures, listing.labels, listing.class_names))
-    return Listing(listing.source, *groups)  # type: ignore[arg-type]
+    groups = listing.pictures, listing.labels, listing.class_names, listing.others
+    pictures, labels, class_names, others = (list(map(rooted, files)) for files in groups)
+    return Listing(listing.source, pictures, labels, class_names, others=others)
 
 
 def _existing(path: StrPath) -> Path:
@@ -97,7 +110,7 @@ def _list_beside(path: Path, depth: int) -> Listing:
     folder = Folder(path.parent, depth)
     listing = Listing.of(folder, [File(folder, name) for name in folder.names([])])
     listing.class_names = [file for file in listing.class_names if "/" not in file.name]
-    listing.alone = File(folder, path.name)
+    listing.alone, listing.others = File(folder, path.name), []
     return listing
 
 
@@ -112,4 +125,6 @@ def _list_whole(path: Path, findings: list[Finding], progress: Progress) -> List
         # images.zip beside masks.zip are told apart by their own names.
         archive = Archive(path / name, name[:-4] + "/" if len(zips) > 1 else "")
         files += [File(archive, member) for member in archive.names(findings, progress)]
-    return replace(Listing.of(source, files), zips=zips) if zips else listing
+    return (
+        replace(Listing.of(source, [file for file in files if file.name not in zips]), zips=zips) if zips else listing
+    )

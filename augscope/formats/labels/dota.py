@@ -1,0 +1,54 @@
+"""DOTA: a row has a rotated box's corners in pixels. Its results have a file for each class."""
+
+from __future__ import annotations
+
+import re
+
+from augscope.formats.labels.figures import bounds_of
+from augscope.formats.labels.remarks import DIFFICULT
+from augscope.formats.labels.sheet import Detail, Picture, Sheet
+from augscope.formats.labels.values import NUMBER, identifier, number, rows_of
+
+_HEADER = re.compile(r"\s*(?:imagesource|gsd|acquisition dates?)\s*:", re.IGNORECASE)
+_ROW = re.compile(rf"(?:{NUMBER}[\s,]+){{8}}(?!nan\b|inf\b)[^\W\d_]")
+_RESULTS = re.compile(r"(?:^|/)task1_([^/]+)\.txt$", re.IGNORECASE)
+
+
+def new_sheet(folder: str) -> Sheet:
+    """Start a sheet for a folder's files."""
+    return Sheet("DOTA", folder)
+
+
+def recognises(line: str, name: str) -> bool:
+    """Tell whether a line is DOTA's. Only in its own folder may a class be a number."""
+    fields = line.split()
+    numbered = "labeltxt" in name.lower() and len(fields) in (9, 10)
+    return bool(_HEADER.match(line) or _ROW.match(line) or numbered or (len(fields) == 10 and _RESULTS.search(name)))
+
+
+def parse(text: str, name: str, sheet: Sheet) -> None:
+    """Add one image's file, or one class's results, to the sheet."""
+    results = _RESULTS.search(name)
+    if results:
+        sheet.only_detections = True
+    else:
+        sheet.pictures[name] = Picture(name, own_file=True)
+    for line, fields in rows_of(text):
+        if _HEADER.match(" ".join(fields[:3])):
+            continue
+        key = (name, fields[0]) if results else name
+        with sheet.row(key, line):
+            if len(fields) < (10 if results else 9):
+                raise ValueError(f"expected eight numbers and a {'score' if results else 'class'}")
+            if results:
+                sheet.pictures[key] = Picture(name, fields[0])
+                corners, label, score = fields[2:10], results[1], number(fields[1])
+            else:
+                corners, words, score = fields[:8], fields[8:], None
+                if len(words) > 1 and re.fullmatch(NUMBER, words[-1]):
+                    last = number(words.pop())
+                    score = None if last.is_integer() else last
+                    sheet.remark(DIFFICULT, key, line, score is None and last != 0)
+                label = " ".join(words)
+            ring = list(map(number, corners))
+            sheet.add(key, line, bounds_of(ring), identifier(label), score, detail=Detail(corners=ring))

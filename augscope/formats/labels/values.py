@@ -1,0 +1,59 @@
+"""Single values of a label file, however they are written."""
+
+from __future__ import annotations
+
+import reprlib
+import unicodedata
+from collections.abc import Iterator
+from typing import Any
+
+ROW_ERRORS = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
+"""What a value of the wrong type or shape raises while its row is read."""
+
+NUMBER = r"[-+]?(?:\d{1,20}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,3})?"
+"""The pattern of a number in a text file."""
+
+
+def rows_of(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield the number and the fields of each line that has any. Spaces or commas separate them."""
+    for line, content in enumerate(text.splitlines(), 1):
+        if fields := content.replace(",", " ").split():
+            yield line, fields
+
+
+def brief(value: object) -> str:
+    """Quote a value from a file, cut to fit a message."""
+    return reprlib.repr(value)
+
+
+def number(value: Any) -> float:
+    """Read a number, which as text may have a decimal comma."""
+    try:
+        if isinstance(value, str) and not value.isascii():
+            value = unicodedata.normalize("NFKC", value).replace("−", "-")
+        return float(value.replace(",", ".") if isinstance(value, str) else value)
+    except (ValueError, TypeError):
+        raise ValueError(f"{brief(value)} is not a number") from None
+
+
+def identifier(value: Any) -> int | str:
+    """Read a class or an image id: a whole number however it is written, or else text."""
+    if type(value) is int:
+        return value
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if not isinstance(value, str):
+        raise ValueError(f"{brief(value)} is neither a whole number nor a name")
+    text = value.strip()
+    whole, _, decimals = text.replace(",", ".").partition(".")
+    is_whole = whole.removeprefix("-").isdecimal() and len(whole) < 19 and not decimals.strip("0")
+    return int(whole) if is_whole else text
+
+
+def size_of(height: Any, width: Any) -> tuple[int, int] | None:
+    """Read a picture's stated size; None where a tool left it out or wrote 0."""
+    try:
+        size = round(number(height)), round(number(width))
+    except ROW_ERRORS:
+        return None
+    return size if min(size) > 0 and max(size) < 2**31 else None

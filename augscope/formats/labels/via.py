@@ -1,0 +1,169 @@
+"""The VGG Image Annotator: its projects, and its exports as JSON or CSV."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import math
+from collections import Counter, defaultdict
+from typing import Any
+
+from augscope.errors import DataError
+from augscope.formats.findings import some
+from augscope.formats.labels.drawings import Drawing, Point, add_drawings
+from augscope.formats.labels.figures import ellipse
+from augscope.formats.labels.remarks import ATTRIBUTES, guessed, not_read
+from augscope.formats.labels.sheet import Picture, Sheet
+from augscope.formats.labels.values import number
+
+_CLASS_ATTRIBUTES = ("class", "label", "category", "type", "name", "object")
+# Version 3 numbers the shapes, and lists their values.
+_NUMBERED = {1: "point cx cy", 2: "rect x y width height", 3: "circle cx cy r", 4: "ellipse cx cy rx ry"}
+_NUMBERED |= {5: "line", 6: "polyline", 7: "polygon"}
+
+# A picture's key, the region's place, its shape and its attributes.
+Found = list[tuple[Any, int, Any, dict[str, Any]]]
+
+
+def recognises(document: Any) -> bool:
+    """Tell whether a JSON document is VIA's."""
+    if isinstance(document, dict) and ("_via_img_metadata" in document or {"file", "metadata"} <= document.keys()):
+        return "_via_img_metadata" in document or "project" in document
+    first = next(iter(document.values() if isinstance(document, dict) else document), None) if _many(document) else None
+    return isinstance(first, dict) and "filename" in first and "regions" in first
+
+
+def _many(value: Any) -> bool:
+    return isinstance(value, dict | list)
+
+
+def _entries(value: Any) -> list[Any]:
+    return list(value.values() if isinstance(value, dict) else value) if _many(value) else []
+
+
+def parse(document: Any, name: str) -> Sheet:
+    """Read a project or an export."""
+    sheet = Sheet("VIA", name, "region")
+    if isinstance(document, dict) and "metadata" in document and "project" in document:
+        return _finish(sheet, _of_version_3(document, sheet))
+    found: Found = []
+    for key, image in enumerate(
+        _entries(document.get("_via_img_metadata", document) if type(document) is dict else document)
+    ):
+        with sheet.row(key, f"image {key}"):
+            sheet.pictures[key] = Picture(name, image["filename"].strip())
+            sheet.remark(ATTRIBUTES, key, f"image {key}", len(_given(image.get("file_attributes"))))
+            for at, region in enumerate(_entries(image["regions"])):
+                with sheet.row(key, at):
+                    found.append((key, at, region["shape_attributes"], _given(region.get("region_attributes"))))
+    return _finish(sheet, found)
+
+
+def _of_version_3(document: dict[str, Any], sheet: Sheet) -> Found:
+    found: Found = []
+    for key, view in document["view"].items() if isinstance(document.get("view"), dict) else ():
+        with sheet.row(key, f"view {key:.40}"):
+            sheet.pictures[key] = Picture(sheet.origin, document["file"][str(view["fid_list"][0])]["fname"].strip())
+    for at, entry in enumerate(_entries(document["metadata"])):
+        with sheet.row(None, at):
+            key = str(entry["vid"])
+            if entry.get("z") or not entry["xy"] or key not in sheet.pictures:
+                sheet.remark(not_read("annotation", "They are about a video, or about a whole file."), key, at)
+                continue
+            kind, *fields = _NUMBERED.get(entry["xy"][0], "other").split()
+            values, attributes = entry["xy"][1:], {}
+            shape = {"name": kind, "all_points_x": values[0::2], "all_points_y": values[1::2]}
+            for identity, value in entry["av"].items():
+                declared = document["attribute"][identity]
+                attributes[str(declared["aname"])] = declared.get("options", {}).get(value, value)
+            found.append((key, at, shape | dict(zip(fields, values, strict=False)), _given(attributes)))
+    return found
+
+
+def is_table(text: str) -> bool:
+    """Tell whether a text is VIA's CSV export."""
+    return "region_shape_attributes" in text[:1024].partition("\n")[0]
+
+
+def parse_table(text: str, name: str) -> Sheet:
+    """Read a CSV export, whose cells hold JSON."""
+    sheet, rows = Sheet("VIA", name), csv.DictReader(io.StringIO(text.lstrip("#"), newline=None))
+    found: Found = []
+    try:
+        for row in rows:
+            with sheet.row(key := row.get("filename"), rows.line_num):
+                sheet.pictures[key] = Picture(name, row["filename"].strip())
+                if shape := _cell(row["region_shape_attributes"]):
+                    found.append((key, rows.line_num, shape, _given(_cell(row.get("region_attributes")))))
+    except csv.Error as error:
+        raise DataError(f"{name} cannot be read as a table: {error}.") from error
+    return _finish(sheet, found)
+
+
+def _cell(text: str | None) -> Any:
+    try:
+        return json.loads(text or "{}")
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def _given(attributes: Any) -> dict[str, str]:
+    """Return the attributes that have a value. That of a set of checkboxes is those that are ticked."""
+    texts = {
+        name: ", ".join(each for each in value if value[each]) if isinstance(value, dict) else str(value or "").strip()
+        for name, value in (attributes.items() if isinstance(attributes, dict) else ())
+    }
+    return {
+        name: "0" if attributes[name] == 0 else text for name, text in texts.items() if text or attributes[name] == 0
+    }
+
+
+def _finish(sheet: Sheet, found: Found) -> Sheet:
+    """Take the class from the attribute that is named like one, or else from the one that most regions have."""
+    counts = Counter(name for *_, attributes in found for name in attributes)
+    ranks = {
+        name: next((at for at, word in enumerate(_CLASS_ATTRIBUTES) if word in name.lower()), 9) for name in counts
+    }
+    chosen = min(counts, key=lambda name: (ranks[name], -counts[name]), default="")
+    if len(counts) > 1 and chosen.lower() != "class":
+        others = some([f"{name:.40}" for name in counts if name != chosen])
+        fate = f'given the class in the attribute "{chosen:.40}", not in {others}'
+        sheet.remark(guessed("region", fate, 'Call the right attribute "class".'), None, "", counts[chosen])
+    drawings = defaultdict(list)
+    for key, place, shape, attributes in found:
+        with sheet.row(key, place):
+            drawing = _drawing(shape, label := attributes.get(chosen, ""))
+            if drawing is None:
+                sheet.remark(not_read(f"{shape['name']!s:.40}"), key, place)
+                continue
+            drawing.place, drawing.label = place, "" if drawing.points else label or ("" if counts else "object")
+            sheet.remark(ATTRIBUTES, key, place, len(attributes.keys() - {chosen}))
+            drawings[key].append(drawing)
+    for key, drawn in drawings.items():
+        add_drawings(sheet, key, drawn)
+    return sheet
+
+
+def _drawing(shape: dict[str, Any], label: str) -> Drawing | None:
+    def numbers(*names: str) -> list[float]:
+        return [number(shape[name]) for name in names]
+
+    match shape["name"]:
+        case "rect":
+            x, y, width, height = numbers("x", "y", "width", "height")
+            return Drawing((x, y, x + width, y + height))
+        case "circle":
+            return Drawing.polygon(ellipse(*numbers("cx", "cy", "r", "r")))
+        case "ellipse":
+            x, y, across, down = numbers("cx", "cy", "rx", "ry")
+            return Drawing.polygon(ellipse(x, y, across, down, math.degrees(shape.get("theta", 0))))
+        case "point":
+            x, y = numbers("cx", "cy")
+            return Drawing(points=[Point(label, x, y)])
+        case "polygon":
+            if len(shape["all_points_x"]) != len(shape["all_points_y"]):
+                raise ValueError("its lists of x and y differ in length")
+            pairs = zip(shape["all_points_x"], shape["all_points_y"], strict=True)
+            return Drawing.polygon([number(value) for pair in pairs for value in pair])
+    return None

@@ -1,0 +1,123 @@
+"""Makes samples' masks, from files or from their objects, so that a label means the same in all of a set."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+
+from augscope.boxes import Boxes, area
+from augscope.errors import DataError
+from augscope.formats.images import masks, read_header
+from augscope.formats.images.masks import IGNORE, Mask
+from augscope.formats.index import Index
+from augscope.formats.labels.descriptions import NO_NAMES
+from augscope.formats.labels.segments import placed
+from augscope.formats.labels.sheet import Region
+from augscope.formats.pairing.parts import meanings_of
+from augscope.formats.pairing.paths import folder_of
+from augscope.formats.storage.files import File
+
+IgnoreLabel = int | Literal["auto"] | None
+
+_CONSULTED = 24
+
+
+class MaskMaker:
+    """Knows a set's conventions. What one mask leaves open is settled by a spread of the others in its folder."""
+
+    def __init__(self, index: Index, ignore_label: IgnoreLabel) -> None:
+        self.ignore_label, self._classes, self._names = ignore_label, index.classes, index.mask_names
+        self._chosen = None if ignore_label == "auto" else ignore_label
+        labels = index.boxes.table.labels
+        span = [int(labels.min(initial=1)), int(labels.max(initial=1)), *index.classes]
+        self._shift = 1 - min(span)
+        self._top = max(span) + self._shift
+        self._painted_classes = {label + self._shift: name for label, name in index.classes.items()}
+        self._ignores_regions = any(region.ignore for regions in index.regions.values() for region in regions)
+        self._parts, self._part_names = meanings_of(index.masks.values())
+        folders = defaultdict(list)
+        for first, *others in index.masks.values():
+            if not others:
+                folders[_kin(first)].append(first)
+        self._consulted = {kin: files[:: -(-len(files) // _CONSULTED)] for kin, files in folders.items()}
+        self._ignores_255: dict[str, bool] = {}
+        self._coloured: dict[str, float] = {}
+
+    def read(self, files: tuple[File, ...], boxes: Boxes) -> Mask:
+        """Read a sample's mask files."""
+        names, values = self._names.get(folder_of(files[0].name), NO_NAMES), self._parts.get(files)
+        if values:
+            mask = masks.join(files, (masks.read_mask(file, names.legend).labels for file in files), values)
+            if any(values):
+                return mask._replace(classes=self._part_names.get(files[0], {}), ignore_label=self._chosen)
+        else:
+            mask = masks.read_mask(files[0], names.legend, as_colours=self._is_among_colours(files[0]))
+        counts, chosen = masks.label_counts(mask.labels), self._chosen
+        if self.ignore_label == "auto" and not mask.classes:
+            ignored = masks.suggests_ignore(counts)
+            chosen = IGNORE if (self._others_ignore(files[0]) if ignored is None else ignored) else None
+        # Mask labels that are all classes of the sample's own boxes are taken to be those classes.
+        shared = counts.keys() - {0, chosen} <= set(boxes.labels.tolist()) and self._shift == 0
+        return mask._replace(
+            classes=mask.classes or names.classes or (self._classes if shared else {}), ignore_label=chosen
+        )
+
+    def paint(self, boxes: Boxes, layers: Sequence[int], regions: Sequence[Region], size: tuple[int, int]) -> Mask:
+        """Paint each object's class, layer by layer. In one layer crowds come first, and small objects last."""
+        ignore = self._chosen
+        if self._ignores_regions and self.ignore_label == "auto":
+            ignore = IGNORE if self._top < IGNORE else max(65535, self._top + 1)
+        columns = (
+            layers,
+            (~boxes.crowd).tolist(),
+            (-area(boxes.xyxy)).tolist(),
+            boxes.segments,
+            boxes.labels + self._shift,
+        )
+        strokes = [stroke for stroke in zip(*columns, strict=True) if stroke[3] is not None]
+        for shape, is_ignored, layer in regions:
+            segment = placed(shape, False, size)
+            extent = -float(area(np.array(segment.patch()[1]))) if segment else 0
+            strokes.append((layer, True, extent, segment, max(ignore or 0, 0) * is_ignored))
+        strokes.sort(key=lambda stroke: stroke[:3])
+        top = max(self._top, ignore or 0) if self._ignores_regions else self._top
+        return Mask(masks.paint((stroke[3:] for stroke in strokes), size, top), self._painted_classes, ignore)
+
+    def _others(self, file: File, *, rgb: bool) -> Iterator[Mask]:
+        for other in self._consulted.get(_kin(file), ()):
+            try:
+                if not rgb or ((header := read_header(other)).stored_channels in (3, 4) and not header.lossy):
+                    yield masks.read_mask(other, {})
+            except DataError:
+                continue
+
+    def _others_ignore(self, file: File) -> bool:
+        """Settle a mask of only 0 and 255 by what 255 means in most of the others."""
+        if (kin := _kin(file)) not in self._ignores_255:
+            verdicts = [
+                masks.suggests_ignore(masks.label_counts(each.labels)) for each in self._others(file, rgb=False)
+            ]
+            self._ignores_255[kin] = verdicts.count(True) > verdicts.count(None)
+        return self._ignores_255[kin]
+
+    def _is_among_colours(self, file: File) -> bool:
+        """Tell whether the others have a colour for each class, so that grey and white are colours in this one too."""
+        consulted = self._consulted.get(kin := _kin(file), ())
+        if len(consulted) < 2 or file.suffix in (".nii", ".nii.gz", ".npy"):
+            return False
+        if kin not in self._coloured:
+            self._coloured[kin] = sum(bool(each.classes) for each in self._others(file, rgb=True)) / len(consulted)
+        if not self._coloured[kin]:
+            return False
+        # A PNG with few colours may have been saved with one channel, but so are masks of class numbers.
+        header = read_header(file)
+        return header.dtype == np.uint8 and self._coloured[kin] >= (0.1 if header.stored_channels in (3, 4) else 0.5)
+
+
+def _kin(file: File) -> str:
+    """Return a mask's folder, without the numbers that tell one case's from another's."""
+    return re.sub(r"\d+", "", folder_of(file.name))

@@ -1,0 +1,52 @@
+"""Finds the pictures in which COCO's panoptic format keeps its segments."""
+
+from __future__ import annotations
+
+from augscope.formats.findings import Finding, counted, some
+from augscope.formats.labels.segments import Coloured
+from augscope.formats.labels.sheet import Sheet
+from augscope.formats.pairing.finder import Lookup
+from augscope.formats.pairing.paths import closeness, folded, folder_of, in_other_splits, plain_parts, role_of, stem_of
+from augscope.formats.storage.files import File
+
+
+def find_id_maps(sheets: list[Sheet], pictures: list[File], findings: list[Finding]) -> set[File]:
+    """Turn the sheets' segment ids into segments. Return the pictures that hold them, which are no masks."""
+    taken: set[File] = set()
+    for sheet in (sheet for sheet in sheets if sheet.id_maps):
+        files = _files(sheet, [file for file in pictures if file.suffix == ".png"])
+        for row, (key, shape) in enumerate(zip(sheet.keys, sheet.shapes, strict=True)):
+            if isinstance(shape, int):
+                sheet.shapes[row] = Coloured(shape, files[key]) if key in files else None
+        taken.update(files.values())
+        if missing := [name for key, name in sheet.id_maps.items() if key not in files]:
+            message = (
+                f"{sheet.origin} names {counted(len(missing), 'PNG')} of segments not in the set: {some(missing)}."
+            )
+            cause = "They belong in a folder named like that file. Only their boxes are read."
+            findings.append(Finding(None, "image_without_mask", message, cause, file=sheet.origin))
+    return taken
+
+
+def _files(sheet: Sheet, pictures: list[File]) -> dict[object, File]:
+    lookup, files = Lookup([file.name for file in pictures], stem_of), {}
+    usual = sheet.origin.rpartition(".")[0]
+
+    def rank(at: int) -> tuple[object, ...]:
+        folder = folder_of(pictures[at].name)
+        is_usual = folded(folder) == folded(usual)
+        return is_usual, "panoptic" in folder, role_of(folder) == "labels", closeness(usual, folder)
+
+    for key, name in sheet.id_maps.items():
+        stem, image = stem_of("/".join(plain_parts(name))), sheet.pictures.get(key)
+        folders = {at: folder_of(pictures[at].name) for at in lookup.get(stem, usual)}
+        # An image that is a PNG too has the same name.
+        is_rival = image is not None and stem_of(image.name or "") == stem and (image.name or "").endswith(".png")
+        found = [
+            at
+            for at, each in folders.items()
+            if not in_other_splits(usual, each) and (not is_rival or role_of(each) == "labels")
+        ]
+        if found:
+            files[key] = pictures[max(found, key=rank)]
+    return files
