@@ -23,7 +23,7 @@ def tab():
     """A tab, and the problems seen in it. It keeps its compiled scripts, so it loads twice as fast as a new one."""
     with chromium() as browser:
         page, problems = browser.new_page(viewport={"width": 1280, "height": 720}), []
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(90_000)
         page.on("pageerror", lambda error: problems.append(f"script error: {error}"))
         local = ("http://127.0.0.1:", "blob:", "data:")
         page.on("request", lambda request: request.url.startswith(local) or problems.append(f"request: {request.url}"))

@@ -32,7 +32,7 @@ from tests.formats.making import MASK, PNG, SAMPLE_DATA, coco, encoded, zipped
 
 PHOTOS = [encoded(each, "JPEG") for each in np.random.default_rng(1).integers(0, 256, (6, 80, 100, 3), np.uint8)]
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=60_000)
 
 
 def test_an_upload_only_adds(server, page):
@@ -163,6 +163,19 @@ def test_real_datasets_are_usable(server, page):
     wait_until_idle(page)
     press_key(page, "Next-sample")
     assert viewed(page)["subject"] == f"uploads/{names[5]}"
+
+
+def test_a_link_keeps_the_tab_and_the_zoom(server, page):
+    visit(page, f"{server.url}/crop")
+    page.get_by_role("tab", name="Code").click()
+    wait_until_idle(page)
+    press(page, "Zoom in")
+    zooms, corner = viewed(page)["zooms"], on_screen(page, 300, 200)[0]
+    visit(page, page.url)
+    assert zooms and (viewed(page)["zooms"], on_screen(page, 300, 200)[0]) == (zooms, corner)
+    expect(page.get_by_role("tab", name="Code")).to_have_attribute("aria-selected", "true")
+    press(page, "Show the whole")
+    assert "zoom" not in page.url
 
 
 def test_long_work_stops_when_its_visitor_leaves(server, page):

@@ -103,7 +103,8 @@ def headlines(app, key="viewer"):
 
 
 def link(app):
-    return dict(parse_qsl(shown(app, "link")["query"]))
+    written = [each.proto for each in app.get("bidi_component") if each.proto.id.endswith(("-link", "-address"))]
+    return dict(parse_qsl(json.loads(written[-1].json)["query"]))
 
 
 def alerts(app):

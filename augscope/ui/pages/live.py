@@ -15,12 +15,13 @@ from typing import Any, ClassVar
 import streamlit as st
 
 from augscope.recipe import Recipe
+from augscope.settings import Settings
 from augscope.ui.runtime.components import component, next_version, nothing
 from augscope.ui.session import library
 from augscope.ui.session.compute import NotCompiled, Work, traced
 from augscope.ui.session.jobs import foreground
 from augscope.ui.session.library import PLACE, Chosen
-from augscope.ui.session.stored import Section
+from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.visit import Shown, visit
 from augscope.ui.viewer.component import Click, Drag, Viewer
 from augscope.ui.viewer.layers import object_outlines, pane_of
@@ -37,6 +38,15 @@ from augscope.ui.widgets.text import USER_ERRORS, guarded
 Tab = Callable[[Work], None]
 
 _mount_watcher = component("watcher")
+
+
+class OpenTab(Settings):
+    """The label of the open tab, unless that is the first."""
+
+    open: str | None = None
+
+
+TAB = Stored("tab", OpenTab(), undoable=False, lasting=False)
 
 
 class LivePage:
@@ -166,10 +176,14 @@ def _tabs(page: LivePage, contents: Mapping[str, Tab]) -> None:
     _mount_watcher(key="watcher", data={"run": next_version()}, on_stale_change=nothing)
     shown = visit().shown
     visit().pause()
-    opened = st.tabs(list(contents), key=f"{page.title} tab", on_change="rerun")
+    key, labels = f"{page.title} tab", list(contents)
+    if key not in st.session_state and TAB.value.open in labels:
+        st.session_state[key] = TAB.value.open
+    opened = st.tabs(labels, key=key, on_change="rerun")
     for tab, (label, show) in zip(opened, contents.items(), strict=True):
         if not tab.open:
             continue
+        TAB.restore(OpenTab(open=None if label == labels[0] else label))
         with tab, guarded():
             if shown:
                 show(shown.work)

@@ -107,7 +107,14 @@ class OperatorPage(live.LivePage):
 
     def many_draws(self) -> ManyDraws:
         """Return the Many draws tab."""
-        return ManyDraws(self.title, lambda recipe: self.stored.set(recipe.steps[0]), one_step=True)
+        return ManyDraws(self.title, self.adopt, one_step=True)
+
+    def adopt(self, recipe: Recipe) -> None:
+        """Make the one step of a recipe the page's setting."""
+        if [step.op for step in recipe.steps] == [self.stored.initial.op]:
+            self.stored.set(recipe.steps[0])
+        else:
+            visit().errors.append(f"That setting is not for {self.stored.initial.title}, so nothing has changed.")
 
     def tabs(self) -> Mapping[str, live.Tab]:
         lesson = {"How it works": self.lesson} if self.lesson else {}

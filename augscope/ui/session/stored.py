@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 from augscope.errors import RecipeError
@@ -59,12 +60,14 @@ class Section:
 class Stored(Generic[S]):
     """Settings that each visitor has their own value of, under a name that is part of links.
 
-    A change can be undone, unless the settings only say where the visitor is looking, and `undoable` is off.
+    A change can be undone, unless the settings only say where the visitor is looking, and `undoable` is off. Those that
+    are not `lasting` go back to their initial value when the visitor opens another page.
     """
 
     name: str
     initial: S
     undoable: bool = True
+    lasting: bool = True
 
     @property
     def value(self) -> S:
@@ -116,6 +119,12 @@ class Stored(Generic[S]):
             except RecipeError as error:
                 state.notices.append(f"Part of this link is malformed, so the default is used for {self.name}: {error}")
         return value
+
+
+@cache
+def of_page(stored: Stored[S], title: str) -> Stored[S]:
+    """Return one page's own copy of some settings. Links call it ``NAME.PAGE``."""
+    return replace(stored, name=f"{stored.name}.{title.lower().replace(' ', '_')}")
 
 
 def _changed_labels(before: Settings, after: Settings) -> list[str]:

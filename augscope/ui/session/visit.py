@@ -64,6 +64,7 @@ class Visit:
     unread: dict[str, str]
     set_name: str | None = None
     sample_name: str | None = None
+    page: str | None = None
     settings: dict[str, tuple[Stored[Any], Any]] = field(default_factory=dict)
     locals: dict[tuple[Local[Any], str | None], Any] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
@@ -95,6 +96,12 @@ class Visit:
             job.cancel()
         self.jobs, self.shown = {}, None
         self.locals = {key: value for key, value in self.locals.items() if key[1] != name}
+
+    def enter(self, page: str) -> None:
+        """Note which page is running. On another than the last, the settings that were about that one go."""
+        if self.page not in (None, page):
+            self.settings = {name: kept for name, kept in self.settings.items() if kept[0].lasting}
+        self.page, self.is_gone = page, False
 
     def pause(self) -> None:
         """Hold the visitor's background work until a page asks for it again."""

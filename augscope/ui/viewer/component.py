@@ -8,15 +8,13 @@ from typing import Any
 
 import streamlit as st
 
-from augscope.ui.runtime.components import component, nothing, plotly_library
-from augscope.ui.session.visit import Local, visit
+from augscope.ui.runtime.components import component, next_version, nothing, plotly_library
+from augscope.ui.session.visit import visit
 from augscope.ui.viewer.payload import Screen, panes_payload, reading
 from augscope.ui.viewer.scene import Scene
+from augscope.ui.viewer.zoom import Zooms, keep_zooms, zooms_of
 
 _mount = component("viewer", "layout", "figure", "tags", "gestures")
-
-_ZOOMS: Local[dict[str, tuple[str, Mapping[str, Any]]]] = Local(dict)
-"""Each viewer's subject, and how its panes are zoomed."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,6 @@ class Viewer:
 
     def data(self, screen: Screen) -> dict[str, Any]:
         """Return all that the viewer's script draws. From now on, its zooming and pointing are about this scene."""
-        subject, zooms = _ZOOMS.value.get(self.key, (None, {}))
         return {
             "address": visit().offer(self.key, self._answer),
             "subject": self.subject,
@@ -77,7 +74,7 @@ class Viewer:
             "click": self.click_hint or None,
             "drag": self.drag_hint or None,
             "margin": self.margin,
-            **self._zoomed(zooms if subject == self.subject else {}, screen),
+            **self._zoomed(zooms_of(self.key, self.subject), screen),
         }
 
     def show(
@@ -93,12 +90,14 @@ class Viewer:
             on_drag(Drag(events.drag["pane"], tuple(events.drag["xyxy"])))
             st.rerun()
 
-    def _zoomed(self, zooms: Mapping[str, Any], screen: Screen) -> dict[str, Any]:
+    def _zoomed(self, zooms: Zooms, screen: Screen) -> dict[str, Any]:
         return {"zooms": zooms, "panes": panes_payload(self.scene.panes, zooms, screen)}
 
     def _answer(self, message: Mapping[str, Any]) -> dict[str, Any]:
         if "zooms" not in message:
             return {"text": reading(self.scene.panes[message["pane"]], message["x"], message["y"])}
-        zoomed = self._zoomed(message["zooms"], Screen())
-        _ZOOMS.value[self.key] = self.subject, message["zooms"]
-        return zoomed | {"version": self.version}
+        if message.get("subject", self.subject) != self.subject:  # The visitor has gone on to another sample meanwhile.
+            return {}
+        keep_zooms(self.key, message["zooms"])
+        link = {"version": next_version(), "query": visit().query()}
+        return self._zoomed(message["zooms"], Screen()) | {"version": self.version, "link": link}

@@ -39,7 +39,9 @@ class Viewer {
   // Data comes from runs of the page and from the channel, in any order.
   update(data) {
     if (data.version <= this.data?.version) return;
-    if (data.subject !== this.data?.subject) Object.assign(this, {zooms: {}, tool: "draw"});
+    if (data.subject !== this.data?.subject) {
+      Object.assign(this, {zooms: {...data.zooms}, tool: Object.keys(data.zooms).length ? "pan" : "draw"});
+    }
     this.data = {library: this.data?.library, ...data};
     if (this.pointer) this.point(this.pointer.pane, [this.pointer.x, this.pointer.y]);
     if (!this.isSharp()) this.askForPixels();
@@ -119,7 +121,8 @@ class Viewer {
       const centre = (view[axis] + view[axis + 2]) / 2;
       return clamp(centre, 0, pane.size[axis]) - centre;
     });
-    this.zooms[pane.link] = mapped(view.map((value, at) => value + off[at % 2]), boundsOf(pane), pane.frame);
+    this.zooms[pane.link] = mapped(view.map((value, at) => value + off[at % 2]), boundsOf(pane), pane.frame)
+      .map(edge => +edge.toFixed(3));
     this.moved();
   }
 
@@ -141,9 +144,10 @@ class Viewer {
   askForPixels() {
     clearTimeout(this.resting);
     this.resting = setTimeout(async () => {
-      const answer = await post(this.data.address, {zooms: this.zooms});
+      const answer = await post(this.data.address, {zooms: this.zooms, subject: this.data.subject});
       if (answer?.version !== this.data.version) return;
       Object.assign(this.data, answer);
+      writeLink(answer.link);
       this.draw();
       if (!this.isSharp()) this.askForPixels();
     }, 80);

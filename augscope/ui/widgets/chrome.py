@@ -34,7 +34,7 @@ def begin(title: str) -> None:
     st.logo(_MARK)
     st.html(_styles())
     watch_departure(visit().pause, visit().forget)
-    visit().is_gone = False
+    visit().enter(title)
     visit().pause()
     receive_files()
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from augscope.parameters import Choice
+from augscope.recipe import Recipe
 from augscope.sample import Sample
 from augscope.settings import Settings
 from augscope.steps import CutMix, Mosaic, Paste, Region, Step
@@ -72,6 +73,12 @@ class PastePage(OperatorPage):
     @property
     def stored(self) -> Stored[Any]:
         return MIXINGS[PASTE_VIEW.value.mode]
+
+    def adopt(self, recipe: Recipe) -> None:
+        for mode, stored in MIXINGS.items():
+            if [step.op for step in recipe.steps] == [stored.initial.op]:
+                PASTE_VIEW.update(mode=mode)
+        super().adopt(recipe)
 
     def step(self, sample: Sample) -> Step:
         """Regions outlast a change of set, so a random partner stands in for a source that this one lacks."""

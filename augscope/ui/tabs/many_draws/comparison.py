@@ -3,36 +3,52 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import streamlit as st
 
-from augscope.parameters import parameters
+from augscope.parameters import Kind, parameters
 from augscope.recipe import Recipe
 from augscope.settings import Settings
 from augscope.statistics import Comparison, Difference, compare
 from augscope.statistics.figures import Figure
-from augscope.ui.session.visit import Local
+from augscope.ui.session.stored import Stored, of_page
 from augscope.ui.tabs.many_draws import by_class
 from augscope.ui.tabs.many_draws.study import Study, show_failures
 from augscope.ui.widgets.link import lift
 from augscope.ui.widgets.text import plain
 
-_PINS: Local[dict[str, Recipe]] = Local(dict)
-"""Each page's setting A."""
+
+@dataclass(frozen=True, kw_only=True)
+class _RecipeKind(Kind):
+    def _check(self, value: Any) -> Recipe:
+        return value if isinstance(value, Recipe) else Recipe.from_dict(value)
+
+
+class Pin(Settings):
+    """A page's setting A."""
+
+    recipe: Annotated[Recipe | None, _RecipeKind(label="Pinned setting", help="", unset="none")] = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"recipe": self.recipe and self.recipe.to_dict()}
+
+
+PIN = Stored("pinned", Pin())
 
 
 def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Recipe], None]) -> None:
     """Offer to pin the page's setting as A, and compare it with whatever the setting then becomes."""
-    pins, now = _PINS.value, study.work.recipe
-    pinned = pins.get(study.page)
+    pin, now = of_page(PIN, study.page), study.work.recipe
+    pinned = pin.value.recipe
     with side:
         st.button(
             "Pin this setting as A",
             icon=":material/keep:",
             type="secondary" if pinned else "primary",
-            on_click=lambda: pins.update({study.page: now}),
+            on_click=lambda: pin.update(recipe=now),
             width="stretch",
         )
         if pinned and st.button("Go back to A", icon=":material/undo:", width="stretch", disabled=pinned == now):

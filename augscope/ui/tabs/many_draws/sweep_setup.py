@@ -1,0 +1,115 @@
+"""The controls that choose a sweep's axes and its goal. Links hold what they say."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+import streamlit as st
+from pydantic import Field, FiniteFloat
+
+from augscope.parameters import Bounded
+from augscope.recipe import Recipe
+from augscope.settings import Settings
+from augscope.statistics import FIGURES, Axis, Best, Limit, Sweep, figures_for
+from augscope.statistics.axes import round_values
+from augscope.ui.session.stored import Stored, of_page
+
+_GOALS = {"best": "The best value of this figure", "limit": "Keep this figure within a limit"}
+_GOALS["both"] = "The best value, with a limit on another"
+_FEWEST_POINTS, _USUAL_POINTS, _MOST_POINTS = 2, 11, 50
+
+
+class SweepSetup(Settings):
+    """What a visitor has chosen for a page's sweep. Where that is nothing, or not on offer now, the usual is taken.
+
+    Attributes
+    ----------
+    first, second : str or None
+        The axes, each as ``STEP.OP.FIELD``, or as the name of one of the recipe's own fields.
+    start, end, points : dict
+        The values to try, by axis.
+    limits : dict
+        The limit on each metric, as it is typed.
+    """
+
+    first: str | None = None
+    second: str | None = None
+    start: dict[str, FiniteFloat] = {}  # noqa: RUF012
+    end: dict[str, FiniteFloat] = {}  # noqa: RUF012
+    points: dict[str, Annotated[int, Field(ge=_FEWEST_POINTS, le=_MOST_POINTS)]] = {}  # noqa: RUF012
+    metric: str | None = None
+    goal: Literal["best", "limit", "both"] | None = None
+    limited: str | None = None
+    limits: dict[str, FiniteFloat] = {}  # noqa: RUF012
+
+
+SWEEP = Stored("sweep", SweepSetup(), undoable=False)
+
+
+def pick_axes(page: str, recipe: Recipe, offered: Sequence[Axis]) -> list[Axis]:
+    """Let the visitor choose one or two of the axes on offer, and their values."""
+    setup, axes = of_page(SWEEP, page), []
+    # Numbers first, since they make the more telling sweeps.
+    offered = sorted(offered, key=lambda axis: not isinstance(axis.kind(recipe), Bounded))
+    left = {_name(axis, recipe): axis for axis in offered}
+    for field, label, none in (("first", "Vary", {}), ("second", "And", {"": "nothing else"})):
+        name = _select(setup, field, label, none | {name: axis.caption(recipe) for name, axis in left.items()})
+        if name in left:
+            axes.append(_pick_values(setup, recipe, left.pop(name)))
+    return axes
+
+
+def pick_goal(page: str, recipe: Recipe) -> tuple[str, Callable[[Sweep], Best]]:
+    """Let the visitor choose the metric to chart, and what makes a point the best."""
+    setup, captions = of_page(SWEEP, page), {each.key: each.caption for each in figures_for(recipe)}
+    figure = _select(setup, "metric", "Figure", captions)
+    # The least harm always comes from doing nothing, so there the usual question is how far one can go.
+    goal = _select(setup, "goal", "Goal", _GOALS, usual=0 if next(iter(captions)) == "ap" else 1)
+    if goal == "best":
+        return figure, lambda found: found.best(figure)
+    limited = FIGURES[figure if goal == "limit" else _select(setup, "limited", "Limit on", captions)]
+    floor, percent = bool(limited.higher_is_better), limited.format.endswith("%")
+    label = f"{limited.caption}, at {'least' if floor else 'most'}" + " (%)" * percent
+    usual = (80.0 if floor else 5.0) if percent else 0.5 if limited.is_share else 10.0
+    bound = _number(setup, "limits", limited.key, label, usual, step=1.0 if percent else 0.01, format="%g")
+    limit = Limit(limited.key, bound / 100 if percent else bound)
+    return figure, lambda found: found.best(None if goal == "limit" else figure, limit=limit)
+
+
+def _name(axis: Axis, recipe: Recipe) -> str:
+    return axis.field if axis.step is None else f"{axis.step}.{recipe.steps[axis.step].op}.{axis.field}"
+
+
+def _pick_values(setup: Stored[SweepSetup], recipe: Recipe, axis: Axis) -> Axis:
+    kind, name = axis.kind(recipe), _name(axis, recipe)
+    if not isinstance(kind, Bounded):
+        return axis
+    look = {"step": float(kind.step), "format": "%g"}
+    with st.container(horizontal=True, wrap=False, gap="xsmall"):
+        start = _number(setup, "start", name, "From", float(axis.values[0]), **look)
+        end = _number(setup, "end", name, "To", float(axis.values[-1]), **look)
+        points = _number(
+            setup, "points", name, "Points", _USUAL_POINTS, min_value=_FEWEST_POINTS, max_value=_MOST_POINTS
+        )
+    return Axis(axis.step, axis.field, round_values(kind, min(start, end), max(start, end), points))
+
+
+def _select(setup: Stored[SweepSetup], field: str, label: str, captions: Mapping[str, str], usual: int = 0) -> str:
+    options, kept = list(captions), getattr(setup.value, field)
+    by_caption = {caption: option for option, caption in captions.items()}
+    now, key = kept if kept in captions else options[usual], f"{setup.name} {field} {hash(tuple(by_caption))}"
+    st.session_state[key] = captions[now]
+    st.selectbox(
+        label, list(by_caption), key=key, on_change=lambda: setup.update(**{field: by_caption[st.session_state[key]]})
+    )
+    return now
+
+
+def _number(setup: Stored[SweepSetup], field: str, name: str, label: str, usual: float, **look: Any) -> Any:
+    def typed() -> None:
+        setup.update(**{field: getattr(setup.value, field) | {name: st.session_state[key]}})
+
+    key = f"{setup.name} {field} {name}"
+    st.session_state[key] = getattr(setup.value, field).get(name, usual)
+    return st.number_input(label, key=key, on_change=typed, **look)
