@@ -4,9 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from augscope.audit import audit
     from augscope.boxes import Boxes
     from augscope.errors import AugscopeError, DataError, RecipeError
     from augscope.formats import load_dataset
+    from augscope.interop.pipelines import Pipeline
+    from augscope.notebook import show
     from augscope.recipe import Recipe
     from augscope.sample import Dataset, Sample
     from augscope.shapes import Skeleton
@@ -16,17 +19,23 @@ __all__ = [
     "Boxes",
     "DataError",
     "Dataset",
+    "Pipeline",
     "Recipe",
     "RecipeError",
     "Sample",
     "Skeleton",
+    "audit",
     "load_dataset",
+    "show",
 ]
 
 _HOMES = {
+    "audit": ("audit",),
     "boxes": ("Boxes",),
     "errors": ("AugscopeError", "DataError", "RecipeError"),
     "formats": ("load_dataset",),
+    "interop.pipelines": ("Pipeline",),
+    "notebook": ("show",),
     "recipe": ("Recipe",),
     "sample": ("Dataset", "Sample"),
     "shapes": ("Skeleton",),

@@ -59,3 +59,6 @@ MAX_ZIP_DRAWS = 500
 
 MAX_ZIP_BYTES = 500 << 20
 """Bytes of such a zip."""
+
+AUDIT_RUNS, LEAST_AUDIT_RUNS = 500, 100
+"""The calls of a pipeline that an audit may make unless told, and the fewest that it can do with."""

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 import typer
 
 from augscope.cli.apply import apply
+from augscope.cli.audit import audit
 from augscope.cli.check import check
 from augscope.cli.doctor import doctor
 from augscope.cli.export import export
@@ -19,6 +20,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "app": serve,
     "check": check,
     "stats": stats,
+    "audit": audit,
     "apply": apply,
     "export": export,
     "doctor": doctor,

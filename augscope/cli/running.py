@@ -29,7 +29,12 @@ class DeviceChoice(StrEnum):
 
 
 RecipeArgument = Annotated[
-    Path, typer.Argument(metavar="RECIPE", help="A recipe file, as the Recipe page saves it.", show_default=False)
+    Path,
+    typer.Argument(
+        metavar="RECIPE",
+        help="A recipe file, an Ultralytics settings file, or your own pipeline as FILE.py:NAME.",
+        show_default=False,
+    ),
 ]
 DrawsOption = Annotated[int, typer.Option("--draws", min=1, max=limits.MAX_DRAWS, help="Draws per sample.")]
 DeviceOption = Annotated[
@@ -44,6 +49,13 @@ SchedulerOption = Annotated[
         "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers see the same files and paths."
     ),
 ]
+
+
+def read_recipe(path: Path) -> Recipe:
+    """Read or load whatever RECIPE names."""
+    from augscope.interop.pipelines import as_recipe
+
+    return as_recipe(path)
 
 
 def check_suits(recipe: Recipe, dataset: FileDataset) -> None:

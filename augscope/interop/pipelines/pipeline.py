@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any, Self, cast
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import model_validator
 
 from augscope.device import Device
@@ -25,6 +26,10 @@ from augscope.steps import Choices, Context, Outcome, Step
 _chain = lru_cache(maxsize=64)(Chain)
 
 
+def _seeds(dice: Dice) -> NDArray[np.int64]:
+    return (dice.uniform("seed") * 2**53).astype(np.int64)
+
+
 class Foreign(Step):
     """The opaque step that runs all the stages of a pipeline."""
 
@@ -34,7 +39,7 @@ class Foreign(Step):
     pipeline: Any
 
     def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
-        return {"seed": (dice.uniform("seed") * 2**53).astype(np.int64)}
+        return {"seed": _seeds(dice)}
 
     def apply(self, sample: Sample, choice: Choices, context: Context) -> Outcome:
         source = self.pipeline.source
@@ -89,9 +94,9 @@ class Pipeline(Recipe):
         options = {name: value for name, value in self if name not in ("steps", "source")}
         return Recipe(steps=[Foreign(pipeline=self)], **options)
 
-    def up_to(self, count: int) -> Pipeline:
-        """Return the pipeline with only its first `count` stages on. They make the same draws as before."""
-        return self.but(steps=[*self.steps[:count], *(step.but(enabled=False) for step in self.steps[count:])])
+    def seed_of(self, name: str, draw: int) -> int:
+        """Return the seed that a draw of a sample is run with."""
+        return int(_seeds(Dice.of(self.seed, name, Foreign.op, 0, first=draw))[0])
 
     def run(self, sample: Sample, seed: int) -> Returned:
         """Run one draw, and return what came back, sound or not."""
@@ -133,6 +138,11 @@ def _restored(source: Source, fields: Mapping[str, Any]) -> Pipeline:
         raise CodeError(f"{source.name} was changed while it ran")
     steps = [stage.but(**values) for stage, values in zip(source.stages, fields["steps"], strict=True)]
     return Pipeline(**{**fields, "source": source, "steps": steps})
+
+
+def up_to(recipe: Recipe, count: int) -> Recipe:
+    """Return a recipe or a pipeline with only its first `count` steps on. They make the same draws as before."""
+    return recipe.but(steps=[*recipe.steps[:count], *(step.but(enabled=False) for step in recipe.steps[count:])])
 
 
 def as_recipe(given: Any) -> Recipe:

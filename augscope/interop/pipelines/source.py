@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import copy
 import inspect
+import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -95,7 +97,8 @@ class Chain:
             return replace(frames[0], image=np.stack([each.image for each in frames]), mask=mask)
 
     def _draw(self, sample: Sample, seed: int) -> Returned:
-        with blamed(self.source.name), seeded(seed, self._generators or self._found()):
+        # What the user's code prints must not mix with a command's JSON.
+        with blamed(self.source.name), seeded(seed, self._generators or self._found()), redirect_stdout(sys.stderr):
             returned = self.source.adapter.call(self._chain, sample)
         # They are looked for again after the first call, which may have made some.
         self._generators = self._generators or self._found()

@@ -27,6 +27,15 @@ def stage_pane(title: str, trace: Trace, sample: Sample, layers: Sequence[Layer]
     return pane_of(title, sample, [*outlines, *layers], mask_tints(sample, 0.25), **options)
 
 
+def labelled_pane(title: str, sample: Sample) -> Pane:
+    """Show a sample with all its labels; of a clip the middle frame, and of a volume the fullest slice."""
+    frame = len(sample.image) // 2
+    if sample.kind == "volume" and sample.mask is not None and sample.mask.any():
+        frame = int(np.count_nonzero(sample.mask, (1, 2)).argmax())
+    sample = sample.frame(frame)
+    return pane_of(title, sample, object_outlines(sample), mask_tints(sample, edges=True))
+
+
 def kept_detections(stages: Sequence[Stage], sample: Sample) -> list[Layer]:
     """Outline a sample's detections, if one of the stages that led to it has suppressed some."""
     suppressed = any(isinstance(stage.step, Nms) and stage.choice for stage in stages)

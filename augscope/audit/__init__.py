@@ -1,0 +1,19 @@
+"""Whether a pipeline's labels follow its pixels, found from outside with probe images.
+
+The package can be called, so that ``augscope.audit(...)`` works whether the name gives the function or the package.
+"""
+
+import sys
+from types import ModuleType
+
+from augscope.audit.findings import Finding, Findings
+from augscope.audit.running import audit
+
+__all__ = ["Finding", "Findings", "audit"]
+
+
+class _CallablePackage(ModuleType):
+    __call__ = staticmethod(audit)
+
+
+sys.modules[__name__].__class__ = _CallablePackage

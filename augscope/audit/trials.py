@@ -1,0 +1,175 @@
+"""One examined draw of a recipe or a pipeline: of a real sample, of a chart of levels, or of a probe."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.audit.boxes import BoxJudge, miscounted
+from augscope.audit.complaints import Complaint, Verdict
+from augscope.audit.findings import FAULTS
+from augscope.audit.keypoints import judge_keypoints, unmatched
+from augscope.audit.masks import judge_mask, new_labels, wrong_size
+from augscope.audit.pixels import Chart, judge_black, judge_pixels
+from augscope.audit.probes import GROUND, SPOTS, Probe, make_probe
+from augscope.audit.reading import Reading, difference, planes_of, stride_of
+from augscope.audit.survey import Survey
+from augscope.interop.pipelines import Pipeline, Returned, up_to
+from augscope.interop.pipelines.adapter import LABELS
+from augscope.recipe import Recipe
+from augscope.sample import Dataset, Sample
+
+MOST_RUNS = 8
+"""Of one trial."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Draw number `draw`, on the survey's sample `index`. Another `variant` has another probe, and the same draw.
+
+    With `thorough`, the ground is found by a run of its own even if nothing seems wrong. A probe's objects lie
+    within `room` of its width and height.
+    """
+
+    form: Literal["real", "chart", "probe"]
+    index: int
+    draw: int
+    variant: int = 0
+    thorough: bool = False
+    room: float = 1.0
+
+
+class _Alike(Dataset):
+    """The set's names, each with the same pixels and labels: the partners of a step that mixes samples."""
+
+    def __init__(self, dataset: Dataset, sample: Callable[[], Sample]) -> None:
+        self._names, self._sample = dataset.names, sample
+        self.positions = dataset.positions
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self._names
+
+    def read(self, index: int, *, image: bool = True, mask: bool = True) -> Sample:
+        sample = self._sample()
+        return sample.but(name=self._names[index], image=sample.image if image else sample.image[..., :0])
+
+
+@dataclass
+class Bench:
+    """A recipe under audit. `runs` has a count of its calls, which benches made from this one share.
+
+    `repeats` is whether the same draw of two images moves them alike. If not, probes are read from one run.
+    """
+
+    recipe: Recipe
+    dataset: Dataset
+    survey: Survey
+    repeats: bool = True
+    runs: list[int] = field(default_factory=lambda: [0])
+
+    @property
+    def audited(self) -> frozenset[str]:
+        """The labels that the set has and the pipeline takes."""
+        return self.survey.held & (self.recipe.takes if isinstance(self.recipe, Pipeline) else LABELS)
+
+    def up_to(self, count: int) -> Bench:
+        """Return the bench of the recipe's first `count` steps."""
+        return replace(self, recipe=up_to(self.recipe, count))
+
+    def run(self, sample: Sample, draw: int, partner: Callable[[], Sample] | None = None) -> Returned:
+        """Make one draw. Partners are what `partner` gives, or else copies of the sample."""
+        self.runs[0] += 1
+        if isinstance(self.recipe, Pipeline):
+            return self.recipe.run(sample, self.recipe.seed_of(sample.name, draw))
+        others = _Alike(self.dataset, partner or (lambda: sample))
+        return Returned.from_sample(self.recipe.trace(sample, draw=draw, dataset=others).result)
+
+    def probe(self, trial: Trial, partner: bool = False) -> Probe:
+        """Lay out a trial's probe, or that of its partners, which has the same classes."""
+        counts = (1, 2, 1) if "keypoints" in self.audited else (2, 2, 2, 3, 2, 2, 2, 2, 2, 2, 2, 5)
+        count = len(self.probe(trial).blocks) if partner else counts[trial.draw % len(counts)]
+        return make_probe(
+            self.survey, trial.index, self.audited, count, (trial.draw, trial.variant), int(partner), trial.room
+        )
+
+    def chart(self, trial: Trial) -> Chart:
+        """Lay out a trial's chart."""
+        like, value_range = self.survey.samples[trial.index], self.survey.value_ranges[trial.index]
+        return Chart.of(like, value_range, (trial.draw, trial.variant))
+
+    def examine(self, trial: Trial) -> Verdict | None:
+        """Run a trial. None where its results cannot be read. The pipeline's errors are raised."""
+        if trial.form == "probe":
+            return self._examine_probe(trial)
+        verdict = Verdict()
+        if trial.form == "real":
+            sample = self.survey.samples[trial.index]
+            verdict.complaints += self._counted(sample, self.run(sample, trial.draw), real=True)
+            return verdict
+
+        def image_of(sample: Sample) -> NDArray[Any]:
+            return self.run(sample, trial.draw).image
+
+        chart = self.chart(trial)
+        verdict.add(judge_pixels(chart, image_of, self.repeats))
+        if trial.thorough and self.repeats and not verdict.complaints and chart.sample.image.dtype == np.uint8:
+            verdict.add(judge_black(chart, image_of))
+        return verdict
+
+    def _counted(self, given: Sample, returned: Returned, real: bool = False) -> list[Complaint]:
+        """What is wrong on the face of it, wherever the pixels went."""
+        new = new_labels(given, returned, self.survey.mask_values)
+        found = [wrong_size(given, returned), miscounted(returned), unmatched(returned), new]
+        return [complaint for complaint in found if complaint and (complaint.exact or not real)]
+
+    def _examine_probe(self, trial: Trial) -> Verdict | None:
+        probe, partner = self.probe(trial), cache(partial(self.probe, trial, True))
+        sizes = [math.prod(side.stop - side.start for side in block) for block in probe.blocks]
+        if not self.repeats:
+            returned = self.run(probe.plain(), trial.draw, lambda: partner().plain())
+            stride = stride_of(returned.image)
+            return self._judged(probe, returned, Reading.of_plain(planes_of(returned.image, stride), stride, sizes))
+
+        def run(changed: int | None) -> Returned:
+            return self.run(probe.painted(changed), trial.draw, lambda: partner().painted(changed))
+
+        returned = run(None)
+        stride = stride_of(returned.image)
+        base = planes_of(returned.image, stride)
+
+        def change(region: int) -> Any:
+            other = run(region)
+            return difference(planes_of(other.image, stride), base) if _moved_alike(returned, other) else None
+
+        changes = [change(region) for region in (*range(len(probe.blocks)), *[SPOTS] * bool(probe.spots))]
+        if any(each is None for each in changes):
+            return None
+        objects, spots = changes[: len(probe.blocks)], changes[-1] if probe.spots else None
+        if not trial.thorough:
+            verdict = self._judged(probe, returned, Reading.of(objects, spots, None, stride, sizes))
+            if all(each.exact or each.kind not in FAULTS for each in verdict.complaints):
+                return verdict
+        ground = change(GROUND)
+        reading = None if ground is None else Reading.of(objects, spots, ground, stride, sizes)
+        return None if reading is None or reading.is_muddled else self._judged(probe, returned, reading)
+
+    def _judged(self, probe: Probe, returned: Returned, reading: Reading) -> Verdict:
+        verdict = Verdict(self._counted(probe.sample, returned), {"blends"} if reading.is_blended else set())
+        if returned.boxes is not None and len(probe.sample.boxes):
+            BoxJudge(probe, returned, reading, verdict).judge()
+        judge_mask(probe, returned, reading, verdict)
+        judge_keypoints(probe, returned, reading, verdict)
+        return verdict
+
+
+def _moved_alike(first: Returned, second: Returned) -> bool:
+    """Whether two runs of one draw have the same size and labels, as they do unless pixels steer the pipeline."""
+    pairs = ((getattr(first, name), getattr(second, name)) for name in ("boxes", "keypoints", "mask"))
+    return first.image.shape == second.image.shape and all(a is None or np.array_equal(a, b) for a, b in pairs)
