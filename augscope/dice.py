@@ -8,15 +8,29 @@ from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 
-def _digest(*parts: int | str) -> int:
-    return int.from_bytes(hashlib.blake2b(json.dumps(parts).encode(), digest_size=8).digest(), "little") >> 1
+def _digest(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little") >> 1
+
+
+@njit(nogil=True, cache=True)
+def _split_mix(first: int, count: int, streams: NDArray[np.int64]) -> NDArray[np.float64]:
+    """SplitMix64's output at each draw's place in its stream. One stream stands for all draws."""
+    result = np.empty(count)
+    for at in range(count):
+        word = np.uint64(first + at) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(streams[min(at, len(streams) - 1)])
+        word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        result[at] = ((word ^ (word >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+    return result
 
 
 @dataclass(frozen=True)
@@ -30,7 +44,7 @@ class Dice:
     @classmethod
     def of(cls, *parts: int | str, first: int = 0, count: int = 1) -> Dice:
         """Make dice whose key, below 2**63, depends on all of `parts`."""
-        return cls(_digest(*parts), first, count)
+        return cls(_digest(json.dumps(parts)), first, count)
 
     @property
     def draws(self) -> NDArray[np.int64]:
@@ -38,11 +52,11 @@ class Dice:
         return np.arange(self.first, self.first + self.count, dtype=np.int64)
 
     def uniform(self, purpose: str) -> NDArray[np.float64]:
-        """Return a number in [0, 1) for each draw: SplitMix64's output at the draw's place in the purpose's stream."""
-        word = self.draws.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(_digest(self.key, purpose))
-        word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        return ((word ^ (word >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+        """Return a number in [0, 1) for each draw, from the purpose's own stream."""
+        return _split_mix(self.first, self.count, self._streams(json.dumps(purpose)))
+
+    def _streams(self, purpose: str) -> NDArray[np.int64]:
+        return np.array([_digest(f"[{self.key}, {purpose}]")])
 
     def uniforms(self, purpose: str, columns: int) -> NDArray[np.float64]:
         """Return independent numbers in [0, 1), of shape (count, columns)."""
@@ -59,7 +73,7 @@ class Dice:
 
     def chance(self, purpose: str, share: Any) -> NDArray[np.bool_]:
         """Tell for each draw whether something happens that should in `share` of them."""
-        if np.all(share == 1):
+        if isinstance(share, int | float) and share == 1:
             return np.ones(self.count, np.bool_)
         return self.uniform(purpose) < share
 
@@ -72,3 +86,14 @@ class Dice:
         with np.errstate(over="ignore"):
             tangent = np.sqrt((1 - radius) ** (-1 / alpha) - 1) * np.cos(2 * np.pi * turn)
         return (1 + np.sin(np.arctan(tangent))) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class PartnerDice(Dice):
+    """Dice for draws that are on different samples: each has the numbers of the key ``keys[which[draw]]``."""
+
+    keys: Sequence[int] = ()
+    which: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    def _streams(self, purpose: str) -> NDArray[np.int64]:
+        return np.array([_digest(f"[{key}, {purpose}]") for key in self.keys])[self.which]

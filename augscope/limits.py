@@ -12,6 +12,12 @@ MAX_SOURCES = 256
 MAX_REGIONS = 256
 """Regions of one paste step."""
 
+MAX_PLAN_PIXELS = 1_000_000_000
+"""Pixels that one draw may read and make, beyond each step making one image of the sample's own size."""
+
+MAX_PARTS = 20_000
+"""Rectangles and polygons that the steps of one draw may cut their sources into."""
+
 MAX_DRAWS = 1_000_000
 """Draws per sample."""
 

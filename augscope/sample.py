@@ -22,10 +22,16 @@ SPLITS: tuple[Split, ...] = ("train", "val", "test")
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """What is left of one source picture: its name, and disjoint ``xyxy`` rectangles of shape (R, 4)."""
+    """What is left of one source picture: its name, and disjoint ``xyxy`` rectangles of shape (R, 4).
+
+    A piece that has been turned is made of `polygons`, and its rectangles only enclose those. `area` is how much of the
+    result it makes up, which under a blend is less than either; None stands for that of the rectangles.
+    """
 
     name: str
     rectangles: NDArray[np.float64]
+    polygons: tuple[NDArray[np.float64], ...] = ()
+    area: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +111,8 @@ class Sample:
         """Each source picture's share of the filled area, by name: CutMix's mixing weights."""
         areas = {self.name: 0.0}
         for piece in self.pieces:
-            areas[piece.name] = areas.get(piece.name, 0.0) + float(area(piece.rectangles).sum())
+            filled = float(area(piece.rectangles).sum()) if piece.area is None else piece.area
+            areas[piece.name] = areas.get(piece.name, 0.0) + filled
         total = sum(areas.values())
         return {name: part / total for name, part in areas.items()} if total else {self.name: 1.0}
 

@@ -87,3 +87,8 @@ class Skeleton:
         places = {word: at for at, word in enumerate(words)}
         pairs = [places.get(_SIDE.sub(lambda side: _OTHER_SIDE[side[0]], word), at) for at, word in enumerate(words)]
         return tuple(other if pairs[other] == at else at for at, other in enumerate(pairs))
+
+    @property
+    def has_sides(self) -> bool:
+        """Whether anything says what a mirror does to the keypoints."""
+        return bool(self.flip_idx) or self.mirrored != tuple(range(len(self.mirrored)))

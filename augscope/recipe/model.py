@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import model_validator
 
 from augscope import limits
@@ -18,7 +19,10 @@ from augscope.device import Device
 from augscope.dice import Dice
 from augscope.errors import RecipeError
 from augscope.parameters import Choice, Kind, Number, mistake
-from augscope.recipe.running import Run, Trace
+from augscope.plan import Original
+from augscope.recipe.partners import Partners
+from augscope.recipe.planner import Planner
+from augscope.recipe.traces import Trace, trace_of
 from augscope.sample import Dataset, Sample, SampleList
 from augscope.settings import Settings, unknown
 from augscope.steps import STEPS, Step
@@ -88,6 +92,26 @@ class Recipe(Settings):
             options={"box": "Box", "mask": "Own mask"},
         ),
     ] = "box"
+    min_size: Annotated[
+        float,
+        Number(
+            label="Drop objects thinner than",
+            help="An object whose box is narrower or lower than this many pixels is dropped from the labels.",
+            low=0,
+            high=1e6,
+            usual=(0, 32),
+            step=1,
+            drawn=False,
+        ),
+    ] = 0.0
+    box_from: Annotated[
+        str,
+        Choice(
+            label="A moved box encloses",
+            help="Its own moved corners, which loosens a turned box, or its object's outline where it has one.",
+            options={"corners": "Its corners", "outline": "The outline"},
+        ),
+    ] = "corners"
 
     @model_validator(mode="after")
     def _few_enough_sources(self) -> Self:
@@ -158,6 +182,18 @@ class Recipe(Settings):
         """The steps that are switched on."""
         return [step for step in self.steps if step.enabled]
 
+    @property
+    def is_random(self) -> bool:
+        """Whether two draws can differ."""
+        return any(step.is_random for step in self.active_steps)
+
+    def keeps(self, xyxy: NDArray[np.float64], visible: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Tell which objects keep their labels, from their boxes and visible shares."""
+        kept = visible > self.min_visible
+        if self.min_size:
+            kept &= np.minimum(xyxy[:, 2] - xyxy[:, 0], xyxy[:, 3] - xyxy[:, 1]) >= self.min_size - 1e-9
+        return kept
+
     def dice(self, index: int, name: str, first: int = 0, count: int = 1) -> Dice:
         """Return the randomness of step `index` on the sample `name`.
 
@@ -172,13 +208,25 @@ class Recipe(Settings):
         self, sample: Sample, *, draw: int = 0, dataset: Sequence[Sample] | None = None, device: Device | str = "cpu"
     ) -> Trace:
         """Run one draw as calling the recipe does, and keep every stage and every lost object."""
+        return self._trace(sample, draw, dataset, device, keep_stages=True)
+
+    def _trace(
+        self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str, keep_stages: bool
+    ) -> Trace:
         try:
             draw = _DRAW.check(draw)
         except ValueError as error:
             raise RecipeError(f"draw {error}") from None
         if dataset is not None and not isinstance(dataset, Dataset):
             dataset = SampleList(dataset)
-        return Run(self, draw, dataset, Device.named(device) if isinstance(device, str) else device).trace(sample)
+        # Partners are read as fully as the sample was.
+        image = sample.image.shape[-1] > 0
+        mask = image or sample.mask is not None or any(step.needs_mask for step in self.active_steps)
+        partners, device = (
+            Partners(dataset, image=image, mask=mask),
+            Device.named(device) if isinstance(device, str) else device,
+        )
+        return trace_of(self, Planner(self, Original(sample), partners, device, draw, keep_stages=keep_stages))
 
     def __call__(
         self, sample: Sample, *, draw: int = 0, dataset: Sequence[Sample] | None = None, device: Device | str = "cpu"
@@ -200,7 +248,7 @@ class Recipe(Settings):
         Sample
             Its image and mask are its own, contiguous and writable. `Sample.weights` has the mixing weights.
         """
-        result = self.trace(sample, draw=draw, dataset=dataset, device=device).result
+        result = self._trace(sample, draw, dataset, device, keep_stages=False).result
         return result.but(image=_own(result.image, sample.image), mask=_own(result.mask, sample.mask))
 
 

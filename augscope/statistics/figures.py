@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from augscope.errors import AugscopeError
 from augscope.recipe import Recipe
 from augscope.settings import unknown
 from augscope.statistics.intervals import Estimate
-from augscope.steps import STEPS
-from augscope.steps.mixing import Mixing
+from augscope.statistics.sizes import OCTAVES
+from augscope.steps import STEPS, Metric
 
-Row = tuple[str, str]
-"""Where sums are kept: what is counted, and for which size, class or label ("" for all)."""
+Row = tuple[str, str | None]
+"""Where sums are kept: what is counted, and for which class or mask label; None for all."""
 
 SIZES = {"small": 32**2, "medium": 96**2, "large": math.inf}
 """COCO's sizes, each with the area in pixels below which a box has it."""
 
 OBJECT_COLUMNS = ("count", "lost", "cut", "whole", "dropped", "visible")
+SEEN_COLUMNS = ("draws", "present", "objects", *(f"under_{size:.0f}" for size in OCTAVES))
 FACT_COLUMNS = ("count", "total")
 NMS_COLUMNS = (
     "count",
@@ -51,7 +52,9 @@ class Figure:
     ops : tuple of str
         It applies to a recipe with one of these steps.
     row, above, below
-        It is the ratio of these two columns of that row of sums. AP is no ratio, and has none.
+        It is the ratio of these two columns of that row of sums. AP and the medians are no ratios.
+    has_classes : bool
+        Whether it can be had for one class: see `of_class`.
     """
 
     key: str
@@ -64,11 +67,24 @@ class Figure:
     above: int = 1
     below: int = 0
     format: str = ".1%"
+    has_classes: bool = True
+
+    def of_class(self, name: str) -> Figure:
+        """Return the figure for one class or mask label. Its key is like "lost[cat]"."""
+        if not self.has_classes:
+            raise AugscopeError(f"{self.key} describes whole images, so it has no value for one class")
+        key = f"{self.key.partition('[')[0]}[{name}]"
+        return replace(self, key=key, caption=f"{self.caption} ({name})", row=(self.row[0], name), has_classes=False)
+
+    @property
+    def is_per_draw(self) -> bool:
+        """Whether it is counted against all draws, even for one class."""
+        return self.unit in ("of draws", "per picture", "per image")
 
     @property
     def is_share(self) -> bool:
         """Whether it lies from 0 to 1."""
-        return self.format != ".2f"
+        return self.format not in (".1f", ".2f")
 
     def text(self, value: float | Estimate) -> str:
         """Write a value as "37.4%", or an estimate as "37.4% (36.9% to 37.9%)"."""
@@ -79,29 +95,42 @@ class Figure:
 
 
 _MOVING = tuple(op for op, step in STEPS.items() if step.changes_picture)
-_MIXING = tuple(op for op, step in STEPS.items() if issubclass(step, Mixing))
-_CROP, _PIXEL = ("distorted_crop",), ("foreground_crop",)
+_ANY = tuple(STEPS)
 
 
 def _objects(column: str, caption: str, help: str, better: bool | None, size: str = "") -> Figure:
-    key, row = (f"{column}_{size}", ("size", size)) if size else (column, ("objects", ""))
-    return Figure(key, caption, help, "of objects", better, _MOVING, row, OBJECT_COLUMNS.index(column))
+    key = f"{column}_{size}" if size else column
+    return Figure(
+        key, caption, help, "of objects", better, _MOVING, (size or "objects", None), OBJECT_COLUMNS.index(column)
+    )
 
 
-def _fact(key: str, caption: str, help: str, unit: str, better: bool | None, ops: tuple[str, ...]) -> Figure:
-    return Figure(key, caption, help, unit, better, ops, (key, ""), format=".1%" if unit.startswith("of") else ".2f")
+def _seen(key: str, caption: str, help: str, unit: str, above: str = "objects", better: bool | None = None) -> Figure:
+    row, style = ("before" if key.endswith("_before") else "seen", None), {"pixels": ".1f", "per image": ".2f"}
+    columns = SEEN_COLUMNS.index(above), SEEN_COLUMNS.index("draws" if unit in ("of draws", "per image") else "objects")
+    return Figure(key, caption, help, unit, better, _ANY, row, *columns, style.get(unit, ".1%"))
+
+
+def _fact(metric: Metric, ops: tuple[str, ...]) -> Figure:
+    texts, style = (metric.caption, metric.help, metric.unit), ".1%" if metric.unit.startswith("of") else ".2f"
+    return Figure(metric.key, *texts, metric.higher_is_better, ops, (metric.key, None), 1, 0, style, metric.has_classes)
+
+
+def _of_steps() -> list[Figure]:
+    metrics = dict.fromkeys(metric for step in STEPS.values() for metric in step.metrics)
+    return [_fact(each, tuple(op for op, step in STEPS.items() if each in step.metrics)) for each in metrics]
 
 
 def _nms(key: str, caption: str, help: str, better: bool | None, above: str, below: str) -> Figure:
     units = {"count": ("per picture", ".2f"), "judged": ("of detections", ".1%"), "objects": ("of objects", ".1%")}
     unit, style = units.get(below, ("", ".3f"))
     columns = NMS_COLUMNS.index(above), NMS_COLUMNS.index(below)
-    return Figure(key, caption, help, unit, better, ("nms",), ("nms", ""), *columns, style)
+    return Figure(key, caption, help, unit, better, ("nms",), ("nms", None), *columns, style)
 
 
 def _average_precision(key: str, caption: str, overlap: str) -> Figure:
     help = f"COCO's average precision {overlap}, over classes, with 100 detections of a class in a picture."
-    return Figure(key, caption, help, "", True, ("nms",), ("ap", ""), format=".4f")
+    return Figure(key, caption, help, "", True, ("nms",), ("ap", None), format=".4f")
 
 
 _ALL = (
@@ -113,18 +142,10 @@ _ALL = (
     _objects("lost", "Small objects lost", "Boxes under 32² pixels that are lost.", False, "small"),
     _objects("lost", "Medium objects lost", "Boxes from 32² to 96² pixels that are lost.", False, "medium"),
     _objects("lost", "Large objects lost", "Boxes from 96² pixels that are lost.", False, "large"),
-    _fact("empty", "No object left", "A picture had objects, and keeps none of them.", "of draws", False, _MOVING),
-    _fact("fallback", "Fallback", "A step gave up and did something plainer.", "of draws", False, _CROP + _PIXEL),
-    _fact("area", "Crop area", "The mean area of the crop.", "of the picture", None, _CROP),
-    _fact("aspect", "Crop aspect ratio", "The mean of the crop's width over its height.", "", None, _CROP),
-    _fact("attempts", "Attempts", "The mean number of crops tried.", "per draw", False, _CROP),
-    _fact("hit", "Hit rate", "The pixel drawn is foreground.", "of draws", True, _PIXEL),
-    _fact("foreground", "Foreground share", "The mean foreground in a patch.", "of the patch", True, _PIXEL),
-    _fact("background", "Empty patches", "The patch has no foreground at all.", "of draws", False, _PIXEL),
     _fact(
-        "blanked", "Blanked share", "The mean area under the grid's squares.", "of the picture", None, ("grid_mask",)
+        Metric("empty", "No object left", "A picture had objects, and keeps none of them.", "of draws", False), _MOVING
     ),
-    _fact("weight", "Own weight", "The mean mixing weight of the sample itself.", "of the picture", None, _MIXING),
+    *_of_steps(),
     _average_precision("ap", "AP", "at IoUs from 0.5 to 0.95"),
     _average_precision("ap50", "AP50", "at an IoU of 0.5"),
     _nms("f1", "F1", "The harmonic mean of precision and recall.", True, "twice_hits", "judged_and_objects"),
@@ -135,6 +156,51 @@ _ALL = (
     _nms("kept", "Detections kept", "What the suppression leaves.", None, "kept", "count"),
     _nms("duplicates", "Duplicates", "Kept on an object that a better detection found.", False, "duplicates", "count"),
     _nms("false_alarms", "False alarms", "Kept on no object of their class.", False, "false_alarms", "count"),
+    _seen("objects_per_image", "Objects per image", "The objects in a result, partners' too.", "per image"),
+    _seen("median_size", "Median size", "The square root of a box's area, in the results.", "pixels"),
+    _seen("median_size_before", "Median size before", "The same, in the samples as they are.", "pixels"),
+    _seen(
+        "under_32",
+        "Under 32 pixels",
+        "Objects of the results that are smaller than that.",
+        "of objects",
+        "under_32",
+        False,
+    ),
+    _seen(
+        "under_32_before", "Under 32 pixels before", "The same, in the samples as they are.", "of objects", "under_32"
+    ),
+    _seen(
+        "under_16",
+        "Under 16 pixels",
+        "Objects of the results that are smaller than that.",
+        "of objects",
+        "under_16",
+        False,
+    ),
+    _seen(
+        "under_16_before", "Under 16 pixels before", "The same, in the samples as they are.", "of objects", "under_16"
+    ),
+    _seen(
+        "present",
+        "Images with objects",
+        "The result has an object; by class, one of that class.",
+        "of draws",
+        "present",
+        True,
+    ),
+    _fact(Metric("padding", "Padding", "The mean area that no source fills.", "of the picture", False), _MOVING),
+    _fact(
+        Metric(
+            "keypoints_lost",
+            "Keypoints lost",
+            "Labelled keypoints that leave the image or their label.",
+            "of keypoints",
+            False,
+            has_classes=True,
+        ),
+        _MOVING,
+    ),
 )
 
 FIGURES: dict[str, Figure] = {figure.key: figure for figure in _ALL}
@@ -142,15 +208,21 @@ FIGURES: dict[str, Figure] = {figure.key: figure for figure in _ALL}
 
 
 def figure_named(key: str) -> Figure:
-    """Look a figure up, or say which was probably meant."""
-    if key not in FIGURES:
+    """Look a figure up, or say which was probably meant. "lost[cat]" is "lost" for the class "cat"."""
+    name, bracket, rest = key.partition("[")
+    if name not in FIGURES or (bracket and not rest.endswith("]")):
         raise AugscopeError(unknown("figure", key, FIGURES))
-    return FIGURES[key]
+    return FIGURES[name].of_class(rest[:-1]) if bracket else FIGURES[name]
 
 
 def figures_for(recipe: Recipe) -> list[Figure]:
     """Return the figures that say something about a recipe, the most telling first."""
-    ops = {step.op for step in recipe.active_steps}
+    steps = recipe.active_steps
+    ops, moves = {step.op for step in steps}, any(step.changes_picture for step in steps)
+    general = {_MOVING: moves, _ANY: moves or not steps}
     return [
-        figure for figure in _ALL if ops.intersection(figure.ops) and (figure.key != "dropped" or recipe.min_visible)
+        figure
+        for figure in _ALL
+        if general.get(figure.ops, ops.intersection(figure.ops))
+        and (figure.key != "dropped" or recipe.min_visible or recipe.min_size)
     ]

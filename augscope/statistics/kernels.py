@@ -3,107 +3,151 @@
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from augscope.geometry.visibility import ROUNDING, open_area
+from augscope.plan.polygons import kernel as kernel
+from augscope.statistics.sizes import BINS, DROPPED_BITS, FIRST_BIN, OCTAVES
 
 ONE = 1 << 20
 """Sums count in steps of 1 / ONE."""
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
-kernel = njit(nogil=True, cache=True, error_model="numpy")
-
-
-@kernel
-def _share(seen: float, full: float) -> float:
-    share = seen / full
-    return 1.0 if share > 1 - ROUNDING else share if share >= ROUNDING else 0.0
+_OCTAVES = len(OCTAVES)
 
 
 @kernel
-def window_shares(boxes: Floats, windows: Floats) -> Floats:
-    """The share of each of N boxes in each window, as (N, draws). `windows` is y, x, height and width by draws."""
-    shares = np.empty((len(boxes), windows.shape[1]))
-    ys, xs, heights, widths = windows[0], windows[1], windows[2], windows[3]
-    for index in range(len(boxes)):
-        left, top, right, bottom = boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3]
-        row = shares[index]
-        for draw in range(len(row)):
-            # The box is moved first, as a recipe moves it, so that both round alike.
-            x1, y1, x2, y2 = left - xs[draw], top - ys[draw], right - xs[draw], bottom - ys[draw]
-            wide, tall = min(x2, widths[draw]) - max(x1, 0.0), min(y2, heights[draw]) - max(y1, 0.0)
-            row[draw] = _share(max(wide, 0.0) * max(tall, 0.0), (x2 - x1) * (y2 - y1))
-    return shares
+def add_at(sums: Integers, rows: Integers, groups: Integers, picture: int, values: Floats) -> None:
+    """Add each row of values to a row of a table, in a group of draws and in the group of its picture."""
+    for at in range(len(rows)):
+        for column in range(values.shape[1]):
+            value = int(values[at, column] * ONE + 0.5)
+            sums[rows[at], 0, groups[at], column] += value
+            sums[rows[at], 1, picture, column] += value
 
 
 @kernel
-def uncovered_shares(boxes: Floats, rectangles: Floats, blanked: NDArray[np.bool_]) -> Floats:
-    """The share of boxes (draws, N, 4) that lies in disjoint rectangles (draws, R, 4), as (N, draws).
+def own_objects(
+    own: Integers,
+    piece_draws: Integers,
+    pieces: Integers,
+    boxes: Integers,
+    visible: Floats,
+    kept: Flags,
+    objects: int,
+    draws: int,
+) -> tuple[Floats, Flags]:
+    """The visible share of the sample's own objects in each draw, and whether they keep a label; the best copy counts.
 
-    `blanked` is (draws, H, W), or empty. A pixel on a box's edge counts by the part that lies inside.
+    `own` says for each box which of them it is, or -1.
     """
-    shares = np.empty((boxes.shape[1], len(boxes)))
-    for draw in range(len(boxes)):
-        for index in range(boxes.shape[1]):
-            box, seen = boxes[draw, index], 0.0
-            for part in range(rectangles.shape[1]):
-                x1, y1 = max(box[0], rectangles[draw, part, 0]), max(box[1], rectangles[draw, part, 1])
-                x2, y2 = min(box[2], rectangles[draw, part, 2]), min(box[3], rectangles[draw, part, 3])
-                if len(blanked):
-                    seen += open_area(blanked[draw].view(np.uint8), x1, y1, x2, y2)
-                else:
-                    seen += max(x2 - x1, 0.0) * max(y2 - y1, 0.0)
-            shares[index, draw] = _share(seen, (box[2] - box[0]) * (box[3] - box[1]))
-    return shares
+    shares, labelled = np.zeros((objects, draws)), np.zeros((objects, draws), np.bool_)
+    for at in range(len(boxes)):
+        index, draw = own[np.uint64(boxes[at])], np.uint64(piece_draws[np.uint64(pieces[at])])
+        if index >= 0:
+            shares[np.uint64(index), draw] = max(shares[np.uint64(index), draw], visible[at])
+            labelled[np.uint64(index), draw] |= kept[at]
+    return shares, labelled
 
 
 @kernel
-def count_objects(
-    shares: Floats, strata: Integers, edges: Integers, least: float, sums: Integers, histogram: Integers
-) -> tuple[Floats, Floats]:
-    """Add each object to `sums[stratum, group]` for each of its `strata`; group g has the draws from `edges[g]` on.
+def count_objects(shares: Floats, kept: Flags, edges: Integers, histogram: Integers) -> tuple[Integers, Floats, Floats]:
+    """Sum each object's fates by group of draws, as `OBJECT_COLUMNS`; group g has the draws from `edges[g]` on.
 
-    Returns for each draw its harm (objects lost, plus half the mean share that is gone), and 1 if no object is kept.
+    Also returns each draw's harm (objects lost, plus half the mean share that is gone), and 1 if no object is kept.
     """
     objects, draws = shares.shape
-    harm, best = np.zeros(draws), np.zeros(draws)
+    sums, harm, empty = np.zeros((objects, len(edges) - 1, 6), np.int64), np.zeros(draws), np.ones(draws)
     bins, part = len(histogram), 0.5 / objects
     # Neighbouring draws often share a bin. Four copies of the histogram keep them from waiting for each other.
     places, copies = np.empty(draws, np.uint8), np.zeros((4, 256), np.int64)
     for index in range(objects):
-        row = shares[index]
+        row, labelled = shares[index], kept[index]
         for draw in range(draws):
             harm[draw] += (row[draw] == 0) + (1 - row[draw]) * part
-            best[draw] = max(best[draw], row[draw])
+            empty[draw] = 0.0 if labelled[draw] else empty[draw]
             places[draw] = min(np.int32(row[draw] * bins), np.int32(bins - 1))
         for draw in range(draws):
             copies[draw & 3, places[draw]] += 1
         for group in range(len(edges) - 1):
-            some = row[edges[group] : edges[group + 1]]
-            lost = whole = faint = visible = 0
+            some, flags = row[edges[group] : edges[group + 1]], labelled[edges[group] : edges[group + 1]]
+            lost = whole = left = visible = 0
             for draw in range(len(some)):
                 lost += some[draw] == 0
                 whole += some[draw] == 1
-                faint += some[draw] <= least
+                left += flags[draw]
                 visible += int(np.int32(some[draw] * ONE + 0.5))
-            for which in range(strata.shape[1]):
-                stratum = strata[index, which]
-                for column, count in enumerate((len(some), lost, len(some) - lost - whole, whole, faint - lost)):
-                    sums[stratum, group, column] += count * ONE
-                sums[stratum, group, 5] += visible
+            for column, count in enumerate((len(some), lost, len(some) - lost - whole, whole, len(some) - left - lost)):
+                sums[index, group, column] = count * ONE
+            sums[index, group, 5] = visible
     for place in range(bins):
         histogram[place] += copies[0, place] + copies[1, place] + copies[2, place] + copies[3, place]
-    for draw in range(draws):
-        best[draw] = best[draw] <= least
-    return harm, best
+    return sums, harm, empty
 
 
 @kernel
-def sum_by_group(values: Floats, edges: Integers, sums: Integers) -> None:
-    """Add to `sums[group]` how many values are not NaN, and their total."""
+def add_groups(sums: Integers, rows: Integers, picture: int, parts: Integers) -> None:
+    """Add (N, groups, columns) sums to those rows of a table, and to its first, which is for all."""
+    for at in range(len(rows)):
+        for row in (0, rows[at]):
+            for group in range(parts.shape[1]):
+                for column in range(parts.shape[2]):
+                    sums[row, 0, group, column] += parts[at, group, column]
+                    sums[row, 1, picture, column] += parts[at, group, column]
+
+
+@kernel
+def count_seen(
+    classes: Integers,
+    count: int,
+    piece_draws: Integers,
+    pieces: Integers,
+    boxes: Integers,
+    xyxy: Floats,
+    kept: Flags,
+    groups: Integers,
+    total_groups: int,
+) -> tuple[Integers, NDArray[np.uint32], Integers, Floats, Integers]:
+    """Count the kept objects of some results. `classes` has each box's, below `count`, or -1 for what is no object.
+
+    Returns `SEEN_COLUMNS` by class and group, with no draws counted; counts in the bins of `Sizes`; each object's class
+    and size; and for each group the draws that have any object.
+    """
+    found, areas, places = np.empty(len(boxes), np.int64), np.empty(len(boxes)), np.empty(len(boxes), np.uint32)
+    present, total = np.zeros((count + 1, len(groups)), np.bool_), 0
+    for at in range(len(boxes)):
+        found[total], places[total] = classes[np.uint64(boxes[at])], piece_draws[np.uint64(pieces[at])]
+        areas[total] = (xyxy[at, 2] - xyxy[at, 0]) * (xyxy[at, 3] - xyxy[at, 1])
+        total += kept[at] & (found[total] >= 0)
+    sizes = np.sqrt(areas[:total])
+    bits = sizes.astype(np.float32).view(np.int32)
+    sums, counts = np.zeros((count, total_groups, 3 + _OCTAVES + 1), np.int64), np.zeros((count, BINS), np.uint32)
+    for at in range(total):
+        label, draw = np.uint64(found[at]), places[at]
+        rounded = ((bits[at] + (1 << DROPPED_BITS - 1)) >> DROPPED_BITS) - FIRST_BIN
+        counts[label, np.uint64(min(max(rounded, 0), BINS - 1))] += 1
+        sums[label, np.uint64(groups[draw]), np.uint64(3 + min(max((bits[at] >> 23) - 128, 0), _OCTAVES))] += ONE
+        present[label, draw] = present[count, draw] = True
+    with_any = np.zeros(total_groups, np.int64)
+    for label in range(count + 1):
+        for draw in range(len(groups)):
+            if label == count:
+                with_any[groups[draw]] += present[label, draw] * ONE
+            elif present[label, draw]:
+                sums[label, groups[draw], 1] += ONE
+    for label in range(count):
+        for group in range(total_groups):
+            for column in range(4, sums.shape[2]):
+                sums[label, group, column] += sums[label, group, column - 1]
+            sums[label, group, 2] = sums[label, group, -1]
+    return sums[:, :, :-1].copy(), counts, found[:total], sizes, with_any
+
+
+@kernel
+def sum_by_group(values: Floats, edges: Integers, sums: Integers, picture: int) -> None:
+    """Add to a table's first row how many values are not NaN, and their total."""
     for group in range(len(edges) - 1):
         some = values[edges[group] : edges[group + 1]]
         count = total = 0
@@ -111,8 +155,9 @@ def sum_by_group(values: Floats, edges: Integers, sums: Integers) -> None:
             known = some[draw] == some[draw]
             count += known
             total += int((some[draw] if known else 0.0) * ONE + 0.5)
-        sums[group, 0] += count * ONE
-        sums[group, 1] += total
+        for scope, at in ((0, group), (1, picture)):
+            sums[0, scope, at, 0] += count * ONE
+            sums[0, scope, at, 1] += total
 
 
 @kernel
@@ -125,17 +170,20 @@ def add_to_histogram(values: Floats, low: float, high: float, histogram: Integer
 
 
 @kernel
-def add_windows(windows: Floats, height: int, width: int, corners: Integers) -> None:
-    """Mark the corners of windows on a grid over the picture. Its running sums count the windows over each centre."""
+def add_windows(starts: Floats, lengths: Floats, sizes: Floats, corners: Integers) -> None:
+    """Mark the corners of windows on a grid over the picture. Its running sums count the windows over each centre.
+
+    Each of the first three has y and x by draws.
+    """
     cells = len(corners) - 1
-    places = np.empty((4, windows.shape[1]), np.uint32)
-    for axis, extent in enumerate((height, width)):
-        starts, lengths, first, last = windows[axis], windows[axis + 2], places[axis], places[axis + 2]
-        scale = cells / extent
-        for draw in range(len(starts)):
-            first[draw] = np.int32(min(max(np.ceil(starts[draw] * scale - 0.5), 0.0), cells))
-            last[draw] = np.int32(min(max(np.ceil((starts[draw] + lengths[draw]) * scale - 0.5), 0.0), cells))
-    for draw in range(windows.shape[1]):
+    places = np.empty((4, starts.shape[1]), np.uint32)
+    for axis in range(2):
+        start, length, extent, first, last = starts[axis], lengths[axis], sizes[axis], places[axis], places[axis + 2]
+        for draw in range(len(start)):
+            scale = cells / extent[draw]
+            first[draw] = np.int32(min(max(np.ceil(start[draw] * scale - 0.5), 0.0), cells))
+            last[draw] = np.int32(min(max(np.ceil((start[draw] + length[draw]) * scale - 0.5), 0.0), cells))
+    for draw in range(starts.shape[1]):
         top, left, bottom, right = places[0, draw], places[1, draw], places[2, draw], places[3, draw]
         corners[top, left] += 1
         corners[top, right] -= 1

@@ -52,7 +52,7 @@ class Precision:
     def jackknife(self, key: str, over: Over, label: int | None = None) -> Jackknife:
         """Return "ap" or "ap50", of one class or as the mean of all. Each draw is a pass over the set of its own."""
         classes = np.ones(len(self.labels), np.bool_) if label is None else self.labels == label
-        passes = _mean(self.scores[:, classes, :, int(key == "ap50")], 1)
+        passes = _mean(self.scores[..., int(key == "ap50")][:, classes], 1)
         means = _mean(passes, 0)
         if over == "pictures":
             groups = int(np.count_nonzero(self.present[classes].any(0)))

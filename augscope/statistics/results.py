@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,14 +12,24 @@ from numpy.typing import NDArray
 from augscope.errors import AugscopeError, Failure
 from augscope.recipe import Recipe
 from augscope.statistics.counting import bins
-from augscope.statistics.figures import FIGURES, OBJECT_COLUMNS, SIZES, Figure, Row, figure_named, figures_for
+from augscope.statistics.figures import (
+    FIGURES,
+    OBJECT_COLUMNS,
+    SEEN_COLUMNS,
+    SIZES,
+    Figure,
+    Row,
+    figure_named,
+    figures_for,
+)
 from augscope.statistics.intervals import GROUPS, SCOPES, Estimate, Jackknife, Over
 from augscope.statistics.kernels import ONE
 from augscope.statistics.matching import RECALLS
 from augscope.statistics.precision import Precision
-from augscope.statistics.tally import Tally, Worst
+from augscope.statistics.tally import Table, Tally, Worst
 
-_HEATS = {"seen": ("distorted_crop", "area"), "patches": ("foreground_crop", "hit"), "pixels": ("pixels", "hit")}
+_ALWAYS = ("objects_per_image", "median_size")
+_SIZE_EDGES = 2 ** np.arange(0, 14.25, 0.25)
 
 
 class Histogram(NamedTuple):
@@ -69,6 +78,7 @@ class Statistics:
     failures: tuple[Failure, ...]
     _tally: Tally
     _precision: Precision | None
+    _before: Tally
 
     @property
     def samples(self) -> int:
@@ -78,12 +88,12 @@ class Statistics:
     @property
     def objects(self) -> int:
         """How many objects they have."""
-        return self._count(("objects", "")) // self.draws
+        return self._count(("objects", None)) // self.draws
 
     @property
     def detections(self) -> float:
         """How many detections NMS keeps in the whole set; the mean of the draws, if they differ."""
-        kept, passes = self._count(("nms", ""), FIGURES["kept"].above), min(self.draws, GROUPS)
+        kept, passes = self._count(("nms", None), FIGURES["kept"].above), min(self.draws, GROUPS)
         return kept / passes if kept % passes else kept // passes
 
     @property
@@ -100,52 +110,90 @@ class Statistics:
         return self.jackknife(key).value
 
     def estimate(self, key: str, over: Over | None = None) -> Estimate:
-        """Return a figure of `FIGURES` with its 95% interval."""
+        """Return a figure of `FIGURES` with its 95% interval; with a key like "lost[cat]", that of one class."""
         return self._interval(figure_named(key), self.jackknife(key, over))
 
     def jackknife(self, key: str, over: Over | None = None) -> Jackknife:
         """Return a figure with each group left out, from which intervals and paired comparisons follow."""
         figure, over = figure_named(key), self._scope(over)
-        if figure.row[0] == "ap" and self._precision is not None:
-            return self._precision.jackknife(key, over)
-        return self._ratio(figure.row, figure.above, figure.row, figure.below, over)
+        kind, name = figure.row
+        if kind == "ap" and self._precision is not None:
+            label = next((label for label, known in self._tally.classes.items() if known == name), -math.inf)
+            return self._precision.jackknife(key.partition("[")[0], over, None if name is None else label)  # type: ignore[arg-type]
+        base = (kind, None) if figure.is_per_draw else figure.row
+        below, trials = self._column(base, figure.below, over), self._trials(base, figure.below, over)
+        if not key.startswith("median_size"):
+            return Jackknife.ratio(self._column(figure.row, figure.above, over), below, trials, over)
+        under = [self._column(figure.row, column, over) for column in range(3, len(SEEN_COLUMNS))]
+        return self._tally_of(kind).sizes.median(name, np.column_stack(under), below, trials, over)
 
     def by_size(self, key: str = "lost", over: Over | None = None) -> list[Part]:
         """Return "lost", "cut", "whole", "dropped" or "visible" for small, medium and large objects, where any are."""
-        return self._parts(key, [("size", size) for size in SIZES], over)
+        if key not in OBJECT_COLUMNS[1:]:
+            raise AugscopeError(f"only {', '.join(OBJECT_COLUMNS[1:])} are split by size, got {key!r}")
+        figure, over, parts = FIGURES[key], self._scope(over), []
+        for row in ((size, None) for size in SIZES if size in self._tally.tables):
+            sums = self._column(row, figure.above, over), self._column(row, 0, over)
+            estimate = self._interval(figure, Jackknife.ratio(*sums, self._trials(row, 0, over), over))
+            parts.append(Part(row[0], self._count(row) // self.draws, estimate))
+        return parts
+
+    def classes(self, key: str = "lost") -> list[str]:
+        """Return the classes, or the mask labels, for which a figure has a value; the commonest first."""
+        figure = figure_named(key)
+        kind, names = figure.row[0], list[Any]()
+        if kind == "ap" and self._precision is not None:
+            names = [self._tally.classes.get(label, str(label)) for label in self._precision.labels.tolist()]
+        elif figure.has_classes:
+            # A class of which nothing is left still has its count of 0.
+            extra = (
+                self._table("objects").names
+                if kind == "seen"
+                else self._mask_labels
+                if kind in ("hit", "contains")
+                else ()
+            )
+            names = [name for name in {*self._table(kind).names, *extra} if name is not None]
+            names = [name for name in names if figure.is_per_draw or self._count((kind, name), figure.below)]
+        return sorted(names, key=lambda name: (-self._count(("objects", name)), name))
 
     def by_class(self, key: str = "lost", over: Over | None = None) -> list[Part]:
-        """Return one of those figures, or "ap" or "ap50", for each class, the commonest first."""
-        if key in ("ap", "ap50"):
-            parts = list(self._class_precisions(key, self._scope(over)))
-        else:
-            parts = self._parts(key, [row for row in self._tally.sums if row[0] == "class"], over)
-        return sorted(parts, key=lambda part: (-part.objects, part.name))
+        """Return a figure for each class, the commonest first."""
+        figure = figure_named(key)
+        figure.of_class("")
+        return [
+            Part(name, self._count(("objects", name)) // self.draws, self.estimate(figure.of_class(name).key, over))
+            for name in self.classes(key)
+        ]
 
     def hit_rates(self, over: Over | None = None) -> list[HitRate]:
         """Return how often a foreground crop's pixel has each mask label, the largest label first."""
-        keys = [*self._tally.sums, *self._tally.counts]
-        names = {key[1] for key in keys if isinstance(key, tuple) and key[0] in ("label", "pixels")}
         rates = [
-            HitRate(
-                name,
-                self._tally.counts.get(("pixels", name), 0) / (ONE * self.samples),
-                self._ratio(("label", name), 0, ("hit", ""), 0, self._scope(over)).share(),
-            )
-            for name in names
+            HitRate(name, self._tally.counts.get(("pixels", name), 0) / (ONE * self.samples), estimate)
+            for name, _, estimate in self.by_class("hit", over)
         ]
         return sorted(rates, key=lambda rate: (-rate.pixels, rate.name))
 
+    def sizes(self, name: str | None = None) -> tuple[Histogram, Histogram]:
+        """Return the sizes of one class's objects, or of all, before and after, in bins of a quarter octave."""
+        found = [tally.sizes.of(name) for tally in (self._before, self._tally)]
+        counts = np.array(
+            [np.histogram(sizes.clip(1, 2**14), _SIZE_EDGES, weights=each)[0] for sizes, each in found], np.int64
+        )
+        first, last = np.flatnonzero(counts.any(0))[[0, -1]] if counts.any() else (0, -1)
+        before, after = (Histogram(_SIZE_EDGES[first : last + 2], row[first : last + 1]) for row in counts)
+        return before, after
+
     @property
     def histograms(self) -> dict[str, Histogram]:
-        """The spreads that apply, of "visible", "area", "aspect", "attempts", "foreground", "blanked" and "weight"."""
+        """The spreads that apply, by key: "visible", "padding", and the metrics that steps declare with bins."""
         found = {}
         for figure in figures_for(self.recipe):
             counts, layout = self._tally.counts.get(("histogram", figure.key)), bins(self.recipe, figure.key)
             if counts is not None and layout is not None and counts.any():
-                edges = np.linspace(layout[0], layout[1], layout[2] + 1)
+                edges = np.linspace(layout.low, layout.high, layout.count + 1)
                 start, last = (0, len(counts) - 1) if figure.is_share else np.flatnonzero(counts)[[0, -1]]
-                edges = 2**edges if figure.key == "aspect" else edges
+                edges = 2**edges if layout.log else edges
                 found[figure.key] = Histogram(edges[start : last + 2], counts[start : last + 1].copy())
         return found
 
@@ -157,10 +205,9 @@ class Statistics:
         is the share of drawn pixels in each cell.
         """
         found = {}
-        for name, (kind, fact) in _HEATS.items():
-            if (counts := self._tally.counts.get(("heat", kind))) is not None:
-                counts = counts if name == "pixels" else counts.cumsum(0).cumsum(1)[:-1, :-1]
-                found[name] = counts / self._count((fact, ""))
+        for name, counts in self._counted("heat").items():
+            counts = counts if name == "pixels" else counts.cumsum(0).cumsum(1)[:-1, :-1]
+            found[name] = counts / self._tally.counts["windows", name]
         return found
 
     @property
@@ -182,18 +229,27 @@ class Statistics:
         report |= {"lost": 0.0, "fallback": 0.0}
         if self._precision is not None:
             report |= {"detections": self.detections, "ap": None, "ap50": None}
-        report |= values
+        values |= {key: self[key] for key in _ALWAYS if not math.isnan(self[key])}
+        report |= dict.fromkeys(_ALWAYS) | values
         report["intervals"] = {key: {over: self.estimate(key, over).ends for over in SCOPES} for key in values}
         for name, parts in (("by_size", self.by_size), ("by_class", self.by_class)):
             report[name] = {}
             for key in values:
-                for part in parts(key) if key in OBJECT_COLUMNS or (name, key[:2]) == ("by_class", "ap") else []:
+                for part in (
+                    parts(key)
+                    if key in OBJECT_COLUMNS or (name == "by_class" and FIGURES[key].has_classes and key != "hit")
+                    else []
+                ):
                     report[name].setdefault(part.name, {"objects": part.objects})[key] = part.estimate.to_dict()
         return report | {
             "hit_rates": {rate.name: {"pixels": rate.pixels, **rate.estimate.to_dict()} for rate in self.hit_rates()},
             "histograms": {
                 key: {"edges": edges.tolist(), "counts": counts.tolist()}
                 for key, (edges, counts) in self.histograms.items()
+            },
+            "sizes": {
+                when: {"edges": edges.tolist(), "counts": counts.tolist()}
+                for when, (edges, counts) in zip(("before", "after"), self.sizes(), strict=True)
             },
             "worst": [{"sample": one.name, "draw": one.draw, one.key: one.value} for one in self.worst()],
             "failures": [{"sample": name, "message": message} for name, message in self.failures],
@@ -207,39 +263,36 @@ class Statistics:
     def _count(self, row: Row, column: int = 0) -> int:
         return int(self._column(row, column, "draws").sum()) // ONE
 
+    def _counted(self, kind: str) -> dict[str, Any]:
+        return {key[1]: value for key, value in self._tally.counts.items() if isinstance(key, tuple) and key[0] == kind}
+
+    @property
+    def _mask_labels(self) -> list[str]:
+        return list(self._counted("pixels"))
+
+    def _tally_of(self, kind: str) -> Tally:
+        return self._before if kind == "before" else self._tally
+
+    def _table(self, kind: str) -> Table:
+        return self._tally_of(kind).tables.get(kind) or Table(len(SEEN_COLUMNS))
+
     def _column(self, row: Row, column: int, over: Over) -> NDArray[np.int64]:
         """A column's sum in each group that is in use."""
-        groups = min(self.draws if over == "draws" else self.samples + len(self.failures), GROUPS)
-        sums = self._tally.sums.get(row)
-        return np.zeros(groups, np.int64) if sums is None else sums[SCOPES.index(over), :groups, column]
+        groups, table = (
+            min(self.draws if over == "draws" else self.samples + len(self.failures), GROUPS),
+            self._table(row[0]),
+        )
+        if row[1] not in table.names:
+            return np.zeros(groups, np.int64)
+        return table.sums[table.names[row[1]], SCOPES.index(over), :groups, column]
 
-    def _ratio(self, row: Row, above: int, base: Row, below: int, over: Over) -> Jackknife:
-        trials = self._tally.counts.get(("pictures", ("objects", "") if base[0] == "empty" else base), self.samples)
-        trials = min(trials * (self.draws if over == "draws" else 1), self._count(base, below))
-        return Jackknife.ratio(self._column(row, above, over), self._column(base, below, over), trials, over)
+    def _trials(self, row: Row, column: int, over: Over) -> int:
+        """How many independent draws or pictures bear on a row."""
+        table = self._table("objects" if row[0] == "empty" else row[0])
+        pictures = int(table.pictures[table.names[row[1]]]) if row[1] in table.names else 0
+        return min((pictures or self.samples) * (self.draws if over == "draws" else 1), self._count(row, column))
 
     def _interval(self, figure: Figure, jackknife: Jackknife) -> Estimate:
-        if jackknife.over == "draws" and not self.random:
+        if jackknife.over == "draws" and (not self.random or figure.row[0] == "before"):
             return Estimate(jackknife.value, jackknife.value, jackknife.value, "draws")
         return jackknife.share() if figure.is_share else jackknife.estimate(low=0)
-
-    def _parts(self, key: str, rows: list[Row], over: Over | None) -> list[Part]:
-        if key not in OBJECT_COLUMNS[1:]:
-            raise AugscopeError(f"only {', '.join(OBJECT_COLUMNS[1:])} are split by size and class, got {key!r}")
-        figure, over = FIGURES[key], self._scope(over)
-        return [
-            Part(
-                row[1],
-                self._count(row) // self.draws,
-                self._interval(figure, self._ratio(row, figure.above, row, 0, over)),
-            )
-            for row in rows
-            if row in self._tally.sums
-        ]
-
-    def _class_precisions(self, key: str, over: Over) -> Iterable[Part]:
-        if self._precision is not None:
-            for label in self._precision.labels.tolist():
-                name = self._tally.classes.get(label, str(label))
-                estimate = self._interval(FIGURES[key], self._precision.jackknife(key, over, label))
-                yield Part(name, self._count(("class", name)) // self.draws, estimate)

@@ -14,15 +14,16 @@ import numpy as np
 from augscope import limits
 from augscope.device import Device
 from augscope.errors import AugscopeError, DataError, Failure
-from augscope.parameters import Number, parameters
+from augscope.parameters import Number
 from augscope.recipe import Recipe
+from augscope.recipe.partners import Partners
 from augscope.sample import Dataset, Sample, SampleList
-from augscope.statistics.batches import Plan
 from augscope.statistics.counting import Picture
 from augscope.statistics.intervals import GROUPS
 from augscope.statistics.precision import Precision
 from augscope.statistics.results import Statistics
 from augscope.statistics.tally import WORST_DRAWS, Tally
+from augscope.steps.metrics import BLANKED
 from augscope.workers import run_chunks
 
 DEFAULT_DRAWS = 100
@@ -75,39 +76,43 @@ def measure(recipe: Recipe, dataset: Sequence[Sample], **options: Unpack[Options
 
 def is_random(recipe: Recipe) -> bool:
     """Tell whether two draws of a recipe can differ."""
-    return any(
-        step.op not in ("resize", "grid_mask", "nms")
-        or step.p not in (0, 1)
-        or any(
-            isinstance(kind, Number) and isinstance(getattr(step, name), tuple)
-            for name, kind in parameters(type(step)).items()
-        )
-        for step in recipe.active_steps
-    )
+    return recipe.is_random
 
 
 @dataclass(frozen=True)
 class _Job:
     recipes: Sequence[Recipe]
-    plans: Sequence[Plan | None]
     dataset: Dataset
     draws: int
     share_of_worst: int
     device: Device | str
 
     @property
-    def masks(self) -> bool:
-        return any(step.needs_mask for recipe in self.recipes for step in recipe.active_steps)
+    def reads(self) -> dict[str, bool]:
+        """What the steps need of a sample beside its labels. Only opaque ones need its image."""
+        reads = {
+            "pixels" if step.is_opaque else step.reads
+            for recipe in self.recipes
+            for step in recipe.active_steps
+            if step.changes_picture
+        }
+        return {"image": "pixels" in reads, "mask": bool(reads & {"pixels", "mask"})}
 
     def seconds(self) -> tuple[float, float]:
         """Guess how long a picture takes before its first draw, and then for each. It only sizes the chunks."""
-        fixed, each = 5e-3 if self.masks else 2e-4, 0.0
-        for recipe, plan in zip(self.recipes, self.plans, strict=True):
-            ops = [step.op for step in recipe.active_steps]
-            traced = 4e-4 * len(ops) * math.prod(1 + step.partner_count for step in recipe.active_steps)
-            fixed += 3e-4 + 3e-3 * ("foreground_crop" in ops)
-            each += traced if plan is None else 2e-7 + 1e-6 * len(plan.covers) + 1e-4 * ops.count("grid_mask")
-            each += 2 * traced * ("nms" in ops) * min(GROUPS / self.draws, 1)
+        fixed, each = 5e-3 if self.reads["mask"] else 2e-4, 0.0
+        for recipe in self.recipes:
+            steps = recipe.active_steps
+            layers = min(math.prod(step.layer_count for step in steps), 1000)
+            fixed += 3e-4 + 1e-4 * layers + 3e-3 * any(step.needs_mask for step in steps)
+            each += 2e-7 + 3e-6 * (layers - 1) + 1e-3 * (recipe.visible_by == "mask")
+            for number, step in enumerate(steps):
+                if not step.changes_picture:
+                    each += 8e-4 * len(steps) * layers * min(GROUPS / self.draws, 1)
+                elif step.is_opaque or step.draw_by_draw:
+                    each += 1e-2
+                elif BLANKED in step.metrics or (step.reads != "size" and any(s.is_random for s in steps[:number])):
+                    each += 2e-4 * layers
         return fixed, each
 
 
@@ -121,6 +126,8 @@ class _Chunk(NamedTuple):
 
 @dataclass
 class _Totals:
+    """A tally of the samples as they are, and then one for each recipe."""
+
     tallies: list[Tally] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
 
@@ -135,19 +142,28 @@ class _Totals:
 
 def _count(job: _Job, chunk: _Chunk) -> _Totals:
     """Count a chunk. A sample that fails for one recipe counts for none, so that they stay comparable."""
-    totals, masks = _Totals(), job.masks
+    totals, reads = _Totals(), job.reads
     device = Device.named(job.device) if isinstance(job.device, str) else job.device
-    for position, index in enumerate(chunk.indices, chunk.position):
-        tallies = [Tally(job.share_of_worst) for _ in job.recipes]
-        try:
-            sample = job.dataset.read(index, image=False, mask=masks)
-            picture = Picture(job.dataset, index, position, sample, job.draws, device)
-            for recipe, plan, tally in zip(job.recipes, job.plans, tallies, strict=True):
-                picture.count(recipe, plan, chunk.draws, tally)
-        except (AugscopeError, OSError) as error:
-            totals.failures.append(Failure(job.dataset.names[index], str(error)))
+    partners, waiting = Partners(job.dataset, **reads), list(enumerate(chunk.indices, chunk.position))
+    while waiting:
+        before, *tallies = (Tally(job.share_of_worst) for _ in range(1 + len(job.recipes)))
+        for done, (position, index) in enumerate(waiting):
+            try:
+                picture = Picture(partners, index, position, job.dataset.read(index, **reads), job.draws, device)
+                for recipe, tally in zip(job.recipes, tallies, strict=True):
+                    picture.count(recipe, chunk.draws, tally)
+            except (AugscopeError, OSError) as error:
+                # The tallies may hold a part of this sample, so those before it are counted again without it.
+                if done:
+                    totals.merge(_count(job, _Chunk(waiting[0][0], [each for _, each in waiting[:done]], chunk.draws)))
+                totals.failures.append(Failure(job.dataset.names[index], str(error)))
+                waiting = waiting[done + 1 :]
+                break
+            if chunk.draws.start == 0:
+                picture.objects.count_as_they_are(position, before)
         else:
-            totals.merge(_Totals(tallies))
+            totals.merge(_Totals([before, *tallies]))
+            break
     return totals
 
 
@@ -193,9 +209,8 @@ def measure_all(
         Device.named(device)  # a GPU that cannot be used is reported once, before any worker starts
     elif isinstance(device, Device) and (workers != 1 or scheduler):
         device = "gpu" if device.gpu else "cpu"
-    plans = [Plan.of(recipe, len(dataset)) for recipe in recipes]
     share_of_worst = max(math.ceil(WORST_DRAWS / len(chosen)), 2)
-    job = _Job(recipes, plans, dataset, draws if any(random) else 1, share_of_worst, device)
+    job = _Job(recipes, dataset, draws if any(random) else 1, share_of_worst, device)
 
     fixed, each = job.seconds()
     if workers is None and len(chosen) * (fixed + each * job.draws) < _WORTH_WORKERS_SECONDS:
@@ -209,15 +224,15 @@ def measure_all(
     if not totals.tallies:
         raise DataError(f"No sample could be measured. {totals.failures[0].message}")
 
-    found = []
-    for recipe, varies, tally in zip(recipes, random, totals.tallies, strict=True):
+    found, (before, *tallies) = [], totals.tallies
+    for recipe, varies, tally in zip(recipes, random, tallies, strict=True):
         precision = None
         if tally.detections:
             rows = np.concatenate(tally.detections), np.concatenate(tally.objects)
             tally.detections, tally.objects = [], []
             precision = Precision.of(*rows, min(job.draws, GROUPS), min(len(chosen), GROUPS))
             report(total, total)
-        found.append(Statistics(recipe, job.draws, varies, tuple(totals.failures), tally, precision))
+        found.append(Statistics(recipe, job.draws, varies, tuple(totals.failures), tally, precision, before))
     return found
 
 

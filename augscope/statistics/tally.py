@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.statistics.figures import Row
 from augscope.statistics.intervals import GROUPS
-from augscope.statistics.kernels import Integers
+from augscope.statistics.kernels import Integers, add_at
+from augscope.statistics.sizes import Sizes
 
 WORST_DRAWS = 12
 
@@ -32,6 +32,42 @@ class Worst(NamedTuple):
     harm: tuple[float, ...]
 
 
+class Table:
+    """Sums of one kind, with a row for each class and one, under None, for all.
+
+    Attributes
+    ----------
+    sums : int (rows, 2, GROUPS, columns)
+        By group of draws, and again by group of pictures.
+    pictures : int (rows,)
+        How many pictures have such objects of their own, where that is counted.
+    """
+
+    def __init__(self, columns: int) -> None:
+        self.names: dict[str | None, int] = {None: 0}
+        self.sums, self.pictures = np.zeros((1, 2, GROUPS, columns), np.int64), np.zeros(1, np.int64)
+
+    def rows(self, names: Sequence[str | None]) -> Integers:
+        """Return the rows of those names, making any that are new. That replaces `sums` and `pictures`."""
+        rows = [self.names.setdefault(name, len(self.names)) for name in names]
+        if (missing := len(self.names) - len(self.sums)) > 0:
+            more = max(missing, len(self.sums) // 2)
+            self.sums = np.concatenate([self.sums, np.zeros((more, *self.sums.shape[1:]), np.int64)])
+            self.pictures = np.append(self.pictures, np.zeros(more, np.int64))
+        return np.array(rows, np.int64)
+
+    def add(self, names: Sequence[str | None], which: Integers, groups: Integers, position: int, values: Any) -> None:
+        """Add (N, columns) values of the image at that position, each to row ``names[which]`` and a group of draws."""
+        rows = self.rows(names)[which]
+        add_at(self.sums, rows, groups, position % GROUPS, np.ascontiguousarray(values, np.float64))
+
+    def merge(self, other: Table) -> None:
+        """Add another table's sums."""
+        rows = self.rows(list(other.names))
+        self.sums[rows] += other.sums[: len(rows)]
+        self.pictures[rows] += other.pictures[: len(rows)]
+
+
 @dataclass(eq=False)
 class Tally:
     """What some draws of one recipe add up to.
@@ -40,32 +76,34 @@ class Tally:
     ----------
     share_of_worst : int
         How many of the worst draws may come from one picture.
-    sums : dict
-        For each row, its columns by group of draws and again by group of pictures: (2, GROUPS, columns).
+    tables : dict
+        The sums of each kind.
+    sizes : Sizes
+        Those of the objects in the results.
     counts : dict
-        Histograms, heat maps, and how many pictures have each row.
+        Histograms, heat maps, and plain counts.
     detections, objects : list of arrays
         The rows that AP needs, and `classes` names their labels.
     """
 
     share_of_worst: int
-    sums: dict[Row, Integers] = field(default_factory=dict)
+    tables: dict[str, Table] = field(default_factory=dict)
+    sizes: Sizes = field(default_factory=Sizes)
     counts: dict[Hashable, Any] = field(default_factory=dict)
     worst: dict[str, list[Worst]] = field(default_factory=dict)
     detections: list[NDArray[Any]] = field(default_factory=list)
     objects: list[NDArray[Any]] = field(default_factory=list)
     classes: dict[int, str] = field(default_factory=dict)
 
-    def add_sums(self, rows: list[Row], sums: Integers, position: int) -> None:
-        """Add (rows, GROUPS, columns) sums, by group of draws, of the picture at that position."""
-        both = np.zeros((len(rows), 2, *sums.shape[1:]), np.int64)
-        both[:, 0], both[:, 1, position % GROUPS] = sums, sums.sum(1)
-        for row, part in zip(rows, both, strict=True):
-            _add(self.sums, row, part)
+    def table(self, kind: str, columns: int) -> Table:
+        """Return a table to add to."""
+        if kind not in self.tables:
+            self.tables[kind] = Table(columns)
+        return self.tables[kind]
 
     def add_count(self, key: Hashable, count: Any) -> None:
-        """Add to a number or an array, which the tally may keep and change."""
-        _add(self.counts, key, count)
+        """Add to a number or an array."""
+        self.counts[key] = self.counts.get(key, 0) + count
 
     def counter(self, key: Hashable, *shape: int) -> Integers:
         """Return an array to count in."""
@@ -85,19 +123,13 @@ class Tally:
 
     def merge(self, other: Tally) -> None:
         """Take over another tally's totals; it must not be used afterwards."""
-        for row, sums in other.sums.items():
-            _add(self.sums, row, sums)
+        for kind, table in other.tables.items():
+            self.table(kind, table.sums.shape[-1]).merge(table)
+        self.sizes.merge(other.sizes)
         for key, count in other.counts.items():
-            _add(self.counts, key, count)
+            self.add_count(key, count)
         for name, draws in other.worst.items():
             self.add_worst(name, draws)
         self.detections += other.detections
         self.objects += other.objects
         self.classes |= other.classes
-
-
-def _add(totals: dict[Any, Any], key: Any, value: Any) -> None:
-    if key in totals:
-        totals[key] += value
-    else:
-        totals[key] = value

@@ -1,34 +1,56 @@
 """The steps of a recipe: each wraps an operator for a whole sample."""
 
-from augscope.steps.base import Choices, Context, Mark, Outcome, Step, choice_of
+from augscope.steps.affine import Affine
+from augscope.steps.base import Choices, Context, Mark, Outcome, Planned, Step, Supplies, choice_of
+from augscope.steps.blanking import Erase
+from augscope.steps.blending import CopyPaste, MixUp
+from augscope.steps.color import Color
 from augscope.steps.distorted_crop import DistortedCrop
+from augscope.steps.flip import Flip
 from augscope.steps.foreground_crop import ForegroundCrop
 from augscope.steps.grid_mask import GridMask
-from augscope.steps.mixing import CutMix, Mosaic, Paste
+from augscope.steps.letterbox import Letterbox
+from augscope.steps.metrics import Metric
+from augscope.steps.mixing import CutMix, Mosaic, Paste, YoloMosaic
 from augscope.steps.nms import Nms
 from augscope.steps.regions import Region
 from augscope.steps.resize import Resize
 
 STEPS: dict[str, type[Step]] = {
-    step.op: step for step in (DistortedCrop, ForegroundCrop, GridMask, CutMix, Mosaic, Paste, Resize, Nms)
+    step.op: step
+    for step in (
+        *(DistortedCrop, ForegroundCrop, Resize, Letterbox, Flip, Affine, Color, GridMask, Erase),
+        *(CutMix, Mosaic, YoloMosaic, Paste, MixUp, CopyPaste, Nms),
+    )
 }
 """Every step, by its ``op`` in a recipe file."""
 
 __all__ = [
     "STEPS",
+    "Affine",
     "Choices",
+    "Color",
     "Context",
+    "CopyPaste",
     "CutMix",
     "DistortedCrop",
+    "Erase",
+    "Flip",
     "ForegroundCrop",
     "GridMask",
+    "Letterbox",
     "Mark",
+    "Metric",
+    "MixUp",
     "Mosaic",
     "Nms",
     "Outcome",
     "Paste",
+    "Planned",
     "Region",
     "Resize",
     "Step",
+    "Supplies",
+    "YoloMosaic",
     "choice_of",
 ]

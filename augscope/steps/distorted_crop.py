@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +11,11 @@ from numpy.typing import NDArray
 import augscope_ops
 from augscope.device import Device
 from augscope.dice import Dice
-from augscope.geometry import window
 from augscope.parameters import Drawn, DrawnWhole, Flag, Interval, Number
+from augscope.plan import Evaluator, Node, window
 from augscope.sample import Sample
-from augscope.steps.base import Choices, Context, Mark, Outcome, Step, groups
+from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies, groups
+from augscope.steps.metrics import FALLBACK, Bins, Metric, Windows
 
 
 class DistortedCrop(Step):
@@ -21,6 +23,19 @@ class DistortedCrop(Step):
 
     op = "distorted_crop"
     title = "Crop"
+    reads = "boxes"
+    metrics = (
+        FALLBACK,
+        Metric("area", "Crop area", "The mean area of the crop.", "of the picture", bins=Bins()),
+        Metric(
+            "aspect",
+            "Crop aspect ratio",
+            "The mean of the crop's width over its height.",
+            "",
+            bins=Bins(-4.0, 4.0, 129, log=True),
+        ),
+        Metric("attempts", "Attempts", "The mean number of crops tried.", "per draw", False),
+    )
 
     min_object_covered: Annotated[
         Drawn,
@@ -108,21 +123,29 @@ class DistortedCrop(Step):
                 choices.setdefault(name, np.empty((dice.count, *values.shape[1:]), values.dtype))[rows] = values
         return choices | {"seed": seeds}
 
-    def apply(self, sample: Sample, choice: Choices, context: Context) -> Outcome:
+    def metric_named(self, key: str) -> Metric | None:
+        metric, most = super().metric_named(key), int(np.max(self.max_attempts))
+        return replace(metric, bins=Bins(0.5, most + 0.5, most)) if metric and key == "attempts" else metric
+
+    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+        return window(source, choices["begin"], choices["size"])
+
+    def facts(self, planned: Planned, evaluator: Evaluator) -> dict[str, NDArray[Any]]:
+        (height, width), (rows, columns) = planned.after.size.T, planned.before.size.T
+        own = {name: planned.choices[name] for name in ("fell_back", "attempts")}
+        return own | {"area": height * width / (rows * columns), "aspect": width / height}
+
+    def windows(self, planned: Planned) -> Windows:
+        return Windows("seen", planned.choices["begin"], planned.after.size)
+
+    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
         (y, x), (height, width) = choice["begin"], choice["size"]
         gave_up = (
             f"No crop was accepted in {choice['max_attempts']} attempts, so this is the whole picture. "
             "TensorFlow does the same without saying so."
         )
-        return Outcome(
-            window(sample, (y, x), (height, width), context.device),
-            [sample],
+        return replace(
+            outcome,
             marks=[Mark("region", np.array([[x, y, x + width, y + height]]), name="crop")],
-            facts={
-                "fell_back": choice["fell_back"],
-                "attempts": choice["attempts"],
-                "area": height * width / (sample.size[0] * sample.size[1]),
-                "aspect": width / height,
-            },
             notices=[gave_up] if choice["fell_back"] else [],
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -12,11 +13,13 @@ from pydantic import model_validator
 import augscope_ops
 from augscope.device import Device
 from augscope.dice import Dice
-from augscope.geometry import window
-from augscope.geometry.resizing import check_canvas
 from augscope.parameters import Drawn, DrawnWhole, Flag, Number, Size
+from augscope.plan import Evaluator, Node, window
+from augscope.plan.nodes import check_canvas
 from augscope.sample import Sample
-from augscope.steps.base import Choices, Context, Mark, Outcome, Step, groups
+from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies, groups
+from augscope.steps.metrics import CONTAINS, FALLBACK, HIT, Bins, Metric, Windows
+from augscope.steps.patches import Runs
 
 
 def is_foreground(labels: NDArray[Any], threshold: Any, value: Any, ignore_label: int | None) -> NDArray[np.bool_]:
@@ -43,7 +46,23 @@ class ForegroundCrop(Step):
 
     op = "foreground_crop"
     title = "Mask pixel"
+    reads = "mask"
     needs_mask = True
+    metrics = (
+        FALLBACK,
+        HIT,
+        Metric(
+            "foreground",
+            "Foreground share",
+            "The mean foreground in a patch.",
+            "of the patch",
+            True,
+            Bins(),
+            "{:.1%} foreground",
+        ),
+        Metric("background", "Empty patches", "The patch has no foreground at all.", "of draws", False),
+        CONTAINS,
+    )
 
     size: Annotated[
         int | tuple[int, ...],
@@ -106,6 +125,10 @@ class ForegroundCrop(Step):
         chosen = changes.get("threshold") is not None or changes.get("value") is not None
         return self.but(**{"threshold": None, "value": None} | changes if chosen else changes)
 
+    @property
+    def uses_depth(self) -> bool:
+        return isinstance(self.size, tuple) and len(self.size) == 3
+
     def _asked(self, sample: Sample) -> tuple[int, ...]:
         """The size on the last axes. A clip's frames, and a volume's slices under a flat size, are all kept."""
         return (self.size,) * (3 if sample.kind == "volume" else 2) if isinstance(self.size, int) else self.size
@@ -122,10 +145,12 @@ class ForegroundCrop(Step):
     def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
         """Adds ``forced``, the ``position`` drawn, its ``label``, ``hit``, ``fell_back`` and the window's ``begin``.
 
-        ``sought`` is the one label that a draw looked for, or NaN, and ``seed`` is the operator's.
+        ``sought`` is the one label that a draw looked for, or NaN, and ``seed`` is the operator's. ``window`` has the
+        corner and the extents on three axes, whatever the kind of sample.
         """
         choices = super().choose(sample, dice, device)
         shape, extents = sample.image.shape[:-1], np.array(self.extents(sample))
+        check_canvas(extents.tolist())
         forced = dice.chance("forced", choices["foreground_share"])
         position, sought = np.empty((dice.count, len(shape)), np.int64), np.full(dice.count, np.nan)
         for rows, foreground, threshold, value in self._searches(sample, choices, forced, dice, device):
@@ -148,6 +173,9 @@ class ForegroundCrop(Step):
         begin[:, : -len(self._asked(sample))] = 0
         label = np.zeros(dice.count, np.int64) if sample.mask is None else sample.mask[tuple(position.T)]
         hit = is_foreground(label, choices["threshold"], choices["value"], sample.ignore_label)
+        begin = begin if self.pad else begin.clip(0, shape - extents)
+        place = np.zeros((dice.count, 2, 3), np.int64)
+        place[:, 0, -len(shape) :], place[:, 1, -len(shape) :] = begin, extents
         return choices | {
             "seed": dice.key,
             "forced": forced,
@@ -156,7 +184,8 @@ class ForegroundCrop(Step):
             "label": label,
             "hit": hit & (sample.mask is not None),
             "fell_back": forced & (~hit | (sample.mask is None)),
-            "begin": begin if self.pad else begin.clip(0, shape - extents),
+            "begin": begin,
+            "window": place,
         }
 
     def _searches(
@@ -178,39 +207,47 @@ class ForegroundCrop(Step):
             else:
                 yield (rows, True, None, rule) if by_value else (rows, True, rule, None)
 
-    def apply(self, sample: Sample, choice: Choices, context: Context) -> Outcome:
-        *depth, height, width = extents = self.extents(sample)
-        *front, y, x = choice["begin"]
-        check_canvas(sample, extents)
-        slab = _slab(sample, front[0], depth[0]) if depth else sample
-        patch = window(slab, (y, x), (height, width), context.device)
-        notices = []
+    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+        corner, extents = choices["window"].transpose(1, 0, 2)
+        slices = np.stack([corner[:, 0], extents[:, 0], np.ones(len(source), np.int64)], 1)
+        return window(source, corner[:, 1:], extents[:, 1:], slices=slices)
+
+    def facts(self, planned: Planned, evaluator: Evaluator) -> dict[str, NDArray[Any]]:
+        choices, shares = planned.choices, np.zeros(len(planned.runs))
+        for rows, sample in planned.inputs:
+            if sample.mask is not None:
+                rule = choices["threshold" if self.value is None else "value"]
+                rules = np.broadcast_to(0 if rule is None else rule, len(shares))[rows]
+                runs = Runs(sample.mask, choices["window"][rows])
+                shares[rows] = runs.foreground(rules, self.value is not None, sample.ignore_label)
+        own = {name: choices[name] for name in ("fell_back", "forced", "hit", "label")}
+        return own | {"foreground": shares, "background": shares == 0}
+
+    def windows(self, planned: Planned) -> Windows:
+        choices, contents = planned.choices, dict[int, NDArray[np.bool_]]()
+        masked = [(rows, sample.mask) for rows, sample in planned.inputs if sample.mask is not None]
+        for rows, mask in masked:
+            for label, found in Runs(mask, choices["window"][rows]).contents():
+                contents.setdefault(label, np.zeros(len(planned.runs), np.bool_))[rows] = found
+        corner, pixels, labels = (
+            choices["begin"][:, -2:],
+            choices["position"][:, -2:],
+            choices["label"] if masked else None,
+        )
+        return Windows("patches", corner, planned.after.size, pixels, labels, list(contents.items()))
+
+    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+        sample, (y, x), notices = outcome.sources[0], choice["begin"][-2:], []
+        *_, height, width = extents = self.extents(sample)
         if choice["fell_back"]:
             cause = "This sample has no mask" if sample.mask is None else "The mask has no foreground under this rule"
             notices.append(f"{cause}, so any pixel may be drawn. DALI does the same without saying so.")
         if extents[-len(self._asked(sample)) :] != self._asked(sample):
             notices.append("The patch is larger than the picture, so it is cut to fit. Pad to keep its size.")
         point = np.array([choice["position"][:-3:-1]])
-        return Outcome(
-            patch,
-            [sample],
-            marks=[
-                Mark("region", np.array([[x, y, x + width, y + height]]), name="patch"),
-                Mark("point", point, name="drawn pixel"),
-                Mark("point", point - [x, y], source=None, name="drawn pixel"),
-            ],
-            facts={name: choice[name] for name in ("fell_back", "forced", "hit", "label")},
-            notices=notices,
-        )
-
-
-def _slab(sample: Sample, first: int, count: int) -> Sample:
-    """Take `count` frames from `first` on, with zeros for those that do not exist."""
-    total = len(sample.image)
-    before, after = max(0, -first), max(0, first + count - total)
-
-    def taken(array: NDArray[Any]) -> NDArray[Any]:
-        inside = array[first + before : first + count - after]
-        return np.pad(inside, [(before, after)] + [(0, 0)] * (array.ndim - 1)) if before or after else inside
-
-    return sample.but(image=taken(sample.image), mask=None if sample.mask is None else taken(sample.mask))
+        marks = [
+            Mark("region", np.array([[x, y, x + width, y + height]]), name="patch"),
+            Mark("point", point, name="drawn pixel"),
+            Mark("point", point - [x, y], source=None, name="drawn pixel"),
+        ]
+        return replace(outcome, marks=marks, notices=notices)

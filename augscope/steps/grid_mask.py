@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 import augscope_ops
 from augscope.device import Device
-from augscope.geometry import settled
-from augscope.parameters import Drawn, DrawnWhole, Flag, Number
-from augscope.sample import Sample
-from augscope.steps.base import Choices, Context, Outcome, Step
+from augscope.parameters import Drawn, DrawnWhole, Number
+from augscope.plan import Node, Pixels
+from augscope.steps.base import Choices, Supplies, choice_of
+from augscope.steps.blanking import Blanking, BlanksMask
 
 GRID_ARGUMENTS = ("tile", "ratio", "angle", "shift_x", "shift_y")
 
@@ -29,11 +29,13 @@ def _shift(axis: str, direction: str) -> Number:
     )
 
 
-class GridMask(Step):
+class GridMask(Blanking):
     """Blank a regular grid of squares."""
 
     op = "grid_mask"
     title = "GridMask"
+    always_random = False
+    cover = "the grid"
 
     tile: Annotated[
         DrawnWhole,
@@ -68,46 +70,16 @@ class GridMask(Step):
     ] = 0.0
     shift_x: Annotated[Drawn, _shift("x", "right")] = 0.0
     shift_y: Annotated[Drawn, _shift("y", "down")] = 0.0
-    blank_mask: Annotated[
-        bool,
-        Flag(
-            label="Blank the mask too",
-            help="Blanked pixels become the mask's ignore label, or else background. Usually the mask stays as it is.",
-            main=False,
-        ),
-    ] = False
+    blank_mask: BlanksMask = False
 
-    def apply(self, sample: Sample, choice: Choices, context: Context) -> Outcome:
-        grid = {name: choice[name] for name in GRID_ARGUMENTS}
-        image, mask = sample.image, sample.mask
-        if image.size:
-            image = context.device.run(augscope_ops.grid_mask, image, **grid)
-        if context.roughly and not self.blank_mask and _every_box_shows(sample, image):
-            return Outcome(sample.but(image=image), [sample])
-        holes = blanked_pixels(sample.size, grid, context.device)
-        if self.blank_mask and mask is not None:
-            mask = np.where(holes, np.array(sample.ignore_label or 0).astype(mask.dtype), mask)
-        blanked = holes if sample.blanked is None else holes | sample.blanked
-        result = settled(sample.but(image=image, mask=mask, blanked=blanked))
-        hidden = np.count_nonzero(result.boxes.is_object & (result.boxes.visible == 0) & (sample.boxes.visible > 0))
-        warning = f"{hidden} labelled {'object is' if hidden == 1 else 'objects are'} fully hidden by the grid."
-        return Outcome(
-            result,
-            [sample],
-            facts={"blanked": np.count_nonzero(holes) / holes.size},
-            notices=[warning] if hidden else [],
+    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+        grids = {name: choices[name] for name in GRID_ARGUMENTS}
+        return Pixels(
+            source,
+            lambda image, row, device: device.run(augscope_ops.grid_mask, image, **choice_of(grids, row)),
+            lambda row, device: blanked_pixels(source.size_at(row), choice_of(grids, row), device),
+            self.blank_mask,
         )
-
-
-def _every_box_shows(sample: Sample, image: NDArray[Any]) -> bool:
-    """Tell whether each box holds a whole pixel that is not 0, which proves at little cost that none is lost."""
-    if len(sample.pieces) > 1 or sample.blanked is not None:
-        return False
-    for x1, y1, x2, y2 in sample.boxes.xyxy[sample.boxes.visible > 0].tolist():
-        inside = image[..., math.ceil(y1) : int(y2), math.ceil(x1) : int(x2), :]
-        if not (inside[..., :1, :, :].any() or inside[..., -1:, :, :].any() or inside.any()):
-            return False
-    return True
 
 
 def blanked_pixels(size: tuple[int, int], grid: dict[str, Any], device: Device) -> NDArray[np.bool_]:

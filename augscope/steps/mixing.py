@@ -1,63 +1,55 @@
-"""The steps that paste samples together: CutMix, mosaic and free regions."""
+"""The steps that paste rectangles of samples together: CutMix, mosaics and free regions."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augscope.device import Device
 from augscope.dice import Dice
-from augscope.geometry import Placement, compose, resized
 from augscope.parameters import Choice, Drawn, Flag, Number, Size
-from augscope.sample import Sample
-from augscope.steps.base import Choices, Context, Mark, Outcome, Step
+from augscope.plan import Node, Stack, per_draw, resized
+from augscope.plan.nodes import Integers
+from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies
+from augscope.steps.fields import Alpha, Fill
+from augscope.steps.layouts import Layout, Pasted, Placement, inside
+from augscope.steps.letterbox import fitted
+from augscope.steps.metrics import WEIGHT
 from augscope.steps.regions import Region, Regions
 
 CanvasSize = Annotated[
     tuple[int, int] | None, Size(label="Canvas", help="Height and width of the result.", unset="the sample's size")
 ]
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What one draw pastes: `compose`'s arguments, and what the user should be told about them."""
-
-    sources: Sequence[Sample]
-    size: tuple[int, int]
-    placements: Sequence[Placement]
-    dtype: str | None = None
-    notices: Sequence[str] = ()
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Pasted(Outcome):
-    """The outcome of a mixing step, with the layout that it followed."""
-
-    layout: Layout
+_QUARTERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)], np.bool_)
+"""Whether each quarter of a mosaic lies below its centre, and to the right of it."""
 
 
 class Mixing(Step):
-    """A step that builds its result from rectangles of several samples."""
+    """A step that builds its result from rectangles of several samples. Its plan ends in a `Stack`."""
 
-    def layout(self, sample: Sample, choice: Choices, context: Context) -> Layout:
-        """Work out one draw's sources and rectangles."""
-        raise NotImplementedError
+    reads = "size"
+    metrics = (WEIGHT,)
 
-    def apply(self, sample: Sample, choice: Choices, context: Context) -> Pasted:
-        layout = self.layout(sample, choice, context)
-        result = compose(layout.sources, layout.size, layout.placements, context.device, layout.dtype)
+    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Pasted:
+        stack = planned.after
+        assert isinstance(stack, Stack)
+        layers = zip(stack.sources, stack.layers[0].tolist(), strict=True)
+        placements = [Placement(source, *map(tuple, layer)) for source, layer in layers]
         marks = [
             Mark("region", rectangle[None], source, name=str(index + 1), series=index)
-            for index, placement in enumerate(layout.placements)
+            for index, placement in enumerate(placements)
             for rectangle, source in ((placement.taken, placement.source), (placement.filled, None))
         ]
-        facts = {"weight": result.weights[sample.name]}
-        return Pasted(result, layout.sources, marks, facts, layout.notices, layout=layout)
+        facts = {**outcome.facts, "weight": outcome.sample.weights[outcome.sample.name]}
+        layout = Layout(outcome.sources, stack.size_at(0), placements, stack.dtype)
+        return Pasted(outcome.sample, outcome.sources, marks, facts, layout=layout)
+
+
+def _canvas(size: tuple[int, int] | None, source: Node) -> Integers:
+    return source.size if size is None else per_draw(size, len(source), 2)
 
 
 class CutMix(Mixing):
@@ -66,23 +58,13 @@ class CutMix(Mixing):
     op = "cutmix"
     title = "CutMix"
 
-    alpha: Annotated[
-        Drawn,
-        Number(
-            label="Alpha",
-            help="The share kept is drawn from Beta(α, α): uniform at 1, near a half above, near all or nothing below.",
-            low=1e-3,
-            high=1e3,
-            usual=(0.05, 5),
-            step=0.05,
-        ),
-    ] = 1.0
+    alpha: Alpha = 1.0
 
     @property
     def partner_count(self) -> int:
         return 1
 
-    def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
         """Adds the share to keep, ``lam``, and the ``begin`` and ``shape`` of the rectangle, cut at the edges."""
         choices = super().choose(sample, dice, device)
         lam = dice.beta("lam", choices["alpha"])
@@ -96,11 +78,12 @@ class CutMix(Mixing):
         centre = (dice.uniforms("centre", 2) * size).astype(np.int64)
         return np.maximum(centre - half, 0), np.minimum(centre + half, size)
 
-    def layout(self, sample: Sample, choice: Choices, context: Context) -> Layout:
-        partner = resized(context.partners(choice["partners"])[0], sample.size, context.device)
-        begin, shape = tuple(choice["begin"]), tuple(choice["shape"])
-        placements = [Placement(0, (0, 0), sample.size, (0, 0)), Placement(1, begin, shape, begin)]
-        return Layout([sample, partner], sample.size, placements)
+    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+        layers = np.zeros((len(source), 2, 3, 2), np.int64)
+        layers[:, 0, 1], layers[:, 1, 1], layers[:, 1, ::2] = source.size, choices["shape"], choices["begin"][:, None]
+        return Stack(
+            [source, resized(supplies.partners(choices["partners"])[0], source.size)], source.size, (0, 1), layers
+        )
 
 
 class Mosaic(Mixing):
@@ -131,7 +114,7 @@ class Mosaic(Mixing):
     def partner_count(self) -> int:
         return 3
 
-    def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
         """Makes ``centre`` a y, x pair, and adds ``offsets``: where each quarter's window lies in its spare room."""
         centre = [np.broadcast_to(dice.number(f"centre {axis}", self.centre), dice.count) for axis in "yx"]
         return super().choose(sample, dice, device) | {
@@ -140,28 +123,68 @@ class Mosaic(Mixing):
             "partners": dice.uniforms("partner", 3),
         }
 
-    def layout(self, sample: Sample, choice: Choices, context: Context) -> Layout:
-        height, width = size = self.size or sample.size
-        y, x = round(choice["centre"][0] * height), round(choice["centre"][1] * width)
-        sources, placements = [sample, *context.partners(choice["partners"])], []
-        for index, offset in enumerate(choice["offsets"]):
-            below, right = divmod(index, 2)
-            room = (height - y if below else y, width - x if right else x)
-            if self.fit and min(room) > 0:
-                sources[index] = resized(sources[index], _covering(sources[index].size, room), context.device)
-            have = sources[index].size
-            rows, columns = min(room[0], have[0]), min(room[1], have[1])
-            taken_from = int(offset[0] * (have[0] - rows + 1)), int(offset[1] * (have[1] - columns + 1))
-            corner = y if below else y - rows, x if right else x - columns
-            placements.append(Placement(index, taken_from, (rows, columns), corner))
-        return Layout(sources, size, placements)
+    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+        size, children = _canvas(self.size, source), [source, *supplies.partners(choices["partners"])]
+        centre = np.rint(choices["centre"] * size).astype(np.int64)[:, None]
+        rooms = np.where(_QUARTERS, size[:, None] - centre, centre)
+        if self.fit:
+            children = [resized(child, _covering(child.size, rooms[:, at])) for at, child in enumerate(children)]
+        have = np.stack([child.size for child in children], 1)
+        shapes = np.minimum(rooms, have)
+        taken_from = (choices["offsets"] * (have - shapes + 1)).astype(np.int64)
+        return Stack(children, size, range(4), np.stack([taken_from, shapes, centre - shapes * ~_QUARTERS], 2))
 
 
-def _covering(size: tuple[int, int], room: tuple[int, int]) -> tuple[int, int]:
-    """The smallest size with the proportions of `size` that covers `room`."""
-    if room[0] * size[1] >= room[1] * size[0]:
-        return room[0], math.ceil(size[1] * room[0] / size[0])
-    return math.ceil(size[0] * room[1] / size[1]), room[1]
+def _covering(size: Integers, room: Integers) -> Integers:
+    """The smallest sizes with the proportions of `size` that cover `room`; unchanged where there is no room."""
+    by_height = room[:, :1] * size[:, 1:] >= room[:, 1:] * size[:, :1]
+    above, below = np.where(by_height, room[:, :1], room[:, 1:]), np.where(by_height, size[:, :1], size[:, 1:])
+    return np.where(room.all(1, keepdims=True), -(-size * above // below), size)
+
+
+class YoloMosaic(Mixing):
+    """Put four samples around a point on a canvas of twice the size, each touching it with a corner, as YOLO does."""
+
+    op = "yolo_mosaic"
+    title = "YOLO mosaic"
+
+    size: Annotated[
+        tuple[int, int],
+        Size(label="Image size", help="Each image is scaled to fit this. The canvas is twice as high and as wide."),
+    ] = (640, 640)
+    centre: Annotated[
+        Drawn,
+        Number(
+            label="Centre",
+            help="Where the images meet, as a share of the canvas. A range is drawn once for each axis.",
+            low=0,
+            high=1,
+        ),
+    ] = (0.25, 0.75)
+    fill: Fill = 114.0
+
+    @property
+    def partner_count(self) -> int:
+        return 3
+
+    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
+        """Makes ``centre`` a y, x pair."""
+        centre = np.empty((dice.count, 2))
+        centre[:, 0], centre[:, 1] = (dice.number(f"centre {axis}", self.centre) for axis in "yx")
+        fill = dice.number("fill", self.fill)
+        return {"size": self.size, "centre": centre, "fill": fill, "partners": dice.uniforms("partner", 3)}
+
+    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+        children, size = [source, *supplies.partners(choices["partners"])], 2 * per_draw(self.size, len(source), 2)
+        have = fitted(np.array([child.size for child in children]), np.array(self.size), np.ceil).swapaxes(0, 1)
+        children = [resized(child, have[:, at], "resize_linear") for at, child in enumerate(children)]
+        centre, layers = (
+            (choices["centre"] * size).astype(np.int64)[:, None],
+            np.empty((len(source), 4, 3, 2), np.int64),
+        )
+        layers[:, :, 1] = shapes = np.minimum(np.where(_QUARTERS, size[:, None] - centre, centre), have)
+        layers[:, :, 0], layers[:, :, 2] = (have - shapes) * ~_QUARTERS, centre - shapes * ~_QUARTERS
+        return Stack(children, size, range(4), layers, per_draw(choices["fill"], len(source), dtype=np.float64))
 
 
 class Paste(Mixing):
@@ -197,18 +220,29 @@ class Paste(Mixing):
     def partner_count(self) -> int:
         return self._drawn_count + len(self._names)
 
-    def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
         return super().choose(sample, dice, device) | {"partners": dice.uniforms("partner", self._drawn_count)}
 
-    def layout(self, sample: Sample, choice: Choices, context: Context) -> Layout:
-        size, names = self.size or sample.size, self._names
-        sources = [sample, *context.partners(choice["partners"]), *map(context.named, names)]
-        placements, notices = [], []
-        for number, region in enumerate(self.regions, 1):
-            source = region.source
-            index = source if isinstance(source, int) else 1 + self._drawn_count + names.index(source)
-            asked = region.placed(index, sources[index].size, size)
-            placements.append(asked.within(sources[index].size, size))
-            if placements[-1].shape != asked.shape and region.shape is not None:
+    @property
+    def layer_count(self) -> int:
+        return max(len(self.regions), 1)
+
+    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+        size, names = _canvas(self.size, source), self._names
+        children = [source, *supplies.partners(choices["partners"]), *map(supplies.named, names)]
+        sources = [
+            region.source if isinstance(region.source, int) else 1 + self._drawn_count + names.index(region.source)
+            for region in self.regions
+        ]
+        layers = np.empty((len(source), len(sources), 3, 2), np.int64)
+        for at, (region, child) in enumerate(zip(self.regions, (children[index] for index in sources), strict=True)):
+            layers[:, at] = inside(region.placed(child.size, size), child.size, size)
+        return Stack(children, size, sources, layers, dtype=self.dtype)
+
+    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Pasted:
+        pasted, notices = super().describe(planned, choice, outcome), []
+        for number, (region, placement) in enumerate(zip(self.regions, pasted.layout.placements, strict=True), 1):
+            asked = region.placed(planned.sources[placement.source].size, planned.after.size)[0, 1]
+            if region.shape is not None and placement.shape != tuple(asked):
                 notices.append(f"Region {number} reaches outside its source or the canvas, and is cut to fit.")
-        return Layout(sources, size, placements, self.dtype, notices)
+        return replace(pasted, notices=notices, layout=replace(pasted.layout, notices=notices))

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import model_validator
 
 from augscope import limits
 from augscope.errors import RecipeError
-from augscope.geometry import Placement
 from augscope.parameters import Flag, Interval, Kind, mistake
 from augscope.settings import Settings
 
@@ -49,17 +49,24 @@ class Region(Settings):
                 raise ValueError(f"{name} {mistake('whole pixels unless the region is relative', list(pair))}")
         return self
 
-    def placed(self, source: int, source_size: tuple[int, int], canvas_size: tuple[int, int]) -> Placement:
-        """Return the region in pixels. Shares are rounded as `multi_paste` rounds them, in float32."""
+    def placed(self, source_size: NDArray[np.int64], canvas_size: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Return the region in pixels, for sizes of (draws, 2), as (draws, 3, 2): its three pairs.
 
-        def pixels(pair: tuple[float, float], size: tuple[int, int], rounding: Any) -> tuple[int, int]:
-            y, x = rounding(np.array(pair, np.float32) * np.array(size, np.float32)) if self.relative else pair
-            return int(y), int(x)
+        Shares are rounded as `multi_paste` rounds them, in float32.
+        """
 
-        y, x = pixels(self.in_anchor, source_size, np.floor)
-        rest = max(source_size[0] - y, 0), max(source_size[1] - x, 0)
-        shape = rest if self.shape is None else pixels(self.shape, source_size, np.ceil)
-        return Placement(source, (y, x), shape, pixels(self.out_anchor, canvas_size, np.floor))
+        def pixels(pair: tuple[float, float], size: NDArray[np.int64], rounding: Any) -> Any:
+            return rounding(np.array(pair, np.float32) * size.astype(np.float32)) if self.relative else pair
+
+        layer = np.empty((len(source_size), 3, 2), np.int64)
+        layer[:, 0], layer[:, 2] = (
+            pixels(self.in_anchor, source_size, np.floor),
+            pixels(self.out_anchor, canvas_size, np.floor),
+        )
+        layer[:, 1] = (
+            np.maximum(source_size - layer[:, 0], 0) if self.shape is None else pixels(self.shape, source_size, np.ceil)
+        )
+        return layer
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from augscope.geometry import resized
 from augscope.parameters import Size
-from augscope.sample import Sample
-from augscope.steps.base import Choices, Context, Outcome, Step
+from augscope.plan import Node, resized
+from augscope.steps.base import Choices, Step, Supplies
 
 
 class Resize(Step):
@@ -15,8 +14,10 @@ class Resize(Step):
 
     op = "resize"
     title = "Resize"
+    reads = "size"
+    always_random = False
 
     size: Annotated[tuple[int, int], Size(label="Size", help="Height and width of the result.")] = (512, 512)
 
-    def apply(self, sample: Sample, choice: Choices, context: Context) -> Outcome:
-        return Outcome(resized(sample, self.size, context.device), [sample])
+    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+        return resized(source, self.size)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.cache import ByteCache
-from augscope.geometry.resizing import interpolate, nearest
+from augscope.plan.resizing import interpolate, nearest
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.scene import DENSE, Layer, Lines, Outlines, Pane, Points, Tint
 

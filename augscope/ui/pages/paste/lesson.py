@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from augscope.boxes import area, clip
-from augscope.device import Device
-from augscope.geometry import compose
 from augscope.recipe import Trace
 from augscope.steps import CutMix, Mosaic, Paste, Step
 from augscope.ui.pages.paste.page import MIXINGS, PASTE_VIEW, layout_of
@@ -28,7 +26,7 @@ class PasteLesson(Lesson):
         layout = layout_of(work)
 
         def frame(count: int) -> Scene:
-            canvas = compose(layout.sources, layout.size, layout.placements[:count], Device(), layout.dtype)
+            canvas = layout.after(count)
             canvas = canvas.but(boxes=canvas.boxes[canvas.boxes.visible > 0])
             source, taken, filled, words = layout.sources[0], [], [], "The canvas starts black."
             if count:

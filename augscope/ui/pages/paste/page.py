@@ -12,7 +12,7 @@ from augscope.recipe import Recipe
 from augscope.sample import Sample
 from augscope.settings import Settings
 from augscope.steps import CutMix, Mosaic, Paste, Region, Step
-from augscope.steps.mixing import Layout, Pasted
+from augscope.steps.layouts import Layout, Pasted
 from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.pages.paste.partner import drawn_partner, partner_section

@@ -8,7 +8,7 @@ import numpy as np
 
 from augscope.recipe import Stage, Trace
 from augscope.steps import Mark
-from augscope.steps.mixing import Pasted
+from augscope.steps.layouts import Pasted
 from augscope.ui.session.compute import Work
 from augscope.ui.viewer.draws import kept_detections, object_headlines, stage_pane, weights_headline
 from augscope.ui.viewer.layers import mark_layers

@@ -1,0 +1,95 @@
+"""The detections of a plan of one draw. They move as objects do, from their source or the last step that set them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from augscope.boxes import Boxes
+from augscope.plan import visibility
+from augscope.plan.labels import NO_QUADS
+from augscope.plan.moving import moved_shapes
+from augscope.plan.nodes import Blend, Integers, Node, Pixels, Relabel, Source, Stack, Warp
+from augscope.plan.pieces import Pieces, Walk, on_canvas
+from augscope.plan.polygons import signed_area
+from augscope.plan.segments import Shown
+from augscope.plan.visibility import NO_PLANE, Shapes
+from augscope.shapes import Skeleton
+
+_NONE = Boxes.of()
+
+
+class _Start(NamedTuple):
+    """The detections on one piece of a node: some `rows` of all that it has."""
+
+    node: Node
+    piece: int
+    found: Boxes
+    rows: Integers
+
+
+class _Restarted(Walk):
+    """A walk whose sources are `starts`: the pieces of the nodes that have detections of their own."""
+
+    def __init__(self, walk: Walk) -> None:
+        super().__init__()
+        self._walk = walk
+        self.starts: list[_Start] = []
+
+    def _found(self, node: Node) -> Pieces:
+        if not isinstance(node, Source | Relabel):
+            return super()._found(node)
+        pieces, found = self._walk.pieces(node), _given(node)
+        count, shapes, points = len(pieces.draw), Shapes.of(pieces), [pieces.points[:0]]
+        for piece in range(count):
+            for part in shapes.of_piece(piece):
+                part = part if len(part) == 2 else on_canvas(part, pieces.matrix[piece])
+                points.append(part[::-1] if signed_area(part) < 0 else part)
+        source = len(self.starts) + np.arange(count)
+        self.starts += [_Start(node, piece, found, np.flatnonzero(found.piece == piece)) for piece in range(count)]
+        matrix, side = np.tile(np.eye(3), (count, 1, 1)), np.zeros(count, np.int64)
+        return pieces._replace(source=source, side=side, matrix=matrix, points=np.concatenate(points))
+
+
+def _given(node: Source | Relabel) -> Boxes:
+    return node.detections if isinstance(node, Relabel) else node.originals[node.which[0]].tracked.detections
+
+
+def _any(node: Node) -> bool:
+    if isinstance(node, Source):
+        return len(node.originals[node.which[0]].sample.detections) > 0
+    return len(node.detections) > 0 if isinstance(node, Relabel) else any(map(_any, node.children))
+
+
+def detections_of(node: Node, walk: Walk, skeletons: Mapping[int, Skeleton]) -> Boxes:
+    """Return a node's detections. Once the image has been cut they are too, and those outside it are gone."""
+    while isinstance(node, Pixels):
+        node = node.child
+    if len(node) > 1 or not _any(node):
+        return _NONE
+    if isinstance(node, Source | Relabel):
+        return _given(node)
+    restarted = _Restarted(walk)
+    pieces = restarted.pieces(node)
+    shapes, starts = Shapes.of(pieces), [restarted.starts[source] for source in pieces.source.tolist()]
+    found = Boxes.joined([start.found[start.rows] for start in starts])
+    counts = np.array([len(start.rows) for start in starts])
+    every, given = np.arange(len(starts)), np.array(found.whole, np.float64, order="C")
+    piece, rows = every.repeat(counts), np.arange(len(found))
+    whole = np.where(np.isfinite(given), visibility.moved_boxes(piece, given, pieces.matrix), np.nan)
+    if any(isinstance(each, Stack | Blend) or (isinstance(each, Warp) and each.crops) for each in node.nodes()):
+        table = every, visibility.starts(counts), np.where(np.isfinite(given).all(1)[:, None], given, 0), NO_QUADS
+        piece, rows, xyxy, visible = visibility.cut_boxes(every, *table, NO_PLANE, False, *shapes)
+    else:
+        xyxy, visible = whole, found.visible
+    # The pieces of one node stand together, and their detections go back into the order that they had there.
+    fresh = [
+        at == 0 or b.node is not starts[at - 1].node or b.piece <= starts[at - 1].piece for at, b in enumerate(starts)
+    ]
+    order = np.lexsort((np.concatenate([start.rows for start in starts])[rows], np.cumsum(fresh)[piece]))
+    piece, rows = piece[order], rows[order]
+    found = found[rows].but(xyxy=xyxy[order], visible=visible[order], whole=whole[rows], piece=piece)
+    shown = [Shown(pieces.matrix[number], shapes.of_piece(number), NO_PLANE) for number in range(len(starts))]
+    return moved_shapes(found, shown, skeletons, lambda points: visibility.moved_keypoints(piece, points, *shapes))

@@ -1,0 +1,187 @@
+"""Polygons under a matrix: moving them, cutting them, and drawing them. Points are rows of x, y."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+kernel = njit(nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True)
+
+NUDGE = 1e-7
+"""Added to a pixel's centre, so that one on an edge belongs to what follows it, however either is rounded."""
+
+
+@kernel
+def moved(points: Floats, matrix: Floats) -> Floats:
+    """Map points by a 3 × 3 matrix. Those behind the horizon of a perspective end up far outside."""
+    result = np.empty((len(points), 2))
+    for at in range(len(points)):
+        result[at, 0], result[at, 1] = mapped(points[at, 0], points[at, 1], matrix)
+    return result
+
+
+@kernel
+def mapped(x: float, y: float, matrix: Floats) -> tuple[float, float]:
+    """Map one point."""
+    weight = max(matrix[2, 0] * x + matrix[2, 1] * y + matrix[2, 2], 1e-12)
+    return (
+        (matrix[0, 0] * x + matrix[0, 1] * y) / weight + matrix[0, 2] / weight,
+        (matrix[1, 0] * x + matrix[1, 1] * y) / weight + matrix[1, 2] / weight,
+    )
+
+
+@kernel
+def rectangle(x1: float, y1: float, x2: float, y2: float) -> Floats:
+    """Return a rectangle's corners, clockwise on the screen, which gives a positive `signed_area`."""
+    points = np.empty((4, 2))
+    points[0, 0] = points[3, 0] = min(x1, x2)
+    points[1, 0] = points[2, 0] = max(x1, x2)
+    points[0, 1] = points[1, 1] = min(y1, y2)
+    points[2, 1] = points[3, 1] = max(y1, y2)
+    return points
+
+
+@kernel
+def signed_area(points: Floats) -> float:
+    """The shoelace formula, about the first point so that far-off polygons lose no precision."""
+    total = 0.0
+    for at in range(2, len(points)):
+        total += (points[at - 1, 0] - points[0, 0]) * (points[at, 1] - points[0, 1])
+        total -= (points[at, 0] - points[0, 0]) * (points[at - 1, 1] - points[0, 1])
+    return total / 2
+
+
+@kernel
+def halved(points: Floats, a: float, b: float, c: float) -> Floats:
+    """Return the part of a convex polygon in which ``a x + b y + c`` is not negative."""
+    outside = 0
+    for at in range(len(points)):
+        outside += a * points[at, 0] + b * points[at, 1] + c < 0
+    if outside == 0:
+        return points
+    result, count = np.empty((2 * (len(points) - outside) + outside, 2)), 0
+    x0, y0 = points[-1, 0], points[-1, 1]
+    before = a * x0 + b * y0 + c
+    for at in range(len(points)):
+        x, y = points[at, 0], points[at, 1]
+        now = a * x + b * y + c
+        if (before < 0 < now) or (now < 0 < before):
+            share = before / (before - now)
+            result[count, 0], result[count, 1] = x0 + share * (x - x0), y0 + share * (y - y0)
+            count += 1
+        if now >= 0:
+            result[count, 0], result[count, 1] = x, y
+            count += 1
+        x0, y0, before = x, y, now
+    return result[:count]
+
+
+@kernel
+def edge(convex: Floats, at: int) -> tuple[float, float, float]:
+    """The half-plane inside one edge of a clockwise polygon. An edge too short to have a direction excludes nothing."""
+    x, y = convex[at - 1, 0], convex[at - 1, 1]
+    dx, dy = convex[at, 0] - x, convex[at, 1] - y
+    if abs(dx) + abs(dy) < 1e-6:
+        return 0.0, 0.0, 1.0
+    return -dy, dx, dy * x - dx * y
+
+
+@kernel
+def within(points: Floats, convex: Floats) -> Floats:
+    """Return the part of a convex polygon that lies in a clockwise convex one."""
+    for at in range(len(convex)):
+        a, b, c = edge(convex, at)
+        points = halved(points, a, b, c)
+    return points
+
+
+@kernel
+def holds(convex: Floats, x: float, y: float) -> bool:
+    """Tell whether a point lies in a clockwise convex polygon, or on its edge."""
+    for at in range(len(convex)):
+        a, b, c = edge(convex, at)
+        if not a * x + b * y + c >= -NUDGE * (abs(a) + abs(b)):
+            return False
+    return True
+
+
+@kernel
+def encloses(ring: Floats, x: float, y: float) -> bool:
+    """Tell whether a point lies in any polygon, by the even-odd rule."""
+    inside = False
+    for at in range(len(ring)):
+        x0, y0, x1, y1 = ring[at - 1, 0], ring[at - 1, 1], ring[at, 0], ring[at, 1]
+        if (y0 > y) != (y1 > y) and x < x0 + (y - y0) * (x1 - x0) / (y1 - y0):
+            inside = not inside
+    return inside
+
+
+@kernel
+def span(convex: Floats, row: int, width: int) -> tuple[int, int]:
+    """The first and the past-the-last column of a row of pixels whose centres lie in a convex polygon."""
+    y, low, high = row + 0.5 + NUDGE, float(width), 0.0
+    for at in range(len(convex)):
+        x0, y0, x1, y1 = convex[at - 1, 0], convex[at - 1, 1], convex[at, 0], convex[at, 1]
+        if (y0 > y) != (y1 > y):
+            x = x0 + (y - y0) * (x1 - x0) / (y1 - y0)
+            low, high = min(low, x), max(high, x)
+    return math.ceil(max(low, 0.0) - 0.5 - NUDGE), math.ceil(min(high, width) - 0.5 - NUDGE)
+
+
+@kernel
+def fill(bitmap: NDArray[np.bool_], convex: Floats) -> None:
+    """Set the pixels whose centres lie in a convex polygon."""
+    for row in range(len(bitmap)):
+        first, last = span(convex, row, bitmap.shape[1])
+        for column in range(first, last):
+            bitmap[row, column] = True
+
+
+@kernel
+def looked_up(plane: NDArray[np.uint8], matrix: Floats, height: int, width: int) -> NDArray[np.uint8]:
+    """Give each pixel the value of `plane` at the place that `matrix` maps its centre to; 0 outside."""
+    result = np.zeros((height, width), np.uint8)
+    for row in range(height):
+        for column in range(width):
+            x, y = mapped(column + 0.5 + NUDGE, row + 0.5 + NUDGE, matrix)
+            if 0 <= x < plane.shape[1] and 0 <= y < plane.shape[0]:
+                result[row, column] = plane[int(y), int(x)]
+    return result
+
+
+def rings_within(ring: Floats, convex: Floats) -> list[Floats]:
+    """Return what is left of any polygon in a clockwise convex one, which may cut it into several."""
+    rings = [ring]
+    for at in range(len(convex)):
+        rings = [part for ring in rings for part in _split(ring, *edge(convex, at))]
+    return rings
+
+
+def _split(ring: Floats, a: float, b: float, c: float) -> list[Floats]:
+    """Cut a polygon by a line. Taken in their order along the line, its crossings pair up as the new edges."""
+    sides = ring @ (a, b) + c
+    inside = sides > 0
+    if not inside.any() or (sides >= 0).all():
+        return [ring] if inside.any() else []
+    ring, sides, inside = (np.roll(values, -int(np.argmin(inside)), 0) for values in (ring, sides, inside))
+    before = np.flatnonzero(inside != np.roll(inside, -1))
+    after = (before + 1) % len(ring)
+    shares = sides[before] / (sides[before] - sides[after])
+    crossings = ring[before] + shares[:, None] * (ring[after] - ring[before])
+    pairs = np.argsort(crossings @ (-b, a), kind="stable").reshape(-1, 2).tolist()
+    across = dict(pairs) | {second: first for first, second in pairs}
+    rings, waiting = [], set(range(0, len(crossings), 2))
+    while waiting:
+        at, chains = min(waiting), []
+        while (entry := at - at % 2) in waiting:
+            waiting.remove(entry)
+            chain = np.vstack([crossings[entry], ring[before[entry] + 1 : before[entry + 1] + 1], crossings[entry + 1]])
+            chains.append(chain if at == entry else chain[::-1])
+            at = across[at ^ 1]
+        rings.append(np.concatenate(chains))
+    return rings

@@ -1,0 +1,45 @@
+"""The warps that several steps share."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from augscope.plan.nodes import Floats, Integers, Node, Warp, per_draw
+
+
+def shifts(by: Integers) -> Floats:
+    """Return the matrices that move by (draws, 2) pixels, given as y, x."""
+    matrix = np.zeros((len(by), 9))
+    matrix[:, 0] = matrix[:, 4] = matrix[:, 8] = 1
+    matrix[:, 2], matrix[:, 5] = by[:, 1], by[:, 0]
+    return matrix.reshape(-1, 3, 3)
+
+
+def window(
+    node: Node, corner: Integers, size: ArrayLike, *, fill: Floats | None = None, slices: Integers | None = None
+) -> Warp:
+    """Cut a window whose top left `corner` is at y, x. It may reach outside the image."""
+    return Warp(node, shifts(-corner), per_draw(size, len(node), 2), "copy", fill, slices)
+
+
+def resized(node: Node, size: ArrayLike, filter: Literal["resize", "resize_linear"] = "resize") -> Warp:
+    """Stretch a node to a height and a width."""
+    new, old = per_draw(size, len(node), 2), node.size
+    # Whole numbers over a common denominator, so that the image's edge lands exactly on the new edge.
+    matrix = np.zeros((len(node), 9))
+    matrix[:, 4::-4], matrix[:, 8] = new * old[:, ::-1], old[:, 0] * old[:, 1]
+    return Warp(node, matrix.reshape(-1, 3, 3), new, filter, crops=False)
+
+
+def mirrored(node: Node, axis: str) -> Warp:
+    """Reverse the "horizontal", "vertical" or "depth" axis."""
+    matrix, slices = per_draw(np.eye(3), len(node), 3, 3, dtype=np.float64), None
+    if axis == "depth":
+        slices = np.stack([node.depth - 1, node.depth, np.full(len(node), -1)], 1)
+    else:
+        at = int(axis == "vertical")
+        matrix[:, at, at], matrix[:, at, 2] = -1, node.size[:, 1 - at]
+    return Warp(node, matrix, node.size, "copy", slices=slices, crops=False)

@@ -1,0 +1,106 @@
+"""One draw of a recipe, stage by stage."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.errors import AugscopeError, RecipeError
+from augscope.recipe.planner import Applied, Planner
+from augscope.sample import Sample
+from augscope.steps import Choices, Outcome, Step, choice_of
+
+if TYPE_CHECKING:
+    from augscope.recipe.model import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One step of a draw. Where the step did not run, `choice` is None and the outcome is its input."""
+
+    step: Step
+    choice: Choices | None
+    outcome: Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One draw, stage by stage. `tracked` is the last stage's sample, with its lost objects still in it."""
+
+    recipe: Recipe
+    draw: int
+    original: Sample
+    stages: Sequence[Stage]
+    tracked: Sample
+
+    @cached_property
+    def result(self) -> Sample:
+        """What the recipe returns."""
+        if not self.recipe.min_size and not any(step.changes_picture for step in self.recipe.active_steps):
+            return self.original.but(detections=self.tracked.detections)
+        boxes = self.tracked.boxes
+        kept = np.where(boxes.crowd, boxes.visible > 0, self.recipe.keeps(boxes.xyxy, boxes.visible))
+        return self.tracked if kept.all() else self.tracked.but(boxes=boxes[kept])
+
+    @cached_property
+    def shares(self) -> NDArray[np.float64]:
+        """The visible share of each of the original's boxes; of one pasted twice, that of the better copy."""
+        boxes, shares = self.tracked.boxes, np.zeros(len(self.original.boxes))
+        own = np.array([piece.name == self.original.name for piece in self.tracked.pieces])[boxes.piece]
+        own &= (boxes.rows >= 0) & (boxes.rows < len(shares))
+        np.maximum.at(shares, boxes.rows[own], boxes.visible[own])
+        return shares
+
+    @property
+    def fell_back(self) -> bool:
+        """Whether any step gave up and did something plainer."""
+        return any(stage.outcome.facts.get("fell_back") for stage in self.stages)
+
+    @property
+    def notices(self) -> list[str]:
+        """What the steps have to tell the user."""
+        return [notice for stage in self.stages for notice in stage.outcome.notices]
+
+
+def trace_of(recipe: Recipe, planner: Planner) -> Trace:
+    """Render a plan of one draw. Its stages are worked out when they are asked for."""
+    sample = planner.original.sample
+    try:
+        tracked = planner.evaluator.sample(planner.result, by_mask=recipe.visible_by == "mask")
+    except AugscopeError:
+        raise
+    except (ValueError, TypeError) as error:
+        raise RecipeError(f"{sample.name}: {error}") from error
+    return Trace(recipe, planner.first, sample, _Stages(planner), tracked)
+
+
+class _Stages(Sequence[Stage]):
+    def __init__(self, planner: Planner) -> None:
+        self._planner = planner
+
+    @cached_property
+    def _all(self) -> list[Stage]:
+        planner, stages = self._planner, []
+        sample = planner.original.tracked
+        for step, planned in zip(planner.recipe.steps, planner.planned, strict=True):
+            if planned is None:
+                stages.append(Stage(step, None, Outcome(sample, [sample])))
+                continue
+            outcome = planned.outcomes[0] if isinstance(planned, Applied) else step.outcome(planned, planner.evaluator)
+            stages.append(Stage(step, choice_of(planned.choices, 0), outcome))
+            sample = outcome.sample
+        return stages
+
+    def __len__(self) -> int:
+        return len(self._planner.planned)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._all[index]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self._all,)

@@ -1,0 +1,117 @@
+"""The steps that blank pixels, and among them random erasing."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.device import Device
+from augscope.dice import Dice
+from augscope.parameters import DrawnWhole, Flag, Interval, Number
+from augscope.plan import Evaluator, Node, Pixels, per_draw
+from augscope.plan.pasting import saturated
+from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies
+from augscope.steps.fields import Fill
+from augscope.steps.metrics import BLANKED
+
+BlanksMask = Annotated[
+    bool,
+    Flag(
+        label="Blank the mask too",
+        help="Blanked pixels become the mask's ignore label, or else background. Usually the mask stays as it is.",
+        main=False,
+    ),
+]
+
+
+class Blanking(Step):
+    """A step whose plan is one `Pixels` node with holes. `cover` says what hides an object."""
+
+    reads = "size"
+    metrics = (BLANKED,)
+    cover: ClassVar[str]
+
+    def facts(self, planned: Planned, evaluator: Evaluator) -> dict[str, NDArray[Any]]:
+        node, device = planned.after, evaluator.renderer.device
+        assert isinstance(node, Pixels)
+        shares = [node.blanked_share(row, device) if runs else 0 for row, runs in enumerate(planned.runs.tolist())]
+        return {"blanked": np.array(shares)}
+
+    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+        before, after = (each.boxes for each in (outcome.sources[0], outcome.sample))
+        hidden = np.count_nonzero(before.is_object & (before.visible > 0)) - np.count_nonzero(
+            after.is_object & (after.visible > 0)
+        )
+        warning = f"{hidden} labelled {'object is' if hidden == 1 else 'objects are'} fully hidden by {self.cover}."
+        return replace(outcome, notices=[warning] if hidden else [])
+
+
+class Erase(Blanking):
+    """Blank rectangles at random places, as Random Erasing and Cutout do."""
+
+    op = "erase"
+    title = "Erase"
+    cover = "what is erased"
+
+    area_range: Annotated[
+        tuple[float, float], Interval(label="Area", help="Each rectangle's share of the image.", low=0, high=1)
+    ] = (0.02, 0.33)
+    count: Annotated[
+        DrawnWhole,
+        Number(
+            label="Rectangles",
+            help="How many are erased. They may overlap.",
+            low=0,
+            high=256,
+            usual=(0, 16),
+            step=1,
+            whole=True,
+        ),
+    ] = 1
+    aspect_ratio_range: Annotated[
+        tuple[float, float],
+        Interval(
+            label="Aspect ratio",
+            help="A rectangle's width over its height, as far as one of that area fits the image.",
+            low=1e-3,
+            high=1e3,
+            usual=(0.2, 4),
+        ),
+    ] = (0.3, 3.3)
+    fill: Fill = 0.0
+    blank_mask: BlanksMask = False
+
+    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
+        """Adds the ``rectangles`` as (draws, most, 4) ``xyxy``. Those beyond a draw's count are empty."""
+        choices, most = super().choose(sample, dice, device), int(np.max(self.count))
+        size = per_draw(sample.size, dice.count, 2)[:, None, ::-1]
+        areas, ratios, *places = (dice.uniforms(purpose, most) for purpose in ("area", "aspect", "x", "y"))
+        pixels = np.interp(areas, (0, 1), self.area_range) * size.prod(2)
+        width = np.sqrt(pixels * np.exp(np.interp(ratios, (0, 1), np.log(self.aspect_ratio_range))))
+        width = np.rint(width.clip(pixels / size[..., 1], size[..., 0]))
+        shape = np.minimum(np.stack([width, np.rint(pixels / np.maximum(width, 1))], 2).astype(np.int64), size)
+        corner = (np.stack(places, 2) * (size - shape + 1)).astype(np.int64)
+        used = np.arange(most) < per_draw(choices["count"], dice.count)[:, None]
+        return choices | {"rectangles": np.concatenate([corner, corner + shape], 2) * used[..., None]}
+
+    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+        fill = per_draw(choices["fill"], len(source), dtype=np.float64)
+
+        def erased(image: NDArray[Any], row: int, value: Any) -> NDArray[Any]:
+            for x1, y1, x2, y2 in choices["rectangles"][row].tolist():
+                image[..., y1:y2, x1:x2, :] = value
+            return image
+
+        return Pixels(
+            source,
+            lambda image, row, _: erased(image.copy(), row, saturated(fill[row], image.dtype)),
+            lambda row, _: erased(np.zeros((*source.size_at(row), 1), np.bool_), row, True)[..., 0],
+            self.blank_mask,
+        )
+
+    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+        rectangles = planned.choices["rectangles"][0, : choice["count"]]
+        return replace(super().describe(planned, choice, outcome), marks=[Mark("region", rectangles, None, "erased")])

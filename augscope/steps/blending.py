@@ -1,0 +1,149 @@
+"""The steps that lay one sample over another: MixUp and Copy-Paste."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.boxes import Boxes, area, clip
+from augscope.device import Device
+from augscope.dice import Dice
+from augscope.parameters import Choice, Drawn, Number
+from augscope.plan import Blend, Evaluator, Node, Original, Source, mirrored, per_draw, resized
+from augscope.sample import Sample
+from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies, choice_of
+from augscope.steps.fields import Alpha
+from augscope.steps.metrics import FALLBACK, WEIGHT
+
+
+def _weighed(outcome: Outcome) -> Outcome:
+    return replace(outcome, facts={**outcome.facts, "weight": outcome.sample.weights[outcome.sample.name]})
+
+
+class MixUp(Step):
+    """Blend the image with another, stretched to its size. The objects of both stay, and the heavier one's mask."""
+
+    op = "mixup"
+    title = "MixUp"
+    reads = "size"
+    metrics = (WEIGHT,)
+
+    alpha: Alpha = 1.0
+
+    @property
+    def partner_count(self) -> int:
+        return 1
+
+    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
+        """Adds the sample's own weight, ``lam``."""
+        choices = super().choose(sample, dice, device)
+        return choices | {"lam": dice.beta("lam", choices["alpha"]), "partners": dice.uniforms("partner", 1)}
+
+    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+        partner = resized(supplies.partners(choices["partners"])[0], source.size)
+        return Blend([source, partner], 1 - per_draw(choices["lam"], len(source), dtype=np.float64))
+
+    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+        return _weighed(outcome)
+
+
+class CopyPaste(Step):
+    """Cut some objects of another sample out by their outlines, and paste them where they were."""
+
+    op = "copy_paste"
+    title = "Copy-Paste"
+    reads = "size"
+    draw_by_draw = True
+    metrics = (FALLBACK, WEIGHT)
+
+    share: Annotated[
+        Drawn,
+        Number(
+            label="Share of objects",
+            help="Of the partner's objects that have an outline, this share is pasted.",
+            low=0,
+            high=1,
+        ),
+    ] = 0.5
+    source: Annotated[
+        str,
+        Choice(
+            label="Objects from",
+            help="Another sample, stretched to this one's size, or this one's own mirror image.",
+            options={"partner": "Another sample", "mirror": "Mirror image"},
+        ),
+    ] = "partner"
+    max_overlap: Annotated[
+        Drawn | None,
+        Number(
+            label="Overlap below",
+            help="Only objects whose box covers less than this share of every box already there are taken, "
+            "those that cover least first.",
+            low=0,
+            high=1,
+            unset="any",
+            main=False,
+        ),
+    ] = None
+
+    @property
+    def partner_count(self) -> int:
+        return int(self.source == "partner")
+
+    @property
+    def layer_count(self) -> int:
+        return 2
+
+    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
+        """Adds ``pick``, which seeds the choice of objects."""
+        picks = {"pick": (dice.uniform("pick") * 2**53).astype(np.int64), "partners": dice.uniforms("partner", 1)}
+        return super().choose(sample, dice, device) | picks
+
+    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+        if self.source == "mirror":
+            partner = mirrored(source, "horizontal")
+        else:
+            partner = resized(supplies.partners(choices["partners"])[0], source.size)
+        originals, bitmaps, evaluator = [], [], supplies.evaluator
+        for row in range(len(source)):
+            other, choice = evaluator.sample(partner, row), choice_of(choices, row)
+            own = None if self.max_overlap is None else evaluator.sample(source, row, image=False, mask=False).boxes
+            boxes = _taken(other.boxes, own, choice) if supplies.runs[row] else other.boxes[:0]
+            bitmap = np.zeros(other.size, np.bool_)
+            for segment in boxes.segments:
+                patch, (x1, y1, x2, y2) = segment.patch()
+                bitmap[int(y1) : int(y2), int(x1) : int(x2)] |= patch[
+                    : len(bitmap) - int(y1), : bitmap.shape[1] - int(x1)
+                ]
+            originals.append(Original(other.but(boxes=boxes, detections=Boxes.of()), resumed=True))
+            bitmaps.append(bitmap)
+        return Blend([source, Source(originals, np.arange(len(source)))], bitmaps=bitmaps)
+
+    def facts(self, planned: Planned, evaluator: Evaluator) -> dict[str, NDArray[Any]]:
+        partner = planned.sources[1]
+        assert isinstance(partner, Source)
+        pasted = np.array([len(original.xyxy) for original in partner.originals])
+        return {"pasted": pasted, "fell_back": (pasted == 0) & (np.asarray(planned.choices["share"]) > 0)}
+
+    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+        taken: Sample = outcome.sources[1]
+        marks = [Mark("region", taken.boxes.xyxy, source, "pasted") for source in (1, None)]
+        nothing = (
+            f"Nothing was pasted in this draw: only objects with an outline can be, and none of {taken.name} was taken."
+        )
+        return replace(_weighed(outcome), marks=marks, notices=[nothing] if outcome.facts["fell_back"] else [])
+
+
+def _taken(boxes: Boxes, own: Boxes | None, choice: Choices) -> Boxes:
+    """Pick a share of the objects that can be cut out. A fraction of an object is taken with that chance."""
+    boxes = boxes[boxes.is_object & (boxes.visible > 0) & boxes.segments.astype(np.bool_)]
+    luck = Dice(choice["pick"], count=len(boxes) + 1).uniform("objects")
+    if own is None:
+        return boxes[np.sort(np.argsort(luck[1:])[: int(choice["share"] * len(boxes) + luck[0])])]
+    there = own.xyxy[own.visible > 0]
+    covered = (area(clip(boxes.xyxy[:, None], there)) / area(there)).max(1, initial=0)
+    order = np.argsort(covered, kind="stable")[: np.count_nonzero(covered < choice["max_overlap"])]
+    return boxes[np.sort(order[: round(choice["share"] * len(order))])]

@@ -1,0 +1,57 @@
+"""Mirroring."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+
+from augscope.parameters import Choice
+from augscope.plan import Node, mirrored
+from augscope.sample import Sample
+from augscope.steps.base import Choices, Outcome, Planned, Step, Supplies
+
+
+class Flip(Step):
+    """Mirror the image and its labels. Left and right keypoints change places."""
+
+    op = "flip"
+    title = "Flip"
+    reads = "size"
+    always_random = False
+
+    axis: Annotated[
+        str,
+        Choice(
+            label="Axis",
+            help="The direction that is reversed. Depth is a volume's slices, or a clip's frames.",
+            options={"horizontal": "Horizontal", "vertical": "Vertical", "depth": "Depth"},
+        ),
+    ] = "horizontal"
+
+    @property
+    def uses_depth(self) -> bool:
+        return self.axis == "depth"
+
+    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+        if self.uses_depth and not source.depth.all():
+            raise ValueError("axis is depth, but this is a flat picture")
+        return mirrored(source, self.axis)
+
+    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+        return outcome if self.uses_depth else replace(outcome, notices=unpaired_notices(outcome.sample))
+
+
+def unpaired_notices(sample: Sample) -> list[str]:
+    """Name the classes whose keypoints a mirror cannot swap, since nothing says which are left and right."""
+    boxes = sample.boxes
+    if boxes.keypoints is None:
+        return []
+    labels = np.unique(boxes.labels[np.count_nonzero(boxes.keypoints[..., 2], 1) > 1]).tolist()
+    unknown = [label for label in labels if label not in sample.skeletons or not sample.skeletons[label].has_sides]
+    names = ", ".join(map(sample.class_name, unknown))
+    text = (
+        f"The keypoints of {names} keep their order in a flip: neither flip_idx nor their names pair left with right."
+    )
+    return [text] if unknown else []
