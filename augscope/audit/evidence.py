@@ -13,14 +13,21 @@ from augscope.interop.pipelines.samples import as_sample
 from augscope.sample import Sample
 
 
-def evidence_of(bench: Bench, trial: Trial) -> tuple[Sample, Sample]:
+def evidence_of(bench: Bench, trial: Trial, kind: str) -> tuple[Sample, Sample]:
     """Run a trial's draw once more. A probe's objects are laid over the real image, which shows how it was moved."""
     given = bench.survey.samples[trial.index]
     if trial.form == "probe":
         given = bench.probe(trial).over_image()
     elif trial.form == "chart":
         given = _spread(given, bench.survey.value_ranges[trial.index])
-    return given, _as_it_came(bench.run(given, trial.draw), given)
+    return _about(kind, given), _about(kind, _as_it_came(bench.run(given, trial.draw), given))
+
+
+def _about(kind: str, sample: Sample) -> Sample:
+    """Leave out the labels that a kind of finding does not concern, as a probe's mask and boxes look alike."""
+    if kind.startswith(("mask", "padding")):
+        return sample.but(boxes=Boxes.of())
+    return sample.but(mask=None, boxes=Boxes.of() if kind == "pixels_damaged" else sample.boxes)
 
 
 def _spread(sample: Sample, value_range: tuple[float, float]) -> Sample:

@@ -30,6 +30,7 @@ NOTICES = {
     "boxes_erased": "an object was wholly erased and kept its box",
     "boxes_loosened": "a box is looser than its object",
     "padding_labelled": "padding is labelled as class 0",
+    "mask_renumbered": "an object came back with another mask label",
     "keypoints_outside": "a keypoint outside the picture is still marked as labelled",
     "draws_identical": "",
     "not_audited": "",

@@ -69,6 +69,16 @@ def _rim(flags: Flags) -> Flags:
     return np.concatenate([flags.take(end, axis).ravel() for axis in (-2, -1) for end in (0, -1)])
 
 
+def _renumbered(probe: Probe, mask: NDArray[Any], reading: Reading) -> Complaint | None:
+    assert probe.sample.mask is not None
+    for block, region in zip(probe.blocks, reading.objects, strict=True):
+        own, found = probe.sample.mask[block].flat[0], mask[region.sure]
+        if len(found) > 25 and found.min() == found.max() and found[0] not in (own, probe.ground_value, 255):
+            cause = "The labels are mapped to others, or merged. That is no fault if it is meant."
+            return Complaint("mask_renumbered", f"Label {own:g} became {found[0]:g}.", cause, least=OFTEN / 2)
+    return None
+
+
 def judge_mask(probe: Probe, returned: Returned, reading: Reading, verdict: Verdict) -> None:
     """Compare the mask's foreground with where the objects went."""
     given = probe.sample.mask
@@ -88,6 +98,8 @@ def judge_mask(probe: Probe, returned: Returned, reading: Reading, verdict: Verd
         cause = _NOT_MOVED if np.array_equal(returned.mask, given) else _MOVED_APART
         detail = f"In the worst draw, {share:.0%} of the objects' pixels and the mask's disagree."
         verdict.add(Complaint("mask_misplaced", detail, cause, share, least=0 if reading.named else OFTEN))
+    elif reading.named:
+        verdict.add(_renumbered(probe, mask, reading))
     if not reading.whole:
         return
     padding = _rim(reading.void)

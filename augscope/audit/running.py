@@ -256,7 +256,7 @@ class _Audit:
         evidence = None
         if self.bench.runs[0] < self.budget:
             with suppress(AugscopeError):
-                evidence = evidence_of(self.bench, worst.trial)
+                evidence = evidence_of(self.bench, worst.trial, kind)
         name, culprit = self.bench.survey.samples[worst.trial.index].name, self._culprit(worst) if fault else None
         return Finding(kind, message, fault, cause, len(hits), draws, culprit, name, worst.trial.draw, evidence)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -29,6 +30,8 @@ class Torchvision(Adapter):
             raise ValueError("this is a transform of torchvision's first version: use v2, or call it in a function")
         self.takes = LABELS if hasattr(self._tensors, "KeyPoints") else LABELS - {"keypoints"}
         self.transforms = list(code.transforms) if type(code) is self._v2.Compose else [code]
+        own = all(type(each).__module__.startswith(self.package) for each in self.transforms)
+        self._needs_boxes = not own or bool(re.search("BoundingBox|IoUCrop|Lambda", repr(code)))
 
     def chained(self, transforms: Sequence[Any]) -> Any:
         return transforms
@@ -42,7 +45,11 @@ class Torchvision(Adapter):
                 # The generator keeps only the low bits of a seed.
                 generator.manual_seed((seed + number * 0x9E3779B1) % 2**32)
                 before = target["boxes"]
-                image, target = transform(image, target)
+                if len(before) or self._needs_boxes:
+                    image, target = transform(image, target)
+                else:  # Some transforms refuse boxes, even none.
+                    image, rest = transform(image, {key: target[key] for key in target if key != "boxes"})
+                    target |= rest
                 form = getattr(target["boxes"], "format", form)
                 if rows is not None and len(target["boxes"]) != len(before):
                     rows = _survivors(rows, as_array(before), as_array(target["boxes"]))

@@ -1,0 +1,56 @@
+"""The opaque step that runs all the stages of a pipeline."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.device import Device
+from augscope.dice import Dice
+from augscope.interop.pipelines.samples import as_sample
+from augscope.interop.user_code import CodeError
+from augscope.plan import Evaluator
+from augscope.sample import Sample
+from augscope.steps import Choices, Context, Outcome, Planned, Step
+from augscope.steps.foreground_crop import FOREGROUND
+
+
+def seeds_of(dice: Dice) -> NDArray[np.int64]:
+    """Return the seed that each draw is run with."""
+    return (dice.uniform("seed") * 2**53).astype(np.int64)
+
+
+class Foreign(Step):
+    """Runs a `Pipeline`. With `labels_only`, as for statistics, its results have no channels and no mask."""
+
+    op = "pipeline"
+    title = "Your pipeline"
+    metrics = (FOREGROUND,)
+
+    pipeline: Any
+    labels_only: bool = False
+
+    @property
+    def holds_pixels(self) -> bool:
+        return not self.labels_only
+
+    def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
+        return {"seed": seeds_of(dice)}
+
+    def apply(self, sample: Sample, choice: Choices, context: Context) -> Outcome:
+        returned = self.pipeline.run(sample, choice["seed"])
+        try:
+            result = as_sample(returned, sample, pixels=not self.labels_only)
+        except ValueError as error:
+            raise CodeError(f"{self.pipeline.source.name} on {sample.name}: {error}") from None
+        facts = {}
+        if self.labels_only and (mask := returned.mask) is not None:
+            ignored = np.count_nonzero(mask == sample.ignore_label) if sample.ignore_label else 0
+            facts[FOREGROUND.key] = (np.count_nonzero(mask) - ignored) / mask.size
+        return Outcome(result, [sample], facts=facts)
+
+    def facts(self, planned: Planned, evaluator: Evaluator) -> dict[str, NDArray[Any]]:
+        shares = [outcome.facts.get(FOREGROUND.key) for outcome in getattr(planned, "outcomes", ())]
+        return {} if None in shares else {FOREGROUND.key: np.array(shares)}

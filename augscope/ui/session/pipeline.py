@@ -1,0 +1,33 @@
+"""The pipeline that the command line has named, as the visitor has tuned it.
+
+A link holds only changes to its arguments. No page, link or upload can name code to load.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from augscope.errors import RecipeError
+from augscope.interop.pipelines import Pipeline, Tuning
+from augscope.served import SERVED_RECIPE
+from augscope.ui.session.stored import Stored
+
+TUNING = Stored("pipeline", Tuning())
+
+
+def pipeline() -> Pipeline:
+    """Return the visitor's pipeline, from its file as that now stands. A mistake in the code is a CodeError."""
+    return TUNING.value.applied(Pipeline.of(SERVED_RECIPE.code))
+
+
+def adopt(tuned: Any) -> None:
+    """Make another setting of the pipeline the visitor's own."""
+    TUNING.set(Tuning.of(tuned))
+
+
+def from_link(document: Mapping[str, Any]) -> Pipeline:
+    """Return the pipeline with the changes that a link holds."""
+    if SERVED_RECIPE.code is None:
+        raise RecipeError("it is a setting of a pipeline, and the app was started with none")
+    return Tuning(**document).applied(Pipeline.of(SERVED_RECIPE.code))
