@@ -4,8 +4,8 @@ from pathlib import Path
 
 import streamlit as st
 
+from augscope.ui.hosting import MIDDLEWARE, lifespan
 from augscope.ui.runtime.channel import ROUTES
-from augscope.ui.session.visit import lifespan
 
 PAGES = {
     "home": "Home",
@@ -30,4 +30,4 @@ def main() -> None:
 
 
 # As a plain script beside pages/, a first visit that links straight to a page would skip the navigation.
-app = st.App(main, routes=ROUTES, lifespan=lifespan)
+app = st.App(main, routes=ROUTES, middleware=MIDDLEWARE, lifespan=lifespan)

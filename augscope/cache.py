@@ -63,6 +63,14 @@ class ByteCache:
         """Return a key that stands for an object without keeping it alive, and is never reused as its id may be."""
         return self.get("token", object, owner=owner)
 
+    def shed(self, size: int) -> int:
+        """Give up the least recently used values until `size` bytes are gone or none is left. Return the bytes."""
+        with self._lock:
+            before = self.used
+            while self._entries and before - self.used < size:
+                self._drop(next(iter(self._entries)))
+            return before - self.used
+
     def _sweep(self) -> None:
         while self._orphans:
             self._drop(self._orphans.popleft())

@@ -15,6 +15,10 @@ class RecipeError(AugscopeError):
     """A setting that is wrong, or does not suit a sample. The message names the step and the field."""
 
 
+class MemoryFull(MemoryError):
+    """Work that the app's memory cap has no room for. Nothing is wrong with the input, so it may be tried again."""
+
+
 class Failure(NamedTuple):
     """A sample that was left out, and why."""
 

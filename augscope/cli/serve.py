@@ -1,10 +1,12 @@
 """`augscope`, with no command: the app."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from augscope import memory
 from augscope.cli import options
 from augscope.errors import AugscopeError
 from augscope.served import APP_FOLDER, BUNDLED, SERVED, SERVED_ARGUMENTS, SERVED_SPLITS, UPLOADS
@@ -29,6 +31,16 @@ def serve(
     normalized: options.NormalizedOption = None,
     ignore_label: options.IgnoreLabelOption = "auto",
     split: options.SplitOption = None,
+    max_memory: Annotated[
+        float | None,
+        typer.Option(
+            min=0.5,
+            max=2**20,
+            metavar="GIB",
+            envvar=memory.VARIABLE,
+            help="The memory that the server may take for all visitors together. By default, 80% of the machine's.",
+        ),
+    ] = None,
 ) -> None:
     """Run the app, on the samples and on each PATH."""
     if (labels or masks or detections) and len(paths or ()) != 1:
@@ -51,6 +63,9 @@ def serve(
         if split:  # The pages open at that split, and the others stay at hand.
             SERVED[name].indices_of(split.value)
             SERVED_SPLITS[name] = split.value
+
+    if max_memory:
+        os.environ[memory.VARIABLE] = str(max_memory)
 
     from streamlit.web import cli
 

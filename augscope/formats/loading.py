@@ -112,6 +112,10 @@ class Guide:
     def assembled(self, assembler: Assembler) -> None:
         """Learn which files were used, and how they were read."""
 
+    def unused(self, reasons: dict[File, str]) -> list[Finding]:
+        """Report the files that nothing was made of, each with the reason if one is known."""
+        return list(report_unused(reasons))
+
 
 def load_listing(
     found: Listing,
@@ -184,7 +188,7 @@ def load_listing(
     described = {*descriptions.files, *descriptions.unreadable, *(file for each in listings for file in each.labels)}
     unused = {file: "" for file in unused if file not in described} | passed_over
     unused = {file: why for file, why in unused.items() if file not in splits.lists}
-    findings += report_unused(unused)
+    findings += guide.unused(unused)
     if not found.alone and "labels" in named:
         taken = {*splits.lists, *descriptions.files, *unused, *(file for each in listings[1:] for file in each.labels)}
         kept = {match.sheet.origin for match in matches}

@@ -1,6 +1,7 @@
 """An upload only adds, in whatever order files come, and each is accounted for."""
 
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from augscope.ui.session.edits import EDITS, Change, add_box, set_change
 from augscope.ui.session.visit import Visit, acting_for
 from tests.formats.making import BOX, JPEG, MASK, PIXELS, PNG, as_bytes, coco, encoded, folder, square, voc, zipped
 
+CASES = Path(__file__).parents[1] / "label_cases"
 OTHER, THIRD = encoded(PIXELS[::-1]), encoded(PIXELS[:, ::-1], "JPEG")
 DICOM = bytes(128) + b"DICM" + bytes(64)
 HEIC = b"\0\0\0\x18ftypheic" + bytes(64)
@@ -216,3 +218,36 @@ def test_only_what_is_past_the_limit_is_refused_and_removed_files_make_room(stat
     own_files.remove(entry(state, "a.png")[0])
     give({"b.png": OTHER})
     assert set(contents(state)) == {"b.png", "c.jpg"}
+
+
+def test_what_is_not_used_is_named_once_and_with_the_zip_that_it_came_in(state):
+    give({"one.zip": zipped({"a.jpg": JPEG, "b.heic": HEIC, "best.pt": b"x", "README.md": "text"})})
+    give({"two.zip": zipped({"c.jpg": THIRD, "last.pt": b"x"})})
+    assert [[(each.fault, each.message) for each in account.findings] for _, account in state.uploads.accounts] == [
+        [
+            (True, "one/b.heic cannot be read: its format is not known."),
+            (False, "1 .pt file went unused: one/best.pt."),
+        ],
+        [(False, "1 .pt file went unused: two/last.pt.")],
+    ]
+    assert len(state.uploads.dataset.findings) == 3
+
+
+@pytest.mark.parametrize("case", sorted(path for path in CASES.iterdir() if path.is_dir()), ids=lambda path: path.name)
+def test_an_uploaded_folder_is_read_as_load_dataset_reads_it(state, case):
+    def facts(dataset):
+        return [
+            (
+                each.name,
+                each.split,
+                each.image.shape,
+                each.mask,
+                each.mask_classes,
+                each.boxes.xyxy,
+                each.boxes.keypoints,
+            )
+            for each in dataset
+        ], dataset.all_classes
+
+    give({f"set/{file.relative_to(case).as_posix()}": file.read_bytes() for file in case.rglob("*") if file.is_file()})
+    np.testing.assert_equal(facts(state.uploads.dataset), facts(load_dataset(case)))

@@ -12,10 +12,12 @@ from augscope.formats.findings import Finding, counted, some
 from augscope.formats.gathering.given import Given
 from augscope.formats.gathering.labels import Table
 from augscope.formats.gathering.reading import Reader
+from augscope.formats.leftovers import report_unused
 from augscope.formats.storage.files import Progress, silent
 
-_NOTES = {".md", ".rst", ".pdf", ".html", ".py", ".sh", ".ipynb", ".log", ".cache", ".json", ".jsonl", ".yaml", ".yml"}
-"""Files that lie in datasets without being data. That they are not read is no fault."""
+_OTHER_IMAGES = {".heic", ".heif", ".avif", ".jxl", ".jp2", ".dcm", ".dicom", ".nrrd", ".mha", ".dng", ".cr2", ".nef"}
+_ARCHIVES = {".zip", ".rar", ".7z", ".tar", ".gz", ".tgz"}
+"""In a zip or a folder, only these two kinds are a fault when they are not read. Many other files lie in datasets."""
 
 _MOST_FINDINGS = 2000
 
@@ -61,13 +63,13 @@ def gather(givens: Sequence[Given], progress: Progress = silent) -> Gathered:
         _record_uses(reader, reader.dataset.names, accounts)
     for table in reader.tables.values():
         accounts[reader.origins[table.name]].tables.append(table)
-    known, read = reader.findings[:_MOST_FINDINGS], _names_read(reader)
+    known = reader.findings[:_MOST_FINDINGS]
     for given, account in accounts.items():
         mention = re.compile(
             rf"(?<![\w/.-]){re.escape(given.prefix)}" + ("" if given.is_bundle else re.escape(given.name))
         )
         account.findings += [each for each in known if mention.search(each.message) and each not in account.findings]
-        unused = list(_unused(reader, given, account, read))
+        unused = list(_unused(reader, given, account))
         account.findings += unused
         reader.findings += unused
     return Gathered(reader.dataset, list(accounts.values()))
@@ -101,18 +103,13 @@ def _record_uses(reader: Reader, names: Sequence[str], accounts: dict[Given, Acc
             accounts[origins[file.name]].uses.append("class names")
 
 
-def _names_read(reader: Reader) -> set[str]:
-    listing = reader.listing
-    return {file.name for file in (*listing.pictures, *listing.labels, *listing.class_names)}
-
-
-def _unused(reader: Reader, given: Given, account: Account, read: set[str]) -> Iterator[Finding]:
+def _unused(reader: Reader, given: Given, account: Account) -> Iterator[Finding]:
     """Report what of a given is not used, where no finding has yet."""
 
     def finding(message: str, *, fault: bool = False, cause: str = "") -> Finding:
         return Finding(None, "unreadable" if fault else "unused_file", message, cause, fault=fault)
 
-    files, said = reader.files[given], " ".join(each.message for each in account.findings)
+    files = reader.files[given]
     names, found = [file.name for file in files], []
     if again := [name for name in names if name in reader.replaced or reader.origins.get(name, given) is not given]:
         found.append(finding(f"{some(again)} came again later, and the later copy is used."))
@@ -123,12 +120,16 @@ def _unused(reader: Reader, given: Given, account: Account, read: set[str]) -> I
         found.append(
             finding(f"For {counted(lost.total(), 'image')}, {some(list(lost))} is used instead of {given.name}.")
         )
-    others = [file for file in files if file.name not in read and file.name not in reader.replaced]
-    strange = [file.name for file in others if (file.suffix and file.suffix not in _NOTES) or not given.is_bundle]
-    if strange and strange[0] not in said:
-        cause = "Save pictures as JPEG, PNG or TIFF, and scans as NIfTI. Unpack any archive but a plain zip."
-        found.append(finding(f"{some(strange)} cannot be read: its format is not known.", fault=True, cause=cause))
+    unused = {file: reader.passed_over[file] for file in files if file in reader.passed_over}
+    foreign, is_lone = _OTHER_IMAGES | _ARCHIVES, not given.is_bundle and files[0] in reader.listing.others
+    strange = [file for file in unused if file.suffix in foreign or is_lone]
+    if strange:
+        cause = "Save images as JPEG, PNG or TIFF, and scans as NIfTI. Unpack any archive but a plain zip."
+        message = f"{some([file.name for file in strange])} cannot be read: its format is not known."
+        found.append(finding(message, fault=True, cause=cause))
+    found += report_unused(
+        {file: unused[file] for file in sorted(unused.keys() - set(strange), key=lambda file: file.name)}
+    )
     if not (account.uses or account.findings or account.tables or found):
-        why = next((reader.passed_over[name] for name in names if name in reader.passed_over), None)
-        found.append(finding(why or f"Nothing in {given.name} is used for any image."))
+        found.append(finding(f"Nothing in {given.name} is used for any image."))
     return iter(found)

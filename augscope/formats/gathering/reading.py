@@ -42,7 +42,7 @@ class Reader(Guide):
     outvoted : dict
         For each label file, how many of its images a later one took, by that one's name.
     passed_over : dict
-        Why a file holds no labels, by its name.
+        The files that nothing was made of, each with the reason if one is known.
     troubles : dict
         What went wrong in listing each given.
     """
@@ -54,7 +54,7 @@ class Reader(Guide):
         self.troubles: dict[Given, list[Finding]] = defaultdict(list)
         self.replaced: dict[str, str] = {}
         self.outvoted: dict[str, Counter[str]] = {}
-        self.passed_over: dict[str, str] = {}
+        self.passed_over: dict[File, str] = {}
         self.tables: dict[Match, Table] = {}
         self.sources: dict[str, list[Match]] = {}
         self.pictures, self.layout = Pictures(self.origins), Layout([])
@@ -126,7 +126,7 @@ class Reader(Guide):
                 if role in ("labels", "detections"):
                     match.as_labels, match.as_detections = role == "labels", role == "detections"
                 matches.append(match)
-        self.passed_over = {file.name: why for file, why in reader.passed_over.items()}
+        self.passed_over = dict.fromkeys(self.listing.others, "") | reader.passed_over
         return matches
 
     def matched(self, matches: list[Match], layout: Layout, names: list[str], findings: list[Finding]) -> list[str]:
@@ -148,6 +148,11 @@ class Reader(Guide):
             called[name] = next((offer for offer in offers if offer not in taken), offers[-1])
             taken.add(called[name])
         return called
+
+    def unused(self, reasons: dict[File, str]) -> list[Finding]:
+        """They are reported in the account of what they came with."""
+        self.passed_over = reasons
+        return []
 
     def assembled(self, assembler: Assembler) -> None:
         self.sources = assembler.sources

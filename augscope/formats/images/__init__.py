@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from augscope.errors import DataError
 from augscope.formats.images.header import Header
 from augscope.formats.storage.files import File, blaming
+from augscope.memory import room_for
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm"})
 JPEG_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif"})
@@ -39,8 +41,17 @@ def read_pixels(file: File, *, labels: bool = False, at_least: int | None = None
     With `labels`, palette indices are kept. With `at_least`, a format that can decode less of itself does so: a JPEG
     comes reduced to no less than that on either side, and a video as one frame.
     """
-    with _opened(file) as (module, stream):
+    with room_for(lambda: _decoding_bytes(file, at_least), file.name), _opened(file) as (module, stream):
         return np.ascontiguousarray(module.decode(stream, file.name, labels=labels, at_least=at_least))
+
+
+def _decoding_bytes(file: File, at_least: int | None) -> int:
+    """A decoder has its own copy of the pixels beside the array."""
+    header = read_header(file)
+    extents = header.extents[-2:] if at_least and header.kind == "clip" else header.extents
+    reduction = min(8, max(1, min(extents) // at_least)) if at_least and file.suffix in JPEG_SUFFIXES else 1
+    channels = header.stored_channels or (1 if header.kind == "volume" else 3)
+    return 2 * math.prod(extents) * channels * header.dtype.itemsize // reduction**2
 
 
 @contextmanager

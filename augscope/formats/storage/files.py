@@ -13,11 +13,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, ClassVar, NamedTuple
+from weakref import WeakValueDictionary
 
-from augscope.errors import DataError
+from augscope.errors import DataError, MemoryFull
 from augscope.formats.findings import Finding, counted, some
 from augscope.limits import MAX_ARRAY_BYTES, MAX_FILES, MAX_ZIP_RATIO
+from augscope.memory import room_for
 
 Progress = Callable[[int, int, str], None]
 """Called with how much is done, of what total (0 where unknown), and what is being done."""
@@ -28,6 +30,8 @@ _STRAY = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume In
 # Below this size a zip's label files may be packed as tightly as they like.
 _SMALL_TEXT = 4 * 2**20
 _LONGEST_NAME = 1024
+_PARSED_TEXT = 4
+"""About how many times its size a label file takes while it is parsed."""
 
 
 def silent(done: int, total: int, what: str) -> None:
@@ -39,7 +43,7 @@ def blaming(name: str) -> Iterator[None]:
     """Turn whatever a library raises over a file into a `DataError` that names it."""
     try:
         yield
-    except DataError:
+    except (DataError, MemoryFull):
         raise
     except Exception as error:  # Decoders raise nearly every type on damaged input.
         reason = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
@@ -126,10 +130,19 @@ class Folder(Source):
 class Archive(Source):
     """A zip, read in place: nothing is ever unpacked under a name that it chose. `prefix` leads each name."""
 
+    _open: ClassVar[WeakValueDictionary[int, Archive]] = WeakValueDictionary()
+
     def __init__(self, path: Path, prefix: str = "") -> None:
         super().__init__(path.resolve())
         self._prefix = prefix
         self._opened: tuple[int, zipfile.ZipFile, dict[str, zipfile.ZipInfo]] | None = None
+
+    @classmethod
+    def close_all_in(cls, folder: Path) -> None:
+        """Close every zip under a folder. Windows deletes no file that is open."""
+        for reference in cls._open.valuerefs():  # Unlike a walk, this is safe while other threads open theirs.
+            if (archive := reference()) and archive._opened and archive.path.is_relative_to(folder.resolve()):
+                archive._opened[1].close()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Archive, (self.path, self._prefix)
@@ -140,7 +153,7 @@ class Archive(Source):
             with blaming(self.path.name):
                 archive = zipfile.ZipFile(self.path)
             members = {self._prefix + _member_name(info): info for info in archive.infolist()}
-            self._opened = os.getpid(), archive, members
+            self._opened, self._open[id(self)] = (os.getpid(), archive, members), self
         return self._opened[1:]
 
     def names(self, findings: list[Finding], progress: Progress = silent) -> list[str]:
@@ -228,7 +241,8 @@ class File(NamedTuple):
         with blaming(self.name):
             if (size := self.source.size(self.name)) > most:
                 raise DataError(f"{self.name} has {size:,} bytes, past the limit of {most:,}.")
-            with self.source.open(self.name) as stream:
+            parsed = size * (_PARSED_TEXT if self.suffix in TEXT_SUFFIXES else 1)
+            with room_for(parsed, self.name), self.source.open(self.name) as stream:
                 return stream.read()
 
     def read_text(self, most: int = MAX_ARRAY_BYTES) -> str:

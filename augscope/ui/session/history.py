@@ -69,11 +69,12 @@ class History:
         source, target = (self.done, self.undone) if back else (self.undone, self.done)
         if not source:
             return None
-        action = source.pop()
-        target.append(Action({part: part.value for part in action.before}, action.words, action.place))
-        for part, value in action.before.items():
+        action = source[-1]
+        reverse = Action({part: part.value for part in action.before}, action.words, action.place)
+        for part, value in action.before.items():  # Reading files again may fail, and the step must then remain.
             part.restore(value)
-        return action
+        target.append(reverse)
+        return source.pop()
 
     def drop(self, *parts: Undoable) -> None:
         """Forget every step that changed one of these parts."""

@@ -11,6 +11,8 @@ from typing import Any, Generic, TypeVar
 
 import streamlit as st
 
+from augscope.errors import MemoryFull
+from augscope.memory import room_for
 from augscope.ui.session.visit import visit
 
 T = TypeVar("T")
@@ -65,7 +67,8 @@ class Job(Generic[T]):
         if self.cancelled or not self.wanted.wait(_FORGOTTEN) or self.cancelled:
             self.cancelled = True
             raise Cancelled
-        now = time.monotonic()
+        with room_for(0, "This work"):
+            now = time.monotonic()
         # On a busy server someone is always drawing, so a job waits only so long, and then has a turn of its own.
         if _drawing and now - self._resumed_at > 0.02:
             while _drawing and time.monotonic() - now < 0.1:
@@ -93,6 +96,8 @@ def background(
     if job.cancelled:
         st.button("Cancelled. Start again", key=f"{slot} again", on_click=jobs.__delitem__, args=(slot,))
     elif job.future.done():
+        if isinstance(job.future.exception(), MemoryFull):  # The next run tries again.
+            del jobs[slot]
         return job.future.result()
     else:
         _progress(slot, job, what)

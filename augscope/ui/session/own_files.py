@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
+from augscope.errors import DataError, MemoryFull
 from augscope.formats import FileDataset, Reading
 from augscope.formats.findings import some
 from augscope.formats.gathering import Given, Role
@@ -95,7 +95,7 @@ def _change_to(givens: Sequence[Given], touched: set[Path], *, adding: bool = Fa
     state.note(uploads)
     try:
         uploads.restore(tuple(givens))
-    except DataError as error:
+    except (DataError, MemoryFull) as error:
         state.errors.append(f"Your files are as they were. {error}")
         return
     if uploads.dataset is None:
@@ -127,7 +127,7 @@ def _open(indices: Sequence[int]) -> None:
         return
     shelf = library.Shelf(UPLOADS, dataset, Edits())
     for name in names[:_MOST_TRIED]:
-        with suppress(DataError):
+        with suppress(DataError, MemoryFull):
             shelf.read(dataset.positions[name])
             break
     library.choose(UPLOADS, name)

@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from augscope import limits
 from augscope.formats import FileDataset
 from augscope.formats.gathering import Account, Gathered, Given, Role, gather, placed
+from augscope.formats.storage.files import Archive
 
 Files = Sequence[tuple[str, bytes]]
 """Names and contents. A folder's files are named by their paths."""
@@ -67,6 +68,7 @@ class Uploads:
     def delete(self) -> None:
         """Delete all the files."""
         if self.folder is not None:
+            Archive.close_all_in(Path(self.folder.name))
             self.folder.cleanup()
         self.value, self.gathered, self.folder, self._sizes = (), Gathered(), None, {}
 
@@ -92,7 +94,7 @@ class Uploads:
         if not self.has_room(parts):
             limit = limits.MAX_UPLOAD_BYTES >> 20
             raise ValueError(f"uploads are limited to {limit:,} MB in all. Remove some of your files first.")
-        self.folder = self.folder or tempfile.TemporaryDirectory(prefix="augscope-")
+        self.folder = self.folder or tempfile.TemporaryDirectory(prefix="augscope-", ignore_cleanup_errors=True)
         path = Path(self.folder.name, str(next(self._places)), name)
         self._sizes[path] = sum(len(content) for _, content in parts)
         for inner, content in parts:
@@ -101,6 +103,7 @@ class Uploads:
         return path
 
     def _delete(self, path: Path) -> None:
+        Archive.close_all_in(path.parent)
         shutil.rmtree(path.parent, ignore_errors=True)
         del self._sizes[path]
 

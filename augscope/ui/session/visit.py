@@ -6,8 +6,8 @@ in a `Local` value, which they do not.
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -53,6 +53,8 @@ class Visit:
         For the top of the next page that is drawn.
     messages : dict
         Those that are at the top of the page now, each with whether it is an error.
+    refusal : str
+        Why the server turned an upload away. It stays on the page until it is dismissed.
     shown : Shown or None
         For the tabs and the downloads, which run at other times than the picture.
     lifts : int
@@ -70,6 +72,7 @@ class Visit:
     notices: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     messages: dict[str, bool] = field(default_factory=dict)
+    refusal: str = ""
     shown: Shown | None = None
     lifts: int = 0
     is_gone: bool = False
@@ -181,13 +184,3 @@ def acting_for(state: Visit) -> Iterator[None]:
         yield
     finally:
         _acting.reset(before)
-
-
-@asynccontextmanager
-async def lifespan(_: object) -> AsyncIterator[None]:
-    """Delete every visitor's files when the server stops. After a signal, Python's own clean-up does not run."""
-    try:
-        yield
-    finally:
-        for state in list(Visit.present):
-            state.forget()

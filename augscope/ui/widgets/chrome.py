@@ -63,6 +63,8 @@ def messages() -> None:
     if state.errors or state.notices:
         state.messages = dict.fromkeys(state.errors, True) | dict.fromkeys(state.notices, False)
         state.errors, state.notices = [], []
+    if state.refusal:
+        state.messages = {state.refusal: True} | state.messages
     if not state.messages:
         return
     with st.container(key="messages", horizontal=True, wrap=False, gap="xsmall"):
@@ -71,7 +73,11 @@ def messages() -> None:
                 (st.error if is_error else st.warning)(plain(in_controls(text, uploaded=True)))
             if len(state.messages) > _MOST_MESSAGES:
                 st.caption(f"And {len(state.messages) - _MOST_MESSAGES:,} more.")
-        st.button("Dismiss", type="tertiary", on_click=state.messages.clear)
+        st.button("Dismiss", type="tertiary", on_click=_dismiss)
+
+
+def _dismiss() -> None:
+    visit().messages, visit().refusal = {}, ""
 
 
 def device_picker() -> None:

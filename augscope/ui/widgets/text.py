@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from augscope.errors import AugscopeError
+from augscope.errors import AugscopeError, MemoryFull
 from augscope.parameters import parameters
 from augscope.settings import Settings
 from augscope.steps import STEPS
@@ -26,7 +26,7 @@ def plain(text: str) -> str:
 
 def message_of(error: BaseException) -> str:
     """Return the plain text that tells a user about one of `USER_ERRORS`."""
-    if isinstance(error, MemoryError):
+    if isinstance(error, MemoryError) and not isinstance(error, MemoryFull):
         return "The server has too little memory for this. Try a smaller picture or size."
     text = str(error)
     if (found := re.match(r"step (\d+) \((\w+)\)", text)) and found[2] in STEPS:

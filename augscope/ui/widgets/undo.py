@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import streamlit as st
 
+from augscope.errors import MemoryFull
 from augscope.ui.session import library
 from augscope.ui.session.edits import EDITS
 from augscope.ui.session.visit import visit
@@ -18,7 +19,11 @@ def undo_buttons() -> None:
 
 def _step(label: str) -> None:
     state = visit()
-    action = state.history.step(back=label == "Undo")
+    try:
+        action = state.history.step(back=label == "Undo")
+    except MemoryFull as error:
+        state.errors.append(str(error))
+        return
     if action is None:
         st.toast(f"Nothing to {label.lower()}.")
         return

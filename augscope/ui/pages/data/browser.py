@@ -62,14 +62,14 @@ def _pages(chosen: Chosen) -> None:
 
 
 def _cached_thumbnail(files: FileDataset, index: int) -> str:
-    return PREVIEWS.get(("thumbnail", index), lambda: _thumbnail(files, index), owner=files)
+    try:
+        return PREVIEWS.get(("thumbnail", index), lambda: _thumbnail(files, index), owner=files)
+    except USER_ERRORS:  # The finding says why, or the sample does when it is opened.
+        return thumbnail(Pane("", np.full((3, 4, 3), palette.rgb(palette.GREY), np.uint8)), _WIDTH, _HEIGHT)
 
 
 def _thumbnail(files: FileDataset, index: int) -> str:
-    try:
-        sample, preview = files.read(index, image=False), files.preview(index, _HEIGHT)
-    except USER_ERRORS:  # The finding says why.
-        return thumbnail(Pane("", np.full((3, 4, 3), palette.rgb(palette.GREY), np.uint8)), _WIDTH, _HEIGHT)
+    sample, preview = files.read(index, image=False), files.preview(index, _HEIGHT)
     sample = sample.frame(len(sample.image) // 2 * (sample.kind == "volume"))
     boxes = Outlines(sample.boxes.xyxy * preview.shape[1] / sample.size[1], sample.boxes.labels)
     pane = Pane(

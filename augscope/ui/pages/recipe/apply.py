@@ -16,6 +16,7 @@ from augscope.batch import Applied, apply_recipe, preview_notices
 from augscope.errors import AugscopeError
 from augscope.formats import FileDataset
 from augscope.formats.findings import counted
+from augscope.memory import room_for
 from augscope.parameters import Choice, Number
 from augscope.recipe import Recipe
 from augscope.settings import Settings
@@ -116,7 +117,8 @@ def zipped(recipe: Recipe, files: FileDataset, report: jobs.Report, **options: A
                 raise AugscopeError(f"A zip is limited to {limits.MAX_ZIP_BYTES >> 20} MB. Use augscope apply instead.")
 
         applied, content = apply_recipe(recipe, files, folder, progress=progress, **options), io.BytesIO()
-        with zipfile.ZipFile(content, "w") as archive:
+        size = 2 * sum(path.stat().st_size for path in written())
+        with room_for(size, "The zip"), zipfile.ZipFile(content, "w") as archive:
             for path in (*sorted(Path(folder).glob("[!.]*.*")), *written()):
                 archive.write(path, path.relative_to(folder))
     return content.getvalue(), applied

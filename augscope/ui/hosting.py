@@ -1,0 +1,36 @@
+"""What the server does for all visitors together: it caps their memory, and clears up after them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from starlette.middleware import Middleware
+
+from augscope import memory
+from augscope.ui.runtime.upload_gate import UploadGate
+from augscope.ui.session.library import SAMPLES
+from augscope.ui.session.visit import Visit
+from augscope.ui.viewer.raster import PREVIEWS
+
+
+@asynccontextmanager
+async def lifespan(_: object) -> AsyncIterator[None]:
+    """Set the cap, and delete every visitor's files at the end. After a signal, Python's own clean-up does not run."""
+    wanted = os.environ.get(memory.VARIABLE)
+    memory.set_cap(float(wanted) if wanted else None, [SAMPLES, PREVIEWS])
+    try:
+        yield
+    finally:
+        for state in list(Visit.present):
+            state.forget()
+
+
+def _tell(session_state: Any, reason: str) -> None:
+    if "visit" in session_state:
+        session_state["visit"].refusal = reason
+
+
+MIDDLEWARE = [Middleware(UploadGate, tell=_tell)]

@@ -1,0 +1,83 @@
+"""The cap on all visitors' memory, and clearing up after them."""
+
+import shutil
+import threading
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+from augscope import limits, memory
+from augscope.cache import ByteCache
+from augscope.errors import MemoryFull
+from augscope.memory import MemoryCap, room_for
+from augscope.ui.session import own_files
+from tests.formats.making import JPEG, coco, encoded, zipped
+from tests.ui import driving as ui
+from tests.ui.test_uploads import give, state  # noqa: F401
+
+MIB = 2**20
+
+
+def test_caches_give_way_before_work_is_refused(monkeypatch):
+    cache = ByteCache(100 * MIB)
+    for key in range(6):
+        cache.get(key, lambda: np.empty(10 * MIB, np.uint8))
+    monkeypatch.setattr(memory, "cap", MemoryCap(100 * MIB, lambda: 30 * MIB + cache.used, [cache]))
+    with room_for(20 * MIB, "This"):
+        assert cache.used // (10 * MIB) == 4
+        with pytest.raises(MemoryFull, match="That needs about 60 MiB .* 50 MiB free of the 100 MiB"):
+            room_for(60 * MIB, "That").__enter__()
+
+
+def test_work_waits_for_other_work_to_end(monkeypatch):
+    monkeypatch.setattr(memory, "cap", MemoryCap(100, lambda: 0))
+    order = []
+
+    def second():
+        with room_for(60, "The second"):
+            order.append(2)
+
+    with room_for(60, "The first"):
+        (thread := threading.Thread(target=second)).start()
+        thread.join(0.1)
+        order.append(1)
+    thread.join()
+    assert order == [1, 2]
+
+
+def test_at_the_cap_a_page_says_so_and_goes_on_once_there_is_room(monkeypatch):
+    used = [0]
+    monkeypatch.setattr(memory, "cap", MemoryCap(100 * MIB, lambda: used[0]))
+    app = ui.open_page("paste", {"paste_view.mode": "mosaic", "mosaic.size": "9000", "tab.open": "Code"})
+    assert ui.alerts(app)[0].startswith("This draw needs about")
+    assert ui.alerts(ui.edit(app, "mosaic", size=300)) == []
+    used[0] = 90 * MIB
+    ui.upload(app, ("large.png", encoded(np.zeros((2000, 2000, 3), np.uint8))))
+    assert any("large.png needs about 22 MiB" in text for text in ui.alerts(app))
+    used[0] = 0
+    ui.upload(app, ("large.png", encoded(np.zeros((2000, 2000, 3), np.uint8))))
+    assert (ui.alerts(app), ui.in_view(app).work.sample.name) == ([], "large.png")
+
+
+@pytest.mark.parametrize("way", ["clear", "make room"])
+def test_a_zip_is_closed_before_it_is_deleted(state, monkeypatch, way):  # noqa: F811
+    """Windows refuses to delete a file that is open."""
+    content, remove, held = zipped({"a.jpg": JPEG, "a.json": coco("a.jpg")}), shutil.rmtree, []
+
+    def removing(path, **options):
+        held.append([file.path for file in psutil.Process().open_files() if Path(file.path).is_relative_to(path)])
+        remove(path, **options)
+
+    monkeypatch.setattr(shutil, "rmtree", removing)
+    monkeypatch.setattr(limits, "MAX_UPLOAD_BYTES", len(content) + 1)
+    give({"set.zip": content})
+    dataset, path = state.uploads.dataset, state.uploads.value[0].path
+    assert dataset[0].image.size
+    if way == "clear":
+        own_files.clear()
+    else:
+        own_files.remove(state.uploads.value[0])
+        give({"b.jpg": JPEG})
+    assert (held, path.exists()) == ([[]], False)
