@@ -27,7 +27,7 @@ def test_caches_give_way_before_work_is_refused(monkeypatch):
     monkeypatch.setattr(memory, "cap", MemoryCap(100 * MIB, lambda: 30 * MIB + cache.used, [cache]))
     with room_for(20 * MIB, "This"):
         assert cache.used // (10 * MIB) == 4
-        with pytest.raises(MemoryFull, match="That needs about 60 MiB .* 50 MiB free of the 100 MiB"):
+        with pytest.raises(MemoryFull, match=r"That needs about 60 MiB .* 50 MiB free of the 100 MiB"):
             room_for(60 * MIB, "That").__enter__()
 
 

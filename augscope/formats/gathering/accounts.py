@@ -60,7 +60,7 @@ def gather(givens: Sequence[Given], progress: Progress = silent) -> Gathered:
     reader = Reader(givens, progress)
     accounts = {given: Account(findings=list(reader.troubles[given])) for given in givens}
     if reader.dataset is not None:
-        _record_uses(reader, reader.dataset.names, accounts)
+        _record_uses(reader, reader.dataset, accounts)
     for table in reader.tables.values():
         accounts[reader.origins[table.name]].tables.append(table)
     known = reader.findings[:_MOST_FINDINGS]
@@ -75,11 +75,12 @@ def gather(givens: Sequence[Given], progress: Progress = silent) -> Gathered:
     return Gathered(reader.dataset, list(accounts.values()))
 
 
-def _record_uses(reader: Reader, names: Sequence[str], accounts: dict[Given, Account]) -> None:
-    origins, layout = reader.origins, reader.layout
+def _record_uses(reader: Reader, dataset: FileDataset, accounts: dict[Given, Account]) -> None:
+    origins, layout, names = reader.origins, reader.layout, dataset.names
     found: dict[tuple[Given, str], list[int]] = defaultdict(list)
-    for at, image in enumerate(layout.images):
-        found[origins[image.name], "image"].append(at)
+    for at in range(len(layout.images)):
+        for file in dataset.image_files(at):
+            found[origins[file.name], "image"].append(at)
     for at, files in layout.masks.items():
         for given in {origins[file.name] for file in files if file != layout.images[at]}:
             found[given, "mask"].append(at)

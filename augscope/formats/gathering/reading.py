@@ -130,6 +130,7 @@ class Reader(Guide):
         return matches
 
     def matched(self, matches: list[Match], layout: Layout, names: list[str], findings: list[Finding]) -> list[str]:
+        self.layout = layout  # Files that are channels of one image have been joined by now.
         guessed = place_strays(matches, layout.images, self.origins, findings)
         for match in matches:
             if match.sheet.is_table and match.samples:
