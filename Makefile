@@ -42,6 +42,7 @@ bench: $(VENV)/.test $(PEERS)/.peers
 	$(BIN)/python -m benchmarks.apply
 	$(BIN)/python -m benchmarks.pages
 	$(BIN)/python -m benchmarks.visitors
+	$(BIN)/python -m benchmarks.classroom
 	$(BIN)/python -m benchmarks.memory
 
 screenshot: $(VENV)/.test

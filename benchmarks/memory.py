@@ -1,23 +1,16 @@
-"""The server's memory over 1,000 reruns, in which a visitor keeps uploading new pictures. It needs Linux."""
+"""The server's memory over 1,000 reruns, in which a visitor keeps uploading new pictures."""
 
 from __future__ import annotations
 
-import re
-from pathlib import Path
-
 import cv2
 import numpy as np
+import psutil
 from playwright.sync_api import FilePayload
 
 from benchmarks.browsing import chromium, serving, visit, wait_until_idle
 from benchmarks.timing import table
 
 _UPLOADS, _MOVES_EACH = 250, 3
-
-
-def _resident(pid: int) -> str:
-    kibibytes = re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
-    return f"{int(kibibytes) / 1024:,.0f} MiB"
 
 
 def main() -> None:
@@ -29,7 +22,7 @@ def main() -> None:
         for number in range(1, _UPLOADS + 1):
             pixels = cv2.resize(rng.integers(0, 256, (54, 96, 3), np.uint8), (1920 + number % 7, 1080))
             file = FilePayload(
-                name=f"{number % 5}.jpg", mimeType="image/jpeg", buffer=cv2.imencode(".jpg", pixels)[1].tobytes()
+                name=f"{number}.jpg", mimeType="image/jpeg", buffer=cv2.imencode(".jpg", pixels)[1].tobytes()
             )
             page.locator(".st-key-quick-upload input").set_input_files(file)
             page.wait_for_function(
@@ -39,7 +32,7 @@ def main() -> None:
                 page.get_by_role("slider", name="Angle", exact=True).press("ArrowRight")
                 wait_until_idle(page, 0)
             if number % (_UPLOADS // 5) == 0:
-                seen[f"{number * (1 + _MOVES_EACH):,}"] = _resident(server.pid)
+                seen[f"{number * (1 + _MOVES_EACH):,}"] = f"{psutil.Process(server.pid).memory_info().rss >> 20:,} MiB"
     print(table(["Reruns", *seen], [["Resident memory", *seen.values()]]))
 
 

@@ -38,46 +38,71 @@ class Visitor:
     def __init__(self, socket: ClientConnection, url: str, path: str) -> None:
         self._socket, self._path = socket, path
         self._address: dict[str, str] = {}
-        self._line = HTTPConnection(url.removeprefix("http://"))
+        self.line = HTTPConnection(url.removeprefix("http://"))
         self._controls = self._fragment = ""
+        self._pictures = 0
 
     async def run(self, edit: dict[str, Any] | None = None) -> float:
         """Run the whole page, or with an edit its picture, and return the seconds until that has finished."""
-        message = BackMsg()
-        message.rerun_script.page_name = self._path
+        message, self._pictures = BackMsg(), 0
         if edit:
             message.rerun_script.fragment_id = self._fragment
             state = json.dumps({"edit": {"id": uuid.uuid4().hex, "changes": edit}})
             message.rerun_script.widget_states.widgets.add(id=self._controls, json_value=state)
-        start, pictures = time.perf_counter(), 0
+        seconds = await self.rerun(message)
+        assert self._pictures == 1
+        return seconds
+
+    async def rerun(self, message: BackMsg) -> float:
+        """Ask for a run, and return the seconds until it has finished."""
+        message.rerun_script.page_name, start = self._path, time.perf_counter()
         await self._socket.send(message.SerializeToString())
+        await self.finished()
+        return time.perf_counter() - start
+
+    async def finished(self) -> None:
+        """Take in what the server sends, up to the end of a run."""
         while (answer := ForwardMsg.FromString(await self._socket.recv(False))).WhichOneof("type") != "script_finished":
             component = answer.delta.new_element.bidi_component
-            pictures += component.id.endswith("-viewer")
+            self._pictures += component.id.endswith("-viewer")
             if component.id.endswith("-controls"):
                 self._controls, self._fragment = component.id, answer.delta.fragment_id
                 self._address = json.loads(component.json)["address"]
-        assert pictures == 1
-        return time.perf_counter() - start
+            self.heard(answer)
 
-    async def post(self, edit: dict[str, Any]) -> float:
-        """Send an edit down the channel, and return the seconds until its picture is back."""
+    def heard(self, answer: ForwardMsg) -> None:
+        """Take note of one of the server's messages."""
 
-        def trip() -> float:
+    async def post(self, edit: dict[str, Any]) -> float | None:
+        """Send an edit down the channel, and return the seconds until its picture is back; None if none comes."""
+
+        def trip() -> float | None:
             body = json.dumps({"address": self._address, "message": {"changes": edit}})
             start = time.perf_counter()
-            self._line.request("POST", "/augscope/call", body.encode())
-            assert b'"viewer"' in self._line.getresponse().read()
-            return time.perf_counter() - start
+            self.line.request("POST", "/augscope/call", body.encode())
+            has_picture = b'"viewer"' in self.line.getresponse().read()
+            return time.perf_counter() - start if has_picture else None
 
         return await asyncio.to_thread(trip)
 
 
+async def connected(url: str) -> ClientConnection:
+    """Open a page's websocket."""
+    address, protocols = f"{url.replace('http', 'ws')}/_stcore/stream", [Subprotocol("streamlit")]
+    return await connect(
+        address,
+        subprotocols=protocols,
+        max_size=None,
+        max_queue=None,
+        proxy=None,
+        open_timeout=None,
+        ping_interval=None,
+    )
+
+
 async def _round_trips(url: str, path: str, count: int, moves: int, way: str = "post") -> list[float]:
-    address, (section, changes) = f"{url.replace('http', 'ws')}/_stcore/stream", MOVES[path]
-    sockets = [
-        await connect(address, subprotocols=[Subprotocol("streamlit")], max_size=None, proxy=None) for _ in range(count)
-    ]
+    section, changes = MOVES[path]
+    sockets = [await connected(url) for _ in range(count)]
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(count))
     visitors = [Visitor(socket, url, path) for socket in sockets]
     for visitor in visitors:

@@ -1,8 +1,11 @@
 """One server and one Chromium tab for the browser tests. Every test is a new visitor, on a 1280 x 720 screen."""
 
 import pytest
+from playwright.sync_api import expect
 
 from benchmarks.browsing import chromium, serving
+
+expect.set_options(timeout=60_000)
 
 
 def pytest_collection_modifyitems(items):

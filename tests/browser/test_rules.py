@@ -32,8 +32,6 @@ from tests.formats.making import MASK, PNG, SAMPLE_DATA, coco, encoded, zipped
 
 PHOTOS = [encoded(each, "JPEG") for each in np.random.default_rng(1).integers(0, 256, (6, 80, 100, 3), np.uint8)]
 
-expect.set_options(timeout=60_000)
-
 
 def test_an_upload_only_adds(server, page):
     visit(page, f"{server.url}/")

@@ -233,7 +233,7 @@ def test_what_is_not_used_is_named_once_and_with_the_zip_that_it_came_in(state):
     assert len(state.uploads.dataset.findings) == 3
 
 
-@pytest.mark.parametrize("case", sorted(path for path in CASES.iterdir() if path.is_dir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("case", sorted(CASES.glob("[!_]*/")), ids=lambda path: path.name)
 def test_an_uploaded_folder_is_read_as_load_dataset_reads_it(state, case):
     def facts(dataset):
         return [
