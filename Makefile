@@ -36,6 +36,8 @@ test-peers: $(PEERS)/.peers
 bench: $(VENV)/.test $(PEERS)/.peers
 	$(PEERS)/bin/python -m benchmarks.operators
 	$(PEERS)/bin/python -m benchmarks.suppression
+	$(PEERS)/bin/python -m benchmarks.pipelines
+	$(PEERS)/bin/python -m benchmarks.own_pipelines
 	$(BIN)/python -m benchmarks.kernels
 	$(BIN)/python -m benchmarks.indexing
 	$(BIN)/python -m benchmarks.statistics

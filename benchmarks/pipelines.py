@@ -1,134 +1,121 @@
-"""Statistics and audits of a user's own pipeline, against that pipeline's own time. It needs the peers."""
+"""Whole recipes beside the libraries that people train with: on decoded images and one thread, labels included."""
 
-import os
-import time
-import warnings
+from __future__ import annotations
+
+import itertools
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from pathlib import Path
 
+import albumentations
 import cv2
 import numpy as np
+import torch
+from torchvision import tv_tensors
+from torchvision.transforms import v2
 
-import augscope
-from augscope import Sample
-from augscope.served import APP_FOLDER, EXAMPLE_PIPELINE
+from augscope import Recipe, Sample, load_dataset
+from augscope.batch import apply_recipe
+from augscope.recipe import PRESETS
+from augscope.served import APP_FOLDER
 from augscope.statistics import measure
-from benchmarks.timing import duration, processor, ratio, table, verdict
+from benchmarks.timing import best_times, duration, processor, ratio, table, threads, verdict
+from benchmarks.ultralytics_loader import loader
 
-DRAWS, ROUNDS = 40, 3
+YOLO = PRESETS["YOLO's default"]
+EPOCHS = 4
+"""Draws of each sample in one timed call, so that it averages over what the draws choose."""
 
-Case = tuple[str, Any, Callable[[Sample], object], Sequence[Sample]]
-"""A name, the pipeline, a call of it as a training loop would make it, and the samples."""
+Row = tuple[str, str, str, str, str, str]
 
 
-def cases() -> Iterator[Case]:
-    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
-    import albumentations as A
-    import torch
-    from monai import transforms
-    from torchvision import tv_tensors
-    from torchvision.transforms import v2
+def photos_at_640(folder: Path) -> list[Sample]:
+    """Write the sample photos with their boxes for YOLO, at the size at which its cache holds them, and decode them."""
+    fitted = Recipe(steps=[{"op": "letterbox", "size": 640, "pad": False}])
+    photos = load_dataset(APP_FOLDER / "sample_data/photos")
+    apply_recipe(fitted, photos, folder, format="yolo", task="detect", lossless=True, notify=lambda _: None)
+    return list(load_dataset(folder))
 
-    torch.set_num_threads(1)
-    every = augscope.load_dataset(APP_FOLDER / "sample_data/photos")
-    photos = [every[index] for index in range(4)]
 
-    detection = A.Compose(
-        [
-            A.RandomResizedCrop((640, 640)),
-            A.HorizontalFlip(),
-            A.Affine(rotate=(-10, 10), p=0.5),
-            A.ColorJitter(),
-            A.Normalize(),
-            A.ToTensorV2(),
-        ],
-        bbox_params=A.BboxParams("pascal_voc", label_fields=["classes"], clip=True),
-    )
-    yield (
-        "Albumentations: crop to 640, flip, affine, jitter, normalise",
-        detection,
-        lambda each: detection(image=each.image, mask=each.mask, bboxes=each.boxes.xyxy, classes=each.boxes.labels),
-        photos,
-    )
+def _epochs(samples: Sequence[Sample], draw: Callable[[int, int], object]) -> Callable[[], None]:
+    counter = itertools.count()
 
-    ssd = v2.Compose(
-        [
-            v2.RandomPhotometricDistort(),
-            v2.RandomIoUCrop(),
-            v2.Resize((512, 512)),
-            v2.RandomHorizontalFlip(),
-            v2.SanitizeBoundingBoxes(),
-            v2.ToDtype(torch.float32, scale=True),
-        ]
-    )
+    def run() -> None:
+        for epoch in itertools.islice(counter, EPOCHS):
+            for index in range(len(samples)):
+                draw(index, epoch)
 
-    def call_ssd(sample: Sample) -> object:
-        boxes = tv_tensors.BoundingBoxes(sample.boxes.xyxy.astype(np.float32), format="XYXY", canvas_size=sample.size)
-        mask = tv_tensors.Mask(np.array(sample.mask))
-        image = tv_tensors.Image(torch.tensor(sample.image).permute(2, 0, 1))
-        return ssd(image, {"boxes": boxes, "labels": torch.tensor(sample.boxes.labels), "masks": mask})
+    return run
 
-    yield "torchvision: distort, IoU crop, resize to 512, flip", ssd, call_ssd, photos
 
-    both = ["image", "label"]
-    patches = transforms.Compose(
-        [
-            transforms.NormalizeIntensityd("image"),
-            transforms.RandSpatialCropd(both, 64),
-            transforms.RandAffined(both, prob=0.5, rotate_range=0.3, mode=("bilinear", "nearest")),
-        ]
-    )
+def _ours(recipe: Recipe, samples: Sequence[Sample]) -> Callable[[], None]:
+    return _epochs(samples, lambda index, epoch: recipe(samples[index], draw=epoch, dataset=samples).boxes.xyxy)
 
-    def call_patches(sample: Sample) -> object:
-        label = np.array(sample.mask, np.float32).T[None]
-        return patches({"image": sample.image.T.astype(np.float32), "label": label})
 
-    volume = [augscope.load_dataset(APP_FOLDER / "sample_data/volume")[0]]
-    yield "MONAI: normalise, a patch of 64³, affine", patches, call_patches, volume
-
-    function = augscope.Pipeline.of(f"{EXAMPLE_PIPELINE}:augment").source.adapter.code
-    yield (
-        "A function: crop, flip, resize to 384",
-        function,
-        lambda each: function(each.image, each.mask, each.boxes.xyxy.astype(np.float32), each.boxes.labels),
-        photos,
+def _row(work: str, other: str, ours: float, theirs: float, target: float) -> Row:
+    return (
+        work,
+        duration(ours),
+        other,
+        duration(theirs),
+        ratio(theirs / ours),
+        f"{target:g}x: {verdict(theirs >= target * ours)}",
     )
 
 
-def cpu_seconds(call: Callable[[], object]) -> float:
-    start = time.process_time()
-    call()
-    return time.process_time() - start
+def yolo_rows(folder: Path, samples: Sequence[Sample]) -> Iterator[Row]:
+    """YOLO's default beside Ultralytics' loader, and its statistics beside rendering it."""
+    samples, theirs = [sample.but(mask=None) for sample in samples], loader(folder / "data.yaml", "train", cache="ram")
+    calls = {
+        "ours": _ours(YOLO, samples),
+        "theirs": _epochs(samples, lambda index, _: theirs[index]),
+        "statistics": lambda: measure(YOLO, samples, draws=100),
+    }
+    ours, ultralytics, statistics = best_times(calls, seconds=10, rounds=10).values()
+    ours, ultralytics = ours / EPOCHS / len(samples), ultralytics / EPOCHS / len(samples)
+    yield _row("YOLO's default at 640", "Ultralytics, with its RAM cache", ours, ultralytics, 1.5)
+    yield _row("Its statistics, of 100 draws a sample", "rendering it", statistics / 100 / len(samples), ours, 50)
 
 
-def row(name: str, code: Any, call: Callable[[Sample], object], samples: Sequence[Sample]) -> list[str]:
-    pipeline, count = augscope.Pipeline.of(code), len(samples) * DRAWS
-
-    def alone() -> None:
-        for sample in samples:
-            for _ in range(DRAWS):
-                call(sample)
-
-    measure(pipeline, samples, draws=2)
-    rounds = [(cpu_seconds(alone), cpu_seconds(lambda: measure(pipeline, samples, draws=DRAWS))) for _ in range(ROUNDS)]
-    own, statistics = np.median(rounds, 0) / count
-    found = []
-    audit = cpu_seconds(lambda: found.append(augscope.audit(pipeline, samples))) / own
-    return [
-        name,
-        duration(own),
-        f"{ratio(statistics / own)}, {verdict(statistics <= 1.5 * own)}",
-        f"{found[0].runs}, {verdict(found[0].runs <= 500)}",
-        f"{audit:,.0f}, {verdict(audit <= 500)}",
+def crop_row(samples: Sequence[Sample], side: int) -> Row:
+    """A random crop that is resized, of image, mask and boxes, beside the faster of two libraries."""
+    crop = {"op": "distorted_crop", "min_object_covered": 0, "area_range": [0.08, 1]}
+    recipe = Recipe(steps=[crop, {"op": "resize", "size": side}])
+    boxes = albumentations.BboxParams("pascal_voc", label_fields=["labels"], clip=True)
+    first = albumentations.Compose([albumentations.RandomResizedCrop((side, side))], bbox_params=boxes)
+    second = v2.Compose([v2.RandomResizedCrop(side), v2.SanitizeBoundingBoxes()])
+    arrays = [
+        {"image": each.image, "mask": each.mask, "bboxes": each.boxes.xyxy, "labels": each.boxes.labels}
+        for each in samples
     ]
+    tensors = [
+        {
+            "image": tv_tensors.Image(torch.from_numpy(np.array(each.image)).permute(2, 0, 1)),
+            "mask": tv_tensors.Mask(np.array(each.mask)),
+            "boxes": tv_tensors.BoundingBoxes(np.float32(each.boxes.xyxy), format="xyxy", canvas_size=each.size),
+            "labels": torch.tensor(each.boxes.labels),
+        }
+        for each in samples
+    ]
+    calls = {
+        "ours": _ours(recipe, samples),
+        "Albumentations": _epochs(samples, lambda index, _: first(**arrays[index])),
+        "torchvision v2": _epochs(samples, lambda index, _: second(tensors[index])),
+    }
+    times = {name: each / EPOCHS / len(samples) for name, each in best_times(calls, seconds=4, rounds=10).items()}
+    ours, faster = times.pop("ours"), min(times, key=times.__getitem__)
+    return _row(f"Crop and resize to {side}", faster, ours, times[faster], 1)
 
 
 def main() -> None:
-    warnings.simplefilter("ignore")
+    """Print the table."""
     cv2.setNumThreads(1)
-    header = ["Pipeline", "One run", "Statistics (1.5x)", "Audit: calls (500)", "Audit: time, in runs (500)"]
-    print(f"CPU time on one thread, with the samples in memory. {processor()}\n")
-    print(table(header, [row(*case) for case in cases()]))
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as folder, threads(1):
+        samples = photos_at_640(Path(folder))
+        rows = [*yolo_rows(Path(folder), samples), crop_row(samples, 224), crop_row(samples, 512)]
+    print(f"Pipelines, for one image on one thread of {processor()}\n")
+    print(table(["Work", "augscope", "Beside", "Its time", "Speed-up", "Target"], rows))
 
 
 if __name__ == "__main__":

@@ -15,13 +15,14 @@ class Target(StrEnum):
     dali = "dali"
     tensorflow = "tensorflow"
     torchvision = "torchvision"
+    ultralytics = "ultralytics"
 
 
 def export(
     recipe: RecipeArgument,
     to: Annotated[Target, typer.Option("--to", help="The library that the code uses.")] = Target.python,
 ) -> None:
-    """Print a recipe as Python code. What the target cannot express, or does differently, goes to standard error."""
+    """Print a recipe as code or settings. What the target lacks, or does differently, goes to standard error."""
     from augscope.export import export_code
     from augscope.recipe import Recipe
 

@@ -1,9 +1,9 @@
-"""A recipe as code for training: for augscope itself, DALI, TensorFlow or torchvision."""
+"""A recipe as code for training: for augscope itself, DALI, TensorFlow or torchvision, or as Ultralytics' settings."""
 
 from __future__ import annotations
 
 from augscope.errors import AugscopeError
-from augscope.export import dali, python, tensorflow, torchvision
+from augscope.export import dali, python, tensorflow, torchvision, ultralytics
 from augscope.export.overlaps import export_overlaps_code
 from augscope.export.script import Code, Shown
 from augscope.recipe import Recipe
@@ -12,7 +12,13 @@ from augscope.settings import unknown
 
 __all__ = ["TARGETS", "Code", "export_code", "export_overlaps_code", "targets_for"]
 
-_WRITERS = {"python": python, "dali": dali, "tensorflow": tensorflow, "torchvision": torchvision}
+_WRITERS = {
+    "python": python,
+    "dali": dali,
+    "tensorflow": tensorflow,
+    "torchvision": torchvision,
+    "ultralytics": ultralytics,
+}
 
 TARGETS: dict[str, str] = {name: writer.TITLE for name, writer in _WRITERS.items()}
 """Each target's caption, by its name."""
@@ -27,12 +33,12 @@ def export_code(
     kind: Kind = "image",
     ignore_label: int | None = None,
 ) -> Code:
-    """Write a recipe as a Python file that runs as it stands.
+    """Write a recipe as a Python file that runs as it stands, or as a file of settings.
 
     Parameters
     ----------
     recipe : Recipe
-    target : "python", "dali", "tensorflow" or "torchvision"
+    target : "python", "dali", "tensorflow", "torchvision" or "ultralytics"
     sample_name, draw : optional
         The draw that the file's example makes. augscope's and TensorFlow's code derive their seeds from these.
     kind, ignore_label : optional

@@ -1,17 +1,50 @@
-"""DALI code: GridMask, the pastes, the crop around a mask pixel, and resizing."""
+"""DALI code: the steps that need only an image and its mask."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import Any
 
-from augscope.export.script import Code, Script, Shown, block, call, constants, ends, indent, literal
+import numpy as np
+
+from augscope.export.script import (
+    AFFINE_ARGUMENTS,
+    COLOR_ARGUMENTS,
+    Code,
+    Script,
+    Shown,
+    block,
+    call,
+    constants,
+    ends,
+    indent,
+    literal,
+    reached,
+)
 from augscope.recipe import Recipe
-from augscope.steps import CutMix, ForegroundCrop, GridMask, Mosaic, Paste, Region, Resize, Step
+from augscope.steps import (
+    Affine,
+    Color,
+    CopyPaste,
+    CutMix,
+    Erase,
+    Flip,
+    ForegroundCrop,
+    GridMask,
+    Letterbox,
+    MixUp,
+    Mosaic,
+    Paste,
+    Region,
+    Resize,
+    Step,
+    YoloMosaic,
+)
 from augscope.steps.grid_mask import GRID_ARGUMENTS
 
 TITLE = "DALI"
 
+_FLAT = GridMask, CutMix, Mosaic, Paste, YoloMosaic, MixUp, Affine, Letterbox, Color, Erase
 _MOST_INPUTS = 64  # of multi_paste
 _IMPORTS = [["import numpy as np", "from nvidia.dali import fn, math, pipeline_def, types"]]
 _TYPES = {
@@ -41,14 +74,17 @@ def obstacle(step: Step) -> str | None:
         return "DALI pastes from the batch, and cannot fetch a sample by its name"
     if isinstance(step, Paste) and len(step.regions) > _MOST_INPUTS:
         return f"DALI's multi_paste takes at most {_MOST_INPUTS} such regions"
-    if isinstance(step, GridMask | ForegroundCrop | CutMix | Mosaic | Paste | Resize):
-        return None
-    return "DALI has no such operator"
+    if isinstance(step, CopyPaste):
+        return "the pipeline has no outlines to cut objects out by"
+    if isinstance(step, Flip) and step.uses_depth:
+        return "this pipeline is for flat images"
+    return None if isinstance(step, (*_FLAT, ForegroundCrop, Resize, Flip)) else "DALI has no such operator"
 
 
 def _obstacle_in_volumes(step: Step) -> str | None:
-    flat = isinstance(step, GridMask | CutMix | Mosaic | Paste)
-    return "DALI's operator is for flat pictures, and this pipeline is for volumes" if flat else obstacle(step)
+    if isinstance(step, _FLAT):
+        return "DALI's operator is for flat pictures, and this pipeline is for volumes"
+    return None if isinstance(step, Flip) else obstacle(step)
 
 
 def write(recipe: Recipe, shown: Shown) -> Code:
@@ -65,8 +101,8 @@ def write(recipe: Recipe, shown: Shown) -> Code:
     ending = indent("return " + (block("(", outputs, ")") if writer.outputs else "image, mask"))
     function = "\n\n".join([_PIPELINE, *blocks, ending])
     head = constants(SEED=recipe.seed % 2**31, LAYOUT="FHWC" if deep else "HWC", OUTPUTS=outputs)
-    if "IGNORE_LABEL" in function:
-        head += f"\n{constants(IGNORE_LABEL=shown.ignore_label)}  # a mask label that never counts as foreground"
+    if "IGNORE_LABEL" in "".join([function, *reached("dali", function)]):
+        head += f"\n{constants(IGNORE_LABEL=shown.ignore_label)}  # fills a mask's padding, and is never foreground"
     main = _MAIN.format(example="example_volume" if deep else "example")
     return writer.script.code("dali", _IMPORTS, head, [function], main)
 
@@ -80,11 +116,12 @@ class _Writer:
     outputs: list[str] = field(default_factory=list)
 
     def step(self, number: int, step: Step) -> str:
-        if not isinstance(step, GridMask | Resize):
+        if step.is_random and not isinstance(step, GridMask):
             self._own_draws()
+        if not isinstance(step, GridMask | Resize | Color | Erase):
             self.script.differs(
                 "Boxes are not moved, and min_visible has no effect. The further outputs say where each crop and "
-                "paste went, as y, x in pixels, so that your labels can follow."
+                "paste went, as y, x in pixels, and give each warp's matrix, so that your labels can follow."
             )
         if step.partner_count:
             self.script.differs(
@@ -156,6 +193,49 @@ class _Writer:
     def _resize(self, number: int, step: Resize, runs: str) -> str:
         self._resizes()
         return self._changed(number, step, runs, [], size=f"np.int32({literal(step.size)})")
+
+    def _flip(self, number: int, step: Flip, runs: str) -> str:
+        return self._changed(number, step, runs, [], axis=literal(step.axis))
+
+    def _affine(self, number: int, step: Affine, runs: str) -> str:
+        options = {name: self._drawn(getattr(step, name)) for name in AFFINE_ARGUMENTS}
+        tilt = "None" if ends(step.perspective) == (0,) else block("(", [self._drawn(step.perspective)] * 2, ")")
+        options |= {"tilt": tilt, "size": literal(step.size), "fill": self.script.fill(step)}
+        self.script.differs("Warped pixels can differ by rounding, and along the edge of the padding.")
+        return self._changed(number, step, runs, ["matrix"], **options)
+
+    def _letterbox(self, number: int, step: Letterbox, runs: str) -> str:
+        self._resizes()
+        options = {name: literal(getattr(step, name)) for name in ("size", "fit", "longest")}
+        options |= {"scale": self._drawn(step.scale), "place": literal(step.place if step.pad else None)}
+        return self._changed(number, step, runs, ["scaled", "corner"], **options, fill=self.script.fill(step))
+
+    def _color(self, number: int, step: Color, runs: str) -> str:
+        self.script.differs("DALI takes only RGB, and changes hue and saturation in YIQ, not HSV: colours differ.")
+        return self._changed(
+            number, step, runs, [], **{name: self._drawn(getattr(step, name)) for name in COLOR_ARGUMENTS}
+        )
+
+    def _erase(self, number: int, step: Erase, runs: str) -> str:
+        self.script.differs("Objects that are erased keep their labels; augscope drops them.")
+        options = {name: literal(getattr(step, name)) for name in ("area_range", "aspect_ratio_range", "blank_mask")}
+        options |= {"count": self._drawn(step.count), "most": literal(max(int(np.max(step.count)), 1))}
+        return self._changed(number, step, runs, [], **options, fill=self.script.fill(step))
+
+    def _mixup(self, number: int, step: MixUp, runs: str) -> str:
+        self._resizes()
+        return self._changed(number, step, runs, ["partner", "weight"], alpha=self._drawn(step.alpha))
+
+    def _yolo_mosaic(self, number: int, step: YoloMosaic, runs: str) -> str:
+        self._resizes()
+        centre = block("(", [self._drawn(step.centre)] * 2, ")")
+        options = {
+            "centre": centre,
+            "size": literal(step.size),
+            "fit": literal(step.fit),
+            "fill": self.script.fill(step),
+        }
+        return self._changed(number, step, runs, ["partners", "regions"], **options)
 
     def _cutmix(self, number: int, step: CutMix, runs: str) -> str:
         self._resizes()

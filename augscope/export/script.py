@@ -18,9 +18,11 @@ import numpy as np
 
 from augscope.recipe import Recipe
 from augscope.sample import Kind
-from augscope.steps import ForegroundCrop, Step
+from augscope.steps import Affine, ForegroundCrop, Step
 
 _WIDTH = 88
+AFFINE_ARGUMENTS = ("degrees", "scale", "translate_x", "translate_y", "shear_x", "shear_y")
+COLOR_ARGUMENTS = ("hue", "saturation", "value", "contrast")
 NO_THRESHOLD = 'float("-inf")'
 
 
@@ -30,16 +32,18 @@ class Code(NamedTuple):
     Attributes
     ----------
     text : str
-        A whole Python file.
+        A whole file.
     notes : tuple of str
         What the target cannot express, then where it differs from augscope. They stand in `text` too.
     complete : bool
         Whether every step that is switched on is in the code.
+    language : "python" or "yaml"
     """
 
     text: str
     notes: tuple[str, ...]
     complete: bool
+    language: str = "python"
 
 
 class Shown(NamedTuple):
@@ -98,6 +102,13 @@ def ends(value: Any) -> tuple[Any, ...]:
     return (low,) if low == high or (isinstance(low, float) and np.float32(low) == np.float32(high)) else value
 
 
+def turns(step: Step) -> bool:
+    """Tell whether a step can leave a box other than upright."""
+    return isinstance(step, Affine) and any(
+        ends(value) != (0,) for value in (step.degrees, step.shear_x, step.shear_y, step.perspective)
+    )
+
+
 @dataclass
 class Script:
     """One file in the making, for the target called `title`."""
@@ -110,6 +121,12 @@ class Script:
         """Note a way in which the target's result is not augscope's."""
         if note not in self.differences:
             self.differences.append(note)
+
+    def fill(self, step: Any) -> str:
+        """Write a step's fill, which the targets' operators take as one number."""
+        if len(ends(step.fill)) > 1:
+            self.differs(f"The fill of {step.op} is not drawn, but lies in the middle of its range.")
+        return literal(float(np.mean(step.fill)))
 
     def steps(self, recipe: Recipe, obstacle: Callable[[Step], str | None]) -> Iterator[tuple[int, Step | None, str]]:
         """Yield each active step's index, the step, and a heading. A step that meets an obstacle is noted, and None."""
@@ -127,19 +144,27 @@ class Script:
     ) -> Code:
         """Put the file together, with those of the `imports` and of the functions in `parts` that it uses."""
         tail = [*functions, f'if __name__ == "__main__":\n{indent(main)}']
-        body = "\n\n\n".join([*_reached(parts, "\n".join(tail)), *tail])
+        body = "\n\n\n".join([*reached(parts, "\n".join(tail)), *tail])
         used = _names(f"{head}\n{body}")
         groups = ["\n".join(filter(None, (_trimmed(line, used) for line in group))) for group in imports]
         opening = [self._docstring(), *groups, head]
         text = "\n\n".join(filter(None, opening)) + f"\n\n\n{body}\n"
         return Code(text, (*self.omissions, *self.differences), not self.omissions)
 
+    def commented(self, heading: str, text: str) -> Code:
+        """Put the notes above a YAML file."""
+        comment = "\n\n".join([heading, *self._sections(_WIDTH - 2)])
+        lines = (f"# {line}".rstrip() for line in comment.split("\n"))
+        return Code("\n".join([*lines, "", text]), (*self.omissions, *self.differences), not self.omissions, "yaml")
+
     def _docstring(self) -> str:
-        sections = [f'"""An augscope recipe, as {self.title} code.']
+        sections = [f'"""An augscope recipe, as {self.title} code.', *self._sections(_WIDTH)]
+        return "\n\n".join(sections) + "\n" * (len(sections) > 1) + '"""'
+
+    def _sections(self, width: int) -> Iterator[str]:
         for heading, notes in (("INCOMPLETE:", self.omissions), ("Differences from augscope:", self.differences)):
             if notes:
-                sections.append("\n".join([heading, *(_wrapped(note, "- ", "  ", _WIDTH) for note in notes)]))
-        return "\n\n".join(sections) + "\n" * (len(sections) > 1) + '"""'
+                yield "\n".join([heading, *(_wrapped(note, "- ", "  ", width) for note in notes)])
 
 
 def _wrapped(text: str, first: str, later: str, width: int) -> str:
@@ -158,13 +183,13 @@ def _trimmed(statement: str, used: set[str]) -> str:
     return f"{start}import {', '.join(names)}" if names else ""
 
 
-def _reached(parts: str, code: str) -> list[str]:
-    """Return the functions of a parts file that `code` leads to. There, a function stands above its callers."""
-    reached: list[str] = []
+def reached(parts: str, code: str) -> list[str]:
+    """Return the functions and classes of a parts file that `code` leads to. There, each stands above its users."""
+    found: list[str] = []
     used = _names(code)
     text = (files(__package__) / "parts" / f"{parts}.py.in").read_text(encoding="utf-8")
     for part in reversed(text.strip().split("\n\n\n")):
-        if part.removeprefix("def ").partition("(")[0] in used:
-            reached.insert(0, part)
+        if part.partition("(")[0].split()[-1] in used:
+            found.insert(0, part)
             used |= _names(part)
-    return reached
+    return found

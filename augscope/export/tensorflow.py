@@ -1,15 +1,30 @@
-"""TensorFlow code: the distorted crop, resizing, and every form of NMS that TensorFlow has."""
+"""TensorFlow code: the steps on one image with its boxes, and every form of NMS that TensorFlow has."""
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
-from augscope.export.script import NO_THRESHOLD, Code, Script, Shown, call, constants, ends, indent, literal
+from augscope.export.script import (
+    AFFINE_ARGUMENTS,
+    COLOR_ARGUMENTS,
+    NO_THRESHOLD,
+    Code,
+    Script,
+    Shown,
+    block,
+    call,
+    constants,
+    ends,
+    indent,
+    literal,
+    turns,
+)
 from augscope.recipe import Recipe
-from augscope.steps import DistortedCrop, Nms, Resize, Step
+from augscope.steps import Affine, Color, DistortedCrop, Erase, Flip, Letterbox, Nms, Resize, Step
 
 TITLE = "TensorFlow"
-_IMPORTS = [["import hashlib", "import json"], ["import tensorflow as tf"]]
+_IMPORTS = [["import hashlib", "import json", "import math"], ["import tensorflow as tf"]]
 
 _AUGMENT = '''\
 def augment(sample, name, draw):
@@ -47,7 +62,11 @@ def obstacle(step: Step) -> str | None:
     """Say why TensorFlow cannot express a step; None if it can."""
     if isinstance(step, Nms) and step.method == "linear":
         return "TensorFlow has Gaussian Soft-NMS, but not the linear one"
-    return None if isinstance(step, DistortedCrop | Resize | Nms) else "TensorFlow has no such operator"
+    if isinstance(step, Flip) and step.uses_depth:
+        return "augment takes flat images"
+    if isinstance(step, DistortedCrop | Resize | Flip | Affine | Letterbox | Color | Erase | Nms):
+        return None
+    return "augment sees one sample at a time" if step.partner_count else "TensorFlow has no such operator"
 
 
 def write(recipe: Recipe, shown: Shown) -> Code:
@@ -58,15 +77,20 @@ def write(recipe: Recipe, shown: Shown) -> Code:
     for index, step, heading in script.steps(recipe, obstacle):
         if isinstance(step, Nms):
             heading += "\n" + _suppression(script, step)
-        elif isinstance(step, DistortedCrop | Resize):
+        elif step is not None:
             heading += "\n" + _augmentation(script, recipe, index, step)
         (picture if recipe.steps[index].changes_picture else detections).append(indent(heading))
     functions, examples, head = [], [], constants(SEED=recipe.seed)
     if picture or not detections:
-        ending = f"    return finish(sample, min_visible={literal(recipe.min_visible)})"
+        limits = {name: literal(getattr(recipe, name)) for name in ("min_visible", "min_size")}
+        ending = indent(f"return {call('finish', 'sample', **limits)}")
         functions.append("\n\n".join([_AUGMENT, *picture, ending]))
         examples.append(_AUGMENT_EXAMPLE)
         head += "\n" + constants(NAME=shown.name, DRAW=shown.draw)
+        if any(isinstance(step, Affine | Letterbox | Erase) for step in recipe.active_steps):
+            head += f"\n{constants(IGNORE_LABEL=shown.ignore_label)}  # fills a mask's padding"
+        if recipe.box_from == "outline":
+            script.differs("A moved box encloses its own corners, not its object's outline.")
         if recipe.visible_by == "mask":
             script.differs("Visible shares are measured by box, not by each object's own mask.")
         if shown.kind != "image":
@@ -79,28 +103,55 @@ def write(recipe: Recipe, shown: Shown) -> Code:
     return script.code("tensorflow", _IMPORTS, head, functions, "\n".join(examples))
 
 
-def _augmentation(script: Script, recipe: Recipe, index: int, step: DistortedCrop | Resize) -> str:
-    def drawn(name: str, purpose: int) -> str:
-        span = ends(getattr(step, name))
-        return literal(span[0]) if len(span) == 1 else f"uniform(seed, {purpose}, {', '.join(map(literal, span))})"
+def _augmentation(script: Script, recipe: Recipe, index: int, step: Step) -> str:
+    purposes = itertools.count(2)
 
+    def drawn(name: str, purpose: int | None = None) -> str:
+        span, purpose = ends(getattr(step, name)), next(purposes) if purpose is None else purpose
+        if len(span) == 1:
+            return literal(span[0])
+        if isinstance(span[0], int):
+            return f"tf.floor(uniform(seed, {purpose}, {span[0]}, {span[1] + 1}))"
+        return f"uniform(seed, {purpose}, {', '.join(map(literal, span))})"
+
+    def fixed(*names: str) -> dict[str, str]:
+        return {name: literal(getattr(step, name)) for name in names}
+
+    if isinstance(step, Resize | Letterbox | Affine | Color):
+        script.differs("Resized, warped and coloured pixels can differ from augscope's by rounding.")
+    if isinstance(step, Letterbox | Affine | Erase):
+        options = {"fill": script.fill(step)}
     if isinstance(step, Resize):
-        script.differs("Resized pixels can differ from augscope's by rounding. Masks and boxes do not.")
-        text = f"sample = resize(sample, {literal(step.size)})"
+        options = fixed("size")
+    elif isinstance(step, Flip):
+        options = fixed("axis")
+    elif isinstance(step, Color):
+        options = {name: drawn(name) for name in COLOR_ARGUMENTS}
+        script.differs("Colours are changed in RGB images of an integer type, or of floats from 0 to 1.")
+    elif isinstance(step, Affine):
+        options |= fixed("size") | {name: drawn(name) for name in AFFINE_ARGUMENTS}
+        options["tilt"] = block("(", [drawn("perspective"), drawn("perspective")], ")")
+        if turns(step) and recipe.visible_by != "bounds":
+            script.differs("A turned box is enclosed first and cut to the image then, as with visible_by bounds.")
+        if turns(step) and sum(map(turns, recipe.active_steps)) > 1:
+            script.differs("A box grows with each turn; augscope encloses it only once, at the end.")
+    elif isinstance(step, Letterbox):
+        options |= fixed("size", "fit", "longest") | {"scale": drawn("scale")}
+        luck = block("(", ["uniform(seed, 20, 0.0, 1.0)", "uniform(seed, 21, 0.0, 1.0)"], ")")
+        options |= {"pad": literal(step.pad), "place": luck if step.pad and step.place == "random" else "None"}
+    elif isinstance(step, Erase):
+        options |= fixed("area_range", "aspect_ratio_range", "blank_mask") | {"count": drawn("count"), "seed": "seed"}
+        script.differs("Objects that are erased keep their labels and their visible shares; augscope drops them.")
+        _draws_differ(script)
     else:
+        assert isinstance(step, DistortedCrop)
         attempts = ends(step.max_attempts)
         if len(attempts) > 1:
             script.differs(f"Step {index + 1}: TensorFlow cannot draw max_attempts, so it is fixed at {attempts[1]}.")
-        text = "sample = " + call(
-            "crop",
-            "sample",
-            seed="seed",
-            min_object_covered=drawn("min_object_covered", 2),
-            aspect_ratio_range=literal(step.aspect_ratio_range),
-            area_range=literal(step.area_range),
-            max_attempts=literal(attempts[-1]),
-            use_image_if_no_bounding_boxes=literal(step.use_image_if_no_bounding_boxes),
-        )
+        options = {"seed": "seed", "min_object_covered": drawn("min_object_covered")}
+        options |= fixed("aspect_ratio_range", "area_range", "use_image_if_no_bounding_boxes")
+        options["max_attempts"] = literal(attempts[-1])
+    text = "sample = " + call(step.op.removeprefix("distorted_"), "sample", **options)
     if ends(step.p) != (1,):
         text = f"if uniform(seed, 0, 0.0, 1.0) < {drawn('p', 1)}:\n{indent(text)}"
     if "uniform(" in text:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from augscope.boxes import Boxes, area
 from augscope.plan import visibility
+from augscope.plan.bounds import by_area, loosen
 from augscope.plan.nodes import Floats, Integers, Node
 from augscope.plan.originals import Original
 from augscope.plan.pieces import MOST_KEPT_EMPTY, Walk
@@ -29,7 +30,8 @@ Planes = Callable[[Node, int, Mapping[Node, int]], Plane | None]
 class Labels:
     """A row for each object of each piece of a node. The lost ones are left out, unless `keep_lost`.
 
-    With `by_mask`, visible shares go by objects' own masks, and with `by_outline` boxes enclose their outlines.
+    With `by_mask`, visible shares go by objects' own masks, and with `by_outline` boxes enclose their outlines. With
+    `by_bounds`, a share is the area of the new box over that of the whole moved one, as YOLO measures it.
 
     Attributes
     ----------
@@ -52,6 +54,7 @@ class Labels:
         *,
         by_mask: bool = False,
         by_outline: bool = False,
+        by_bounds: bool = False,
         keep_lost: bool = False,
     ) -> None:
         self.node, self.pieces, self._sides, self._planes = node, walk.pieces(node), walk.sides, planes
@@ -68,6 +71,9 @@ class Labels:
             piece, box, xyxy, visible = visibility.cut_boxes(chosen, *table, plane, keep_lost, *self.shapes)
             covers = bool(plane.size) and plane.max() >= COVERED
             self.areas[chosen] = visibility.piece_areas(chosen, plane if covers else NO_PLANE, *self.shapes)
+            if by_bounds:
+                sizes = np.ascontiguousarray(node.size[self.pieces.draw])
+                loosen(piece, box, xyxy, visible, self.source_xyxy, quads, self.pieces.matrix, sizes)
             if by_outline:
                 tight = self.outline_bounds(piece, box)
                 xyxy = np.where(np.isnan(tight), xyxy, tight)
@@ -76,6 +82,8 @@ class Labels:
                 self._by_pixels(piece, box, xyxy, visible, plane, covers and by_outline, by_mask)
             if covers:
                 _shrink(xyxy, visible, plane)
+            if by_bounds:
+                by_area(piece, box, xyxy, visible, self.source_xyxy, self.pieces.matrix)
             found.append((piece, box, xyxy, visible))
         self.piece, self.box, self.xyxy, self.visible = _in_order(found)
         self.areas *= self.pieces.opacity

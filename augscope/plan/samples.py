@@ -24,11 +24,12 @@ from augscope.sample import Piece, Sample
 class Evaluator:
     """Gives the labels and samples of a plan's nodes, and works nothing out twice.
 
-    With `by_outline`, a moved box encloses its object's outline and not its own corners.
+    With `by_outline`, a moved box encloses its object's outline and not its own corners. `Labels` explains `by_bounds`.
     """
 
-    def __init__(self, device: Device, *, by_outline: bool = False) -> None:
+    def __init__(self, device: Device, *, by_outline: bool = False, by_bounds: bool = False) -> None:
         self.renderer, self.walk, self.by_outline = Renderer(device), Walk(), by_outline
+        self.by_bounds = by_bounds
         self._labels: dict[tuple[Node, bool, bool], Labels] = {}
 
     def labels(self, node: Node, *, by_mask: bool = False, keep_lost: bool = False) -> Labels:
@@ -38,7 +39,7 @@ class Evaluator:
         key = node, by_mask, keep_lost
         if key not in self._labels:
             options = {"by_mask": by_mask, "by_outline": self.by_outline, "keep_lost": keep_lost}
-            self._labels[key] = Labels(node, self.walk, self.renderer.plane, **options)
+            self._labels[key] = Labels(node, self.walk, self.renderer.plane, by_bounds=self.by_bounds, **options)
         return self._labels[key]
 
     def sample(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -18,6 +19,7 @@ from augscope import limits
 from augscope.device import Device
 from augscope.dice import Dice
 from augscope.errors import RecipeError
+from augscope.interop import ultralytics
 from augscope.parameters import Choice, Kind, Number, mistake
 from augscope.plan import Original
 from augscope.recipe.partners import Partners
@@ -30,6 +32,7 @@ from augscope.steps import STEPS, Step
 VERSION = 1
 """The newest recipe format that this release reads, and the one that it writes."""
 
+_log = logging.getLogger("augscope")
 _DRAW = Number(label="Draw", help="", low=0, high=2**62, whole=True, drawn=False)
 
 
@@ -88,8 +91,9 @@ class Recipe(Settings):
         str,
         Choice(
             label="Measure visible share by",
-            help="The object's box, or its own mask where the labels have one.",
-            options={"box": "Box", "mask": "Own mask"},
+            help="The object's box; its own mask, where the labels have one; or, as YOLO does, the area of its new "
+            "upright box, in which a turned box is cut to the image after it is enclosed.",
+            options={"box": "Box", "mask": "Own mask", "bounds": "New box"},
         ),
     ] = "box"
     min_size: Annotated[
@@ -122,13 +126,29 @@ class Recipe(Settings):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Recipe:
-        """Read a recipe file. A mistake in it raises a RecipeError that names the file, the step and the field."""
+        """Read a recipe file, or Ultralytics' settings, of which each that is not followed is logged as a warning.
+
+        A mistake raises a RecipeError that names the file, the step and the field.
+        """
         with Path(path).open("rb") as file:
-            content = file.read(limits.MAX_RECIPE_BYTES + 1)
+            recipe, notes = cls.from_file(str(path), file.read(limits.MAX_RECIPE_BYTES + 1))
+        for note in notes:
+            _log.warning("%s: %s", path, note)
+        return recipe
+
+    @classmethod
+    def from_file(cls, name: str, content: bytes) -> tuple[Recipe, list[str]]:
+        """Read what `load` reads from a file's name and content. Also return a sentence for each unfollowed setting."""
         try:
-            return cls.from_json(content)
+            try:
+                return cls.from_json(content), []
+            except RecipeError:
+                if len(content) > limits.MAX_RECIPE_BYTES or not ultralytics.recognises(name, content):
+                    raise
+            settings = ultralytics.parse(content)
+            return cls.from_dict(ultralytics.recipe_document(settings)), list(ultralytics.unfollowed(settings))
         except RecipeError as error:
-            raise RecipeError(f"{path}: {error}") from None
+            raise RecipeError(f"{name}: {error}") from None
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Recipe:

@@ -31,6 +31,8 @@ class Steps(Protocol):
     def steps(self) -> Sequence[Step]: ...
     @property
     def box_from(self) -> str: ...
+    @property
+    def visible_by(self) -> str: ...
     def dice(self, index: int, name: str, first: int = 0, count: int = 1) -> Dice: ...
 
 
@@ -65,7 +67,9 @@ class Planner:
     ) -> None:
         self.recipe, self.original, self.partners, self.device = recipe, original, partners, device
         self.first, self.count, self._detections = first, count, detections
-        self.evaluator = Evaluator(device, by_outline=recipe.box_from == "outline")
+        self.evaluator = Evaluator(
+            device, by_outline=recipe.box_from == "outline", by_bounds=recipe.visible_by == "bounds"
+        )
         self._counted: set[Node] = set()
         self._pixels: Any = 0
         self.source = Source.of(original, count)

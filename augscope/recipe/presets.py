@@ -2,12 +2,23 @@
 
 import math
 
+from augscope.interop.ultralytics import recipe_document
 from augscope.recipe.model import Recipe
-from augscope.steps import CutMix, DistortedCrop, ForegroundCrop, GridMask, Mosaic, Resize
+from augscope.steps import CutMix, DistortedCrop, Flip, ForegroundCrop, GridMask, Letterbox, Mosaic, Resize
 
 _INCEPTION = (DistortedCrop(area_range=(0.08, 1.0), aspect_ratio_range=(3 / 4, 4 / 3)), Resize(size=(224, 224)))
 
 PRESETS: dict[str, Recipe] = {
+    "YOLO's default": Recipe.from_dict(recipe_document({})),
+    # The reference script only flips. The model itself then scales the short side to 800, and the long to at most 1333.
+    "torchvision's detection reference": Recipe(
+        steps=(Flip(p=0.5), Letterbox(size=800, fit="cover", longest=1333, pad=False))
+    ),
+    # A short side from a half to twice 520, and then a crop of 480.
+    "torchvision's segmentation reference": Recipe(
+        steps=(Flip(p=0.5), Letterbox(size=480, fit="cover", scale=(260 / 480, 1040 / 480), place="random", fill=0))
+    ),
+    "Large-scale jitter": Recipe(steps=(Letterbox(size=1024, scale=(0.1, 2.0), place="random"), Flip(p=0.5))),
     "Inception-style crop": Recipe(steps=_INCEPTION),
     "CutMix": Recipe(steps=(Resize(size=(224, 224)), CutMix(alpha=1.0))),
     "Mosaic": Recipe(steps=(Mosaic(size=(640, 640)),), min_visible=0.1),

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from augscope.parameters import Drawn, Number
+from augscope.parameters import Choice, Drawn, Number
 
 Alpha = Annotated[
     Drawn,
@@ -25,6 +25,16 @@ Fill = Annotated[
         high=1e9,
         usual=(0, 255),
         step=1,
+        main=False,
+    ),
+]
+
+Fit = Annotated[
+    str,
+    Choice(
+        label="Fit",
+        help="Whether an image is scaled to lie inside the size, or to cover it.",
+        options={"inside": "Inside", "cover": "Cover"},
         main=False,
     ),
 ]

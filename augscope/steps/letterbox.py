@@ -14,7 +14,7 @@ from augscope.parameters import Choice, Drawn, Flag, Number, Size
 from augscope.plan import Node, per_draw, resized, window
 from augscope.plan.nodes import Integers
 from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies
-from augscope.steps.fields import Fill
+from augscope.steps.fields import Fill, Fit
 
 
 def fitted(
@@ -45,15 +45,22 @@ class Letterbox(Step):
             usual=(0.1, 2),
         ),
     ] = 1.0
-    fit: Annotated[
-        str,
-        Choice(
-            label="Fit",
-            help="Whether the image is scaled to lie inside the size, or to cover it.",
-            options={"inside": "Inside", "cover": "Cover"},
+    fit: Fit = "inside"
+    longest: Annotated[
+        int | None,
+        Number(
+            label="Long side at most",
+            help="An image whose long side would pass this many pixels is scaled less.",
+            low=1,
+            high=65_500,
+            usual=(16, 2048),
+            step=1,
+            whole=True,
+            drawn=False,
+            unset="no limit",
             main=False,
         ),
-    ] = "inside"
+    ] = None
     pad: Annotated[
         bool, Flag(label="Pad", help="When this is off, the image is only scaled, and keeps its shape.", main=False)
     ] = True
@@ -78,6 +85,9 @@ class Letterbox(Step):
         choices, size = super().choose(sample, dice, device), np.array(self.size)
         scale = per_draw(choices["scale"], dice.count, dtype=np.float64)[:, None]
         scaled = fitted(per_draw(sample.size, dice.count, 2), size, np.rint, self.fit == "cover", scale)
+        if self.longest:
+            limit = np.full(2, self.longest)
+            scaled = np.minimum(scaled, fitted(per_draw(sample.size, dice.count, 2), limit, np.rint))
         corner = (size - scaled) // 2
         if self.place == "random":
             corner = -(dice.uniforms("place", 2) * (np.maximum(scaled - size, 0) + 1)).astype(np.int64)

@@ -14,7 +14,7 @@ from augscope.parameters import Choice, Drawn, Flag, Number, Size
 from augscope.plan import Node, Stack, per_draw, resized
 from augscope.plan.nodes import Integers
 from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies
-from augscope.steps.fields import Alpha, Fill
+from augscope.steps.fields import Alpha, Fill, Fit
 from augscope.steps.layouts import Layout, Pasted, Placement, inside
 from augscope.steps.letterbox import fitted
 from augscope.steps.metrics import WEIGHT
@@ -161,6 +161,7 @@ class YoloMosaic(Mixing):
             high=1,
         ),
     ] = (0.25, 0.75)
+    fit: Fit = "inside"
     fill: Fill = 114.0
 
     @property
@@ -176,7 +177,8 @@ class YoloMosaic(Mixing):
 
     def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
         children, size = [source, *supplies.partners(choices["partners"])], 2 * per_draw(self.size, len(source), 2)
-        have = fitted(np.array([child.size for child in children]), np.array(self.size), np.ceil).swapaxes(0, 1)
+        sizes = np.array([child.size for child in children])
+        have = fitted(sizes, np.array(self.size), np.ceil, self.fit == "cover").swapaxes(0, 1)
         children = [resized(child, have[:, at], "resize_linear") for at, child in enumerate(children)]
         centre, layers = (
             (choices["centre"] * size).astype(np.int64)[:, None],

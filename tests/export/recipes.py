@@ -19,7 +19,29 @@ REGIONS = [
     {"source": 0, "in_anchor": [900, 0], "shape": [5, 5]},
 ]
 
+TURN = {"op": "affine", "degrees": 25, "scale": 1.2, "translate_x": 0.1, "translate_y": -0.05, "shear_x": 8, "fill": 9}
+FIXED_MOVES = [
+    {"op": "flip"},
+    {"op": "flip", "axis": "vertical"},
+    {"op": "affine", "scale": 0.7, "translate_x": 0.3, "size": [70, 64], "fill": 114},
+    TURN,
+    TURN | {"shear_y": -5, "perspective": 0.002, "size": [90, 50]},
+    {"op": "letterbox", "size": [96, 64]},
+    {"op": "letterbox", "size": 50, "fit": "cover", "scale": 1.5, "fill": 3},
+    {"op": "letterbox", "size": 90, "fit": "cover", "longest": 100, "pad": False},
+]
+DRAWN_STEPS = [
+    {"op": "flip", "p": 0.3},
+    {"op": "affine", "degrees": [-30, 90], "scale": [0.4, 1.2], "translate_x": [0, 0.4], "p": 0.8},
+    {"op": "letterbox", "size": 70, "scale": [0.3, 2], "place": "random", "fill": 0},
+    {"op": "color", "value": [0.2, 1.1]},
+    {"op": "erase", "area_range": [0.02, 0.1], "aspect_ratio_range": [0.5, 3], "count": 2},
+]
+
 _STEPS = {
+    "fixed moves": [*FIXED_MOVES, {"op": "color", "hue": [0, 0.7], "contrast": 1.2}],
+    "drawn steps": [*DRAWN_STEPS, {"op": "erase", "count": [0, 3], "blank_mask": True, "fill": [0, 9]}],
+    "blends": [{"op": "yolo_mosaic", "size": 64, "centre": 0.5}, {"op": "mixup", "p": 0.5}, {"op": "copy_paste"}],
     "nothing": [],
     "grid": [GRID],
     "drawn grid": [{"op": "grid_mask", "tile": [8, 11], "ratio": [0.2, 0.6], "angle": [1, 1], "p": [0.5, 0.9]}],
@@ -28,7 +50,8 @@ _STEPS = {
     "drawn crop": [CROP | {"min_object_covered": [0.1, 0.9], "max_attempts": [5, 50], "p": 0.5}],
     "patch": [{"op": "foreground_crop", "size": [16, 24], "threshold": [0.5, 1.5], "foreground_share": [0, 1]}],
     "patch of a label": [{"op": "foreground_crop", "size": 999, "value": [1, 2], "p": 0.5}],
-    "cube": [{"op": "foreground_crop", "size": [4, 16, 16], "p": 0.9}, {"op": "resize", "size": [8, 9]}, GRID],
+    "cube": [{"op": "foreground_crop", "size": [4, 16, 16], "p": 0.9}, {"op": "resize", "size": [8, 9]}, GRID,
+             {"op": "flip", "axis": "depth"}, {"op": "flip", "p": 0.5}],
     "mixes": [{"op": "cutmix", "alpha": [0.5, 2], "p": 0.5}, {"op": "mosaic", "fit": False, "centre": 0.5, "p": 0.5}],
     "paste": [{"op": "paste", "regions": REGIONS, "size": [50, 70], "dtype": "float32", "p": 0.5}],
     "black canvas": [{"op": "paste", "regions": []}, {"op": "resize", "p": 0.5}],
@@ -88,3 +111,30 @@ def made_up_sample(seed, size=(60, 80), boxes=5, detections=0):
         Boxes.of(found, rng.integers(0, 3, detections), rng.random(detections).round(2)),
         ignore_label=255,
     )
+
+
+def smooth_sample(seed=0):
+    """A made-up sample whose image is a ramp in each channel, so that filters agree on it, and has no crowd."""
+    sample, (y, x) = made_up_sample(seed, boxes=8), np.mgrid[:60, :80]
+    image = np.stack([3 * x + 10, 3 * y + 40, 200 - x - y], axis=2).astype(np.uint8)
+    return sample.but(image=image, boxes=Boxes.of(sample.boxes.xyxy.clip(0, [80, 60, 80, 60]), np.arange(8)))
+
+
+def assert_close(image, mask, ours):
+    """Libraries differ by rounding, and in how they treat the edge of the padding."""
+    assert (image.shape, image.dtype) == (ours.image.shape, ours.image.dtype)
+    assert np.mean(np.abs(image.astype(int) - ours.image) <= 2) > 0.94
+    assert np.mean(mask == ours.mask) > 0.96
+
+
+def assert_same_distribution(theirs, ours):
+    """The two-sample Kolmogorov-Smirnov test, at a level of 1e-4."""
+    points = np.concatenate([theirs, ours])
+    below = [np.searchsorted(np.sort(values), points, "right") / len(values) for values in (theirs, ours)]
+    assert np.abs(below[0] - below[1]).max() < 2.23 * np.sqrt(1 / len(theirs) + 1 / len(ours))
+
+
+def assert_drawn_alike(images, recipe, sample):
+    """Compare the brightness of the left third of some results with that of as many of augscope's."""
+    ours = [recipe(sample, draw=draw).image for draw in range(len(images))]
+    assert_same_distribution(*([image[:, :26].mean().round() for image in each] for each in (images, ours)))

@@ -29,7 +29,7 @@ def test_the_dataset_example_draws_by_epoch(tmp_path):
 def test_all_code_is_tidy(tmp_path):
     codes = [export_code(recipe, target) for recipe in RECIPES.values() for target in TARGETS]
     codes += [export_overlaps_code(target, overlap_threshold=0.3) for target in ("python", "tensorflow")]
-    for number, code in enumerate(codes):
+    for number, code in enumerate(code for code in codes if code.language == "python"):
         (tmp_path / f"code{number}.py").write_text(code.text, encoding="utf-8")
     for command in (["check", "--select", "E,F,W"], ["format", "--diff"]):
         ran = subprocess.run(
@@ -38,7 +38,7 @@ def test_all_code_is_tidy(tmp_path):
         assert ran.returncode == 0, ran.stdout[:3000]
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", sorted(TARGETS.keys() - {"ultralytics"}))
 def test_names_stay_data(target):
     name = "\"\"\"'''\\\nimport os # {x} \u2028.jpg"
     recipe = Recipe(steps=[CROP, {"op": "paste", "regions": [{"source": name}]}, {"op": "nms"}])

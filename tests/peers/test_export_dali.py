@@ -5,7 +5,20 @@ import pytest
 
 from augscope import Recipe
 from augscope.export import export_code
-from tests.export.recipes import GRID, RECIPES, REGIONS, imported, made_up_sample, run_as_script
+from tests.export.recipes import (
+    DRAWN_STEPS,
+    FIXED_MOVES,
+    GRID,
+    RECIPES,
+    REGIONS,
+    assert_close,
+    assert_drawn_alike,
+    assert_same_distribution,
+    imported,
+    made_up_sample,
+    run_as_script,
+    smooth_sample,
+)
 
 pytestmark = pytest.mark.peers
 
@@ -35,13 +48,6 @@ def outputs(recipe, samples, folder, batches=1):
 def assert_same(theirs, ours):
     np.testing.assert_array_equal(theirs["image"], ours.image, strict=True)
     np.testing.assert_array_equal(theirs["mask"][..., 0], ours.mask)
-
-
-def assert_same_distribution(theirs, ours):
-    """The two-sample Kolmogorov-Smirnov test, at a level of 1e-4."""
-    points = np.concatenate([theirs, ours])
-    below = [np.searchsorted(np.sort(values), points, "right") / len(values) for values in (theirs, ours)]
-    assert np.abs(below[0] - below[1]).max() < 2.23 * np.sqrt(1 / len(theirs) + 1 / len(ours))
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -109,6 +115,8 @@ def test_drawn_pixels_have_the_same_labels(rule, tmp_path):
         {"op": "cutmix", "alpha": [2, 6], "p": 0.6},
         {"op": "mosaic", "size": [70, 90], "p": 0.8},
         {"op": "mosaic", "size": [150, 160], "centre": [0, 1], "fit": False},
+        {"op": "yolo_mosaic", "size": 50, "fill": 0},
+        {"op": "erase", "count": [0, 3]},
     ],
 )
 def test_random_steps_leave_as_much_of_the_picture(step, tmp_path):
@@ -136,3 +144,32 @@ def test_resizing_keeps_labels_and_comes_close(tmp_path):
     np.testing.assert_allclose(theirs["image"].astype(int), ours.image, atol=2)
     assert set(np.unique(theirs["mask"])) == {0, 1, 2, 255}
     assert np.mean(theirs["mask"][..., 0] == ours.mask) > 0.98
+
+
+@pytest.mark.parametrize(
+    "step",
+    [*FIXED_MOVES, {"op": "color", "value": 0.8, "contrast": 1.3}, {"op": "yolo_mosaic", "size": 64, "centre": 0.4}],
+)
+def test_fixed_moves_come_close(step, tmp_path):
+    recipe, samples = Recipe(steps=[step]), [smooth_sample(0), smooth_sample(1)]
+    theirs = outputs(recipe, samples, tmp_path)[0]
+    assert_close(theirs["image"], theirs["mask"][..., 0], recipe(samples[0], dataset=samples))
+
+
+@pytest.mark.parametrize("step", DRAWN_STEPS)
+def test_drawn_steps_have_the_same_distribution(step, tmp_path):
+    recipe, sample = Recipe(steps=[step]), smooth_sample()
+    assert_drawn_alike([each["image"] for each in outputs(recipe, [sample] * 50, tmp_path, 8)], recipe, sample)
+
+
+def test_the_hue_turns_the_same_way(tmp_path):
+    red = SAMPLE.but(image=np.full_like(SAMPLE.image, (200, 30, 30)))
+    (theirs,) = outputs(Recipe(steps=[{"op": "color", "hue": 1 / 3}]), [red], tmp_path)
+    assert theirs["image"][0, 0].argmax() == 1
+
+
+def test_mixup_tells_its_partner_and_its_weight(tmp_path):
+    samples = [flat(10, (60, 80)), flat(210, (50, 40))]
+    for result in outputs(Recipe(steps=[{"op": "mixup"}]), samples, tmp_path, 20)[::2]:
+        assert result["image"].mean() == pytest.approx(210 - 200 * result["weight_1"], abs=0.51)
+        assert (result["partner_1"], result["mask"].mean()) == (1, 10 if result["weight_1"] >= 0.5 else 210)

@@ -7,7 +7,18 @@ import tensorflow as tf
 import augscope_ops
 from augscope import Recipe
 from augscope.export import export_code, export_overlaps_code
-from tests.export.recipes import CROP, RECIPES, imported, made_up_sample, run_as_script
+from tests.export.recipes import (
+    CROP,
+    DRAWN_STEPS,
+    FIXED_MOVES,
+    RECIPES,
+    assert_close,
+    assert_drawn_alike,
+    imported,
+    made_up_sample,
+    run_as_script,
+    smooth_sample,
+)
 
 pytestmark = pytest.mark.peers
 
@@ -120,3 +131,23 @@ def test_a_matrix_keeps_the_same_rows(tmp_path):
     rng = np.random.default_rng(0)
     overlaps, scores = rng.random((60, 60)), rng.random(60)
     np.testing.assert_array_equal(suppress(overlaps, scores), augscope_ops.nms_overlaps(overlaps, scores, **options))
+
+
+@pytest.mark.parametrize(
+    "step", [*FIXED_MOVES, {"op": "color", "hue": 0.3, "saturation": 1.4, "value": 1.2, "contrast": 0.8}]
+)
+def test_fixed_moves_give_the_same_boxes_and_close_pixels(step, tmp_path):
+    recipe, sample = Recipe(steps=[step], visible_by="bounds", min_visible=0.3, min_size=9), smooth_sample()
+    augment = imported(export_code(recipe, "tensorflow", ignore_label=255), tmp_path).augment
+    theirs, ours = augment(tensors(sample), sample.name, 0), recipe(sample)
+    assert_close(theirs["image"].numpy(), theirs["mask"].numpy(), ours)
+    np.testing.assert_allclose(theirs["boxes"], ours.boxes.xyxy, atol=1e-4)
+    np.testing.assert_allclose(theirs["visible"], ours.boxes.visible, atol=1e-5)
+
+
+@pytest.mark.parametrize("step", [*DRAWN_STEPS, {"op": "erase", "count": [0, 3]}])
+def test_drawn_steps_have_the_same_distribution_in_tf_data(step, tmp_path):
+    recipe, sample = Recipe(steps=[step]), smooth_sample()
+    augment = imported(export_code(recipe, "tensorflow"), tmp_path).augment
+    data = tf.data.Dataset.range(400).map(lambda draw: augment(tensors(sample), sample.name, draw)["image"])
+    assert_drawn_alike(list(data.as_numpy_iterator()), recipe, sample)

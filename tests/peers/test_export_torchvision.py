@@ -3,10 +3,24 @@
 import numpy as np
 import pytest
 import torch
+from torchvision import tv_tensors
+from torchvision.transforms import v2
 
 from augscope import Boxes, Recipe
 from augscope.export import export_code
-from tests.export.recipes import RECIPES, imported, made_up_sample, run_as_script
+from augscope.recipe import PRESETS
+from tests.export.recipes import (
+    DRAWN_STEPS,
+    FIXED_MOVES,
+    RECIPES,
+    assert_close,
+    assert_drawn_alike,
+    assert_same_distribution,
+    imported,
+    made_up_sample,
+    run_as_script,
+    smooth_sample,
+)
 
 pytestmark = pytest.mark.peers
 
@@ -51,3 +65,49 @@ def test_a_drawn_limit_includes_both_ends(tmp_path):
     _, suppress = suppressor({"max_output_size": [1, 3], "p": 0.5}, tmp_path)
     torch.manual_seed(0)
     assert {len(suppress(made_up_sample(0, detections=30).detections)[0]) for _ in range(80)} == {1, 2, 3, 30}
+
+
+def transformed(transform, sample):
+    target = {
+        "boxes": tv_tensors.BoundingBoxes(np.float32(sample.boxes.xyxy), format="XYXY", canvas_size=sample.size),
+        "labels": torch.tensor(sample.boxes.labels),
+        "mask": tv_tensors.Mask(sample.mask),
+    }
+    image, target = transform(tv_tensors.Image(sample.image.transpose(2, 0, 1).copy()), target)
+    return image.permute(1, 2, 0).numpy(), target
+
+
+@pytest.mark.parametrize("step", [*FIXED_MOVES, {"op": "resize", "size": [90, 40]}, {"op": "color", "hue": 0.25}])
+def test_fixed_moves_give_the_same_boxes_and_close_pixels(step, tmp_path):
+    recipe, sample = Recipe(steps=[step], visible_by="bounds", min_size=9), smooth_sample()
+    transform = imported(export_code(recipe, "torchvision", ignore_label=255), tmp_path).transform
+    (image, target), ours = transformed(transform, sample), recipe(sample)
+    assert_close(image, target["mask"].numpy(), ours)
+    np.testing.assert_array_equal(target["labels"], ours.boxes.labels)
+    np.testing.assert_allclose(target["boxes"], ours.boxes.xyxy, atol=1e-2)
+
+
+@pytest.mark.parametrize("step", DRAWN_STEPS)
+def test_drawn_steps_have_the_same_distribution(step, tmp_path):
+    recipe, sample = Recipe(steps=[step]), smooth_sample()
+    transform = imported(export_code(recipe, "torchvision"), tmp_path).transform
+    torch.manual_seed(0)
+    assert_drawn_alike([transformed(transform, sample)[0] for _ in range(400)], recipe, sample)
+
+
+@pytest.mark.parametrize(
+    ("name", "theirs"),
+    [
+        ("torchvision's detection reference", v2.Resize(800, max_size=1333)),
+        ("torchvision's segmentation reference", v2.RandomResize(260, 1040)),
+        ("Large-scale jitter", v2.ScaleJitter((1024, 1024))),
+    ],
+)
+@pytest.mark.parametrize("size", [(60, 80), (200, 50)])
+def test_presets_scale_as_the_references_transforms_do(name, theirs, size):
+    recipe, sample = PRESETS[name], made_up_sample(0, size)
+    index, step = next((at, step) for at, step in enumerate(recipe.steps) if step.op == "letterbox")
+    ours = step.choose(sample, recipe.dice(index, sample.name, count=1000), None)["scaled"].max(axis=1)
+    box = tv_tensors.BoundingBoxes([[0, 0, 1, 1]], format="XYXY", canvas_size=size)
+    torch.manual_seed(0)
+    assert_same_distribution([max(theirs(box).canvas_size) // 4 for _ in range(1000)], ours // 4)

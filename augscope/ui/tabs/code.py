@@ -65,14 +65,15 @@ def pick_target(targets: list[str]) -> str:
 def show_code(code: Code, target: str) -> None:
     """Show a file of code, beside what its reader should know."""
     listing, side = columns()
-    listing.code(code.text, language="python")
+    listing.code(code.text, language=code.language)
     with side:
-        name = f"augment_{target}.py"
+        is_python = code.language == "python"
+        name, kind = (f"augment_{target}.py", "text/x-python") if is_python else ("augment.yaml", "application/yaml")
         st.download_button(
             f"Download `{name}`",
             code.text,
             name,
-            "text/x-python",
+            kind,
             key="download code",
             icon=":material/download:",
             on_click="ignore",
