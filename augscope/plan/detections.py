@@ -50,7 +50,7 @@ class _Restarted(Walk):
         source = len(self.starts) + np.arange(count)
         self.starts += [_Start(node, piece, found, np.flatnonzero(found.piece == piece)) for piece in range(count)]
         matrix, side = np.tile(np.eye(3), (count, 1, 1)), np.zeros(count, np.int64)
-        return pieces._replace(source=source, side=side, matrix=matrix, points=np.concatenate(points))
+        return pieces._replace(source=source, side=side, move=side - 1, matrix=matrix, points=np.concatenate(points))
 
 
 def _given(node: Source | Relabel) -> Boxes:

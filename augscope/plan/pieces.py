@@ -34,6 +34,8 @@ class Pieces(NamedTuple):
     draw, source, side : int (P,)
         `Walk.originals` lists the sources, and `Walk.sides` the ways through blends.
     opacity : float (P,)
+    move : int (P,)
+        Its last move, for `Walk.route`.
     matrix : float (P, 3, 3)
     parts : int (P,)
         How many parts each piece has; `corners` has how many `points` each part has.
@@ -43,6 +45,7 @@ class Pieces(NamedTuple):
     source: Integers
     side: Integers
     opacity: Floats
+    move: Integers
     matrix: Floats
     parts: Integers
     corners: Integers
@@ -56,17 +59,17 @@ class Pieces(NamedTuple):
     def only(self, kept: NDArray[np.bool_]) -> Pieces:
         """Return some of the pieces."""
         parts = kept.repeat(self.parts)
-        columns = (column.compress(kept, 0) for column in self[:6])
+        columns = (column.compress(kept, 0) for column in self[:7])
         return Pieces._make([*columns, self.corners[parts], self.points.compress(parts.repeat(self.corners), 0)])
 
     def carried(self, matrix: Floats, corner: Integers | None, size: Integers) -> Pieces:
         """Move the pieces by their draws' matrices, and cut them to windows at y, x; with None, at the origin."""
         corner = _NO_CORNERS if corner is None else np.ascontiguousarray(corner)
-        return Pieces._make([*self[:4], *_carried(self.draw, *self[4:], matrix, corner, np.ascontiguousarray(size))])
+        return Pieces._make([*self[:5], *_carried(self.draw, *self[5:], matrix, corner, np.ascontiguousarray(size))])
 
     def without(self, holes: Floats) -> Pieces:
         """Cut an ``xyxy`` hole for each draw out of the pieces."""
-        return Pieces._make([*self[:5], *_without(self.draw, *self[4:], holes)])
+        return Pieces._make([*self[:6], *_without(self.draw, *self[5:], holes)])
 
 
 _NO_CORNERS = np.zeros((0, 2), np.int64)
@@ -88,6 +91,7 @@ class Walk:
         self.sides: list[Mapping[Node, int]] = [{}]
         self.known: dict[Node, Pieces] = {}
         self._numbers: dict[Original, int] = {}
+        self._moves: list[tuple[Warp | Floats, int]] = []
 
     def pieces(self, node: Node) -> Pieces:
         """Return a node's pieces. Within a draw, the sample's own come first."""
@@ -102,12 +106,27 @@ class Walk:
             self.originals.append(original)
         return self._numbers[original]
 
+    def route(self, move: int) -> list[Warp | Floats]:
+        """Return the warps and the stacks' shifts that took a piece to its place, in a plan of one draw."""
+        found = []
+        while move >= 0:
+            last, move = self._moves[move]
+            found.append(last)
+        return found[::-1]
+
+    def _moved(self, pieces: Pieces, by: Warp | Floats, corner: Integers | None, size: Integers) -> Pieces:
+        if len(size) == 1:
+            first = len(self._moves)
+            self._moves += [(by, before) for before in pieces.move.tolist()]
+            pieces = pieces._replace(move=np.arange(first, len(self._moves)))
+        return pieces.carried(by.matrix if isinstance(by, Warp) else by, corner, size)
+
     def _found(self, node: Node) -> Pieces:
         if isinstance(node, Source):
             numbers = np.array([self.number(original) for original in node.originals])
             return Pieces._make(_whole(numbers, node.which, np.ascontiguousarray(node.size)))
         if isinstance(node, Warp):
-            return self.pieces(node.child).carried(node.matrix, None, node.size)
+            return self._moved(self.pieces(node.child), node, None, node.size)
         if isinstance(node, When):
             then, otherwise = map(self.pieces, node.children)
             return Pieces.joined([then.only(node.runs[then.draw]), otherwise.only(~node.runs[otherwise.draw])])
@@ -122,7 +141,7 @@ class Walk:
         covered, found, count = _overlaps(layers), [], 0
         for layer in sorted(range(len(sources)), key=lambda layer: sources[layer] != 0):
             start, shape, to = layers[:, layer].transpose(1, 0, 2)
-            pieces = self.pieces(node.children[sources[layer]]).carried(shifts(to - start), to, shape)
+            pieces = self._moved(self.pieces(node.children[sources[layer]]), shifts(to - start), to, shape)
             for _, shape, to in (layers[:, later].transpose(1, 0, 2) for later in np.flatnonzero(covered[layer])):
                 pieces = pieces.without(np.hstack([to[:, ::-1], (to + shape)[:, ::-1]], dtype=np.float64))
             count += len(pieces.draw)
@@ -165,7 +184,7 @@ def _whole(numbers: Integers, which: Integers, size: Integers) -> tuple[NDArray[
         matrix[draw, 0, 0] = matrix[draw, 1, 1] = matrix[draw, 2, 2] = 1
         points[2 * draw + 1, 0], points[2 * draw + 1, 1] = size[draw, 1], size[draw, 0]
     side, parts = np.zeros(draws, np.int64), np.ones(draws, np.int64)
-    return np.arange(draws), source, side, np.ones(draws), matrix, parts, np.full(draws, 2), points
+    return np.arange(draws), source, side, np.ones(draws), np.full(draws, -1), matrix, parts, np.full(draws, 2), points
 
 
 @kernel

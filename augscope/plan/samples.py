@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,12 +13,12 @@ from augscope.device import Device
 from augscope.plan.detections import detections_of
 from augscope.plan.labels import Labels
 from augscope.plan.moving import moved_shapes
-from augscope.plan.nodes import Floats, Node, Pixels, Relabel, Source, Stack, Warp, originals_of, taken
+from augscope.plan.nodes import Floats, Integers, Node, Pixels, Relabel, Source, Stack, Warp, originals_of, taken
 from augscope.plan.originals import Original
 from augscope.plan.pieces import Walk, on_canvas
 from augscope.plan.render import Renderer
 from augscope.plan.segments import Shown
-from augscope.plan.visibility import moved_boxes
+from augscope.plan.visibility import ROUNDING, moved_boxes
 from augscope.sample import Piece, Sample
 
 
@@ -56,12 +57,13 @@ class Evaluator:
         numbers = np.flatnonzero(labels.pieces.draw == row)
         shown = [labels.shown(number, labels.plane(number)) for number in numbers.tolist()]
         own, blanked, merged = originals[0].sample, renderer.plane(node, row, {}), _merged(originals)
+        skeletons = merged.get("skeletons", own.skeletons)
         in_place = len(shown) == 1 and node.size_at(row) == own.size and _is_whole(shown[0], own)
         return own.but(
             image=renderer.image(node, row) if image else np.empty((*node.extents(row), 0), own.image.dtype),
             mask=renderer.mask(node, row) if mask else None,
-            boxes=_boxes(labels, row, numbers, None if in_place else shown, merged.get("skeletons", own.skeletons)),
-            detections=detections_of(node, self.walk, merged.get("skeletons", own.skeletons)),
+            boxes=_boxes(labels, self.walk, row, numbers, None if in_place else shown, skeletons),
+            detections=detections_of(node, self.walk, skeletons),
             pieces=tuple(_piece(labels, number, each) for number, each in zip(numbers.tolist(), shown, strict=True)),
             blanked=None if blanked is None else blanked.view(np.bool_),
             affine=None if own.affine is None else _affine(node, row, own.affine),
@@ -100,13 +102,17 @@ def _piece(labels: Labels, number: int, shown: Shown) -> Piece:
     return Piece(name, np.array([[*each.min(0), *each.max(0)] for each in polygons]), polygons, area)
 
 
-def _boxes(labels: Labels, row: int, numbers: Any, shown: Sequence[Shown] | None, skeletons: Any) -> Boxes:
+def _boxes(labels: Labels, walk: Walk, row: int, numbers: Any, shown: Sequence[Shown] | None, skeletons: Any) -> Boxes:
     """One draw's objects. Its pieces are `numbers`, which `shown` describes unless nothing has moved."""
     rows = slice(None) if len(labels.node) == 1 else np.flatnonzero(labels.pieces.draw[labels.piece] == row)
     piece, box, (height, width) = labels.piece[rows], labels.box[rows], labels.node.size_at(row)
-    whole = moved_boxes(piece, labels.source_xyxy.take(box, 0), labels.pieces.matrix)
+    given, xyxy = labels.source_xyxy.take(box, 0), labels.xyxy[rows]
+    whole = moved_boxes(piece, given, labels.pieces.matrix)
+    if len(labels.node) == 1 and len(box):
+        _round_as_moved(walk, labels.pieces.move, piece, given, whole)
+        xyxy = np.where(np.abs(xyxy - whole) < ROUNDING, whole, xyxy)
     boxes = labels.source_boxes[box].but(
-        xyxy=np.minimum(np.maximum(labels.xyxy[rows], 0), (width, height, width, height)),
+        xyxy=np.minimum(np.maximum(xyxy, 0), (width, height, width, height)),
         visible=labels.visible[rows],
         rows=labels.column(lambda original: original.rows)[box],
         whole=whole,
@@ -116,6 +122,29 @@ def _boxes(labels: Labels, row: int, numbers: Any, shown: Sequence[Shown] | None
     if shown is None:
         return boxes
     return moved_shapes(boxes, shown, skeletons, lambda keypoints: labels.keypoints(piece, keypoints))
+
+
+def _round_as_moved(walk: Walk, moves: Integers, piece: Integers, given: Floats, whole: Floats) -> None:
+    """Work out `whole` again move by move, where those only stretch and shift.
+
+    One matrix for all moves rounds the last digit in another way, and stored recipes keep their boxes to that digit.
+    """
+    ends = piece.searchsorted(np.arange(len(moves) + 1)).tolist()
+    for move, (first, last) in zip(moves.tolist(), itertools.pairwise(ends), strict=True):
+        route, points = walk.route(move), given[first:last].reshape(-1, 2)
+        if first == last or any(isinstance(by, Warp) and (by.filter == "linear" or _mirrors(by)) for by in route):
+            continue
+        for by in route:
+            if isinstance(by, Warp) and by.filter != "copy":
+                if by.size_at(0) != by.child.size_at(0):
+                    points = points * by.size[0, ::-1] / by.child.size[0, ::-1]
+            else:
+                points = points + (by.matrix if isinstance(by, Warp) else by)[0, :2, 2]
+        whole[first:last] = points.reshape(-1, 4)
+
+
+def _mirrors(warp: Warp) -> bool:
+    return bool(warp.matrix[0, 0, 0] < 0 or warp.matrix[0, 1, 1] < 0)
 
 
 def _affine(node: Node, row: int, affine: Floats) -> Floats | None:
