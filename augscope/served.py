@@ -13,6 +13,8 @@ _PACKAGE = Path(__file__).resolve().parent
 APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
 """Holds ``app.py``, ``pages/`` and ``sample_data/``: the clone itself, or their copy inside a wheel."""
 
+EXAMPLE_PIPELINE = APP_FOLDER / "examples" / "planted_fault.py"
+
 SERVED: dict[str, FileDataset] = {}
 """By the name that links use. It is filled before the server starts, so no page ever takes a path."""
 

@@ -20,7 +20,7 @@ from augscope.audit.pixels import Chart, judge_black, judge_pixels
 from augscope.audit.probes import GROUND, SPOTS, Probe, make_probe
 from augscope.audit.reading import Reading, difference, planes_of, stride_of
 from augscope.audit.survey import Survey
-from augscope.interop.pipelines import Pipeline, Returned, up_to
+from augscope.interop.pipelines import Pipeline, Returned
 from augscope.interop.pipelines.adapter import LABELS
 from augscope.recipe import Recipe
 from augscope.sample import Dataset, Sample
@@ -81,7 +81,7 @@ class Bench:
 
     def up_to(self, count: int) -> Bench:
         """Return the bench of the recipe's first `count` steps."""
-        return replace(self, recipe=up_to(self.recipe, count))
+        return replace(self, recipe=self.recipe.up_to(count))
 
     def run(self, sample: Sample, draw: int, partner: Callable[[], Sample] | None = None) -> Returned:
         """Make one draw. Partners are what `partner` gives, or else copies of the sample."""

@@ -13,6 +13,7 @@ from augscope.formats import FileDataset
 from augscope.formats.writing.objects import rotated
 from augscope.formats.writing.pictures import is_colour
 from augscope.formats.writing.yolo import Task
+from augscope.recipe import Recipe
 from augscope.shapes import Skeleton
 
 _CONSULTED = 16
@@ -72,14 +73,18 @@ class Contents:
     skeletons: dict[int, Skeleton] = field(default_factory=dict)
     mask_classes: dict[int, str] = field(default_factory=dict)
     channels: int = 3
+    left_out: set[str] = field(default_factory=set)
+    """The kinds of label that the recipe cannot move, and that are not counted."""
 
     @classmethod
-    def of(cls, dataset: FileDataset, indices: Sequence[int], *, pictures: bool) -> Contents:
+    def of(cls, dataset: FileDataset, indices: Sequence[int], recipe: Recipe, *, pictures: bool) -> Contents:
         """Look at every sample's labels and, with `pictures`, decode a few. One that fails does so in its own turn."""
         found = cls()
+        masked = next((index for index in indices if dataset.mask_files(index)), indices[0])
         for index in indices:
             with suppress(DataError):
-                sample = dataset.read(index, image=False, mask=False)
+                sample, kinds = recipe.narrowed(dataset.read(index, image=False, mask=pictures and index == masked))
+                found.left_out.update(kinds)
                 found.labels.add(sample.boxes)
                 found.detections.add(sample.detections)
                 found.kinds[sample.kind] += 1

@@ -90,7 +90,7 @@ class Job:
             raise AugscopeError(f"task is for the format yolo, and one of {', '.join(yolo.TASKS)}; got {task!r}")
         pictures = _has_pictures(recipe)
         parts = _parts(dataset, split, [augment] if isinstance(augment, str) else augment, pictures=pictures)
-        contents = Contents.of(dataset, [index for part in parts for index in part.indices], pictures=pictures)
+        contents = Contents.of(dataset, [index for part in parts for index in part.indices], recipe, pictures=pictures)
         if task == "pose" and not contents.labels.keypoints:
             raise AugscopeError("The task pose needs keypoints, and this dataset has none.")
         return cls(recipe, dataset, parts, contents, format, task or contents.labels.task, **options)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from augscope.batch.job import UNSPLIT, Job
 from augscope.formats.findings import counted
+from augscope.recipe import left_out
 
 _KEPT_BY_COCO = "--format coco keeps them."
 
@@ -13,6 +14,7 @@ _KEPT_BY_COCO = "--format coco keeps them."
 def notices(job: Job) -> Iterator[str]:
     """Yield, as plain sentences, what is augmented and what the output cannot hold."""
     if job.has_pictures:
+        yield from left_out(job.contents.left_out)
         yield from _splits(job)
         yield from _unlabelled(job)
         yield from _yolo(job) if job.format == "yolo" else _coco(job)

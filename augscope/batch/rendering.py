@@ -52,6 +52,7 @@ def render(shared: tuple[Job, Folder], items: Sequence[int]) -> tuple[list[Recor
 def _draws(job: Job, sources: Sources, index: int, items: Iterable[int], device: Device) -> Iterator[_Encoded]:
     """No picture is kept past its turn, so that the next one takes its memory while that is still in the cache."""
     sample = sources.read(index, image=job.has_pictures, mask=job.has_pictures).but(name=job.drawn_as(index))
+    sample = job.recipe.narrowed(sample)[0]
 
     def drawn(item: int) -> Sample:
         result = job.recipe.trace(sample, draw=item % job.draws, dataset=sources, device=device).result

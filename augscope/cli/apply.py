@@ -59,9 +59,8 @@ def apply(
     """Write RECIPE's draws of PATH to OUT, or resume that. The exit status is 1 if some samples failed."""
     from augscope.batch import apply_recipe
     from augscope.formats.findings import counted
-    from augscope.recipe import Recipe
 
-    steps = Recipe.load(recipe)
+    steps = running.read_recipe(recipe)
     dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label)
     running.check_suits(steps, dataset)
     with options.progress_bar() as progress:

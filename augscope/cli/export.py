@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from augscope.cli.running import RecipeArgument
+from augscope.cli.running import RecipeArgument, read_recipe
 
 
 class Target(StrEnum):
@@ -24,9 +24,8 @@ def export(
 ) -> None:
     """Print a recipe as code or settings. What the target lacks, or does differently, goes to standard error."""
     from augscope.export import export_code
-    from augscope.recipe import Recipe
 
-    code = export_code(Recipe.load(recipe), to.value)
+    code = export_code(read_recipe(recipe), to.value)
     typer.echo(code.text, nl=False)
     if not code.complete:
         typer.echo("Warning: this code is incomplete. --to python expresses every step.", err=True)

@@ -6,6 +6,7 @@ from augscope.errors import AugscopeError
 from augscope.export import dali, python, tensorflow, torchvision, ultralytics
 from augscope.export.overlaps import export_overlaps_code
 from augscope.export.script import Code, Shown
+from augscope.interop.pipelines import Pipeline
 from augscope.recipe import Recipe
 from augscope.sample import Kind
 from augscope.settings import unknown
@@ -48,6 +49,8 @@ def export_code(
     -------
     Code
     """
+    if isinstance(recipe, Pipeline):
+        raise AugscopeError(f"{recipe.source.name} is code already. Only a recipe can be exported.")
     if target not in _WRITERS:
         raise AugscopeError(unknown("target", target, _WRITERS))
     shown = Shown("example.jpg" if sample_name is None else sample_name, int(draw), kind, ignore_label)

@@ -6,7 +6,7 @@ import json
 import logging
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -207,6 +207,18 @@ class Recipe(Settings):
         """Whether two draws can differ."""
         return any(step.is_random for step in self.active_steps)
 
+    def up_to(self, count: int) -> Self:
+        """Return the recipe with only its first `count` steps on. They make the same draws as before."""
+        return self.but(steps=[*self.steps[:count], *(step.but(enabled=False) for step in self.steps[count:])])
+
+    def executed(self, *, labels_only: bool = False) -> Recipe:
+        """Return what is planned in its place: itself, or for a foreign pipeline one opaque step."""
+        return self
+
+    def narrowed(self, sample: Sample) -> tuple[Sample, list[str]]:
+        """Return a sample without the labels that the recipe cannot move, and the kinds of any such."""
+        return sample, []
+
     def keeps(self, xyxy: NDArray[np.float64], visible: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Tell which objects keep their labels, from their boxes and visible shares."""
         kept = visible > self.min_visible
@@ -270,6 +282,12 @@ class Recipe(Settings):
         """
         result = self._trace(sample, draw, dataset, device, keep_stages=False).result
         return result.but(image=_own(result.image, sample.image), mask=_own(result.mask, sample.mask))
+
+
+def left_out(kinds: Iterable[str]) -> list[str]:
+    """Return a sentence on the kinds of label that `Recipe.narrowed` has taken away, if there are any."""
+    names = " or ".join(sorted(set(kinds)))
+    return [f"The pipeline takes no {names}, so its results have none."] if names else []
 
 
 def _own(array: Any, original: Any) -> Any:

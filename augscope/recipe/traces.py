@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,9 @@ class Trace:
     original: Sample
     stages: Sequence[Stage]
     tracked: Sample
+
+    keeps_levels: ClassVar[bool] = True
+    """Whether a value means in every stage what it does in the original, so that all are shown alike."""
 
     @cached_property
     def result(self) -> Sample:

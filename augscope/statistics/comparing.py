@@ -5,14 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
-from augscope.recipe import Recipe
+from augscope.interop.pipelines import as_recipe
 from augscope.sample import Sample
+from augscope.statistics import tables
 from augscope.statistics.figures import FIGURES, Figure, figure_named, figures_for
 from augscope.statistics.intervals import Estimate, Over
 from augscope.statistics.results import Statistics
 from augscope.statistics.running import Options, measure_all
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Difference(NamedTuple):
@@ -50,7 +54,7 @@ def paired_over(statistics: Statistics) -> Over:
     return "pictures" if statistics.samples > 1 else "draws"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """The statistics of two recipes on the same samples and draws. Make it with `compare`."""
 
@@ -71,7 +75,15 @@ class Comparison:
         found = (self.difference(key, over) for key in FIGURES if key in keys)
         return [difference for difference in found if not math.isnan(difference.change.value)]
 
+    def to_pandas(self) -> pd.DataFrame:
+        """Return a row for each metric: A, B, and the change with its interval."""
+        return tables.comparison_frame(self)
 
-def compare(a: Recipe, b: Recipe, dataset: Sequence[Sample], **options: Unpack[Options]) -> Comparison:
+    def __repr__(self) -> str:
+        return "\n".join(tables.comparison_lines(self))
+
+
+def compare(a: Any, b: Any, dataset: Sequence[Sample], **options: Unpack[Options]) -> Comparison:
     """Measure two recipes on the same draws: `b` is run with the seed of `a`. It takes the keywords of `measure`."""
+    a, b = as_recipe(a), as_recipe(b)
     return Comparison(*measure_all([a, b.but(seed=a.seed)], dataset, **options))

@@ -32,6 +32,7 @@ HEAT_CELLS = 64
 _DRAWS_AT_ONCE = 8192
 _PAIRS_AT_ONCE = 1 << 16
 _RENDERED_AT_ONCE = 4
+_OPAQUE_AT_ONCE = 128
 
 _VERDICTS = {
     "crowd": (),
@@ -56,7 +57,7 @@ def metric_of(recipe: Recipe, key: str) -> Metric | None:
 
 def bins(recipe: Recipe, key: str) -> Bins | None:
     """Return a figure's bins, if it has a histogram."""
-    metric = metric_of(recipe, key)
+    metric = metric_of(recipe.executed(), key)
     return Bins(count=SHARE_BINS) if key in ("visible", "padding") else metric and metric.bins
 
 
@@ -70,8 +71,10 @@ def _at_once(recipe: Recipe, objects: int) -> int:
     """How many draws to plan together: few enough for their labels to stay in the cache, or their pixels in memory."""
     steps = [step for step in recipe.active_steps if step.changes_picture]
     mixes = any(step.partner_count for step in steps)
-    if any(step.is_opaque or step.draw_by_draw or (mixes and step.needs_mask) for step in steps):
+    if any(step.holds_pixels or (mixes and step.needs_mask) for step in steps):
         return _RENDERED_AT_ONCE
+    if any(step.is_opaque for step in steps):
+        return _OPAQUE_AT_ONCE
     layers = min(math.prod(step.layer_count for step in steps), limits.MAX_PARTS)
     return min(_DRAWS_AT_ONCE, _PAIRS_AT_ONCE // (layers * max(objects + 1, 8)) + 1)
 
@@ -136,6 +139,8 @@ class Picture:
         """The share of padding, and in a recipe that mixes the sample's own weight."""
         filled, size = np.bincount(labels.pieces.draw, labels.areas, draws), labels.node.size
         facts = {"padding": np.maximum(1 - filled / (size[:, 0] * size[:, 1]), 0)}
+        if any(step.is_opaque and step.changes_picture for step in recipe.active_steps):
+            del facts["padding"]  # Foreign code does not tell what it has padded.
         if metric_of(recipe, WEIGHT.key):
             own = np.array([each.sample.name == self.sample.name for each in labels.originals])[labels.pieces.source]
             facts[WEIGHT.key] = np.divide(

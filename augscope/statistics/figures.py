@@ -217,12 +217,13 @@ def figure_named(key: str) -> Figure:
 
 def figures_for(recipe: Recipe) -> list[Figure]:
     """Return the figures that say something about a recipe, the most telling first."""
-    steps = recipe.active_steps
+    steps = recipe.executed().active_steps
+    declared = {metric.key for step in steps for metric in step.metrics}
     ops, moves = {step.op for step in steps}, any(step.changes_picture for step in steps)
     general = {_MOVING: moves, _ANY: moves or not steps}
     return [
         figure
         for figure in _ALL
-        if general.get(figure.ops, ops.intersection(figure.ops))
+        if general.get(figure.ops, figure.key in declared or ops.intersection(figure.ops))
         and (figure.key != "dropped" or recipe.min_visible or recipe.min_size)
     ]

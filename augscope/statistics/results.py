@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augscope.errors import AugscopeError, Failure
-from augscope.recipe import Recipe
+from augscope.recipe import Recipe, left_out
+from augscope.statistics import tables
 from augscope.statistics.counting import bins
 from augscope.statistics.figures import (
     FIGURES,
@@ -27,6 +28,9 @@ from augscope.statistics.kernels import ONE
 from augscope.statistics.matching import RECALLS
 from augscope.statistics.precision import Precision
 from augscope.statistics.tally import Table, Tally, Worst
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _ALWAYS = ("objects_per_image", "median_size")
 _SIZE_EDGES = 2 ** np.arange(0, 14.25, 0.25)
@@ -55,7 +59,7 @@ class HitRate(NamedTuple):
     estimate: Estimate
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Statistics:
     """What a recipe does to a set's labels. Make it with `measure`.
 
@@ -95,6 +99,11 @@ class Statistics:
         """How many detections NMS keeps in the whole set; the mean of the draws, if they differ."""
         kept, passes = self._count(("nms", None), FIGURES["kept"].above), min(self.draws, GROUPS)
         return kept / passes if kept % passes else kept // passes
+
+    @property
+    def notices(self) -> list[str]:
+        """What is not counted, since a pipeline cannot move it."""
+        return left_out(key[1] for key in self._before.counts if isinstance(key, tuple) and key[0] == "left out")
 
     @property
     def over(self) -> Over:
@@ -252,8 +261,16 @@ class Statistics:
                 for when, (edges, counts) in zip(("before", "after"), self.sizes(), strict=True)
             },
             "worst": [{"sample": one.name, "draw": one.draw, one.key: one.value} for one in self.worst()],
+            "notices": self.notices,
             "failures": [{"sample": name, "message": message} for name, message in self.failures],
         }
+
+    def to_pandas(self, by: Literal["class", "size"] | None = None) -> pd.DataFrame:
+        """Return a row for each metric, with its interval; or a row for each class or size, and a column a metric."""
+        return tables.statistics_frame(self, by)
+
+    def __repr__(self) -> str:
+        return "\n".join(tables.summary_lines(self))
 
     def _scope(self, over: Over | None) -> Over:
         if over not in (None, *SCOPES):

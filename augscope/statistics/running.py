@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from augscope import limits
 from augscope.device import Device
 from augscope.errors import AugscopeError, DataError, Failure
+from augscope.interop.pipelines import as_recipe
 from augscope.parameters import Number
 from augscope.recipe import Recipe
 from augscope.recipe.partners import Partners
@@ -46,12 +48,13 @@ class Options(TypedDict, total=False):
     progress: Callable[[int, int], object] | None
 
 
-def measure(recipe: Recipe, dataset: Sequence[Sample], **options: Unpack[Options]) -> Statistics:
+def measure(recipe: Any, dataset: Sequence[Sample], **options: Unpack[Options]) -> Statistics:
     """Find out what a recipe does to a set's labels, without decoding an image.
 
     Parameters
     ----------
-    recipe : Recipe
+    recipe : Recipe, or a pipeline as `augscope.audit` takes one
+        A pipeline is run on the images, which are decoded for it.
     dataset : sequence of Sample
     draws : int, default 100
         Draws 0 to ``draws - 1`` of each sample are counted.
@@ -71,7 +74,7 @@ def measure(recipe: Recipe, dataset: Sequence[Sample], **options: Unpack[Options
         The same for any device, workers and cluster. A sample that cannot be read, or that does not suit the recipe,
         is listed in its `failures`; if that is every sample, a DataError is raised.
     """
-    return measure_all([recipe], dataset, **options)[0]
+    return measure_all([as_recipe(recipe)], dataset, **options)[0]
 
 
 def is_random(recipe: Recipe) -> bool:
@@ -87,12 +90,16 @@ class _Job:
     share_of_worst: int
     device: Device | str
 
+    @cached_property
+    def executed(self) -> list[Recipe]:
+        return [recipe.executed(labels_only=True) for recipe in self.recipes]
+
     @property
     def reads(self) -> dict[str, bool]:
         """What the steps need of a sample beside its labels. Only opaque ones need its image."""
         reads = {
             "pixels" if step.is_opaque else step.reads
-            for recipe in self.recipes
+            for recipe in self.executed
             for step in recipe.active_steps
             if step.changes_picture
         }
@@ -101,7 +108,7 @@ class _Job:
     def seconds(self) -> tuple[float, float]:
         """Guess how long a picture takes before its first draw, and then for each. It only sizes the chunks."""
         fixed, each = 5e-3 if self.reads["mask"] else 2e-4, 0.0
-        for recipe in self.recipes:
+        for recipe in self.executed:
             steps = recipe.active_steps
             layers = min(math.prod(step.layer_count for step in steps), 1000)
             fixed += 3e-4 + 1e-4 * layers + 3e-3 * any(step.needs_mask for step in steps)
@@ -149,8 +156,13 @@ def _count(job: _Job, chunk: _Chunk) -> _Totals:
         before, *tallies = (Tally(job.share_of_worst) for _ in range(1 + len(job.recipes)))
         for done, (position, index) in enumerate(waiting):
             try:
-                picture = Picture(partners, index, position, job.dataset.read(index, **reads), job.draws, device)
-                for recipe, tally in zip(job.recipes, tallies, strict=True):
+                sample = job.dataset.read(index, **reads)
+                for recipe in job.recipes:
+                    sample, kinds = recipe.narrowed(sample)
+                    for kind in kinds:
+                        before.add_count(("left out", kind), 1)
+                picture = Picture(partners, index, position, sample, job.draws, device)
+                for recipe, tally in zip(job.executed, tallies, strict=True):
                     picture.count(recipe, chunk.draws, tally)
             except (AugscopeError, OSError) as error:
                 # The tallies may hold a part of this sample, so those before it are counted again without it.

@@ -6,21 +6,26 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augscope import limits
 from augscope.errors import AugscopeError, Failure, RecipeError
+from augscope.interop.pipelines import as_recipe
 from augscope.recipe import Recipe
 from augscope.sample import Sample
+from augscope.statistics import tables
 from augscope.statistics.axes import Axis, applied
 from augscope.statistics.comparing import paired_over
 from augscope.statistics.figures import FIGURES, Figure, figure_named
 from augscope.statistics.intervals import Over
 from augscope.statistics.results import Statistics
 from augscope.statistics.running import Options, measure_all
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Point = tuple[int, ...]
 """A place in a sweep: the index of a value on each axis."""
@@ -93,7 +98,7 @@ class Best:
         return self.point is not None and not self.rivals
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
     """A recipe's statistics at each valid point of a grid. Make it with `sweep`."""
 
@@ -195,6 +200,13 @@ class Sweep:
             lines.append(f"{limited.caption}: {limited.text(estimate)}{doubt}.")
         return Best(point, " ".join(lines), tuple(scores), rivals, equals, safe)
 
+    def to_pandas(self) -> pd.DataFrame:
+        """Return a row for each setting, with its values and every metric."""
+        return tables.sweep_frame(self)
+
+    def __repr__(self) -> str:
+        return "\n".join(tables.sweep_lines(self))
+
 
 def _certainty(statistics: Statistics, over: Over, rivals: int, equals: int, others: int) -> list[str]:
     lines, them = [], "one other setting" if rivals == 1 else f"{rivals} other settings"
@@ -213,7 +225,7 @@ def _certainty(statistics: Statistics, over: Over, rivals: int, equals: int, oth
     return lines
 
 
-def sweep(recipe: Recipe, dataset: Sequence[Sample], axes: Sequence[Axis], **options: Unpack[Options]) -> Sweep:
+def sweep(recipe: Any, dataset: Sequence[Sample], axes: Sequence[Axis], **options: Unpack[Options]) -> Sweep:
     """Measure a recipe at every combination of one or two axes' values, on the same samples and draws.
 
     It takes the keywords of `measure`. A combination that is no valid recipe, such as a low end above the high one,
@@ -221,6 +233,7 @@ def sweep(recipe: Recipe, dataset: Sequence[Sample], axes: Sequence[Axis], **opt
     """
     if len(axes) not in (1, 2) or len({(axis.step, axis.field) for axis in axes}) < len(axes):
         raise RecipeError("a sweep varies one parameter, or two different ones")
+    recipe = as_recipe(recipe)
     axes = tuple(axis.filled(recipe) for axis in axes)
     empty = Sweep(recipe, axes, {})
     if math.prod(empty.shape) > limits.MAX_SWEEP_POINTS:

@@ -177,6 +177,11 @@ class Step(Settings):
         return type(self).plan is Step.plan
 
     @property
+    def holds_pixels(self) -> bool:
+        """Whether its plan keeps an image or a bitmap for each draw."""
+        return self.is_opaque or self.draw_by_draw
+
+    @property
     def is_random(self) -> bool:
         """Whether two draws can differ."""
         pairs = (

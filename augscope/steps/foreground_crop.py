@@ -18,7 +18,7 @@ from augscope.plan import Evaluator, Node, window
 from augscope.plan.nodes import check_canvas
 from augscope.sample import Sample
 from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies, groups
-from augscope.steps.metrics import CONTAINS, FALLBACK, HIT, Bins, Metric, Windows
+from augscope.steps.metrics import BACKGROUND, CONTAINS, FALLBACK, FOREGROUND, HIT, Windows
 from augscope.steps.patches import Runs
 
 
@@ -51,16 +51,8 @@ class ForegroundCrop(Step):
     metrics = (
         FALLBACK,
         HIT,
-        Metric(
-            "foreground",
-            "Foreground share",
-            "The mean foreground in a patch.",
-            "of the patch",
-            True,
-            Bins(),
-            "{:.1%} foreground",
-        ),
-        Metric("background", "Empty patches", "The patch has no foreground at all.", "of draws", False),
+        FOREGROUND,
+        BACKGROUND,
         CONTAINS,
     )
 

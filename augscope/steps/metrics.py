@@ -66,6 +66,17 @@ LOOSENESS = Metric(
 )
 """Is taken from the objects of the recipe's result."""
 
+FOREGROUND = Metric(
+    "foreground",
+    "Foreground share",
+    "The mean foreground in a patch.",
+    "of the patch",
+    True,
+    Bins(),
+    "{:.1%} foreground",
+)
+BACKGROUND = Metric("background", "Empty patches", "The patch has no foreground at all.", "of draws", False)
+
 BLANKED = Metric("blanked", "Blanked share", "The mean area that the step blanks.", "of the picture", None, Bins())
 
 

@@ -14,7 +14,7 @@ from augscope.interop.user_code import CodeError
 from augscope.plan import Evaluator
 from augscope.sample import Sample
 from augscope.steps import Choices, Context, Outcome, Planned, Step
-from augscope.steps.foreground_crop import FOREGROUND
+from augscope.steps.metrics import BACKGROUND, FOREGROUND
 
 
 def seeds_of(dice: Dice) -> NDArray[np.int64]:
@@ -27,7 +27,7 @@ class Foreign(Step):
 
     op = "pipeline"
     title = "Your pipeline"
-    metrics = (FOREGROUND,)
+    metrics = (FOREGROUND, BACKGROUND)
 
     pipeline: Any
     labels_only: bool = False
@@ -53,4 +53,4 @@ class Foreign(Step):
 
     def facts(self, planned: Planned, evaluator: Evaluator) -> dict[str, NDArray[Any]]:
         shares = [outcome.facts.get(FOREGROUND.key) for outcome in getattr(planned, "outcomes", ())]
-        return {} if None in shares else {FOREGROUND.key: np.array(shares)}
+        return {} if None in shares else {FOREGROUND.key: np.array(shares), BACKGROUND.key: np.equal(shares, 0)}

@@ -3,53 +3,28 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import model_validator
 
+from augscope.boxes import Boxes
 from augscope.device import Device
 from augscope.dice import Dice
 from augscope.errors import RecipeError
+from augscope.interop.pipelines.foreign import Foreign, seeds_of
 from augscope.interop.pipelines.returned import Returned
-from augscope.interop.pipelines.samples import as_sample
 from augscope.interop.pipelines.source import Chain, Source
+from augscope.interop.pipelines.stages import PipelineTrace, stages_of
 from augscope.interop.pipelines.transform import Transform
 from augscope.interop.user_code import CodeError, Reference
-from augscope.recipe import Recipe, Trace
+from augscope.recipe import Recipe, Trace, left_out
 from augscope.sample import Sample
-from augscope.steps import Choices, Context, Outcome, Step
 
 _chain = lru_cache(maxsize=64)(Chain)
-
-
-def _seeds(dice: Dice) -> NDArray[np.int64]:
-    return (dice.uniform("seed") * 2**53).astype(np.int64)
-
-
-class Foreign(Step):
-    """The opaque step that runs all the stages of a pipeline."""
-
-    op = "pipeline"
-    title = "Your pipeline"
-
-    pipeline: Any
-
-    def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
-        return {"seed": _seeds(dice)}
-
-    def apply(self, sample: Sample, choice: Choices, context: Context) -> Outcome:
-        source = self.pipeline.source
-        given = sample.but(boxes=sample.boxes[(sample.boxes.xyxy[:, 2:] > sample.boxes.xyxy[:, :2]).all(1)])
-        returned = self.pipeline.run(given, choice["seed"])
-        try:
-            result = as_sample(returned, given)
-        except ValueError as error:
-            raise CodeError(f"{source.name} on {sample.name}: {error}") from None
-        return Outcome(result, [sample], notices=self.pipeline.left_out(sample))
 
 
 class Pipeline(Recipe):
@@ -88,37 +63,43 @@ class Pipeline(Recipe):
         """Which of mask, boxes, labels and keypoints the pipeline is given."""
         return self.source.adapter.takes
 
-    @property
-    def executed(self) -> Recipe:
-        """The recipe of one opaque step that is run in this one's place."""
+    def executed(self, *, labels_only: bool = False) -> Recipe:
         options = {name: value for name, value in self if name not in ("steps", "source")}
-        return Recipe(steps=[Foreign(pipeline=self)], **options)
+        return Recipe(steps=[Foreign(pipeline=self, labels_only=labels_only)], **options)
+
+    def narrowed(self, sample: Sample) -> tuple[Sample, list[str]]:
+        boxes, takes = sample.boxes, self.takes
+        had = {
+            "mask": sample.mask is not None,
+            "boxes": len(boxes) > 0,
+            "keypoints": len(boxes) > 0 and boxes.keypoints is not None,
+            "rotated boxes": len(boxes) > 0 and boxes.corners is not None,
+            "outlines": any(segment is not None for segment in boxes.segments),
+        }
+        keypoints = boxes.keypoints if "keypoints" in takes else None
+        boxes = boxes.but(keypoints=keypoints, corners=None, segments=np.full(len(boxes), None))
+        narrow = sample.but(
+            mask=sample.mask if "mask" in takes else None,
+            boxes=boxes if "boxes" in takes or keypoints is not None else Boxes.of(),
+        )
+        return narrow, [kind for kind, there in had.items() if there and kind not in takes]
 
     def seed_of(self, name: str, draw: int) -> int:
         """Return the seed that a draw of a sample is run with."""
-        return int(_seeds(Dice.of(self.seed, name, Foreign.op, 0, first=draw))[0])
+        return int(seeds_of(Dice.of(self.seed, name, Foreign.op, 0, first=draw))[0])
 
     def run(self, sample: Sample, seed: int) -> Returned:
         """Run one draw, and return what came back, sound or not."""
         return _chain(self.source, self.stages)(sample, seed)
 
-    def left_out(self, sample: Sample) -> list[str]:
-        """Say which of a sample's labels are missing from the results, since the pipeline cannot move them."""
-        boxes = sample.boxes
-        had = {
-            "mask": sample.mask is not None,
-            "boxes": len(boxes) > 0,
-            "keypoints": boxes.keypoints is not None,
-            "rotated boxes": boxes.corners is not None,
-            "outlines": any(segment is not None for segment in boxes.segments),
-        }
-        lost = [name for name, there in had.items() if there and name not in self.takes]
-        return [f"{self.source.name} does not take {' or '.join(lost)}, so its results have none."] if lost else []
-
-    def trace(
-        self, sample: Sample, *, draw: int = 0, dataset: Sequence[Sample] | None = None, device: Device | str = "cpu"
+    def _trace(
+        self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str, keep_stages: bool
     ) -> Trace:
-        return self.executed.trace(sample, draw=draw, dataset=dataset, device=device)
+        given, kinds = self.narrowed(sample)
+        start, whole = time.perf_counter(), self.executed().trace(given, draw=draw)
+        if isinstance(device, Device):
+            device.gpu, device.seconds = False, device.seconds + time.perf_counter() - start
+        return PipelineTrace(self, whole.draw, given, stages_of(self, whole), whole.tracked, left_out(kinds))
 
     def to_dict(self) -> dict[str, Any]:
         """Describe the pipeline. No recipe can be read from this, since a recipe never names code to load."""
@@ -138,11 +119,6 @@ def _restored(source: Source, fields: Mapping[str, Any]) -> Pipeline:
         raise CodeError(f"{source.name} was changed while it ran")
     steps = [stage.but(**values) for stage, values in zip(source.stages, fields["steps"], strict=True)]
     return Pipeline(**{**fields, "source": source, "steps": steps})
-
-
-def up_to(recipe: Recipe, count: int) -> Recipe:
-    """Return a recipe or a pipeline with only its first `count` steps on. They make the same draws as before."""
-    return recipe.but(steps=[*recipe.steps[:count], *(step.but(enabled=False) for step in recipe.steps[count:])])
 
 
 def as_recipe(given: Any) -> Recipe:

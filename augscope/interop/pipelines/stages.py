@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from augscope.errors import AugscopeError
+from augscope.interop.pipelines.transform import Transform
 from augscope.recipe import Stage, Trace
 from augscope.sample import Sample
-from augscope.steps import Outcome
+from augscope.steps import Choices, Outcome
 
 if TYPE_CHECKING:
     from augscope.interop.pipelines.pipeline import Pipeline
@@ -24,6 +26,8 @@ class PipelineTrace(Trace):
 
     left_out: Sequence[str] = ()
 
+    keeps_levels = False
+
     @property
     def fell_back(self) -> bool:
         return False
@@ -33,36 +37,39 @@ class PipelineTrace(Trace):
         return list(self.left_out)
 
 
-class Stages(Sequence[Stage]):
-    """Each stage's result is that of the pipeline up to it, which is run when it is asked for."""
+def stages_of(pipeline: Pipeline, whole: Trace) -> list[Stage]:
+    """Return the stages of a draw. Each one's result is that of the pipeline up to it, run when it is asked for."""
+    steps = pipeline.stages
 
-    def __init__(self, pipeline: Pipeline, whole: Trace) -> None:
-        self._pipeline, self._whole = pipeline, whole
-        self._after = cache(self._run)
-
-    def _run(self, count: int) -> Sample:
-        steps, whole = self._pipeline.steps, self._whole
+    @cache
+    def after(count: int) -> Sample:
         if not any(step.enabled for step in steps[count:]):
             return whole.tracked
         if not count:
             return whole.original
         if steps[count - 1].enabled:
-            try:
-                return self._pipeline.up_to(count).executed().trace(whole.original, draw=whole.draw).tracked
-            except AugscopeError:  # Between two stages, image and labels need not agree.
-                pass
-        return self._after(count - 1)
+            with suppress(AugscopeError):  # Between two stages, image and labels need not agree.
+                return pipeline.up_to(count).executed().trace(whole.original, draw=whole.draw).tracked
+        return after(count - 1)
 
-    def __len__(self) -> int:
-        return len(self._pipeline.steps)
+    return [_LazyStage(step, partial(after, at), partial(after, at + 1)) for at, step in enumerate(steps)]
 
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return [self[at] for at in range(len(self))[index]]
-        at = range(len(self))[index]
-        stage, before, after = self._pipeline.stages[at], self._after(at), self._after(at + 1)
-        skipped = not stage.enabled or (stage.may_be_skipped and np.array_equal(before.image, after.image))
-        return Stage(stage, None if skipped else dict(stage), Outcome(after, [before]))
+
+class _LazyStage(Stage):
+    step: Transform
+
+    def __init__(self, step: Transform, before: Callable[[], Sample], after: Callable[[], Sample]) -> None:
+        vars(self).update(step=step)
+        self._before, self._after = before, after
+
+    @cached_property
+    def outcome(self) -> Outcome:  # type: ignore[override]
+        return Outcome(self._after(), [self._before()])
+
+    @cached_property
+    def choice(self) -> Choices | None:  # type: ignore[override]
+        is_same = np.array_equal(self._before().image, self._after().image)
+        return None if not self.step.enabled or (self.step.has_chance and is_same) else dict(self.step)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return list, (self[:],)
+        return Stage, (self.step, self.choice, self.outcome)

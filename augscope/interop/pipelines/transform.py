@@ -39,6 +39,11 @@ class Transform(Step):
             if value != type(self).model_fields[name].default
         }
 
+    @property
+    def has_chance(self) -> bool:
+        """Whether it has a probability below 1, so that it does nothing in some draws."""
+        return any(place[-1] in _CHANCES and getattr(self, name) != 1 for name, place in self.places.items())
+
     @model_validator(mode="after")
     def _accepted(self) -> Self:
         try:

@@ -22,7 +22,7 @@ def stage_pane(title: str, trace: Trace, sample: Sample, layers: Sequence[Layer]
     sample = sample.frame(len(sample.image) // 2)
     sample = sample.but(boxes=sample.boxes[sample.boxes.visible > 0])
     outlines = object_outlines(sample, sample.boxes.visible, tagged=options.pop("tagged", True))
-    if sample.image.dtype == trace.original.image.dtype:
+    if trace.keeps_levels and sample.image.dtype == trace.original.image.dtype:
         options["levels"] = levels_of(trace.original.image)
     return pane_of(title, sample, [*outlines, *layers], mask_tints(sample, 0.25), **options)
 

@@ -1,0 +1,156 @@
+"""Statistics, sweeps and comparisons as short tables of text, and as pandas' tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from augscope.errors import AugscopeError
+from augscope.formats.findings import counted
+from augscope.statistics.figures import FIGURES, OBJECT_COLUMNS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from augscope.statistics.comparing import Comparison
+    from augscope.statistics.results import Statistics
+    from augscope.statistics.sweeps import Sweep
+
+_MOST_CLASSES = 15
+_MOST_DRAWS = 5
+_MOST_SETTINGS = 25
+_MOST_METRICS = 5
+
+
+def _table(rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    rows = list(rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    yield ""
+    for row in rows:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def _scope(found: Statistics) -> Iterator[str]:
+    each = f"{counted(found.draws, 'draw')} each" if found.random else "nothing random"
+    yield f"{counted(found.samples, 'sample')} with {counted(found.objects, 'object')}, {each}."
+    yield from found.notices
+    if found.failures:
+        yield f"{counted(len(found.failures), 'sample')} could not be measured."
+
+
+def summary_lines(found: Statistics) -> Iterator[str]:
+    """Yield what was counted, and a line for each metric."""
+    yield from _scope(found)
+    scope = "more draws on these pictures" if found.over == "draws" else "other pictures like these"
+    yield f"In brackets: the 95% interval for {scope}."
+    yield from _table(
+        [figure.caption, figure.text(found.estimate(figure.key)), figure.unit] for figure in found.figures
+    )
+
+
+def report_lines(found: Statistics) -> Iterator[str]:
+    """Yield the summary, and then the sizes, the commonest classes and the worst draws."""
+    yield from summary_lines(found)
+    keys = [figure.key for figure in found.figures]
+    if "kept" in keys:
+        yield from ("", f"Detections kept in all: {found.detections:,.0f}")
+    splits = [
+        ("Size", found.by_size, ("lost", "cut", "whole")),
+        ("Class", found.by_class, ("lost", "cut", "whole", "ap")),
+    ]
+    for heading, split, wanted in splits:
+        columns = {key: {part.name: part for part in split(key)} for key in wanted if key in keys}
+        parts = list(next(iter(columns.values()), {}).values())
+        rows = [
+            [part.name, f"{part.objects:,}"]
+            + [
+                FIGURES[key].text(named[part.name].estimate) if part.name in named else "–"
+                for key, named in columns.items()
+            ]
+            for part in parts[:_MOST_CLASSES]
+        ]
+        if rows:
+            yield from _table([[heading, "Objects", *(FIGURES[key].caption for key in columns)], *rows])
+        if len(parts) > len(rows):
+            yield f"and {len(parts) - len(rows):,} more, which --json lists"
+    if rates := found.hit_rates()[:_MOST_CLASSES]:
+        rows = [[rate.name, f"{rate.pixels:.1%}", FIGURES["hit"].text(rate.estimate)] for rate in rates]
+        yield from _table([["Mask label", "Of the pixels", "Of the draws"], *rows])
+    if worst := found.worst()[:_MOST_DRAWS]:
+        yield from _table([["Worst draws", "Draw", ""], *([one.name, str(one.draw), one.text] for one in worst)])
+
+
+def sweep_lines(found: Sweep) -> Iterator[str]:
+    """Yield a line for each of the first settings, with the first few metrics that differ among them."""
+    every = list(found.points.values())
+    texts = {figure.caption: [figure.text(each[figure.key]) for each in every] for figure in found.figures}
+    shown = sorted(texts, key=lambda caption: len(set(texts[caption])) == 1)[:_MOST_METRICS]
+    rows = [
+        [*map(str, found.values_at(point)), *(texts[caption][row] for caption in shown)]
+        for row, point in enumerate(found.points)
+    ]
+    yield from _scope(every[0])
+    yield from _table([[*(axis.caption(found.recipe) for axis in found.axes), *shown], *rows[:_MOST_SETTINGS]])
+    if len(rows) > _MOST_SETTINGS:
+        yield f"and {len(rows) - _MOST_SETTINGS:,} more, which to_pandas() lists"
+
+
+def comparison_lines(found: Comparison) -> Iterator[str]:
+    """Yield a line for each metric, with its value under A and under B."""
+    rows = [
+        [
+            each.figure.caption,
+            *(each.figure.text(side) for side in (each.a.value, each.b.value, each.change)),
+            each.verdict,
+        ]
+        for each in found.differences()
+    ]
+    yield from _scope(found.a)
+    yield from _table([["", "A", "B", "Change", "Verdict"], *rows])
+
+
+def statistics_frame(found: Statistics, by: str | None) -> pd.DataFrame:
+    """Build `Statistics.to_pandas`."""
+    import pandas as pd
+
+    if by is None:
+        estimates = [(figure, found.estimate(figure.key)) for figure in found.figures]
+        rows = [(figure.key, each.value, each.low, each.high, figure.unit) for figure, each in estimates]
+        return pd.DataFrame(rows, columns=["metric", "value", "low", "high", "unit"]).set_index("metric")
+    if by not in ("class", "size"):
+        raise AugscopeError(f"by must be class or size, got {by!r}")
+    parts: dict[str, dict[str, float]] = {}
+    for figure in found.figures:
+        if figure.key in OBJECT_COLUMNS or (by == "class" and figure.has_classes):
+            for part in (found.by_class if by == "class" else found.by_size)(figure.key):
+                parts.setdefault(part.name, {"objects": part.objects})[figure.key] = part.estimate.value
+    return pd.DataFrame.from_dict(parts, orient="index").rename_axis(by)
+
+
+def sweep_frame(found: Sweep) -> pd.DataFrame:
+    """Build `Sweep.to_pandas`. An axis is called ``STEP.FIELD``, with steps counted from 1."""
+    import pandas as pd
+
+    names = [axis.field if axis.step is None else f"{axis.step + 1}.{axis.field}" for axis in found.axes]
+    keys = [figure.key for figure in found.figures]
+    rows = [[*found.values_at(point), *(each[key] for key in keys)] for point, each in found.points.items()]
+    return pd.DataFrame(rows, columns=[*names, *keys])
+
+
+def comparison_frame(found: Comparison) -> pd.DataFrame:
+    """Build `Comparison.to_pandas`."""
+    import pandas as pd
+
+    rows = [
+        (
+            each.figure.key,
+            each.a.value,
+            each.b.value,
+            each.change.value,
+            each.change.low,
+            each.change.high,
+            each.verdict,
+        )
+        for each in found.differences()
+    ]
+    return pd.DataFrame(rows, columns=["metric", "a", "b", "change", "low", "high", "verdict"]).set_index("metric")
