@@ -9,14 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.checks.headers import BEFORE_ROTATION
+from augscope.checks.places import by_sample, first_located, located, rows_text
 from augscope.formats import BoxTable, FileDataset
-from augscope.formats.findings import Finding, some
+from augscope.formats.findings import Finding
 from augscope.formats.labels.conventions import fits, to_xyxy
 from augscope.formats.pairing.paths import folder_of
 
 # Pixels that a box may reach past the edge: tools round, and Pascal VOC counts from 1.
-_OVERSHOOT = 1.001
+OVERSHOOT = 1.001
 _JUDGED = 20_000
+_SHARES, _PIXELS = (
+    "normalised coordinates (0 to 1) are read as pixels",
+    "pixels are read as normalised coordinates (0 to 1)",
+)
+_Y_FIRST = "y stands before x (yxyx)"
 
 _CAUSES = {
     "box_flipped": "It was dragged from right to left or upwards, or a size was taken for a corner.",
@@ -33,12 +39,12 @@ def check_boxes(dataset: FileDataset, sizes: NDArray[np.int64]) -> Iterator[Find
     extent = sizes[table.sample, ::-1]
     known = extent[:, 0] > 0
     # Boxes with a score are a detector's, which nobody clips.
-    slack = np.where(table.scores == 1, 0.0, 0.5)[:, None] * extent + _OVERSHOOT
+    slack = np.where(table.scores == 1, 0.0, 0.5)[:, None] * extent + OVERSHOOT
     flipped = known & (second < first).any(axis=1)
     empty = known & ~flipped & (second == first).any(axis=1)
     beyond = (np.minimum(first, second) < -slack) | (np.maximum(first, second) > extent + slack)
-    outside = known & (beyond | (first >= extent + slack - _OVERSHOOT) & (second > extent)).any(axis=1)
-    conventions = list(_wrong_conventions(dataset, table, extent, "boxes", 0.01))
+    outside = known & (beyond | (first >= extent + slack - OVERSHOOT) & (second > extent)).any(axis=1)
+    conventions = list(wrong_conventions(dataset, table, extent, np.flatnonzero(known)))
     yield from conventions
     for kind, chosen, what in (
         ("box_flipped", flipped, "Flipped corners"),
@@ -47,51 +53,22 @@ def check_boxes(dataset: FileDataset, sizes: NDArray[np.int64]) -> Iterator[Find
         # Two objects that both span a crop are cut to the same box.
         ("box_duplicate", known & _repeated(table) & (not dataset.is_augmented), "Duplicate of an earlier box"),
     ):
-        for index, start, rows in _by_sample(table, chosen):
+        for index, start, rows in by_sample(table, chosen):
             name, corners = dataset.names[index], corners_text(table.xyxy[start + rows[0]])
             where = f" of {sizes[index, 1]} × {sizes[index, 0]}" if kind == "box_outside" else ""
             message = f"{what}{where}: {rows_text(rows)}{',' if len(rows) == 1 else '; the first is'} at {corners}."
             if kind == "box_outside" and _fits_as_stored(dataset, index, table.xyxy[start + np.array(rows)]):
                 message += " It would fit without the image's EXIF rotation."
-                yield Finding(name, "exif_rotation", message, BEFORE_ROTATION, rows=rows)
+                finding = Finding(name, "exif_rotation", message, BEFORE_ROTATION, rows=rows)
             else:
                 misread = conventions and kind in ("box_flipped", "box_outside")
-                yield Finding(name, kind, message, conventions[0].cause if misread else _CAUSES[kind], rows=rows)
-
-
-def check_detections(dataset: FileDataset, sizes: NDArray[np.int64]) -> Iterator[Finding]:
-    """Report scores that are not finite, and detections that are flipped or follow the wrong convention."""
-    labels, table = dataset.box_table(), dataset.box_table(detections=True)
-    cause = "The detector overflowed or divided by zero, as happens in float16, or a cell was left empty."
-    scored = table if len(table.sample) else labels
-    for index, _, rows in _by_sample(scored, ~np.isfinite(scored.scores)):
-        message = f"The score is not a finite number: {rows_text(rows, 'detection')}."
-        yield Finding(dataset.names[index], "score_not_finite", message, cause)
-    if np.array_equal(table.xyxy, labels.xyxy):
-        return  # The labels serve as detections too, and have been checked.
-    yield from _wrong_conventions(dataset, table, sizes[table.sample, ::-1], "detections", 0.2)
-    for index, _, rows in _by_sample(table, (table.xyxy[:, 2:] < table.xyxy[:, :2]).any(axis=1)):
-        message = f"Flipped corners: {rows_text(rows, 'detection')}."
-        yield Finding(dataset.names[index], "detection_flipped", message, "A size was taken for a corner.")
-
-
-def rows_text(rows: tuple[int, ...], noun: str = "box") -> str:
-    """Write ``box 3`` or ``boxes 3, 4``."""
-    return f"{noun}{'' if len(rows) == 1 else 'es' if noun == 'box' else 's'} {some(rows, 5)}"
+                finding = Finding(name, kind, message, conventions[0].cause if misread else _CAUSES[kind], rows=rows)
+            yield located(dataset, index, finding)
 
 
 def corners_text(xyxy: Any) -> str:
     """Write a box's corners."""
     return "({:.5g}, {:.5g}) to ({:.5g}, {:.5g})".format(*xyxy)
-
-
-def _by_sample(table: BoxTable, chosen: Any) -> Iterator[tuple[int, int, tuple[int, ...]]]:
-    """Yield each sample with chosen rows: its index, where it starts in the table, and those rows within it."""
-    rows = np.flatnonzero(chosen)
-    samples, firsts = np.unique(table.sample[rows], return_index=True)
-    starts = np.searchsorted(table.sample, samples).tolist()
-    for index, start, group in zip(samples.tolist(), starts, np.split(rows, firsts[1:]), strict=False):
-        yield index, start, tuple((group - start).tolist())
 
 
 def _repeated(table: BoxTable) -> NDArray[np.bool_]:
@@ -112,11 +89,11 @@ def _fits_as_stored(dataset: FileDataset, index: int, xyxy: NDArray[np.float64])
     return header.orientation >= 5 and bool(fits(xyxy, np.array(header.extents[-2:]), 0.01).all())
 
 
-def _wrong_conventions(
-    dataset: FileDataset, table: BoxTable, extent: NDArray[np.int64], what: str, slack: float
+def wrong_conventions(
+    dataset: FileDataset, table: BoxTable, extent: NDArray[np.int64], rows: NDArray[np.intp], detections: bool = False
 ) -> Iterator[Finding]:
-    """Judge the whole set or, where that shows nothing and it has only a few folders, each of them."""
-    rows = np.flatnonzero(extent[:, 0] > 0)
+    """Judge the rows together or, where that shows nothing and they are in only a few folders, those of each."""
+    what, slack = ("detections", 0.2) if detections else ("boxes", 0.01)
     rows = rows[:: len(rows) // _JUDGED + 1]
     folders = np.array([folder_of(dataset.names[index]) for index in table.sample[rows].tolist()])
     distinct = np.unique(folders).tolist()
@@ -127,7 +104,10 @@ def _wrong_conventions(
         if len(group) and (verdict := _misreading(table.xyxy[group], extent[group], slack)):
             cause = f"The file follows another convention than its format's: {verdict}."
             message = f"The {what}{where} look like the wrong convention: {verdict}."
-            yield Finding(None, "box_convention", message, cause + " For a table, give --box-format or --normalized.")
+            finding = Finding(
+                None, "box_convention", message, f"{cause} For a table, give --box-format or --normalized."
+            )
+            yield first_located(dataset, finding, group[0], detections=detections)
             if not where:
                 return
 
@@ -135,23 +115,30 @@ def _wrong_conventions(
 def _misreading(xyxy: NDArray[np.float64], extent: NDArray[np.int64], slack: float) -> str | None:
     """Name the misreading whose undoing would mend nearly all the boxes that do not fit, if many do not."""
     if ((np.abs(xyxy) <= 2).all(axis=1) & (extent > 8).all(axis=1)).mean() >= 0.9 and (xyxy % 1).any():
-        return "normalised coordinates (0 to 1) are read as pixels"
-    first, size = xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]
-    has_area = (size != 0).all(axis=1)
+        return _SHARES
+    has_area = (xyxy[:, 2:] != xyxy[:, :2]).all(axis=1)
     wrong = int((has_area & ~fits(xyxy, extent, slack)).sum())
     if wrong < max(0.15 * len(xyxy), min(2, len(xyxy))):
         return None
-    undone = {
+    undone = misreadings(xyxy, extent)
+    if np.median(xyxy[:, 2:] / extent) > 3:
+        undone, slack = {_PIXELS: undone[_PIXELS]}, 1
+    else:  # Any box fits once it is small enough, and a few fit either way round.
+        undone = {how: boxes for how, boxes in undone.items() if how != _PIXELS and (how != _Y_FIRST or len(xyxy) >= 8)}
+    left = {verdict: int((has_area & ~fits(boxes, extent, slack)).sum()) for verdict, boxes in undone.items()}
+    verdict = min(left, key=left.__getitem__)
+    return verdict if left[verdict] <= 0.1 * wrong else None
+
+
+def misreadings(xyxy: NDArray[np.float64], extent: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
+    """Return the ways in which boxes are misread, each with where these would lie if it were undone."""
+    first, size = xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]
+    return {
         "x, y, width, height (xywh) is read as two corners (xyxy)": to_xyxy(xyxy, "xywh"),
         "two corners (xyxy) are read as x, y, width, height (xywh)": np.hstack([first, size]),
         "centres (cxcywh) are read as top left corners (xywh)": xyxy - np.tile(size / 2, 2),
         "top left corners (xywh) are read as centres (cxcywh)": xyxy + np.tile(size / 2, 2),
+        _Y_FIRST: xyxy[:, [1, 0, 3, 2]],
+        _SHARES: xyxy * np.tile(extent, 2),
+        _PIXELS: xyxy / np.tile(extent, 2),
     }
-    if len(xyxy) >= 8:
-        undone["y stands before x (yxyx)"] = xyxy[:, [1, 0, 3, 2]]
-    if np.median(xyxy[:, 2:] / extent) > 3:
-        undone = {"pixels are read as normalised coordinates (0 to 1)": xyxy / np.tile(extent, 2)}
-        slack = 1
-    left = {verdict: int((has_area & ~fits(boxes, extent, slack)).sum()) for verdict, boxes in undone.items()}
-    verdict = min(left, key=left.__getitem__)
-    return verdict if left[verdict] <= 0.1 * wrong else None

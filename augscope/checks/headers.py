@@ -29,11 +29,18 @@ def check_header(dataset: FileDataset, index: int) -> Iterator[Finding]:
     stated, size = tuple(dataset.stated_sizes[index].tolist()), header.extents[-2:]
     if not stated[0] or stated == size:
         return
-    message = f"The labels are for an image of {size_text(stated)}, but it is {size_text(size)}."
+    file = dataset.label_file(index)
+    message = (
+        f"The labels{f' in {file}' * bool(file)} are for an image of {size_text(stated)}, but it is {size_text(size)}."
+    )
     if stated != size[::-1]:
-        yield Finding(name, "image_size", message, "The image was resized or replaced after it was labelled.")
+        yield Finding(
+            name, "image_size", message, "The image was resized or replaced after it was labelled.", file=file
+        )
     elif header.orientation >= 5:
-        yield Finding(name, "exif_rotation", f"{message[:-1]} once its EXIF rotation is applied.", BEFORE_ROTATION)
+        yield Finding(
+            name, "exif_rotation", f"{message[:-1]} once its EXIF rotation is applied.", BEFORE_ROTATION, file=file
+        )
     else:
         cause = "Width and height were swapped, or the image was rotated or lost its EXIF tag after it was labelled."
-        yield Finding(name, "image_size", message, cause)
+        yield Finding(name, "image_size", message, cause, file=file)

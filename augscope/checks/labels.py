@@ -8,8 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.checks.boxes import check_boxes, check_detections
+from augscope.checks.boxes import check_boxes
+from augscope.checks.detections import check_detections
 from augscope.checks.headers import check_header
+from augscope.checks.places import first_located
+from augscope.checks.points import check_points
+from augscope.checks.splits import check_split_classes
 from augscope.formats import FileDataset, Progress
 from augscope.formats.findings import Finding, counted, some
 from augscope.formats.pairing.paths import folded, folder_of
@@ -31,7 +35,9 @@ def check_labels(dataset: FileDataset, progress: Progress | None = None) -> list
         findings += (finding for index in range(len(dataset)) for finding in check_header(dataset, index))
     findings += check_boxes(dataset, sizes)
     findings += check_detections(dataset, sizes)
+    findings += check_points(dataset, sizes)
     findings += _doubtful_classes(dataset)
+    findings += check_split_classes(dataset)
     # A label file that cannot be read is reported as that, and not again as missing.
     unreadable = {finding.sample for finding in dataset.findings if finding.kind == "unreadable"}
     findings += (each for each in _unlabelled(dataset, folders) if each.sample is None or each.sample not in unreadable)
@@ -75,11 +81,14 @@ def _lacking(
 
 
 def _doubtful_classes(dataset: FileDataset) -> Iterator[Finding]:
-    used = np.unique(dataset.box_table().labels).tolist()
+    labels = dataset.rows().table.labels
+    used = np.unique(labels).tolist()
     unnamed = [label for label in used if label not in dataset.classes]
     if unnamed and len(unnamed) < len(used):
         message = f"These classes are used but have no name, unlike the rest: {some(unnamed, 8)}."
-        yield Finding(None, "unknown_class", message, "The list of names is out of date, or numbered from 1 and not 0.")
+        cause = "The list of names is out of date, or numbered from 1 and not 0."
+        first = int(np.isin(labels, unnamed).argmax())
+        yield first_located(dataset, Finding(None, "unknown_class", message, cause), first)
     spellings = defaultdict(set)
     for name in (dataset.classes[label] for label in used if label in dataset.classes):
         spellings[folded(name).rstrip(".").replace("_", " ")].add(name)

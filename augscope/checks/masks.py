@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.boxes import area, clip
-from augscope.checks.boxes import corners_text, rows_text
+from augscope.checks.boxes import corners_text
 from augscope.checks.headers import BEFORE_ROTATION, size_text
+from augscope.checks.places import rows_text
 from augscope.errors import DataError
 from augscope.formats import FileDataset, label_counts
 from augscope.formats.findings import Finding, counted
@@ -121,9 +122,15 @@ def check_segments(sample: Sample, *, cut: bool = False) -> Iterator[Finding]:
                 cause = "The object was erased or hidden, and its box kept."
                 yield Finding(sample.name, "mask_empty", f"The mask of box {row} is empty.", cause, rows=(row,))
     yield from _disagreeing(sample, bounds, cut=cut)
+    if (corners := sample.boxes.corners) is not None and not cut:
+        around = np.hstack([corners.min(axis=1), corners.max(axis=1)])
+        alone = np.flatnonzero(np.isfinite(around).all(axis=1) & ~sample.boxes.segments.astype(bool)).tolist()
+        yield from _disagreeing(sample, {row: around[row] for row in alone}, what="rotated box")
 
 
-def _disagreeing(sample: Sample, bounds: dict[int, NDArray[Any]], *, cut: bool = False) -> Iterator[Finding]:
+def _disagreeing(
+    sample: Sample, bounds: dict[int, NDArray[Any]], *, cut: bool = False, what: str = ""
+) -> Iterator[Finding]:
     if not bounds:
         return
     rows = np.array(list(bounds))
@@ -132,8 +139,9 @@ def _disagreeing(sample: Sample, bounds: dict[int, NDArray[Any]], *, cut: bool =
     gaps = (boxes - masks) * (1, 1, -1, -1) if cut else np.abs(boxes - masks)
     wrong = tuple(rows[(gaps > allowed).any(axis=1) & (sample.boxes.scores[rows] == 1)].tolist())
     if wrong:
+        what = what or ("outline" if isinstance(sample.boxes.segments[wrong[0]], Polygons) else "mask")
         message = (
-            f"Box and mask disagree: {rows_text(wrong)}. Box {wrong[0]} spans "
-            f"{corners_text(sample.boxes.xyxy[wrong[0]])}, and its mask {corners_text(bounds[wrong[0]])}."
+            f"Box and {what} disagree: {rows_text(wrong)}. Box {wrong[0]} spans "
+            f"{corners_text(sample.boxes.xyxy[wrong[0]])}, and its {what} {corners_text(bounds[wrong[0]])}."
         )
         yield Finding(sample.name, "box_mask_mismatch", message, _MOVED, rows=wrong)

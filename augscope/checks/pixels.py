@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
+from augscope.checks.geometry import check_geometry
 from augscope.checks.headers import check_header
 from augscope.checks.masks import check_mask_file, check_segments
+from augscope.checks.places import located
+from augscope.checks.splits import Look, SplitComparison, has_splits
 from augscope.errors import DataError
 from augscope.formats import FileDataset, Progress, label_counts
 from augscope.formats.findings import Finding, unreadable
@@ -19,6 +22,7 @@ from augscope.sample import Sample
 
 # Decoders release the interpreter's lock. Few threads, since each may hold a very large picture.
 _THREADS, _BATCH = 4, 32
+_LEAST_SIDE = 32
 
 
 @dataclass
@@ -31,26 +35,38 @@ class Inspection:
     mask_labels: dict[int, int] = field(default_factory=dict)
     ignore_label: int | None = None
     findings: list[Finding] = field(default_factory=list)
+    mask_classes: Mapping[int, str] = field(default_factory=dict)
+    look: Look | None = None
 
 
 def check_pixels(
-    dataset: FileDataset, indices: Sequence[int] | None = None, progress: Progress | None = None
+    dataset: FileDataset,
+    indices: Sequence[int] | None = None,
+    progress: Progress | None = None,
+    *,
+    splits: SplitComparison | None = None,
 ) -> Iterator[Finding]:
     """Decode all samples, or those at `indices`, and yield what `check_labels` cannot see.
 
     `progress` is called after every sample, also where a long stretch has no finding; an exception raised from it
-    stops the work, as closing the iterator does.
+    stops the work, as closing the iterator does. Splits are compared after the last sample: a caller who goes through
+    a set in parts passes the same `splits` with each.
     """
-    for inspection in inspect_all(dataset, indices, progress, painted=False):
+    for inspection in inspect_all(dataset, indices, progress, painted=False, splits=splits):
         yield from inspection.findings
 
 
 def inspect_all(
-    dataset: FileDataset, indices: Sequence[int] | None, progress: Progress | None, *, painted: bool
+    dataset: FileDataset,
+    indices: Sequence[int] | None,
+    progress: Progress | None,
+    *,
+    painted: bool,
+    splits: SplitComparison | None = None,
 ) -> Iterator[Inspection]:
     """Inspect samples in order. With `painted`, labels are also counted in masks that have to be painted first."""
     indices = range(len(dataset)) if indices is None else indices
-    told = False
+    told, splits = False, (splits or SplitComparison()) if has_splits(dataset) else None
     with ThreadPoolExecutor(_THREADS) as pool:
         for start in range(0, len(indices), _BATCH):
             batch = pool.map(partial(_inspect, dataset, painted=painted), indices[start : start + _BATCH])
@@ -58,6 +74,10 @@ def inspect_all(
                 if not told and inspection.ignore_label in inspection.mask_labels:
                     inspection.findings.append(_ignore_notice(inspection))
                     told = True
+                if splits:
+                    index, blank = indices[done - 1], {0, inspection.ignore_label}
+                    labels = inspection.mask_labels.keys() - blank if dataset.mask_files(index) else set()
+                    inspection.findings += splits.add(dataset, index, inspection.look, labels, inspection.mask_classes)
                 (progress or silent)(done, len(indices), "Checking pixels")
                 yield inspection
 
@@ -78,6 +98,7 @@ def _inspect(dataset: FileDataset, index: int, *, painted: bool) -> Inspection:
         return result
     sample = result.sample = dataset.outline(index, header)
     result.findings += check_segments(sample, cut=dataset.is_augmented)
+    result.findings += check_geometry(dataset, index)
     try:
         result.channels = _decode(dataset, index, result) if dataset.image_file(index) else 3
     except DataError as error:
@@ -87,18 +108,21 @@ def _inspect(dataset: FileDataset, index: int, *, painted: bool) -> Inspection:
         mask = dataset.read_mask(index, sample.boxes) if files or painted else None
         if mask is not None:
             result.mask_labels, result.ignore_label = label_counts(mask.labels), mask.ignore_label
+            result.mask_classes = mask.classes
             if files:
                 result.findings += check_mask_file(dataset, index, sample, mask, result.mask_labels)
     except DataError as error:
         if files:  # A faulty outline has been reported above.
             result.findings.append(unreadable(error, sample.name))
+    result.findings = [located(dataset, index, each) for each in result.findings]
     return result
 
 
 def _decode(dataset: FileDataset, index: int, result: Inspection) -> int:
     """Decode an image to its end, and return its number of channels."""
     is_flat = dataset.header(index).kind == "image"
-    pixels = dataset.preview(index, 1) if is_flat else dataset.read(index, mask=False).image
+    pixels = dataset.preview(index, _LEAST_SIDE) if is_flat else dataset.read(index, mask=False).image
+    result.look = Look.of(pixels) if dataset.splits[index] and has_splits(dataset) else None
     if pixels.dtype.kind == "f" and (count := pixels.size - np.count_nonzero(np.isfinite(pixels))):
         message = f"{count:,} of the image's values are not finite."
         cause = "NaN often marks missing data, and spreads through any blend."

@@ -12,6 +12,7 @@ from augscope.cli.audit import audit
 from augscope.cli.check import check
 from augscope.cli.doctor import doctor
 from augscope.cli.export import export
+from augscope.cli.repeats import Command
 from augscope.cli.serve import serve
 from augscope.cli.stats import stats
 from augscope.errors import AugscopeError
@@ -34,7 +35,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _name, _command in _COMMANDS.items():
-    app.command(_name)(_command)
+    app.command(_name, cls=Command)(_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

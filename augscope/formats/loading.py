@@ -221,9 +221,10 @@ def _arrange(found: Listing, named: Named, guide: Guide, without: set[File], fin
 
 def _nothing_in(found: Listing, findings: list[Finding]) -> DataError:
     why = " ".join(finding.message for finding in sorted(findings, key=lambda each: not each.fault)[:3])
-    tried = found.zips or [file.name for file in (*found.labels, *found.class_names, *found.others)]
+    tried = [file.name for file in (*found.labels, *found.class_names, *found.others)]
     why = why or (f"Nothing came of {some(tried)}." if tried else "")
     called = found.alone.name if found.alone else found.source.path.name
+    called += f", with {some(found.zips)} in it," if found.zips else ""
     return DataError(f"{called} holds no image and no labels that can be read. {why}".strip())
 
 

@@ -170,7 +170,7 @@ def test_a_mask_for_each_object_is_joined(tmp_path):
 
 
 def test_labels_do_not_cross_splits(tmp_path):
-    files = {"images/train/a.jpg": JPEG, "images/val/b.jpg": JPEG, "labels/val/a.txt": YOLO_ROW, "labels/val/b.txt": ""}
+    files = {"images/train/a.jpg": JPEG, "images/val/b.png": MASK, "labels/val/a.txt": YOLO_ROW, "labels/val/b.txt": ""}
     dataset = load_dataset(folder(tmp_path, files))
     assert not dataset.has_boxes
     assert [each.kind for each in faults(dataset)] == ["labels_without_image"]

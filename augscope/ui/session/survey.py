@@ -6,7 +6,7 @@ import threading
 from collections import defaultdict
 from weakref import WeakKeyDictionary
 
-from augscope.checks import Finding, check_labels, check_pixels
+from augscope.checks import Finding, SplitComparison, check_labels, check_pixels
 from augscope.formats import FileDataset
 from augscope.ui.session.jobs import Report
 
@@ -25,7 +25,7 @@ class Survey:
         self.by_kind: dict[str, list[Finding]] = {}
         self.by_sample: dict[str | None, list[Finding]] = defaultdict(list)
         self.has_labels, self.inspected = False, 0
-        self._lock = threading.Lock()
+        self._lock, self._splits = threading.Lock(), SplitComparison()
 
     @classmethod
     def of(cls, files: FileDataset) -> Survey:
@@ -50,7 +50,8 @@ class Survey:
             with self._lock:
                 batch = range(len(files))[self.inspected : self.inspected + _BATCH]
                 said = "ignore_label" in self.by_kind
-                self._add([each for each in check_pixels(files, batch) if not (said and each.kind == "ignore_label")])
+                found = check_pixels(files, batch, splits=self._splits)
+                self._add([each for each in found if not (said and each.kind == "ignore_label")])
                 self.inspected += len(batch)
         return True
 

@@ -1,0 +1,62 @@
+"""Whether the files of one scan agree on where their voxels lie."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.errors import DataError
+from augscope.formats import FileDataset
+from augscope.formats.findings import Finding, some
+from augscope.formats.images import read_header
+
+_CAUSE = (
+    "One of them was reoriented or resampled, or saved with another header. Voxels are paired here by their indices, "
+    "and a tool that goes by the headers would pair them otherwise."
+)
+
+
+def check_geometry(dataset: FileDataset, index: int) -> Iterator[Finding]:
+    """Report a NIfTI mask or channel whose header has another orientation, spacing or origin than its image's."""
+    files = [file for file in (*dataset.image_files(index), *dataset.mask_files(index)) if ".nii" in file.suffix]
+    header = dataset.header(index)
+    if header.affine is None or not files or files[0] != dataset.image_file(index):
+        return
+    differing: dict[tuple[str, bool], list[str]] = {}
+    for file in files[1:]:
+        try:
+            affine = read_header(file).affine
+        except DataError:
+            continue  # That is reported when its voxels are read.
+        if affine is not None and (difference := _difference(header.affine, affine, len(header.extents))):
+            differing.setdefault((difference, _is_blank(affine)), []).append(file.name)
+    for (difference, is_blank), names in differing.items():
+        message = f"The header of {some(names)} gives another geometry than that of {files[0].name}: {difference}."
+        cause = "It was saved from a bare array, with no geometry of its own." if is_blank else _CAUSE
+        yield Finding(dataset.names[index], "mask_geometry", message, cause, not is_blank, file=names[0])
+
+
+def _is_blank(affine: NDArray[np.float64]) -> bool:
+    return any(np.array_equal(affine, np.eye(4)[:, order]) for order in ([2, 1, 0, 3], [1, 0, 2, 3]))
+
+
+def _difference(image: NDArray[np.float64], other: NDArray[np.float64], axes: int) -> str:
+    steps = [affine[:3, axes - 1 :: -1] for affine in (image, other)]  # In the file's own order of axes.
+    spacings = [np.linalg.norm(each, axis=0) for each in steps]
+    directions = [each / spacing for each, spacing in zip(steps, spacings, strict=True)]
+    if not np.allclose(*directions, atol=0.01):
+        first, second = map(_axis_codes, directions)
+        return f"its orientation is {second}, not {first}" if first != second else "its orientation is tilted"
+    if not np.allclose(*spacings, rtol=0.002):
+        first, second = (" × ".join(f"{value:.4g}" for value in each) for each in spacings)
+        return f"its spacing is {second} mm, not {first}"
+    shift = float(np.linalg.norm(image[:3, 3] - other[:3, 3]))
+    return f"its origin lies {shift:.3g} mm away" if shift > spacings[0].min() / 2 else ""
+
+
+def _axis_codes(directions: NDArray[np.float64]) -> str:
+    """Name the side that each axis runs towards, as in "RAS"."""
+    nearest = np.abs(directions).argmax(axis=0).tolist()
+    return "".join(("RAS" if directions[side, axis] > 0 else "LPI")[side] for axis, side in enumerate(nearest))
