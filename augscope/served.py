@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from augscope.formats import FileDataset
+    from augscope.interop.user_code import Reference
+    from augscope.recipe import Recipe
 
 _PACKAGE = Path(__file__).resolve().parent
 
@@ -23,6 +26,18 @@ SERVED_SPLITS: dict[str, str] = {}
 
 SERVED_ARGUMENTS: dict[str, dict[str, Any]] = {}
 """The arguments of `load_dataset` that open each served set, for the code and the commands that pages show."""
+
+
+@dataclass
+class ServedRecipe:
+    """What ``--pipeline`` has named: the user's `code`, or a file's `recipe` with `notes` on what it cannot follow."""
+
+    code: Reference | None = None
+    recipe: Recipe | None = None
+    notes: tuple[str, ...] = ()
+
+
+SERVED_RECIPE = ServedRecipe()
 
 BUNDLED = {"photos": "Sample photos", "nuclei": "Sample nuclei", "volume": "Sample volume", "clip": "Sample clip"}
 """The folders of ``sample_data/``, and their captions."""

@@ -1,3 +1,3 @@
-from augscope.ui.pages.recipe.page import RecipePage
+from augscope.ui.pages.recipe.pipeline import recipe_page
 
-RecipePage().show()
+recipe_page().show()

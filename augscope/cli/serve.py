@@ -9,7 +9,7 @@ import typer
 from augscope import memory
 from augscope.cli import options
 from augscope.errors import AugscopeError
-from augscope.served import APP_FOLDER, BUNDLED, SERVED, SERVED_ARGUMENTS, SERVED_SPLITS, UPLOADS
+from augscope.served import APP_FOLDER, BUNDLED, SERVED, SERVED_ARGUMENTS, SERVED_RECIPE, SERVED_SPLITS, UPLOADS
 
 
 def serve(
@@ -24,6 +24,13 @@ def serve(
     ] = None,
     host: Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 lets other machines in.")] = "127.0.0.1",
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")] = False,
+    pipeline: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="RECIPE",
+            help="What the Recipe page opens with: your code as FILE.py:NAME, a recipe or Ultralytics' settings.",
+        ),
+    ] = None,
     labels: options.LabelsOption = None,
     masks: options.MasksOption = None,
     detections: options.DetectionsOption = None,
@@ -47,6 +54,8 @@ def serve(
         raise AugscopeError("--labels, --masks and --detections go with exactly one PATH.")
     if split and not paths:
         raise AugscopeError("--split goes with a PATH.")
+    if pipeline:
+        _serve_recipe(pipeline)
     for path in paths or ():
         name = base = path.resolve().name or "data"
         for number in range(2, len(SERVED) + 4):
@@ -75,6 +84,25 @@ def serve(
     # Given no name to print, Streamlit asks a public service for this machine's address.
     flags += ["--browser.serverAddress=localhost"] if host in ("0.0.0.0", "::") else []
     cli.main(["run", str(APP_FOLDER / "app.py"), *flags], prog_name="augscope")
+
+
+def _serve_recipe(path: Path) -> None:
+    """A mistake within a pipeline's file does not keep the app from starting, since saving the file mends it."""
+    from augscope.interop.pipelines import Pipeline
+    from augscope.interop.user_code import CodeError, Reference
+    from augscope.recipe import Recipe
+
+    SERVED_RECIPE.code = code = Reference.parse(path)
+    if code is None:
+        SERVED_RECIPE.recipe, notes = Recipe.from_file(str(path), path.read_bytes())
+        SERVED_RECIPE.notes = tuple(f"{path.name}: {note}" for note in notes)
+        return
+    try:
+        Pipeline.of(code)
+    except CodeError as error:
+        if not code.path.is_file():
+            raise
+        options.say([f"augscope: {error}"], err=True)
 
 
 def _as_argument(value: Any) -> Any:

@@ -162,8 +162,3 @@ class Reference:
     def digest(self) -> str:
         """Return a hash of the code as it now stands, for the keys of caches."""
         return self._current().digest
-
-    def stamp(self) -> tuple[object, ...]:
-        """Return something that changes when the code is saved, without running it."""
-        loaded = _loaded.get(self.path)
-        return tuple(map(_stamp, loaded.stamps if loaded else [self.path]))

@@ -27,6 +27,11 @@ class Tuning(Settings):
         stages = {name: _changes(step) for name, step in zip(_names(pipeline), pipeline.steps, strict=True)}
         return cls(stages={name: each for name, each in stages.items() if each}, options=_changes(pipeline))
 
+    def differences(self, other: Tuning) -> list[str]:
+        """Name the stages and the options that are set otherwise in another tuning."""
+        mine, theirs = ({**each.stages, **each.options} for each in (self, other))
+        return [name for name in mine | theirs if mine.get(name) != theirs.get(name)]
+
     def applied(self, pipeline: Pipeline) -> Pipeline:
         """Change a pipeline. Where its code has since been given another value, the code wins."""
         named = zip(_names(pipeline), pipeline.steps, strict=True)

@@ -134,9 +134,10 @@ def traced(chosen: Chosen, recipe: Recipe, sample: Sample, draw: int) -> Work:
 
     def run() -> Work:
         on = device()
-        with room_for(lambda: draw_bytes(recipe, sample), "This draw"):
+        with room_for(lambda: draw_bytes(recipe.executed(), sample), "This draw"):
             return Work(chosen, dataset, recipe.trace(sample, draw=draw, dataset=dataset, device=on), on)
 
-    kernels = tuple((step.op, getattr(step, "method", None), getattr(step, "dtype", None)) for step in recipe.steps)
+    steps = recipe.executed().steps
+    kernels = tuple((step.op, getattr(step, "method", None), getattr(step, "dtype", None)) for step in steps)
     data = sample.image.dtype, getattr(sample.mask, "dtype", None), len(sample.detections) > 1000
     return warmed((frozenset(kernels), data, device().gpu), run)

@@ -8,17 +8,31 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from augscope.errors import RecipeError
+from augscope.errors import AugscopeError, RecipeError
 from augscope.interop.pipelines import Pipeline, Tuning
 from augscope.served import SERVED_RECIPE
 from augscope.ui.session.stored import Stored
 
-TUNING = Stored("pipeline", Tuning())
+
+class _StoredTuning(Stored[Tuning]):
+    def describe(self, before: Tuning, after: Tuning) -> str:
+        return ", ".join(before.differences(after))
+
+
+TUNING = _StoredTuning("pipeline", Tuning())
 
 
 def pipeline() -> Pipeline:
     """Return the visitor's pipeline, from its file as that now stands. A mistake in the code is a CodeError."""
     return TUNING.value.applied(Pipeline.of(SERVED_RECIPE.code))
+
+
+def code_state() -> str:
+    """Return a text that changes whenever the pipeline's code is saved with a change."""
+    try:
+        return Pipeline.of(SERVED_RECIPE.code).source.digest
+    except (AugscopeError, OSError) as error:
+        return str(error)
 
 
 def adopt(tuned: Any) -> None:

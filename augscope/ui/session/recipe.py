@@ -7,11 +7,23 @@ import streamlit as st
 from augscope.errors import RecipeError
 from augscope.formats.findings import counted
 from augscope.recipe import Recipe
+from augscope.served import SERVED_RECIPE
 from augscope.steps import DistortedCrop, GridMask, Nms, Resize, Step
 from augscope.ui.session.stored import Stored
-from augscope.ui.session.visit import visit
+from augscope.ui.session.visit import Visit, visit
 
-RECIPE = Stored(
+
+class _StoredRecipe(Stored[Recipe]):
+    """A visitor whose link holds no recipe starts with the one that the command line has named."""
+
+    def _from_link(self, state: Visit) -> Recipe:
+        if SERVED_RECIPE.recipe is None or any(part.startswith(f"{self.name}.") for part in state.unread):
+            return super()._from_link(state)
+        state.notices += SERVED_RECIPE.notes
+        return SERVED_RECIPE.recipe
+
+
+RECIPE = _StoredRecipe(
     "recipe",
     Recipe(
         steps=(

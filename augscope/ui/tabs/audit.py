@@ -11,7 +11,7 @@ from augscope import limits
 from augscope.audit import Finding, Findings, audit
 from augscope.interop.pipelines import Pipeline
 from augscope.recipe import Recipe
-from augscope.served import EXAMPLE_PIPELINE
+from augscope.served import EXAMPLE_PIPELINE, SERVED_RECIPE
 from augscope.ui.session import jobs
 from augscope.ui.session.compute import Work
 from augscope.ui.session.visit import Local
@@ -47,7 +47,8 @@ class AuditTab:
                 _ON_EXAMPLE.value,
                 on_change=lambda: _ON_EXAMPLE.set(not _ON_EXAMPLE.value),
             )
-            st.caption("To tune and audit your own code, start the app with `--pipeline FILE.py:NAME`.")
+            if SERVED_RECIPE.code is None:
+                st.caption("To tune and audit your own code, start the app with `--pipeline FILE.py:NAME`.")
         with main:
             _report(Pipeline.of(f"{EXAMPLE_PIPELINE}:augment") if example else self.recipe(), work)
             if example:

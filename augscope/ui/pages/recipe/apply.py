@@ -16,6 +16,7 @@ from augscope.batch import Applied, apply_recipe, preview_notices
 from augscope.errors import AugscopeError
 from augscope.formats import FileDataset
 from augscope.formats.findings import counted
+from augscope.interop.pipelines import Pipeline
 from augscope.memory import room_for
 from augscope.parameters import Choice, Number
 from augscope.recipe import Recipe
@@ -64,16 +65,19 @@ def apply_tab(work: Work) -> None:
     (main, side), output, shelf = columns(), OUTPUT.value, work.chosen.shelf
     files, origin, device = shelf.files, origin_of(work.chosen), "gpu" if compute.device().gpu else "cpu"
     options: dict[str, Any] = {"format": output.format, "split": shelf.split}
+    code = work.recipe.source.origin if isinstance(work.recipe, Pipeline) else None
+    named = shlex.quote(f"{code.path}:{code.name}") if code else "recipe.json"
     with side:
         controls("output controls", [OUTPUT.section()])
     with main:
         st.markdown(
             f"{counted(output.draws, 'draw')} each of {counted(len(shelf.indices), 'sample')}, with masks and labels "
-            "as the files have them. For a set of any size, save the recipe and run:"
+            "as the files have them. For a set of any size, "
+            f"{'put your changes in your code' if code else 'save the recipe'} and run:"
         )
         words = [shlex.quote(origin.arguments["path"]), "OUT", f"--draws {output.draws} --format {output.format}"]
         words += [f"--split {shelf.split}"] * bool(shelf.split) + origin.flags
-        st.code(f"augscope apply recipe.json {' '.join(words)}", "sh", wrap_lines=True)
+        st.code(f"augscope apply {named} {' '.join(words)}", "sh", wrap_lines=True)
         for note in origin.notes:
             st.caption(plain(note))
         if len(shelf.indices) * output.draws > limits.MAX_ZIP_DRAWS:

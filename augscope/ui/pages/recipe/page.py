@@ -17,6 +17,7 @@ from augscope.ui.session.compute import Work, traced
 from augscope.ui.session.library import PLACE, Chosen
 from augscope.ui.session.recipe import RECIPE
 from augscope.ui.session.stored import Section
+from augscope.ui.tabs.audit import AuditTab
 from augscope.ui.tabs.code import code_tab
 from augscope.ui.tabs.many_draws import ManyDraws
 from augscope.ui.tabs.tables import regions_table
@@ -59,6 +60,7 @@ class RecipePage(live.LivePage):
         tabs: dict[str, live.Tab] = {
             "Grid of draws": draws_tab,
             "Many draws": ManyDraws(self.title, RECIPE.set),
+            "Audit": AuditTab(lambda: RECIPE.value),
             "Code": code_tab,
             "JSON": files.json_tab,
             "Apply to the set": apply_tab,

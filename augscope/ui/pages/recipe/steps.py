@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any
 
 import streamlit as st
@@ -15,6 +16,7 @@ from augscope.steps import STEPS, Step
 from augscope.ui.session.recipe import RECIPE
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.visit import visit
+from augscope.ui.widgets.step_row import Action, step_row
 
 
 class RecipeView(Settings):
@@ -96,37 +98,13 @@ def step_list() -> None:
     steps, in_hand = RECIPE.value.steps, selected()
     with st.container(key="steps", gap=None):
         for index, step in enumerate(steps):
-            state = "in-hand" if index == in_hand else "other"
-            with st.container(
-                key=f"step-{state}-{index}", horizontal=True, wrap=False, gap=None, vertical_alignment="center"
-            ):
-                label = f"{index + 1}\\. {step.title}"
-                st.button(
-                    label if step.enabled else f":gray[~~{label}~~]",
-                    key=f"choose {index}",
-                    type="tertiary",
-                    size="medium",
-                    width="stretch",
-                    on_click=RECIPE_VIEW.update,
-                    kwargs={"step": index},
-                )
-                power = ("Switch off", "toggle_on") if step.enabled else ("Switch on", "toggle_off")
-                actions: list[tuple[str, str, Any, tuple[int, ...], bool]] = [
-                    (*power, _switch, (index,), False),
-                    ("Move up", "arrow_upward", _move, (index, -1), index == 0),
-                    ("Move down", "arrow_downward", _move, (index, 1), index == len(steps) - 1),
-                    ("Remove", "close", _remove, (index,), False),
-                ]
-                for words, icon, act, arguments, disabled in actions:
-                    st.button(
-                        "",
-                        key=f"{words} {index}",
-                        help=words,
-                        icon=f":material/{icon}:",
-                        type="tertiary",
-                        size="medium",
-                        width=28,
-                        on_click=act,
-                        args=arguments,
-                        disabled=disabled,
-                    )
+            step_row(
+                index,
+                step,
+                index == in_hand,
+                partial(RECIPE_VIEW.update, step=index),
+                partial(_switch, index),
+                Action("Move up", "arrow_upward", partial(_move, index, -1), index == 0),
+                Action("Move down", "arrow_downward", partial(_move, index, 1), index == len(steps) - 1),
+                Action("Remove", "close", partial(_remove, index)),
+            )

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
 
 import streamlit as st
 
+from augscope.interop.pipelines import Pipeline, Tuning
 from augscope.parameters import Kind, parameters
 from augscope.recipe import Recipe
 from augscope.settings import Settings
 from augscope.statistics import Comparison, Difference, compare
 from augscope.statistics.figures import Figure
+from augscope.ui.session import pipeline
 from augscope.ui.session.stored import Stored, of_page
 from augscope.ui.tabs.many_draws import by_class
 from augscope.ui.tabs.many_draws.study import Study, show_failures
@@ -24,6 +26,8 @@ from augscope.ui.widgets.text import plain
 @dataclass(frozen=True, kw_only=True)
 class _RecipeKind(Kind):
     def _check(self, value: Any) -> Recipe:
+        if isinstance(value, Mapping) and isinstance(value.get("tuning"), Mapping):
+            return pipeline.from_link(value["tuning"])
         return value if isinstance(value, Recipe) else Recipe.from_dict(value)
 
 
@@ -33,6 +37,8 @@ class Pin(Settings):
     recipe: Annotated[Recipe | None, _RecipeKind(label="Pinned setting", help="", unset="none")] = None
 
     def to_dict(self) -> dict[str, Any]:
+        if isinstance(self.recipe, Pipeline):
+            return {"recipe": {"tuning": Tuning.of(self.recipe).to_dict()}}
         return {"recipe": self.recipe and self.recipe.to_dict()}
 
 
@@ -42,7 +48,7 @@ PIN = Stored("pinned", Pin())
 def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Recipe], None]) -> None:
     """Offer to pin the page's setting as A, and compare it with whatever the setting then becomes."""
     pin, now = of_page(PIN, study.page), study.work.recipe
-    pinned = pin.value.recipe
+    pinned = pin.value.recipe if type(pin.value.recipe) is type(now) else None
     with side:
         st.button(
             "Pin this setting as A",
@@ -104,6 +110,8 @@ def _as_printed(figure: Figure, value: float) -> float:
 
 def changes(a: Recipe, b: Recipe) -> list[str]:
     """Say in a few words each how two recipes differ."""
+    if isinstance(a, Pipeline) and isinstance(b, Pipeline) and a.source is not b.source:
+        return ["A is your code as it was before you saved it"]
     if [step.op for step in a.steps] != [step.op for step in b.steps]:
         return [" → ".join(", ".join(step.title for step in recipe.steps) for recipe in (a, b))]
     pairs: list[tuple[Settings, Settings]] = [*zip(a.steps, b.steps, strict=True), (a, b)]

@@ -1,0 +1,168 @@
+"""The Recipe page of an app that was started with the user's own pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from augscope.errors import AugscopeError
+from augscope.interop.pipelines import Tuning, changed_calls
+from augscope.parameters import parameters
+from augscope.served import SERVED_RECIPE
+from augscope.settings import Settings
+from augscope.ui.pages import live
+from augscope.ui.pages.recipe.apply import apply_tab
+from augscope.ui.pages.recipe.draws import draws_tab
+from augscope.ui.pages.recipe.page import RecipePage
+from augscope.ui.pages.recipe.stages import scene_of
+from augscope.ui.pages.recipe.steps import RecipeView
+from augscope.ui.session.compute import Work, traced
+from augscope.ui.session.library import PLACE, Chosen
+from augscope.ui.session.pipeline import TUNING, adopt, code_state, pipeline
+from augscope.ui.session.recipe import RECIPE
+from augscope.ui.session.stored import Section, Stored
+from augscope.ui.tabs.audit import AuditTab
+from augscope.ui.tabs.many_draws import ManyDraws
+from augscope.ui.viewer.scene import Scene
+from augscope.ui.widgets.layout import columns
+from augscope.ui.widgets.step_row import step_row
+from augscope.ui.widgets.text import plain
+
+
+class Subject(Settings):
+    """Whether the page is about the pipeline or the recipe. Unless chosen, it is the recipe once that is edited."""
+
+    is_pipeline: bool | None = None
+
+
+SUBJECT = Stored("recipe_page", Subject(), undoable=False)
+STAGE_VIEW = Stored("pipeline_view", RecipeView(), undoable=False)
+
+
+def recipe_page() -> live.LivePage:
+    """Return the Recipe page that the visitor is to see."""
+    if SERVED_RECIPE.code is None:
+        return RecipePage()
+    return PipelinePage() if _shows_pipeline() else _RecipeBesidePipeline()
+
+
+def _shows_pipeline() -> bool:
+    chosen = SUBJECT.value.is_pipeline
+    return RECIPE.value == RECIPE.initial if chosen is None else chosen
+
+
+def _subject_switch() -> None:
+    st.session_state["subject"] = "Your pipeline" if _shows_pipeline() else "A recipe"
+    st.segmented_control(
+        "Work on",
+        ["Your pipeline", "A recipe"],
+        required=True,
+        key="subject",
+        on_change=lambda: SUBJECT.update(is_pipeline=st.session_state["subject"] == "Your pipeline"),
+        label_visibility="collapsed",
+        width="stretch",
+    )
+
+
+class _RecipeBesidePipeline(RecipePage):
+    def above_controls(self) -> None:
+        _subject_switch()
+        super().above_controls()
+
+
+class PipelinePage(live.LivePage):
+    """A stage for each transform. While the code has a mistake, the page says where, and waits for the next save."""
+
+    title = RecipePage.title
+
+    def work(self, chosen: Chosen) -> Work:
+        return traced(
+            chosen, pipeline(), chosen.whole if chosen.whole.kind == "volume" else chosen.flat, PLACE.value.draw
+        )
+
+    def scene(self, work: Work) -> Scene:
+        return scene_of(work, _in_hand())
+
+    def sections(self, chosen: Chosen) -> list[Section]:
+        tuned, index = pipeline(), _in_hand()
+        sections = live.frame_sections(chosen) if chosen.whole.kind == "clip" else []
+        if tuned.steps:
+            stage = tuned.steps[index]
+            names = [name for name in parameters(type(stage)) if name != "enabled"]
+            sections.append(Section(f"stage {index} {stage.op}", stage, partial(_adjust, index), names))
+        tweaks = {"min_visible": {"main": False}, "seed": {"main": False, "usual": (0, 100)}}
+        return [
+            *sections,
+            Section(TUNING.name, tuned, lambda **new: adopt(pipeline().but(**new)), list(tweaks), tweaks),
+        ]
+
+    def common_sections(self) -> list[Section]:
+        return [PLACE.section(["draw"])]
+
+    def above_controls(self) -> None:
+        _subject_switch()
+        _watch(code_state())
+        with suppress(AugscopeError), st.container(key="steps", gap=None):  # The error stands where the image would.
+            for index, stage in enumerate(pipeline().steps):
+                choose = partial(STAGE_VIEW.update, step=index)
+                step_row(index, stage, index == _in_hand(), choose, partial(_switch, index, not stage.enabled))
+
+    def below_controls(self) -> None:
+        with st.container(horizontal=True, gap="xsmall", wrap=False):
+            live.draw_again_button()
+            st.button(
+                "Reset",
+                icon=":material/restart_alt:",
+                on_click=TUNING.set,
+                args=(Tuning(),),
+                help="Go back to the values in your code.",
+                width="stretch",
+            )
+
+    def tabs(self) -> Mapping[str, live.Tab]:
+        return {
+            "Grid of draws": draws_tab,
+            "Audit": AuditTab(pipeline),
+            "Many draws": ManyDraws("Pipeline", adopt),
+            "Code": _code_tab,
+            "Apply to the set": apply_tab,
+        }
+
+    def mending_tabs(self) -> Collection[str]:
+        return ["Audit"]
+
+
+@st.fragment(run_every=1)
+def _watch(shown: str) -> None:
+    if code_state() != shown:
+        st.rerun()
+    st.caption(plain(f"{SERVED_RECIPE.code} is loaded again when you save it."))
+
+
+def _in_hand() -> int:
+    return max(min(STAGE_VIEW.value.step, len(pipeline().steps) - 1), 0)
+
+
+def _adjust(index: int, /, **changes: Any) -> None:
+    tuned = pipeline()
+    adopt(tuned.but(steps=[stage.but(**changes) if at == index else stage for at, stage in enumerate(tuned.steps)]))
+
+
+def _switch(index: int, enabled: bool) -> None:
+    with suppress(AugscopeError):  # The file has just been saved with a mistake, which the page will show.
+        _adjust(index, enabled=enabled)
+
+
+def _code_tab(_: Work) -> None:
+    tuned, (listing, side) = pipeline(), columns()
+    if calls := changed_calls(tuned):
+        listing.code(calls, language="python", wrap_lines=True)
+        side.caption(plain(f"Put these in place of the calls in {SERVED_RECIPE.code}. The app never writes that file."))
+    else:
+        listing.info("Every stage is as your code has it. Move a slider, and the changed call appears here.")
+    if tuned.min_visible:
+        side.caption("Dropping objects by their visible share is no part of your code. Give it a filter of its own.")
