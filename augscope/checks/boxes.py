@@ -44,6 +44,9 @@ def check_boxes(dataset: FileDataset, sizes: NDArray[np.int64]) -> Iterator[Find
     empty = known & ~flipped & (second == first).any(axis=1)
     beyond = (np.minimum(first, second) < -slack) | (np.maximum(first, second) > extent + slack)
     outside = known & (beyond | (first >= extent + slack - OVERSHOOT) & (second > extent)).any(axis=1)
+    if dataset.has_corners:  # Clipping a rotated box would bend it, so only its centre must be inside.
+        turned = np.array([bool(detail and detail.corners) for detail in dataset.rows().extras.details])
+        outside &= ~(turned & (np.abs(first + second - extent) <= extent + 2 * slack).all(axis=1))
     conventions = list(wrong_conventions(dataset, table, extent, np.flatnonzero(known)))
     yield from conventions
     for kind, chosen, what in (

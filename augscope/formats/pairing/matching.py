@@ -53,8 +53,10 @@ class Matcher:
 
     @staticmethod
     def _ids_for(sheet: Sheet, others: list[Match]) -> dict[Hashable, int | None]:
-        """Return the samples by image id, from the label file that these results most likely go with."""
+        """Return the samples by image id, from the label file that these results most likely go with.
 
+        Other files add theirs where no id is used twice, as in COCO's own splits.
+        """
         ids = {picture.id for picture in sheet.pictures.values()}
 
         def rank(other: Match) -> tuple[object, ...]:
@@ -63,11 +65,12 @@ class Matcher:
             near = closeness(folder_of(sheet.origin), there, stem_of(sheet.origin))
             return shared > 0, near[1], shared, near[2]
 
-        if not others:
-            return {}
-        other = max(others, key=rank)
-        samples: dict[Hashable, int | None] = {p.id: other.samples.get(key) for key, p in other.sheet.pictures.items()}
-        return samples if rank(other)[0] else {}
+        samples: dict[Hashable, int | None] = {}
+        for other in sorted(others, key=rank, reverse=True):
+            own = {picture.id: other.samples.get(key) for key, picture in other.sheet.pictures.items()}
+            if not ids.isdisjoint(own) and samples.keys().isdisjoint(own):
+                samples.update(own.items())
+        return samples
 
     def _match(self, match: Match, by_id: dict[Hashable, int | None]) -> None:
         pictures = match.sheet.pictures
