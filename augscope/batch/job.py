@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,8 @@ Format = Literal["coco", "yolo"]
 
 UNSPLIT = "unsplit"
 """The folder of the samples that are in none of a dataset's splits."""
+
+_FIRST_CHANNEL = re.compile(r"_0000(?=(\.\w+){1,2}$)")
 
 
 def _has_pictures(recipe: Recipe) -> bool:
@@ -156,12 +159,20 @@ class Job:
 
     @cached_property
     def _places(self) -> dict[int, tuple[Part, str]]:
-        names = self.dataset.names
         return {
             index: (part, f"{part.folder}/{stem}".removeprefix("/"))
             for part in self.parts
-            for index, stem in zip(part.indices, output_stems([names[at] for at in part.indices]), strict=True)
+            for index, stem in zip(part.indices, output_stems(list(map(self._name, part.indices))), strict=True)
         }
+
+    def _name(self, index: int) -> str:
+        name = self.dataset.names[index]
+        return _FIRST_CHANNEL.sub("", name) if self.has_channel_files(index) else name
+
+    def has_channel_files(self, index: int) -> bool:
+        """Tell whether an image is stored, and so written, as nnU-Net's CASE_0000, CASE_0001 and so on."""
+        is_declared = self.dataset.channel_names and _FIRST_CHANNEL.search(self.dataset.names[index])
+        return bool(is_declared) or len(self.dataset.image_files(index)) > 1
 
     @cached_property
     def _first_with_mask(self) -> dict[object, int]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from augscope.batch.folder import Journal, Record
 from augscope.batch.job import Job, Part
 from augscope.formats.pairing.paths import SOURCES_FILE
-from augscope.formats.writing import coco, table
+from augscope.formats.writing import coco, nnunet, table
 
 
 def whole_set_files(job: Job, journal: Journal) -> dict[str, Iterable[str]]:
@@ -17,9 +17,12 @@ def whole_set_files(job: Job, journal: Journal) -> dict[str, Iterable[str]]:
     if job.has_pictures:
         files[SOURCES_FILE] = (json.dumps(_origin(job, record)) + "\n" for record in journal)
         names = dict(pair for record in journal for pair in record.get("mask classes", ())) | job.contents.mask_classes
+        names = {job.mask_numbers.get(label, label): name for label, name in names.items()}
         if names:
-            renumbered = {job.mask_numbers.get(label, label): name for label, name in names.items()}
-            files["masks/_classes.csv"] = [table.mask_classes(renumbered)]
+            files["masks/_classes.csv"] = [table.mask_classes(names)]
+        if channels := _channel_names(job):
+            training = (each["files"] for each in journal if _is_training_case(job, each))
+            files["dataset.json"] = [nnunet.dataset_json(channels, names, training)]
     if job.format == "yolo":
         return files | {
             "data.yaml": [job.label_rows.data_yaml(_folders(job), job.contents.skeletons, job.contents.channels)]
@@ -27,6 +30,17 @@ def whole_set_files(job: Job, journal: Journal) -> dict[str, Iterable[str]]:
     for part in job.parts:
         files |= _coco_files(job, part, journal)
     return files
+
+
+def _channel_names(job: Job) -> Sequence[str]:
+    """Channels in separate files need a dataset.json to be read as one image, so they get numbers for lack of names."""
+    most = max(len(job.dataset.image_files(index)) for part in job.parts for index in part.indices)
+    return job.dataset.channel_names or [str(at) for at in range(most) if most > 1]
+
+
+def _is_training_case(job: Job, record: Record) -> bool:
+    part = job.part(record["item"] // job.draws)
+    return part.split == "train" or (part.split is None and part.augmented)
 
 
 def _origin(job: Job, record: Record) -> coco.Entry:

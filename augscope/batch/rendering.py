@@ -90,13 +90,16 @@ def _encoded(job: Job, item: int, result: Sample) -> _Encoded:
 
 def _image(job: Job, index: int, stem: str, result: Sample) -> dict[str, bytes]:
     """An image that is carried over keeps its bytes, unless those need a tag or a side file to be read rightly."""
-    source, augmented = job.dataset.image_file(index), job.part(index).augmented
-    plain = result.kind != "image" or (result.image.shape[-1] in (1, 3, 4) and source and source.suffix in _FLAT)
-    if source and not augmented and plain and job.dataset.header(index).orientation == 1:
-        return {f"images/{stem}{source.suffix}": source.read_bytes()}
-    lossy = augmented and not job.lossless and source is not None and source.suffix in JPEG_SUFFIXES
-    image = PictureFile.of_image(result, lossy=lossy)
-    return {f"images/{stem}{image.suffix}": image.content()}
+    sources, augmented = job.dataset.image_files(index), job.part(index).augmented
+    stems = [f"{stem}_{at:04}" for at in range(len(sources))] if job.has_channel_files(index) else [stem]
+    suffix, channels = sources[0].suffix if sources else "", result.image.shape[-1] // len(stems)
+    plain = result.kind != "image" or (channels in (1, 3, 4) and suffix in _FLAT)
+    if sources and not augmented and plain and job.dataset.header(index).orientation == 1:
+        return {f"images/{each}{suffix}": file.read_bytes() for each, file in zip(stems, sources, strict=True)}
+    lossy = augmented and not job.lossless and suffix in JPEG_SUFFIXES
+    parts = np.array_split(result.image, len(stems), axis=-1)
+    images = (PictureFile(pixels, result.kind, lossy, result.affine) for pixels in parts)
+    return {f"images/{each}{image.suffix}": image.content() for each, image in zip(stems, images, strict=True)}
 
 
 def _mask(job: Job, stem: str, result: Sample) -> dict[str, bytes]:

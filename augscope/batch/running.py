@@ -88,8 +88,8 @@ def apply_recipe(
     if scheduler is None:
         Device.named(device)  # a GPU that cannot be used is reported before anything is written
     folder = Folder(Path(out).resolve())
-    if dataset.is_whole_folder and folder.path.is_relative_to(dataset.root):
-        raise AugscopeError(f"{out} lies inside the set, and would become part of it. Choose a folder outside.")
+    if searched := next(filter(folder.path.is_relative_to, map(Path.resolve, dataset.folders)), None):
+        raise AugscopeError(f"{out} lies inside {searched}, and would become part of the input. Choose another folder.")
     job = Job.of(recipe, dataset, format, task, split, augment, draws=draws, lossless=lossless, device=device)
     run = {
         "layout": _LAYOUT,

@@ -52,8 +52,7 @@ class Sources(Dataset):
 
     def files(self, index: int) -> list[File]:
         """Return a sample's image and mask files."""
-        image = self._dataset.image_file(index)
-        return [*([image] if image else []), *self._dataset.mask_files(index)]
+        return [*self._dataset.image_files(index), *self._dataset.mask_files(index)]
 
     def checksums(self, index: int) -> list[int]:
         """Return a number for each of those, by which a resumed run knows it again wherever it has been copied."""

@@ -135,7 +135,7 @@ class Script:
                 continue
             if reason := obstacle(step):
                 self.omissions.append(f"Step {index + 1} ({step.op}) is left out: {reason}.")
-                yield index, None, _wrapped(self.omissions[-1], "# ", "# ", _WIDTH - 4)
+                yield index, None, _wrapped(self.omissions[-1], "# ", "# ", _WIDTH - 8)
             else:
                 yield index, step, f"# Step {index + 1}: {step.op}"
 

@@ -135,6 +135,11 @@ class FileDataset(Dataset):
         return bool(self._index.masks) or bool(self._index.outlined.any())
 
     @property
+    def channel_names(self) -> tuple[str, ...]:
+        """What the images' channels are, where a dataset.json beside the masks says so."""
+        return next((each.channel_names for each in self._index.mask_names.values() if each.channel_names), ())
+
+    @property
     def labelled(self) -> NDArray[np.bool_]:
         """For each sample, whether a label file speaks of it, if only to say that it has no object."""
         return self._index.label_files >= 0

@@ -52,6 +52,7 @@ class Names:
     root: str = ""
     """The folder that those are in, as written."""
     channels: int = 0
+    channel_names: tuple[str, ...] = ()
     flaws: list[tuple[str, str]] = field(default_factory=list)
     """The kind and the text of what is wrong with the file."""
 
@@ -159,7 +160,10 @@ def _from_json(text: str) -> Names:
     """Read the dataset.json of nnU-Net or the Medical Segmentation Decathlon. A label file may have that name too."""
     try:
         document = json.loads(text)
-        channels, labels = len(document.get("channel_names") or document.get("modality") or ()), document["labels"]
+        listed, labels = document.get("channel_names") or document.get("modality") or (), document["labels"]
+        if isinstance(listed, dict):
+            listed = [listed[key] for key in sorted(listed, key=lambda key: key.zfill(4))]
+        channels = tuple(map(str, listed))
         by_number = all(map(_whole, labels))
         pairs = [(key, value) if by_number else (value, key) for key, value in labels.items()]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -172,7 +176,8 @@ def _from_json(text: str) -> Names:
         for each in sets[text]
         if _whole(each)
     }
-    return Names({label: classes[label] for label in sorted(classes) if label}, of_masks=True, channels=channels)
+    classes = {label: classes[label] for label in sorted(classes) if label}
+    return Names(classes, of_masks=True, channels=len(channels), channel_names=channels)
 
 
 def _from_table(rows: list[list[str]]) -> Names:
