@@ -20,6 +20,10 @@ _SIDE = re.compile(r"left|right|(?<![a-z])[lr](?![a-z])")
 _OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l"}
 
 
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[LR])(?=[A-Z][a-z])", "_", name).lower()
+
+
 class Segment(Protocol):
     """An object's own mask, decoded only when asked for. It must be picklable.
 
@@ -83,10 +87,17 @@ class Skeleton:
         """`flip_idx`, or else the pairs that names such as "left_eye", "LeftEye" and "eye_L" show."""
         if self.flip_idx:
             return self.flip_idx
-        words = [re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[LR])(?=[A-Z][a-z])", "_", name).lower() for name in self.names]
+        words = list(map(_words, self.names))
         places = {word: at for at, word in enumerate(words)}
         pairs = [places.get(_SIDE.sub(lambda side: _OTHER_SIDE[side[0]], word), at) for at, word in enumerate(words)]
         return tuple(other if pairs[other] == at else at for at, other in enumerate(pairs))
+
+    def side(self, keypoint: int) -> str:
+        """Return "left" or "right" where the name says so, else "first" or "second" of a mirrored pair, else ""."""
+        other = self.mirrored[keypoint] if keypoint < len(self.mirrored) else keypoint
+        if keypoint < len(self.names) and (word := _SIDE.search(_words(self.names[keypoint]))):
+            return "left" if word[0][0] == "l" else "right"
+        return "" if other == keypoint else "first" if keypoint < other else "second"
 
     @property
     def has_sides(self) -> bool:

@@ -32,7 +32,7 @@ st.text(st.session_state["runs"])
 _STREAMLIT = (sys.executable, "-m", "streamlit", "run", "--server.headless=true", "--server.address=127.0.0.1")
 _QUIET = ("--browser.gatherUsageStats=false", "--runner.postScriptGC=false", "--server.port")
 
-# Both pages are timed alike: until the change is in the document, its images are decoded, and a frame has been drawn.
+# Both pages are timed alike: until the change is in the document, and a frame has been drawn.
 _TIMED = """async ([selector, value, changing]) => {
   const control = document.querySelector(selector), watched = () => document.querySelector(changing);
   const state = () => watched()?.dataset.version ?? watched()?.textContent, before = state(), start = performance.now();
@@ -44,7 +44,6 @@ _TIMED = """async ([selector, value, changing]) => {
   if (value === null) control.click();
   else Object.assign(control, {value}).dispatchEvent(new Event("input"));
   await changed;
-  await Promise.all([...watched().querySelectorAll("image")].map(image => image.decode().catch(() => {})));
   await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
   return (performance.now() - start) / 1000;
 }"""

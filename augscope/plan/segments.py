@@ -32,6 +32,11 @@ class Shown:
         """The parts, as clockwise polygons on the source."""
         return [on_source(part, self.matrix) for part in self.parts]
 
+    @cached_property
+    def has_cover(self) -> bool:
+        """Whether a bitmap is pasted over any pixel of the canvas."""
+        return bool((self.plane & COVERED).any())
+
     def share(self, patch: Patch) -> float:
         """Return the share of a source's bitmap whose pixel centres still show; NaN if it has none."""
         bitmap, grid = patch[0], _grid(patch)
@@ -73,7 +78,7 @@ class MovedSegment:
     def rings(self) -> list[Ring]:
         """Return the polygons, moved and cut. One that a bitmap is pasted over has become a bitmap, and has none."""
         shown, rings = self.shown, rings_of(self.segment)
-        if rings and (shown.plane & COVERED).any():
+        if rings and shown.has_cover:
             patch = self.segment.patch()
             if shown.moved(patch)[0].sum() != Shown(shown.matrix, shown.parts, shown.plane[:0]).moved(patch)[0].sum():
                 return []

@@ -56,12 +56,12 @@ def test_the_picture_follows_a_slider_before_it_is_let_go(server, page):
 
 
 def test_a_redraw_leaves_nothing_of_the_picture_before(server, page):
-    """Plotly redraws only what it finds changed, while panes, outlines and zoomed windows come and go."""
+    """Only the panes that have changed are painted, while panes, outlines and zoomed windows come and go."""
 
     def assert_as_if_new():
         wait_until_idle(page, 200)
         updated = picture(page)
-        page.locator(VIEWER).evaluate("({viewer}) => { Plotly.purge(viewer.plot); return viewer.draw(); }")
+        page.locator(VIEWER).evaluate("({viewer}) => { viewer.panes.replaceChildren(); return viewer.draw(); }")
         assert (np.abs(picture(page) - updated.astype(int)) > 32).mean() < 1e-4
 
     visit(page, f"{server.url}/paste")

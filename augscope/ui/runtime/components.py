@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-import plotly
 import streamlit as st
 
 WEB = Path(__file__).parents[1] / "web"
@@ -21,12 +20,6 @@ def component(name: str, *helpers: str) -> Any:
     return st.components.v2.component(
         f"augscope_{name}", html=f'<div class="as-{name}"></div>', js=script, isolate_styles=False
     )
-
-
-def plotly_library() -> str:
-    """Have the server serve Plotly's script, so that no other host is asked. Return the name that it goes by."""
-    # A version 1 component is the one way to serve a folder.
-    return st.components.v1.declare_component("plotly", path=Path(plotly.__file__).parent / "package_data").name
 
 
 def nothing() -> None:

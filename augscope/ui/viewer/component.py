@@ -8,13 +8,14 @@ from typing import Any
 
 import streamlit as st
 
-from augscope.ui.runtime.components import component, next_version, nothing, plotly_library
+from augscope.ui.runtime.components import component, next_version, nothing
 from augscope.ui.session.visit import visit
+from augscope.ui.viewer.objects import keypoint_legend
 from augscope.ui.viewer.payload import Screen, panes_payload, reading
 from augscope.ui.viewer.scene import Scene
 from augscope.ui.viewer.zoom import Zooms, keep_zooms, zooms_of
 
-_mount = component("viewer", "layout", "figure", "tags", "gestures")
+_mount = component("viewer", "layout", "paint", "tags", "gestures")
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Viewer:
             "version": self.version,
             "headlines": [asdict(headline) for headline in self.scene.headlines],
             "notices": list(self.scene.notices),
-            "legend": list(self.scene.legend),
+            "legend": [*self.scene.legend, *keypoint_legend(self.scene.panes)],
             "remark": self.scene.remark,
             "footnote": self.footnote,
             "click": self.click_hint or None,
@@ -81,8 +82,7 @@ class Viewer:
         self, on_click: Callable[[Click], None] | None = None, on_drag: Callable[[Drag], None] | None = None
     ) -> None:
         """Put the viewer on the page. After a gesture has been handed on, the whole page runs again."""
-        data = self.data(Screen()) | {"library": plotly_library()}
-        events = _mount(key=self.key, data=data, on_click_change=nothing, on_drag_change=nothing)
+        events = _mount(key=self.key, data=self.data(Screen()), on_click_change=nothing, on_drag_change=nothing)
         if on_click and events.click and events.click["pane"] < len(self.scene.panes):
             on_click(Click(**events.click))
             st.rerun()
@@ -95,7 +95,8 @@ class Viewer:
 
     def _answer(self, message: Mapping[str, Any]) -> dict[str, Any]:
         if "zooms" not in message:
-            return {"text": reading(self.scene.panes[message["pane"]], message["x"], message["y"])}
+            pane = self.scene.panes[message["pane"]]
+            return {"text": reading(pane, message["x"], message["y"], message.get("reach", 1))}
         if message.get("subject", self.subject) != self.subject:  # The visitor has gone on to another sample meanwhile.
             return {}
         keep_zooms(self.key, message["zooms"])

@@ -15,8 +15,9 @@ from augscope.steps import Mark
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.colouring import Colouring
 from augscope.ui.viewer.numbers import percent
+from augscope.ui.viewer.objects import object_shapes
 from augscope.ui.viewer.raster import PREVIEWS, levels_of
-from augscope.ui.viewer.scene import ClassTint, Layer, Outlines, Pane, Points, Style, Tint
+from augscope.ui.viewer.scene import ClassTint, Layer, Lines, Outlines, Pane, Points, Style, Tint
 
 _GLANCE = 256
 """Pixels a side at which a result's mask is searched for its labels."""
@@ -64,7 +65,7 @@ def object_outlines(
     named: bool = True,
     min_visible: float = 0,
 ) -> list[Layer]:
-    """Outline a sample's boxes by class, and crowd regions dashed.
+    """Outline a sample's boxes by class, and crowd regions dashed, with their outlines and keypoints.
 
     With `shares`, one for each box, tags give what is visible of each object, and lost ones are dashed in red. Without
     `named`, the share is all that they give.
@@ -85,14 +86,15 @@ def object_outlines(
             share = percent(shares[row]) if shares[row] else "lost"
             return f"{name} {share}" if named else share
 
-        return Outlines(boxes.xyxy[rows], colour or boxes.labels[rows], style, text, tagged)
+        corners = None if boxes.corners is None else boxes.corners[rows]
+        return Outlines(boxes.xyxy[rows], colour or boxes.labels[rows], style, text, tagged, corners)
 
     layers = [
         layer(boxes.crowd, "dashed"),
         layer(~boxes.crowd & ~lost, "plain"),
         layer(lost, "dashed", palette.VERMILION),
     ]
-    return [layer for layer in layers if len(layer.xyxy)]
+    return [*(layer for layer in layers if len(layer.xyxy)), *object_shapes(sample, boxes[~lost])]
 
 
 def detection_outlines(
@@ -103,7 +105,7 @@ def detection_outlines(
     def text(row: int) -> str:
         return f"{sample.class_name(found.labels[row])} {found.scores[row]:.2f}"
 
-    return Outlines(found.xyxy, colour or found.labels, style, text, tagged)
+    return Outlines(found.xyxy, colour or found.labels, style, text, tagged, found.corners)
 
 
 def mark_layers(marks: Sequence[Mark], source: int | None, *, dim: bool = False) -> list[Layer]:
@@ -117,6 +119,8 @@ def mark_layers(marks: Sequence[Mark], source: int | None, *, dim: bool = False)
             layers.append(Points(mark.coordinates, palette.WHITE, ringed=True))
         elif mark.role == "region":
             layers.append(Outlines(mark.coordinates, colour, "window" if dim else "bold", lambda _, m=mark: m.name))  # type: ignore[misc]
+        elif mark.role == "polygon":
+            layers.append(Lines(mark.coordinates, colour, "window" if dim else "bold", closed=True))
         else:
             kept = mark.role == "kept"
             layers.append(Outlines(mark.coordinates, colour if kept else palette.GREY, "plain" if kept else "faint"))

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.boxes import area, ordered
-from augscope.ui.viewer.raster import Window, by_colour, encoded, fitted, is_dense
-from augscope.ui.viewer.scene import Lines, Outlines, Pane, Points
+from augscope.ui.viewer.raster import Window, encoded, is_dense, strokes_of
+from augscope.ui.viewer.scene import Keypoints, Layer, Outlines, Pane, Points
 
 _SIDES = {1: 1280, 2: 960}
 """The longer side of a preview, by the number of large panes. More panes, or a minor one, get `_SMALL_SIDE`."""
@@ -21,7 +21,9 @@ _SIDE_STEP = 160
 _DETAIL_SIDE = 1600
 _EXACT_PIXELS = 400_000
 """A zoomed window up to this size goes as PNG. In a larger one no single pixel can be made out."""
-_MOST_TAGS = 120
+_MOST_TAGS, _MOST_NAMED_KEYPOINTS = 120, 40
+_NEAR = 7
+"""Screen pixels within which the pointer is on a keypoint."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def _in_view(pane: Pane, zoom: Sequence[float] | None) -> Window | None:
 
 def _pane(pane: Pane, side: int, window: Window | None) -> dict[str, Any]:
     def image(window: Window, side: int, exact: bool) -> dict[str, Any]:
-        return {"source": encoded(pane, window, side, exact=exact), "window": window, "width": fitted(window, side)[1]}
+        return {"source": encoded(pane, window, side, exact=exact), "window": window}
 
     def pixels(window: Window) -> int:
         return (window[2] - window[0]) * (window[3] - window[1])
@@ -69,18 +71,6 @@ def _pane(pane: Pane, side: int, window: Window | None) -> dict[str, Any]:
     images = [image(pane.bounds, _SMALL_SIDE if window else side, pixels(pane.bounds) <= _EXACT_PIXELS // 4)]
     if window:
         images.append(image(window, _DETAIL_SIDE, pixels(window) <= _EXACT_PIXELS))
-    shapes: list[dict[str, Any]] = []
-    for layer in pane.layers:
-        if is_dense(layer):
-            continue
-        if isinstance(layer, Outlines):
-            shapes += [
-                {"boxes": _rounded(xyxy), "colour": c, "style": layer.style} for c, xyxy in by_colour(pane, layer)
-            ]
-        elif isinstance(layer, Lines):
-            shapes.append({"lines": _rounded(layer.xy), "colour": layer.colour, "style": layer.style})
-        elif isinstance(layer, Points):
-            shapes.append({"points": _rounded(layer.xy + 0.5), "colour": layer.colour, "ringed": layer.ringed})
     return {
         "title": pane.title,
         "size": pane.bounds[2:],
@@ -89,9 +79,23 @@ def _pane(pane: Pane, side: int, window: Window | None) -> dict[str, Any]:
         "link": pane.link,
         "minor": pane.minor,
         "images": images,
-        "shapes": shapes,
-        "tags": _tags(pane, window or pane.bounds),
+        "shapes": [shape for layer in pane.layers if not is_dense(layer) for shape in _shapes(pane, layer)],
+        "tags": _tags(pane, window or pane.bounds) + (_keypoint_tags(pane, window) if window else []),
     }
+
+
+def _shapes(pane: Pane, layer: Layer) -> list[dict[str, Any]]:
+    if isinstance(layer, Points):
+        look = {"radius": 9, "hollow": True, "ringed": True} if layer.ringed else {"radius": 2}
+        return [{"points": _rounded(layer.xy + 0.5), "colour": layer.colour, **look}]
+    if isinstance(layer, Keypoints):
+        radius = 1.5 if pane.minor else 3
+        return [{"points": _rounded(layer.xy), "colour": layer.colour, "radius": radius, "hollow": layer.hollow}]
+    return [
+        {"boxes": _rounded(boxes), "lines": list(map(_rounded, lines)), "colour": colour}
+        | {"closed": closed, "style": layer.style}
+        for colour, boxes, lines, closed in strokes_of(pane, layer)
+    ]
 
 
 def _rounded(coordinates: NDArray[Any]) -> list[Any]:
@@ -108,9 +112,27 @@ def _tags(pane: Pane, window: Window) -> list[dict[str, Any]]:
         seen = np.isfinite(xyxy).all(1) & (xyxy[:, :2] <= window[2:]).all(1) & (xyxy[:, 2:] >= window[:2]).all(1)
         rows = np.flatnonzero(seen)[: _MOST_TAGS - len(tags)]
         colours = pane.colours(layer.colour, len(xyxy))[rows].tolist()
-        for row, box, colour in zip(rows.tolist(), _rounded(xyxy[rows]), colours, strict=True):
+        places = xyxy[rows]
+        if layer.corners is not None:  # A rotated box has its words at its top corner.
+            tops = layer.corners[rows, np.nan_to_num(layer.corners[rows, :, 1]).argmin(1)]
+            places = np.where(np.isfinite(tops).all(1)[:, None], np.tile(tops, 2), places)
+        for row, box, colour in zip(rows.tolist(), _rounded(places), colours, strict=True):
             tags.append({"text": layer.text(row), "box": box, "colour": colour})
     return tags
+
+
+def _keypoint_tags(pane: Pane, window: Window) -> list[dict[str, Any]]:
+    """The names of the keypoints in a zoomed view, once they are few enough to be read."""
+    seen = [
+        (layer, row)
+        for layer in pane.layers
+        if isinstance(layer, Keypoints)
+        for row in np.flatnonzero(((layer.xy >= window[:2]) & (layer.xy <= window[2:])).all(1)).tolist()
+    ]
+    return [
+        {"text": layer.text(row), "box": _rounded(layer.xy[row]) * 2, "colour": layer.colour, "beside": True}
+        for layer, row in (seen if len(seen) <= _MOST_NAMED_KEYPOINTS else [])
+    ]
 
 
 def smallest_at(xyxy: NDArray[Any], x: float, y: float) -> int | None:
@@ -120,8 +142,11 @@ def smallest_at(xyxy: NDArray[Any], x: float, y: float) -> int | None:
     return int(rows[area(boxes[rows]).argmin()]) if len(rows) else None
 
 
-def reading(pane: Pane, x: int, y: int) -> str:
-    """Say what lies at a pixel: its true value, its mask label, and the box around it."""
+def reading(pane: Pane, x: int, y: int, reach: float = 1) -> str:
+    """Say what lies at a pixel: its true value, its mask label, a keypoint near it, and the box around it.
+
+    `reach` is how many of the image's pixels one of the screen's spans.
+    """
     if not (0 <= x < pane.image.shape[1] and 0 <= y < pane.image.shape[0]):
         return ""
     values = pane.image[y, x, :8].tolist()
@@ -132,6 +157,10 @@ def reading(pane: Pane, x: int, y: int) -> str:
     if pane.mask is not None:
         label = pane.mask[y, x].item()
         parts.append(f"mask {label}" + (f" ({pane.mask_classes[label]})" if label in pane.mask_classes else ""))
+    gaps = {each: np.hypot(*(each.xy - (x + 0.5, y + 0.5)).T) for each in pane.layers if isinstance(each, Keypoints)}
+    nearest = min(gaps, key=lambda each: gaps[each].min(), default=None)
+    if nearest and gaps[nearest].min() <= max(1, _NEAR * reach):
+        parts.append(f"keypoint: {nearest.text(int(gaps[nearest].argmin()))}")
     for layer in pane.layers[::-1]:
         if isinstance(layer, Outlines) and layer.text and layer.style != "window":
             row = smallest_at(layer.xyxy, x + 0.5, y + 0.5)

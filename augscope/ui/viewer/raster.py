@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from augscope.cache import ByteCache
 from augscope.plan.resizing import interpolate, nearest
 from augscope.ui.viewer import palette
-from augscope.ui.viewer.scene import DENSE, Layer, Lines, Outlines, Pane, Points, Tint
+from augscope.ui.viewer.scene import DENSE, Keypoints, Layer, Lines, Outlines, Pane, Points, Tint
 
 Window = tuple[int, int, int, int]
 Picture = NDArray[Any]
@@ -111,15 +111,29 @@ def is_dense(layer: Layer) -> bool:
     return len(layer.xyxy if isinstance(layer, Outlines) else layer.xy) > DENSE
 
 
-def by_colour(pane: Pane, layer: Outlines) -> Iterator[tuple[str, NDArray[np.float64]]]:
-    """Split a layer's finite boxes by their colour."""
-    sound = np.isfinite(layer.xyxy).all(1)
-    if isinstance(layer.colour, str):
-        yield layer.colour, layer.xyxy[sound]
-        return
-    slots = pane.colouring.of_boxes(layer.colour)
-    for slot in np.unique(slots):
-        yield palette.CLASSES[slot], layer.xyxy[sound & (slots == slot)]
+class Strokes(NamedTuple):
+    """What a layer draws in one colour: upright boxes, and lines."""
+
+    colour: str
+    boxes: NDArray[np.float64]
+    lines: list[NDArray[np.float64]]
+    closed: bool
+
+
+def strokes_of(pane: Pane, layer: Outlines | Lines) -> Iterator[Strokes]:
+    """Split a layer's finite shapes by their colour."""
+    count = len(layer.xyxy if isinstance(layer, Outlines) else layer.xy)
+    colours = pane.colours(layer.colour, count)
+    for colour in [layer.colour] if isinstance(layer.colour, str) else np.unique(colours).tolist():
+        rows = np.flatnonzero(colours == colour)
+        if isinstance(layer, Lines):
+            lines = [layer.xy[row] for row in rows.tolist() if np.isfinite(layer.xy[row]).all()]
+            yield Strokes(colour, np.zeros((0, 4)), lines, layer.closed)
+            continue
+        corners = np.zeros((0, 4, 2)) if layer.corners is None else layer.corners[rows]
+        rotated = np.flatnonzero(np.isfinite(corners).all((1, 2)))
+        boxes = layer.xyxy[np.delete(rows, rotated) if len(rotated) else rows]
+        yield Strokes(colour, boxes[np.isfinite(boxes).all(1)], list(corners[rotated]), True)
 
 
 def paint(picture: Picture, pane: Pane, layer: Layer, window: Window, weight: int = 1, smooth: bool = False) -> None:
@@ -131,27 +145,20 @@ def paint(picture: Picture, pane: Pane, layer: Layer, window: Window, weight: in
         """OpenCV puts whole coordinates at pixel centres."""
         return (((xy - window[:2]) * scale - 0.5).clip(-1e5, 1e5) * (1 << _SHIFT)).astype(np.int32)
 
-    if isinstance(layer, Points):
-        radius = weight * (7 if layer.ringed else 1.3) * (1 << _SHIFT)
-        for centre in placed(layer.xy + 0.5).tolist():
-            cv2.circle(
-                picture,
-                centre,
-                int(radius),
-                palette.rgb(layer.colour),
-                2 * weight if layer.ringed else -1,
-                line,
-                _SHIFT,
-            )
+    if isinstance(layer, Points | Keypoints):
+        if isinstance(layer, Points):
+            centres, radius, thickness = layer.xy + 0.5, 7 if layer.ringed else 1.3, 2 * weight if layer.ringed else -1
+        else:
+            centres, radius, thickness = layer.xy, 2.2, weight if layer.hollow else -1
+        for centre in placed(centres).tolist():
+            size = int(weight * radius * (1 << _SHIFT))
+            cv2.circle(picture, centre, size, palette.rgb(layer.colour), thickness, line, _SHIFT)
         return
     target = picture.copy() if layer.style == "faint" else picture
     width = weight * (2 if layer.style in ("bold", "window") else 1)
-    if isinstance(layer, Lines):
-        cv2.polylines(target, placed(layer.xy), False, palette.rgb(layer.colour), width, line, _SHIFT)
-    else:
-        for colour, xyxy in by_colour(pane, layer):
-            corners = placed(xyxy[:, [[0, 1], [2, 1], [2, 3], [0, 3]]])
-            cv2.polylines(target, corners, True, palette.rgb(colour), width, line, _SHIFT)
+    for colour, boxes, lines, closed in strokes_of(pane, layer):
+        for shapes in (placed(boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]), list(map(placed, lines))):
+            cv2.polylines(target, shapes, closed, palette.rgb(colour), width, line, _SHIFT)
     if target is not picture:
         cv2.addWeighted(picture, 0.6, target, 0.4, 0, picture)
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.colouring import Colouring, slots_of
 
-Style = Literal["faint", "plain", "dashed", "bold", "filled", "window"]
+Style = Literal["faint", "thin", "plain", "dashed", "bold", "filled", "window"]
 """How outlines are drawn. "window" is bold, and dims all that lies outside it."""
 
 _CLASSES = np.array(palette.CLASSES)
@@ -26,7 +26,8 @@ class Outlines:
     """Boxes, the most important first.
 
     `colour` is one colour, or a class label for each box. `text` gives the words for box number i: they are shown
-    under the pointer, and if `tagged` also beside the box, where there is room.
+    under the pointer, and if `tagged` also beside the box, where there is room. A box whose `corners` are finite
+    is drawn by those, as a rotated one.
     """
 
     xyxy: NDArray[Any]
@@ -34,6 +35,7 @@ class Outlines:
     style: Style = "plain"
     text: Callable[[int], str] | None = None
     tagged: bool = True
+    corners: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +48,24 @@ class Points:
 
 
 @dataclass(frozen=True, eq=False)
-class Lines:
-    """Polylines, as ``(N, corners, 2)`` x, y."""
+class Keypoints:
+    """Keypoints of one look, as ``(N, 2)`` x, y. `meaning` is for the legend, and `text` names point number i."""
 
     xy: NDArray[Any]
     colour: str
+    hollow: bool
+    meaning: str
+    text: Callable[[int], str]
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Polylines, or if `closed` polygons, each as ``(K, 2)`` x, y. `colour` is one colour, or a label for each."""
+
+    xy: Sequence[NDArray[Any]] | NDArray[Any]
+    colour: str | NDArray[np.integer[Any]]
     style: Style = "plain"
+    closed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +108,7 @@ class ClassTint:
         return Tint(self.plane, code, (*palette.CLASSES, palette.GREY), self.opacity, self.edges, key)
 
 
-Layer = Outlines | Points | Lines
+Layer = Outlines | Points | Keypoints | Lines
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,19 +2,15 @@
 
 const NARROWEST = 6; // pixels across the view at the deepest zoom
 
-const loadPlotly = library => window.augscopePlotly ??= new Promise((resolve, onerror) => document.head.append(
-  el("script", {src: `component/${library}/plotly.min.js`, onerror, onload: () => resolve(window.Plotly)})));
-
 class Viewer {
   constructor(root) {
-    Object.assign(this, {root, zooms: {}, cells: [], tool: "draw", scrolledAt: -1e9, zoomedAt: -1e9});
+    Object.assign(this, {root, zooms: {}, cells: [], bitmaps: new Map(), draws: 0, painted: 0, tool: "draw", scrolledAt: -1e9, zoomedAt: -1e9});
     this.gone = new AbortController();
-    for (const part of ["headlines", "plot", "titles", "band", "reading", "legend", "footnote", "remark", "notices"]) {
+    for (const part of ["headlines", "panes", "titles", "band", "reading", "legend", "footnote", "remark", "notices"]) {
       this[part] = el("div", {className: `as-${part}`});
     }
     this.notices.setAttribute("role", "status");
-    this.tags = el("canvas", {className: "as-tags"});
-    this.stage = el("div", {className: "as-stage", role: "img"}, this.plot, this.tags, this.titles, this.band);
+    this.stage = el("div", {className: "as-stage", role: "img"}, this.panes, this.titles, this.band);
     this.tools = {
       pan: iconButton("pan_tool", "Drag to pan", () => this.choose("pan")),
       draw: iconButton("highlight_alt", "Drag to draw a rectangle (or hold Shift)", () => this.choose("draw")),
@@ -42,7 +38,7 @@ class Viewer {
     if (data.subject !== this.data?.subject) {
       Object.assign(this, {zooms: {...data.zooms}, tool: Object.keys(data.zooms).length ? "pan" : "draw"});
     }
-    this.data = {library: this.data?.library, ...data};
+    this.data = data;
     if (this.pointer) this.point(this.pointer.pane, [this.pointer.x, this.pointer.y]);
     if (!this.isSharp()) this.askForPixels();
     fill(this.headlines, data.headlines, ({label, value, help}) =>
@@ -56,22 +52,27 @@ class Viewer {
   }
 
   async draw() {
-    const Plotly = await loadPlotly(this.data.library);
-    const {panes, version} = this.data, width = Math.floor(this.width ?? this.root.clientWidth);
-    if (width < 50 || !panes.length) return;
-    const {height, cells} = arrange(panes, width, clamp(window.innerHeight - this.data.margin, 280, 900));
+    const {panes, version, margin} = this.data, turn = ++this.draws, before = this.bitmaps;
+    this.bitmaps = new Map([...this.images()].map(([id, source]) => [id, before.get(id) ?? decoded(source)]));
+    const bitmaps = await Promise.all(panes.map(pane => Promise.all(pane.images.map(({id}) => this.bitmaps.get(id)))));
+    const width = Math.floor(this.width ?? this.root.clientWidth);
+    if (turn < this.painted || width < 50 || !panes.length) return;
+    this.painted = turn;
+    const {height, cells} = arrange(panes, width, clamp(window.innerHeight - margin, 280, 900));
     this.cells = cells;
-    const views = panes.map((_, index) => this.viewAt(index));
     this.stage.style.height = `${height}px`;
     this.stage.setAttribute("aria-label", panes.map(pane => pane.title).join("; "));
     fill(this.titles, panes.map((pane, index) => [pane.title, cells[index]]), ([title, [x1, y1, x2]]) =>
       el("span", {title, style: `left:${x1}px;top:${y1 - TITLE}px;width:${x2 - x1}px`}, title));
     this.font ??= getComputedStyle(this.root).fontFamily;
-    drawTags(this.tags, panes, cells, views, width, height, this.font);
-    // Given a config again, Plotly would measure the page.
-    const config = this.plot.layout ? undefined : {staticPlot: true};
-    await Plotly.react(this.plot, {...figureOf(panes, cells, views, width, height), config});
-    sharpen(this.plot, panes);
+    while (this.panes.children.length > panes.length) this.panes.lastChild.remove();
+    panes.forEach((pane, index) => {
+      const canvas = this.panes.children[index] ?? this.panes.appendChild(el("canvas"));
+      const view = viewOf(pane, cells[index], this.zooms[pane.link]);
+      const signature = JSON.stringify([pane.images.map(({id}) => id), pane.shapes, pane.tags, cells[index], view, devicePixelRatio]);
+      if (canvas.signature !== signature) paintPane(canvas, pane, cells[index], view, bitmaps[index], this.font);
+      canvas.signature = signature;
+    });
     this.root.dataset.version = version;
   }
 
@@ -170,7 +171,7 @@ class Viewer {
     this.read();
     clearTimeout(this.pointing);
     if (inside) this.pointing = setTimeout(async () => {
-      Object.assign(pointer, await post(this.data.address, pointer));
+      Object.assign(pointer, await post(this.data.address, {...pointer, reach: this.reachAt(pane)}));
       this.read();
     }, 30);
   }

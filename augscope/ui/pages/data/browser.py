@@ -16,6 +16,7 @@ from augscope.ui.session.survey import Survey
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.flat import thumbnail
 from augscope.ui.viewer.layers import colouring_of, mask_tints, stretch_of
+from augscope.ui.viewer.objects import keypoint_layers
 from augscope.ui.viewer.raster import PREVIEWS
 from augscope.ui.viewer.scene import Outlines, Pane
 from augscope.ui.widgets import picker
@@ -71,8 +72,19 @@ def _cached_thumbnail(files: FileDataset, index: int) -> str:
 def _thumbnail(files: FileDataset, index: int) -> str:
     sample, preview = files.read(index, image=False), files.preview(index, _HEIGHT)
     sample = sample.frame(len(sample.image) // 2 * (sample.kind == "volume"))
-    boxes = Outlines(sample.boxes.xyxy * preview.shape[1] / sample.size[1], sample.boxes.labels)
+    scale, given = preview.shape[1] / sample.size[1], sample.boxes
+    boxes = Outlines(given.xyxy * scale, given.labels, corners=None if given.corners is None else given.corners * scale)
+    poses = (
+        keypoint_layers(sample, given.but(keypoints=given.keypoints * (scale, scale, 1)))
+        if given.keypoints is not None
+        else []
+    )
     pane = Pane(
-        "", preview, [boxes], mask_tints(sample, 0.4), colouring=colouring_of(sample), stretch=stretch_of(sample)
+        "",
+        preview,
+        [boxes, *poses],
+        mask_tints(sample, 0.4),
+        colouring=colouring_of(sample),
+        stretch=stretch_of(sample),
     )
     return thumbnail(pane, _WIDTH, _HEIGHT)

@@ -22,8 +22,9 @@ from augscope.ui.viewer import palette
 from augscope.ui.viewer.component import Click
 from augscope.ui.viewer.layers import mark_layers, pane_of
 from augscope.ui.viewer.numbers import percent
+from augscope.ui.viewer.objects import object_shapes
 from augscope.ui.viewer.raster import levels_of
-from augscope.ui.viewer.scene import Headline, Layer, Outlines, Pane, Points, Scene, Tint
+from augscope.ui.viewer.scene import Headline, Layer, Lines, Outlines, Pane, Points, Scene, Tint
 from augscope.ui.viewer.slices import AXES, slice_number, slice_of
 
 FOREGROUND, HIT, MISS = palette.SKY, palette.ORANGE, palette.WHITE
@@ -81,6 +82,13 @@ def _dots(xy: NDArray[Any], hit: NDArray[np.bool_]) -> list[Layer]:
     return [Points(xy[~hit], MISS), Points(xy[hit], HIT)]
 
 
+def _shapes(sample: Sample) -> list[Layer]:
+    """The objects' rotated boxes, outlines and keypoints. Upright boxes would only crowd the dots."""
+    boxes = sample.boxes[sample.boxes.visible > 0]
+    rotated = [] if boxes.corners is None else [Lines(boxes.corners, boxes.labels, closed=True)]
+    return [*rotated, *object_shapes(sample, boxes)]
+
+
 class MaskPixelPage(OperatorPage):
     title = "Mask pixel"
     summary = "Pick a pixel from the foreground of a mask, and cut a patch around it."
@@ -131,15 +139,12 @@ class MaskPixelPage(OperatorPage):
 
     def _flat_panes(self, work: Work, draws: Choices) -> list[Pane]:
         sample, patch, marks, choice = work.sample, work.outcome.sample, work.outcome.marks, work.choice
-        layers = [*_dots(draws["position"][:, ::-1], draws["hit"]), *mark_layers(marks, 0)]
+        layers = [*_shapes(sample), *_dots(draws["position"][:, ::-1], draws["hit"]), *mark_layers(marks, 0)]
         whole = pane_of("Foreground, and where the draws fall", sample, layers, foreground_tints(sample, choice))
         title = "Patch, {1} × {0}".format(*patch.size)
         frame = marks[0].coordinates[0].tolist()
-        tints = foreground_tints(patch, choice)
-        return [
-            whole,
-            pane_of(title, patch, mark_layers(marks, None), tints, levels=whole.levels, frame=frame, minor=True),
-        ]
+        layers, tints = [*_shapes(patch), *mark_layers(marks, None)], foreground_tints(patch, choice)
+        return [whole, pane_of(title, patch, layers, tints, levels=whole.levels, frame=frame, minor=True)]
 
     def _volume_panes(self, work: Work, draws: Choices) -> list[Pane]:
         volume, patch, choice = work.sample, work.outcome.sample, work.choice

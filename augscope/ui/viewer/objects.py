@@ -1,0 +1,82 @@
+"""What objects have beside their boxes, as layers: outlines, skeletons and keypoints."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from augscope.boxes import Boxes
+from augscope.sample import Sample
+from augscope.shapes import Ring, Segment, Skeleton, rings_of
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.scene import Keypoints, Layer, Lines, Pane
+
+_SIDES = {
+    "": (palette.WHITE, "keypoint"),
+    "left": (palette.YELLOW, "left"),
+    "right": (palette.PINK, "right"),
+    "first": (palette.YELLOW, "first of a mirrored pair"),
+    "second": (palette.PINK, "second of a pair"),
+}
+_HIDDEN = 1
+"""COCO's visibility of a keypoint that is labelled, but cannot be seen."""
+
+_MOST_TRACED = 60
+"""Bitmaps are decoded to find their edges, so only an image with this many objects or fewer has those drawn."""
+
+
+def object_shapes(sample: Sample, boxes: Boxes) -> list[Layer]:
+    """Draw the outlines and the keypoints of some of a sample's boxes."""
+    traced = sample.mask is None and len(boxes) <= _MOST_TRACED  # A mask already shows what the bitmaps do.
+    outlines = [rings_of(each) or (_edges(each) if each and traced else []) for each in boxes.segments.tolist()]
+    rings = [ring for outline in outlines for ring in outline]
+    labels = boxes.labels.repeat(list(map(len, outlines))) if rings else boxes.labels[:0]
+    return [*[Lines(rings, labels, "thin", closed=True)] * bool(rings), *keypoint_layers(sample, boxes)]
+
+
+def _edges(segment: Segment) -> list[Ring]:
+    bitmap, (left, top, right, bottom) = segment.patch()
+    if not bitmap.size:
+        return []
+    scale = (right - left) / bitmap.shape[1], (bottom - top) / bitmap.shape[0]
+    contours, _ = cv2.findContours(bitmap.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_L1)
+    return [(contour[:, 0] + 0.5) * scale + (left, top) for contour in contours]
+
+
+def keypoint_layers(sample: Sample, boxes: Boxes) -> list[Layer]:
+    """Draw skeletons in their class's colour, and keypoints in their side's. Hidden keypoints are hollow."""
+    if boxes.keypoints is None:
+        return []
+    xy, visibility = boxes.keypoints[..., :2], boxes.keypoints[..., 2]
+    labelled, count = (visibility > 0) & np.isfinite(xy).all(2), xy.shape[1]
+    sides, layers = np.full(labelled.shape, "", object), list[Layer]()
+    for label in np.unique(boxes.labels).tolist():
+        skeleton, rows = sample.skeletons.get(label, Skeleton()), boxes.labels == label
+        sides[rows] = [skeleton.side(at) for at in range(count)]
+        edges = np.array([edge for edge in skeleton.edges if min(edge) >= 0 and max(edge) < count], np.intp)
+        edges = edges.reshape(-1, 2)
+        if len(bones := xy[rows][:, edges][labelled[rows][:, edges].all(2)]):
+            layers.append(Lines(bones, np.full(len(bones), label)))
+
+    def layer(side: str, hidden: bool) -> Keypoints:
+        rows, columns = np.nonzero(labelled & (sides == side) & ((visibility == _HIDDEN) == hidden))
+
+        def text(index: int) -> str:
+            names, at = sample.skeletons.get(int(boxes.labels[rows[index]]), Skeleton()).names, columns[index]
+            return (names[at] if at < len(names) else str(at)) + " (hidden)" * hidden
+
+        colour, meaning = _SIDES[side]
+        return Keypoints(xy[rows, columns], colour, hidden, meaning, text)
+
+    points = (layer(side, hidden) for side in _SIDES for hidden in (True, False))
+    return [*layers, *(each for each in points if len(each.xy))]
+
+
+def keypoint_legend(panes: Sequence[Pane]) -> list[tuple[str, str]]:
+    """Explain the looks of the keypoints that some panes show."""
+    layers = [layer for pane in panes for layer in pane.layers if isinstance(layer, Keypoints)]
+    meanings = {layer.meaning for layer in layers}
+    hidden = [("transparent", "hollow: hidden")] * any(layer.hollow for layer in layers)
+    return [*(look for look in _SIDES.values() if look[1] in meanings), *hidden]
