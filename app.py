@@ -14,6 +14,7 @@ PAGES = {
     "grid_mask": "GridMask",
     "paste": "Paste",
     "crop": "Crop",
+    "warp": "Warp",
     "nms": "NMS",
     "recipe": "Recipe",
 }

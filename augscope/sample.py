@@ -25,13 +25,15 @@ class Piece:
     """What is left of one source picture: its name, and disjoint ``xyxy`` rectangles of shape (R, 4).
 
     A piece that has been turned is made of `polygons`, and its rectangles only enclose those. `area` is how much of the
-    result it makes up, which under a blend is less than either; None stands for that of the rectangles.
+    result it makes up, which under a blend is less than either; None stands for that of the rectangles. `matrix` is
+    the 3 x 3 one that took the source's x, y here; None stands for one that moves nothing.
     """
 
     name: str
     rectangles: NDArray[np.float64]
     polygons: tuple[NDArray[np.float64], ...] = ()
     area: float | None = None
+    matrix: NDArray[np.float64] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from augscope.ui.pages.home.page import show
 from augscope.ui.pages.mask_pixel.page import MaskPixelPage
 from augscope.ui.pages.nms.page import NmsPage
 from augscope.ui.pages.paste.page import PastePage
+from augscope.ui.pages.warp.page import WarpPage
 
 show(
     Path(__file__).parent,
@@ -14,6 +15,7 @@ show(
         "grid_mask.py": GridMaskPage(),
         "paste.py": PastePage(),
         "crop.py": CropPage(),
+        "warp.py": WarpPage(),
         "nms.py": NmsPage(),
     },
 )

@@ -58,7 +58,12 @@ class Original:
     @cached_property
     def outlines(self) -> list[list[Ring]]:
         """Each object's polygons, or those around its bitmap; none if it has no segment."""
-        return [[] if each is None else rings_of(each) or _traced(each) for each in self.sample.boxes.segments]
+        return list(map(outline_of, self.sample.boxes.segments))
+
+
+def outline_of(segment: Segment | None) -> list[Ring]:
+    """Return a segment's polygons, or those around its bitmap."""
+    return [] if segment is None else rings_of(segment) or _traced(segment)
 
 
 def _traced(segment: Segment) -> list[Ring]:

@@ -97,9 +97,9 @@ def _merged(originals: Sequence[Original]) -> dict[str, Any]:
 def _piece(labels: Labels, number: int, shown: Shown) -> Piece:
     name, area = labels.originals[labels.pieces.source[number]].sample.name, float(labels.areas[number])
     if all(len(part) == 2 for part in shown.parts):
-        return Piece(name, np.array(shown.parts).reshape(-1, 4), area=area)
+        return Piece(name, np.array(shown.parts).reshape(-1, 4), area=area, matrix=shown.matrix)
     polygons = tuple(on_canvas(part, shown.matrix) for part in shown.parts)
-    return Piece(name, np.array([[*each.min(0), *each.max(0)] for each in polygons]), polygons, area)
+    return Piece(name, np.array([[*each.min(0), *each.max(0)] for each in polygons]), polygons, area, shown.matrix)
 
 
 def _boxes(labels: Labels, walk: Walk, row: int, numbers: Any, shown: Sequence[Shown] | None, skeletons: Any) -> Boxes:

@@ -77,6 +77,10 @@ class MovedSegment:
 
     def rings(self) -> list[Ring]:
         """Return the polygons, moved and cut. One that a bitmap is pasted over has become a bitmap, and has none."""
+        return self._rings
+
+    @cached_property
+    def _rings(self) -> list[Ring]:
         shown, rings = self.shown, rings_of(self.segment)
         if rings and shown.has_cover:
             patch = self.segment.patch()

@@ -118,7 +118,7 @@ def axes_of(recipe: Recipe) -> list[Axis]:
             if isinstance(kind, Interval | Number) and isinstance(getattr(step, name), tuple):
                 found += [Axis(index, f"{name}.{end}") for end in _ENDS]
     if any(step.changes_picture for step in recipe.active_steps):
-        found.append(Axis(None, "min_visible"))
+        found += [Axis(None, name) for name in ("min_visible", "min_size", "box_from")]
     return [axis.filled(recipe) for axis in found]
 
 

@@ -51,7 +51,11 @@ class OperatorPage(live.LivePage):
 
     def sample(self, chosen: Chosen) -> Sample:
         """Return what the step is run on."""
-        return chosen.flat
+        return chosen.input_of([self.stored.value])
+
+    def recipe_settings(self) -> dict[str, Any]:
+        """Return those of the recipe's own settings that the page has controls for."""
+        return {}
 
     def step(self, sample: Sample) -> Step:
         """Return the page's setting as it is run on a sample."""
@@ -62,7 +66,8 @@ class OperatorPage(live.LivePage):
         if step.p != 1 or not step.enabled:  # only a link can say so, and here the step always runs
             self.stored.restore(step.but(p=1, enabled=True))
         sample = self.sample(chosen)
-        return traced(chosen, Recipe(steps=(self.step(sample),), seed=PLACE.value.seed), sample, PLACE.value.draw)
+        recipe = Recipe(steps=(self.step(sample),), seed=PLACE.value.seed, **self.recipe_settings())
+        return traced(chosen, recipe, sample, PLACE.value.draw)
 
     def sections(self, chosen: Chosen) -> list[Section]:
         return [*live.frame_sections(chosen), self.step_section()]
@@ -100,7 +105,7 @@ class OperatorPage(live.LivePage):
 
     def _add_to_recipe(self) -> None:
         shown = visit().shown
-        add_step(self.step(shown.work.sample) if shown else self.stored.value)
+        add_step(self.step(shown.work.sample) if shown else self.stored.value, **self.recipe_settings())
 
     def mending_tabs(self) -> Collection[str]:
         return self.tables().keys()

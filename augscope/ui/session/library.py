@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Annotated
@@ -14,6 +14,7 @@ from augscope.parameters import Choice, Number
 from augscope.sample import SPLITS, Dataset, Sample, Split
 from augscope.served import APP_FOLDER, BUNDLED, SERVED, SERVED_SPLITS, UPLOADS
 from augscope.settings import Settings
+from augscope.steps import Step
 from augscope.ui.session.edits import EDITS, Edits
 from augscope.ui.session.stored import Position, Stored
 from augscope.ui.session.visit import Local, visit
@@ -223,6 +224,12 @@ class Chosen:
     def flat(self) -> Sample:
         """The image, or the frame in view."""
         return self.whole.frame(self.frame)
+
+    def input_of(self, steps: Iterable[Step]) -> Sample:
+        """Return what some steps are run on: the frame in view, unless that cannot stand for the others."""
+        masked = self.whole.mask is not None
+        deep = any(step.uses_depth or (masked and step.reads == "mask") for step in steps)
+        return self.whole if deep else self.flat
 
     def partners(self, *, flat: bool = True) -> Dataset:
         """Return the set in which mixing steps find their partners."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import streamlit as st
 
 from augscope.errors import RecipeError
@@ -35,10 +37,11 @@ RECIPE = _StoredRecipe(
 )
 
 
-def add_step(step: Step) -> None:
+def add_step(step: Step, **settings: Any) -> None:
     """Put a step at the end of the visitor's recipe. The first one replaces the example that the page opens with.
 
     An NMS step takes the place of the recipe's earlier one, which would have suppressed its candidates.
+    Those of the recipe's own `settings` that are not at their default come along.
     """
     steps = [] if RECIPE.value == RECIPE.initial else list(RECIPE.value.steps)
     earlier = [at for at, other in enumerate(steps) if isinstance(step, Nms) and isinstance(other, Nms)]
@@ -48,8 +51,9 @@ def add_step(step: Step) -> None:
         said = "This very step is the last one already."
     else:
         steps, said = [*steps, step], "Added."
+    settings = {name: value for name, value in settings.items() if value != getattr(RECIPE.initial, name)}
     try:
-        RECIPE.update(steps=steps)
+        RECIPE.update(steps=steps, **settings)
     except RecipeError as error:
         visit().errors.append(f"The step was not added: {error}")
     else:

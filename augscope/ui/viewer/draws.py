@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from augscope.boxes import area
 from augscope.recipe import Stage, Trace
 from augscope.sample import Sample
 from augscope.steps import Nms
@@ -17,9 +18,17 @@ from augscope.ui.viewer.raster import levels_of
 from augscope.ui.viewer.scene import Headline, Layer, Pane
 
 
-def stage_pane(title: str, trace: Trace, sample: Sample, layers: Sequence[Layer] = (), **options: Any) -> Pane:
-    """Show what a stage has made: of a volume the middle slice, and without the objects that are lost."""
-    sample = sample.frame(len(sample.image) // 2)
+def in_view(trace: Trace, sample: Sample, at: int | None = None) -> Sample:
+    """Return the frame or slice `at` of what a stage has made, or the middle one if it has not kept them all."""
+    count = len(sample.image)
+    return sample.frame(count // 2 if at is None or count != len(trace.original.image) else at)
+
+
+def stage_pane(
+    title: str, trace: Trace, sample: Sample, layers: Sequence[Layer] = (), at: int | None = None, **options: Any
+) -> Pane:
+    """Show what a stage has made, without the objects that are lost. `in_view` explains `at`."""
+    sample = in_view(trace, sample, at)
     sample = sample.but(boxes=sample.boxes[sample.boxes.visible > 0])
     outlines = object_outlines(sample, sample.boxes.visible, tagged=options.pop("tagged", True))
     if trace.keeps_levels and sample.image.dtype == trace.original.image.dtype:
@@ -57,6 +66,27 @@ def object_headlines(trace: Trace) -> list[Headline]:
         Headline("Cut", str(np.sum((shares > 0) & (shares < 1))), "Part of its box is gone."),
         Headline("Lost", str(np.sum(shares == 0)), "Nothing of its box shows."),
     ]
+
+
+def keypoint_headlines(trace: Trace) -> list[Headline]:
+    """Count the sample's labelled keypoints that this draw loses."""
+    given, result = trace.original.boxes, trace.result
+    if given.keypoints is None or result.boxes.keypoints is None:
+        return []
+    own = np.array([piece.name == result.name for piece in result.pieces] or [True])[result.boxes.piece]
+    own &= (result.boxes.rows >= 0) & (result.boxes.rows < len(given))
+    had, left = (given.keypoints[..., 2] > 0).sum(1), np.zeros(len(given), np.int64)
+    np.maximum.at(left, result.boxes.rows[own], (result.boxes.keypoints[own, :, 2] > 0).sum(1))
+    lost = f"{(had - left)[given.is_object].sum()} of {had[given.is_object].sum()}"
+    return [Headline("Keypoints lost", lost, "Labelled keypoints that leave the image or their label.")]
+
+
+def size_headlines(trace: Trace) -> list[Headline]:
+    """Give the median size of the objects before and after."""
+    sizes = [np.sqrt(area(each.boxes.xyxy[each.boxes.is_object])) for each in (trace.original, trace.result)]
+    text = " → ".join(f"{np.median(each):.0f}" if len(each) else "–" for each in sizes)
+    explained = "The square root of a box's area, in pixels: in the sample, and in the result."
+    return [Headline("Median size", text, explained)] * any(map(len, sizes))
 
 
 def weights_headline(result: Sample) -> Headline:

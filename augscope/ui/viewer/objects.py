@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from augscope.boxes import Boxes
+from augscope.plan.originals import outline_of
 from augscope.sample import Sample
-from augscope.shapes import Ring, Segment, Skeleton, rings_of
+from augscope.shapes import Skeleton, rings_of
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.scene import Keypoints, Layer, Lines, Pane
 
@@ -30,19 +30,10 @@ _MOST_TRACED = 60
 def object_shapes(sample: Sample, boxes: Boxes) -> list[Layer]:
     """Draw the outlines and the keypoints of some of a sample's boxes."""
     traced = sample.mask is None and len(boxes) <= _MOST_TRACED  # A mask already shows what the bitmaps do.
-    outlines = [rings_of(each) or (_edges(each) if each and traced else []) for each in boxes.segments.tolist()]
+    outlines = list(map(outline_of if traced else rings_of, boxes.segments.tolist()))
     rings = [ring for outline in outlines for ring in outline]
     labels = boxes.labels.repeat(list(map(len, outlines))) if rings else boxes.labels[:0]
     return [*[Lines(rings, labels, "thin", closed=True)] * bool(rings), *keypoint_layers(sample, boxes)]
-
-
-def _edges(segment: Segment) -> list[Ring]:
-    bitmap, (left, top, right, bottom) = segment.patch()
-    if not bitmap.size:
-        return []
-    scale = (right - left) / bitmap.shape[1], (bottom - top) / bitmap.shape[0]
-    contours, _ = cv2.findContours(bitmap.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_L1)
-    return [(contour[:, 0] + 0.5) * scale + (left, top) for contour in contours]
 
 
 def keypoint_layers(sample: Sample, boxes: Boxes) -> list[Layer]:

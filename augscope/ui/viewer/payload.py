@@ -37,9 +37,9 @@ class Screen:
 def panes_payload(panes: Sequence[Pane], zooms: Mapping[str, Sequence[float]], screen: Screen) -> list[dict[str, Any]]:
     """Describe each pane. `zooms` has the rectangle in view, in common coordinates, of each link that is zoomed."""
     usual = _SIDES.get(sum(not pane.minor for pane in panes), _SMALL_SIDE)
-    sides = [_SMALL_SIDE if pane.minor else usual for pane in panes]
+    sides = [_SIDE_STEP if pane.in_strip else _SMALL_SIDE if pane.minor else usual for pane in panes]
     if len(screen.sides) == len(panes):
-        sides = [min(max(math.ceil(side / _SIDE_STEP), 2) * _SIDE_STEP, _DETAIL_SIDE) for side in screen.sides]
+        sides = [min(max(math.ceil(side / _SIDE_STEP), 1) * _SIDE_STEP, _DETAIL_SIDE) for side in screen.sides]
     described = [
         _pane(pane, side, _in_view(pane, zooms.get(pane.link))) for pane, side in zip(panes, sides, strict=True)
     ]
@@ -78,6 +78,7 @@ def _pane(pane: Pane, side: int, window: Window | None) -> dict[str, Any]:
         "stretch": pane.stretch,
         "link": pane.link,
         "minor": pane.minor,
+        "strip": pane.in_strip,
         "images": images,
         "shapes": [shape for layer in pane.layers if not is_dense(layer) for shape in _shapes(pane, layer)],
         "tags": _tags(pane, window or pane.bounds) + (_keypoint_tags(pane, window) if window else []),

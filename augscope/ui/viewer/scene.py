@@ -125,8 +125,8 @@ class Pane:
         What the pointer reads as a pixel's label. Only `tints` show a mask.
     link, frame
         Panes of one `link` zoom together. `frame` is the ``xyxy`` that this one spans in their common coordinates.
-    minor : bool
-        Shown small, beside the others.
+    minor, in_strip : bool
+        Shown small: beside the others, or if also `in_strip`, in one row under them.
     colouring : Colouring
         The colours of what is drawn by class.
     stretch : float
@@ -143,6 +143,7 @@ class Pane:
     link: str = "main"
     frame: Sequence[float] | None = None
     minor: bool = False
+    in_strip: bool = False
     colouring: Colouring = field(default_factory=Colouring)
     stretch: float = 1.0
 

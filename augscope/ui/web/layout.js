@@ -1,6 +1,6 @@
 // Where each pane lies on the stage, and which part of its image it shows. Rectangles are [x1, y1, x2, y2].
 
-const GAP = 10, TITLE = 22, MINOR_SHARE = 0.3;
+const GAP = 10, TITLE = 22, MINOR_SHARE = 0.3, STRIP = 72;
 
 // The grid of equal cells in which pictures of this aspect come out largest.
 function bestGrid(count, aspect, width, height) {
@@ -17,19 +17,21 @@ function bestGrid(count, aspect, width, height) {
 // The first pane of each kind sets the cells' shape, so the page does not jump when a result changes its own.
 function arrange(panes, width, most) {
   const aspectOf = pane => clamp(pane.size[0] / pane.size[1] / pane.stretch, 0.25, 4);
-  const minor = panes.filter(pane => pane.minor), major = panes.filter(pane => !pane.minor);
+  const major = panes.filter(pane => !pane.minor), minor = panes.filter(pane => pane.minor && !pane.strip);
+  const strip = panes.filter(pane => pane.strip), under = strip.length ? GAP + TITLE + STRIP : 0;
   const side = minor.length ? Math.round(width * MINOR_SHARE * (minor.length > 2 ? 1.35 : 1)) : 0;
-  const grid = bestGrid(major.length, aspectOf(major[0]), width - side, most);
+  const grid = bestGrid(major.length, aspectOf(major[0]), width - side, most - under);
   const tall = Math.max(grid.shown, Math.min(grid.h, (width - side) / grid.columns * 0.8));
   const height = Math.round(grid.rows * (tall + TITLE + GAP) - GAP);
   const cells = new Map();
-  const place = (group, {columns, w, h}, left) => group.forEach((pane, index) => {
-    const x = left + (index % columns) * (w + GAP), y = Math.floor(index / columns) * (h + TITLE + GAP) + TITLE;
+  const place = (group, {columns, w, h}, left, top = 0) => group.forEach((pane, index) => {
+    const x = left + (index % columns) * (w + GAP), y = top + Math.floor(index / columns) * (h + TITLE + GAP) + TITLE;
     cells.set(pane, [x, y, x + w, y + Math.max(h, 4)].map(Math.round));
   });
   place(major, {...grid, h: tall}, side);
   if (minor.length) place(minor, bestGrid(minor.length, aspectOf(minor[0]), side - GAP, height), 0);
-  return {height, cells: panes.map(pane => cells.get(pane))};
+  place(strip, {columns: strip.length, w: (width + GAP) / strip.length - GAP, h: STRIP}, 0, height + GAP);
+  return {height: height + under, cells: panes.map(pane => cells.get(pane))};
 }
 
 // Carries a rectangle from the coordinates in which `from` is given to those of `to`.

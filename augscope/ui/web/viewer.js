@@ -62,8 +62,8 @@ class Viewer {
     this.cells = cells;
     this.stage.style.height = `${height}px`;
     this.stage.setAttribute("aria-label", panes.map(pane => pane.title).join("; "));
-    fill(this.titles, panes.map((pane, index) => [pane.title, cells[index]]), ([title, [x1, y1, x2]]) =>
-      el("span", {title, style: `left:${x1}px;top:${y1 - TITLE}px;width:${x2 - x1}px`}, title));
+    fill(this.titles, panes.map((pane, index) => [pane.title, pane.strip, cells[index]]), ([title, small, [x1, y1, x2]]) =>
+      el("span", {title, className: small ? "as-small" : "", style: `left:${x1}px;top:${y1 - TITLE}px;width:${x2 - x1}px`}, title));
     this.font ??= getComputedStyle(this.root).fontFamily;
     while (this.panes.children.length > panes.length) this.panes.lastChild.remove();
     panes.forEach((pane, index) => {

@@ -1,4 +1,4 @@
-"""The home page: what this is, the five operators on the visitor's own sample, and the way to their data."""
+"""The home page: what this is, the operators on the visitor's own sample, and the way to their data."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def show(pages: Path, operators: Mapping[str, OperatorPage]) -> None:
         st.page_link(pages / "data.py", label="Check the labels", icon=":material/fact_check:")
         st.page_link(pages / "recipe.py", label="Build a recipe", icon=":material/list_alt:")
     pending = st.container()
-    cards = st.grid(len(operators), min_column_width=200, border=True)
+    cards = st.grid(len(operators), min_column_width=180, border=True)
     places = []
     for script, page in operators.items():
         with cards.cell():

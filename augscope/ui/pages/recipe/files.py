@@ -23,10 +23,9 @@ def _adopt(recipe: Recipe) -> None:
 
 def _load(files: Files) -> None:
     name, content = files[0]
-    try:
-        _adopt(Recipe.from_json(content))
-    except RecipeError as error:
-        raise RecipeError(f"{name}: {error}") from None
+    recipe, notes = Recipe.from_file(name, content)
+    _adopt(recipe)
+    visit().notices += [f"Opened {name}, but for these settings. {' '.join(notes)}"] * bool(notes)
 
 
 def preset_menu() -> None:
@@ -46,7 +45,7 @@ def load_and_save() -> None:
     """Show the buttons that open and save a recipe file."""
     state = visit()
     with st.popover("Load recipe", icon=":material/file_open:", width="stretch"):
-        file_input("recipe file", "A recipe file (.json)", _load)
+        file_input("recipe file", "A recipe file (.json), or Ultralytics' args.yaml", _load)
     # Sliders change the recipe without this button being drawn again, so the text is made at the click.
     st.download_button(
         "Save recipe",

@@ -7,12 +7,12 @@ from functools import partial
 
 import streamlit as st
 
-from augscope.steps import ForegroundCrop, Paste
+from augscope.steps import Paste
 from augscope.ui.pages import live
 from augscope.ui.pages.recipe import files, steps
 from augscope.ui.pages.recipe.apply import apply_tab
 from augscope.ui.pages.recipe.draws import draws_tab
-from augscope.ui.pages.recipe.stages import scene_of
+from augscope.ui.pages.recipe.stages import numbers_shown, scene_of
 from augscope.ui.session.compute import Work, traced
 from augscope.ui.session.library import PLACE, Chosen
 from augscope.ui.session.recipe import RECIPE
@@ -21,6 +21,7 @@ from augscope.ui.tabs.audit import AuditTab
 from augscope.ui.tabs.code import code_tab
 from augscope.ui.tabs.many_draws import ManyDraws
 from augscope.ui.tabs.tables import regions_table
+from augscope.ui.viewer.component import Click
 from augscope.ui.viewer.scene import Scene
 
 
@@ -31,18 +32,25 @@ class RecipePage(live.LivePage):
 
     def work(self, chosen: Chosen) -> Work:
         recipe = RECIPE.value
-        deep = chosen.whole.kind == "volume" and any(isinstance(step, ForegroundCrop) for step in recipe.active_steps)
-        return traced(chosen, recipe, chosen.whole if deep else chosen.flat, PLACE.value.draw)
+        return traced(chosen, recipe, chosen.input_of(recipe.active_steps), PLACE.value.draw)
 
     def scene(self, work: Work) -> Scene:
         return scene_of(work, steps.selected())
+
+    def hints(self, work: Work) -> tuple[str, str]:
+        return "a stage to tune its step" if len(work.recipe.active_steps) > 1 else "", ""
+
+    def clicked(self, work: Work, click: Click) -> None:
+        large, small = numbers_shown(work, steps.selected())
+        steps.RECIPE_VIEW.update(step=max(0, [*large, *small][click.pane] - 1))
 
     def sections(self, chosen: Chosen) -> list[Section]:
         return [*live.frame_sections(chosen), *steps.step_sections()]
 
     def common_sections(self) -> list[Section]:
         rest = {"main": False}
-        whole = RECIPE.section(["min_visible", "visible_by", "seed"], visible_by=rest, seed=rest | {"usual": (0, 100)})
+        fields = ["min_visible", "min_size", "box_from", "visible_by", "seed"]
+        whole = RECIPE.section(fields, visible_by=rest, seed=rest | {"usual": (0, 100)})
         return [whole, PLACE.section(["draw"])]
 
     def above_controls(self) -> None:

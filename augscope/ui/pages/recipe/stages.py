@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,58 +10,95 @@ from augscope.recipe import Stage, Trace
 from augscope.steps import Mark
 from augscope.steps.layouts import Pasted
 from augscope.ui.session.compute import Work
-from augscope.ui.viewer.draws import kept_detections, object_headlines, stage_pane, weights_headline
-from augscope.ui.viewer.layers import mark_layers
-from augscope.ui.viewer.scene import Headline, Scene
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.draws import (
+    in_view,
+    kept_detections,
+    keypoint_headlines,
+    object_headlines,
+    size_headlines,
+    stage_pane,
+    weights_headline,
+)
+from augscope.ui.viewer.layers import mark_layers, stretch_of
+from augscope.ui.viewer.placing import matrix_of, placement
+from augscope.ui.viewer.raster import levels_of
+from augscope.ui.viewer.scene import Headline, Outlines, Pane, Scene
 
-_MOST_PANES = 6
+_MOST_PANES, _MOST_IN_STRIP = 4, 12
 
 
-def _frame_after(stage: Stage, frame: Sequence[float]) -> Sequence[float]:
-    """Where a stage's result lies in the original's coordinates, so that the two zoom together."""
-    windows = [mark for mark in stage.outcome.marks if mark.role == "region"]
-    if not windows or isinstance(stage.outcome, Pasted):
-        return frame
-    start, end = np.reshape(frame, (2, 2))
-    shares = windows[0].coordinates.reshape(2, 2) / stage.outcome.sources[0].bounds[2:]
-    return (start + shares * (end - start)).ravel().tolist()
+def numbers_shown(work: Work, in_hand: int | None) -> tuple[list[int], list[int]]:
+    """Return the stages that get a large pane, and those that get a small one. The original is 0.
 
-
-def _places(stage: Stage) -> list[Mark]:
-    return [mark for mark in stage.outcome.marks if mark.role in ("point", "region")]
+    A short recipe has a large pane for each. A long one has them for the input and the output of the step in hand, and
+    for the result, over a strip of all.
+    """
+    numbers = [0, *(number for number, step in enumerate(work.recipe.steps, 1) if step.enabled)]
+    if len(numbers) <= _MOST_PANES:
+        return numbers, []
+    at = next((at for at, number in enumerate(numbers) if number > (in_hand or 0)), len(numbers) - 1)
+    first = max(0, min(at - _MOST_IN_STRIP // 2, len(numbers) - _MOST_IN_STRIP))
+    return sorted({numbers[at - 1], numbers[at], numbers[-1]}), numbers[first : first + _MOST_IN_STRIP]
 
 
 def scene_of(work: Work, in_hand: int | None) -> Scene:
-    """Show the original and every stage; of a long recipe, the first, the last and those around the step in hand."""
+    """Show the original and the stages."""
+    large, small = numbers_shown(work, in_hand)
+    panes = [_pane(work, number, large[-1]) for number in large]
+    panes += [_thumbnail(work, number, number - 1 == in_hand) for number in small]
+    return Scene(panes, _headlines(work.trace))
+
+
+def _places(stage: Stage) -> list[Mark]:
+    return [mark for mark in stage.outcome.marks if mark.role in ("point", "region", "polygon")]
+
+
+def _title(trace: Trace, number: int) -> str:
+    if not number:
+        return "Original"
+    stage = trace.stages[number - 1]
+    return f"{number}. {stage.step.title}" + ("" if stage.choice else ": skipped")
+
+
+def _pane(work: Work, number: int, last: int) -> Pane:
     trace = work.trace
-    numbered = [(number, stage) for number, stage in enumerate(trace.stages, 1) if stage.step.enabled]
-    frame: Sequence[float] = trace.original.bounds.tolist()
-    panes = {}
-    for at, (number, stage) in enumerate([(0, None), *numbered]):
-        # The crop that comes next is drawn where it is cut from.
-        coming = numbered[at][1] if at < len(numbered) else None
-        layers = [] if coming is None or isinstance(coming.outcome, Pasted) else mark_layers(_places(coming), 0)
-        if stage is None:
-            title, sample = "Original", trace.original
-        else:
-            title = f"{number}. {stage.step.title}" + ("" if stage.choice else ": skipped in this draw")
-            sample, frame = stage.outcome.sample if coming else trace.result, _frame_after(stage, frame)
-            layers += mark_layers(_places(stage), None) + kept_detections(trace.stages[:number], sample)
-        panes[number] = stage_pane(title, trace, sample, layers, frame=frame, tagged=stage is None or coming is None)
-    ends = min(panes), max(panes)
-    shown = sorted(panes, key=lambda number: (number not in ends, abs(number - (in_hand or 0) - 0.6)))[:_MOST_PANES]
-    return Scene([panes[number] for number in sorted(shown)], _headlines(trace))
+    samples, layers = [trace.original, *(stage.outcome.sample for stage in trace.stages[:number])], []
+    sample, title = trace.result if number and number == last else samples[-1], _title(trace, number)
+    # What the next step takes is drawn where it is taken from.
+    coming = next((stage for stage in trace.stages[number:] if stage.step.enabled), None)
+    if coming and not isinstance(coming.outcome, Pasted):
+        layers += mark_layers(_places(coming), 0)
+    if number:
+        layers += mark_layers(_places(trace.stages[number - 1]), None) + kept_detections(trace.stages[:number], sample)
+    # Turned stages zoom together for as long as no step moves them further.
+    moved = next(at for at, each in enumerate(samples) if np.array_equal(matrix_of(each), matrix_of(samples[-1])))
+    options: dict[str, Any] = placement(sample, f"stage {moved}") | {"tagged": number in (0, last)}
+    title = "Result" if number == last >= _MOST_PANES else title
+    return stage_pane(title, trace, sample, layers, at=work.chosen.frame, **options)
+
+
+def _thumbnail(work: Work, number: int, in_hand: bool) -> Pane:
+    trace = work.trace
+    sample = in_view(trace, trace.stages[number - 1].outcome.sample if number else trace.original, work.chosen.frame)
+    levels = levels_of(trace.original.image if sample.image.dtype == trace.original.image.dtype else sample.image)
+    layers = [Outlines(sample.bounds[None], palette.BLUE, "bold")] * in_hand
+    look: dict[str, Any] = {"levels": levels, "stretch": stretch_of(sample), "minor": True, "in_strip": True}
+    return Pane(_title(trace, number), sample.image, layers, link=f"strip {number}", **look)
 
 
 def _headlines(trace: Trace) -> list[Headline]:
-    result = trace.result
-    headlines = [Headline("Result", " × ".join(map(str, result.image.shape[-2::-1]))), *object_headlines(trace)]
-    if trace.recipe.min_visible:
-        shares = trace.shares[trace.original.boxes.is_object]
-        dropped = np.count_nonzero((shares > 0) & (shares <= trace.recipe.min_visible))
-        headlines.append(Headline("Dropped", str(dropped), "Cut so far that the recipe takes them out of the labels."))
-    if any(isinstance(stage.outcome, Pasted) for stage in trace.stages):
-        headlines.append(weights_headline(result))
+    result, tracked = trace.result, trace.tracked.boxes
+    size = Headline("Result", " × ".join(map(str, result.image.shape[-2::-1])))
+    headlines = [size, *object_headlines(trace), *keypoint_headlines(trace)]
+    kept = np.count_nonzero(result.boxes.is_object)
+    if trace.recipe.min_visible or trace.recipe.min_size:
+        dropped = max(0, np.count_nonzero(tracked.is_object & (tracked.visible > 0)) - kept)
+        explained = "Objects that still show, but so little or so thin that the recipe takes them out of the labels."
+        headlines.append(Headline("Dropped", str(dropped), explained))
+    if any(stage.step.layer_count > 1 and stage.choice for stage in trace.stages):
+        headlines.append(Headline("In the result", str(kept), "The objects that it has labels for, partners' too."))
+        headlines += [weights_headline(result)] * (len(result.weights) <= 2)
     if kept_detections(trace.stages, result):
         headlines.append(Headline("Detections kept", f"{len(result.detections):,}"))
-    return headlines
+    return headlines + size_headlines(trace) * any(step.changes_picture for step in trace.recipe.active_steps)

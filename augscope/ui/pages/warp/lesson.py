@@ -1,0 +1,166 @@
+"""The warp: why a turned box grows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from augscope.boxes import area
+from augscope.plan.originals import outline_of
+from augscope.recipe import Trace
+from augscope.sample import Sample
+from augscope.steps import Affine, Step
+from augscope.ui.pages.warp.page import WARP_VIEW, WARPS
+from augscope.ui.session.compute import Work
+from augscope.ui.tabs.lesson import Lesson, Preset, Walk
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.draws import in_view, stage_pane
+from augscope.ui.viewer.layers import pane_of
+from augscope.ui.viewer.placing import Floats, around, carried, corners_of, enclosing, matrix_of
+from augscope.ui.viewer.raster import levels_of
+from augscope.ui.viewer.scene import Layer, Lines, Outlines, Scene
+
+_OLD, _NEW, _TIGHT = palette.SKY, palette.ORANGE, palette.YELLOW
+_SMALL = 32
+
+
+class Followed(NamedTuple):
+    """The object that the lesson follows: what to call it, its box, and its `shape` as polygons."""
+
+    name: str
+    xyxy: Floats
+    rings: Sequence[Floats]
+    shape: str
+
+
+def followed(trace: Trace) -> Followed:
+    """Pick the largest of the objects that stay most in view. Where it has no outline, an ellipse stands in."""
+    sample, boxes = trace.original, trace.original.boxes
+    name, xyxy = "a made-up object", sample.bounds[[2, 3, 2, 3]] * (0.3, 0.4, 0.7, 0.6)
+    if len(rows := np.flatnonzero(boxes.is_object)):
+        row = max(rows, key=lambda row: (trace.shares[row], area(boxes.xyxy[row])))
+        name, xyxy = sample.class_name(boxes.labels[row]), boxes.xyxy[row].clip(0, np.tile(sample.bounds[2:], 2))
+        if boxes.corners is not None and np.isfinite(boxes.corners[row]).all():
+            return Followed(name, xyxy, [boxes.corners[row]], "its rotated box")
+        if rings := outline_of(boxes.segments[row]):
+            return Followed(name, xyxy, rings, "its outline")
+    angles = np.linspace(0, 2 * np.pi, 72, endpoint=False)
+    ellipse = (xyxy[:2] + xyxy[2:] + np.column_stack([np.cos(angles), np.sin(angles)]) * (xyxy[2:] - xyxy[:2])) / 2
+    return Followed(name, xyxy, [ellipse], "an ellipse that stands in for its outline")
+
+
+def _sides(xyxy: Floats) -> tuple[int, int]:
+    width, height = np.rint(xyxy[2:] - xyxy[:2]).clip(1).astype(int).tolist()
+    return width, height
+
+
+class WarpLesson(Lesson):
+    name = "warp"
+    draws_searched = 20
+
+    def walk(self, work: Work) -> Walk:
+        trace, frame = work.trace, work.chosen.frame
+        matrix, one, levels = matrix_of(trace.result), followed(trace), levels_of(work.sample.image)
+        corners, rings = carried(corners_of(one.xyxy), matrix), [carried(ring, matrix) for ring in one.rings]
+
+        def scene(sample: Sample, layers: Sequence[Layer], words: str) -> Scene:
+            pane = pane_of("", in_view(trace, sample, frame), layers, levels=levels, link=f"{sample is work.sample}")
+            meanings = {_OLD: "the old box", _NEW: "the box around its corners", _TIGHT: "the object's shape"}
+            colours = [layer.colour for layer in layers if isinstance(layer.colour, str)]
+            return Scene([pane], legend=[each for each in meanings.items() if each[0] in colours], remark=words)
+
+        first = [Outlines(one.xyxy[None], _OLD, "bold"), Lines(one.rings, _TIGHT, closed=True)]
+        opening = "The box of {} is {} × {}. Inside it lies {}.".format(one.name, *_sides(one.xyxy), one.shape)
+        scenes = [scene(work.sample, first, opening)]
+        if np.isfinite(np.concatenate([corners, *rings])).all():
+            loose, tight = around(corners), around(np.concatenate(rings))
+            moved = [Lines([corners], _OLD, "bold", closed=True), Lines(rings, _TIGHT, closed=True)]
+            enclosed = [*moved, Outlines(loose[None], _NEW, "bold")]
+            (width, height), (least_width, least_height) = _sides(loose), _sides(tight)
+            times = width * height / (least_width * least_height)
+            steps = [
+                (moved, "The box's four corners move as the pixels do, so it still fits as well as it did."),
+                (enclosed, f"A label must be upright. The upright box around those corners is {width} × {height}."),
+                (
+                    [*enclosed[1:], Outlines(tight[None], _TIGHT, "dashed")],
+                    f"The box around {one.shape} is {least_width} × {least_height}. The one around the corners has "
+                    f"{times:.2f} times that area.",
+                ),
+            ]
+            scenes += [scene(trace.result, layers, words) for layers, words in steps]
+        source = "outline, where it has one" if trace.recipe.box_from == "outline" else "moved corners"
+        last = f"This is the result. A box encloses what the image still shows of the object's {source}."
+        if trace.result.boxes.corners is not None:
+            last += " A rotated box turns with its object, so it does not grow."
+        scenes.append(Scene([stage_pane("", trace, trace.result, at=frame, link="False")], remark=last))
+        return Walk(len(scenes), scenes.__getitem__)
+
+    def explanation(self, work: Work) -> Sequence[str]:
+        matrix, (width, height) = matrix_of(work.trace.result), _sides(followed(work.trace).xyxy)
+        why = (
+            "A box does not say where in it the object is, so the new box must enclose all four moved corners, which "
+            "mostly hold background. A square that is turned by 45° gets twice its area. Choose *The outline* under "
+            "*Box around* to enclose the object itself."
+        )
+        if matrix[2, :2].any():
+            return ["With a perspective, each corner is also divided by its own depth.", why]
+        sums = [
+            rf"${name} = {a:.3f} \times {width} + {b:.3f} \times {height} \approx {a * width + b * height:.0f}$"
+            for name, (a, b) in zip("WH", np.abs(matrix[:2, :2] / matrix[2, 2]).round(3).tolist(), strict=True)
+        ]
+        turned = [r"$W = s\,(w\,|\cos\theta| + h\,|\sin\theta|)$", r"$H = s\,(w\,|\sin\theta| + h\,|\cos\theta|)$"]
+        return [
+            r"A box of $w \times h$, scaled by $s$ and turned by $\theta$, needs an upright box of",
+            "  \n".join(turned),
+            "The factors are the entries of the warp's matrix, without their signs. In this draw:",
+            "  \n".join(sums),
+            why,
+        ]
+
+    def presets(self, work: Work) -> Sequence[Preset]:
+        return [
+            Preset(
+                "An eighth of a turn",
+                "At 45° a box grows most: to at least twice its area, and more if it is long and thin.",
+                Affine(degrees=45),
+                lambda trace: _growth(trace) >= 2 - 1e-9,
+                "a box",
+            ),
+            Preset(
+                "A quarter turn",
+                "At 90° the box is upright again, so it does not grow. Nor does a flip loosen it.",
+                Affine(degrees=90),
+                lambda trace: abs(_growth(trace) - 1) < 1e-9,
+                "a box",
+            ),
+            Preset(
+                "Shear",
+                "A shear keeps an object's area, but its box grows all the same.",
+                Affine(shear_x=25),
+                lambda trace: _growth(trace) > 1.05,
+                "a box that is not very flat",
+            ),
+            Preset(
+                "Nothing lost, all small",
+                f"Shrinking loses no object, so it looks harmless. But now more of them are under {_SMALL} pixels.",
+                Affine(scale=0.25),
+                lambda trace: _small(trace.result) > _small(trace.original),
+                f"an object of {_SMALL} to {4 * _SMALL} pixels",
+            ),
+        ]
+
+    def adopt(self, step: Step) -> None:
+        WARP_VIEW.update(mode=step.op, box_from="corners")
+        WARPS[step.op].set(step)
+
+
+def _growth(trace: Trace) -> float:
+    """The area of the followed object's new box over that of its old one, before the image's edge cuts it."""
+    xyxy = followed(trace).xyxy
+    return float(area(enclosing(xyxy, matrix_of(trace.result))) / area(xyxy))
+
+
+def _small(sample: Sample) -> int:
+    return int(np.count_nonzero(area(sample.boxes.xyxy[sample.boxes.is_object]) < _SMALL**2))

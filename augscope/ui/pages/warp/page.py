@@ -1,0 +1,105 @@
+"""The page of the geometric steps: affine, flip and letterbox."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+
+from augscope.boxes import area
+from augscope.parameters import Choice, parameters
+from augscope.recipe import Recipe, Trace
+from augscope.settings import Settings
+from augscope.shapes import rings_of
+from augscope.steps import Affine, Flip, Letterbox
+from augscope.steps.metrics import LOOSENESS
+from augscope.ui.pages import live
+from augscope.ui.pages.operator import OperatorPage
+from augscope.ui.session.compute import Work
+from augscope.ui.session.library import Chosen
+from augscope.ui.session.stored import Section, Stored
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.component import Drag
+from augscope.ui.viewer.draws import in_view, keypoint_headlines, object_headlines, size_headlines, stage_pane
+from augscope.ui.viewer.layers import mark_layers, object_outlines, pane_of
+from augscope.ui.viewer.numbers import percent
+from augscope.ui.viewer.placing import enclosing, matrix_of, placement
+from augscope.ui.viewer.scene import Headline, Scene
+
+
+class WarpView(Settings):
+    """Which of the three geometric steps the page shows, and how its boxes are made."""
+
+    mode: Annotated[
+        str,
+        Choice(
+            label="Kind",
+            help="An affine warp turns, scales, shears and moves; a flip mirrors; a letterbox scales to fit, and pads.",
+            options={"affine": "Affine", "flip": "Flip", "letterbox": "Letterbox"},
+        ),
+    ] = "affine"
+    box_from: Annotated[str, replace(parameters(Recipe)["box_from"], label="Box around")] = "corners"
+
+
+WARP_VIEW = Stored("warp_view", WarpView())
+WARPS: dict[str, Stored[Any]] = {
+    "affine": Stored("affine", Affine(degrees=20, scale=0.9)),
+    "flip": Stored("flip", Flip()),
+    "letterbox": Stored("letterbox", Letterbox()),
+}
+
+
+class WarpPage(OperatorPage):
+    title = "Warp"
+    summary = "Turn, scale, flip or letterbox an image, and see how its boxes grow."
+    cover = 1
+
+    @property
+    def stored(self) -> Stored[Any]:
+        return WARPS[WARP_VIEW.value.mode]
+
+    def recipe_settings(self) -> dict[str, Any]:
+        return {"box_from": WARP_VIEW.value.box_from}
+
+    def adopt(self, recipe: Recipe) -> None:
+        if len(recipe.steps) == 1 and recipe.steps[0].op in WARPS:
+            WARP_VIEW.update(mode=recipe.steps[0].op, box_from=recipe.box_from)
+        super().adopt(recipe)
+
+    def sections(self, chosen: Chosen) -> list[Section]:
+        size = {"usual": (16, max(2048, *chosen.flat.size))}
+        boxes = replace(WARP_VIEW.section(["box_from"]), name=f"{WARP_VIEW.name} boxes")
+        return [WARP_VIEW.section(["mode"]), *live.frame_sections(chosen), self.step_section(size=size), boxes]
+
+    def scene(self, work: Work) -> Scene:
+        trace, marks, frame = work.trace, work.outcome.marks, work.chosen.frame
+        sample, result = in_view(trace, work.sample, frame), trace.result
+        outlines = [*object_outlines(sample, trace.shares, named=False), *mark_layers(marks, 0, dim=True)]
+        before = pane_of("Before, and how much of each box stays in view", sample, outlines)
+        title, place = "After, {1} × {0}".format(*result.size), placement(result, "result")
+        after = stage_pane(title, trace, result, at=frame, **place)
+        padding = 1 - sum(piece.area or 0 for piece in result.pieces) / np.prod(result.size)
+        padded = Headline(
+            "Padding", percent(round(padding, 6) + 0.0), "The share of the result that the image leaves bare."
+        )
+        counts = [*object_headlines(trace), *keypoint_headlines(trace), *size_headlines(trace)]
+        legend = [(palette.series_colour(0), "what the result shows")] * any(mark.source == 0 for mark in marks)
+        return Scene([before, after], [*counts, *_looseness(trace), padded], legend=legend)
+
+    def dragged(self, work: Work, drag: Drag) -> None:
+        """A rectangle on the result becomes the box around that part of the sample."""
+        xyxy = np.array(drag.xyxy, np.float64)
+        if drag.pane:
+            xyxy = enclosing(xyxy, np.linalg.inv(matrix_of(work.trace.result)))
+        x1, y1, x2, y2 = np.nan_to_num(xyxy).clip(0, np.tile(work.sample.bounds[2:], 2)).round().astype(int).tolist()
+        if x1 < x2 and y1 < y2:
+            super().dragged(work, Drag(0, (x1, y1, x2, y2)))
+
+
+def _looseness(trace: Trace) -> list[Headline]:
+    boxes = trace.result.boxes[trace.result.boxes.is_object]
+    points = [np.concatenate(rings_of(each) or [np.zeros((1, 2))]) for each in boxes.segments]
+    tight = np.array([np.ptp(each, axis=0).prod() for each in points])
+    ratios = area(boxes.xyxy)[tight >= 1] / tight[tight >= 1]
+    return [Headline("Looseness", f"{ratios.mean():.2f} ×", LOOSENESS.help)] if len(ratios) else []

@@ -1,0 +1,4 @@
+from augscope.ui.pages.warp.lesson import WarpLesson
+from augscope.ui.pages.warp.page import WarpPage
+
+WarpPage(WarpLesson()).show()
