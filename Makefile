@@ -38,6 +38,9 @@ bench: $(VENV)/.test $(PEERS)/.peers
 	$(PEERS)/bin/python -m benchmarks.suppression
 	$(PEERS)/bin/python -m benchmarks.pipelines
 	$(PEERS)/bin/python -m benchmarks.own_pipelines
+	$(PEERS)/bin/python -m benchmarks.models
+	$(BIN)/python -m benchmarks.resampling
+	$(BIN)/python -m benchmarks.doubts
 	$(BIN)/python -m benchmarks.kernels
 	$(BIN)/python -m benchmarks.indexing
 	$(BIN)/python -m benchmarks.statistics

@@ -27,6 +27,9 @@ MAX_OUTPUTS = 100_000_000
 MAX_SWEEP_POINTS = 2500
 """Settings of one sweep."""
 
+MAX_MASK_CANDIDATES = 10_000
+"""Candidates of one image that are suppressed by their masks, each of which is compared with every other."""
+
 MAX_RECIPE_BYTES = 1_000_000
 """Bytes of a recipe's file."""
 

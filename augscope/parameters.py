@@ -174,6 +174,33 @@ class Choice(Kind):
         return value
 
 
+class ClassNumbers(dict[str, float]):
+    """A number for each of some classes. It hashes, since the step that holds it is frozen."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByClass(Kind):
+    """A number for each of some classes, by the class's name or number."""
+
+    def _check(self, value: Any) -> ClassNumbers:
+        if not isinstance(value, Mapping) or not all(isinstance(key, str | int) for key in value):
+            raise mistake('an object such as {"dog": 0.4}', value)
+        return ClassNumbers({str(key): Bounded(label="", help="").one(number) for key, number in value.items()})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weights(Kind):
+    """A list of numbers that are not negative, and not all 0."""
+
+    def _check(self, value: Any) -> tuple[float, ...]:
+        if not isinstance(value, list | tuple) or not any(value):
+            raise mistake("a list of numbers, not all 0", value)
+        return tuple(map(Bounded(label="", help="", low=0).one, value))
+
+
 @cache
 def parameters(model: type[BaseModel]) -> Mapping[str, Kind]:
     """Return a model's parameters by name, its own before those that it inherits."""

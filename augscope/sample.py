@@ -65,6 +65,8 @@ class Sample:
         The layout of the keypoints of each box label, where known.
     affine : float64 (4, 4), or None
         Where a volume lies in the world, as NIfTI says it: from a voxel's (column, row, slice) to millimetres.
+    detection_sources : int
+        How many files of detections the dataset has, those that found nothing in this image included.
     """
 
     name: str
@@ -81,6 +83,7 @@ class Sample:
     split: Split | None = None
     skeletons: Mapping[int, Skeleton] = field(default_factory=dict)
     affine: NDArray[np.float64] | None = None
+    detection_sources: int = 1
 
     def __post_init__(self) -> None:
         axes = "(H, W, C)" if self.kind == "image" else "(F, H, W, C)"

@@ -7,7 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tempfile import TemporaryDirectory
+
     from augscope.formats import FileDataset
+    from augscope.formats.predictions import Predictions
+    from augscope.interop.detectors import Detector
     from augscope.interop.user_code import Reference
     from augscope.recipe import Recipe
 
@@ -38,6 +42,14 @@ class ServedRecipe:
 
 
 SERVED_RECIPE = ServedRecipe()
+SERVED_PREDICTIONS: dict[str, Predictions] = {}
+"""The predicted masks of a served set."""
+
+SERVED_MODELS: list[Detector] = []
+"""The detectors that the command line has named. Nothing else can add one."""
+
+SERVED_FOLDERS: list[TemporaryDirectory[str]] = []
+"""Where their candidates lie until the server stops."""
 
 BUNDLED = {"photos": "Sample photos", "nuclei": "Sample nuclei", "volume": "Sample volume", "clip": "Sample clip"}
 """The folders of ``sample_data/``, and their captions."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from augscope.checks.boxes import check_boxes
 from augscope.checks.detections import check_detections
+from augscope.checks.doubts import check_doubts
 from augscope.checks.headers import check_header
 from augscope.checks.places import first_located
 from augscope.checks.points import check_points
@@ -38,6 +39,7 @@ def check_labels(dataset: FileDataset, progress: Progress | None = None) -> list
     findings += check_points(dataset, sizes)
     findings += _doubtful_classes(dataset)
     findings += check_split_classes(dataset)
+    findings += check_doubts(dataset, progress)
     # A label file that cannot be read is reported as that, and not again as missing.
     unreadable = {finding.sample for finding in dataset.findings if finding.kind == "unreadable"}
     findings += (each for each in _unlabelled(dataset, folders) if each.sample is None or each.sample not in unreadable)

@@ -10,11 +10,14 @@ import typer
 from augscope.cli.apply import apply
 from augscope.cli.audit import audit
 from augscope.cli.check import check
+from augscope.cli.compare import compare
+from augscope.cli.detect import detect
 from augscope.cli.doctor import doctor
 from augscope.cli.export import export
 from augscope.cli.repeats import Command
 from augscope.cli.serve import serve
 from augscope.cli.stats import stats
+from augscope.cli.thresholds import thresholds
 from augscope.errors import AugscopeError
 
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -24,6 +27,9 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "audit": audit,
     "apply": apply,
     "export": export,
+    "detect": detect,
+    "thresholds": thresholds,
+    "compare": compare,
     "doctor": doctor,
 }
 

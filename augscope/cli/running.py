@@ -66,10 +66,15 @@ def check_suits(recipe: Recipe, dataset: FileDataset) -> None:
 
 
 def report_failures(failures: Sequence[Failure]) -> None:
-    """Name what was left out, on standard error, and exit with 1 if anything was."""
+    """Name what was left out, and exit with 1 if anything was."""
+    name_failures(failures)
+    if failures:
+        raise typer.Exit(1)
+
+
+def name_failures(failures: Sequence[Failure]) -> None:
+    """Name what was left out, on standard error."""
     lines = list(dict.fromkeys(text if name in text else f"{name}: {text}" for name, text in failures))
     options.say((f"Left out: {line}" for line in lines[:_MOST_FAILURES]), err=True)
     if len(lines) > _MOST_FAILURES:
         options.say([f"and {len(lines) - _MOST_FAILURES:,} more"], err=True)
-    if lines:
-        raise typer.Exit(1)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from augscope import memory
-from augscope.cli import options
+from augscope.cli import options, served_models
 from augscope.errors import AugscopeError
 from augscope.served import APP_FOLDER, BUNDLED, SERVED, SERVED_ARGUMENTS, SERVED_RECIPE, SERVED_SPLITS, UPLOADS
 
@@ -48,21 +48,35 @@ def serve(
             help="The memory that the server may take for all visitors together. By default, 80% of the machine's.",
         ),
     ] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(help="A detector to run over each PATH: an ONNX file, or FILE.py:NAME. Several can be fused."),
+    ] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(metavar="MASKS", help="Predicted masks or probability maps, to lay over the labels.")
+    ] = None,
 ) -> None:
     """Run the app, on the samples and on each PATH."""
-    if (labels or masks or detections) and len(paths or ()) != 1:
-        raise AugscopeError("--labels, --masks and --detections go with exactly one PATH.")
+    if (labels or masks or detections or predictions) and len(paths or ()) != 1:
+        raise AugscopeError("--labels, --masks, --detections and --predictions go with exactly one PATH.")
     if split and not paths:
         raise AugscopeError("--split goes with a PATH.")
     if pipeline:
         _serve_recipe(pipeline)
-    for path in paths or ():
+    served_models.load_models(model or ())
+    for path in paths or [APP_FOLDER / "sample_data" / "photos"] * bool(model):
         name = base = path.resolve().name or "data"
         for number in range(2, len(SERVED) + 4):
             if name in (*SERVED, *BUNDLED, UPLOADS):
                 name = f"{base} ({number})"
         SERVED[name] = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label)
-        given: dict[str, Any] = {"labels": labels, "masks": masks, "detections": detections, "box_format": box_format}
+        found = detections
+        if model:
+            found = [*(detections or ()), *served_models.candidates_of(SERVED[name], split)]
+            SERVED[name] = options.open_set(path, labels, masks, found, box_format, normalized, ignore_label)
+        if predictions:
+            served_models.load_predictions(name, predictions)
+        given: dict[str, Any] = {"labels": labels, "masks": masks, "detections": found, "box_format": box_format}
         given |= {
             "path": path,
             "normalized": normalized,

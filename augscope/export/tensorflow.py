@@ -60,6 +60,8 @@ print(*suppress(found, [0.9, 0.8], [1, 1]), sep="\\n")"""
 
 def obstacle(step: Step) -> str | None:
     """Say why TensorFlow cannot express a step; None if it can."""
+    if isinstance(step, Nms) and step.own_feature:
+        return f"TensorFlow has no {step.own_feature}"
     if isinstance(step, Nms) and step.method == "linear":
         return "TensorFlow has Gaussian Soft-NMS, but not the linear one"
     if isinstance(step, Flip) and step.uses_depth:

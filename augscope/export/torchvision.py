@@ -64,6 +64,8 @@ def obstacle(step: Step) -> str | None:
         return None
     if not isinstance(step, Nms):
         return "a transform sees one sample at a time" if step.partner_count else "torchvision has no such transform"
+    if step.own_feature:
+        return f"torchvision has no {step.own_feature}"
     if step.method == "linear" or (step.method == "gaussian" and ends(step.soft_nms_sigma) != (0,)):
         return f"torchvision has no Soft-NMS ({step.method})"
     return None if step.metric == "iou" else f"torchvision suppresses by IoU alone, not by {step.metric}"

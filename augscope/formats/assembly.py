@@ -88,7 +88,11 @@ class Assembler:
         self.sources["Labels"] = [matches[at] for at in used if at in labelled or (at in lent and lent[at].any())]
         self.sources["Detections"] = [matches[at] for at in detected]
         boxes, detections = self._rows(labelled), self._rows(detected)
-        detections = replace(detections, grouped=len({matches[at].group for at in detected}) > 1)
+        detectors = dict(
+            sorted({each.group: each.sheet.origin for each in matches[::-1] if each.as_detections}.items())
+        )
+        numbers = np.searchsorted(list(detectors), detections.extras.groups).astype(np.int16)
+        detections = replace(detections, extras=detections.extras._replace(groups=numbers), grouped=len(detectors) > 1)
         self._size_canvases(boxes, detections)
         regions = self._regions(label_owners)
         drawn = [at for at in used if any(matches[at].sheet.shapes)]
@@ -107,6 +111,7 @@ class Assembler:
             classes=dict(sorted(classes.names.items())),
             skeletons=dict(sorted(self._skeletons.items())),
             regions=regions,
+            detection_sources=list(detectors.values()),
             mask_names={each: names for each in folders if (names := descriptions.near(each, of_masks=True)).classes},
         )
 

@@ -120,6 +120,11 @@ class FileDataset(Dataset):
         return len(self._index.detections.table.sample) > 0
 
     @property
+    def detection_sources(self) -> Sequence[str]:
+        """The file that each number in ``detections.sources`` stands for."""
+        return self._index.detection_sources
+
+    @property
     def keypoint_count(self) -> int:
         """How many keypoints each object has room for; 0 in a set without any."""
         return self._index.boxes.keypoints
@@ -275,6 +280,7 @@ class FileDataset(Dataset):
             split=self._index.splits[index],
             skeletons=self.skeletons,
             affine=header.affine,
+            detection_sources=len(self.detection_sources) or 1,
         )
 
     def _band_axis(self, index: int, extents: tuple[int, ...]) -> int | None:
@@ -316,6 +322,11 @@ class FileDataset(Dataset):
         check_size(self.names[index], extents)
         layers = [detail.layer if detail else 0 for detail in rows.extras.details[rows.span(index)][boxes.rows]]
         return self._masks.paint(boxes, layers, self._index.regions.get(index, []), (extents[0], extents[1]))
+
+    def mask_legend(self, index: int) -> Mapping[int, tuple[int, str]]:
+        """Return the label and the name of each colour ``0xRRGGBB`` that is declared for a sample's mask."""
+        names = self._index.mask_names.get(folder_of(files[0].name)) if (files := self.mask_files(index)) else None
+        return names.legend if names else {}
 
     def _fitting_mask(self, index: int, boxes: Boxes, extents: tuple[int, ...]) -> Mask | None:
         try:

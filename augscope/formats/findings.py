@@ -28,6 +28,8 @@ class Finding:
         The label file concerned.
     left_out : int
         How many of that file's shapes are not among the set's objects for this reason.
+    seen : tuple of float
+        The ``xyxy`` of the detection concerned, if there is one.
     """
 
     sample: str | None
@@ -38,6 +40,7 @@ class Finding:
     rows: tuple[int, ...] = ()
     file: str | None = None
     left_out: int = 0
+    seen: tuple[float, ...] = ()
 
 
 def unreadable(error: DataError, sample: str | None = None, file: str | None = None) -> Finding:

@@ -156,6 +156,7 @@ class Index:
     classes: dict[int, str]
     skeletons: dict[int, Skeleton]
     regions: dict[int, list[Region]]
+    detection_sources: list[str] = field(default_factory=list)
     splits: list[Split | None] = field(default_factory=list)
     channel_files: dict[int, tuple[File, ...]] = field(default_factory=dict)
     """Where an image has a file for each channel."""

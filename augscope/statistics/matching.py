@@ -14,10 +14,14 @@ from augscope.recipe import Recipe
 from augscope.sample import Dataset, Sample
 from augscope.statistics.kernels import Floats, Integers, kernel
 from augscope.steps import Nms, choice_of
+from augscope.steps.overlaps import has_corners
+from augscope_ops import explain
 
 OVERLAPS = np.linspace(0.5, 0.95, 10)
 RECALLS = np.linspace(0, 1, 101)
 MAX_DETECTIONS = 100
+
+_NOT_ROTATED = np.zeros((0, 0))
 
 DETECTION = np.dtype(
     [("draw", "u1"), ("position", "u4"), ("label", "i8"), ("score", "f4"), ("hit", "u2"), ("ignored", "u2")]
@@ -57,6 +61,8 @@ class Judgement:
 def judge(boxes: Boxes, kept: Boxes, candidates: Boxes) -> Judgement:
     """Match a picture's detections to its labels, best score first and within each class.
 
+    A rotated detection and a rotated label are compared exactly, and any other pair by their upright boxes.
+
     Parameters
     ----------
     boxes : Boxes
@@ -66,12 +72,18 @@ def judge(boxes: Boxes, kept: Boxes, candidates: Boxes) -> Judgement:
     """
     order = np.lexsort((-kept.scores, kept.labels))
     labels, truth = kept.labels[order], (_corners(boxes), np.array(boxes.labels), np.array(boxes.crowd))
-    hit, ignored, found, near = _match(_corners(kept)[order], labels, *truth, OVERLAPS)
+    exact = _rotated_overlaps(kept, boxes)
+    hit, ignored, found, near = _match(
+        _corners(kept)[order], labels, *truth, OVERLAPS, exact[order] if len(exact) else exact
+    )
     verdicts = np.array(["false_alarm", "duplicate", "ignored", "hit"])[
         np.maximum(near, (ignored & 1) * 2 + (hit & 1) * 3)
     ]
 
-    fitting = [_count_fitting(_corners(some), np.array(some.labels), *truth[:2]) for some in (candidates, kept)]
+    fitting = [
+        _count_fitting(_corners(some), np.array(some.labels), *truth[:2], overlaps)
+        for some, overlaps in ((candidates, _rotated_overlaps(candidates, boxes)), (kept, exact))
+    ]
     fates = (fitting[0] > fitting[1]).astype(np.intp)
     fates[found[found >= 0]] = 2
     fates[boxes.crowd] = 3
@@ -98,8 +110,8 @@ def suppression(
     for index, step in enumerate(recipe.steps):
         dice = recipe.dice(index, sample.name, draw)
         if isinstance(step, Nms) and step.runs(dice)[0]:
-            rows, scores = step.select(kept, choice_of(step.choose(sample, dice, device), 0), device)
-            kept = kept[rows].but(scores=scores)
+            before = sample if kept is sample.detections else sample.but(detections=kept)
+            kept = step.suppress(before, choice_of(step.choose(sample, dice, device), 0), device)[1]
     return sample.boxes, kept, sample.detections
 
 
@@ -107,9 +119,21 @@ def _corners(boxes: Boxes) -> Floats:
     return np.ascontiguousarray(ordered(boxes.xyxy))
 
 
+def _rotated_overlaps(found: Boxes, boxes: Boxes) -> Floats:
+    """The IoU of each rotated detection with each rotated label, and NaN for other pairs. It may have no rows."""
+    if found.corners is None or boxes.corners is None:
+        return _NOT_ROTATED
+    rows, columns = has_corners(found), has_corners(boxes)
+    overlaps = np.full((len(found), len(boxes)), np.nan)
+    overlaps[np.ix_(rows, columns)] = explain.rotated_overlaps(found.corners[rows], boxes.corners[columns])
+    return overlaps
+
+
 @kernel
-def _overlap(found: Floats, row: int, truth: Floats, column: int, crowd: bool) -> float:
+def _overlap(found: Floats, row: int, truth: Floats, column: int, crowd: bool, exact: Floats) -> float:
     """IoU; against a crowd region, the share of the detection that lies in it."""
+    if len(exact) and not crowd and exact[row, column] >= 0:
+        return exact[row, column]
     wide = min(found[row, 2], truth[column, 2]) - max(found[row, 0], truth[column, 0])
     tall = min(found[row, 3], truth[column, 3]) - max(found[row, 1], truth[column, 1])
     own = (found[row, 2] - found[row, 0]) * (found[row, 3] - found[row, 1])
@@ -120,18 +144,24 @@ def _overlap(found: Floats, row: int, truth: Floats, column: int, crowd: bool) -
 
 
 @kernel
-def _count_fitting(found: Floats, labels: Integers, truth: Floats, classes: Integers) -> Integers:
+def _count_fitting(found: Floats, labels: Integers, truth: Floats, classes: Integers, exact: Floats) -> Integers:
     counts = np.zeros(len(truth), np.int64)
     for column in range(len(truth)):
         for row in range(len(found)):
-            if labels[row] == classes[column] and _overlap(found, row, truth, column, False) >= 0.5:
+            if labels[row] == classes[column] and _overlap(found, row, truth, column, False, exact) >= 0.5:
                 counts[column] += 1
     return counts
 
 
 @kernel
 def _match(
-    found: Floats, labels: Integers, truth: Floats, classes: Integers, crowd: NDArray[np.bool_], levels: Floats
+    found: Floats,
+    labels: Integers,
+    truth: Floats,
+    classes: Integers,
+    crowd: NDArray[np.bool_],
+    levels: Floats,
+    exact: Floats,
 ) -> tuple[Integers, Integers, Integers, Integers]:
     """Let each detection in turn take the free object that it overlaps most (the last of equals), at every level."""
     hit, ignored = np.zeros(len(found), np.int64), np.zeros(len(found), np.int64)
@@ -141,7 +171,9 @@ def _match(
     for row in range(len(found)):
         close, in_crowd = 0, 0.0
         for column in range(len(truth)):
-            overlap = _overlap(found, row, truth, column, crowd[column]) if labels[row] == classes[column] else 0.0
+            overlap = (
+                _overlap(found, row, truth, column, crowd[column], exact) if labels[row] == classes[column] else 0.0
+            )
             if crowd[column]:
                 in_crowd = max(in_crowd, overlap)
             elif overlap >= levels[0]:

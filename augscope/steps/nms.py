@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
@@ -13,20 +14,26 @@ from pydantic import model_validator
 import augscope_ops
 from augscope.boxes import Boxes
 from augscope.device import Device
-from augscope.parameters import Choice, Drawn, DrawnWhole, Flag, Number
+from augscope.errors import RecipeError
+from augscope.parameters import ByClass, Choice, Drawn, DrawnWhole, Flag, Number, Weights
 from augscope.sample import Sample
 from augscope.steps.base import Choices, Context, Mark, Outcome, Step
+from augscope.steps.overlaps import corners_of, has_corners, has_mask, mask_overlaps
+from augscope_ops import explain
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Suppressed(Outcome):
-    """The outcome of a suppression. `kept` holds rows of the input's detections, best first."""
+    """The outcome of a suppression. `kept` holds rows of the input's detections, best first.
+
+    In a fusion they are the best box of each cluster.
+    """
 
     kept: NDArray[np.int32]
 
 
 class Nms(Step):
-    """Drop, or mark down, the detections that overlap a better one."""
+    """Drop, mark down or fuse the detections that overlap a better one."""
 
     op = "nms"
     title = "NMS"
@@ -36,18 +43,18 @@ class Nms(Step):
         str,
         Choice(
             label="Method",
-            help="Hard NMS drops an overlapping box. The two soft forms lower its score instead.",
-            options={"hard": "Hard", "gaussian": "Gaussian", "linear": "Linear"},
+            help="Hard NMS drops an overlapping box. The two soft forms lower its score, and fusion averages it in.",
+            options={"hard": "Hard", "gaussian": "Gaussian", "linear": "Linear", "fuse": "Fuse"},
         ),
     ] = "hard"
     iou_threshold: Annotated[
         Drawn,
         Number(
             label="Overlap threshold",
-            help="A box is suppressed when its overlap with a kept one is strictly above this.",
+            help="A box is suppressed, or fused, when its overlap with a kept one is strictly above this.",
             low=0,
             high=1,
-            needs=("method", ("hard", "linear")),
+            needs=("method", ("hard", "linear", "fuse")),
         ),
     ] = 0.5
     soft_nms_sigma: Annotated[
@@ -81,6 +88,24 @@ class Nms(Step):
             needs=("method", ("hard",)),
         ),
     ] = "iou"
+    overlap: Annotated[
+        str,
+        Choice(
+            label="Compare by",
+            help="Upright boxes; rotated boxes, exactly; or the detections' own masks.",
+            options={"box": "Box", "rotated": "Rotated", "mask": "Mask"},
+            needs=("method", ("hard",)),
+            main=False,
+        ),
+    ] = "box"
+    class_thresholds: Annotated[
+        dict[str, float] | None,
+        ByClass(label="Class thresholds", help="Score thresholds that replace the general one.", unset="none"),
+    ] = None
+    weights: Annotated[
+        tuple[float, ...] | None,
+        Weights(label="Weights", help="One for each file of detections.", unset="equal", needs=("method", ("fuse",))),
+    ] = None
     max_output_size: Annotated[
         DrawnWhole | None,
         Number(
@@ -97,58 +122,156 @@ class Nms(Step):
     ] = None
 
     @model_validator(mode="after")
-    def _soft_uses_iou(self) -> Self:
-        if self.method != "hard" and self.metric != "iou":
-            raise ValueError(f"metric must be iou with method {self.method}, got {self.metric!r}")
+    def _only_hard_has_other_overlaps(self) -> Self:
+        if self.method != "hard" and self.overlap != "box":
+            raise ValueError(f"overlap must be box with method {self.method}, got {self.overlap!r}")
+        if self.metric != "iou" and (self.method, self.overlap) != ("hard", "box"):
+            cause = f"overlap {self.overlap}" if self.method == "hard" else f"method {self.method}"
+            raise ValueError(f"metric must be iou with {cause}, got {self.metric!r}")
         return self
 
     def adjusted(self, **changes: Any) -> Self:
-        return self.but(**changes if changes.get("method", self.method) == "hard" else changes | {"metric": "iou"})
+        if changes.get("method", self.method) != "hard":
+            return self.but(**changes | {"metric": "iou", "overlap": "box"})
+        if changes.get("overlap", "box") != "box":
+            return self.but(**changes | {"metric": "iou"})
+        return self.but(**changes if changes.get("metric", "iou") == "iou" else changes | {"overlap": "box"})
 
-    def operator_input(self, detections: Boxes, choice: Choices) -> tuple[NDArray[Any], NDArray[Any], dict[str, Any]]:
-        """Return boxes, scores and keywords for `nms`, or for `soft_nms` when the method is soft.
+    @property
+    def own_feature(self) -> str | None:
+        """What the step uses that TensorFlow's and torchvision's suppression have no form of, if anything."""
+        uses = {
+            "weighted box fusion": self.method == "fuse",
+            f"suppression by {self.overlap} overlap": self.overlap != "box",
+            "score threshold for each class": bool(self.class_thresholds),
+        }
+        return next((feature for feature, used in uses.items() if used), None)
 
-        A box with a non-finite corner gets a score of NaN, which is never kept, so rows keep their numbers.
+    def thresholds(self, labels: NDArray[np.int64], general: float | None, classes: Mapping[int, str]) -> NDArray[Any]:
+        """Return the score that a detection of each of these labels must exceed."""
+        bars = np.full(len(labels), -math.inf if general is None else general, np.float32)
+        if own := self.class_thresholds:
+            for label in np.unique(labels).tolist():
+                if (bar := own.get(classes.get(label, str(label)), own.get(str(label)))) is not None:
+                    bars[labels == label] = bar
+        return bars
+
+    def operator_input(
+        self, detections: Boxes, choice: Choices, classes: Mapping[int, str] = {}, sources: int = 1
+    ) -> tuple[NDArray[Any], NDArray[Any], dict[str, Any]]:
+        """Return the boxes or corners, the scores and the keywords for the step's operator.
+
+        A box with a non-finite corner, or under its class's threshold, gets a score of NaN, which is never kept, so
+        rows keep their numbers. `sources` counts the set's files of detections.
         """
         with np.errstate(over="ignore"):
-            boxes, scores = detections.xyxy.astype(np.float32), detections.scores
+            boxes = (corners_of(detections) if self.overlap == "rotated" else detections.xyxy).astype(np.float32)
+        scores, floor = detections.scores, choice["score_threshold"]
         if not np.isfinite(boxes).all():
-            sound = np.isfinite(boxes).all(1, keepdims=True)
-            boxes, scores = np.where(sound, boxes, 0), np.where(sound.ravel(), scores, np.nan)
-        options = {
-            "iou_threshold": choice["iou_threshold"],
-            "score_threshold": -math.inf if choice["score_threshold"] is None else choice["score_threshold"],
+            sound = np.isfinite(boxes.reshape(len(boxes), -1)).all(1)
+            boxes[~sound], scores = 0, np.where(sound, scores, np.nan)
+        options = {"iou_threshold": choice["iou_threshold"], "labels": detections.labels if self.per_class else None}
+        if self.method == "fuse":
+            if self.weights is not None and len(self.weights) != sources:
+                raise RecipeError(
+                    f"weights must have a number for each of {sources} files of detections, got {len(self.weights)}"
+                )
+            options |= {"score_threshold": max(floor or 0, 0), "sources": detections.sources}
+            return boxes, scores, options | {"weights": self.weights or np.ones(sources)}
+        if self.class_thresholds:
+            bars = self.thresholds(detections.labels, floor, classes)
+            scores, floor = np.where(scores > bars, scores, np.nan), float(bars.min(initial=1))
+        options |= {
+            "score_threshold": -math.inf if floor is None else floor,
             "max_output_size": choice["max_output_size"],
-            "labels": detections.labels if self.per_class else None,
         }
-        if self.method == "hard":
-            return boxes, scores, options | {"metric": self.metric}
-        return boxes, scores, options | {"method": self.method, "soft_nms_sigma": choice["soft_nms_sigma"]}
-
-    def select(self, detections: Boxes, choice: Choices, device: Device) -> tuple[NDArray[np.int32], NDArray[Any]]:
-        """Return the kept rows, best first, and their final scores."""
-        boxes, scores, options = self.operator_input(detections, choice)
         if self.method != "hard":
-            return device.run(augscope_ops.soft_nms, boxes, scores, **options)
-        kept = device.run(augscope_ops.nms, boxes, scores, **options)
+            return boxes, scores, options | {"method": self.method, "soft_nms_sigma": choice["soft_nms_sigma"]}
+        return boxes, scores, options | ({"metric": self.metric} if self.overlap == "box" else {})
+
+    def select(
+        self, detections: Boxes, choice: Choices, device: Device, classes: Mapping[int, str] = {}
+    ) -> tuple[NDArray[np.int32], NDArray[Any]]:
+        """Return the rows that hard or soft suppression keeps, best first, and their final scores."""
+        boxes, scores, options = self.operator_input(detections, choice, classes)
+        if self.method != "hard":
+            limit = options["max_output_size"]
+            options |= {"max_output_size": None} if self.class_thresholds else {}
+            kept, scores = device.run(augscope_ops.soft_nms, boxes, scores, **options)
+            passes = scores > self.thresholds(detections.labels[kept], choice["score_threshold"], classes)
+            return kept[passes][:limit], scores[passes][:limit]
+        if self.overlap == "mask":
+            rows, matrix, keywords = mask_input(detections, scores, options)
+            kept = rows[device.run(augscope_ops.nms_overlaps, matrix, scores[rows], **keywords)]
+        else:
+            operator = augscope_ops.nms if self.overlap == "box" else augscope_ops.nms_rotated
+            kept = device.run(operator, boxes, scores, **options)
         return kept, scores[kept]
 
+    def suppress(self, sample: Sample, choice: Choices, device: Device) -> tuple[NDArray[np.int32], Boxes]:
+        """Return the kept rows of a sample's detections, best first, and the detections that they become."""
+        found = sample.detections
+        if self.method != "fuse":
+            kept, scores = self.select(found, choice, device, sample.classes)
+            return kept, found[kept].but(scores=scores)
+        boxes, scores, options = self.operator_input(found, choice, sources=sample.detection_sources)
+        fusion = explain.fusion(boxes, scores, **options)
+        kept = fusion.order[np.unique(fusion.clusters[fusion.order], return_index=True)[1]]
+        rows = np.flatnonzero(fusion.scores > self.thresholds(found.labels[kept], None, sample.classes))
+        rows = rows[: choice["max_output_size"]]
+        best = found[kept[rows]]
+        fused = Boxes.of(fusion.boxes[rows], best.labels, fusion.scores[rows])
+        return kept[rows], fused.but(rows=best.rows, piece=best.piece)
+
+    def notices(self, sample: Sample) -> list[str]:
+        """Say where the detections are not what the step takes them for."""
+        found, told = sample.detections, []
+        if self.overlap != "box":
+            has, shape = (has_corners, "rotated box") if self.overlap == "rotated" else (has_mask, "mask")
+            if lacking := np.count_nonzero(~has(found)):
+                told.append(f"Compared by their upright box, for having no {shape}: {lacking} of the detections.")
+        elif self.method == "fuse" and (has_corners(found) | has_mask(found)).any():
+            told.append("Fusion gives upright boxes: the detections' masks and rotated boxes are left out.")
+        elif has_corners(found).any():
+            told.append("These detections are rotated boxes, but are compared by the upright boxes around them.")
+        known = set(sample.classes.values())
+        if unknown := [
+            name for name in self.class_thresholds or () if name not in known and not name.lstrip("-").isdecimal()
+        ]:
+            told.append(f"class_thresholds names classes that this dataset lacks: {', '.join(unknown)}.")
+        return told
+
     def apply(self, sample: Sample, choice: Choices, context: Context) -> Suppressed:
-        return suppressed(sample, *self.select(sample.detections, choice, context.device))
+        return _outcome(sample, *self.suppress(sample, choice, context.device), self.notices(sample))
+
+
+def mask_input(
+    detections: Boxes, scores: NDArray[Any], options: Mapping[str, Any]
+) -> tuple[NDArray[np.int32], NDArray[np.float32], dict[str, Any]]:
+    """From what `Nms.operator_input` gave: the candidates' rows, their overlaps, and keywords for `nms_overlaps`."""
+    chosen, labels = scores > np.float32(options["score_threshold"]), options["labels"]
+    matrix = mask_overlaps(detections, chosen)
+    if labels is not None:
+        matrix *= labels[chosen, None] == labels[chosen]
+    keywords = {"overlap_threshold": options["iou_threshold"], "max_output_size": options["max_output_size"]}
+    return np.flatnonzero(chosen).astype(np.int32), matrix, keywords
 
 
 def suppressed(sample: Sample, kept: NDArray[np.int32], scores: NDArray[np.float32]) -> Suppressed:
     """Build the outcome of keeping those rows of a sample's detections, with those scores."""
+    return _outcome(sample, kept, sample.detections[kept].but(scores=scores))
+
+
+def _outcome(sample: Sample, kept: NDArray[np.int32], result: Boxes, notices: Sequence[str] = ()) -> Suppressed:
     found = sample.detections
     dropped = np.delete(np.arange(len(found)), kept)
-    broken = np.count_nonzero(np.isnan(found.scores) | ~np.isfinite(found.xyxy).all(1))
+    if broken := np.count_nonzero(np.isnan(found.scores) | ~np.isfinite(found.xyxy).all(1)):
+        notices = [*notices, f"Left out for a score or a corner that is not a number: {broken} of the detections."]
     return Suppressed(
-        sample.but(detections=found[kept].but(scores=scores)),
+        sample.but(detections=result),
         [sample],
-        marks=[Mark("dropped", found.xyxy[dropped], rows=dropped), Mark("kept", found.xyxy[kept], rows=kept)],
+        marks=[Mark("dropped", found.xyxy[dropped], rows=dropped), Mark("kept", result.xyxy, rows=kept)],
         facts={"candidates": len(found), "kept": len(kept)},
-        notices=[f"Left out for a score or a corner that is not a number: {broken} of the detections."]
-        if broken
-        else [],
+        notices=list(notices),
         kept=kept,
     )

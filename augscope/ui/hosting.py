@@ -10,6 +10,7 @@ from typing import Any
 from starlette.middleware import Middleware
 
 from augscope import memory
+from augscope.served import SERVED_FOLDERS
 from augscope.ui.runtime.upload_gate import UploadGate
 from augscope.ui.session.library import SAMPLES
 from augscope.ui.session.visit import Visit
@@ -18,7 +19,7 @@ from augscope.ui.viewer.raster import PREVIEWS
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
-    """Set the cap, and delete every visitor's files at the end. After a signal, Python's own clean-up does not run."""
+    """Set the cap, and delete all temporary files at the end. After a signal, Python's own clean-up does not run."""
     wanted = os.environ.get(memory.VARIABLE)
     memory.set_cap(float(wanted) if wanted else None, [SAMPLES, PREVIEWS])
     try:
@@ -26,6 +27,8 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     finally:
         for state in list(Visit.present):
             state.forget()
+        for folder in SERVED_FOLDERS:
+            folder.cleanup()
 
 
 def _tell(session_state: Any, reason: str) -> None:

@@ -30,7 +30,7 @@ def test_a_sound_set_is_summed_up():
     result = run_check(SAMPLE_DATA / "photos")
     assert result.exit_code == 0
     assert "73 boxes on 9 images: COCO in instances.json" in result.stdout
-    assert "0 faults and 0 notices in 10 samples." in result.stdout
+    assert "0 faults and 3 notices in 10 samples." in result.stdout
 
 
 def test_a_fault_sets_the_status_and_names_stay_plain_text(tmp_path):

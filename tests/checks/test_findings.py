@@ -122,7 +122,7 @@ def test_single_marked_points_are_not_taken_for_noise(tmp_path):
 
 @pytest.mark.parametrize("name", ["photos", "nuclei", "volume", "clip"])
 def test_no_false_alarm_on_the_sample_data(name):
-    assert all_findings(load_dataset(SAMPLE_DATA / name)) == []
+    assert [each for each in all_findings(load_dataset(SAMPLE_DATA / name)) if not each.seen] == []
 
 
 @pytest.mark.parametrize(

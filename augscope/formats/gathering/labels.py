@@ -96,6 +96,19 @@ def prefer_later(matches: list[Match], origins: Mapping[str, Given], guessed: se
     return lost
 
 
+def group_detections(matches: list[Match], origins: Mapping[str, Given]) -> None:
+    """Let detections of the same images that were given apart, but arrived together, add up as several models'."""
+    owners: list[dict[int, Given]] = []
+    for match in matches:
+        if match.as_detections and not (match.as_labels and match.sheet.is_certain) and match.samples:
+            own = {at: origins[match.sheet.pictures[key].origin] for key, at in match.samples.items()}
+            free = (all(taken.get(at, given) is given for at, given in own.items()) for taken in [*owners, {}])
+            match.group = list(free).index(True)
+            match.as_labels &= not match.group
+            owners += [{}] * (match.group == len(owners))
+            owners[match.group] |= own
+
+
 def settle_table(match: Match, images: list[File], given: Given, findings: list[Finding]) -> Table:
     """Fix how a table is read: as was said, or in the one way that fits. One that fits several is left out."""
     sheet, fitting = match.sheet, ()

@@ -14,7 +14,7 @@ from augscope.formats.assembly import Assembler
 from augscope.formats.dataset import FileDataset
 from augscope.formats.findings import Finding, unreadable
 from augscope.formats.gathering.given import Given, moved
-from augscope.formats.gathering.labels import Table, place_strays, prefer_later, settle_table
+from augscope.formats.gathering.labels import Table, group_detections, place_strays, prefer_later, settle_table
 from augscope.formats.gathering.pictures import Pictures
 from augscope.formats.labels import names as class_names
 from augscope.formats.labels.reader import SheetReader
@@ -136,6 +136,7 @@ class Reader(Guide):
             if match.sheet.is_table and match.samples:
                 self.tables[match] = settle_table(match, layout.images, self.origins[match.sheet.origin], findings)
         self.outvoted = prefer_later(matches, self.origins, guessed)
+        group_detections(matches, self.origins)
         called = self._sample_names(layout.images)
         findings[:] = [replace(each, sample=called.get(each.sample or "", each.sample)) for each in findings]
         return [called.get(name, name) for name in names]

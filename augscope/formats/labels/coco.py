@@ -95,6 +95,8 @@ class Reader:
         label, score = entry.get("category_id", 0), entry.get("score", ...)
         label = label if type(label) is int else identifier(label)
         score = None if score is ... else float("nan") if score is None else number(score)
+        if "category_name" in entry and type(label) is int and isinstance(entry["category_name"], str):
+            sheet.classes.setdefault(label, entry["category_name"])
         crowd = entry.get("iscrowd") in (1, "1")
         try:
             sheet.add(key, place, box, label, score, crowd, shape, detail)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 
@@ -19,3 +19,12 @@ def gallery(key: str, cells: Sequence[tuple[str, str]], *, columns: int = 6, cur
             if st.button(plain(caption), key=f"{key} {place}", type="tertiary", width="stretch", wrap=True):
                 clicked = place
     return clicked
+
+
+def paged_gallery(key: str, count: int, cell: Callable[[int], tuple[str, str]], *, on_a_page: int = 8) -> int | None:
+    """Like `gallery`, for `count` pictures of which `cell` makes only those on the page in view."""
+    pictures, pages = st.container(), -(-count // on_a_page)
+    first = on_a_page * (st.pagination(pages, key=f"{key} page of {pages}") - 1 if pages > 1 else 0)
+    with pictures:
+        clicked = gallery(key, [cell(place) for place in range(count)[first : first + on_a_page]], columns=4)
+    return None if clicked is None else first + clicked

@@ -19,7 +19,8 @@ from augscope.sample import Sample
 from augscope.served import UPLOADS
 from augscope.settings import Settings
 from augscope.ui.pages import live
-from augscope.ui.pages.data import browser, findings, histograms
+from augscope.ui.pages.data import browser, findings, histograms, predictions
+from augscope.ui.pages.data.doubts import doubt_marks
 from augscope.ui.session import library
 from augscope.ui.session.compute import Work, traced
 from augscope.ui.session.edits import EDITS
@@ -35,7 +36,7 @@ from augscope.ui.viewer.slices import AXES, slice_number, slice_of
 from augscope.ui.widgets.file_list import file_list
 from augscope.ui.widgets.findings import in_controls
 from augscope.ui.widgets.layout import columns
-from augscope.ui.widgets.text import USER_ERRORS, plain
+from augscope.ui.widgets.text import USER_ERRORS, guarded, plain
 
 _MOST_TOGGLES, _MOST_NOTICES, _MOST_DETECTIONS = 40, 3, 100
 
@@ -126,7 +127,11 @@ class DataPage(live.LivePage):
         slices: dict[str, Any] = {}
         if sample.kind == "volume":
             slices = {axis: {"usual": (0, extent - 1)} for axis, extent in zip("yx", sample.size, strict=True)}
-        return [*live.frame_sections(chosen), DATA_VIEW.section([*slices, *fields], **slices)]
+        return [
+            *live.frame_sections(chosen),
+            DATA_VIEW.section([*slices, *fields], **slices),
+            *predictions.sections(chosen),
+        ]
 
     def scene(self, work: Work) -> Scene:
         whole, sample, view, own = work.chosen.whole, work.sample, DATA_VIEW.value, _own_findings(work.chosen)
@@ -136,12 +141,15 @@ class DataPage(live.LivePage):
         if rows:
             boxes = work.chosen.shelf.files.read(work.chosen.index, image=False, mask=False).boxes
             panes[0] = replace(panes[0], layers=[*panes[0].layers, *_fault_marks(sample, boxes.xyxy[rows], rows)])
+        panes[0] = replace(panes[0], layers=[*panes[0].layers, *doubt_marks(own)])
+        cuts = [] if whole.kind == "image" else [(0, work.chosen.frame)]
         if whole.kind == "volume":
             panes[0] = replace(panes[0], title=f"z = {work.chosen.frame}")
             for axis in (1, 2):
                 extent, wanted = whole.image.shape[axis], getattr(view, AXES[axis])
                 at = extent // 2 if wanted is None else min(wanted, extent - 1)
                 cut = slice_of(whole, axis, at)
+                cuts.append((axis, at))
                 panes.append(
                     labelled_pane(f"{AXES[axis]} = {at}", cut, view, _HIDDEN.value, levels=levels, link=AXES[axis])
                 )
@@ -153,9 +161,8 @@ class DataPage(live.LivePage):
             Headline("Detections", f"{len(sample.detections):,}"),
         ]
         texts = [f"{each.message} {each.cause}" for each in own[:_MOST_NOTICES]]
-        return Scene(
-            panes, headlines, [in_controls(text, uploaded=work.chosen.shelf.name == UPLOADS) for text in texts]
-        )
+        notices = [in_controls(text, uploaded=work.chosen.shelf.name == UPLOADS) for text in texts]
+        return predictions.over_labels(Scene(panes, headlines, notices), work.chosen, cuts, view.opacity)
 
     def above_controls(self) -> None:
         findings.verdict(library.chosen().shelf.files)
@@ -169,11 +176,14 @@ class DataPage(live.LivePage):
         if 255 in _mask_labels(sample):
             _ignore_switch(chosen, sample)
         _class_toggles(sample)
+        predictions.upload_input(chosen)
 
     def show(self) -> None:
         library.chosen(first_photo=_MOST_CLASSES)
         super().show()
         chosen = library.chosen()
+        with guarded():
+            predictions.show_agreement(chosen)
         main, side = columns()
         with side:
             findings.show(chosen)

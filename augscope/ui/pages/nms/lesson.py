@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +12,18 @@ from augscope.formats.findings import counted
 from augscope.recipe import Recipe, Trace
 from augscope.statistics import judge
 from augscope.steps import Nms, Step
+from augscope.ui.pages.nms.fusion import FusionReasons, fusion_explanation, fusion_walk
 from augscope.ui.pages.nms.page import NMS, reasons_of
 from augscope.ui.pages.nms.reasons import LOSER, WINNER, Reasons
 from augscope.ui.session.compute import Work
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.layers import detection_outlines, pane_of
-from augscope.ui.viewer.scene import Outlines, Scene
+from augscope.ui.viewer.scene import Scene
 from augscope.ui.widgets import charts
 
 _MOST_BARS, _MOST_TOLD = 30, 5
+_SHAPES = {"rotated IoU": "rotated boxes", "mask IoU": "masks"}
 
 
 def state_after(reasons: Reasons, count: int) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
@@ -28,7 +31,7 @@ def state_after(reasons: Reasons, count: int) -> tuple[NDArray[np.bool_], NDArra
     kept = reasons.kept[:count]
     if reasons.is_soft:
         scores = reasons.scores_after(count)
-        waiting = scores > np.float32(reasons.options["score_threshold"])
+        waiting = reasons.passing(scores)
     else:
         scores, waiting = reasons.scores, reasons.candidates & ~np.isin(reasons.suppressors, kept)
     waiting[kept] = False
@@ -46,6 +49,8 @@ class NmsLesson(Lesson):
     def walk(self, work: Work) -> Walk:
         sample, reasons = work.sample, reasons_of(work)
         found, kept = sample.detections, reasons.kept
+        if isinstance(reasons, FusionReasons):
+            return fusion_walk(reasons, work.outcome.sample.detections)
 
         def frame(count: int) -> Scene:
             waiting, scores = state_after(reasons, min(count, len(kept)))
@@ -73,8 +78,8 @@ class NmsLesson(Lesson):
 
                 layers += [
                     detection_outlines(sample, now[kept[: count - 1]], colour=palette.SKY, tagged=False),
-                    Outlines(found.xyxy[hit[_MOST_TOLD:]], LOSER, "faint"),
-                    Outlines(found.xyxy[hit[:_MOST_TOLD]], LOSER, "plain", text),
+                    detection_outlines(sample, found[hit[_MOST_TOLD:]], "faint", LOSER, tagged=False),
+                    replace(detection_outlines(sample, found[hit[:_MOST_TOLD]], "plain", LOSER), text=text),
                     detection_outlines(sample, now[[winner]], "bold", WINNER),
                 ]
                 fate = "Lower" if reasons.is_soft else "Drop"
@@ -91,19 +96,25 @@ class NmsLesson(Lesson):
 
     def explanation(self, work: Work) -> Sequence[str]:
         reasons = reasons_of(work)
+        if isinstance(reasons, FusionReasons):
+            return fusion_explanation(reasons)
         among = " of its class" if reasons.options.get("labels") is not None else ""
         start = f"Keep the best box $M$ that still waits. Then, for every other box $b${among} with score $s$:"
         if not reasons.is_soft:
             measure = {
-                "IoU": r"\frac{|b \cap M|}{|b \cup M|}",
                 "DIoU": r"\frac{|b \cap M|}{|b \cup M|} - \frac{\text{distance}^2}{\text{diagonal}^2}",
                 "IoS": r"\frac{|b \cap M|}{\min(|b|, |M|)}",
                 "overlap": r"\text{matrix}[b, M]",
-            }[reasons.measure]
+            }.get(reasons.measure, r"\frac{|b \cap M|}{|b \cup M|}")
             rule = rf"drop $b$ if $\displaystyle {measure} > {reasons.threshold:g}$"
             return [
                 start,
                 rule,
+                *(
+                    [f"The areas are those of the {shapes} themselves."]
+                    if (shapes := _SHAPES.get(reasons.measure))
+                    else []
+                ),
                 "Repeat until none waits. A dropped box suppresses nothing, so overlap does not chain.",
             ]
         if reasons.options["method"] == "linear":

@@ -10,17 +10,23 @@ import numpy as np
 import streamlit as st
 
 from augscope.export import export_overlaps_code
+from augscope.formats.findings import counted
 from augscope.parameters import Choice, Flag
 from augscope.settings import Settings
 from augscope.statistics import judge
 from augscope.steps import Nms
 from augscope.steps.nms import Suppressed
+from augscope.steps.overlaps import has_corners, has_mask
 from augscope.ui.pages import live
+from augscope.ui.pages.nms.fusion import FusionReasons
 from augscope.ui.pages.nms.matrix import MATRIX_RULE, matrix_for, matrix_input, matrix_options, matrix_work
+from augscope.ui.pages.nms.models import run_button, weight_inputs
 from augscope.ui.pages.nms.reasons import LOSER, SHARED, WINNER, Reasons, picked_row
 from augscope.ui.pages.nms.results import whole_results
+from augscope.ui.pages.nms.shapes import MaskReasons, RotatedReasons
+from augscope.ui.pages.nms.thresholds import show_thresholds
 from augscope.ui.pages.operator import OperatorPage
-from augscope.ui.session import edits
+from augscope.ui.session import edits, library
 from augscope.ui.session.compute import Work, warmed
 from augscope.ui.session.library import Chosen
 from augscope.ui.session.stored import Section, Stored
@@ -33,6 +39,7 @@ from augscope.ui.viewer.layers import detection_outlines, pane_of
 from augscope.ui.viewer.numbers import percent
 from augscope.ui.viewer.scene import Headline, Layer, Outlines, Scene
 from augscope.ui.widgets.downloads import Download
+from augscope.ui.widgets.text import plain
 
 _VERDICTS = {
     "hit": (palette.SKY, "hit"),
@@ -42,6 +49,7 @@ _VERDICTS = {
 }
 _MISSES = {"removed": (palette.PINK, "missed: removed here"), "no_candidate": (palette.WHITE, "missed: no candidate")}
 _DRAWN_SCORE = 0.9
+_BY_OVERLAP = {"box": Reasons, "rotated": RotatedReasons, "mask": MaskReasons}
 
 
 class NmsView(Settings):
@@ -73,7 +81,8 @@ def reasons_of(work: Work) -> Reasons:
     assert isinstance(step, Nms) and isinstance(outcome, Suppressed)
     found, matrix = work.sample.detections, matrix_for(work.chosen)
     if matrix is None:
-        return Reasons.of_step(step, choice, work.sample, outcome.kept)
+        kind = FusionReasons if step.method == "fuse" else _BY_OVERLAP[step.overlap]
+        return kind.of_step(step, choice, work.sample, outcome.kept)
     return Reasons(work.sample, outcome.kept, found.xyxy, found.scores, matrix_options(choice), matrix)
 
 
@@ -88,7 +97,13 @@ class NmsPage(OperatorPage):
 
     def sections(self, chosen: Chosen) -> list[Section]:
         if matrix_for(chosen) is None:
-            return [*live.frame_sections(chosen), self.step_section(), NMS_VIEW.section()]
+            found = chosen.whole.detections
+            has_shapes = NMS.value.overlap != "box" or has_corners(found).any() or has_mask(found).any()
+            return [
+                *live.frame_sections(chosen),
+                self.step_section(overlap={"main": bool(has_shapes)}),
+                NMS_VIEW.section(),
+            ]
         return [MATRIX_RULE.section(), NMS.section(["score_threshold", "max_output_size"]), NMS_VIEW.section()]
 
     def code(self, work: Work) -> None:
@@ -105,7 +120,23 @@ class NmsPage(OperatorPage):
         is_offered = len(work.chosen.shelf) > 1 and matrix_for(work.chosen) is None
         return whole_results(work) if is_offered else {}
 
+    def above_controls(self) -> None:
+        super().above_controls()
+        run_button(library.chosen().shelf)
+
     def below_controls(self) -> None:
+        if own := NMS.value.class_thresholds:
+            listed = plain(", ".join(f"{name} {bar:g}" for name, bar in own.items()))
+            label = f"Drop the own thresholds of {counted(len(own), 'class')}"
+            st.button(
+                label,
+                on_click=lambda: NMS.update(class_thresholds=None),
+                help=listed,
+                icon=":material/close:",
+                width="stretch",
+            )
+        shelf = library.chosen().shelf
+        weight_inputs(NMS, shelf)
         super().below_controls()
         matrix_input()
 
@@ -118,17 +149,21 @@ class NmsPage(OperatorPage):
             else:
                 st.info("Your matrix is about this sample alone. Colour the boxes against the labels to judge it.")
 
-        return {**super().tabs(), "Many draws": show}
+        usual = {label: tab for label, tab in super().tabs().items() if label != "Many draws"}
+        return {"Many draws": show, "Thresholds": _thresholds, **usual}
 
     def scene(self, work: Work) -> Scene:
         sample, reasons, view = work.sample, reasons_of(work), NMS_VIEW.value
         found, kept = sample.detections, work.outcome.sample.detections
         suppressed = reasons.candidates
         suppressed[reasons.kept] = False
+        fate = "fused in" if isinstance(reasons, FusionReasons) else "suppressed"
         headlines = [
             Headline("Candidates", f"{len(found):,}", "All of this picture's detections."),
             Headline("Under the score threshold", f"{np.count_nonzero(~reasons.candidates):,}"),
-            Headline("Suppressed", f"{np.count_nonzero(suppressed):,}", "Dropped for overlap, or by the output limit."),
+            Headline(
+                fate.capitalize(), f"{np.count_nonzero(suppressed):,}", "For overlap, or dropped by the output limit."
+            ),
             Headline("Kept", f"{len(kept):,}"),
         ]
         layers: list[Layer] = []
@@ -137,7 +172,7 @@ class NmsPage(OperatorPage):
         if subject == work.chosen.subject and picked < len(found):
             remark, about = warmed(("reasons", reasons.is_soft, reasons.measure), lambda: reasons.about(picked))
             layers += [detection_outlines(sample, kept, "faint", tagged=False), *about]
-            legend = [(WINNER, "kept"), (LOSER, "suppressed"), (SHARED, "shared")]
+            legend = [(WINNER, "kept"), (LOSER, fate), *[(SHARED, "shared")] * (fate == "suppressed")]
         else:
             if view.suppressed:
                 layers.append(detection_outlines(sample, found[suppressed], "faint", palette.WHITE, tagged=False))
@@ -152,7 +187,9 @@ class NmsPage(OperatorPage):
         if view.colour == "labels" and not len(sample.boxes):
             notices.append("This sample has no labelled boxes to compare with.")
         title = (
-            "Kept boxes, over the suppressed ones in faint white" if view.suppressed and not remark else "Kept boxes"
+            f"Kept boxes, over the {fate.replace(' ', '-')} ones in faint white"
+            if view.suppressed and not remark
+            else "Kept boxes"
         )
         return Scene([pane_of(title, sample, layers)], headlines, notices, legend, remark)
 
@@ -176,6 +213,17 @@ class NmsPage(OperatorPage):
         label = found.labels[np.abs(found.xyxy - drag.xyxy).sum(1).argmin()] if len(found) else 0
         edits.add_box(work.chosen.subject, "detections", drag.xyxy, int(label), _DRAWN_SCORE)
         _PICKED.set((work.chosen.subject, len(work.sample.detections)))
+
+
+def _thresholds(work: Work) -> None:
+    def opened(step: Nms) -> None:
+        NMS.set(step)
+        NMS_VIEW.update(colour="labels")
+
+    if matrix_for(work.chosen) is None:
+        show_thresholds(work, NMS.set, opened)
+    else:
+        st.info("Your matrix is about this sample alone, and thresholds are chosen on a whole set.")
 
 
 def _against_labels(work: Work) -> tuple[list[Layer], list[Headline], list[tuple[str, str]]]:

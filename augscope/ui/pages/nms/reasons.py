@@ -32,11 +32,15 @@ class Reasons:
     scores: NDArray[Any]
     options: dict[str, Any]
     matrix: NDArray[Any] | None = None
+    floors: NDArray[Any] | None = None
+    """Each box's own score threshold."""
 
     @classmethod
     def of_step(cls, step: Nms, choice: dict[str, Any], sample: Sample, kept: NDArray[np.int32]) -> Reasons:
         """Ask about a draw of the step."""
-        return cls(sample, kept, *step.operator_input(sample.detections, choice))
+        given = step.operator_input(sample.detections, choice, sample.classes, sample.detection_sources)
+        floors = step.thresholds(sample.detections.labels, choice["score_threshold"], sample.classes)
+        return cls(sample, kept, *given, floors=floors)
 
     @property
     def is_soft(self) -> bool:
@@ -59,9 +63,11 @@ class Reasons:
         """The numbers that the operator compared, of shape (rows, winners); 0 between classes that are kept apart."""
         if self.matrix is not None:
             return self.matrix[np.ix_(rows, winners)]
-        found = explain.box_overlaps(self.boxes[rows], self.boxes[winners], metric=self.options.get("metric", "iou"))
-        labels = self.options["labels"]
+        found, labels = self._compared(rows, winners), self.options["labels"]
         return found if labels is None else np.where(labels[rows, None] == labels[winners], found, 0)
+
+    def _compared(self, rows: Any, winners: Any) -> NDArray[Any]:
+        return explain.box_overlaps(self.boxes[rows], self.boxes[winners], metric=self.options.get("metric", "iou"))
 
     @cached_property
     def suppressors(self) -> NDArray[np.int32]:
@@ -76,14 +82,23 @@ class Reasons:
         decay = {name: self.options[name] for name in ("soft_nms_sigma", "method", "iou_threshold", "labels")}
         return explain.decayed_scores(self.boxes, self.scores, self.kept[:count], **decay)
 
+    def passing(self, scores: NDArray[Any]) -> NDArray[np.bool_]:
+        """Which boxes would pass their score threshold with these scores."""
+        return scores > (np.float32(self.options["score_threshold"]) if self.floors is None else self.floors)
+
     @property
     def candidates(self) -> NDArray[np.bool_]:
-        """Which boxes pass the score threshold."""
-        return self.scores > np.float32(self.options["score_threshold"])
+        """Which boxes pass it from the start."""
+        return self.passing(self.scores)
 
     def printed(self, overlap: float, decimals: int) -> str:
         """Write an overlap that is above the threshold so that it reads as above it."""
         return rounded(overlap, lambda shown: shown > float(f"{self.threshold:g}"), decimals)
+
+    def _shared(self, row: int, winner: int, overlap: float) -> tuple[str, list[Layer]]:
+        """What two detections have in common, in words and drawn."""
+        pair = ordered(self.sample.detections.xyxy[[row, winner]])
+        return self._in_pixels(pair, overlap), [Outlines(clip(pair[:1], pair[1]), SHARED, "filled")]
 
     def _in_pixels(self, pair: NDArray[np.float64], overlap: float) -> str:
         """Say which two areas an overlap is the ratio of. A matrix's numbers have none."""
@@ -92,8 +107,7 @@ class Reasons:
         common, areas = area(clip(pair[:1], pair[1])).item(), area(pair)
         whole = areas.min() if self.measure == "IoS" else areas.sum() - common
         of = "of the smaller box" if self.measure == "IoS" else "that they cover"
-        digits = 0 if whole >= 5000 else 2 if whole >= 50 else 6
-        text = f" They share {common:,.{digits}f} of the {whole:,.{digits}f} pixels {of}"
+        text = f"{shared_pixels(common, whole)} {of}"
         if self.measure != "DIoU":
             return f"{text}."
         iou = round(common / whole, 3) if whole else 0
@@ -103,7 +117,8 @@ class Reasons:
 
     def name(self, row: int) -> str:
         """Call a box by its class and first score."""
-        return f"{self.sample.class_name(self.sample.detections.labels[row])} {self.scores[row]:.2f}"
+        found = self.sample.detections
+        return f"{self.sample.class_name(found.labels[row])} {found.scores[row]:.2f}"
 
     def about(self, row: int) -> tuple[str, list[Layer]]:
         """Explain one box: what suppressed it, or all that it suppressed."""
@@ -116,7 +131,7 @@ class Reasons:
         if self.is_soft:
             rank = int(np.flatnonzero(self.kept == row)[0])
             before, after = self.scores_after(rank), self.scores_after(rank + 1)
-            victims = np.flatnonzero((after < before) & (before > np.float32(self.options["score_threshold"])))
+            victims = np.flatnonzero((after < before) & self.passing(before))
             text = f"{self.name(row)} is kept with a score of {after[row]:.2f}, and lowered {len(victims):,} others."
         else:
             victims = np.flatnonzero(self.suppressors == row)
@@ -130,22 +145,27 @@ class Reasons:
         if not self.candidates[row]:
             return f"{self.name(row)} is not above the score threshold, so it never took part.", layers
         if self.is_soft:
-            final = self.scores_after(len(self.kept))[row]
-            fell = final <= np.float32(self.options["score_threshold"])
+            finals = self.scores_after(len(self.kept))
+            final, fell = finals[row], not self.passing(finals)[row]
             winner = int(self.kept[self.overlaps([row], self.kept).argmax()]) if fell else explain.OVER_LIMIT
         else:
             winner = int(self.suppressors[row])
         if winner < 0:
             return f"{self.name(row)} was not suppressed: the output limit was reached before its turn.", layers
-        pair = ordered(self.sample.detections.xyxy[[row, winner]])
-        shared, overlap = clip(pair[:1], pair[1]), self.overlaps([row], [winner]).item()
+        overlap = self.overlaps([row], [winner]).item()
         if self.is_soft:
             text = f"{self.name(row)} decayed to {final:.3f}, most of all under {self.name(winner)}: IoU {overlap:.3f}."
         else:
             reason = f"{self.measure} {self.printed(overlap, 3)} > {self.threshold:g}"
             text = f"{self.name(row)} was suppressed by {self.name(winner)}: {reason}."
-        text += self._in_pixels(pair, overlap)
-        return text, [Outlines(shared, SHARED, "filled"), self._outlines([winner], WINNER), *layers]
+        words, shared = self._shared(row, winner, overlap)
+        return text + words, [*shared, self._outlines([winner], WINNER), *layers]
+
+
+def shared_pixels(common: float, whole: float) -> str:
+    """Begin the sentence that gives an overlap as two areas."""
+    digits = 0 if whole >= 5000 else 2 if whole >= 50 else 6
+    return f" They share {common:,.{digits}f} of the {whole:,.{digits}f} pixels"
 
 
 def picked_row(xyxy: NDArray[Any], bold: NDArray[np.bool_], x: float, y: float, reach: float) -> int | None:

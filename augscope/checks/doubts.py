@@ -1,0 +1,174 @@
+"""Labels that a detector doubts: objects that may lack a box, have the wrong class, or have a badly placed box."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.boxes import area
+from augscope.checks.boxes import corners_text
+from augscope.formats import BoxTable, FileDataset, Progress
+from augscope.formats.findings import Finding
+
+MISSING, CLASS, PLACE = "doubt_missing", "doubt_class", "doubt_place"
+
+# Overlaps from which two boxes are near each other, on one object, and as good as equal.
+_NEAR, _SAME, _TIGHT = 0.15, 0.5, 0.65
+_INSIDE, _ECHO = 0.8, 0.3
+"""A candidate that lies so far inside a labelled box of its class, or overlaps it so much, is no other object."""
+_CONFIDENT = 0.5
+_RIVAL = 0.6
+"""A candidate with this share of a detection's score is support enough for the label that it fits."""
+_FEWEST_HITS = 5
+
+_CAUSES = {
+    MISSING: "The object was overlooked in labelling, or the model is wrong.",
+    CLASS: "The wrong class was picked in labelling, or the model confuses the two.",
+    PLACE: "The box was drawn loosely or moved, or the model sees the object's extent differently.",
+}
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A confident detection that the labels do not bear out.
+
+    Attributes
+    ----------
+    sample : int
+    kind : str
+        `MISSING`, `CLASS` or `PLACE`.
+    row : int or None
+        The labelled box in doubt, within its sample.
+    xyxy, label, score
+        What the model saw.
+    weight : float
+        The score, less that of the best candidate that bears the label out. It is lowered for a box that nearly fits,
+        and for an object smaller than most that are labelled, which was often left out on purpose.
+    """
+
+    sample: int
+    kind: str
+    row: int | None
+    xyxy: tuple[float, ...]
+    label: int
+    score: float
+    weight: float
+
+
+class _Image(NamedTuple):
+    position: int
+    labels: BoxTable
+    found: BoxTable
+
+
+def find_doubts(
+    labels: BoxTable, detections: BoxTable, labelled: NDArray[np.bool_], progress: Progress | None = None
+) -> list[Doubt]:
+    """Return the doubts about the samples that are `labelled`, the gravest first. Detections may be raw candidates."""
+    if not len(labels.sample) or (np.array_equal(labels.xyxy, detections.xyxy) and (labels.scores != 1).any()):
+        return []  # One file of scored boxes serves as both.
+    hits: dict[int, list[float]] = defaultdict(list)
+    for image in _images(labels, detections, labelled, progress, "Matching detections"):
+        for label, score in zip(image.labels.labels.tolist(), _support(image, _SAME).tolist(), strict=True):
+            if score > 0:
+                hits[label].append(score)
+    # Some models never score high, so confident is what is usual for this one when it is right.
+    usual = min(float(np.median([score for each in hits.values() for score in each] or [1])), _CONFIDENT)
+    bars = {label: min(float(np.median(each)), _CONFIDENT) for label, each in hits.items() if len(each) >= _FEWEST_HITS}
+    classes = set(np.unique(labels.labels).tolist()), set(np.unique(detections.labels).tolist())
+    small = max(float(np.nanquantile(area(labels.xyxy), 0.1)), 1e-9)
+    doubts = [
+        doubt
+        for image in _images(labels, detections, labelled, progress, "Weighing labels against detections")
+        for doubt in _doubts_of(image, bars, usual, small, *classes)
+    ]
+    return sorted(doubts, key=lambda doubt: -doubt.weight)
+
+
+def check_doubts(dataset: FileDataset, progress: Progress | None = None) -> list[Finding]:
+    """Return a notice for each doubt that a dataset's detections cast on its labels, the gravest first."""
+    if not (dataset.has_boxes and dataset.has_detections):
+        return []
+    labels = dataset.box_table()
+    doubts = find_doubts(labels, dataset.box_table(detections=True), dataset.labelled, progress)
+    return [_notice(doubt, dataset, labels) for doubt in doubts]
+
+
+def _notice(doubt: Doubt, dataset: FileDataset, table: BoxTable) -> Finding:
+    seen = f"{dataset.classes.get(doubt.label, f'class {doubt.label}')} (score {doubt.score:.2f})"
+    if doubt.row is None:
+        message = f"The model sees {seen} at {corners_text(doubt.xyxy)}, where nothing is labelled."
+    else:
+        label = int(table.labels[np.searchsorted(table.sample, doubt.sample) + doubt.row])
+        box = f"Box {doubt.row}, {dataset.classes.get(label, f'class {label}')}"
+        placed = f"{box}, fits badly: the model sees {seen} at {corners_text(doubt.xyxy)}."
+        message = placed if doubt.kind == PLACE else f"{box}, looks to the model like {seen}."
+    rows = () if doubt.row is None else (doubt.row,)
+    return Finding(
+        dataset.names[doubt.sample], doubt.kind, message, _CAUSES[doubt.kind], fault=False, rows=rows, seen=doubt.xyxy
+    )
+
+
+def _images(
+    labels: BoxTable, detections: BoxTable, labelled: NDArray[np.bool_], progress: Progress | None, what: str
+) -> Iterator[_Image]:
+    def rows(table: BoxTable, index: int) -> BoxTable:
+        span = slice(*np.searchsorted(table.sample, [index, index + 1]))
+        return BoxTable._make(column[span] for column in table)
+
+    indices = [index for index in np.unique(detections.sample).tolist() if labelled[index]]
+    for done, index in enumerate(indices):
+        if progress and done % 256 == 0:
+            progress(done, len(indices), what)
+        found = rows(detections, index)
+        sound = np.flatnonzero(np.isfinite(found.xyxy).all(1) & np.isfinite(found.scores))
+        order = sound[np.argsort(-found.scores[sound], kind="stable")]
+        yield _Image(index, rows(labels, index), BoxTable._make(column[order] for column in found))
+
+
+def _overlaps(a: NDArray[Any], b: NDArray[Any], metric: str = "iou") -> NDArray[np.float32]:
+    from augscope_ops.explain import box_overlaps  # Checking a set with no detections does not wait for Numba.
+
+    return box_overlaps(*(np.nan_to_num(boxes).clip(-1e18, 1e18) for boxes in (a, b)), metric=metric)
+
+
+def _support(image: _Image, overlap: float) -> NDArray[np.float32]:
+    """For each labelled box, the best score among the candidates of its class that overlap it so much."""
+    _, labels, found = image
+    fits = (_overlaps(found.xyxy, labels.xyxy) >= overlap) & (found.labels[:, None] == labels.labels) & ~labels.crowd
+    return (fits * found.scores[:, None]).max(0, initial=0)
+
+
+def _doubts_of(
+    image: _Image, bars: Mapping[int, float], usual: float, small: float, labelled: set[int], detected: set[int]
+) -> Iterator[Doubt]:
+    index, labels, found = image
+    loose, tight, doubted = _support(image, _SAME), _support(image, _TIGHT), labels.crowd.copy()
+    confident = np.flatnonzero(found.scores >= [bars.get(label, usual) for label in found.labels.tolist()])
+    visited: list[int] = []
+    for at in confident.tolist():
+        box, label, score = found.xyxy[at : at + 1], int(found.labels[at]), float(found.scores[at])
+        if (_overlaps(box, found.xyxy[visited]) > _SAME).any():
+            continue  # A better detection has spoken for this object.
+        visited.append(at)
+        ious, inside = (_overlaps(box, labels.xyxy, metric)[0] for metric in ("iou", "ios"))
+        same = labels.labels == label
+        if (same & (ious >= _TIGHT)).any() or (same & labels.crowd & (inside >= _SAME)).any():
+            continue
+        comparable = np.isin(labels.labels, list(detected)) | (label in labelled)
+        other = ~doubted & ~same & comparable & (ious >= _SAME) & (loose < _RIVAL * score)
+        moved = ~doubted & same & (ious >= _NEAR) & (tight < _RIVAL * score)
+        explained = (inside >= _INSIDE) | (ious >= _ECHO)
+        seen = (tuple(box[0].tolist()), label, score)
+        if (other | moved).any():
+            row = int(np.where(other | moved, ious, 0).argmax())
+            kind, support = (CLASS, loose[row]) if other[row] else (PLACE, tight[row])
+            doubted[row], misfit = True, 1 if other[row] else min(2 * (1 - float(ious[row]) / 0.8), 1)
+            yield Doubt(index, kind, row, *seen, (score - float(support)) * misfit)
+        elif label in labelled and not (ious >= _SAME).any() and not (same & explained).any():
+            yield Doubt(index, MISSING, None, *seen, score * min(area(box).item() / small, 1))

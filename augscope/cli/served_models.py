@@ -1,0 +1,42 @@
+"""The app's `--model` and `--predictions`, which are run and read before the server starts."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from augscope.cli import options, running
+from augscope.cli.detect import run_detector
+from augscope.served import SERVED, SERVED_FOLDERS, SERVED_MODELS, SERVED_PREDICTIONS
+
+if TYPE_CHECKING:
+    from augscope.formats import FileDataset
+
+
+def load_models(models: Sequence[str]) -> None:
+    """Open each model, and offer it to the pages."""
+    from augscope.interop.detectors import load_detector
+
+    SERVED_MODELS.extend(map(load_detector, models))
+
+
+def candidates_of(dataset: FileDataset, split: str | None) -> list[Path]:
+    """Run each served model over a dataset, and return the temporary files that hold its candidates."""
+    files = []
+    for detector in SERVED_MODELS:
+        SERVED_FOLDERS.append(tempfile.TemporaryDirectory(prefix="augscope-"))
+        files.append(Path(SERVED_FOLDERS[-1].name, detector.file_name))
+        done = run_detector(detector, dataset, files[-1], split)
+        options.say([f"{detector.name}: {done}. To keep them for the next start, use augscope detect."], err=True)
+        running.name_failures(done.failures)
+    return files
+
+
+def load_predictions(name: str, path: Path) -> None:
+    """Pair predicted masks with a served set."""
+    from augscope.formats.predictions import Predictions
+
+    with options.progress_bar() as progress:
+        SERVED_PREDICTIONS[name] = Predictions.load(SERVED[name], path, progress)

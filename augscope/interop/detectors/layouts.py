@@ -1,0 +1,90 @@
+"""The output layouts of the YOLO family: telling which one a model has, and reading it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.boxes import Boxes
+
+KNOWN = (
+    "Known are (1, 4 + classes, N) of YOLOv8 and later, with one more row for rotated boxes; "
+    "(1, N, 5 + classes) of YOLOv5; and (1, N, 6) of end-to-end models, or 7 if rotated."
+)
+_STRIDES = ((8, 16, 32), (4, 8, 16, 32), (8, 16, 32, 64), (16, 32))
+_AROUND = np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]]) / 2
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where an output has what.
+
+    "v8" has a column for each candidate: centre, size and a score for each class. "v5" has a row, with a score for
+    being an object before those. "end-to-end" has a row of two corners, a score and a class. An angle comes last, and
+    a rotated box always has a centre and a size.
+    """
+
+    family: Literal["v8", "v5", "end-to-end"]
+    classes: int | None
+    rotated: bool = False
+
+    def decode(self, output: NDArray[Any], threshold: float) -> Boxes:
+        """Return each candidate whose best class scores above `threshold`, in the pixels of the model's input."""
+        rows = output.T if self.family == "v8" else output
+        scores = self.scores(output)
+        passed = np.flatnonzero(scores.max(1) > np.float32(threshold))
+        rows, scores = rows[passed].astype(np.float64), scores[passed]
+        labels = rows[:, 5] if self.family == "end-to-end" else scores.argmax(1)
+        first, second, corners = rows[:, :2], rows[:, 2:4], None
+        if self.rotated:
+            cos, sin = np.cos(rows[:, -1]), np.sin(rows[:, -1])
+            turns = np.stack([cos, sin, -sin, cos], 1).reshape(-1, 2, 2)
+            corners = first[:, None] + (second[:, None] * _AROUND) @ turns
+            first, second = corners.min(1), corners.max(1)
+        elif self.family != "end-to-end":
+            first, second = first - second / 2, first + second / 2
+        return Boxes.of(np.hstack([first, second]), labels, scores.max(1), corners=corners)
+
+    def scores(self, output: NDArray[Any]) -> NDArray[Any]:
+        """Return a row of scores for each candidate."""
+        if self.family == "v8":
+            return output[4 : 4 + (self.classes or 0)].T
+        return output[:, 4:5] * (output[:, 5 : 5 + (self.classes or 0)] if self.family == "v5" else 1)
+
+
+def recognise(
+    output: NDArray[Any], size: tuple[int, int], classes: int | None, extra: int, *, rotated: bool, end_to_end: bool
+) -> Layout | None:
+    """Tell the layout of a model's answer for one image, or None.
+
+    `classes` is the number of names in its file, if it has any. `extra` numbers of each candidate are about its mask
+    or keypoints. `end_to_end` is true where the file says so.
+    """
+    height, width = output.shape
+    tail = extra + rotated
+    cells = {sum(-(-size[0] // s) * -(-size[1] // s) for s in strides) for strides in _STRIDES}
+    has_anchors = height % 3 == 0 and height // 3 in cells
+    # YOLOv5 with one class has six columns too, but its last is a score where this one is a class number.
+    numbered = width == 6 + tail and (output[:, 5] % 1 == 0).all() and output[:, 5].max(initial=0) < (classes or np.inf)
+    if end_to_end or (numbered and not (has_anchors and classes in (None, 1))):
+        layout = Layout("end-to-end", classes, rotated) if numbered else None
+    elif classes is None:
+        # With no names to count, only the number of candidates tells these from the like of YOLOX or DETR.
+        is_v8, is_v5 = 4 + tail < height and (width in cells or width >= 16 * height), has_anchors and width > 5 + tail
+        layout = (
+            Layout("v8", height - 4 - tail, rotated) if is_v8 else Layout("v5", width - 5 - tail) if is_v5 else None
+        )
+    elif height == 4 + classes + tail:
+        layout = Layout("v8", classes, rotated)
+    else:
+        layout = Layout("v5", classes) if width == 5 + classes + tail and not rotated else None
+    return layout if layout and _is_plausible(layout, output) else None
+
+
+def _is_plausible(layout: Layout, output: NDArray[Any]) -> bool:
+    """Whether the scores are chances and the boxes are in pixels, as they are not before a model's own decoding."""
+    scores, boxes = layout.scores(output), output[:4] if layout.family == "v8" else output[:, :4]
+    return not ((scores < 0) | (scores > 1)).any() and not 0 < np.abs(boxes).max(initial=0) <= 2

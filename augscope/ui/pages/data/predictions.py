@@ -1,0 +1,249 @@
+"""Predicted masks over the labels, and how well they agree over the whole set."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+from numpy.typing import NDArray
+
+from augscope.formats import images
+from augscope.formats.findings import Finding
+from augscope.formats.predictions import THRESHOLD, Prediction, Predictions
+from augscope.parameters import Flag, Number
+from augscope.sample import Sample
+from augscope.served import SERVED_PREDICTIONS
+from augscope.settings import Settings
+from augscope.statistics.segmentation import MaskComparison, Overlap, agreement_map, compare_masks, mean_of, overlaps
+from augscope.ui.session import jobs, library
+from augscope.ui.session.library import SAMPLES, Chosen, Shelf
+from augscope.ui.session.stored import Section, Stored
+from augscope.ui.session.uploads import Files
+from augscope.ui.session.visit import Local, visit
+from augscope.ui.tabs.many_draws.study import show_failures
+from augscope.ui.viewer import palette
+from augscope.ui.viewer.flat import thumbnail
+from augscope.ui.viewer.layers import pane_of
+from augscope.ui.viewer.scene import Headline, Pane, Scene, Tint
+from augscope.ui.widgets.gallery import paged_gallery
+from augscope.ui.widgets.link import lift
+from augscope.ui.widgets.text import USER_ERRORS, base_name, message_of, plain
+from augscope.ui.widgets.uploader import file_input
+
+_COLOURS = {"agreed": palette.SKY, "missed": palette.VERMILION, "extra": palette.YELLOW}
+
+
+class PredictionView(Settings):
+    """How predictions are laid over the labels."""
+
+    shown: Annotated[
+        bool,
+        Flag(label="Prediction against labels", help="Colour what is agreed, missed and extra, and not the classes."),
+    ] = True
+    threshold: Annotated[
+        float | None,
+        Number(
+            label="Probability threshold",
+            help="A pixel takes its likeliest class if that is likelier than this, or else than the background.",
+            low=0,
+            high=1,
+            drawn=False,
+            unset="the likeliest",
+            needs=("shown", (True,)),
+        ),
+    ] = None
+    label: Annotated[
+        int | None, Number(label="Class", help="", low=-(2**53), high=2**53, whole=True, drawn=False, unset="all")
+    ] = None
+
+
+PREDICTION_VIEW = Stored("predictions", PredictionView())
+
+_UPLOADED: Local[Predictions | None] = Local(lambda: None, per_set=True)
+
+
+def predictions_of(shelf: Shelf) -> Predictions | None:
+    """Return the visitor's own predictions for a set, or else those from the command line."""
+    if _UPLOADED.value is None:
+        return SERVED_PREDICTIONS.get(shelf.name)
+    predictions = _UPLOADED.value
+    if not next(iter(predictions.files.values())).source.path.exists():
+        visit().notices.append("Your predictions were deleted along with other uploads. Upload them again.")
+        _UPLOADED.reset()
+        return predictions_of(shelf)
+    if predictions.dataset is not shelf.files:  # More images have been uploaded since.
+        try:
+            _UPLOADED.set(Predictions(shelf.files, list(predictions.files.values())))
+        except USER_ERRORS:
+            _UPLOADED.reset()
+        return predictions_of(shelf)
+    return predictions
+
+
+def sections(chosen: Chosen) -> list[Section]:
+    """Return the controls, if the set has predictions."""
+    predictions = predictions_of(chosen.shelf)
+    if predictions is None:
+        return []
+    view, has_slider = PREDICTION_VIEW.value, predictions.are_probabilities
+    # With one map the two are the same, and a number can be dragged from.
+    shown = view.but(threshold=THRESHOLD) if view.threshold is None and predictions.is_one_class else view
+    tweaks = {"threshold": {"unset": None}} if predictions.is_one_class else {}
+    return [
+        Section(PREDICTION_VIEW.name, shown, PREDICTION_VIEW.update, ["shown", *["threshold"] * has_slider], tweaks)
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class _Agreement:
+    """One whole sample against its prediction."""
+
+    marks: NDArray[np.uint8]
+    classes: dict[int, Overlap]
+
+    @classmethod
+    def of(cls, shelf: Shelf, predictions: Predictions, index: int) -> _Agreement:
+        view = PREDICTION_VIEW.value
+
+        def read() -> list[Any]:
+            truth, prediction = predictions.read(index)
+            return [truth.labels, *vars(prediction).values(), truth.ignore_label]
+
+        def compare() -> list[Any]:
+            truth, *arrays, ignored = SAMPLES.get(("prediction", index), read, owner=predictions)
+            predicted, ignored = Prediction(*arrays).at(view.threshold), _ignored(shelf, ignored)
+            return [agreement_map(truth, predicted, ignored, view.label), overlaps(truth, predicted, ignored)]
+
+        key = "agreement", index, view.threshold, view.label, _ignored(shelf, -1)
+        return cls(*SAMPLES.get(key, compare, owner=predictions))
+
+
+def _ignored(shelf: Shelf, as_read: int | None) -> int | None:
+    switch = shelf.edits.ignore_255.get(shelf.name)
+    return as_read if switch is None else 255 if switch else None
+
+
+def _tint(marks: NDArray[np.uint8], opacity: float) -> Tint:
+    return Tint(marks, np.asarray, tuple(_COLOURS.values()), opacity)
+
+
+def over_labels(scene: Scene, chosen: Chosen, cuts: list[tuple[int, int]], opacity: float) -> Scene:
+    """Tint a scene's panes by their agreement. For a volume or a clip, `cuts` has each pane's axis and place."""
+    predictions, view = predictions_of(chosen.shelf), PREDICTION_VIEW.value
+    if predictions is None or not view.shown:
+        return scene
+    if chosen.index not in predictions.files:
+        return replace(scene, notices=[*scene.notices, "This sample has no prediction."])
+    try:
+        found = _Agreement.of(chosen.shelf, predictions, chosen.index)
+    except USER_ERRORS as error:
+        return replace(scene, notices=[*scene.notices, message_of(error)])
+    if found.marks.shape != chosen.whole.image.shape[:-1]:
+        return scene  # A finding says that the labels do not fit the image.
+    planes: list[Any] = [found.marks.take(at, axis) for axis, at in cuts] or [found.marks]
+    panes = [replace(pane, tints=[_tint(plane, opacity)]) for pane, plane in zip(scene.panes, planes, strict=True)]
+    classes = {label: each for label, each in found.classes.items() if label and view.label in (None, label)}
+    scope = "The mean of this sample's classes" if view.label is None else "Of the chosen class"
+    figures = [
+        Headline(name, "–" if math.isnan(value := mean_of(classes, name.lower())) else f"{value:.3f}", f"{scope}.")
+        for name in ("Dice", "IoU")
+    ]
+    words = {"missed": "missed, or of the wrong class"} if view.label is None and len(classes) > 1 else {}
+    legend = [(colour, words.get(name, name)) for name, colour in _COLOURS.items()]
+    return replace(scene, panes=panes, headlines=[*figures, *scene.headlines[:2]], legend=legend)
+
+
+def _take(files: Files) -> None:
+    """Add to the visitor's predictions. A later file of a sample takes the place of an earlier one."""
+    state, dataset = visit(), library.chosen().shelf.files
+    givens, refused = state.uploads.store(files, "detections", None)
+    findings: list[Finding] = []
+    arrived = [file for given in givens for file in given.files(findings) if file.suffix in images.SUFFIXES]
+    state.errors += [*refused, *(finding.message for finding in findings)]
+    if givens:
+        fresh, earlier = Predictions(dataset, arrived), _UPLOADED.value
+        kept = [file for index, file in earlier.files.items() if index not in fresh.files] if earlier else []
+        _UPLOADED.set(Predictions(dataset, [*arrived, *kept]) if kept else fresh)
+
+
+def upload_input(chosen: Chosen) -> None:
+    """Show the uploader of predictions, for a set that has masks."""
+    if chosen.shelf.files.has_masks:
+        with st.popover("Compare predicted masks", icon=":material/difference:", width="stretch"):
+            label = "Predicted masks or probability maps, each named like its image, or a zip of them"
+            file_input("predictions", label, _take, accept_multiple_files=True)
+            if _UPLOADED.value:
+                st.button("Remove my predictions", on_click=_UPLOADED.reset, icon=":material/close:")
+
+
+def show_agreement(chosen: Chosen) -> None:
+    """Show each class's figures over the set, and its images from the worst up."""
+    shelf, threshold = chosen.shelf, PREDICTION_VIEW.value.threshold
+    if (predictions := predictions_of(shelf)) is None:
+        return
+    switch = shelf.edits.ignore_255.get(shelf.name)
+    options: dict[str, Any] = {"threshold": threshold if predictions.are_probabilities else None, "ignore_255": switch}
+    found = jobs.background(
+        "predictions",
+        (predictions, options, shelf.split),
+        lambda report: compare_masks(predictions, indices=shelf.indices, progress=report, **options),
+        what="Comparing masks",
+    )
+    if found is None:
+        return
+    show_failures(found.failures)
+    for notice in found.notices:
+        st.info(plain(notice))
+    main, side = st.columns([3, 2])
+    with side:
+        label = _classes(found)
+    worst = found.worst(label)
+
+    def card(place: int) -> tuple[str, str]:
+        image = worst[place]
+        pane = _worst_pane(shelf.read(image.position), _Agreement.of(shelf, predictions, image.position).marks)
+        return thumbnail(pane, 256, 192), f"{image.dice(label):.3f} · {base_name(image.name)}"
+
+    with main:
+        st.caption("Worst images first, by Dice.")
+        clicked = paged_gallery(f"worst {label}", len(worst), card)
+    if clicked is not None:
+        library.choose(shelf.name, worst[clicked].name)
+        marks = _Agreement.of(shelf, predictions, worst[clicked].position).marks
+        library.show_frame(_worst_frame(marks) if marks.ndim == 3 else None)
+        lift()
+
+
+def _classes(found: MaskComparison) -> int | None:
+    """Show the table, and the choice of a class, which is returned."""
+    labels = [None, *filter(None, found.classes)]
+    label = PREDICTION_VIEW.value.label if PREDICTION_VIEW.value.label in labels else None
+    picked = st.selectbox(
+        "Class", labels, labels.index(label), lambda each: "All classes" if each is None else found.name(each)
+    )
+    if picked != PREDICTION_VIEW.value.label:
+        PREDICTION_VIEW.update(label=picked)
+        st.rerun()
+    rows = [
+        {"Class": found.name(label), "Dice": each.dice, "IoU": each.iou, "Missed": each.missed, "Extra": each.extra}
+        for label, each in found.classes.items()
+    ]
+    formats = {name: st.column_config.NumberColumn(format="%.3f") for name in ("Dice", "IoU")}
+    st.dataframe(pd.DataFrame(rows), hide_index=True, column_config=formats)
+    st.caption(f"Over all pixels of {len(found.images):,} of the samples.")
+    return picked
+
+
+def _worst_frame(marks: NDArray[np.uint8]) -> int:
+    return int(np.count_nonzero(marks > 1, axis=(1, 2)).argmax())
+
+
+def _worst_pane(sample: Sample, marks: NDArray[np.uint8]) -> Pane:
+    if marks.shape != sample.image.shape[:-1]:
+        return pane_of("", sample.frame(0))
+    frame = _worst_frame(marks) if marks.ndim == 3 else 0
+    return pane_of("", sample.frame(frame), tints=[_tint(marks[frame] if marks.ndim == 3 else marks, 0.55)])

@@ -1,0 +1,71 @@
+"""Why a detection was suppressed, where rotated boxes or masks are compared."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.steps.nms import mask_input
+from augscope.ui.pages.nms.reasons import SHARED, Reasons, shared_pixels
+from augscope.ui.viewer.scene import Layer, Lines
+from augscope_ops import explain
+
+
+class RotatedReasons(Reasons):
+    """`boxes` are corners."""
+
+    @property
+    def measure(self) -> str:
+        return "rotated IoU"
+
+    def _compared(self, rows: Any, winners: Any) -> NDArray[Any]:
+        return explain.rotated_overlaps(self.boxes[rows], self.boxes[winners])
+
+    @cached_property
+    def suppressors(self) -> NDArray[np.int32]:
+        return explain.rotated_suppressors(self.boxes, self.scores, **self.options)
+
+    def _shared(self, row: int, winner: int, overlap: float) -> tuple[str, list[Layer]]:
+        first, second = self.boxes[[row, winner]]
+        ring = cv2.intersectConvexConvex(first, second)[1]
+        layers: list[Layer] = (
+            [] if ring is None else [Lines(np.vstack([ring, ring[:1]]).reshape(1, -1, 2), SHARED, "bold")]
+        )
+        return _in_pixels(cv2.contourArea(first) + cv2.contourArea(second), overlap), layers
+
+
+class MaskReasons(Reasons):
+    """Only the candidates have been compared."""
+
+    @property
+    def measure(self) -> str:
+        return "mask IoU"
+
+    @cached_property
+    def _input(self) -> tuple[NDArray[np.int32], NDArray[np.float32], dict[str, Any]]:
+        return mask_input(self.sample.detections, self.scores, self.options)
+
+    def _compared(self, rows: Any, winners: Any) -> NDArray[Any]:
+        compared, matrix, _ = self._input
+        return matrix[np.ix_(np.searchsorted(compared, rows), np.searchsorted(compared, winners))]
+
+    @cached_property
+    def suppressors(self) -> NDArray[np.int32]:
+        rows, matrix, keywords = self._input
+        causes = np.full(len(self.scores), explain.BELOW_THRESHOLD, np.int32)
+        among = explain.matrix_suppressors(matrix, self.scores[rows], **keywords)
+        causes[rows] = np.where(among < 0, among, rows[among.clip(0)])
+        return causes
+
+    def _shared(self, row: int, winner: int, overlap: float) -> tuple[str, list[Layer]]:
+        pair = self.sample.detections.segments[[row, winner]]
+        return _in_pixels(sum(int(each.patch()[0].sum()) for each in pair), overlap) if all(pair) else "", []
+
+
+def _in_pixels(both_areas: float, iou: float) -> str:
+    union = both_areas / (1 + iou)
+    return f"{shared_pixels(union * iou, union)} that they cover."

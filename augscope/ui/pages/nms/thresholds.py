@@ -1,0 +1,170 @@
+"""The Thresholds tab: settings chosen on one part of the set, and what they score on the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from augscope.parameters import Choice, Number
+from augscope.settings import Settings
+from augscope.statistics.curves import Curve
+from augscope.statistics.thresholds import Goal, Tuning, choose_thresholds
+from augscope.steps import Nms
+from augscope.ui.pages.nms.confusion import show_confusion
+from augscope.ui.session import jobs
+from augscope.ui.session.compute import Work
+from augscope.ui.session.stored import Stored
+from augscope.ui.tabs.many_draws.study import show_failures
+from augscope.ui.viewer import palette
+from augscope.ui.widgets import charts
+from augscope.ui.widgets.controls import controls
+from augscope.ui.widgets.layout import columns
+from augscope.ui.widgets.text import plain
+
+_MOST_CURVES, _MOST_POINTS = 8, 300
+
+
+class Aim(Settings):
+    """What the thresholds are chosen for."""
+
+    metric: Annotated[
+        str,
+        Choice(
+            label="Choose for",
+            help="The best F1; the most recall at a required precision; or the most precision at a required recall.",
+            options={"f1": "Best F1", "precision": "Precision", "recall": "Recall"},
+        ),
+    ] = "f1"
+    required: Annotated[
+        float,
+        Number(
+            label="At least",
+            help="Each class's threshold is chosen to reach this, at an IoU of 0.5.",
+            low=0,
+            high=1,
+            drawn=False,
+            needs=("metric", ("precision", "recall")),
+        ),
+    ] = 0.9
+
+
+AIM = Stored("aim", Aim(), undoable=False)
+
+
+def show_thresholds(work: Work, adopt: Callable[[Nms], None], opened: Callable[[Nms], None]) -> None:
+    """Show the tab. `adopt` makes a step the page's own, and `opened` is given it when a cell's image is opened."""
+    shelf, aim, (main, side) = work.chosen.shelf, AIM.value, columns()
+    if not (shelf.files.has_boxes and shelf.files.has_detections):
+        main.info("Choosing thresholds takes a set with both labelled boxes and detections.")
+        return
+    with side:
+        controls("aim controls", [AIM.section()])
+    metric: Any = aim.metric
+    goal = Goal(metric, aim.required * (metric != "f1"))
+    indices = np.intersect1d(shelf.indices, np.flatnonzero(shelf.files.labelled)).tolist()
+    with main:
+        tuning = jobs.background(
+            "thresholds",
+            (work.recipe, goal, work.chosen.version[:2], shelf.split),
+            lambda report: choose_thresholds(work.recipe, shelf, goal, indices=indices, progress=report),
+            what="Choosing thresholds",
+        )
+    if tuning is None:
+        return
+    with side:
+        _verdict(tuning, adopt)
+    with main:
+        show_failures(tuning.failures)
+        _curves(tuning)
+        _table(tuning)
+        show_confusion(tuning, shelf, opened)
+
+
+def _verdict(tuning: Tuning, adopt: Callable[[Nms], None]) -> None:
+    parts = {"Held out": tuning.held_out, "Where chosen": tuning.chosen_on, "Your setting, held out": tuning.before}
+    rows = [
+        f"| {name} | {counts.precision:.3f} | {counts.recall:.3f} | {counts.f1:.3f} |".replace("nan", "–")
+        for name, counts in parts.items()
+    ]
+    st.markdown("\n".join(["| | Precision | Recall | F1 |", "| --- | --- | --- | --- |", *rows]))
+    st.caption(
+        f"For {tuning.goal}: {tuning.overlap_in_words}, and the score thresholds listed. {tuning.parts.description}"
+    )
+    if st.button("Use these settings", type="primary", width="stretch"):
+        adopt(tuning.step)
+        st.rerun()
+    text = tuning.recipe.to_json()
+    st.download_button(
+        "Save as a recipe", text, "recipe.json", icon=":material/download:", width="stretch", on_click="ignore"
+    )
+    for notice in tuning.notices:
+        st.info(plain(notice))
+
+
+def _curves(tuning: Tuning) -> None:
+    common = sorted(tuning.classes, key=lambda each: -each.held_out.objects)[:_MOST_CURVES]
+    series = [_Series("all", palette.GREY, tuning.curves.of(), None)]
+    series += [
+        _Series(charts.inert(each.name), colour, tuning.curves.of(each.label), each.threshold)
+        for colour, each in zip(palette.CLASSES, common, strict=False)
+        if each.held_out.objects
+    ]
+    share = {"range": [0, 1.03]}
+    plots = {
+        "Precision and recall": ("recall", "precision", share | {"title": "recall"}),
+        "F1": ("scores", "f1", {"title": "score threshold"}),
+    }
+    for place, (title, (x, y, xaxis)) in zip(st.columns(2), plots.items(), strict=True):
+        with place:
+            charts.show(
+                f"curve {y}",
+                f"{title}, held out",
+                [trace for each in series for trace in each.traces(x, y)],
+                height=340,
+                xaxis=xaxis,
+                yaxis=share | {"title": y.replace("f1", "F1")},
+                showlegend=True,
+                legend={"orientation": "h", "y": -0.2, "yanchor": "top"},
+            )
+
+
+class _Series(NamedTuple):
+    name: str
+    colour: str
+    curve: Curve
+    threshold: float | None
+
+    def traces(self, x: str, y: str) -> Iterator[charts.Spec]:
+        """Yield the line, and a dot at the chosen threshold."""
+        curve, count = self.curve, len(self.curve.scores)
+        # Most of a curve's points are false alarms at the lowest scores, so the early ones are kept more densely.
+        line = np.unique(np.geomspace(1, count + 1, _MOST_POINTS).astype(int) - 1)[:-1]
+        dot = np.flatnonzero(curve.scores > np.float32(np.inf if self.threshold is None else self.threshold))[-1:]
+        for points, mode in ((line, "lines"), (dot, "markers")):
+            yield {
+                "name": self.name,
+                "legendgroup": self.name,
+                "showlegend": mode == "lines",
+                "mode": mode,
+                "x": getattr(curve, x)[points].tolist(),
+                "y": getattr(curve, y)[points].tolist(),
+                "customdata": curve.scores[points].tolist(),
+                "hovertemplate": f"score %{{customdata:.3f}}: {y} %{{y:.3f}}",
+                "line": {"color": self.colour},
+                "marker": {"color": self.colour, "size": 10},
+            }
+
+
+def _table(tuning: Tuning) -> None:
+    rows = [
+        {"Class": each.name, "Score above": each.threshold, "Own threshold": each.is_own}
+        | {"Objects chosen on": each.chosen_on.objects, "Held out": each.held_out.objects}
+        | {"Precision": each.held_out.precision, "Recall": each.held_out.recall, "F1": each.held_out.f1}
+        for each in sorted(tuning.classes, key=lambda each: -each.chosen_on.objects - each.held_out.objects)
+    ]
+    formats = {name: st.column_config.NumberColumn(format="%.3f") for name in ("Precision", "Recall", "F1")}
+    st.dataframe(pd.DataFrame(rows), hide_index=True, column_config=formats, height=min(248, 38 + 35 * len(rows)))

@@ -1,0 +1,32 @@
+"""Ultralytics' own architectures as ONNX files. Their weights are random, so that nothing is downloaded."""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import Any
+
+import cv2
+import torch
+from ultralytics import YOLO
+
+PHOTOS = Path(__file__).parents[1] / "sample_data" / "photos" / "images"
+
+
+def exported(architecture: str, folder: Path, *, size: int, bias: float = -11.0, **options: Any) -> Path:
+    """Export a model whose scores vary from place to place. A higher `bias` gives more candidates."""
+    torch.manual_seed(0)
+    model: Any = YOLO(f"{architecture}.yaml")
+    network = model.model
+    for name, parameter in network.model[-1].named_parameters():
+        if "cv3" in name and name.endswith(".2.bias") and name.count(".") == 3:
+            parameter.data.fill_(bias)
+    # Fresh weights let the signal fade to nothing. Statistics of real photos in the normalising layers keep it up.
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1.0
+    photos = [cv2.resize(cv2.imread(str(path)), (320, 320)) for path in sorted(PHOTOS.iterdir())]  # type: ignore[arg-type]
+    with torch.no_grad():
+        network.train()(torch.stack([torch.from_numpy(photo) for photo in photos]).permute(0, 3, 1, 2) / 255)
+    network.names = {label: f"thing {label}" for label in network.names}
+    with contextlib.chdir(folder), contextlib.redirect_stdout(sys.stderr):
+        return folder / model.export(format="onnx", imgsz=size, simplify=False, **options)

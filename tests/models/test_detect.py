@@ -1,0 +1,192 @@
+"""`augscope detect`, on small ONNX models that answer with known numbers, and on functions."""
+
+import json
+
+import cv2
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from augscope import load_dataset
+from tests.commands import augscope
+
+NAMES = {0: "Dog", 1: "traffic_light", 2: "bus"}
+# Two candidates in an input of 64 × 64, where an image of 128 × 64 is halved and starts 16 rows down.
+CXCYWH, XYXY = np.array([[20, 30, 10, 8], [40, 36, 20, 4]]), np.array([[15, 26, 25, 34], [30, 34, 50, 38]])
+SCORES = np.array([[0.8, 0.1, 0], [0, 0.6, 0.2]])
+IN_IMAGE = [[30, 20, 50, 36], [60, 36, 100, 44]]
+
+
+def padded(rows, count):
+    return np.pad(rows, [(0, count - len(rows)), (0, 0)])
+
+
+V8 = padded(np.hstack([CXCYWH, SCORES]), 84).T
+V5 = padded(np.hstack([CXCYWH, [[0.8], [0.8]], SCORES / 0.8]), 252)
+END_TO_END = padded(np.hstack([XYXY, [[0.8, 0], [0.6, 1]]]), 300)
+
+
+def model(folder, output, *, shape=(1, 3, 64, 64), others=(), dtype=TensorProto.FLOAT, **facts):
+    answers = [np.float32(each) for each in (output[None], *others)]
+    nodes = [
+        helper.make_node("Constant", [], [f"o{at}"], value=numpy_helper.from_array(each))
+        for at, each in enumerate(answers)
+    ]
+    return saved(folder, nodes, shape, len(answers), dtype, facts)
+
+
+def saved(folder, nodes, shape, outputs, dtype, facts):
+    ends = [helper.make_tensor_value_info(f"o{at}", TensorProto.FLOAT, None) for at in range(outputs)]
+    graph = helper.make_graph(nodes, "model", [helper.make_tensor_value_info("images", dtype, shape)], ends)
+    made = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+    helper.set_model_props(made, {key: str(value) for key, value in facts.items()})
+    onnx.save(made, folder / "best.onnx")
+    return folder / "best.onnx"
+
+
+@pytest.fixture
+def data(tmp_path):
+    folder = tmp_path / "set"
+    folder.mkdir()
+    cv2.imwrite(str(folder / "a.png"), np.full((64, 128, 3), (0, 51, 255), np.uint8))
+    document = {
+        "images": [{"id": 17, "file_name": "a.png", "height": 64, "width": 128}],
+        "categories": [{"id": 3, "name": "traffic light"}, {"id": 7, "name": "dog"}, {"id": 9, "name": "cat"}],
+        "annotations": [{"id": 1, "image_id": 17, "category_id": 7, "bbox": [30, 20, 20, 16]}],
+    }
+    (folder / "instances.json").write_text(json.dumps(document))
+    return folder
+
+
+def detected(source, data, *flags):
+    out = data.parent / "out.json"
+    ran = augscope("detect", source, data, out, *flags)
+    assert ran.status == 0, ran.err
+    return load_dataset(data, detections=out)[0], ran
+
+
+@pytest.mark.parametrize(
+    ("output", "facts"),
+    [
+        (V8, {"task": "detect"}),
+        (V8, {"shape": ("batch", 3, "height", "width"), "imgsz": [64, 64], "stride": 64}),
+        (V8, {"shape": (1, 64, 64, 3), "dtype": TensorProto.FLOAT16}),
+        (np.vstack([V8, np.full((32, 84), 5)]), {"task": "segment", "others": [np.zeros((1, 32, 16, 16))]}),
+        (np.vstack([V8, np.full((6, 84), 5)]), {"task": "pose", "kpt_shape": [2, 3]}),
+        (V5, {"stride": 32}),
+        (END_TO_END, {"end2end": True}),
+        (END_TO_END, {}),
+    ],
+)
+def test_every_layout_gives_boxes_in_the_image_and_classes_by_name(data, output, facts):
+    found = detected(model(data.parent, output, names=NAMES, **facts), data)[0].detections
+    np.testing.assert_allclose(found.xyxy, IN_IMAGE)
+    np.testing.assert_allclose(found.scores, [0.8, 0.6], rtol=1e-6)
+    assert found.labels.tolist() == [7, 3]
+    assert {row["image_id"] for row in json.loads((data.parent / "out.json").read_text())} == {17}
+
+
+def test_yolov5_with_one_class_is_not_taken_for_end_to_end(data):
+    rows = padded(np.hstack([CXCYWH, [[0.8, 1], [0.6, 1]]]), 252)
+    np.testing.assert_allclose(detected(model(data.parent, rows, names={0: "dog"}), data)[0].detections.xyxy, IN_IMAGE)
+
+
+@pytest.mark.parametrize(
+    "output", [np.c_[CXCYWH, SCORES, [np.pi / 2, 0]].T, np.c_[CXCYWH, [0.8, 0.6], [0, 1], [np.pi / 2, 0]]]
+)
+def test_rotated_boxes_keep_their_corners(data, output):
+    found = detected(model(data.parent, output, names=NAMES, task="obb"), data)[0].detections
+    np.testing.assert_allclose(found.xyxy, [[32, 18, 48, 38], IN_IMAGE[1]], atol=1e-3)
+    np.testing.assert_allclose(found.corners[0], [[32, 38], [48, 38], [48, 18], [32, 18]], atol=1e-3)
+
+
+def test_the_model_sees_rgb_from_0_to_1_on_a_grey_canvas(data):
+    """Its three scores are the means of its input's channels, of which the image fills a half."""
+    nodes = [
+        helper.make_node("ReduceMean", ["images"], ["means"], axes=[2, 3]),
+        helper.make_node("Constant", [], ["axis"], value_ints=[3]),
+        helper.make_node("Squeeze", ["means", "axis"], ["scores"]),
+        helper.make_node("Constant", [], ["box"], value=numpy_helper.from_array(np.float32(CXCYWH[:1, :, None]))),
+        helper.make_node("Concat", ["box", "scores"], ["o0"], axis=1),
+    ]
+    found = detected(saved(data.parent, nodes, (1, 3, 64, 64), 1, TensorProto.FLOAT, {"names": NAMES}), data)[0]
+    assert found.detections.labels.tolist() == [7]
+    assert found.detections.scores[0] == pytest.approx((1 + 114 / 255) / 2, abs=1e-4)
+
+
+def test_a_class_that_the_dataset_lacks_is_kept_under_a_new_number(data):
+    sample, ran = detected(model(data.parent, V8, names={0: "dog", 1: "bus", 2: "cat"}), data)
+    assert [sample.class_name(label) for label in sample.detections.labels] == ["dog", "bus"]
+    assert "no class named bus" in ran.err
+
+
+@pytest.mark.parametrize("output", [V8, V5])
+def test_a_model_without_names_is_matched_by_order(data, output):
+    sample, ran = detected(model(data.parent, output), data, "--score-threshold", 0.7)
+    assert sample.detections.labels.tolist() == [3]
+    assert "matched by their order" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("output", "facts"),
+    [
+        (np.zeros(1000), {}),
+        (np.zeros((7, 13)), {}),
+        (np.full((84, 8), 0.5), {}),
+        (V8[:6], {"names": NAMES}),
+        (V8 * 9, {"names": NAMES}),
+        (V8 / 64, {"names": NAMES}),
+    ],
+)
+def test_an_unknown_layout_is_refused_with_its_shape(data, output, facts):
+    ran = augscope("detect", model(data.parent, output, **facts), data, data.parent / "out.json")
+    assert ran.status == 2
+    assert str((1, *output.shape)) in ran.err
+    assert not list(data.parent.glob("*.json*"))
+
+
+def test_nothing_is_overwritten_and_a_damaged_file_is_named(data):
+    source = model(data.parent, V8, names=NAMES)
+    assert "exists" in augscope("detect", source, data, data / "instances.json").err
+    (data / "b.png").write_bytes(b"no picture")
+    ran = augscope("detect", source, data, data.parent / "out.json")
+    assert (ran.status, "b.png" in ran.err, "2 candidates of 1 image" in ran.out) == (1, True, True)
+    source.write_bytes(b"no model")
+    assert "best.onnx cannot be read" in augscope("detect", source, data, data.parent / "other.json").err
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "dict(boxes=B, scores=S, labels=['Dog', 'cat'])",
+        "B, S, [7, 9]",
+        "np.c_[B, S, [7, 9]]",
+        "[dict(boxes=B, scores=S, labels=[7, 9])]",
+    ],
+)
+def test_a_function_serves_as_a_detector(data, answer):
+    source = data.parent / "mine.py"
+    source.write_text(f"import numpy as np\nB, S = {IN_IMAGE}, [0.8, 0.6]\ndef find(image):\n    return {answer}\n")
+    found = detected(f"{source}:find", data)[0].detections
+    assert (found.xyxy.tolist(), found.labels.tolist()) == (IN_IMAGE, [7, 9])
+
+
+def test_a_function_may_give_masks(data):
+    source = data.parent / "mine.py"
+    lines = [
+        "mask = image[..., 0] * 0",
+        "mask[:4, :9] = 1",
+        "return dict(boxes=[[0, 0, 9, 4]], scores=[1], masks=[mask])",
+    ]
+    source.write_text("\n    ".join(["def find(image):", *lines]))
+    bitmap, rectangle = detected(f"{source}:find", data)[0].detections.segments[0].patch()
+    assert (bitmap.all(), rectangle) == (True, (0, 0, 9, 4))
+
+
+@pytest.mark.parametrize(("line", "message"), [("1 / 0", "mine.py, line 2"), ("return [[1, 2, 3]]", "shape (1, 3)")])
+def test_a_failing_function_is_blamed(data, line, message):
+    source = data.parent / "mine.py"
+    source.write_text(f"def find(image):\n    {line}\n")
+    ran = augscope("detect", f"{source}:find", data, data.parent / "out.json")
+    assert (ran.status, message in ran.err) == (2, True)

@@ -1,0 +1,79 @@
+"""Detectors against Ultralytics, rotated overlaps against Shapely, and fusion against ensemble-boxes."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import shapely
+from ensemble_boxes import weighted_boxes_fusion
+from ultralytics import YOLO
+
+from augscope import Recipe, load_dataset
+from augscope.boxes import clip
+from augscope_ops import explain, fuse_boxes, nms_overlaps, nms_rotated
+from benchmarks import workloads
+from benchmarks.yolo_models import exported
+from tests.commands import augscope
+
+pytestmark = pytest.mark.peers
+
+PHOTOS = Path(__file__).parents[2] / "sample_data" / "photos" / "images"
+
+
+@pytest.mark.parametrize(
+    ("architecture", "options"),
+    [("yolov8n", {}), ("yolo11n", {"dynamic": True}), ("yolov10n", {}), ("yolo11n-seg", {}), ("yolov8n-obb", {})],
+)
+def test_our_candidates_and_our_nms_are_the_predictions_of_ultralytics(tmp_path, architecture, options):
+    model, out = exported(architecture, tmp_path, size=160, bias=-5, **options), tmp_path / "out.json"
+    assert augscope("detect", model, PHOTOS, out).status == 0
+    scores = sorted(row["score"] for row in json.loads(out.read_text()))
+    least, theirs, count = (scores[-1000] + scores[-1001]) / 2, YOLO(model), 0
+    # End-to-end models are not suppressed. Rotated boxes are compared before it, as their overlap there is approximate.
+    iou = 1 if architecture in ("yolov10n", "yolov8n-obb") else 0.45
+    recipe = Recipe(steps=[{"op": "nms", "iou_threshold": iou, "score_threshold": least}])
+    for sample in load_dataset(PHOTOS, detections=out):
+        result = theirs.predict(PHOTOS / sample.name, conf=least, iou=iou, max_det=3000, verbose=False)[0]
+        found, expected = recipe(sample).detections, result.boxes or result.obb
+        count += len(found)
+        assert len(found) == len(expected or ())
+        if not len(found):
+            continue
+        np.testing.assert_allclose(found.scores, expected.conf, atol=1e-6)
+        assert list(map(sample.class_name, found.labels)) == [result.names[int(label)] for label in expected.cls]
+        if result.obb is None:
+            np.testing.assert_allclose(clip(found.xyxy, sample.bounds), expected.xyxy, atol=0.01)
+        else:
+            assert np.diag(explain.rotated_overlaps(found.corners, expected.xyxyxyxy)).min() > 0.99
+    assert count > 100
+
+
+@pytest.mark.parametrize("on_grid", [False, True])
+def test_rotated_overlaps_are_shapely_s(on_grid):
+    corners, scores = workloads.rotated_detections(400)
+    if on_grid:  # Any quadrilaterals, with many shared corners and edges.
+        corners = np.random.default_rng(0).integers(0, 6, (1000, 4, 2)).astype(np.float32)
+        corners = corners[shapely.is_valid(shapely.polygons(corners))][:400]
+    polygons, scores = shapely.polygons(corners), scores[: len(corners)]
+    shared = shapely.area(shapely.intersection(polygons[:, None], polygons))
+    expected = shared / (np.add.outer(shapely.area(polygons), shapely.area(polygons)) - shared)
+    np.testing.assert_allclose(explain.rotated_overlaps(corners, corners), expected, atol=1e-7)
+    for threshold in (0, 0.25, 0.5):
+        kept = nms_rotated(corners, scores, iou_threshold=threshold)
+        np.testing.assert_array_equal(kept, nms_overlaps(expected.round(12), scores, overlap_threshold=threshold))
+
+
+@pytest.mark.parametrize("weights", [None, [2, 1, 0.7]])
+@pytest.mark.parametrize("threshold", [0.3, 0.55, 0.8])
+def test_fusion_is_that_of_ensemble_boxes(weights, threshold):
+    boxes, _ = workloads.detections(900)
+    rng = np.random.default_rng(0)
+    scores, labels, sources = rng.random(900), rng.integers(0, 3, 900), np.arange(900) % 3
+    lists = ([column[model::3] for model in range(3)] for column in (boxes / 1000, scores, labels))
+    expected = weighted_boxes_fusion(*lists, weights=weights, iou_thr=threshold, skip_box_thr=0.1)
+    found = fuse_boxes(
+        boxes, scores, labels=labels, sources=sources, weights=weights, iou_threshold=threshold, score_threshold=0.1
+    )
+    for ours, theirs in zip((found[0] / 1000, *found[1:]), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-6)
