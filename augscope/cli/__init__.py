@@ -17,6 +17,7 @@ from augscope.cli.export import export
 from augscope.cli.repeats import Command
 from augscope.cli.serve import serve
 from augscope.cli.stats import stats
+from augscope.cli.sweep import sweep
 from augscope.cli.thresholds import thresholds
 from augscope.errors import AugscopeError
 
@@ -24,6 +25,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "app": serve,
     "check": check,
     "stats": stats,
+    "sweep": sweep,
     "audit": audit,
     "apply": apply,
     "export": export,

@@ -23,13 +23,14 @@ def stats(
     box_format: options.BoxFormatOption = None,
     normalized: options.NormalizedOption = None,
     ignore_label: options.IgnoreLabelOption = "auto",
+    split: options.SplitOption = None,
 ) -> None:
     """Say what RECIPE does to the labels of PATH. The exit status is 1 if some samples failed."""
     from augscope.statistics import measure
     from augscope.statistics.tables import report_lines
 
     steps = running.read_recipe(recipe)
-    dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label)
+    dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label, split)
     running.check_suits(steps, dataset)
     with options.progress_bar() as progress:
         found = measure(

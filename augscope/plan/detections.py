@@ -83,6 +83,8 @@ def detections_of(node: Node, walk: Walk, skeletons: Mapping[int, Skeleton]) -> 
         table = every, visibility.starts(counts), np.where(np.isfinite(given).all(1)[:, None], given, 0), NO_QUADS
         piece, rows, xyxy, visible = visibility.cut_boxes(every, *table, NO_PLANE, False, *shapes)
     else:
+        # Corners that the detector gave the wrong way round stay so.
+        whole = np.where(np.tile(given[:, :2] > given[:, 2:], 2), whole[:, [2, 3, 0, 1]], whole)
         xyxy, visible = whole, found.visible
     # The pieces of one node stand together, and their detections go back into the order that they had there.
     fresh = [

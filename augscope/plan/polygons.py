@@ -28,7 +28,8 @@ def moved(points: Floats, matrix: Floats) -> Floats:
 @kernel
 def mapped(x: float, y: float, matrix: Floats) -> tuple[float, float]:
     """Map one point."""
-    weight = max(matrix[2, 0] * x + matrix[2, 1] * y + matrix[2, 2], 1e-12)
+    weight = matrix[2, 0] * x + matrix[2, 1] * y + matrix[2, 2]
+    weight = weight if weight > 0 else 1e-12  # a matrix has any scale, so no weight above 0 is too small
     return (
         (matrix[0, 0] * x + matrix[0, 1] * y) / weight + matrix[0, 2] / weight,
         (matrix[1, 0] * x + matrix[1, 1] * y) / weight + matrix[1, 2] / weight,

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.plan.polygons import kernel
+from augscope_ops.shrinking import shrink_by_area
 
 _INTERPOLATED = {np.dtype(name) for name in ("uint8", "uint16", "int16", "float32", "float64")}
 
@@ -57,5 +58,8 @@ def interpolate(image: NDArray[Any], size: tuple[int, int], by_area: bool = True
         exact = interpolate(image.astype(np.float64), size, by_area)
         return (exact if image.dtype.kind == "f" else np.rint(exact)).astype(image.dtype)
     shrinks = by_area and size[0] <= image.shape[0] and size[1] <= image.shape[1]
+    # OpenCV is quick only where each new pixel is made of whole old ones.
+    if shrinks and image.dtype == np.uint8 and (image.shape[0] % size[0] or image.shape[1] % size[1]):
+        return shrink_by_area(image, size)
     result = cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
     return result.reshape(*size, image.shape[-1])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +28,7 @@ class Axis:
     Attributes
     ----------
     step : int or None
-        Its step's index in the recipe; None for the recipe's own ``min_visible`` and ``visible_by``.
+        Its step's index in the recipe; None for the recipe's own fields, such as ``min_visible``.
     field : str
         Its name. One end of a pair is "area_range.low" or ".high", and one side of a size "size.height" or ".width".
     values : sequence
@@ -36,6 +38,31 @@ class Axis:
     step: int | None
     field: str
     values: Sequence[Any] = ()
+
+    @classmethod
+    def parse(cls, text: str, recipe: Recipe) -> Axis:
+        """Read ``STEP.FIELD=A,B,C``. STEP is an op or a number from 1, and the recipe's own fields have none."""
+        name, equals, listed = (part.strip() for part in text.partition("="))
+        step, _, field = name.partition(".")
+        values = [_value(word.strip()) for word in re.findall(r"(?:\[[^\]]*\]|[^,])+", listed)]
+        if equals and not values:
+            raise RecipeError(f"{name} has no values after its =")
+        if step in parameters(type(recipe)):
+            return cls(None, name, values).filled(recipe)
+        found = [at for at, each in enumerate(recipe.steps) if step in (each.op, str(at + 1))]
+        if not found or not field:
+            steps = ", ".join(f"{at} ({each.op})" for at, each in enumerate(recipe.steps, 1)) or "none"
+            raise RecipeError(f"{name} is no STEP.FIELD of this recipe, whose steps are: {steps}")
+        if len(found) > 1:
+            raise RecipeError(f"several steps are {step}: write {' or '.join(f'{at + 1}.{field}' for at in found)}")
+        if not recipe.steps[found[0]].enabled and field != "enabled":
+            raise RecipeError(f"step {found[0] + 1} ({recipe.steps[found[0]].op}) is off, so {field} changes nothing")
+        return cls(found[0], field, values).filled(recipe)
+
+    @property
+    def name(self) -> str:
+        """Its ``STEP.FIELD``, with steps counted from 1."""
+        return self.field if self.step is None else f"{self.step + 1}.{self.field}"
 
     def kind(self, recipe: Recipe) -> Kind:
         """Return the parameter's declaration."""
@@ -120,6 +147,14 @@ def axes_of(recipe: Recipe) -> list[Axis]:
     if any(step.changes_picture for step in recipe.active_steps):
         found += [Axis(None, name) for name in ("min_visible", "min_size", "box_from")]
     return [axis.filled(recipe) for axis in found]
+
+
+def _value(word: str) -> Any:
+    """A value as a recipe file has it, but that text needs no quotes."""
+    try:
+        return json.loads(re.sub(r"(?<!\d)\.(?=\d)", "0.", word))
+    except ValueError:
+        return word
 
 
 def _parts(kind: Kind) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from augscope.errors import AugscopeError, Failure, RecipeError
 from augscope.interop.pipelines import as_recipe
 from augscope.recipe import Recipe
 from augscope.sample import Sample
+from augscope.settings import unknown
 from augscope.statistics import tables
 from augscope.statistics.axes import Axis, applied
 from augscope.statistics.comparing import paired_over
@@ -117,6 +118,30 @@ class Sweep:
         keys = {figure.key for statistics in self.points.values() for figure in statistics.figures}
         return [figure for figure in FIGURES.values() if figure.key in keys]
 
+    def figures_of(self, name: str | None) -> list[Figure]:
+        """Return those that have a value for one class or mask label; with None, for all together."""
+        if name is None:
+            return self.figures
+        classes = {
+            figure: {each for found in self.points.values() for each in found.classes(figure.key)}
+            for figure in self.figures
+        }
+        if not (figures := [figure.of_class(name) for figure, names in classes.items() if name in names]):
+            raise AugscopeError(unknown("class", name, sorted(set().union(*classes.values()))))
+        return figures
+
+    @property
+    def invalid(self) -> dict[Point, str]:
+        """The points that are no valid setting, each with the reason."""
+        reasons = {}
+        for point in itertools.product(*map(range, self.shape)):
+            try:
+                if point not in self.points:
+                    self.recipe_at(point)
+            except RecipeError as error:
+                reasons[point] = str(error)
+        return reasons
+
     @property
     def failures(self) -> tuple[Failure, ...]:
         """The samples that are left out, at every point alike."""
@@ -199,6 +224,23 @@ class Sweep:
             doubt = "" if safe else f", so other {over} may break the limit"
             lines.append(f"{limited.caption}: {limited.text(estimate)}{doubt}.")
         return Best(point, " ".join(lines), tuple(scores), rivals, equals, safe)
+
+    def to_dict(self, name: str | None = None) -> dict[str, Any]:
+        """Return what ``augscope sweep --json`` prints. With a class, each setting has its metrics under "class"."""
+
+        def values(point: Point) -> dict[str, Any]:
+            return {axis.name: value for axis, value in zip(self.axes, self.values_at(point), strict=True)}
+
+        settings = [{"values": values(point), **found.to_dict()} for point, found in self.points.items()]
+        figures = [] if name is None else self.figures_of(name)
+        for setting, found in zip(settings, self.points.values(), strict=True) if figures else ():
+            own = {figure.key.partition("[")[0]: found[figure.key] for figure in figures}
+            setting["class"] = {"name": name} | {key: None if math.isnan(each) else each for key, each in own.items()}
+        return {
+            "axes": [{"name": axis.name, "values": list(axis.values)} for axis in self.axes],
+            "settings": settings,
+            "invalid": [{"values": values(point), "message": reason} for point, reason in self.invalid.items()],
+        }
 
     def to_pandas(self) -> pd.DataFrame:
         """Return a row for each setting, with its values and every metric."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from augscope.errors import AugscopeError
 from augscope.formats.findings import counted
-from augscope.statistics.figures import FIGURES, OBJECT_COLUMNS
+from augscope.statistics.figures import FIGURES, OBJECT_COLUMNS, Figure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
 _MOST_CLASSES = 15
 _MOST_DRAWS = 5
 _MOST_SETTINGS = 25
-_MOST_METRICS = 5
+_MOST_METRICS = 6
+_TELLING = ("ap", "f1", "hit", "contains", "lost", "keypoints_lost", "objects_per_image", "median_size", "under_32")
+"""The metrics that a short table shows first."""
 
 
 def _table(rows: Iterable[Sequence[str]]) -> Iterator[str]:
@@ -57,6 +60,7 @@ def report_lines(found: Statistics) -> Iterator[str]:
     splits = [
         ("Size", found.by_size, ("lost", "cut", "whole")),
         ("Class", found.by_class, ("lost", "cut", "whole", "ap")),
+        ("Class", found.by_class, ("objects_per_image", "median_size_before", "median_size", "under_32")),
     ]
     for heading, split, wanted in splits:
         columns = {key: {part.name: part for part in split(key)} for key in wanted if key in keys}
@@ -80,19 +84,32 @@ def report_lines(found: Statistics) -> Iterator[str]:
         yield from _table([["Worst draws", "Draw", ""], *([one.name, str(one.draw), one.text] for one in worst)])
 
 
-def sweep_lines(found: Sweep) -> Iterator[str]:
-    """Yield a line for each of the first settings, with the first few metrics that differ among them."""
-    every = list(found.points.values())
-    texts = {figure.caption: [figure.text(each[figure.key]) for each in every] for figure in found.figures}
-    shown = sorted(texts, key=lambda caption: len(set(texts[caption])) == 1)[:_MOST_METRICS]
+def sweep_lines(
+    found: Sweep, name: str | None = None, figures: Sequence[Figure] = (), most: int | None = _MOST_SETTINGS
+) -> Iterator[str]:
+    """Yield a line for each of `most` settings, with those metrics, or else a few that differ; for one class or all."""
+    every, known = list(found.points.values()), found.figures_of(name)
+    texts = {figure: [figure.text(each[figure.key]) for each in every] for figure in figures or known}
+    shown = figures or sorted(texts, key=lambda figure: (len(set(texts[figure])) == 1, _rank(figure)))[:_MOST_METRICS]
     rows = [
-        [*map(str, found.values_at(point)), *(texts[caption][row] for caption in shown)]
+        [*map(_setting, found.values_at(point)), *(texts[figure][row] for figure in shown)]
         for row, point in enumerate(found.points)
     ]
+    headings = [*(axis.caption(found.recipe) for axis in found.axes), *(figure.caption for figure in shown)]
     yield from _scope(every[0])
-    yield from _table([[*(axis.caption(found.recipe) for axis in found.axes), *shown], *rows[:_MOST_SETTINGS]])
-    if len(rows) > _MOST_SETTINGS:
-        yield f"and {len(rows) - _MOST_SETTINGS:,} more, which to_pandas() lists"
+    yield from _table([headings, *rows[:most]])
+    if most and len(rows) > most:
+        yield f"and {len(rows) - most:,} more, which to_pandas() lists"
+    for point, reason in found.invalid.items():
+        yield f"Not tried, {found.describe(point)}: {reason}"
+
+
+def _rank(figure: Figure) -> int:
+    return (*_TELLING, figure.key.partition("[")[0]).index(figure.key.partition("[")[0])
+
+
+def _setting(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def comparison_lines(found: Comparison) -> Iterator[str]:
@@ -131,7 +148,7 @@ def sweep_frame(found: Sweep) -> pd.DataFrame:
     """Build `Sweep.to_pandas`. An axis is called ``STEP.FIELD``, with steps counted from 1."""
     import pandas as pd
 
-    names = [axis.field if axis.step is None else f"{axis.step + 1}.{axis.field}" for axis in found.axes]
+    names = [axis.name for axis in found.axes]
     keys = [figure.key for figure in found.figures]
     rows = [[*found.values_at(point), *(each[key] for key in keys)] for point, each in found.points.items()]
     return pd.DataFrame(rows, columns=[*names, *keys])

@@ -1,0 +1,84 @@
+"""`augscope sweep`: a recipe's statistics at each of several settings."""
+
+from __future__ import annotations
+
+import json
+from typing import Annotated
+
+import typer
+
+from augscope.cli import options, running
+
+VaryOption = Annotated[
+    list[str],
+    typer.Option(
+        "--vary",
+        metavar="STEP.FIELD=A,B,C",
+        help="A parameter and the values to try. STEP is a step's op, or its number from 1. A range is written as in a "
+        "recipe: 'affine.scale=[0.5,1.5],[0.8,1.2]'. Give it twice for a grid.",
+        show_default=False,
+    ),
+]
+MetricOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--metric",
+        metavar="KEY",
+        help="A metric to print, such as lost or under_32. It may be given several times.",
+        show_default="the first few that differ",
+    ),
+]
+ClassOption = Annotated[
+    str | None, typer.Option("--class", metavar="NAME", help="Give the metrics for this class or mask label alone.")
+]
+
+
+def sweep(
+    recipe: running.RecipeArgument,
+    path: options.SetPath,
+    vary: VaryOption,
+    metric: MetricOption = None,
+    class_name: ClassOption = None,
+    draws: running.DrawsOption = 100,
+    as_json: options.JsonOption = False,
+    device: running.DeviceOption = running.DeviceChoice.auto,
+    workers: running.WorkersOption = None,
+    scheduler: running.SchedulerOption = None,
+    labels: options.LabelsOption = None,
+    masks: options.MasksOption = None,
+    detections: options.DetectionsOption = None,
+    box_format: options.BoxFormatOption = None,
+    normalized: options.NormalizedOption = None,
+    ignore_label: options.IgnoreLabelOption = "auto",
+    split: options.SplitOption = None,
+) -> None:
+    """Measure RECIPE on PATH at each of several settings, on the same draws. The exit status is 1 if samples failed."""
+    from augscope import statistics
+    from augscope.statistics.figures import figure_named
+    from augscope.statistics.tables import sweep_lines
+
+    steps = running.read_recipe(recipe)
+    axes = [statistics.Axis.parse(text, steps) for text in vary]
+    chosen = [figure_named(key) for key in metric or ()]
+    if class_name is not None:
+        chosen = [figure.of_class(class_name) for figure in chosen]
+    for value in axes[0].values if len(axes) == 1 else ():
+        axes[0].applied(steps, value)
+    dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label, split)
+    running.check_suits(steps, dataset)
+    with options.progress_bar() as progress:
+        found = statistics.sweep(
+            steps,
+            dataset,
+            axes,
+            draws=draws,
+            device=device.value,
+            workers=workers,
+            scheduler=scheduler,
+            progress=lambda done, total: progress(done, total, "Drawing"),
+        )
+    if as_json:
+        typer.echo(json.dumps(found.to_dict(class_name)))
+    else:
+        options.say(sweep_lines(found, class_name, chosen, most=None))
+    running.report_failures([*dataset.unread, *found.failures])
