@@ -42,6 +42,9 @@ MAX_ARRAY_BYTES = 2 * 2**30
 MAX_FILES = 5_000_000
 """Files of one set."""
 
+MAX_CACHE_BYTES = 4 * 2**30
+"""Bytes of all the indexes that are cached on disk. Those used longest ago make room."""
+
 MAX_ZIP_RATIO = 200
 """How many times its packed size a large zip or .npz file, or the text in a zip, may expand to."""
 

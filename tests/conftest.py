@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 
 TESTS = Path(__file__).parent
 
+os.environ["AUGSCOPE_CACHE"] = "off"  # Tests leave nothing in the home folder.
+
 # No deadline, as the first example may compile a kernel. The backend fixture is meant to last for all examples.
 settings.register_profile(
     "seeded",

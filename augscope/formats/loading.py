@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any
 
 from augscope.errors import DataError
 from augscope.formats.assembly import Assembler
+from augscope.formats.caching import Indexed, cached
 from augscope.formats.dataset import FileDataset
 from augscope.formats.findings import Finding, counted, some
 from augscope.formats.images import read_header
@@ -90,8 +90,14 @@ def load_dataset(
     for listing in (found, *named.get("masks", ())):
         if listing.alone and listing.alone in listing.pictures:
             read_header(listing.alone)
-    options: dict[str, Any] = {"box_format": box_format, "normalized": normalized, "ignore_label": ignore_label}
-    return load_listing(found, findings, Guide(), named=named, progress=progress, **options)
+    options = box_format, normalized, {role: len(each) for role, each in named.items()}, found.has_recipe, findings[:]
+    indexed = cached(
+        _listings(found, named),
+        options,
+        lambda: _index(found, findings, Guide(), named, box_format, normalized, progress),
+        progress,
+    )
+    return _as_dataset(found, named, indexed, ignore_label)
 
 
 class Guide:
@@ -117,21 +123,42 @@ class Guide:
         return list(report_unused(reasons))
 
 
-def load_listing(
+def load_listing(found: Listing, findings: list[Finding], guide: Guide, *, progress: Progress = silent) -> FileDataset:
+    """Open files that have been listed. Nothing of them is cached on disk."""
+    return _as_dataset(found, {}, _index(found, findings, guide, {}, None, None, progress), "auto")
+
+
+def _listings(found: Listing, named: Named) -> list[Listing]:
+    return [found, *(listing for each in named.values() for listing in each)]
+
+
+def _is_lone_label_file(found: Listing) -> bool:
+    return found.alone is not None and found.alone not in found.pictures
+
+
+def _as_dataset(found: Listing, named: Named, indexed: Indexed, ignore_label: IgnoreLabel) -> FileDataset:
+    dataset = FileDataset(found.source.path, *indexed, ignore_label)
+    dataset.is_whole_folder, dataset.is_augmented = found.alone is None, found.has_recipe
+    searched = [
+        each
+        for each in _listings(found, named)
+        if isinstance(each.source, Folder) and (not each.alone or (each is found and _is_lone_label_file(found)))
+    ]
+    dataset.folders = tuple(dict.fromkeys(each.source.path for each in searched))
+    return dataset
+
+
+def _index(
     found: Listing,
     findings: list[Finding],
     guide: Guide,
-    *,
-    named: Named | None = None,
-    box_format: BoxFormat | None = None,
-    normalized: bool | None = None,
-    ignore_label: IgnoreLabel = "auto",
-    progress: Progress = silent,
-) -> FileDataset:
-    """Open files that have been listed. `named` has those that the user named as labels, masks or detections."""
-    named = named or {}
-    listings = [found, *(listing for each in named.values() for listing in each)]
-    lone_labels = found.alone is not None and found.alone not in found.pictures
+    named: Named,
+    box_format: BoxFormat | None,
+    normalized: bool | None,
+    progress: Progress,
+) -> Indexed:
+    """Read and pair listed files. `named` has those that the user named as labels, masks or detections."""
+    listings, lone_labels = _listings(found, named), _is_lone_label_file(found)
     name_files = dict.fromkeys(file for listing in listings for file in listing.class_names)
     descriptions = Descriptions(list(name_files), found.pictures, findings)
 
@@ -198,16 +225,7 @@ def load_listing(
             if file not in taken and not {file.name, folder_of(file.name) + "/"} & kept
         }
         findings += report_unused(replaced, "Other labels were named instead.")
-    summary = summarise(index, assembler.sources, assembler.readings, list(unused))
-    dataset = FileDataset(found.source.path, index, summary, findings, ignore_label)
-    dataset.is_whole_folder, dataset.is_augmented = found.alone is None, found.has_recipe
-    searched = [
-        each
-        for each in listings
-        if isinstance(each.source, Folder) and (not each.alone or (each is found and lone_labels))
-    ]
-    dataset.folders = tuple(dict.fromkeys(each.source.path for each in searched))
-    return dataset
+    return Indexed(index, summarise(index, assembler.sources, assembler.readings, list(unused)), findings)
 
 
 def _arrange(found: Listing, named: Named, guide: Guide, without: set[File], findings: list[Finding]) -> Layout:

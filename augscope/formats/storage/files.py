@@ -12,6 +12,7 @@ import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any, ClassVar, NamedTuple
 from weakref import WeakValueDictionary
@@ -23,6 +24,12 @@ from augscope.memory import room_for
 
 Progress = Callable[[int, int, str], None]
 """Called with how much is done, of what total (0 where unknown), and what is being done."""
+
+Stamp = tuple[int, int, int, int]
+"""A file's size, the times of its last write and of its last change of any kind, and its inode."""
+
+ON_OPEN: ContextVar[Callable[[File], object] | None] = ContextVar("on_open", default=None)
+"""Is told of each file that is about to be opened as a stream, as images are."""
 
 TEXT_SUFFIXES = frozenset({".json", ".xml", ".txt", ".csv", ".tsv"})
 
@@ -233,8 +240,19 @@ class File(NamedTuple):
 
     def open(self) -> IO[bytes]:
         """Open the file for reading bytes."""
+        if watcher := ON_OPEN.get():
+            watcher(self)
         with blaming(self.name):
             return self.source.open(self.name)
+
+    def stamp(self) -> Stamp:
+        """Return what changes when the file does, or the zip that it is in; zeros if it has gone."""
+        source = self.source
+        try:
+            facts = os.stat(f"{source.path}/{self.name}" if type(source) is Folder else source.path)  # noqa: PTH116
+        except OSError:
+            return 0, 0, 0, 0
+        return facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino
 
     def read_bytes(self, most: int = MAX_ARRAY_BYTES) -> bytes:
         """Return the whole file, unless it has more than `most` bytes."""
