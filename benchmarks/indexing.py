@@ -1,7 +1,8 @@
 """Index a COCO-sized set, against pycocotools: ``python -m benchmarks.indexing [--images N]``.
 
 The set is generated: as many images and annotations as COCO's train2017, with polygons of as many points, in a file of
-about the same size. Each reader runs in a process of its own, so that its peak memory is its own.
+about the same size. Each reader runs in a process of its own, so that its peak memory is its own. augscope's
+first time includes saving the index, which a second process then finds in the cache.
 """
 
 from __future__ import annotations
@@ -101,9 +102,10 @@ def measure(reader: str, root: Path) -> dict[str, float]:
     return figures
 
 
-def _in_new_process(reader: str, root: Path) -> dict[str, float]:
+def _in_new_process(reader: str, root: Path, cache: Path | str = "off") -> dict[str, float]:
     command = [sys.executable, "-m", "benchmarks.indexing", "--measure", reader, str(root)]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    variables = os.environ | {"AUGSCOPE_CACHE": str(cache)}
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=variables).stdout)
 
 
 def main() -> None:
@@ -120,7 +122,9 @@ def main() -> None:
         generate(large, arguments.images)
         generate(small, 10)
         megabytes = (large / "instances.json").stat().st_size / 1e6
-        theirs, ours = _in_new_process("pycocotools", large), _in_new_process("augscope", large)
+        theirs = _in_new_process("pycocotools", large)
+        ours, again = (_in_new_process("augscope", large, Path(folder, "cache")) for _ in range(2))
+        cached = sum(path.stat().st_size for path in Path(folder, "cache").iterdir()) / 1e6
         ten = _in_new_process("augscope", small)
     print(
         f"{arguments.images:,} images, {arguments.images * ANNOTATIONS // IMAGES:,} annotations, {megabytes:.0f} MB\n"
@@ -135,6 +139,9 @@ def main() -> None:
         print(
             f"| {label} | {ours[key]:,.1f} {unit} | {name} | {other[key]:,.1f} {unit} | {ours[key] / other[key]:.2f} |"
         )
+    first, second = ours["seconds"], again["seconds"]
+    print(f"| Opening again, CPU time | {second:.2f} s | the first time | {first:.1f} s | {second / first:.3f} |")
+    print(f"| Its cached index | {cached:.0f} MB | the label file | {megabytes:.0f} MB | {cached / megabytes:.2f} |")
     print(f"| Checking all labels, CPU time | {ours['check']:.1f} s | | | |")
 
 

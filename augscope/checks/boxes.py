@@ -28,6 +28,7 @@ _CAUSES = {
     "box_flipped": "It was dragged from right to left or upwards, or a size was taken for a corner.",
     "box_empty": "A click without a drag, or a box that was clipped or rounded to nothing.",
     "box_outside": "The image was cropped or resized without its boxes, or they were never clipped.",
+    "corner_outside": "A rotated box around an object at the edge sticks out. Some training tools refuse that.",
     "box_duplicate": "The object was labelled twice, or two exports were joined.",
 }
 
@@ -44,15 +45,20 @@ def check_boxes(dataset: FileDataset, sizes: NDArray[np.int64]) -> Iterator[Find
     empty = known & ~flipped & (second == first).any(axis=1)
     beyond = (np.minimum(first, second) < -slack) | (np.maximum(first, second) > extent + slack)
     outside = known & (beyond | (first >= extent + slack - OVERSHOOT) & (second > extent)).any(axis=1)
+    cornered = np.zeros_like(outside)
     if dataset.has_corners:  # Clipping a rotated box would bend it, so only its centre must be inside.
         turned = np.array([bool(detail and detail.corners) for detail in dataset.rows().extras.details])
-        outside &= ~(turned & (np.abs(first + second - extent) <= extent + 2 * slack).all(axis=1))
-    conventions = list(wrong_conventions(dataset, table, extent, np.flatnonzero(known)))
+        cornered = outside & turned & (np.abs(first + second - extent) <= extent + 2 * slack).all(axis=1)
+    conventions = list(wrong_conventions(dataset, table, extent, np.flatnonzero(known & ~cornered)))
     yield from conventions
+    for index, _, rows in by_sample(table, cornered & (not dataset.is_augmented)):
+        message = f"A corner of a rotated box is outside the image: {rows_text(rows)}."
+        finding = Finding(dataset.names[index], "corner_outside", message, _CAUSES["corner_outside"], False, rows)
+        yield located(dataset, index, finding)
     for kind, chosen, what in (
         ("box_flipped", flipped, "Flipped corners"),
         ("box_empty", empty, "No area"),
-        ("box_outside", outside, "Outside the image"),
+        ("box_outside", outside & ~cornered, "Outside the image"),
         # Two objects that both span a crop are cut to the same box.
         ("box_duplicate", known & _repeated(table) & (not dataset.is_augmented), "Duplicate of an earlier box"),
     ):

@@ -201,7 +201,7 @@ def _numbering(
         "numbered 0 to 79, and the labels with COCO's ids from 1 to 90": coco if set(ids) <= {*_COCO_IDS} else {},
         "numbered from 0, and the labels from 1": {label - 1: label for label in ids if 0 not in known},
         f"numbered 0 to {len(ids) - 1}, by their places in the list, and the labels by their ids": listed,
-        "numbered from 1, and the labels from 0": {label + 1: label for label in ids},
+        "one higher than the labels', as when they are numbered from 1": {label + 1: label for label in ids},
         "numbered 1 to 80, and the labels with COCO's ids from 1 to 90": dict(enumerate(_COCO_IDS, 1)),
         "numbered with COCO's ids from 1 to 90, and the labels 0 to 79": {b: a for a, b in coco.items()},
     }

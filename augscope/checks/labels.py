@@ -38,6 +38,7 @@ def check_labels(dataset: FileDataset, progress: Progress | None = None) -> list
     findings += check_detections(dataset, sizes)
     findings += check_points(dataset, sizes)
     findings += _doubtful_classes(dataset)
+    findings += _without_outline(dataset)
     findings += check_split_classes(dataset)
     findings += check_doubts(dataset, progress)
     # A label file that cannot be read is reported as that, and not again as missing.
@@ -80,6 +81,18 @@ def _lacking(
                 f"{where} has {counted(len(lacking), 'image')} with no {what}, such as {dataset.names[lacking[0]]}."
             )
             yield Finding(None, kind, message, "A test split, another set, or work left unfinished.", fault=False)
+
+
+def _without_outline(dataset: FileDataset) -> Iterator[Finding]:
+    """Report mere boxes in the images whose masks are painted from their other objects' outlines."""
+    table, drawn = dataset.rows().table, dataset.rows().extras.shapes.astype(bool)
+    painted = np.bincount(table.sample[drawn], minlength=len(dataset)) > 0
+    bare = np.flatnonzero(~drawn & ~table.crowd & painted[table.sample])
+    bare = bare[[not dataset.mask_files(index) for index in table.sample[bare].tolist()]]
+    if len(bare):
+        message = f"The painted masks lack {counted(len(bare), 'object')} with no outline, beside others that have one."
+        cause = "Boxes and polygons were mixed. Training for segmentation needs an outline for each object."
+        yield first_located(dataset, Finding(None, "outline_missing", message, cause, False), bare[0])
 
 
 def _doubtful_classes(dataset: FileDataset) -> Iterator[Finding]:

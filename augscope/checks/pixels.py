@@ -14,6 +14,7 @@ from augscope.checks.headers import check_header
 from augscope.checks.masks import check_mask_file, check_segments
 from augscope.checks.places import located
 from augscope.checks.splits import Look, SplitComparison, has_splits
+from augscope.checks.strays import stray_mask
 from augscope.errors import DataError
 from augscope.formats import FileDataset, Progress, label_counts
 from augscope.formats.findings import Finding, unreadable
@@ -123,6 +124,7 @@ def _decode(dataset: FileDataset, index: int, result: Inspection) -> int:
     is_flat = dataset.header(index).kind == "image"
     pixels = dataset.preview(index, _LEAST_SIDE) if is_flat else dataset.read(index, mask=False).image
     result.look = Look.of(pixels) if dataset.splits[index] and has_splits(dataset) else None
+    result.findings += stray_mask(dataset, index, pixels)
     if pixels.dtype.kind == "f" and (count := pixels.size - np.count_nonzero(np.isfinite(pixels))):
         message = f"{count:,} of the image's values are not finite."
         cause = "NaN often marks missing data, and spreads through any blend."

@@ -117,9 +117,10 @@ def _compare(dataset: FileDataset, index: int, other: int, mirrored: bool) -> st
     """Say how an image stands to another; nothing if they differ."""
     try:
         first, second = (dataset.preview(at, 2 * _COMPARED_SIDE) for at in (index, other))
-        if np.array_equal(first, second) and np.array_equal(
-            *(dataset.read(at, mask=False).image for at in (index, other))
-        ):
+        # A JPEG's preview is smaller than that of its copy in another format.
+        may_be = first.shape != second.shape or np.array_equal(first, second)
+        may_be = may_be and dataset.header(index).extents == dataset.header(other).extents
+        if may_be and np.array_equal(*(dataset.read(at, mask=False).image for at in (index, other))):
             return _IDENTICAL
     except DataError:
         return ""

@@ -35,7 +35,7 @@ def check(
     from augscope.checks import check_labels
     from augscope.checks.pixels import inspect_all
 
-    dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label, split)
+    dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label, split, quiet=True)
     samples: list[dict[str, Any]] = []
     decoded = 0
     with options.progress_bar() as progress:
@@ -73,8 +73,16 @@ def _describe(dataset: FileDataset, index: int, inspection: Inspection) -> dict[
             "labels": [sample.classes.get(label, label) for label in sample.boxes.labels.tolist()],
             "crowd": sample.boxes.crowd.tolist(),
             "detections": len(sample.detections),
+            "spacing": None
+            if sample.affine is None
+            else [round(each, 6) for each in sample.spacing[-sample.image.ndim + 1 :]],
         } | _shapes(dataset, index, sample.boxes)
-    return facts | {"mask_labels": inspection.mask_labels, "ignore_label": inspection.ignore_label}
+    named = {label: name for label, name in inspection.mask_classes.items() if label in inspection.mask_labels}
+    return facts | {
+        "mask_labels": inspection.mask_labels,
+        "mask_classes": named,
+        "ignore_label": inspection.ignore_label,
+    }
 
 
 def _shapes(dataset: FileDataset, index: int, boxes: Boxes) -> dict[str, list[Any]]:

@@ -104,15 +104,18 @@ def open_set(
     normalized: bool | None = None,
     ignore_label: str = "auto",
     split: Split | None = None,
+    *,
+    quiet: bool = False,
 ) -> FileDataset:
-    """Open the set that the shared options name, under a progress bar."""
+    """Open the set that the shared options name, under a progress bar. Unless `quiet`, say what is not read."""
     from augscope.formats import load_dataset
+    from augscope.formats.findings import counted
 
     word = ignore_label.strip().lower()
     if word not in ("auto", "none") and not word.removeprefix("-").isdecimal():
         raise typer.BadParameter(f"expected auto, none or a number, got {ignore_label}", param_hint="--ignore-label")
     with progress_bar() as progress:
-        return load_dataset(
+        dataset = load_dataset(
             path,
             labels=labels,
             masks=masks,
@@ -122,6 +125,14 @@ def open_set(
             ignore_label="auto" if word == "auto" else None if word == "none" else int(word),
             progress=progress,
         ).only(split and split.value)
+    losses = [] if quiet else [each for each in dataset.findings if each.left_out and each.kind != "no_object"]
+    if losses:
+        count = counted(sum(each.left_out for each in losses), "shape")
+        say(
+            [f"augscope: Left out {count} of the label files; `augscope check` says which. {losses[0].message}"],
+            err=True,
+        )
+    return dataset
 
 
 def table(rows: Iterable[Sequence[str]]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Keeps the index of a large dataset on disk, for as long as nothing that it was made from has changed.
 
-An entry holds while the dataset lists the same files, and these are unchanged: every file that is no image, the images
-whose headers were read for the index, the options, and the readers' own code.
+An entry holds while the dataset lists the same files, and these are unchanged: its label files, the images whose
+headers were read for the index, the options, and the readers' own code.
 """
 
 from __future__ import annotations
@@ -56,11 +56,10 @@ _RECORDS = (
 
 def cached(listings: Sequence[Listing], options: object, make: Callable[[], Indexed], progress: Progress) -> Indexed:
     """Return the index of some listings from the cache, or else `make` it and keep it if the dataset is large."""
-    folder = _folder()
+    if (folder := _folder()) is None:
+        return make()
     described = [file for each in listings for file in (*each.labels, *each.class_names)]
     files = [*described, *(file for each in listings for file in (*each.pictures, *each.others))]
-    if folder is None:
-        return make()
     progress(0, 0, "Looking for changes")
     stamps = list(map(File.stamp, described))
     if len(files) < _MANY_FILES and sum(stamp[0] for stamp in set(stamps)) < _MANY_BYTES:

@@ -214,7 +214,7 @@ def _index(
     unused = {file: "" for listing in listings if not listing.alone for file in (*listing.others, *listing.class_names)}
     described = {*descriptions.files, *descriptions.unreadable, *(file for each in listings for file in each.labels)}
     unused = {file: "" for file in unused if file not in described} | passed_over
-    unused = {file: why for file, why in unused.items() if file not in splits.lists}
+    unused = {file: splits.partly_used.get(file, why) for file, why in unused.items() if file not in splits.lists}
     findings += guide.unused(unused)
     if not found.alone and "labels" in named:
         taken = {*splits.lists, *descriptions.files, *unused, *(file for each in listings[1:] for file in each.labels)}

@@ -2,8 +2,10 @@ import json
 
 import pytest
 
+from augscope.cli.options import open_set
 from augscope.errors import DataError
-from tests.formats.making import BOX, INPUTS, JPEG, SAMPLE_DATA, YOLO_ROW, folder, run_check, square, voc
+from tests.commands import augscope
+from tests.formats.making import BOX, INPUTS, JPEG, SAMPLE_DATA, YOLO_ROW, coco, folder, run_check, square, voc
 
 
 def test_json_describes_each_sample(tmp_path):
@@ -53,3 +55,18 @@ def test_flags_settle_a_table(tmp_path):
 def test_a_set_with_no_readable_image_cannot_be_used(tmp_path):
     with pytest.raises(DataError, match=r"a\.jpg cannot be read"):
         run_check(folder(tmp_path, {"a.jpg": JPEG[:-900]}))
+
+
+def test_a_flag_that_is_given_twice_drops_nothing_in_silence(tmp_path):
+    files = {"images/a.jpg": JPEG, "cats.json": coco("a.jpg"), "dogs.xml": voc(boxes=[[40, 5, 60, 9]], name="dog")}
+    flags = ["--labels", tmp_path / "cats.json", "--labels", tmp_path / "dogs.xml"]
+    flags += ["--ignore-label", "3", "--ignore-label=4"]
+    said = augscope("check", folder(tmp_path, files) / "images", "--json", *flags)
+    assert json.loads(said.out)["samples"][0]["labels"] == ["cat", "dog"]
+    assert "--ignore-label takes one value and got 2. The last is used: 4" in said.err
+
+
+def test_other_commands_say_that_shapes_were_not_read(tmp_path, capsys):
+    shapes = [{"label": "lane", "shape_type": "line", "points": [[1, 1], [9, 9]]}] * 12
+    open_set(folder(tmp_path, {"a.jpg": JPEG, "a.json": {"shapes": shapes}}))
+    assert "12 line shapes were not read. The first are in a.json, shape 0" in capsys.readouterr().err

@@ -1,6 +1,7 @@
 """Each fault, planted in a sound set, is found and nothing else is."""
 
 import json
+import re
 import shutil
 
 import cv2
@@ -31,6 +32,9 @@ from tests.formats.making import (
 
 DISC = cv2.circle(square(0), (50, 40), 25, 255, -1)
 SIDEWAYS = rotated_jpeg(PIXELS)
+POSE = {"data.yaml": "kpt_shape: [2, 3]\nnames: [cat]"}
+POSED = YOLO_ROW[:-1] + " .2 .4 2 .2 .6 2"
+STACK = written(np.save, np.zeros((6, 80, 100), np.uint8))
 
 
 def through_jpeg(mask):
@@ -56,6 +60,16 @@ PLANTED = [
     ("box_mask_mismatch", (0,), {"x.json": coco("a.jpg", segmentation=[[20, 20, 40, 20, 40, 60]])}),
     ("box_mask_mismatch", (0,), {"a_mask.png": MASK, "a.xml": voc(boxes=[[10, 20, 50, 60]])}),
     ("box_mask_mismatch", (1,), {"a_mask.png": MASK, "a.xml": voc(boxes=[BOX, [60, 20, 80, 60]])}),
+    ("keypoint_outside", (0,), POSE | {"a.txt": POSED.replace(".6", "1.6")}),
+    ("keypoint_outside", (0,), {"x.json": coco("a.jpg", keypoints=[-9, 5, 1])}),
+    ("keypoint_visibility", (0,), {"x.json": coco("a.jpg", keypoints=[15, 25, 3])}),
+    ("keypoint_count", (), {"x.json": coco("a.jpg", keypoints=[15, 25, 2, 15])}),
+    ("keypoint_count", (), POSE | {"a.txt": POSED[:-8]}),
+    ("keypoint_count", (), {"a.txt": POSED, "data.yaml": "kpt_shape: [17, 3]\nnames: [cat]"}),
+    ("keypoint_count", (), {"a.txt": POSED, "data.yaml": "kpt_shape: [3, 2]\nnames: [cat]"}),
+    ("corners_order", (0,), {"a.txt": "10 20 30 20 10 60 30 60 ship 0"}),
+    ("box_outside", (1,), {"a.txt": "10 20 30 20 30 60 10 60 ship\n120 8 150 32 140 40 110 16 ship"}),
+    ("bad_outline", (), {"x.json": coco("a.jpg", segmentation=[BOX])}),
     ("score_not_finite", (), {"x.json": json.dumps(results(1)).replace("0.5", "NaN")}),
     ("score_not_finite", (), {"x.json": json.dumps(results(1)).replace("0.5", "null")}),
     ("detection_flipped", (), {"a.npz": written(np.savez, boxes=[BOX] * 20 + [BOX[::-1]], scores=[0.5] * 21)}),
@@ -73,6 +87,9 @@ def test_a_fault_of_one_sample(kind, rows, files, tmp_path):
     (finding,) = faults(load_dataset(folder(tmp_path, {"a.jpg": JPEG} | files)))
     assert (finding.sample, finding.kind, finding.rows) == ("a.jpg", kind, rows)
     assert finding.cause
+    if rows or kind.startswith(("keypoint", "bad_")):  # It says where to mend it.
+        assert finding.file in files
+        assert re.search(rf"{finding.file}.*(line|object|annotation id) \d", finding.message)
 
 
 @pytest.mark.parametrize(
@@ -82,6 +99,8 @@ def test_a_fault_of_one_sample(kind, rows, files, tmp_path):
         ("labels_without_image", "b.jpg", {"x.json": coco("a.jpg", "b.jpg")}),
         ("labels_without_image", "image id 9", {"x.json": coco("a.jpg"), "r.json": results(1, 9)}),
         ("mask_without_image", "masks/b.png", {"masks/a.png": MASK, "masks/b.png": MASK}),
+        ("flip_idx", "own inverse", {"a.txt": POSED, "data.yaml": "kpt_shape: [2, 3]\nflip_idx: [1, 1]"}),
+        ("class_count", "nc is 3", {"a.txt": YOLO_ROW, "data.yaml": "nc: 3\nnames: [cat]"}),
         ("unknown_class", ": 1", {"a.txt": YOLO_ROW + "1" + YOLO_ROW[1:], "classes.txt": "cat"}),
     ],
 )
@@ -99,6 +118,11 @@ def test_a_fault_of_the_set(kind, named, files, tmp_path):
         ("image_without_labels", {"a.txt": YOLO_ROW, "later/b.jpg": JPEG}),
         ("unused_file", {"a.txt": YOLO_ROW, "a.xml": voc()}),
         ("unused_file", {"x.csv": "image,where\na.jpg,left"}),
+        ("corner_outside", {"a.txt": "8 8 38 32 28 40 -4 16 ship"}),
+        ("outline_missing", {"a.txt": YOLO_ROW + "0 .1 .1 .5 .1 .5 .5"}),
+        ("image_like_mask", {"task-1-tag-Car-0.png": MASK}),
+        ("duplicate_id", {"x.json": coco("a.jpg", "b.jpg", id=4), "b.jpg": JPEG}),
+        ("guess", {"a.txt": "", "b.npy": STACK, "b.txt": YOLO_ROW}),
         ("pixels_not_finite", {"b.npy": written(np.save, np.full((5, 5), np.nan))}),
     ],
 )

@@ -1,10 +1,12 @@
 """Makes small sets for tests."""
 
+import gzip
 import io
 import json
 import zipfile
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import typer
 from PIL import Image
@@ -35,6 +37,16 @@ def rotated_jpeg(pixels, orientation=6, kind="JPEG"):
     tags = Image.Exif()
     tags[0x0112] = orientation
     return encoded(pixels, kind, exif=tags)
+
+
+def noise(seed):
+    """An image that is like no other."""
+    return np.random.default_rng(seed).integers(0, 256, (HEIGHT, WIDTH, 3), np.uint8)
+
+
+def nifti(voxels, affine=None):
+    affine = np.diag([0.5, 0.7, 3, 1]) if affine is None else affine
+    return gzip.compress(nibabel.Nifti1Image(voxels, affine).to_bytes())
 
 
 def square(label=1, dtype=np.uint8):

@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -27,6 +28,8 @@ from tests.formats.making import (
     written,
     zipped,
 )
+from tests.formats.test_accounting import FORMATS, write_all
+from tests.formats.test_label_cases import ROOT as CASES
 from tests.formats.test_labels import BOXES, CORNERS, OUTLINES
 from tests.formats.test_pictures import PICTURES
 
@@ -127,6 +130,26 @@ ODD_VALUES = st.recursive(
 )
 LABEL_FILES = [(name, content) for files in [*BOXES.values(), *OUTLINES.values()] for name, content in files.items()]
 LABEL_FILES = [(name, content) for name, content in LABEL_FILES if name != "options"] + [("r.json", results(1, 1))]
+
+
+LABEL_FILES += [file for name in FORMATS for file in write_all(name).items()]
+CASE_FILES = sorted(path for path in CASES.glob("*/**/*") if path.suffix in (".json", ".xml", ".txt", ".yaml"))
+LABEL_FILES += [("a.json", json.loads(path.read_bytes())) for path in CASE_FILES if path.suffix == ".json"]
+LABEL_FILES += [("a.xml", path.read_text(encoding="utf-8")) for path in CASE_FILES if path.suffix == ".xml"]
+
+
+@pytest.mark.parametrize("path", CASE_FILES, ids=lambda path: path.relative_to(CASES).as_posix())
+def test_a_cut_or_garbled_file_of_a_dataset(path, tmp_path):
+    case, *parts = path.relative_to(CASES).parts
+    root, data = shutil.copytree(CASES / case, tmp_path / case), path.read_bytes()
+    middle = len(data) // 2
+    for damaged in (data[:middle], data[:middle] + b"\xff\x00" + data[middle:], data.replace(b"1", b"1e999")):
+        root.joinpath(*parts).write_bytes(damaged)
+        dataset = load_dataset(root)
+        said = " ".join(each.message for each in all_findings(dataset))
+        assert np.isfinite(dataset.box_table().xyxy).all()
+        if b"\xff" in damaged or (path.suffix in (".json", ".xml") and damaged == data[:middle]):
+            assert path.name in said
 
 
 def places(node):

@@ -26,7 +26,7 @@ def assert_reads(sample, key, expected):
         assert sum(map(bool, objects(sample, key))) == expected
     elif key == "labels":
         assert objects(sample, key) == expected
-    elif key in ("shape", "split"):
+    elif key in ("shape", "split", "detections", "spacing", "mask_classes"):
         assert sample[key] == expected
     else:
         for found, wanted in zip(objects(sample, key), expected, strict=True):

@@ -31,6 +31,7 @@ BOXES = {
     "YOLO with names in labels.txt": {"a.jpg.txt": YOLO_ROW, "labels.txt": "0: cat\n1: dog"},
     "YOLO pose": {"a.txt": "0 0.2 0.5 0.2 0.5 .1 .3 2 .2 .4 0"} | NAMES,
     "YOLO pose, declared": {"a.txt": "0 0.2 0.5 0.2 0.5 .1 .3 .2 .4", "data.yaml": "kpt_shape: [2, 2]\nnames: [cat]"},
+    "Keras YOLO": {"_annotations.txt": "a.jpg 10,20,30,60,0\n", "_classes.txt": "cat\ndog"},
     "VOC": {"a.xml": voc("stale.png")},
     "VOC named otherwise": {"7.xml": "\n<?xml version='1.0'?>" + voc("C:\\Users\\x\\A.JPG", size=(0, 0))},
     "VOC with parts": {"a.xml": voc().replace("<bndbox>", "<part><name>paw</name><bndbox/></part><bndbox>")},

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import zipfile
 import zlib
+from base64 import b64encode
 
 import nibabel
 import numpy as np
@@ -76,6 +77,9 @@ def hostile_files():
     bmp, gif = encoded(PIXELS, "BMP"), encoded(PIXELS, "GIF")
     laughs = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60)) + "names: *a59"
     zigzag = [[0, 0, 4000, 4000] * 50_000]
+    runs = f"<mask label='a' left='0' top='0' width='1000000' height='1000000' rle='0,{10**12}'/>"
+    cutout = {"shape_type": "mask", "points": [[0, 0], [9, 9]], "mask": b64encode(png_claiming(100_000)).decode()}
+    brush = {"original_width": 30_000, "original_height": 30_000, "value": {"rle": [255] * 9}}
     return {
         "huge.png": (png_claiming(100_000), "limit"),
         "large.png": (png_claiming(20_000), "limit"),
@@ -98,6 +102,13 @@ def hostile_files():
         "laughs.yaml": (laughs, "names must be a list of names"),
         "canvas.json": (coco("a.jpg", size=(10**6, 10**6)), "limit"),
         "runs.json": (coco("a.jpg", segmentation={"size": [10**6, 10**6], "counts": [0, 10**12]}), "limit"),
+        "runs.xml": (f"<annotations><image name='a' width='9' height='9'>{runs}</image></annotations>", "limit"),
+        "cutout.json": ({"shapes": [cutout]}, "limit"),
+        "brush.json": ([{"data": {"image": "a.jpg"}, "annotations": [{"result": [brush]}]}], "limit"),
+        "keypoints.json": (coco("a.jpg", keypoints=[1, 1, 2] * 5000), "limit"),
+        "keypoints.yaml": ("names: [a]\nkpt_shape: [999999999, 3]", "2,048"),
+        "bands.tif": (written(tifffile.imwrite, np.zeros((2, 2, 600), np.uint8), planarconfig="contig"), "limit"),
+        "deep.csv": ("filename,region_shape_attributes\na.jpg," + "[" * 10**5, "nested too deeply"),
         "outline.json": (coco("a.jpg", size=(4000, 4000), segmentation=zigzag), "limit"),
     }
 

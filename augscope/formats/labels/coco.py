@@ -11,7 +11,7 @@ import numpy as np
 from augscope.errors import DataError
 from augscope.formats.labels.drawings import Drawing
 from augscope.formats.labels.figures import bounds_of, centred
-from augscope.formats.labels.remarks import ATTRIBUTES, guessed, not_kept
+from augscope.formats.labels.remarks import ATTRIBUTES, Remark, guessed, not_kept
 from augscope.formats.labels.segments import RunLengths, pack_rings
 from augscope.formats.labels.sheet import Detail, NotLabels, Picture, Sheet, pack_keypoints, visibilities
 from augscope.formats.labels.skeletons import declared
@@ -27,6 +27,12 @@ _FIVE_NUMBERS = guessed(
     "box",
     "read from five numbers as centre, size and degrees counter-clockwise, as Detectron2 has them",
     'If that is wrong, write each rotated box as "corners": [x1, y1, ..., x4, y4].',
+)
+_SAME_ID = Remark(
+    "duplicate_id",
+    "annotation",
+    "given the id of another",
+    "Files were joined without renumbering. All are read here, but pycocotools keeps only one for each id.",
 )
 
 
@@ -187,6 +193,8 @@ class Reader:
                 except ROW_ERRORS as error:
                     sheet.skip(None, f"entry {at} of {part}", error, "bad_entry")
         self._check_keypoints()
+        if listed["images"] and not sheet.id_maps:
+            self._check_ids()
         if texts := {label: text for label, text in names.items() if isinstance(label, str)}:
             sheet.labels = [texts.get(label, label) for label in sheet.labels]  # type: ignore[arg-type]
             sheet.skeletons = {texts.get(label, label): each for label, each in sheet.skeletons.items()}  # type: ignore[arg-type]
@@ -220,6 +228,11 @@ class Reader:
             self.sheet.skeletons[label], wrong = declared(len(points), points, edges, category.get("flip_idx"))
             if wrong:
                 self.sheet.flaw(None, f"category id {label}", wrong, "flip_idx")
+
+    def _check_ids(self) -> None:
+        ids = np.sort(np.frombuffer(self.sheet.places, np.int64))
+        for place in ids[1:][ids[1:] == ids[:-1]].tolist():
+            self.sheet.remark(_SAME_ID, None, place)
 
     def _check_keypoints(self) -> None:
         """Report lists that have another length than their category's, or else than most of its objects'."""

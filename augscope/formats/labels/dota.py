@@ -29,6 +29,7 @@ def recognises(line: str, name: str) -> bool:
 def parse(text: str, name: str, sheet: Sheet) -> None:
     """Add one image's file, or one class's results, to the sheet."""
     results = _RESULTS.search(name)
+    numbered = results or "labeltxt" in name.lower()
     if results:
         sheet.only_detections = True
     else:
@@ -51,4 +52,6 @@ def parse(text: str, name: str, sheet: Sheet) -> None:
                     sheet.remark(DIFFICULT, key, line, score is None and last != 0)
                 label = " ".join(words)
             ring = list(map(number, corners))
-            sheet.add(key, line, bounds_of(ring), identifier(label), score, detail=Detail(corners=ring))
+            sheet.add(
+                key, line, bounds_of(ring), identifier(label) if numbered else label, score, detail=Detail(corners=ring)
+            )

@@ -1,14 +1,19 @@
-"""KITTI's objects: a class, three numbers, a box in pixels, seven numbers in 3D, and perhaps a score."""
+"""KITTI's objects: a class, three numbers, a box in pixels, seven numbers in 3D, and perhaps a score.
+
+Its tracking benchmark has a file for a sequence, whose rows start with a frame and a track.
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Hashable, Mapping
 
-from augscope.formats.labels.remarks import ignored, not_kept
+from augscope.formats.labels.remarks import TRACK_IDS, ignored, not_kept
 from augscope.formats.labels.sheet import Picture, Sheet
 from augscope.formats.labels.values import NUMBER, number, rows_of
 
 _ROW = re.compile(rf"[^\W\d_][^:,;]{{0,80}}?(?:\s+{NUMBER}){{14,15}}\s*")
+_TRACKED_ROW = re.compile(rf"\d+\s+-?\d+\s+{_ROW.pattern}")
 _DONT_CARE, _IN_SPACE = ignored("row", "DontCare"), not_kept("3D box")
 
 
@@ -27,11 +32,34 @@ def parse(text: str, name: str, sheet: Sheet) -> None:
     sheet.pictures[name] = Picture(name, own_file=True)
     for line, fields in rows_of(text):
         with sheet.row(name, line):
-            words = next((at for at in range(1, len(fields)) if re.fullmatch(NUMBER, fields[at])), len(fields))
-            label, values = " ".join(fields[:words]), list(map(number, fields[words:]))
-            if len(values) not in (14, 15):
-                raise ValueError(f"expected a class and 14 numbers, got {len(values)}")
-            crowd = label.lower() == "dontcare"
-            sheet.add(name, line, values[3:7], label, values[14] if values[14:] else None, crowd)
-            sheet.remark(_DONT_CARE, name, line, crowd)
-            sheet.remark(_IN_SPACE, name, line, max(values[7:10]) > 0)
+            _add(sheet, name, line, fields)
+
+
+def recognises_sequence(line: str) -> bool:
+    """Tell whether a line is of KITTI's tracking benchmark."""
+    return bool(_TRACKED_ROW.fullmatch(line))
+
+
+def parse_sequence(text: str, name: str, frames: Mapping[int, str]) -> Sheet:
+    """Read a sequence. `frames` has its images by their numbers."""
+    sheet = Sheet("KITTI tracking", name, pictures={frame: Picture(name, image) for frame, image in frames.items()})
+    tracks = {"-1"}
+    for line, fields in rows_of(text):
+        with sheet.row(None, line):
+            frame, track = int(fields[0]), fields[1]
+            _add(sheet, frame, line, fields[2:])
+            sheet.pictures.setdefault(frame, Picture(name, f"{frame:06}"))
+            sheet.remark(TRACK_IDS, frame, line, track not in tracks)
+            tracks.add(track)
+    return sheet
+
+
+def _add(sheet: Sheet, key: Hashable, line: int, fields: list[str]) -> None:
+    words = next((at for at in range(1, len(fields)) if re.fullmatch(NUMBER, fields[at])), len(fields))
+    label, values = " ".join(fields[:words]), list(map(number, fields[words:]))
+    if len(values) not in (14, 15):
+        raise ValueError(f"expected a class and 14 numbers, got {len(values)}")
+    crowd = label.lower() == "dontcare"
+    sheet.add(key, line, values[3:7], label, values[14] if values[14:] else None, crowd)
+    sheet.remark(_DONT_CARE, key, line, crowd)
+    sheet.remark(_IN_SPACE, key, line, max(values[7:10]) > 0)

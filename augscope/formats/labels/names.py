@@ -18,6 +18,7 @@ from augscope.shapes import Skeleton
 
 _LISTS = {
     "classes.txt",
+    "_classes.txt",
     "class_names.txt",
     "predefined_classes.txt",
     "labelmap.txt",

@@ -14,10 +14,12 @@ from augscope.formats.labels import (
     createml,
     cvat,
     dota,
+    keras,
     kitti,
     labelme,
     labelstudio,
     mot,
+    named_boxes,
     npz,
     table,
     via,
@@ -37,6 +39,7 @@ SUFFIXES = TEXT_SUFFIXES | {".npz", ".xlsx", ".xls"}
 
 _ABOUT_LABELS = re.compile(r'"(?:bbox|annotations|images|image_id|shapes|categories|info|licenses|regions)"')
 _PREDICTIONS = re.compile(r"(?<![a-z])(?:pred(?:ict(?:ion)?)?s?|det(?:ection)?s?|candidates|proposals)(?![a-z])")
+_TEXT_FORMATS = dota, kitti, visdrone, named_boxes
 _LINE = re.compile(r"\S[^\r\n]*")
 # These formats' rows are short, and one of a file's first few tells which it is.
 _LINES_JUDGED, _LONGEST_LINE = 3, 400
@@ -68,9 +71,8 @@ class SheetReader:
                     prose.append((error, file, own))
                 else:
                     self._report(error, file, own)
-        others = {
-            sheet.origin: sheet for sheet in self._folders.values() if sheet.format in ("DOTA", "KITTI", "VisDrone")
-        }
+        of_text = {module.new_sheet for module in _TEXT_FORMATS}
+        others = {sheet.origin: sheet for (maker, _), sheet in self._folders.items() if maker in of_text}
         for sheet in (sheet for reader in self._yolo.values() for sheet in reader.finish()):
             if sheet.origin in others and not sheet.keys:  # An empty file is of its neighbours' format.
                 others[sheet.origin].pictures |= sheet.pictures
@@ -129,14 +131,18 @@ class SheetReader:
             raise (error if expected or among_labels else NotLabels(str(error))) from None
         if table.has_box_header(text):  # A spreadsheet saves tab-separated tables as .txt.
             return [table.parse(text, name)]
+        if not has_image and keras.recognises(text):
+            return [keras.parse(text, name)]
         described = self._descriptions.near(folder)
         for line in (
             found[0] for found in islice(_LINE.finditer(text), _LINES_JUDGED) if len(found[0]) < _LONGEST_LINE
         ):
-            if len(line.replace(",", " ").split()) == 5:
+            if line[0].isdigit() and len(line.replace(",", " ").split()) == 5:
                 break
-            for module in (dota, kitti, visdrone):
-                if module.recognises(line, name):
+            if kitti.recognises_sequence(line):
+                return [kitti.parse_sequence(text, name, self._finder.frames_of(name))]
+            for module in _TEXT_FORMATS:
+                if module.recognises(line, name) and (expected or among_labels or module is not named_boxes):
                     module.parse(text, name, self._shared(module.new_sheet, file))
                     return []
             if not has_image and mot.recognises(line, name):

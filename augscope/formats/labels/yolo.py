@@ -26,7 +26,9 @@ _QUADRILATERALS = {
 }
 _TRACK_IDS = guessed("row", "taken to end in a track id, which is not kept", "A score would be from 0 to 1.")
 _CONFIDENCES = guessed(
-    "row", "taken to have confidences for visibilities", "Labels have 0, 1 or 2, or no third number."
+    "row",
+    "taken to have confidences for visibilities",
+    "Labels have 0, 1 or 2. If these keypoints have no third number, kpt_shape must end in 2.",
 )
 _SAY_SHAPE = 'To settle it, write kpt_shape in data.yaml, or "task: segment" for polygons.'
 
@@ -62,7 +64,7 @@ class Reader:
                         break
                     errors.append((line, error))
         if not rows and not expected:
-            raise NotLabels(f"{name} holds no YOLO labels.")
+            raise NotLabels(f"{name} holds no labels in a form that is read.")
         if not rows and errors:
             is_prose = re.match(r"[\s#]*[^\W\d]", text)
             line, reason = errors[0]
@@ -136,6 +138,7 @@ class Reader:
         else:
             source = f"kpt_shape [{pose.count}, {pose.width}] asks for" if is_declared else "most rows have"
             reason = f"it has {len(values) - 4} numbers for keypoints, and {source} {end - 4}"
+            reason += " without visibilities, which this row has" * (len(values) == end)
             sheet.flaw(name, line, reason, "keypoint_count")
             points = list(values[4 : len(values) - (len(values) - 4) % 3])
             points = points if set(points[2::3]) <= {0, 1, 2} else []

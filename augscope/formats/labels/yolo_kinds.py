@@ -28,7 +28,7 @@ class Pose(NamedTuple):
         tail = values[4 + self.count * self.width :] if len(values) >= 4 + self.count * self.width else None
         if tail is None or len(tail) > 2 or (len(tail) == 2 and not float(tail[1]).is_integer()):
             return False
-        return not (tail and self.width == 2 and len(values) % 3 == 1 and _has_flags(values))
+        return not (self.width == 2 and len(values) % 3 == 1 and _has_flags(values))
 
     def suits(self, values: Values) -> bool:
         """Tell whether a row is a pose, if only a short one."""

@@ -17,7 +17,8 @@ from augscope.formats.storage.files import suffix_of
 # Label Studio puts eight hexadecimal digits before an uploaded file's name.
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(?:-|__)")
 _URL_QUERY = re.compile(r"^(\w+://[^?]*)\?.*")
-_LABEL_TAIL = re.compile(r"[-_. ](?:b?boxes|labels?|annotations?|detections?|dets|preds?|predictions?|gt)$")
+_LABEL_WORD = r"(?:b?boxes|labels?|annotations?|detections?|dets|preds?|predictions?|gt)"
+_LABEL_MARK = re.compile(rf"[-_. ]{_LABEL_WORD}$|^{_LABEL_WORD}[-_. ]")
 
 
 def best(candidates: Sequence[int], rank: Callable[[int], Any]) -> list[int]:
@@ -93,10 +94,10 @@ class ImageFinder:
         return {int(digits[0]): name for name in names if (digits := re.search(r"\d{1,12}$", stem_of(name)))}
 
     def named_like(self, label_file: str) -> list[int]:
-        """Return the images that ``cat.txt``, ``cat.jpg.txt`` or ``cat_boxes.txt`` may belong to."""
+        """Return the images that ``cat.txt``, ``cat.jpg.txt``, ``cat_boxes.txt`` or ``gt_cat.txt`` may belong to."""
         stem, folder = stem_of(label_file), folder_of(label_file)
         found = self.by_stem.get(stem_of(stem) if suffix_of(stem) in SUFFIXES else stem, folder)
-        found = found or self.by_stem.get(_LABEL_TAIL.sub("", stem), folder)
+        found = found or self.by_stem.get(_LABEL_MARK.sub("", stem, 1), folder)
         return [at for at in found if not in_other_splits(folder, folder_of(self.names[at]))]
 
     def find(self, picture: Picture) -> list[int]:

@@ -29,6 +29,7 @@ from augscope.formats.pairing.paths import (
 from augscope.formats.storage.files import File
 
 _LAST_WORD = re.compile(r"[-_][^-_]+$")
+_WORD_BEFORE_NUMBER = re.compile(r"[-_][a-z]+(?=[-_]\d+$)")
 # Of several masks of one image, the one with class numbers is taken.
 _SECOND_CHOICE = re.compile(
     "object|instance|colou?r|visual|viz|overlay|rgb|(?<![a-z])(?:fov|roi)(?![a-z])", re.IGNORECASE
@@ -193,16 +194,17 @@ def _pair(
         whole = len(tries)
         if mask.suffix not in JPEG_SUFFIXES and (named or role_of(folder) == "labels"):
             tries.append((exact, _LAST_WORD.sub("", core)))
+            tries.append((exact, _WORD_BEFORE_NUMBER.sub("", core)))  # KITTI has um_road_000000 for um_000000.
         for step, (lookup, key) in enumerate(tries):
             found = [at for at in lookup.get(key, folder) if not in_other_splits(folder, folder_of(names[at]))]
             found = best(found, lambda at: closeness(folder, folder_of(names[at])))  # noqa: B023
             if found and len({folder_of(names[at]) for at in found}) == 1:
                 there = folder_of(names[found[0]])
-                kind = bool(_SECOND_CHOICE.search(mask.name)), step == whole, not _TRUTH.search(folder)
+                kind = bool(_SECOND_CHOICE.search(mask.name)), step >= whole, not _TRUTH.search(folder)
                 fit = not closeness(folder, there)[0], step, mask.suffix in JPEG_SUFFIXES
                 for at in found:
                     offers[at].append(
-                        _Offer((-shared_start(folder, there), *kind, *fit, mask.name), mask, step == whole)
+                        _Offer((-shared_start(folder, there), *kind, *fit, mask.name), mask, step >= whole)
                     )
                 break
         else:
@@ -224,7 +226,12 @@ def _together(offers: list[_Offer], named: bool) -> list[File]:
     def is_class(folder: str) -> bool:
         above, _, own = folder.rpartition("/")
         is_word = any(word.isalpha() and word not in ("train", "val", "test") for word in place_of(own))
-        return is_word and (named or role_of(above) == "labels") and role_of(own) is None and not _VERSIONS.search(own)
+        return (
+            is_word
+            and (named or role_of(above) == "labels")
+            and role_of(own.lower()) is None
+            and not _VERSIONS.search(own)
+        )
 
     def belongs(offer: _Offer) -> bool:
         there, other = folder_of(offer.mask.name), stem_of(offer.mask.name)

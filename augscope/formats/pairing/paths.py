@@ -16,7 +16,7 @@ _IMAGE_WORD = r"images?|imgs?|ims|jpegimages|pngimages|leftimg8bit|photos?|pictu
 _MASK_MARK = r"masks?|msk|labels?|lbl|labelids|labeltrainids|instanceids|gt|gtfine|gtcoarse|seg|segm|segmentation"
 # These say as much of a folder, but too little in a file's name.
 _MASK_WORD = (
-    rf"{_MASK_MARK}|maps|gts|groundtruth|truth|segs|segmentations|segmentationclass(?:aug|png)?|segmentationobject|"
+    rf"{_MASK_MARK}|maps|gts|groundtruths?|truths?|segs|segmentations|segmentationclass(?:aug|png)?|segmentationobject|"
     r"semantics?|instances?|panoptic|pixelmaps|pedmasks|trimaps?|manual|annotations?|annots?|anns?|anno|targets|mattes?"
 )
 _OTHER_WORD = r"dir|ground|txt|xmls?|json|yolo|voc|coco|data|configs?|predictions?|preds?|detections?"
@@ -25,6 +25,7 @@ _IS_IMAGE = re.compile(rf"(?:{_IMAGE_WORD})(?:tr|ts)?")
 _IS_MASK = re.compile(rf"(?:train|val|test)?(?:{_MASK_WORD})(?:tr|ts)?")
 _ROLE = re.compile(rf"(train|val|test)?(?:{_IMAGE_WORD}|{_MASK_WORD}|{_OTHER_WORD})(tr|ts)?")
 _WORD = re.compile(r"8bit|[^\W\d_]+(?:8bit)?|\d+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SPLITS = {"train": "train", "training": "train", "tr": "train", "test": "test", "testing": "test", "ts": "test"}
 _SPLITS |= {"val": "val", "valid": "val", "validation": "val"}
 
@@ -75,6 +76,8 @@ def role_of(folder: str) -> Literal["images", "labels"] | None:
     """Tell from the innermost folder that says so whether files are images or labels, masks among them."""
     for part in reversed(folder.split("/")):
         words = words_of(part)
+        if not any(map(_ROLE.fullmatch, words)):  # JPEGImages is a word of its own, and ManualMask is two.
+            words = words_of(_HUMP.sub(" ", part))
         if any(map(_IS_MASK.fullmatch, words)) and not (words and _IS_IMAGE.fullmatch(words[-1]) and len(words) > 2):
             return "labels"
         if any(map(_IS_IMAGE.fullmatch, words)):

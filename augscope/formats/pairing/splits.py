@@ -68,6 +68,7 @@ class SplitFinder:
         for at, name in enumerate(names):
             self._folders[folder_of(name)].append(at)
         self.lists: set[File] = set()
+        self.partly_used: dict[File, str] = {}
 
     def find(self, descriptions: Mapping[File, Names], texts: list[File], matches: list[Match]) -> list[Split | None]:
         """Return the splits. `texts` are the files that may list images, and `matches` the labels, best first."""
@@ -166,6 +167,8 @@ class SplitFinder:
                 missing += [] if images else [f"{line:.100} (line {number})"]
         if not says_more and (found or not missing):
             self.lists.add(file)
+        elif found:
+            self.partly_used[file] = f"{file.name} gives a split by its first column. Its other columns are not read."
         if found and missing:
             message = f"{file.name} lists {counted(len(missing), 'image')} not in the set: {some(missing)}."
             cause = "They were moved, renamed or left out of this copy."

@@ -63,6 +63,14 @@ def suffix_of(name: str) -> str:
     return ".nii.gz" if base.endswith(".nii.gz") else base[base.rfind(".") :] if "." in base else ""
 
 
+def _stamp_of(path: str | Path) -> Stamp:
+    try:
+        facts = os.stat(path)  # noqa: PTH116 - quicker than a Path
+    except OSError:
+        return 0, 0, 0, 0
+    return facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino
+
+
 def _is_stray(part: str) -> bool:
     return part.startswith((".", "~$")) or part in _STRAY
 
@@ -84,6 +92,10 @@ class Source(ABC):
     @abstractmethod
     def size(self, name: str) -> int:
         """Return a file's size in bytes."""
+
+    def stamp(self, name: str) -> Stamp:
+        """Return what changes when a file does."""
+        return _stamp_of(f"{self.path}/{name}")
 
 
 class Folder(Source):
@@ -141,7 +153,7 @@ class Archive(Source):
 
     def __init__(self, path: Path, prefix: str = "") -> None:
         super().__init__(path.resolve())
-        self._prefix = prefix
+        self._prefix, self._stamp = prefix, _stamp_of(path)
         self._opened: tuple[int, zipfile.ZipFile, dict[str, zipfile.ZipInfo]] | None = None
 
     @classmethod
@@ -192,6 +204,10 @@ class Archive(Source):
 
     def size(self, name: str) -> int:
         return self._contents()[1][name].file_size
+
+    def stamp(self, name: str) -> Stamp:
+        """Return the zip's own, from before it was opened."""
+        return self._stamp
 
 
 def open_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str) -> IO[bytes]:
@@ -247,12 +263,7 @@ class File(NamedTuple):
 
     def stamp(self) -> Stamp:
         """Return what changes when the file does, or the zip that it is in; zeros if it has gone."""
-        source = self.source
-        try:
-            facts = os.stat(f"{source.path}/{self.name}" if type(source) is Folder else source.path)  # noqa: PTH116
-        except OSError:
-            return 0, 0, 0, 0
-        return facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino
+        return self.source.stamp(self.name)
 
     def read_bytes(self, most: int = MAX_ARRAY_BYTES) -> bytes:
         """Return the whole file, unless it has more than `most` bytes."""

@@ -1,0 +1,28 @@
+"""Notices a mask that found no image, and so counts as one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augscope.formats import FileDataset
+from augscope.formats.findings import Finding
+
+_FLAT, _MOST_COLOURS = 0.9, 32
+_CAUSE = "If it is a mask, its name leads to no image, or to several. Name the masks with --masks, or rename them."
+
+
+def stray_mask(dataset: FileDataset, index: int, pixels: NDArray[Any]) -> list[Finding]:
+    """Report an image with no labels that is made of a few flat areas."""
+    if len(dataset) == 1 or dataset.label_file(index) or dataset.mask_files(index) or dataset.header(index).lossy:
+        return []
+    rows = pixels.reshape(-1, *pixels.shape[-2:])
+    rows = rows[:: len(rows) // 128 + 1]
+    changes = (rows[:, 1:] != rows[:, :-1]).any(axis=-1)
+    if not changes.any() or changes.mean() > 1 - _FLAT:
+        return []
+    colours = len(np.unique(np.concatenate([rows[:, 0], rows[:, 1:][changes]]), axis=0))
+    message = f"It is read as an image, but looks like a mask: flat areas of {colours} values."
+    return [Finding(dataset.names[index], "image_like_mask", message, _CAUSE, False)] * (colours <= _MOST_COLOURS)

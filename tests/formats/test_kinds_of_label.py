@@ -1,0 +1,223 @@
+"""Relatives of the label cases: other tools' and datasets' ways to write the same kinds of label."""
+
+import json
+
+import numpy as np
+import pytest
+import tifffile
+
+from tests.formats.making import (
+    BOX,
+    JPEG,
+    MASK,
+    PNG,
+    YOLO_ROW,
+    coco,
+    encoded,
+    folder,
+    nifti,
+    noise,
+    run_check,
+    square,
+    voc,
+    written,
+)
+from tests.formats.test_label_cases import assert_reads
+from tests.formats.test_labels import CVAT
+
+LEFT, RIGHT = square(255), square(255)[:, ::-1]
+VOXELS = np.arange(336, dtype=np.int16).reshape(6, 7, 8)
+SPECKS = (VOXELS % 50 == 0).astype(np.uint8)
+DIAMOND = [[20, 8], [50, 32], [40, 40], [10, 16]]
+KITTI = "Car 0 0 -1.7 10 20 30 60 -1 -1 -1 -1000 -1000 -1000 -10"
+
+
+def labelme(*shapes):
+    return {"shapes": [dict(zip(("label", "shape_type", "points", "group_id"), s, strict=False)) for s in shapes]}
+
+
+def labelstudio(*values):
+    results = [{"id": at, "original_width": 100, "original_height": 80, "value": v} for at, v in enumerate(values)]
+    return [{"data": {"image": "/data/upload/1/0a1b2c3d-a.jpg"}, "annotations": [{"result": results}]}]
+
+
+# The files beside a.jpg, what is read of it, and the kinds of finding.
+OBJECTS = {
+    "a lone track id": ({"a.txt": YOLO_ROW[:-1] + " 1"}, {"boxes": [BOX], "detections": 0}, {"guess"}),
+    "a tracked rotated box": (
+        {"a.txt": "0 .2 .1 .5 .4 .4 .5 .1 .2 .87 3"},
+        {"corners": [DIAMOND], "detections": 1},
+        {"guess"},
+    ),
+    "a tracked pose": (
+        {"a.txt": "0 .3 .5 .4 .5 .2 .4 .91 .3 .5 .2 .4 .6 .77 .88 4"},
+        {"keypoints": [[[20, 32, 2], [30, 40, 1], [40, 48, 2]]]},
+        {"guess"},
+    ),
+    "four points that are declared a polygon": (
+        {"a.txt": "0 .2 .1 .5 .4 .4 .5 .1 .2", "data.yaml": "task: segment\nnames: [cat]"},
+        {"outlines": 1, "corners": [[]]},
+        set(),
+    ),
+    "keypoints without visibilities": (
+        {"a.txt": "0 .3 .5 .4 .5 .2 .4 .3 .5", "data.yaml": "kpt_shape: [2, 2]\nnames: [cat]"},
+        {"keypoints": [[[20, 32, 2], [30, 40, 2]]]},
+        set(),
+    ),
+    "COCO's keypoints beside its instances": (
+        {"instances.json": coco("a.jpg"), "person_keypoints.json": coco("a.jpg", keypoints=[12, 22, 2, 0, 0, 0])},
+        {"boxes": [BOX], "keypoints": [[[12, 22, 2], [0, 0, 0]]]},
+        set(),
+    ),
+    "CVAT's grouped polygons": (
+        {"x.xml": CVAT.format("".join(f'<polygon label="a" points="{x},1;9,1;9,9" group_id="1"/>' for x in (1, 29)))},
+        {"boxes": [[1, 1, 29, 9]], "outlines": 1},
+        set(),
+    ),
+    "LabelMe's grouped point": (
+        {"a.json": labelme(("cat", "rectangle", [BOX[:2], BOX[2:]], 1), ("nose", "point", [[15, 25]], 1))},
+        {"labels": ["cat"], "keypoints": [[[15, 25, 2]]]},
+        set(),
+    ),
+    "Label Studio's box with no class, and a keypoint": (
+        {"x.json": labelstudio({"x": 10, "y": 25, "width": 20, "height": 50}, {"x": 20, "y": 50, "width": 1})},
+        {"boxes": [BOX], "labels": ["object"], "keypoints": [[[20, 40, 2]]]},
+        {"no_class", "guess"},
+    ),
+    "Label Studio's box, turned about its corner": (
+        {"x.json": labelstudio({"x": 30, "y": 25, "width": 40, "height": 25, "rotation": 90, "labels": ["cat"]})},
+        {"corners": [[[30, 20], [30, 60], [10, 60], [10, 20]]]},
+        set(),
+    ),
+    "VIA": (
+        {
+            "via_region_data.json": {
+                "a.jpg123": {
+                    "filename": "a.jpg",
+                    "regions": {
+                        "0": {
+                            "shape_attributes": {"name": "rect", "x": 10, "y": 20, "width": 20, "height": 40},
+                            "region_attributes": {"class": "cat"},
+                        }
+                    },
+                }
+            }
+        },
+        {"boxes": [BOX], "labels": ["cat"]},
+        set(),
+    ),
+    "ICDAR": (
+        {"gt_a.txt": "\ufeff20,8,50,32,40,40,10,16,Exit\n1,1,9,1,9,5,1,5,2015"},
+        {"labels": ["Exit", "2015"]},
+        set(),
+    ),
+    "named boxes, with detections": (
+        {"ground-truth/a.txt": "big cat 10 20 30 60", "detection-results/a.txt": "big cat 0.9 10 20 31 60"},
+        {"boxes": [BOX], "labels": ["big cat"], "detections": 1},
+        {"guess"},
+    ),
+}
+# The files, and what is read of each sample.
+TREES = {
+    "mask in an image's own name": (
+        {
+            f"{kind}/{name}.png": each
+            for kind, each in (("images", PNG), ("masks", MASK))
+            for name in ("mask_7", "no_mask")
+        },
+        {name: {"mask_pixels": [800]} for name in ("images/mask_7.png", "images/no_mask.png")},
+    ),
+    "a folder for each lung": (
+        {"CXR_png/M_1.png": PNG, "ManualMask/leftMask/M_1.png": LEFT, "ManualMask/rightMask/M_1.png": RIGHT},
+        {"CXR_png/M_1.png": {"mask_pixels": [800, 800], "mask_classes": {"1": "leftMask", "2": "rightMask"}}},
+    ),
+    "a file for each kind of lesion": (
+        {"Images/D_01.jpg": JPEG, "Groundtruths/Spots/D_01_MA.png": LEFT, "Groundtruths/Blood/D_01_HE.png": RIGHT},
+        {"Images/D_01.jpg": {"mask_pixels": [800, 800]}},
+    ),
+    "two observers": (
+        {"Image_01L.jpg": JPEG, "Image_01L_1stHO.png": LEFT, "Image_01L_2ndHO.png": LEFT | RIGHT},
+        {"Image_01L.jpg": {"mask_pixels": [800]}},
+    ),
+    "KITTI's roads": (
+        {f"image_2/um_{n}.png": PNG for n in "12"} | {f"gt_image_2/um_road_{n}.png": MASK for n in "12"},
+        {f"image_2/um_{n}.png": {"mask_pixels": [800]} for n in "12"},
+    ),
+    "KITTI's tracks": (
+        {"image_02/0000/000000.png": PNG, "image_02/0001/000000.png": PNG, "label_02/0001.txt": f"0 4 {KITTI}"},
+        {"image_02/0000/000000.png": {"boxes": []}, "image_02/0001/000000.png": {"boxes": [BOX], "labels": ["Car"]}},
+    ),
+    "CVAT's video": (
+        {f"images/frame_00000{n}.PNG": PNG for n in "01"}
+        | {
+            "annotations.xml": '<annotations><track label="car"><box frame="0" xtl="10" ytl="20" xbr="30" ybr="60"/>'
+            '<box frame="1" outside="1" xtl="10" ytl="20" xbr="30" ybr="60"/></track></annotations>'
+        },
+        {"images/frame_000000.PNG": {"boxes": [BOX]}, "images/frame_000001.PNG": {"boxes": []}},
+    ),
+    "a volume with channels and class names": (
+        {
+            "imagesTr/B_1.nii.gz": nifti(np.stack([VOXELS] * 4, -1)),
+            "labelsTr/B_1.nii.gz": nifti(SPECKS),
+            "dataset.json": {"modality": dict.fromkeys("0123", "MR"), "labels": {"0": "background", "1": "edema"}},
+        },
+        {"imagesTr/B_1.nii.gz": {"shape": [6, 7, 8, 4], "spacing": [0.5, 0.7, 3], "mask_classes": {"1": "edema"}}},
+    ),
+    "modalities with one mask": (
+        {f"B_1/B_1_{name}.nii.gz": nifti(SPECKS if name == "seg" else VOXELS) for name in ("t1", "t2", "seg")},
+        {f"B_1/B_1_{name}.nii.gz": {"mask_pixels": [7]} for name in ("t1", "t2")},
+    ),
+    "a TIFF with a plane for each band": (
+        {"a.tif": written(tifffile.imwrite, np.zeros((5, 80, 100), "u2"), planarconfig="separate", photometric=1)},
+        {"a.tif": {"shape": [80, 100, 5]}},
+    ),
+}
+# The images of train and val, and the files that say so.
+SPLITS = {
+    "lists of folders": ("a/images/1.png", "c/images/2.png", {"data.yaml": "path: /x\ntrain: [a/images]\nval: c"}),
+    "data.yaml over folders": ("val/1.png", "train/2.png", {"data.yaml": "names: [a]\ntrain: val\nval: train"}),
+    "COCO's file names": ("images/1.png", "images/2.png", {"train.json": coco("1.png"), "valid.json": coco("2.png")}),
+    "ImageSets": (
+        "JPEGImages/1.png",
+        "JPEGImages/2.png",
+        {f"Annotations/{n}.xml": voc(f"{n}.png") for n in "12"}
+        | {f"ImageSets/Main/{name}.txt": text for name, text in (("train", "1"), ("val", "2"), ("trainval", "1\n2"))},
+    ),
+    "a column": ("1.png", "2.png", {"x.csv": "image,split,x1,y1,x2,y2\n1.png,train,1,2,3,4\n2.png,valid,1,2,3,4"}),
+    "folders": ("Training/cats/1.png", "Validation/cats/2.png", {}),
+}
+
+
+def checked(root, files):
+    report = json.loads(run_check(folder(root, files), "--json").stdout)
+    assert [each["message"] for each in report["findings"] if each["fault"]] == []
+    return {sample["name"]: sample for sample in report["samples"]}, {each["kind"] for each in report["findings"]}
+
+
+@pytest.mark.parametrize("name", OBJECTS)
+def test_objects(name, tmp_path):
+    files, expected, kinds = OBJECTS[name]
+    samples, found = checked(tmp_path, {"a.jpg": JPEG} | files)
+    assert found == kinds
+    for key, value in expected.items():
+        assert_reads(samples["a.jpg"], key, value)
+
+
+@pytest.mark.parametrize("name", TREES)
+def test_trees(name, tmp_path):
+    files, expected = TREES[name]
+    samples, _ = checked(tmp_path, files)
+    assert samples.keys() == expected.keys()
+    for sample, values in expected.items():
+        for key, value in values.items():
+            assert_reads(samples[sample], key, value)
+
+
+@pytest.mark.parametrize("name", SPLITS)
+def test_splits(name, tmp_path):
+    train, val, files = SPLITS[name]
+    samples, kinds = checked(tmp_path, {train: encoded(noise(1)), val: encoded(noise(2))} | files)
+    assert ({name: sample["split"] for name, sample in samples.items()}, kinds) == ({train: "train", val: "val"}, set())
+    assert [each["name"] for each in json.loads(run_check(tmp_path, "--split", "val", "--json").stdout)["samples"]] == [
+        val
+    ]
