@@ -46,10 +46,10 @@ def _difference(image: NDArray[np.float64], other: NDArray[np.float64], axes: in
     steps = [affine[:3, axes - 1 :: -1] for affine in (image, other)]  # In the file's own order of axes.
     spacings = [np.linalg.norm(each, axis=0) for each in steps]
     directions = [each / spacing for each, spacing in zip(steps, spacings, strict=True)]
-    if not np.allclose(*directions, atol=0.01):
+    if not np.allclose(directions[0], directions[1], atol=0.01):
         first, second = map(_axis_codes, directions)
         return f"its orientation is {second}, not {first}" if first != second else "its orientation is tilted"
-    if not np.allclose(*spacings, rtol=0.002):
+    if not np.allclose(spacings[0], spacings[1], rtol=0.002):
         first, second = (" × ".join(f"{value:.4g}" for value in each) for each in spacings)
         return f"its spacing is {second} mm, not {first}"
     shift = float(np.linalg.norm(image[:3, 3] - other[:3, 3]))

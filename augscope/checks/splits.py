@@ -120,7 +120,7 @@ def _compare(dataset: FileDataset, index: int, other: int, mirrored: bool) -> st
         # A JPEG's preview is smaller than that of its copy in another format.
         may_be = first.shape != second.shape or np.array_equal(first, second)
         may_be = may_be and dataset.header(index).extents == dataset.header(other).extents
-        if may_be and np.array_equal(*(dataset.read(at, mask=False).image for at in (index, other))):
+        if may_be and np.array_equal(dataset.read(index, mask=False).image, dataset.read(other, mask=False).image):
             return _IDENTICAL
     except DataError:
         return ""

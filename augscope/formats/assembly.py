@@ -104,7 +104,7 @@ class Assembler:
             stated=self._stated,
             ids=ids,
             label_files=self._label_files,
-            outlined=np.isin(label_owners, drawn).any(axis=0),
+            outlined=np.isin(label_owners, drawn).max(axis=0),
             boxes=boxes,
             detections=detections,
             origins=self._origins,

@@ -111,7 +111,7 @@ def group_detections(matches: list[Match], origins: Mapping[str, Given]) -> None
 
 def settle_table(match: Match, images: list[File], given: Given, findings: list[Finding]) -> Table:
     """Fix how a table is read: as was said, or in the one way that fits. One that fits several is left out."""
-    sheet, fitting = match.sheet, ()
+    sheet, fitting = match.sheet, tuple[Reading, ...]()
     samples = np.array([match.samples.get(key, -1) for key in sheet.keys], np.intp)
     reading = given.readings.get(sheet.origin)
     if sheet.origin not in given.readings:

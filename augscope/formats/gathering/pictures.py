@@ -76,8 +76,8 @@ class Pictures:
         """Make each file, in turn, the mask of its image. Return those that have one."""
         origins, by_stem, placed = self._origins, defaultdict(list), set()
         by_name = {image.name: image for image in images} if files else {}
-        for image in by_name.values():
-            by_stem[stem_of(image.name)].append(image)
+        for name, each in by_name.items():
+            by_stem[stem_of(name)].append(each)
         for file in files:
             given, stem = origins[file.name], stem_of(file.name)
             named = by_stem[stem] or by_stem[without_mask_words(stem)]

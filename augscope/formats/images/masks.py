@@ -71,7 +71,7 @@ def join(files: Sequence[File], masks: Iterable[NDArray[Any]], values: Sequence[
         own, under = labels[filled], joined[filled]
         if value and (own == own[:1]).all():
             own = np.full(len(own), value, np.min_scalar_type(value))
-        covered += np.count_nonzero((under != 0) & (under != own))
+        covered += int(np.count_nonzero((under != 0) & (under != own)))
         joined = joined.astype(np.result_type(joined, own), copy=False)
         joined[filled] = own
     note = f"{covered:,} of its pixels are in several of its {len(files)} files, and keep the last one's label."

@@ -32,7 +32,7 @@ def decode(stream: IO[bytes], name: str, *, labels: bool = False, at_least: int 
     head, fields = _describe(stream, name)
     offset = max(fields.get_data_offset(), fields.single_vox_offset)
     stored = nibabel.volumeutils.array_from_file(
-        (*head.extents, head.stored_channels), fields.get_data_dtype(), stream, offset, mmap=False
+        (*head.extents, head.stored_channels or 1), fields.get_data_dtype(), stream, offset, mmap=False
     )
     voxels = stored.astype(head.dtype, order="C")
     if scaling := _scaling(fields):

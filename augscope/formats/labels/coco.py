@@ -178,7 +178,7 @@ class Reader:
         """Complete the sheet from what is left of the document."""
         sheet, name = self.sheet, self.sheet.origin
         parts = document if isinstance(document, dict) else {"annotations": document}
-        listed = {part: parts[part] if isinstance(parts.get(part), list) else [] for part in _PARTS}
+        listed: dict[str, list[Any]] = {part: parts[part] if type(parts.get(part)) is list else [] for part in _PARTS}
         rest = [(at, entry) for at, entry in enumerate(listed["annotations"]) if entry is not TAKEN]
         has_images = any(isinstance(image, dict) and "file_name" in image for image in listed["images"])
         if not self._seen and not sheet.id_maps and document != [] and (rest or not has_images):
@@ -263,7 +263,7 @@ def _box_around(shape: Any, detail: Detail | None) -> tuple[float, ...]:
             return _sized(shape.patch()[1])
         except DataError as error:
             raise ValueError(str(error).rstrip(".")) from None
-    points = np.zeros((0, 2))
+    points = np.zeros((0, 2), np.float32)
     if isinstance(shape, bytes):
         points = np.frombuffer(shape, np.float32).reshape(-1, 2)
     elif detail and detail.keypoints:

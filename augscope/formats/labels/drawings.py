@@ -125,7 +125,8 @@ def _give_points(sheet: Sheet, key: Hashable, objects: list[Drawing], pointed: l
     groups: dict[Hashable, list[Drawing]] = defaultdict(list)
     for each in objects if pointed else ():
         groups[each.group].append(each)
-    made, loose = [], []
+    made: list[Drawing] = []
+    loose: list[Drawing] = []
     for each in pointed:
         if each.group is None:
             (made if each.label else loose).append(each)

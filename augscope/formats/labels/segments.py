@@ -126,7 +126,7 @@ class Cutout:
 
         with blaming("The mask"):
             pixels = common.decode(io.BytesIO(self.encoded), "The mask", labels=True)
-            return _cropped(pixels[..., :3].any(axis=-1).reshape(pixels.shape[-3:-1]), *self.corner)
+            return _cropped(np.reshape(pixels[..., :3], (*pixels.shape[-3:-1], -1)).max(axis=-1) != 0, *self.corner)
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,7 +27,7 @@ def join_channels(
     for at, file in enumerate(layout.images):
         if file.name[-5 - len(file.suffix) :].startswith("_00") and (found := _CHANNEL.fullmatch(stem_of(file.name))):
             cases[folder_of(file.name), found[1], file.suffix].append((int(found[2]), at))
-    joined, further = {}, set()
+    joined, further = {}, set[int]()
     most = max(map(len, cases.values()), default=0)
     for (folder, _, suffix), members in cases.items():
         numbers, places = zip(*sorted(members), strict=True)

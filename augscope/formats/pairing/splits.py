@@ -145,7 +145,7 @@ class SplitFinder:
         # Pascal VOC splits its images in one way for each task, and Main has them all.
         for folder in sorted(folders, key=lambda folder: not folder.lower().endswith("main")):
             claims: Claims = defaultdict(set)
-            both = set()
+            both: set[int] = set()
             for file, split in folders[folder]:
                 (both if "trainval" in stem_of(file.name) else claims[split]).update(self._listed(file))
             claims["train"] |= both - claims["val"]

@@ -112,10 +112,11 @@ class Reader:
             case ["array", codes, contents]:
                 return [*map(array, codes, self._values(contents))]
             case ["ndarray", layouts, contents]:
-                return [self._array(*layout, content) for layout, content in zip(layouts, contents, strict=True)]
+                return [*map(self._array, layouts, contents)]
         raise ValueError("a column of no known kind")
 
-    def _array(self, dtype: str, shape: list[int], content: str | Column) -> Any:
+    def _array(self, layout: tuple[str, list[int]], content: str | Column) -> Any:
+        dtype, shape = layout
         if isinstance(content, str):
             return np.frombuffer(self._archive.read(content), dtype).reshape(shape).copy()
         return np.fromiter(self._values(content), object).reshape(shape)
