@@ -1,13 +1,18 @@
 """Ultralytics' own architectures as ONNX files. Their weights are random, so that nothing is downloaded."""
 
 import contextlib
+import os
 import sys
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import cv2
 import torch
-from ultralytics import YOLO
+
+# Left to itself, Ultralytics looks for the internet when it is imported, and installs packages when it exports.
+with mock.patch.dict(os.environ, YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false"):
+    from ultralytics import YOLO as YOLO
 
 PHOTOS = Path(__file__).parents[1] / "sample_data" / "photos" / "images"
 
@@ -20,6 +25,8 @@ def exported(architecture: str, folder: Path, *, size: int, bias: float = -11.0,
     for name, parameter in network.model[-1].named_parameters():
         if "cv3" in name and name.endswith(".2.bias") and name.count(".") == 3:
             parameter.data.fill_(bias)
+        elif "cv4" in name and name.endswith(".2.bias") and model.task == "segment":
+            parameter.data.fill_(50)  # Ultralytics drops a detection whose mask is empty.
     # Fresh weights let the signal fade to nothing. Statistics of real photos in the normalising layers keep it up.
     for layer in network.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
@@ -27,6 +34,6 @@ def exported(architecture: str, folder: Path, *, size: int, bias: float = -11.0,
     photos = [cv2.resize(cv2.imread(str(path)), (320, 320)) for path in sorted(PHOTOS.iterdir())]  # type: ignore[arg-type]
     with torch.no_grad():
         network.train()(torch.stack([torch.from_numpy(photo) for photo in photos]).permute(0, 3, 1, 2) / 255)
-    network.names = {label: f"thing {label}" for label in network.names}
+    network.names = {label: f"thing {label}" for label in range(network.yaml["nc"])}
     with contextlib.chdir(folder), contextlib.redirect_stdout(sys.stderr):
         return folder / model.export(format="onnx", imgsz=size, simplify=False, **options)

@@ -16,6 +16,7 @@ NAMES = {0: "Dog", 1: "traffic_light", 2: "bus"}
 CXCYWH, XYXY = np.array([[20, 30, 10, 8], [40, 36, 20, 4]]), np.array([[15, 26, 25, 34], [30, 34, 50, 38]])
 SCORES = np.array([[0.8, 0.1, 0], [0, 0.6, 0.2]])
 IN_IMAGE = [[30, 20, 50, 36], [60, 36, 100, 44]]
+STRETCHED = np.array([[40, 28, 20, 16], [80, 40, 40, 8]]) / (128, 64, 128, 64)
 
 
 def padded(rows, count):
@@ -77,6 +78,8 @@ def detected(source, data, *flags):
         (V5, {"stride": 32}),
         (END_TO_END, {"end2end": True}),
         (END_TO_END, {}),
+        (np.hstack([STRETCHED, [[0.8, 0], [0.6, 1]]]), {"head": "RTDETRDecoder"}),
+        (np.hstack([STRETCHED, SCORES]), {"description": "Ultralytics rt-detr-l model trained on pets.yaml"}),
     ],
 )
 def test_every_layout_gives_boxes_in_the_image_and_classes_by_name(data, output, facts):

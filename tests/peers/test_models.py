@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 import shapely
 from ensemble_boxes import weighted_boxes_fusion
-from ultralytics import YOLO
 
 from augscope import Recipe, load_dataset
 from augscope.boxes import clip
 from augscope_ops import explain, fuse_boxes, nms_overlaps, nms_rotated
 from benchmarks import workloads
-from benchmarks.yolo_models import exported
+from benchmarks.yolo_models import YOLO, exported
 from tests.commands import augscope
 
 pytestmark = pytest.mark.peers
@@ -23,18 +22,24 @@ PHOTOS = Path(__file__).parents[2] / "sample_data" / "photos" / "images"
 
 @pytest.mark.parametrize(
     ("architecture", "options"),
-    [("yolov8n", {}), ("yolo11n", {"dynamic": True}), ("yolov10n", {}), ("yolo11n-seg", {}), ("yolov8n-obb", {})],
+    [
+        *((name, {}) for name in ("yolov8n", "yolo11n-seg", "yolo11n-pose", "yolov8n-obb")),
+        *((name, {}) for name in ("yolov10n", "yolo26n", "yolo26n-obb", "yolov8-rtdetr")),
+        ("yolo11n", {"dynamic": True}),
+        ("yolo11n", {"nms": True}),
+    ],
 )
 def test_our_candidates_and_our_nms_are_the_predictions_of_ultralytics(tmp_path, architecture, options):
     model, out = exported(architecture, tmp_path, size=160, bias=-5, **options), tmp_path / "out.json"
-    assert augscope("detect", model, PHOTOS, out).status == 0
+    ran = augscope("detect", model, PHOTOS, out)
+    assert ran.status == 0, ran.err
     scores = sorted(row["score"] for row in json.loads(out.read_text()))
-    least, theirs, count = (scores[-1000] + scores[-1001]) / 2, YOLO(model), 0
+    least, theirs, count = np.mean(scores[-1001:][:2]), YOLO(model), 0
     # End-to-end models are not suppressed. Rotated boxes are compared before it, as their overlap there is approximate.
-    iou = 1 if architecture in ("yolov10n", "yolov8n-obb") else 0.45
+    iou = 1 if "end-to-end" in ran.err or "obb" in architecture else 0.45
     recipe = Recipe(steps=[{"op": "nms", "iou_threshold": iou, "score_threshold": least}])
     for sample in load_dataset(PHOTOS, detections=out):
-        result = theirs.predict(PHOTOS / sample.name, conf=least, iou=iou, max_det=3000, verbose=False)[0]
+        result = theirs.predict(PHOTOS / sample.name, conf=least, iou=iou, max_det=3000, imgsz=160)[0]
         found, expected = recipe(sample).detections, result.boxes or result.obb
         count += len(found)
         assert len(found) == len(expected or ())
@@ -43,7 +48,8 @@ def test_our_candidates_and_our_nms_are_the_predictions_of_ultralytics(tmp_path,
         np.testing.assert_allclose(found.scores, expected.conf, atol=1e-6)
         assert list(map(sample.class_name, found.labels)) == [result.names[int(label)] for label in expected.cls]
         if result.obb is None:
-            np.testing.assert_allclose(clip(found.xyxy, sample.bounds), expected.xyxy, atol=0.01)
+            inside = (clip(np.asarray(xyxy), sample.bounds) for xyxy in (found.xyxy, expected.xyxy))
+            np.testing.assert_allclose(*inside, atol=0.01)
         else:
             assert np.diag(explain.rotated_overlaps(found.corners, expected.xyxyxyxy)).min() > 0.99
     assert count > 100

@@ -1,4 +1,4 @@
-"""The output layouts of the YOLO family: telling which one a model has, and reading it."""
+"""The output layouts of the YOLO family and of RT-DETR: telling which one a model has, and reading it."""
 
 from __future__ import annotations
 
@@ -24,15 +24,17 @@ class Layout:
 
     "v8" has a column for each candidate: centre, size and a score for each class. "v5" has a row, with a score for
     being an object before those. "end-to-end" has a row of two corners, a score and a class. An angle comes last, and
-    a rotated box always has a centre and a size.
+    a rotated box always has a centre and a size. So has a box of RT-DETR, which `is_relative` to the input's size, and
+    whose older exports, "queries", have a row with a score for each class.
     """
 
-    family: Literal["v8", "v5", "end-to-end"]
+    family: Literal["v8", "v5", "end-to-end", "queries"]
     classes: int | None
     rotated: bool = False
+    is_relative: bool = False
 
     def decode(self, output: NDArray[Any], threshold: float) -> Boxes:
-        """Return each candidate whose best class scores above `threshold`, in the pixels of the model's input."""
+        """Return each candidate whose best class scores above `threshold`, in the model's own coordinates."""
         rows = output.T if self.family == "v8" else output
         scores = self.scores(output)
         passed = np.flatnonzero(scores.max(1) > np.float32(threshold))
@@ -44,7 +46,7 @@ class Layout:
             turns = np.stack([cos, sin, -sin, cos], 1).reshape(-1, 2, 2)
             corners = first[:, None] + (second[:, None] * _AROUND) @ turns
             first, second = corners.min(1), corners.max(1)
-        elif self.family != "end-to-end":
+        elif self.family != "end-to-end" or self.is_relative:
             first, second = first - second / 2, first + second / 2
         return Boxes.of(np.hstack([first, second]), labels, scores.max(1), corners=corners)
 
@@ -52,6 +54,8 @@ class Layout:
         """Return a row of scores for each candidate."""
         if self.family == "v8":
             return output[4 : 4 + (self.classes or 0)].T
+        if self.family == "queries":
+            return output[:, 4:]
         return output[:, 4:5] * (output[:, 5 : 5 + (self.classes or 0)] if self.family == "v5" else 1)
 
 
@@ -82,6 +86,14 @@ def recognise(
     else:
         layout = Layout("v5", classes) if width == 5 + classes + tail and not rotated else None
     return layout if layout and _is_plausible(layout, output) else None
+
+
+def recognise_detr(output: NDArray[Any], classes: int | None) -> Layout | None:
+    """Like `recognise`, for a file that says it holds Ultralytics' RT-DETR."""
+    width = output.shape[1]
+    if width == 6 and (output[:, 5] % 1 == 0).all():
+        return Layout("end-to-end", classes, is_relative=True)
+    return Layout("queries", classes, is_relative=True) if width - 4 == classes else None
 
 
 def _is_plausible(layout: Layout, output: NDArray[Any]) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import math
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from augscope.boxes import Boxes
 from augscope.errors import DataError
 from augscope.interop.detectors.base import Detector, ModelError
-from augscope.interop.detectors.layouts import KNOWN, Layout, recognise
+from augscope.interop.detectors.layouts import KNOWN, Layout, recognise, recognise_detr
 from augscope.limits import MAX_PIXELS
 
 _PADDING, _USUAL_SIZE, _USUAL_STRIDE = 114, 640, 32
@@ -36,7 +37,7 @@ class OnnxDetector(Detector):
         self._input_room: NDArray[Any] = np.zeros(0)
         self._layout = self._find_layout(facts)
         self.class_count = self._layout.classes
-        if self._layout.family == "end-to-end":
+        if self._layout.family in ("end-to-end", "queries"):
             self.notices.append(f"{self.name} is end-to-end: it gives its final boxes, with little left to suppress.")
         if unused := {"segment": "masks", "pose": "keypoints"}.get(str(facts.get("task"))):
             self.notices.append(f"Only the boxes of {self.name} are kept, and not its {unused}.")
@@ -45,13 +46,15 @@ class OnnxDetector(Detector):
         height, width = image.shape[:2]
         scale = min(self._size[0] / height, self._size[1] / width)
         fitted = np.maximum(np.rint(np.array([height, width]) * scale), 1).astype(int)
+        if self._layout.is_relative:  # RT-DETR is trained on stretched images.
+            fitted = self._size
         spare = (self._size - fitted) % self._stride if self._is_dynamic else self._size - fitted
         (top, left), canvas = spare // 2, np.full((*(fitted + spare), self._channels), _PADDING, np.uint8)
         resized = cv2.resize(self._as_bytes(image), fitted[::-1].tolist(), interpolation=cv2.INTER_LINEAR)
         canvas[top : top + fitted[0], left : left + fitted[1]] = resized.reshape(*fitted, -1)
 
         found = self._layout.decode(self._run(canvas)[0][0], self._threshold)
-        start, gain = np.array([left, top]), fitted[::-1] / (width, height)
+        start, gain = np.array([left, top]), np.divide(1 if self._layout.is_relative else fitted[::-1], (width, height))
         xyxy = ((found.xyxy.reshape(-1, 2, 2) - start) / gain).reshape(-1, 4)
         corners = None if found.corners is None else (found.corners - start) / gain
         return Boxes.of(xyxy, found.labels, found.scores, corners=corners)
@@ -87,7 +90,10 @@ class OnnxDetector(Detector):
             extra += int(np.prod(facts.get("kpt_shape", 0))) if task == "pose" else 0
             is_final = facts.get("end2end") is True or (isinstance(options, dict) and options.get("nms") is True)
             size, classes = tuple(self._size.tolist()), len(self.classes) or None
-            layout = recognise(first[0], size, classes, extra, rotated=task == "obb", end_to_end=is_final)
+            if re.search(r"rt-?detr", str(facts.get("head") or facts.get("description")), re.IGNORECASE):
+                layout = recognise_detr(first[0], classes)
+            else:
+                layout = recognise(first[0], size, classes, extra, rotated=task == "obb", end_to_end=is_final)
         if layout is None:
             shapes = ", ".join(str(np.shape(output)) for output in outputs)
             named = f"It names {len(self.classes)} classes" if self.classes else "It names no classes"
