@@ -1,8 +1,8 @@
 """How well doubted labels find faults that were planted in a labelled dataset with detections.
 
-Run ``python -m benchmarks.doubts [PATH]``; the default is the sample photos. In each round a tenth of the objects are
-deleted, given another of the dataset's classes, or moved by 30 to 60% of their size. A doubt is right if it names a
-planted fault by its kind. All others count as wrong, even where the original labels deserve them.
+Run ``python -m benchmarks.doubts [PATH [DETECTIONS]]``; the default is the sample photos. In each round a tenth of the
+objects are deleted, given another of the dataset's classes, or moved by 30 to 60% of their size. A doubt is right if it
+names a planted fault by its kind. All others count as wrong, even where the original labels deserve them.
 """
 
 import sys
@@ -66,7 +66,8 @@ def measure(dataset: FileDataset, rounds: int = ROUNDS) -> dict[str, tuple[float
 
 
 def main() -> None:
-    dataset = load_dataset(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[1] / "sample_data" / "photos")
+    path, *detections = sys.argv[1:] or [str(Path(__file__).parents[1] / "sample_data" / "photos")]
+    dataset = load_dataset(path, detections=detections or None)
     labels = dataset.box_table()
     untouched = find_doubts(labels, dataset.box_table(detections=True), dataset.labelled)
     print(f"{len(dataset)} images, {len(labels.sample)} boxes, {ROUNDS} rounds.")

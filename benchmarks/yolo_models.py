@@ -12,6 +12,7 @@ import torch
 
 # Left to itself, Ultralytics looks for the internet when it is imported, and installs packages when it exports.
 with mock.patch.dict(os.environ, YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false"):
+    from ultralytics import RTDETR
     from ultralytics import YOLO as YOLO
 
 PHOTOS = Path(__file__).parents[1] / "sample_data" / "photos" / "images"
@@ -20,11 +21,13 @@ PHOTOS = Path(__file__).parents[1] / "sample_data" / "photos" / "images"
 def exported(architecture: str, folder: Path, *, size: int, bias: float = -11.0, **options: Any) -> Path:
     """Export a model whose scores vary from place to place. A higher `bias` gives more candidates."""
     torch.manual_seed(0)
-    model: Any = YOLO(f"{architecture}.yaml")
+    model: Any = (RTDETR if "detr" in architecture else YOLO)(f"{architecture}.yaml")
     network = model.model
     for name, parameter in network.model[-1].named_parameters():
         if "cv3" in name and name.endswith(".2.bias") and name.count(".") == 3:
             parameter.data.fill_(bias)
+        elif "cv2" in name and name.endswith(".2.bias") and "26" in architecture:
+            parameter.data.fill_(8)  # Its distances are not bounded, and a negative one would flip a box.
         elif "cv4" in name and name.endswith(".2.bias") and model.task == "segment":
             parameter.data.fill_(50)  # Ultralytics drops a detection whose mask is empty.
     # Fresh weights let the signal fade to nothing. Statistics of real photos in the normalising layers keep it up.

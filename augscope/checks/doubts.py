@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+import augscope_ops
 from augscope.boxes import area
 from augscope.checks.boxes import corners_text
+from augscope.checks.places import located
 from augscope.formats import BoxTable, FileDataset, Progress
 from augscope.formats.findings import Finding
 
@@ -92,8 +94,6 @@ def find_doubts(
 
 def check_doubts(dataset: FileDataset, progress: Progress | None = None) -> list[Finding]:
     """Return a notice for each doubt that a dataset's detections cast on its labels, the gravest first."""
-    if not (dataset.has_boxes and dataset.has_detections):
-        return []
     labels = dataset.box_table()
     doubts = find_doubts(labels, dataset.box_table(detections=True), dataset.labelled, progress)
     return [_notice(doubt, dataset, labels) for doubt in doubts]
@@ -109,9 +109,8 @@ def _notice(doubt: Doubt, dataset: FileDataset, table: BoxTable) -> Finding:
         placed = f"{box}, fits badly: the model sees {seen} at {corners_text(doubt.xyxy)}."
         message = placed if doubt.kind == PLACE else f"{box}, looks to the model like {seen}."
     rows = () if doubt.row is None else (doubt.row,)
-    return Finding(
-        dataset.names[doubt.sample], doubt.kind, message, _CAUSES[doubt.kind], fault=False, rows=rows, seen=doubt.xyxy
-    )
+    name, cause = dataset.names[doubt.sample], _CAUSES[doubt.kind]
+    return located(dataset, doubt.sample, Finding(name, doubt.kind, message, cause, False, rows, seen=doubt.xyxy))
 
 
 def _images(
@@ -131,10 +130,12 @@ def _images(
         yield _Image(index, rows(labels, index), BoxTable._make(column[order] for column in found))
 
 
-def _overlaps(a: NDArray[Any], b: NDArray[Any], metric: str = "iou") -> NDArray[np.float32]:
-    from augscope_ops.explain import box_overlaps  # Checking a set with no detections does not wait for Numba.
+def _bounded(boxes: NDArray[Any]) -> NDArray[Any]:
+    return np.nan_to_num(boxes).clip(-1e18, 1e18)
 
-    return box_overlaps(*(np.nan_to_num(boxes).clip(-1e18, 1e18) for boxes in (a, b)), metric=metric)
+
+def _overlaps(a: NDArray[Any], b: NDArray[Any], metric: str = "iou") -> NDArray[np.float32]:
+    return augscope_ops.explain.box_overlaps(_bounded(a), _bounded(b), metric=metric)
 
 
 def _support(image: _Image, overlap: float) -> NDArray[np.float32]:
@@ -149,22 +150,21 @@ def _doubts_of(
 ) -> Iterator[Doubt]:
     index, labels, found = image
     loose, tight, doubted = _support(image, _SAME), _support(image, _TIGHT), labels.crowd.copy()
-    confident = np.flatnonzero(found.scores >= [bars.get(label, usual) for label in found.labels.tolist()])
-    visited: list[int] = []
-    for at in confident.tolist():
-        box, label, score = found.xyxy[at : at + 1], int(found.labels[at]), float(found.scores[at])
-        if (_overlaps(box, found.xyxy[visited]) > _SAME).any():
-            continue  # A better detection has spoken for this object.
-        visited.append(at)
-        ious, inside = (_overlaps(box, labels.xyxy, metric)[0] for metric in ("iou", "ios"))
-        same = labels.labels == label
-        if (same & (ious >= _TIGHT)).any() or (same & labels.crowd & (inside >= _SAME)).any():
-            continue
-        comparable = np.isin(labels.labels, list(detected)) | (label in labelled)
+    sure = np.flatnonzero(found.scores >= [bars.get(label, usual) for label in found.labels.tolist()])
+    boxes, classes, scores = found.xyxy[sure], found.labels[sure], found.scores[sure]
+    # The best detection of an object speaks for it.
+    firsts = augscope_ops.nms(_bounded(boxes), scores, iou_threshold=_SAME)
+    boxes, classes, scores = boxes[firsts], classes[firsts], scores[firsts]
+    all_ious, all_inside = (_overlaps(boxes, labels.xyxy, metric) for metric in ("iou", "ios"))
+    fitting = (all_ious >= _TIGHT) | (labels.crowd & (all_inside >= _SAME))
+    is_detected = np.array([label in detected for label in labels.labels.tolist()], np.bool_)
+    for at in np.flatnonzero(~(fitting & (classes[:, None] == labels.labels)).any(1)).tolist():
+        box, label, score, ious, inside = boxes[at], int(classes[at]), float(scores[at]), all_ious[at], all_inside[at]
+        same, comparable = labels.labels == label, is_detected | (label in labelled)
         other = ~doubted & ~same & comparable & (ious >= _SAME) & (loose < _RIVAL * score)
         moved = ~doubted & same & (ious >= _NEAR) & (tight < _RIVAL * score)
         explained = (inside >= _INSIDE) | (ious >= _ECHO)
-        seen = (tuple(box[0].tolist()), label, score)
+        seen = (tuple(box.tolist()), label, score)
         if (other | moved).any():
             row = int(np.where(other | moved, ious, 0).argmax())
             kind, support = (CLASS, loose[row]) if other[row] else (PLACE, tight[row])

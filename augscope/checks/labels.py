@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from augscope.checks.boxes import check_boxes
 from augscope.checks.detections import check_detections
-from augscope.checks.doubts import check_doubts
 from augscope.checks.headers import check_header
 from augscope.checks.places import first_located
 from augscope.checks.points import check_points
@@ -40,11 +39,19 @@ def check_labels(dataset: FileDataset, progress: Progress | None = None) -> list
     findings += _doubtful_classes(dataset)
     findings += _without_outline(dataset)
     findings += check_split_classes(dataset)
-    findings += check_doubts(dataset, progress)
+    if dataset.has_boxes and dataset.has_detections and not any(map(_spoils_doubts, findings)):
+        from augscope.checks.doubts import check_doubts  # Checking a set with no detections does not wait for Numba.
+
+        findings += check_doubts(dataset, progress)
     # A label file that cannot be read is reported as that, and not again as missing.
     unreadable = {finding.sample for finding in dataset.findings if finding.kind == "unreadable"}
     findings += (each for each in _unlabelled(dataset, folders) if each.sample is None or each.sample not in unreadable)
     return sorted(findings, key=lambda finding: (not finding.fault, finding.sample is not None))
+
+
+def _spoils_doubts(finding: Finding) -> bool:
+    """Whether a whole file is placed or numbered wrongly, so that the model would doubt every label."""
+    return finding.fault and finding.kind in ("box_convention", "detection_coordinates", "detection_classes")
 
 
 def _unlabelled(dataset: FileDataset, folders: dict[str, list[int]]) -> Iterator[Finding]:

@@ -59,14 +59,13 @@ def _lines(found: MaskComparison) -> Iterator[str]:
     from augscope.statistics.segmentation import mean_of
 
     yield f"{counted(len(found.images), 'sample')} compared. Each figure is over all their pixels."
-    rows = [
-        [found.name(label), f"{each.dice:.4f}", f"{each.iou:.4f}", *(f"{count:,}" for count in each)]
-        for label, each in found.classes.items()
-    ]
-    if any(found.classes):
-        rows.append(
-            ["Mean but background", *(f"{mean_of(found.classes, key):.4f}" for key in ("dice", "iou")), "", "", ""]
-        )
+    overlaps = [(found.name(label), each) for label, each in found.classes.items()]
+    has_several = len(found.classes.keys() - {0}) > 1
+    overlaps += [("All as one foreground", found.foreground)] * has_several
+    rows = [[name, f"{each.dice:.4f}", f"{each.iou:.4f}", *(f"{count:,}" for count in each)] for name, each in overlaps]
+    if has_several:
+        means = (f"{mean_of(found.classes, key):.4f}" for key in ("dice", "iou"))
+        rows.append(["Mean but background", *means, "", "", ""])
     yield from options.table([["Class", "Dice", "IoU", "Agreed", "Missed", "Extra"], *rows])
     if worst := found.worst()[:_MOST_IMAGES]:
         yield from options.table([["Worst first", "Mean Dice"], *([each.name, f"{each.dice():.4f}"] for each in worst)])

@@ -37,7 +37,8 @@ THRESHOLD = 0.5
 _WORD = r"pred(?:s|icted|ictions?)?|prob(?:s|ability|abilities)?|logits?|softmax|out(?:put)?"
 _MARK = re.compile(rf"(?:[-_. ]+|(?<=\d))(?:{_WORD})$|^(?:{_WORD})(?:[-_. ]+|(?=\d))")
 _CONSULTED = 8
-_MOST_GREY_LABELS = 32
+_MOST_CLASSES = 32
+"""One image with more values than this holds instances, or shades of grey."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,17 +66,20 @@ class _Style(NamedTuple):
     foreground: int | None = None
     """The one class of labels that have only one."""
     is_binary: bool = False
-    """Whether the predictions' only class is that one, under another number."""
+    """Whether the predictions only tell the foreground from the background, by a number that is no label."""
     is_grey: bool = False
     is_logits: bool = False
     is_probability: bool = False
+    has_channels: bool = False
+    lacks_background: bool = False
+    """Whether the first channel is label 1, as where each class has a sigmoid of its own."""
 
 
 class Predictions:
     """Files of predictions for the samples of a dataset. `files` has them by the samples' indices."""
 
     def __init__(self, dataset: FileDataset, files: Sequence[File]) -> None:
-        self.dataset, self._remarks = dataset, list[str]()
+        self.dataset, self._remarks, self._has_merged = dataset, list[str](), False
         if not files:
             raise DataError("The predictions hold no masks. They may be PNG, TIFF, NIfTI or .npy files.")
         self.files = self._pair(files)
@@ -89,10 +93,10 @@ class Predictions:
         path, findings = Path(path), list[Finding]()
         if not path.exists():
             raise DataError(f"{path} does not exist.")
-        if path.is_file() and path.suffix.lower() != ".zip":
-            return cls(dataset, [File(Folder(path.parent), path.name)])
-        source = Folder(path) if path.is_dir() else Archive(path)
-        files = Listing.of(source, [File(source, name) for name in source.names(findings, progress)]).pictures
+        is_lone = path.is_file() and path.suffix.lower() != ".zip"
+        source = Folder(path.parent) if is_lone else Folder(path) if path.is_dir() else Archive(path)
+        names = [path.name] if is_lone else source.names(findings, progress)
+        files = Listing.of(source, [File(source, name) for name in names]).pictures
         predictions = cls(dataset, files)
         predictions._remarks += [finding.message for finding in findings]
         return predictions
@@ -104,39 +108,41 @@ class Predictions:
 
     @property
     def is_one_class(self) -> bool:
-        """Whether the labels have only one class beside the background."""
-        return self._style.foreground is not None
+        """Whether one class is told from the background."""
+        return self._style.foreground is not None or not self._style.has_channels
 
     @property
     def notices(self) -> list[str]:
         """How the files were paired and understood, where that is not plain."""
         style = self._style
         said = {
-            f"The predictions have one class, which is taken for label {style.foreground}.": style.is_binary,
-            "The predictions have many grey levels, which are taken for probabilities.": style.is_grey,
+            f"The predictions have one class, which is taken for label {style.foreground}.": style.is_binary
+            and style.foreground,
+            "The predictions have one class, so all labels together are taken for the foreground.": self._has_merged,
+            "The predictions have grey levels that are no labels, which are taken for probabilities.": style.is_grey,
             "The predictions pass 0 or 1, so they are taken for logits.": style.is_logits,
+            "The predictions have no channel for the background, so the first is label 1.": style.lacks_background,
         }
         return self._remarks + [text for text, applies in said.items() if applies]
 
     def read(self, index: int) -> tuple[Mask, Prediction]:
         """Return a sample's labels and its prediction, or raise `DataError`."""
-        (truth, values), style, name = self._read(index), self._style, self.files[index].name
+        (truth, values), style = self._read(index), self._style
         if values.ndim > truth.labels.ndim:
             return truth, _from_channels(values, style)
         if style.is_grey and values.dtype.kind == "u":
             values = values / np.float32(np.iinfo(values.dtype).max)
-        if values.dtype.kind != "f" or not (style.is_probability or (values % 1).any()):
-            labels = values.astype(np.int32) if values.dtype.kind == "f" else values
-            if style.is_binary:
-                labels = (labels != 0) * np.min_scalar_type(style.foreground or 1).type(style.foreground)
-            return truth, Prediction(labels)
-        classes = set(label_counts(truth.labels)) - {0, truth.ignore_label}
-        if style.foreground is None or classes - {style.foreground}:
-            raise DataError(
-                f"{name} is one probability map, but the labels have several classes. Save a channel for each."
-            )
-        labels = np.broadcast_to(np.min_scalar_type(style.foreground).type(style.foreground), values.shape)
-        return truth, Prediction(labels, 0.5 + 0.5 * np.tanh(values / 2) if style.is_logits else values)
+        is_chance = values.dtype.kind == "f" and (style.is_probability or (values % 1).any())
+        if not (is_chance or style.is_binary):
+            return truth, Prediction(values.astype(np.int32) if values.dtype.kind == "f" else values)
+        only = np.min_scalar_type(style.foreground or 1).type(style.foreground or 1)
+        if style.foreground is None or _classes(truth) - {style.foreground}:
+            is_plain = (truth.labels == 0) | (truth.labels == truth.ignore_label)
+            truth = truth._replace(labels=np.where(is_plain, truth.labels, only), classes={int(only): "foreground"})
+            self._has_merged = True
+        if not is_chance:
+            return truth, Prediction((values != 0) * only)
+        return truth, Prediction(np.broadcast_to(only, values.shape), _sigmoid(values) if style.is_logits else values)
 
     def _pair(self, files: Sequence[File]) -> dict[int, File]:
         dataset, own = self.dataset, {file.path for file in files} - {None}
@@ -185,27 +191,56 @@ class Predictions:
 
     @cached_property
     def _style(self) -> _Style:
-        labelled, predicted = set[int](), set[int]()
-        indices, seen, is_real, is_logits = list(self.files), 0, False, False
+        labelled, predicted, indices = set[int](), set[int](), list(self.files)
+        seen = channels = most_labels = 0
+        is_real = is_logits = sums_to_1 = False
         stride = len(indices) // _CONSULTED + 1
         for index in (at for start in range(stride) for at in indices[start::stride]):
             with suppress(DataError):
                 truth, values = self._read(index)
-                classes = set(label_counts(truth.labels)) - {0, truth.ignore_label}
-                labelled |= classes
+                classes = _classes(truth)
+                labelled, most_labels = labelled | classes, max(most_labels, len(classes))
+                if values.ndim > truth.labels.ndim:
+                    channels, sums_to_1 = values.shape[-1], np.allclose(values.sum(-1), 1, atol=0.02)
                 if values.ndim > truth.labels.ndim or (values.dtype.kind == "f" and (values % 1).any()):
                     is_real, is_logits = True, is_logits or values.min() < -1e-3 or values.max() > 1.001
                 else:
-                    predicted |= set(label_counts(values.astype(np.int32))) - {0, truth.ignore_label}
+                    predicted |= set(label_counts(values.astype(np.int32))) - {0}
                 seen += bool(classes and values.any())
             if seen == _CONSULTED:
                 break
         foreground = min(labelled, default=1) if len(labelled) <= 1 else None
-        is_grey = foreground is not None and len(predicted) > _MOST_GREY_LABELS and max(predicted) > IGNORE // 2
-        is_binary = bool(labelled and foreground) and predicted in ({1}, {IGNORE}) and predicted != labelled
+        is_grey = _is_grey(predicted, foreground, self.files[indices[0]].name)
         # Labels 1 and 2 are two classes, whereas 255 and a colour are ways of drawing the only one.
-        is_binary = is_binary and max(*predicted, *labelled) >= IGNORE
-        return _Style(foreground, is_binary and not is_real, is_grey, bool(is_logits), is_real or is_grey)
+        is_drawn = predicted == {IGNORE} and IGNORE not in labelled
+        is_numbered = predicted == {1} and ((foreground or 0) >= IGNORE or most_labels > _MOST_CLASSES)
+        return _Style(
+            foreground,
+            is_binary=(is_drawn or is_numbered) and not is_real,
+            is_grey=is_grey,
+            is_logits=bool(is_logits),
+            is_probability=is_real or is_grey,
+            has_channels=channels > 0,
+            lacks_background=foreground is None and channels == max(labelled) and not sums_to_1,
+        )
+
+
+def _classes(mask: Mask) -> set[int]:
+    return {label for label in label_counts(mask.labels) if label not in (0, mask.ignore_label)}
+
+
+def _is_grey(values: set[int], foreground: int | None, name: str) -> bool:
+    """Whether predictions of these whole numbers are probabilities that were saved as an image."""
+    if len(values - {1, IGNORE}) == 0 or len(values) == 1 or max(values) <= IGNORE // 2:
+        return False
+    if values == set(range(1, len(values) + 1)) and len(values) not in (IGNORE, 2**16 - 1):
+        return False  # Instances, numbered in a row.
+    is_said = re.search(r"prob|sigmoid|softmax", name, re.IGNORECASE) is not None
+    return foreground in (1, IGNORE) or (len(values) > _MOST_CLASSES and (foreground is not None or is_said))
+
+
+def _sigmoid(values: NDArray[Any]) -> NDArray[Any]:
+    return 0.5 + 0.5 * np.tanh(values / 2)
 
 
 def _core(name: str) -> str:
@@ -231,6 +266,9 @@ def _values(file: File, shape: tuple[int, ...], legend: Mapping[int, tuple[int, 
 
 def _from_channels(values: NDArray[Any], style: _Style) -> Prediction:
     """Channel k is label k, but two channels are the background and the labels' only class."""
+    if style.lacks_background:
+        labels, best = (values.argmax(-1) + 1).astype(np.min_scalar_type(values.shape[-1])), values.max(-1)
+        return Prediction(labels, _sigmoid(best) if style.is_logits else best)
     if style.is_logits:
         values = np.exp(values - values.max(-1, keepdims=True))
         values /= values.sum(-1, keepdims=True)

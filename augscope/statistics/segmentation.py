@@ -98,6 +98,13 @@ class MaskComparison:
         """Return a label's name, or else its number."""
         return self.names.get(label, str(label) if label else "background")
 
+    @property
+    def foreground(self) -> Overlap:
+        """All classes as one, against the background. It has a meaning even where the labels number instances."""
+        none = self.classes.get(0, Overlap())
+        labelled = sum(each.agreed + each.missed for label, each in self.classes.items() if label)
+        return Overlap(labelled - none.extra, none.extra, none.missed)
+
     def worst(self, label: int | None = None) -> list[ImageScore]:
         """Return the images that have the class, or any class, by rising Dice."""
         scored = (image for image in self.images if not math.isnan(image.dice(label)))
@@ -114,7 +121,9 @@ class MaskComparison:
             means_or_none = {key: None if math.isnan(value) else value for key, value in means.items()}
             return {metric: by_label(classes, metric) for metric in ("dice", "iou")} | means_or_none
 
+        whole = self.foreground
         return figures(self.classes) | {
+            "foreground": {"dice": whole.dice, "iou": whole.iou} if any(whole) else None,
             "pixels": {str(label): overlap._asdict() for label, overlap in self.classes.items()},
             "names": {str(label): self.name(label) for label in self.classes},
             "compared": len(self.images),

@@ -61,6 +61,8 @@ CHANCES = band(0, 2, 0.9, "f4") + band(2, 3, 0.6, "f4") + band(3, 4, 0.3, "f4")
         ("a.npy", CHANCES),
         ("a.npy", CHANCES[None]),
         ("a.tif", CHANCES),
+        ("a.png", (CHANCES * 255).astype(np.uint8)),
+        ("a.png", (CHANCES * 65535).astype(np.uint16)),
         ("a.npy", np.stack([1 - CHANCES, CHANCES])),
         ("a.npy", np.dstack([1 - CHANCES, CHANCES])),
         ("a.npy", np.log((CHANCES + 0.01) / (1 - CHANCES))),
@@ -108,8 +110,33 @@ def test_what_is_left_out_is_named(tmp_path):
     assert ["z.png" in found["notices"][0], "c.png" in found["notices"][1]] == [True, True]
 
 
-def test_one_map_cannot_stand_for_several_classes(tmp_path):
-    assert "several classes" in compared(tmp_path, {"a.png": band(0, 4) + band(5, 6, 2)}, {"a.npy": CHANCES}, status=2)
+@pytest.mark.parametrize(
+    ("name", "prediction"),
+    [("a.npy", CHANCES), ("a.png", band(0, 3, 255))],
+)
+def test_one_map_is_the_foreground_of_several_labels(tmp_path, name, prediction):
+    found = compared(tmp_path, {"a.png": band(0, 2, 3) + band(2, 4, 7) + band(9, 10, 255)}, {name: prediction})
+    assert (found["iou"], found["names"]["1"]) == ({"0": 5 / 6, "1": 0.75}, "foreground")
+    assert "foreground" in found["notices"][0]
+
+
+def test_instances_that_are_numbered_differently_still_have_a_foreground(tmp_path):
+    found = compared(tmp_path, {"a.png": band(0, 2, 1) + band(2, 4, 2)}, {"a.png": band(1, 2, 2) + band(2, 5, 1)})
+    assert (found["mean_iou"], found["foreground"]["iou"]) == (0, 0.6)
+
+
+@pytest.mark.parametrize("scale", [lambda chances: chances, lambda chances: 9 * (chances - 0.5)])
+def test_a_sigmoid_for_each_class_needs_no_channel_for_the_background(tmp_path, scale):
+    channels = scale(np.stack([CHANCES, band(5, 7, 0.8, "f4")]))
+    found = compared(tmp_path, {"a.png": band(0, 4) + band(5, 6, 2)}, {"a.npy": channels})
+    assert (found["iou"]["1"], found["iou"]["2"], "first is label 1" in found["notices"][-1]) == (0.75, 0.5, True)
+
+
+def test_a_file_that_holds_no_mask_is_refused(tmp_path):
+    save(tmp_path / "set/a.png", band(0, 4))
+    (tmp_path / "results.json").write_text("[]")
+    ran = augscope("compare", tmp_path / "set", "--predictions", tmp_path / "results.json")
+    assert (ran.status, "hold no masks" in ran.err) == (2, True)
 
 
 def test_the_three_colours():

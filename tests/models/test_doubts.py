@@ -12,7 +12,7 @@ from benchmarks import doubts as benchmark
 from tests.commands import augscope
 
 
-def checked(folder, labels, detections):
+def checked(folder, labels, detections, status=0):
     """Rows are x, class and, for a detection, score. A label with a third number is a crowd region that wide."""
     cv2.imwrite(str(folder / "a.png"), np.zeros((30, 400), np.uint8))
     objects = [
@@ -25,7 +25,7 @@ def checked(folder, labels, detections):
     rows = [{"image_id": 1, "category_id": label, "bbox": [x, 5, 20, 20], "score": s} for x, label, s in detections]
     (folder / "results.json").write_text(json.dumps(rows))
     ran = augscope("check", folder, "--json")
-    assert ran.status == 0
+    assert ran.status == status
     return [each for each in json.loads(ran.out)["findings"] if each["kind"].startswith("doubt")]
 
 
@@ -46,6 +46,11 @@ def test_no_doubt_comes_of_duplicates_crowds_second_guesses_or_classes_that_nobo
     labels = [(0, 1), (50, 2), (100, 1, 90)]
     seen = [(0, 1, 0.9), (2, 1, 0.8), (8, 1, 0.7), (50, 1, 0.8), (50, 2, 0.7), (120, 1, 0.9), (300, 5, 0.9)]
     assert checked(tmp_path, labels, seen) == []
+
+
+def test_a_file_that_numbers_its_classes_otherwise_is_one_fault_and_casts_no_doubt(tmp_path):
+    labels = [(30 * at, 1 + at % 2) for at in range(12)]
+    assert checked(tmp_path, labels, [(x, label - 1, 0.9) for x, label in labels], status=1) == []
 
 
 def test_planted_faults_are_found_about_as_often_as_the_manual_says():

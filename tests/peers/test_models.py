@@ -24,7 +24,7 @@ PHOTOS = Path(__file__).parents[2] / "sample_data" / "photos" / "images"
     ("architecture", "options"),
     [
         *((name, {}) for name in ("yolov8n", "yolo11n-seg", "yolo11n-pose", "yolov8n-obb")),
-        *((name, {}) for name in ("yolov10n", "yolo26n", "yolo26n-obb", "yolov8-rtdetr")),
+        *((name, {}) for name in ("yolov10n", "yolo26n", "yolo26n-obb", "yolov8n-rtdetr")),
         ("yolo11n", {"dynamic": True}),
         ("yolo11n", {"nms": True}),
     ],

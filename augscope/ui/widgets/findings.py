@@ -10,11 +10,16 @@ _FOR_UPLOADS = {
     "": "To choose, say what a file is read as, or remove it, under Your files.",
 }
 _EVERYWHERE = {"--ignore-label": "To make it a class, switch off “Mask label 255 means ignore” on the Data page."}
+_TITLES = {
+    "doubt_missing": "The model sees an unlabelled object",
+    "doubt_class": "The model sees another class",
+    "doubt_place": "The model places a box differently",
+}
 
 
 def title_of(kind: str) -> str:
     """Return a kind of finding in words."""
-    return kind.replace("_", " ").capitalize().replace("Exif", "EXIF")
+    return _TITLES.get(kind) or kind.replace("_", " ").capitalize().replace("Exif", "EXIF")
 
 
 def in_controls(text: str, *, uploaded: bool) -> str:

@@ -228,9 +228,10 @@ def _classes(found: MaskComparison) -> int | None:
     if picked != PREDICTION_VIEW.value.label:
         PREDICTION_VIEW.update(label=picked)
         st.rerun()
+    named = [("All as one foreground", found.foreground)] * (len(labels) > 2)
     rows = [
-        {"Class": found.name(label), "Dice": each.dice, "IoU": each.iou, "Missed": each.missed, "Extra": each.extra}
-        for label, each in found.classes.items()
+        {"Class": name, "Dice": each.dice, "IoU": each.iou, "Missed": each.missed, "Extra": each.extra}
+        for name, each in [*named, *((found.name(label), each) for label, each in found.classes.items())]
     ]
     formats = {name: st.column_config.NumberColumn(format="%.3f") for name in ("Dice", "IoU")}
     st.dataframe(pd.DataFrame(rows), hide_index=True, column_config=formats)

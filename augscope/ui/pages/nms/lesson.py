@@ -81,6 +81,8 @@ class NmsLesson(Lesson):
                     detection_outlines(sample, found[hit[_MOST_TOLD:]], "faint", LOSER, tagged=False),
                     replace(detection_outlines(sample, found[hit[:_MOST_TOLD]], "plain", LOSER), text=text),
                     detection_outlines(sample, now[[winner]], "bold", WINNER),
+                    *reasons.shapes(hit[:_MOST_TOLD], LOSER),
+                    *reasons.shapes([winner], WINNER, "bold"),
                 ]
                 fate = "Lower" if reasons.is_soft else "Drop"
                 words = (
@@ -107,14 +109,11 @@ class NmsLesson(Lesson):
                 "overlap": r"\text{matrix}[b, M]",
             }.get(reasons.measure, r"\frac{|b \cap M|}{|b \cup M|}")
             rule = rf"drop $b$ if $\displaystyle {measure} > {reasons.threshold:g}$"
+            if shapes := _SHAPES.get(reasons.measure):
+                rule += f"\n\nThe areas are those of the {shapes} themselves."
             return [
                 start,
                 rule,
-                *(
-                    [f"The areas are those of the {shapes} themselves."]
-                    if (shapes := _SHAPES.get(reasons.measure))
-                    else []
-                ),
                 "Repeat until none waits. A dropped box suppresses nothing, so overlap does not chain.",
             ]
         if reasons.options["method"] == "linear":

@@ -29,8 +29,14 @@ def run_button(shelf: Shelf) -> None:
         return
     if _ASKED.value is not shelf.files:
         label = f"Run {plain(some([model.name for model in SERVED_MODELS]))} on your images"
-        kind = "secondary" if shelf.files.has_detections else "primary"
-        st.button(label, on_click=_ASKED.set, args=(shelf.files,), icon=":material/search:", type=kind, width="stretch")  # type: ignore[arg-type]
+        st.button(
+            label,
+            key="run models",
+            on_click=lambda: _ASKED.set(shelf.files),
+            icon=":material/search:",
+            type="secondary" if shelf.files.has_detections else "primary",
+            width="stretch",
+        )
         return
     with guarded():
         done = jobs.background("detect", shelf.files, lambda report: _detected(shelf.files, report), what="Detecting")

@@ -21,7 +21,7 @@ from augscope.ui.pages import live
 from augscope.ui.pages.nms.fusion import FusionReasons
 from augscope.ui.pages.nms.matrix import MATRIX_RULE, matrix_for, matrix_input, matrix_options, matrix_work
 from augscope.ui.pages.nms.models import run_button, weight_inputs
-from augscope.ui.pages.nms.reasons import LOSER, SHARED, WINNER, Reasons, picked_row
+from augscope.ui.pages.nms.reasons import LOSER, SHARED, WINNER, Reasons
 from augscope.ui.pages.nms.results import whole_results
 from augscope.ui.pages.nms.shapes import MaskReasons, RotatedReasons
 from augscope.ui.pages.nms.thresholds import show_thresholds
@@ -180,7 +180,7 @@ class NmsPage(OperatorPage):
                 judged, headlines[1:3], legend = _against_labels(work)
                 layers += judged
             else:
-                layers.append(detection_outlines(sample, kept))
+                layers += [detection_outlines(sample, kept), *reasons.shapes(reasons.kept)]
         notices = (
             [] if len(found) else ["This sample has no detections. Upload some, or drag on the picture to add one."]
         )
@@ -199,13 +199,13 @@ class NmsPage(OperatorPage):
     def clicked(self, work: Work, click: Click) -> None:
         """Pick a box. A click on nothing, or on the picked box again, lets go of it."""
         reasons = reasons_of(work)
-        is_kept = np.isin(np.arange(len(reasons.scores)), reasons.kept)
-        rows = np.flatnonzero(reasons.candidates if NMS_VIEW.value.suppressed else is_kept)
-        at = picked_row(work.sample.detections.xyxy[rows], is_kept[rows], click.x, click.y, click.reach)
-        before = _PICKED.value
+        rows = (
+            np.flatnonzero(reasons.candidates) if NMS_VIEW.value.suppressed else np.sort(reasons.kept).astype(np.intp)
+        )
+        row, before = reasons.picked(rows, click.x, click.y, click.reach), _PICKED.value
         _PICKED.reset()
-        if at is not None and before != (work.chosen.subject, rows[at]):
-            _PICKED.set((work.chosen.subject, int(rows[at])))
+        if row is not None and before != (work.chosen.subject, row):
+            _PICKED.set((work.chosen.subject, row))
 
     def dragged(self, work: Work, drag: Drag) -> None:
         """Add a detection of the class that it overlaps most, so that it competes, and show what became of it."""

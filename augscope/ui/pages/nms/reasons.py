@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from augscope.boxes import area, clip, ordered
 from augscope.sample import Sample
 from augscope.steps import Nms
+from augscope.steps.overlaps import corners_of, has_corners
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.layers import detection_outlines
 from augscope.ui.viewer.numbers import rounded
-from augscope.ui.viewer.scene import Layer, Outlines
+from augscope.ui.viewer.scene import Layer, Outlines, Style
 from augscope_ops import explain
 
 WINNER, LOSER, SHARED = palette.YELLOW, palette.VERMILION, palette.WHITE
@@ -124,7 +126,27 @@ class Reasons:
         """Explain one box: what suppressed it, or all that it suppressed."""
         return self._about_kept(row) if row in self.kept else self._about_dropped(row)
 
-    def _outlines(self, rows: Any, colour: str, style: Any = "bold", *, tagged: bool = True) -> Outlines:
+    def shapes(self, rows: Any, colour: str | None = None, style: Style = "plain") -> list[Layer]:
+        """Draw what is compared of some detections, where that is not their box."""
+        return []
+
+    def picked(self, rows: NDArray[np.intp], x: float, y: float, reach: float) -> int | None:
+        """Return which of `rows` a click means: the one whose outline it is on, or else the smallest around it.
+
+        Among many outlines, a kept one is the likelier aim. `reach` is the size of a screen pixel.
+        """
+        found, is_kept = self.sample.detections[rows], np.isin(rows, self.kept)
+        boxes = ordered(found.xyxy)
+        outside = np.maximum(boxes[:, :2] - (x, y), (x, y) - boxes[:, 2:]).max(1)
+        for at in np.flatnonzero(has_corners(found) & (outside < 5 * reach)):
+            outside[at] = -cv2.pointPolygonTest(corners_of(found[[at]])[0].astype(np.float32), (x, y), True)
+        distance = np.nan_to_num(np.abs(outside) / reach, nan=np.inf) - 2 * is_kept
+        if len(rows) and distance.min() < 3:
+            return int(rows[distance.argmin()])
+        around = np.flatnonzero(outside < 0)
+        return int(rows[around[np.lexsort((area(boxes[around]), ~is_kept[around]))[0]]]) if len(around) else None
+
+    def _outlines(self, rows: Any, colour: str, style: Style = "bold", *, tagged: bool = True) -> Outlines:
         return detection_outlines(self.sample, self.sample.detections[rows], style, colour, tagged=tagged)
 
     def _about_kept(self, row: int) -> tuple[str, list[Layer]]:
@@ -138,7 +160,8 @@ class Reasons:
             text = (
                 f"{self.name(row)} is kept, and suppressed {len(victims):,} {'box' if len(victims) == 1 else 'boxes'}."
             )
-        return text, [self._outlines(victims, LOSER, "plain", tagged=False), self._outlines([row], WINNER)]
+        shapes = [*self.shapes(victims, LOSER), *self.shapes([row], WINNER, "bold")]
+        return text, [self._outlines(victims, LOSER, "plain", tagged=False), self._outlines([row], WINNER), *shapes]
 
     def _about_dropped(self, row: int) -> tuple[str, list[Layer]]:
         layers: list[Layer] = [self._outlines([row], LOSER)]
@@ -159,24 +182,11 @@ class Reasons:
             reason = f"{self.measure} {self.printed(overlap, 3)} > {self.threshold:g}"
             text = f"{self.name(row)} was suppressed by {self.name(winner)}: {reason}."
         words, shared = self._shared(row, winner, overlap)
-        return text + words, [*shared, self._outlines([winner], WINNER), *layers]
+        shapes = [*self.shapes([winner], WINNER, "bold"), *self.shapes([row], LOSER, "bold")]
+        return text + words, [*shared, self._outlines([winner], WINNER), *layers, *shapes]
 
 
 def shared_pixels(common: float, whole: float) -> str:
     """Begin the sentence that gives an overlap as two areas."""
     digits = 0 if whole >= 5000 else 2 if whole >= 50 else 6
     return f" They share {common:,.{digits}f} of the {whole:,.{digits}f} pixels"
-
-
-def picked_row(xyxy: NDArray[Any], bold: NDArray[np.bool_], x: float, y: float, reach: float) -> int | None:
-    """Return the box that a click means: the one whose outline it is on, or else the smallest around it.
-
-    Among many outlines, a `bold` one is the likelier aim. `reach` is the size of a screen pixel.
-    """
-    boxes = ordered(xyxy)
-    outside = np.maximum(boxes[:, :2] - (x, y), (x, y) - boxes[:, 2:]).max(1)
-    distance = np.nan_to_num(np.abs(outside) / reach, nan=np.inf) - 2 * bold
-    if len(boxes) and distance.min() < 3:
-        return int(distance.argmin())
-    around = np.flatnonzero(outside < 0)
-    return int(around[np.lexsort((area(boxes[around]), ~bold[around]))[0]]) if len(around) else None

@@ -9,10 +9,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from augscope.plan.originals import outline_of
+from augscope.shapes import Segment
 from augscope.steps.nms import mask_input
+from augscope.steps.overlaps import has_mask
 from augscope.ui.pages.nms.reasons import SHARED, Reasons, shared_pixels
-from augscope.ui.viewer.scene import Layer, Lines
+from augscope.ui.viewer.scene import Layer, Lines, Style
 from augscope_ops import explain
+
+_MOST_DRAWN = 100
 
 
 class RotatedReasons(Reasons):
@@ -32,9 +37,7 @@ class RotatedReasons(Reasons):
     def _shared(self, row: int, winner: int, overlap: float) -> tuple[str, list[Layer]]:
         first, second = self.boxes[[row, winner]]
         ring = cv2.intersectConvexConvex(first, second)[1]
-        layers: list[Layer] = (
-            [] if ring is None else [Lines(np.vstack([ring, ring[:1]]).reshape(1, -1, 2), SHARED, "bold")]
-        )
+        layers: list[Layer] = [] if ring is None else [Lines(ring.reshape(1, -1, 2), SHARED, "bold", closed=True)]
         return _in_pixels(cv2.contourArea(first) + cv2.contourArea(second), overlap), layers
 
 
@@ -61,9 +64,27 @@ class MaskReasons(Reasons):
         causes[rows] = np.where(among < 0, among, rows[among.clip(0)])
         return causes
 
+    def shapes(self, rows: Any, colour: str | None = None, style: Style = "plain") -> list[Layer]:
+        found = self.sample.detections[rows][:_MOST_DRAWN]
+        outlines = list(map(outline_of, found.segments.tolist()))
+        rings = [ring for outline in outlines for ring in outline]
+        return [Lines(rings, colour or found.labels.repeat(list(map(len, outlines))), style, True)] if rings else []
+
+    def picked(self, rows: NDArray[np.intp], x: float, y: float, reach: float) -> int | None:
+        """Prefer the detections whose mask is under the pointer."""
+        found = self.sample.detections[rows]
+        near = np.flatnonzero(((found.xyxy[:, :2] <= (x, y)) & (found.xyxy[:, 2:] >= (x, y))).all(1) & has_mask(found))
+        under = [at for at in near.tolist() if _covers(found.segments[at], x, y)]
+        return super().picked(rows[under] if under else rows, x, y, reach)
+
     def _shared(self, row: int, winner: int, overlap: float) -> tuple[str, list[Layer]]:
         pair = self.sample.detections.segments[[row, winner]]
         return _in_pixels(sum(int(each.patch()[0].sum()) for each in pair), overlap) if all(pair) else "", []
+
+
+def _covers(segment: Segment, x: float, y: float) -> bool:
+    bitmap, (left, top, right, bottom) = segment.patch()
+    return left <= x < right and top <= y < bottom and bool(bitmap[int(y - top), int(x - left)])
 
 
 def _in_pixels(both_areas: float, iou: float) -> str:
