@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -139,11 +139,12 @@ class Boxes:
         return len(self.xyxy)
 
     def __getitem__(self, which: slice | Sequence[int] | NDArray[Any]) -> Boxes:
-        return Boxes(*(None if column is None else column[which] for column in vars(self).values()))
+        columns: list[Any] = [None if column is None else column[which] for column in vars(self).values()]
+        return Boxes(*columns)
 
     def but(self, **columns: Any) -> Boxes:
         """Return a copy with some columns replaced."""
-        return replace(self, **columns)
+        return Boxes(**vars(self) | columns)
 
     @property
     def is_object(self) -> NDArray[np.bool_]:

@@ -1,7 +1,7 @@
 """The kinds of parameter that a step can declare.
 
-A step annotates each field with a kind, which holds its range and its help. Validation, sliders, links, recipe files
-and sweeps all read that one declaration.
+A step annotates each field with a kind, which holds its range and its help. Validation, sliders, links, recipe files,
+their JSON Schema and sweeps all read that one declaration.
 """
 
 from __future__ import annotations
@@ -10,12 +10,12 @@ import math
 import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from numbers import Real
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, GetJsonSchemaHandler, TypeAdapter
 from pydantic_core import CoreSchema, core_schema
 
 from augscope import limits
@@ -49,6 +49,11 @@ class Kind:
     needs: tuple[str, tuple[Any, ...]] | None = None
     main: bool = True
 
+    @property
+    def accepts(self) -> Any:
+        """The type of its values in a file, with pydantic's constraints."""
+        return Any
+
     def check(self, value: Any) -> Any:
         """Return the value in its stored form, or raise a ValueError whose message follows the field's name."""
         if value is None and self.unset is not None:
@@ -64,6 +69,26 @@ class Kind:
 
     def __get_pydantic_core_schema__(self, *_: Any) -> CoreSchema:
         return core_schema.no_info_plain_validator_function(self.check)
+
+    def __get_pydantic_json_schema__(self, _: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        accepted = TypeAdapter(self.accepts if self.unset is None else self.accepts | None)
+        description = self.help if self.unset is None else f"{self.help} null stands for: {self.unset}."
+        return handler(accepted.core_schema) | {"title": self.label, "description": description}
+
+
+def ranged(kind: type, low: float, high: float) -> Any:
+    """Return the type of the ints or the floats from `low` to `high`."""
+    return Annotated[kind, Field(ge=kind(low), le=kind(high))]
+
+
+def listed(item: Any, **lengths: Any) -> Any:
+    """Return the type of a list of such items, with pydantic's ``min_length`` and ``max_length``."""
+    return Annotated[list[item], Field(**lengths)]
+
+
+@lru_cache(maxsize=1024)
+def _range_checker(low: float, high: float) -> TypeAdapter[float]:
+    return TypeAdapter(ranged(float, low, high))
 
 
 def mistake(expected: str, value: Any) -> ValueError:
@@ -86,13 +111,22 @@ class Bounded(Kind):
         """The ends of the slider."""
         return self.usual or (self.low, self.high)
 
+    @property
+    def single(self) -> Any:
+        """The type of one of its numbers."""
+        return ranged(int if self.whole else float, self.low, self.high)
+
+    @property
+    def accepts(self) -> Any:
+        return listed(self.single, min_length=2, max_length=2)
+
     def one(self, value: Any) -> float:
         """Check a single number."""
         noun = "a whole number" if self.whole else "a number"
         if isinstance(value, bool) or not isinstance(value, Real):
             raise mistake(noun, value)
         number: Any = value
-        if not self.low <= number <= self.high:
+        if not _range_checker(self.low, self.high).validator.isinstance_python(number):
             ends = (f"{end:,.0f}" if self.whole else f"{end:g}" for end in (self.low, self.high))
             raise mistake("{} from {} to {}".format(noun, *ends), value)
         if self.whole and number != int(number):
@@ -114,6 +148,10 @@ class Number(Bounded):
     """A number, or a pair to draw it from."""
 
     drawn: bool = True
+
+    @property
+    def accepts(self) -> Any:
+        return self.single | super().accepts if self.drawn else self.single
 
     def _check(self, value: Any) -> Drawn:
         return self.pair(value) if self.drawn and isinstance(value, list | tuple) else self.one(value)
@@ -140,6 +178,10 @@ class Size(Bounded):
     whole: bool = True
     depth: bool = False
 
+    @property
+    def accepts(self) -> Any:
+        return self.single | listed(self.single, min_length=2, max_length=2 + self.depth)
+
     def _check(self, value: Any) -> Any:
         if not isinstance(value, list | tuple):
             side = self._check([value, value])
@@ -156,6 +198,10 @@ class Size(Bounded):
 class Flag(Kind):
     """On or off."""
 
+    @property
+    def accepts(self) -> Any:
+        return bool
+
     def _check(self, value: Any) -> bool:
         if value not in (True, False):
             raise mistake("true or false", value)
@@ -167,6 +213,10 @@ class Choice(Kind):
     """One of a few words; `options` maps each to its caption."""
 
     options: Mapping[str, str]
+
+    @property
+    def accepts(self) -> Any:
+        return Literal[tuple(self.options)]
 
     def _check(self, value: Any) -> str:
         if not isinstance(value, str) or value not in self.options:
@@ -185,6 +235,10 @@ class ClassNumbers(dict[str, float]):
 class ByClass(Kind):
     """A number for each of some classes, by the class's name or number."""
 
+    @property
+    def accepts(self) -> Any:
+        return dict[str, float]
+
     def _check(self, value: Any) -> ClassNumbers:
         if not isinstance(value, Mapping) or not all(isinstance(key, str | int) for key in value):
             raise mistake('an object such as {"dog": 0.4}', value)
@@ -194,6 +248,10 @@ class ByClass(Kind):
 @dataclass(frozen=True, kw_only=True)
 class Weights(Kind):
     """A list of numbers that are not negative, and not all 0."""
+
+    @property
+    def accepts(self) -> Any:
+        return listed(ranged(float, 0, Bounded.high), min_length=1)
 
     def _check(self, value: Any) -> tuple[float, ...]:
         if not isinstance(value, list | tuple) or not any(value):

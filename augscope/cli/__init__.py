@@ -15,6 +15,7 @@ from augscope.cli.detect import detect
 from augscope.cli.doctor import doctor
 from augscope.cli.export import export
 from augscope.cli.repeats import Command
+from augscope.cli.schema import schema
 from augscope.cli.serve import serve
 from augscope.cli.stats import stats
 from augscope.cli.sweep import sweep
@@ -32,6 +33,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "detect": detect,
     "thresholds": thresholds,
     "compare": compare,
+    "schema": schema,
     "doctor": doctor,
 }
 

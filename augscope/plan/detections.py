@@ -80,7 +80,7 @@ def detections_of(node: Node, walk: Walk, skeletons: Mapping[int, Skeleton]) -> 
     piece, rows = every.repeat(counts), np.arange(len(found))
     whole = np.where(np.isfinite(given), visibility.moved_boxes(piece, given, pieces.matrix), np.nan)
     if any(isinstance(each, Stack | Blend) or (isinstance(each, Warp) and each.crops) for each in node.nodes()):
-        table = every, visibility.starts(counts), np.where(np.isfinite(given).all(1)[:, None], given, 0), NO_QUADS
+        table = every, visibility.starts(counts), np.where(np.isfinite(given).all(1, keepdims=True), given, 0), NO_QUADS
         piece, rows, xyxy, visible = visibility.cut_boxes(every, *table, NO_PLANE, False, *shapes)
     else:
         # Corners that the detector gave the wrong way round stay so.

@@ -109,7 +109,7 @@ class Labels:
         if not self.node.hides:
             return NO_PLANE
         plane = self._planes(self.node, int(self.pieces.draw[piece]), self._sides[self.pieces.side[piece]])
-        return NO_PLANE if plane is None else np.require(plane, requirements="CW")
+        return NO_PLANE if plane is None else np.require(plane, requirements=["C", "W"])
 
     def shown(self, piece: int, plane: Plane) -> Shown:
         """Describe one piece."""
@@ -173,7 +173,7 @@ def _quads(boxes: Sequence[Boxes]) -> Floats:
     return np.concatenate([np.full((len(b), 4, 2), np.nan) if b.corners is None else b.corners for b in boxes])
 
 
-def _in_order(groups: list[tuple[NDArray[Any], ...]]) -> Sequence[NDArray[Any]]:
+def _in_order(groups: Sequence[tuple[NDArray[Any], ...]]) -> Sequence[NDArray[Any]]:
     if len(groups) == 1:
         return groups[0]
     columns = [np.concatenate(column) for column in zip(*groups, strict=True)]

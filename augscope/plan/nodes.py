@@ -58,7 +58,7 @@ class Node:
 
     def nodes(self) -> list[Node]:
         """Return this node and those below it, each once."""
-        found, waiting = {}, [self]
+        found, waiting = dict[Node, None](), [self]
         while waiting:
             if (node := waiting.pop()) not in found:
                 found[node] = None

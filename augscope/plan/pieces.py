@@ -138,7 +138,7 @@ class Walk:
         layers, sources = node.layers, list(node.sources)
         if all(sources):  # the sample keeps its place as the first piece, though nothing of it shows
             layers, sources = np.concatenate([np.zeros((len(node), 1, 3, 2), np.int64), layers], 1), [0, *sources]
-        covered, found, count = _overlaps(layers), [], 0
+        covered, found, count = _overlaps(layers), list[Pieces](), 0
         for layer in sorted(range(len(sources)), key=lambda layer: sources[layer] != 0):
             start, shape, to = layers[:, layer].transpose(1, 0, 2)
             pieces = self._moved(self.pieces(node.children[sources[layer]]), shifts(to - start), to, shape)

@@ -169,13 +169,14 @@ def _split(ring: Floats, a: float, b: float, c: float) -> list[Floats]:
     inside = sides > 0
     if not inside.any() or (sides >= 0).all():
         return [ring] if inside.any() else []
-    ring, sides, inside = (np.roll(values, -int(np.argmin(inside)), 0) for values in (ring, sides, inside))
+    turn = -int(np.argmin(inside))
+    ring, sides, inside = np.roll(ring, turn, 0), np.roll(sides, turn), np.roll(inside, turn)
     before = np.flatnonzero(inside != np.roll(inside, -1))
     after = (before + 1) % len(ring)
     shares = sides[before] / (sides[before] - sides[after])
     crossings = ring[before] + shares[:, None] * (ring[after] - ring[before])
     pairs = np.argsort(crossings @ (-b, a), kind="stable").reshape(-1, 2).tolist()
-    across = dict(pairs) | {second: first for first, second in pairs}
+    across = {pair[end]: pair[1 - end] for pair in pairs for end in (0, 1)}
     rings, waiting = [], set(range(0, len(crossings), 2))
     while waiting:
         at, chains = min(waiting), []

@@ -1,6 +1,7 @@
 """Recipes: chains of steps, their files, and running them."""
 
-from augscope.recipe.model import VERSION, Recipe, left_out, step_from_dict
+from augscope.recipe.definition import step_from_dict
+from augscope.recipe.model import VERSION, Recipe, left_out
 from augscope.recipe.presets import PRESETS
 from augscope.recipe.traces import Stage, Trace
 

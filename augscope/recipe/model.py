@@ -1,33 +1,28 @@
-"""The recipe, and its JSON form."""
+"""The recipe: reading and writing its file, and running it."""
 
 from __future__ import annotations
 
 import json
 import logging
-import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from pydantic import model_validator
+from pydantic.json_schema import GenerateJsonSchema
 
 from augscope import limits
 from augscope.device import Device
-from augscope.dice import Dice
 from augscope.errors import RecipeError
 from augscope.interop import ultralytics
-from augscope.parameters import Choice, Kind, Number, mistake
+from augscope.parameters import Number, mistake
 from augscope.plan import Original
+from augscope.recipe.definition import RecipeDefinition
 from augscope.recipe.partners import Partners
 from augscope.recipe.planner import Planner
 from augscope.recipe.traces import Trace, trace_of
 from augscope.sample import Dataset, Sample, SampleList
-from augscope.settings import Settings, unknown
-from augscope.steps import STEPS, Step
 
 VERSION = 1
 """The newest recipe format that this release reads, and the one that it writes."""
@@ -36,34 +31,7 @@ _log = logging.getLogger("augscope")
 _DRAW = Number(label="Draw", help="", low=0, high=2**62, whole=True, drawn=False)
 
 
-def step_from_dict(values: Mapping[str, Any]) -> Step:
-    """Build a step from its entry in a recipe file."""
-    op = values.get("op")
-    if op is None:
-        raise RecipeError("op is missing")
-    if not isinstance(op, str) or op not in STEPS:
-        raise RecipeError(unknown("op", op, STEPS))
-    return STEPS[op](**{str(name): value for name, value in values.items() if name != "op"})
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Steps(Kind):
-    def _check(self, value: Any) -> tuple[Step, ...]:
-        if not isinstance(value, list | tuple) or len(value) > limits.MAX_STEPS:
-            raise mistake(f"a list of at most {limits.MAX_STEPS} steps", value)
-        steps = []
-        for number, step in enumerate(value, 1):
-            if not isinstance(step, Step | Mapping):
-                raise RecipeError(f"step {number} {mistake('an object with an op', step)}")
-            try:
-                steps.append(step if isinstance(step, Step) else step_from_dict(step))
-            except RecipeError as error:
-                op = next((f" ({op})" for op in STEPS if op == dict(step).get("op")), "")
-                raise RecipeError(f"step {number}{op}: {error}") from None
-        return tuple(steps)
-
-
-class Recipe(Settings):
+class Recipe(RecipeDefinition):
     """A chain of steps. It is immutable and picklable, and holds no random state.
 
     Examples
@@ -71,58 +39,6 @@ class Recipe(Settings):
     >>> recipe = Recipe(steps=[{"op": "grid_mask", "tile": [32, 96]}], seed=7)
     >>> augmented = recipe(dataset[0], draw=epoch, dataset=dataset)  # doctest: +SKIP
     """
-
-    steps: Annotated[tuple[Step, ...], _Steps(label="Steps", help="Applied in order.")] = ()
-    seed: Annotated[
-        int,
-        Number(label="Seed", help="Fixes every draw.", low=-(2**63), high=2**64, step=1, whole=True, drawn=False),
-    ] = 0
-    min_visible: Annotated[
-        float,
-        Number(
-            label="Drop objects visible up to",
-            help="An object whose visible share is at or below this is dropped from the labels.",
-            low=0,
-            high=1,
-            drawn=False,
-        ),
-    ] = 0.0
-    visible_by: Annotated[
-        str,
-        Choice(
-            label="Measure visible share by",
-            help="The object's box; its own mask, where the labels have one; or, as YOLO does, the area of its new "
-            "upright box, in which a turned box is cut to the image after it is enclosed.",
-            options={"box": "Box", "mask": "Own mask", "bounds": "New box"},
-        ),
-    ] = "box"
-    min_size: Annotated[
-        float,
-        Number(
-            label="Drop objects thinner than",
-            help="An object whose box is narrower or lower than this many pixels is dropped from the labels.",
-            low=0,
-            high=1e6,
-            usual=(0, 32),
-            step=1,
-            drawn=False,
-        ),
-    ] = 0.0
-    box_from: Annotated[
-        str,
-        Choice(
-            label="A moved box encloses",
-            help="Its own moved corners, which loosens a turned box, or its object's outline where it has one.",
-            options={"corners": "Its corners", "outline": "The outline"},
-        ),
-    ] = "corners"
-
-    @model_validator(mode="after")
-    def _few_enough_sources(self) -> Self:
-        sources = math.prod(1 + step.partner_count for step in self.steps if step.enabled)
-        if sources > limits.MAX_SOURCES:
-            raise ValueError(f"steps would read {sources:,} pictures a draw, past the limit of {limits.MAX_SOURCES}")
-        return self
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Recipe:
@@ -169,7 +85,7 @@ class Recipe(Settings):
         """Read a recipe from its parsed JSON."""
         if not isinstance(document, Mapping) or not ({"steps", "version"} & document.keys()):
             raise RecipeError('not a recipe: expected a JSON object with a list of "steps"')
-        values = dict(document)
+        values = {name: value for name, value in document.items() if name != "$schema"}
         version = values.pop("version", 1)
         if isinstance(version, bool) or not isinstance(version, int | float) or version < 1 or version % 1:
             raise RecipeError(f"version {mistake('a whole number from 1', version)}")
@@ -181,6 +97,14 @@ class Recipe(Settings):
         if "steps" not in values:
             raise RecipeError("steps is missing")
         return recipe
+
+    @classmethod
+    def json_schema(cls) -> dict[str, Any]:
+        """Return the JSON Schema of a recipe file, with which editors complete and check one."""
+        schema = cls.model_json_schema() | {"description": "A chain of augmentation steps.", "required": ["steps"]}
+        version = {"description": "The version of the format.", "type": "integer", "minimum": 1, "maximum": VERSION}
+        schema["properties"] |= {"$schema": {"type": "string"}, "version": version}
+        return {"$schema": GenerateJsonSchema.schema_dialect, **schema}
 
     def to_dict(self) -> dict[str, Any]:
         """Return the recipe as its file holds it, with every field written out."""
@@ -197,20 +121,6 @@ class Recipe(Settings):
         """Write the recipe's file."""
         Path(path).write_text(self.to_json(), encoding="utf-8")
 
-    @property
-    def active_steps(self) -> list[Step]:
-        """The steps that are switched on."""
-        return [step for step in self.steps if step.enabled]
-
-    @property
-    def is_random(self) -> bool:
-        """Whether two draws can differ."""
-        return any(step.is_random for step in self.active_steps)
-
-    def up_to(self, count: int) -> Self:
-        """Return the recipe with only its first `count` steps on. They make the same draws as before."""
-        return self.but(steps=[*self.steps[:count], *(step.but(enabled=False) for step in self.steps[count:])])
-
     def executed(self, *, labels_only: bool = False) -> Recipe:
         """Return what is planned in its place: itself, or for a foreign pipeline one opaque step."""
         return self
@@ -218,23 +128,6 @@ class Recipe(Settings):
     def narrowed(self, sample: Sample) -> tuple[Sample, list[str]]:
         """Return a sample without the labels that the recipe cannot move, and the kinds of any such."""
         return sample, []
-
-    def keeps(self, xyxy: NDArray[np.float64], visible: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """Tell which objects keep their labels, from their boxes and visible shares."""
-        kept = visible > self.min_visible
-        if self.min_size:
-            kept &= np.minimum(xyxy[:, 2] - xyxy[:, 0], xyxy[:, 3] - xyxy[:, 1]) >= self.min_size - 1e-9
-        return kept
-
-    def dice(self, index: int, name: str, first: int = 0, count: int = 1) -> Dice:
-        """Return the randomness of step `index` on the sample `name`.
-
-        It is keyed by how many steps of the same kind come before, not by `index`, so that adding, moving or switching
-        off other steps leaves this one's draws alone.
-        """
-        op = self.steps[index].op
-        earlier = sum(step.op == op for step in self.steps[:index])
-        return Dice.of(self.seed, name, op, earlier, first=first, count=count)
 
     def trace(
         self, sample: Sample, *, draw: int = 0, dataset: Sequence[Sample] | None = None, device: Device | str = "cpu"
@@ -258,7 +151,7 @@ class Recipe(Settings):
             Partners(dataset, image=image, mask=mask),
             Device.named(device) if isinstance(device, str) else device,
         )
-        return trace_of(self, Planner(self, Original(sample), partners, device, draw, keep_stages=keep_stages))
+        return trace_of(Planner(self, Original(sample), partners, device, draw, keep_stages=keep_stages))
 
     def __call__(
         self, sample: Sample, *, draw: int = 0, dataset: Sequence[Sample] | None = None, device: Device | str = "cpu"

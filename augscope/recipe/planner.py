@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,24 +16,13 @@ from augscope.dice import Dice, PartnerDice
 from augscope.errors import AugscopeError, RecipeError
 from augscope.plan import Evaluator, Node, Original, Relabel, Source, When
 from augscope.plan.nodes import Floats, check_canvas
+from augscope.recipe.definition import RecipeDefinition
 from augscope.recipe.partners import Partners
 from augscope.sample import Sample
 from augscope.steps import Choices, Context, Outcome, Planned, Step, choice_of
 
 Flags = NDArray[np.bool_]
 Inputs = list[tuple[NDArray[np.intp], Sample]]
-
-
-class Steps(Protocol):
-    """What the planner needs of a recipe."""
-
-    @property
-    def steps(self) -> Sequence[Step]: ...
-    @property
-    def box_from(self) -> str: ...
-    @property
-    def visible_by(self) -> str: ...
-    def dice(self, index: int, name: str, first: int = 0, count: int = 1) -> Dice: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +44,7 @@ class Planner:
 
     def __init__(
         self,
-        recipe: Steps,
+        recipe: RecipeDefinition,
         original: Original,
         partners: Partners,
         device: Device,

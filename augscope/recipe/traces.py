@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augscope.errors import AugscopeError, RecipeError
+from augscope.recipe.definition import RecipeDefinition
 from augscope.recipe.planner import Applied, Planner
 from augscope.sample import Sample
 from augscope.steps import Choices, Outcome, Step, choice_of
-
-if TYPE_CHECKING:
-    from augscope.recipe.model import Recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +30,7 @@ class Stage:
 class Trace:
     """One draw, stage by stage. `tracked` is the last stage's sample, with its lost objects still in it."""
 
-    recipe: Recipe
+    recipe: RecipeDefinition
     draw: int
     original: Sample
     stages: Sequence[Stage]
@@ -70,9 +68,9 @@ class Trace:
         return [notice for stage in self.stages for notice in stage.outcome.notices]
 
 
-def trace_of(recipe: Recipe, planner: Planner) -> Trace:
+def trace_of(planner: Planner) -> Trace:
     """Render a plan of one draw. Its stages are worked out when they are asked for."""
-    sample = planner.original.sample
+    recipe, sample = planner.recipe, planner.original.sample
     try:
         tracked = planner.evaluator.sample(planner.result, by_mask=recipe.visible_by == "mask")
     except AugscopeError:

@@ -58,7 +58,7 @@ def metric_of(recipe: Recipe, key: str) -> Metric | None:
 def bins(recipe: Recipe, key: str) -> Bins | None:
     """Return a figure's bins, if it has a histogram."""
     metric = metric_of(recipe.executed(), key)
-    return Bins(count=SHARE_BINS) if key in ("visible", "padding") else metric and metric.bins
+    return Bins(count=SHARE_BINS) if key in ("visible", "padding") else metric.bins if metric else None
 
 
 @lru_cache(maxsize=64)

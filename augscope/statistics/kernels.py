@@ -125,11 +125,11 @@ def count_seen(
     bits = sizes.astype(np.float32).view(np.int32)
     sums, counts = np.zeros((count, total_groups, 3 + _OCTAVES + 1), np.int64), np.zeros((count, BINS), np.uint32)
     for at in range(total):
-        label, draw = np.uint64(found[at]), places[at]
+        row, place = np.uint64(found[at]), places[at]
         rounded = ((bits[at] + (1 << DROPPED_BITS - 1)) >> DROPPED_BITS) - FIRST_BIN
-        counts[label, np.uint64(min(max(rounded, 0), BINS - 1))] += 1
-        sums[label, np.uint64(groups[draw]), np.uint64(3 + min(max((bits[at] >> 23) - 128, 0), _OCTAVES))] += ONE
-        present[label, draw] = present[count, draw] = True
+        counts[row, np.uint64(min(max(rounded, 0), BINS - 1))] += 1
+        sums[row, np.uint64(groups[place]), np.uint64(3 + min(max((bits[at] >> 23) - 128, 0), _OCTAVES))] += ONE
+        present[row, place] = present[count, place] = True
     with_any = np.zeros(total_groups, np.int64)
     for label in range(count + 1):
         for draw in range(len(groups)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,7 +63,7 @@ class Sizes:
                 for names, classes, sizes in self._exact
             ]
             return np.unique(np.concatenate(found), return_counts=True)
-        counts = sum((row for each, row in self.counts.items() if name in (None, each)), np.zeros(BINS, np.int64))
+        counts: Any = sum((row for each, row in self.counts.items() if name in (None, each)), np.zeros(BINS, np.int64))
         return _BIN_SIZES[counts > 0], counts[counts > 0]
 
     def median(self, name: str | None, below: Integers, totals: Integers, trials: int, over: Over) -> Jackknife:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import ConfigDict
 
 from augscope.device import Device
 from augscope.dice import Dice
@@ -121,6 +122,11 @@ class Planned:
         return self.after.children if isinstance(self.after, Stack | Blend) else [self.before]
 
 
+def _with_op(schema: dict[str, Any], step: type[Any]) -> None:
+    schema["properties"] = {"op": {"const": step.op, "description": schema.get("description")}, **schema["properties"]}
+    schema["required"] = ["op"]
+
+
 class Step(Settings):
     """An operator, applied to a whole sample.
 
@@ -143,6 +149,8 @@ class Step(Settings):
     metrics : tuple of Metric
         What it adds to the statistics.
     """
+
+    model_config = ConfigDict(json_schema_extra=_with_op)
 
     op: ClassVar[str]
     title: ClassVar[str]

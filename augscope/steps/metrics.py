@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 
-class Bins(NamedTuple):
+@dataclass(frozen=True)
+class Bins:
     """A histogram's `count` even bins from `low` to `high`; with `log`, of the value's base 2 logarithm."""
 
     low: float = 0.0

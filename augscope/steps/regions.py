@@ -12,13 +12,17 @@ from pydantic import model_validator
 
 from augscope import limits
 from augscope.errors import RecipeError
-from augscope.parameters import Flag, Interval, Kind, mistake
+from augscope.parameters import Flag, Interval, Kind, listed, mistake, ranged
 from augscope.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
 class Source(Kind):
     """0 for the sample itself, k for its k-th random partner, or another sample's name."""
+
+    @property
+    def accepts(self) -> Any:
+        return ranged(int, 0, limits.MAX_SOURCES - 1) | str
 
     def _check(self, value: Any) -> int | str:
         if not isinstance(value, str) and (type(value) is not int or not 0 <= value < limits.MAX_SOURCES):
@@ -72,6 +76,10 @@ class Region(Settings):
 @dataclass(frozen=True, kw_only=True)
 class Regions(Kind):
     """A list of `Region`."""
+
+    @property
+    def accepts(self) -> Any:
+        return listed(Region, max_length=limits.MAX_REGIONS)
 
     def _check(self, value: Any) -> tuple[Region, ...]:
         if not isinstance(value, list | tuple) or len(value) > limits.MAX_REGIONS:

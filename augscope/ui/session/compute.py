@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import streamlit as st
 
@@ -45,7 +45,7 @@ class Work:
     @property
     def recipe(self) -> Recipe:
         """What was run."""
-        return self.trace.recipe
+        return cast(Recipe, self.trace.recipe)
 
     @property
     def sample(self) -> Sample:

@@ -1,0 +1,139 @@
+"""What a recipe consists of: its steps, its seed, and its rules for labels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+from augscope import limits
+from augscope.dice import Dice
+from augscope.errors import RecipeError
+from augscope.parameters import Choice, Kind, Number, listed, mistake
+from augscope.settings import Settings, unknown
+from augscope.steps import STEPS, Step
+
+
+def step_from_dict(values: Mapping[str, Any]) -> Step:
+    """Build a step from its entry in a recipe file."""
+    op = values.get("op")
+    if op is None:
+        raise RecipeError("op is missing")
+    if not isinstance(op, str) or op not in STEPS:
+        raise RecipeError(unknown("op", op, STEPS))
+    return STEPS[op](**{str(name): value for name, value in values.items() if name != "op"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Steps(Kind):
+    @property
+    def accepts(self) -> Any:
+        return listed(reduce(or_, STEPS.values()), max_length=limits.MAX_STEPS)
+
+    def _check(self, value: Any) -> tuple[Step, ...]:
+        if not isinstance(value, list | tuple) or len(value) > limits.MAX_STEPS:
+            raise mistake(f"a list of at most {limits.MAX_STEPS} steps", value)
+        steps = []
+        for number, step in enumerate(value, 1):
+            if not isinstance(step, Step | Mapping):
+                raise RecipeError(f"step {number} {mistake('an object with an op', step)}")
+            try:
+                steps.append(step if isinstance(step, Step) else step_from_dict(step))
+            except RecipeError as error:
+                op = next((f" ({op})" for op in STEPS if op == dict(step).get("op")), "")
+                raise RecipeError(f"step {number}{op}: {error}") from None
+        return tuple(steps)
+
+
+class RecipeDefinition(Settings):
+    """The fields of a `Recipe`, which are all that planning and tracing need of it."""
+
+    steps: Annotated[tuple[Step, ...], _Steps(label="Steps", help="Applied in order.")] = ()
+    seed: Annotated[
+        int,
+        Number(label="Seed", help="Fixes every draw.", low=-(2**63), high=2**64, step=1, whole=True, drawn=False),
+    ] = 0
+    min_visible: Annotated[
+        float,
+        Number(
+            label="Drop objects visible up to",
+            help="An object whose visible share is at or below this is dropped from the labels.",
+            low=0,
+            high=1,
+            drawn=False,
+        ),
+    ] = 0.0
+    visible_by: Annotated[
+        str,
+        Choice(
+            label="Measure visible share by",
+            help="The object's box; its own mask, where the labels have one; or, as YOLO does, the area of its new "
+            "upright box, in which a turned box is cut to the image after it is enclosed.",
+            options={"box": "Box", "mask": "Own mask", "bounds": "New box"},
+        ),
+    ] = "box"
+    min_size: Annotated[
+        float,
+        Number(
+            label="Drop objects thinner than",
+            help="An object whose box is narrower or lower than this many pixels is dropped from the labels.",
+            low=0,
+            high=1e6,
+            usual=(0, 32),
+            step=1,
+            drawn=False,
+        ),
+    ] = 0.0
+    box_from: Annotated[
+        str,
+        Choice(
+            label="A moved box encloses",
+            help="Its own moved corners, which loosens a turned box, or its object's outline where it has one.",
+            options={"corners": "Its corners", "outline": "The outline"},
+        ),
+    ] = "corners"
+
+    @model_validator(mode="after")
+    def _few_enough_sources(self) -> Self:
+        sources = math.prod(1 + step.partner_count for step in self.steps if step.enabled)
+        if sources > limits.MAX_SOURCES:
+            raise ValueError(f"steps would read {sources:,} pictures a draw, past the limit of {limits.MAX_SOURCES}")
+        return self
+
+    @property
+    def active_steps(self) -> list[Step]:
+        """The steps that are switched on."""
+        return [step for step in self.steps if step.enabled]
+
+    @property
+    def is_random(self) -> bool:
+        """Whether two draws can differ."""
+        return any(step.is_random for step in self.active_steps)
+
+    def up_to(self, count: int) -> Self:
+        """Return the recipe with only its first `count` steps on. They make the same draws as before."""
+        return self.but(steps=[*self.steps[:count], *(step.but(enabled=False) for step in self.steps[count:])])
+
+    def keeps(self, xyxy: NDArray[np.float64], visible: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Tell which objects keep their labels, from their boxes and visible shares."""
+        kept = visible > self.min_visible
+        if self.min_size:
+            kept &= np.minimum(xyxy[:, 2] - xyxy[:, 0], xyxy[:, 3] - xyxy[:, 1]) >= self.min_size - 1e-9
+        return kept
+
+    def dice(self, index: int, name: str, first: int = 0, count: int = 1) -> Dice:
+        """Return the randomness of step `index` on the sample `name`.
+
+        It is keyed by how many steps of the same kind come before, not by `index`, so that adding, moving or switching
+        off other steps leaves this one's draws alone.
+        """
+        op = self.steps[index].op
+        earlier = sum(step.op == op for step in self.steps[:index])
+        return Dice.of(self.seed, name, op, earlier, first=first, count=count)
