@@ -11,15 +11,10 @@ install = { $(1)/bin/python -m pip install --quiet uv && $(1)/bin/uv pip install
 # Unlike pip, uv leaves no bytecode. Where Python may not write any either, each new process takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint test-peers bench screenshot
+.PHONY: run test lint test-peers test-matrix test-lowest test-newest test-firefox bench screenshot
 
-run: $(VENV)/.app  ## make run ARGS="my/data --port 8600"
-	@extra=$$($(BIN)/python -c "from augscope_ops.devices import cupy_extra; print(cupy_extra() or '')"); \
-	if [ -n "$$extra" ] && ! $(BIN)/python -c "import importlib.metadata as m; m.version('cupy-$${extra}x')" 2>/dev/null; then \
-		echo "Found an NVIDIA driver: installing CuPy ($$extra)."; \
-		$(call install,$(VENV),-e ".[$$extra]") || echo "CuPy could not be installed, so the app runs on the CPU."; \
-	fi
-	$(BIN)/augscope $(ARGS)
+run:  ## make run ARGS="my/data --port 8600"
+	VENV=$(VENV) $(PYTHON) run.py $(ARGS)
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -n auto --dist loadgroup $(ARGS)
@@ -32,6 +27,16 @@ lint: $(VENV)/.test
 
 test-peers: $(PEERS)/.peers
 	$(PEERS)/bin/python -m pytest -m peers $(ARGS)
+
+test-matrix: test-lowest test-newest test-firefox
+
+# Each has a Numba of its own, which would overwrite the others' compiled kernels.
+test-lowest test-newest: test-%: .venv-%/.test
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-$*/kernels .venv-$*/bin/python -m pytest -n auto --dist loadgroup $(ARGS)
+
+test-firefox: $(VENV)/.test
+	command -v firefox || .ci/install firefox-esr
+	$(BIN)/python -m pytest -m firefox tests/browser
 
 bench: $(VENV)/.test $(PEERS)/.peers
 	$(PEERS)/bin/python -m benchmarks.operators
@@ -58,18 +63,28 @@ screenshot: $(VENV)/.test
 	$(PYTHON) -m venv $*
 .PRECIOUS: %/bin/python
 
-$(VENV)/.app: pyproject.toml requirements.txt | $(BIN)/python
-	$(call install,$(VENV),-r requirements.txt)
-	touch $@
-
 # NVRTC compiles the CUDA kernels with no GPU. The browser tests use the system's Chromium, or else Playwright's,
 # or else Debian's where Playwright's cannot be downloaded.
-$(VENV)/.test: $(VENV)/.app
+$(VENV)/.test: pyproject.toml requirements.txt | $(BIN)/python
+	$(call install,$(VENV),-r requirements.txt)
 	extra=$$($(BIN)/python -c "from augscope_ops.devices import cupy_extra; print(cupy_extra() or 'cuda13')"); \
 	$(call install,$(VENV),-e ".[test$(comma)$$extra]")
 	command -v chromium || command -v chromium-browser || command -v google-chrome || $(BIN)/playwright install chromium \
 		|| .ci/install chromium
 	.ci/install g++
+	touch $@
+
+# The oldest Python with the lowest versions that pyproject.toml allows, and the newest Python with the latest.
+.venv-lowest/.test: pyproject.toml | $(VENV)/.test
+	"$$(.ci/python 3.11)" -m venv --clear $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --resolution lowest-direct --requirement pyproject.toml \
+		--extra cluster --extra cuda13
+	$(call install,$(@D),-e ".[test]")
+	touch $@
+
+.venv-newest/.test: pyproject.toml | $(VENV)/.test
+	"$$(.ci/python 3.14)" -m venv --clear $(@D)
+	$(call install,$(@D),-e ".[test$(comma)cuda13]")
 	touch $@
 
 $(PEERS)/.peers: pyproject.toml requirements-peers.txt | $(PEERS)/bin/python

@@ -47,6 +47,7 @@ def run_chunks(
     *,
     workers: int | None = None,
     scheduler: str | None = None,
+    processes: bool = True,
 ) -> Generator[Result, None, None]:
     """Yield ``function(shared, chunk)`` for each chunk, in order, with a few chunks a worker in flight.
 
@@ -67,6 +68,8 @@ def run_chunks(
         this therefore needs the usual ``if __name__ == "__main__"``.
     scheduler : str, optional
         The address of a Dask scheduler, whose workers see the same files at the same paths. `workers` is then unused.
+    processes : bool
+        Without them local workers stay threads. Those share one CUDA context, where each process would open its own.
     """
     if workers is not None and workers < 1:
         raise AugscopeError(f"workers must be at least 1, got {workers}")
@@ -74,7 +77,7 @@ def run_chunks(
     if scheduler is None and workers == 1:
         return (function(shared, chunk) for chunk in chunks)
     if scheduler is None:
-        return _in_order(partial(_Local, function, shared, workers, length_hint(chunks)), chunks)
+        return _in_order(partial(_Local, function, shared, workers, length_hint(chunks), processes), chunks)
     return _in_order(partial(_Cluster, function, shared, scheduler), chunks)
 
 
@@ -92,8 +95,10 @@ def _in_order(start: Callable[[], _Local | _Cluster], chunks: Iterable[Any]) -> 
 class _Local:
     """Threads, and then processes once those are worth it and have started."""
 
-    def __init__(self, function: Callable[[Any, Any], Any], shared: Any, workers: int, total: int) -> None:
-        self.workers = workers
+    def __init__(
+        self, function: Callable[[Any, Any], Any], shared: Any, workers: int, total: int, may_spawn: bool
+    ) -> None:
+        self.workers, self._may_spawn = workers, may_spawn
         self._work = partial(function, shared)
         self._total, self._done = total, 0
         self._since = time.perf_counter(), time.process_time()
@@ -102,7 +107,7 @@ class _Local:
         self._greetings: list[Future[Any]] = []
 
     def submit(self, chunk: Any) -> Future[Any]:
-        if self._processes is None and self._wants_processes():
+        if self._may_spawn and self._processes is None and self._wants_processes():
             # Spawned, since a fork would inherit the locks that our threads hold, and an unusable CUDA context.
             context = multiprocessing.get_context("spawn")
             self._processes = ProcessPoolExecutor(self.workers, context, _adopt, (self._work,))

@@ -69,6 +69,19 @@ def chromium() -> Iterator[Browser]:
             browser.close()
 
 
+@contextmanager
+def firefox() -> Iterator[Browser]:
+    """Start the system's Firefox, which Playwright drives over WebDriver BiDi. It can look up no other host."""
+    found = shutil.which("firefox") or shutil.which("firefox-esr")
+    settings: dict[str, str | float | bool] = {"network.dns.disabled": True, "network.proxy.type": 0}
+    with sync_playwright() as playwright:
+        browser = playwright.firefox.launch(channel="moz-firefox", executable_path=found, firefox_user_prefs=settings)
+        try:
+            yield browser
+        finally:
+            browser.close()
+
+
 def wait_until_idle(page: Page, quiet: int = 450) -> None:
     """Wait until the app has not run for `quiet` milliseconds, and every viewer has drawn what it was last sent."""
     page.evaluate("window.idleSince = null")

@@ -54,16 +54,16 @@ class Image:
 
 @dataclass
 class Case:
-    """Calls that are timed together. With no `target`, the aim is only not to lose to torchvision."""
+    """Calls that are timed together. With no `target`, the aim is only to lose to no peer."""
 
     work: str
     images: list[Image]
     threshold: float = 0.5
-    target: float | None = None
+    target: float = 1
 
 
 def cases() -> Iterator[Case]:
-    for count, target in ((1000, 2), (10_000, 3), (100_000, 3)):
+    for count, target in ((10, 1), (100, 1), (1000, 2), (10_000, 3), (100_000, 3)):
         yield Case(f"{count:,} boxes", [Image(*workloads.detections(count))], target=target)
 
     boxes, scores = workloads.detections(HARD_COUNT)
@@ -74,12 +74,16 @@ def cases() -> Iterator[Case]:
     layouts = {
         "all disjoint": np.hstack([corners, corners + 16]),
         "all identical": np.tile(boxes[0], (HARD_COUNT, 1)),
+        "in 20 heaps": boxes[np.arange(HARD_COUNT) % 20],
         "20 huge among tiny": np.hstack([corners, corners + rng.uniform(2, 30, corners.shape)]),
         "of any size, anywhere": np.sort(rng.uniform(0, 1000, (HARD_COUNT, 2, 2)), axis=1).reshape(-1, 4),
     }
     layouts["20 huge among tiny"][:20] = np.hstack([rng.uniform(0, 800, (20, 2)), rng.uniform(1200, 2000, (20, 2))])
     for name, layout in layouts.items():
         yield Case(f"{HARD_COUNT:,} boxes, {name}", [Image(layout.astype(np.float32, order="C"), scores)])
+    for count in (100, 1000, HARD_COUNT):
+        ranked = Image(np.tile(boxes[0], (count, 1)), np.linspace(1, 0.1, count, dtype=np.float32))
+        yield Case(f"{count:,} boxes, all identical, best first", [ranked])
     yield Case(f"{HARD_COUNT:,} boxes, 80 classes", [Image(boxes, scores, rng.integers(0, 80, HARD_COUNT))])
 
     photos = list(real_candidates())
@@ -139,11 +143,8 @@ def measure(case: Case) -> list[str]:
     times = best_times({name: partial(all_images, name) for name in prepared[0]}, seconds=3, rounds=2)
     ours = times.pop("augscope")
     gain = min(times.values()) / ours
-    aim, met = (
-        (f"{case.target}x", gain >= case.target) if case.target else ("beat torchvision", ours <= times["torchvision"])
-    )
     peers = [duration(times[name]) if name in times else "" for name in PEERS]
-    return [case.work, duration(ours), *peers, ratio(gain), f"{aim}: {verdict(met)}"]
+    return [case.work, duration(ours), *peers, ratio(gain), f"{case.target}x: {verdict(gain >= case.target)}"]
 
 
 def measure_soft() -> list[str]:

@@ -23,6 +23,8 @@ settings.load_profile("seeded")
 
 def pytest_ignore_collect(collection_path, config):
     """``-m gpu`` and ``-m peers`` run in environments of their own, where other tests could not even be imported."""
+    if collection_path.name == "test_firefox.py":
+        return config.option.markexpr.strip() != "firefox"
     if collection_path.parent != TESTS:
         return None
     only = {"gpu": "ops", "peers": "peers"}.get(config.option.markexpr.strip())

@@ -4,7 +4,7 @@ NumPy arrays run on the CPU and CuPy arrays on the GPU, and a result stays where
 when they are first used.
 """
 
-from . import devices, explain
+from . import compiling, devices, explain
 from .color import adjust_color
 from .crop import Crop, sample_distorted_bounding_box
 from .gridmask import grid_mask
@@ -16,6 +16,7 @@ from .warping import warp
 __all__ = [
     "Crop",
     "adjust_color",
+    "compiling",
     "devices",
     "explain",
     "fuse_boxes",

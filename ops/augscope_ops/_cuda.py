@@ -10,14 +10,21 @@ A ``gpu.py`` declares its kernels once and reaches CuPy through `cp`, so importi
 CuPy checks no launch: pass contiguous arrays, NumPy scalars of the parameter's exact type, and never an empty grid.
 """
 
+import ctypes
 import importlib
+import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
+from contextvars import ContextVar
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+from .compiling import announcing_if_slow, spare_cache
 
 # Fused multiply-add rounds once where the CPU rounds twice, which would move pixels and decide ties differently.
 OPTIONS = ("--std=c++17", "--fmad=false")
@@ -40,6 +47,9 @@ C_TYPES = {
 }
 """The name that `_common.cuh` gives each element type."""
 
+AS_IF_LARGE = ContextVar("as_if_large", default=False)
+"""Makes launchers take the kernels for a large input on a small one, so that the self-check reaches them."""
+
 
 class _LazyCupy:
     """Stands for the ``cupy`` module, which is optional and takes a second to import."""
@@ -47,10 +57,29 @@ class _LazyCupy:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):  # Introspection (doctest, a file watcher) must not cause the import.
             raise AttributeError(name)
-        return getattr(sys.modules.get("cupy") or importlib.import_module("cupy"), name)
+        return getattr(sys.modules.get("cupy") or import_cupy(), name)
 
 
 cp: Any = _LazyCupy()
+
+
+def import_cupy() -> Any:
+    """Import CuPy, with a compiler of its own version and a cache that it can write."""
+    if "cupy" not in sys.modules:
+        # Beside a PyTorch for CUDA 13, CuPy would take that one's NVRTC, whose output a driver for CUDA 12 refuses.
+        with suppress(metadata.PackageNotFoundError):
+            metadata.version("cupy-cuda12x")
+            for file in metadata.files("nvidia-cuda-nvrtc-cu12") or ():
+                if file.name in ("libnvrtc.so.12", "nvrtc64_120_0.dll"):
+                    ctypes.CDLL(str(file.locate()))
+        if "CUPY_CACHE_DIR" not in os.environ and not _is_home_writable() and (folder := spare_cache()):
+            os.environ["CUPY_CACHE_DIR"] = str(folder / "cupy")
+    return importlib.import_module("cupy")
+
+
+def _is_home_writable() -> bool:
+    home = os.path.expanduser("~")  # noqa: PTH111 (pathlib raises for a user who has no home)
+    return Path(home).is_dir() and os.access(home, os.W_OK)
 
 
 def ceil_div(a: int, b: int) -> int:
@@ -95,8 +124,9 @@ class Kernels:
         """Queue one kernel on the current stream."""
         key = (cp.RawModule, name)  # Keyed by the class, so that a stand-in for CuPy never meets real kernels.
         if key not in self._functions:
-            module = cp.RawModule(code=self.source(), options=OPTIONS, name_expressions=self.names)
-            self._functions[key] = module.get_function(name)
+            with announcing_if_slow():
+                module = cp.RawModule(code=self.source(), options=OPTIONS, name_expressions=self.names)
+                self._functions[key] = module.get_function(name)
         self._functions[key](_dimensions(grid), _dimensions(block), arguments)
 
 

@@ -7,12 +7,14 @@ Numba's cache watches only the file of each kernel. After changing a shared file
 from typing import Any
 
 import numpy as np
-from numba import extending, njit
+from numba import extending
+
+from .compiling import jit
 
 # Kernels allocate nothing, so they need no reference counting, and they divide only by what has been checked.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
-kernel = njit(nogil=True, cache=True, **_OPTIONS)
+kernel = jit(**_OPTIONS)
 """For a function that Python calls."""
 
 subroutine = extending.register_jitable(**_OPTIONS)

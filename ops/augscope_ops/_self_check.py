@@ -1,83 +1,127 @@
-"""Small inputs on which every operator must give the same bits on the GPU as on the CPU."""
+"""Small inputs that launch every kernel, and on which the GPU must give the same bits as the CPU.
 
-from collections.abc import Callable, Sequence
+Compiling the CPU's kernels for every type would take minutes, so a result whose digest is in ``_self_check.json``
+passes without them. Any other is compared with what the CPU gives here. `record` writes that file anew.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import copy_context
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-import augscope_ops as ops
-
-from ._arrays import Array
-from .devices import to_gpu, to_host
+from ._arrays import Array, as_host_array
+from ._cuda import AS_IF_LARGE, cp
+from ._images import NUMBERS
+from .color import adjust_color
+from .crop import sample_distorted_bounding_box
+from .gridmask import grid_mask
+from .paste import multi_paste
+from .pixels import random_mask_pixel
+from .suppression import fuse_boxes, nms, nms_overlaps, nms_rotated, soft_nms
+from .suppression.gpu import CHUNK
+from .warping import warp
 
 Place = Callable[[NDArray[Any]], Array]
+Results = Iterator[Array]
+
+DIGESTS = Path(__file__).with_suffix(".json")
 
 
-def _images() -> NDArray[np.uint8]:
-    return np.random.default_rng(0).integers(0, 256, (2, 37, 53, 3), dtype=np.uint8)
+def _integers(low: int, high: int, *shape: int) -> NDArray[np.int64]:
+    """From the one generator whose stream NumPy promises to keep."""
+    return np.random.RandomState(high).randint(low, high, shape, np.int64)
+
+
+def _images(dtype: DTypeLike = np.uint8, channels: int = 3) -> NDArray[Any]:
+    """Values that every type can hold, and that bytes span in full."""
+    values, kind = _integers(0, 256, 2, 19, 29, channels), np.dtype(dtype).kind
+    return (values / 255 if kind == "f" else values - 128 if kind == "i" else values).astype(dtype)
 
 
 def _detections(count: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Boxes on a coarse grid with few distinct scores, so that overlaps and scores tie."""
-    rng = np.random.default_rng(0)
-    corners = rng.integers(0, 24, (count, 2))
-    boxes = np.hstack([corners, corners + rng.integers(2, 9, (count, 2))])
-    return boxes.astype(np.float32), (rng.integers(1, 50, count) / 50).astype(np.float32)
+    corners = _integers(0, 24, count, 2)
+    boxes = np.hstack([corners, corners + _integers(2, 9, count, 2)])
+    return boxes.astype(np.float32), (_integers(1, 50, count) / 50).astype(np.float32)
 
 
-def _mask_pixel(place: Place) -> Sequence[Array]:
-    return [ops.random_mask_pixel(place(_images()[..., 0].copy()), foreground=True, threshold=200, count=16, seed=1)]
+def _either_way(operator: Callable[..., Array], *arrays: Array, **options: Any) -> Results:
+    """An operator's result by its kernels for small inputs, and by those for large ones."""
+    yield operator(*arrays, **options)
+    large = copy_context()
+    large.run(AS_IF_LARGE.set, True)
+    yield large.run(operator, *arrays, **options)
 
 
-def _grid_mask(place: Place) -> Sequence[Array]:
+def _mask_pixel(place: Place) -> Results:
+    yield random_mask_pixel(place(_images()), count=16, seed=1)
+    for dtype in (np.uint8, np.uint16, np.int32, np.int64):
+        yield random_mask_pixel(place(_images(dtype)), foreground=True, threshold=100, count=16, seed=1)
+
+
+def _grid_mask(place: Place) -> Results:
     # A quarter turn puts whole rows on a square's edge, where a fused multiply-add would show.
-    return [ops.grid_mask(place(_images()), tile=10, ratio=0.5, angle=[0.4, np.pi / 2])]
+    for images in (*(_images(channels=count) for count in (1, 2, 3, 4)), _images(np.float32)):
+        yield grid_mask(place(images), tile=10, ratio=0.5, angle=[0.4, np.pi / 2])
+    yield grid_mask(place(_images()), tile=10, angle=1e-37)
 
 
-def _paste(place: Place) -> Sequence[Array]:
-    shapes, anchors = [[[30, 40], [11, 17]]] * 2, [[[0, 0], [20, 31]]] * 2
-    return list(ops.multi_paste(place(_images()), in_ids=[[0, 1], [1, 0]], shapes=shapes, out_anchors=anchors))
+def _paste(place: Place) -> Results:
+    regions: dict[str, Any] = {"shapes": [[[15, 20], [11, 17]]] * 2, "out_anchors": [[[0, 0], [7, 11]]] * 2}
+    for dtype in (np.uint8, np.float32):
+        yield from _either_way(multi_paste, place(_images()), in_ids=[[0, 1], [1, 0]], dtype=dtype, **regions)
 
 
-def _warp(place: Place) -> Sequence[Array]:
+def _warp(place: Place) -> Results:
     matrix = [[0.9, 0.3, -4], [-0.2, 1.1, 3], [0.002, -0.001, 1]]
-    cases = [(_images(), "linear"), (_images(), "nearest"), (_images().astype(np.float32), "linear")]
-    return [ops.warp(place(images), matrix, (41, 50), interpolation=how, fill=114) for images, how in cases]
+    for dtype in NUMBERS:
+        for interpolation in ("linear", "nearest"):
+            yield warp(place(_images(dtype)), matrix, (21, 26), interpolation=interpolation, fill=114)
 
 
-def _color(place: Place) -> Sequence[Array]:
-    settings: dict[str, Any] = {"hue": [0.1, -0.4], "saturation": 1.4, "value": [0.7, 1.2], "contrast": 1.3}
-    return [ops.adjust_color(place(images), **settings) for images in (_images(), _images() / np.float32(255))]
+def _color(place: Place) -> Results:
+    for dtype in NUMBERS:
+        yield adjust_color(place(_images(dtype)), hue=[0.1, -0.4], saturation=1.4, value=[0.7, 1.2], contrast=1.3)
 
 
-def _crop(place: Place) -> Sequence[Array]:
+def _crop(place: Place) -> Results:
     boxes = place(np.array([[[0.1, 0.1, 0.3, 0.3], [0.5, 0.5, 0.9, 0.8]]], np.float32))
-    crops = ops.sample_distorted_bounding_box([480, 640, 3], boxes, min_object_covered=0.9, seed=1, count=40)
-    return [crops.begin, crops.size, crops.bboxes, crops.attempts]
+    yield from sample_distorted_bounding_box([480, 640, 3], boxes, min_object_covered=0.9, seed=1, count=40)
 
 
-def _nms(place: Place) -> Sequence[Array]:
-    # A few boxes take one kernel, and more than a chunk take all the others.
-    return [ops.nms(*map(place, _detections(count))) for count in (100, 4200)]
-
-
-def _nms_overlaps(place: Place) -> Sequence[Array]:
-    overlaps = np.random.default_rng(0).random((70, 70), np.float32)
-    return [ops.nms_overlaps(place(overlaps), place(_detections(70)[1]), overlap_threshold=0.9)]
-
-
-def _nms_rotated(place: Place) -> Sequence[Array]:
+def _nms(place: Place) -> Results:
     boxes, scores = _detections(100)
-    corners = boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]] @ np.float32([[0.8, 0.6], [-0.6, 0.8]])
-    return [ops.nms_rotated(place(corners), place(scores), iou_threshold=0.25)]
+    yield from _either_way(nms, place(boxes.astype(np.float64)), place(scores))
+    yield nms(*map(place, _detections(CHUNK + 100)))
 
 
-def _soft_nms(place: Place) -> Sequence[Array]:
-    return ops.soft_nms(*map(place, _detections(70)), score_threshold=0.05)
+def _nms_overlaps(place: Place) -> Results:
+    overlaps = (_integers(0, 100, 100, 100) / 100).astype(np.float32)
+    yield from _either_way(nms_overlaps, place(overlaps), place(_detections(100)[1]), overlap_threshold=0.9)
 
 
-CHECKS: dict[str, Callable[[Place], Sequence[Array]]] = {
+def _nms_rotated(place: Place) -> Results:
+    boxes, scores = _detections(100)
+    x, y = boxes[:, [0, 2, 2, 0]], boxes[:, [1, 1, 3, 3]]
+    corners = np.stack([4 * x - 3 * y, 3 * x + 4 * y], 2)
+    yield from _either_way(nms_rotated, place(corners), place(scores), iou_threshold=0.25)
+
+
+def _soft_nms(place: Place) -> Results:
+    for method in ("gaussian", "linear"):
+        yield from soft_nms(*map(place, _detections(70)), method=method, score_threshold=0.05)
+
+
+def _fuse_boxes(place: Place) -> Results:
+    yield from fuse_boxes(*map(place, _detections(70)))
+
+
+CHECKS: dict[str, Callable[[Place], Iterable[Array]]] = {
     "random_mask_pixel": _mask_pixel,
     "grid_mask": _grid_mask,
     "multi_paste": _paste,
@@ -88,16 +132,36 @@ CHECKS: dict[str, Callable[[Place], Sequence[Array]]] = {
     "nms_overlaps": _nms_overlaps,
     "nms_rotated": _nms_rotated,
     "soft_nms": _soft_nms,
+    "fuse_boxes": _fuse_boxes,
 }
 
 
+def digest(operator: str, place: Place) -> str:
+    """Run an operator's check on the arrays that `place` gives, and hash the types, shapes and bits of its results."""
+    total = hashlib.sha256()
+    for result in CHECKS[operator](place):
+        array = as_host_array(operator, result)
+        total.update(f"{array.dtype}{array.shape}".encode() + array.tobytes())
+    return total.hexdigest()
+
+
+def record() -> None:
+    """Write down what the CPU gives."""
+    digests = {operator: digest(operator, np.asarray) for operator in CHECKS}
+    DIGESTS.write_text(json.dumps(digests, indent=2) + "\n", encoding="utf-8")
+
+
 def find_fault(operator: str) -> str | None:
-    """Run one operator on both devices and say what went wrong, if anything did."""
+    """Run one operator on the GPU and say what went wrong, if anything did."""
     try:
-        found = [to_host(result) for result in CHECKS[operator](to_gpu)]
+        found = digest(operator, cp.asarray)
     except Exception as error:  # A missing compiler, an unknown card, no free memory: the CPU still works.
         return f"{operator} raised {type(error).__name__}: {error}"
-    for on_gpu, on_cpu in zip(found, CHECKS[operator](np.asarray), strict=True):
-        if on_gpu.dtype != on_cpu.dtype or not np.array_equal(on_gpu, on_cpu):
-            return f"{operator} gave a different result from the CPU."
-    return None
+    if found == json.loads(DIGESTS.read_bytes()).get(operator) or found == digest(operator, np.asarray):
+        return None
+    return f"{operator} gave a different result from the CPU."
+
+
+def find_faults() -> dict[str, str | None]:
+    """`find_fault` for every operator."""
+    return {operator: find_fault(operator) for operator in CHECKS}

@@ -1,7 +1,7 @@
 """Find out whether a GPU can be used, and move arrays to it and back."""
 
 import ctypes
-import importlib
+import re
 import sys
 import threading
 from dataclasses import dataclass, field
@@ -9,16 +9,30 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ._arrays import Array, as_array, as_host_array
-from ._cuda import cp
+from ._arrays import Array, array_module, as_array, as_host_array, is_device_array
+from ._cuda import cp, import_cupy
+from ._self_check import find_faults
 from ._threads import thread_count
 
-__all__ = ["GpuStatus", "cupy_extra", "gpu_status", "is_out_of_memory", "thread_count", "to_gpu", "to_host"]
+__all__ = [
+    "GpuStatus",
+    "array_module",
+    "cupy_extra",
+    "gpu_status",
+    "is_device_array",
+    "is_out_of_memory",
+    "synchronize",
+    "thread_count",
+    "to_gpu",
+    "to_host",
+]
 
 _REQUIREMENTS = {
-    "cuda12": ("cupy-cuda12x>=14", "cuda-toolkit[cudart,nvrtc]==12.*"),
-    "cuda13": ("cupy-cuda13x>=14", "cuda-toolkit[cudart,nvrtc]==13.0.*"),
+    "cuda12": ("cupy-cuda12x>=14.2", "nvidia-cuda-nvrtc-cu12", "nvidia-cuda-runtime-cu12"),
+    "cuda13": ("cupy-cuda13x>=14.2", "cuda-toolkit[cudart,nvrtc]==13.*"),
 }
+_OLDEST_CUPY = (14, 2)
+"""Earlier ones compile our kernels anew in every process, and 14.0 sorts wrongly when memory runs out."""
 _OLDEST_FOR_CUDA13 = (7, 5)
 _CAPABILITY_ATTRIBUTES = (75, 76)  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR
 _OUT_OF_MEMORY = 2  # cudaErrorMemoryAllocation and CUDA_ERROR_OUT_OF_MEMORY
@@ -38,12 +52,18 @@ class GpuStatus:
         Why the GPU is not used, in words fit to show. None when it is usable.
     checks : dict of str to bool
         Whether each operator passed the self-check. Empty where that could not start.
+    faults : dict of str to str
+        What went wrong with each that did not.
+    details : dict
+        The versions of the driver and the compiler, and the card's compute capability and memory.
     """
 
     usable: bool
     name: str | None = None
     reason: str | None = None
     checks: dict[str, bool] = field(default_factory=dict)
+    faults: dict[str, str] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
 
 
 _status: GpuStatus | None = None
@@ -53,8 +73,8 @@ _status_lock = threading.Lock()
 def gpu_status() -> GpuStatus:
     """Say whether the operators work on a GPU here, and why not.
 
-    The first call runs every operator on a small input on both devices, which compiles their kernels; later calls
-    return the same answer. Without an NVIDIA driver nothing is imported or compiled.
+    The first call launches every kernel on a small input and compares the result with the CPU's; later calls return
+    the same answer. Without an NVIDIA driver nothing is imported or compiled.
     """
     global _status
     with _status_lock:
@@ -82,6 +102,11 @@ def to_host(array: Any) -> NDArray[Any]:
     return as_host_array("array", array)
 
 
+def synchronize() -> None:
+    """Wait until the GPU has done what is queued on the current stream."""
+    cp.cuda.get_current_stream().synchronize()
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """Whether `error` says that the GPU's memory ran out, so that the same work may succeed on the CPU."""
     cuda = getattr(sys.modules.get("cupy"), "cuda", None)
@@ -89,7 +114,8 @@ def is_out_of_memory(error: BaseException) -> bool:
         return False
     if isinstance(error, cuda.runtime.CUDARuntimeError | cuda.driver.CUDADriverError):
         return bool(error.status == _OUT_OF_MEMORY)
-    return isinstance(error, cuda.memory.OutOfMemoryError)
+    # CuPy's sort raises a plain MemoryError. When the host's memory runs out, NumPy raises a subclass of its own.
+    return isinstance(error, cuda.memory.OutOfMemoryError) or type(error) is MemoryError
 
 
 def _examine() -> GpuStatus:
@@ -100,20 +126,24 @@ def _examine() -> GpuStatus:
     if extra is None:
         found = f"{version // 1000}.{version % 1000 // 10}"
         return GpuStatus(False, reason=f"The NVIDIA driver supports CUDA {found}, and 12.0 or later is needed.")
+    remedy = "To use the GPU, run: pip install " + " ".join(f'"{package}"' for package in _REQUIREMENTS[extra])
     try:
-        importlib.import_module("cupy")
-        name = cp.cuda.runtime.getDeviceProperties(cp.cuda.runtime.getDevice())["name"].decode()
+        found = import_cupy().__version__
+        if tuple(map(int, re.findall(r"\d+", found))) < _OLDEST_CUPY:
+            return GpuStatus(False, reason=f"CuPy {found} is too old. {remedy}")
+        card = cp.cuda.runtime.getDeviceProperties(cp.cuda.runtime.getDevice())
+        details = {key: card[key] for key in ("major", "minor", "multiProcessorCount", "totalGlobalMem")}
+        details |= {"driver": version, "nvrtc": cp.cuda.nvrtc.getVersion()}
     except Exception as error:  # A broken installation can raise anything, and the CPU still works.
         if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
-            packages = " ".join(f'"{requirement}"' for requirement in _REQUIREMENTS[extra])
-            return GpuStatus(False, reason=f"CuPy is not installed. To use the GPU, run: pip install {packages}")
+            return GpuStatus(False, reason=f"CuPy is not installed. {remedy}")
         return GpuStatus(False, reason=f"CuPy could not reach a GPU: {error}")
 
-    from ._self_check import CHECKS, find_fault  # It imports the operators, and they may import this module.
-
-    faults = {operator: find_fault(operator) for operator in CHECKS}
-    reason = next((f"The GPU failed its self-check: {fault}" for fault in faults.values() if fault), None)
-    return GpuStatus(reason is None, name, reason, {operator: not fault for operator, fault in faults.items()})
+    outcomes = find_faults()
+    faults = {operator: fault for operator, fault in outcomes.items() if fault}
+    reason = next((f"The GPU failed its self-check: {fault}" for fault in faults.values()), None)
+    checks = {operator: operator not in faults for operator in outcomes}
+    return GpuStatus(reason is None, card["name"].decode(), reason, checks, faults, details)
 
 
 def _driver() -> ctypes.CDLL | None:

@@ -121,6 +121,10 @@ class ndarray:
         self[...] = value
 
     def sort(self):
+        try:
+            Allocation(self.nbytes)
+        except MemoryError:
+            raise MemoryError from None  # Thrust's own, which is none of CuPy's
         read(self).sort()
 
     def copy(self, order="C"):

@@ -11,6 +11,7 @@ from tests.emulator.launch import RawModule
 from tests.emulator.state import GPU, OutOfMemoryError
 
 DEVICE_NAME = "Emulated GPU"
+PROPERTIES = {"major": 9, "minor": 0, "multiProcessorCount": 1, "totalGlobalMem": 1 << 33}
 
 COMPUTING = "abs all any arange clip cumsum full isfinite isnan max maximum min minimum ones sum where zeros"
 REARRANGING = "broadcast_to expand_dims moveaxis reshape"
@@ -59,7 +60,9 @@ def concatenate(tup, axis=0):
 
 
 def sort(a):
-    return store(np.sort(read(a)))
+    result = a.copy()
+    result.sort()
+    return result
 
 
 def argsort(a, axis=-1, kind=None):
@@ -99,7 +102,7 @@ class CUDARuntimeError(RuntimeError):
 
 def _assemble():
     module = ModuleType("cupy")
-    module.__version__ = "emulated"
+    module.__version__ = "14.2.0+emulated"
     module.ndarray, module.RawModule, module.empty = ndarray, RawModule, allocate
     for function in (
         *(asarray, ascontiguousarray, asnumpy, from_dlpack, empty_like, copyto, may_share_memory),
@@ -114,11 +117,12 @@ def _assemble():
         get_elapsed_time=lambda start, end: 1000 * (end.time - start.time),
         get_current_stream=lambda: SimpleNamespace(synchronize=lambda: None),
         memory=SimpleNamespace(OutOfMemoryError=OutOfMemoryError),
+        nvrtc=SimpleNamespace(getVersion=lambda: (13, 0)),
         driver=SimpleNamespace(CUDADriverError=CUDARuntimeError),
         runtime=SimpleNamespace(
             CUDARuntimeError=CUDARuntimeError,
             getDevice=lambda: 0,
-            getDeviceProperties=lambda device: {"name": DEVICE_NAME.encode()},
+            getDeviceProperties=lambda device: {"name": DEVICE_NAME.encode(), **PROPERTIES},
         ),
     )
     return module

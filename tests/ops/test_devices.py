@@ -1,5 +1,6 @@
 """Finding a GPU, saying why there is none, and moving arrays."""
 
+import json
 import subprocess
 import sys
 import tomllib
@@ -15,6 +16,7 @@ import benchmarks.gpu
 from augscope_ops import _self_check, devices
 from augscope_ops._cuda import cp
 from tests.emulator.gpu import find_fault
+from tests.emulator.nvrtc import shipped_kernels
 
 ROOT = Path(__file__).parents[2]
 OPERATORS = {name for name in augscope_ops.__all__ if type(getattr(augscope_ops, name)) is type(find_fault)}
@@ -83,7 +85,13 @@ def test_missing_cupy_comes_with_the_command_that_installs_the_extra(driver, mon
     extra = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"][f"cuda{major}"]
     status = devices.gpu_status()
     assert not status.usable
-    assert status.reason.endswith('pip install "{}" "{}"'.format(*extra))
+    assert status.reason.endswith("pip install " + " ".join(f'"{package}"' for package in extra))
+
+
+@pytest.mark.parametrize("version", ["13.6.0", "14.0.1", "14.1.0"])
+def test_an_old_cupy_is_not_used(emulator, monkeypatch, version):
+    monkeypatch.setattr(sys.modules["cupy"], "__version__", version)
+    assert devices.gpu_status().reason.startswith(f"CuPy {version} is too old. To use the GPU, run: pip install")
 
 
 def test_a_driver_with_no_card_is_reported(emulator, monkeypatch):
@@ -98,6 +106,14 @@ def test_a_sound_gpu_passes_the_check_of_every_operator_once(device_backend):
     status = devices.gpu_status()
     assert (status.usable, status.reason, status.checks) == (True, None, dict.fromkeys(OPERATORS, True))
     assert status.name and devices.gpu_status() is status
+
+
+def test_the_check_launches_every_kernel_and_gives_what_is_recorded(emulator):
+    """After a change of results or checks: python -c "from augscope_ops._self_check import record; record()"."""
+    found = {operator: _self_check.digest(operator, cp.asarray) for operator in _self_check.CHECKS}
+    shipped = {name for kernels in shipped_kernels().values() for name in kernels.names}
+    assert {launch.name for launch in emulator.launches} == shipped
+    assert found == json.loads(_self_check.DIGESTS.read_bytes())
 
 
 def test_a_wrong_result_or_an_error_fails_the_check(emulator, monkeypatch):
@@ -125,7 +141,17 @@ def test_arrays_travel_unchanged_and_are_not_copied_needlessly(device_backend):
 def test_only_the_gpus_memory_errors_count_as_out_of_memory(emulator):
     assert devices.is_out_of_memory(cp.cuda.runtime.CUDARuntimeError(2))
     assert not devices.is_out_of_memory(cp.cuda.runtime.CUDARuntimeError(700))
-    assert not devices.is_out_of_memory(MemoryError())
+    with pytest.raises(MemoryError) as on_the_host:
+        np.empty(1 << 60, np.uint8)
+    assert not devices.is_out_of_memory(on_the_host.value)
+
+
+def test_a_sort_that_runs_out_of_memory_counts_too(emulator):
+    keys = cp.zeros(1000, np.int64)
+    emulator.memory_limit = emulator.memory_in_use
+    with pytest.raises(MemoryError) as raised:
+        keys.sort()
+    assert raised.type is MemoryError and devices.is_out_of_memory(raised.value)
 
 
 @pytest.mark.gpu

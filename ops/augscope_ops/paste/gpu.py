@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._cuda import ceil_div, cp, instance
+from .._cuda import AS_IF_LARGE, ceil_div, cp, instance
 from .._headers import KernelsWithHeader
 from .plan import Plan
 
@@ -26,5 +26,5 @@ def paste(plan: Plan, kinds: tuple[int, int] | None) -> None:
     # A canvas may start anywhere in a chunk of 16 bytes, so it can touch one more than its size says.
     tiles = ceil_div(ceil_div(plan.largest_canvas, 16) + 1, THREADS * CHUNKS_PER_THREAD)
     numbers = map(np.int32, (tiles, CHUNKS_PER_THREAD, *(kinds or (0, 0))))
-    name = _NAMES[kinds is not None, plan.largest_canvas < SHORT_INDEX_BYTES]
+    name = _NAMES[kinds is not None, plan.largest_canvas < SHORT_INDEX_BYTES and not AS_IF_LARGE.get()]
     KERNELS.launch(name, plan.canvases * tiles, THREADS, cp.asarray(plan.table), *numbers)

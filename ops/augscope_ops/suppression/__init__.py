@@ -51,6 +51,10 @@ def nms(
     >>> nms([[0, 0, 10, 10], [1, 0, 11, 10], [20, 0, 30, 10]], [0.8, 0.9, 0.7])
     array([1, 2], dtype=int32)
     """
+    if labels is None:
+        kept = cpu.suppress_quickly(boxes, scores, metric, iou_threshold, score_threshold, max_output_size)
+        if kept is not None:
+            return kept
     request = box_request(boxes, scores, labels, metric, iou_threshold, score_threshold, max_output_size)
     return (gpu if request.on_gpu else cpu).suppress(request)
 

@@ -84,38 +84,6 @@ def suppress_boxes(
 
 
 @kernel
-def suppress_few(
-    boxes: Vector,
-    labels: Vector,
-    keys: Vector,
-    metric: int,
-    threshold: float32,
-    corners: Vector,
-    rows: Vector,
-    kept: Vector,
-) -> int:
-    """Fill `kept` from sorted `keys`, with no grid. `corners` and `rows` are room for the boxes in that order."""
-    classes, waiting = rows[0], rows[1]  # -1 takes the place of a suppressed index
-    for k in range(keys.size):
-        waiting[k] = i = keys[k] & LOW_WORD
-        corners[0, k], corners[1, k], corners[2, k], corners[3, k] = read_box(boxes, i)
-        classes[k] = labels[i] if labels.size else 0
-    count = 0
-    for k in range(keys.size):
-        if waiting[k] < 0 or count == kept.size:
-            continue
-        kept[count] = waiting[k]
-        count += 1
-        box, label = filed_box(corners, k), classes[k]
-        x1, y1, x2, y2 = corners[0, k + 1 :], corners[1, k + 1 :], corners[2, k + 1 :], corners[3, k + 1 :]
-        others, later = classes[k + 1 :], waiting[k + 1 :]
-        for j in range(later.size):  # From 0, so that the compiler sees no negative index and makes a vector loop.
-            hit = (similarity(box, (x1[j], y1[j], x2[j], y2[j]), metric) > threshold) & (others[j] == label)
-            later[j] |= -int32(hit)
-    return count
-
-
-@kernel
 def suppress_by_matrix(overlaps: Vector, keys: Vector, threshold: float32, causes: Vector, kept: Vector) -> int:
     """Fill `kept` from sorted `keys`, and `causes` by index."""
     count = 0

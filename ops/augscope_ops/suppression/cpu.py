@@ -1,21 +1,22 @@
-"""Suppression on the CPU. Memory is taken here; the loops are in compiled.py and grid.py."""
+"""Suppression on the CPU. Memory is taken here; the loops are in compiled.py, grid.py and peeling.py."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import frozen
-from . import compiled, rotated
+from . import compiled, peeling, rotated
 from .grid import LEVEL, SIZE_CLASSES, fill_grid, find_levels
-from .request import IOS, MATRIX, ROTATED, Decay, Request, negative_score
+from .request import IOS, MATRIX, ROTATED, Decay, Request, negative_score, settings
 from .rules import LOW_WORD
 
 Indices = NDArray[np.int32]
 Floats = NDArray[np.float32]
 
-FEW = 1000
-"""Up to this many candidates, comparing a kept box with all that wait costs less than building a grid."""
+FEW = 512
+"""Up to this many boxes, comparing a kept one with all that wait costs less than sorting them and building a grid."""
 
 _NO_LABELS = frozen(np.empty(0, np.int32))
 _SLACK = 1e-4
@@ -44,12 +45,54 @@ def suppress(request: Request) -> Indices:
         return _suppress_by_matrix(request)[0]
     if request.metric == ROTATED:
         return _suppress_rotated(request)[0]
+    request = request._replace(values=as_float32(request.values), scores=as_float32(request.scores))
+    rule = request.metric, float(request.threshold), request.score_floor, request.limit, FEW
+    kept = _peeled(request.values, request.scores, as_classes(request.labels), rule)
+    return _suppress_by_grid(request) if kept is None else kept
+
+
+def suppress_quickly(
+    boxes: Any, scores: Any, metric: Any, threshold: Any, score_threshold: Any, max_output_size: Any
+) -> Indices | None:
+    """The indices that `nms` keeps of unlabelled boxes, if they are of the usual types and `peeling` takes them.
+
+    Checking arguments in full takes ten times as long as suppressing a few boxes. Whatever is in doubt gives None.
+    """
+    if (
+        type(boxes) is type(scores) is np.ndarray
+        and (boxes.ndim, scores.ndim) == (2, 1)
+        and type(threshold) is type(score_threshold) is float
+        and type(metric) is str
+        and (max_output_size is None or type(max_output_size) is int)
+    ):
+        return _peeled(boxes, scores, _NO_LABELS, _rule(metric, threshold, score_threshold, max_output_size, FEW))
+    return None
+
+
+@lru_cache(maxsize=64)
+def _rule(metric: str, iou_threshold: float, score_threshold: float, limit: int | None, few: int) -> peeling.Rule:
+    number, threshold, floor, limit = settings(metric, iou_threshold, score_threshold, limit)
+    return number, float(threshold), floor, limit, few
+
+
+def _peeled(boxes: NDArray[Any], scores: NDArray[Any], classes: Indices, rule: peeling.Rule) -> Indices | None:
+    peel = peeling.kernel_for(boxes.dtype, scores.dtype)
+    if peel is None:
+        return None
+    room = np.empty((peeling.ROWS, len(scores)), np.int32)
+    count = peel(boxes, scores, classes, rule, room)
+    if count <= LOW_WORD:
+        return None if count < 0 else room[peeling.KEPT, :count].copy()
+    kept, left = room[peeling.KEPT, : count & LOW_WORD].copy(), room[peeling.WAITING, : count >> 32].copy()
+    del room
+    metric, threshold, floor, limit, _ = rule
+    given = boxes.take(left, 0), scores[left], classes[left] if classes.size else None
+    rest = Request(*given, metric, np.float32(threshold), floor, min(limit - len(kept), len(left)), False)
+    return np.concatenate([kept, left[_suppress_by_grid(rest)]])
+
+
+def _suppress_by_grid(request: Request) -> Indices:
     values, keys = _candidates(request)
-    if len(keys) <= FEW:
-        keys.sort()
-        room = np.empty((4, len(keys)), np.float32), np.empty((2, len(keys)), np.int32)
-        kept, rule = np.empty(request.limit, np.int32), (request.metric, request.threshold)
-        return kept[: compiled.suppress_few(values, as_classes(request.labels), keys, *rule, *room, kept)]
     return _suppress_boxes(request, _file_boxes(request, values, keys, request.threshold), keys)[0]
 
 

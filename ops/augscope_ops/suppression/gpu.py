@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._arrays import Array
-from .._cuda import Kernels, ceil_div, cp
+from .._cuda import AS_IF_LARGE, Kernels, ceil_div, cp
 from .request import MATRIX, ROTATED, Decay, Request, negative_score
 
 KERNELS = Kernels(
@@ -43,7 +43,7 @@ def suppress(request: Request) -> Array:
         rule, count = {MATRIX: "ByMatrix", ROTATED: "ByCorners"}.get(request.metric, "ByBoxes"), len(request.scores)
         scores, kept = as_float32(request.scores), cp.empty(request.limit, np.int32)
         # Rotated boxes need more registers than a thread of so large a block has.
-        if request.limit and count <= BLOCK and request.metric != ROTATED:
+        if request.limit and count <= BLOCK and request.metric != ROTATED and not AS_IF_LARGE.get():
             threads = max(WARP, 1 << (count - 1).bit_length())
             KERNELS.launch(f"suppress_few<{rule}>", 1, threads, *inputs, scores, kept, state)
         elif request.limit:
@@ -119,7 +119,7 @@ def _suppress_in_chunks(
     KERNELS.launch("make_keys", ceil_div(count, _STREAMING_BLOCK), _STREAMING_BLOCK, scores, settings, keys, state)
     keys.sort()
 
-    size = min(CHUNK, ceil_div(count, WARP) * WARP)
+    size = min(2 * WARP if AS_IF_LARGE.get() else CHUNK, ceil_div(count, WARP) * WARP)
     dead, rivals = cp.zeros(ceil_div(count, WARP), np.uint32), cp.empty(size // WARP * size, np.uint32)
     tiles = ceil_div(size, TILE)
     for first in range(0, count, size):

@@ -87,15 +87,16 @@ def box_request(
     boxes = as_boxes("boxes", boxes)
     scores = as_column("scores", scores, len(boxes))
     labels = None if labels is None else as_column("labels", labels, len(boxes))
-    return Request(
-        boxes,
-        scores,
-        labels,
-        as_metric(metric),
-        as_float32("iou_threshold", iou_threshold, 0, 1),
-        *_selection(len(boxes), score_threshold, max_output_size),
-        on_gpu(boxes=boxes, scores=scores, labels=labels),
-    )
+    rule = settings(metric, iou_threshold, score_threshold, max_output_size, len(boxes))
+    return Request(boxes, scores, labels, *rule, on_gpu(boxes=boxes, scores=scores, labels=labels))
+
+
+def settings(
+    metric: str, iou_threshold: Any, score_threshold: Any, max_output_size: Any, count: int = MAX_BOXES
+) -> tuple[int, np.float32, int, int]:
+    """Check what is no array among them. Returns the metric, threshold, score floor and limit of a `Request`."""
+    number, threshold = as_metric(metric), as_float32("iou_threshold", iou_threshold, 0, 1)
+    return number, threshold, *_selection(count, score_threshold, max_output_size)
 
 
 def rotated_request(

@@ -42,7 +42,7 @@ def flushed(value: float32) -> float32:
 
 
 @inlined
-def _span(a: float32, b: float32) -> tuple[float32, float32]:
+def span(a: float32, b: float32) -> tuple[float32, float32]:
     """Two coordinates in order. Next to nothing becomes 0, so that no difference of two is denormal."""
     a, b = a if abs(a) >= NEGLIGIBLE else ZERO, b if abs(b) >= NEGLIGIBLE else ZERO
     return lesser(a, b), greater(a, b)
@@ -50,8 +50,8 @@ def _span(a: float32, b: float32) -> tuple[float32, float32]:
 
 @inlined
 def read_box(boxes: Vector, i: int) -> Box:
-    x1, x2 = _span(boxes[i, 0], boxes[i, 2])
-    y1, y2 = _span(boxes[i, 1], boxes[i, 3])
+    x1, x2 = span(boxes[i, 0], boxes[i, 2])
+    y1, y2 = span(boxes[i, 1], boxes[i, 3])
     return x1, y1, x2, y2
 
 

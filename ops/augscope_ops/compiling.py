@@ -1,0 +1,107 @@
+"""Where compiled kernels are kept, and who is told when somebody has to wait for the compiler."""
+
+from __future__ import annotations
+
+import atexit
+import logging
+import multiprocessing
+import os
+import shutil
+import stat
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from numba import config, njit
+from numba.core import event
+
+__all__ = ["jit", "on_compile", "spare_cache"]
+
+NOTICE = "augscope is compiling its kernels. That takes some seconds for each operator, once on this machine."
+
+
+def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Numba's ``njit`` for a function that releases the GIL and is cached on disk, even in a read-only install."""
+    decorate = njit(nogil=True, cache=True, **options)
+
+    def cached(function: Callable[..., Any]) -> Any:
+        try:
+            return decorate(function)
+        except RuntimeError:  # Numba can write neither beside the source nor in the home folder.
+            folder = spare_cache()
+        if folder is None:
+            return njit(nogil=True, **options)(function)
+        settings: Any = config
+        before, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
+        try:
+            return decorate(function)
+        finally:
+            settings.CACHE_DIR = before
+
+    return cached
+
+
+@cache
+def spare_cache() -> Path | None:
+    """A folder for kernels among the temporary files, or None where those cannot be written either.
+
+    What lies in it is run, so one that somebody else could write to gives way to a folder for this process alone.
+    """
+    user = os.getuid() if hasattr(os, "getuid") else None  # Windows gives each user a temporary folder of their own.
+    with suppress(OSError):
+        folder = Path(tempfile.gettempdir(), f"augscope-kernels-{user or 0}")
+        with suppress(FileExistsError):
+            folder.mkdir(0o700)
+        found = folder.lstat()
+        if not stat.S_ISDIR(found.st_mode) or (user is not None and (found.st_uid != user or found.st_mode & 0o022)):
+            folder = Path(tempfile.mkdtemp(prefix="augscope-kernels-"))
+            atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        return folder
+    return None
+
+
+@cache
+def _log_once() -> None:
+    if multiprocessing.parent_process() is None:  # or each of a job's workers would say it again
+        logging.getLogger("augscope_ops").warning(NOTICE)
+
+
+_listener: ContextVar[Callable[[], object]] = ContextVar("listener", default=_log_once)
+
+
+@contextmanager
+def on_compile(listener: Callable[[], object]) -> Iterator[None]:
+    """Call `listener`, instead of logging a notice, before this thread compiles a kernel. It may raise to stop that."""
+    before = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(before)
+
+
+@contextmanager
+def announcing_if_slow() -> Iterator[None]:
+    """Log the notice once a second has passed. CuPy does not tell whether it compiles a kernel or finds it on disk."""
+    timer = threading.Timer(1, _log_once)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+class _CacheMisses(event.Listener):
+    def on_start(self, started: Any) -> None:
+        if (started.data["dispatcher"].py_func.__module__ or "").partition(".")[0] in ("augscope", "augscope_ops"):
+            _listener.get()()
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CacheMisses())
