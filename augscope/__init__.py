@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from augscope.interop.pipelines import Pipeline
     from augscope.notebook import show
     from augscope.recipe import Recipe
+    from augscope.recipe.batches import Batch, render_batch
     from augscope.sample import Dataset, Sample
     from augscope.shapes import Skeleton
 
 __all__ = [
     "AugscopeError",
+    "Batch",
     "Boxes",
     "DataError",
     "Dataset",
@@ -26,6 +28,7 @@ __all__ = [
     "Skeleton",
     "audit",
     "load_dataset",
+    "render_batch",
     "show",
 ]
 
@@ -37,6 +40,7 @@ _HOMES = {
     "interop.pipelines": ("Pipeline",),
     "notebook": ("show",),
     "recipe": ("Recipe",),
+    "recipe.batches": ("Batch", "render_batch"),
     "sample": ("Dataset", "Sample"),
     "shapes": ("Skeleton",),
 }

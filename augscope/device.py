@@ -1,21 +1,29 @@
-"""Where operators run. Samples live on the host; a `Device` carries their arrays over and the results back."""
+"""Where operators run. A `Device` decides that, and carries arrays between the host and the GPU."""
 
 from __future__ import annotations
 
+import multiprocessing
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 
-from augscope.cache import ByteCache
+from augscope.cache import ByteCache, size_of
 from augscope.errors import AugscopeError
-from augscope_ops import devices
+from augscope_ops import devices, grid_mask, multi_paste, nms_overlaps, random_mask_pixel
 
 T = TypeVar("T")
 
 OUT_OF_MEMORY = "The GPU ran out of memory, so the CPU computed this. The result is the same."
+
+LARGE_BYTES = 1_000_000
+"""The CPU is through less input than this in about the time that launches, copies and waiting for them take."""
+
+_AS_FAST_AS_A_COPY = (grid_mask, multi_paste, nms_overlaps, random_mask_pixel)
+"""These finish on the CPU before their arrays could have gone to the GPU and back."""
 
 
 @dataclass
@@ -30,55 +38,101 @@ class Device:
         Where what is derived from read-only arrays, their copies on the GPU among it, waits for the next call.
     seconds : float
         Time spent in operators so far, transfers included.
+    auto : bool
+        Whether work that is too small to gain from the GPU stays on the CPU.
     """
 
     gpu: bool = False
     cache: ByteCache | None = None
     seconds: float = 0.0
     notices: list[str] = field(default_factory=list)
+    auto: bool = False
+    _has_uploaded: bool = field(default=False, init=False, repr=False, compare=False)
 
     @classmethod
     def named(cls, name: str, cache: ByteCache | None = None) -> Device:
-        """Return the device for "cpu", "gpu" or "auto", which is the GPU where its self-check passes."""
+        """Return the device for "cpu", "gpu" or "auto".
+
+        "auto" does not touch the GPU before there is large work, and never in a worker process: each would open a CUDA
+        context of its own and repeat the self-check.
+        """
         if name not in ("auto", "cpu", "gpu"):
             raise AugscopeError(f"device must be auto, cpu or gpu, got {name!r}")
-        usable = name != "cpu" and devices.gpu_status().usable
-        if name == "gpu" and not usable:
+        if name == "auto":
+            return cls(multiprocessing.parent_process() is None and devices.may_have_gpu(), cache, auto=True)
+        if name == "gpu" and not devices.gpu_status().usable:
             raise AugscopeError(f"The GPU cannot be used: {devices.gpu_status().reason}")
-        return cls(usable, cache)
+        return cls(name == "gpu", cache)
+
+    @property
+    def choice(self) -> str:
+        """The name for which `named` gives a device like this one."""
+        return "cpu" if not self.gpu else "auto" if self.auto else "gpu"
 
     @property
     def name(self) -> str:
-        """What to call the device in a caption."""
-        return f"GPU ({devices.gpu_status().name})" if self.gpu else "CPU"
+        """What to call the device that did the work in a caption."""
+        return f"GPU ({devices.gpu_status().name})" if self.gpu and (self._has_uploaded or not self.auto) else "CPU"
 
     def derived(self, array: np.ndarray, key: Hashable, make: Callable[[], T]) -> T:
         """Compute something from an array, or find it in the cache."""
         return make() if self.cache is None else self.cache.derived(array, key, make)
 
+    def prefers_gpu(self, size: int) -> bool:
+        """Whether computing on `size` bytes is worth taking them to the GPU. 0 stands for a mere copy of any size."""
+        return self.gpu and (not self.auto or (size >= LARGE_BYTES and devices.gpu_status().usable))
+
     def run(self, operator: Callable[..., T], *arrays: Any, **options: Any) -> T:
-        """Call an operator. On the GPU, `arrays` and the option ``labels`` go there, and the result comes back."""
+        """Call an operator, and return its result on the side that `arrays` are on.
+
+        From the host, they and the option ``labels`` visit the GPU if this device prefers it.
+        """
+        with self._timing():
+            if self.gpu and not any(map(_is_on_gpu, arrays)):
+                size = 0 if operator in _AS_FAST_AS_A_COPY else size_of((arrays, options))
+                if self.prefers_gpu(size):
+                    with self.falling_back():
+                        labels = {name: self._there(options[name]) for name in {"labels"} & options.keys()}
+                        return _back(operator(*map(self._there, arrays), **options | labels))
+            return operator(*arrays, **options)
+
+    def moved(self, array: Any, to_gpu: bool) -> Any:
+        """Return an array on the GPU or on the host. It is copied only if it is on the other side."""
+        if array is None or devices.is_device_array(array) == to_gpu:
+            return array
+        with self._timing():
+            return self._there(array) if to_gpu else devices.to_host(array)
+
+    @contextmanager
+    def falling_back(self) -> Iterator[None]:
+        """If the GPU's memory runs out, abandon the block and leave all further work to the CPU."""
+        try:
+            yield
+        except Exception as error:
+            if not devices.is_out_of_memory(error):
+                raise
+            self.gpu = False
+            self.notices.append(OUT_OF_MEMORY)
+
+    @contextmanager
+    def _timing(self) -> Iterator[None]:
         start = time.perf_counter()
         try:
-            if self.gpu:
-                try:
-                    moved = {**options, **{name: self._there(options[name]) for name in {"labels"} & options.keys()}}
-                    return _back(operator(*map(self._there, arrays), **moved))
-                except Exception as error:
-                    if not devices.is_out_of_memory(error):
-                        raise
-                    self.gpu = False
-                    self.notices.append(OUT_OF_MEMORY)
-            return operator(*arrays, **options)
+            yield
         finally:
             self.seconds += time.perf_counter() - start
 
     def _there(self, value: Any) -> Any:
+        self._has_uploaded = True
         if isinstance(value, list):
             return [self._there(item) for item in value]
         if isinstance(value, np.ndarray):
             return self.derived(value, "on the GPU", lambda: devices.to_gpu(value))
         return value
+
+
+def _is_on_gpu(value: Any) -> bool:
+    return any(map(_is_on_gpu, value)) if isinstance(value, list) else devices.is_device_array(value)
 
 
 def _back(result: Any) -> Any:

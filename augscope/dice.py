@@ -13,15 +13,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from augscope_ops.compiling import jit
 
 
 def _digest(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little") >> 1
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _split_mix(first: int, count: int, streams: NDArray[np.int64]) -> NDArray[np.float64]:
     """SplitMix64's output at each draw's place in its stream. One stream stands for all draws."""
     result = np.empty(count)

@@ -135,7 +135,14 @@ def _run(
     pending, size = np.flatnonzero(wanted.ravel() & ~done), min(max(job.draws, _FEWEST_IN_CHUNK), _MOST_IN_CHUNK)
     written, failures = 0, []
     report(total - len(pending), total)
-    results = run_chunks(render, (job, folder), _Chunks(pending, size), workers=workers, scheduler=scheduler)
+    results = run_chunks(
+        render,
+        (job, folder),
+        _Chunks(pending, size),
+        workers=workers,
+        scheduler=scheduler,
+        processes=job.device != "gpu",
+    )
     with closing(results):
         for number, (records, failed) in enumerate(results, 1):
             journal.add(records)

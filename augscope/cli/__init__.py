@@ -12,6 +12,7 @@ from augscope.cli.apply import apply
 from augscope.cli.audit import audit
 from augscope.cli.check import check
 from augscope.cli.compare import compare
+from augscope.cli.compile import compile_kernels
 from augscope.cli.detect import detect
 from augscope.cli.doctor import doctor
 from augscope.cli.export import export
@@ -36,6 +37,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "compare": compare,
     "schema": schema,
     "doctor": doctor,
+    "compile": compile_kernels,
 }
 
 app = typer.Typer(

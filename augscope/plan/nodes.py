@@ -186,12 +186,15 @@ class Pixels(Node):
         Takes a row and the device, and returns the pixels that `paint` blanks.
     blanks_mask : bool
         Whether those become the mask's ignore label, or else 0.
+    on_gpu : "cannot", "can" or "gains"
+        Whether `paint` also takes a CuPy array, and whether it computes so much that an image is worth sending there.
     """
 
     child: Node
     paint: Callable[[NDArray[Any], int, Device], NDArray[Any]]
     holes: Callable[[int, Device], NDArray[np.bool_]] | None = None
     blanks_mask: bool = False
+    on_gpu: Literal["cannot", "can", "gains"] = "cannot"
 
     def __post_init__(self) -> None:
         self.children, self.hides = (self.child,), self.child.hides or self.holes is not None

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 import augscope_ops
 from augscope.device import Device
+from augscope_ops.devices import array_module, is_device_array, to_gpu, to_host
 
 Array = NDArray[Any]
 Rectangle = tuple[int, int, int, int]
@@ -20,9 +21,16 @@ Rectangle = tuple[int, int, int, int]
 
 def saturated(value: Any, dtype: np.dtype[Any]) -> Array:
     """Round and clamp values to a type."""
+    xp = array_module(value) if is_device_array(value) else np
     if dtype.kind in "ui":
-        value = np.clip(np.rint(value), np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return np.asarray(value).astype(dtype)
+        value = xp.clip(xp.rint(value), np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return xp.asarray(value).astype(dtype)
+
+
+def chosen(flags: NDArray[np.bool_], then: Array, otherwise: Array) -> Array:
+    """``np.where``, on the device of `otherwise`."""
+    xp = array_module(otherwise)
+    return xp.where(xp.asarray(flags), xp.asarray(then), otherwise)
 
 
 def alike(images: Sequence[Array], frames: tuple[int, ...]) -> list[Array]:
@@ -30,6 +38,8 @@ def alike(images: Sequence[Array], frames: tuple[int, ...]) -> list[Array]:
     first = images[0]
     if all((each.dtype, each.shape[:-3], each.shape[-1]) == (first.dtype, frames, first.shape[-1]) for each in images):
         return list(images)
+    if is_device_array(first):
+        return [to_gpu(each) for each in alike([to_host(each) for each in images], frames)]
     dtype, channels = np.result_type(*images), max(image.shape[-1] for image in images)
     whites = [_white(image) for image in images] if any(image.dtype != dtype for image in images) else [None]
     if None not in whites:
@@ -55,8 +65,8 @@ def with_frames(image: NDArray[Any], frames: tuple[int, ...]) -> NDArray[Any]:
     if not frames:
         return image[0]
     if image.ndim == 3:
-        return np.broadcast_to(image, frames + image.shape)
-    return image[np.arange(frames[0]) % len(image)]
+        return array_module(image).broadcast_to(image, frames + image.shape)
+    return image[array_module(image).arange(frames[0]) % len(image)]
 
 
 def _with_channels(image: NDArray[Any], channels: int) -> NDArray[Any]:
@@ -90,7 +100,7 @@ def pasted(
     first = images[0]
     shape = (*first.shape[:-3], *size, first.shape[-1])
     if shape[-1] == 0:
-        return np.empty(shape, dtype or first.dtype)
+        return array_module(first).empty(shape, dtype or first.dtype)
     if len(layers) == 1 and tuple(layers[0, 1].tolist()) == size and dtype is None:
         y, x = layers[0, 0].tolist()
         return images[sources[0]][..., y : y + size[0], x : x + size[1], :]
@@ -108,7 +118,7 @@ def pasted(
             output_size=[size] + [(0, 0)] * others,
             dtype=dtype and np.dtype(dtype),
         )[0]
-    canvas, (top, left, bottom, right) = np.empty(shape, first.dtype), wanted or (0, 0, *size)
+    canvas, (top, left, bottom, right) = array_module(first).empty(shape, first.dtype), wanted or (0, 0, *size)
     copies = []
     for source, ((from_y, from_x), (height, width), (y, x)) in zip(sources, layers.tolist(), strict=True):
         y1, x1, y2, x2 = max(y, top), max(x, left), min(y + height, bottom), min(x + width, right)
@@ -138,7 +148,9 @@ def _uncovered(canvas: Rectangle, covered: Sequence[Rectangle]) -> list[Rectangl
 
 def blended(under: Array, over: Array, opacity: float) -> Array:
     """Mix two images that are `alike`."""
-    if under.dtype == np.uint8 and under.size:
+    if under.dtype == np.uint8:
+        opacity = round(opacity * 2**16) / 2**16  # OpenCV's single precision is then exact, so both devices agree.
+    if under.dtype == np.uint8 and under.size and not is_device_array(under):
         flat = (np.ascontiguousarray(each).reshape(-1, each.shape[-2] * each.shape[-1]) for each in (under, over))
         return cv2.addWeighted(next(flat), 1 - opacity, next(flat), opacity, 0).reshape(under.shape)
-    return saturated(under * np.float64(1 - opacity) + over * np.float64(opacity), under.dtype)
+    return saturated(under.astype(np.float64) * (1 - opacity) + over.astype(np.float64) * opacity, under.dtype)

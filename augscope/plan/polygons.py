@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from augscope_ops.compiling import jit
 
 Floats = NDArray[np.float64]
 
-kernel = njit(nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True)
+kernel = jit(error_model="numpy", no_cfunc_wrapper=True)
 
 NUDGE = 1e-7
 """Added to a pixel's centre, so that one on an edge belongs to what follows it, however either is rounded."""

@@ -12,14 +12,15 @@ import numpy as np
 import augscope_ops
 from augscope.device import Device
 from augscope.plan.nodes import Blend, Node, Pixels, Source, Stack, Warp, originals_of, taken
-from augscope.plan.pasting import Array, Rectangle, alike, blended, pasted, with_frames
+from augscope.plan.pasting import Array, Rectangle, alike, blended, chosen, pasted, with_frames
 from augscope.plan.polygons import moved, rectangle
 from augscope.plan.resizing import interpolate, nearest
 from augscope.plan.visibility import BLANKED, COVERED, CUT_AWAY, Plane
+from augscope_ops.devices import array_module
 
 
 class Renderer:
-    """Renders nodes on a device. The pixels of the nodes in `kept` are made only once."""
+    """Renders nodes, with NumPy or CuPy as the arrays come. The pixels of the nodes in `kept` are made only once."""
 
     def __init__(self, device: Device) -> None:
         self.device = device
@@ -67,7 +68,7 @@ class Renderer:
         if isinstance(node, Blend):
             under, over = alike([self.image(child, row) for child in node.children], _frames(node, row))
             if node.opacity is None:
-                return np.where(node.bitmaps[row][..., None], over, under)
+                return chosen(node.bitmaps[row][..., None], over, under)
             return blended(under, over, float(node.opacity[row]))
         image = self.image(node.children[0], row)
         return node.paint(image, row, self.device) if isinstance(node, Pixels) and image.size else image
@@ -90,11 +91,11 @@ class Renderer:
         if isinstance(node, Blend):
             under, over = (each[..., 0] for each in _filled_in(masks, node, row, _frames(node, row)))
             if node.opacity is None:
-                return np.where(node.bitmaps[row], over, under)
+                return chosen(node.bitmaps[row], over, under)
             return over if node.opacity[row] > 0.5 else under
         mask = masks[0]
         if isinstance(node, Pixels) and node.blanks_mask and mask is not None:
-            return np.where(node.blanked(row, self.device), np.array(_ignore_label(node, row)).astype(mask.dtype), mask)
+            return chosen(node.blanked(row, self.device), np.array(_ignore_label(node, row)).astype(mask.dtype), mask)
         return mask
 
     def _plane(self, node: Node, row: int, side: tuple[tuple[Node, int], ...]) -> Plane | None:
@@ -136,7 +137,7 @@ class Renderer:
         if node.slices is not None and image.ndim == 4:
             image = _slab(image, *node.slices[row].tolist())
         if image.shape[-1] == 0:
-            return np.empty((*image.shape[:-3], *size, 0), image.dtype)
+            return array_module(image).empty((*image.shape[:-3], *size, 0), image.dtype)
         if node.filter == "linear":
             options: dict[str, Any] = {"size": size, "interpolation": interpolation, "fill": fill}
             return self.device.run(augscope_ops.warp, image, matrix=node.matrix[row], **options)
@@ -170,10 +171,11 @@ def _used(node: Stack) -> tuple[list[int], list[int]]:
 
 def _filled_in(labels: Sequence[Array | None], node: Node, row: int, frames: tuple[int, ...]) -> list[Array]:
     """Give the children's masks or planes one type, those frames and a channel. A child without one gives zeros."""
-    dtype = np.result_type(*(each for each in labels if each is not None))
+    given = [each for each in labels if each is not None]
+    dtype, zeros = np.result_type(*(each.dtype for each in given)), array_module(given[0]).zeros
     return [
         with_frames(
-            (np.zeros(child.size_at(row), dtype) if each is None else each.astype(dtype, copy=False))[..., None], frames
+            (zeros(child.size_at(row), dtype) if each is None else each.astype(dtype, copy=False))[..., None], frames
         )
         for each, child in zip(labels, node.children, strict=True)
     ]
@@ -202,7 +204,7 @@ def _reach(node: Warp, row: int) -> Rectangle | None:
 def _flipped(image: Array, horizontal: bool) -> Array:
     if not horizontal:
         return image[..., ::-1, :, :]
-    if image.dtype != np.uint8 or image.shape[-1] > 4:
+    if image.dtype != np.uint8 or image.shape[-1] > 4 or array_module(image) is not np:
         return image[..., ::-1, :]
     # NumPy would copy such a view a few bytes at a time.
     result = np.empty(image.shape, np.uint8)
@@ -216,4 +218,4 @@ def _slab(image: Array, first: int, count: int, direction: int) -> Array:
         image, first = image[::-1], len(image) - 1 - first
     before, after = max(0, -first), max(0, first + count - len(image))
     inside = image[first + before : first + count - after]
-    return np.pad(inside, [(before, after)] + [(0, 0)] * 3) if before or after else inside
+    return array_module(image).pad(inside, [(before, after)] + [(0, 0)] * 3) if before or after else inside

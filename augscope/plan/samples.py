@@ -16,6 +16,7 @@ from augscope.plan.moving import moved_shapes
 from augscope.plan.nodes import Floats, Integers, Node, Pixels, Relabel, Source, Stack, Warp, originals_of, taken
 from augscope.plan.originals import Original
 from augscope.plan.pieces import Walk, on_canvas
+from augscope.plan.placement import GpuRenderer
 from augscope.plan.render import Renderer
 from augscope.plan.segments import Shown
 from augscope.plan.visibility import ROUNDING, moved_boxes
@@ -29,7 +30,8 @@ class Evaluator:
     """
 
     def __init__(self, device: Device, *, by_outline: bool = False, by_bounds: bool = False) -> None:
-        self.renderer, self.walk, self.by_outline = Renderer(device), Walk(), by_outline
+        self.renderer = GpuRenderer(device) if device.gpu else Renderer(device)
+        self.walk, self.by_outline = Walk(), by_outline
         self.by_bounds = by_bounds
         self._labels: dict[tuple[Node, bool, bool], Labels] = {}
 

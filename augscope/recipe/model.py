@@ -138,6 +138,11 @@ class Recipe(RecipeDefinition):
     def _trace(
         self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str, keep_stages: bool
     ) -> Trace:
+        return trace_of(self._plan(sample, draw, dataset, device, keep_stages))
+
+    def _plan(
+        self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str, keep_stages: bool
+    ) -> Planner:
         try:
             draw = _DRAW.check(draw)
         except ValueError as error:
@@ -151,7 +156,7 @@ class Recipe(RecipeDefinition):
             Partners(dataset, image=image, mask=mask),
             Device.named(device) if isinstance(device, str) else device,
         )
-        return trace_of(Planner(self, Original(sample), partners, device, draw, keep_stages=keep_stages))
+        return Planner(self, Original(sample), partners, device, draw, keep_stages=keep_stages)
 
     def __call__(
         self, sample: Sample, *, draw: int = 0, dataset: Sequence[Sample] | None = None, device: Device | str = "cpu"

@@ -68,11 +68,13 @@ class Trace:
         return [notice for stage in self.stages for notice in stage.outcome.notices]
 
 
-def trace_of(planner: Planner) -> Trace:
-    """Render a plan of one draw. Its stages are worked out when they are asked for."""
+def trace_of(planner: Planner, *, pixels: bool = True) -> Trace:
+    """Render a plan of one draw, or only its labels. Its stages are worked out when they are asked for."""
     recipe, sample = planner.recipe, planner.original.sample
     try:
-        tracked = planner.evaluator.sample(planner.result, by_mask=recipe.visible_by == "mask")
+        tracked = planner.evaluator.sample(
+            planner.result, image=pixels, mask=pixels, by_mask=recipe.visible_by == "mask"
+        )
     except AugscopeError:
         raise
     except (ValueError, TypeError) as error:

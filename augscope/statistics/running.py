@@ -220,7 +220,7 @@ def measure_all(
     if isinstance(device, str) and scheduler is None:
         Device.named(device)  # a GPU that cannot be used is reported once, before any worker starts
     elif isinstance(device, Device) and (workers != 1 or scheduler):
-        device = "gpu" if device.gpu else "cpu"
+        device = device.choice
     share_of_worst = max(math.ceil(WORST_DRAWS / len(chosen)), 2)
     job = _Job(recipes, dataset, draws if any(random) else 1, share_of_worst, device)
 
@@ -230,7 +230,9 @@ def measure_all(
     total = len(chosen) * job.draws
     report = progress or (lambda *_: None)
     report(0, total)
-    results: Any = run_chunks(_count, job, _chunks(job, chosen), workers=workers, scheduler=scheduler)
+    results: Any = run_chunks(
+        _count, job, _chunks(job, chosen), workers=workers, scheduler=scheduler, processes=device != "gpu"
+    )
     with closing(results):
         totals = _gather(zip(_chunks(job, chosen), results, strict=True), lambda done: report(done, total))
     if not totals.tallies:

@@ -110,6 +110,7 @@ class Erase(Blanking):
             lambda image, row, _: erased(image.copy(), row, saturated(fill[row], image.dtype)),
             lambda row, _: erased(np.zeros((*source.size_at(row), 1), np.bool_), row, True)[..., 0],
             self.blank_mask,
+            on_gpu="can",
         )
 
     def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:

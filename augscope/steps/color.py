@@ -47,7 +47,7 @@ class Color(Step):
             result = device.run(augscope_ops.adjust_color, tall, **choice_of(choices, row))
             return result if image.ndim == 3 else result.reshape(image.shape)
 
-        return Pixels(source, paint)
+        return Pixels(source, paint, on_gpu="gains")
 
     def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
         if outcome.sample.image.shape[-1] in (0, 3, 4) or (self.hue, self.saturation) == (0, 1):

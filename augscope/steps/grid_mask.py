@@ -79,6 +79,7 @@ class GridMask(Blanking):
             lambda image, row, device: device.run(augscope_ops.grid_mask, image, **choice_of(grids, row)),
             lambda row, device: blanked_pixels(source.size_at(row), choice_of(grids, row), device),
             self.blank_mask,
+            on_gpu="can",
         )
 
 

@@ -1,20 +1,23 @@
-"""What the server does for all visitors together: it caps their memory, and clears up after them."""
+"""What the server does for all visitors together: it loads the kernels, caps their memory, and clears up after them."""
 
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
 from starlette.middleware import Middleware
 
-from augscope import memory
+from augscope import memory, warm_up
 from augscope.served import SERVED_FOLDERS
 from augscope.ui.runtime.upload_gate import UploadGate
+from augscope.ui.session.compute import announce_compiling
 from augscope.ui.session.library import SAMPLES
 from augscope.ui.session.visit import Visit
 from augscope.ui.viewer.raster import PREVIEWS
+from augscope_ops import compiling
 
 
 @asynccontextmanager
@@ -22,6 +25,8 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     """Set the cap, and delete all temporary files at the end. After a signal, Python's own clean-up does not run."""
     wanted = os.environ.get(memory.VARIABLE)
     memory.set_cap(float(wanted) if wanted else None, [SAMPLES, PREVIEWS])
+    compiling.announce = announce_compiling
+    threading.Thread(target=warm_up.load, name="augscope-warm-up", daemon=True).start()
     try:
         yield
     finally:

@@ -20,7 +20,7 @@ from typing import Any
 from numba import config, njit
 from numba.core import event
 
-__all__ = ["jit", "on_compile", "spare_cache"]
+__all__ = ["NotCompiled", "announce", "is_compiling", "jit", "log_once", "on_compile", "refuse", "spare_cache"]
 
 NOTICE = "augscope is compiling its kernels. That takes some seconds for each operator, once on this machine."
 
@@ -66,17 +66,21 @@ def spare_cache() -> Path | None:
 
 
 @cache
-def _log_once() -> None:
+def log_once() -> None:
+    """Log `NOTICE`, which goes to standard error unless logging has been set up otherwise."""
     if multiprocessing.parent_process() is None:  # or each of a job's workers would say it again
         logging.getLogger("augscope_ops").warning(NOTICE)
 
 
-_listener: ContextVar[Callable[[], object]] = ContextVar("listener", default=_log_once)
+announce: Callable[[], object] = log_once
+"""Is called before any thread compiles a kernel. A program with another way to tell its user may replace it."""
+
+_listener: ContextVar[Callable[[], object] | None] = ContextVar("listener", default=None)
 
 
 @contextmanager
 def on_compile(listener: Callable[[], object]) -> Iterator[None]:
-    """Call `listener`, instead of logging a notice, before this thread compiles a kernel. It may raise to stop that."""
+    """Call `listener`, instead of `announce`, before this thread compiles a kernel. It may raise to stop that."""
     before = _listener.set(listener)
     try:
         yield
@@ -84,10 +88,24 @@ def on_compile(listener: Callable[[], object]) -> Iterator[None]:
         _listener.reset(before)
 
 
+class NotCompiled(BaseException):
+    """Raised by `refuse`. It is no `Exception`, so that it passes the handlers that report an operator's errors."""
+
+
+def refuse() -> None:
+    """The listener for work that must not wait for the compiler."""
+    raise NotCompiled
+
+
+def is_compiling() -> bool:
+    """Whether any thread is compiling one of our kernels."""
+    return bool(_under_way)
+
+
 @contextmanager
 def announcing_if_slow() -> Iterator[None]:
     """Log the notice once a second has passed. CuPy does not tell whether it compiles a kernel or finds it on disk."""
-    timer = threading.Timer(1, _log_once)
+    timer = threading.Timer(1, log_once)
     timer.start()
     try:
         yield
@@ -95,13 +113,18 @@ def announcing_if_slow() -> Iterator[None]:
         timer.cancel()
 
 
+_under_way: list[object] = []
+
+
 class _CacheMisses(event.Listener):
     def on_start(self, started: Any) -> None:
         if (started.data["dispatcher"].py_func.__module__ or "").partition(".")[0] in ("augscope", "augscope_ops"):
-            _listener.get()()
+            (_listener.get() or announce)()
+            _under_way.append(started.data["dispatcher"])
 
     def on_end(self, ended: Any) -> None:
-        pass
+        with suppress(ValueError):
+            _under_way.remove(ended.data["dispatcher"])
 
 
 event.register("numba:compile", _CacheMisses())

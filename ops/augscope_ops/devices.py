@@ -21,6 +21,7 @@ __all__ = [
     "gpu_status",
     "is_device_array",
     "is_out_of_memory",
+    "may_have_gpu",
     "synchronize",
     "thread_count",
     "to_gpu",
@@ -81,6 +82,11 @@ def gpu_status() -> GpuStatus:
         if _status is None:
             _status = _examine()
         return _status
+
+
+def may_have_gpu() -> bool:
+    """Whether a GPU is usable or has yet to be checked. Unlike `gpu_status`, this never waits for the self-check."""
+    return (_status is None and bool(_driver_version())) or gpu_status().usable
 
 
 def cupy_extra() -> str | None:

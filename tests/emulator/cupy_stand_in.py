@@ -13,7 +13,7 @@ from tests.emulator.state import GPU, OutOfMemoryError
 DEVICE_NAME = "Emulated GPU"
 PROPERTIES = {"major": 9, "minor": 0, "multiProcessorCount": 1, "totalGlobalMem": 1 << 33}
 
-COMPUTING = "abs all any arange clip cumsum full isfinite isnan max maximum min minimum ones sum where zeros"
+COMPUTING = "abs all any arange clip cumsum full isfinite isnan max maximum min minimum ones pad rint sum where zeros"
 REARRANGING = "broadcast_to expand_dims moveaxis reshape"
 
 

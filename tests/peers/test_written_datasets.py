@@ -9,12 +9,12 @@ import torch
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from tests.batch.datasets import OBJECTS, own_masks, rendered, split_dataset
 from torchvision.datasets import CocoDetection, wrap_dataset_for_transforms_v2
 
 from augscope import Recipe, load_dataset
 from augscope.batch import apply_recipe
 from benchmarks.ultralytics_loader import loader
+from tests.batch.datasets import OBJECTS, own_masks, rendered, split_dataset
 from tests.formats.making import HEIGHT, WIDTH, YOLO_ROW, folder, written
 
 pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore::DeprecationWarning")]

@@ -147,16 +147,20 @@ def test_the_recipe_page_edits_loads_and_links():
     assert len(ui.shown(ui.press(app, "Remove 0"))["panes"]) == 1
 
 
-def test_the_gpu_is_the_default_where_it_works_and_the_cpu_takes_over_when_it_is_full(emulator, monkeypatch):
+def test_the_gpu_can_be_chosen_for_small_work_too_and_the_cpu_takes_over_when_it_is_full(emulator, monkeypatch):
     from augscope.ui.session import compute
+    from augscope.ui.widgets import chrome
     from tests.emulator.gpu import exhaust_memory
 
-    monkeypatch.setattr(compute, "gpu_status", augscope_ops.devices.gpu_status)
+    for module in (compute, chrome):
+        monkeypatch.setattr(module, "gpu_status", augscope_ops.devices.gpu_status)
     app = ui.upload(
         ui.open_tab(ui.open_page("grid-mask"), "GridMask", "Code"), ("a.png", ui.png(np.full((40, 50), 9, np.uint8)))
     )
     ui.finish_jobs(app)
-    assert ui.shown(app)["footnote"].startswith("GPU")
+    assert ui.shown(app)["footnote"].startswith("CPU")
+    app.button_group(key="device").set_value("GPU")
+    assert ui.shown(ui.run(app))["footnote"].startswith("GPU")
     ui.edit(app, "grid_mask", tile=9)
     picture = ui.shown(app)["panes"]
     exhaust_memory()

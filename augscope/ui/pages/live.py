@@ -18,7 +18,7 @@ from augscope.recipe import Recipe
 from augscope.settings import Settings
 from augscope.ui.runtime.components import component, next_version, nothing
 from augscope.ui.session import library
-from augscope.ui.session.compute import NotCompiled, Work, traced
+from augscope.ui.session.compute import Work, traced
 from augscope.ui.session.jobs import foreground
 from augscope.ui.session.library import PLACE, Chosen
 from augscope.ui.session.stored import Section, Stored
@@ -34,6 +34,7 @@ from augscope.ui.widgets.edited import edits_summary, with_edits_marked
 from augscope.ui.widgets.layout import columns
 from augscope.ui.widgets.link import link_data, write_link
 from augscope.ui.widgets.text import USER_ERRORS, guarded
+from augscope_ops.compiling import NotCompiled, on_compile, refuse
 
 Tab = Callable[[Work], None]
 
@@ -159,9 +160,9 @@ def _picture(page: LivePage, panel: Any) -> None:
 
 
 def _edited(page: LivePage, shown: bool, message: Mapping[str, Any]) -> dict[str, Any]:
-    """Answer an edit with the new picture, or with nothing where the page has to run: for a message or a spinner."""
+    """Answer an edit with the new picture, or with nothing where the page has to run: to show any message."""
     try:
-        with foreground():
+        with foreground(), on_compile(refuse):
             error, version = save(_sections(page), message["changes"]), next_version()
             if not shown:
                 return {}

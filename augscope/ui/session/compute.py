@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
+import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar, cast
@@ -19,18 +21,15 @@ from augscope.steps import Choices, Outcome, Step
 from augscope.ui.runtime.server import is_running_page
 from augscope.ui.session.library import SAMPLES, Chosen
 from augscope.ui.session.visit import Local
-from augscope_ops import devices
+from augscope_ops import compiling, devices
 
 T = TypeVar("T")
 
-DEVICE = Local(lambda: "GPU")
+DEVICE = Local(lambda: "Auto")
 """The device that the visitor would rather use."""
 
-_compiled: set[Hashable] = set()
-
-
-class NotCompiled(Exception):
-    """Work would have to wait for the compiler, and there is no run of the page to show that in."""
+_TOLD_AT = Local(lambda: -math.inf)
+_TOAST_SECONDS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,22 +96,27 @@ def gpu_status() -> devices.GpuStatus | None:
 
 
 def device() -> Device:
-    """Return a fresh account on the visitor's device: the GPU, where it works and they have not chosen otherwise."""
+    """Return a fresh account on the visitor's device. Without a GPU that works, that is the CPU."""
     status = gpu_status()
-    return Device(gpu=bool(status and status.usable) and DEVICE.value == "GPU", cache=SAMPLES)
+    return Device(
+        gpu=bool(status and status.usable) and DEVICE.value != "CPU", cache=SAMPLES, auto=DEVICE.value == "Auto"
+    )
 
 
-def warmed(key: Hashable, work: Callable[[], T]) -> T:
-    """Do some work. The first time for each `key` in this process it may compile kernels, under a spinner.
+def announce_compiling() -> None:
+    """Tell the visitor whose page is about to wait for the compiler. A job's progress bar says so itself."""
+    if not is_running_page():
+        compiling.log_once()
+    elif time.monotonic() - _TOLD_AT.value > _TOAST_SECONDS:
+        _TOLD_AT.set(time.monotonic())
+        st.toast("Compiling a kernel. This happens once on this machine.", icon="spinner", duration=_TOAST_SECONDS)
 
-    It is then done again, so that the time on the page is the operator's and not the compiler's.
-    """
-    if key not in _compiled:
-        if not is_running_page():
-            raise NotCompiled
-        with st.spinner("Compiling the kernels. This happens once."):
-            work()
-        _compiled.add(key)
+
+def timed(work: Callable[[], T]) -> T:
+    """Do work whose time a page shows. If it compiled a kernel it is done again, so that the time is the operator's."""
+    with suppress(compiling.NotCompiled), compiling.on_compile(compiling.refuse):
+        return work()
+    work()
     return work()
 
 
@@ -137,7 +141,4 @@ def traced(chosen: Chosen, recipe: Recipe, sample: Sample, draw: int) -> Work:
         with room_for(lambda: draw_bytes(recipe.executed(), sample), "This draw"):
             return Work(chosen, dataset, recipe.trace(sample, draw=draw, dataset=dataset, device=on), on)
 
-    steps = recipe.executed().steps
-    kernels = tuple((step.op, getattr(step, "method", None), getattr(step, "dtype", None)) for step in steps)
-    data = sample.image.dtype, getattr(sample.mask, "dtype", None), len(sample.detections) > 1000
-    return warmed((frozenset(kernels), data, device().gpu), run)
+    return timed(run)

@@ -14,6 +14,7 @@ import streamlit as st
 from augscope.errors import MemoryFull
 from augscope.memory import room_for
 from augscope.ui.session.visit import visit
+from augscope_ops.compiling import is_compiling
 
 T = TypeVar("T")
 Report = Callable[..., None]
@@ -108,7 +109,7 @@ def background(
 def _progress(slot: str, job: Job[Any], what: str) -> None:
     job.wanted.set()
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.progress(job.share, text=f"{what}…")
+        st.progress(job.share, text=f"{what}…" + (" Compiling kernels, which happens once." if is_compiling() else ""))
         st.button("Cancel", key=f"{slot} cancel", on_click=job.cancel)
     if job.future.done() or job.cancelled:
         st.rerun()

@@ -12,7 +12,6 @@ from augscope.recipe import Trace
 from augscope.settings import Settings
 from augscope.steps import Step
 from augscope.ui.runtime.components import next_version
-from augscope.ui.session import compute
 from augscope.ui.session.compute import Work
 from augscope.ui.session.library import PLACE
 from augscope.ui.session.stored import Position, Section, Stored
@@ -100,7 +99,7 @@ class Lesson:
         with picture:
             panel = st.container()
             held = _WALK.value
-            walk = held[1] if held and held[0] is work else compute.warmed((self.name, "walk"), lambda: self.walk(work))
+            walk = held[1] if held and held[0] is work else self.walk(work)
             _WALK.set((work, walk))
             step = min(place.value.step, walk.count - 1)
             Viewer("lesson", walk.frame(step), work.chosen.subject, next_version(), margin=320).show()

@@ -86,11 +86,11 @@ def device_picker() -> None:
     if status and status.usable:
         st.segmented_control(
             "Device",
-            ["GPU", "CPU"],
+            ["Auto", "GPU", "CPU"],
             default=DEVICE.value,
             required=True,
             key="device",
             on_change=lambda: DEVICE.set(st.session_state["device"]),
-            help="Both give the same result.",
+            help="The result is the same. Auto uses the GPU only where there is enough to compute.",
             label_visibility="collapsed",
         )

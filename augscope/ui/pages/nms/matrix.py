@@ -74,7 +74,7 @@ def matrix_work(work: Work, matrix: NDArray[np.float32]) -> Work:
         trace = Trace(Recipe(steps=[Nms()]), work.trace.draw, work.sample, stages, outcome.sample)
         return Work(work.chosen, work.dataset, trace, device)
 
-    return compute.warmed(("nms_overlaps", compute.device().gpu), run)
+    return compute.timed(run)
 
 
 def _take(files: Files) -> None:

@@ -27,7 +27,7 @@ from augscope.ui.pages.nms.shapes import MaskReasons, RotatedReasons
 from augscope.ui.pages.nms.thresholds import show_thresholds
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session import edits, library
-from augscope.ui.session.compute import Work, warmed
+from augscope.ui.session.compute import Work
 from augscope.ui.session.library import Chosen
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.visit import Local
@@ -170,7 +170,7 @@ class NmsPage(OperatorPage):
         legend, remark = [], ""
         subject, picked = _PICKED.value
         if subject == work.chosen.subject and picked < len(found):
-            remark, about = warmed(("reasons", reasons.is_soft, reasons.measure), lambda: reasons.about(picked))
+            remark, about = reasons.about(picked)
             layers += [detection_outlines(sample, kept, "faint", tagged=False), *about]
             legend = [(WINNER, "kept"), (LOSER, fate), *[(SHARED, "shared")] * (fate == "suppressed")]
         else:
@@ -229,7 +229,7 @@ def _thresholds(work: Work) -> None:
 def _against_labels(work: Work) -> tuple[list[Layer], list[Headline], list[tuple[str, str]]]:
     """Colour kept boxes and missed objects by their verdicts: the layers, the headlines and the legend."""
     sample, kept = work.sample, work.outcome.sample.detections
-    judged = warmed("judge", lambda: judge(sample.boxes, kept, sample.detections))
+    judged = judge(sample.boxes, kept, sample.detections)
     layers: list[Layer] = [
         detection_outlines(sample, kept[judged.detections == verdict], colour=colour, tagged=verdict == "hit")
         for verdict, (colour, _) in reversed(_VERDICTS.items())

@@ -63,7 +63,7 @@ _WANTED: Local[tuple[Recipe, FileDataset, Output, str | None] | None] = Local(la
 def apply_tab(work: Work) -> None:
     """Offer the augmented set as a zip, and the command that does the same for a set of any size."""
     (main, side), output, shelf = columns(), OUTPUT.value, work.chosen.shelf
-    files, origin, device = shelf.files, origin_of(work.chosen), "gpu" if compute.device().gpu else "cpu"
+    files, origin, device = shelf.files, origin_of(work.chosen), compute.device().choice
     options: dict[str, Any] = {"format": output.format, "split": shelf.split}
     code = work.recipe.source.origin if isinstance(work.recipe, Pipeline) else None
     named = shlex.quote(f"{code.path}:{code.name}") if code else "recipe.json"
