@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from augscope.shapes import Outline, Ring, rings_of
 from augscope.shapes import Segment as Segment
+
+_Frozen = TypeVar("_Frozen")
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,12 +141,11 @@ class Boxes:
         return len(self.xyxy)
 
     def __getitem__(self, which: slice | Sequence[int] | NDArray[Any]) -> Boxes:
-        columns: list[Any] = [None if column is None else column[which] for column in vars(self).values()]
-        return Boxes(*columns)
+        return changed(self, {name: column[which] for name, column in vars(self).items() if column is not None})
 
     def but(self, **columns: Any) -> Boxes:
         """Return a copy with some columns replaced."""
-        return Boxes(**vars(self) | columns)
+        return changed(self, columns)
 
     @property
     def is_object(self) -> NDArray[np.bool_]:
@@ -158,6 +159,15 @@ class Boxes:
 
 
 _COLUMNS = [field.name for field in fields(Boxes) if field.default is not None]
+
+
+def changed(frozen: _Frozen, changes: Mapping[str, Any]) -> _Frozen:
+    """Do what `dataclasses.replace` does, but for ``__post_init__``. Every draw makes several such copies."""
+    copy = object.__new__(type(frozen))
+    vars(copy).update(vars(frozen), **changes)
+    if len(vars(copy)) != len(vars(frozen)):
+        raise TypeError(f"{type(frozen).__name__} has no field {', '.join(changes.keys() - vars(frozen).keys())}")
+    return copy
 
 
 def area(xyxy: NDArray[Any]) -> NDArray[np.float64]:

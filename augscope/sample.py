@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes, area
+from augscope.boxes import Boxes, area, changed
 from augscope.errors import DataError
 from augscope.shapes import Skeleton
 
@@ -94,7 +94,9 @@ class Sample:
 
     def but(self, **changes: Any) -> Sample:
         """Return a copy with some fields replaced."""
-        return replace(self, **changes)
+        copy = changed(self, changes)
+        copy.__post_init__()
+        return copy
 
     @property
     def size(self) -> tuple[int, int]:

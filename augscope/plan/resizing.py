@@ -62,4 +62,4 @@ def interpolate(image: NDArray[Any], size: tuple[int, int], by_area: bool = True
     if shrinks and image.dtype == np.uint8 and (image.shape[0] % size[0] or image.shape[1] % size[1]):
         return shrink_by_area(image, size)
     result = cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
-    return result.reshape(*size, image.shape[-1])
+    return result if result.ndim == 3 else result[..., None]

@@ -56,7 +56,7 @@ class Evaluator:
             return first.originals[first.which[row]].tracked
         originals, renderer = originals_of(node, row), self.renderer
         labels = self.labels(node, by_mask=by_mask, keep_lost=True)
-        numbers = np.flatnonzero(labels.pieces.draw == row)
+        numbers = (labels.pieces.draw == row).nonzero()[0]
         shown = [labels.shown(number, labels.plane(number)) for number in numbers.tolist()]
         own, blanked, merged = originals[0].sample, renderer.plane(node, row, {}), _merged(originals)
         skeletons = merged.get("skeletons", own.skeletons)

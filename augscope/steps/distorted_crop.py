@@ -85,13 +85,13 @@ class DistortedCrop(Step):
     @staticmethod
     def steering_rows(sample: Sample) -> NDArray[np.intp]:
         """The boxes that a crop is judged by: objects that earlier steps have not lost."""
-        return np.flatnonzero(sample.boxes.is_object & (sample.boxes.visible > 0))
+        return (sample.boxes.is_object & (sample.boxes.visible > 0)).nonzero()[0]
 
     @classmethod
     def operator_boxes(cls, sample: Sample) -> NDArray[np.float32]:
         """Those boxes as the operator takes them: ``(1, N, 4)``, normalised, y before x."""
-        shares = sample.boxes.xyxy[cls.steering_rows(sample)] / sample.bounds[[2, 3, 2, 3]]
-        return shares[None, :, [1, 0, 3, 2]].clip(0, 1).astype(np.float32)
+        shares = sample.boxes.xyxy.take(cls.steering_rows(sample), 0).reshape(1, -1, 2, 2)[..., ::-1] / sample.size
+        return np.minimum(np.maximum(shares, 0), 1).astype(np.float32).reshape(1, -1, 4)
 
     def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
         """Adds each draw's stateless ``seed``, its ``begin`` and ``size`` as y, x, ``attempts`` and ``fell_back``."""
