@@ -36,3 +36,12 @@ def test_huge_mosaics_are_refused_before_any_is_rendered(monkeypatch):
     monkeypatch.setattr(Renderer, "image", None)
     with pytest.raises(RecipeError, match=f"mosaic.*{limits.MAX_PLAN_PIXELS:,}"):
         Recipe(steps=[{"op": "mosaic", "size": 8000}] * 3)(SAMPLE, dataset=[SAMPLE])
+
+
+@pytest.mark.parametrize("draw", range(6))
+def test_a_mosaic_that_is_pasted_only_in_part_gives_the_same_pixels(draw):
+    warp = {"op": "affine", "degrees": [-30, 30], "scale": [0.5, 2], "translate_x": [-0.4, 0.4], "size": 50}
+    recipe = Recipe(steps=[{"op": "yolo_mosaic", "size": 50}, warp])
+    whole = recipe.trace(SAMPLE, draw=draw, dataset=[SAMPLE]).stages[0].outcome.sample
+    expected = Recipe(steps=[warp])(whole, draw=draw)
+    np.testing.assert_array_equal(recipe(SAMPLE, draw=draw, dataset=[SAMPLE]).image, expected.image)
