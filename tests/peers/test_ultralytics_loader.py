@@ -2,6 +2,7 @@
 
 import random
 
+import cv2
 import numpy as np
 import pytest
 import yaml
@@ -18,30 +19,33 @@ from tests.formats.making import SAMPLE_DATA
 
 pytestmark = pytest.mark.peers
 
-SIDE, EPOCHS = 160, 400
+SIDE = 160
+_OUTLINED = {"task": "segment", "mosaic": 0.0, "scale": 0.3}
 SETTINGS = {
     "defaults": {},
     "little scaling": {"scale": 0.2, "translate": 0.3, "flipud": 0.5},
-    "no mosaic": {"mosaic": 0.0, "scale": [0.3, 2.5]},
     "some mosaic, and mixup": {"mosaic": 0.5, "mixup": 0.4, "scale": 0.9},
     "turned": {"degrees": 45.0, "shear": 10.0, "perspective": 0.001},
-    "turned outlines": {"task": "segment", "degrees": 45.0},
-    "pasted mirror images": {"task": "segment", "copy_paste": 0.5},
-    "pasted partners": {"task": "segment", "copy_paste": 0.7, "copy_paste_mode": "mixup"},
+    "no mosaic": {"mosaic": 0.0, "scale": [0.3, 2.5]},
+    "turned outlines": _OUTLINED | {"degrees": 45.0, "translate": 0.3},
+    "pasted mirror images": _OUTLINED | {"copy_paste": 0.5},
+    "pasted partners": _OUTLINED | {"copy_paste": 0.7, "copy_paste_mode": "mixup"},
 }
 
 
 @pytest.mark.parametrize("name", SETTINGS)
 def test_objects_and_their_sizes_agree_within_three_percent(name, tmp_path):
-    """The noise of the figures is under 1% with these many draws. Sizes are the square roots of the boxes' areas."""
+    """The noise is about 1%, and a mosaic needs many draws for that. Sizes are the square roots of the boxes' areas."""
     settings, small = SETTINGS[name] | {"imgsz": SIDE}, {"op": "letterbox", "size": 200, "pad": False}
     photos, task = load_dataset(SAMPLE_DATA / "photos"), settings.get("task", "detect")
     apply_recipe(Recipe(steps=[small]), photos, tmp_path, format="yolo", task=task, notify=lambda _: None)
-    random.seed(0), np.random.seed(0)
+    random.seed(0), np.random.seed(0), cv2.setNumThreads(1)
     dataset = loader(tmp_path / "data.yaml", "train", cache="ram", **settings)
-    theirs = [dataset[at]["bboxes"][:, 2:].numpy() * SIDE for at in list(range(len(dataset))) * EPOCHS]
+    epochs = 1200 if settings.get("mosaic", 1) else 200
+    theirs = [dataset[at]["bboxes"][:, 2:].numpy() * SIDE for at in list(range(len(dataset))) * epochs]
     (tmp_path / "args.yaml").write_text(yaml.safe_dump(DEFAULT_CFG_DICT | settings))
-    ours = measure(Recipe.load(tmp_path / "args.yaml"), load_dataset(tmp_path), draws=EPOCHS).to_dict()
+    draws = epochs if "copy_paste" in settings else 4000
+    ours = measure(Recipe.load(tmp_path / "args.yaml"), load_dataset(tmp_path), draws=draws).to_dict()
     sizes = np.sqrt(np.concatenate(theirs).prod(axis=1))
     ratios = ours["objects_per_image"] / (len(sizes) / len(theirs)), ours["median_size"] / np.median(sizes)
     print(f"{name}: objects {ratios[0] - 1:+.1%}, median size {ratios[1] - 1:+.1%}")

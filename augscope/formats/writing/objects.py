@@ -11,7 +11,7 @@ from augscope.boxes import Boxes
 from augscope.formats.labels.segments import Polygons, pack_rings
 from augscope.formats.writing.polygons import cut_to, ring_area
 from augscope.sample import Sample
-from augscope.shapes import Outline, Patch, Segment, rings_of
+from augscope.shapes import Patch, Ring, Segment, rings_of
 
 _THINNEST = 0.01
 """Pixels. A thinner sliver of a box would be written as a box with no area."""
@@ -72,6 +72,8 @@ def _left_of(segment: Segment, sample: Sample) -> Segment | None:
     """Work a segment out once, and return it if a loader that draws it will find a pixel that is not blanked."""
     packed = pack_rings(ring.ravel().tolist() for ring in rings_of(segment))
     polygons = Polygons(packed, sample.size) if packed else None
+    if polygons and sample.blanked is None and any(_holds_a_pixel(ring, sample.size) for ring in polygons.rings()):
+        return polygons
     bitmap, span = (polygons or segment).patch()
     left, top = int(span[0]), int(span[1])
     seen = bitmap[: max(sample.size[0] - top, 0), : max(sample.size[1] - left, 0)]
@@ -79,4 +81,10 @@ def _left_of(segment: Segment, sample: Sample) -> Segment | None:
         seen = seen & ~sample.blanked[top : top + seen.shape[0], left : left + seen.shape[1]]
     if not seen.any():
         return None
-    return Outline(polygons.rings()) if polygons else Bitmap((bitmap, span))
+    return polygons or Bitmap((bitmap, span))
+
+
+def _holds_a_pixel(ring: Ring, size: tuple[int, int]) -> bool:
+    """Tell so without drawing, where that is sure: the pixels in a polygon number at least its area less its length."""
+    sides = ring[1:] - ring[:-1]
+    return ring_area(ring) > 2 * np.abs(sides).sum() and ring.min() >= 0 and bool((ring <= size[::-1]).all())

@@ -17,7 +17,8 @@ _MOST_COMPARED = 512
 def ring_area(ring: Ring) -> float:
     """Return the area that a polygon encloses."""
     x, y = ring.T
-    return abs(float(x @ np.roll(y, 1) - y @ np.roll(x, 1))) / 2
+    before = np.arange(-1, len(ring) - 1)
+    return abs(float(x @ y[before] - y @ x[before])) / 2
 
 
 def ring_around(xyxy: ArrayLike) -> Ring:
