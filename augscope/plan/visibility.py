@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from augscope.plan.nodes import Floats, Integers
 from augscope.plan.pieces import Pieces, on_canvas, on_source
 from augscope.plan.polygons import edge, encloses, holds, kernel, mapped, moved, rectangle, signed_area, span, within
+from augscope_ops.compiling import jit
 
 Plane = NDArray[np.uint8]
 
@@ -103,6 +104,51 @@ def _open_share(plane: Plane, flags: int, convex: Floats) -> float:
     )
 
 
+@jit(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+def _cut_by_windows(
+    chosen: Integers,
+    start: int,
+    sources: Integers,
+    firsts: Integers,
+    boxes: Floats,
+    keep_lost: bool,
+    matrices: Floats,
+    parts: Integers,
+    corners: Integers,
+    points: Floats,
+    pieces: Integers,
+    rows: Integers,
+    xyxy: Floats,
+    shares: Floats,
+    count: int,
+) -> tuple[int, int]:
+    """Go on with `cut_boxes` for as long as each piece is one upright rectangle, as most are.
+
+    It has no branch that depends on a box and counts no references, which makes it several times as fast.
+    """
+    for at in range(start, len(chosen)):
+        piece = np.uint64(chosen[at])
+        first, point = parts[piece], corners[parts[piece]]
+        if parts[piece + 1] != first + 1 or corners[first + 1] != point + 2:
+            return at, count
+        left, top, right, bottom = points[point, 0], points[point, 1], points[point + 1, 0], points[point + 1, 1]
+        a, c, w = matrices[piece, 0, 0], matrices[piece, 1, 1], matrices[piece, 2, 2]
+        b, d = matrices[piece, 0, 2] / w, matrices[piece, 1, 2] / w
+        for number in range(firsts[sources[piece]], firsts[sources[piece] + 1]):
+            row, out = np.uint64(number), np.uint64(count)
+            x1, y1, x2, y2 = boxes[row, 0] * a, boxes[row, 1] * c, boxes[row, 2] * a, boxes[row, 3] * c
+            if w != 1:
+                x1, y1, x2, y2 = x1 / w, y1 / w, x2 / w, y2 / w
+            x1, y1, x2, y2 = min(x1, x2) + b, min(y1, y2) + d, max(x1, x2) + b, max(y1, y2) + d
+            u1, v1, u2, v2 = max(x1, left), max(y1, top), min(x2, right), min(y2, bottom)
+            some, full = max(u2 - u1, 0.0) * max(v2 - v1, 0.0), (x2 - x1) * (y2 - y1)
+            shows = some > ROUNDING * full
+            pieces[out], rows[out], shares[out] = piece, number, _share(some, full) * shows
+            xyxy[out, 0], xyxy[out, 1], xyxy[out, 2], xyxy[out, 3] = u1 * shows, v1 * shows, u2 * shows, v2 * shows
+            count += keep_lost | shows
+    return len(chosen), count
+
+
 @kernel
 def cut_boxes(
     chosen: Integers,
@@ -127,7 +173,14 @@ def cut_boxes(
         total += firsts[sources[piece] + 1] - firsts[sources[piece]]
     pieces, rows = np.empty(total, np.int64), np.empty(total, np.int64)
     xyxy, shares, count = np.empty((total, 4)), np.empty(total), 0
-    for piece in chosen:
+    at = 0
+    while at < len(chosen):
+        if not len(plane) and not len(quads):
+            table = sources, firsts, boxes, keep_lost, matrices, parts, corners, points
+            at, count = _cut_by_windows(chosen, at, *table, pieces, rows, xyxy, shares, count)
+            if at == len(chosen):
+                break
+        piece, at = chosen[at], at + 1
         first, last = parts[piece], parts[piece + 1]
         if first == last and not keep_lost:
             continue

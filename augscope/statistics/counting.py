@@ -93,8 +93,13 @@ class Picture:
     def __post_init__(self) -> None:
         self.objects = Objects(Original(self.sample))
 
-    def count(self, recipe: Recipe, draws: range, tally: Tally) -> None:
-        """Add some draws of a recipe to a tally."""
+    def count_detections(self, recipe: Recipe, draws: range, tally: Tally) -> None:
+        """Add to a tally what some draws of a recipe leave of the detections."""
+        for draw in range(draws.start, min(draws.stop, GROUPS)):
+            self._count_detections(recipe, draw, tally)
+
+    def count_objects(self, recipe: Recipe, draws: range, tally: Tally) -> None:
+        """Add to a tally what some draws of a recipe do to the image and its objects."""
         at_once = _at_once(recipe, len(self.objects))
         for first in draws[::at_once]:
             count = min(at_once, draws.stop - first)
@@ -102,9 +107,6 @@ class Picture:
             self._count_plan(
                 recipe, planner, Batch(self.position, first, _group_edges(self.total_draws, first, count)), tally
             )
-        if any(not step.changes_picture for step in recipe.active_steps):
-            for draw in range(draws.start, min(draws.stop, GROUPS)):
-                self._count_detections(recipe, draw, tally)
         if draws.start == 0:
             tally.add_count("samples", 1)
             if metric_of(recipe, HIT.key) and self.sample.mask is not None:
@@ -130,7 +132,9 @@ class Picture:
                 continue
             if "fell_back" in own:
                 np.maximum(facts["fallback"], own["fell_back"] & planned.runs, out=facts["fallback"])
-            facts |= {key: np.where(planned.runs, own[key], np.nan) for key in keys & own.keys()}
+            always = planned.runs.all()
+            for key in keys & own.keys():
+                facts[key] = own[key].astype(np.float64) if always else np.where(planned.runs, own[key], np.nan)
             if keys - {"fallback"} and (windows := step.windows(planned)):
                 facts |= self._count_windows(planned, windows, batch, tally)
         self._count_facts(recipe, facts, batch, tally)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -94,6 +95,17 @@ class _Job:
     def executed(self) -> list[Recipe]:
         return [recipe.executed(labels_only=True) for recipe in self.recipes]
 
+    @cached_property
+    def leaders(self) -> list[int]:
+        """For each recipe, the first that differs from it only in what it does to detections. They share one plan."""
+        firsts: dict[object, int] = {}
+        found = []
+        for number, recipe in enumerate(self.executed):
+            moving = [step for step in recipe.steps if step.changes_picture]
+            key = number if len(moving) == len(recipe.steps) else recipe.but(steps=moving)
+            found.append(firsts.setdefault(key, number))
+        return found
+
     @property
     def reads(self) -> dict[str, bool]:
         """What the steps need of a sample beside its labels. Only opaque ones need its image."""
@@ -108,10 +120,10 @@ class _Job:
     def seconds(self) -> tuple[float, float]:
         """Guess how long a picture takes before its first draw, and then for each. It only sizes the chunks."""
         fixed, each = 5e-3 if self.reads["mask"] else 2e-4, 0.0
-        for recipe in self.executed:
+        for at, (recipe, leader) in enumerate(zip(self.executed, self.leaders, strict=True)):
             steps = recipe.active_steps
             layers = min(math.prod(step.layer_count for step in steps), 1000)
-            fixed += 3e-4 + 1e-4 * layers + 3e-3 * any(step.needs_mask for step in steps)
+            fixed += (3e-4 + 1e-4 * layers + 3e-3 * any(step.needs_mask for step in steps)) * (leader == at)
             each += 2e-7 + 3e-6 * (layers - 1) + 1e-3 * (recipe.visible_by == "mask")
             for number, step in enumerate(steps):
                 if not step.changes_picture:
@@ -133,18 +145,16 @@ class _Chunk(NamedTuple):
 
 @dataclass
 class _Totals:
-    """A tally of the samples as they are, and then one for each recipe."""
+    """Tallies of the samples as they are ("before"), and of the "objects" and "detections" of numbered recipes."""
 
-    tallies: list[Tally] = field(default_factory=list)
+    tallies: dict[tuple[str, int], Tally] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
 
     def merge(self, other: _Totals) -> None:
         self.failures += other.failures
-        if not self.tallies:
-            self.tallies = other.tallies
-        elif other.tallies:
-            for mine, theirs in zip(self.tallies, other.tallies, strict=True):
-                mine.merge(theirs)
+        for key, theirs in other.tallies.items():
+            if self.tallies.setdefault(key, theirs) is not theirs:
+                self.tallies[key].merge(theirs)
 
 
 def _count(job: _Job, chunk: _Chunk) -> _Totals:
@@ -153,7 +163,8 @@ def _count(job: _Job, chunk: _Chunk) -> _Totals:
     device = Device.named(job.device) if isinstance(job.device, str) else job.device
     partners, waiting = Partners(job.dataset, **reads), list(enumerate(chunk.indices, chunk.position))
     while waiting:
-        before, *tallies = (Tally(job.share_of_worst) for _ in range(1 + len(job.recipes)))
+        tallies: dict[tuple[str, int], Tally] = defaultdict(lambda: Tally(job.share_of_worst))
+        before = tallies["before", 0]
         for done, (position, index) in enumerate(waiting):
             try:
                 sample = job.dataset.read(index, **reads)
@@ -162,8 +173,11 @@ def _count(job: _Job, chunk: _Chunk) -> _Totals:
                     for kind in kinds:
                         before.add_count(("left out", kind), 1)
                 picture = Picture(partners, index, position, sample, job.draws, device)
-                for recipe, tally in zip(job.executed, tallies, strict=True):
-                    picture.count(recipe, chunk.draws, tally)
+                for number, recipe in enumerate(job.executed):
+                    if job.leaders[number] == number:
+                        picture.count_objects(recipe, chunk.draws, tallies["objects", number])
+                    if any(not step.changes_picture for step in recipe.active_steps):
+                        picture.count_detections(recipe, chunk.draws, tallies["detections", number])
             except (AugscopeError, OSError) as error:
                 # The tallies may hold a part of this sample, so those before it are counted again without it.
                 if done:
@@ -174,7 +188,7 @@ def _count(job: _Job, chunk: _Chunk) -> _Totals:
             if chunk.draws.start == 0:
                 picture.objects.count_as_they_are(position, before)
         else:
-            totals.merge(_Totals([before, *tallies]))
+            totals.merge(_Totals(dict(tallies)))
             break
     return totals
 
@@ -238,9 +252,11 @@ def measure_all(
     if not totals.tallies:
         raise DataError(f"No sample could be measured. {totals.failures[0].message}")
 
-    found, (before, *tallies) = [], totals.tallies
-    for recipe, varies, tally in zip(recipes, random, tallies, strict=True):
-        precision = None
+    found, before = [], totals.tallies["before", 0]
+    for number, (recipe, varies) in enumerate(zip(recipes, random, strict=True)):
+        tally, precision = totals.tallies["objects", job.leaders[number]], None
+        if own := totals.tallies.pop(("detections", number), None):
+            tally = own.beside(tally)
         if tally.detections:
             rows = np.concatenate(tally.detections), np.concatenate(tally.objects)
             tally.detections, tally.objects = [], []
@@ -260,5 +276,5 @@ def _gather(results: Iterable[tuple[_Chunk, _Totals]], report: Callable[[int], o
             done += len(chunk.indices) * len(chunk.draws)
             report(done)
         # A sample that fails in some of its draws is left out as a whole, however its draws were split.
-        totals.merge(_Totals([], together.failures[:1]) if split and together.failures else together)
+        totals.merge(_Totals({}, together.failures[:1]) if split and together.failures else together)
     return totals

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -120,6 +120,16 @@ class Tally:
             taken[one.position] += 1
             if taken[one.position] <= self.share_of_worst and len(self.worst[key]) < WORST_DRAWS:
                 self.worst[key].append(one)
+
+    def beside(self, objects: Tally) -> Tally:
+        """Return this tally of detections together with one of objects, whose sums are shared and not copied."""
+        return replace(
+            self,
+            tables=objects.tables | self.tables,
+            sizes=objects.sizes,
+            counts=objects.counts,
+            worst=objects.worst | self.worst,
+        )
 
     def merge(self, other: Tally) -> None:
         """Take over another tally's totals; it must not be used afterwards."""

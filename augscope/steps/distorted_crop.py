@@ -124,7 +124,8 @@ class DistortedCrop(Step):
         return choices | {"seed": seeds}
 
     def metric_named(self, key: str) -> Metric | None:
-        metric, most = super().metric_named(key), int(np.max(self.max_attempts))
+        metric = super().metric_named(key)
+        most = self.max_attempts[1] if isinstance(self.max_attempts, tuple) else self.max_attempts
         return replace(metric, bins=Bins(0.5, most + 0.5, most)) if metric and key == "attempts" else metric
 
     def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
