@@ -173,14 +173,14 @@ def cut_boxes(
         total += firsts[sources[piece] + 1] - firsts[sources[piece]]
     pieces, rows = np.empty(total, np.int64), np.empty(total, np.int64)
     xyxy, shares, count = np.empty((total, 4)), np.empty(total), 0
-    at = 0
-    while at < len(chosen):
+    done = 0
+    while done < len(chosen):
         if not len(plane) and not len(quads):
             table = sources, firsts, boxes, keep_lost, matrices, parts, corners, points
-            at, count = _cut_by_windows(chosen, at, *table, pieces, rows, xyxy, shares, count)
-            if at == len(chosen):
+            done, count = _cut_by_windows(chosen, done, *table, pieces, rows, xyxy, shares, count)
+            if done == len(chosen):
                 break
-        piece, at = chosen[at], at + 1
+        piece, done = chosen[done], done + 1
         first, last = parts[piece], parts[piece + 1]
         if first == last and not keep_lost:
             continue
