@@ -77,6 +77,17 @@ class Figure:
         return replace(self, key=key, caption=f"{self.caption} ({name})", row=(self.row[0], name), has_classes=False)
 
     @property
+    def before(self) -> Figure | None:
+        """The same figure of the samples as they are, where there is one."""
+        name, bracket, rest = self.key.partition("[")
+        return figure_named(f"{name}_before{bracket}{rest}") if f"{name}_before" in FIGURES else None
+
+    @property
+    def is_before(self) -> bool:
+        """Whether it describes the samples as they are, so that no setting changes it."""
+        return self.row[0] == "before"
+
+    @property
     def is_per_draw(self) -> bool:
         """Whether it is counted against all draws, even for one class."""
         return self.unit in ("of draws", "per picture", "per image")
@@ -157,6 +168,7 @@ _ALL = (
     _nms("duplicates", "Duplicates", "Kept on an object that a better detection found.", False, "duplicates", "count"),
     _nms("false_alarms", "False alarms", "Kept on no object of their class.", False, "false_alarms", "count"),
     _seen("objects_per_image", "Objects per image", "The objects in a result, partners' too.", "per image"),
+    _seen("objects_per_image_before", "Objects per image before", "The same, in the samples as they are.", "per image"),
     _seen("median_size", "Median size", "The square root of a box's area, in the results.", "pixels"),
     _seen("median_size_before", "Median size before", "The same, in the samples as they are.", "pixels"),
     _seen(

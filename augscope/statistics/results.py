@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -192,6 +193,18 @@ class Statistics:
         first, last = np.flatnonzero(counts.any(0))[[0, -1]] if counts.any() else (0, -1)
         before, after = (Histogram(_SIZE_EDGES[first : last + 2], row[first : last + 1]) for row in counts)
         return before, after
+
+    def size_quantiles(self, shares: Sequence[float], name: str | None = None) -> NDArray[np.float64]:
+        """Return the sizes up to which those shares of a class's objects lie: a row for before, and one for after."""
+        found = (tally.sizes.of(name) for tally in (self._before, self._tally))
+        return np.array(
+            [
+                np.quantile(sizes, shares, weights=counts, method="inverted_cdf")
+                if len(sizes)
+                else [np.nan] * len(shares)
+                for sizes, counts in found
+            ]
+        )
 
     @property
     def histograms(self) -> dict[str, Histogram]:

@@ -39,9 +39,11 @@ def enclosing(xyxy: Floats, matrix: Floats) -> Floats:
     return around(carried(corners_of(xyxy), matrix))
 
 
-def placement(result: Sample, link: str) -> dict[str, Any]:
+def placement(result: Sample, original: Sample, link: str) -> dict[str, Any]:
     """Return a pane's options by which a result zooms with the original, or if it is turned or mirrored with `link`."""
     matrix = matrix_of(result)
+    if all(piece.matrix is None for piece in result.pieces):  # Foreign code does not say what it has done.
+        return {"frame": original.bounds.tolist()}
     if np.count_nonzero(matrix[[0, 1, 2, 2], [1, 0, 0, 1]]) or (matrix.diagonal() <= 0).any():
         return {"link": link}
     return {"frame": enclosing(result.bounds, np.linalg.inv(matrix)).tolist()}

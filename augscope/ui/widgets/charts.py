@@ -19,10 +19,10 @@ _ROW, _AROUND_ROWS = 20, 80
 """Pixels of height for a row of bars, and for a chart's title and axis."""
 
 
-def inert(name: str) -> str:
+def inert(name: str, longest: int = _LONGEST_NAME) -> str:
     """Return a name as text that Plotly shows as it is, shortened if need be."""
-    half = _LONGEST_NAME // 2
-    short = name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
+    half = longest // 2
+    short = name if len(name) <= longest else f"{name[: half - 1]}…{name[-half:]}"
     return html.escape(short, quote=False).replace("%{", "%&#123;")
 
 
@@ -74,17 +74,13 @@ def bars(
     tickformat: str = ".0%",
     height: int = 270,
 ) -> None:
-    """Show a row of bars for each name. A series has its colour or colours, its values, and their texts.
-
-    Rows that do not fit in `height` are scrolled to.
-    """
-    rows = list(range(len(names)))
+    """Show a row of bars for each name. A series has its colour or colours, its values, and their texts."""
     traces = [
         {
             "type": "bar",
             "orientation": "h",
             "name": label,
-            "y": rows,
+            "y": list(range(len(names))),
             "x": list(values),
             "marker": {"color": colour},
             "hovertext": [f"{inert(name)}, {label}: {text}" for name, text in zip(names, texts, strict=True)],
@@ -92,18 +88,36 @@ def bars(
         }
         for label, (colour, values, texts) in series.items()
     ]
-    yaxis = {"tickvals": rows, "ticktext": [inert(name) for name in names], "range": [max(len(rows), 3) - 0.5, -0.5]}
-    layout: Spec = {"barmode": "stack" if stacked else "group", "showlegend": len(series) > 1}
-    needed, xaxis = len(rows) * _ROW + _AROUND_ROWS, {"tickformat": tickformat}
+    mode, row = ("stack", _ROW) if stacked else ("group", max(_ROW, 9 * len(series)))
+    rows(key, title, names, traces, {"tickformat": tickformat}, height=height, row=row, barmode=mode)
+
+
+def rows(
+    key: str,
+    title: str,
+    names: Sequence[str],
+    traces: Sequence[Spec],
+    xaxis: Spec,
+    *,
+    height: int = 270,
+    row: int = _ROW,
+    **layout: Any,
+) -> None:
+    """Show traces whose y counts some names from the top. Rows that do not fit in `height` are scrolled to."""
+    ticks = {"tickvals": list(range(len(names))), "ticktext": [inert(name) for name in names]}
+    layout |= {
+        "yaxis": ticks | {"range": [max(len(names), 3) - 0.5, -0.5], "zeroline": False},
+        "showlegend": len(traces) > 1,
+    }
+    needed = len(names) * row + _AROUND_ROWS
     if needed <= height:
-        show(key, title, traces, height=height, xaxis=xaxis, yaxis=yaxis, **layout)
+        show(key, title, traces, height=height, xaxis=xaxis, **layout)
         return
     # The scale and the legend go on top, where they are in view from the start.
     layout["legend"] = {"orientation": "h", "x": 0, "y": 1 + 22 / needed, "yanchor": "bottom", "traceorder": "normal"}
-    layout["margin"] = {"l": 0, "r": 8, "t": _AROUND_ROWS - 6 if len(series) > 1 else 52, "b": 0}
+    layout["margin"] = {"l": 0, "r": 8, "t": _AROUND_ROWS - 6 if len(traces) > 1 else 52, "b": 0}
     with st.container(height=height + 60, border=False):
-        title = f"{title} ({len(rows):,})"
-        show(key, title, traces, height=needed, xaxis=xaxis | {"side": "top"}, yaxis=yaxis, **layout)
+        show(key, f"{title} ({len(names):,})", traces, height=needed, xaxis=xaxis | {"side": "top"}, **layout)
 
 
 def heat_map(key: str, title: str, shares: NDArray[Any], *, aspect: float = 4 / 3, under: str | None = None) -> None:

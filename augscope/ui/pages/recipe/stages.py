@@ -73,7 +73,7 @@ def _pane(work: Work, number: int, last: int) -> Pane:
         layers += mark_layers(_places(trace.stages[number - 1]), None) + kept_detections(trace.stages[:number], sample)
     # Turned stages zoom together for as long as no step moves them further.
     moved = next(at for at, each in enumerate(samples) if np.array_equal(matrix_of(each), matrix_of(samples[-1])))
-    options: dict[str, Any] = placement(sample, f"stage {moved}") | {"tagged": number in (0, last)}
+    options: dict[str, Any] = placement(sample, trace.original, f"stage {moved}") | {"tagged": number in (0, last)}
     title = "Result" if number == last >= _MOST_PANES else title
     return stage_pane(title, trace, sample, layers, at=work.chosen.frame, **options)
 

@@ -77,7 +77,7 @@ class WarpPage(OperatorPage):
         sample, result = in_view(trace, work.sample, frame), trace.result
         outlines = [*object_outlines(sample, trace.shares, named=False), *mark_layers(marks, 0, dim=True)]
         before = pane_of("Before, and how much of each box stays in view", sample, outlines)
-        title, place = "After, {1} × {0}".format(*result.size), placement(result, "result")
+        title, place = "After, {1} × {0}".format(*result.size), placement(result, sample, "result")
         after = stage_pane(title, trace, result, at=frame, **place)
         padding = 1 - sum(piece.area or 0 for piece in result.pieces) / np.prod(result.size)
         padded = Headline(

@@ -3,17 +3,36 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from augscope.statistics import FIGURES, Statistics
+from augscope.statistics import FIGURES, Figure, Statistics
 from augscope.statistics.results import Part
 from augscope.ui.viewer import palette
 from augscope.ui.widgets import charts
 
+UNAUGMENTED = "unaugmented"
+
+_CHARTED = ("under_32", "objects_per_image", "keypoints_lost")
 _FATES = {"lost": palette.VERMILION, "cut": palette.ORANGE, "whole": palette.BLUE}
 
 Series = Mapping[str, tuple[str, Sequence[Part]]]
 """For each name in the legend, its colour and its parts."""
+
+
+def colours_of(sides: Collection[str]) -> list[str]:
+    """Return a colour for each setting. The present one comes last, and the samples as they are may come first."""
+    settings = (palette.ORANGE, palette.BLUE)[-(len(sides) - (UNAUGMENTED in sides)) :]
+    return [palette.GREY] * (UNAUGMENTED in sides) + list(settings)
+
+
+def worth_charting(sides: Mapping[str, Statistics]) -> list[Figure]:
+    """Return the figures of what the model sees, and those that steps add, where they are not 0 throughout."""
+    steps = [step for found in sides.values() for step in found.recipe.executed().active_steps]
+    keys = {*_CHARTED, *(metric.key for step in steps for metric in step.metrics if metric.has_classes)} - {"hit"}
+    figures = (
+        figure for found in sides.values() for figure in found.figures if figure.key in keys and found[figure.key]
+    )
+    return list(dict.fromkeys(figures))
 
 
 def fates_by_size(found: Statistics) -> None:
@@ -32,10 +51,15 @@ def fates_by_class(found: Statistics) -> None:
 
 def figure_by_class(key: str, sides: Mapping[str, Statistics]) -> None:
     """Chart one figure for each class, under one setting or side by side under two."""
-    colours = (palette.GREY, palette.BLUE)[-len(sides) :]
-    series = {name: (colour, found.by_class(key)) for (name, found), colour in zip(sides.items(), colours, strict=True)}
-    if any(parts for _, parts in series.values()):
-        _bars(f"{FIGURES[key].caption} by class, worst first", key, series, _worst_first(key, series))
+    figure, parts = FIGURES[key], {name: found.by_class(key) for name, found in sides.items()}
+    if not any(parts.values()):
+        return
+    order = _worst_first(figure, [part for each in parts.values() for part in each])
+    if figure.before:
+        parts = {UNAUGMENTED: next(iter(sides.values())).by_class(figure.before.key)} | parts
+    series = {name: (colour, each) for (name, each), colour in zip(parts.items(), colours_of(parts), strict=True)}
+    first = "lowest" if figure.higher_is_better is None else "worst"
+    _bars(f"{figure.caption}, {first} class first", key, series, order)
 
 
 def hit_rates(sides: Mapping[str, Statistics]) -> None:
@@ -48,17 +72,16 @@ def hit_rates(sides: Mapping[str, Statistics]) -> None:
     series = {
         "of pixels": (palette.GREY, [pixels[each] for each in labels], [f"{pixels[each]:.1%}" for each in labels])
     }
-    for (name, each), colour in zip(rates.items(), (palette.SKY, palette.BLUE)[-len(sides) :], strict=True):
+    for (name, each), colour in zip(rates.items(), colours_of(sides), strict=True):
         found = [each[label].estimate if label in each else None for label in labels]
         texts = [FIGURES["hit"].text(estimate or math.nan) for estimate in found]
         series[name] = colour, [estimate.value if estimate else 0 for estimate in found], texts
     charts.bars("hit rates", "Hit rate by mask label, lowest first", labels, series)
 
 
-def _worst_first(key: str, series: Series) -> list[str]:
-    """Order classes by their worst value under any setting."""
-    sign = 1 if FIGURES[key].higher_is_better else -1
-    parts = [part for _, each in series.values() for part in each]
+def _worst_first(figure: Figure, parts: list[Part]) -> list[str]:
+    """Order classes by their worst value under any setting; the lowest, where neither direction is better."""
+    sign = -1 if figure.higher_is_better is False else 1
     parts.sort(key=lambda part: (math.isnan(part.estimate.value), sign * part.estimate.value))
     return list(dict.fromkeys(part.name for part in parts))
 
@@ -70,5 +93,5 @@ def _bars(title: str, key: str, series: Series, order: Sequence[str], *, stacked
         found = {part.name: part.estimate for part in parts}
         values = [found[name].value if name in found else math.nan for name in order]
         bars[label] = colour, values, [figure.text(found.get(name, math.nan)) for name in order]
-    names = [f"{name} ({objects[name]:,})" for name in order]
+    names = [f"{name} ({objects[name]:,})" if objects[name] else name for name in order]
     charts.bars(title, title, names, bars, stacked=stacked, tickformat=".0%" if figure.format.endswith("%") else "")

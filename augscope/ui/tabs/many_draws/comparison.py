@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
@@ -13,12 +14,14 @@ from augscope.interop.pipelines import Pipeline, Tuning
 from augscope.parameters import Kind, parameters
 from augscope.recipe import Recipe
 from augscope.settings import Settings
-from augscope.statistics import Comparison, Difference, compare
+from augscope.statistics import Comparison, Difference, compare, figures_for
 from augscope.statistics.figures import Figure
 from augscope.ui.session import pipeline
 from augscope.ui.session.stored import Stored, of_page
-from augscope.ui.tabs.many_draws import by_class
-from augscope.ui.tabs.many_draws.study import Study, show_failures
+from augscope.ui.tabs.many_draws import by_class, sizes
+from augscope.ui.tabs.many_draws.picking import for_class, select_class
+from augscope.ui.tabs.many_draws.study import STUDY, Study, show_failures
+from augscope.ui.viewer.numbers import exact
 from augscope.ui.widgets.link import lift
 from augscope.ui.widgets.text import plain
 
@@ -69,33 +72,45 @@ def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Recipe]
             return
         st.markdown("**From A to B:** " + plain("; ".join(changes(pinned, now))))
         found = study.run((pinned, now), partial(compare, pinned.but(seed=now.seed), now), "Comparing")
-        if found is not None:
-            differences = found.differences()
-            st.table([_row(difference) for difference in differences], border="horizontal")
-            over = differences[0].change.over if differences else "draws"
-            st.caption(f"Changes are paired, with 95% intervals for other {over} like these.")
-            _by_class(found, {difference.figure.key for difference in differences})
-            show_failures(found.a.failures)
-
-
-def _by_class(found: Comparison, keys: Collection[str]) -> None:
-    sides, grid = {"A": found.a, "B": found.b}, st.grid(2, min_column_width=320)
-    for key in ("lost", "cut", "ap"):
-        if key in keys:
+    if found is None:
+        return
+    figures = [each.figure for each in found.differences() if not each.figure.is_before]
+    with side:
+        name = select_class(STUDY, "of_class", "Class", [found.a, found.b], figures)
+    with main:
+        differences = [found.difference(for_class(figure, name).key) for figure in figures]
+        differences = [each for each in differences if not math.isnan(each.change.value)]
+        st.table([_row(found, difference) for difference in differences], border="horizontal")
+        over = differences[0].change.over if differences else "draws"
+        st.caption(f"Changes are paired, with 95% intervals for other {over} like these.")
+        grid = st.grid(2, min_column_width=320)
+        for chart in _charts(found, {figure.key for figure in figures}, name):
             with grid.cell():
-                by_class.figure_by_class(key, sides)
+                chart()
+        show_failures(found.a.failures)
+
+
+def _charts(found: Comparison, keys: Collection[str], of_class: str | None) -> Iterator[Callable[[], None]]:
+    sides = {"A": found.a, "B": found.b}
+    if "median_size" in keys:
+        yield partial(sizes.distribution, sides, of_class if of_class in found.a.classes("median_size") else None)
+        yield partial(sizes.by_class, sides)
+    for key in ("lost", "cut", "ap", *(figure.key for figure in by_class.worth_charting(sides))):
+        if key in keys:
+            yield partial(by_class.figure_by_class, key, sides)
     if "hit" in keys:
-        with grid.cell():
-            by_class.hit_rates(sides)
+        yield partial(by_class.hit_rates, sides)
 
 
-def _row(difference: Difference) -> dict[str, str]:
+def _row(found: Comparison, difference: Difference) -> dict[str, str]:
     figure, change = difference.figure, difference.change
     signed = f"+{figure.format}"
     ends = f" ({change.low:{signed}} to {change.high:{signed}})" if change.low < change.high else ""
     a, b = (_as_printed(figure, side.value) for side in (difference.a, difference.b))
+    unaugmented = {"Unaugmented": figure.text(found.a[figure.before.key]) if figure.before else ""}
     return {
-        "Figure": figure.caption,
+        "Figure": plain(figure.caption),
+        **(unaugmented if any(each.is_before for each in figures_for(found.a.recipe)) else {}),
         "A": figure.text(difference.a.value),
         "B": figure.text(difference.b.value),
         "Change": f"{b - a:{signed}}{ends}",
@@ -115,9 +130,16 @@ def changes(a: Recipe, b: Recipe) -> list[str]:
     if [step.op for step in a.steps] != [step.op for step in b.steps]:
         return [" → ".join(", ".join(step.title for step in recipe.steps) for recipe in (a, b))]
     pairs: list[tuple[Settings, Settings]] = [*zip(a.steps, b.steps, strict=True), (a, b)]
+    owners = [f"{step.title}: " * (len(a.steps) > 1) for step in a.steps] + [""]
     return [
-        kind.label if name == "regions" else f"{kind.label} {getattr(old, name)} → {getattr(new, name)}"
-        for old, new in pairs
+        owner + kind.label + f" {_worded(getattr(old, name))} → {_worded(getattr(new, name))}" * (name != "regions")
+        for owner, (old, new) in zip(owners, pairs, strict=True)
         for name, kind in parameters(type(old)).items()
         if name not in ("steps", "seed") and getattr(old, name) != getattr(new, name)
     ]
+
+
+def _worded(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_worded, value))}]"
+    return exact(value) if isinstance(value, float) else "none" if value is None else str(value)

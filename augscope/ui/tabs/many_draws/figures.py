@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,12 +11,14 @@ import streamlit as st
 
 from augscope.errors import AugscopeError
 from augscope.sample import Dataset
-from augscope.statistics import FIGURES, Statistics, measure
+from augscope.statistics import FIGURES, Figure, Statistics, measure
 from augscope.statistics.tally import Worst
+from augscope.steps import Step
 from augscope.ui.session import library
 from augscope.ui.session.library import PLACE
-from augscope.ui.tabs.many_draws import by_class
-from augscope.ui.tabs.many_draws.study import Study, describe_scope
+from augscope.ui.tabs.many_draws import by_class, sizes
+from augscope.ui.tabs.many_draws.picking import for_class, select_class
+from augscope.ui.tabs.many_draws.study import STUDY, Study, describe_scope
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.draws import draw_thumbnail
 from augscope.ui.viewer.raster import encoded
@@ -23,10 +26,12 @@ from augscope.ui.viewer.scene import Pane
 from augscope.ui.widgets import charts
 from augscope.ui.widgets.gallery import gallery
 from augscope.ui.widgets.link import lift
-from augscope.ui.widgets.text import base_name
+from augscope.ui.widgets.text import base_name, plain
 
 _HEADLINES = ("ap", "ap50", "precision", "recall", "removed", "hit", "foreground", "lost", "cut", "lost_small")
-_HEADLINES_IF_ROOM = ("blanked", "weight", "fallback", "empty", "area", "kept")
+_HEADLINES_IF_ROOM = ("contains", "keypoints_lost", "blanked", "weight", "fallback", "empty", "area", "kept")
+_SEEN = ("under_32", "median_size", "objects_per_image", "looseness", "padding")
+"""The second row of headlines: what the model sees."""
 _MOST_HEADLINES = 5
 _HEATS = {"seen": "What gets seen", "patches": "What the patches cover", "pixels": "Where the pixel falls"}
 
@@ -54,35 +59,48 @@ def show_figures(study: Study, main: Any, side: Any, opened: Callable[[], None])
         return
     found, pictures = result
     with side:
-        rows = {figure.caption: figure.text(found.estimate(figure.key)) for figure in found.figures}
+        name = select_class(STUDY, "of_class", "Class", [found], found.figures)
+        figures = {figure.key: for_class(figure, name) for figure in found.figures if not figure.is_before}
+        figures = {key: figure for key, figure in figures.items() if not math.isnan(found[figure.key])}
+        rows = {plain(figure.caption): figure.text(found.estimate(figure.key)) for figure in figures.values()}
         st.table(rows, border="horizontal", hide_header=True)
         describe_scope(found)
     with main:
-        _headlines(found)
-        grid = st.grid(3, min_column_width=260)
-        for chart in _charts(found, study):
+        for keys in (_HEADLINES + _HEADLINES_IF_ROOM, _SEEN):
+            _headlines(found, [figures[key] for key in keys if key in figures][:_MOST_HEADLINES])
+        if not found.objects:
+            st.info("There are no labelled objects here, so nothing can be said of what happens to them.")
+        grid = st.grid(3, min_column_width=270)
+        for chart in _charts(found, study, name):
             with grid.cell():
                 chart()
         _worst(study, pictures, opened)
 
 
-def _headlines(found: Statistics) -> None:
-    keys = [figure.key for figure in found.figures]
-    shown = [key for key in _HEADLINES + _HEADLINES_IF_ROOM if key in keys][:_MOST_HEADLINES]
-    for key, column in zip(shown, st.columns(_MOST_HEADLINES), strict=False):
-        figure, estimate = FIGURES[key], found.estimate(key)
+def _headlines(found: Statistics, figures: Sequence[Figure]) -> None:
+    """Show a row of figures, each over its value without augmentation, or else over its interval."""
+    for figure, column in zip(figures, st.columns(_MOST_HEADLINES) if figures else (), strict=False):
+        estimate = found.estimate(figure.key)
         low, high = figure.text(estimate.low), figure.text(estimate.high)
-        ends = f"{low} to {high}" if low != high else None
-        column.metric(figure.caption, figure.text(estimate.value), ends, "off", help=figure.help, delta_arrow="off")
-    if not found.objects:
-        st.info("There are no labelled objects here, so nothing can be said of what happens to them.")
+        under = f"{low} to {high}" if low != high else None
+        if figure.before:
+            under = f"{figure.text(found[figure.before.key])} {by_class.UNAUGMENTED}"
+        caption = plain(figure.caption)
+        column.metric(
+            caption, figure.text(estimate.value), under, "off", help=figure.help, delta_arrow="off"
+        )
 
 
-def _charts(found: Statistics, study: Study) -> Iterator[Callable[[], object]]:
-    keys = {figure.key for figure in found.figures}
+def _charts(found: Statistics, study: Study, of_class: str | None) -> Iterator[Callable[[], object]]:
+    keys, sides = {figure.key for figure in found.figures}, {"augmented": found}
     if "lost" in keys:
         yield partial(by_class.fates_by_size, found)
         yield partial(by_class.fates_by_class, found)
+    if "median_size" in keys:
+        yield partial(sizes.distribution, sides, of_class if of_class in found.classes("median_size") else None)
+        yield partial(sizes.by_class, sides)
+    for figure in by_class.worth_charting(sides):
+        yield partial(by_class.figure_by_class, figure.key, sides)
     for name, shares in found.heat_maps.items():
         if name == "pixels" and found.samples * found.draws < 10 * shares.size:  # too few for so many cells
             shares = shares.reshape(16, len(shares) // 16, 16, -1).sum((1, 3))
@@ -112,7 +130,7 @@ def _misses(found: Statistics) -> None:
 def _backdrop(study: Study) -> dict[str, Any]:
     """The sample, to lie under a heat map that is about it alone."""
     sample, steps = study.work.chosen.flat, study.work.recipe.active_steps
-    if study.scope != "sample" or any(step.op not in ("resize", "grid_mask", "nms") for step in steps[1:]):
+    if study.scope != "sample" or any(type(step).windows is not Step.windows for step in steps[1:]):
         return {}
     pane = Pane("", sample.image)
     return {"aspect": sample.size[1] / sample.size[0], "under": encoded(pane, pane.bounds, 480)}

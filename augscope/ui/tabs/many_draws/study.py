@@ -32,7 +32,7 @@ _SMALL_SET = 100
 
 
 class StudyView(Settings):
-    """The choices that every view of the tab shares."""
+    """The choices that every view of the tab shares. `of_class` names the one class that figures are about."""
 
     view: Annotated[
         str,
@@ -65,6 +65,7 @@ class StudyView(Settings):
             drawn=False,
         ),
     ] = 100
+    of_class: str | None = None
 
 
 STUDY = Stored("study", StudyView(), undoable=False)

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from augscope.statistics import FIGURES, Best, Sweep
+from augscope.statistics import Best, Figure, Sweep
 from augscope.statistics.sweeps import Point
 from augscope.ui.viewer import palette
 from augscope.ui.widgets import charts
 from augscope.ui.widgets.charts import Spec
 
 
-def plot(found: Sweep, key: str, best: Best, now: Sequence[Any]) -> Point | None:
+def plot(found: Sweep, figure: Figure, best: Best, now: Sequence[Any]) -> Point | None:
     """Show a figure at every point, with the best and the present setting marked. Return a point that is clicked."""
-    figure, grid, flat = FIGURES[key], found.grid(key), len(found.axes) == 1
+    key, grid, flat = figure.key, found.grid(figure.key), len(found.axes) == 1
     points = [point for point in found.points if not np.isnan(grid.value[point])]
 
     def markers(some: Sequence[Point], name: str, **marker: Any) -> Spec:
@@ -71,6 +71,6 @@ def plot(found: Sweep, key: str, best: Best, now: Sequence[Any]) -> Point | None
 
     yaxis = {"tickformat": figure.format} if flat else axis(1) | {"range": [-0.5, found.shape[1] - 0.5]}
     xaxis = axis(0) | {"range": [-0.5, found.shape[0] - 0.5]}
-    title = f"{figure.caption}. Click a point to use its setting."
+    title = f"{charts.inert(figure.caption, 80)}. Click a point to use its setting."
     clicked = charts.show("sweep", title, traces, height=430, pick=True, xaxis=xaxis, yaxis=yaxis, showlegend=True)
     return None if clicked is None else tuple(clicked.values() if isinstance(clicked, dict) else clicked)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import streamlit as st
@@ -11,12 +11,16 @@ from pydantic import Field, FiniteFloat
 from augscope.parameters import Bounded
 from augscope.recipe import Recipe
 from augscope.settings import Settings
-from augscope.statistics import FIGURES, Axis, Best, Limit, Sweep, figures_for
+from augscope.statistics import FIGURES, Axis, Best, Figure, Limit, Sweep, figures_for
 from augscope.statistics.axes import round_values
 from augscope.ui.session.stored import Stored, of_page
+from augscope.ui.tabs.many_draws.picking import for_class, select, select_class
+from augscope.ui.tabs.many_draws.study import STUDY
+from augscope.ui.widgets.text import plain
 
 _GOALS = {"best": "The best value of this figure", "limit": "Keep this figure within a limit"}
 _GOALS["both"] = "The best value, with a limit on another"
+_USUAL_LIMITS = {"pixels": 32.0, "times": 1.25, "per image": 1.0}
 _FEWEST_POINTS, _USUAL_POINTS, _MOST_POINTS = 2, 11, 50
 
 
@@ -41,6 +45,7 @@ class SweepSetup(Settings):
     metric: str | None = None
     goal: Literal["best", "limit", "both"] | None = None
     limited: str | None = None
+    limited_class: str | None = None
     limits: dict[str, FiniteFloat] = {}  # noqa: RUF012
 
 
@@ -54,27 +59,34 @@ def pick_axes(page: str, recipe: Recipe, offered: Sequence[Axis]) -> list[Axis]:
     offered = sorted(offered, key=lambda axis: not isinstance(axis.kind(recipe), Bounded))
     left = {_name(axis, recipe): axis for axis in offered}
     for field, label, none in (("first", "Vary", {}), ("second", "And", {"": "nothing else"})):
-        name = _select(setup, field, label, none | {name: axis.caption(recipe) for name, axis in left.items()})
+        name = select(setup, field, label, none | {name: axis.caption(recipe) for name, axis in left.items()})
         if name in left:
             axes.append(_pick_values(setup, recipe, left.pop(name)))
     return axes
 
 
-def pick_goal(page: str, recipe: Recipe) -> tuple[str, Callable[[Sweep], Best]]:
-    """Let the visitor choose the metric to chart, and what makes a point the best."""
-    setup, captions = of_page(SWEEP, page), {each.key: each.caption for each in figures_for(recipe)}
-    figure = _select(setup, "metric", "Figure", captions)
+def pick_goal(page: str, found: Sweep) -> tuple[Figure, Best]:
+    """Let the visitor choose the metric to chart, and what makes a point the best. Return the two."""
+    setup = of_page(SWEEP, page)
+    captions = {each.key: each.caption for each in found.figures or figures_for(found.recipe) if not each.is_before}
+
+    def pick(field: str, label: str, classes: tuple[Stored[Any], str, str]) -> Figure:
+        figure = FIGURES[select(setup, field, label, captions)]
+        return for_class(figure, select_class(*classes, found.points.values(), [figure]))
+
+    figure = pick("metric", "Figure", (STUDY, "of_class", "Class"))
     # The least harm always comes from doing nothing, so there the usual question is how far one can go.
-    goal = _select(setup, "goal", "Goal", _GOALS, usual=0 if next(iter(captions)) == "ap" else 1)
+    goal = select(setup, "goal", "Goal", _GOALS, usual=0 if next(iter(captions)) == "ap" else 1)
     if goal == "best":
-        return figure, lambda found: found.best(figure)
-    limited = FIGURES[figure if goal == "limit" else _select(setup, "limited", "Limit on", captions)]
-    floor, percent = bool(limited.higher_is_better), limited.format.endswith("%")
-    label = f"{limited.caption}, at {'least' if floor else 'most'}" + " (%)" * percent
-    usual = (80.0 if floor else 5.0) if percent else 0.5 if limited.is_share else 10.0
+        return figure, found.best(figure.key)
+    limited = figure if goal == "limit" else pick("limited", "Limit on", (setup, "limited_class", "Of the class"))
+    floor = limited.unit in ("pixels", "per image") or bool(limited.higher_is_better)
+    percent = limited.format.endswith("%")
+    label = plain(f"{limited.caption}, at {'least' if floor else 'most'}" + " (%)" * percent)
+    usual = (80.0 if floor else 5.0) if percent else 0.5 if limited.is_share else _USUAL_LIMITS.get(limited.unit, 10.0)
     bound = _number(setup, "limits", limited.key, label, usual, step=1.0 if percent else 0.01, format="%g")
-    limit = Limit(limited.key, bound / 100 if percent else bound)
-    return figure, lambda found: found.best(None if goal == "limit" else figure, limit=limit)
+    limit = Limit(limited.key, bound / 100 if percent else bound, floor)
+    return figure, found.best(None if goal == "limit" else figure.key, limit=limit)
 
 
 def _name(axis: Axis, recipe: Recipe) -> str:
@@ -93,17 +105,6 @@ def _pick_values(setup: Stored[SweepSetup], recipe: Recipe, axis: Axis) -> Axis:
             setup, "points", name, "Points", _USUAL_POINTS, min_value=_FEWEST_POINTS, max_value=_MOST_POINTS
         )
     return Axis(axis.step, axis.field, round_values(kind, min(start, end), max(start, end), points))
-
-
-def _select(setup: Stored[SweepSetup], field: str, label: str, captions: Mapping[str, str], usual: int = 0) -> str:
-    options, kept = list(captions), getattr(setup.value, field)
-    by_caption = {caption: option for option, caption in captions.items()}
-    now, key = kept if kept in captions else options[usual], f"{setup.name} {field} {hash(tuple(by_caption))}"
-    st.session_state[key] = captions[now]
-    st.selectbox(
-        label, list(by_caption), key=key, on_change=lambda: setup.update(**{field: by_caption[st.session_state[key]]})
-    )
-    return now
 
 
 def _number(setup: Stored[SweepSetup], field: str, name: str, label: str, usual: float, **look: Any) -> Any:

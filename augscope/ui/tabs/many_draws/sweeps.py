@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -19,16 +20,20 @@ def show_sweep(study: Study, main: Any, side: Any, adopt: Callable[[Recipe], Non
     """Let the visitor set a sweep up, run it, and show it."""
     recipe = study.work.recipe
     offered = [axis for axis in axes_of(recipe) if not (one_step and (axis.step is None or axis.field == "p"))]
+    if study.work.sample.kind == "image":
+        offered = [
+            replace(axis, values=[v for v in axis.values if not _needs_depth(recipe, axis, v)]) for axis in offered
+        ]
     with side:
         axes = pick_axes(study.page, recipe, offered)
-        figure, goal = pick_goal(study.page, recipe)
     with main, guarded():
         # Adopting a point changes only what is swept, so the sweep still holds.
         subject = axes, _blanked(recipe, axes)
         found = study.run(subject, lambda dataset, **options: sweep(recipe, dataset, axes, **options), "Sweeping")
         if found is None:
             return
-        best = goal(found)
+        with side:
+            figure, best = pick_goal(study.page, found)
         point = plot(found, figure, best, [axis.value(recipe) for axis in axes])
         with st.container(horizontal=True, vertical_alignment="center"):
             (st.success if best.clear and best.safe else st.info)(plain(best.verdict))
@@ -38,6 +43,10 @@ def show_sweep(study: Study, main: Any, side: Any, adopt: Callable[[Recipe], Non
         if point is not None:
             adopt(found.recipe_at(point))
             st.rerun()
+
+
+def _needs_depth(recipe: Recipe, axis: Axis, value: Any) -> bool:
+    return isinstance(value, str) and any(step.uses_depth for step in axis.applied(recipe, value).steps)
 
 
 def _blanked(recipe: Recipe, axes: Sequence[Axis]) -> dict[str, Any]:
