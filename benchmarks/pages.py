@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
+import json
 import statistics
 import sys
 import tempfile
 from pathlib import Path
+from urllib.parse import urlencode
 
 from playwright.sync_api import Page
 
+from augscope.recipe import PRESETS
 from benchmarks.browsing import chromium, serving, visit, wait_until_idle
 from benchmarks.sets import enlarged
 from benchmarks.timing import duration, processor, ratio, table, verdict
 
+_YOLO = {f"recipe.{name}": json.dumps(value) for name, value in PRESETS["YOLO's default"].to_dict().items()}
+del _YOLO["recipe.version"]
+
 SLIDERS = {
-    "mask-pixel": ("Patch size", 100, 4),
-    "grid-mask": ("Ratio", 0.3, 0.01),
-    "paste": ("Alpha", 1, 0.05),
-    "crop": ("Area", 0.3, 0.01),
-    "nms": ("Overlap threshold", 0.3, 0.01),
+    "Mask pixel": ("mask-pixel?", "Patch size", 100, 4),
+    "GridMask": ("grid-mask?", "Ratio", 0.3, 0.01),
+    "Paste": ("paste?", "Alpha", 1, 0.05),
+    "Crop": ("crop?", "Area", 0.3, 0.01),
+    "Warp": ("warp?", "Degrees", 5, 1),
+    "NMS": ("nms?nms.score_threshold=null", "Overlap threshold", 0.3, 0.01),
+    "Recipe": ("recipe?", "Area", 0.3, 0.01),
+    "Recipe, YOLO's default": (f"recipe?recipe_view.step=2&{urlencode(_YOLO)}", "Scale", 0.5, 0.01),
+    "Data": ("data?", "Mask opacity", 0.2, 0.01),
 }
-"""For each page: a slider, a value to start from, and the step to take."""
+"""For each page: its address, a slider, a value to start from, and the step to take."""
 
 _MOVES = 31
 _BARE = """
@@ -59,10 +69,10 @@ _DRAGGED = """async ([selector, first, step]) => {
 
 
 def _open(page: Page, url: str, path: str, data: str) -> tuple[str, float, float]:
-    visit(page, f"{url}/{path}?set={data}&nms.score_threshold=null")
+    address, label, first, step = SLIDERS[path]
+    visit(page, f"{url}/{address}&set={data}")
     page.wait_for_function("!document.querySelector('[data-testid=stProgress]')")
     wait_until_idle(page)
-    label, first, step = SLIDERS[path]
     return f"input[type=range][aria-label='{label}']", first, step
 
 
@@ -84,7 +94,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "bare.py").write_text(_BARE)
-        sets = enlarged(folder / "hd", (1080, 1920)), enlarged(folder / "large", (4000, 6000))
+        sets = enlarged(folder / "hd", (1080, 1920), 4), enlarged(folder / "large", (4000, 6000))
         crowded = enlarged(folder / "crowded", (1080, 1920), candidates=10_000)
         with (
             serving(*sets, crowded, environment={"CUDA_VISIBLE_DEVICES": ""}) as server,
@@ -104,12 +114,10 @@ def main() -> None:
             floors: list[float] = []
             for path in SLIDERS:
                 rate = page.evaluate(_DRAGGED, list(_open(page, server.url, path, "photos")))
-                rows.append(
-                    [f"`/{path}`", cell(path, "hd", 3), cell(path, "large", 5), f"{rate:.0f}, {verdict(rate >= 10)}"]
-                )
-            many = cell("nms", "crowded", 4)
+                rows.append([path, cell(path, "hd", 2), cell(path, "large", 5), f"{rate:.0f}, {verdict(rate >= 30)}"])
+            many = cell("NMS", "crowded", 4)
     print(f"Pages, on {processor()}. The bare page reruns in {duration(statistics.median(floors))}.\n")
-    print(table(["Page", "1080p (at most 3x)", "24 megapixels (5x)", "Updates a second in a drag (10)"], rows))
+    print(table(["Page", "1080p (at most 2x)", "24 megapixels (5x)", "Updates a second in a drag (30)"], rows))
     print(f"\nNMS on 10,000 candidates (4x): {many}")
 
 

@@ -86,6 +86,11 @@ def recognises(name: str, content: bytes) -> bool:
     return name.lower().endswith(SUFFIXES) or bool(_A_SETTING.search(content))
 
 
+def holds_settings(content: bytes) -> bool:
+    """Tell whether a YAML file has settings that shape a recipe, and does not describe a dataset."""
+    return bool(_A_SETTING.search(content)) and not re.search(rb"^(names|nc|train) *:", content, re.MULTILINE)
+
+
 def parse(content: bytes) -> Entry:
     """Return a file's settings. Those that shape a recipe are checked; of the others nothing is kept but their text."""
     import yaml

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import streamlit as st
 
+from augscope import limits
 from augscope.errors import RecipeError
 from augscope.formats.findings import counted
+from augscope.interop import ultralytics
 from augscope.recipe import Recipe
 from augscope.served import SERVED_RECIPE
 from augscope.steps import DistortedCrop, GridMask, Nms, Resize, Step
@@ -35,6 +38,25 @@ RECIPE = _StoredRecipe(
         )
     ),
 )
+
+
+def is_recipe_file(name: str, content: bytes) -> bool:
+    """Tell whether a file that came with a visitor's data is a recipe or training settings. None in a folder is."""
+    if "/" in name or len(content) > limits.MAX_RECIPE_BYTES:
+        return False
+    if name.lower().endswith(".json"):
+        return bool(re.search(rb'"steps"\s*:\s*\[\s*\{[^{}]*"op"', content))
+    return name.lower().endswith(ultralytics.SUFFIXES) and ultralytics.holds_settings(content)
+
+
+def open_recipe(name: str, content: bytes) -> None:
+    """Make a file's recipe the visitor's, and name the settings in it that are not followed."""
+    recipe, notes = Recipe.from_file(name, content)
+    RECIPE.set(recipe)
+    state, opened = visit(), f"Opened {name} as your recipe."
+    state.messages.clear()
+    state.notices += [" ".join([opened, *notes])] * bool(notes)
+    st.toast("The recipe is open" + " on the Recipe page" * (state.page != "Recipe"), icon=":material/file_open:")
 
 
 def add_step(step: Step, **settings: Any) -> None:

@@ -15,6 +15,7 @@ from augscope.ui.viewer import palette
 Spec = dict[str, Any]
 
 _LONGEST_NAME = 26
+_LEGEND = {"orientation": "h", "x": 1, "xanchor": "right", "yanchor": "bottom", "traceorder": "normal"}
 _ROW, _AROUND_ROWS = 20, 80
 """Pixels of height for a row of bars, and for a chart's title and axis."""
 
@@ -35,7 +36,7 @@ def show(key: str, title: str, traces: Sequence[Spec], *, height: int = 270, pic
     base = {
         "title": {"text": title, "font": {"size": 14}, "y": 1, "yanchor": "top", "pad": {"t": 6}},
         "margin": {"l": 0, "r": 8, "t": 52 if layout.get("showlegend") else 32, "b": 0},
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+        "legend": _LEGEND | {"y": 1},
         "showlegend": False,
         "dragmode": False,
     }
@@ -114,7 +115,7 @@ def rows(
         show(key, title, traces, height=height, xaxis=xaxis, **layout)
         return
     # The scale and the legend go on top, where they are in view from the start.
-    layout["legend"] = {"orientation": "h", "x": 0, "y": 1 + 22 / needed, "yanchor": "bottom", "traceorder": "normal"}
+    layout["legend"] = _LEGEND | {"y": 1 + 22 / needed}
     layout["margin"] = {"l": 0, "r": 8, "t": _AROUND_ROWS - 6 if len(traces) > 1 else 52, "b": 0}
     with st.container(height=height + 60, border=False):
         show(key, f"{title} ({len(names):,})", traces, height=needed, xaxis=xaxis | {"side": "top"}, **layout)

@@ -8,9 +8,11 @@ from typing import Any
 
 import streamlit as st
 
+from augscope.formats.findings import some
 from augscope.formats.gathering import Role
 from augscope.ui.runtime.server import release, uploaded_files
 from augscope.ui.session import own_files
+from augscope.ui.session.recipe import is_recipe_file, open_recipe
 from augscope.ui.session.uploads import Files
 from augscope.ui.session.visit import Local, visit
 from augscope.ui.widgets.text import USER_ERRORS, message_of
@@ -53,9 +55,21 @@ def receive_files() -> None:
             release(files)
 
 
+def _take(files: Files, role: Role) -> None:
+    recipes = [file for file in files if role == "auto" and is_recipe_file(*file)]
+    if data := [file for file in files if file not in recipes]:
+        own_files.add(data, role)
+    if recipes[1:]:
+        visit().errors.append(
+            f"One recipe is open at a time, so {some([name for name, _ in recipes[1:]])} is left out."
+        )
+    if recipes:
+        open_recipe(*recipes[0])
+
+
 def data_input(key: str, label: str, role: Role = "auto", **options: Any) -> None:
-    """Show an uploader whose files join the visitor's."""
-    file_input(key, label, partial(own_files.add, role=role), **{"accept_multiple_files": True} | options)
+    """Show an uploader whose files join the visitor's. A recipe among them becomes their recipe."""
+    file_input(key, label, partial(_take, role=role), **{"accept_multiple_files": True} | options)
 
 
 def more_inputs() -> None:

@@ -8,7 +8,7 @@ from augscope.errors import RecipeError
 from augscope.recipe import PRESETS, Recipe
 from augscope.ui.pages.recipe.steps import RECIPE_VIEW
 from augscope.ui.session.compute import Work
-from augscope.ui.session.recipe import RECIPE
+from augscope.ui.session.recipe import RECIPE, open_recipe
 from augscope.ui.session.uploads import Files
 from augscope.ui.session.visit import visit
 from augscope.ui.widgets.text import plain
@@ -22,10 +22,8 @@ def _adopt(recipe: Recipe) -> None:
 
 
 def _load(files: Files) -> None:
-    name, content = files[0]
-    recipe, notes = Recipe.from_file(name, content)
-    _adopt(recipe)
-    visit().notices += [f"Opened {name}, but for these settings. {' '.join(notes)}"] * bool(notes)
+    open_recipe(*files[0])
+    RECIPE_VIEW.update(step=0)
 
 
 def preset_menu() -> None:

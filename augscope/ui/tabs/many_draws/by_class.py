@@ -58,8 +58,7 @@ def figure_by_class(key: str, sides: Mapping[str, Statistics]) -> None:
     if figure.before:
         parts = {UNAUGMENTED: next(iter(sides.values())).by_class(figure.before.key)} | parts
     series = {name: (colour, each) for (name, each), colour in zip(parts.items(), colours_of(parts), strict=True)}
-    first = "lowest" if figure.higher_is_better is None else "worst"
-    _bars(f"{figure.caption}, {first} class first", key, series, order)
+    _bars(f"{figure.caption}, {'fewest' if figure.unit == 'per image' else 'worst class'} first", key, series, order)
 
 
 def hit_rates(sides: Mapping[str, Statistics]) -> None:
@@ -80,8 +79,8 @@ def hit_rates(sides: Mapping[str, Statistics]) -> None:
 
 
 def _worst_first(figure: Figure, parts: list[Part]) -> list[str]:
-    """Order classes by their worst value under any setting; the lowest, where neither direction is better."""
-    sign = -1 if figure.higher_is_better is False else 1
+    """Order classes by their worst value under any setting. Of a count in each image, that is the lowest."""
+    sign = 1 if figure.higher_is_better or figure.unit == "per image" else -1
     parts.sort(key=lambda part: (math.isnan(part.estimate.value), sign * part.estimate.value))
     return list(dict.fromkeys(part.name for part in parts))
 

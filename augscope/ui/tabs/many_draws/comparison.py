@@ -19,7 +19,7 @@ from augscope.statistics.figures import Figure
 from augscope.ui.session import pipeline
 from augscope.ui.session.stored import Stored, of_page
 from augscope.ui.tabs.many_draws import by_class, sizes
-from augscope.ui.tabs.many_draws.picking import for_class, select_class
+from augscope.ui.tabs.many_draws.picking import about_class, select_class
 from augscope.ui.tabs.many_draws.study import STUDY, Study, show_failures
 from augscope.ui.viewer.numbers import exact
 from augscope.ui.widgets.link import lift
@@ -74,11 +74,11 @@ def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Recipe]
         found = study.run((pinned, now), partial(compare, pinned.but(seed=now.seed), now), "Comparing")
     if found is None:
         return
-    figures = [each.figure for each in found.differences() if not each.figure.is_before]
+    figures = [each.figure for each in found.differences()]
     with side:
         name = select_class(STUDY, "of_class", "Class", [found.a, found.b], figures)
     with main:
-        differences = [found.difference(for_class(figure, name).key) for figure in figures]
+        differences = [found.difference(each.key)._replace(figure=each) for each in about_class(figures, name).values()]
         differences = [each for each in differences if not math.isnan(each.change.value)]
         st.table([_row(found, difference) for difference in differences], border="horizontal")
         over = differences[0].change.over if differences else "draws"
@@ -109,7 +109,7 @@ def _row(found: Comparison, difference: Difference) -> dict[str, str]:
     a, b = (_as_printed(figure, side.value) for side in (difference.a, difference.b))
     unaugmented = {"Unaugmented": figure.text(found.a[figure.before.key]) if figure.before else ""}
     return {
-        "Figure": plain(figure.caption),
+        "Figure": figure.caption,
         **(unaugmented if any(each.is_before for each in figures_for(found.a.recipe)) else {}),
         "A": figure.text(difference.a.value),
         "B": figure.text(difference.b.value),

@@ -17,7 +17,7 @@ from augscope.steps import Step
 from augscope.ui.session import library
 from augscope.ui.session.library import PLACE
 from augscope.ui.tabs.many_draws import by_class, sizes
-from augscope.ui.tabs.many_draws.picking import for_class, select_class
+from augscope.ui.tabs.many_draws.picking import about_class, select_class
 from augscope.ui.tabs.many_draws.study import STUDY, Study, describe_scope
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.draws import draw_thumbnail
@@ -26,7 +26,7 @@ from augscope.ui.viewer.scene import Pane
 from augscope.ui.widgets import charts
 from augscope.ui.widgets.gallery import gallery
 from augscope.ui.widgets.link import lift
-from augscope.ui.widgets.text import base_name, plain
+from augscope.ui.widgets.text import base_name
 
 _HEADLINES = ("ap", "ap50", "precision", "recall", "removed", "hit", "foreground", "lost", "cut", "lost_small")
 _HEADLINES_IF_ROOM = ("contains", "keypoints_lost", "blanked", "weight", "fallback", "empty", "area", "kept")
@@ -60,9 +60,12 @@ def show_figures(study: Study, main: Any, side: Any, opened: Callable[[], None])
     found, pictures = result
     with side:
         name = select_class(STUDY, "of_class", "Class", [found], found.figures)
-        figures = {figure.key: for_class(figure, name) for figure in found.figures if not figure.is_before}
-        figures = {key: figure for key, figure in figures.items() if not math.isnan(found[figure.key])}
-        rows = {plain(figure.caption): figure.text(found.estimate(figure.key)) for figure in figures.values()}
+    with main:
+        figures = {
+            key: each for key, each in about_class(found.figures, name).items() if not math.isnan(found[each.key])
+        }
+    with side:
+        rows = {figure.caption: figure.text(found.estimate(figure.key)) for figure in figures.values()}
         st.table(rows, border="horizontal", hide_header=True)
         describe_scope(found)
     with main:
@@ -85,10 +88,7 @@ def _headlines(found: Statistics, figures: Sequence[Figure]) -> None:
         under = f"{low} to {high}" if low != high else None
         if figure.before:
             under = f"{figure.text(found[figure.before.key])} {by_class.UNAUGMENTED}"
-        caption = plain(figure.caption)
-        column.metric(
-            caption, figure.text(estimate.value), under, "off", help=figure.help, delta_arrow="off"
-        )
+        column.metric(figure.caption, figure.text(estimate.value), under, "off", help=figure.help, delta_arrow="off")
 
 
 def _charts(found: Statistics, study: Study, of_class: str | None) -> Iterator[Callable[[], object]]:

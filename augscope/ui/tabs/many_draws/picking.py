@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
 from augscope.statistics import Figure, Statistics
 from augscope.ui.session.stored import Stored
+from augscope.ui.widgets.text import plain
 
 
 def select(stored: Stored[Any], field: str, label: str, captions: Mapping[Any, str], usual: int = 0) -> Any:
@@ -33,5 +35,13 @@ def select_class(
 
 
 def for_class(figure: Figure, name: str | None) -> Figure:
-    """Return a figure for one class, or as it is if there is no class or it has no value by class."""
-    return figure.of_class(name) if name is not None and figure.has_classes else figure
+    """Return a figure for one class, or as it is for None."""
+    return figure if name is None else figure.of_class(name)
+
+
+def about_class(figures: Iterable[Figure], name: str | None) -> dict[str, Figure]:
+    """Say which class a view is about, and return the figures that it has, under their usual keys and captions."""
+    if name is not None:
+        st.markdown(f"**Class:** {plain(name)}")
+    offered = (each for each in figures if not each.is_before and (name is None or each.has_classes))
+    return {each.key: replace(for_class(each, name), caption=each.caption) for each in offered}
