@@ -29,7 +29,8 @@ def check_labels(dataset: FileDataset, progress: Progress | None = None) -> list
     sizes = dataset.sizes(progress)
     folders: dict[str, list[int]] = defaultdict(list)
     for index, name in enumerate(dataset.names):
-        folders[folder_of(name)].append(index)
+        file = dataset.image_file(index)  # Samples of separate uploads may have names in one folder.
+        folders[folder_of(file.name if file else name)].append(index)
     findings = list(dataset.findings)
     if not dataset.trusts_stated_sizes:
         findings += (finding for index in range(len(dataset)) for finding in check_header(dataset, index))

@@ -112,6 +112,7 @@ class Assembler:
             skeletons=dict(sorted(self._skeletons.items())),
             regions=regions,
             detection_sources=list(detectors.values()),
+            own_numbers={sheet.origin: own for at, sheet in enumerate(sheets) if (own := classes.own_numbers(at))},
             mask_names={each: names for each in folders if (names := descriptions.near(each, of_masks=True)).classes},
         )
 

@@ -177,6 +177,10 @@ class FileDataset(Dataset):
         at = self._index.label_files[index]
         return self._index.origins[at].file if at >= 0 else None
 
+    def own_numbers(self, index: int) -> Mapping[int, int]:
+        """Return the numbers that a sample's label file gives those classes which have others in this dataset."""
+        return self._index.own_numbers.get(self.label_file(index) or "", {})
+
     def places(
         self, index: int, rows: Sequence[int], *, detections: bool = False, keypoints: bool = False
     ) -> dict[str, str]:

@@ -157,6 +157,8 @@ class Index:
     skeletons: dict[int, Skeleton]
     regions: dict[int, list[Region]]
     detection_sources: list[str] = field(default_factory=list)
+    own_numbers: dict[str, dict[int, int]] = field(default_factory=dict)
+    """By label file, its numbers for the classes that have others here."""
     splits: list[Split | None] = field(default_factory=list)
     channel_files: dict[int, tuple[File, ...]] = field(default_factory=dict)
     """Where an image has a file for each channel."""

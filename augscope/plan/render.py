@@ -11,7 +11,7 @@ import numpy as np
 
 import augscope_ops
 from augscope.device import Device
-from augscope.plan.nodes import Blend, Node, Pixels, Source, Stack, Warp, originals_of, taken
+from augscope.plan.nodes import Blend, Node, Pixels, Relabel, Source, Stack, Warp, originals_of, taken
 from augscope.plan.pasting import Array, Rectangle, alike, blended, chosen, pasted, with_frames
 from augscope.plan.polygons import moved, rectangle
 from augscope.plan.resizing import interpolate, nearest
@@ -48,6 +48,18 @@ class Renderer:
         if self._last_plane[0] != key:  # a draw's boxes, keypoints and segments ask for it in turn
             self._last_plane = key, self._once(self._plane, *key)
         return self._last_plane[1]
+
+    def bytes_to_make(self, node: Node, row: int) -> int:
+        """Estimate a draw's memory: an image, a mask and a plane for each node to make, and a copy of the last."""
+        waiting, found = [node], dict[Node, int]()
+        while waiting:
+            each = taken(waiting.pop(), row)
+            if not (isinstance(each, Source) or each in found or ("_image", each, row) in self._made):
+                found[each] = 0 if isinstance(each, Relabel) else each.pixels(int(row))
+                waiting += each.children
+        own = originals_of(node, row)[0].sample
+        per_pixel = own.image.shape[-1] * own.image.itemsize + (0 if own.mask is None else own.mask.itemsize) + 1
+        return (sum(found.values()) + found.get(taken(node, row), 0)) * per_pixel
 
     def _once(self, make: Callable[..., Any], node: Node, *arguments: Any) -> Any:
         if node not in self.kept:

@@ -10,6 +10,7 @@ import numpy as np
 
 from augscope.boxes import Boxes
 from augscope.device import Device
+from augscope.memory import room_for
 from augscope.plan.detections import detections_of
 from augscope.plan.labels import Labels
 from augscope.plan.moving import moved_shapes
@@ -54,6 +55,12 @@ class Evaluator:
         """
         if isinstance(first := taken(node, row), Source):
             return first.originals[first.which[row]].tracked
+        if not (image or mask):
+            return self._sample(node, row, image, mask, by_mask)
+        with room_for(lambda: self.renderer.bytes_to_make(node, row), "This draw"):
+            return self._sample(node, row, image, mask, by_mask)
+
+    def _sample(self, node: Node, row: int, image: bool, mask: bool, by_mask: bool) -> Sample:
         originals, renderer = originals_of(node, row), self.renderer
         labels = self.labels(node, by_mask=by_mask, keep_lost=True)
         numbers = (labels.pieces.draw == row).nonzero()[0]

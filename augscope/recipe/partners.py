@@ -55,6 +55,13 @@ class Partners:
             for column in picked.T.tolist()
         ]
 
+    def indices(self, sample: Sample, uniforms: Floats) -> Integers:
+        """Return the indices of the samples that `draw` picks for one owner, without reading any."""
+        pool = self.pool(sample)
+        own = np.full(len(uniforms), self._place(pool, sample.name))
+        places = _picked(np.ascontiguousarray(uniforms), own, len(pool))
+        return np.reshape([pool[place] for place in places.ravel().tolist()], places.shape)
+
     def named(self, name: str) -> Original:
         """Return the sample of that name."""
         if name not in self.dataset.positions:

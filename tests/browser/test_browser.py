@@ -68,7 +68,7 @@ def test_a_redraw_leaves_nothing_of_the_picture_before(server, page):
     for button in ("Mosaic", "Regions", "CutMix"):
         page.locator(".as-controls").get_by_text(button, exact=True).click()
         assert_as_if_new()
-    for button in ("Zoom in", "Show the whole picture"):
+    for button in ("Zoom in", "Show the whole image"):
         page.get_by_role("button", name=button).click()
         assert_as_if_new()
     visit(page, f"{server.url}/nms")

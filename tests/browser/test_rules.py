@@ -43,7 +43,7 @@ def test_an_upload_only_adds(server, page):
     drop(page, {"set.zip": zipped(inside), "cut.zip": zipped(inside)[:99], "photo.png": MASK, "pets/c.jpg": PHOTOS[1]})
     expect(page.get_by_text("Which boxes are right?")).to_be_visible()
     press_key(page, "cancel-question")
-    expect(page.get_by_text("3 faults in 4 samples")).to_be_visible()
+    expect(page.get_by_text("2 faults in 4 samples")).to_be_visible()
     rows = page.locator("[class*=st-key-file-data]")
     assert [text.split("\n")[0].replace("\u2060", "") for text in rows.all_inner_texts()] == [
         "phone.heic · not used",
@@ -73,7 +73,11 @@ def test_what_leaves_is_what_is_on_the_screen(server, page, tmp_path):
     type_only("Ratio", 0.2)
     page.get_by_role("button", name="Save").click()
     saved = np.asarray(Image.open(downloaded(page, "Result", exact=True)))
-    assert f"{(saved.max(2) < 12).mean():.0%}" == f"{float(headline(page, 'Blanked')[:-1]):.0f}%" == "4%"
+    photos = load_dataset(SAMPLE_DATA / "photos")
+    typed = Recipe(steps=[{"op": "grid_mask", "tile": [20, 40], "ratio": 0.2}])
+    expected = typed(photos[photos.positions["images/dogs.jpg"]], draw=3)
+    np.testing.assert_array_equal(saved, expected.image)
+    assert headline(page, "Blanked") == f"{expected.blanked.mean():.1%}"
     page.keyboard.press("Escape")
     type_only("Ratio", 0.7)
     code = downloaded(page, "augment_python.py").read_text()
@@ -86,7 +90,6 @@ def test_what_leaves_is_what_is_on_the_screen(server, page, tmp_path):
     type_only("Overlap threshold", 0.3)
     page.get_by_role("button", name="Save").click()
     results = json.loads(downloaded(page, "All 10 samples").read_text())
-    photos = load_dataset(SAMPLE_DATA / "photos")
     found = COCO(SAMPLE_DATA / "photos/instances.json").loadRes(results)
     recipe = Recipe(steps=[{"op": "nms", "iou_threshold": 0.3, "score_threshold": 0.05}])
     assert [len(found.imgToAnns[each]) for each in photos.image_ids] == [len(recipe(s).detections) for s in photos]

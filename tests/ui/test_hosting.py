@@ -8,12 +8,12 @@ import numpy as np
 import psutil
 import pytest
 
-from augscope import limits, memory
+from augscope import Recipe, Sample, limits, memory
 from augscope.cache import ByteCache
 from augscope.errors import MemoryFull
 from augscope.memory import MemoryCap, room_for
 from augscope.ui.session import own_files
-from tests.formats.making import JPEG, coco, encoded, zipped
+from tests.formats.making import JPEG, PIXELS, coco, encoded, zipped
 from tests.ui import driving as ui
 from tests.ui.test_uploads import give, state  # noqa: F401
 
@@ -59,6 +59,20 @@ def test_at_the_cap_a_page_says_so_and_goes_on_once_there_is_room(monkeypatch):
     used[0] = 0
     ui.upload(app, ("large.png", encoded(np.zeros((2000, 2000, 3), np.uint8))))
     assert (ui.alerts(app), ui.in_view(app).work.sample.name) == ([], "large.png")
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [{"op": "yolo_mosaic", "size": 1500}, {"op": "letterbox", "size": 64}],
+        [{"op": "resize", "size": 1500}, {"op": "mosaic", "size": 64}],
+    ],
+)
+def test_canvases_and_partners_on_the_way_count_towards_a_draw(monkeypatch, steps):
+    monkeypatch.setattr(memory, "cap", MemoryCap(30 * MIB, lambda: 0))
+    samples = [Sample(name, PIXELS) for name in "abcd"]
+    with pytest.raises(MemoryFull, match="This draw needs"):
+        Recipe(steps=steps)(samples[0], dataset=samples)
 
 
 @pytest.mark.parametrize("way", ["clear", "make room"])

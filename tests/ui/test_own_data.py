@@ -114,7 +114,7 @@ def test_downloads_reopen_and_names_stay_text(tmp_path):
 
 def test_the_zip_is_what_apply_writes():
     app = ui.upload(ui.open_page("recipe"), ("a.png", PNG), ("x.json", as_bytes(coco("a.png"))))
-    ui.finish_jobs(ui.press(ui.open_tab(app, "Recipe", "Apply to the set"), "Make the zip"))
+    ui.finish_jobs(ui.press(ui.open_tab(app, "Recipe", "Apply to the dataset"), "Make the zip"))
     archive = zipfile.ZipFile(io.BytesIO(app.session_state["visit"].jobs["zip"].future.result()[0]))
     assert archive.namelist() == ["annotations.json", "recipe.json", "sources.jsonl", "images/a.png"]
     assert json.loads(archive.read("annotations.json"))["images"][0]["width"] == 512

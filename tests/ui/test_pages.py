@@ -73,7 +73,7 @@ def test_settings_and_sample_survive_page_switches_and_links():
         ("crop", {"study.draws": "1e12"}, "malformed"),
         ("crop", {"edits.boxes": '{"photos/a":{"added":[[1]]}}'}, "malformed"),
         ("recipe", {"recipe.steps": "[" * 5000}, "malformed"),
-        ("nms", {"set": "/etc"}, "no set named /etc"),
+        ("nms", {"set": "/etc"}, "no dataset named /etc"),
         ("data", {"sample": "../x.jpg"}, "no sample named"),
         ("crop", {"set": "uploads", "sample": "mine.png"}, "Open mine.png again"),
     ],

@@ -7,11 +7,26 @@ import numpy as np
 import pytest
 
 from augscope import Recipe, limits, load_dataset
+from augscope.checks import check_labels
 from augscope.formats import Reading
 from augscope.ui.session import library, own_files
 from augscope.ui.session.edits import EDITS, Change, add_box, set_change
 from augscope.ui.session.visit import Visit, acting_for
-from tests.formats.making import BOX, JPEG, MASK, PIXELS, PNG, as_bytes, coco, encoded, folder, square, voc, zipped
+from tests.formats.making import (
+    BOX,
+    JPEG,
+    MASK,
+    PIXELS,
+    PNG,
+    as_bytes,
+    coco,
+    encoded,
+    folder,
+    results,
+    square,
+    voc,
+    zipped,
+)
 
 CASES = Path(__file__).parents[1] / "label_cases"
 OTHER, THIRD = encoded(PIXELS[::-1]), encoded(PIXELS[:, ::-1], "JPEG")
@@ -251,3 +266,27 @@ def test_an_uploaded_folder_is_read_as_load_dataset_reads_it(state, case):
 
     give({f"set/{file.relative_to(case).as_posix()}": file.read_bytes() for file in case.rglob("*") if file.is_file()})
     np.testing.assert_equal(facts(state.uploads.dataset), facts(load_dataset(case)))
+
+
+def test_an_upload_is_not_at_fault_for_lacking_what_another_has(state):
+    give({"set.zip": zipped({"images/a.jpg": JPEG, "masks/a.png": MASK, "labels/a.txt": "0 .5 .5 .2 .2"})})
+    give({"bare.zip": zipped({"images/b.jpg": THIRD, "inner.zip": zipped(SET)})})
+    found = [each.message for each in check_labels(state.uploads.dataset) if each.fault]
+    assert found == ["bare/inner.zip cannot be read: it is a zip inside a zip."]
+
+
+@pytest.mark.parametrize(
+    ("later", "count"),
+    [
+        ({"found.json": results(1, 1)}, 2),
+        ({"found (1).json": results(1, 1)}, 2),
+        ({"other model.json": results(1, 1)}, 3),
+        ({"other model.zip": zipped({"results.json": results(1, 1)})}, 3),
+    ],
+)
+def test_later_detections_add_unless_they_are_the_same_file_again(state, later, count):
+    for files in ({"a.jpg": JPEG, "all.json": coco("a.jpg")}, {"found.json": results(1)}, later):
+        give(files)
+    sample = state.uploads.dataset[0]
+    assert (len(sample.boxes), len(sample.detections), state.errors) == (1, count, [])
+    assert ["several models" in notice for notice in state.notices] == [count == 3]

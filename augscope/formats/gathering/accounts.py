@@ -126,7 +126,8 @@ def _unused(reader: Reader, given: Given, account: Account) -> Iterator[Finding]
     strange = [file for file in unused if file.suffix in foreign or is_lone]
     if strange:
         cause = "Save images as JPEG, PNG or TIFF, and scans as NIfTI. Unpack any archive but a plain zip."
-        message = f"{some([file.name for file in strange])} cannot be read: its format is not known."
+        why = "it is a zip inside a zip" if {file.suffix for file in strange} == {".zip"} else "its format is not known"
+        message = f"{some([file.name for file in strange])} cannot be read: {why}."
         found.append(finding(message, fault=True, cause=cause))
     found += report_unused(
         {file: unused[file] for file in sorted(unused.keys() - set(strange), key=lambda file: file.name)}

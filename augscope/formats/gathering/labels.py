@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from functools import cache
@@ -19,6 +20,7 @@ from augscope.formats.pairing.matching import Match
 from augscope.formats.storage.files import File
 
 _ROWS_SHOWN = 40
+_COPY_NUMBER = re.compile(r" ?\(\d+\)")
 
 
 class Table(NamedTuple):
@@ -72,8 +74,9 @@ def _is_unmatched(finding: Finding, origin: str) -> bool:
 
 
 def prefer_later(matches: list[Match], origins: Mapping[str, Given], guessed: set[str]) -> dict[str, Counter[str]]:
-    """Take an image from the files that a later one also labels, or also has detections for. A guess comes last.
+    """Take an image from the files that a later one also labels. A guess comes last.
 
+    Detections give way only to a later copy of their own file. Any other is taken for another model's.
     Returns for each file that lost images how many, by the file that took them.
     """
     claims: dict[tuple[bool, int], list[tuple[int, Match, Hashable]]] = {}
@@ -84,20 +87,31 @@ def prefer_later(matches: list[Match], origins: Mapping[str, Given], guessed: se
             turn = -1 if origin in guessed else origins[origin].turn
             claims.setdefault((gives_labels, sample), []).append((turn, match, key))
     lost: dict[str, Counter[str]] = {}
-    for rivals in claims.values():
-        last, winner, winning = max(rivals, key=lambda rival: rival[0])
-        for turn, match, key in rivals:
-            if turn < last:
-                kept, dropped = winner.sheet.pictures[winning], match.sheet.pictures[key]
-                if kept.id is None:  # The image keeps the id that detections and pycocotools know it by.
-                    winner.sheet.pictures[winning] = kept._replace(id=dropped.id)
-                lost.setdefault(dropped.origin, Counter())[kept.origin] += 1
-                del match.samples[key]
+    for (gives_labels, _), rivals in claims.items():
+        rivals.sort(key=lambda rival: -rival[0])
+        for turn, match, key in rivals[1:]:
+            dropped = match.sheet.pictures[key]
+            for later, winner, winning in rivals:
+                kept = winner.sheet.pictures[winning]
+                if later > turn and (gives_labels or turn < 0 or _is_copy(kept.origin, dropped.origin, origins)):
+                    if kept.id is None:  # The image keeps the id that detections and pycocotools know it by.
+                        winner.sheet.pictures[winning] = kept._replace(id=dropped.id)
+                    lost.setdefault(dropped.origin, Counter())[kept.origin] += 1
+                    del match.samples[key]
+                    break
     return lost
 
 
+def _is_copy(name: str, other: str, origins: Mapping[str, Given]) -> bool:
+    """Whether two files have one name, but for a browser's " (1)", and so have any zips or folders that both lie in."""
+    pairs = [(name.rpartition("/")[2], other.rpartition("/")[2])]
+    if origins[name].is_bundle and origins[other].is_bundle:
+        pairs.append((origins[name].name, origins[other].name))
+    return all(_COPY_NUMBER.sub("", first) == _COPY_NUMBER.sub("", second) for first, second in pairs)
+
+
 def group_detections(matches: list[Match], origins: Mapping[str, Given]) -> None:
-    """Let detections of the same images that were given apart, but arrived together, add up as several models'."""
+    """Let detections of the same images that were given apart add up as several models'."""
     owners: list[dict[int, Given]] = []
     for match in matches:
         if match.as_detections and not (match.as_labels and match.sheet.is_certain) and match.samples:

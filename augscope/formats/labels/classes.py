@@ -51,6 +51,10 @@ class ClassTable:
         """Return one of a sheet's labels in the common numbering; None for a name that no object has."""
         return self._maps[at].get(label, label if isinstance(label, int) else None)
 
+    def own_numbers(self, at: int) -> dict[int, int]:
+        """Return, for the classes that got another number, the one that they have in a sheet."""
+        return {common: own for own, common in self._maps[at].items() if isinstance(own, int) and own != common}
+
     def labels(self, at: int, like: int | None = None) -> NDArray[np.int64]:
         """Return a sheet's labels in the common numbering; its unnamed numbers mean what they do in sheet `like`."""
         sheet = self._sheets[at]

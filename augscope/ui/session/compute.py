@@ -14,7 +14,6 @@ from typing import TypeVar, cast
 import streamlit as st
 
 from augscope.device import Device
-from augscope.memory import room_for
 from augscope.recipe import Recipe, Stage, Trace
 from augscope.sample import Dataset, Sample
 from augscope.steps import Choices, Outcome, Step
@@ -120,25 +119,12 @@ def timed(work: Callable[[], T]) -> T:
     return work()
 
 
-def draw_bytes(recipe: Recipe, sample: Sample) -> int:
-    """Estimate a draw's memory: an image, a mask and a plane of hidden pixels for each step, and a copy of the last."""
-    *frames, height, width, channels = sample.image.shape
-    pixels = [math.prod(frames) * height * width]
-    for step in recipe.active_steps:
-        size = getattr(step, "size", None)
-        extents = (size, size) if isinstance(size, int) else size
-        pixels.append(math.prod(frames) * math.prod(extents[-2:]) if extents else pixels[-1])
-    mask = 0 if sample.mask is None else sample.mask.itemsize
-    return (sum(pixels[1:]) + pixels[-1]) * (channels * sample.image.itemsize + mask + 1)
-
-
 def traced(chosen: Chosen, recipe: Recipe, sample: Sample, draw: int) -> Work:
     """Run one draw of a recipe on the chosen sample, or on the frame of it that is given."""
     dataset = chosen.partners(flat=sample.kind == "image")
 
     def run() -> Work:
         on = device()
-        with room_for(lambda: draw_bytes(recipe.executed(), sample), "This draw"):
-            return Work(chosen, dataset, recipe.trace(sample, draw=draw, dataset=dataset, device=on), on)
+        return Work(chosen, dataset, recipe.trace(sample, draw=draw, dataset=dataset, device=on), on)
 
     return timed(run)

@@ -72,7 +72,7 @@ class _Changes(Kind):
 class _Switches(Kind):
     def _check(self, value: Any) -> dict[str, bool]:
         if not isinstance(value, Mapping) or not all(isinstance(state, bool) for state in value.values()):
-            raise mistake("an object of true or false, by set", value)
+            raise mistake("an object of true or false, by dataset", value)
         return dict(value)
 
 

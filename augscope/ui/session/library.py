@@ -79,7 +79,7 @@ class Part(Settings):
         str | None,
         Choice(
             label="Split",
-            help="Browse and measure only this part of the set.",
+            help="Browse and measure only this part of the dataset.",
             options={"all": "All splits", **{split: split for split in SPLITS}},
             unset="as the server was started",
         ),
@@ -272,13 +272,13 @@ def chosen(first_photo: str = _FIRST_PHOTO) -> Chosen:
                 f"This link is for an uploaded file. Open {state.sample_name or 'it'} again to see it."
             )
         else:
-            state.notices.append(f"This server has no set named {state.set_name}, so another is shown.")
+            state.notices.append(f"This server has no dataset named {state.set_name}, so another is shown.")
         state.set_name, state.sample_name = next(iter(SERVED), "photos"), None
     files, wanted = open_set(state.set_name), PART.value.split or SERVED_SPLITS.get(state.set_name)
     split = next((each for each in files.members if each == wanted), None)
     if state.sample_name not in files.positions:
         if state.sample_name is not None:
-            state.notices.append(f"This set has no sample named {state.sample_name}, so another is shown.")
+            state.notices.append(f"This dataset has no sample named {state.sample_name}, so another is shown.")
         state.sample_name = first_photo if state.set_name == "photos" else files.names[files.indices_of(split)[0]]
     assert state.sample_name is not None
     return Chosen(Shelf(state.set_name, files, EDITS.value, split=split), files.positions[state.sample_name])

@@ -105,6 +105,11 @@ def _change_to(givens: Sequence[Given], touched: set[Path], *, adding: bool = Fa
     state.messages.clear()
     accounts = uploads.accounts
     _open([at for given, account in accounts if given.path in touched for at in account.samples[:_MOST_TRIED]])
+    sources = uploads.dataset.detection_sources if uploads.dataset else ()
+    if before is not None and 0 < len(before.detection_sources) < len(sources):
+        state.notices.append(
+            f"{some(list(sources))} all count, as several models' detections. Remove any that should not."
+        )
     tables = [table.name for _, account in accounts for table in account.tables if table.fitting]
     ASKED.set([name for name in tables if name not in waiting or name in ASKED.value])
     for finding in (finding for _, account in accounts for finding in account.findings):

@@ -38,8 +38,8 @@ class AuditTab:
         main, side = columns()
         with side:
             st.caption(
-                "The audit sends probes through the steps: plain objects, with the size and the classes of this set's "
-                f"samples. It finds where each one went, and compares that with the labels, in up to "
+                "The audit sends probes through the steps: plain objects, with the size and the classes of this "
+                "dataset's samples. It finds where each one went, and compares that with the labels, in up to "
                 f"{limits.AUDIT_RUNS} runs."
             )
             example = st.toggle(

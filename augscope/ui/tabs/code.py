@@ -41,7 +41,7 @@ def on_sample_in_view(code: Code, work: Work) -> Code:
     example = "example_volume" if "def example_volume" in code.text else "example_sample"
     main = _MAIN.format(load=indent(f"samples = {load}"), frame=frame, example=example)
     if isinstance(work.dataset, WithPhotos) and any(step.partner_count for step in work.recipe.active_steps):
-        origin.notes.append("Here your one picture is mixed with the sample photos, and in the code with itself.")
+        origin.notes.append("Here your one image is mixed with the sample photos, and in the code with itself.")
     text = f"{code.text[: code.text.rindex(_GUARD)]}{_GUARD}{indent(main)}\n"
     return code._replace(text=text, notes=(*code.notes, *origin.notes))
 

@@ -49,7 +49,7 @@ def _named(typed: str, dataset: Dataset) -> str:
     """Return the one sample whose name holds what was typed."""
     found = [name for name in dataset.names if typed.lower() in name.lower()]
     if len(found) != 1:
-        which = f"{some(found)} all fit" if found else "no sample of this set has that in its name"
+        which = f"{some(found)} all fit" if found else "no sample of this dataset has that in its name"
         raise RecipeError(f"the source {typed!r} must be a number or one sample's name, but {which}.")
     return found[0]
 

@@ -92,5 +92,5 @@ def size_headlines(trace: Trace) -> list[Headline]:
 def weights_headline(result: Sample) -> Headline:
     """Give the first few of a result's mixing weights."""
     weights = " + ".join(f"{part / 100:.2f}" for part in hundredths(list(result.weights.values()))[:4])
-    explained = "Each picture's share of the canvas, this sample's first: what a classifier's labels are mixed by."
+    explained = "Each image's share of the canvas, this sample's first: what a classifier's labels are mixed by."
     return Headline("Mixing weights", weights + " + …" * (len(result.weights) > 4), explained)

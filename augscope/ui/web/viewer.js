@@ -18,7 +18,7 @@ class Viewer {
     const zoomMain = factor => () => this.zoomBy(this.data.panes.findIndex(pane => !pane.minor), factor);
     const tools = el("div", {className: "as-tools"}, this.tools.draw, this.tools.pan,
       iconButton("zoom_in", "Zoom in", zoomMain(0.5)), iconButton("zoom_out", "Zoom out", zoomMain(2)),
-      iconButton("fit_screen", "Show the whole picture", () => this.reset()));
+      iconButton("fit_screen", "Show the whole image", () => this.reset()));
     root.append(
       el("div", {className: "as-top"}, this.headlines, tools), this.stage,
       el("div", {className: "as-status"}, this.legend, this.reading, this.footnote), this.remark, this.notices);

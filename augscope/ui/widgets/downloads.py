@@ -21,6 +21,7 @@ from augscope.ui.session.library import SAMPLES
 from augscope.ui.session.visit import acting_for, visit
 from augscope.ui.viewer.flat import side_by_side
 from augscope.ui.viewer.scene import Scene
+from augscope.ui.widgets.text import plain
 
 
 class Download(NamedTuple):
@@ -46,7 +47,7 @@ def download_menu(more: Callable[[Work], Mapping[str, Download]]) -> None:
 
     for label, (name, _) in entries().items():
         kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
-        menu.download_button(label, partial(content, label), name, kind, on_click="ignore", width="stretch")
+        menu.download_button(plain(label), partial(content, label), name, kind, on_click="ignore", width="stretch")
     if not state.shown:
         menu.caption("There is no result to save.")
 

@@ -50,7 +50,7 @@ def edits_summary() -> None:
     names = shelf.edits.samples_of(shelf.name)
     if not names:
         return
-    st.caption(f"Your edits to {counted(len(names), 'sample')} count in every figure: {edits_in_words(shelf, names)}.")
+    st.caption(f"Your edits to {counted(len(names), 'sample')} count in every metric: {edits_in_words(shelf, names)}.")
     st.button(
         "Discard my edits",
         icon=":material/ink_eraser:",

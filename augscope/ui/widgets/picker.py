@@ -51,7 +51,7 @@ def sample_picker() -> None:
     """Show the pickers, the arrows that go from sample to sample, and the filters."""
     chosen, captions = library.chosen(), library.set_captions()
     shelf, offered = chosen.shelf, passing(chosen.shelf, FILTER.value)
-    pick("set", "Set", list(captions), shelf.name, library.choose, format_func=captions.get, width=150)
+    pick("set", "Dataset", list(captions), shelf.name, library.choose, format_func=captions.get, width=150)
     if splits := [split for split in SPLITS if split in shelf.members]:
         names = {"all": "All splits"}
         pick(

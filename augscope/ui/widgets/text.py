@@ -27,7 +27,7 @@ def plain(text: str) -> str:
 def message_of(error: BaseException) -> str:
     """Return the plain text that tells a user about one of `USER_ERRORS`."""
     if isinstance(error, MemoryError) and not isinstance(error, MemoryFull):
-        return "The server has too little memory for this. Try a smaller picture or size."
+        return "The server has too little memory for this. Try a smaller image or size."
     text = str(error)
     if (found := re.match(r"step (\d+) \((\w+)\)", text)) and found[2] in STEPS:
         step = STEPS[found[2]]

@@ -51,17 +51,17 @@ class CropLesson(Lesson):
         def frame(number: int) -> Scene:
             if number == len(attempts):
                 result = work.trace.result
-                gave_up = f"All {len(attempts):,} attempts were rejected, so the result is the whole picture."
+                gave_up = f"All {len(attempts):,} attempts were rejected, so the result is the whole image."
                 pane = pane_of("", result, object_outlines(result), levels=levels_of(sample.image), link="result")
                 return Scene([pane], remark=gave_up if work.trace.fell_back else "The accepted window is the result.")
             attempt, words = attempts[number], f"Attempt {number + 1}, aspect {attempts[number].aspect:.2f}"
             layers: list[Layer] = [Outlines(_corners(attempts[:number]), palette.WHITE, "faint")]
             if attempt.covered is None:
-                words += ": rejected, since no window of that shape and of an allowed area fits the picture."
+                words += ": rejected, since no window of that shape and of an allowed area fits the image."
                 return Scene([pane_of("", sample, [*layers, *object_outlines(objects, tagged=False)])], remark=words)
             accepted, best = attempt.verdict == "accepted", float(attempt.covered.max())
             covered, asked = _percents(best, least)
-            what = f"the best-covered object ({covered})" if len(objects.boxes) else f"the picture ({covered})"
+            what = f"the best-covered object ({covered})" if len(objects.boxes) else f"the image ({covered})"
             words += (
                 f": {'accepted' if accepted else 'rejected'}, since it holds {'enough' if accepted else 'too little'}"
             )
@@ -82,7 +82,7 @@ class CropLesson(Lesson):
             rf"$\displaystyle \max_i \frac{{|\text{{box}}_i \cap \text{{window}}|}}{{|\text{{box}}_i|}} "
             rf"\ge {choice['min_object_covered']:g}$",
             "That asks for **one** object, and lets all the others go. After "
-            f"{choice['max_attempts']:,} rejections the whole picture is returned. "
+            f"{choice['max_attempts']:,} rejections the whole image is returned. "
             f"This draw took {choice['attempts']:,}.",
         ]
 
@@ -102,11 +102,11 @@ class CropLesson(Lesson):
                 "A cover of 1 protects one object. Others are still cut or lost.",
                 DistortedCrop(min_object_covered=1, area_range=(0.05, 0.6)),
                 lambda trace: len(shares := _shares(trace)) and shares.max() == 1 > shares.min(),
-                "several objects, of which one fits in 60% of the picture",
+                "several objects, of which one fits in 60% of the image",
             ),
             Preset(
                 "Silent fallback",
-                "When no window is accepted, the picture is not cropped at all, and TensorFlow does not say so.",
+                "When no window is accepted, the image is not cropped at all, and TensorFlow does not say so.",
                 DistortedCrop(min_object_covered=1, area_range=(0.0001, 0.0005), max_attempts=10),
                 lambda trace: trace.fell_back,
                 "objects that are larger than the windows tried",
@@ -116,7 +116,7 @@ class CropLesson(Lesson):
                 "A large area and a narrow shape rule each other out, whatever the objects: every attempt fails.",
                 DistortedCrop(area_range=(0.7, 1), aspect_ratio_range=narrow, max_attempts=10),
                 lambda trace: trace.fell_back,
-                "a picture of the shape that it was set up for",
+                "an image of the shape that it was set up for",
             ),
         ]
 

@@ -35,7 +35,7 @@ class CropPage(OperatorPage):
         )
         attempts = f"{facts['attempts']}, gave up" if facts["fell_back"] else str(facts["attempts"])
         headlines = [
-            Headline("Area", percent(facts["area"]), "The crop's share of the picture."),
+            Headline("Area", percent(facts["area"]), "The crop's share of the image."),
             Headline("Aspect", f"{facts['aspect']:.2f}", "Its width over its height."),
             Headline("Attempts", attempts, "How many crops were tried."),
         ]

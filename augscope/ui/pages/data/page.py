@@ -201,7 +201,7 @@ def _ignore_switch(chosen: Chosen, sample: Sample) -> None:
         on_change=lambda: EDITS.update(
             ignore_255=EDITS.value.ignore_255 | {chosen.shelf.name: st.session_state["ignore"]}
         ),
-        help="Ignored pixels are grey, and are never foreground. This holds for the whole set, on every page.",
+        help="Ignored pixels are grey, and are never foreground. This holds for the whole dataset, on every page.",
     )
 
 

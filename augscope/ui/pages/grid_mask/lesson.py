@@ -80,7 +80,7 @@ class GridMaskLesson(Lesson):
             + "  \n"
             + rf"$v = ({sin:.4f}\,x {cos:+.4f}\,y {-shift_y:+.4g}) \,/\, {tile}$",
             f"It is set to 0 when the fractional parts of both are below the ratio, {exact(ratio)}. That blanks about "
-            rf"${exact(ratio)}^2 = {exact(100 * ratio**2)}\%$ of a picture, "
+            rf"${exact(ratio)}^2 = {exact(100 * ratio**2)}\%$ of an image, "
             f"and {work.outcome.facts['blanked']:.1%} of this one.",
             f"The GridMask paper's $r$ is what is *kept*:  \n$r = 1 - {exact(ratio)} = {exact(1 - ratio)}$",
         ]
@@ -115,14 +115,14 @@ class GridMaskLesson(Lesson):
                 "r = 0.6 is a ratio of 0.4, and blanks about 16%.",
                 GridMask(ratio=0.4, **paper),
                 lambda trace: _blanks_about(trace, 0.16),
-                "a picture that is several tiles wide",
+                "an image that is several tiles wide",
             ),
             Preset(
                 "r taken for ratio",
                 "A ratio of 0.6 blanks about 36%: over twice the paper's.",
                 GridMask(ratio=0.6, **paper),
                 lambda trace: _blanks_about(trace, 0.36),
-                "a picture that is several tiles wide",
+                "an image that is several tiles wide",
             ),
         ]
 

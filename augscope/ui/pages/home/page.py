@@ -26,7 +26,7 @@ def show(pages: Path, operators: Mapping[str, OperatorPage]) -> None:
         st.header("See what a setting does to your labels", anchor=False)
         st.markdown(
             "Move a slider and watch an augmentation or a suppression act on **your own** images, masks and boxes. "
-            "The results equal DALI's and TensorFlow's, so what you tune here carries over to training."
+            "What you tune here exports as code for training."
         )
     with upload, st.container(key="home-upload"):
         data_input("home upload", "Open your data", help=ANYTHING)

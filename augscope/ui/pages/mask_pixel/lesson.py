@@ -86,7 +86,7 @@ class MaskPixelLesson(Lesson):
                 )
             patch = work.outcome.sample.frame(draw.position[0] - work.choice["begin"][0])
             layers, tints = mark_layers(work.outcome.marks, None), foreground_tints(patch, work.choice)
-            edge = "padded at the edge" if work.choice["pad"] else "moved inside the picture if need be"
+            edge = "padded at the edge" if work.choice["pad"] else "moved inside the image if need be"
             return Scene(
                 [pane_of("", patch, layers, tints, levels=levels, link="patch")], remark=f"The patch around it, {edge}."
             )

@@ -159,7 +159,7 @@ class NmsPage(OperatorPage):
         suppressed[reasons.kept] = False
         fate = "fused in" if isinstance(reasons, FusionReasons) else "suppressed"
         headlines = [
-            Headline("Candidates", f"{len(found):,}", "All of this picture's detections."),
+            Headline("Candidates", f"{len(found):,}", "All of this image's detections."),
             Headline("Under the score threshold", f"{np.count_nonzero(~reasons.candidates):,}"),
             Headline(
                 fate.capitalize(), f"{np.count_nonzero(suppressed):,}", "For overlap, or dropped by the output limit."
@@ -181,9 +181,7 @@ class NmsPage(OperatorPage):
                 layers += judged
             else:
                 layers += [detection_outlines(sample, kept), *reasons.shapes(reasons.kept)]
-        notices = (
-            [] if len(found) else ["This sample has no detections. Upload some, or drag on the picture to add one."]
-        )
+        notices = [] if len(found) else ["This sample has no detections. Upload some, or drag on the image to add one."]
         if view.colour == "labels" and not len(sample.boxes):
             notices.append("This sample has no labelled boxes to compare with.")
         title = (
@@ -223,7 +221,7 @@ def _thresholds(work: Work) -> None:
     if matrix_for(work.chosen) is None:
         show_thresholds(work, NMS.set, opened)
     else:
-        st.info("Your matrix is about this sample alone, and thresholds are chosen on a whole set.")
+        st.info("Your matrix is about this sample alone, and thresholds are chosen on a whole dataset.")
 
 
 def _against_labels(work: Work) -> tuple[list[Layer], list[Headline], list[tuple[str, str]]]:

@@ -59,7 +59,7 @@ def show_thresholds(work: Work, adopt: Callable[[Nms], None], opened: Callable[[
     """Show the tab. `adopt` makes a step the page's own, and `opened` is given it when a cell's image is opened."""
     shelf, aim, (main, side) = work.chosen.shelf, AIM.value, columns()
     if not (shelf.files.has_boxes and shelf.files.has_detections):
-        main.info("Choosing thresholds takes a set with both labelled boxes and detections.")
+        main.info("Choosing thresholds takes a dataset with both labelled boxes and detections.")
         return
     with side:
         controls("aim controls", [AIM.section()])

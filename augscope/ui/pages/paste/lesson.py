@@ -65,7 +65,7 @@ class PasteLesson(Lesson):
             return [
                 rule,
                 rf"CutMix drew $\lambda = {shown}$ from Beta({alpha:.3g}, {alpha:.3g}), and a rectangle whose sides "
-                rf"are $\sqrt{{1 - \lambda}} \approx {side}$ of the picture's. "
+                rf"are $\sqrt{{1 - \lambda}} \approx {side}$ of the image's. "
                 "The edge may cut it, so this sample's weight is worked out again:",
                 rf"$\displaystyle 1 - \frac{{{columns} \times {rows}}}{{{width} \times {height}}} "
                 rf"\approx {1 - rows * columns / (height * width):.2f}$",

@@ -39,7 +39,7 @@ class PasteView(Settings):
         str,
         Choice(
             label="Kind",
-            help="CutMix swaps one rectangle, a mosaic joins four pictures, and regions are yours to place.",
+            help="CutMix swaps one rectangle, a mosaic joins four images, and regions are yours to place.",
             options={"cutmix": "CutMix", "mosaic": "Mosaic", "paste": "Regions"},
         ),
     ] = "cutmix"
@@ -68,7 +68,7 @@ def _absent_sources() -> list[str]:
 
 class PastePage(OperatorPage):
     title = "Paste"
-    summary = "Mix pictures with CutMix, a mosaic or free regions. Masks and boxes follow."
+    summary = "Mix images with CutMix, a mosaic or free regions. Masks and boxes follow."
 
     @property
     def stored(self) -> Stored[Any]:
@@ -106,11 +106,11 @@ class PastePage(OperatorPage):
             panes.append(
                 pane_of(f"{index}: {ending(base_name(source.name), 30)}", source, layers, link=link, minor=True)
             )
-        lonely = "This set has one picture, so it is mixed with the sample photos."
+        lonely = "This dataset has one image, so it is mixed with the sample photos."
         return Scene(
             panes,
             [weights_headline(result), *object_headlines(work.trace)],
-            [f"This set has no sample named {name}, so a random partner stands in." for name in _absent_sources()],
+            [f"This dataset has no sample named {name}, so a random partner stands in." for name in _absent_sources()],
             remark=lonely if isinstance(work.dataset, WithPhotos) and len(sources) > 1 else "",
         )
 

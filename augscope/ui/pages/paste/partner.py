@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from augscope.device import Device
 from augscope.errors import RecipeError
 from augscope.parameters import Choice
 from augscope.recipe import Recipe
-from augscope.sample import Dataset
+from augscope.recipe.partners import Partners
 from augscope.settings import Settings
 from augscope.steps import Paste, Step
 from augscope.ui.session.library import PLACE, Chosen
@@ -52,7 +48,7 @@ class Partner(Settings):
 def partner_section(chosen: Chosen, stored: Stored[Any]) -> Section:
     """Offer the other samples of the chosen one's split."""
     dataset, step = chosen.partners(), stored.value
-    members = _members(dataset, chosen)
+    members = _partners(chosen).pool(chosen.flat)
     at = bisect_left(members, chosen.index)
     near = [dataset.names[index] for index in members[max(0, at - _LISTED) : at + _LISTED] if index != chosen.index]
     if isinstance(step, Paste):
@@ -70,23 +66,20 @@ def drawn_partner(chosen: Chosen, step: Step) -> str:
     return chosen.partners().names[_drawn(chosen, step, PLACE.value.draw, 1)[0]]
 
 
-def _members(dataset: Dataset, chosen: Chosen) -> Sequence[int]:
-    return dataset.members[dataset.splits[chosen.index]]
+def _partners(chosen: Chosen) -> Partners:
+    return Partners(chosen.partners(), image=False, mask=False)
 
 
 def _drawn(chosen: Chosen, step: Step, first: int, count: int) -> list[int]:
-    """The index of the first partner in some draws, as a recipe's run picks it."""
-    members = _members(chosen.partners(), chosen)
+    """The index of the first partner in some draws."""
     dice = Recipe(steps=[step], seed=PLACE.value.seed).dice(0, chosen.name, first, count)
-    uniforms = step.choose(chosen.flat, dice, Device())["partners"][:, 0]
-    places: NDArray[np.intp] = (uniforms * (len(members) - 1)).astype(np.intp)
-    places += (places >= bisect_left(members, chosen.index)) & (len(members) > 1)
-    return [members[place] for place in places.tolist()]
+    uniforms = step.choose(chosen.flat, dice, Device())["partners"]
+    return _partners(chosen).indices(chosen.flat, uniforms[:, :1])[:, 0].tolist()
 
 
 def _go_to_draw(chosen: Chosen, step: Step, name: str) -> None:
     dataset = chosen.partners()
-    wanted, count = dataset.positions.get(name), len(_members(dataset, chosen)) + 100
+    wanted, count = dataset.positions.get(name), len(_partners(chosen).pool(chosen.flat)) + 100
     for first in range(PLACE.value.draw, PLACE.value.draw + 30 * count, count):
         if wanted in (drawn := _drawn(chosen, step, first, count)):
             PLACE.update(draw=first + drawn.index(wanted))

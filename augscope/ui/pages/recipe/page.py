@@ -71,7 +71,7 @@ class RecipePage(live.LivePage):
             "Audit": AuditTab(lambda: RECIPE.value),
             "Code": code_tab,
             "JSON": files.json_tab,
-            "Apply to the set": apply_tab,
+            "Apply to the dataset": apply_tab,
         }
         pastes = [index for index, step in enumerate(RECIPE.value.steps) if isinstance(step, Paste)]
         if pastes:

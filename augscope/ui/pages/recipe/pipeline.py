@@ -129,7 +129,7 @@ class PipelinePage(live.LivePage):
             "Audit": AuditTab(pipeline),
             "Many draws": ManyDraws("Pipeline", adopt),
             "Code": _code_tab,
-            "Apply to the set": apply_tab,
+            "Apply to the dataset": apply_tab,
         }
 
     def mending_tabs(self) -> Collection[str]:
