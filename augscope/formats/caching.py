@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
+import marshal
 import os
 import time
 import zipfile
@@ -61,13 +62,18 @@ def cached(listings: Sequence[Listing], options: object, make: Callable[[], Inde
     described = [file for each in listings for file in (*each.labels, *each.class_names)]
     files = [*described, *(file for each in listings for file in (*each.pictures, *each.others))]
     progress(0, 0, "Looking for changes")
-    stamps = list(map(File.stamp, described))
+    stamps = [source.stamp(name) for source, name in described]
     if len(files) < _MANY_FILES and sum(stamp[0] for stamp in set(stamps)) < _MANY_BYTES:
         return make()
     places = [(each.source.path, each.alone and each.alone.name, each.zips) for each in listings]
     path = folder / f"{_digest(ascii((places, options)))[:32]}{_SUFFIX}"
     sizes = [(len(each.labels), len(each.class_names), len(each.pictures), len(each.others)) for each in listings]
-    state = _digest(ascii((_code(), sizes, stamps)), "\0".join([file.name for file in files]))
+    state = _digest(
+        _code(),
+        ascii(sizes),
+        hashlib.sha256(marshal.dumps(stamps, 2)).hexdigest(),
+        "\0".join([file.name for file in files]),
+    )
     if (found := _load(path, state, files)) is not None:
         return found
 

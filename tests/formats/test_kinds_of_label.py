@@ -163,6 +163,14 @@ TREES = {
         },
         {"imagesTr/B_1.nii.gz": {"shape": [6, 7, 8, 4], "spacing": [0.5, 0.7, 3], "mask_classes": {"1": "edema"}}},
     ),
+    "nnU-Net's regions": (
+        {
+            "imagesTr/B_0000.nii.gz": nifti(VOXELS),
+            "labelsTr/B.nii.gz": nifti(SPECKS),
+            "dataset.json": {"channel_names": {"0": "CT"}, "labels": {"background": 0, "all": [1, 2], "core": 1.0}},
+        },
+        {"imagesTr/B_0000.nii.gz": {"mask_classes": {"1": "core"}}},
+    ),
     "modalities with one mask": (
         {f"B_1/B_1_{name}.nii.gz": nifti(SPECKS if name == "seg" else VOXELS) for name in ("t1", "t2", "seg")},
         {f"B_1/B_1_{name}.nii.gz": {"mask_pixels": [7]} for name in ("t1", "t2")},

@@ -32,6 +32,12 @@ BOXES = {
     "YOLO pose": {"a.txt": "0 0.2 0.5 0.2 0.5 .1 .3 2 .2 .4 0"} | NAMES,
     "YOLO pose, declared": {"a.txt": "0 0.2 0.5 0.2 0.5 .1 .3 .2 .4", "data.yaml": "kpt_shape: [2, 2]\nnames: [cat]"},
     "Keras YOLO": {"_annotations.txt": "a.jpg 10,20,30,60,0\n", "_classes.txt": "cat\ndog"},
+    "YOLO with old line ends": {"a.txt": YOLO_ROW, "data.yaml": "path: .\rnames: [cat]\r"},
+    "VisDrone from a spreadsheet": {"a.txt": "10.0;20.0;20.0;40.0;1.0;1.0;0.0;0.0", "classes.txt": "none\ncat"},
+    "VIA from a spreadsheet": {
+        "x.csv": "Regions;;\n;;\nFilename; Region_Shape_Attributes ;region_attributes\n \n"
+        'a.jpg;{"name":"rect","x":10,"y":20,"width":20,"height":40};{"class":"cat"}\n;;'
+    },
     "VOC": {"a.xml": voc("stale.png")},
     "VOC named otherwise": {"7.xml": "\n<?xml version='1.0'?>" + voc("C:\\Users\\x\\A.JPG", size=(0, 0))},
     "VOC with parts": {"a.xml": voc().replace("<bndbox>", "<part><name>paw</name><bndbox/></part><bndbox>")},
@@ -120,6 +126,11 @@ def test_segments_equal_those_of_pycocotools():
             drawn = np.zeros((80, 100), bool)
             drawn[int(top) : int(bottom), int(left) : int(right)] = bitmap
             assert coco_mask.encode(np.asfortranarray(drawn, np.uint8)) == encoded
+
+
+def test_a_name_is_one_class_however_its_accents_are_composed(tmp_path):
+    dataset = opened(tmp_path, {"x.csv": CORNERS + "a.jpg,caf\u00e9,1,2,3,4\na.jpg,cafe\u0301,5,6,7,8"})
+    assert dataset.classes == {0: "café"}
 
 
 def test_names_stay_text(tmp_path):

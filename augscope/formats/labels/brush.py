@@ -13,7 +13,7 @@ from augscope.formats.labels.segments import RowRuns
 def decode(stream: list[int], size: tuple[int, int]) -> tuple[RowRuns, tuple[float, ...]]:
     """Return the pixels that are at least half as opaque as the most opaque one, and the box around them."""
     check_size("A brush stroke", size)
-    values, lengths = _runs(bytes(iter(stream)), 4 * size[0] * size[1])
+    values, lengths = _runs(bytes(map(int, stream)), 4 * size[0] * size[1])
     pixels = np.diff(np.cumsum(lengths) // 4, prepend=0)  # Each pixel's alpha is the last of its four values.
     alpha, pixels = np.array(values)[pixels > 0], pixels[pixels > 0]
     if not alpha.any():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import unicodedata
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,13 +30,13 @@ class ClassTable:
             if isinstance(label, str)
         }
         for (at, label), text in sorted(texts.items(), key=lambda item: item[1]):
-            self._maps[at][label] = self._number(" ".join(text.split()))
+            self._maps[at][label] = self._number(_tidied(text))
 
     def _admit(self, classes: dict[int, str]) -> dict[int | str, int]:
         moved: dict[int | str, int] = {}
         earlier = set(self._numbers)
         for label, written in classes.items():
-            name = " ".join(written.split()) or str(label)
+            name = _tidied(written) or str(label)
             if self.names.get(label) == name or (name not in earlier and self.names.setdefault(label, name) == name):
                 self._numbers.setdefault(name, label)
             else:
@@ -60,3 +62,8 @@ class ClassTable:
         sheet = self._sheets[at]
         moved = self._maps[at] if like is None or sheet.classes else self._maps[like] | self._maps[at]
         return np.array([moved.get(label, label) for label in sheet.labels] if moved else sheet.labels, np.int64)
+
+
+def _tidied(name: str) -> str:
+    """Remove the differences that nobody can see: of spaces, and of how a system composes accents."""
+    return unicodedata.normalize("NFC", " ".join(name.split()))

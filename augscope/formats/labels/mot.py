@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 from augscope.formats.labels.remarks import TRACK_IDS, ignored
 from augscope.formats.labels.sheet import Picture, Sheet
-from augscope.formats.labels.values import NUMBER, number, rows_of
+from augscope.formats.labels.values import NUMBER, fields_of, number, rows_of
 
-_ROW = re.compile(rf"\d+(?:\.0*)?[\s,]+-?\d+(?:\.0*)?(?:[\s,]+{NUMBER}){{4,8}}[\s,]*")
+_ROW = re.compile(rf"\d+(?:\.0*)?[\s,;]+-?\d+(?:\.0*)?(?:[\s,;]+{NUMBER}){{4,8}}[\s,;]*")
 _OWN_NAMES = ("gt.txt", "det.txt")
 _IGNORED = ignored("row", "a flag of 0")
 
@@ -18,8 +18,8 @@ def recognises(line: str, name: str) -> bool:
     """Tell whether a line, of a file that is not named after an image, is MOT's."""
     if not _ROW.fullmatch(line):
         return False
-    fields = line.replace(",", " ").split()
-    is_usual = name.rpartition("/")[2].lower() in _OWN_NAMES or (len(fields) >= 9 and "," in line)
+    fields = fields_of(line)
+    is_usual = name.rpartition("/")[2].lower() in _OWN_NAMES or (len(fields) >= 9 and ("," in line or ";" in line))
     return is_usual and min(map(float, fields[4:6])) > 1
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from augscope.errors import DataError
 from augscope.formats.labels.skeletons import declared
-from augscope.formats.labels.values import brief
+from augscope.formats.labels.values import brief, identifier
 from augscope.formats.storage.files import suffix_of
 from augscope.limits import MAX_KEYPOINTS
 from augscope.shapes import Skeleton
@@ -66,7 +66,9 @@ class Names:
 def recognises(name: str) -> bool:
     """Tell by its name whether a file names classes."""
     base = name.rpartition("/")[2].lower()
-    return suffix_of(base) in (".yaml", ".yml", ".names", ".labels") or base in _LISTS or bool(_TABLES.fullmatch(base))
+    if base.endswith(".csv"):
+        return bool(_TABLES.fullmatch(base))
+    return base.endswith((".yaml", ".yml", ".names", ".labels")) or base in _LISTS
 
 
 def parse(text: str, name: str) -> Names:
@@ -98,7 +100,7 @@ def parse(text: str, name: str) -> Names:
 
 
 def _from_yaml(text: str, name: str) -> Names:
-    if not re.search(r"""(?:^|[{,]) *["']?(?:names|kpt_shape|nc)["']? *:|^train *: *[^\s#]""", text, re.MULTILINE):
+    if not re.search(r"""(?:^|[{,\r]) *["']?(?:names|kpt_shape|nc)["']? *:|^train *: *[^\s#]""", text, re.MULTILINE):
         return Names({})
     import yaml
 
@@ -167,10 +169,11 @@ def _from_json(text: str) -> Names:
         channels = tuple(map(str, listed))
         by_number = all(map(_whole, labels))
         pairs = [(key, value) if by_number else (value, key) for key, value in labels.items()]
+        named = {str(text): key if isinstance(key, list) else [key] for key, text in pairs}
+        sets = {text: {str(identifier(each)) for each in keys} for text, keys in named.items()}
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return Names({})
     # A region of several labels names only the one that no smaller region has.
-    sets = {str(text): {str(each) for each in (key if isinstance(key, list) else [key])} for key, text in pairs}
     classes = {
         int(each): text
         for text in sorted(sets, key=lambda text: -len(sets[text]))

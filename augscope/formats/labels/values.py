@@ -14,10 +14,15 @@ NUMBER = r"[-+]?(?:\d{1,20}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,3})?"
 """The pattern of a number in a text file."""
 
 
+def fields_of(line: str) -> list[str]:
+    """Split a line at spaces, commas and semicolons."""
+    return line.replace(",", " ").replace(";", " ").split()
+
+
 def rows_of(text: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield the number and the fields of each line that has any. Spaces or commas separate them."""
+    """Yield the number and the fields of each line that has any."""
     for line, content in enumerate(text.splitlines(), 1):
-        if fields := content.replace(",", " ").split():
+        if fields := fields_of(content):
             yield line, fields
 
 

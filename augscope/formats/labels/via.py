@@ -6,6 +6,7 @@ import csv
 import io
 import json
 import math
+import re
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -18,6 +19,7 @@ from augscope.formats.labels.sheet import Picture, Sheet
 from augscope.formats.labels.values import number
 
 _CLASS_ATTRIBUTES = ("class", "label", "category", "type", "name", "object")
+_SHAPE_COLUMN = re.compile(r'([,;\t])[ "]*region_shape_attributes', re.IGNORECASE)
 # Version 3 numbers the shapes, and lists their values.
 _NUMBERED = {1: "point cx cy", 2: "rect x y width height", 3: "circle cx cy r", 4: "ellipse cx cy rx ry"}
 _NUMBERED |= {5: "line", 6: "polyline", 7: "polygon"}
@@ -83,15 +85,20 @@ def _of_version_3(document: dict[str, Any], sheet: Sheet) -> Found:
 
 def is_table(text: str) -> bool:
     """Tell whether a text is VIA's CSV export."""
-    return "region_shape_attributes" in text[:1024].partition("\n")[0]
+    return bool(_SHAPE_COLUMN.search(text[:4096]))
 
 
 def parse_table(text: str, name: str) -> Sheet:
-    """Read a CSV export, whose cells hold JSON."""
-    sheet, rows = Sheet("VIA", name), csv.DictReader(io.StringIO(text.lstrip("#"), newline=None))
+    """Read a CSV export, whose cells hold JSON. A spreadsheet may have saved it again, under a title."""
+    sheet, header, column = Sheet("VIA", name), list[str](), _SHAPE_COLUMN.search(text)
+    rows = csv.reader(io.StringIO(text, newline=None), delimiter=column[1] if column else ",", skipinitialspace=True)
     found: Found = []
     try:
-        for row in rows:
+        for cells in (cells for cells in rows if "".join(cells).strip()):
+            if "region_shape_attributes" not in header:
+                header = [cell.strip("# ").lower() for cell in cells]
+                continue
+            row = dict(zip(header, cells, strict=False))
             with sheet.row(key := row.get("filename"), rows.line_num):
                 sheet.pictures[key] = Picture(name, row["filename"].strip())
                 if shape := _cell(row["region_shape_attributes"]):

@@ -6,10 +6,13 @@ import re
 
 from augscope.formats.labels.remarks import ATTRIBUTES, ignored
 from augscope.formats.labels.sheet import Picture, Sheet
-from augscope.formats.labels.values import NUMBER, number, rows_of
+from augscope.formats.labels.values import NUMBER, fields_of, number, rows_of
 
 _CLASSES = "ignored-region pedestrian people bicycle car van truck tricycle awning-tricycle bus motor others"
-_ROW = re.compile(rf"(?:{NUMBER}\s*,\s*){{4}}(?:[01]|[01]?\.\d+)\s*,\s*\d+(?:\s*,\s*(?:-1|[012])){{2}}[\s,]*")
+_GAP, _WHOLE = r" *[,;\t] *", r"(?:\.0*)?"
+_ROW = re.compile(
+    rf"(?:{NUMBER}{_GAP}){{4}}(?:[01]|[01]?\.\d+){_GAP}\d+{_WHOLE}(?:{_GAP}(?:-1|[012]){_WHOLE}){{2}}[\s,;]*"
+)
 _IGNORED = ignored("row", "a flag or a class of 0")
 
 
@@ -20,7 +23,7 @@ def new_sheet(folder: str) -> Sheet:
 
 def recognises(line: str, name: str) -> bool:
     """Tell whether a line is VisDrone's."""
-    return bool(_ROW.fullmatch(line)) and max(map(float, line.split(",")[:4])) > 1
+    return bool(_ROW.fullmatch(line)) and max(map(float, fields_of(line)[1:4])) > 1
 
 
 def parse(text: str, name: str, sheet: Sheet) -> None:

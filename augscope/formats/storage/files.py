@@ -59,8 +59,11 @@ def blaming(name: str) -> Iterator[None]:
 
 def suffix_of(name: str) -> str:
     """Return a file's extension in lower case, ``.nii.gz`` being one."""
-    base = name.rpartition("/")[2].lower()
-    return ".nii.gz" if base.endswith(".nii.gz") else base[base.rfind(".") :] if "." in base else ""
+    start, dot, end = name.rpartition(".")
+    if not dot or "/" in end:
+        return ""
+    end = end.lower()
+    return ".nii.gz" if end == "gz" and start[-4:].lower() == ".nii" else "." + end
 
 
 def _stamp_of(path: str | Path) -> Stamp:

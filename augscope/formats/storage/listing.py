@@ -39,11 +39,11 @@ class Listing:
         """Sort files by their names."""
         listing = cls(source, [], [], [])
         for file in files:
-            suffix = file.suffix
+            suffix = suffix_of(file.name)
             if suffix in images.SUFFIXES:
                 listing.pictures.append(file)
                 continue
-            if file.name.rpartition("/")[2] == RECIPE_FILE:
+            if suffix == ".json" and file.name.rpartition("/")[2] == RECIPE_FILE:
                 listing.has_recipe |= any(other.name == file.name.replace(RECIPE_FILE, SOURCES_FILE) for other in files)
                 continue
             if naming := names.recognises(file.name):
