@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,13 +16,10 @@ from augscope.audit import causes
 from augscope.audit.complaints import OFTEN, Complaint, Verdict
 from augscope.audit.probes import Probe
 from augscope.audit.reading import Flags, Reading, grown
-from augscope.boxes import area, clip
+from augscope.boxes import area, clip, ordered
 from augscope.interop.pipelines import Returned
 
 Box = NDArray[np.float64]
-
-_SMALLEST_SIDE, _SMALLEST_AREA = 10, 300
-"""In pixels of the result. Dropping the box of a smaller object is taken to be meant."""
 
 
 def miscounted(returned: Returned) -> Complaint | None:
@@ -30,6 +28,22 @@ def miscounted(returned: Returned) -> Complaint | None:
         return None
     detail = f"In one, the boxes number {len(returned.boxes)} and the labels {len(returned.labels)}."
     return Complaint("labels_misaligned", detail, causes.LABELS_LEFT, 1, exact=True)
+
+
+def outlived(returned: Returned) -> Complaint | None:
+    """Complain of a box that has no area within the image, and lies at its edge or beyond."""
+    if returned.boxes is None:
+        return None
+    ends = np.array(returned.image.shape[1::-1])
+    boxes = clip(ordered(returned.boxes), [0, 0, *ends])
+    if not ((boxes[:, :2] == boxes[:, 2:]) & ((boxes[:, 2:] <= 0) | (boxes[:, :2] >= ends - 1))).any():
+        return None
+    return Complaint("boxes_empty", "It has no area within the picture.", causes.NOT_FILTERED, exact=True)
+
+
+def _is_small(sides: Sequence[float], pixels: float, whole: float) -> bool:
+    """Whether dropping an object's box may be meant, by its size in a result of `whole` pixels."""
+    return min(sides) < 10 or pixels < 300 or (pixels < 0.03 * whole and (min(sides) < 18 or pixels < 34**2))
 
 
 def _window(box: Box, reach: float = 0) -> tuple[slice, slice]:
@@ -57,7 +71,18 @@ class _Sighting:
         left = self.sure.copy()
         for box in boxes:
             left[_window(box - np.tile(self.box[:2], 2), reach)] = False
-        return np.count_nonzero(left) / np.count_nonzero(self.sure)
+        return np.count_nonzero(left) / self.pixels
+
+    @cached_property
+    def pixels(self) -> int:
+        """Its area."""
+        return int(np.count_nonzero(self.sure))
+
+    @cached_property
+    def least_sides(self) -> NDArray[np.float64]:
+        """The width and height of the ellipse within it, which follow from its moments however it is turned."""
+        moments = cv2.moments(self.sure.view(np.uint8))
+        return np.sqrt(12 * np.array([moments["mu20"], moments["mu02"]]) / moments["m00"])
 
     @cached_property
     def is_turned(self) -> bool:
@@ -132,6 +157,8 @@ class BoxJudge:
             traits.add("turns")
         if self.labels is not None and not np.isin(self.labels, self.given.boxes.labels).all():
             traits.add("adds")
+        if np.abs(self.raw / reading.stride - self.boxes).max(initial=0) > 2:
+            self._complain("boxes_unclipped", "", causes.UNCLIPPED, least=0.02)
         for row, owner in enumerate(self.owners):
             if owner is None:
                 self._judge_vacant(row, unboxed)
@@ -197,13 +224,14 @@ class BoxJudge:
         window = _window(box, 0.5)
         held = _extent(reading.objects[owner].trace[window], (window[1].start, window[0].start))
         pieces = [each for each in self.sightings if each.number == owner and each.outside([box], 0) < 1]
-        piece = max(pieces, key=lambda each: np.count_nonzero(each.sure) * (1 - each.outside([box], 0)), default=None)
+        piece = max(pieces, key=lambda each: each.pixels * (1 - each.outside([box], 0)), default=None)
         loose = self._looseness(box, held)
         is_loose, spilt = loose > reach, piece.outside(self._boxes_of(owner), reach) if piece else 0
         if piece and piece.is_turned:
             # A box around the ellipse within a turned object cuts off its corners, but stays centred on it.
             off_centre = np.abs((box - piece.box).reshape(2, 2).mean(0)).max() > reach + 0.08 * max(piece.sure.shape)
-            spilt = spilt if spilt > 0.25 or (piece.is_whole and off_centre) else 0
+            too_narrow = (box[2:] - box[:2] < 0.95 * piece.least_sides - reach).any()
+            spilt = spilt if spilt > 0.25 or (piece.is_whole and (off_centre or too_narrow)) else 0
         truth = piece.box if piece else held
         if spilt > 0.02 and is_loose:
             self._misplaced(row, truth, doubted_by=("copies",))
@@ -218,7 +246,7 @@ class BoxJudge:
             detail += f"{self.given.class_name(self.labels[row])}."
             cause = causes.LABELS_LEFT if self.labels[row] in self.given.boxes.labels else causes.LABELS_CHANGED
             self._complain("labels_misaligned", detail, cause, 2, least=0.015)
-        if piece and piece.is_turned and reading.whole and np.count_nonzero(piece.sure) < 0.75 * area(box):
+        if piece and piece.is_turned and reading.whole and piece.pixels < 0.75 * area(box):
             self._complain("boxes_loosened", "", causes.LOOSENED, loose, least=0.04)
         sides, own = box[2:] - box[:2], np.diff(self.given.boxes.xyxy[owner].reshape(2, 2), axis=0)[0]
         if reading.named and sides.min() / sides.max() < 0.15 * own.min() / own.max():
@@ -241,8 +269,7 @@ class BoxJudge:
         plain = [
             each
             for each in unboxed
-            if min(each.sure.shape) * stride >= _SMALLEST_SIDE
-            and np.count_nonzero(each.sure) * stride**2 >= _SMALLEST_AREA
+            if not _is_small(np.multiply(each.sure.shape, stride), each.pixels * stride**2, self.reading.pixels)
             and each.is_whole
         ]
         labels_copies = len(set(self.owners)) < len(self.owners)

@@ -24,6 +24,7 @@ NOT_FILTERED = (
     "torchvision, end with SanitizeBoundingBoxes."
 )
 SLIVERS = "Nothing drops boxes that are mostly cut away. Set a least visible share, such as 0.1."
+UNCLIPPED = "Nothing cuts boxes to the image after it is cropped or moved. Clip them, unless that is meant."
 
 
 def of_box(box: NDArray[np.float64], truth: NDArray[np.float64], given: Sample, size: Sequence[int]) -> str:

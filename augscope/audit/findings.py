@@ -29,6 +29,7 @@ NOTICES = {
     "slivers": "a sliver of an object kept its box and label",
     "boxes_erased": "an object was wholly erased and kept its box",
     "boxes_loosened": "a box is looser than its object",
+    "boxes_unclipped": "a box reaches past the image's edge",
     "padding_labelled": "padding is labelled as class 0",
     "mask_renumbered": "an object came back with another mask label",
     "keypoints_outside": "a keypoint outside the picture is still marked as labelled",

@@ -56,6 +56,30 @@ class Chart:
         """Return the chart, some steps brighter."""
         return self.painted(self.levels + steps * self.step)
 
+    def finer(self) -> Sample:
+        """Return the chart with half of each level taken from specks of two pixels."""
+        (low, high), like = self.value_range, self.sample.image
+        specks = np.random.default_rng(0).random([*(-(-side // 2) for side in like.shape[:-1]), 1], np.float32)
+        image = self.raised(1).image / 2 + enlarged(low + specks * (high - low), like.shape) / 2
+        return self.sample.but(image=image.astype(like.dtype))
+
+
+def _span(planes: Plane) -> float:
+    return float(np.ptp(planes.reshape(len(planes), -1), axis=1).max())
+
+
+def _is_constant(chart: Chart, image: NDArray[Any]) -> bool:
+    """Whether a result has next to no contrast, leaving aside padding, whose value may be far from all others."""
+    planes = planes_of(image, stride_of(image) * 3)
+    pixels = planes.reshape(len(planes), -1)
+    values, counts = np.unique(pixels[0], return_counts=True)
+    if counts.max() > 0.985 * counts.sum():
+        return bool(np.mean(pixels == np.median(pixels, 1, keepdims=True)) > 0.985)
+    least = 4 if image.dtype.kind in "iu" and chart.sample.image.dtype.kind in "iu" else 0.03
+    least = min(least, np.ptp(chart.value_range) / 50)
+    rest = pixels[:, pixels[0] != values[counts.argmax()]]
+    return _span(pixels) < least or (len(values) > 8 and float(np.ptp(np.percentile(rest[0], (3, 97)))) < least / 3)
+
 
 def judge_pixels(chart: Chart, run: Callable[[Sample], NDArray[Any]], repeats: bool) -> Complaint | None:
     """Complain of a result that is all but constant, or wraps around. `run` gives one draw's image of a sample."""
@@ -65,11 +89,10 @@ def judge_pixels(chart: Chart, run: Callable[[Sample], NDArray[Any]], repeats: b
     if not np.isfinite(before).all():
         cause = "Something divides by zero, or takes a root or a power of a negative value."
         return Complaint("pixels_damaged", "It has values that are not numbers.", cause, least=0.1)
-    flat = before.reshape(len(before), -1)
-    span = float(np.ptp(flat, axis=1).max())
-    least = 4 if first.dtype.kind in "iu" and chart.sample.image.dtype.kind in "iu" else 0.03
-    if span < min(least, np.ptp(chart.value_range) / 50) or np.mean(flat == np.median(flat, 1, keepdims=True)) > 0.985:
-        detail = f"It is all but constant, with values from {flat.min():.4g} to {flat.max():.4g}."
+    span = _span(before)
+    # A small crop may lie within one square of the chart, but never within one of the finer chart.
+    if _is_constant(chart, first) and _is_constant(chart, run(chart.finer())):
+        detail = f"It is all but constant, with values from {before.min():.4g} to {before.max():.4g}."
         return Complaint("pixels_damaged", detail, _SCALED_TWICE, least=0.2)
 
     def result(sample: Sample) -> Plane:
@@ -98,7 +121,24 @@ def judge_black(chart: Chart, run: Callable[[Sample], NDArray[Any]]) -> Complain
     if black.shape != next_to_it.shape:
         return None
     black, next_to_it = (planes_of(image, stride_of(image) * 2) for image in (black, next_to_it))
-    if np.mean(np.abs(black - next_to_it) > 0.8 * np.ptp(black)) < 0.05:
+    change, span = np.abs(black - next_to_it), np.ptp(black)
+    # Changes of every size come from two runs that drew differently.
+    if np.mean(change > 0.8 * span) < max(0.05, np.mean(change > 0.1 * span) / 2):
         return None
     cause = "An image that already runs to 255 is multiplied by 255 again, and overflows."
+    return Complaint("pixels_damaged", "Its values wrap around.", cause, least=OFTEN / 3)
+
+
+def judge_depth(chart: Chart, run: Callable[[Sample], NDArray[Any]]) -> Complaint | None:
+    """Complain where adding 128 changes the result and adding 256 does not, since only 8 bits are kept."""
+    low, high = chart.value_range
+    if high - low < 512:
+        return None
+    sample = chart.painted(chart.levels / 2)
+    first, half, whole = (run(sample.but(image=sample.image + added)) for added in (0, 128, 256))
+    if not first.shape == half.shape == whole.shape or np.mean(first == whole) < 0.99:
+        return None
+    if np.mean(np.abs(half.astype(np.float32) - first) > 0.25 * np.ptp(first.astype(np.float32))) < 0.2:
+        return None
+    cause = "An image of more than 8 bits is cast to uint8. Scale it to 0..255 first."
     return Complaint("pixels_damaged", "Its values wrap around.", cause, least=OFTEN / 3)

@@ -70,6 +70,11 @@ class Probe:
             _fill(image, block, levels[changed == SPOTS])
         return self.sample.but(image=image)
 
+    def unlabelled(self) -> Sample:
+        """Return the probe with no object among its labels."""
+        mask = None if self.sample.mask is None else np.full_like(self.sample.mask, self.ground_value)
+        return self.painted().but(mask=mask, boxes=self.sample.boxes[:0])
+
     def plain(self) -> Sample:
         """Return the objects bright on a dark ground, for a pipeline that cannot be made to repeat a draw."""
         image = np.empty_like(self.sample.image)
@@ -125,6 +130,8 @@ def make_probe(
         dtype = next(each.mask.dtype for each in (like, *survey.samples) if each.mask is not None)
         mask = np.full(like.image.shape[:-1], ground, np.result_type(dtype, np.min_scalar_type(max(values))))
         others = [value for value in values if value != ground] or [1]
+        # Interpolating between two labels shows only where those between them are absent.
+        others = others[-1:] if rng.random() < 0.3 else others
         for block, value in zip(blocks, np.resize(rng.permutation(others), len(blocks)), strict=True):
             mask[block] = value
     boxes, spots, pairs = Boxes.of(), [], []

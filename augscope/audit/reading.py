@@ -38,7 +38,18 @@ def planes_of(image: NDArray[Any], stride: int) -> Plane:
 def difference(first: Plane, second: Plane) -> Plane:
     """Return how much two results differ at each pixel, in the channel where that is most."""
     most: Plane = np.abs(first - second).max(0)
-    return most if np.isfinite(most.max()) else np.nan_to_num(most, posinf=0)
+    if not np.isfinite(peak := most.max()):
+        return np.nan_to_num(most, posinf=0)
+    # Noise that depends on the values, as shot noise does, differs between the two runs, and is averaged out.
+    steps = np.abs(most[..., ::5, 1::5] - most[..., ::5, :-1:5])
+    if np.count_nonzero(steps > 0.02 * peak) > 0.2 * steps.size:
+        return np.abs(_blurred(first - second, 5)).max(0)  # type: ignore[no-any-return]
+    return most
+
+
+def _blurred(planes: Plane, side: int) -> Plane:
+    flat = (cv2.blur(plane.reshape(-1, plane.shape[-1]), (side, side)) for plane in planes)
+    return np.stack(list(flat)).reshape(planes.shape)
 
 
 def grown(flags: Flags, reach: int) -> Flags:
@@ -118,13 +129,16 @@ class Reading:
     @classmethod
     def of_plain(cls, planes: Plane, stride: int, sizes: Sequence[int]) -> Reading:
         """Read one result of a plain probe, where the objects are whatever stands out from the usual value."""
-        smooth = np.stack(
-            [cv2.blur(plane.reshape(-1, plane.shape[-1]), (3, 3)).reshape(plane.shape) for plane in planes]
-        )
+        smooth = _blurred(planes, 3)
         usual = np.median(smooth, range(1, smooth.ndim), keepdims=True)
         read = cls.of([difference(smooth, usual)], None, None, stride, [sum(sizes)])
         trace = read.objects[0].trace
         return cls(read.objects, Region(np.ones_like(trace), ~trace), None, stride, read.zoom, True, named=False)
+
+    @property
+    def pixels(self) -> int:
+        """About how many pixels the result has."""
+        return int(self.ground.sure.size * self.stride**self.ground.sure.ndim)
 
     @cached_property
     def anything(self) -> Region:

@@ -22,8 +22,8 @@ from augscope.interop.pipelines import Pipeline, as_recipe
 from augscope.interop.pipelines.adapter import LABELS
 from augscope.sample import Dataset, Sample, SampleList
 
-_CHARTS, _PROBES = 0.17, 0.8
-"""The shares of the runs after which charts, and then probes, end. The rest confirm and explain what was found."""
+_CHARTS, _PROBES = 0.15, 0.8
+"""The share of the runs that charts take, and that after which probes end. The rest confirm and explain findings."""
 
 _SAME_DRAWS = 8
 _THOROUGH = 7
@@ -39,6 +39,7 @@ _FOLLOW_FROM_MISPLACED = (
     "slivers",
     "boxes_erased",
     "boxes_loosened",
+    "boxes_unclipped",
 )
 
 
@@ -115,7 +116,8 @@ class _Audit:
             index = number % len(self.bench.survey.samples)
             # A pipeline that takes a corner for a size refuses boxes that are not near the origin.
             cornered = form == "probe" and number % 3 and sum(each.form == form for each in self.errors) > 2
-            yield Trial(form, index, next(draws), thorough=number % _THOROUGH == 0, room=0.5 if cornered else 1)
+            thorough = number % _THOROUGH == 0 or (form == "chart" and number < 3)
+            yield Trial(form, index, next(draws), thorough=thorough, room=0.5 if cornered else 1)
 
     def findings(self) -> Findings:
         bench, samples = self.bench, len(self.bench.survey.samples)
@@ -123,7 +125,8 @@ class _Audit:
         for index in range(samples):
             self._try(Trial("real", index, next(draws)))
         notices = list(self._on_repeating())
-        for trial in self._trials("chart", _CHARTS if bench.audited else _PROBES / 2, draws):
+        charts = bench.runs[0] / self.budget + (_CHARTS if bench.audited else _PROBES / 2)
+        for trial in self._trials("chart", charts, draws):
             self._try(trial)
         for number, trial in enumerate(self._trials("probe", _PROBES if bench.audited else 0, draws)):
             self._try(trial)
@@ -144,8 +147,8 @@ class _Audit:
             return
         sample = self.bench.chart(Trial("chart", sound[0], 0)).raised(1)
         with suppress(AugscopeError):
-            images = [self.bench.run(sample, draw).image for draw in range(4)]
-            if not all(_same(image, self.bench.run(sample, draw).image) for draw, image in enumerate(images)):
+            images = [self.bench.run(sample, draw // 2).image for draw in range(8)]
+            if not all(map(_same, images[::2], images[1::2])):
                 self.bench.repeats = False
                 yield _coarser("The pipeline keeps state, or has a source of randomness that cannot be seeded")
                 return

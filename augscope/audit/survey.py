@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.errors import DataError
+from augscope.plan import Original
 from augscope.sample import Dataset, Sample
 
 _MOST_SAMPLES = 6
@@ -26,17 +28,16 @@ class Survey:
     @classmethod
     def of(cls, dataset: Dataset, indices: Sequence[int]) -> Survey:
         """Read samples from all over the set."""
-        spread = np.random.default_rng(0).choice(len(indices), min(len(indices), _MOST_TRIED), replace=False)
+        places = np.random.default_rng(0).choice(len(indices), min(len(indices), _MOST_TRIED), replace=False)
         labelled: list[Sample] = []
         bare: list[Sample] = []
         failure = "There is no sample to audit on."
-        for at in spread.tolist():
+        for index in _extremes_first(dataset, [indices[at] for at in places.tolist()]):
             try:
-                sample = dataset.read(indices[at])
+                sample = _tidied(dataset.read(index))
             except (DataError, OSError) as error:
                 failure = f"No sample could be read. {error}"
                 continue
-            sample = sample.frame(0) if sample.kind == "clip" else sample
             if sample.mask is not None or len(sample.boxes):
                 labelled.append(sample)
             elif len(bare) < 2:
@@ -103,6 +104,24 @@ class Survey:
             low, high = (0, 255) if sample.image.dtype == np.uint8 else np.nanpercentile(some, (0.05, 99.95))
             ranges.append((float(low), float(high if high > low else low + 1)))
         return ranges
+
+
+def _extremes_first(dataset: Dataset, indices: Sequence[int]) -> list[int]:
+    """Put the widest, the tallest and the largest image in front, since many mistakes show at some sizes only."""
+    sizes = {}
+    for index in indices:
+        with suppress(DataError, OSError):
+            sizes[index] = dataset.read(index, image=False, mask=False).size
+    measures = (lambda h, w: w / h, lambda h, w: h / w, lambda h, w: h * w)
+    extremes = [max(sizes, key=lambda index: measure(*sizes[index])) for measure in measures if sizes]
+    return list(dict.fromkeys([*extremes, *indices]))
+
+
+def _tidied(sample: Sample) -> Sample:
+    """Give a sample the boxes that a pipeline is run with: those with an area, cut to the image."""
+    sample = sample.frame(0) if sample.kind == "clip" else sample
+    boxes = Original(sample).tracked.boxes
+    return sample.but(boxes=boxes[boxes.visible > 0])
 
 
 def values_in(mask: NDArray[np.generic]) -> list[float]:

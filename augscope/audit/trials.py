@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any, Literal
@@ -11,21 +12,23 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.audit.boxes import BoxJudge, miscounted
+from augscope.audit.additions import without_additions
+from augscope.audit.boxes import BoxJudge, miscounted, outlived
 from augscope.audit.complaints import Complaint, Verdict
 from augscope.audit.findings import FAULTS
 from augscope.audit.keypoints import judge_keypoints, unmatched
 from augscope.audit.masks import judge_mask, new_labels, wrong_size
-from augscope.audit.pixels import Chart, judge_black, judge_pixels
+from augscope.audit.pixels import Chart, judge_black, judge_depth, judge_pixels
 from augscope.audit.probes import GROUND, SPOTS, Probe, make_probe
 from augscope.audit.reading import Reading, difference, planes_of, stride_of
 from augscope.audit.survey import Survey
+from augscope.errors import AugscopeError
 from augscope.interop.pipelines import Pipeline, Returned
 from augscope.interop.pipelines.adapter import LABELS
 from augscope.recipe import Recipe
 from augscope.sample import Dataset, Sample
 
-MOST_RUNS = 8
+MOST_RUNS = 9
 """Of one trial."""
 
 
@@ -66,12 +69,14 @@ class Bench:
     """A recipe under audit. `runs` has a count of its calls, which benches made from this one share.
 
     `repeats` is whether the same draw of two images moves them alike. If not, probes are read from one run.
+    `bare_runs_left` limits the runs that look for labels of the pipeline's own, until some are found.
     """
 
     recipe: Recipe
     dataset: Dataset
     survey: Survey
     repeats: bool = True
+    bare_runs_left: float = 6
     runs: list[int] = field(default_factory=lambda: [0])
 
     @property
@@ -114,19 +119,23 @@ class Bench:
             verdict.complaints += self._counted(sample, self.run(sample, trial.draw), real=True)
             return verdict
 
-        def image_of(sample: Sample) -> NDArray[Any]:
-            return self.run(sample, trial.draw).image
+        chart, results = self.chart(trial), list[Returned]()
 
-        chart = self.chart(trial)
+        def image_of(sample: Sample) -> NDArray[Any]:
+            results.append(self.run(sample, trial.draw))
+            return results[-1].image
+
         verdict.add(judge_pixels(chart, image_of, self.repeats))
-        if trial.thorough and self.repeats and not verdict.complaints and chart.sample.image.dtype == np.uint8:
-            verdict.add(judge_black(chart, image_of))
+        if trial.thorough and self.repeats and not verdict.complaints:
+            verdict.add((judge_black if chart.sample.image.dtype == np.uint8 else judge_depth)(chart, image_of))
+        verdict.complaints += self._counted(chart.sample, results[0], real=True)
         return verdict
 
     def _counted(self, given: Sample, returned: Returned, real: bool = False) -> list[Complaint]:
-        """What is wrong on the face of it, wherever the pixels went."""
+        """What is wrong on the face of it, wherever the pixels went. A `real` sample has the set's own labels."""
         new = new_labels(given, returned, self.survey.mask_values)
         found = [wrong_size(given, returned), miscounted(returned), unmatched(returned), new]
+        found += [outlived(returned)] if real else []
         return [complaint for complaint in found if complaint and (complaint.exact or not real)]
 
     def _examine_probe(self, trial: Trial) -> Verdict | None:
@@ -154,19 +163,36 @@ class Bench:
         objects, spots = changes[: len(probe.blocks)], changes[-1] if probe.spots else None
         if not trial.thorough:
             verdict = self._judged(probe, returned, Reading.of(objects, spots, None, stride, sizes))
-            if all(each.exact or each.kind not in FAULTS for each in verdict.complaints):
+            if not _is_suspect(verdict):
                 return verdict
         ground = change(GROUND)
         reading = None if ground is None else Reading.of(objects, spots, ground, stride, sizes)
-        return None if reading is None or reading.is_muddled else self._judged(probe, returned, reading)
+        if reading is None or reading.is_muddled:
+            return None
+        verdict = self._judged(probe, returned, reading)
+        if _is_suspect(verdict) and isinstance(self.recipe, Pipeline) and self.bare_runs_left:
+            with suppress(AugscopeError):  # Not every pipeline can do without objects.
+                self.bare_runs_left -= 1
+                own = without_additions(returned, self.run(probe.unlabelled(), trial.draw), probe, reading)
+                if own is not None:
+                    self.bare_runs_left = math.inf
+                    return self._judged(probe, own, reading)
+        return verdict
 
     def _judged(self, probe: Probe, returned: Returned, reading: Reading) -> Verdict:
         verdict = Verdict(self._counted(probe.sample, returned), {"blends"} if reading.is_blended else set())
+        if reading.void.all():  # Nothing of the probe is left to compare with, which is the charts' to report.
+            return verdict
         if returned.boxes is not None and len(probe.sample.boxes):
             BoxJudge(probe, returned, reading, verdict).judge()
         judge_mask(probe, returned, reading, verdict)
         judge_keypoints(probe, returned, reading, verdict)
         return verdict
+
+
+def _is_suspect(verdict: Verdict) -> bool:
+    """Whether it has a fault that a closer look could excuse."""
+    return any(each.kind in FAULTS and not each.exact for each in verdict.complaints)
 
 
 def _moved_alike(first: Returned, second: Returned) -> bool:

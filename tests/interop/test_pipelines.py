@@ -104,3 +104,11 @@ def test_the_commands_take_a_pipeline(tmp_path):
 
     ran = command("export", EXAMPLE)
     assert ran.status == 2 and "is code already" in ran.err
+
+
+def test_boxes_keep_their_classes_in_a_function_that_takes_none():
+    def boxes_only(image, boxes):
+        return {**left_part(image, boxes, np.zeros(len(boxes))), "labels": None}
+
+    results = [[Pipeline.of(code)(each).boxes.labels.tolist() for each in scenes()] for code in (boxes_only, left_part)]
+    assert results[0] == results[1] != [[0, 1, 2]] * 3

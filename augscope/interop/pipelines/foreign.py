@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,8 @@ class Foreign(Step):
 
     def apply(self, sample: Sample, choice: Choices, context: Context) -> Outcome:
         returned = self.pipeline.run(sample, choice["seed"])
+        if returned.boxes is not None and returned.labels is None and len(returned.boxes) != len(sample.boxes):
+            returned = replace(returned, labels=self._classes(sample, choice["seed"], returned.boxes))
         try:
             result = as_sample(returned, sample, pixels=not self.labels_only)
         except ValueError as error:
@@ -50,6 +53,18 @@ class Foreign(Step):
             ignored = np.count_nonzero(mask == sample.ignore_label) if sample.ignore_label else 0
             facts[FOREGROUND.key] = (np.count_nonzero(mask) - ignored) / mask.size
         return Outcome(result, [sample], facts=facts)
+
+    def _classes(self, sample: Sample, seed: int, boxes: NDArray[np.float64]) -> NDArray[np.int64] | None:
+        """Find the classes of boxes that came back without any, by running the draw with one class at a time."""
+        given, labels, known = sample.boxes, np.zeros(len(boxes), np.int64), np.zeros(len(boxes), np.bool_)
+        *others, last = np.unique(given.labels).tolist() or [0]
+        for label in others:
+            alone = self.pipeline.run(sample.but(boxes=given[given.labels == label]), seed).boxes
+            same = np.isclose(boxes[:, None], alone).all(2)
+            if not same.any(0).all():  # The boxes steer the draw.
+                return None
+            labels[same.any(1)], known = label, known | same.any(1)
+        return np.where(known, labels, last) if np.count_nonzero(~known) <= np.sum(given.labels == last) else None
 
     def facts(self, planned: Planned, evaluator: Evaluator) -> dict[str, NDArray[Any]]:
         shares = [outcome.facts.get(FOREGROUND.key) for outcome in getattr(planned, "outcomes", ())]

@@ -19,6 +19,7 @@ _PLUMBING = {"allow_missing_keys", "lazy", "inplace", "track_meta", "allow_small
 
 _CHANCES = ("p", "prob", "probability")
 _CODES = re.compile(r"interpolation|border_mode|pad_mode|axis|axes")
+_ANGLES = re.compile(r"^(rotate|shear|degrees|angle)(_limit| [xy])?$")
 _IN_VIEW = 6
 
 
@@ -42,7 +43,8 @@ class Transform(Step):
     @property
     def has_chance(self) -> bool:
         """Whether it has a probability below 1, so that it does nothing in some draws."""
-        return any(place[-1] in _CHANCES and getattr(self, name) != 1 for name, place in self.places.items())
+        chances = [getattr(self, name) for name, place in self.places.items() if place[-1] in _CHANCES]
+        return any(chance != 1 for chance in chances or [getattr(self.call.original, "p", 1)])
 
     @model_validator(mode="after")
     def _accepted(self) -> Self:
@@ -105,8 +107,10 @@ def _kind(label: str, argument: str, value: Any, main: bool) -> Kind:
     whole, largest = all(isinstance(number, int) for number in numbers), max(map(abs, numbers))
     is_code = bool(_CODES.search(argument)) and whole
     reach = 255 if "fill" in argument and largest <= 255 else 4 if is_code and largest <= 4 else _reach(largest, whole)
+    if not largest and _ANGLES.search(label):
+        reach = 45
     about |= {
-        "usual": (-reach if min(numbers) < 0 else 0, reach),
+        "usual": (-reach if min(numbers) < 0 or value == (0, 0) else 0, reach),
         "step": 1 if whole else 10 ** math.floor(math.log10(reach / 50)),
         "whole": whole,
         "main": main and not is_code and "fill" not in argument,
