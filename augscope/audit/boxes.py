@@ -180,7 +180,7 @@ class BoxJudge:
         off = float(np.abs(box - truth).max())
         cause = causes.of_box(box, truth, self.given, self.returned.image.shape[:2])
         # A box that has left the picture makes a poor example.
-        severity = off * area(self.boxes[row]) * self.reading.stride**2 / max(float(area(box)), 1)
+        severity = off * float(area(self.boxes[row])) * self.reading.stride**2 / max(float(area(box)), 1)
         self._complain("boxes_misplaced", f"In one, an edge is {off:.0f} pixels off.", cause, severity, **weight)
 
     def _judge_vacant(self, row: int, unboxed: list[_Sighting]) -> None:

@@ -87,6 +87,6 @@ def _wrong_sides(
     across, inward = points[pairs[:, 1]] - points[pairs[:, 0]], middles[pieces[y, x]] - points[pairs[:, 0]]
     turns, spans = across[:, 0] * inward[:, 1] - across[:, 1] * inward[:, 0], (across**2).sum(1)
     # The middle of a cut object is off, but never this far on the wrong side.
-    wrong = np.count_nonzero((turns < -0.28 * spans) | (spans == 0))
+    wrong = int(np.count_nonzero((turns < -0.28 * spans) | (spans == 0)))
     detail = f"In the worst draw, {wrong} of {len(pairs)} pairs are."
     return Complaint("keypoints_not_swapped", detail, _NOT_SWAPPED, wrong, doubted_by=("copies",)) if wrong else None

@@ -93,7 +93,7 @@ def judge_mask(probe: Probe, returned: Returned, reading: Reading, verdict: Verd
     if reading.named:
         wrong |= says_ground & objects.sure & ~grown(reading.ground.trace | reading.void | says_object, reach)
     count = np.count_nonzero(wrong)
-    share = count / max(np.count_nonzero(objects.sure | says_object), 1)
+    share = count / max(int(np.count_nonzero(objects.sure | says_object)), 1)
     if count >= 10 and share > 0.015:
         cause = _NOT_MOVED if np.array_equal(returned.mask, given) else _MOVED_APART
         detail = f"In the worst draw, {share:.0%} of the objects' pixels and the mask's disagree."

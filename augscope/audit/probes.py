@@ -125,7 +125,8 @@ def make_probe(
     blocks = _layout(survey, like, count, posed, room, np.random.default_rng([*seed, layout + 1]))
     mask, ground = None, 0
     if "mask" in survey.held:
-        values = [value for value in survey.mask_values if value != like.ignore_label] or [0]
+        ignored = {each.ignore_label for each in survey.samples}
+        values = [value for value in survey.mask_values if value not in ignored] or [0]
         ground = 0 if 0 in values or len(values) == 1 else values[0]
         dtype = next(each.mask.dtype for each in (like, *survey.samples) if each.mask is not None)
         mask = np.full(like.image.shape[:-1], ground, np.result_type(dtype, np.min_scalar_type(max(values))))
@@ -134,7 +135,7 @@ def make_probe(
         others = others[-1:] if rng.random() < 0.3 else others
         for block, value in zip(blocks, np.resize(rng.permutation(others), len(blocks)), strict=True):
             mask[block] = value
-    boxes, spots, pairs = Boxes.of(), [], []
+    boxes, spots, pairs = Boxes.of(), list[Block](), list[NDArray[np.int64]]()
     if "boxes" in survey.held and like.kind == "image":
         xyxy = np.array([[columns.start, rows.start, columns.stop, rows.stop] for rows, columns in blocks], np.float64)
         labels = np.resize(rng.permutation(list(survey.keypoint_counts) if posed else survey.classes), len(blocks))
@@ -178,7 +179,7 @@ def _poses(
     survey: Survey, boxes: Boxes, rng: np.random.Generator
 ) -> tuple[NDArray[np.float64], list[Block], list[NDArray[np.int64]]]:
     """Put each keypoint on one of three spots. The sides of each pair are drawn, so that a wrong pairing shows."""
-    keypoints, spots, pairs = np.zeros((len(boxes), survey.keypoint_slots, 3)), [], []
+    keypoints, spots, pairs = np.zeros((len(boxes), survey.keypoint_slots, 3)), list[Block](), []
     turned, hidden = rng.random((2, survey.keypoint_slots)) < [[0.5], [0.15 * (rng.random() < 0.3)]]
     for points, box, label in zip(keypoints, boxes.xyxy, boxes.labels.tolist(), strict=True):
         count, mirrored = survey.keypoint_counts[label], survey.mirrored(label)

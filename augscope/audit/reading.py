@@ -43,7 +43,7 @@ def difference(first: Plane, second: Plane) -> Plane:
     # Noise that depends on the values, as shot noise does, differs between the two runs, and is averaged out.
     steps = np.abs(most[..., ::5, 1::5] - most[..., ::5, :-1:5])
     if np.count_nonzero(steps > 0.02 * peak) > 0.2 * steps.size:
-        return np.abs(_blurred(first - second, 5)).max(0)  # type: ignore[no-any-return]
+        return np.abs(_blurred(first - second, 5)).max(0)
     return most
 
 
@@ -160,7 +160,7 @@ class Reading:
     def is_muddled(self) -> bool:
         """Whether changing one region changed most of the image, so that nothing can be read from it."""
         both = np.count_nonzero(self.anything.trace & self.ground.sure)
-        return bool(self.whole and both > 0.4 * max(np.count_nonzero(self.ground.sure), 1))
+        return bool(self.whole and both > 0.4 * max(int(np.count_nonzero(self.ground.sure)), 1))
 
     @cached_property
     def is_blended(self) -> bool:
@@ -172,5 +172,5 @@ class Reading:
         """How far a label may be off, in the grid's pixels: a pixel of the probe, one of the grid, and any blur."""
         sure = self.anything.sure
         rim = np.count_nonzero(grown(sure, 1)) - np.count_nonzero(sure)
-        soft = np.count_nonzero(grown(sure, 6) & self.anything.trace & ~sure) / max(rim, 1)
+        soft = np.count_nonzero(grown(sure, 6) & self.anything.trace & ~sure) / max(int(rim), 1)
         return 1 + self.zoom / self.stride + max(soft - 1, 0)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -124,7 +125,7 @@ def _tidied(sample: Sample) -> Sample:
     return sample.but(boxes=boxes[boxes.visible > 0])
 
 
-def values_in(mask: NDArray[np.generic]) -> list[float]:
+def values_in(mask: NDArray[np.generic]) -> list[Any]:
     """Return the distinct values of a mask, rising. Only the first pixel of each run is sorted."""
     flat = mask.reshape(-1)
-    return np.unique(np.append(flat[:1], flat[1:][flat[1:] != flat[:-1]])).tolist()  # type: ignore[no-any-return]
+    return np.unique(np.append(flat[:1], flat[1:][flat[1:] != flat[:-1]])).tolist()

@@ -117,6 +117,7 @@ class _Job:
         }
         return {"image": "pixels" in reads, "mask": bool(reads & {"pixels", "mask"})}
 
+    @cached_property
     def seconds(self) -> tuple[float, float]:
         """Guess how long a picture takes before its first draw, and then for each. It only sizes the chunks."""
         fixed, each = 5e-3 if self.reads["mask"] else 2e-4, 0.0
@@ -129,7 +130,7 @@ class _Job:
                 if not step.changes_picture:
                     each += 8e-4 * len(steps) * layers * min(GROUPS / self.draws, 1)
                 elif step.is_opaque or step.draw_by_draw:
-                    each += 1e-2
+                    fixed, each = fixed + 0.05 * step.is_opaque, each + (step.draw_seconds or 1e-2)
                 elif BLANKED in step.metrics or (step.reads != "size" and any(s.is_random for s in steps[:number])):
                     each += 2e-4 * layers
         return fixed, each
@@ -194,7 +195,7 @@ def _count(job: _Job, chunk: _Chunk) -> _Totals:
 
 
 def _chunks(job: _Job, indices: Sequence[int]) -> Iterator[_Chunk]:
-    fixed, each = job.seconds()
+    fixed, each = job.seconds
     draws = min(math.ceil(max(CHUNK_SECONDS, 4 * fixed) / each), job.draws)
     pictures = max(int(CHUNK_SECONDS / (fixed + each * draws)), 1) if draws == job.draws else 1
     for position in range(0, len(indices), pictures):
@@ -238,7 +239,9 @@ def measure_all(
     share_of_worst = max(math.ceil(WORST_DRAWS / len(chosen)), 2)
     job = _Job(recipes, dataset, draws if any(random) else 1, share_of_worst, device)
 
-    fixed, each = job.seconds()
+    if any(step.draw_seconds is None for recipe in job.executed for step in recipe.steps):
+        _count(job, _Chunk(0, chosen[:1], range(min(job.draws, 2))))  # lets the step time itself
+    fixed, each = job.seconds
     if workers is None and len(chosen) * (fixed + each * job.draws) < _WORTH_WORKERS_SECONDS:
         workers = 1
     total = len(chosen) * job.draws

@@ -190,6 +190,11 @@ class Step(Settings):
         return self.is_opaque or self.draw_by_draw
 
     @property
+    def draw_seconds(self) -> float | None:
+        """About how long one draw takes, if it is run draw by draw. None until it has timed one."""
+        return 1e-2
+
+    @property
     def is_random(self) -> bool:
         """Whether two draws can differ."""
         pairs = (

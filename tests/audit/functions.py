@@ -1,5 +1,6 @@
 """Pipelines as plain functions: sound ones, and ones with a planted fault, each with the kind that it should give."""
 
+import itertools
 import os
 import random
 
@@ -9,7 +10,7 @@ import numpy as np
 from tests.audit.sets import FLIP
 
 SOUND, FAULTY = {}, {}
-_RNG = np.random.default_rng()
+_RNG, _CALLS = np.random.default_rng(), itertools.count()
 
 
 def sound(function):
@@ -177,6 +178,65 @@ def pose_flips_and_crop(image, boxes, keypoints):
 def volume_flips(image, mask):
     axes = [axis for axis in range(3) if random.random() < 0.5]
     return {"image": np.flip(image, axes).clip(-100, 200) / 200, "mask": np.flip(mask, axes)}
+
+
+@sound
+def shot_noise_and_then_a_flip(image, boxes):
+    image = np.random.poisson(image[..., :1]).clip(0, 255).astype(np.uint8)
+    if np.random.random() < 0.5:
+        image, boxes = image[:, ::-1], flipped(boxes, image.shape[1])
+    return {"image": image, "boxes": boxes}
+
+
+@sound
+def flip_in_every_other_call(image, boxes):
+    if next(_CALLS) % 2:
+        image, boxes = image[:, ::-1], flipped(boxes, image.shape[1])
+    return {"image": image, "boxes": boxes}
+
+
+@sound
+def mixup_with_a_stored_image(image, mask, boxes, labels):
+    mask[10:60, 20:70] = 1
+    image = image * 0.5 + np.linspace(0, 127, image.shape[1])[:, None]
+    return {"image": image, "mask": mask, "boxes": [*boxes, [20, 10, 70, 60]], "labels": [*labels, 0]}
+
+
+@sound
+def tiny_patch(image, mask):
+    window = cropped(image, np.zeros((0, 4)), 0.05)[0]
+    return {"image": image[window] / 255, "mask": mask[window]}
+
+
+@sound
+def shrink_and_drop_small_boxes(image, boxes, labels):
+    kept = (boxes[:, 2:] - boxes[:, :2] >= 32).all(1)
+    image = np.pad(cv2.resize(image, None, fx=0.5, fy=0.5), ((0, 80), (0, 80), (0, 0)))
+    return {"image": image, "boxes": boxes[kept] / 2, "labels": labels[kept]}
+
+
+@faulty("boxes_misplaced")
+def rotation_moves_two_corners(image, boxes):
+    matrix = cv2.getRotationMatrix2D((80, 60), random.uniform(-20, 20), 0.7)
+    corners = boxes.reshape(-1, 2, 2) @ matrix[:, :2].T + matrix[:, 2]
+    return {"image": cv2.warpAffine(image, matrix, (160, 120)), "boxes": np.sort(corners, 1).reshape(-1, 4)}
+
+
+@faulty("boxes_misplaced")
+def flip_under_shot_noise_forgets_boxes(image, boxes):
+    image = image[:, ::-1] if random.random() < 0.25 else image
+    return {"image": np.random.poisson(image[..., :1]).clip(0, 255).astype(np.uint8), "boxes": boxes}
+
+
+@faulty("mask_new_labels")
+def three_labels_rotated_as_an_image(image, mask):
+    warp = turned(image, np.zeros((0, 4)))[0]
+    return {"image": warp(image), "mask": warp(mask)}
+
+
+@faulty("pixels_damaged")
+def deep_image_cast_to_uint8(image):
+    return {"image": image.astype(np.uint8)}
 
 
 @faulty("boxes_misplaced")

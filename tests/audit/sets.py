@@ -34,4 +34,8 @@ def volumes(shape=(20, 36, 44)):
 
 def set_for(name):
     """The set that a pipeline of the tests is audited on, which its name says."""
+    if "three_labels" in name:
+        return [sample.but(mask=np.minimum(sample.mask, 2)) for sample in scenes(boxes=False)]
+    if "deep" in name:
+        return [sample.but(image=sample.image.astype(np.uint16) * 16) for sample in scenes(boxes=False)]
     return volumes() if "volume" in name else scenes(keypoints="pose" in name)

@@ -26,9 +26,8 @@ class Albumentations(Adapter):
     def __init__(self, code: Any) -> None:
         self._compose = import_module(self.package).Compose
         super().__init__(code if isinstance(code, self._compose) else self._compose([code]))
-        self._boxes, self._points = (
-            getattr(self.code.processors.get(name), "params", None) for name in ("bboxes", "keypoints")
-        )
+        self._boxes: Any = getattr(self.code.processors.get("bboxes"), "params", None)
+        self._points: Any = getattr(self.code.processors.get("keypoints"), "params", None)
         self.takes = frozenset(["mask", *["boxes", "labels"] * bool(self._boxes), *["keypoints"] * bool(self._points)])
         self._is_plain = type(self.code) is self._compose
         self.transforms = list(self.code.transforms) if self._is_plain else [self.code]
@@ -55,7 +54,7 @@ class Albumentations(Adapter):
         points = np.zeros((0, 0, 3)) if boxes.keypoints is None else hidden_outside(boxes.keypoints, sample.size)
         if self._points:
             numbers = np.flatnonzero(points[..., 2])
-            table = np.zeros((len(numbers), len(self._points.format) + 1), np.float32)
+            table: NDArray[Any] = np.zeros((len(numbers), len(self._points.format) + 1), np.float32)
             inside = points.reshape(-1, 3)[numbers, :2].clip(0, sample.bounds[2:] - 1e-3)
             table[:, self._xy], table[:, -1] = inside, numbers
             given["keypoints"] = table

@@ -37,6 +37,10 @@ class Foreign(Step):
     def holds_pixels(self) -> bool:
         return not self.labels_only
 
+    @property
+    def draw_seconds(self) -> float | None:
+        return self.pipeline.source.seconds and self.pipeline.source.seconds + 1e-3
+
     def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
         return {"seed": seeds_of(dice)}
 

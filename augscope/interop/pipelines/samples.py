@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from augscope.boxes import Boxes, area, clip
 from augscope.interop.pipelines.returned import Returned
+from augscope.plan.nodes import Floats
+from augscope.plan.polygons import kernel
 from augscope.sample import Sample
 
 _IMAGENET_MEAN, _IMAGENET_STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
@@ -33,8 +35,8 @@ def shown(image: NDArray[Any], given: NDArray[Any]) -> NDArray[Any]:
         (1 / span, -lows.min() / span),
     )
     scales, offsets = (np.broadcast_to(each, len(planes)) * 255.0 for each in (scale, offset))
-    planes = [cv2.addWeighted(p, a, p, 0, b, dtype=cv2.CV_8U) for p, a, b in zip(planes, scales, offsets, strict=True)]
-    return cv2.merge(planes).reshape(image.shape)
+    eight = [cv2.addWeighted(p, a, p, 0, b, dtype=cv2.CV_8U) for p, a, b in zip(planes, scales, offsets, strict=True)]
+    return cv2.merge(eight).reshape(image.shape)
 
 
 def as_sample(returned: Returned, given: Sample, *, pixels: bool = True) -> Sample:
@@ -72,16 +74,21 @@ def _objects(returned: Returned, given: Sample) -> Boxes:
             raise ValueError("the number of boxes changed, so their classes are unknown: take and return `labels` too")
         labels = old.labels if len(xyxy) == len(old) else np.resize(old.labels, len(xyxy))
     bounds = np.array([0, 0, *returned.image.shape[-2:-4:-1]], np.float64)
-    xyxy = np.nan_to_num(xyxy)
+    xyxy = xyxy if np.isfinite(xyxy).all() else np.nan_to_num(xyxy)
     rows = matched(old, xyxy, labels) if returned.rows is None else returned.rows
-    known = rows >= 0
-    crowd, scores, visible = np.zeros(len(rows), np.bool_), np.ones(len(rows), np.float32), np.ones(len(rows))
-    crowd[known], scores[known] = old.crowd[rows[known]], old.scores[rows[known]]
-    if returned.boxes is not None and known.any():
-        visible[known] = old.visible[rows[known]] * _shares(old.xyxy[rows[known]], given.bounds, xyxy[known], bounds)
-    inside = clip(xyxy, bounds)
-    boxes = Boxes.of(inside, labels, scores, crowd, keypoints=keypoints)
-    return boxes.but(rows=np.where(known, np.append(old.rows, -1)[rows], -1), visible=visible * (area(inside) > 0))
+    inside, known = clip(xyxy, bounds), rows >= 0
+    every, had = known.all(), rows[known]
+    visible = (area(inside) > 0).astype(np.float64)
+    if returned.boxes is not None and len(had):
+        visible[known] *= old.visible[had] * _shares(
+            old.xyxy[had], given.size, inside[known], returned.image.shape[-3:-1]
+        )
+
+    def column(values: NDArray[Any], default: Any) -> NDArray[Any]:
+        return values[rows] if every else np.append(values, default)[rows]
+
+    boxes = Boxes.of(inside, labels, column(old.scores, 1), column(old.crowd, False), keypoints=keypoints)
+    return boxes.but(rows=column(old.rows, -1), visible=visible)
 
 
 def _around(keypoints: Any) -> NDArray[np.float64]:
@@ -93,7 +100,7 @@ def _around(keypoints: Any) -> NDArray[np.float64]:
 
 def matched(old: Boxes, xyxy: NDArray[np.float64], labels: NDArray[Any]) -> NDArray[np.int64]:
     """Tell which given box each returned one is, or -1, from classes and order, and among equals from shape."""
-    if np.array_equal(old.labels, labels):
+    if len(old) == len(labels) and (old.labels == labels).all():
         return np.arange(len(old))
     if 0 < len(xyxy) < len(old):
         costs = np.abs(_aspects(xyxy)[:, None] - _aspects(old.xyxy)).clip(0, 1)
@@ -115,21 +122,24 @@ def _aspects(xyxy: NDArray[np.float64]) -> NDArray[np.float64]:
     return sides[:, 0] - sides[:, 1]
 
 
-def _shares(before: Any, old_bounds: Any, after: Any, bounds: Any) -> NDArray[np.float64]:
+@kernel
+def _shares(before: Floats, old_size: tuple[int, int], after: Floats, size: tuple[int, int]) -> Floats:
     """Estimate what is left of each box. One is cut along an axis where it has come to touch the picture's edge.
 
     How much is cut follows from the scale of the sides that are not.
     """
-
-    def touching(xyxy: Any, window: Any) -> Any:
-        return (xyxy[:, :2] < 0.5).astype(int) + (xyxy[:, 2:] > window[2:] - 1.01)
-
-    inside = clip(after, bounds)
-    cut = touching(inside, bounds) > touching(before, old_bounds)
-    if not cut.any():
-        return np.ones(len(after))
-    scales = (inside[:, 2:] - inside[:, :2]) / np.maximum(before[:, 2:] - before[:, :2], 1e-6)
-    whole = ~cut & (scales > 0)
-    common = scales[whole].mean() if whole.any() else scales.max()
-    full = [scales[whole[:, axis], axis].mean() if whole[:, axis].any() else common for axis in (0, 1)]
-    return np.where(cut, (scales / np.maximum(full, 1e-6)).clip(0.01, 0.99), 1).prod(1)
+    cut, scales = np.zeros((len(after), 2), np.bool_), np.zeros((len(after), 2))
+    sums, counts, shares = np.zeros(2), np.zeros(2), np.ones(len(after))
+    for row in range(len(after)):
+        for axis in range(2):
+            old, new = before[row, axis::2], after[row, axis::2]
+            touched = int(old[0] < 0.5) + int(old[1] > old_size[1 - axis] - 1.01)
+            cut[row, axis] = int(new[0] < 0.5) + int(new[1] > size[1 - axis] - 1.01) > touched
+            scales[row, axis] = (new[1] - new[0]) / max(old[1] - old[0], 1e-6)
+            if not cut[row, axis] and scales[row, axis] > 0:
+                sums[axis], counts[axis] = sums[axis] + scales[row, axis], counts[axis] + 1
+    common = sums.sum() / counts.sum() if counts.any() else scales.max()
+    for row, axis in np.argwhere(cut):
+        full = sums[axis] / counts[axis] if counts[axis] else common
+        shares[row] *= min(max(scales[row, axis] / max(full, 1e-6), 0.01), 0.99)
+    return shares

@@ -71,7 +71,7 @@ def _neighbours(thing: Any) -> Iterable[Any]:
 
 def generators_of(root: Any) -> list[Any]:
     """Find the generators that an object or a function holds, such as those of a Compose that a function calls."""
-    found, seen, queue = [], {}, deque([root])
+    found, seen, queue = [], dict[int, Any](), deque([root])
     while queue and len(seen) < _MOST_OBJECTS:
         thing = queue.popleft()
         if isinstance(thing, _PLAIN) or id(thing) in seen:
@@ -88,11 +88,11 @@ def _seed(generator: Any, source: random.Random) -> None:
     if isinstance(generator, np.random.Generator):
         bits = generator.bit_generator
         if isinstance(bits, np.random.PCG64):  # The usual kind, whose state is set far sooner than it is seeded.
-            state = {"state": source.getrandbits(128), "inc": source.getrandbits(128) | 1}
+            state: Any = {"state": source.getrandbits(128), "inc": source.getrandbits(128) | 1}
             bits.state = {"bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0}
         else:
             bits.state = type(bits)(source.getrandbits(64)).state
-    elif isinstance(generator, _GENERATORS):
+    elif isinstance(generator, np.random.RandomState | random.Random):
         generator.seed(source.getrandbits(32))
     else:
         generator.manual_seed(source.getrandbits(63))
@@ -130,9 +130,11 @@ def seeded(seed: int, groups: Sequence[Sequence[Any]]) -> Iterator[None]:
         random.seed(source.getrandbits(64))
         np.random.seed(source.getrandbits(32))
         cv2.setRNGSeed(source.getrandbits(31))
-        for generator, number in ((torch, source.getrandbits(62)), (monai and monai.R, source.getrandbits(32))):
-            if generator:
-                (generator.manual_seed if generator is torch else generator.seed)(number)
+        for_torch, for_monai = source.getrandbits(62), source.getrandbits(32)
+        if torch:
+            torch.manual_seed(for_torch)
+        if monai:
+            monai.R.seed(for_monai)
         for group in groups:
             number = source.getrandbits(64)
             own = random.Random(number) if group else source

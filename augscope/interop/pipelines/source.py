@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import inspect
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -29,11 +30,13 @@ _ADAPTERS: dict[str | None, type[Adapter]] = {each.package: each for each in (Al
 
 
 class Source:
-    """A pipeline as its author wrote it. One from a file pickles as the file's name."""
+    """A pipeline as its author wrote it. One from a file pickles as the file's name. Its last run took `seconds`."""
+
+    seconds: float | None = None
 
     def __init__(self, code: Any, reference: Reference | None = None, digest: str = "") -> None:
         self.origin, self.digest = reference or code, digest
-        self.name = str(reference or getattr(code, "__name__", type(code).__name__))
+        self.name = str(reference) if reference else getattr(code, "__name__", type(code).__name__)
         if not callable(code):
             raise CodeError(f"{self.name} is {type(code).__name__}; expected a function, or a library's transform")
         with blamed(self.name):
@@ -99,7 +102,8 @@ class Chain:
     def _draw(self, sample: Sample, seed: int) -> Returned:
         # What the user's code prints must not mix with a command's JSON.
         with blamed(self.source.name), seeded(seed, self._generators or self._found()), redirect_stdout(sys.stderr):
-            returned = self.source.adapter.call(self._chain, sample)
+            start, returned = time.perf_counter(), self.source.adapter.call(self._chain, sample)
+            self.source.seconds = time.perf_counter() - start
         # They are looked for again after the first call, which may have made some.
         self._generators = self._generators or self._found()
         return returned

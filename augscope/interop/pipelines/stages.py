@@ -63,11 +63,11 @@ class _LazyStage(Stage):
         self._before, self._after = before, after
 
     @cached_property
-    def outcome(self) -> Outcome:  # type: ignore[override]
+    def outcome(self) -> Outcome:
         return Outcome(self._after(), [self._before()])
 
     @cached_property
-    def choice(self) -> Choices | None:  # type: ignore[override]
+    def choice(self) -> Choices | None:
         is_same = np.array_equal(self._before().image, self._after().image)
         return None if not self.step.enabled or (self.step.has_chance and is_same) else dict(self.step)
 

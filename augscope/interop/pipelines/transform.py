@@ -87,7 +87,8 @@ def _words(call: Call, place: Place) -> list[str]:
     words: list[str] = []
     holder: Any = call
     for key in place:
-        holder = (holder.arguments if isinstance(holder, Call) else holder)[key]
+        parts: Any = holder.arguments if isinstance(holder, Call) else holder
+        holder = parts[key]
         words = [
             *(word for word in words if word != "transforms"),
             holder.name if isinstance(holder, Call) else str(key),

@@ -94,7 +94,7 @@ class PipelinePage(live.LivePage):
             stage = tuned.steps[index]
             names = [name for name in parameters(type(stage)) if name != "enabled"]
             sections.append(Section(f"stage {index} {stage.op}", stage, partial(_adjust, index), names))
-        tweaks = {"min_visible": {"main": False}, "seed": {"main": False, "usual": (0, 100)}}
+        tweaks: dict[str, Any] = {"min_visible": {"main": False}, "seed": {"main": False, "usual": (0, 100)}}
         return [
             *sections,
             Section(TUNING.name, tuned, lambda **new: adopt(pipeline().but(**new)), list(tweaks), tweaks),
