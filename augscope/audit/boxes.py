@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -39,11 +38,6 @@ def outlived(returned: Returned) -> Complaint | None:
     if not ((boxes[:, :2] == boxes[:, 2:]) & ((boxes[:, 2:] <= 0) | (boxes[:, :2] >= ends - 1))).any():
         return None
     return Complaint("boxes_empty", "It has no area within the picture.", causes.NOT_FILTERED, exact=True)
-
-
-def _is_small(sides: Sequence[float], pixels: float, whole: float) -> bool:
-    """Whether dropping an object's box may be meant, by its size in a result of `whole` pixels."""
-    return min(sides) < 10 or pixels < 300 or (pixels < 0.03 * whole and (min(sides) < 18 or pixels < 34**2))
 
 
 def _window(box: Box, reach: float = 0) -> tuple[slice, slice]:
@@ -193,7 +187,9 @@ class BoxJudge:
         is_thin = (box[2:] - box[:2]).min() <= self.reading.slack
         on_edge = (box[:2] < 1).any() or (box[2:] > self.bounds[2:] - 1).any()
         large = [each for each in orphans if min(each.sure.shape) > 3 * self.reading.slack]
-        if large and (not inside.size or inside.mean() > 0.2 or not is_thin):
+        if self.reading.named and not is_thin and self._has_ghost(box):
+            self.verdict.traits.add("blends")
+        elif large and (not inside.size or inside.mean() > 0.2 or not is_thin):
             self._misplaced(row, large[0].box)
         elif (raw[2:] < raw[:2] - 1).any() and area(clip(np.sort(raw.reshape(2, 2), 0).ravel(), self.bounds)) > 0:
             self._complain(
@@ -219,6 +215,12 @@ class BoxJudge:
                 "boxes_empty", "", causes.NOT_FILTERED, 2, least=0.05, excused_by=excuses, doubted_by=("copies",)
             )
 
+    def _has_ghost(self, box: Box) -> bool:
+        """Whether an object shows faintly in a box, as in a blend with a small weight."""
+        strength = self.reading.strength
+        within = strength[_window(box)][self.reading.bare[_window(box)]]
+        return bool(within.size and np.median(within) > 0.004 + 2 * np.percentile(strength[::3, ::3], 40))
+
     def _judge_place(self, row: int, owner: int) -> None:
         box, reading, reach = self.boxes[row], self.reading, self._reach(self.boxes[row])
         window = _window(box, 0.5)
@@ -233,7 +235,9 @@ class BoxJudge:
             too_narrow = (box[2:] - box[:2] < 0.95 * piece.least_sides - reach).any()
             spilt = spilt if spilt > 0.25 or (piece.is_whole and (off_centre or too_narrow)) else 0
         truth = piece.box if piece else held
-        if spilt > 0.02 and is_loose:
+        if is_loose and reading.named and self._has_ghost(box):
+            self.verdict.traits.add("blends")
+        elif spilt > 0.02 and is_loose:
             self._misplaced(row, truth, doubted_by=("copies",))
         elif spilt > 0.02 and reading.named:
             self._misplaced(row, truth, least=0.15, doubted_by=("copies",))
@@ -264,14 +268,18 @@ class BoxJudge:
                 widest = width
         return widest
 
+    def _is_too_small(self, sighting: _Sighting) -> bool:
+        """Whether a usual filter of small boxes may have dropped its own: none does that keeps a smaller one."""
+        stride, sides = self.reading.stride, self.boxes[:, 2:] - self.boxes[:, :2]
+        side, pixels = min(sighting.sure.shape) * stride, sighting.pixels * stride**2
+        if side < 10 or pixels < 300:
+            return True
+        is_smaller = (sides.min(1) * stride <= side + 1) & (sides.prod(1) <= 1.05 * sighting.pixels)
+        return pixels < 0.03 * self.reading.pixels and (side < 18 or pixels < 34**2) and not is_smaller.any()
+
     def _judge_unboxed(self, unboxed: list[_Sighting]) -> None:
         stride = self.reading.stride
-        plain = [
-            each
-            for each in unboxed
-            if not _is_small(np.multiply(each.sure.shape, stride), each.pixels * stride**2, self.reading.pixels)
-            and each.is_whole
-        ]
+        plain = [each for each in unboxed if not self._is_too_small(each) and each.is_whole]
         labels_copies = len(set(self.owners)) < len(self.owners)
         for each in plain:
             detail = "One measured {} × {} pixels.".format(*(side * stride for side in each.sure.shape[::-1]))

@@ -155,18 +155,21 @@ def _layout(
     extents = np.ceil(np.multiply(like.image.shape[:-1], room)).astype(int)
     margin, smallest = np.minimum(extents // 8, np.maximum(extents // 50, 2)), np.minimum(extents // 4, 16)
     placed: list[tuple[Any, Any]] = []
+    # In some probes the first is small and in a corner, so that even a mild crop takes it away.
+    cornered = count > 1 and not posed and rng.random() < 0.4
     for _ in range(40):
+        is_cornered = cornered and not placed
         shares = rng.uniform(0.12, 0.32, len(extents)) + 0.1 * (like.kind == "volume")
         if len(survey.box_shares) and like.kind == "image":
             shares = np.nan_to_num(rng.choice(survey.box_shares)).clip(0.08, _LARGEST) * rng.uniform(0.7, 1)
         sides = np.maximum(
-            np.full(2, rng.uniform(0.28, _LARGEST) * extents.min()) if posed else shares * extents, smallest
+            np.full(2, rng.uniform(0.28, _LARGEST) * extents.min()) if posed else shares * extents / (1 + is_cornered),
+            smallest,
         )
         sides = sides.astype(int).clip(1)
         # One in three lies at an edge, where crops take it away.
-        start = margin + (rng.uniform(-0.15, 1.15, len(extents)).clip(0, 1) * (extents - sides - 2 * margin)).astype(
-            int
-        )
+        places = rng.uniform(-0.15, 1.15, len(extents)).clip(0, 1)
+        start = margin + ((places.round() if is_cornered else places) * (extents - sides - 2 * margin)).astype(int)
         gap = 3 * margin
         if all(((start >= end + gap) | (start + sides + gap <= begin)).any() for begin, end in placed):
             placed.append((start, start + sides))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any
 
@@ -89,6 +89,8 @@ class Reading:
         One for each object. Where they cannot be told apart, `named` is False and one stands for all.
     ground : Region
         Unless `whole`, it is taken to be all the rest, padding and erased parts too.
+    strength : array
+        How much of the objects' full contrast each pixel has.
     zoom : float
         About how many pixels of the result one of the probe's has become, and at least 1.
     """
@@ -96,6 +98,7 @@ class Reading:
     objects: Sequence[Region]
     ground: Region
     spots: Region | None
+    strength: Plane
     stride: int
     zoom: float
     whole: bool
@@ -109,7 +112,8 @@ class Reading:
         changes = [*objects, *([] if spots is None else [spots])]
         peaks = [_peak(change) for change in changes]
         full = max(*peaks, 0 if ground is None else _peak(ground), 1e-30)
-        rest = np.maximum(full - reduce(np.add, changes), 0) if ground is None else ground
+        total = reduce(np.add, changes)
+        rest = np.maximum(full - total, 0) if ground is None else ground
         regions = [
             Region(change > _FAINT * full, (change > max(_SOLID * peak, 0.35 * full)) & (change > rest))
             for change, peak in zip(changes, peaks, strict=True)
@@ -121,6 +125,7 @@ class Reading:
             regions[: len(objects)],
             Region(rest > _FAINT * full, rest > 0.5 * full),
             None if spots is None else regions[-1],
+            total / np.float32(full),
             stride,
             max(max(zooms) * stride, 1),
             ground is not None,
@@ -133,7 +138,7 @@ class Reading:
         usual = np.median(smooth, range(1, smooth.ndim), keepdims=True)
         read = cls.of([difference(smooth, usual)], None, None, stride, [sum(sizes)])
         trace = read.objects[0].trace
-        return cls(read.objects, Region(np.ones_like(trace), ~trace), None, stride, read.zoom, True, named=False)
+        return replace(read, ground=Region(np.ones_like(trace), ~trace), whole=True, named=False)
 
     @property
     def pixels(self) -> int:

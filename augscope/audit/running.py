@@ -191,10 +191,11 @@ class _Audit:
         counts = {kind: self._upheld(kind) for kind in (*FAULTS, *NOTICES)}
         misplaced = len(counts["boxes_misplaced"][0])
         for kind, (hits, draws) in counts.items():
-            is_effect = kind in _FOLLOW_FROM_MISPLACED and (len(hits) < misplaced or (misplaced and kind in NOTICES))
-            if hits and not (
-                is_effect and not (kind == "labels_misaligned" and any(hit.complaint.exact for hit in hits))
-            ):
+            # Boxes in the wrong place are also empty, or on another object, and leave their own without one.
+            on_probes = sum(hit.trial.form == "probe" for hit in hits)
+            is_effect = kind in _FOLLOW_FROM_MISPLACED and misplaced > (on_probes if kind in FAULTS else 0)
+            is_counted = kind == "labels_misaligned" and any(hit.complaint.exact for hit in hits)
+            if hits and (is_counted or not is_effect):
                 yield self._finding(kind, hits, draws)
 
     def _upheld(self, kind: str) -> tuple[list[_Hit], int]:
