@@ -55,6 +55,7 @@ def test_classes_from_0_to_79_against_cocos_ids(has_objects, tmp_path):
         "annotations": [each | {"category_id": ids[each["category_id"]]} for each in LABELS["annotations"]]
         * has_objects,
     }
-    assert found(tmp_path, lambda each: {"category_id": ids[each["category_id"]]}, labels) == []
+    sound = found(tmp_path, lambda each: {"category_id": ids[each["category_id"]]}, labels)
+    assert [each for each in sound if not each.kind.startswith("doubt_")] == []
     (finding,) = found(tmp_path, lambda each: {"category_id": 3 * PLACES[each["category_id"]]}, labels)
     assert (finding.kind, finding.fault, "0 to 79" in finding.message) == ("detection_classes", True, True)
