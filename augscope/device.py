@@ -87,7 +87,7 @@ class Device:
 
         From the host, they and the option ``labels`` visit the GPU if this device prefers it.
         """
-        with self._timing():
+        with self.timing():
             if self.gpu and not any(map(_is_on_gpu, arrays)):
                 size = 0 if operator in _AS_FAST_AS_A_COPY else size_of((arrays, options))
                 if self.prefers_gpu(size):
@@ -100,7 +100,7 @@ class Device:
         """Return an array on the GPU or on the host. It is copied only if it is on the other side."""
         if array is None or devices.is_device_array(array) == to_gpu:
             return array
-        with self._timing():
+        with self.timing():
             return self._there(array) if to_gpu else devices.to_host(array)
 
     @contextmanager
@@ -115,7 +115,8 @@ class Device:
             self.notices.append(OUT_OF_MEMORY)
 
     @contextmanager
-    def _timing(self) -> Iterator[None]:
+    def timing(self) -> Iterator[None]:
+        """Count a block among the `seconds` that operators took."""
         start = time.perf_counter()
         try:
             yield

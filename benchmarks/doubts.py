@@ -7,6 +7,7 @@ names a planted fault by its kind. All others count as wrong, even where the ori
 
 import sys
 from collections import Counter
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from augscope_ops.explain import box_overlaps
 from benchmarks.timing import table
 
 KINDS = (MISSING, CLASS, PLACE)
+GROUPS = ("all", "the first half", "new since planting")
 SHARE, ROUNDS = 0.1, 200
 
 
@@ -45,24 +47,21 @@ def fault_named(doubt: Doubt, labels: BoxTable, faults: np.ndarray) -> int | Non
 
 
 def measure(dataset: FileDataset, rounds: int = ROUNDS) -> dict[str, tuple[float, float]]:
-    """Precision and recall by kind, for all kinds, and for the first half of each ranking."""
+    """Precision and recall by kind, for all, for the first half of each ranking, and for those that planting caused."""
     labels, detections = dataset.box_table(), dataset.box_table(detections=True)
     raised, right, wanted = Counter[str](), Counter[str](), Counter[str]()
+    usual = {(doubt.sample, doubt.kind, doubt.xyxy) for doubt in find_doubts(labels, detections, dataset.labelled)}
     for seed in range(rounds):
         spoilt, faults = planted(labels, np.random.default_rng(seed))
         doubts, named = find_doubts(spoilt, detections, dataset.labelled), set[int | None]([None])
-        wanted.update(key for kind in faults[faults != ""].tolist() for key in (kind, "all", "the first half"))
+        wanted.update(key for kind in faults[faults != ""].tolist() for key in (kind, *GROUPS))
         for rank, doubt in enumerate(doubts):
-            keys, row = (
-                [doubt.kind, "all"] + ["the first half"] * (2 * rank < len(doubts)),
-                fault_named(doubt, labels, faults),
-            )
+            within = True, 2 * rank < len(doubts), (doubt.sample, doubt.kind, doubt.xyxy) not in usual
+            keys, row = [doubt.kind, *compress(GROUPS, within)], fault_named(doubt, labels, faults)
             raised.update(keys)
             right.update(keys * (row not in named))
             named.add(row)
-    return {
-        key: (right[key] / max(raised[key], 1), right[key] / wanted[key]) for key in (*KINDS, "all", "the first half")
-    }
+    return {key: (right[key] / max(raised[key], 1), right[key] / wanted[key]) for key in (*KINDS, *GROUPS)}
 
 
 def main() -> None:

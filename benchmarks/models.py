@@ -45,7 +45,7 @@ def fusion() -> list[str]:
 def rotated_pair(count: int) -> tuple[Callable[[], Any], Callable[[], Any]]:
     corners, scores = workloads.rotated_detections(count)
     rectangles = [cv2.minAreaRect(quad) for quad in corners]
-    return partial(nms_rotated, corners, scores), partial(cv2.dnn.NMSBoxesRotated, rectangles, scores, 0, 0.5)
+    return partial(nms_rotated, corners, scores), partial(cv2.dnn.NMSBoxesRotated, rectangles, scores.tolist(), 0, 0.5)
 
 
 def rotated() -> list[str]:

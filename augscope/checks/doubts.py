@@ -23,7 +23,7 @@ MISSING, CLASS, PLACE = "doubt_missing", "doubt_class", "doubt_place"
 _NEAR, _SAME, _TIGHT = 0.15, 0.5, 0.65
 _INSIDE, _ECHO = 0.8, 0.3
 """A candidate that lies so far inside a labelled box of its class, or overlaps it so much, is no other object."""
-_CONFIDENT = 0.5
+_CONFIDENT, _VERY_CONFIDENT = 0.5, 0.75
 _RIVAL = 0.6
 """A candidate with this share of a detection's score is support enough for the label that it fits."""
 _FEWEST_HITS = 5
@@ -79,9 +79,9 @@ def find_doubts(
         for label, score in zip(image.labels.labels.tolist(), _support(image, _SAME).tolist(), strict=True):
             if score > 0:
                 hits[label].append(score)
-    # Some models never score high, so confident is what is usual for this one when it is right.
-    usual = min(float(np.median([score for each in hits.values() for score in each] or [1])), _CONFIDENT)
-    bars = {label: min(float(np.median(each)), _CONFIDENT) for label, each in hits.items() if len(each) >= _FEWEST_HITS}
+    every = [score for each in hits.values() for score in each]
+    usual = _confident(every) if every else _CONFIDENT
+    bars = {label: _confident(each) for label, each in hits.items() if len(each) >= _FEWEST_HITS}
     classes = set(np.unique(labels.labels).tolist()), set(np.unique(detections.labels).tolist())
     small = max(float(np.nanquantile(area(labels.xyxy), 0.1)), 1e-9)
     doubts = [
@@ -97,6 +97,12 @@ def check_doubts(dataset: FileDataset, progress: Progress | None = None) -> list
     labels = dataset.box_table()
     doubts = find_doubts(labels, dataset.box_table(detections=True), dataset.labelled, progress)
     return [_notice(doubt, dataset, labels) for doubt in doubts]
+
+
+def _confident(hits: list[float]) -> float:
+    """The score from which a model is sure, by its scores where it is right: some never score high, and some always."""
+    low, median = np.quantile(hits, [0.1, 0.5]).tolist()
+    return max(min(median, _CONFIDENT), min(low - 0.1, _VERY_CONFIDENT) * (len(hits) >= _FEWEST_HITS))
 
 
 def _notice(doubt: Doubt, dataset: FileDataset, table: BoxTable) -> Finding:

@@ -215,7 +215,8 @@ class Nms(Step):
             kept, scores = self.select(found, choice, device, sample.classes)
             return kept, found[kept].but(scores=scores)
         boxes, scores, options = self.operator_input(found, choice, sources=sample.detection_sources)
-        fusion = explain.fusion(boxes, scores, **options)
+        with device.timing():
+            fusion = explain.fusion(boxes, scores, **options)
         kept = fusion.order[np.unique(fusion.clusters[fusion.order], return_index=True)[1]]
         rows = np.flatnonzero(fusion.scores > self.thresholds(found.labels[kept], None, sample.classes))
         rows = rows[: choice["max_output_size"]]

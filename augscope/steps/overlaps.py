@@ -20,7 +20,7 @@ _encoded: WeakKeyDictionary[Boxes, list[Any]] = WeakKeyDictionary()
 def has_corners(detections: Boxes) -> NDArray[np.bool_]:
     """Which detections are rotated boxes."""
     corners = detections.corners
-    return np.zeros(len(detections), np.bool_) if corners is None else np.isfinite(corners).all((1, 2))
+    return np.zeros(len(detections), np.bool_) if corners is None else np.asarray(np.isfinite(corners).all((1, 2)))
 
 
 def has_mask(detections: Boxes) -> NDArray[np.bool_]:

@@ -61,8 +61,9 @@ def test_a_served_model_runs_on_uploads(tmp_path, request):
     SERVED_MODELS.append(load_detector(f"{tmp_path}/mine.py:find"))
     request.addfinalizer(SERVED_MODELS.clear)
     app = ui.upload(ui.open_page("nms"), ("a.png", BLANK))
-    ui.finish_jobs(ui.press(app, "run models"))
-    assert [ui.headlines(app)[label] for label in ("Candidates", "Kept")] == ["2", "1"]
+    for _ in range(2):
+        ui.finish_jobs(ui.press(app, "run models"))
+        assert [ui.headlines(app)[label] for label in ("Candidates", "Kept")] == ["2", "1"]
 
 
 def test_chosen_thresholds_become_the_page_s_setting():

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -166,7 +167,7 @@ def _as_json(sample: Sample, image_id: int | str | None, names: Mapping[int, str
         return ",\n".join(json.dumps(heads[entry["category_id"]] | entry) for entry in coco.results(sample))
     # A dict for each of thousands of candidates would cost a quarter of the model's own time.
     starts = {label: json.dumps(head)[:-1] for label, head in heads.items()}
-    columns = [found.xyxy[:, :2], found.xyxy[:, 2:] - found.xyxy[:, :2], found.scores[:, None]]
+    columns: list[Any] = [found.xyxy[:, :2], found.xyxy[:, 2:] - found.xyxy[:, :2], found.scores[:, None]]
     form = ', "bbox": [%.3f, %.3f, %.3f, %.3f], "score": %.9g'
     if found.corners is not None:
         columns, form = [*columns, found.corners.reshape(-1, 8)], f'{form}, "corners": [{", ".join(["%.3f"] * 8)}]'

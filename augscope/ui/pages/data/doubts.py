@@ -12,4 +12,4 @@ from augscope.ui.viewer.scene import Layer, Outlines
 def doubt_marks(findings: list[Finding]) -> list[Layer]:
     """Outline the detections that findings are about."""
     seen = [finding.seen for finding in findings if finding.seen]
-    return [Outlines(np.array(seen), palette.YELLOW, "bold", lambda _: "the model sees")] if seen else []
+    return [Outlines(np.array(seen), palette.PINK, "bold", lambda _: "the model sees")] if seen else []

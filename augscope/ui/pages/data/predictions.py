@@ -228,7 +228,7 @@ def _classes(found: MaskComparison) -> int | None:
     if picked != PREDICTION_VIEW.value.label:
         PREDICTION_VIEW.update(label=picked)
         st.rerun()
-    named = [("All as one foreground", found.foreground)] * (len(labels) > 2)
+    named = [("all as one", found.foreground)] * (len(labels) > 2)
     rows = [
         {"Class": name, "Dice": each.dice, "IoU": each.iou, "Missed": each.missed, "Extra": each.extra}
         for name, each in [*named, *((found.name(label), each) for label, each in found.classes.items())]

@@ -66,7 +66,7 @@ def show_confusion(tuning: Tuning, shelf: Shelf, opened: Callable[[Nms], None]) 
         [heat | {"hoverinfo": "skip", "xgap": 2, "ygap": 2}, cells],
         height=150 + max(26 * len(labels), 150),
         pick=True,
-        xaxis=axis | {"title": "detected", "range": ends},
+        xaxis=axis | {"title": "detected", "range": ends, "tickangle": -45},
         yaxis=axis | {"title": "labelled", "range": ends[::-1]},
     )
     if clicked is not None:

@@ -42,6 +42,8 @@ def run_button(shelf: Shelf) -> None:
         done = jobs.background("detect", shelf.files, lambda report: _detected(shelf.files, report), what="Detecting")
         if done is not None:
             _ASKED.reset()
+            for earlier in [given for given in visit().uploads.value if given.name in dict(done[0])]:
+                own_files.remove(earlier)  # Else it would count as another model.
             own_files.add(done[0], "detections")
             visit().notices += done[1]
             st.rerun()

@@ -167,4 +167,5 @@ def _table(tuning: Tuning) -> None:
         for each in sorted(tuning.classes, key=lambda each: -each.chosen_on.objects - each.held_out.objects)
     ]
     formats = {name: st.column_config.NumberColumn(format="%.3f") for name in ("Precision", "Recall", "F1")}
-    st.dataframe(pd.DataFrame(rows), hide_index=True, column_config=formats, height=min(248, 38 + 35 * len(rows)))
+    height = min(248, 38 + 35 * len(rows))
+    st.dataframe(pd.DataFrame(rows), hide_index=True, column_config=formats, height=height, placeholder="–")
