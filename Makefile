@@ -28,7 +28,7 @@ lint: $(VENV)/.test
 test-peers: $(PEERS)/.peers
 	$(PEERS)/bin/python -m pytest -m peers $(ARGS)
 
-test-matrix: test-lowest test-newest test-firefox
+test-matrix: $(VENV)/.test test-lowest test-newest test-firefox  ## a part: make test-lowest ARGS="tests/formats -n 0"
 
 # Each has a Numba of its own, which would overwrite the others' compiled kernels.
 test-lowest test-newest: test-%: .venv-%/.test
@@ -75,14 +75,15 @@ $(VENV)/.test: pyproject.toml requirements.txt | $(BIN)/python
 	touch $@
 
 # The oldest Python with the lowest versions that pyproject.toml allows, and the newest Python with the latest.
-.venv-lowest/.test: pyproject.toml | $(VENV)/.test
+.venv-lowest/.test: pyproject.toml
 	"$$(.ci/python 3.11)" -m venv --clear $(@D)
-	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --resolution lowest-direct --requirement pyproject.toml \
-		--extra cluster --extra cuda13
+	$(@D)/bin/python -m pip install --quiet uv
+	$(@D)/bin/uv pip install --quiet --python $(@D)/bin/python --resolution lowest-direct --requirement pyproject.toml \
+		--extra cluster --extra detect --extra cuda13
 	$(call install,$(@D),-e ".[test]")
 	touch $@
 
-.venv-newest/.test: pyproject.toml | $(VENV)/.test
+.venv-newest/.test: pyproject.toml
 	"$$(.ci/python 3.14)" -m venv --clear $(@D)
 	$(call install,$(@D),-e ".[test$(comma)cuda13]")
 	touch $@

@@ -1,4 +1,4 @@
-"""All five operators on a GPU, beside PyTorch, torchvision, a device copy and one CPU thread.
+"""The operators on a GPU, beside PyTorch, torchvision, a device copy and one CPU thread.
 
 Run ``python -m benchmarks.gpu``. It needs CuPy, Numba, NumPy, and PyTorch and torchvision built for CUDA. Each result
 is compared with the CPU's before it is timed.
@@ -71,9 +71,16 @@ def torchvision_nms(boxes: Any, scores: Any) -> Callable[[], object]:
 
 def races() -> Iterator[Race]:
     frames, grid, mosaic = workloads.frames(FRAMES), workloads.GRID, workloads.mosaic(FRAMES)
-    for name, keywords in (("grid_mask", grid), ("multi_paste", mosaic)):
-        operator = partial(getattr(ops, name), **keywords)
-        yield Race(f"`{name}`, {FRAMES} frames of 1080p", operator, (frames,), 0.7, "a device copy", device_copy, True)
+    turn = {"matrix": workloads.TURN, "size": frames.shape[1:3]}
+    on_frames: list[tuple[str, dict[str, Any], float]] = [
+        ("grid_mask", grid, 0.7),
+        ("multi_paste", mosaic, 0.7),
+        ("warp", turn, 0.5),
+        ("adjust_color", workloads.COLOR, 0.5),
+    ]
+    for name, keywords, share in on_frames:
+        work, operator = f"`{name}`, {FRAMES} frames of 1080p", partial(getattr(ops, name), **keywords)
+        yield Race(work, operator, (frames,), share, "a device copy", device_copy, True)
 
     work = f"`random_mask_pixel`, one foreground draw from {VOLUME_SIDE}³"
     operator = partial(ops.random_mask_pixel, foreground=True, seed=1)

@@ -26,6 +26,9 @@ def works() -> Iterator[Work]:
     mosaic = {name: value if name == "in_ids" else value // 4 for name, value in workloads.mosaic(2).items()}
     yield "`grid_mask`, 2 frames of 270 × 480", partial(ops.grid_mask, **grid), (frames,)
     yield "`multi_paste`, a mosaic of them", partial(ops.multi_paste, **mosaic), (frames,)
+    yield "`warp`, turning them", partial(ops.warp, matrix=workloads.TURN, size=(270, 480)), (frames,)
+    color: dict[str, Any] = workloads.COLOR
+    yield "`adjust_color` of them", partial(ops.adjust_color, **color), (frames,)
     draw = partial(ops.random_mask_pixel, foreground=True, seed=1)
     yield "`random_mask_pixel`, 128³", draw, (workloads.ball(128),)
     settings: dict[str, Any] = {**workloads.CROP, "seed": 1, "count": 10_000}

@@ -24,6 +24,7 @@ def test_every_race_is_checked_and_reported(emulator, monkeypatch, capsys):
 
     lines = capsys.readouterr().out.splitlines()
     assert [line.split("`")[1] for line in lines if line.startswith("| `")] == [
-        *("grid_mask", "multi_paste", "random_mask_pixel", "nms", "nms", "soft_nms", "sample_distorted_bounding_box")
+        *("grid_mask", "multi_paste", "warp", "adjust_color"),
+        *("random_mask_pixel", "nms", "nms", "soft_nms", "sample_distorted_bounding_box"),
     ]
     assert lines[-1].startswith("`nms` of 1,100 boxes takes 0.2 MB")

@@ -1,0 +1,90 @@
+"""After `augscope compile`, nobody waits for the compiler. Where somebody does, they are told."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from numba import njit
+from numba.core.dispatcher import Dispatcher
+
+from augscope import warm_up
+from augscope.recipe import PRESETS
+from augscope.ui.session import compute
+from augscope_ops import compiling
+from tests.commands import augscope
+from tests.formats.making import SAMPLE_DATA
+from tests.ui import driving as ui
+
+ROOT = Path(__file__).parents[2]
+PAGES = ("mask-pixel", "grid-mask", "paste", "crop", "warp", "nms", "recipe")
+
+
+def moves(field):
+    """Other values of a control that a first gesture could give it."""
+    if field["kind"] == "choice":
+        return [option for option, _ in field["options"] if option != field["value"]]
+    if field["kind"] == "flag":
+        return [not field["value"]]
+    if field["kind"] == "number" and not field["pair"]:
+        low, high = field["span"]
+        return [low + round(0.6 * (high - low) / field["step"]) * field["step"]]
+    return []
+
+
+def print_kernels_that_were_not_ready(folder, names=("photos",)):
+    """This needs a process of its own, in which no other test has loaded a kernel."""
+    assert augscope("compile").status == 0
+    add_overload = Dispatcher.add_overload
+
+    def report(kernel, compiled):
+        if kernel.py_func.__module__.startswith("augscope"):
+            print("not ready:", kernel.py_func.__module__, kernel.__name__, compiled.signature)
+        add_overload(kernel, compiled)
+
+    Dispatcher.add_overload = report
+    for name in names:
+        for page in PAGES:
+            app = ui.open_page(page, {"set": name})
+            for field in ui.shown(app, "controls")["fields"]:
+                for value in moves(field):
+                    ui.edit(app, field["section"], **{field["name"]: value})
+                if field["kind"] == "choice":
+                    ui.edit(app, field["section"], **{field["name"]: field["value"]})
+    recipe = Path(folder, "recipe.json")
+    recipe.write_text(PRESETS["YOLO's default"].to_json())
+    assert augscope("stats", recipe, SAMPLE_DATA / "photos", "--draws", "2").status == 0
+
+
+def test_no_control_and_no_first_stats_needs_a_kernel_that_compile_left_out(tmp_path):
+    """To mend this, let `augscope.warm_up` reach the kernels that it names."""
+    code = f"from tests.ui.test_first_use import *; print_kernels_that_were_not_ready({str(tmp_path)!r})"
+    ran = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+    assert (ran.returncode, ran.stdout) == (0, ""), ran.stderr[-2000:]
+
+
+@pytest.fixture
+def new_kernel():
+    """One of ours, to judge by its module, that is in no cache."""
+
+    def double(number):
+        return 2 * number
+
+    double.__module__ = "augscope.made_up"
+    return njit(double)
+
+
+def test_a_page_that_has_to_wait_says_so_and_does_not_count_the_wait(new_kernel, monkeypatch):
+    told, runs, device = [], [], compute.device
+    monkeypatch.setattr(compiling, "announce", compute.announce_compiling)
+    monkeypatch.setattr("streamlit.toast", lambda text, **_: told.append(text))
+    monkeypatch.setattr(compute, "device", lambda: runs.append(new_kernel(1)) or device())
+    ui.open_page("grid-mask")
+    assert len(told) == 1 and told[0].startswith("Compiling") and len(runs) >= 2
+
+
+def test_the_servers_loading_compiles_nothing(new_kernel, monkeypatch):
+    later = []
+    monkeypatch.setattr(warm_up, "exercises", lambda: [lambda: new_kernel(1), lambda: later.append(True)])
+    warm_up.load()
+    assert (new_kernel.signatures, later, compiling.is_compiling()) == ([], [True], False)
