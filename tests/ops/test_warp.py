@@ -150,3 +150,11 @@ def test_empty_results(backend, shape, size):
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         warp(picture((4, 5, 3)), **{"matrix": TURN, "size": (4, 5), **arguments})
+
+
+@pytest.mark.parametrize("interpolation", ["linear", "nearest"])
+def test_rows_that_several_warps_of_threads_share(device_backend, interpolation):
+    images = picture((2, 3, 1100, 3))
+    matrices = [[[1.01, 0.2, -3], [0.001, 1, -0.4]], [[-1, 0, 1090.3], [0, 1, 0]]]
+    found = warp(device_backend.put(images), matrices, (3, 1061), interpolation=interpolation)
+    assert_same_bits(device_backend.get(found), warp(images, matrices, (3, 1061), interpolation=interpolation))

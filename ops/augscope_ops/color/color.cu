@@ -3,35 +3,53 @@ template <class Real> __device__ inline Real at_most(Real x, Real limit) { retur
 template <class Real> __device__ inline Real at_least(Real x, Real limit) { return limit > x ? limit : x; }
 template <class Real> __device__ inline Real distance(Real a, Real b) { return a < b ? b - a : a - b; }
 
-template <class T> struct Precision { typedef f64 Real; };
-template <> struct Precision<u8> { typedef f32 Real; };
+// Bytes are computed in single precision throughout, since most cards are slow at double.
+template <class T> struct Precision {
+  typedef f64 Real;
+  static __device__ Real read(T number) { return widened(number); }
+  static __device__ T written(Real number) { return narrowed<T>(number); }
+};
+template <> struct Precision<u8> {
+  typedef f32 Real;
+  static __device__ Real read(u8 number) { return number; }
+  static __device__ u8 written(Real number) { return (u8)rintf(number); }
+};
 
-// A thread changes one pixel. An item's settings are: sixths of a turn, saturation, value, unused, low, high.
+// A warp changes one `stretch` of an item's pixels, and a thread every 32nd of those.
+// An item's settings are: sixths of a turn, saturation, value, unused, low, high.
 template <class T>
-__global__ void shift_hsv(const T* source, T* target, const f64* settings, i64 total, i64 pixels, i64 channels) {
-  typedef typename Precision<T>::Real Real;
-  const i64 pixel = (i64)blockIdx.x * blockDim.x + threadIdx.x;
-  if (pixel >= total) return;
-  const f64* row = settings + pixel / pixels * 6;
-  source += pixel * channels, target += pixel * channels;
+__global__ void shift_hsv(const T* source, T* target, const f64* settings, i64 threads, i64 stretches, i64 stretch,
+                          i64 pixels, i64 channels) {
+  typedef Precision<T> Numbers;
+  typedef typename Numbers::Real Real;
+  const i64 thread = (i64)blockIdx.x * blockDim.x + threadIdx.x;
+  if (thread >= threads) return;
+  const i64 item = thread / 32 / stretches, start = (thread / 32 - item * stretches) * stretch;
+  const f64* row = settings + item * 6;
   const bool is_neutral = row[0] == 0 && row[1] == 1 && row[2] == 1;
-  for (i64 i = is_neutral ? 0 : 3; i < channels; ++i) target[i] = source[i];
-  if (is_neutral) return;
-
   const Real turn = row[0], saturation = row[1], value = row[2], low = row[4], high = row[5];
-  const Real red = widened(source[0]), green = widened(source[1]), blue = widened(source[2]);
-  Real top = at_least(at_least(red, green), blue), chroma = top - at_most(at_most(red, green), blue);
-  const Real rise = top == red ? green - blue : top == green ? blue - red : red - green;
-  Real hue = rise / (chroma > 0 ? chroma : 1) + (turn + (top == red ? 0 : top == green ? 2 : 4));
-  hue = hue < 0 ? hue + 6 : hue >= 6 ? hue - 6 : hue;
-  const Real gain = top * value > high ? high / top : value;
-  chroma = at_most(chroma * saturation, top - low) * gain;
-  top = top * gain;
-  const Real falls[] = {2 - distance<Real>(hue, 3), distance<Real>(hue, 2) - 1, distance<Real>(hue, 4) - 1};
+
+  for (i64 pixel = start + thread % 32, stop = min(start + stretch, pixels); pixel < stop; pixel += 32) {
+    const T* from = source + (item * pixels + pixel) * channels;
+    T* to = target + (item * pixels + pixel) * channels;
+#pragma unroll 1
+    for (i64 i = is_neutral ? 0 : 3; i < channels; ++i) to[i] = from[i];
+    if (is_neutral) continue;
+
+    const Real red = Numbers::read(from[0]), green = Numbers::read(from[1]), blue = Numbers::read(from[2]);
+    Real top = at_least(at_least(red, green), blue), chroma = top - at_most(at_most(red, green), blue);
+    const Real rise = top == red ? green - blue : top == green ? blue - red : red - green;
+    Real hue = rise / (chroma > 0 ? chroma : 1) + (turn + (top == red ? 0 : top == green ? 2 : 4));
+    hue = hue < 0 ? hue + 6 : hue >= 6 ? hue - 6 : hue;
+    const Real gain = top * value > high ? high / top : value;
+    chroma = at_most(chroma * saturation, top - low) * gain;
+    top = top * gain;
+    const Real falls[] = {2 - distance<Real>(hue, 3), distance<Real>(hue, 2) - 1, distance<Real>(hue, 4) - 1};
 #pragma unroll
-  for (int i = 0; i < 3; ++i) {
-    const Real colour = top - chroma * at_most<Real>(at_least<Real>(falls[i], 0), 1);
-    target[i] = narrowed<T>(at_most(at_least(colour, low), high));
+    for (int i = 0; i < 3; ++i) {
+      const Real colour = top - chroma * at_most<Real>(at_least<Real>(falls[i], 0), 1);
+      to[i] = Numbers::written(at_most(at_least(colour, low), high));
+    }
   }
 }
 

@@ -12,6 +12,7 @@ from .._images import NUMBERS
 from .strands import STEPS, STRANDS, survey_shape
 
 THREADS = 256
+STRETCH = 512
 _NAMES = [name for template in ("shift_hsv", "rescale", "survey") for name in instances(template, NUMBERS)]
 KERNELS = KernelsWithHeader(__file__, "_numbers.cuh", "color.cu", _NAMES)
 
@@ -19,7 +20,9 @@ KERNELS = KernelsWithHeader(__file__, "_numbers.cuh", "color.cu", _NAMES)
 def shift_hsv(source: Array, target: Array, settings: NDArray[np.float64]) -> None:
     """Change the first three channels. An item's row is: sixths of a turn, saturation, value, unused, low, high."""
     items, pixels, channels = source.shape
-    _launch("shift_hsv", (source, target, cp.asarray(settings)), items * pixels, pixels, channels)
+    stretches = ceil_div(pixels, STRETCH)
+    counts = (32 * stretches * items, stretches, STRETCH, pixels, channels)
+    _launch("shift_hsv", (source, target, cp.asarray(settings)), *counts)
 
 
 def rescale(source: Array, target: Array, lines: NDArray[np.float64], colours: int) -> None:

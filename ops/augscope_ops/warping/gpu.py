@@ -1,4 +1,4 @@
-"""One launch for the whole batch, with a thread for each pixel of the output."""
+"""One launch for the whole batch, with a warp of threads for each stretch of a row of the output."""
 
 from __future__ import annotations
 
@@ -13,10 +13,11 @@ from .._headers import KernelsWithHeader
 from .._images import NUMBERS, value_range
 
 THREADS = 256
+STRETCH = 512
 _NAMES = [*instances("copy_nearest", ["u1", "u2", "u4", "u8"]), *instances("blend_linear", NUMBERS)]
 KERNELS = KernelsWithHeader(__file__, "_numbers.cuh", "warping.cu", _NAMES)
 
-_COUNTS = ("pixels", "height", "width", "source_height", "source_width", "channels", "per_item")
+_COUNTS = ("threads", "stretches", "stretch", "height", "width", "source_height", "source_width", "channels", "per_item")
 _LAYOUT = np.dtype([*((field, "i8") for field in _COUNTS), ("highest", "f8")])
 
 
@@ -29,8 +30,10 @@ def can_write(target: Array, source: Array) -> bool:
 def resample(source: Array, target: Array, inverses: NDArray[np.float64], fill: NDArray[Any], blend: bool) -> None:
     """Fill one batch from another. `inverses` has a row of nine numbers for all items, or one for each."""
     items, height, width, _ = target.shape
-    pixels, highest = items * height * width, value_range(fill.dtype)[1]
-    layout = np.array([(pixels, height, width, *source.shape[1:], len(inverses) > 1, highest)], _LAYOUT)
+    stretches, highest = ceil_div(width, STRETCH), value_range(fill.dtype)[1]
+    threads = 32 * stretches * height * items
+    counts = (threads, stretches, STRETCH, height, width, *source.shape[1:], len(inverses) > 1)
+    layout = np.array([(*counts, highest)], _LAYOUT)
     name = instance("blend_linear", fill.dtype) if blend else instance("copy_nearest", f"u{fill.itemsize}")
     arrays = (contiguous(source), target, cp.asarray(inverses), cp.asarray(fill))
-    KERNELS.launch(name, ceil_div(pixels, THREADS), THREADS, *arrays, layout)
+    KERNELS.launch(name, ceil_div(threads, THREADS), THREADS, *arrays, layout)
