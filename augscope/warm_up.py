@@ -14,10 +14,13 @@ import numpy as np
 
 import augscope_ops as ops
 from augscope.cache import freeze
+from augscope.errors import AugscopeError
 from augscope.formats import load_dataset
+from augscope.parameters import Choice, parameters
 from augscope.recipe import Recipe
 from augscope.sample import Sample
 from augscope.served import APP_FOLDER, BUNDLED
+from augscope.settings import Settings
 from augscope.statistics import judge, measure
 from augscope.steps import STEPS
 from augscope_ops import compiling, explain
@@ -31,26 +34,23 @@ _VARIANTS: list[list[dict[str, Any]]] = [
     [{"op": "erase"}, {"op": "distorted_crop"}, {"op": "resize"}],
     [{"op": "foreground_crop", "foreground_share": 0.5, "balance": True, "pad": True}],
     [{"op": "yolo_mosaic"}, _TURN, {"op": "cutmix"}, {"op": "flip"}],
-    [{"op": "nms", "method": "gaussian"}],
 ]
 """Settings that take other kernels than a step's defaults."""
 
 
 def exercises() -> Iterator[Callable[[], object]]:
     """Yield each piece of work."""
-    recipes = [Recipe(steps=steps) for steps in ([{"op": op}] for op in STEPS)]
-    recipes += [Recipe(steps=steps) for steps in _VARIANTS]
-    recipes += [Recipe(steps=[_TURN, {"op": "grid_mask"}], visible_by="mask", box_from="outline")]
+    recipes = [Recipe(steps=steps) for steps in [*([{"op": op}] for op in STEPS), *_VARIANTS]]
+    choices = [Recipe(steps=[{"op": op} | choice]) for op, step in STEPS.items() for choice in _choices(step)]
+    choices += [Recipe(steps=[_TURN, {"op": "grid_mask"}], **choice) for choice in _choices(Recipe)]
     for name in BUNDLED:
-        dataset = load_dataset(APP_FOLDER / "sample_data" / name)
-        samples = [_small(sample) for sample in dataset[:2]]
-        for recipe in recipes:
-            yield partial(_draw, recipe, samples)
-        if len(samples[0].detections):
-            yield partial(_suppress, samples[0])
+        samples = [_small(sample) for sample in load_dataset(APP_FOLDER / "sample_data" / name)[:2]]
+        wanted = recipes + choices if name == "photos" else recipes
+        yield from (partial(_draw, recipe, samples) for recipe in wanted)
         yield partial(_explain, samples[0])
-        for recipe in recipes:
-            yield partial(measure, recipe, samples, draws=2)
+        if name == "photos":
+            yield partial(_suppress, samples[0])
+            yield from (partial(_measure, recipe, samples) for recipe in wanted)
 
 
 def load() -> None:
@@ -58,6 +58,13 @@ def load() -> None:
     for exercise in exercises():
         with suppress(compiling.NotCompiled), compiling.on_compile(compiling.refuse):
             exercise()
+
+
+def _choices(settings: type[Settings]) -> Iterator[dict[str, Any]]:
+    """Each option of each parameter that has a few."""
+    for name, kind in parameters(settings).items():
+        if isinstance(kind, Choice):
+            yield from ({name: option} for option in kind.options if option != settings.model_fields[name].default)
 
 
 def _small(sample: Sample) -> Sample:
@@ -68,8 +75,14 @@ def _small(sample: Sample) -> Sample:
     return freeze(sample)
 
 
-def _draw(recipe: Recipe, samples: list[Sample]) -> object:
-    return list(recipe.trace(samples[0], dataset=samples).stages)
+def _draw(recipe: Recipe, samples: list[Sample]) -> None:
+    with suppress(AugscopeError):  # Not every step suits every sample.
+        list(recipe.trace(samples[0], dataset=samples).stages)
+
+
+def _measure(recipe: Recipe, samples: list[Sample]) -> None:
+    with suppress(AugscopeError):
+        measure(recipe, samples, draws=2, indices=[0])
 
 
 def _suppress(sample: Sample) -> None:

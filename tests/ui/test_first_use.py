@@ -39,7 +39,7 @@ def print_kernels_that_were_not_ready(folder, names=("photos",)):
 
     def report(kernel, compiled):
         if kernel.py_func.__module__.startswith("augscope"):
-            print("not ready:", kernel.py_func.__module__, kernel.__name__, compiled.signature)
+            print("not ready:", kernel.py_func.__module__, kernel.__name__, compiled.signature, flush=True)
         add_overload(kernel, compiled)
 
     Dispatcher.add_overload = report

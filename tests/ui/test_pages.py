@@ -166,3 +166,10 @@ def test_the_gpu_can_be_chosen_for_small_work_too_and_the_cpu_takes_over_when_it
     exhaust_memory()
     data = ui.shown(ui.run(app))
     assert (data["footnote"][:3], "ran out of memory" in data["notices"][-1], data["panes"]) == ("CPU", True, picture)
+
+
+def test_the_seed_and_the_frame_of_a_clip_change_apart():
+    app = ui.open_page("crop", {"set": "clip"})
+    section = next(field["section"] for field in ui.shown(app, "controls")["fields"] if field["name"] == "frame")
+    link = ui.link(ui.edit(ui.edit(app, section, seed=5), section, frame=2))
+    assert (link[f"{section}.seed"], link[f"{section}.frame"]) == ("5", "2")

@@ -38,9 +38,12 @@ def save(sections: Sequence[Section], changes: Mapping[str, Mapping[str, Any]]) 
     """Carry out an edit, which has the changed fields by section. Return why a part of it was refused, if one was."""
     refused = ""
     for section in sections:
+        # Settings may be shown in several sections, each with some of their fields.
+        others = {name for other in sections if other.name == section.name for name in other.fields or ()}
+        others -= set(section.fields or ())
         try:
-            if changes.get(section.name):
-                section.save(**changes[section.name])
+            if own := {name: value for name, value in changes.get(section.name, {}).items() if name not in others}:
+                section.save(**own)
         except RecipeError as error:
             refused = in_labels(str(error), type(section.settings))
     visit().history.close(moving=True)

@@ -17,7 +17,17 @@ STRETCH = 512
 _NAMES = [*instances("copy_nearest", ["u1", "u2", "u4", "u8"]), *instances("blend_linear", NUMBERS)]
 KERNELS = KernelsWithHeader(__file__, "_numbers.cuh", "warping.cu", _NAMES)
 
-_COUNTS = ("threads", "stretches", "stretch", "height", "width", "source_height", "source_width", "channels", "per_item")
+_COUNTS = (
+    "threads",
+    "stretches",
+    "stretch",
+    "height",
+    "width",
+    "source_height",
+    "source_width",
+    "channels",
+    "per_item",
+)
 _LAYOUT = np.dtype([*((field, "i8") for field in _COUNTS), ("highest", "f8")])
 
 
