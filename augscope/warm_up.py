@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 import augscope_ops as ops
+from augscope.boxes import Boxes
 from augscope.cache import freeze
 from augscope.errors import AugscopeError
 from augscope.formats import load_dataset
@@ -21,6 +22,7 @@ from augscope.recipe import Recipe
 from augscope.sample import Sample
 from augscope.served import APP_FOLDER, BUNDLED
 from augscope.settings import Settings
+from augscope.shapes import rings_of
 from augscope.statistics import judge, measure
 from augscope.steps import STEPS
 from augscope_ops import compiling, explain
@@ -33,7 +35,7 @@ _VARIANTS: list[list[dict[str, Any]]] = [
     [{"op": "grid_mask", "angle": 0.3, "blank_mask": True}, _TURN],
     [{"op": "erase"}, {"op": "distorted_crop"}, {"op": "resize"}],
     [{"op": "foreground_crop", "foreground_share": 0.5, "balance": True, "pad": True}],
-    [{"op": "yolo_mosaic"}, _TURN, {"op": "cutmix"}, {"op": "flip"}],
+    [{"op": "yolo_mosaic", "size": 64}, _TURN, {"op": "cutmix"}, _TURN, {"op": "flip"}],
 ]
 """Settings that take other kernels than a step's defaults."""
 
@@ -42,7 +44,7 @@ def exercises() -> Iterator[Callable[[], object]]:
     """Yield each piece of work."""
     recipes = [Recipe(steps=steps) for steps in [*([{"op": op}] for op in STEPS), *_VARIANTS]]
     choices = [Recipe(steps=[{"op": op} | choice]) for op, step in STEPS.items() for choice in _choices(step)]
-    choices += [Recipe(steps=[_TURN, {"op": "grid_mask"}], **choice) for choice in _choices(Recipe)]
+    choices += [Recipe(steps=[{"op": "cutmix"}, _TURN, {"op": "grid_mask"}], **choice) for choice in _choices(Recipe)]
     for name in BUNDLED:
         samples = [_small(sample) for sample in load_dataset(APP_FOLDER / "sample_data" / name)[:2]]
         wanted = recipes + choices if name == "photos" else recipes
@@ -51,6 +53,10 @@ def exercises() -> Iterator[Callable[[], object]]:
         if name == "photos":
             yield partial(_suppress, samples[0])
             yield from (partial(_measure, recipe, samples) for recipe in wanted)
+    labelled = [_with_every_label("a"), _with_every_label("b")]
+    for recipe in recipes + choices:
+        yield partial(_draw, recipe, labelled)
+        yield partial(_measure, recipe, labelled)
 
 
 def load() -> None:
@@ -68,16 +74,26 @@ def _choices(settings: type[Settings]) -> Iterator[dict[str, Any]]:
 
 
 def _small(sample: Sample) -> Sample:
-    """A few frames have the types of all. The app holds its samples read-only."""
+    """A few frames and detections have the types of all. The app holds its samples read-only."""
     if sample.kind != "image":
         middle = slice(len(sample.image) // 2, len(sample.image) // 2 + 2)
         sample = sample.but(image=sample.image[middle], mask=None if sample.mask is None else sample.mask[middle])
-    return freeze(sample)
+    return freeze(sample.but(detections=sample.detections[:20]))
+
+
+def _with_every_label(name: str) -> Sample:
+    """No bundled sample has keypoints or rotated boxes. Like the commands' samples, this one is writable."""
+    diamond = np.array([[[16.0, 0], [32, 16], [16, 32], [0, 16]]])
+    shapes: dict[str, Any] = {"corners": diamond, "outlines": [diamond], "keypoints": [[[16, 16, 2]]]}
+    boxes, found = (Boxes.of([[0, 0, 32, 32]], scores=scores, **shapes) for scores in (None, [0.5]))
+    return Sample(name, np.zeros((32, 32, 3), np.uint8), np.eye(32, dtype=np.uint8), boxes, found)
 
 
 def _draw(recipe: Recipe, samples: list[Sample]) -> None:
     with suppress(AugscopeError):  # Not every step suits every sample.
-        list(recipe.trace(samples[0], dataset=samples).stages)
+        trace = recipe.trace(samples[0], dataset=samples)
+        list(trace.stages)
+        list(map(rings_of, trace.tracked.boxes.segments))
 
 
 def _measure(recipe: Recipe, samples: list[Sample]) -> None:

@@ -10,6 +10,7 @@ from numba.core.dispatcher import Dispatcher
 
 from augscope import warm_up
 from augscope.recipe import PRESETS
+from augscope.ui.runtime.channel import call
 from augscope.ui.session import compute
 from augscope_ops import compiling
 from tests.commands import augscope
@@ -23,7 +24,7 @@ PAGES = ("mask-pixel", "grid-mask", "paste", "crop", "warp", "nms", "recipe")
 def moves(field):
     """Other values of a control that a first gesture could give it."""
     if field["kind"] == "choice":
-        return [option for option, _ in field["options"] if option != field["value"]]
+        return [option for option, _ in field["options"] if option != field["value"]] + [field["value"]]
     if field["kind"] == "flag":
         return [not field["value"]]
     if field["kind"] == "number" and not field["pair"]:
@@ -32,7 +33,7 @@ def moves(field):
     return []
 
 
-def print_kernels_that_were_not_ready(folder, names=("photos",)):
+def print_kernels_that_were_not_ready(folder):
     """This needs a process of its own, in which no other test has loaded a kernel."""
     assert augscope("compile").status == 0
     add_overload = Dispatcher.add_overload
@@ -43,14 +44,13 @@ def print_kernels_that_were_not_ready(folder, names=("photos",)):
         add_overload(kernel, compiled)
 
     Dispatcher.add_overload = report
-    for name in names:
-        for page in PAGES:
-            app = ui.open_page(page, {"set": name})
-            for field in ui.shown(app, "controls")["fields"]:
-                for value in moves(field):
-                    ui.edit(app, field["section"], **{field["name"]: value})
-                if field["kind"] == "choice":
-                    ui.edit(app, field["section"], **{field["name"]: field["value"]})
+    for page in PAGES:
+        app = ui.open_page(page)
+        panel = ui.shown(app, "controls")
+        for field in panel["fields"]:
+            for value in moves(field):
+                if not call(panel["address"], {"changes": {field["section"]: {field["name"]: value}}}):
+                    ui.run(app)
     recipe = Path(folder, "recipe.json")
     recipe.write_text(PRESETS["YOLO's default"].to_json())
     assert augscope("stats", recipe, SAMPLE_DATA / "photos", "--draws", "2").status == 0
