@@ -5,9 +5,11 @@ Numba compiles a kernel for each combination of array types, so the work is real
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -59,11 +61,23 @@ def exercises() -> Iterator[Callable[[], object]]:
         yield partial(_measure, recipe, labelled)
 
 
-def load() -> None:
-    """Bring the kernels that have been compiled into memory, which takes some seconds, and compile none."""
-    for exercise in exercises():
-        with suppress(compiling.NotCompiled), compiling.on_compile(compiling.refuse):
-            exercise()
+@contextmanager
+def loading() -> Iterator[threading.Thread]:
+    """Meanwhile, bring the kernels that have been compiled into memory, which takes some seconds. Compile none."""
+    ended = threading.Event()
+
+    def load() -> None:
+        for exercise in takewhile(lambda _: not ended.is_set(), exercises()):
+            with suppress(compiling.NotCompiled), compiling.on_compile(compiling.refuse):
+                exercise()
+
+    thread = threading.Thread(target=load, name="augscope-warm-up", daemon=True)
+    thread.start()
+    try:
+        yield thread
+    finally:  # A process that ends while a thread is in OpenCV aborts.
+        ended.set()
+        thread.join(5)
 
 
 def _choices(settings: type[Settings]) -> Iterator[dict[str, Any]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -26,9 +25,9 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     wanted = os.environ.get(memory.VARIABLE)
     memory.set_cap(float(wanted) if wanted else None, [SAMPLES, PREVIEWS])
     compiling.announce = announce_compiling
-    threading.Thread(target=warm_up.load, name="augscope-warm-up", daemon=True).start()
     try:
-        yield
+        with warm_up.loading():
+            yield
     finally:
         for state in list(Visit.present):
             state.forget()

@@ -51,6 +51,7 @@ def print_kernels_that_were_not_ready(folder):
             for value in moves(field):
                 if not call(panel["address"], {"changes": {field["section"]: {field["name"]: value}}}):
                     ui.run(app)
+        ui.finish_jobs(app)
     recipe = Path(folder, "recipe.json")
     recipe.write_text(PRESETS["YOLO's default"].to_json())
     assert augscope("stats", recipe, SAMPLE_DATA / "photos", "--draws", "2").status == 0
@@ -79,12 +80,13 @@ def test_a_page_that_has_to_wait_says_so_and_does_not_count_the_wait(new_kernel,
     monkeypatch.setattr(compiling, "announce", compute.announce_compiling)
     monkeypatch.setattr("streamlit.toast", lambda text, **_: told.append(text))
     monkeypatch.setattr(compute, "device", lambda: runs.append(new_kernel(1)) or device())
-    ui.open_page("grid-mask")
+    ui.finish_jobs(ui.open_page("grid-mask"))
     assert len(told) == 1 and told[0].startswith("Compiling") and len(runs) >= 2
 
 
 def test_the_servers_loading_compiles_nothing(new_kernel, monkeypatch):
     later = []
     monkeypatch.setattr(warm_up, "exercises", lambda: [lambda: new_kernel(1), lambda: later.append(True)])
-    warm_up.load()
+    with warm_up.loading() as thread:
+        thread.join()
     assert (new_kernel.signatures, later, compiling.is_compiling()) == ([], [True], False)
