@@ -156,10 +156,25 @@ def looked_up(plane: NDArray[np.uint8], matrix: Floats, height: int, width: int)
     return result
 
 
+@kernel
+def _cutting_edges(ring: Floats, convex: Floats) -> NDArray[np.int64]:
+    """The edges that do not have all of a polygon strictly inside them; only one, if that has none of it inside."""
+    cutting = np.zeros(len(convex), np.bool_)
+    for at in range(len(convex)):
+        a, b, c = edge(convex, at)
+        inside = 0
+        for point in range(len(ring)):
+            inside += ring[point, 0] * a + ring[point, 1] * b + c > 0
+        if inside == 0:
+            return np.full(1, at)
+        cutting[at] = inside < len(ring)
+    return np.flatnonzero(cutting)
+
+
 def rings_within(ring: Floats, convex: Floats) -> list[Floats]:
     """Return what is left of any polygon in a clockwise convex one, which may cut it into several."""
     rings = [ring]
-    for at in range(len(convex)):
+    for at in _cutting_edges(np.array(ring, np.float64, order="C"), convex).tolist():
         rings = [part for ring in rings for part in _split(ring, *edge(convex, at))]
     return rings
 
@@ -170,9 +185,9 @@ def _split(ring: Floats, a: float, b: float, c: float) -> list[Floats]:
     inside = sides > 0
     if not inside.any() or (sides >= 0).all():
         return [ring] if inside.any() else []
-    turn = -int(np.argmin(inside))
-    ring, sides, inside = np.roll(ring, turn, 0), np.roll(sides, turn), np.roll(inside, turn)
-    before = np.flatnonzero(inside != np.roll(inside, -1))
+    order = np.arange(len(ring) + 1) + (inside.argmin() - len(ring))  # from an outer point, and back to it
+    ring, sides, inside = ring[order[:-1]], sides[order[:-1]], inside[order]
+    before = np.flatnonzero(inside[:-1] != inside[1:])
     after = (before + 1) % len(ring)
     shares = sides[before] / (sides[before] - sides[after])
     crossings = ring[before] + shares[:, None] * (ring[after] - ring[before])
@@ -183,7 +198,8 @@ def _split(ring: Floats, a: float, b: float, c: float) -> list[Floats]:
         at, chains = min(waiting), []
         while (entry := at - at % 2) in waiting:
             waiting.remove(entry)
-            chain = np.vstack([crossings[entry], ring[before[entry] + 1 : before[entry + 1] + 1], crossings[entry + 1]])
+            between = ring[before[entry] + 1 : before[entry + 1] + 1]
+            chain = np.concatenate([crossings[entry, None], between, crossings[entry + 1, None]])
             chains.append(chain if at == entry else chain[::-1])
             at = across[at ^ 1]
         rings.append(np.concatenate(chains))

@@ -61,6 +61,11 @@ class Renderer:
         per_pixel = own.image.shape[-1] * own.image.itemsize + (0 if own.mask is None else own.mask.itemsize) + 1
         return (sum(found.values()) + found.get(taken(node, row), 0)) * per_pixel
 
+    def remember(self, node: Node, image: Array, mask: Array | None) -> None:
+        """Take over the pixels that a node of a plan of one draw is known to have."""
+        self.kept.add(node)
+        self._made |= {(self._image.__name__, node, 0): image, (self._mask.__name__, node, 0): mask}
+
     def _once(self, make: Callable[..., Any], node: Node, *arguments: Any) -> Any:
         if node not in self.kept:
             return make(node, *arguments)

@@ -35,6 +35,7 @@ class Evaluator:
         self.walk, self.by_outline = Walk(), by_outline
         self.by_bounds = by_bounds
         self._labels: dict[tuple[Node, bool, bool], Labels] = {}
+        self._samples: dict[Node, Sample] = {}
 
     def labels(self, node: Node, *, by_mask: bool = False, keep_lost: bool = False) -> Labels:
         """Return the objects of all a node's draws; `Labels` explains the keywords."""
@@ -57,8 +58,18 @@ class Evaluator:
             return first.originals[first.which[row]].tracked
         if not (image or mask):
             return self._sample(node, row, image, mask, by_mask)
+        is_stage = first in self.renderer.kept and len(node) == 1 and image and mask and not by_mask
+        if is_stage and first in self._samples:
+            return self._samples[first]
         with room_for(lambda: self.renderer.bytes_to_make(node, row), "This draw"):
-            return self._sample(node, row, image, mask, by_mask)
+            sample = self._sample(node, row, image, mask, by_mask)
+        return self._samples.setdefault(first, sample) if is_stage else sample
+
+    def remember(self, node: Node, sample: Sample) -> None:
+        """Take over what a node of a plan of one draw is known to give."""
+        node = taken(node, 0)
+        self._samples[node] = sample
+        self.renderer.remember(node, sample.image, sample.mask)
 
     def _sample(self, node: Node, row: int, image: bool, mask: bool, by_mask: bool) -> Sample:
         originals, renderer = originals_of(node, row), self.renderer

@@ -21,7 +21,7 @@ from augscope.plan import Original
 from augscope.recipe.definition import RecipeDefinition
 from augscope.recipe.partners import Partners
 from augscope.recipe.planner import Planner
-from augscope.recipe.traces import Trace, trace_of
+from augscope.recipe.traces import Stage, Trace, trace_of
 from augscope.sample import Dataset, Sample, SampleList
 
 VERSION = 1
@@ -134,6 +134,12 @@ class Recipe(RecipeDefinition):
     ) -> Trace:
         """Run one draw as calling the recipe does, and keep every stage and every lost object."""
         return self._trace(sample, draw, dataset, device, keep_stages=True)
+
+    def retrace(
+        self, sample: Sample, known: Sequence[Stage], *, draw: int, dataset: Sequence[Sample], device: Device
+    ) -> Trace:
+        """Like `trace`, where the first stages of this very draw are `known`, and so need not be rendered again."""
+        return trace_of(self._plan(sample, draw, dataset, device, keep_stages=True), known=known)
 
     def _trace(
         self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str, keep_stages: bool

@@ -68,9 +68,15 @@ class Trace:
         return [notice for stage in self.stages for notice in stage.outcome.notices]
 
 
-def trace_of(planner: Planner, *, pixels: bool = True) -> Trace:
-    """Render a plan of one draw, or only its labels. Its stages are worked out when they are asked for."""
+def trace_of(planner: Planner, *, pixels: bool = True, known: Sequence[Stage] = ()) -> Trace:
+    """Render a plan of one draw, or only its labels.
+
+    Its stages are worked out when they are asked for, but for the first ones where those are `known`.
+    """
     recipe, sample = planner.recipe, planner.original.sample
+    for stage, planned in zip(known, planner.planned, strict=False):
+        if planned is not None and not isinstance(planned, Applied):
+            planner.evaluator.remember(planned.after, stage.outcome.sample)
     try:
         tracked = planner.evaluator.sample(
             planner.result, image=pixels, mask=pixels, by_mask=recipe.visible_by == "mask"
@@ -79,18 +85,18 @@ def trace_of(planner: Planner, *, pixels: bool = True) -> Trace:
         raise
     except (ValueError, TypeError) as error:
         raise RecipeError(f"{sample.name}: {error}") from error
-    return Trace(recipe, planner.first, sample, _Stages(planner), tracked)
+    return Trace(recipe, planner.first, sample, _Stages(planner, known), tracked)
 
 
 class _Stages(Sequence[Stage]):
-    def __init__(self, planner: Planner) -> None:
-        self._planner = planner
+    def __init__(self, planner: Planner, known: Sequence[Stage]) -> None:
+        self._planner, self._known = planner, known
 
     @cached_property
     def _all(self) -> list[Stage]:
-        planner, stages = self._planner, []
-        sample = planner.original.tracked
-        for step, planned in zip(planner.recipe.steps, planner.planned, strict=True):
+        planner, stages = self._planner, list(self._known)
+        sample = stages[-1].outcome.sample if stages else planner.original.tracked
+        for step, planned in list(zip(planner.recipe.steps, planner.planned, strict=True))[len(stages) :]:
             if planned is None:
                 stages.append(Stage(step, None, Outcome(sample, [sample])))
                 continue

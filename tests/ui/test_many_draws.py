@@ -42,7 +42,7 @@ def test_a_pinned_setting_is_compared_and_can_be_restored():
     app = ui.press(ui.open_page("crop", {"study.view": "compare"}), "Pin this setting as A")
     ui.finish_jobs(ui.edit(app, "distorted_crop", area_range=[0.8, 1]))
     assert (
-        app.table[0].value.iloc[0].to_dict().items() >= {"Figure": "Objects lost", "Verdict": "**B is better**"}.items()
+        app.table[0].value.iloc[0].to_dict().items() >= {"Metric": "Objects lost", "Verdict": "**B is better**"}.items()
     )
     assert ui.in_view(ui.press(app, "Go back to A"))[0].step.area_range == (0.05, 1)
 

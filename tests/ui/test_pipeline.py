@@ -47,7 +47,7 @@ def test_a_pinned_setting_is_compared_and_kept_in_the_link(file):
     app = open_page("recipe", {"tab.open": '"Many draws"', "study.view": '"compare"', "study.draws": "1"})
     edit(press(app, "Pin this setting as A"), "stage 0 augment", width=400)
     app = finish_jobs(open_page("recipe", link(app)))
-    assert "B is better" in app.table[0].value.set_index("Figure").loc["Objects lost", "Verdict"]
+    assert "B is better" in app.table[0].value.set_index("Metric").loc["Objects lost", "Verdict"]
 
 
 def test_the_audit_opens_where_the_draw_fails(file):

@@ -8,18 +8,19 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar, cast
 
 import streamlit as st
 
+from augscope.cache import freeze
 from augscope.device import Device
 from augscope.recipe import Recipe, Stage, Trace
 from augscope.sample import Dataset, Sample
 from augscope.steps import Choices, Outcome, Step
 from augscope.ui.runtime.server import is_running_page
 from augscope.ui.session.library import SAMPLES, Chosen
-from augscope.ui.session.visit import Local
+from augscope.ui.session.visit import Local, visit
 from augscope_ops import compiling, devices
 
 T = TypeVar("T")
@@ -119,12 +120,30 @@ def timed(work: Callable[[], T]) -> T:
     return work()
 
 
+def _unchanged_stages(chosen: Chosen, recipe: Recipe, sample: Sample, draw: int) -> list[Stage]:
+    """The stages on the screen that come before the first step that has changed since. Their previews are kept too."""
+    shown = visit().shown
+    if shown is None or len(recipe.steps) < 2 or not type(recipe) is type(shown.work.recipe) is Recipe:
+        return []
+    last = shown.work
+    now, then = ((each.version, each.index) for each in (chosen, last.chosen))
+    if (now, draw, sample.kind) != (then, last.trace.draw, last.sample.kind):
+        return []
+    if any(value != getattr(last.recipe, name) for name, value in recipe if name != "steps"):
+        return []
+    same = [new == old for new, old in zip(recipe.steps, last.recipe.steps, strict=False)]
+    stages = list(last.trace.stages[: same.index(False)]) if False in same else []
+    freeze([(stage.outcome.sample.image, stage.outcome.sample.mask) for stage in stages])
+    return stages
+
+
 def traced(chosen: Chosen, recipe: Recipe, sample: Sample, draw: int) -> Work:
     """Run one draw of a recipe on the chosen sample, or on the frame of it that is given."""
-    dataset = chosen.partners(flat=sample.kind == "image")
+    dataset, known = chosen.partners(flat=sample.kind == "image"), _unchanged_stages(chosen, recipe, sample, draw)
+    trace = partial(recipe.retrace, sample, known) if known else partial(recipe.trace, sample)
 
     def run() -> Work:
         on = device()
-        return Work(chosen, dataset, recipe.trace(sample, draw=draw, dataset=dataset, device=on), on)
+        return Work(chosen, dataset, trace(draw=draw, dataset=dataset, device=on), on)
 
     return timed(run)

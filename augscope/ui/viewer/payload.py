@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,6 +23,8 @@ _DETAIL_SIDE = 1600
 _EXACT_PIXELS = 400_000
 """A zoomed window up to this size goes as PNG. In a larger one no single pixel can be made out."""
 _MOST_TAGS, _MOST_NAMED_KEYPOINTS = 120, 40
+_PARTS, _UNSEEN = 16, 0.35
+"""The parts of a pixel that lines are counted in, and the screen pixels by which a simplified one may be off."""
 _NEAR = 7
 """Screen pixels within which the pointer is on a keypoint."""
 
@@ -71,6 +74,7 @@ def _pane(pane: Pane, side: int, window: Window | None) -> dict[str, Any]:
     images = [image(pane.bounds, _SMALL_SIDE if window else side, pixels(pane.bounds) <= _EXACT_PIXELS // 4)]
     if window:
         images.append(image(window, _DETAIL_SIDE, pixels(window) <= _EXACT_PIXELS))
+    reach = max(np.subtract(window[2:], window[:2]) if window else pane.bounds[2:]) / side
     return {
         "title": pane.title,
         "size": pane.bounds[2:],
@@ -80,12 +84,13 @@ def _pane(pane: Pane, side: int, window: Window | None) -> dict[str, Any]:
         "minor": pane.minor,
         "strip": pane.in_strip,
         "images": images,
-        "shapes": [shape for layer in pane.layers if not is_dense(layer) for shape in _shapes(pane, layer)],
+        "shapes": [shape for layer in pane.layers if not is_dense(layer) for shape in _shapes(pane, layer, reach)],
         "tags": _tags(pane, window or pane.bounds) + (_keypoint_tags(pane, window) if window else []),
     }
 
 
-def _shapes(pane: Pane, layer: Layer) -> list[dict[str, Any]]:
+def _shapes(pane: Pane, layer: Layer, reach: float) -> list[dict[str, Any]]:
+    """`reach` is how many of the image's pixels one of the screen's spans."""
     if isinstance(layer, Points):
         look = {"radius": 9, "hollow": True, "ringed": True} if layer.ringed else {"radius": 2}
         return [{"points": _rounded(layer.xy + 0.5), "colour": layer.colour, **look}]
@@ -93,10 +98,16 @@ def _shapes(pane: Pane, layer: Layer) -> list[dict[str, Any]]:
         radius = 1.5 if pane.minor else 3
         return [{"points": _rounded(layer.xy), "colour": layer.colour, "radius": radius, "hollow": layer.hollow}]
     return [
-        {"boxes": _rounded(boxes), "lines": list(map(_rounded, lines)), "colour": colour}
+        {"boxes": _rounded(boxes), "lines": [_packed(line, reach) for line in lines], "colour": colour}
         | {"closed": closed, "style": layer.style}
         for colour, boxes, lines, closed in strokes_of(pane, layer)
     ]
+
+
+def _packed(line: NDArray[Any], reach: float) -> list[int]:
+    """A line as x, y, x, y and so on, in whole sixteenths of a pixel, without the points that would not show."""
+    points = np.rint(line.clip(-1e7, 1e7) * _PARTS).astype(np.int32)
+    return (cv2.approxPolyDP(points, _UNSEEN * reach * _PARTS, False) if len(line) > 8 else points).ravel().tolist()
 
 
 def _rounded(coordinates: NDArray[Any]) -> list[Any]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from augscope.sample import Sample
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 
 
 def matrix_of(result: Sample) -> Floats:

@@ -9,6 +9,7 @@ const LOOKS = {
   filled: {width: 1, fill: "66"},
   window: {width: 2.5, halo: true, dims: true},
 };
+const PARTS = 16; // a line is x, y, x, y and so on, in these parts of a pixel
 const FAR = 2e4; // screen pixels beyond which a box's edge is drawn as if it lay there, or its dashes would never end
 
 // Decodes a data URI, off the main thread.
@@ -26,7 +27,7 @@ function pathOf({boxes = [], lines = [], closed}, place) {
     path.rect(x1, y1, x2 - x1, y2 - y1);
   }
   for (const line of lines) {
-    line.forEach(([x, y], at) => path[at ? "lineTo" : "moveTo"](...place(x, y)));
+    for (let at = 0; at < line.length; at += 2) path[at ? "lineTo" : "moveTo"](...place(line[at] / PARTS, line[at + 1] / PARTS));
     if (closed) path.closePath();
   }
   return path;

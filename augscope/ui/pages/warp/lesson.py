@@ -71,16 +71,16 @@ class WarpLesson(Lesson):
             colours = [layer.colour for layer in layers if isinstance(layer.colour, str)]
             return Scene([pane], legend=[each for each in meanings.items() if each[0] in colours], remark=words)
 
-        first = [Outlines(one.xyxy[None], _OLD, "bold"), Lines(one.rings, _TIGHT, closed=True)]
+        first: list[Layer] = [Outlines(one.xyxy[None], _OLD, "bold"), Lines(one.rings, _TIGHT, closed=True)]
         opening = "The box of {} is {} × {}. Inside it lies {}.".format(one.name, *_sides(one.xyxy), one.shape)
         scenes = [scene(work.sample, first, opening)]
         if np.isfinite(np.concatenate([corners, *rings])).all():
             loose, tight = around(corners), around(np.concatenate(rings))
-            moved = [Lines([corners], _OLD, "bold", closed=True), Lines(rings, _TIGHT, closed=True)]
-            enclosed = [*moved, Outlines(loose[None], _NEW, "bold")]
+            moved: list[Layer] = [Lines([corners], _OLD, "bold", closed=True), Lines(rings, _TIGHT, closed=True)]
+            enclosed: list[Layer] = [*moved, Outlines(loose[None], _NEW, "bold")]
             (width, height), (least_width, least_height) = _sides(loose), _sides(tight)
             times = width * height / (least_width * least_height)
-            steps = [
+            steps: list[tuple[list[Layer], str]] = [
                 (moved, "The box's four corners move as the pixels do, so it still fits as well as it did."),
                 (enclosed, f"A label must be upright. The upright box around those corners is {width} × {height}."),
                 (

@@ -86,7 +86,7 @@ def _worst_first(figure: Figure, parts: list[Part]) -> list[str]:
 
 
 def _bars(title: str, key: str, series: Series, order: Sequence[str], *, stacked: bool = False) -> None:
-    figure, objects, bars = FIGURES[key], {}, {}
+    figure, objects, bars = FIGURES[key], dict[str, int](), {}
     for label, (colour, parts) in series.items():
         objects |= {part.name: part.objects for part in parts}
         found = {part.name: part.estimate for part in parts}

@@ -81,7 +81,7 @@ def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Recipe]
         differences = [found.difference(each.key)._replace(figure=each) for each in about_class(figures, name).values()]
         differences = [each for each in differences if not math.isnan(each.change.value)]
         st.table([_row(found, difference) for difference in differences], border="horizontal")
-        over = differences[0].change.over if differences else "draws"
+        over = "images" if differences and differences[0].change.over == "pictures" else "draws"
         st.caption(f"Changes are paired, with 95% intervals for other {over} like these.")
         grid = st.grid(2, min_column_width=320)
         for chart in _charts(found, {figure.key for figure in figures}, name):
@@ -109,7 +109,7 @@ def _row(found: Comparison, difference: Difference) -> dict[str, str]:
     a, b = (_as_printed(figure, side.value) for side in (difference.a, difference.b))
     unaugmented = {"Unaugmented": figure.text(found.a[figure.before.key]) if figure.before else ""}
     return {
-        "Figure": figure.caption,
+        "Metric": figure.caption,
         **(unaugmented if any(each.is_before for each in figures_for(found.a.recipe)) else {}),
         "A": figure.text(difference.a.value),
         "B": figure.text(difference.b.value),

@@ -25,7 +25,7 @@ from augscope.ui.widgets.text import plain
 
 T = TypeVar("T")
 
-SCOPES = {"sample": "Sample", "crowded": "Crowded", "set": "Whole set"}
+SCOPES = {"sample": "Sample", "crowded": "Crowded", "set": "Dataset"}
 
 _SMALL_SET = 100
 """Up to this many samples, the whole set is measured unasked."""
@@ -38,18 +38,18 @@ class StudyView(Settings):
         str,
         Choice(
             label="Show",
-            help="This setting's figures; a figure over a range of settings; or this setting against a pinned one.",
-            options={"figures": "Figures", "sweep": "Sweep", "compare": "A against B"},
+            help="This setting's metrics; a metric over a range of settings; or this setting against a pinned one.",
+            options={"figures": "Metrics", "sweep": "Sweep", "compare": "A against B"},
         ),
     ] = "figures"
     scope: Annotated[
         str | None,
         Choice(
             label="Measure",
-            help="The sample in view, the quarter of the set that has the most objects, or every sample. With a split "
-            "chosen, the set is that split.",
+            help="The sample in view, the quarter of the dataset that has the most objects, or every sample. With a "
+            "split chosen, the dataset is that split.",
             options=SCOPES,
-            unset="by the set's size",
+            unset="by the dataset's size",
         ),
     ] = None
     draws: Annotated[
@@ -97,7 +97,7 @@ class Study:
         shelf = self.work.chosen.shelf
         names = shelf.names if self.indices is None else (shelf.names[index] for index in self.indices)
         if words := edits_in_words(shelf, names):
-            st.info(f"These figures include your edits: {words}.", icon=":material/edit:")
+            st.info(f"These metrics include your edits: {words}.", icon=":material/edit:")
 
     def run(self, subject: Any, measure: Callable[..., T], what: str) -> T | None:
         """Call `measure` with the set and the keywords of `statistics.measure`, again whenever `subject` changes."""
@@ -119,8 +119,10 @@ def describe_scope(found: Statistics) -> None:
     counts = f"{counted(found.samples, 'sample')} with {counted(found.objects, 'object')}"
     fixed = ". Nothing is random: the die beside a value makes it so"
     draws = f", {counted(found.draws, 'draw')} each" if found.random else fixed
-    scope = "more draws on these pictures" if found.over == "draws" else "other pictures like these"
+    scope = "more draws on these images" if found.over == "draws" else "other images like these"
     st.caption(f"{counts}{draws}. Ranges are 95% intervals for {scope}.")
+    for notice in found.notices:
+        st.warning(plain(notice))
     show_failures(found.failures)
 
 

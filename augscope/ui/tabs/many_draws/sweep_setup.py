@@ -18,7 +18,7 @@ from augscope.ui.tabs.many_draws.picking import for_class, select, select_class
 from augscope.ui.tabs.many_draws.study import STUDY
 from augscope.ui.widgets.text import plain
 
-_GOALS = {"best": "The best value of this figure", "limit": "Keep this figure within a limit"}
+_GOALS = {"best": "The best value of this metric", "limit": "Keep this metric within a limit"}
 _GOALS["both"] = "The best value, with a limit on another"
 _USUAL_LIMITS = {"pixels": 32.0, "times": 1.25, "per image": 1.0}
 _FEWEST_POINTS, _USUAL_POINTS, _MOST_POINTS = 2, 11, 50
@@ -74,7 +74,7 @@ def pick_goal(page: str, found: Sweep) -> tuple[Figure, Best]:
         figure = FIGURES[select(setup, field, label, captions)]
         return for_class(figure, select_class(*classes, found.points.values(), [figure]))
 
-    figure = pick("metric", "Figure", (STUDY, "of_class", "Class"))
+    figure = pick("metric", "Metric", (STUDY, "of_class", "Class"))
     # The least harm always comes from doing nothing, so there the usual question is how far one can go.
     goal = select(setup, "goal", "Goal", _GOALS, usual=0 if next(iter(captions)) == "ap" else 1)
     if goal == "best":
