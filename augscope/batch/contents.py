@@ -7,17 +7,23 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from augscope.boxes import Boxes
 from augscope.errors import DataError
 from augscope.formats import FileDataset
+from augscope.formats.images import JPEG_SUFFIXES
+from augscope.formats.images.header import Header
 from augscope.formats.writing.objects import rotated
 from augscope.formats.writing.pictures import is_colour
 from augscope.formats.writing.yolo import Task
 from augscope.recipe import Recipe
+from augscope.sample import Sample
 from augscope.shapes import Skeleton
 
 _CONSULTED = 16
 """Samples that are decoded, to learn their masks' names and their channels."""
+_ANY_IMAGE = Header((1000, 1000), np.dtype(np.uint8))
 
 
 @dataclass
@@ -52,15 +58,11 @@ class Shapes:
     @property
     def task(self) -> Task:
         """The kind of YOLO row that keeps the most of them."""
-        return (
-            "pose"
-            if self.posed
-            else "obb"
-            if self.rotated > self.outlines / 2
-            else "segment"
-            if self.outlines
-            else "detect"
-        )
+        if self.posed:
+            return "pose"
+        if self.rotated > self.outlines / 2:
+            return "obb"
+        return "segment" if self.outlines else "detect"
 
 
 @dataclass
@@ -83,7 +85,7 @@ class Contents:
         masked = next((index for index in indices if dataset.mask_files(index)), indices[0])
         for index in indices:
             with suppress(DataError):
-                sample, kinds = recipe.narrowed(dataset.read(index, image=False, mask=pictures and index == masked))
+                sample, kinds = recipe.narrowed(_labels(dataset, index, mask=pictures and index == masked))
                 found.left_out.update(kinds)
                 found.labels.add(sample.boxes)
                 found.detections.add(sample.detections)
@@ -105,6 +107,13 @@ class Contents:
             with suppress(DataError):
                 self.channels = dataset.preview(index, at_least=1).shape[-1]
                 break
+
+
+def _labels(dataset: FileDataset, index: int, *, mask: bool) -> Sample:
+    """A JPEG is a flat image, and its size changes no count, so it is not opened."""
+    if not mask and (file := dataset.image_file(index)) and file.suffix in JPEG_SUFFIXES:
+        return dataset.outline(index, _ANY_IMAGE)
+    return dataset.read(index, image=False, mask=mask)
 
 
 def named_labels(classes: Mapping[int, str]) -> dict[int, str]:

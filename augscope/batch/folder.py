@@ -33,10 +33,14 @@ class Folder:
         """Where a run keeps what it needs to be resumed."""
         return self.path / ".augscope"
 
+    @cached_property
+    def _parts(self) -> Path:
+        return self.state / "parts"
+
     @contextmanager
     def claimed(self, run: Mapping[str, Any]) -> Iterator[None]:
         """Hold a new or empty folder for a run, or one that the very same run began, and keep other runs out of it."""
-        marker, parts = self.state / "run.json", self.state / "parts"
+        marker, parts = self.state / "run.json", self._parts
         in_use = self.path.exists() and (not self.path.is_dir() or set(self.path.iterdir()) - {self.state})
         if in_use and not marker.exists():
             raise AugscopeError(
@@ -78,9 +82,11 @@ class Folder:
         if not target.exists():
             with self._part() as part:
                 part.write_bytes(content)
-                if not target.parent.is_dir():
+                try:
+                    part.replace(target)
+                except FileNotFoundError:
                     target.parent.mkdir(parents=True, exist_ok=True)
-                part.replace(target)
+                    part.replace(target)
         elif target.read_bytes() != content:
             raise DataError(f"{target} was not written by this run, and is left as it is.")
 
@@ -102,7 +108,7 @@ class Folder:
 
     @contextmanager
     def _part(self) -> Iterator[Path]:
-        part = self.state / "parts" / uuid.uuid4().hex
+        part = self._parts / uuid.uuid4().hex
         try:
             yield part
         except BaseException:

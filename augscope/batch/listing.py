@@ -56,8 +56,11 @@ def _folders(job: Job) -> dict[str, str | None]:
     """Ultralytics demands the keys train and val. In a dataset with splits, one that is missing stays empty."""
     if not job.has_splits:
         return {"train": "images", "val": "images"}
-    folders = {part.split or "train": f"images/{part.folder}" for part in job.parts if part.split or part.augmented}
-    return {"train": None, "val": None, **folders}
+    folders: dict[str, str | None] = {"train": None, "val": None}
+    for part in job.parts:
+        if part.split or part.augmented:
+            folders[part.split or "train"] = f"images/{part.folder}"
+    return folders
 
 
 def _coco_files(job: Job, part: Part, journal: Journal) -> dict[str, Iterable[str]]:

@@ -55,7 +55,7 @@ def _draws(job: Job, sources: Sources, index: int, items: Iterable[int], device:
     sample = job.recipe.narrowed(sample)[0]
 
     def drawn(item: int) -> Sample:
-        result = job.recipe.trace(sample, draw=item % job.draws, dataset=sources, device=device).result
+        result = job.recipe(sample, draw=item % job.draws, dataset=sources, device=device)
         return writable(result) if job.has_pictures else result
 
     for item in items:
@@ -97,7 +97,7 @@ def _image(job: Job, index: int, stem: str, result: Sample) -> dict[str, bytes]:
     if sources and not augmented and plain and job.dataset.header(index).orientation == 1:
         return {f"images/{each}{suffix}": file.read_bytes() for each, file in zip(stems, sources, strict=True)}
     lossy = augmented and not job.lossless and suffix in JPEG_SUFFIXES
-    parts = np.array_split(result.image, len(stems), axis=-1)
+    parts = np.array_split(result.image, len(stems), axis=-1) if len(stems) > 1 else [result.image]
     images = (PictureFile(pixels, result.kind, lossy, result.affine) for pixels in parts)
     return {f"images/{each}{image.suffix}": image.content() for each, image in zip(stems, images, strict=True)}
 

@@ -33,7 +33,7 @@ def obstacle(step: Step) -> str | None:
 
 def write(recipe: Recipe, shown: Shown) -> Code:
     """Write every setting of augmentation, since one that is left out would get its default."""
-    script, steps = Script(TITLE), {}
+    script, steps = Script(TITLE), dict[str, tuple[int, Step]]()
     settings = _classifying(recipe)
     if settings is None:
         for index, step, _ in script.steps(recipe, obstacle):

@@ -112,6 +112,15 @@ def test_downloads_reopen_and_names_stay_text(tmp_path):
     assert (dataset[0].boxes.xyxy.tolist(), dataset.classes, faults(dataset)) == ([BOX], {7: "=cmd()"}, [])
 
 
+def test_save_leaves_out_an_object_whose_outline_is_gone():
+    labels = coco("a.png", segmentation=[[10, 20, 30, 20, 20, 45]])
+    app = ui.upload(ui.open_page("grid-mask"), ("a.png", PNG), ("x.json", as_bytes(labels)))
+    for ratio, count in ((0.3, 1), (0.5, 0)):
+        work, scene = ui.in_view(ui.edit(app, "grid_mask", tile=100, ratio=ratio, angle=0.0, shift_x=0.0, shift_y=0.0))
+        saved = json.loads(offered(work, scene)["Labels (COCO)"].make())
+        assert (len(work.trace.result.boxes), len(saved["annotations"])) == (1, count)
+
+
 def test_the_zip_is_what_apply_writes():
     app = ui.upload(ui.open_page("recipe"), ("a.png", PNG), ("x.json", as_bytes(coco("a.png"))))
     ui.finish_jobs(ui.press(ui.open_tab(app, "Recipe", "Apply to the dataset"), "Make the zip"))

@@ -35,6 +35,8 @@ def writable(sample: Sample) -> Sample:
     mask or rotated box has no pixel in view.
     """
     boxes = with_area(sample.boxes)
+    if boxes.corners is None and not any(boxes.segments):
+        return sample if boxes is sample.boxes else sample.but(boxes=boxes)
     segments = [None if each is None else _left_of(each, sample) for each in boxes.segments]
     kept = np.array([old is None or new is not None for old, new in zip(boxes.segments, segments, strict=True)], bool)
     for row in np.flatnonzero(rotated(boxes)):
@@ -45,7 +47,8 @@ def writable(sample: Sample) -> Sample:
 
 def with_area(boxes: Boxes) -> Boxes:
     """Return the boxes that a label file can hold."""
-    return boxes[np.abs(boxes.xyxy[:, 2:] - boxes.xyxy[:, :2]).min(axis=1) >= _THINNEST]
+    kept = np.abs(boxes.xyxy[:, 2:] - boxes.xyxy[:, :2]).min(axis=1) >= _THINNEST
+    return boxes if kept.all() else boxes[kept]
 
 
 def finite(found: Boxes) -> Boxes:
@@ -55,7 +58,7 @@ def finite(found: Boxes) -> Boxes:
 
 def rotated(boxes: Boxes) -> NDArray[np.bool_]:
     """Tell which rows have a rotated box."""
-    return np.zeros(len(boxes), bool) if boxes.corners is None else np.isfinite(boxes.corners).all(axis=(1, 2))
+    return np.zeros(len(boxes), bool) if boxes.corners is None else np.isfinite(boxes.corners.sum(axis=(1, 2)))
 
 
 def keypoints_of(boxes: Boxes, count: int) -> NDArray[np.float64]:
