@@ -32,7 +32,10 @@ class AugmentedDataset:
             "boxes": sample.boxes.xyxy,  # x1, y1, x2, y2 in pixels
             "labels": sample.boxes.labels,
             "crowd": sample.boxes.crowd,
-            "weights": sample.weights,  # each mixed picture's share, by name
+            "keypoints": sample.boxes.keypoints,  # x, y, visibility; or None
+            "corners": sample.boxes.corners,  # of rotated boxes; or None
+            "outlines": sample.boxes.outlines,
+            "weights": sample.weights,  # each mixed image's share, by name
             "detections": sample.detections.xyxy,
             "scores": sample.detections.scores,
         }'''
