@@ -67,7 +67,7 @@ def _draws(job: Job, sources: Sources, index: int, items: Iterable[int], device:
 def _encoded(job: Job, item: int, result: Sample) -> _Encoded:
     index, stem = item // job.draws, job.stem(item)
     record: Record = {"item": item, "size": result.size}
-    files = {}
+    files, text = {}, f"{stem}{'_0000' * job.has_channel_files(index)}.txt"
     if job.has_pictures:
         files = _image(job, index, stem, result) | _mask(job, stem, result)
         if names := _further_mask_classes(job, result):
@@ -79,12 +79,12 @@ def _encoded(job: Job, item: int, result: Sample) -> _Encoded:
         if labelled and job.format == "coco":
             record["annotations"] = coco.objects_of(result, job.contents.labels.keypoints)
         elif labelled:
-            files[f"labels/{stem}.txt"] = job.label_rows.rows(result.boxes, result.size).encode()
+            files[f"labels/{text}"] = job.label_rows.rows(result.boxes, result.size).encode()
     if job.has_detections and job.format == "coco":
         record["results"] = coco.results(result)
     elif job.has_detections:
         found = job.detection_rows.rows(finite(result.detections), result.size, scored=True)
-        files[f"detections/{stem}.txt"] = found.encode()
+        files[f"detections/{text}"] = found.encode()
     return record, files
 
 

@@ -215,7 +215,8 @@ def test_every_channel_file_is_carried_over_and_watched(suffix, channels, tmp_pa
     mask = nifti((VOXELS % 2).astype(np.uint8)) if suffix == ".nii" else square()
     root = folder(tmp_path / "set", files | {f"labelsTr/Tr{suffix}": mask, "dataset.json": described})
     dataset, out = load_dataset(root), tmp_path / "out"
-    apply_recipe(Recipe(), dataset, out)
+    apply_recipe(Recipe(), dataset, out, format="yolo")
+    assert "labels_without_image" not in [finding.kind for finding in load_dataset(out).findings]
     for ours, source in zip(list(load_dataset(out))[::-1], dataset, strict=True):
         np.testing.assert_array_equal(ours.image, source.image, strict=True)
         np.testing.assert_array_equal(ours.mask, source.mask)
@@ -223,7 +224,7 @@ def test_every_channel_file_is_carried_over_and_watched(suffix, channels, tmp_pa
     assert len(case["images"]) == channels and all((out / name).exists() for name in [*case["images"], case["label"]])
     folder(root, {f"imagesTr/Tr_{channels - 1:04}{suffix}": content(7)})
     with pytest.raises(ValueError, match="made from another"):
-        apply_recipe(Recipe(), load_dataset(root), out)
+        apply_recipe(Recipe(), load_dataset(root), out, format="yolo")
 
 
 def test_a_four_dimensional_volume_stays_one(tmp_path):

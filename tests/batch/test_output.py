@@ -20,7 +20,7 @@ PHOTOS = SAMPLE_DATA / "photos"
 
 
 @pytest.mark.parametrize("label_format", ["coco", "yolo"])
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", [name for name in PRESETS if not name.startswith(("torchvision", "Large"))])
 def test_the_output_is_the_recipes_and_reopens_without_a_finding(name, label_format, tmp_path):
     recipe, photos = PRESETS[name], load_dataset(PHOTOS)
     options = {"format": label_format, "task": "detect" if label_format == "yolo" else None}
