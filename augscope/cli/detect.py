@@ -48,6 +48,6 @@ def run_detector(detector: Detector, dataset: FileDataset, out: Path, split: str
     from augscope.interop.detectors import write_candidates
 
     with options.progress_bar() as progress:
-        done = write_candidates(detector, dataset, out, indices=dataset.indices_of(split), progress=progress)
+        done = write_candidates(detector, dataset, out, indices=dataset.indices_of(split and str(split)), progress=progress)
     options.say(done.notices, err=True)
     return done

@@ -48,7 +48,7 @@ def thresholds(
             "This set has no detections. Name their file with --detections, or make it with augscope detect."
         )
     start = Recipe.load(recipe) if recipe else Recipe(steps=[Nms()])
-    indices = [index for index in dataset.indices_of(split) if dataset.labelled[index]]
+    indices = [index for index in dataset.indices_of(split and split.value) if dataset.labelled[index]]
     with options.progress_bar() as progress:
         tuning = choose_thresholds(start, dataset, goal, indices=indices, progress=progress)
     if out:

@@ -149,6 +149,24 @@ def test_an_unknown_layout_is_refused_with_its_shape(data, output, facts):
     assert not list(data.parent.glob("*.json*"))
 
 
+@pytest.mark.parametrize("has_coco", [False, True])
+def test_candidates_return_to_their_own_image_where_names_or_ids_repeat(tmp_path, has_coco):
+    names = ["1.png", "train/1.png", "train/001.png", "val/1.png", "val/1.bmp", "old/val/1.png"]
+    for level, name in enumerate(names):
+        path = tmp_path / "set" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(path), np.full((20, 20), level + 1, np.uint8))
+        if has_coco and path.name == "1.png":
+            box = {"id": 1, "image_id": 1, "category_id": 0, "bbox": [0, 0, 5, 5]}
+            document = {"images": [{"id": 1, "file_name": "1.png"}], "annotations": [box]}
+            path.with_name("instances.json").write_text(json.dumps(document))
+    (tmp_path / "mine.py").write_text("def find(image):\n    return [[0, 0, 9, image.max(), 0.9, 0]]\n")
+    detected(f"{tmp_path}/mine.py:find", tmp_path / "set")
+    dataset = load_dataset(tmp_path / "set", detections=tmp_path / "out.json")
+    found = {sample.name: sample.detections.xyxy[:, 3].tolist() for sample in dataset}
+    assert found == {name: [level + 1] for level, name in enumerate(names)}
+
+
 def test_nothing_is_overwritten_and_a_damaged_file_is_named(data):
     source = model(data.parent, V8, names=NAMES)
     assert "exists" in augscope("detect", source, data, data / "instances.json").err

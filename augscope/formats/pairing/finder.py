@@ -127,7 +127,8 @@ class ImageFinder:
         near = closeness(
             folder_of(picture.origin), folder_of(name), "" if picture.own_file else stem_of(picture.origin)
         )
-        parts = plain_parts(picture.name or (stem_of(picture.origin) if picture.own_file else ""))
+        path = picture.id if isinstance(picture.id, str) else ""  # Results may give an image's path as its id.
+        parts = plain_parts(picture.name or (stem_of(picture.origin) if picture.own_file else path))
         pairs = list(zip(reversed(parts), reversed(name.split("/")), strict=False))
         agree = [folded(a) == folded(b) for a, b in pairs]
         folders, exact = (
@@ -136,4 +137,4 @@ class ImageFinder:
         )
         if picture.own_file:
             return stem_of(picture.origin) in (stem_of(name), folded(name.rpartition("/")[2])), near, exact, folders
-        return folders, near[1:], exact
+        return path == name, folders, near[1:], exact
