@@ -18,7 +18,9 @@ with mock.patch.dict(os.environ, YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", 
 PHOTOS = Path(__file__).parents[1] / "sample_data" / "photos" / "images"
 
 
-def exported(architecture: str, folder: Path, *, size: int, bias: float = -11.0, **options: Any) -> Path:
+def exported(
+    architecture: str, folder: Path, *, size: int, bias: float = -11.0, mask_bias: float = 50, **options: Any
+) -> Path:
     """Export a model whose scores vary from place to place. A higher `bias` gives more candidates."""
     torch.manual_seed(0)
     model: Any = (RTDETR if "detr" in architecture else YOLO)(f"{architecture}.yaml")
@@ -29,7 +31,7 @@ def exported(architecture: str, folder: Path, *, size: int, bias: float = -11.0,
         elif "cv2" in name and name.endswith(".2.bias") and "26" in architecture:
             parameter.data.fill_(8)  # Its distances are not bounded, and a negative one would flip a box.
         elif "cv4" in name and name.endswith(".2.bias") and model.task == "segment":
-            parameter.data.fill_(50)  # Ultralytics drops a detection whose mask is empty.
+            parameter.data.fill_(mask_bias)  # Ultralytics drops a detection whose mask is empty.
     # Fresh weights let the signal fade to nothing. Statistics of real photos in the normalising layers keep it up.
     for layer in network.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):

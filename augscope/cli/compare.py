@@ -42,7 +42,9 @@ def compare(
     dataset = options.open_set(path, labels, masks, ignore_label=ignore_label)
     with options.progress_bar() as progress:
         paired = Predictions.load(dataset, predictions, progress)
-        found = compare_masks(paired, threshold=threshold, indices=dataset.indices_of(split and split.value), progress=progress)
+        found = compare_masks(
+            paired, threshold=threshold, indices=dataset.indices_of(split and split.value), progress=progress
+        )
     if not found.images:
         reasons = [": ".join(failure) for failure in found.failures[:3]] or [f"None is for the split {split}."]
         raise DataError(" ".join(["No prediction could be compared.", *reasons]))

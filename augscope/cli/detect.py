@@ -23,6 +23,7 @@ def detect(
     size: Annotated[
         int | None, typer.Option(min=1, help="The input size, for a model that takes any.", show_default="its own")
     ] = None,
+    keep_masks: Annotated[bool, typer.Option("--keep-masks", help="Keep a segmentation model's masks too.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT.json if it exists.")] = False,
     labels: options.LabelsOption = None,
     box_format: options.BoxFormatOption = None,
@@ -36,7 +37,7 @@ def detect(
         raise AugscopeError(f"{out} must be the name of a .json file.")
     if out.exists() and not overwrite:
         raise AugscopeError(f"{out} exists. Choose another name, or pass --overwrite.")
-    detector = load_detector(model, score_threshold=score_threshold, size=size)
+    detector = load_detector(model, score_threshold=score_threshold, size=size, masks=keep_masks)
     dataset = options.open_set(path, labels, box_format=box_format, normalized=normalized)
     done = run_detector(detector, dataset, out, split)
     options.say([f"Wrote {done} to {out}."])
@@ -48,6 +49,8 @@ def run_detector(detector: Detector, dataset: FileDataset, out: Path, split: str
     from augscope.interop.detectors import write_candidates
 
     with options.progress_bar() as progress:
-        done = write_candidates(detector, dataset, out, indices=dataset.indices_of(split and str(split)), progress=progress)
+        done = write_candidates(
+            detector, dataset, out, indices=dataset.indices_of(split and str(split)), progress=progress
+        )
     options.say(done.notices, err=True)
     return done

@@ -32,7 +32,7 @@ def thresholds(
 ) -> None:
     """Choose the overlap threshold and each class's score threshold on a part of PATH, and score them on the rest."""
     from augscope.recipe import Recipe
-    from augscope.statistics.thresholds import Goal, choose_thresholds
+    from augscope.statistics.thresholds import Goal, choose_thresholds, usable
     from augscope.steps import Nms
 
     if precision is not None and recall is not None:
@@ -47,11 +47,15 @@ def thresholds(
         raise DataError(
             "This set has no detections. Name their file with --detections, or make it with augscope detect."
         )
-    start = Recipe.load(recipe) if recipe else Recipe(steps=[Nms()])
-    indices = [index for index in dataset.indices_of(split and split.value) if dataset.labelled[index]]
+    first = dataset.read(int(dataset.box_table(detections=True).sample[0]), image=False, mask=False).detections
+    start = (
+        Recipe.load(recipe) if recipe else Recipe(steps=[Nms(overlap="box" if first.corners is None else "rotated")])
+    )
+    indices = usable(dataset, dataset.indices_of(split and split.value))
     with options.progress_bar() as progress:
         tuning = choose_thresholds(start, dataset, goal, indices=indices, progress=progress)
     if out:
+        out.parent.mkdir(parents=True, exist_ok=True)
         tuning.recipe.save(out)
     if as_json:
         typer.echo(json.dumps(tuning.to_dict()))

@@ -12,7 +12,7 @@ import numpy as np
 
 from augscope.device import Device
 from augscope.errors import AugscopeError, DataError, Failure
-from augscope.formats import Progress
+from augscope.formats import FileDataset, Progress
 from augscope.recipe import Recipe
 from augscope.sample import Dataset, Sample
 from augscope.statistics.confusion import Confusion
@@ -79,6 +79,13 @@ def divide(dataset: Dataset, indices: Sequence[int] | None = None, seed: int = 0
             " The train split is left out." if pool is unseen else " A model that was trained on them scores too well."
         )
     return Parts(first, second, text)
+
+
+def usable(dataset: FileDataset, indices: Sequence[int]) -> list[int]:
+    """Return those of `indices` that are labelled, and in a split that the detector was run on."""
+    detected = {dataset.splits[index] for index in np.unique(dataset.box_table(detections=True).sample).tolist()}
+    labelled, splits = dataset.labelled, dataset.splits
+    return [index for index in indices if labelled[index] and splits[index] in detected]
 
 
 class ClassResult(NamedTuple):

@@ -104,6 +104,17 @@ def test_rotated_boxes_keep_their_corners(data, output):
     np.testing.assert_allclose(found.corners[0], [[32, 38], [48, 38], [48, 18], [32, 18]], atol=1e-3)
 
 
+def test_a_segmentation_model_s_masks_are_kept_on_request(data):
+    """One prototype is positive above the input's row 28, and the other everywhere."""
+    prototypes = np.ones((1, 2, 16, 16))
+    prototypes[0, 0, 7:] = -1
+    source = model(data.parent, np.vstack([V8, np.eye(2, 84)]), names=NAMES, task="segment", others=[prototypes])
+    patches = [each.patch() for each in detected(source, data, "--keep-masks")[0].detections.segments]
+    assert [(bitmap.all(), box) for bitmap, box in patches] == [(True, (30, 20, 50, 24)), (True, (60, 36, 100, 44))]
+    ran = augscope("detect", model(data.parent, V8, names=NAMES), data, data.parent / "other.json", "--keep-masks")
+    assert (ran.status, "no segmentation model" in ran.err) == (2, True)
+
+
 def test_the_model_sees_rgb_from_0_to_1_on_a_grey_canvas(data):
     """Its three scores are the means of its input's channels, of which the image fills a half."""
     nodes = [

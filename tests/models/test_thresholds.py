@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -93,6 +94,19 @@ def test_the_command_saves_a_recipe(tmp_path):
     assert sum(cell["count"] for cell in found["confusion"] if cell["labelled"]) == found["held_out"]["objects"]
     assert "All, held out" in augscope("thresholds", photos).out
     assert augscope("thresholds", photos, "--out", out).status == 2
+
+
+def test_the_command_keeps_to_the_split_that_was_detected_and_to_its_rotated_boxes(tmp_path):
+    corners, rows = [0, 2, 2, 0, 20, 18, 18, 20], []
+    for name in ("val/a", "val/b", "test/c"):
+        for kind in ("images", "labels"):
+            (tmp_path / "set" / kind / name).parent.mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(tmp_path / f"set/images/{name}.png"), np.zeros((40, 40), np.uint8))
+        (tmp_path / f"set/labels/{name}.txt").write_text("0 0.25 0.25 0.5 0.5")
+        rows.append({"image_id": name[-1], "category_id": 0, "bbox": [0, 0, 20, 20], "corners": corners, "score": 0.9})
+    (tmp_path / "found.json").write_text(json.dumps(rows[:2]))
+    found = json.loads(augscope("thresholds", tmp_path / "set", "--detections", tmp_path / "found.json", "--json").out)
+    assert (found["held_out"]["f1"], found["recipe"]["steps"][0]["overlap"]) == (1, "rotated")
 
 
 def test_rotated_boxes_are_matched_by_their_own_overlap():

@@ -55,6 +55,19 @@ def test_our_candidates_and_our_nms_are_the_predictions_of_ultralytics(tmp_path,
     assert count > 100
 
 
+def test_masks_are_those_of_ultralytics(tmp_path):
+    model, photo = exported("yolo11n-seg", tmp_path, size=160, bias=-5, mask_bias=0), PHOTOS / "astronaut.jpg"
+    expected = YOLO(model).predict(photo, conf=0.05, iou=1, max_det=50, retina_masks=True)[0]
+    assert augscope("detect", model, photo, tmp_path / "out.json", "--keep-masks").status == 0
+    sample, overlaps = load_dataset(photo, detections=tmp_path / "out.json")[0], []
+    for box, theirs in zip(expected.boxes.xyxy.numpy(), expected.masks.data.numpy() > 0, strict=True):
+        row = np.abs(clip(sample.detections.xyxy, sample.bounds) - box).sum(1).argmin()
+        bitmap, (left, top, right, bottom) = sample.detections.segments[row].patch()
+        shared = (theirs[top:bottom, left:right] & bitmap).sum()
+        overlaps.append(shared / (theirs.sum() + bitmap.sum() - shared))
+    assert len(overlaps) > 20 and np.median(overlaps) > 0.98 and min(overlaps) > 0.9
+
+
 @pytest.mark.parametrize("on_grid", [False, True])
 def test_rotated_overlaps_are_shapely_s(on_grid):
     corners, scores = workloads.rotated_detections(400)

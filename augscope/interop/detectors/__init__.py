@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from augscope.interop.detectors.base import SCORE_THRESHOLD, Detector
+from augscope.interop.detectors.base import SCORE_THRESHOLD, Detector, ModelError
 from augscope.interop.detectors.function import FunctionDetector
 from augscope.interop.detectors.onnx_model import OnnxDetector
 from augscope.interop.detectors.results import Detected, write_candidates
@@ -18,13 +18,19 @@ __all__ = ["SCORE_THRESHOLD", "Detected", "Detector", "load_detector", "write_ca
 
 
 def load_detector(
-    model: str | os.PathLike[str], *, score_threshold: float = SCORE_THRESHOLD, size: int | None = None
+    model: str | os.PathLike[str],
+    *,
+    score_threshold: float = SCORE_THRESHOLD,
+    size: int | None = None,
+    masks: bool = False,
 ) -> Detector:
     """Open an ONNX file, or ``FILE.py:NAME``.
 
-    Only candidates that score above `score_threshold` are kept. `size` is for an ONNX model that takes any size.
+    Only candidates that score above `score_threshold` are kept. `size` is for an ONNX model that takes any size, and
+    `masks` for one that segments.
     """
-    reference = Reference.parse(model)
-    return (
-        FunctionDetector(reference, score_threshold) if reference else OnnxDetector(Path(model), score_threshold, size)
-    )
+    if reference := Reference.parse(model):
+        if size:
+            raise ModelError(f"--size is for an ONNX model. {reference} gets each image in its own size.")
+        return FunctionDetector(reference, score_threshold)
+    return OnnxDetector(Path(model), score_threshold, size, masks)

@@ -34,7 +34,10 @@ class Layout:
     is_relative: bool = False
 
     def decode(self, output: NDArray[Any], threshold: float) -> Boxes:
-        """Return each candidate whose best class scores above `threshold`, in the model's own coordinates."""
+        """Return each candidate whose best class scores above `threshold`, in the model's own coordinates.
+
+        Their `rows` are their places in the output.
+        """
         rows = output.T if self.family == "v8" else output
         scores = self.scores(output)
         passed = np.flatnonzero(scores.max(1) > np.float32(threshold))
@@ -48,7 +51,7 @@ class Layout:
             first, second = corners.min(1), corners.max(1)
         elif self.family != "end-to-end" or self.is_relative:
             first, second = first - second / 2, first + second / 2
-        return Boxes.of(np.hstack([first, second]), labels, scores.max(1), corners=corners)
+        return Boxes.of(np.hstack([first, second]), labels, scores.max(1), corners=corners).but(rows=passed)
 
     def scores(self, output: NDArray[Any]) -> NDArray[Any]:
         """Return a row of scores for each candidate."""

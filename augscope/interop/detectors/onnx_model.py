@@ -13,10 +13,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes
+from augscope.boxes import Boxes, clip
 from augscope.errors import DataError
 from augscope.interop.detectors.base import Detector, ModelError
 from augscope.interop.detectors.layouts import KNOWN, Layout, recognise, recognise_detr
+from augscope.interop.detectors.masks import PrototypeMask
 from augscope.limits import MAX_PIXELS
 
 _PADDING, _USUAL_SIZE, _USUAL_STRIDE = 114, 640, 32
@@ -26,7 +27,7 @@ _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(ui
 class OnnxDetector(Detector):
     """Letterboxes an image as Ultralytics does, runs the model, and undoes the letterbox."""
 
-    def __init__(self, path: Path, score_threshold: float, size: int | None = None) -> None:
+    def __init__(self, path: Path, score_threshold: float, size: int | None = None, masks: bool = False) -> None:
         super().__init__(path.name)
         self._threshold, self._session = score_threshold, _open(path)
         facts = {key: _literal(text) for key, text in self._session.get_modelmeta().custom_metadata_map.items()}
@@ -35,12 +36,17 @@ class OnnxDetector(Detector):
         self.classes = {int(label): str(name) for label, name in pairs if str(label).isdecimal()}
         self._read_input(facts, size)
         self._input_room: NDArray[Any] = np.zeros(0)
-        self._layout = self._find_layout(facts)
+        self._layout, self._keeps_masks = self._find_layout(facts), masks
+        has_masks = facts.get("task") == "segment" and len(self._session.get_outputs()) > 1
+        if masks and not has_masks:
+            raise ModelError(f"{self.name} is no segmentation model, so it has no masks to keep.")
         self.class_count = self._layout.classes
         if self._layout.family in ("end-to-end", "queries"):
             self.notices.append(f"{self.name} is end-to-end: it gives its final boxes, with little left to suppress.")
-        if unused := {"segment": "masks", "pose": "keypoints"}.get(str(facts.get("task"))):
-            self.notices.append(f"Only the boxes of {self.name} are kept, and not its {unused}.")
+        if has_masks and not masks:
+            self.notices.append(f"Only the boxes of {self.name} are kept. For its masks, use detect --keep-masks.")
+        if facts.get("task") == "pose":
+            self.notices.append(f"Only the boxes of {self.name} are kept, and not its keypoints.")
 
     def __call__(self, image: NDArray[Any]) -> Boxes:
         height, width = image.shape[:2]
@@ -53,11 +59,21 @@ class OnnxDetector(Detector):
         resized = cv2.resize(self._as_bytes(image), fitted[::-1].tolist(), interpolation=cv2.INTER_LINEAR)
         canvas[top : top + fitted[0], left : left + fitted[1]] = resized.reshape(*fitted, -1)
 
-        found = self._layout.decode(self._run(canvas)[0][0], self._threshold)
+        output, *others = (each[0] for each in self._run(canvas))
+        found = self._layout.decode(output, self._threshold)
         start, gain = np.array([left, top]), np.divide(1 if self._layout.is_relative else fitted[::-1], (width, height))
         xyxy = ((found.xyxy.reshape(-1, 2, 2) - start) / gain).reshape(-1, 4)
         corners = None if found.corners is None else (found.corners - start) / gain
-        return Boxes.of(xyxy, found.labels, found.scores, corners=corners)
+        masks = None
+        if self._keeps_masks:
+            prototypes, inside = others[0], clip(np.nan_to_num(xyxy), (0, 0, width, height))
+            weights = (output.T if self._layout.family == "v8" else output)[found.rows, -len(prototypes) :]
+            shrink = np.divide(prototypes.shape[:0:-1], canvas.shape[1::-1])
+            masks = [
+                PrototypeMask(own, prototypes, box, gain * shrink, start * shrink)
+                for own, box in zip(weights, inside, strict=True)
+            ]
+        return Boxes.of(xyxy, found.labels, found.scores, segments=masks, corners=corners)
 
     def _read_input(self, facts: dict[str, Any], size: int | None) -> None:
         inputs = self._session.get_inputs()

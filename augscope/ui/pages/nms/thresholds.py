@@ -12,7 +12,7 @@ import streamlit as st
 from augscope.parameters import Choice, Number
 from augscope.settings import Settings
 from augscope.statistics.curves import Curve
-from augscope.statistics.thresholds import Goal, Tuning, choose_thresholds
+from augscope.statistics.thresholds import Goal, Tuning, choose_thresholds, usable
 from augscope.steps import Nms
 from augscope.ui.pages.nms.confusion import show_confusion
 from augscope.ui.session import jobs
@@ -65,12 +65,13 @@ def show_thresholds(work: Work, adopt: Callable[[Nms], None], opened: Callable[[
         controls("aim controls", [AIM.section()])
     metric: Any = aim.metric
     goal = Goal(metric, aim.required * (metric != "f1"))
-    indices = np.intersect1d(shelf.indices, np.flatnonzero(shelf.files.labelled)).tolist()
     with main:
         tuning = jobs.background(
             "thresholds",
             (work.recipe, goal, work.chosen.version[:2], shelf.split),
-            lambda report: choose_thresholds(work.recipe, shelf, goal, indices=indices, progress=report),
+            lambda report: choose_thresholds(
+                work.recipe, shelf, goal, indices=usable(shelf.files, shelf.indices), progress=report
+            ),
             what="Choosing thresholds",
         )
     if tuning is None:
