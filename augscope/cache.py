@@ -64,11 +64,20 @@ class ByteCache:
         return self.get("token", object, owner=owner)
 
     def shed(self, size: int) -> int:
-        """Give up the least recently used values until `size` bytes are gone or none is left. Return the bytes."""
+        """Give up the least recently used values until `size` bytes are gone or none is left. Return the bytes.
+
+        A value that is in use elsewhere stays: giving it up would free nothing, and it would be made a second time.
+        """
         with self._lock:
             before = self.used
-            while self._entries and before - self.used < size:
-                self._drop(next(iter(self._entries)))
+            for key in list(self._entries):
+                if before - self.used >= size:
+                    break
+                value, (cost, watch) = _weakly(self._entries[key][0]), self._entries[key][1:]
+                self._drop(key)
+                if (held := value()) is not None:
+                    self._entries[key] = held, cost, watch
+                    self.used += cost
             return before - self.used
 
     def _sweep(self) -> None:
@@ -78,6 +87,10 @@ class ByteCache:
     def _drop(self, key: Hashable) -> None:
         if key in self._entries:
             self.used -= self._entries.pop(key)[1]
+
+
+def _weakly(value: Any) -> Callable[[], Any]:
+    return weakref.ref(value) if type(value).__weakrefoffset__ else lambda: None
 
 
 def _leaves(value: Any) -> list[Any]:

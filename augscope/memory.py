@@ -22,6 +22,12 @@ VARIABLE = "AUGSCOPE_MAX_MEMORY"
 """Holds the cap in GiB."""
 
 _USUAL_SHARE = 0.8
+_RESERVED_SHARE = 0.25
+"""Of the cap, for the draws of those who are at work. New data may not take it, or at the cap nobody could go on."""
+
+_COLLECTING_SHARE = 0.1
+"""Of the time, which a server at its cap may spend on collecting garbage."""
+
 _PATIENCE = 10.0
 """Seconds for which a claim waits for other work to end."""
 
@@ -35,18 +41,20 @@ class MemoryCap:
 
     def __init__(self, most: int, measure: Callable[[], int], caches: Sequence[ByteCache] = ()) -> None:
         self.most, self._measure, self._caches = most, measure, caches
-        self._claimed, self._collected_at = 0, 0.0
+        self._claimed, self._next_collection = 0, 0.0
         self._changed = threading.Condition()
 
     @contextmanager
-    def claim(self, size: int, what: str, *, wait: bool) -> Iterator[None]:
+    def claim(self, size: int, what: str, *, wait: bool, is_new_data: bool) -> Iterator[None]:
         """Hold `size` bytes for some work, or raise `MemoryFull`."""
+        reserved = int(self.most * _RESERVED_SHARE) * is_new_data
+        needed = size + reserved
         with self._changed:
             deadline = time.monotonic() + _PATIENCE * wait
-            while (free := self._freed_for(size)) < size:
+            while (free := self._freed_for(needed)) < needed:
                 left = deadline - time.monotonic()
-                if not (self._claimed and size < self.most and left > 0 and self._changed.wait(left)):
-                    raise MemoryFull(self._refusal(size, what, free))
+                if not (self._claimed and needed < self.most and left > 0 and self._changed.wait(left)):
+                    raise MemoryFull(self._refusal(size, what, free - reserved))
             self._claimed += size
         try:
             yield
@@ -60,16 +68,20 @@ class MemoryCap:
         short = self._measure() + self._claimed + size - self.most
         if short > 0 and size < self.most:
             shed = sum(cache.shed(short + self.most // 16) for cache in self._caches)
-            if shed > short or time.monotonic() - self._collected_at > 1:
-                _return_garbage()
-                self._collected_at = time.monotonic()
+            start = time.monotonic()
+            if start >= self._next_collection:
+                gc.collect()
+                _trim_heap()
+                self._next_collection = start + (time.monotonic() - start) / _COLLECTING_SHARE
+            elif shed > short:
+                _trim_heap()
         return self.most - self._measure() - self._claimed
 
     def _refusal(self, size: int, what: str, free: int) -> str:
         advice = "Try something smaller" + ", or try again when others have left" * (size < self.most)
         return (
             f"{what} needs about {max(size >> 20, 1):,} MiB of memory, and the server has {max(free >> 20, 0):,} MiB "
-            f"free of the {self.most >> 20:,} MiB that all its visitors share. {advice}."
+            f"to spare of the {self.most >> 20:,} MiB that all its visitors share. {advice}."
         )
 
 
@@ -77,13 +89,17 @@ cap: MemoryCap | None = None
 
 
 @contextmanager
-def room_for(size: int | Callable[[], int], what: str, *, wait: bool = True) -> Iterator[None]:
+def room_for(
+    size: int | Callable[[], int], what: str, *, wait: bool = True, is_new_data: bool = False
+) -> Iterator[None]:
     """Do some work within the cap, if there is one. `size` gives its bytes, and `what` names it to open a sentence."""
     if cap is None:
         yield
         return
     # Work inside a claim would wait for itself.
-    with cap.claim(size() if callable(size) else size, what, wait=wait and not _is_nested.get()):
+    with cap.claim(
+        size() if callable(size) else size, what, wait=wait and not _is_nested.get(), is_new_data=is_new_data
+    ):
         before = _is_nested.set(True)
         try:
             yield
@@ -104,7 +120,6 @@ def set_cap(gibibytes: float | None, caches: Sequence[ByteCache]) -> None:
     cap = MemoryCap(int(most), lambda: process.memory_info().rss, caches)
 
 
-def _return_garbage() -> None:
-    gc.collect()
+def _trim_heap() -> None:
     if platform.libc_ver()[0] == "glibc":  # It keeps freed blocks of up to 32 MiB for itself.
         ctypes.CDLL(None).malloc_trim(0)

@@ -61,11 +61,12 @@ class Pupil(Visitor):
 
 
 class Lesson(NamedTuple):
-    """The seconds that one pupil waited."""
+    """The seconds that one pupil waited, whether their upload was shown, and whether they ever met the cap."""
 
     opening: float
     upload: float
     moves: list[float]
+    was_admitted: bool
     was_refused: bool
 
 
@@ -76,7 +77,8 @@ async def _attend(url: str, number: int, photo: bytes, spread: float, leave: asy
     async with await connected(url) as socket:
         pupil = Pupil(socket, url, path)
         opening, upload, moves = await pupil.rerun(BackMsg()), await pupil.upload(url, photo), []
-        for _ in range(MOVES_EACH * (not pupil.was_refused)):
+        was_admitted = not pupil.was_refused
+        for _ in range(MOVES_EACH * was_admitted):
             await asyncio.sleep(2 * SECONDS_BETWEEN_MOVES * rng.random() * bool(spread))
             pupil.line.close()  # The server ends a connection that has been idle.
             if (trip := await pupil.post({section: changes(rng.random())})) is None:
@@ -84,7 +86,7 @@ async def _attend(url: str, number: int, photo: bytes, spread: float, leave: asy
             else:
                 moves.append(trip)
         await leave.wait()
-    return Lesson(opening, upload, moves, pupil.was_refused)
+    return Lesson(opening, upload, moves, was_admitted, pupil.was_refused)
 
 
 async def _class(server: Server, numbers: range, photo: bytes) -> tuple[list[Lesson], int]:
@@ -103,7 +105,8 @@ def _row(label: str, lessons: list[Lesson], peak: int) -> list[Any]:
     waits = [each.opening for each in lessons], [each.upload for each in lessons]
     moves = [trip for each in lessons for trip in each.moves]
     times = [" / ".join(map(duration, np.percentile(each, [50, 95]))) for each in (*waits, moves)]
-    return [label, *times, f"{peak >> 20:,} MiB", sum(each.was_refused for each in lessons)]
+    admitted = [each for each in lessons if each.was_admitted]
+    return [label, *times, f"{peak >> 20:,} MiB", len(admitted), sum(each.was_refused for each in admitted)]
 
 
 def _photo(width: int, height: int) -> bytes:
@@ -123,7 +126,12 @@ def main() -> None:
         lessons = asyncio.run(_class(server, range(PUPILS), _photo(4000, 3000)))
         rows.append(_row(f"{PUPILS}, 12 megapixels, a cap of 2,048 MiB", *lessons))
     print(f"Waits as median / 95th percentile, with server and clients on {processor()}\n")
-    print(table(["Visitors", "Opening a page", "An upload", "A move", "Peak memory", "Told of the cap"], rows))
+    print(
+        table(
+            ["Visitors", "Opening a page", "An upload", "A move", "Peak memory", "Admitted", "Of those, met the cap"],
+            rows,
+        )
+    )
 
 
 if __name__ == "__main__":

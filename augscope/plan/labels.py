@@ -61,7 +61,7 @@ class Labels:
         self.originals: Sequence[Original] = walk.originals[:]
         self.shapes = Shapes.of(self.pieces)
         self._firsts = np.array([0, *itertools.accumulate(len(original.xyxy) for original in self.originals)])
-        self._patch = cache(self._source_patch) if by_mask or node.hides else self._source_patch
+        self._patches: dict[int, Patch | None] = {}
         self.source_xyxy = self.column(lambda original: original.xyxy)
         keep_lost &= len(self.pieces.draw) <= MOST_KEPT_EMPTY
         quads = _quads([original.sample.boxes for original in self.originals])
@@ -147,10 +147,12 @@ class Labels:
         for chosen in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
             yield chosen, self.plane(chosen[0])
 
-    def _source_patch(self, box: int) -> Patch | None:
-        original, row = self.owner(box)
-        segment = original.sample.boxes.segments[row]
-        return None if segment is None else segment.patch()
+    def _patch(self, box: int) -> Patch | None:
+        if box not in self._patches:
+            original, row = self.owner(box)
+            segment = original.sample.boxes.segments[row]
+            self._patches[box] = None if segment is None else segment.patch()
+        return self._patches[box]
 
     def _by_pixels(
         self, piece: Integers, box: Integers, xyxy: Floats, visible: Floats, plane: Plane, tighten: bool, by_mask: bool

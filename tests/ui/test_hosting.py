@@ -1,7 +1,9 @@
 """The cap on all visitors' memory, and clearing up after them."""
 
+import gc
 import shutil
 import threading
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ from augscope import Recipe, Sample, limits, memory
 from augscope.cache import ByteCache
 from augscope.errors import MemoryFull
 from augscope.memory import MemoryCap, room_for
+from augscope.ui.runtime.channel import call
 from augscope.ui.session import own_files
 from tests.formats.making import JPEG, PIXELS, coco, encoded, zipped
 from tests.ui import driving as ui
@@ -27,8 +30,38 @@ def test_caches_give_way_before_work_is_refused(monkeypatch):
     monkeypatch.setattr(memory, "cap", MemoryCap(100 * MIB, lambda: 30 * MIB + cache.used, [cache]))
     with room_for(20 * MIB, "This"):
         assert cache.used // (10 * MIB) == 4
-        with pytest.raises(MemoryFull, match=r"That needs about 60 MiB .* 50 MiB free of the 100 MiB"):
+        with pytest.raises(MemoryFull, match=r"That needs about 60 MiB .* 50 MiB to spare of the 100 MiB"):
             room_for(60 * MIB, "That").__enter__()
+
+
+def test_a_cache_keeps_what_is_in_use_elsewhere():
+    cache = ByteCache(MIB)
+    held = cache.get("held", lambda: np.empty(1000, np.uint8))
+    cache.get("text", lambda: "x" * 5000)
+    assert (cache.shed(MIB) // 1000, cache.get("held", list) is held) == (5, True)
+
+
+@pytest.mark.parametrize("path", ["grid-mask", "crop", "paste", "mask-pixel", "warp"])
+def test_a_draw_is_freed_as_soon_as_the_next_is_shown(path):
+    """Reference cycles would keep each draw's pixels until the collector happens to run."""
+    app = ui.open_page(path, {"tab.open": "Code"})
+    address = ui.shown(app, "controls")["address"]
+    gc.disable()
+    try:
+        call(address, {"changes": {"at": {"draw": 1}}})
+        image = weakref.ref(ui.in_view(app).work.trace.result.image)
+        call(address, {"changes": {"at": {"draw": 2}}})
+        assert image() is None
+    finally:
+        gc.enable()
+
+
+def test_new_data_is_refused_while_there_is_still_room_to_work(monkeypatch):
+    monkeypatch.setattr(memory, "cap", MemoryCap(100 * MIB, lambda: 70 * MIB))
+    with pytest.raises(MemoryFull, match="has 5 MiB to spare"):
+        room_for(10 * MIB, "An upload", is_new_data=True).__enter__()
+    with room_for(30 * MIB, "A draw"):
+        pass
 
 
 def test_work_waits_for_other_work_to_end(monkeypatch):

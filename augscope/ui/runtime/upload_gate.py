@@ -30,8 +30,9 @@ class UploadGate:
         if upload is None:
             return await self._app(scope, receive, send)
         length = Headers(scope=scope).get("content-length", "")
+        size = _COPIES * int(length) if length.isdecimal() else 0
         try:
-            with room_for(_COPIES * int(length) if length.isdecimal() else 0, "A file that you uploaded", wait=False):
+            with room_for(size, "A file that you uploaded", wait=False, is_new_data=True):
                 await self._app(scope, receive, send)
         except MemoryFull as error:
             while (await receive()).get("more_body"):  # A browser reads no answer before it has sent all.
