@@ -164,6 +164,8 @@ def test_real_datasets_are_usable(server, page):
     wait_until_idle(page)
     press_key(page, "Next-sample")
     assert viewed(page)["subject"] == f"uploads/{names[5]}"
+    select(page, "split", "train")
+    assert viewed(page)["subject"] == f"uploads/{names[1]}"
 
 
 def test_a_link_keeps_the_tab_and_the_zoom(server, page):
