@@ -6,8 +6,8 @@ The package can be called, so that ``augscope.audit(...)`` works whether the nam
 import sys
 from types import ModuleType
 
+from augscope.audit.auditor import audit
 from augscope.audit.findings import Finding, Findings
-from augscope.audit.running import audit
 
 __all__ = ["Finding", "Findings", "audit"]
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from augscope.audit.probes import Probe, enlarged
-from augscope.audit.reading import Reading
+from augscope.audit.probes import Probe
+from augscope.audit.reading import Reading, rim
 from augscope.interop.pipelines import Returned
 
 
@@ -23,8 +23,7 @@ def without_additions(returned: Returned, bare: Returned, probe: Probe, reading:
     mask = returned.mask
     if mask is not None and bare.mask is not None and bare.mask.shape == mask.shape == returned.image.shape[:-1]:
         added = (bare.mask == mask) & ~np.isin(mask, (probe.ground_value, 0, 255))
-        if reading.void.mean() > 0.02:  # Padding stays, since labelling that is a fault.
-            added &= ~enlarged(reading.void[..., None], (*mask.shape, 1))[..., 0]
-        if 0.002 < added.mean() < 0.9:
+        is_padding = rim(added).mean() > 0.25 and rim(reading.void).mean() > 0.25  # Labelling that is a fault.
+        if 0.002 < added.mean() < 0.9 and not is_padding:
             own = replace(own, mask=np.where(added, np.uint8(255), mask))
     return None if own is returned else own

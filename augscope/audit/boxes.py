@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from augscope.audit import causes
 from augscope.audit.complaints import OFTEN, Complaint, Verdict
 from augscope.audit.probes import Probe
-from augscope.audit.reading import Flags, Reading, grown
+from augscope.audit.reading import Flags, Reading, grown, rim
 from augscope.boxes import area, clip, ordered
 from augscope.interop.pipelines import Returned
 
@@ -37,7 +37,7 @@ def outlived(returned: Returned) -> Complaint | None:
     boxes = clip(ordered(returned.boxes), [0, 0, *ends])
     if not ((boxes[:, :2] == boxes[:, 2:]) & ((boxes[:, 2:] <= 0) | (boxes[:, :2] >= ends - 1))).any():
         return None
-    return Complaint("boxes_empty", "It has no area within the picture.", causes.NOT_FILTERED, exact=True)
+    return Complaint("boxes_empty", "It has no area within the image.", causes.NOT_FILTERED, exact=True)
 
 
 def _window(box: Box, reach: float = 0) -> tuple[slice, slice]:
@@ -84,9 +84,14 @@ class _Sighting:
         inner = self.reading.ground.trace[_window(self.box)] & ~self.sure
         return bool(np.count_nonzero(inner) > 0.03 * inner.size)
 
+    @property
+    def has_bare_corners(self) -> bool:
+        """Whether there is ground in the corners of its box."""
+        return bool(self.reading.bare[_window(self.box)][[0, 0, -1, -1], [0, -1, 0, -1]].sum() >= 2)
+
     @cached_property
     def is_whole(self) -> bool:
-        """Whether it is clear of the picture's edge, of padding and of erased parts."""
+        """Whether it is clear of the image's edge, of padding and of erased parts."""
         height, width = self.reading.void.shape
         if self.box[:2].min() < 2 or self.box[2] > width - 2 or self.box[3] > height - 2:
             return False
@@ -173,7 +178,7 @@ class BoxJudge:
         box, truth = self.raw[row], truth * self.reading.stride
         off = float(np.abs(box - truth).max())
         cause = causes.of_box(box, truth, self.given, self.returned.image.shape[:2])
-        # A box that has left the picture makes a poor example.
+        # A box that has left the image makes a poor example.
         severity = off * float(area(self.boxes[row])) * self.reading.stride**2 / max(float(area(box)), 1)
         self._complain("boxes_misplaced", f"In one, an edge is {off:.0f} pixels off.", cause, severity, **weight)
 
@@ -196,7 +201,7 @@ class BoxJudge:
                 "boxes_misplaced", "A box's second corner lies before its first.", causes.CORNERS, exact=True
             )
         elif area(box) <= 0:
-            self._complain("boxes_empty", "It has no area within the picture.", causes.NOT_FILTERED, 1, exact=True)
+            self._complain("boxes_empty", "It has no area within the image.", causes.NOT_FILTERED, 1, exact=True)
         elif is_thin:
             self._complain("slivers", "", causes.SLIVERS, least=0.02)
             self._complain("boxes_empty", "It is a line.", causes.NOT_FILTERED, least=0.15, excused_by=("turns",))
@@ -209,11 +214,18 @@ class BoxJudge:
         elif unboxed and not on_edge:
             self._misplaced(row, unboxed[0].box, least=0.15, excused_by=("blends", "adds"))
         else:
-            # The corner of a turned box may stay in the picture when its object has left.
+            # The corner of a turned box may stay in the image when its object has left.
             excuses = ("blends", "adds", *["turns"] * bool(on_edge or self.reading.void[_window(box, 2)].any()))
             self._complain(
                 "boxes_empty", "", causes.NOT_FILTERED, 2, least=0.05, excused_by=excuses, doubted_by=("copies",)
             )
+
+    def _is_lopsided(self, box: Box, piece: _Sighting) -> bool:
+        """Whether a box that nothing has cut is off its object's centre. Turning loosens one on all sides alike."""
+        on_edge = (box[:2] < 1).any() or (box[2:] > self.bounds[2:] - 1).any()
+        is_cut = on_edge or rim(self.reading.void[_window(box, 2)]).mean() > 0.08
+        off = np.abs((box - piece.box).reshape(2, 2).mean(0)).max()
+        return bool(not is_cut and off > self._reach(box) + 0.08 * max(piece.sure.shape))
 
     def _has_ghost(self, box: Box) -> bool:
         """Whether an object shows faintly in a box, as in a blend with a small weight."""
@@ -243,14 +255,15 @@ class BoxJudge:
             self._misplaced(row, truth, least=0.15, doubted_by=("copies",))
         elif is_loose:
             self._misplaced(row, truth, least=0.15, excused_by=("turns",), doubted_by=("copies",))
-            if piece and piece.is_whole and area(piece.box) < 0.12 * area(box):
+            if piece and piece.is_whole and (area(piece.box) < 0.12 * area(box) or self._is_lopsided(box, piece)):
                 self._misplaced(row, truth, least=0.15, doubted_by=("copies",))
         elif self.labels is not None and self.labels[row] != self.given.boxes.labels[owner] and piece:
             detail = f"An object of class {self.given.class_name(self.given.boxes.labels[owner])} came back as "
             detail += f"{self.given.class_name(self.labels[row])}."
             cause = causes.LABELS_LEFT if self.labels[row] in self.given.boxes.labels else causes.LABELS_CHANGED
             self._complain("labels_misaligned", detail, cause, 2, least=0.015)
-        if piece and piece.is_turned and reading.whole and piece.pixels < 0.75 * area(box):
+        is_sure = reading.whole and reading.named
+        if piece and is_sure and piece.pixels < 0.75 * area(box) and piece.has_bare_corners:
             self._complain("boxes_loosened", "", causes.LOOSENED, loose, least=0.04)
         sides, own = box[2:] - box[:2], np.diff(self.given.boxes.xyxy[owner].reshape(2, 2), axis=0)[0]
         if reading.named and sides.min() / sides.max() < 0.15 * own.min() / own.max():

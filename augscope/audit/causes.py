@@ -20,7 +20,7 @@ LABELS_LEFT = (
 )
 LOOSENED = "A box around a turned box is larger than one around the object. Keep angles small, or box the outline."
 NOT_FILTERED = (
-    "The boxes of objects that have left the picture are clipped and kept. Drop them with their labels; in "
+    "The boxes of objects that have left the image are clipped and kept. Drop them with their labels; in "
     "torchvision, end with SanitizeBoundingBoxes."
 )
 SLIVERS = "Nothing drops boxes that are mostly cut away. Set a least visible share, such as 0.1."

@@ -32,7 +32,7 @@ NOTICES = {
     "boxes_unclipped": "a box reaches past the image's edge",
     "padding_labelled": "padding is labelled as class 0",
     "mask_renumbered": "an object came back with another mask label",
-    "keypoints_outside": "a keypoint outside the picture is still marked as labelled",
+    "keypoints_outside": "a keypoint outside the image is still marked as labelled",
     "draws_identical": "",
     "not_audited": "",
 }

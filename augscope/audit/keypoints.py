@@ -17,7 +17,7 @@ _LEFT_BEHIND = "Boxes are dropped or reordered, and their keypoints are not. Ind
 _NOT_MOVED = "The keypoints come back as they went in: the image is moved, and they are not."
 _MOVED_APART = (
     "The keypoints are moved, but not as the image is: a scale or an offset is left out, x and y are exchanged, or "
-    "points that left the picture are clipped to its edge and keep their visibility."
+    "points that left the image are clipped to its edge and keep their visibility."
 )
 _NOT_SWAPPED = (
     "A flip mirrors the coordinates and leaves the order alone, so a left eye is labelled as the right one. After each "
@@ -52,10 +52,10 @@ def judge_keypoints(probe: Probe, returned: Returned, reading: Reading, verdict:
         verdict.add(Complaint("keypoints_misplaced", detail, cause, wrong.sum(), least=0 if reading.named else OFTEN))
         return
     if (labelled & ~inside).any():
-        advice = "Give visibility 0 to the keypoints that leave the picture."
+        advice = "Give visibility 0 to the keypoints that leave the image."
         verdict.add(Complaint("keypoints_outside", "", advice, exact=True))
         if not inside.any() and reading.spots and reading.spots.sure.any():
-            verdict.add(Complaint("keypoints_misplaced", "They lie outside the picture.", cause, least=0.15))
+            verdict.add(Complaint("keypoints_misplaced", "They lie outside the image.", cause, least=0.15))
     boxes_are_right = not any(each.kind == "boxes_misplaced" for each in verdict.complaints)
     if returned.boxes is not None and len(returned.boxes) == len(places) and boxes_are_right:
         boxes, reach = returned.boxes[:, None] / reading.stride, 2 * reading.slack

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from augscope.audit.complaints import OFTEN, Complaint, Verdict
 from augscope.audit.probes import Probe
-from augscope.audit.reading import Flags, Reading, grown, thinned
+from augscope.audit.reading import Reading, grown, rim, thinned
 from augscope.audit.survey import values_in
 from augscope.formats.findings import some
 from augscope.interop.pipelines import Returned
@@ -27,6 +27,7 @@ _MOVED_APART = (
 )
 _INTERPOLATED = "The mask is interpolated as an image is. Resize and warp it with nearest-neighbour interpolation."
 _FILLED = "The image's fill value is used for the mask too. Pad the mask with 0 or with the ignore label."
+_BORDERS = "The mask's border is reflected or wrapped, and the image's is filled. Give both the same border mode."
 _RECOLOURED = "The mask goes through a change of values that is meant for the image, such as scaling or normalising."
 
 
@@ -42,7 +43,7 @@ def wrong_size(given: Sample, returned: Returned) -> Complaint | None:
 
 
 def new_labels(given: Sample, returned: Returned, known: Collection[float]) -> Complaint | None:
-    """Complain of values that the set never has, and of seams of a value that this mask did not have."""
+    """Complain of values that the dataset never has, and of seams of a value that this mask did not have."""
     mask = returned.mask
     if mask is None or given.mask is None:
         return None
@@ -55,7 +56,7 @@ def new_labels(given: Sample, returned: Returned, known: Collection[float]) -> C
     is_seam = len(new) > 24 or np.count_nonzero(~grown(~strange, 2)) < 0.1 * np.count_nonzero(strange)
     if not unknown and not is_seam:
         return None
-    is_fill = len(unknown) == 1 and _rim(strange).any() and _is_flat(returned.image[strange])
+    is_fill = len(unknown) == 1 and rim(strange).any() and _is_flat(returned.image[strange])
     cause = _FILLED if is_fill else _INTERPOLATED if is_seam and strange.mean() < 0.5 else _RECOLOURED
     detail = f"New values: {some([f'{value:g}' for value in unknown or sorted(new)], 5)}."
     return Complaint("mask_new_labels", detail, cause, float(strange.mean()), exact=bool(unknown))
@@ -63,10 +64,6 @@ def new_labels(given: Sample, returned: Returned, known: Collection[float]) -> C
 
 def _is_flat(pixels: NDArray[Any]) -> bool:
     return bool(np.mean(pixels[:, 0] == np.median(pixels[:, 0])) > 0.5)
-
-
-def _rim(flags: Flags) -> Flags:
-    return np.concatenate([flags.take(end, axis).ravel() for axis in (-2, -1) for end in (0, -1)])
 
 
 def _renumbered(probe: Probe, mask: NDArray[Any], reading: Reading) -> Complaint | None:
@@ -102,11 +99,16 @@ def judge_mask(probe: Probe, returned: Returned, reading: Reading, verdict: Verd
         verdict.add(_renumbered(probe, mask, reading))
     if not reading.whole:
         return
-    padding = _rim(reading.void)
-    if np.mean(padding & _rim(says_object & (mask != 255))) > 0.25:
+    padding = rim(reading.void)
+    if np.mean(padding & rim(says_object & (mask != 255))) > 0.25:
         verdict.add(Complaint("mask_misplaced", "Padding is labelled as an object.", _FILLED, least=0.15))
+    stray = says_object & reading.void & (mask != 255)
+    # Erasing leaves a label on nothing too, but then its object is gone, or lies right beside it.
+    all_seen = all(region.sure.any() for region in reading.objects) and not (grown(objects.trace, 2) & stray).any()
+    if all_seen and stray.mean() > 0.002 and _is_flat(thinned(returned.image, reading.stride, mask.ndim)[stray]):
+        verdict.add(Complaint("mask_misplaced", "Objects are labelled on padding.", _BORDERS, least=0.15))
     corners = reading.void[..., [0, 0, -1, -1], [0, -1, 0, -1]]
-    if corners.mean() >= 0.5 and np.mean(padding & _rim(mask == 0)) > 0.3:
+    if corners.mean() >= 0.5 and np.mean(padding & rim(mask == 0)) > 0.3:
         cause = (
             "A model learns that black borders are class 0. If that class means something, pad with the ignore label."
         )

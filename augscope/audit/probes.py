@@ -139,6 +139,7 @@ def make_probe(
     if "boxes" in survey.held and like.kind == "image":
         xyxy = np.array([[columns.start, rows.start, columns.stop, rows.stop] for rows, columns in blocks], np.float64)
         labels = np.resize(rng.permutation(list(survey.keypoint_counts) if posed else survey.classes), len(blocks))
+        labels[2:3] = labels[0]  # Some mistakes show only between objects of one class.
         boxes = Boxes.of(xyxy, labels, outlines=[[box[[0, 1, 2, 1, 2, 3, 0, 3]]] for box in xyxy])
         if posed:
             keypoints, spots, pairs = _poses(survey, boxes, rng)
@@ -151,7 +152,7 @@ def make_probe(
 def _layout(
     survey: Survey, like: Sample, count: int, posed: bool, room: float, rng: np.random.Generator
 ) -> list[Block]:
-    """Place blocks apart from each other and from the edge. Their sizes are those of the set's own boxes."""
+    """Place blocks apart from each other and from the edge. Their sizes are those of the dataset's own boxes."""
     extents = np.ceil(np.multiply(like.image.shape[:-1], room)).astype(int)
     margin, smallest = np.minimum(extents // 8, np.maximum(extents // 50, 2)), np.minimum(extents // 4, 16)
     placed: list[tuple[Any, Any]] = []

@@ -62,6 +62,11 @@ def grown(flags: Flags, reach: int) -> Flags:
     return cv2.dilate(flat.reshape(len(flat), -1), square[:, :1]).reshape(flags.shape).view(np.bool_)
 
 
+def rim(flags: Flags) -> Flags:
+    """Return the pixels along the four edges."""
+    return np.concatenate([flags.take(end, axis).ravel() for axis in (-2, -1) for end in (0, -1)])
+
+
 def _peak(change: Plane) -> float:
     """The largest change that fills two pixels each way, so that a lone pixel or a sharpened edge does not set it."""
     rows = change.reshape(-1, change.shape[-1])
@@ -176,6 +181,6 @@ class Reading:
     def slack(self) -> float:
         """How far a label may be off, in the grid's pixels: a pixel of the probe, one of the grid, and any blur."""
         sure = self.anything.sure
-        rim = np.count_nonzero(grown(sure, 1)) - np.count_nonzero(sure)
-        soft = np.count_nonzero(grown(sure, 6) & self.anything.trace & ~sure) / max(int(rim), 1)
+        edge = np.count_nonzero(grown(sure, 1)) - np.count_nonzero(sure)
+        soft = np.count_nonzero(grown(sure, 6) & self.anything.trace & ~sure) / max(int(edge), 1)
         return 1 + self.zoom / self.stride + max(soft - 1, 0)

@@ -1,4 +1,4 @@
-"""The few samples of a set that an audit models its probes on."""
+"""The few samples of a dataset that an audit models its probes on."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Survey:
 
     @classmethod
     def of(cls, dataset: Dataset, indices: Sequence[int]) -> Survey:
-        """Read samples from all over the set."""
+        """Read samples from all over the dataset."""
         places = np.random.default_rng(0).choice(len(indices), min(len(indices), _MOST_TRIED), replace=False)
         labelled: list[Sample] = []
         bare: list[Sample] = []
@@ -87,7 +87,7 @@ class Survey:
         return max([0, *shapes, *self.keypoint_counts.values()])
 
     def mirrored(self, label: int) -> tuple[int, ...]:
-        """Return which keypoint takes the place of each in a mirror; nothing where the set does not say."""
+        """Return which keypoint takes the place of each in a mirror; nothing where the dataset does not say."""
         return next((each.skeletons[label].mirrored for each in self.samples if label in each.skeletons), ())
 
     @cached_property

@@ -49,7 +49,7 @@ class Trial:
 
 
 class _Alike(Dataset):
-    """The set's names, each with the same pixels and labels: the partners of a step that mixes samples."""
+    """The dataset's names, each with the same pixels and labels: the partners of a step that mixes samples."""
 
     def __init__(self, dataset: Dataset, sample: Callable[[], Sample]) -> None:
         self._names, self._sample = dataset.names, sample
@@ -81,7 +81,7 @@ class Bench:
 
     @property
     def audited(self) -> frozenset[str]:
-        """The labels that the set has and the pipeline takes."""
+        """The labels that the dataset has and the pipeline takes."""
         return self.survey.held & (self.recipe.takes if isinstance(self.recipe, Pipeline) else LABELS)
 
     def up_to(self, count: int) -> Bench:
@@ -132,7 +132,7 @@ class Bench:
         return verdict
 
     def _counted(self, given: Sample, returned: Returned, real: bool = False) -> list[Complaint]:
-        """What is wrong on the face of it, wherever the pixels went. A `real` sample has the set's own labels."""
+        """What is wrong on the face of it, wherever the pixels went. A `real` sample has the dataset's own labels."""
         new = new_labels(given, returned, self.survey.mask_values)
         found = [wrong_size(given, returned), miscounted(returned), unmatched(returned), new]
         found += [outlived(returned)] if real else []

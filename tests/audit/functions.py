@@ -234,6 +234,18 @@ def three_labels_rotated_as_an_image(image, mask):
     return {"image": warp(image), "mask": warp(mask)}
 
 
+@faulty("boxes_misplaced")
+def crop_before_a_turn_shifts_one_corner(image, boxes):
+    boxes[:, :2] -= 14
+    warp, boxes, kept = turned(image[14:, 14:], boxes, 8)
+    return {"image": warp(image[14:, 14:]), "boxes": boxes[kept]}
+
+
+@faulty("mask_misplaced")
+def only_the_mask_is_reflected(image, mask):
+    return {"image": np.pad(image, ((40, 40), (40, 40), (0, 0))), "mask": np.pad(mask, 40, "reflect")}
+
+
 @faulty("pixels_damaged")
 def deep_image_cast_to_uint8(image):
     return {"image": image.astype(np.uint8)}

@@ -55,6 +55,6 @@ def mask_or_blank(sample: Sample) -> NDArray[Any]:
 
 
 def hidden_outside(keypoints: NDArray[np.float64], size: Sequence[int]) -> NDArray[np.float64]:
-    """Give visibility 0 to the keypoints that lie outside a picture of `size`."""
+    """Give visibility 0 to the keypoints that lie outside an image of `size`."""
     inside = ((keypoints[..., :2] >= -1) & (keypoints[..., :2] <= np.array(size[::-1]))).all(-1)
     return np.dstack([keypoints[..., :2], keypoints[..., 2] * inside])

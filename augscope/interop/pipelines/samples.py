@@ -124,7 +124,7 @@ def _aspects(xyxy: NDArray[np.float64]) -> NDArray[np.float64]:
 
 @kernel
 def _shares(before: Floats, old_size: tuple[int, int], after: Floats, size: tuple[int, int]) -> Floats:
-    """Estimate what is left of each box. One is cut along an axis where it has come to touch the picture's edge.
+    """Estimate what is left of each box. One is cut along an axis where it has come to touch the image's edge.
 
     How much is cut follows from the scale of the sides that are not.
     """

@@ -167,7 +167,7 @@ class _Audit:
         real = [trial for trial in self.errors if trial.form != "probe"]
         if trials := real or list(self.errors):
             tried = sum((trial.form != "probe") == bool(real) for trial in (*self.errors, *self.verdicts))
-            what = "draws" if real else "draws of probes, and none of the set's own samples"
+            what = "draws" if real else "draws of probes, and none of the dataset's own samples"
             message = f"In {len(trials)} of {tried} {what}, {FAULTS['pipeline_fails']}. {self.errors[trials[0]]}"
             name = self.bench.survey.samples[trials[0].index].name
             yield Finding(
@@ -177,14 +177,14 @@ class _Audit:
     def _on_coverage(self) -> Iterator[Finding]:
         bench, survey = self.bench, self.bench.survey
         if not bench.audited:
-            why = "The pipeline takes none of the set's labels" if survey.held else "The set has no labels"
+            why = "The pipeline takes none of the dataset's labels" if survey.held else "The dataset has no labels"
             yield Finding("not_audited", f"{why}, so only the image was audited.", False)
         elif untaken := sorted((survey.held & LABELS) - bench.audited - {"labels"}):
-            yield Finding("not_audited", f"The pipeline does not take the set's {' or '.join(untaken)}.", False)
+            yield Finding("not_audited", f"The pipeline does not take the dataset's {' or '.join(untaken)}.", False)
         if bench.audited and not any(trial.form == "probe" for trial in self.verdicts):
             yield Finding("not_audited", "No probe could be read, so where labels go was not audited.", False)
         if "keypoints" in bench.audited and not any(map(survey.mirrored, survey.keypoint_counts)):
-            message = "The set has no flip_idx or names for its keypoints, so left and right were not audited."
+            message = "The dataset has no flip_idx or names for its keypoints, so left and right were not audited."
             yield Finding("not_audited", message, False)
 
     def _on_complaints(self) -> Iterator[Finding]:
