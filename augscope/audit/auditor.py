@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -145,15 +146,16 @@ class _Audit:
         sound = [trial.index for trial in self.verdicts]
         if not sound:
             return
-        sample = self.bench.chart(Trial("chart", sound[0], 0)).raised(1)
+        chart = self.bench.chart(Trial("chart", sound[0], 0))
+        run = partial(self.bench.run, chart.raised(1), partner=cache(partial(chart.raised, 2)))
         with suppress(AugscopeError):
-            images = [self.bench.run(sample, draw // 2).image for draw in range(8)]
+            images = [run(draw // 2).image for draw in range(8)]
             if not all(map(_same, images[::2], images[1::2])):
                 self.bench.repeats = False
                 yield _coarser("The pipeline keeps state, or has a source of randomness that cannot be seeded")
                 return
             count = max(self.budget // 12, _SAME_DRAWS)
-            later = (self.bench.run(sample, draw).image for draw in range(4, count))
+            later = (run(draw).image for draw in range(4, count))
             if all(_same(image, images[0]) for image in itertools.chain(images, later)):
                 cause = (
                     "Nothing in it is random, as is right for validation, or it seeds its generator anew in each call."

@@ -47,4 +47,4 @@ def test_findings_repeat_print_and_convert():
 @pytest.mark.parametrize("name", PRESETS)
 def test_every_preset_passes(name):
     findings = augscope.audit(PRESETS[name], scenes(count=5), runs=100)
-    assert not findings.faults, findings
+    assert not findings.faults and "draws_identical" not in str(findings), findings
