@@ -9,7 +9,7 @@ from augscope.formats import FileDataset
 from augscope.formats.findings import Finding, unreadable
 
 BEFORE_ROTATION = "The labelling tool ignored the image's EXIF orientation, and showed it as it is stored."
-AS_CHANNELS = 'If the planes are channels, write their number in a data.yaml, as "channels: 6".'
+_AS_CHANNELS = 'To settle that they are channels, write their number in data.yaml, as "channels: 6".'
 
 
 def size_text(extents: tuple[int, ...]) -> str:
@@ -17,7 +17,7 @@ def size_text(extents: tuple[int, ...]) -> str:
     return " × ".join(map(str, extents[::-1] if len(extents) == 2 else extents))
 
 
-def is_doubtful_stack(dataset: FileDataset, index: int) -> bool:
+def _is_doubtful_stack(dataset: FileDataset, index: int) -> bool:
     """Tell whether an image is read as a volume though its file could as well hold a plane for each channel."""
     header, file = dataset.header(index), dataset.image_file(index)
     return header.kind == "volume" and header.affine is None and file is not None and ".nii" not in file.suffix
@@ -33,9 +33,11 @@ def check_header(dataset: FileDataset, index: int) -> Iterator[Finding]:
         return
     if header.note:
         yield Finding(name, "partly_read", header.note, "The file holds more than one sample can.", fault=False)
-    if is_doubtful_stack(dataset, index) and dataset.label_file(index):
-        message = f"Its {header.extents[0]} planes are read as the slices of a volume, not as an image's channels."
-        yield Finding(name, "guess", message, AS_CHANNELS, fault=False)
+    if header.guess:
+        yield Finding(name, "guess", header.guess, f"A volume needs a mask of its own shape. {_AS_CHANNELS}", False)
+    if _is_doubtful_stack(dataset, index) and dataset.label_file(index):
+        message = f"It is read as a volume of {size_text(header.extents)}, not as an image with many channels."
+        yield Finding(name, "guess", message, _AS_CHANNELS, fault=False)
     stated, size = tuple(dataset.stated_sizes[index].tolist()), header.extents[-2:]
     if not stated[0] or stated == size:
         return

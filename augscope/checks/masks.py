@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from augscope.boxes import area, clip
 from augscope.checks.boxes import corners_text
-from augscope.checks.headers import AS_CHANNELS, BEFORE_ROTATION, is_doubtful_stack, size_text
+from augscope.checks.headers import BEFORE_ROTATION, size_text
 from augscope.checks.places import rows_text
 from augscope.errors import DataError
 from augscope.formats import FileDataset, label_counts
@@ -35,8 +35,6 @@ def check_mask_file(
         if mask.labels.shape == extents[::-1]:
             rotated = dataset.header(index).orientation >= 5
             cause = BEFORE_ROTATION if rotated else "One of the two was rotated, or saved with its axes swapped."
-        elif mask.labels.shape == extents[1:] and is_doubtful_stack(dataset, index):
-            cause = f"The image is read as a volume. {AS_CHANNELS}"
         message = f"The mask {file.name} has size {size_text(mask.labels.shape)}, but its image {size_text(extents)}."
         yield Finding(name, "mask_size", message, cause)
     foreground = counts.keys() - {0, mask.ignore_label}

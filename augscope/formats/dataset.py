@@ -24,6 +24,7 @@ from augscope.formats.labels.sheet import place_text
 from augscope.formats.masking import IgnoreLabel, MaskMaker
 from augscope.formats.pairing.paths import folder_of
 from augscope.formats.storage.files import File, Progress, silent
+from augscope.limits import MAX_CHANNELS
 from augscope.sample import Dataset, Sample, Split
 
 _log = logging.getLogger("augscope")
@@ -213,9 +214,10 @@ class FileDataset(Dataset):
             file = self._index.images[index]
             header = read_header(file) if file else self._stated_header(index)
             if (axis := self._band_axis(index, header.extents)) is not None and header.kind == "volume":
-                header = header._replace(
-                    extents=header.extents[1:] if axis == 0 else header.extents[:2], kind="image", affine=None
-                )
+                extents, bands = header.extents[1:] if axis == 0 else header.extents[:2], header.extents[axis]
+                guess = f"Its {bands} planes are read as the channels of one image, since its mask is flat."
+                guess *= bands != self._declared_bands(index)
+                header = header._replace(extents=extents, kind="image", affine=None, guess=guess)
             self._headers[index] = header
         return self._headers[index]
 
@@ -287,11 +289,24 @@ class FileDataset(Dataset):
             detection_sources=len(self.detection_sources) or 1,
         )
 
+    def _declared_bands(self, index: int) -> int:
+        return self._index.bands.get(folder_of(file.name), 0) if (file := self._index.images[index]) else 0
+
     def _band_axis(self, index: int, extents: tuple[int, ...]) -> int | None:
-        """Return the axis of what looks like a volume that is the channels which the set declares."""
-        file = self._index.images[index]
-        bands = self._index.bands.get(folder_of(file.name)) if file and len(extents) == 3 else None
-        return 0 if extents[0] == bands else 2 if extents[-1] == bands else None
+        """Return the axis of what looks like a volume that is channels: as the set declares, or a flat mask shows."""
+        if len(extents) != 3:
+            return None
+        if (bands := self._declared_bands(index)) in (extents[0], extents[2]):
+            return 0 if extents[0] == bands else 2
+        file, masks = self._index.images[index], self.mask_files(index)
+        if not (file and masks and file.suffix in (".tif", ".tiff", ".npy")):
+            return None
+        try:
+            flat = read_header(masks[0]).extents
+        except DataError:
+            return None
+        axis = 0 if flat == extents[1:] else 2 if flat == extents[:2] else None
+        return axis if axis is not None and extents[axis] <= MAX_CHANNELS else None
 
     def _pixels(self, index: int, at_least: int | None = None) -> NDArray[Any]:
         files = self.image_files(index)

@@ -49,6 +49,16 @@ OBJECTS = {
         {"corners": [DIAMOND], "detections": 1},
         {"guess"},
     ),
+    "tracked polygons": (
+        {"a.txt": "0 .1 .1 .5 .1 .5 .5 .3 .6 .1 .5 1\n0 .6 .1 .9 .1 .9 .5 2"},
+        {"boxes": [[10, 8, 50, 48], [60, 8, 90, 40]], "outlines": 2},
+        {"guess"},
+    ),
+    "Label Studio's draft": (
+        {"x.json": [labelstudio()[0] | {"drafts": [{"result": [{"value": {"x": 1}}]}]}]},
+        {"boxes": []},
+        {"not_read"},
+    ),
     "a tracked pose": (
         {"a.txt": "0 .3 .5 .4 .5 .2 .4 .91 .3 .5 .2 .4 .6 .77 .88 4"},
         {"keypoints": [[[20, 32, 2], [30, 40, 1], [40, 48, 2]]]},
@@ -134,6 +144,35 @@ TREES = {
     "a file for each kind of lesion": (
         {"Images/D_01.jpg": JPEG, "Groundtruths/Spots/D_01_MA.png": LEFT, "Groundtruths/Blood/D_01_HE.png": RIGHT},
         {"Images/D_01.jpg": {"mask_pixels": [800, 800]}},
+    ),
+    "a folder of classes for each image": (
+        {"images/a.jpg": JPEG, "images/b.jpg": JPEG, "masks/a/road.png": LEFT, "masks/a/car.png": RIGHT}
+        | {"masks/b/road.png": LEFT},
+        {"images/a.jpg": {"mask_classes": {"1": "car", "2": "road"}}, "images/b.jpg": {"mask_classes": {"2": "road"}}},
+    ),
+    "a folder of objects for each image": (
+        {"images/0.jpg": JPEG, "images/1.jpg": JPEG, "masks/0/0.png": LEFT, "masks/0/1.png": RIGHT}
+        | {"masks/1/0.png": LEFT},
+        {"images/0.jpg": {"mask_pixels": [800, 800]}, "images/1.jpg": {"mask_pixels": [800]}},
+    ),
+    "a test split with only its field of view": (
+        {"training/images/21.png": PNG, "training/1st_manual/21.png": LEFT, "training/mask/21.png": LEFT | RIGHT}
+        | {"test/images/01.png": noise(1), "test/mask/01.png": LEFT | RIGHT},
+        {"training/images/21.png": {"mask_pixels": [800]}, "test/images/01.png": {"mask_pixels": []}},
+    ),
+    "one corrected mask in another folder": (
+        {f"{kind}/{n}.png": each for kind, each in (("images", PNG), ("masks", MASK)) for n in "1234"}
+        | {"labels/1.png": LEFT | RIGHT},
+        {f"images/{n}.png": {"mask_pixels": [1600 if n == "1" else 800]} for n in "1234"},
+    ),
+    "bands that a flat mask tells from slices": (
+        {
+            "images/a.npy": written(np.save, np.zeros((80, 100, 6), "f4")),
+            "images/b.tif": written(tifffile.imwrite, np.zeros((13, 80, 100), "u2")),
+            "masks/a.png": MASK,
+            "masks/b.png": MASK,
+        },
+        {"images/a.npy": {"shape": [80, 100, 6]}, "images/b.tif": {"shape": [80, 100, 13], "mask_pixels": [800]}},
     ),
     "two observers": (
         {"Image_01L.jpg": JPEG, "Image_01L_1stHO.png": LEFT, "Image_01L_2ndHO.png": LEFT | RIGHT},

@@ -27,6 +27,8 @@ class Header(NamedTuple):
     """Before a palette is applied; known only for the common formats."""
     affine: NDArray[np.float64] | None = None
     """As `Sample.affine`."""
+    guess: str = ""
+    """How it is read, where the file allows another reading too."""
 
 
 def check_size(name: str, extents: tuple[int, ...], pixel_bytes: int = 1) -> None:

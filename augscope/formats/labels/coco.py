@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from augscope.errors import DataError
+from augscope.formats.findings import counted
 from augscope.formats.labels.drawings import Drawing
 from augscope.formats.labels.figures import bounds_of, centred
 from augscope.formats.labels.remarks import ATTRIBUTES, Remark, guessed, not_kept
@@ -245,7 +246,7 @@ class Reader:
             wanted, packed = expected[sheet.labels[row]], sheet.details[row].keypoints or b""
             # A class with fewer keypoints than another may be padded to its length.
             if row not in self._ragged and (count < wanted or any(packed[12 * wanted :])):
-                reason = f"it has {count} keypoints, and its category {wanted}"
+                reason = f"it has {counted(count, 'keypoint')}, and its category {wanted}"
                 sheet.flaw(sheet.keys[row], sheet.places[row], reason, "keypoint_count")
 
 

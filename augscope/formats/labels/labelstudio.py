@@ -23,6 +23,7 @@ _EARLIER = Remark(
     "not read, being in an earlier or a cancelled annotation",
     "Of a task's annotations, the last one that was not cancelled is read.",
 )
+_DRAFT = not_read("draft region", "Nobody has submitted the draft.")
 # Local files are served as /data/local-files/?d=PATH.
 _LINKED_FILE = re.compile(r"[?&]d=([^&]+)")
 
@@ -52,6 +53,8 @@ def parse(document: Any, name: str) -> list[Sheet]:
                 _add(labels, key, picture, [each for each in regions if isinstance(each, dict)])
                 continue
             _add_last(labels, key, picture, task.get("annotations") or task.get("completions") or [])
+            for draft in task.get("drafts") or ():
+                labels.remark(_DRAFT, key, f"task {key}", len(draft.get("result") or ()) if type(draft) is dict else 0)
             _add_last(predictions, key, picture, task.get("predictions") or [])
     predictions.remark(PREDICTED, None, "", len(predictions.keys))
     predictions.scored, predictions.only_detections = True, bool(labels.pictures)

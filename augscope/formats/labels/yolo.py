@@ -8,6 +8,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from augscope.errors import DataError
+from augscope.formats.findings import counted
 from augscope.formats.labels import yolo_kinds
 from augscope.formats.labels.figures import bounds_of, centred
 from augscope.formats.labels.names import Names
@@ -147,7 +148,7 @@ class Reader:
             label, self._names.skeletons.get(label) or self._names.skeletons.get(None, Skeleton())
         )
         if not is_declared:
-            fate = f"read as a box and {pose.count} keypoints of {pose.width} numbers, not as polygons"
+            fate = f"read as a box and {counted(pose.count, 'keypoint')} of {pose.width} numbers, not as polygons"
             sheet.remark(guessed("row", fate, _SAY_SHAPE), name, line)
         return None
 

@@ -67,7 +67,8 @@ def pose_of(rows: list[Values], declared: tuple[int, int] | None, task: str) -> 
 def _has_flags(values: Values) -> bool:
     """Tell keypoints by their visibilities: 2 is no coordinate of a polygon."""
     flags = values[6::3]
-    return 2 in flags and set(flags) <= {0, 1, 2}
+    # A triangle that ends in the track id 2 has the length of a box with one keypoint.
+    return 2 in flags and set(flags) <= {0, 1, 2} and (len(values) != 7 or _starts_with_box(values))
 
 
 def _share_in_box(values: Values, pose: Pose) -> float:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from augscope.formats.images import JPEG_SUFFIXES, VIDEO_SUFFIXES, read_header
 from augscope.formats.pairing.finder import Lookup, best
 from augscope.formats.pairing.paths import (
     closeness,
+    folded,
     folder_of,
     in_other_splits,
     place_of,
@@ -179,6 +180,7 @@ def _pair(
     shorter = Lookup(names, lambda name: _LAST_WORD.sub("", stem_of(name)))  # brain_t1 and brain_t2 share brain_seg.
     offers: dict[int, list[_Offer]] = defaultdict(list)
     unpaired = []
+    image_folders = {folded(part) for folder in set(map(folder_of, names)) for part in folder.split("/")}
     for mask in masks:
         folder, stem = folder_of(mask.name), stem_of(mask.name)
         core = without_mask_words(stem)
@@ -195,7 +197,11 @@ def _pair(
         if mask.suffix not in JPEG_SUFFIXES and (named or role_of(folder) == "labels"):
             tries.append((exact, _LAST_WORD.sub("", core)))
             tries.append((exact, _WORD_BEFORE_NUMBER.sub("", core)))  # KITTI has um_road_000000 for um_000000.
-        for step, (lookup, key) in enumerate(tries):
+        steps = list(enumerate(tries))
+        above, _, own = folder.rpartition("/")
+        if (named or role_of(above) == "labels") and role_of(own) is None and folded(own) not in image_folders:
+            steps.insert(0, (len(tries), (exact, folded(own))))  # masks/7/ has a file for each part of image 7.
+        for step, (lookup, key) in steps:
             found = [at for at in lookup.get(key, folder) if not in_other_splits(folder, folder_of(names[at]))]
             found = best(found, lambda at: closeness(folder, folder_of(names[at])))  # noqa: B023
             if found and len({folder_of(names[at]) for at in found}) == 1:
@@ -210,12 +216,36 @@ def _pair(
         else:
             unpaired.append(mask)
     pairs: dict[File, tuple[File, ...]] = {}
+    for offered in offers.values():
+        offered.sort(key=lambda offer: offer.rank)
+    beaten = set() if named else _beaten_folders(offers.values())
     for at, offered in offers.items():
+        if beaten and _kind_of_folder(offered[0].mask) in beaten:
+            continue
         grouped = defaultdict(list)
-        for offer in sorted(offered, key=lambda offer: offer.rank):
+        for offer in offered:
             grouped[groups[offer.mask] if groups else 0].append(offer)
         pairs[images[at]] = tuple(mask for group in sorted(grouped) for mask in _together(grouped[group], named))
     return pairs, _pair_by_place(images, unpaired, pairs, named)
+
+
+def _kind_of_folder(mask: File) -> tuple[str, ...]:
+    return tuple(word for word in words_of(folder_of(mask.name)) if not {"train", "val", "test"} & {*place_of(word)})
+
+
+def _beaten_folders(offers: Collection[list[_Offer]]) -> set[tuple[str, ...]]:
+    """Return the folders that hold another kind of mask than the one that is taken, in whichever split.
+
+    An image that has only a field of view, or only instances, must not get that where the others get their classes.
+    """
+    losses = Counter(
+        _kind_of_folder(offer.mask)
+        for first, *others in offers
+        for offer in others
+        if offer.rank[1:4:2] > first.rank[1:4:2] and folder_of(offer.mask.name) != folder_of(first.mask.name)
+    )
+    wins = Counter(_kind_of_folder(first.mask) for first, *_ in offers) if losses else losses
+    return {kind for kind, count in losses.items() if 2 * count >= wins[kind]}
 
 
 def _together(offers: list[_Offer], named: bool) -> list[File]:
