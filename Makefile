@@ -47,7 +47,7 @@ bench: $(VENV)/.test $(PEERS)/.peers
 	$(BIN)/python -m benchmarks.resampling
 	$(BIN)/python -m benchmarks.doubts
 	$(BIN)/python -m benchmarks.kernels
-	$(BIN)/python -m benchmarks.indexing
+	$(BIN)/python -m benchmarks.indexing --images 59000
 	$(BIN)/python -m benchmarks.statistics
 	$(BIN)/python -m benchmarks.apply
 	$(BIN)/python -m benchmarks.pages
