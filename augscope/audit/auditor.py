@@ -23,7 +23,7 @@ from augscope.interop.pipelines import Pipeline, as_recipe
 from augscope.interop.pipelines.adapter import LABELS
 from augscope.sample import Dataset, Sample, SampleList
 
-_CHARTS, _PROBES = 0.15, 0.8
+_CHARTS, _PROBES = 0.14, 0.75
 """The share of the runs that charts take, and that after which probes end. The rest confirm and explain findings."""
 
 _SAME_DRAWS = 8

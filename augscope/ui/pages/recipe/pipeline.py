@@ -18,7 +18,7 @@ from augscope.ui.pages import live
 from augscope.ui.pages.recipe.apply import apply_tab
 from augscope.ui.pages.recipe.draws import draws_tab
 from augscope.ui.pages.recipe.page import RecipePage
-from augscope.ui.pages.recipe.stages import scene_of
+from augscope.ui.pages.recipe.stages import numbers_shown, scene_of
 from augscope.ui.pages.recipe.steps import RecipeView
 from augscope.ui.session.compute import Work, traced
 from augscope.ui.session.library import PLACE, Chosen
@@ -27,6 +27,7 @@ from augscope.ui.session.recipe import RECIPE
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.tabs.audit import AuditTab
 from augscope.ui.tabs.many_draws import ManyDraws
+from augscope.ui.viewer.component import Click
 from augscope.ui.viewer.scene import Scene
 from augscope.ui.widgets.layout import columns
 from augscope.ui.widgets.step_row import step_row
@@ -80,16 +81,22 @@ class PipelinePage(live.LivePage):
     title = RecipePage.title
 
     def work(self, chosen: Chosen) -> Work:
-        return traced(
-            chosen, pipeline(), chosen.whole if chosen.whole.kind == "volume" else chosen.flat, PLACE.value.draw
-        )
+        sample = chosen.whole if chosen.whole.kind == "volume" else chosen.flat
+        return traced(chosen, pipeline(), sample, PLACE.value.draw)
 
     def scene(self, work: Work) -> Scene:
         return scene_of(work, _in_hand())
 
+    def hints(self, work: Work) -> tuple[str, str]:
+        return "a stage to tune it" if len(work.recipe.active_steps) > 1 else "", ""
+
+    def clicked(self, work: Work, click: Click) -> None:
+        large, small = numbers_shown(work, _in_hand())
+        STAGE_VIEW.update(step=max(0, [*large, *small][click.pane] - 1))
+
     def sections(self, chosen: Chosen) -> list[Section]:
         tuned, index = pipeline(), _in_hand()
-        sections = live.frame_sections(chosen) if chosen.whole.kind == "clip" else []
+        sections = live.frame_sections(chosen)
         if tuned.steps:
             stage = tuned.steps[index]
             names = [name for name in parameters(type(stage)) if name != "enabled"]

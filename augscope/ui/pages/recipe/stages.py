@@ -81,7 +81,8 @@ def _pane(work: Work, number: int, last: int) -> Pane:
 def _thumbnail(work: Work, number: int, in_hand: bool) -> Pane:
     trace = work.trace
     sample = in_view(trace, trace.stages[number - 1].outcome.sample if number else trace.original, work.chosen.frame)
-    levels = levels_of(trace.original.image if sample.image.dtype == trace.original.image.dtype else sample.image)
+    is_alike = trace.keeps_levels and sample.image.dtype == trace.original.image.dtype
+    levels = levels_of(trace.original.image if is_alike else sample.image)
     layers = [Outlines(sample.bounds[None], palette.BLUE, "bold")] * in_hand
     look: dict[str, Any] = {"levels": levels, "stretch": stretch_of(sample), "minor": True, "in_strip": True}
     return Pane(_title(trace, number), sample.image, layers, link=f"strip {number}", **look)
