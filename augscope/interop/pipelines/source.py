@@ -33,6 +33,8 @@ class Source:
     """A pipeline as its author wrote it. One from a file pickles as the file's name. Its last run took `seconds`."""
 
     seconds: float | None = None
+    last: Returned | None = None
+    """Held until the next draw is made. Else its memory goes back to the system, and is paged in anew each time."""
 
     def __init__(self, code: Any, reference: Reference | None = None, digest: str = "") -> None:
         self.origin, self.digest = reference or code, digest
@@ -103,7 +105,7 @@ class Chain:
         # What the user's code prints must not mix with a command's JSON.
         with blamed(self.source.name), seeded(seed, self._generators or self._found()), redirect_stdout(sys.stderr):
             start, returned = time.perf_counter(), self.source.adapter.call(self._chain, sample)
-            self.source.seconds = time.perf_counter() - start
+            self.source.seconds, self.source.last = time.perf_counter() - start, returned
         # They are looked for again after the first call, which may have made some.
         self._generators = self._generators or self._found()
         return returned
