@@ -60,9 +60,11 @@ def test_masks_are_those_of_ultralytics(tmp_path):
     expected = YOLO(model).predict(photo, conf=0.05, iou=1, max_det=50, retina_masks=True)[0]
     assert augscope("detect", model, photo, tmp_path / "out.json", "--keep-masks").status == 0
     sample, overlaps = load_dataset(photo, detections=tmp_path / "out.json")[0], []
-    for box, theirs in zip(expected.boxes.xyxy.numpy(), expected.masks.data.numpy() > 0, strict=True):
-        row = np.abs(clip(sample.detections.xyxy, sample.bounds) - box).sum(1).argmin()
-        bitmap, (left, top, right, bottom) = sample.detections.segments[row].patch()
+    ours = np.c_[clip(sample.detections.xyxy, sample.bounds), sample.detections.scores]
+    for box, theirs in zip(expected.boxes.data[:, :5].numpy(), expected.masks.data.numpy() > 0, strict=True):
+        row = np.abs(ours - box).sum(1).argmin()
+        bitmap, rectangle = sample.detections.segments[row].patch()
+        left, top, right, bottom = map(int, rectangle)
         shared = (theirs[top:bottom, left:right] & bitmap).sum()
         overlaps.append(shared / (theirs.sum() + bitmap.sum() - shared))
     assert len(overlaps) > 20 and np.median(overlaps) > 0.98 and min(overlaps) > 0.9

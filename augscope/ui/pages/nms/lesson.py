@@ -19,7 +19,7 @@ from augscope.ui.session.compute import Work
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.layers import detection_outlines, pane_of
-from augscope.ui.viewer.scene import Scene
+from augscope.ui.viewer.scene import Layer, Scene
 from augscope.ui.widgets import charts
 
 _MOST_BARS, _MOST_TOLD = 30, 5
@@ -61,7 +61,7 @@ class NmsLesson(Lesson):
                 )
                 pane = pane_of("", sample, [detection_outlines(sample, now[kept])])
                 return Scene([pane], remark=f"{end}. The result is {counted(len(kept), 'box')}.")
-            layers = [detection_outlines(sample, now[waiting], "faint", palette.WHITE, tagged=False)]
+            layers: list[Layer] = [detection_outlines(sample, now[waiting], "faint", palette.WHITE, tagged=False)]
             words = f"{counted(left, 'box')} above the score threshold wait, best first."
             if count:
                 (waited, before), winner = state_after(reasons, count - 1), kept[count - 1]

@@ -138,7 +138,7 @@ class Reasons:
         found, is_kept = self.sample.detections[rows], np.isin(rows, self.kept)
         boxes = ordered(found.xyxy)
         outside = np.maximum(boxes[:, :2] - (x, y), (x, y) - boxes[:, 2:]).max(1)
-        for at in np.flatnonzero(has_corners(found) & (outside < 5 * reach)):
+        for at in np.flatnonzero(has_corners(found) & (outside < 5 * reach)).tolist():
             outside[at] = -cv2.pointPolygonTest(corners_of(found[[at]])[0].astype(np.float32), (x, y), True)
         distance = np.nan_to_num(np.abs(outside) / reach, nan=np.inf) - 2 * is_kept
         if len(rows) and distance.min() < 3:
