@@ -23,6 +23,7 @@ PHOTO = np.random.default_rng(0).integers(30, 256, (300, 400, 3), np.uint8)
         ("mask-pixel", "Patch size"),
         ("paste", "Alpha"),
         ("crop", "Area"),
+        ("warp", "Degrees"),
         ("nms", "Overlap threshold"),
         ("recipe", "Area"),
         ("data", "Mask opacity"),

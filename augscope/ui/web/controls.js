@@ -28,8 +28,14 @@ class Panel {
       const {value, span, ...shape} = field, id = JSON.stringify(shape);
       const row = this.rows.get(id) ?? BUILDERS[field.kind](field, value => this.edit(field, value), this);
       const ahead = [this.waiting, this.sent?.changes].map(changes => changes?.[field.section]?.[field.name]);
-      row[1]({...field, value: [...ahead, value].find(candidate => candidate !== undefined)});
-      Object.assign(row[0].dataset, {field: field.name, main: field.main});
+      const now = {...field, value: [...ahead, value].find(candidate => candidate !== undefined)};
+      // In a drag the other controls are left alone, or each frame would lay them all out again.
+      const state = JSON.stringify([now.value, span]);
+      if (state !== row.state) {
+        row.state = state;
+        row[1](now);
+      }
+      if (!this.rows.has(id)) Object.assign(row[0].dataset, {field: field.name, main: field.main});
       rows.set(id, row);
     }
     for (const [id, [element]] of this.rows) if (!rows.has(id)) element.remove();
@@ -38,11 +44,12 @@ class Panel {
       [...rows.values()].map(([element]) => element).filter(element => element.dataset.main === main)
         .forEach((element, at) => parent.children[at] === element || parent.insertBefore(element, parent.children[at]));
     }
-    this.more.hidden = !this.rest.children.length;
+    this.more.toggleAttribute("hidden", !this.rest.children.length);
   }
 
   edit({section, name}, value) {
     (this.waiting[section] ??= {})[name] = value;
+    for (const row of this.rows.values()) if (row[0].dataset.field === name) row.state = null;
     this.flush();
     this.show();
     if (this.data.address) window.dispatchEvent(new Event("augscope:edited"));

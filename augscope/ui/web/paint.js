@@ -78,7 +78,7 @@ function paintPane(canvas, pane, [left, top, right, bottom], view, bitmaps, font
   const width = right - left, height = bottom - top, density = window.devicePixelRatio || 1;
   const wanted = [width, height].map(extent => Math.round(extent * density)), context = canvas.getContext("2d");
   if (canvas.width !== wanted[0] || canvas.height !== wanted[1]) [canvas.width, canvas.height] = wanted;
-  canvas.style.cssText = `left:${left}px;top:${top}px;width:${width}px;height:${height}px`;
+  Object.assign(canvas.style, {left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px`});
   context.setTransform(density, 0, 0, density, 0, 0);
   context.clearRect(0, 0, width, height);
   context.lineJoin = "bevel";

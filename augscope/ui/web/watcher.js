@@ -27,12 +27,13 @@ export default function ({parentElement, data, setTriggerValue}) {
   };
   window.addEventListener("augscope:edited", () => {
     root.stale = true;
-    area.setAttribute("data-behind", "");
+    area.toggleAttribute("data-behind", true);
     check();
   }, {signal: root.watching.signal});
   // The margin leaves out the tabs' own labels, which peep over the window's lower edge.
   new IntersectionObserver(entries => {
     seen = entries.at(-1).isIntersecting;
+    area.toggleAttribute("data-away", !seen);
     check();
   }, {rootMargin: "0px 0px -170px 0px"}).observe(area);
 }
