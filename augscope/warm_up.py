@@ -5,6 +5,7 @@ Numba compiles a kernel for each combination of array types, so the work is real
 
 from __future__ import annotations
 
+import gc
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -70,6 +71,9 @@ def loading() -> Iterator[threading.Thread]:
         for exercise in takewhile(lambda _: not ended.is_set(), exercises()):
             with suppress(compiling.NotCompiled), compiling.on_compile(compiling.refuse):
                 exercise()
+        # Each full collection would walk all that the libraries and kernels hold, and so stall a drag.
+        gc.collect()
+        gc.freeze()
 
     thread = threading.Thread(target=load, name="augscope-warm-up", daemon=True)
     thread.start()

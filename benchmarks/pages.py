@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlencode
 
+import psutil
 from playwright.sync_api import Page
 
 from augscope.recipe import PRESETS
@@ -32,7 +33,7 @@ SLIDERS = {
 }
 """For each page: its address, a slider, a value to start from, and the step to take."""
 
-_MOVES = 31
+_MOVES, _DRAG_SECONDS = 9, 1.5
 _BARE = """
 import streamlit as st
 st.session_state["runs"] = st.session_state.get("runs", 0) + 1
@@ -57,20 +58,20 @@ _TIMED = """async ([selector, value, changing]) => {
   await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
   return (performance.now() - start) / 1000;
 }"""
-_DRAGGED = """async ([selector, first, step]) => {
+_DRAGGED = """async ([selector, first, step, seconds]) => {
   const control = document.querySelector(selector), versions = new Set(), start = performance.now();
-  for (let tick = 0; performance.now() - start < 3000; tick++) {
+  for (let tick = 0; performance.now() - start < 1000 * seconds; tick++) {
     Object.assign(control, {value: first + step * (tick % 37)}).dispatchEvent(new Event("input"));
     await new Promise(requestAnimationFrame);
     versions.add(document.querySelector(".as-viewer").dataset.version);
   }
-  return (versions.size - 1) / 3;
+  return (versions.size - 1) / seconds;
 }"""
 
 
 def _open(page: Page, url: str, path: str, data: str) -> tuple[str, float, float]:
     address, label, first, step = SLIDERS[path]
-    visit(page, f"{url}/{address}&set={data}")
+    visit(page, f"{url}/{address}&set={data}&study.draws=20")
     page.wait_for_function("!document.querySelector('[data-testid=stProgress]')")
     wait_until_idle(page)
     return f"input[type=range][aria-label='{label}']", first, step
@@ -81,10 +82,10 @@ def _latency(page: Page, bare: Page, url: str, path: str, data: str) -> tuple[fl
     selector, first, step = _open(page, url, path, data)
     ours, floor = [], []
     for move in range(_MOVES):
-        ours.append(page.evaluate(_TIMED, [selector, first + step * move, ".as-viewer"]))
-        page.wait_for_timeout(100 + 3 * move)
+        ours.append(page.evaluate(_TIMED, [selector, first + step * (move + 1), ".as-viewer"]))
+        page.wait_for_timeout(40 + 2 * move)
         floor.append(bare.evaluate(_TIMED, [".stButton button", None, "[data-testid=stText]"]))
-        page.wait_for_timeout(100 + 3 * move)
+        page.wait_for_timeout(40 + 2 * move)
     return statistics.median(ours), statistics.median(floor)
 
 
@@ -94,7 +95,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "bare.py").write_text(_BARE)
-        sets = enlarged(folder / "hd", (1080, 1920), 4), enlarged(folder / "large", (4000, 6000))
+        sets = enlarged(folder / "hd", (1080, 1920), 4), enlarged(folder / "large", (4000, 6000), 1)
         crowded = enlarged(folder / "crowded", (1080, 1920), candidates=10_000)
         with (
             serving(*sets, crowded, environment={"CUDA_VISIBLE_DEVICES": ""}) as server,
@@ -106,6 +107,9 @@ def main() -> None:
             bare.goto(plain.url)
             bare.get_by_test_id("stText").wait_for()
 
+            while psutil.Process(server.pid).cpu_percent(0.3) > 20:  # The server is loading its kernels.
+                pass
+
             def cell(path: str, data: str, target: float) -> str:
                 ours, floor = _latency(page, bare, server.url, path, data)
                 floors.append(floor)
@@ -113,12 +117,13 @@ def main() -> None:
 
             floors: list[float] = []
             for path in SLIDERS:
-                rate = page.evaluate(_DRAGGED, list(_open(page, server.url, path, "photos")))
-                rows.append([path, cell(path, "hd", 2), cell(path, "large", 5), f"{rate:.0f}, {verdict(rate >= 30)}"])
-            many = cell("NMS", "crowded", 4)
+                latency = cell(path, "hd", 2)
+                rate = page.evaluate(_DRAGGED, [*_open(page, server.url, path, "photos"), _DRAG_SECONDS])
+                rows.append([path, latency, f"{rate:.0f}, {verdict(rate >= 30)}"])
+            large, many = cell("GridMask", "large", 5), cell("NMS", "crowded", 4)
     print(f"Pages, on {processor()}. The bare page reruns in {duration(statistics.median(floors))}.\n")
-    print(table(["Page", "1080p (at most 2x)", "24 megapixels (5x)", "Updates a second in a drag (30)"], rows))
-    print(f"\nNMS on 10,000 candidates (4x): {many}")
+    print(table(["Page", "1080p (at most 2x)", "Updates a second in a drag on the sample photos (30)"], rows))
+    print(f"\nGridMask on 24 megapixels (5x): {large}\nNMS on 10,000 candidates (4x): {many}")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from augscope.ui.pages import live
 from augscope.ui.pages.recipe import files, steps
 from augscope.ui.pages.recipe.apply import apply_tab
 from augscope.ui.pages.recipe.draws import draws_tab
-from augscope.ui.pages.recipe.stages import numbers_shown, scene_of
+from augscope.ui.pages.recipe.stages import scene_of, step_of_pane
 from augscope.ui.session.compute import Work, traced
 from augscope.ui.session.library import PLACE, Chosen
 from augscope.ui.session.recipe import RECIPE
@@ -41,8 +41,7 @@ class RecipePage(live.LivePage):
         return "a stage to tune its step" if len(work.recipe.active_steps) > 1 else "", ""
 
     def clicked(self, work: Work, click: Click) -> None:
-        large, small = numbers_shown(work, steps.selected())
-        steps.RECIPE_VIEW.update(step=max(0, [*large, *small][click.pane] - 1))
+        steps.RECIPE_VIEW.update(step=step_of_pane(work, steps.selected(), click.pane))
 
     def sections(self, chosen: Chosen) -> list[Section]:
         return [*live.frame_sections(chosen), *steps.step_sections()]

@@ -18,7 +18,7 @@ from augscope.ui.pages import live
 from augscope.ui.pages.recipe.apply import apply_tab
 from augscope.ui.pages.recipe.draws import draws_tab
 from augscope.ui.pages.recipe.page import RecipePage
-from augscope.ui.pages.recipe.stages import numbers_shown, scene_of
+from augscope.ui.pages.recipe.stages import scene_of, step_of_pane
 from augscope.ui.pages.recipe.steps import RecipeView
 from augscope.ui.session.compute import Work, traced
 from augscope.ui.session.library import PLACE, Chosen
@@ -91,8 +91,7 @@ class PipelinePage(live.LivePage):
         return "a stage to tune it" if len(work.recipe.active_steps) > 1 else "", ""
 
     def clicked(self, work: Work, click: Click) -> None:
-        large, small = numbers_shown(work, _in_hand())
-        STAGE_VIEW.update(step=max(0, [*large, *small][click.pane] - 1))
+        STAGE_VIEW.update(step=step_of_pane(work, _in_hand(), click.pane))
 
     def sections(self, chosen: Chosen) -> list[Section]:
         tuned, index = pipeline(), _in_hand()

@@ -28,7 +28,7 @@ from augscope.ui.viewer.scene import Headline, Outlines, Pane, Scene
 _MOST_PANES, _MOST_IN_STRIP = 4, 12
 
 
-def numbers_shown(work: Work, in_hand: int | None) -> tuple[list[int], list[int]]:
+def _numbers_shown(work: Work, in_hand: int | None) -> tuple[list[int], list[int]]:
     """Return the stages that get a large pane, and those that get a small one. The original is 0.
 
     A short recipe has a large pane for each. A long one has them for the input and the output of the step in hand, and
@@ -42,9 +42,15 @@ def numbers_shown(work: Work, in_hand: int | None) -> tuple[list[int], list[int]
     return sorted({numbers[at - 1], numbers[at], numbers[-1]}), numbers[first : first + _MOST_IN_STRIP]
 
 
+def step_of_pane(work: Work, in_hand: int | None, pane: int) -> int:
+    """Return the index of the step whose output a pane shows; for the original, the first."""
+    large, small = _numbers_shown(work, in_hand)
+    return max(0, [*large, *small][pane] - 1)
+
+
 def scene_of(work: Work, in_hand: int | None) -> Scene:
     """Show the original and the stages."""
-    large, small = numbers_shown(work, in_hand)
+    large, small = _numbers_shown(work, in_hand)
     panes = [_pane(work, number, large[-1]) for number in large]
     panes += [_thumbnail(work, number, number - 1 == in_hand) for number in small]
     return Scene(panes, _headlines(work.trace))
