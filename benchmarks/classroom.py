@@ -1,12 +1,13 @@
 """A class of 100 on one server: they arrive, each uploads a photo of their own, and each moves a slider now and then.
 
-It runs once with room to spare, and once with large photos under a small cap, which the server must keep to.
+With --capped they bring large photos to a server with a small cap on its memory, which it must keep to.
 """
 
 from __future__ import annotations
 
 import asyncio
 import random
+import sys
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -116,15 +117,13 @@ def _photo(width: int, height: int) -> bytes:
 
 def main() -> None:
     """Print the table."""
-    rows, photo = [], _photo(1920, 1080)
-    with serving(environment=_ENVIRONMENT) as server:
-        for _ in ("to compile the kernels", "to be timed"):
+    is_capped, rows, photo = "--capped" in sys.argv, [], _photo(1920, 1080)
+    with serving(*["--max-memory", "2"] * is_capped, environment=_ENVIRONMENT) as server:
+        for _ in ("to load the kernels", "to be timed"):
             alone = [asyncio.run(_class(server, range(at, at + 1), photo)) for at in range(len(_PAGES))]
         rows.append(_row("One at a time, 1080p", [each[0][0] for each in alone], max(each[1] for each in alone)))
-        rows.append(_row(f"{PUPILS}, 1080p", *asyncio.run(_class(server, range(PUPILS), photo))))
-    with serving("--max-memory", "2", environment=_ENVIRONMENT) as server:
-        lessons = asyncio.run(_class(server, range(PUPILS), _photo(4000, 3000)))
-        rows.append(_row(f"{PUPILS}, 12 megapixels, a cap of 2,048 MiB", *lessons))
+        label, photo = ("12 megapixels, a cap of 2,048 MiB", _photo(4000, 3000)) if is_capped else ("1080p", photo)
+        rows.append(_row(f"{PUPILS}, {label}", *asyncio.run(_class(server, range(PUPILS), photo))))
     print(f"Waits as median / 95th percentile, with server and clients on {processor()}\n")
     print(
         table(
