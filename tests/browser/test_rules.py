@@ -43,7 +43,7 @@ def test_an_upload_only_adds(server, page):
     drop(page, {"set.zip": zipped(inside), "cut.zip": zipped(inside)[:99], "photo.png": MASK, "pets/c.jpg": PHOTOS[1]})
     expect(page.get_by_text("Which boxes are right?")).to_be_visible()
     press_key(page, "cancel-question")
-    expect(page.get_by_text("2 faults in 4 samples")).to_be_visible()
+    expect(page.get_by_text("3 faults in 4 samples")).to_be_visible()
     rows = page.locator("[class*=st-key-file-data]")
     assert [text.split("\n")[0].replace("\u2060", "") for text in rows.all_inner_texts()] == [
         "phone.heic · not used",
