@@ -24,7 +24,7 @@ from augscope.ui.viewer.component import Drag
 from augscope.ui.viewer.draws import in_view, keypoint_headlines, object_headlines, size_headlines, stage_pane
 from augscope.ui.viewer.layers import mark_layers, object_outlines, pane_of
 from augscope.ui.viewer.numbers import percent
-from augscope.ui.viewer.placing import enclosing, matrix_of, placement
+from augscope.ui.viewer.placing import Floats, enclosing, matrix_of, placement
 from augscope.ui.viewer.scene import Headline, Scene
 
 
@@ -89,7 +89,7 @@ class WarpPage(OperatorPage):
 
     def dragged(self, work: Work, drag: Drag) -> None:
         """A rectangle on the result becomes the box around that part of the sample."""
-        xyxy = np.array(drag.xyxy, np.float64)
+        xyxy: Floats = np.array(drag.xyxy, np.float64)
         if drag.pane:
             xyxy = enclosing(xyxy, np.linalg.inv(matrix_of(work.trace.result)))
         x1, y1, x2, y2 = np.nan_to_num(xyxy).clip(0, np.tile(work.sample.bounds[2:], 2)).round().astype(int).tolist()
