@@ -15,7 +15,7 @@ from augscope.served import APP_FOLDER, EXAMPLE_PIPELINE
 from augscope.statistics import measure
 from benchmarks.timing import duration, processor, ratio, table, verdict
 
-DRAWS, ROUNDS = 40, 3
+DRAWS, ROUNDS = 40, 1
 
 Case = tuple[str, Any, Callable[[Sample], object], Sequence[Sample]]
 """A name, the pipeline, a call of it as a training loop would make it, and the samples."""

@@ -7,7 +7,7 @@ from tests.audit.functions import FAULTY, SOUND
 from tests.audit.sets import set_for
 
 QUICK = 160
-"""Runs. The peers' tests make full audits."""
+"""Runs. The libraries' pipelines, among the peers' tests, get full audits."""
 
 
 @pytest.mark.parametrize("name", SOUND)

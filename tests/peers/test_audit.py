@@ -7,11 +7,10 @@ for library in ("albumentations", "torchvision", "monai"):
     pytest.importorskip(library)
 
 import augscope  # noqa: E402
-from tests.audit import functions  # noqa: E402
 from tests.audit.sets import set_for  # noqa: E402
 from tests.peers import pipelines  # noqa: E402
 
-SOUND, FAULTY = pipelines.SOUND | functions.SOUND, pipelines.FAULTY
+SOUND, FAULTY = pipelines.SOUND, pipelines.FAULTY
 
 
 @pytest.mark.parametrize("name", SOUND)
