@@ -56,7 +56,7 @@ bench: $(VENV)/.test $(PEERS)/.peers
 	$(BIN)/python -m benchmarks.memory
 
 screenshot: $(VENV)/.test
-	$(BIN)/python -m benchmarks.screenshot docs/screenshot.jpg
+	$(BIN)/python -m benchmarks.screenshot
 
 %/bin/python:
 	@$(PYTHON) -c "import sys; sys.exit('augscope needs Python 3.11 or later: make PYTHON=...' if sys.version_info < (3, 11) else 0)"

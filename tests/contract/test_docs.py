@@ -1,12 +1,18 @@
-"""The manual's examples run, and its tables match the code."""
+"""The manual's examples run and print what it shows, and its tables match the code."""
 
+import importlib
+import inspect
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+import typer
 
 from augscope import limits
+from augscope.cli import app
 from augscope.parameters import parameters
 from augscope.statistics import FIGURES
 from augscope.steps import STEPS
@@ -14,6 +20,17 @@ from tests.commands import augscope
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+COMMANDS = typer.main.get_command(app).commands
+PUBLIC_MODULES = [
+    "augscope",
+    *(
+        f"augscope.{name}"
+        for name in ["recipe", "steps", "statistics", "audit", "checks", "formats", "batch", "export"]
+    ),
+    "augscope.interop.detectors",
+    "augscope_ops",
+    *(f"augscope_ops.{name}" for name in ["explain", "devices", "compiling"]),
+]
 
 
 def text(name):
@@ -21,34 +38,118 @@ def text(name):
 
 
 def examples(name):
-    return re.findall(r"^```(python|json|sh)\n(.*?)^```", text(name), re.MULTILINE | re.DOTALL)
+    return re.findall(r"^```(python|json|sh|console)\n(.*?)^```", text(name), re.MULTILINE | re.DOTALL)
+
+
+def run_line(line):
+    """Run augscope's commands and the scripts in examples/. Of the app's own command, only the words are checked."""
+    program, *words = shlex.split(line, comments=True)
+    if program == "python" and words[0].startswith("examples/"):
+        subprocess.run([sys.executable, *words], check=True)
+    elif program == "augscope" and words and words[0] in COMMANDS:
+        ran = augscope(*words)
+        assert ran.status == int(line.partition("# exits with status ")[2] or 0), (line, ran.err)
+        return ran.out
+    elif program == "augscope":
+        given = COMMANDS["app"].make_context("augscope", words).params
+        assert all(Path(path).exists() for path in given["paths"] or ()), line
+    return ""
+
+
+def squeezed(lines):
+    return "".join(f"\n{' '.join(line.split())}" for line in lines.splitlines() if line.strip())
 
 
 @pytest.mark.parametrize("name", [name for name in PAGES if examples(name)])
 def test_examples_run(name, tmp_path, monkeypatch):
-    """A JSON block is the page's recipe.json. Of the shell lines, augscope's own commands are run."""
+    """A JSON block is the page's recipe.json. In a console block, each stretch between "..." lines must be printed."""
     monkeypatch.chdir(tmp_path)
-    Path("sample_data").symlink_to(ROOT / "sample_data")
+    for folder in ("sample_data", "examples"):
+        Path(folder).symlink_to(ROOT / folder)
     names = {}
     for language, code in examples(name):
         if language == "json":
             Path("recipe.json").write_text(code)
         elif language == "python":
             exec(code, names)
-        for line in re.findall(r"^augscope ((?:check|stats|apply|export|doctor).*)", code, re.MULTILINE):
-            assert augscope(*shlex.split(line, comments=True)).status == 0, line
+        elif language == "sh":
+            for line in re.findall(r"^augscope .*", code, re.MULTILINE):
+                run_line(line)
+        else:
+            for line, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", code, re.MULTILINE):
+                printed = run_line(line)
+                stretches = [re.escape(squeezed(stretch)) for stretch in shown.split("...\n")]
+                assert re.search(".*".join(stretches), squeezed(printed), re.DOTALL), f"{line} printed:\n{printed}"
+
+
+def anchors(path):
+    """GitHub's names for a page's headings."""
+    prose = re.sub(r"^```.*?^```", "", path.read_text(encoding="utf-8"), flags=re.MULTILINE | re.DOTALL)
+    return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", prose)]
 
 
 @pytest.mark.parametrize("name", PAGES)
 def test_links_lead_somewhere(name):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", text(name))
-    assert [target for target in targets if not (PAGES[name].parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(name)):
+        target = PAGES[name].parent / (file or name)
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
-def test_every_limit_figure_field_and_finding_is_listed():
+def test_the_readme_leads_to_every_page_and_every_screenshot_is_shown():
+    assert [name for name in PAGES if name != "README.md" and f"(docs/{name})" not in text("README.md")] == []
+    manual = "".join(map(text, PAGES))
+    assert [path.name for path in ROOT.glob("docs/images/*") if f"images/{path.name})" not in manual] == []
+
+
+def test_every_limit_metric_field_and_finding_is_listed():
     for name, value in vars(limits).items():
         assert not name.startswith("MAX_") or f"| `{name}` | {value:,} |" in text("hosting.md")
     assert [key for key in FIGURES if f"`{key}`" not in text("statistics.md")] == []
     assert [name for step in STEPS.values() for name in parameters(step) if f"`{name}`" not in text("recipes.md")] == []
     source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("augscope/[cf]*/**/*.py"))
     assert [kind for kind in re.findall(r'Finding\([^,]+, "(\w+)"', source) if f"`{kind}`" not in text("data.md")] == []
+
+
+def test_every_command_and_option_is_described():
+    manual = "".join(map(text, PAGES))
+    assert [name for name in COMMANDS if name != "app" and f"`augscope {name}" not in text("recipes.md")] == []
+    options = {flag for command in COMMANDS.values() for each in command.params for flag in each.opts if flag[0] == "-"}
+    assert [flag for flag in options if not re.search(rf"{flag}(?![\w-])", manual)] == []
+
+
+def first_column(table):
+    cells = "".join(re.findall(r"^\| (`.*?`) \|", table, re.MULTILINE))
+    return re.findall(r"`(\w+)(\([^`]*\))?`", cells)
+
+
+def signature_text(function):
+    """A signature as the reference writes it: with no types or self, and with "..." for a function as a default."""
+    given = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
+    bare = [each.replace(annotation=each.empty) for each in given]
+    bare = [each.replace(default=...) if inspect.isroutine(each.default) else each for each in bare]
+    return str(inspect.Signature(bare)).replace("Ellipsis", "...")
+
+
+def has_member(owner, name):
+    """Whether a class has that method, property or field, or its constructor sets it."""
+    bases = [base for base in owner.__mro__ if base.__module__.startswith("augscope")]
+    return hasattr(owner, name) or any(
+        name in inspect.get_annotations(base) or f"self.{name}" in inspect.getsource(base) for base in bases
+    )
+
+
+@pytest.mark.parametrize("module_name", PUBLIC_MODULES)
+def test_the_reference_has_every_public_name_with_its_real_signature(module_name):
+    module = importlib.import_module(module_name)
+    section = text("api.md").split(f"\n## `{module_name}`\n")[1].split("\n## ")[0]
+    names, *classes = re.split(r"\n### `(\w+)`\n", section)
+    tables = dict(zip(classes[::2], classes[1::2], strict=True))
+    assert {name for name, _ in first_column(names)} | tables.keys() == set(module.__all__)
+    for owner, table in [(module, names), *((getattr(module, name), table) for name, table in tables.items())]:
+        for name, written in first_column(table):
+            assert owner is module or has_member(owner, name), name
+            if written:
+                member = getattr(owner, name)
+                member = member.__call__ if inspect.ismodule(member) else member
+                assert name + written == name + signature_text(member)
