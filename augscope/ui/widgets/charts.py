@@ -15,7 +15,7 @@ from augscope.ui.viewer import palette
 Spec = dict[str, Any]
 
 _LONGEST_NAME = 26
-_LEGEND = {"orientation": "h", "x": 1, "xanchor": "right", "yanchor": "bottom", "traceorder": "normal"}
+_MARGIN = {"l": 0, "r": 8, "b": 0}
 _ROW, _AROUND_ROWS = 20, 80
 """Pixels of height for a row of bars, and for a chart's title and axis."""
 
@@ -34,9 +34,15 @@ def show(key: str, title: str, traces: Sequence[Spec], *, height: int = 270, pic
         if isinstance(layout[axis].get("title"), str):
             layout[axis]["title"] = {"text": layout[axis]["title"], "font": {"size": 12}, "standoff": 6}
     base = {
-        "title": {"text": title, "font": {"size": 14}, "y": 1, "yanchor": "top", "pad": {"t": 6}},
-        "margin": {"l": 0, "r": 8, "t": 52 if layout.get("showlegend") else 32, "b": 0},
-        "legend": _LEGEND | {"y": 1},
+        "title": {
+            "text": title,
+            "font": {"size": 14},
+            "y": 1,
+            "yanchor": "top",
+            "pad": {"t": 20 if "<br>" in title else 6},
+        },
+        "margin": _MARGIN | {"t": 52 if layout.get("showlegend") else 32},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
         "showlegend": False,
         "dragmode": False,
     }
@@ -106,19 +112,22 @@ def rows(
 ) -> None:
     """Show traces whose y counts some names from the top. Rows that do not fit in `height` are scrolled to."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": [inert(name) for name in names]}
-    layout |= {
-        "yaxis": ticks | {"range": [max(len(names), 3) - 0.5, -0.5], "zeroline": False},
-        "showlegend": len(traces) > 1,
-    }
-    needed = len(names) * row + _AROUND_ROWS
+    layout["yaxis"] = ticks | {"range": [max(len(names), 3) - 0.5, -0.5], "zeroline": False}
+    # Plotly's own legend is no wider than the bars, so beside long names it would wrap into the title.
+    keys = (f'<span style="color:{_colour_of(trace)}">■</span> {inert(trace["name"])}' for trace in traces)
+    legend = f'<br><span style="font-size:12px;font-weight:400">{"   ".join(keys)}</span>' * (len(traces) > 1)
+    needed, top = len(names) * row + _AROUND_ROWS, 52 if legend else 32
     if needed <= height:
-        show(key, title, traces, height=height, xaxis=xaxis, **layout)
+        show(key, title + legend, traces, height=height, xaxis=xaxis, margin=_MARGIN | {"t": top}, **layout)
         return
-    # The scale and the legend go on top, where they are in view from the start.
-    layout["legend"] = _LEGEND | {"y": 1 + 22 / needed}
-    layout["margin"] = {"l": 0, "r": 8, "t": _AROUND_ROWS - 6 if len(traces) > 1 else 52, "b": 0}
+    # The scale goes on top, where it is in view from the start.
+    layout |= {"xaxis": xaxis | {"side": "top"}, "margin": _MARGIN | {"t": top + 22}}
     with st.container(height=height + 60, border=False):
-        show(key, f"{title} ({len(names):,})", traces, height=needed, xaxis=xaxis | {"side": "top"}, **layout)
+        show(key, f"{title} ({len(names):,}){legend}", traces, height=needed, **layout)
+
+
+def _colour_of(trace: Spec) -> str:
+    return trace["marker" if "marker" in trace else "line"]["color"]
 
 
 def heat_map(key: str, title: str, shares: NDArray[Any], *, aspect: float = 4 / 3, under: str | None = None) -> None:
