@@ -36,7 +36,8 @@ test-lowest test-newest: test-%: .venv-%/.test
 
 test-firefox: $(VENV)/.test
 	command -v firefox || .ci/install firefox-esr
-	$(BIN)/python -m pytest -m firefox tests/browser
+	$(call install,$(VENV),marionette-driver)
+	$(BIN)/python -m pytest -m firefox tests/browser/test_firefox.py
 
 bench: $(VENV)/.test $(PEERS)/.peers
 	$(PEERS)/bin/python -m benchmarks.operators

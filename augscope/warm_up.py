@@ -135,6 +135,6 @@ def _suppress(sample: Sample) -> None:
 
 
 def _explain(sample: Sample) -> None:
-    explain.crop_attempts((*sample.size, 3), np.float32([[[0, 0, 1, 1]]]), seed=0)
+    explain.crop_attempts((*sample.size, 3), np.array([[[0, 0, 1, 1]]], np.float32), seed=0)
     if sample.mask is not None:
         explain.pixel_draw(sample.mask, foreground=True, seed=0)

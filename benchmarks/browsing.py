@@ -69,34 +69,20 @@ def chromium() -> Iterator[Browser]:
             browser.close()
 
 
-@contextmanager
-def firefox() -> Iterator[Browser]:
-    """Start the system's Firefox, which Playwright drives over WebDriver BiDi. It can look up no other host."""
-    found = shutil.which("firefox") or shutil.which("firefox-esr")
-    settings: dict[str, str | float | bool] = {"network.dns.disabled": True, "network.proxy.type": 0}
-    with sync_playwright() as playwright:
-        browser = playwright.firefox.launch(channel="moz-firefox", executable_path=found, firefox_user_prefs=settings)
-        try:
-            yield browser
-        finally:
-            browser.close()
+IS_IDLE = """quiet => {
+  const idle = document.querySelector('[data-testid=stApp][data-test-script-state=notRunning] .as-link')
+    && [...document.querySelectorAll('.as-viewer')]
+      .every(({dataset, viewer}) => +dataset.version === viewer?.data.version && viewer.isSharp())
+    && [...document.querySelectorAll('.as-controls')].every(root => root.panel && !root.panel.sent);
+  window.idleSince = idle ? window.idleSince ?? performance.now() : null;
+  return idle && performance.now() - window.idleSince >= quiet;
+}"""
 
 
 def wait_until_idle(page: Page, quiet: int = 450) -> None:
     """Wait until the app has not run for `quiet` milliseconds, and every viewer has drawn what it was last sent."""
     page.evaluate("window.idleSince = null")
-    page.wait_for_function(
-        """quiet => {
-          const idle = document.querySelector('[data-testid=stApp][data-test-script-state=notRunning] .as-link')
-            && [...document.querySelectorAll('.as-viewer')]
-              .every(({dataset, viewer}) => +dataset.version === viewer?.data.version && viewer.isSharp())
-            && [...document.querySelectorAll('.as-controls')].every(root => root.panel && !root.panel.sent);
-          window.idleSince = idle ? window.idleSince ?? performance.now() : null;
-          return idle && performance.now() - window.idleSince >= quiet;
-        }""",
-        arg=quiet,
-        polling=20,
-    )
+    page.wait_for_function(IS_IDLE, arg=quiet, polling=20)
 
 
 def visit(page: Page, url: str) -> None:

@@ -55,7 +55,9 @@ def benchmarks() -> Iterator[Benchmark]:
     draw = partial(ops.random_mask_pixel, foreground=True, value=1, seed=1)
     yield Benchmark(f"random_mask_pixel, a volume of side {VOLUME_SIDE}", draw, (mask,))
     crop = partial(ops.sample_distorted_bounding_box, [480, 640, 3], seed=1, count=DRAWS)
-    yield Benchmark(f"sample_distorted_bounding_box, {DRAWS} draws", crop, (np.float32([[[0.1, 0.1, 0.3, 0.3]]]),))
+    yield Benchmark(
+        f"sample_distorted_bounding_box, {DRAWS} draws", crop, (np.array([[[0.1, 0.1, 0.3, 0.3]]], np.float32),)
+    )
 
     for count in BOX_COUNTS:
         yield Benchmark(f"nms, {count} boxes", ops.nms, _detections(count))
@@ -64,7 +66,7 @@ def benchmarks() -> Iterator[Benchmark]:
     yield Benchmark(f"nms_overlaps, {count} boxes", ops.nms_overlaps, (rng.random((count, count), np.float32), scores))
     yield Benchmark(f"fuse_boxes, {count} boxes", ops.fuse_boxes, (boxes, scores))
     boxes, scores = _detections(count := BOX_COUNTS[1])
-    turned = boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]] @ np.float32([[0.8, 0.6], [-0.6, 0.8]])
+    turned = boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]] @ np.array([[0.8, 0.6], [-0.6, 0.8]], np.float32)
     yield Benchmark(f"nms_rotated, {count} boxes", ops.nms_rotated, (turned, scores))
 
 

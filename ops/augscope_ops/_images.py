@@ -25,7 +25,7 @@ def as_images(image: Any, max_extent: float = math.inf) -> tuple[Array, Shape]:
     check_real("image", image)
     if not 2 <= image.ndim <= 4:
         raise ValueError(f"image must have shape (H, W), (H, W, C) or (N, H, W, C), got {image.shape}")
-    shape = image.shape if image.ndim == 4 else (1, *image.shape, 1)[:4]
+    shape: Any = image.shape if image.ndim == 4 else (1, *image.shape, 1)[:4]
     if max(shape[1:3]) > max_extent:
         raise ValueError(f"image must have a height and width of at most {max_extent}, got {image.shape}")
     return image, shape

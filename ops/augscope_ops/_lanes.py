@@ -100,7 +100,7 @@ class Lanes:
             return self.to(element)
         if self.element == F32:
             return (self + 2.0**23).viewed(I32).to(element)  # The sum rounds, and its low bits are the whole number.
-        return self._call("rint").to(element, signed=dtype.signed)
+        return self._call("rint").to(element, signed=isinstance(dtype, types.Integer) and dtype.signed)
 
     def viewed(self, element: ir.Type, count: int = 0) -> Lanes:
         """The same bits as `count` other elements, by default as many as now."""
@@ -145,6 +145,6 @@ def load(builder: ir.IRBuilder, source: ir.Value, element: ir.Type, count: int) 
 
 def interleaved(planes: Sequence[Lanes]) -> Lanes:
     """One to four vectors as one, in which the channels of each pixel lie together."""
-    a, b, c, d = (*planes, *planes[:1] * 3)[:4]
+    a, b, c, d = [*planes, *[planes[0]] * 3][:4]
     order = (channel * LANES + pixel for pixel in range(LANES) for channel in range(len(planes)))
     return a.picked(range(2 * LANES), b).picked(order, c.picked(range(2 * LANES), d))

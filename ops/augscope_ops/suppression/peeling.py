@@ -39,7 +39,7 @@ def kernel_for(boxes: np.dtype[Any], scores: np.dtype[Any]) -> Callable[..., int
     given = ((_FLOATS[boxes], 2), (_FLOATS[scores], 1), (types.int32, 1))
     arrays = [types.Array(kind, axes, "A", readonly=True, aligned=False) for kind, axes in given]
     rule = types.Tuple([types.int64, types.float64, types.int64, types.int64, types.int64])
-    return peel.compile((*arrays, rule, types.int32[:, ::1]))  # type: ignore[no-any-return]
+    return peel.compile((*arrays, rule, types.int32[:, ::1]))
 
 
 @kernel

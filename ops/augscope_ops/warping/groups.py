@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -84,8 +85,8 @@ def _blended_bytes(upper: list[Lanes], lower: list[Lanes], down: Lanes) -> Lanes
 class _Group:
     """Emits what both filters do under any matrix: find where the pixels come from, and which lie clear of the edge."""
 
-    def __init__(self, builder: ir.IRBuilder, plane: ir.Value, line: ir.Value, column: ir.Value, blend: bool) -> None:
-        self.builder, self.blend = builder, blend
+    def __init__(self, builder: ir.IRBuilder, arguments: Sequence[ir.Value], blend: bool) -> None:
+        self.builder, self.blend, (plane, line, column) = builder, blend, arguments
         self.origin, _, self.row_bytes, *extents = cgutils.unpack_tuple(builder, plane)
         self.height, self.width = (Lanes(builder, extent).to(I32) for extent in extents)
         x, y, divisor, x_step, y_step, divisor_step = cgutils.unpack_tuple(builder, line)
@@ -123,7 +124,7 @@ def copy_group(context: Any, target: Any, plane: Any, line: Any, column: Any, fi
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
         if not len(fill):
             return I64(_ALL_LANES)
-        reads, left = _Group(builder, *arguments[1:4], blend=False).locate(len(fill), read_size(len(fill)))
+        reads, left = _Group(builder, arguments[1:4], blend=False).locate(len(fill), read_size(len(fill)))
         reads.pixels(cgutils.unpack_tuple(builder, arguments[4])).store(arguments[0])
         return left
 
@@ -137,7 +138,7 @@ def blend_group(context: Any, target: Any, plane: Any, line: Any, column: Any, f
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
         if not len(fill):
             return I64(_ALL_LANES)
-        group, colour = _Group(builder, *arguments[1:4], blend=True), cgutils.unpack_tuple(builder, arguments[4])
+        group, colour = _Group(builder, arguments[1:4], blend=True), cgutils.unpack_tuple(builder, arguments[4])
         if fill.dtype == types.uint8:
             reads, left = group.locate(len(fill), read_size(2 * len(fill)))
             upper, lower = (row.byte_blends(colour, group.across) for row in (reads, reads.moved(group.row_bytes)))
