@@ -140,7 +140,7 @@ def measure(case: Case) -> list[str]:
         for calls in prepared:
             calls[name]()
 
-    times = best_times({name: partial(all_images, name) for name in prepared[0]}, seconds=3, rounds=2)
+    times = best_times({name: partial(all_images, name) for name in prepared[0]}, seconds=1, rounds=2)
     ours = times.pop("augscope")
     gain = min(times.values()) / ours
     peers = [duration(times[name]) if name in times else "" for name in PEERS]
