@@ -58,7 +58,7 @@ def test_an_upload_only_adds(server, page):
     assert viewed(page)["subject"] == "uploads/a.jpg"
     assert [shape["boxes"] for shape in viewed(page)["panes"][0]["shapes"]] == [[[20, 25, 40, 35]]]
     rows.first.get_by_role("button").last.dblclick(delay=150)
-    expect(page.get_by_text("1 fault in 4 samples")).to_be_visible()
+    expect(page.get_by_text("2 faults in 4 samples")).to_be_visible()  # cut.zip, and b.jpg has no labels
     press(page, "Clear my files")
     assert (rows.count(), viewed(page)["subject"][:7]) == (0, "photos/")
 
