@@ -17,7 +17,7 @@ _Frozen = TypeVar("_Frozen")
 
 @dataclass(frozen=True, eq=False)
 class Boxes:
-    """Labelled boxes of one picture, a row each. Build them with `Boxes.of`.
+    """Labelled boxes of one image, a row each. Build them with `Boxes.of`.
 
     Attributes
     ----------
@@ -34,17 +34,17 @@ class Boxes:
     rows : int64 (N,)
         Where each box stood in the sample it was read with.
     visible : float64 (N,)
-        The share of each box that is still in the picture, neither blanked nor pasted over.
+        The share of each box that is still in the image, neither blanked nor pasted over.
     whole : float64 (N, 4)
         Where each box would lie had nothing cut it.
     origin : float64 (N, 4)
-        Where each box lay in the picture that its segment describes.
+        Where each box lay in the image that its segment describes.
     piece : int64 (N,)
-        Which of `Sample.pieces` each box belongs to; 0 is the sample's own picture.
-    keypoints : float64 (N, K, 3), or None where the picture has none
+        Which of `Sample.pieces` each box belongs to; 0 is the sample's own image.
+    keypoints : float64 (N, K, 3), or None where the image has none
         x, y and COCO's visibility: 0 is not labelled, 1 is hidden and 2 is visible. An object with fewer than K has
         zeros for the rest. `Sample.skeletons` names them.
-    corners : float64 (N, 4, 2), or None where the picture has none
+    corners : float64 (N, 4, 2), or None where the image has none
         Rotated boxes, as x, y in order around each; NaN for an object that has only an upright box.
     sources : int64 (N,), or None where all are from one
         Which detector's file each detection came from, counted from 0.

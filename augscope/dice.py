@@ -63,12 +63,12 @@ class Dice:
         """Return independent numbers in [0, 1), of shape (count, columns)."""
         return np.array([self.uniform(f"{purpose} {column}") for column in range(columns)]).reshape(-1, self.count).T
 
-    def number(self, purpose: str, value: Any, *, whole: bool = False) -> Any:
+    def number(self, purpose: str, value: Any, *, integer: bool = False) -> Any:
         """Draw from a pair, a number for each draw. Anything else is returned as it is."""
         if not isinstance(value, tuple):
             return value
         low, high = value
-        if whole:
+        if integer:
             return low + (self.uniform(purpose) * (high - low + 1)).astype(np.int64)
         return low + self.uniform(purpose) * (high - low)
 

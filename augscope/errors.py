@@ -8,7 +8,7 @@ class AugscopeError(ValueError):
 
 
 class DataError(AugscopeError):
-    """A file or a set that cannot be read. The message names the file."""
+    """A file or a dataset that cannot be read. The message names the file."""
 
 
 class RecipeError(AugscopeError):

@@ -1,13 +1,13 @@
 """Every size limit, in one place. Each is checked before the memory is taken; docs/hosting.md lists them."""
 
 MAX_PIXELS = 300_000_000
-"""Pixels of one picture or canvas, all frames or slices together."""
+"""Pixels of one image or canvas, all frames or slices together."""
 
 MAX_STEPS = 64
 """Steps of one recipe."""
 
 MAX_SOURCES = 256
-"""Pictures that one draw of a recipe may read. Mixing steps multiply, since partners pass through earlier steps."""
+"""Images that one draw of a recipe may read. Mixing steps multiply, since partners pass through earlier steps."""
 
 MAX_REGIONS = 256
 """Regions of one paste step."""
@@ -22,7 +22,7 @@ MAX_DRAWS = 1_000_000
 """Draws per sample."""
 
 MAX_OUTPUTS = 100_000_000
-"""Draws that one augmented set may have, of all samples together."""
+"""Draws that one augmented dataset may have, of all samples together."""
 
 MAX_SWEEP_POINTS = 2500
 """Settings of one sweep."""
@@ -37,10 +37,10 @@ MAX_CLIP_PIXELS = 100_000_000
 """Pixels kept of a video, all frames together. A longer one is cut short, with a notice."""
 
 MAX_ARRAY_BYTES = 2 * 2**30
-"""Bytes of one decoded picture or array, and of one file that is read whole."""
+"""Bytes of one decoded image or array, and of one file that is read whole."""
 
 MAX_FILES = 5_000_000
-"""Files of one set."""
+"""Files of one dataset."""
 
 MAX_CACHE_BYTES = 4 * 2**30
 """Bytes of all the indexes that are cached on disk. Those used longest ago make room."""

@@ -13,7 +13,7 @@ from augscope.audit import Finding, Findings
 from augscope.errors import AugscopeError
 from augscope.interop.pipelines import as_recipe
 from augscope.sample import Dataset, Sample
-from augscope.ui.viewer.draws import kept_detections, labelled_pane, stage_pane
+from augscope.ui.viewer.draw_scenes import kept_detections, labelled_pane, stage_pane
 from augscope.ui.viewer.flat import flattened
 from augscope.ui.viewer.scene import Pane, Scene
 

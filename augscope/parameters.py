@@ -104,7 +104,7 @@ class Bounded(Kind):
     high: float = 1e30
     usual: tuple[float, float] | None = None
     step: float = 0.01
-    whole: bool = False
+    integer: bool = False
 
     @property
     def span(self) -> tuple[float, float]:
@@ -114,7 +114,7 @@ class Bounded(Kind):
     @property
     def single(self) -> Any:
         """The type of one of its numbers."""
-        return ranged(int if self.whole else float, self.low, self.high)
+        return ranged(int if self.integer else float, self.low, self.high)
 
     @property
     def accepts(self) -> Any:
@@ -122,16 +122,16 @@ class Bounded(Kind):
 
     def one(self, value: Any) -> float:
         """Check a single number."""
-        noun = "a whole number" if self.whole else "a number"
+        noun = "a whole number" if self.integer else "a number"
         if isinstance(value, bool) or not isinstance(value, Real):
             raise mistake(noun, value)
         number: Any = value
         if not _range_checker(self.low, self.high).validator.isinstance_python(number):
-            ends = (f"{end:,.0f}" if self.whole else f"{end:g}" for end in (self.low, self.high))
+            ends = (f"{end:,.0f}" if self.integer else f"{end:g}" for end in (self.low, self.high))
             raise mistake("{} from {} to {}".format(noun, *ends), value)
-        if self.whole and number != int(number):
+        if self.integer and number != int(number):
             raise mistake(noun, value)
-        return int(number) if self.whole else float(number)
+        return int(number) if self.integer else float(number)
 
     def pair(self, value: Any, *, rising: bool = True) -> tuple[float, float]:
         """Check two numbers."""
@@ -175,7 +175,7 @@ class Size(Bounded):
     high: float = 65_500  # the longest side that a JPEG can have
     usual: tuple[float, float] | None = (16, 1024)
     step: float = 1
-    whole: bool = True
+    integer: bool = True
     depth: bool = False
 
     @property

@@ -22,7 +22,7 @@ SPLITS: tuple[Split, ...] = ("train", "val", "test")
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """What is left of one source picture: its name, and disjoint ``xyxy`` rectangles of shape (R, 4).
+    """What is left of one source image: its name, and disjoint ``xyxy`` rectangles of shape (R, 4).
 
     A piece that has been turned is made of `polygons`, and its rectangles only enclose those. `area` is how much of the
     result it makes up, which under a blend is less than either; None stands for that of the rectangles. `matrix` is
@@ -38,12 +38,12 @@ class Piece:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A picture with its labels. Nothing writes to its arrays, so samples may share them.
+    """An image with its labels. Nothing writes to its arrays, so samples may share them.
 
     Attributes
     ----------
     name : str
-        The image's POSIX path within its set.
+        The image's POSIX path within its dataset.
     image : (H, W, C) array
         RGB, RGBA or grey (C is 1), in the file's own dtype. A clip or a volume has a leading axis of frames or
         slices. C is 0 in a sample that was read for its geometry alone.
@@ -57,7 +57,7 @@ class Sample:
     ignore_label : int or None
         The mask label that is neither foreground nor background.
     pieces : tuple of Piece
-        Where each source picture shows, the sample's own first. Empty until a recipe has run.
+        Where each source image shows, the sample's own first. Empty until a recipe has run.
     blanked : bool (H, W), or None
         The pixels that a step has blanked.
     split : "train", "val", "test" or None
@@ -105,7 +105,7 @@ class Sample:
 
     @property
     def bounds(self) -> NDArray[np.float64]:
-        """The whole picture as an ``xyxy`` box."""
+        """The whole image as an ``xyxy`` box."""
         return np.array([0, 0, self.size[1], self.size[0]], np.float64)
 
     @property
@@ -115,7 +115,7 @@ class Sample:
 
     @property
     def weights(self) -> dict[str, float]:
-        """Each source picture's share of the filled area, by name: CutMix's mixing weights."""
+        """Each source image's share of the filled area, by name: CutMix's mixing weights."""
         areas = {self.name: 0.0}
         for piece in self.pieces:
             filled = float(area(piece.rectangles).sum()) if piece.area is None else piece.area
@@ -169,7 +169,7 @@ class Dataset(Sequence[Sample]):
         return found
 
     def indices_of(self, split: str | None) -> Sequence[int]:
-        """Return the indices of one split, or of all samples for None. A split that the set lacks is a DataError."""
+        """Return the indices of one split, or of all samples for None. A split that it lacks is a DataError."""
         if split is None:
             return range(len(self))
         for name, indices in self.members.items():

@@ -26,10 +26,10 @@ SERVED: dict[str, FileDataset] = {}
 """By the name that links use. It is filled before the server starts, so no page ever takes a path."""
 
 SERVED_SPLITS: dict[str, str] = {}
-"""The split at which a served set opens, where the command line has named one."""
+"""The split at which a served dataset opens, where the command line has named one."""
 
 SERVED_ARGUMENTS: dict[str, dict[str, Any]] = {}
-"""The arguments of `load_dataset` that open each served set, for the code and the commands that pages show."""
+"""The arguments of `load_dataset` that open each served dataset, for the code and the commands that pages show."""
 
 
 @dataclass
@@ -43,7 +43,7 @@ class ServedRecipe:
 
 SERVED_RECIPE = ServedRecipe()
 SERVED_PREDICTIONS: dict[str, Predictions] = {}
-"""The predicted masks of a served set."""
+"""The predicted masks of a served dataset."""
 
 SERVED_MODELS: list[Detector] = []
 """The detectors that the command line has named. Nothing else can add one."""

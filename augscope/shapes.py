@@ -31,7 +31,7 @@ class Segment(Protocol):
     """
 
     def patch(self) -> Patch:
-        """Return a bitmap of the object, and the ``xyxy`` rectangle of the picture that the bitmap spans."""
+        """Return a bitmap of the object, and the ``xyxy`` rectangle of the image that the bitmap spans."""
 
 
 def rings_of(segment: Segment | None) -> list[Ring]:
@@ -75,7 +75,7 @@ class Skeleton:
     edges : tuple of pairs
         The keypoints that a line joins.
     flip_idx : tuple of int
-        For each keypoint, the one whose place it takes in a mirrored picture.
+        For each keypoint, the one whose place it takes in a mirrored image.
     """
 
     names: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""A real server and a real browser, for the benchmarks, the README's picture and the browser tests."""
+"""A real server and a real browser, for the benchmarks, the README's image and the browser tests."""
 
 from __future__ import annotations
 
@@ -86,6 +86,6 @@ def wait_until_idle(page: Page, quiet: int = 450) -> None:
 
 
 def visit(page: Page, url: str) -> None:
-    """Open an address, and wait for its picture."""
+    """Open an address, and wait for its image."""
     page.goto(url)
     wait_until_idle(page, 300)

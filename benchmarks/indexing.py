@@ -1,6 +1,6 @@
-"""Index a COCO-sized set, against pycocotools: ``python -m benchmarks.indexing [--images N]``.
+"""Index a COCO-sized dataset, against pycocotools: ``python -m benchmarks.indexing [--images N]``.
 
-The set is generated: as many images and annotations as COCO's train2017, with polygons of as many points, in a file of
+It generates as many images and annotations as COCO's train2017, with polygons of as many points, in a file of
 about the same size. Each reader runs in a process of its own, so that its peak memory is its own. augscope's
 first time includes saving the index, which a second process then finds in the cache.
 """
@@ -29,7 +29,7 @@ _LINKS_A_FILE = 20_000
 
 
 def generate(root: Path, images: int) -> None:
-    """Write a set whose images are hard links to a few copies of one JPEG."""
+    """Write a dataset whose images are hard links to a few copies of one JPEG."""
     from PIL import Image
 
     rng = np.random.default_rng(0)
@@ -79,7 +79,7 @@ def _each(action: Callable[[int], object], count: int, reads: int) -> float:
 
 
 def measure(reader: str, root: Path) -> dict[str, float]:
-    """Index the set in this process, and return CPU seconds, peak megabytes, and what reading from it costs."""
+    """Index the dataset in this process, and return CPU seconds, peak megabytes, and what reading from it costs."""
     from pycocotools.coco import COCO
 
     if reader == "augscope":

@@ -16,10 +16,10 @@ from benchmarks.timing import ratio, table
 from tests.emulator.gpu import emulated_gpu
 from tests.emulator.nvrtc import ARCHITECTURES, compile_kernels, shipped_kernels
 
-Work = tuple[str, Callable[..., Any], tuple[np.ndarray, ...]]
+ComputedDraw = tuple[str, Callable[..., Any], tuple[np.ndarray, ...]]
 
 
-def works() -> Iterator[Work]:
+def works() -> Iterator[ComputedDraw]:
     """The benchmarks' work, cut down to what the emulator does in seconds."""
     frames = np.ascontiguousarray(workloads.frames(2)[:, :270, :480])
     grid: dict[str, Any] = workloads.GRID
@@ -41,7 +41,7 @@ def works() -> Iterator[Work]:
     yield "`soft_nms`, 1,000 boxes", partial(ops.soft_nms, score_threshold=0.001), (boxes, scores)
 
 
-def traffic(work: Work) -> list[object]:
+def traffic(work: ComputedDraw) -> list[object]:
     name, operator, inputs = work
     with emulated_gpu() as gpu:
         on_device = [to_gpu(array) for array in inputs]

@@ -1,4 +1,4 @@
-"""The server's memory over 1,000 reruns, in which a visitor keeps uploading new pictures."""
+"""The server's memory over 1,000 reruns, in which a visitor keeps uploading new images."""
 
 from __future__ import annotations
 

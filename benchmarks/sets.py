@@ -10,7 +10,7 @@ import numpy as np
 
 from augscope import Recipe, Sample, load_dataset
 from augscope.formats.writing import coco
-from augscope.formats.writing.pictures import PictureFile
+from augscope.formats.writing.images import PictureFile
 from augscope.served import APP_FOLDER
 from benchmarks import workloads
 

@@ -1,4 +1,4 @@
-"""Statistics beside the bare operator, a sweep beside a loop over pycocotools, and how both grow with the set."""
+"""Statistics beside the bare operator, a sweep beside a loop over pycocotools, and how both grow with the dataset."""
 
 from __future__ import annotations
 
@@ -75,7 +75,7 @@ def _crop_rows(samples: Sequence[Sample]) -> Iterator[Row]:
                 "bare": lambda: [augscope_ops.sample_distorted_bounding_box(*each, **options) for each in inputs],  # noqa: B023
             }
         ).values()
-        work = f"crop statistics, 10 pictures, {draws:,} draws each"
+        work = f"crop statistics, 10 images, {draws:,} draws each"
         yield work, duration(ours), f"{ratio(ours / bare)} of sampling alone", "at most 3x", verdict(ours <= 3 * bare)
 
 
@@ -97,14 +97,14 @@ def _sweep_row(samples: Sequence[Sample]) -> Row:
     np.testing.assert_allclose(sweep(NMS, samples, axes).grid("ap").value.ravel(), looped(), atol=1e-9)
     ours, loop = best_times({"ours": lambda: sweep(NMS, samples, axes).grid("ap"), "loop": looped}).values()
     against = f"{ratio(loop / ours)} as fast as NMS and pycocotools"
-    return "10 × 10 NMS sweep, 10 pictures", duration(ours), against, "10x", verdict(loop >= 10 * ours)
+    return "10 × 10 NMS sweep, 10 images", duration(ours), against, "10x", verdict(loop >= 10 * ours)
 
 
 def _growth_rows(name: str, recipe: Recipe, samples: Sequence[Sample]) -> Iterator[Row]:
     sets = {count: Repeated(samples, count) for count in (1000, 10_000)}
     small, large = best_times({str(n): lambda s=s: measure(recipe, s) for n, s in sets.items()}, rounds=2).values()
     yield (
-        f"{name}, 10,000 pictures",
+        f"{name}, 10,000 images",
         duration(large),
         f"{ratio(large / small)} of 1,000",
         "linear",

@@ -43,7 +43,7 @@ class Visitor:
         self._pictures = 0
 
     async def run(self, edit: dict[str, Any] | None = None) -> float:
-        """Run the whole page, or with an edit its picture, and return the seconds until that has finished."""
+        """Run the whole page, or with an edit its image, and return the seconds until that has finished."""
         message, self._pictures = BackMsg(), 0
         if edit:
             message.rerun_script.fragment_id = self._fragment
@@ -74,7 +74,7 @@ class Visitor:
         """Take note of one of the server's messages."""
 
     async def post(self, edit: dict[str, Any]) -> float | None:
-        """Send an edit down the channel, and return the seconds until its picture is back; None if none comes."""
+        """Send an edit down the channel, and return the seconds until its image is back; None if none comes."""
 
         def trip() -> float | None:
             body = json.dumps({"address": self._address, "message": {"changes": edit}})

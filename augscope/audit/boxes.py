@@ -150,9 +150,11 @@ class BoxJudge:
         """Add the draw's complaints and traits to the verdict."""
         reading, traits = self.reading, self.verdict.traits
         unboxed = [each for each in self.sightings if each.outside(list(self.boxes), reading.slack) > 0.95]
-        if len(self.boxes) > len(self.given.boxes) or (reading.whole and reading.named and self._has_copies()):
+        if len(self.boxes) > len(self.given.boxes) or (
+            reading.ground_is_known and reading.named and self._has_copies()
+        ):
             traits.add("copies")
-        if reading.whole and any(each.is_turned for each in self.sightings):
+        if reading.ground_is_known and any(each.is_turned for each in self.sightings):
             traits.add("turns")
         if self.labels is not None and not np.isin(self.labels, self.given.boxes.labels).all():
             traits.add("adds")
@@ -262,7 +264,7 @@ class BoxJudge:
             detail += f"{self.given.class_name(self.labels[row])}."
             cause = causes.LABELS_LEFT if self.labels[row] in self.given.boxes.labels else causes.LABELS_CHANGED
             self._complain("labels_misaligned", detail, cause, 2, least=0.015)
-        is_sure = reading.whole and reading.named
+        is_sure = reading.ground_is_known and reading.named
         if piece and is_sure and piece.pixels < 0.75 * area(box) and piece.has_bare_corners:
             self._complain("boxes_loosened", "", causes.LOOSENED, loose, least=0.04)
         sides, own = box[2:] - box[:2], np.diff(self.given.boxes.xyxy[owner].reshape(2, 2), axis=0)[0]

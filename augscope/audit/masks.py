@@ -97,7 +97,7 @@ def judge_mask(probe: Probe, returned: Returned, reading: Reading, verdict: Verd
         verdict.add(Complaint("mask_misplaced", detail, cause, share, least=0 if reading.named else OFTEN))
     elif reading.named:
         verdict.add(_renumbered(probe, mask, reading))
-    if not reading.whole:
+    if not reading.ground_is_known:
         return
     padding = rim(reading.void)
     if np.mean(padding & rim(says_object & (mask != 255))) > 0.25:

@@ -93,7 +93,7 @@ class Reading:
     objects : list of Region
         One for each object. Where they cannot be told apart, `named` is False and one stands for all.
     ground : Region
-        Unless `whole`, it is taken to be all the rest, padding and erased parts too.
+        Unless `ground_is_known`, it is taken to be all the rest, padding and erased parts too.
     strength : array
         How much of the objects' full contrast each pixel has.
     zoom : float
@@ -106,7 +106,7 @@ class Reading:
     strength: Plane
     stride: int
     zoom: float
-    whole: bool
+    ground_is_known: bool
     named: bool = True
 
     @classmethod
@@ -143,7 +143,7 @@ class Reading:
         usual = np.median(smooth, range(1, smooth.ndim), keepdims=True)
         read = cls.of([difference(smooth, usual)], None, None, stride, [sum(sizes)])
         trace = read.objects[0].trace
-        return replace(read, ground=Region(np.ones_like(trace), ~trace), whole=True, named=False)
+        return replace(read, ground=Region(np.ones_like(trace), ~trace), ground_is_known=True, named=False)
 
     @property
     def pixels(self) -> int:
@@ -170,12 +170,14 @@ class Reading:
     def is_muddled(self) -> bool:
         """Whether changing one region changed most of the image, so that nothing can be read from it."""
         both = np.count_nonzero(self.anything.trace & self.ground.sure)
-        return bool(self.whole and both > 0.4 * max(int(np.count_nonzero(self.ground.sure)), 1))
+        return bool(self.ground_is_known and both > 0.4 * max(int(np.count_nonzero(self.ground.sure)), 1))
 
     @cached_property
     def is_blended(self) -> bool:
         """Whether an object and the ground show through each other, away from the object's edge."""
-        return bool(self.whole and self.named and not grown(~(self.anything.trace & self.ground.trace), 3).all())
+        return bool(
+            self.ground_is_known and self.named and not grown(~(self.anything.trace & self.ground.trace), 3).all()
+        )
 
     @cached_property
     def slack(self) -> float:

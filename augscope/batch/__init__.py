@@ -1,5 +1,5 @@
-"""Writing an augmented set to a folder. See docs/apply.md."""
+"""Writing an augmented dataset to a folder. See docs/apply.md."""
 
-from augscope.batch.running import Applied, apply_recipe, preview_notices
+from augscope.batch.applying import Applied, apply_recipe, preview_notices
 
 __all__ = ["Applied", "apply_recipe", "preview_notices"]

@@ -14,8 +14,8 @@ from augscope.errors import DataError
 from augscope.formats import FileDataset
 from augscope.formats.images import JPEG_SUFFIXES
 from augscope.formats.images.header import Header
+from augscope.formats.writing.images import is_colour
 from augscope.formats.writing.objects import rotated
-from augscope.formats.writing.pictures import is_colour
 from augscope.formats.writing.yolo import Task
 from augscope.recipe import Recipe
 from augscope.sample import Sample
@@ -67,7 +67,7 @@ class Shapes:
 
 @dataclass
 class Contents:
-    """The kinds of label and of picture among some samples."""
+    """The kinds of label and of image among some samples."""
 
     labels: Shapes = field(default_factory=Shapes)
     detections: Shapes = field(default_factory=Shapes)

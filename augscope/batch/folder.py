@@ -91,7 +91,7 @@ class Folder:
             raise DataError(f"{target} was not written by this run, and is left as it is.")
 
     def revise(self, name: str, pieces: Iterable[str]) -> None:
-        """Write a file about the whole set. It may replace only an earlier version that nobody has changed."""
+        """Write a file about the whole dataset. It may replace only an earlier version that nobody has changed."""
         target, receipts = self.path / name, self.state / "written"
         with self._part() as part:
             with part.open("w", encoding="utf-8", newline="") as file:

@@ -19,8 +19,8 @@ from augscope.errors import AugscopeError, DataError, Failure
 from augscope.formats import label_counts
 from augscope.formats.images import JPEG_SUFFIXES
 from augscope.formats.writing import coco, writable
+from augscope.formats.writing.images import PictureFile
 from augscope.formats.writing.objects import finite
-from augscope.formats.writing.pictures import PictureFile
 from augscope.sample import Sample
 
 _Encoded = tuple[Record, dict[str, bytes]]
@@ -50,7 +50,7 @@ def render(shared: tuple[Job, Folder], items: Sequence[int]) -> tuple[list[Recor
 
 
 def _draws(job: Job, sources: Sources, index: int, items: Iterable[int], device: Device) -> Iterator[_Encoded]:
-    """No picture is kept past its turn, so that the next one takes its memory while that is still in the cache."""
+    """No image is kept past its turn, so that the next one takes its memory while that is still in the cache."""
     sample = sources.read(index, image=job.has_pictures, mask=job.has_pictures).but(name=job.drawn_as(index))
     sample = job.recipe.narrowed(sample)[0]
 

@@ -1,4 +1,4 @@
-"""Checks of a whole set's boxes at once, as columns."""
+"""Checks of a whole dataset's boxes at once, as columns."""
 
 from __future__ import annotations
 

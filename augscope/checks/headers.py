@@ -13,7 +13,7 @@ _AS_CHANNELS = 'To settle that they are channels, write their number in data.yam
 
 
 def size_text(extents: tuple[int, ...]) -> str:
-    """Write a picture's size as width × height, and a volume's in the order of its axes."""
+    """Write an image's size as width × height, and a volume's in the order of its axes."""
     return " × ".join(map(str, extents[::-1] if len(extents) == 2 else extents))
 
 

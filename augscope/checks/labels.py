@@ -22,9 +22,9 @@ _FEW = 20
 
 
 def check_labels(dataset: FileDataset, progress: Progress | None = None) -> list[Finding]:
-    """Return what was met while the set was indexed, and what its boxes and pairing show. Faults come first.
+    """Return what was met while the dataset was indexed, and what its boxes and pairing show. Faults come first.
 
-    No pixel is decoded, and a large set whose labels state their images' sizes has none of its images opened.
+    No pixel is decoded, and a large dataset whose labels state their images' sizes has none of its images opened.
     """
     sizes = dataset.sizes(progress)
     folders: dict[str, list[int]] = defaultdict(list)
@@ -41,7 +41,9 @@ def check_labels(dataset: FileDataset, progress: Progress | None = None) -> list
     findings += _without_outline(dataset)
     findings += check_split_classes(dataset)
     if dataset.has_boxes and dataset.has_detections and not any(map(_spoils_doubts, findings)):
-        from augscope.checks.doubts import check_doubts  # Checking a set with no detections does not wait for Numba.
+        from augscope.checks.doubts import (
+            check_doubts,  # Checking a dataset with no detections does not wait for Numba.
+        )
 
         findings += check_doubts(dataset, progress)
     # A label file that cannot be read is reported as that, and not again as missing.
@@ -57,7 +59,7 @@ def _spoils_doubts(finding: Finding) -> bool:
 
 def _unlabelled(dataset: FileDataset, folders: dict[str, list[int]]) -> Iterator[Finding]:
     masked = np.array([bool(dataset.mask_files(index)) for index in range(len(dataset))])
-    # Many sets leave out the mask of a picture whose labels say that it holds nothing.
+    # Many sets leave out the mask of an image whose labels say that it holds nothing.
     known_empty = dataset.labelled & (np.bincount(dataset.box_table().sample, minlength=len(dataset)) == 0)
     cause = "Its label file is missing or named differently. If it shows no object, give it an empty one."
     yield from _lacking(dataset, folders, dataset.labelled, dataset.labelled, "labels", cause)
@@ -79,7 +81,7 @@ def _lacking(
     kind = f"image_without_{what}"
     for folder, indices in folders.items():
         lacking = np.array(indices)[~content[indices]].tolist()
-        # Where most have none, as most of Pascal VOC's images have no mask, that is how the set is meant.
+        # Where most have none, as most of Pascal VOC's images have no mask, that is how the dataset is meant.
         if having[indices].any() and len(lacking) <= max(_FEW, len(indices) / 2):
             for index in lacking:
                 yield Finding(dataset.names[index], kind, f"This image has no {what}, unlike others beside it.", cause)
@@ -88,7 +90,7 @@ def _lacking(
             message = (
                 f"{where} has {counted(len(lacking), 'image')} with no {what}, such as {dataset.names[lacking[0]]}."
             )
-            yield Finding(None, kind, message, "A test split, another set, or work left unfinished.", fault=False)
+            yield Finding(None, kind, message, "A test split, another dataset, or work left unfinished.", fault=False)
 
 
 def _without_outline(dataset: FileDataset) -> Iterator[Finding]:

@@ -21,7 +21,7 @@ from augscope.formats.findings import Finding, unreadable
 from augscope.formats.storage.files import silent
 from augscope.sample import Sample
 
-# Decoders release the interpreter's lock. Few threads, since each may hold a very large picture.
+# Decoders release the interpreter's lock. Few threads, since each may hold a very large image.
 _THREADS, _BATCH = 4, 32
 _LEAST_SIDE = 32
 
@@ -51,7 +51,7 @@ def check_pixels(
 
     `progress` is called after every sample, also where a long stretch has no finding; an exception raised from it
     stops the work, as closing the iterator does. Splits are compared after the last sample: a caller who goes through
-    a set in parts passes the same `splits` with each.
+    a dataset in parts passes the same `splits` with each.
     """
     for inspection in inspect_all(dataset, indices, progress, painted=False, splits=splits):
         yield from inspection.findings

@@ -24,7 +24,7 @@ def located(
 
 
 def first_located(dataset: FileDataset, finding: Finding, row: int, *, detections: bool = False) -> Finding:
-    """Add to a finding about many rows the place of one, which is counted through the whole set."""
+    """Add to a finding about many rows the place of one, which is counted through the whole dataset."""
     rows = dataset.rows(detections=detections)
     index = int(rows.table.sample[row])
     ((file, place),) = dataset.places(index, [row - rows.starts[index]], detections=detections).items()

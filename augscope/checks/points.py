@@ -1,4 +1,4 @@
-"""Checks of a whole set's keypoints, and of the corners of its rotated boxes."""
+"""Checks of a whole dataset's keypoints, and of the corners of its rotated boxes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Compares a set's splits: an image that is in two of them, and a class that one lacks."""
+"""Compares a dataset's splits: an image that is in two of them, and a class that one lacks."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _COMPARED_SIDE = 64
 _FEW_LABELS = 8
 # Roboflow names each augmented copy after its original.
 _ORIGINAL = re.compile(r"([^/]+_(?:jpe?g|png|bmp))\.rf\.[0-9a-f]+\.\w+$", re.IGNORECASE)
-_LEAK = "The set was split after copies or neighbouring frames were added. Scores will look better than they are."
+_LEAK = "The dataset was split after copies or neighbouring frames were added. Scores will look better than they are."
 
 
 class Look(NamedTuple):

@@ -1,4 +1,4 @@
-"""`augscope apply`: write an augmented set."""
+"""`augscope apply`: write an augmented dataset."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from augscope.cli import options, running
+from augscope.cli import options, recipe_options
 from augscope.errors import DataError
 
 
@@ -27,10 +27,10 @@ class Task(StrEnum):
 
 
 def apply(
-    recipe: running.RecipeArgument,
+    recipe: recipe_options.RecipeArgument,
     path: options.SetPath,
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder.", show_default=False)],
-    draws: running.DrawsOption = 1,
+    draws: recipe_options.DrawsOption = 1,
     label_format: Annotated[LabelFormat, typer.Option("--format", help="How labels are written.")] = LabelFormat.coco,
     task: Annotated[
         Task | None, typer.Option("--task", help="What YOLO's rows hold.", show_default="what the labels have")
@@ -46,9 +46,9 @@ def apply(
         ),
     ] = None,
     lossless: Annotated[bool, typer.Option("--lossless", help="Write PNG where the source is a JPEG too.")] = False,
-    device: running.DeviceOption = running.DeviceChoice.auto,
-    workers: running.WorkersOption = None,
-    scheduler: running.SchedulerOption = None,
+    device: recipe_options.DeviceOption = recipe_options.DeviceChoice.auto,
+    workers: recipe_options.WorkersOption = None,
+    scheduler: recipe_options.SchedulerOption = None,
     labels: options.LabelsOption = None,
     masks: options.MasksOption = None,
     detections: options.DetectionsOption = None,
@@ -60,9 +60,9 @@ def apply(
     from augscope.batch import apply_recipe
     from augscope.formats.findings import counted
 
-    steps = running.read_recipe(recipe)
+    steps = recipe_options.read_recipe(recipe)
     dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label)
-    running.check_suits(steps, dataset)
+    recipe_options.check_suits(steps, dataset)
     with options.progress_bar() as progress:
         applied = apply_recipe(
             steps,
@@ -85,4 +85,4 @@ def apply(
     earlier = f", beside {applied.resumed:,} from an earlier run" if applied.resumed else ""
     noun = "draw" if list(dataset.members) == [None] else "image"
     options.say([f"Wrote {counted(applied.written, noun)} to {out}{earlier}."])
-    running.report_failures([*dataset.unread, *applied.failures])
+    recipe_options.report_failures([*dataset.unread, *applied.failures])

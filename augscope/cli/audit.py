@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 
 from augscope import limits
-from augscope.cli import options, running
+from augscope.cli import options, recipe_options
 
 
 def audit(
-    recipe: running.RecipeArgument,
+    recipe: recipe_options.RecipeArgument,
     path: options.SetPath,
     runs: Annotated[
         int,
@@ -35,7 +35,7 @@ def audit(
     from augscope.audit import audit as run_audit
     from augscope.notebook import show
 
-    pipeline = running.read_recipe(recipe)
+    pipeline = recipe_options.read_recipe(recipe)
     dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label, split)
     with options.progress_bar() as progress:
         findings = run_audit(

@@ -1,4 +1,4 @@
-"""`augscope check`: how a set was read, and what is wrong with it."""
+"""`augscope check`: how a dataset was read, and what is wrong with it."""
 
 from __future__ import annotations
 

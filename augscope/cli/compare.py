@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from augscope.cli import options, running
+from augscope.cli import options, recipe_options
 from augscope.errors import DataError
 
 if TYPE_CHECKING:
@@ -53,14 +53,14 @@ def compare(
     else:
         options.say(_lines(found))
     options.say(found.notices, err=True)
-    running.report_failures(found.failures)
+    recipe_options.report_failures(found.failures)
 
 
 def _lines(found: MaskComparison) -> Iterator[str]:
     from augscope.formats.findings import counted
     from augscope.statistics.segmentation import mean_of
 
-    yield f"{counted(len(found.images), 'sample')} compared. Each figure is over all their pixels."
+    yield f"{counted(len(found.images), 'sample')} compared. Each metric is over all their pixels."
     overlaps = [(found.name(label), each) for label, each in found.classes.items()]
     has_several = len(found.classes.keys() - {0}) > 1
     overlaps += [("All as one foreground", found.foreground)] * has_several

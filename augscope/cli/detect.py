@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from augscope.cli import options, running
+from augscope.cli import options, recipe_options
 from augscope.errors import AugscopeError
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def detect(
     dataset = options.open_set(path, labels, box_format=box_format, normalized=normalized)
     done = run_detector(detector, dataset, out, split)
     options.say([f"Wrote {done} to {out}."])
-    running.report_failures(done.failures)
+    recipe_options.report_failures(done.failures)
 
 
 def run_detector(detector: Detector, dataset: FileDataset, out: Path, split: str | None) -> Detected:

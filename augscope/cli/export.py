@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from augscope.cli.running import RecipeArgument, read_recipe
+from augscope.cli.recipe_options import RecipeArgument, read_recipe
 
 
 class Target(StrEnum):

@@ -1,4 +1,4 @@
-"""What several commands share: the options that name a set, the progress bar, and printing."""
+"""What several commands share: the options that name a dataset, the progress bar, and printing."""
 
 from __future__ import annotations
 
@@ -23,14 +23,14 @@ class BoxFormat(StrEnum):
 
 
 class Split(StrEnum):
-    """A part of a set."""
+    """A part of a dataset."""
 
     train = "train"
     val = "val"
     test = "test"
 
 
-_DATA = "Reading the set"
+_DATA = "Reading the dataset"
 
 SetPath = Annotated[Path, typer.Argument(metavar="PATH", help="A folder, a zip or one file.", show_default=False)]
 _REPEATS = "It may be given several times."
@@ -107,7 +107,7 @@ def open_set(
     *,
     quiet: bool = False,
 ) -> FileDataset:
-    """Open the set that the shared options name, under a progress bar. Unless `quiet`, say what is not read."""
+    """Open the dataset that the shared options name, under a progress bar. Unless `quiet`, say what is not read."""
     from augscope.formats import load_dataset
     from augscope.formats.findings import counted
 

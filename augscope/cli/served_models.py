@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from augscope.cli import options, running
+from augscope.cli import options, recipe_options
 from augscope.cli.detect import run_detector
 from augscope.served import SERVED, SERVED_FOLDERS, SERVED_MODELS, SERVED_PREDICTIONS
 
@@ -30,12 +30,12 @@ def candidates_of(dataset: FileDataset, split: str | None) -> list[Path]:
         files.append(Path(SERVED_FOLDERS[-1].name, detector.file_name))
         done = run_detector(detector, dataset, files[-1], split)
         options.say([f"{detector.name}: {done}. To keep them for the next start, use augscope detect."], err=True)
-        running.name_failures(done.failures)
+        recipe_options.name_failures(done.failures)
     return files
 
 
 def load_predictions(name: str, path: Path) -> None:
-    """Pair predicted masks with a served set."""
+    """Pair predicted masks with a served dataset."""
     from augscope.formats.predictions import Predictions
 
     with options.progress_bar() as progress:

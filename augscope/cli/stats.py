@@ -1,4 +1,4 @@
-"""`augscope stats`: what a recipe does to a set's labels."""
+"""`augscope stats`: what a recipe does to a dataset's labels."""
 
 from __future__ import annotations
 
@@ -6,17 +6,17 @@ import json
 
 import typer
 
-from augscope.cli import options, running
+from augscope.cli import options, recipe_options
 
 
 def stats(
-    recipe: running.RecipeArgument,
+    recipe: recipe_options.RecipeArgument,
     path: options.SetPath,
-    draws: running.DrawsOption = 100,
+    draws: recipe_options.DrawsOption = 100,
     as_json: options.JsonOption = False,
-    device: running.DeviceOption = running.DeviceChoice.auto,
-    workers: running.WorkersOption = None,
-    scheduler: running.SchedulerOption = None,
+    device: recipe_options.DeviceOption = recipe_options.DeviceChoice.auto,
+    workers: recipe_options.WorkersOption = None,
+    scheduler: recipe_options.SchedulerOption = None,
     labels: options.LabelsOption = None,
     masks: options.MasksOption = None,
     detections: options.DetectionsOption = None,
@@ -29,9 +29,9 @@ def stats(
     from augscope.statistics import measure
     from augscope.statistics.tables import report_lines
 
-    steps = running.read_recipe(recipe)
+    steps = recipe_options.read_recipe(recipe)
     dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label, split)
-    running.check_suits(steps, dataset)
+    recipe_options.check_suits(steps, dataset)
     with options.progress_bar() as progress:
         found = measure(
             steps,
@@ -46,4 +46,4 @@ def stats(
         typer.echo(json.dumps(found.to_dict()))
     else:
         options.say(report_lines(found))
-    running.report_failures([*dataset.unread, *found.failures])
+    recipe_options.report_failures([*dataset.unread, *found.failures])

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from augscope.cli import options, running
+from augscope.cli import options, recipe_options
 
 VaryOption = Annotated[
     list[str],
@@ -34,16 +34,16 @@ ClassOption = Annotated[
 
 
 def sweep(
-    recipe: running.RecipeArgument,
+    recipe: recipe_options.RecipeArgument,
     path: options.SetPath,
     vary: VaryOption,
-    metric: MetricOption = None,
+    keys: MetricOption = None,
     class_name: ClassOption = None,
-    draws: running.DrawsOption = 100,
+    draws: recipe_options.DrawsOption = 100,
     as_json: options.JsonOption = False,
-    device: running.DeviceOption = running.DeviceChoice.auto,
-    workers: running.WorkersOption = None,
-    scheduler: running.SchedulerOption = None,
+    device: recipe_options.DeviceOption = recipe_options.DeviceChoice.auto,
+    workers: recipe_options.WorkersOption = None,
+    scheduler: recipe_options.SchedulerOption = None,
     labels: options.LabelsOption = None,
     masks: options.MasksOption = None,
     detections: options.DetectionsOption = None,
@@ -54,18 +54,18 @@ def sweep(
 ) -> None:
     """Measure RECIPE on PATH at each of several settings, on the same draws. The exit status is 1 if samples failed."""
     from augscope import statistics
-    from augscope.statistics.figures import figure_named
+    from augscope.statistics.metrics import metric_named
     from augscope.statistics.tables import sweep_lines
 
-    steps = running.read_recipe(recipe)
+    steps = recipe_options.read_recipe(recipe)
     axes = [statistics.Axis.parse(text, steps) for text in vary]
-    chosen = [figure_named(key) for key in metric or ()]
+    chosen = [metric_named(key) for key in keys or ()]
     if class_name is not None:
-        chosen = [figure.of_class(class_name) for figure in chosen]
+        chosen = [metric.of_class(class_name) for metric in chosen]
     for value in axes[0].values if len(axes) == 1 else ():
         axes[0].applied(steps, value)
     dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label, split)
-    running.check_suits(steps, dataset)
+    recipe_options.check_suits(steps, dataset)
     with options.progress_bar() as progress:
         found = statistics.sweep(
             steps,
@@ -81,4 +81,4 @@ def sweep(
         typer.echo(json.dumps(found.to_dict(class_name)))
     else:
         options.say(sweep_lines(found, class_name, chosen, most=None))
-    running.report_failures([*dataset.unread, *found.failures])
+    recipe_options.report_failures([*dataset.unread, *found.failures])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from augscope.cli import options, running
+from augscope.cli import options, recipe_options
 from augscope.errors import AugscopeError, DataError
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def thresholds(
     dataset = options.open_set(path, labels, None, detections, box_format, normalized)
     if not dataset.has_detections:
         raise DataError(
-            "This set has no detections. Name their file with --detections, or make it with augscope detect."
+            "This dataset has no detections. Name their file with --detections, or make it with augscope detect."
         )
     first = dataset.read(int(dataset.box_table(detections=True).sample[0]), image=False, mask=False).detections
     start = (
@@ -61,7 +61,7 @@ def thresholds(
         typer.echo(json.dumps(tuning.to_dict()))
     else:
         options.say(_lines(tuning))
-    running.report_failures([*dataset.unread, *tuning.failures])
+    recipe_options.report_failures([*dataset.unread, *tuning.failures])
 
 
 def _lines(tuning: Tuning) -> Iterator[str]:

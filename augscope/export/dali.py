@@ -83,7 +83,7 @@ def obstacle(step: Step) -> str | None:
 
 def _obstacle_in_volumes(step: Step) -> str | None:
     if isinstance(step, _FLAT):
-        return "DALI's operator is for flat pictures, and this pipeline is for volumes"
+        return "DALI's operator is for flat images, and this pipeline is for volumes"
     return None if isinstance(step, Flip) else obstacle(step)
 
 
@@ -96,7 +96,7 @@ def write(recipe: Recipe, shown: Shown) -> Code:
         for index, step, heading in writer.script.steps(recipe, _obstacle_in_volumes if deep else obstacle)
     ]
     if shown.kind != "image" and not deep:
-        writer.script.differs("This pipeline takes single pictures, not whole clips or volumes.")
+        writer.script.differs("This pipeline takes single images, not whole clips or volumes.")
     outputs = ["image", "mask", *writer.outputs]
     ending = indent("return " + (block("(", outputs, ")") if writer.outputs else "image, mask"))
     function = "\n\n".join([_PIPELINE, *blocks, ending])
@@ -125,7 +125,7 @@ class _Writer:
             )
         if step.partner_count:
             self.script.differs(
-                "Partners come from the same batch, not the whole set, and one may be drawn twice. A batch needs at "
+                "Partners come from the same batch, not the dataset, and one may be drawn twice. A batch needs at "
                 "least 2 samples, all with the same type and number of channels."
             )
         if isinstance(step, GridMask | CutMix | Mosaic | Paste):
@@ -250,7 +250,7 @@ class _Writer:
 
     def _paste(self, number: int, step: Paste, runs: str) -> str:
         if step.dtype and runs != "1":
-            self.script.differs(f"Step {number}: a batch has one type, so skipped pictures become {step.dtype} too.")
+            self.script.differs(f"Step {number}: a batch has one type, so skipped images become {step.dtype} too.")
         # DALI needs at least one region, so a black canvas gets an empty one.
         regions = [dict(region) for region in step.regions or [Region(shape=(0, 0))]]
         options = {

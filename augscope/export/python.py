@@ -42,7 +42,7 @@ class AugmentedDataset:
 
 _LOADER = '''\
 def make_loader(path, batch_size=8, num_workers=2, **options):
-    """Return a PyTorch DataLoader over the set at `path`. A batch is a list."""
+    """Return a PyTorch DataLoader over the dataset at `path`. A batch is a list."""
     from torch.utils.data import DataLoader, default_convert
 
     return DataLoader(

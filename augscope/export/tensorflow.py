@@ -32,7 +32,7 @@ def augment(sample, name, draw):
 
     `sample` has an "image" (H, W, C), "boxes" as x1, y1, x2, y2 in pixels, their
     "labels", and optionally their "crowd" flags and a "mask" (H, W). `name` is the
-    image's path within its set, and `draw` is the epoch.
+    image's path within its dataset, and `draw` is the epoch.
     """
     sample = begin(sample)'''
 
@@ -72,7 +72,7 @@ def obstacle(step: Step) -> str | None:
 
 
 def write(recipe: Recipe, shown: Shown) -> Code:
-    """Write `augment` for the steps that change the picture, and `suppress` for those on detections."""
+    """Write `augment` for the steps that change the image, and `suppress` for those on detections."""
     script = Script(TITLE)
     picture: list[str] = []
     detections: list[str] = []
@@ -96,7 +96,7 @@ def write(recipe: Recipe, shown: Shown) -> Code:
         if recipe.visible_by == "mask":
             script.differs("Visible shares are measured by box, not by each object's own mask.")
         if shown.kind != "image":
-            script.differs("It takes single pictures. The same name and draw give each frame or slice the same crop.")
+            script.differs("It takes single images. The same name and draw give each frame or slice the same crop.")
     if detections:
         functions.append("\n\n".join([_SUPPRESS, *detections, "    return rows, scores"]))
         examples.append(_SUPPRESS_EXAMPLE)

@@ -1,4 +1,4 @@
-"""Joins matched sheets into a set's index: each sample's objects and detections, from the files chosen for it."""
+"""Joins matched sheets into a dataset's index: each sample's objects and detections, from the files chosen for it."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from augscope.formats.labels.classes import ClassTable
 from augscope.formats.labels.conventions import Reading, settle, to_xyxy
 from augscope.formats.labels.descriptions import Descriptions
 from augscope.formats.labels.flaws import findings_of
+from augscope.formats.labels.label_sheet import BoxFormat, Region
 from augscope.formats.labels.remarks import PREDICTED
-from augscope.formats.labels.sheet import BoxFormat, Region
 from augscope.formats.labels.skeletons import merged, reordered
 from augscope.formats.merging import Part, absorb, rows_of_part
 from augscope.formats.pairing.layout import Layout
@@ -119,7 +119,7 @@ class Assembler:
     def _choose_owners(self, group: int) -> NDArray[np.intp]:
         """Return the group's match that gives each sample its labels, and that which gives it detections, or -1.
 
-        Scored boxes serve as both, unless another file does the other job for any of their images. Else a picture
+        Scored boxes serve as both, unless another file does the other job for any of their images. Else an image
         with no objects would get a detector's boxes as its labels.
         """
         matches = self._matches
@@ -244,7 +244,7 @@ class Assembler:
     def _details(
         self, match: Match, labels: NDArray[np.int64], skeletons: dict[int | None, Skeleton]
     ) -> NDArray[np.object_]:
-        """Return the rows' details, with keypoints in the order that their class has in the whole set."""
+        """Return the rows' details, with keypoints in the order that their class has in the whole dataset."""
         moves = {}
         for label, skeleton in skeletons.items():
             if label is not None:

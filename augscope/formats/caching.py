@@ -20,9 +20,9 @@ from typing import NamedTuple
 
 from augscope.formats.findings import Finding
 from augscope.formats.index import BoxTable, Extras, Index, Origin, Rows
+from augscope.formats.labels.label_sheet import Detail, Region
 from augscope.formats.labels.names import Names
 from augscope.formats.labels.segments import Coloured, Cutout, RowRuns, RunLengths
-from augscope.formats.labels.sheet import Detail, Region
 from augscope.formats.storage import columnar
 from augscope.formats.storage.files import ON_OPEN, File, Progress, Stamp
 from augscope.formats.storage.listing import Listing

@@ -20,7 +20,7 @@ from augscope.formats.images import read_header, read_pixels
 from augscope.formats.images.header import Header, check_size
 from augscope.formats.images.masks import Mask
 from augscope.formats.index import BoxTable, Index, Rows
-from augscope.formats.labels.sheet import place_text
+from augscope.formats.labels.label_sheet import place_text
 from augscope.formats.masking import IgnoreLabel, MaskMaker
 from augscope.formats.pairing.paths import folder_of
 from augscope.formats.storage.files import File, Progress, silent
@@ -30,7 +30,7 @@ from augscope.sample import Dataset, Sample, Split
 _log = logging.getLogger("augscope")
 _BYTE = np.dtype(np.uint8)
 _CANVAS_GREY = 128
-# In a larger set, the sizes that labels state are believed once a spread of them agree with their files.
+# In a larger dataset, the sizes that labels state are believed once a spread of them agree with their files.
 _ALWAYS_CHECKED, _SPOT_CHECKS = 2000, 64
 
 
@@ -46,15 +46,15 @@ class FileDataset(Dataset):
     skeletons : mapping
         The keypoints of each box label that has any.
     summary : mapping of str to str
-        How the set was read, as plain text under headings such as "Labels".
+        How the dataset was read, as plain text under headings such as "Labels".
     findings : list of Finding
-        What was met while the set was indexed. `augscope.checks` looks further.
+        What was met while the dataset was indexed. `augscope.checks` looks further.
     folders : tuple of Path
         The folders on disk whose subfolders were searched for its files.
     is_whole_folder : bool
-        Whether every file under `root` belongs to the set.
+        Whether every file under `root` belongs to the dataset.
     is_augmented : bool
-        Whether a recipe made the set. Its boxes were then cut as boxes, and may be looser than their masks.
+        Whether a recipe made the dataset. Its boxes were then cut as boxes, and may be looser than their masks.
     """
 
     is_whole_folder = is_augmented = False
@@ -85,7 +85,7 @@ class FileDataset(Dataset):
         return self._index.splits
 
     def only(self, split: str | None) -> FileDataset:
-        """Return one split as a set of its own, with the whole set's classes; for None, the set itself."""
+        """Return one split as a set of its own, with the whole dataset's classes; for None, the dataset itself."""
         if split is None:
             return self
         indices, part = self.indices_of(split), copy.copy(self)
@@ -127,7 +127,7 @@ class FileDataset(Dataset):
 
     @property
     def keypoint_count(self) -> int:
-        """How many keypoints each object has room for; 0 in a set without any."""
+        """How many keypoints each object has room for; 0 in a dataset without any."""
         return self._index.boxes.keypoints
 
     @property
@@ -156,7 +156,7 @@ class FileDataset(Dataset):
         return self._index.stated
 
     def fingerprint(self) -> str:
-        """Return a digest of the samples' names, splits and labels, which is the same wherever the set is stored."""
+        """Return a digest of the samples' names, splits and labels, which is the same wherever they are stored."""
         index, masks = self._index, [file.name for files in self._index.masks.values() for file in files]
         named = [(names.classes, names.legend) for _, names in sorted(index.mask_names.items())]
         facts = [self.names, masks, self.all_classes, self._masks.ignore_label, self.splits, named, index.bands]
@@ -237,7 +237,7 @@ class FileDataset(Dataset):
         return self._sizes
 
     def box_table(self, *, detections: bool = False, progress: Progress | None = None) -> BoxTable:
-        """Return the labelled boxes of the whole set, or its detections, as columns in pixels. Do not write to them."""
+        """Return all the labelled boxes, or all the detections, as columns in pixels. Do not write to them."""
         rows = self.rows(detections=detections)
         if not rows.extras.relative.any():
             return rows.table
@@ -245,7 +245,7 @@ class FileDataset(Dataset):
         return rows.table._replace(xyxy=rows.table.xyxy * scale)
 
     def preview(self, index: int, at_least: int = 256) -> NDArray[Any]:
-        """Return an ``(H, W, C)`` picture of a sample as cheaply as its format allows.
+        """Return an ``(H, W, C)`` image of a sample as cheaply as its format allows.
 
         A JPEG is decoded at a half, a quarter or an eighth of its size while both sides stay `at_least`. A clip gives
         its first frame, and a volume its middle slice.
@@ -274,7 +274,7 @@ class FileDataset(Dataset):
         return sample.but(mask=found.labels, mask_classes=found.classes, ignore_label=found.ignore_label)
 
     def outline(self, index: int, header: Header) -> Sample:
-        """Return a sample's boxes and detections on a picture as `header` describes it, without pixels or mask."""
+        """Return a sample's boxes and detections on an image as `header` describes it, without pixels or mask."""
         size = header.extents[-2], header.extents[-1]
         return Sample(
             self.names[index],
@@ -293,7 +293,7 @@ class FileDataset(Dataset):
         return self._index.bands.get(folder_of(file.name), 0) if (file := self._index.images[index]) else 0
 
     def _band_axis(self, index: int, extents: tuple[int, ...]) -> int | None:
-        """Return the axis of what looks like a volume that is channels: as the set declares, or a flat mask shows."""
+        """Return the axis of what looks like a volume that is channels: as declared, or as a flat mask shows."""
         if len(extents) != 3:
             return None
         if (bands := self._declared_bands(index)) in (extents[0], extents[2]):

@@ -1,4 +1,4 @@
-"""What is wrong with a set, or worth knowing about how it was read."""
+"""What is wrong with a dataset, or worth knowing about how it was read."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ class Finding:
     Attributes
     ----------
     sample : str or None
-        The sample's name; None where the finding concerns the set, or a file that belongs to no sample.
+        The sample's name; None where the finding concerns the dataset, or a file that belongs to no sample.
     kind : str
         A stable key, such as ``"box_outside"``; docs/data.md lists them.
     message, cause : str
@@ -27,7 +27,7 @@ class Finding:
     file : str or None
         The label file concerned.
     left_out : int
-        How many of that file's shapes are not among the set's objects for this reason.
+        How many of that file's shapes are not among the dataset's objects for this reason.
     seen : tuple of float
         The ``xyxy`` of the detection concerned, if there is one.
     """

@@ -1,4 +1,4 @@
-"""The compact index of a set: what is known of every sample without decoding a pixel."""
+"""The compact index of a dataset: what is known of every sample without decoding a pixel."""
 
 from __future__ import annotations
 
@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.boxes import Boxes
+from augscope.formats.labels.label_sheet import Region
 from augscope.formats.labels.names import Names
 from augscope.formats.labels.segments import placed
-from augscope.formats.labels.sheet import Region
 from augscope.formats.storage.files import File
 from augscope.sample import Split
 from augscope.shapes import Skeleton
 
 
 class BoxTable(NamedTuple):
-    """The boxes of a whole set as columns, in the order of their samples and, within one, of `Sample.boxes`."""
+    """The boxes of a whole dataset as columns, in the order of their samples and, within one, of `Sample.boxes`."""
 
     sample: NDArray[np.int64]
     xyxy: NDArray[np.float64]
@@ -118,7 +118,7 @@ class Rows:
         return boxes.but(keypoints=None if keypoints is None else keypoints.round(4), corners=corners, sources=sources)
 
     def points(self, span: slice) -> tuple[NDArray[np.float64] | None, NDArray[np.float64] | None]:
-        """Return some rows' keypoints and corners as their files have them, or None for what the set lacks."""
+        """Return some rows' keypoints and corners as their files have them, or None for what the dataset lacks."""
         details = self.extras.details[span].tolist()
         keypoints, corners = np.zeros((len(details), self.keypoints * 3)), np.full((len(details), 8), np.nan)
         for row, detail in enumerate(details):
@@ -137,7 +137,7 @@ _NONE = Boxes.of()
 
 @dataclass
 class Index:
-    """A set's samples, a list entry or an array row each."""
+    """A dataset's samples, a list entry or an array row each."""
 
     names: list[str]
     images: list[File | None]

@@ -1,4 +1,4 @@
-"""Names the files of a set that nothing was made of."""
+"""Names the files of a dataset that nothing was made of."""
 
 from __future__ import annotations
 

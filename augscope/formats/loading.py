@@ -1,4 +1,4 @@
-"""Opens a set: lists its files, reads its labels, and pairs the two."""
+"""Opens a dataset: lists its files, reads its labels, and pairs the two."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from augscope.formats.dataset import FileDataset
 from augscope.formats.findings import Finding, counted, some
 from augscope.formats.images import read_header
 from augscope.formats.labels.descriptions import Descriptions
+from augscope.formats.labels.label_sheet import BOX_FORMATS, BoxFormat
 from augscope.formats.labels.reader import SheetReader
-from augscope.formats.labels.sheet import BOX_FORMATS, BoxFormat
 from augscope.formats.leftovers import report_unused
 from augscope.formats.masking import IgnoreLabel
 from augscope.formats.pairing.finder import ImageFinder
@@ -104,7 +104,7 @@ class Guide:
     """The choices that a caller who knows more about the files, such as the order of their arrival, may make itself."""
 
     def arrange(self, pictures: list[File], findings: list[Finding]) -> Layout:
-        """Sort pictures into images and masks."""
+        """Sort images into images and masks."""
         return arrange(pictures, None, findings)
 
     def read(self, reader: SheetReader, files: list[File], progress: Progress) -> list[Match]:
@@ -201,7 +201,7 @@ def _index(
     texts = [file for file in found.labels if file.suffix == ".txt" and (file in passed_over or "labels" in named)]
     labelling = [match for match in matches if match.as_labels and match.sheet.is_certain]
     index.splits = splits.find(descriptions.files if not found.alone else {}, texts, labelling)
-    # A set that a recipe made without splits names its one folder for both, and a lone file is only part of a set.
+    # A dataset that a recipe made without splits names its one folder for both, and a lone file is only part of one.
     findings += [each for each in splitting if each.fault or not (found.has_recipe or found.alone)]
     index.channel_files = (
         {at: channels[file] for at, file in enumerate(layout.images) if file in channels} if channels else {}

@@ -1,4 +1,4 @@
-"""Makes samples' masks, from files or from their objects, so that a label means the same in all of a set."""
+"""Makes samples' masks, from files or from their objects, so that a label means the same in all of a dataset."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from augscope.formats.images import masks, read_header
 from augscope.formats.images.masks import IGNORE, Mask
 from augscope.formats.index import Index
 from augscope.formats.labels.descriptions import NO_NAMES
+from augscope.formats.labels.label_sheet import Region
 from augscope.formats.labels.segments import placed
-from augscope.formats.labels.sheet import Region
 from augscope.formats.pairing.parts import meanings_of
 from augscope.formats.pairing.paths import folder_of
 from augscope.formats.storage.files import File
@@ -27,7 +27,7 @@ _CONSULTED = 24
 
 
 class MaskMaker:
-    """Knows a set's conventions. What one mask leaves open is settled by a spread of the others in its folder."""
+    """Knows a dataset's conventions. What one mask leaves open is settled by a spread of the others in its folder."""
 
     def __init__(self, index: Index, ignore_label: IgnoreLabel) -> None:
         self.ignore_label, self._classes, self._names = ignore_label, index.classes, index.mask_names

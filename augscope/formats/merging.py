@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.formats.index import BoxTable, Extras, Origin
-from augscope.formats.labels.sheet import Detail
+from augscope.formats.labels.label_sheet import Detail
 
 Part = tuple[BoxTable, Extras]
 

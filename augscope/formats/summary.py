@@ -1,4 +1,4 @@
-"""Says in a few plain lines how a set was read."""
+"""Says in a few plain lines how a dataset was read."""
 
 from __future__ import annotations
 

@@ -136,9 +136,9 @@ def _checked(name: str, value: Any) -> Any:
     if name in _WORDS:
         kind = Choice(label="", help="", options=dict.fromkeys(_WORDS[name], ""))
     elif name == "seed":
-        kind = Number(label="", help="", low=-(2**63), high=2**64, whole=True, drawn=False)
+        kind = Number(label="", help="", low=-(2**63), high=2**64, integer=True, drawn=False)
     elif name == "imgsz":
-        side = Number(label="", help="", low=1, high=32_000, whole=True, drawn=False)
+        side = Number(label="", help="", low=1, high=32_000, integer=True, drawn=False)
         return max(map(side.check, value if isinstance(value, list) and value else [value]))
     elif name == "scale" and isinstance(value, list):
         kind = Interval(label="", help="", low=0, high=_HIGHEST[name])

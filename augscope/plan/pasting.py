@@ -70,7 +70,7 @@ def with_frames(image: NDArray[Any], frames: tuple[int, ...]) -> NDArray[Any]:
 
 
 def _with_channels(image: NDArray[Any], channels: int) -> NDArray[Any]:
-    """Let grey mix with colour, and opaque pictures with those that have alpha."""
+    """Let grey mix with colour, and opaque images with those that have alpha."""
     have = image.shape[-1]
     if have >= channels:
         return image
@@ -79,7 +79,7 @@ def _with_channels(image: NDArray[Any], channels: int) -> NDArray[Any]:
     if (have, channels) == (3, 4):
         opaque = np.iinfo(image.dtype).max if image.dtype.kind in "ui" else 1
         return np.concatenate([image, np.full_like(image[..., :1], opaque)], -1)
-    raise ValueError(f"pictures with {have} and {channels} channels cannot be mixed")
+    raise ValueError(f"images with {have} and {channels} channels cannot be mixed")
 
 
 def pasted(

@@ -58,7 +58,7 @@ class RecipeDefinition(Settings):
     steps: Annotated[tuple[Step, ...], _Steps(label="Steps", help="Applied in order.")] = ()
     seed: Annotated[
         int,
-        Number(label="Seed", help="Fixes every draw.", low=-(2**63), high=2**64, step=1, whole=True, drawn=False),
+        Number(label="Seed", help="Fixes every draw.", low=-(2**63), high=2**64, step=1, integer=True, drawn=False),
     ] = 0
     min_visible: Annotated[
         float,
@@ -104,7 +104,7 @@ class RecipeDefinition(Settings):
     def _few_enough_sources(self) -> Self:
         sources = math.prod(1 + step.partner_count for step in self.steps if step.enabled)
         if sources > limits.MAX_SOURCES:
-            raise ValueError(f"steps would read {sources:,} pictures a draw, past the limit of {limits.MAX_SOURCES}")
+            raise ValueError(f"steps would read {sources:,} images a draw, past the limit of {limits.MAX_SOURCES}")
         return self
 
     @property

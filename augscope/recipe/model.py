@@ -28,7 +28,7 @@ VERSION = 1
 """The newest recipe format that this release reads, and the one that it writes."""
 
 _log = logging.getLogger("augscope")
-_DRAW = Number(label="Draw", help="", low=0, high=2**62, whole=True, drawn=False)
+_DRAW = Number(label="Draw", help="", low=0, high=2**62, integer=True, drawn=False)
 
 
 class Recipe(RecipeDefinition):
@@ -101,7 +101,8 @@ class Recipe(RecipeDefinition):
     @classmethod
     def json_schema(cls) -> dict[str, Any]:
         """Return the JSON Schema of a recipe file, with which editors complete and check one."""
-        schema = cls.model_json_schema() | {"description": "A chain of augmentation steps.", "required": ["steps"]}
+        schema = cls.model_json_schema()
+        schema.update(description="A chain of augmentation steps.", required=["steps"])
         version = {"description": "The version of the format.", "type": "integer", "minimum": 1, "maximum": VERSION}
         schema["properties"] |= {"$schema": {"type": "string"}, "version": version}
         return {"$schema": GenerateJsonSchema.schema_dialect, **schema}

@@ -65,7 +65,7 @@ class Partners:
     def named(self, name: str) -> Original:
         """Return the sample of that name."""
         if name not in self.dataset.positions:
-            raise ValueError(f"source {name!r} is not a sample of this set")
+            raise ValueError(f"source {name!r} is not a sample of this dataset")
         return self._read(self.dataset.positions[name], {})
 
     def _place(self, pool: Sequence[int], name: str) -> int:

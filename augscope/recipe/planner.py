@@ -19,7 +19,7 @@ from augscope.plan.nodes import Floats, check_canvas
 from augscope.recipe.definition import RecipeDefinition
 from augscope.recipe.partners import Partners
 from augscope.sample import Sample
-from augscope.steps import Choices, Context, Outcome, Planned, Step, choice_of
+from augscope.steps import Context, DrawnValues, Outcome, Planned, Step, choice_of
 
 Flags = NDArray[np.bool_]
 Inputs = list[tuple[NDArray[np.intp], Sample]]
@@ -182,12 +182,12 @@ class _Turn:
         for group in groups:
             yield group, self.evaluator.sample(node, group[0], image=reads == "pixels", mask=reads != "boxes")
 
-    def _chosen(self, step: Step, inputs: Inputs, dice: Dice) -> Choices:
+    def _chosen(self, step: Step, inputs: Inputs, dice: Dice) -> DrawnValues:
         """Join the choices for each input. Draws in which the step does not run get those of one in which it does."""
         if len(inputs) == 1:
             rows, sample = inputs[0]
             return step.choose(sample, Dice(_key(dice, rows[0]), dice.first, dice.count), self.planner.device)
-        joined: Choices = {}
+        joined: DrawnValues = {}
         for rows, sample in inputs:
             for name, value in step.choose(sample, _own_dice(dice, rows[0], rows[-1]), self.planner.device).items():
                 if not isinstance(value, np.ndarray):
@@ -231,7 +231,7 @@ def _own_dice(dice: Dice, first: int, last: int) -> Dice:
     return Dice(_key(dice, first), dice.first + int(first), int(last - first) + 1)
 
 
-def _resumed(step: Step, sample: Sample, choice: Choices, context: Context) -> tuple[Outcome, Original]:
+def _resumed(step: Step, sample: Sample, choice: DrawnValues, context: Context) -> tuple[Outcome, Original]:
     """Call an opaque step on the objects that are left, and trace those that it returns back to the sample's own."""
     given = sample.boxes[sample.boxes.visible > 0]
     own = np.array([piece.name == sample.name for piece in sample.pieces])[given.piece]

@@ -14,7 +14,7 @@ from augscope.errors import AugscopeError, RecipeError
 from augscope.recipe.definition import RecipeDefinition
 from augscope.recipe.planner import Applied, Planner
 from augscope.sample import Sample
-from augscope.steps import Choices, Outcome, Step, choice_of
+from augscope.steps import DrawnValues, Outcome, Step, choice_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Stage:
     """One step of a draw. Where the step did not run, `choice` is None and the outcome is its input."""
 
     step: Step
-    choice: Choices | None
+    choice: DrawnValues | None
     outcome: Outcome
 
 

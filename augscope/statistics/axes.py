@@ -181,7 +181,7 @@ def round_values(kind: Bounded, low: float, high: float, points: int) -> tuple[f
     if points < 2:
         raise RecipeError(f"points must be at least 2, got {points}")
     gap = (high - low) / (points - 1) or kind.step
-    unit = max(10 ** np.floor(np.log10(1.05 * gap)) / 2, 1 if kind.whole else 0)
+    unit = max(10 ** np.floor(np.log10(1.05 * gap)) / 2, 1 if kind.integer else 0)
     values = np.linspace(low, high, points)
     values[1:-1] = (np.round(values[1:-1] / unit) * unit).clip(low, high)
-    return tuple(dict.fromkeys(round(value) if kind.whole else float(f"{value:.9g}") for value in values.tolist()))
+    return tuple(dict.fromkeys(round(value) if kind.integer else float(f"{value:.9g}") for value in values.tolist()))

@@ -10,22 +10,27 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 from augscope.interop.pipelines import as_recipe
 from augscope.sample import Sample
 from augscope.statistics import tables
-from augscope.statistics.figures import FIGURES, Figure, figure_named, figures_for
-from augscope.statistics.intervals import Estimate, Over
+from augscope.statistics.intervals import SCOPE_WORDS, Estimate, Over
+from augscope.statistics.measuring import Options, measure_all
+from augscope.statistics.metrics import METRICS, Metric, metric_named, metrics_for
 from augscope.statistics.results import Statistics
-from augscope.statistics.running import Options, measure_all
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 class Difference(NamedTuple):
-    """One figure under A and under B. `change` is B less A, with the 95% interval of the paired difference."""
+    """One metric under A and under B. `change` is B less A, with the 95% interval of the paired difference."""
 
-    figure: Figure
+    figure: Metric
     a: Estimate
     b: Estimate
     change: Estimate
+
+    @property
+    def metric(self) -> Metric:
+        """The metric that is compared. `figure` is its older name."""
+        return self.figure
 
     @property
     def clear(self) -> bool:
@@ -34,10 +39,10 @@ class Difference(NamedTuple):
 
     @property
     def better(self) -> Literal["A", "B"] | None:
-        """The better recipe, if the change is clear and the figure has a better direction."""
-        if not self.clear or self.figure.higher_is_better is None:
+        """The better recipe, if the change is clear and the metric has a better direction."""
+        if not self.clear or self.metric.higher_is_better is None:
             return None
-        return "B" if (self.change.value > 0) == self.figure.higher_is_better else "A"
+        return "B" if (self.change.value > 0) == self.metric.higher_is_better else "A"
 
     @property
     def verdict(self) -> str:
@@ -46,11 +51,11 @@ class Difference(NamedTuple):
             return f"{self.better} is better" if self.better else f"{'B' if self.change.value > 0 else 'A'} is higher"
         if self.change.value == 0 and not self.change.low < self.change.high:
             return "the same"
-        return f"too few {self.change.over} to tell"
+        return f"too few {SCOPE_WORDS[self.change.over]} to tell"
 
 
 def paired_over(statistics: Statistics) -> Over:
-    """What settings are compared over: the pictures, or the draws if there is only one picture."""
+    """What settings are compared over: the images, or the draws if there is only one image."""
     return "pictures" if statistics.samples > 1 else "draws"
 
 
@@ -62,17 +67,17 @@ class Comparison:
     b: Statistics
 
     def difference(self, key: str, over: Over | None = None) -> Difference:
-        """Compare one figure, picture by picture unless told, or draw by draw if there is only one picture."""
+        """Compare one metric, image by image unless told, or draw by draw if there is only one image."""
         over = over or paired_over(self.a)
         gap = self.b.jackknife(key, over) - self.a.jackknife(key, over)
         exact = over == "draws" and not (self.a.random or self.b.random)
         change = Estimate(gap.value, gap.value, gap.value, over) if exact else gap.estimate()
-        return Difference(figure_named(key), self.a.estimate(key, over), self.b.estimate(key, over), change)
+        return Difference(metric_named(key), self.a.estimate(key, over), self.b.estimate(key, over), change)
 
     def differences(self, over: Over | None = None) -> list[Difference]:
-        """Compare every figure that applies to either recipe and has a value under both."""
-        keys = {figure.key for side in (self.a, self.b) for figure in figures_for(side.recipe)}
-        found = (self.difference(key, over) for key in FIGURES if key in keys)
+        """Compare every metric that applies to either recipe and has a value under both."""
+        keys = {metric.key for side in (self.a, self.b) for metric in metrics_for(side.recipe)}
+        found = (self.difference(key, over) for key in METRICS if key in keys)
         return [difference for difference in found if not math.isnan(difference.change.value)]
 
     def to_pandas(self) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Turning one picture's draws into a tally."""
+"""Turning one image's draws into a tally."""
 
 from __future__ import annotations
 
@@ -18,13 +18,13 @@ from augscope.recipe.partners import Partners
 from augscope.recipe.planner import Planner
 from augscope.sample import Sample
 from augscope.statistics import kernels
-from augscope.statistics.figures import FACT_COLUMNS, NMS_COLUMNS
 from augscope.statistics.intervals import GROUPS
 from augscope.statistics.kernels import ONE, Floats, Integers
 from augscope.statistics.matching import OBJECT, judge, suppression
+from augscope.statistics.metrics import FACT_COLUMNS, NMS_COLUMNS
 from augscope.statistics.objects import SHARE_BINS, Batch, Objects, count_results
 from augscope.statistics.tally import Tally, Worst
-from augscope.steps import Metric, Planned
+from augscope.steps import Planned, StepMetric
 from augscope.steps.metrics import CONTAINS, HIT, LOOSENESS, WEIGHT, Bins, Windows
 
 HEAT_CELLS = 64
@@ -50,13 +50,13 @@ _VERDICT_NAMES = np.array(list(_VERDICTS))
 _VERDICT_SUMS = np.array([[column in columns for column in NMS_COLUMNS] for columns in _VERDICTS.values()], np.float64)
 
 
-def metric_of(recipe: Recipe, key: str) -> Metric | None:
+def metric_of(recipe: Recipe, key: str) -> StepMetric | None:
     """Return a metric as the first of a recipe's steps that has it declares it."""
     return next(filter(None, (step.metric_named(key) for step in recipe.active_steps)), None)
 
 
 def bins(recipe: Recipe, key: str) -> Bins | None:
-    """Return a figure's bins, if it has a histogram."""
+    """Return a metric's bins, if it has a histogram."""
     metric = metric_of(recipe.executed(), key)
     return Bins(count=SHARE_BINS) if key in ("visible", "padding") else metric.bins if metric else None
 
@@ -80,8 +80,8 @@ def _at_once(recipe: Recipe, objects: int) -> int:
 
 
 @dataclass(eq=False)
-class Picture:
-    """One sample, read once for all recipes. It stands at `index` in the set, and at `position` among those counted."""
+class SampleCounter:
+    """Counts one sample for all recipes. It stands at `index` in the dataset, and at `position` among those counted."""
 
     partners: Partners
     index: int

@@ -1,6 +1,6 @@
 """Confidence intervals by the delete-a-group jackknife.
 
-Pictures are dealt into at most `GROUPS` groups, and so are draw numbers. A figure is worked out again with each group
+Images are dealt into at most `GROUPS` groups, and so are draw numbers. A metric is worked out again with each group
 left out, and the scatter of those values gives its standard error. The objects of one draw stay together, so their
 correlation is accounted for, and two recipes that are run on the same groups can be compared pair by pair.
 """
@@ -19,9 +19,11 @@ GROUPS = 32
 RISK = 0.05
 
 Over = Literal["draws", "pictures"]
-"""What an interval allows for: other draws on these very pictures, or other pictures of the same kind as well."""
+"""What an interval allows for: other draws on these very images, or other images of the same kind as well."""
 
 SCOPES: tuple[Over, Over] = ("draws", "pictures")
+SCOPE_WORDS = {"draws": "draws", "pictures": "images"}
+"""What a sentence calls each."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,9 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Jackknife:
-    """A figure, and what it becomes with each group left out.
+    """A metric, and what it becomes with each group left out.
 
-    `groups` counts the groups that bear on it, and `trials` the independent draws or pictures in them.
+    `groups` counts the groups that bear on it, and `trials` the independent draws or images in them.
     """
 
     value: float
@@ -79,7 +81,7 @@ class Jackknife:
         return self.error * student(self.groups - 1, RISK / 2) if self.groups > 1 else math.nan
 
     def estimate(self, low: float = -math.inf, high: float = math.inf) -> Estimate:
-        """Return Student's interval, cut to the values that the figure can take."""
+        """Return Student's interval, cut to the values that the metric can take."""
         ends = np.clip([self.value - self.margin(), self.value + self.margin()], low, high).tolist()
         return Estimate(self.value, ends[0], ends[1], self.over)
 

@@ -20,7 +20,7 @@ _OCTAVES = len(OCTAVES)
 
 @kernel
 def add_at(sums: Integers, rows: Integers, groups: Integers, picture: int, values: Floats) -> None:
-    """Add each row of values to a row of a table, in a group of draws and in the group of its picture."""
+    """Add each row of values to a row of a table, in a group of draws and in the group of its image."""
     for at in range(len(rows)):
         for column in range(values.shape[1]):
             value = int(values[at, column] * ONE + 0.5)
@@ -171,7 +171,7 @@ def add_to_histogram(values: Floats, low: float, high: float, histogram: Integer
 
 @kernel
 def add_windows(starts: Floats, lengths: Floats, sizes: Floats, corners: Integers) -> None:
-    """Mark the corners of windows on a grid over the picture. Its running sums count the windows over each centre.
+    """Mark the corners of windows on a grid over the image. Its running sums count the windows over each centre.
 
     Each of the first three has y and x by draws.
     """

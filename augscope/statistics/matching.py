@@ -33,7 +33,7 @@ OBJECT = np.dtype([("draw", "u1"), ("position", "u4"), ("label", "i8")])
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    """One picture's kept detections against its labels, at an IoU of 0.5.
+    """One image's kept detections against its labels, at an IoU of 0.5.
 
     Attributes
     ----------
@@ -59,7 +59,7 @@ class Judgement:
 
 
 def judge(boxes: Boxes, kept: Boxes, candidates: Boxes) -> Judgement:
-    """Match a picture's detections to its labels, best score first and within each class.
+    """Match an image's detections to its labels, best score first and within each class.
 
     A rotated detection and a rotated label are compared exactly, and any other pair by their upright boxes.
 
@@ -99,7 +99,7 @@ def judge(boxes: Boxes, kept: Boxes, candidates: Boxes) -> Judgement:
 def suppression(
     recipe: Recipe, sample: Sample, draw: int, dataset: Dataset, device: Device
 ) -> tuple[Boxes, Boxes, Boxes]:
-    """Return one draw's labels, kept detections and candidates, all on the picture that the recipe returns."""
+    """Return one draw's labels, kept detections and candidates, all on the image that the recipe returns."""
     if any(step.changes_picture for step in recipe.active_steps):
         unsuppressed = recipe.but(steps=[step for step in recipe.steps if not isinstance(step, Nms)])
         result, plain = (

@@ -1,4 +1,4 @@
-"""Counting what some draws do to objects: the fate of a picture's own, and all that the results hold."""
+"""Counting what some draws do to objects: the fate of an image's own, and all that the results hold."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ import numpy as np
 from augscope.boxes import area
 from augscope.plan import Labels, Original
 from augscope.statistics import kernels
-from augscope.statistics.figures import FACT_COLUMNS, OBJECT_COLUMNS, SEEN_COLUMNS, SIZES
 from augscope.statistics.intervals import GROUPS
 from augscope.statistics.kernels import ONE, Flags, Floats, Integers
+from augscope.statistics.metrics import FACT_COLUMNS, OBJECT_COLUMNS, SEEN_COLUMNS, SIZES
 from augscope.statistics.tally import Tally
 
 SHARE_BINS = 20
@@ -23,7 +23,7 @@ _SIZE_LIMITS = np.array(list(SIZES.values()))
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Some draws of the picture at `position`, from number `first` on. Group g has those from ``edges[g]`` on."""
+    """Some draws of the image at `position`, from number `first` on. Group g has those from ``edges[g]`` on."""
 
     position: int
     first: int
@@ -39,7 +39,7 @@ class Batch:
 
 
 class Objects:
-    """A picture's own objects, which are its boxes `rows`, with their `classes` as places in `names`."""
+    """An image's own objects, which are its boxes `rows`, with their `classes` as places in `names`."""
 
     def __init__(self, original: Original) -> None:
         self.original, self.rows = original, np.flatnonzero(original.is_object)

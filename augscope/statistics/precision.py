@@ -1,4 +1,4 @@
-"""COCO's average precision over a set, and again with each group of pictures left out."""
+"""COCO's average precision over a dataset, and again with each group of images left out."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Precision:
     ----------
     labels : int (C,)
     scores : float (draws, C, groups + 1, 2)
-        With each group of pictures left out, and last with none; NaN where the class then has no object.
+        With each group of images left out, and last with none; NaN where the class then has no object.
     present : bool (C, groups)
         Which groups have objects of each class.
     curve : float (101,)
@@ -37,7 +37,7 @@ class Precision:
 
     @classmethod
     def of(cls, detections: NDArray[Any], objects: NDArray[Any], draws: int, groups: int) -> Precision:
-        """Score the rows of a set. Of equal scores, the one in the earlier picture comes first."""
+        """Score the rows of a dataset. Of equal scores, the one in the earlier image comes first."""
         labels, classes = np.unique(objects["label"], return_inverse=True)
         counts = np.zeros((draws, len(labels), groups), np.int64)
         np.add.at(counts, (objects["draw"], classes, objects["position"] % groups), 1)

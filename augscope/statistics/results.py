@@ -1,4 +1,4 @@
-"""The statistics of one recipe on one set."""
+"""The statistics of one recipe on one dataset."""
 
 from __future__ import annotations
 
@@ -14,19 +14,19 @@ from augscope.errors import AugscopeError, Failure
 from augscope.recipe import Recipe, left_out
 from augscope.statistics import tables
 from augscope.statistics.counting import bins
-from augscope.statistics.figures import (
-    FIGURES,
-    OBJECT_COLUMNS,
-    SEEN_COLUMNS,
-    SIZES,
-    Figure,
-    Row,
-    figure_named,
-    figures_for,
-)
 from augscope.statistics.intervals import GROUPS, SCOPES, Estimate, Jackknife, Over
 from augscope.statistics.kernels import ONE
 from augscope.statistics.matching import RECALLS
+from augscope.statistics.metrics import (
+    METRICS,
+    OBJECT_COLUMNS,
+    SEEN_COLUMNS,
+    SIZES,
+    Metric,
+    Row,
+    metric_named,
+    metrics_for,
+)
 from augscope.statistics.precision import Precision
 from augscope.statistics.tally import Table, Tally, Worst
 
@@ -45,7 +45,7 @@ class Histogram(NamedTuple):
 
 
 class Part(NamedTuple):
-    """A figure for one class or size, which has that many `objects`."""
+    """A metric for one class or size, which has that many `objects`."""
 
     name: str
     objects: int
@@ -53,7 +53,7 @@ class Part(NamedTuple):
 
 
 class HitRate(NamedTuple):
-    """How often the pixel drawn has a mask label, beside the mean share of a picture that has it."""
+    """How often the pixel drawn has a mask label, beside the mean share of an image that has it."""
 
     name: str
     pixels: float
@@ -62,9 +62,9 @@ class HitRate(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Statistics:
-    """What a recipe does to a set's labels. Make it with `measure`.
+    """What a recipe does to a dataset's labels. Make it with `measure`.
 
-    Wherever `over` is taken, "draws" gives the interval for these very pictures, and "pictures" the one for pictures
+    Wherever `over` is taken, "draws" gives the interval for these very images, and "pictures" the one for images
     like them. The default is `Statistics.over`.
 
     Attributes
@@ -87,7 +87,7 @@ class Statistics:
 
     @property
     def samples(self) -> int:
-        """How many pictures are counted."""
+        """How many images are counted."""
         return self._tally.counts["samples"]
 
     @property
@@ -97,8 +97,8 @@ class Statistics:
 
     @property
     def detections(self) -> float:
-        """How many detections NMS keeps in the whole set; the mean of the draws, if they differ."""
-        kept, passes = self._count(("nms", None), FIGURES["kept"].above), min(self.draws, GROUPS)
+        """How many detections NMS keeps in the whole dataset; the mean of the draws, if they differ."""
+        kept, passes = self._count(("nms", None), METRICS["kept"].above), min(self.draws, GROUPS)
         return kept / passes if kept % passes else kept // passes
 
     @property
@@ -108,53 +108,55 @@ class Statistics:
 
     @property
     def over(self) -> Over:
-        """What intervals are about unless told: the draws, where several differ, else the pictures."""
+        """What intervals are about unless told: the draws, where several differ, else the images."""
         return "draws" if self.random and self.draws > 1 else "pictures"
 
     @property
-    def figures(self) -> list[Figure]:
-        """The figures that apply to the recipe and have a value on this set."""
-        return [figure for figure in figures_for(self.recipe) if not math.isnan(self[figure.key])]
+    def metrics(self) -> list[Metric]:
+        """The metrics that apply to the recipe and have a value on this dataset."""
+        return [metric for metric in metrics_for(self.recipe) if not math.isnan(self[metric.key])]
+
+    figures = metrics
 
     def __getitem__(self, key: str) -> float:
         return self.jackknife(key).value
 
     def estimate(self, key: str, over: Over | None = None) -> Estimate:
-        """Return a figure of `FIGURES` with its 95% interval; with a key like "lost[cat]", that of one class."""
-        return self._interval(figure_named(key), self.jackknife(key, over))
+        """Return a metric of `METRICS` with its 95% interval; with a key like "lost[cat]", that of one class."""
+        return self._interval(metric_named(key), self.jackknife(key, over))
 
     def jackknife(self, key: str, over: Over | None = None) -> Jackknife:
-        """Return a figure with each group left out, from which intervals and paired comparisons follow."""
-        figure, over = figure_named(key), self._scope(over)
-        kind, name = figure.row
+        """Return a metric with each group left out, from which intervals and paired comparisons follow."""
+        metric, over = metric_named(key), self._scope(over)
+        kind, name = metric.row
         if kind == "ap" and self._precision is not None:
             label = next((label for label, known in self._tally.classes.items() if known == name), -math.inf)
             return self._precision.jackknife(key.partition("[")[0], over, None if name is None else label)  # type: ignore[arg-type]
-        base = (kind, None) if figure.is_per_draw else figure.row
-        below, trials = self._column(base, figure.below, over), self._trials(base, figure.below, over)
+        base = (kind, None) if metric.is_per_draw else metric.row
+        below, trials = self._column(base, metric.below, over), self._trials(base, metric.below, over)
         if not key.startswith("median_size"):
-            return Jackknife.ratio(self._column(figure.row, figure.above, over), below, trials, over)
-        under = [self._column(figure.row, column, over) for column in range(3, len(SEEN_COLUMNS))]
+            return Jackknife.ratio(self._column(metric.row, metric.above, over), below, trials, over)
+        under = [self._column(metric.row, column, over) for column in range(3, len(SEEN_COLUMNS))]
         return self._tally_of(kind).sizes.median(name, np.column_stack(under), below, trials, over)
 
     def by_size(self, key: str = "lost", over: Over | None = None) -> list[Part]:
         """Return "lost", "cut", "whole", "dropped" or "visible" for small, medium and large objects, where any are."""
         if key not in OBJECT_COLUMNS[1:]:
             raise AugscopeError(f"only {', '.join(OBJECT_COLUMNS[1:])} are split by size, got {key!r}")
-        figure, over, parts = FIGURES[key], self._scope(over), []
+        metric, over, parts = METRICS[key], self._scope(over), []
         for row in ((size, None) for size in SIZES if size in self._tally.tables):
-            sums = self._column(row, figure.above, over), self._column(row, 0, over)
-            estimate = self._interval(figure, Jackknife.ratio(*sums, self._trials(row, 0, over), over))
+            sums = self._column(row, metric.above, over), self._column(row, 0, over)
+            estimate = self._interval(metric, Jackknife.ratio(*sums, self._trials(row, 0, over), over))
             parts.append(Part(row[0], self._count(row) // self.draws, estimate))
         return parts
 
     def classes(self, key: str = "lost") -> list[str]:
-        """Return the classes, or the mask labels, for which a figure has a value; the commonest first."""
-        figure = figure_named(key)
-        kind, names = figure.row[0], list[Any]()
+        """Return the classes, or the mask labels, for which a metric has a value; the commonest first."""
+        metric = metric_named(key)
+        kind, names = metric.row[0], list[Any]()
         if kind == "ap" and self._precision is not None:
             names = [self._tally.classes.get(label, str(label)) for label in self._precision.labels.tolist()]
-        elif figure.has_classes:
+        elif metric.has_classes:
             # A class of which nothing is left still has its count of 0.
             extra = (
                 self._table("objects").names
@@ -164,15 +166,15 @@ class Statistics:
                 else ()
             )
             names = [name for name in {*self._table(kind).names, *extra} if name is not None]
-            names = [name for name in names if figure.is_per_draw or self._count((kind, name), figure.below)]
+            names = [name for name in names if metric.is_per_draw or self._count((kind, name), metric.below)]
         return sorted(names, key=lambda name: (-self._count(("objects", name)), name))
 
     def by_class(self, key: str = "lost", over: Over | None = None) -> list[Part]:
-        """Return a figure for each class, the commonest first."""
-        figure = figure_named(key)
-        figure.of_class("")
+        """Return a metric for each class, the commonest first."""
+        metric = metric_named(key)
+        metric.of_class("")
         return [
-            Part(name, self._count(("objects", name)) // self.draws, self.estimate(figure.of_class(name).key, over))
+            Part(name, self._count(("objects", name)) // self.draws, self.estimate(metric.of_class(name).key, over))
             for name in self.classes(key)
         ]
 
@@ -210,18 +212,18 @@ class Statistics:
     def histograms(self) -> dict[str, Histogram]:
         """The spreads that apply, by key: "visible", "padding", and the metrics that steps declare with bins."""
         found = {}
-        for figure in figures_for(self.recipe):
-            counts, layout = self._tally.counts.get(("histogram", figure.key)), bins(self.recipe, figure.key)
+        for metric in metrics_for(self.recipe):
+            counts, layout = self._tally.counts.get(("histogram", metric.key)), bins(self.recipe, metric.key)
             if counts is not None and layout is not None and counts.any():
                 edges = np.linspace(layout.low, layout.high, layout.count + 1)
-                start, last = (0, len(counts) - 1) if figure.is_share else np.flatnonzero(counts)[[0, -1]]
+                start, last = (0, len(counts) - 1) if metric.is_share else np.flatnonzero(counts)[[0, -1]]
                 edges = 2**edges if layout.log else edges
-                found[figure.key] = Histogram(edges[start : last + 2], counts[start : last + 1].copy())
+                found[metric.key] = Histogram(edges[start : last + 2], counts[start : last + 1].copy())
         return found
 
     @property
     def heat_maps(self) -> dict[str, NDArray[np.float64]]:
-        """64 × 64 maps, stretched over the picture that the step is given, of those that apply.
+        """64 × 64 maps, stretched over the image that the step is given, of those that apply.
 
         "seen" and "patches" are the share of crops, and of foreground crops, that cover each cell's centre. "pixels"
         is the share of drawn pixels in each cell.
@@ -246,7 +248,7 @@ class Statistics:
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``augscope stats --json`` prints. With no object, none is lost."""
-        values = {figure.key: self[figure.key] for figure in self.figures}
+        values = {metric.key: self[metric.key] for metric in self.metrics}
         report: dict[str, Any] = {"samples": self.samples, "draws": self.draws, "objects": self.objects}
         report |= {"lost": 0.0, "fallback": 0.0}
         if self._precision is not None:
@@ -259,7 +261,7 @@ class Statistics:
             for key in values:
                 for part in (
                     parts(key)
-                    if key in OBJECT_COLUMNS or (name == "by_class" and FIGURES[key].has_classes and key != "hit")
+                    if key in OBJECT_COLUMNS or (name == "by_class" and METRICS[key].has_classes and key != "hit")
                     else []
                 ):
                     report[name].setdefault(part.name, {"objects": part.objects})[key] = part.estimate.to_dict()
@@ -287,7 +289,7 @@ class Statistics:
 
     def _scope(self, over: Over | None) -> Over:
         if over not in (None, *SCOPES):
-            raise AugscopeError(f"over must be draws or pictures, got {over!r}")
+            raise AugscopeError(f"over must be draws or images, got {over!r}")
         return over or self.over
 
     def _count(self, row: Row, column: int = 0) -> int:
@@ -317,12 +319,12 @@ class Statistics:
         return table.sums[table.names[row[1]], SCOPES.index(over), :groups, column]
 
     def _trials(self, row: Row, column: int, over: Over) -> int:
-        """How many independent draws or pictures bear on a row."""
+        """How many independent draws or images bear on a row."""
         table = self._table("objects" if row[0] == "empty" else row[0])
         pictures = int(table.pictures[table.names[row[1]]]) if row[1] in table.names else 0
         return min((pictures or self.samples) * (self.draws if over == "draws" else 1), self._count(row, column))
 
-    def _interval(self, figure: Figure, jackknife: Jackknife) -> Estimate:
-        if jackknife.over == "draws" and (not self.random or figure.row[0] == "before"):
+    def _interval(self, metric: Metric, jackknife: Jackknife) -> Estimate:
+        if jackknife.over == "draws" and (not self.random or metric.row[0] == "before"):
             return Estimate(jackknife.value, jackknife.value, jackknife.value, "draws")
-        return jackknife.share() if figure.is_share else jackknife.estimate(low=0)
+        return jackknife.share() if metric.is_share else jackknife.estimate(low=0)

@@ -20,10 +20,10 @@ from augscope.settings import unknown
 from augscope.statistics import tables
 from augscope.statistics.axes import Axis, applied
 from augscope.statistics.comparing import paired_over
-from augscope.statistics.figures import FIGURES, Figure, figure_named
-from augscope.statistics.intervals import Over
+from augscope.statistics.intervals import SCOPE_WORDS, Over
+from augscope.statistics.measuring import Options, measure_all
+from augscope.statistics.metrics import METRICS, Metric, metric_named
 from augscope.statistics.results import Statistics
-from augscope.statistics.running import Options, measure_all
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,11 +33,11 @@ Point = tuple[int, ...]
 
 
 _BOLDER = (("blanked", True), ("area", False))
-"""Figures that tell how strong an augmentation is, and whether that rises with them."""
+"""Metrics that tell how strong an augmentation is, and whether that rises with them."""
 
 
 class Grid(NamedTuple):
-    """A figure and the ends of its 95% interval at each point, the first axis first; NaN where there is none."""
+    """A metric and the ends of its 95% interval at each point, the first axis first; NaN where there is none."""
 
     value: NDArray[np.float64]
     low: NDArray[np.float64]
@@ -46,7 +46,7 @@ class Grid(NamedTuple):
 
 
 class Limit(NamedTuple):
-    """A bound on a figure: a least value where higher is better, else a most, unless `at_least` says which."""
+    """A bound on a metric: a least value where higher is better, else a most, unless `at_least` says which."""
 
     key: str
     bound: float
@@ -54,16 +54,16 @@ class Limit(NamedTuple):
 
     @property
     def is_floor(self) -> bool:
-        """Whether the figure must be at least the bound."""
-        return bool(figure_named(self.key).higher_is_better) if self.at_least is None else self.at_least
+        """Whether the metric must be at least the bound."""
+        return bool(metric_named(self.key).higher_is_better) if self.at_least is None else self.at_least
 
     def holds(self, value: float) -> bool:
         """Tell whether a value keeps the limit."""
         return value >= self.bound if self.is_floor else value <= self.bound
 
     def __str__(self) -> str:
-        figure = figure_named(self.key)
-        return f"{figure.caption} at {'least' if self.is_floor else 'most'} {figure.text(self.bound)}"
+        metric = metric_named(self.key)
+        return f"{metric.caption} at {'least' if self.is_floor else 'most'} {metric.text(self.bound)}"
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Best:
     equals : tuple of Point
         Those that score exactly the same.
     safe : bool
-        Whether the limit holds across the figure's whole interval.
+        Whether the limit holds across the metric's whole interval.
     verdict : str
         All that in plain words.
     """
@@ -95,7 +95,7 @@ class Best:
 
     @property
     def clear(self) -> bool:
-        """Whether the set tells the best setting from every worse one."""
+        """Whether the dataset tells the best setting from every worse one."""
         return self.point is not None and not self.rivals
 
 
@@ -113,22 +113,24 @@ class Sweep:
         return tuple(len(axis.values) for axis in self.axes)
 
     @property
-    def figures(self) -> list[Figure]:
-        """The figures that have a value at some point."""
-        keys = {figure.key for statistics in self.points.values() for figure in statistics.figures}
-        return [figure for figure in FIGURES.values() if figure.key in keys]
+    def metrics(self) -> list[Metric]:
+        """The metrics that have a value at some point."""
+        keys = {metric.key for statistics in self.points.values() for metric in statistics.metrics}
+        return [metric for metric in METRICS.values() if metric.key in keys]
 
-    def figures_of(self, name: str | None) -> list[Figure]:
+    figures = metrics
+
+    def metrics_of(self, name: str | None) -> list[Metric]:
         """Return those that have a value for one class or mask label; with None, for all together."""
         if name is None:
-            return self.figures
+            return self.metrics
         classes = {
-            figure: {each for found in self.points.values() for each in found.classes(figure.key)}
-            for figure in self.figures
+            metric: {each for found in self.points.values() for each in found.classes(metric.key)}
+            for metric in self.metrics
         }
-        if not (figures := [figure.of_class(name) for figure, names in classes.items() if name in names]):
+        if not (metrics := [metric.of_class(name) for metric, names in classes.items() if name in names]):
             raise AugscopeError(unknown("class", name, sorted(set().union(*classes.values()))))
-        return figures
+        return metrics
 
     @property
     def invalid(self) -> dict[Point, str]:
@@ -163,7 +165,7 @@ class Sweep:
         )
 
     def grid(self, key: str, over: Over | None = None) -> Grid:
-        """Return a figure at every point. Intervals are over the draws unless told, or unless those do not differ."""
+        """Return a metric at every point. Intervals are over the draws unless told, or unless those do not differ."""
         over = over or ("draws" if any(some.over == "draws" for some in self.points.values()) else "pictures")
         table = np.full((*self.shape, 3), np.nan)
         for point, statistics in self.points.items():
@@ -172,25 +174,25 @@ class Sweep:
         return Grid(table[..., 0], table[..., 1], table[..., 2], over)
 
     def best(self, key: str | None = None, *, limit: Limit | None = None, maximise: bool | None = None) -> Best:
-        """Find the best setting tried, and whether the set can tell it from the others.
+        """Find the best setting tried, and whether the dataset can tell it from the others.
 
         Parameters
         ----------
         key : str, optional
-            The figure to optimise. Without one, the best setting is the boldest that keeps the limit: the one that
+            The metric to optimise. Without one, the best setting is the boldest that keeps the limit: the one that
             blanks most or crops smallest, or where neither varies the one that comes closest to the limit.
         limit : Limit, optional
             Only settings that keep it are considered.
         maximise : bool, optional
-            By default a figure is maximised unless lower is better.
+            By default a metric is maximised unless lower is better.
         """
         if key is None:
             if limit is None:
-                raise AugscopeError("best needs a figure to optimise, a limit, or both")
+                raise AugscopeError("best needs a metric to optimise, a limit, or both")
             varying = (each for each in _BOLDER if len({f"{found[each[0]]:.3f}" for found in self.points.values()}) > 1)
             key, maximise = next(varying, (limit.key, not limit.is_floor))
-        figure = figure_named(key)
-        sign = 1 if (figure.higher_is_better is not False if maximise is None else maximise) else -1
+        metric = metric_named(key)
+        sign = 1 if (metric.higher_is_better is not False if maximise is None else maximise) else -1
         over = paired_over(next(iter(self.points.values())))
         scores = {
             point: statistics.jackknife(key, over)
@@ -198,14 +200,14 @@ class Sweep:
             if not math.isnan(statistics[key]) and (limit is None or limit.holds(statistics[limit.key]))
         }
         if not scores:
-            for needed in (figure, figure_named(limit.key) if limit else figure):
+            for needed in (metric, metric_named(limit.key) if limit else metric):
                 if all(math.isnan(statistics[needed.key]) for statistics in self.points.values()):
                     return Best(None, f"{needed.caption} has no value here: there is nothing of the kind to count.")
             assert limit is not None
             near = min(
                 self.points, key=lambda at: np.nan_to_num(abs(self.points[at][limit.key] - limit.bound), nan=np.inf)
             )
-            closest = f"{self.describe(near)}, at {figure_named(limit.key).text(self.points[near][limit.key])}"
+            closest = f"{self.describe(near)}, at {metric_named(limit.key).text(self.points[near][limit.key])}"
             return Best(None, f"No setting tried keeps the limit ({limit}). The closest is {closest}.")
 
         point = max(scores, key=lambda point: sign * scores[point].value)
@@ -214,14 +216,14 @@ class Sweep:
         rivals = tuple(
             other for other, gap in gaps.items() if other not in equals and not abs(gap.value) > gap.margin()
         )
-        lines = [f"Best tried: {self.describe(point)}, with {figure.caption} at {figure.text(scores[point].value)}."]
+        lines = [f"Best tried: {self.describe(point)}, with {metric.caption} at {metric.text(scores[point].value)}."]
         lines += _certainty(self.points[point], over, len(rivals), len(equals), len(gaps))
         safe = True
         if limit is not None:
             estimate = self.points[point].estimate(limit.key, over)
             safe = limit.holds(estimate.low) and limit.holds(estimate.high)
-            limited = figure_named(limit.key)
-            doubt = "" if safe else f", so other {over} may break the limit"
+            limited = metric_named(limit.key)
+            doubt = "" if safe else f", so other {SCOPE_WORDS[over]} may break the limit"
             lines.append(f"{limited.caption}: {limited.text(estimate)}{doubt}.")
         return Best(point, " ".join(lines), tuple(scores), rivals, equals, safe)
 
@@ -232,9 +234,9 @@ class Sweep:
             return {axis.name: value for axis, value in zip(self.axes, self.values_at(point), strict=True)}
 
         settings = [{"values": values(point), **found.to_dict()} for point, found in self.points.items()]
-        figures = [] if name is None else self.figures_of(name)
-        for setting, found in zip(settings, self.points.values(), strict=True) if figures else ():
-            own = {figure.key.partition("[")[0]: found[figure.key] for figure in figures}
+        metrics = [] if name is None else self.metrics_of(name)
+        for setting, found in zip(settings, self.points.values(), strict=True) if metrics else ():
+            own = {metric.key.partition("[")[0]: found[metric.key] for metric in metrics}
             setting["class"] = {"name": name} | {key: None if math.isnan(each) else each for key, each in own.items()}
         return {
             "axes": [{"name": axis.name, "values": list(axis.values)} for axis in self.axes],
@@ -254,11 +256,11 @@ def _certainty(statistics: Statistics, over: Over, rivals: int, equals: int, oth
     lines, them = [], "one other setting" if rivals == 1 else f"{rivals} other settings"
     if rivals and over == "pictures":
         lines.append(
-            f"The set is too small to tell it from {them}: "
-            f"with {statistics.samples:,} pictures, the difference could be chance."
+            f"The dataset is too small to tell it from {them}: "
+            f"with {statistics.samples:,} images, the difference could be chance."
         )
     elif rivals:
-        few = f"{statistics.draws:,} draws are too few" if statistics.draws > 1 else "One picture is too little"
+        few = f"{statistics.draws:,} draws are too few" if statistics.draws > 1 else "One image is too little"
         lines.append(f"{few} to tell it from {them}.")
     elif others > equals:
         lines.append(f"{'The set' if over == 'pictures' else 'This picture'} tells it from every other result.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from augscope.errors import AugscopeError
 from augscope.formats.findings import counted
-from augscope.statistics.figures import FIGURES, OBJECT_COLUMNS, Figure
+from augscope.statistics.metrics import METRICS, OBJECT_COLUMNS, Metric
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,17 +44,17 @@ def _scope(found: Statistics) -> Iterator[str]:
 def summary_lines(found: Statistics) -> Iterator[str]:
     """Yield what was counted, and a line for each metric."""
     yield from _scope(found)
-    scope = "more draws on these pictures" if found.over == "draws" else "other pictures like these"
+    scope = "more draws on these images" if found.over == "draws" else "other images like these"
     yield f"In brackets: the 95% interval for {scope}."
     yield from _table(
-        [figure.caption, figure.text(found.estimate(figure.key)), figure.unit] for figure in found.figures
+        [metric.caption, metric.text(found.estimate(metric.key)), metric.unit] for metric in found.metrics
     )
 
 
 def report_lines(found: Statistics) -> Iterator[str]:
     """Yield the summary, and then the sizes, the commonest classes and the worst draws."""
     yield from summary_lines(found)
-    keys = [figure.key for figure in found.figures]
+    keys = [metric.key for metric in found.metrics]
     if "kept" in keys:
         yield from ("", f"Detections kept in all: {found.detections:,.0f}")
     splits = [
@@ -68,34 +68,34 @@ def report_lines(found: Statistics) -> Iterator[str]:
         rows = [
             [part.name, f"{part.objects:,}"]
             + [
-                FIGURES[key].text(named[part.name].estimate) if part.name in named else "–"
+                METRICS[key].text(named[part.name].estimate) if part.name in named else "–"
                 for key, named in columns.items()
             ]
             for part in parts[:_MOST_CLASSES]
         ]
         if rows:
-            yield from _table([[heading, "Objects", *(FIGURES[key].caption for key in columns)], *rows])
+            yield from _table([[heading, "Objects", *(METRICS[key].caption for key in columns)], *rows])
         if len(parts) > len(rows):
             yield f"and {len(parts) - len(rows):,} more, which --json lists"
     if rates := found.hit_rates()[:_MOST_CLASSES]:
-        rows = [[rate.name, f"{rate.pixels:.1%}", FIGURES["hit"].text(rate.estimate)] for rate in rates]
+        rows = [[rate.name, f"{rate.pixels:.1%}", METRICS["hit"].text(rate.estimate)] for rate in rates]
         yield from _table([["Mask label", "Of the pixels", "Of the draws"], *rows])
     if worst := found.worst()[:_MOST_DRAWS]:
         yield from _table([["Worst draws", "Draw", ""], *([one.name, str(one.draw), one.text] for one in worst)])
 
 
 def sweep_lines(
-    found: Sweep, name: str | None = None, figures: Sequence[Figure] = (), most: int | None = _MOST_SETTINGS
+    found: Sweep, name: str | None = None, metrics: Sequence[Metric] = (), most: int | None = _MOST_SETTINGS
 ) -> Iterator[str]:
     """Yield a line for each of `most` settings, with those metrics, or else a few that differ; for one class or all."""
-    every, known = list(found.points.values()), found.figures_of(name)
-    texts = {figure: [figure.text(each[figure.key]) for each in every] for figure in figures or known}
-    shown = figures or sorted(texts, key=lambda figure: (len(set(texts[figure])) == 1, _rank(figure)))[:_MOST_METRICS]
+    every, known = list(found.points.values()), found.metrics_of(name)
+    texts = {metric: [metric.text(each[metric.key]) for each in every] for metric in metrics or known}
+    shown = metrics or sorted(texts, key=lambda metric: (len(set(texts[metric])) == 1, _rank(metric)))[:_MOST_METRICS]
     rows = [
-        [*map(_setting, found.values_at(point)), *(texts[figure][row] for figure in shown)]
+        [*map(_setting, found.values_at(point)), *(texts[metric][row] for metric in shown)]
         for row, point in enumerate(found.points)
     ]
-    headings = [*(axis.caption(found.recipe) for axis in found.axes), *(figure.caption for figure in shown)]
+    headings = [*(axis.caption(found.recipe) for axis in found.axes), *(metric.caption for metric in shown)]
     yield from _scope(every[0])
     yield from _table([headings, *rows[:most]])
     if most and len(rows) > most:
@@ -104,8 +104,8 @@ def sweep_lines(
         yield f"Not tried, {found.describe(point)}: {reason}"
 
 
-def _rank(figure: Figure) -> int:
-    return (*_TELLING, figure.key.partition("[")[0]).index(figure.key.partition("[")[0])
+def _rank(metric: Metric) -> int:
+    return (*_TELLING, metric.key.partition("[")[0]).index(metric.key.partition("[")[0])
 
 
 def _setting(value: object) -> str:
@@ -116,8 +116,8 @@ def comparison_lines(found: Comparison) -> Iterator[str]:
     """Yield a line for each metric, with its value under A and under B."""
     rows = [
         [
-            each.figure.caption,
-            *(each.figure.text(side) for side in (each.a.value, each.b.value, each.change)),
+            each.metric.caption,
+            *(each.metric.text(side) for side in (each.a.value, each.b.value, each.change)),
             each.verdict,
         ]
         for each in found.differences()
@@ -131,16 +131,16 @@ def statistics_frame(found: Statistics, by: str | None) -> pd.DataFrame:
     import pandas as pd
 
     if by is None:
-        estimates = [(figure, found.estimate(figure.key)) for figure in found.figures]
-        rows = [(figure.key, each.value, each.low, each.high, figure.unit) for figure, each in estimates]
+        estimates = [(metric, found.estimate(metric.key)) for metric in found.metrics]
+        rows = [(metric.key, each.value, each.low, each.high, metric.unit) for metric, each in estimates]
         return pd.DataFrame(rows, columns=["metric", "value", "low", "high", "unit"]).set_index("metric")
     if by not in ("class", "size"):
         raise AugscopeError(f"by must be class or size, got {by!r}")
     parts: dict[str, dict[str, float]] = {}
-    for figure in found.figures:
-        if figure.key in OBJECT_COLUMNS or (by == "class" and figure.has_classes):
-            for part in (found.by_class if by == "class" else found.by_size)(figure.key):
-                parts.setdefault(part.name, {"objects": part.objects})[figure.key] = part.estimate.value
+    for metric in found.metrics:
+        if metric.key in OBJECT_COLUMNS or (by == "class" and metric.has_classes):
+            for part in (found.by_class if by == "class" else found.by_size)(metric.key):
+                parts.setdefault(part.name, {"objects": part.objects})[metric.key] = part.estimate.value
     return pd.DataFrame.from_dict(parts, orient="index").rename_axis(by)
 
 
@@ -149,7 +149,7 @@ def sweep_frame(found: Sweep) -> pd.DataFrame:
     import pandas as pd
 
     names = [axis.name for axis in found.axes]
-    keys = [figure.key for figure in found.figures]
+    keys = [metric.key for metric in found.metrics]
     rows = [[*found.values_at(point), *(each[key] for key in keys)] for point, each in found.points.items()]
     return pd.DataFrame(rows, columns=[*names, *keys])
 
@@ -160,7 +160,7 @@ def comparison_frame(found: Comparison) -> pd.DataFrame:
 
     rows = [
         (
-            each.figure.key,
+            each.metric.key,
             each.a.value,
             each.b.value,
             each.change.value,

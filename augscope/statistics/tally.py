@@ -1,4 +1,4 @@
-"""Running totals that can be merged in any order, and do not grow with the set (but for the rows that AP needs)."""
+"""Running totals that can be merged in any order, and do not grow with the dataset (but for the rows that AP needs)."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ WORST_DRAWS = 12
 class Worst(NamedTuple):
     """A harmful draw: ``recipe(dataset[position], draw=draw, dataset=dataset)`` gives it again.
 
-    `value` is the figure `key` for this draw alone, `text` says what happened, and `harm` ranks it.
+    `value` is the metric `key` for this draw alone, `text` says what happened, and `harm` ranks it.
     """
 
     name: str
@@ -38,9 +38,9 @@ class Table:
     Attributes
     ----------
     sums : int (rows, 2, GROUPS, columns)
-        By group of draws, and again by group of pictures.
-    pictures : int (rows,)
-        How many pictures have such objects of their own, where that is counted.
+        By group of draws, and again by group of images.
+    images : int (rows,)
+        How many images have such objects of their own, where that is counted.
     """
 
     def __init__(self, columns: int) -> None:
@@ -75,7 +75,7 @@ class Tally:
     Attributes
     ----------
     share_of_worst : int
-        How many of the worst draws may come from one picture.
+        How many of the worst draws may come from one image.
     tables : dict
         The sums of each kind.
     sizes : Sizes

@@ -1,7 +1,7 @@
 """The steps of a recipe: each wraps an operator for a whole sample."""
 
 from augscope.steps.affine import Affine
-from augscope.steps.base import Choices, Context, Mark, Outcome, Planned, Step, Supplies, choice_of
+from augscope.steps.base import Context, DrawnValues, Mark, Outcome, Planned, Step, Supplies, choice_of
 from augscope.steps.blanking import Erase
 from augscope.steps.blending import CopyPaste, MixUp
 from augscope.steps.color import Color
@@ -10,7 +10,7 @@ from augscope.steps.flip import Flip
 from augscope.steps.foreground_crop import ForegroundCrop
 from augscope.steps.grid_mask import GridMask
 from augscope.steps.letterbox import Letterbox
-from augscope.steps.metrics import Metric
+from augscope.steps.metrics import StepMetric
 from augscope.steps.mixing import CutMix, Mosaic, Paste, YoloMosaic
 from augscope.steps.nms import Nms
 from augscope.steps.regions import Region
@@ -25,6 +25,9 @@ STEPS: dict[str, type[Step]] = {
 }
 """Every step, by its ``op`` in a recipe file."""
 
+Choices = DrawnValues
+"""An older name, which keeps working."""
+
 __all__ = [
     "STEPS",
     "Affine",
@@ -34,13 +37,13 @@ __all__ = [
     "CopyPaste",
     "CutMix",
     "DistortedCrop",
+    "DrawnValues",
     "Erase",
     "Flip",
     "ForegroundCrop",
     "GridMask",
     "Letterbox",
     "Mark",
-    "Metric",
     "MixUp",
     "Mosaic",
     "Nms",
@@ -50,6 +53,7 @@ __all__ = [
     "Region",
     "Resize",
     "Step",
+    "StepMetric",
     "Supplies",
     "YoloMosaic",
     "choice_of",

@@ -14,7 +14,7 @@ from augscope.parameters import Drawn, Number, Size
 from augscope.plan import Node, Warp, per_draw
 from augscope.plan.nodes import Floats, Integers
 from augscope.plan.polygons import kernel, moved, rectangle
-from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies
+from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
 from augscope.steps.fields import Fill
 from augscope.steps.metrics import LOOSENESS
 
@@ -75,7 +75,7 @@ class Affine(Step):
     ] = None
     fill: Fill = 0.0
 
-    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Adds ``perspective_y``, and the ``matrix`` from the input's x, y to the result's."""
         choices = super().choose(sample, dice, device)
         choices["perspective_y"] = dice.number("perspective_y", self.perspective)
@@ -85,11 +85,11 @@ class Affine(Step):
         sizes[0], sizes[1] = sample.size, self.size or sample.size
         return choices | {"matrix": _matrices(arguments, sizes)}
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         size = source.size if self.size is None else per_draw(self.size, len(source), 2)
         return Warp(source, choices["matrix"], size, "linear", per_draw(choices["fill"], len(source), dtype=np.float64))
 
-    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+    def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
         matrix, marks = planned.choices["matrix"][0], []
         frames = (outcome.sources[0], matrix, None, "image"), (outcome.sample, np.linalg.inv(matrix), 0, "result")
         for sample, forward, source, name in frames:

@@ -16,15 +16,15 @@ from augscope.parameters import Drawn, Flag, Number, parameters
 from augscope.plan import Blend, Evaluator, Node, Original, Source, Stack
 from augscope.sample import Sample
 from augscope.settings import Settings
-from augscope.steps.metrics import Metric, Windows
+from augscope.steps.metrics import StepMetric, Windows
 
-Choices = dict[str, Any]
+DrawnValues = dict[str, Any]
 """A step's random choices for some draws. An array has a row for each draw; any other value holds for them all."""
 
 
 @dataclass(frozen=True, eq=False)
 class Mark:
-    """Something to draw over a picture. The viewer styles it by `role` and knows nothing of the operator.
+    """Something to draw over an image. The viewer styles it by `role` and knows nothing of the operator.
 
     Attributes
     ----------
@@ -58,7 +58,7 @@ class Outcome:
     sources : sequence of Sample
         What it was made from: the step's input, then any partners, as they were pasted from.
     facts : mapping
-        Figures of this draw, such as ``fell_back`` or ``area``.
+        Metrics of this draw, such as ``fell_back`` or ``area``.
     notices : sequence of str
         What the user should be told, in plain text.
     """
@@ -112,7 +112,7 @@ class Planned:
     step: Step
     runs: NDArray[np.bool_]
     before: Node
-    choices: Choices
+    choices: DrawnValues
     after: Node
     inputs: Sequence[tuple[NDArray[np.intp], Sample]] = ()
 
@@ -159,7 +159,7 @@ class Step(Settings):
     draw_by_draw: ClassVar[bool] = False
     always_random: ClassVar[bool] = True
     needs_mask: ClassVar[bool] = False
-    metrics: ClassVar[tuple[Metric, ...]] = ()
+    metrics: ClassVar[tuple[StepMetric, ...]] = ()
 
     p: Annotated[Drawn, Number(label="Probability", help="The chance that the step runs.", low=0, high=1)] = 1.0
     enabled: Annotated[bool, Flag(label="On", help="A step that is off stays in the recipe and does nothing.")] = True
@@ -204,7 +204,7 @@ class Step(Settings):
         )
         return (self.always_random and self.changes_picture) or self.p not in (0, 1) or any(pairs)
 
-    def metric_named(self, key: str) -> Metric | None:
+    def metric_named(self, key: str) -> StepMetric | None:
         """Return one of its metrics, with the bins that suit this setting."""
         return next((metric for metric in self.metrics if metric.key == key), None)
 
@@ -212,29 +212,29 @@ class Step(Settings):
         """Tell for each draw whether the step runs."""
         return dice.chance("runs", dice.number("p", self.p) if self.enabled else 0)
 
-    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Make the choices of `dice.count` draws. They start from the step's own parameters, with pairs drawn."""
         return {
-            name: dice.number(name, getattr(self, name), whole=kind.whole)
+            name: dice.number(name, getattr(self, name), integer=kind.integer)
             if isinstance(kind, Number)
             else getattr(self, name)
             for name, kind in parameters(type(self)).items()
             if name not in ("p", "enabled")
         }
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         """Return the node that carries out the choices on `source`."""
         raise NotImplementedError
 
     def facts(self, planned: Planned, evaluator: Evaluator) -> dict[str, NDArray[Any]]:
-        """Return figures with a value for each draw, such as ``fell_back`` and those that its metrics name."""
+        """Return metrics with a value for each draw, such as ``fell_back`` and those that its metrics name."""
         return {}
 
     def windows(self, planned: Planned) -> Windows | None:
         """Say where it cut, for a heat map."""
         return None
 
-    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+    def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
         """Add marks and notices to the outcome of a plan of one draw."""
         return outcome
 
@@ -244,7 +244,7 @@ class Step(Settings):
         bare = Outcome(evaluator.sample(planned.after), list(map(evaluator.sample, planned.sources)), facts=facts)
         return self.describe(planned, choice_of(planned.choices, 0), bare)
 
-    def apply(self, sample: Sample, choice: Choices, context: Context) -> Outcome:
+    def apply(self, sample: Sample, choice: DrawnValues, context: Context) -> Outcome:
         """Carry out one draw, given as `choice_of` returns it."""
         choices = {name: np.array([value]) if isinstance(value, list) else value for name, value in choice.items()}
         source, supplies = _source(sample), _Given(context, Evaluator(context.device))
@@ -277,7 +277,7 @@ def _source(sample: Sample) -> Node:
     return Source.of(Original(sample, resumed=True))
 
 
-def choice_of(choices: Choices, row: int) -> Choices:
+def choice_of(choices: DrawnValues, row: int) -> DrawnValues:
     """Pick one draw's choices, as plain Python values."""
     return {name: value[row].tolist() if isinstance(value, np.ndarray) else value for name, value in choices.items()}
 

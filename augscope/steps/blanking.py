@@ -13,7 +13,7 @@ from augscope.dice import Dice
 from augscope.parameters import DrawnWhole, Flag, Interval, Number
 from augscope.plan import Evaluator, Node, Pixels, per_draw
 from augscope.plan.pasting import saturated
-from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies
+from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
 from augscope.steps.fields import Fill
 from augscope.steps.metrics import BLANKED
 
@@ -40,7 +40,7 @@ class Blanking(Step):
         shares = [node.blanked_share(row, device) if runs else 0 for row, runs in enumerate(planned.runs.tolist())]
         return {"blanked": np.array(shares)}
 
-    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+    def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
         before, after = (each.boxes for each in (outcome.sources[0], outcome.sample))
         hidden = np.count_nonzero(before.is_object & (before.visible > 0)) - np.count_nonzero(
             after.is_object & (after.visible > 0)
@@ -68,7 +68,7 @@ class Erase(Blanking):
             high=256,
             usual=(0, 16),
             step=1,
-            whole=True,
+            integer=True,
         ),
     ] = 1
     aspect_ratio_range: Annotated[
@@ -84,7 +84,7 @@ class Erase(Blanking):
     fill: Fill = 0.0
     blank_mask: BlanksMask = False
 
-    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Adds the ``rectangles`` as (draws, most, 4) ``xyxy``. Those beyond a draw's count are empty."""
         choices, most = super().choose(sample, dice, device), int(np.max(self.count))
         size = per_draw(sample.size, dice.count, 2)[:, None, ::-1]
@@ -97,7 +97,7 @@ class Erase(Blanking):
         used = np.arange(most) < per_draw(choices["count"], dice.count)[:, None]
         return choices | {"rectangles": np.concatenate([corner, corner + shape], 2) * used[..., None]}
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         fill = per_draw(choices["fill"], len(source), dtype=np.float64)
 
         def erased(image: NDArray[Any], row: int, value: Any) -> NDArray[Any]:
@@ -113,6 +113,6 @@ class Erase(Blanking):
             on_gpu="can",
         )
 
-    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+    def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
         rectangles = planned.choices["rectangles"][0, : choice["count"]]
         return replace(super().describe(planned, choice, outcome), marks=[Mark("region", rectangles, None, "erased")])

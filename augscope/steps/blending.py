@@ -14,7 +14,7 @@ from augscope.dice import Dice
 from augscope.parameters import Choice, Drawn, Number
 from augscope.plan import Blend, Evaluator, Node, Original, Source, mirrored, per_draw, resized
 from augscope.sample import Sample
-from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies, choice_of
+from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies, choice_of
 from augscope.steps.fields import Alpha
 from augscope.steps.metrics import FALLBACK, WEIGHT
 
@@ -37,16 +37,16 @@ class MixUp(Step):
     def partner_count(self) -> int:
         return 1
 
-    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Adds the sample's own weight, ``lam``."""
         choices = super().choose(sample, dice, device)
         return choices | {"lam": dice.beta("lam", choices["alpha"]), "partners": dice.uniforms("partner", 1)}
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         partner = resized(supplies.partners(choices["partners"])[0], source.size)
         return Blend([source, partner], 1 - per_draw(choices["lam"], len(source), dtype=np.float64))
 
-    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+    def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
         return _weighed(outcome)
 
 
@@ -97,12 +97,12 @@ class CopyPaste(Step):
     def layer_count(self) -> int:
         return 2
 
-    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Adds ``pick``, which seeds the choice of objects."""
         picks = {"pick": (dice.uniform("pick") * 2**53).astype(np.int64), "partners": dice.uniforms("partner", 1)}
         return super().choose(sample, dice, device) | picks
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         if self.source == "mirror":
             partner = mirrored(source, "horizontal")
         else:
@@ -128,7 +128,7 @@ class CopyPaste(Step):
         pasted = np.array([len(original.xyxy) for original in partner.originals])
         return {"pasted": pasted, "fell_back": (pasted == 0) & (np.asarray(planned.choices["share"]) > 0)}
 
-    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+    def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
         taken: Sample = outcome.sources[1]
         marks = [Mark("region", taken.boxes.xyxy, source, "pasted") for source in (1, None)]
         nothing = (
@@ -137,7 +137,7 @@ class CopyPaste(Step):
         return replace(_weighed(outcome), marks=marks, notices=[nothing] if outcome.facts["fell_back"] else [])
 
 
-def _taken(boxes: Boxes, own: Boxes | None, choice: Choices) -> Boxes:
+def _taken(boxes: Boxes, own: Boxes | None, choice: DrawnValues) -> Boxes:
     """Pick a share of the objects that can be cut out. A fraction of an object is taken with that chance."""
     boxes = boxes[boxes.is_object & (boxes.visible > 0) & boxes.segments.astype(np.bool_)]
     luck = Dice(choice["pick"], count=len(boxes) + 1).uniform("objects")

@@ -11,7 +11,7 @@ import augscope_ops
 from augscope.device import Device
 from augscope.parameters import Drawn, Number
 from augscope.plan import Node, Pixels
-from augscope.steps.base import Choices, Outcome, Planned, Step, Supplies, choice_of
+from augscope.steps.base import DrawnValues, Outcome, Planned, Step, Supplies, choice_of
 
 
 def _factor(label: str, help: str) -> Number:
@@ -41,7 +41,7 @@ class Color(Step):
     value: Annotated[Drawn, _factor("Value", "A factor on the brightness: 0 gives black.")] = 1.0
     contrast: Annotated[Drawn, _factor("Contrast", "A factor on each pixel's distance from the mean grey.")] = 1.0
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         def paint(image: NDArray[Any], row: int, device: Device) -> NDArray[Any]:
             tall = image.reshape(-1, *image.shape[-2:])  # so that all frames have one mean
             result = device.run(augscope_ops.adjust_color, tall, **choice_of(choices, row))
@@ -49,7 +49,7 @@ class Color(Step):
 
         return Pixels(source, paint, on_gpu="gains")
 
-    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+    def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
         if outcome.sample.image.shape[-1] in (0, 3, 4) or (self.hue, self.saturation) == (0, 1):
             return outcome
         return replace(outcome, notices=["This image is not RGB, so hue and saturation change nothing."])

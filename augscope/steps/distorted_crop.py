@@ -14,8 +14,8 @@ from augscope.dice import Dice
 from augscope.parameters import Drawn, DrawnWhole, Flag, Interval, Number
 from augscope.plan import Evaluator, Node, window
 from augscope.sample import Sample
-from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies, groups
-from augscope.steps.metrics import FALLBACK, Bins, Metric, Windows
+from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies, groups
+from augscope.steps.metrics import FALLBACK, Bins, StepMetric, Windows
 
 
 class DistortedCrop(Step):
@@ -26,15 +26,15 @@ class DistortedCrop(Step):
     reads = "boxes"
     metrics = (
         FALLBACK,
-        Metric("area", "Crop area", "The mean area of the crop.", "of the picture", bins=Bins()),
-        Metric(
+        StepMetric("area", "Crop area", "The mean area of the crop.", "of the image", bins=Bins()),
+        StepMetric(
             "aspect",
             "Crop aspect ratio",
             "The mean of the crop's width over its height.",
             "",
             bins=Bins(-4.0, 4.0, 129, log=True),
         ),
-        Metric("attempts", "Attempts", "The mean number of crops tried.", "per draw", False),
+        StepMetric("attempts", "Attempts", "The mean number of crops tried.", "per draw", False),
     )
 
     min_object_covered: Annotated[
@@ -48,7 +48,7 @@ class DistortedCrop(Step):
     ] = 0.1
     area_range: Annotated[
         tuple[float, float],
-        Interval(label="Area", help="The crop's share of the picture.", low=1e-6, high=1, usual=(0.01, 1)),
+        Interval(label="Area", help="The crop's share of the image.", low=1e-6, high=1, usual=(0.01, 1)),
     ] = (0.05, 1.0)
     aspect_ratio_range: Annotated[
         tuple[float, float],
@@ -65,19 +65,19 @@ class DistortedCrop(Step):
         DrawnWhole,
         Number(
             label="Attempts",
-            help="After this many rejected crops, the whole picture is returned.",
+            help="After this many rejected crops, the whole image is returned.",
             low=1,
             high=10_000,
             usual=(1, 200),
             step=1,
-            whole=True,
+            integer=True,
         ),
     ] = 100
     use_image_if_no_bounding_boxes: Annotated[
         bool,
         Flag(
-            label="Allow pictures without objects",
-            help="The whole picture then counts as the one box. When this is off, such a picture is an error.",
+            label="Allow images without objects",
+            help="The whole image then counts as the one box. When this is off, such an image is an error.",
             main=False,
         ),
     ] = True
@@ -93,7 +93,7 @@ class DistortedCrop(Step):
         shares = sample.boxes.xyxy.take(cls.steering_rows(sample), 0).reshape(1, -1, 2, 2)[..., ::-1] / sample.size
         return np.minimum(np.maximum(shares, 0), 1).astype(np.float32).reshape(1, -1, 4)
 
-    def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Sample, dice: Dice, device: Device) -> DrawnValues:
         """Adds each draw's stateless ``seed``, its ``begin`` and ``size`` as y, x, ``attempts`` and ``fell_back``."""
         choices = super().choose(sample, dice, device)
         seeds = np.empty((dice.count, 2), np.int64)
@@ -123,12 +123,12 @@ class DistortedCrop(Step):
                 choices.setdefault(name, np.empty((dice.count, *values.shape[1:]), values.dtype))[rows] = values
         return choices | {"seed": seeds}
 
-    def metric_named(self, key: str) -> Metric | None:
+    def metric_named(self, key: str) -> StepMetric | None:
         metric = super().metric_named(key)
         most = self.max_attempts[1] if isinstance(self.max_attempts, tuple) else self.max_attempts
         return replace(metric, bins=Bins(0.5, most + 0.5, most)) if metric and key == "attempts" else metric
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         return window(source, choices["begin"], choices["size"])
 
     def facts(self, planned: Planned, evaluator: Evaluator) -> dict[str, NDArray[Any]]:
@@ -139,10 +139,10 @@ class DistortedCrop(Step):
     def windows(self, planned: Planned) -> Windows:
         return Windows("seen", planned.choices["begin"], planned.after.size)
 
-    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+    def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
         (y, x), (height, width) = choice["begin"], choice["size"]
         gave_up = (
-            f"No crop was accepted in {choice['max_attempts']} attempts, so this is the whole picture. "
+            f"No crop was accepted in {choice['max_attempts']} attempts, so this is the whole image. "
             "TensorFlow does the same without saying so."
         )
         return replace(

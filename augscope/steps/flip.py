@@ -10,7 +10,7 @@ import numpy as np
 from augscope.parameters import Choice
 from augscope.plan import Node, mirrored
 from augscope.sample import Sample
-from augscope.steps.base import Choices, Outcome, Planned, Step, Supplies
+from augscope.steps.base import DrawnValues, Outcome, Planned, Step, Supplies
 
 
 class Flip(Step):
@@ -34,12 +34,12 @@ class Flip(Step):
     def uses_depth(self) -> bool:
         return self.axis == "depth"
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         if self.uses_depth and not source.depth.all():
-            raise ValueError("axis is depth, but this is a flat picture")
+            raise ValueError("axis is depth, but this is a flat image")
         return mirrored(source, self.axis)
 
-    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+    def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
         return outcome if self.uses_depth else replace(outcome, notices=unpaired_notices(outcome.sample))
 
 

@@ -17,7 +17,7 @@ from augscope.parameters import Drawn, DrawnWhole, Flag, Number, Size
 from augscope.plan import Evaluator, Node, window
 from augscope.plan.nodes import check_canvas
 from augscope.sample import Sample
-from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies, groups
+from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies, groups
 from augscope.steps.metrics import BACKGROUND, CONTAINS, FALLBACK, FOREGROUND, HIT, Windows
 from augscope.steps.patches import Runs
 
@@ -88,7 +88,7 @@ class ForegroundCrop(Step):
             high=2**31 - 1,
             usual=(0, 255),
             step=1,
-            whole=True,
+            integer=True,
             unset="any label",
         ),
     ] = None
@@ -130,11 +130,11 @@ class ForegroundCrop(Step):
         shape = sample.image.shape[:-1]
         asked = self._asked(sample)
         if len(asked) > len(shape):
-            raise ValueError(f"size {list(asked)} has a depth, but this is a flat picture")
+            raise ValueError(f"size {list(asked)} has a depth, but this is a flat image")
         size = (*shape[: -len(asked)], *asked)
         return size if self.pad else tuple(map(min, size, shape))
 
-    def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Sample, dice: Dice, device: Device) -> DrawnValues:
         """Adds ``forced``, the ``position`` drawn, its ``label``, ``hit``, ``fell_back`` and the window's ``begin``.
 
         ``sought`` is the one label that a draw looked for, or NaN, and ``seed`` is the operator's. ``window`` has the
@@ -181,7 +181,7 @@ class ForegroundCrop(Step):
         }
 
     def _searches(
-        self, sample: Sample, choices: Choices, forced: NDArray[np.bool_], dice: Dice, device: Device
+        self, sample: Sample, choices: DrawnValues, forced: NDArray[np.bool_], dice: Dice, device: Device
     ) -> Iterator[tuple[NDArray[np.intp], bool, Any, Any]]:
         """Sort the draws into calls of the operator: (rows, foreground, threshold, value)."""
         yield np.flatnonzero(~forced), False, None, None
@@ -199,7 +199,7 @@ class ForegroundCrop(Step):
             else:
                 yield (rows, True, None, rule) if by_value else (rows, True, rule, None)
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         corner, extents = choices["window"].transpose(1, 0, 2)
         slices = np.stack([corner[:, 0], extents[:, 0], np.ones(len(source), np.int64)], 1)
         return window(source, corner[:, 1:], extents[:, 1:], slices=slices)
@@ -228,14 +228,14 @@ class ForegroundCrop(Step):
         )
         return Windows("patches", corner, planned.after.size, pixels, labels, list(contents.items()))
 
-    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+    def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
         sample, (y, x), notices = outcome.sources[0], choice["begin"][-2:], []
         *_, height, width = extents = self.extents(sample)
         if choice["fell_back"]:
             cause = "This sample has no mask" if sample.mask is None else "The mask has no foreground under this rule"
             notices.append(f"{cause}, so any pixel may be drawn. DALI does the same without saying so.")
         if extents[-len(self._asked(sample)) :] != self._asked(sample):
-            notices.append("The patch is larger than the picture, so it is cut to fit. Pad to keep its size.")
+            notices.append("The patch is larger than the image, so it is cut to fit. Pad to keep its size.")
         point = np.array([choice["position"][:-3:-1]])
         marks = [
             Mark("region", np.array([[x, y, x + width, y + height]]), name="patch"),

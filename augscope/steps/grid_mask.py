@@ -12,7 +12,7 @@ import augscope_ops
 from augscope.device import Device
 from augscope.parameters import Drawn, DrawnWhole, Number
 from augscope.plan import Node, Pixels
-from augscope.steps.base import Choices, Supplies, choice_of
+from augscope.steps.base import DrawnValues, Supplies, choice_of
 from augscope.steps.blanking import Blanking, BlanksMask
 
 GRID_ARGUMENTS = ("tile", "ratio", "angle", "shift_x", "shift_y")
@@ -46,7 +46,7 @@ class GridMask(Blanking):
             high=1_000_000,
             usual=(4, 400),
             step=1,
-            whole=True,
+            integer=True,
         ),
     ] = 100
     ratio: Annotated[
@@ -72,7 +72,7 @@ class GridMask(Blanking):
     shift_y: Annotated[Drawn, _shift("y", "down")] = 0.0
     blank_mask: BlanksMask = False
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         grids = {name: choices[name] for name in GRID_ARGUMENTS}
         return Pixels(
             source,

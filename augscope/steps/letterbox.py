@@ -13,7 +13,7 @@ from augscope.dice import Dice
 from augscope.parameters import Choice, Drawn, Flag, Number, Size
 from augscope.plan import Node, per_draw, resized, window
 from augscope.plan.nodes import Integers
-from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies
+from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
 from augscope.steps.fields import Fill, Fit
 
 
@@ -55,7 +55,7 @@ class Letterbox(Step):
             high=65_500,
             usual=(16, 2048),
             step=1,
-            whole=True,
+            integer=True,
             drawn=False,
             unset="no limit",
             main=False,
@@ -80,7 +80,7 @@ class Letterbox(Step):
     def is_random(self) -> bool:
         return super().is_random or (self.pad and self.place == "random")
 
-    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Adds the ``scaled`` size, and the ``corner`` at which the image lies in the result, as y, x."""
         choices, size = super().choose(sample, dice, device), np.array(self.size)
         scale = per_draw(choices["scale"], dice.count, dtype=np.float64)[:, None]
@@ -93,12 +93,12 @@ class Letterbox(Step):
             corner = -(dice.uniforms("place", 2) * (np.maximum(scaled - size, 0) + 1)).astype(np.int64)
         return choices | {"scaled": scaled, "corner": corner * self.pad}
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         scaled, fill = resized(source, choices["scaled"], "resize_linear"), choices["fill"]
         if not self.pad:
             return scaled
         return window(scaled, -choices["corner"], self.size, fill=per_draw(fill, len(source), dtype=np.float64))
 
-    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Outcome:
+    def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
         (y, x), (height, width) = choice["corner"], choice["scaled"]
         return replace(outcome, marks=[Mark("region", np.array([[x, y, x + width, y + height]]), None, "image")])

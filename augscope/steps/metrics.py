@@ -21,7 +21,7 @@ class Bins:
 
 
 @dataclass(frozen=True)
-class Metric:
+class StepMetric:
     """The mean over the draws of the step's fact `key`. A `unit` that starts with "of" makes it a share.
 
     With `worst`, which formats one value, the draws in which it is lowest are listed. One that `has_classes` is also
@@ -38,16 +38,18 @@ class Metric:
     has_classes: bool = False
 
 
-FALLBACK = Metric("fallback", "Fallback", "A step gave up and did something plainer.", "of draws", False)
+FALLBACK = StepMetric("fallback", "Fallback", "A step gave up and did something plainer.", "of draws", False)
 """Counts the draws in which any step's fact ``fell_back`` is set."""
 
-WEIGHT = Metric("weight", "Own weight", "The mean mixing weight of the sample itself.", "of the picture", None, Bins())
+WEIGHT = StepMetric(
+    "weight", "Own weight", "The mean mixing weight of the sample itself.", "of the image", None, Bins()
+)
 """Is taken from the recipe's result."""
 
-HIT = Metric(
+HIT = StepMetric(
     "hit", "Hit rate", "The pixel drawn is foreground; by class, has that label.", "of draws", True, has_classes=True
 )
-CONTAINS = Metric(
+CONTAINS = StepMetric(
     "contains",
     "Patches with the class",
     "The patch has a mask label other than 0 or the ignored one; by class, that label.",
@@ -57,7 +59,7 @@ CONTAINS = Metric(
 )
 """These two are counted by label from `Windows`."""
 
-LOOSENESS = Metric(
+LOOSENESS = StepMetric(
     "looseness",
     "Box looseness",
     "The mean area of a box over that of the tightest box around its outline.",
@@ -67,7 +69,7 @@ LOOSENESS = Metric(
 )
 """Is taken from the objects of the recipe's result."""
 
-FOREGROUND = Metric(
+FOREGROUND = StepMetric(
     "foreground",
     "Foreground share",
     "The mean foreground in a patch.",
@@ -76,9 +78,9 @@ FOREGROUND = Metric(
     Bins(),
     "{:.1%} foreground",
 )
-BACKGROUND = Metric("background", "Empty patches", "The patch has no foreground at all.", "of draws", False)
+BACKGROUND = StepMetric("background", "Empty patches", "The patch has no foreground at all.", "of draws", False)
 
-BLANKED = Metric("blanked", "Blanked share", "The mean area that the step blanks.", "of the picture", None, Bins())
+BLANKED = StepMetric("blanked", "Blanked share", "The mean area that the step blanks.", "of the image", None, Bins())
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from augscope.dice import Dice
 from augscope.parameters import Choice, Drawn, Flag, Number, Size
 from augscope.plan import Node, Stack, per_draw, resized
 from augscope.plan.nodes import Integers
-from augscope.steps.base import Choices, Mark, Outcome, Planned, Step, Supplies
+from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
 from augscope.steps.fields import Alpha, Fill, Fit
 from augscope.steps.layouts import Layout, Pasted, Placement, inside
 from augscope.steps.letterbox import fitted
@@ -33,7 +33,7 @@ class Mixing(Step):
     reads = "size"
     metrics = (WEIGHT,)
 
-    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Pasted:
+    def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Pasted:
         stack = planned.after
         assert isinstance(stack, Stack)
         layers = zip(stack.sources, stack.layers[0].tolist(), strict=True)
@@ -64,7 +64,7 @@ class CutMix(Mixing):
     def partner_count(self) -> int:
         return 1
 
-    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Adds the share to keep, ``lam``, and the ``begin`` and ``shape`` of the rectangle, cut at the edges."""
         choices = super().choose(sample, dice, device)
         lam = dice.beta("lam", choices["alpha"])
@@ -73,12 +73,12 @@ class CutMix(Mixing):
 
     @staticmethod
     def rectangles(size: NDArray[np.int64], lam: NDArray[np.float64], dice: Dice) -> tuple[NDArray[np.int64], ...]:
-        """Return the two y, x corners of each draw's rectangle. `size` is the picture's, or has a row for each draw."""
+        """Return the two y, x corners of each draw's rectangle. `size` is the image's, or has a row for each draw."""
         half = (size * np.sqrt(1 - lam)[:, None]).astype(np.int64) // 2
         centre = (dice.uniforms("centre", 2) * size).astype(np.int64)
         return np.maximum(centre - half, 0), np.minimum(centre + half, size)
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         layers = np.zeros((len(source), 2, 3, 2), np.int64)
         layers[:, 0, 1], layers[:, 1, 1], layers[:, 1, ::2] = source.size, choices["shape"], choices["begin"][:, None]
         return Stack(
@@ -106,7 +106,7 @@ class Mosaic(Mixing):
         bool,
         Flag(
             label="Scale to fit",
-            help="Scale each picture until it just covers its quarter. Otherwise pixels are copied as they are.",
+            help="Scale each image until it just covers its quarter. Otherwise pixels are copied as they are.",
         ),
     ] = True
 
@@ -114,7 +114,7 @@ class Mosaic(Mixing):
     def partner_count(self) -> int:
         return 3
 
-    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Makes ``centre`` a y, x pair, and adds ``offsets``: where each quarter's window lies in its spare room."""
         centre = [np.broadcast_to(dice.number(f"centre {axis}", self.centre), dice.count) for axis in "yx"]
         return super().choose(sample, dice, device) | {
@@ -123,7 +123,7 @@ class Mosaic(Mixing):
             "partners": dice.uniforms("partner", 3),
         }
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         size, children = _canvas(self.size, source), [source, *supplies.partners(choices["partners"])]
         centre = np.rint(choices["centre"] * size).astype(np.int64)[:, None]
         rooms = np.where(_QUARTERS, size[:, None] - centre, centre)
@@ -168,14 +168,14 @@ class YoloMosaic(Mixing):
     def partner_count(self) -> int:
         return 3
 
-    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Makes ``centre`` a y, x pair."""
         centre = np.empty((dice.count, 2))
         centre[:, 0], centre[:, 1] = (dice.number(f"centre {axis}", self.centre) for axis in "yx")
         fill = dice.number("fill", self.fill)
         return {"size": self.size, "centre": centre, "fill": fill, "partners": dice.uniforms("partner", 3)}
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         children, size = [source, *supplies.partners(choices["partners"])], 2 * per_draw(self.size, len(source), 2)
         sizes = np.array([child.size for child in children])
         have = fitted(sizes, np.array(self.size), np.ceil, self.fit == "cover").swapaxes(0, 1)
@@ -222,14 +222,14 @@ class Paste(Mixing):
     def partner_count(self) -> int:
         return self._drawn_count + len(self._names)
 
-    def choose(self, sample: Any, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         return super().choose(sample, dice, device) | {"partners": dice.uniforms("partner", self._drawn_count)}
 
     @property
     def layer_count(self) -> int:
         return max(len(self.regions), 1)
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         size, names = _canvas(self.size, source), self._names
         children = [source, *supplies.partners(choices["partners"]), *map(supplies.named, names)]
         sources = [
@@ -241,7 +241,7 @@ class Paste(Mixing):
             layers[:, at] = inside(region.placed(child.size, size), child.size, size)
         return Stack(children, size, sources, layers, dtype=self.dtype)
 
-    def describe(self, planned: Planned, choice: Choices, outcome: Outcome) -> Pasted:
+    def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Pasted:
         pasted, notices = super().describe(planned, choice, outcome), []
         for number, (region, placement) in enumerate(zip(self.regions, pasted.layout.placements, strict=True), 1):
             asked = region.placed(planned.sources[placement.source].size, planned.after.size)[0, 1]

@@ -17,7 +17,7 @@ from augscope.device import Device
 from augscope.errors import RecipeError
 from augscope.parameters import ByClass, Choice, Drawn, DrawnWhole, Flag, Number, Weights
 from augscope.sample import Sample
-from augscope.steps.base import Choices, Context, Mark, Outcome, Step
+from augscope.steps.base import Context, DrawnValues, Mark, Outcome, Step
 from augscope.steps.overlaps import corners_of, has_corners, has_mask, mask_overlaps
 from augscope_ops import explain
 
@@ -115,7 +115,7 @@ class Nms(Step):
             high=2**31 - 1,
             usual=(1, 300),
             step=1,
-            whole=True,
+            integer=True,
             unset="none",
             main=False,
         ),
@@ -157,12 +157,12 @@ class Nms(Step):
         return bars
 
     def operator_input(
-        self, detections: Boxes, choice: Choices, classes: Mapping[int, str] = {}, sources: int = 1
+        self, detections: Boxes, choice: DrawnValues, classes: Mapping[int, str] = {}, sources: int = 1
     ) -> tuple[NDArray[Any], NDArray[Any], dict[str, Any]]:
         """Return the boxes or corners, the scores and the keywords for the step's operator.
 
         A box with a non-finite corner, or under its class's threshold, gets a score of NaN, which is never kept, so
-        rows keep their numbers. `sources` counts the set's files of detections.
+        rows keep their numbers. `sources` counts the dataset's files of detections.
         """
         with np.errstate(over="ignore"):
             boxes = (corners_of(detections) if self.overlap == "rotated" else detections.xyxy).astype(np.float32)
@@ -190,7 +190,7 @@ class Nms(Step):
         return boxes, scores, options | ({"metric": self.metric} if self.overlap == "box" else {})
 
     def select(
-        self, detections: Boxes, choice: Choices, device: Device, classes: Mapping[int, str] = {}
+        self, detections: Boxes, choice: DrawnValues, device: Device, classes: Mapping[int, str] = {}
     ) -> tuple[NDArray[np.int32], NDArray[Any]]:
         """Return the rows that hard or soft suppression keeps, best first, and their final scores."""
         boxes, scores, options = self.operator_input(detections, choice, classes)
@@ -208,7 +208,7 @@ class Nms(Step):
             kept = device.run(operator, boxes, scores, **options)
         return kept, scores[kept]
 
-    def suppress(self, sample: Sample, choice: Choices, device: Device) -> tuple[NDArray[np.int32], Boxes]:
+    def suppress(self, sample: Sample, choice: DrawnValues, device: Device) -> tuple[NDArray[np.int32], Boxes]:
         """Return the kept rows of a sample's detections, best first, and the detections that they become."""
         found = sample.detections
         if self.method != "fuse":
@@ -242,7 +242,7 @@ class Nms(Step):
             told.append(f"class_thresholds names classes that this dataset lacks: {', '.join(unknown)}.")
         return told
 
-    def apply(self, sample: Sample, choice: Choices, context: Context) -> Suppressed:
+    def apply(self, sample: Sample, choice: DrawnValues, context: Context) -> Suppressed:
         return _outcome(sample, *self.suppress(sample, choice, context.device), self.notices(sample))
 
 

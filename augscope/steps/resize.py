@@ -6,11 +6,11 @@ from typing import Annotated
 
 from augscope.parameters import Size
 from augscope.plan import Node, resized
-from augscope.steps.base import Choices, Step, Supplies
+from augscope.steps.base import DrawnValues, Step, Supplies
 
 
 class Resize(Step):
-    """Stretch the picture and its labels to one size."""
+    """Stretch the image and its labels to one size."""
 
     op = "resize"
     title = "Resize"
@@ -19,5 +19,5 @@ class Resize(Step):
 
     size: Annotated[tuple[int, int], Size(label="Size", help="Height and width of the result.")] = (512, 512)
 
-    def plan(self, source: Node, choices: Choices, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         return resized(source, self.size)

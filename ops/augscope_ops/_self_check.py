@@ -26,7 +26,7 @@ from .suppression import fuse_boxes, nms, nms_overlaps, nms_rotated, soft_nms
 from .suppression.gpu import CHUNK
 from .warping import warp
 
-Place = Callable[[NDArray[Any]], Array]
+ToDevice = Callable[[NDArray[Any]], Array]
 Results = Iterator[Array]
 
 DIGESTS = Path(__file__).with_suffix(".json")
@@ -58,70 +58,70 @@ def _either_way(operator: Callable[..., Array], *arrays: Array, **options: Any) 
     yield large.run(operator, *arrays, **options)
 
 
-def _mask_pixel(place: Place) -> Results:
+def _mask_pixel(place: ToDevice) -> Results:
     yield random_mask_pixel(place(_images()), count=16, seed=1)
     for dtype in (np.uint8, np.uint16, np.int32, np.int64):
         yield random_mask_pixel(place(_images(dtype)), foreground=True, threshold=100, count=16, seed=1)
 
 
-def _grid_mask(place: Place) -> Results:
+def _grid_mask(place: ToDevice) -> Results:
     # A quarter turn puts whole rows on a square's edge, where a fused multiply-add would show.
     for images in (*(_images(channels=count) for count in (1, 2, 3, 4)), _images(np.float32)):
         yield grid_mask(place(images), tile=10, ratio=0.5, angle=[0.4, np.pi / 2])
     yield grid_mask(place(_images()), tile=10, angle=1e-37)
 
 
-def _paste(place: Place) -> Results:
+def _paste(place: ToDevice) -> Results:
     regions: dict[str, Any] = {"shapes": [[[15, 20], [11, 17]]] * 2, "out_anchors": [[[0, 0], [7, 11]]] * 2}
     for dtype in (np.uint8, np.float32):
         yield from _either_way(multi_paste, place(_images()), in_ids=[[0, 1], [1, 0]], dtype=dtype, **regions)
 
 
-def _warp(place: Place) -> Results:
+def _warp(place: ToDevice) -> Results:
     matrix = [[0.9, 0.3, -4], [-0.2, 1.1, 3], [0.002, -0.001, 1]]
     for dtype in NUMBERS:
         for interpolation in ("linear", "nearest"):
             yield warp(place(_images(dtype)), matrix, (21, 26), interpolation=interpolation, fill=114)
 
 
-def _color(place: Place) -> Results:
+def _color(place: ToDevice) -> Results:
     for dtype in NUMBERS:
         yield adjust_color(place(_images(dtype)), hue=[0.1, -0.4], saturation=1.4, value=[0.7, 1.2], contrast=1.3)
 
 
-def _crop(place: Place) -> Results:
+def _crop(place: ToDevice) -> Results:
     boxes = place(np.array([[[0.1, 0.1, 0.3, 0.3], [0.5, 0.5, 0.9, 0.8]]], np.float32))
     yield from sample_distorted_bounding_box([480, 640, 3], boxes, min_object_covered=0.9, seed=1, count=40)
 
 
-def _nms(place: Place) -> Results:
+def _nms(place: ToDevice) -> Results:
     boxes, scores = _detections(100)
     yield from _either_way(nms, place(boxes.astype(np.float64)), place(scores))
     yield nms(*map(place, _detections(CHUNK + 100)))
 
 
-def _nms_overlaps(place: Place) -> Results:
+def _nms_overlaps(place: ToDevice) -> Results:
     overlaps = (_integers(0, 100, 100, 100) / 100).astype(np.float32)
     yield from _either_way(nms_overlaps, place(overlaps), place(_detections(100)[1]), overlap_threshold=0.9)
 
 
-def _nms_rotated(place: Place) -> Results:
+def _nms_rotated(place: ToDevice) -> Results:
     boxes, scores = _detections(100)
     x, y = boxes[:, [0, 2, 2, 0]], boxes[:, [1, 1, 3, 3]]
     corners = np.stack([4 * x - 3 * y, 3 * x + 4 * y], 2)
     yield from _either_way(nms_rotated, place(corners), place(scores), iou_threshold=0.25)
 
 
-def _soft_nms(place: Place) -> Results:
+def _soft_nms(place: ToDevice) -> Results:
     for method in ("gaussian", "linear"):
         yield from soft_nms(*map(place, _detections(70)), method=method, score_threshold=0.05)
 
 
-def _fuse_boxes(place: Place) -> Results:
+def _fuse_boxes(place: ToDevice) -> Results:
     yield from fuse_boxes(*map(place, _detections(70)))
 
 
-CHECKS: dict[str, Callable[[Place], Iterable[Array]]] = {
+CHECKS: dict[str, Callable[[ToDevice], Iterable[Array]]] = {
     "random_mask_pixel": _mask_pixel,
     "grid_mask": _grid_mask,
     "multi_paste": _paste,
@@ -136,7 +136,7 @@ CHECKS: dict[str, Callable[[Place], Iterable[Array]]] = {
 }
 
 
-def digest(operator: str, place: Place) -> str:
+def digest(operator: str, place: ToDevice) -> str:
     """Run an operator's check on the arrays that `place` gives, and hash the types, shapes and bits of its results."""
     total = hashlib.sha256()
     for result in CHECKS[operator](place):

@@ -33,7 +33,7 @@ def volumes(shape=(20, 36, 44)):
 
 
 def set_for(name):
-    """The set that a pipeline of the tests is audited on, which its name says."""
+    """The dataset that a pipeline of the tests is audited on, which its name says."""
     if "three_labels" in name:
         return [sample.but(mask=np.minimum(sample.mask, 2)) for sample in scenes(boxes=False)]
     if "deep" in name:

@@ -76,7 +76,7 @@ def rendered(recipe, dataset, out):
 
 
 def own_masks(sample):
-    """Each object's own mask over the whole picture."""
+    """Each object's own mask over the whole image."""
     masks = np.zeros((len(sample.boxes), *sample.size), bool)
     for mask, segment in zip(masks, sample.boxes.segments, strict=True):
         bitmap, (left, top, right, bottom) = segment.patch()

@@ -10,7 +10,7 @@ from augscope import Recipe, load_dataset
 from augscope.batch import apply_recipe
 from augscope.batch.naming import output_stems
 from augscope.formats.writing import writable
-from augscope.formats.writing.pictures import PictureFile
+from augscope.formats.writing.images import PictureFile
 from augscope.recipe import PRESETS
 from tests.commands import augscope, recipe_file
 from tests.export.recipes import CROP, GRID

@@ -36,10 +36,10 @@ def test_a_sound_set_is_summed_up():
 
 
 def test_a_fault_sets_the_status_and_names_stay_plain_text(tmp_path):
-    files = {"[red]\x1b[2J.jpg": b"not a picture", "b.jpg": JPEG}
+    files = {"[red]\x1b[2J.jpg": b"not an image", "b.jpg": JPEG}
     result = run_check(folder(tmp_path, files))
     assert result.exit_code == 1
-    assert "[red]\\x1b[2J.jpg is not a picture" in result.stdout
+    assert "[red]\\x1b[2J.jpg is not an image" in result.stdout
     assert "Likely cause" in result.stdout
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == files
 

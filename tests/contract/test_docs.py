@@ -14,7 +14,7 @@ import typer
 from augscope import limits
 from augscope.cli import app
 from augscope.parameters import parameters
-from augscope.statistics import FIGURES
+from augscope.statistics import METRICS
 from augscope.steps import STEPS
 from tests.commands import augscope
 
@@ -105,7 +105,7 @@ def test_the_readme_leads_to_every_page_and_every_screenshot_is_shown():
 def test_every_limit_metric_field_and_finding_is_listed():
     for name, value in vars(limits).items():
         assert not name.startswith("MAX_") or f"| `{name}` | {value:,} |" in text("hosting.md")
-    assert [key for key in FIGURES if f"`{key}`" not in text("statistics.md")] == []
+    assert [key for key in METRICS if f"`{key}`" not in text("statistics.md")] == []
     assert [name for step in STEPS.values() for name in parameters(step) if f"`{name}`" not in text("recipes.md")] == []
     source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("augscope/[cf]*/**/*.py"))
     assert [kind for kind in re.findall(r'Finding\([^,]+, "(\w+)"', source) if f"`{kind}`" not in text("data.md")] == []

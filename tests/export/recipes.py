@@ -90,7 +90,7 @@ def run_as_script(code, folder):
 
 
 def made_up_sample(seed, size=(60, 80), boxes=5, detections=0):
-    """A picture of noise with labels 1, 2 and 255 in its mask. Some boxes reach outside it, and scores tie."""
+    """An image of noise with labels 1, 2 and 255 in its mask. Some boxes reach outside it, and scores tie."""
     rng = np.random.default_rng(seed)
     mask = np.zeros(size, np.uint8)
     mask[5:25, 10:40], mask[40:44, 50:54], mask[50:, :20] = 1, 2, 255

@@ -87,7 +87,7 @@ def test_an_empty_table_or_list_says_so(name, tmp_path):
 
 
 def use(root, files):
-    """Do all that the product does with a set; only our own error may come of it."""
+    """Do all that the product does with a dataset; only our own error may come of it."""
     for path in root.iterdir():
         path.unlink()
     try:

@@ -1,4 +1,4 @@
-"""A set's files reach nothing outside it, and run nothing."""
+"""A dataset's files reach nothing outside it, and run nothing."""
 
 import io
 import os
@@ -65,7 +65,7 @@ def test_a_zips_climbing_paths_and_links_are_left_out(tmp_path):
 def test_a_playlist_is_not_followed(root):
     (root.parent / "outside/clip.mp4").write_bytes((SAMPLE_DATA / "clip/bunny.mp4").read_bytes())
     for start in ("ffconcat version 1.0\nfile ", "#EXTM3U\nAVI \n#EXTINF:1,\n"):
-        with pytest.raises(DataError, match="not a picture"):
+        with pytest.raises(DataError, match="not an image"):
             load_dataset(folder(root, {"x.mp4": f"{start}{root.parent}/outside/clip.mp4\n"}) / "x.mp4")
 
 

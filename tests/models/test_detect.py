@@ -181,7 +181,7 @@ def test_candidates_return_to_their_own_image_where_names_or_ids_repeat(tmp_path
 def test_nothing_is_overwritten_and_a_damaged_file_is_named(data):
     source = model(data.parent, V8, names=NAMES)
     assert "exists" in augscope("detect", source, data, data / "instances.json").err
-    (data / "b.png").write_bytes(b"no picture")
+    (data / "b.png").write_bytes(b"no image")
     ran = augscope("detect", source, data, data.parent / "out.json")
     assert (ran.status, "b.png" in ran.err, "2 candidates of 1 image" in ran.out) == (1, True, True)
     source.write_bytes(b"no model")

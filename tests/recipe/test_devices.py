@@ -8,7 +8,7 @@ import pytest
 from augscope import Recipe, RecipeError, device, render_batch, workers
 from augscope.cache import ByteCache, freeze
 from augscope.device import OUT_OF_MEMORY, Device
-from augscope.statistics import measure, running
+from augscope.statistics import measure, measuring
 from augscope_ops import devices
 from tests.export.recipes import CROP, GRID, RECIPES, TURN, made_up_sample
 
@@ -101,7 +101,7 @@ def test_the_cpu_takes_over_wherever_memory_runs_out(gpu, room):
 
 
 def test_worker_processes_leave_the_gpu_alone(gpu, monkeypatch):
-    monkeypatch.setattr(running, "CHUNK_SECONDS", 1e-9)
+    monkeypatch.setattr(measuring, "CHUNK_SECONDS", 1e-9)
     monkeypatch.setattr(workers._Local, "_wants_processes", lambda self: pytest.fail("It may start processes."))
     measure(Recipe(steps=[CROP]), SAMPLES, draws=2, device="gpu", workers=2)
     assert gpu.launches

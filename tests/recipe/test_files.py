@@ -32,7 +32,7 @@ def test_a_byte_order_mark_makes_no_difference():
         ('{"steps": [{"op": "foreground_crop", "value": 1, "threshold": 1}]}', "cannot both"),
         ('{"steps": [{"op": "paste", "regions": [{}, {"shape": [-1, 2]}]}]}', "regions, number 2: shape"),
         ('{"steps": [{"op": "resize", "size": [60000, 60000]}]}', "size must be within the limit"),
-        ('{"steps": [%s]}' % ",".join(['{"op": "mosaic"}'] * 9), "pictures a draw, past the limit"),  # noqa: UP031
+        ('{"steps": [%s]}' % ",".join(['{"op": "mosaic"}'] * 9), "images a draw, past the limit"),  # noqa: UP031
         ("[" * 100_000, "nested too deeply"),
         ('{"steps": [', "not valid JSON"),
         ("[]", "not a recipe"),
@@ -60,7 +60,7 @@ def test_a_draw_depends_on_seed_name_and_number_and_not_on_other_steps():
 
 def test_dice_are_uniform_include_both_ends_and_follow_beta():
     dice = Dice.of("any", count=60_000)
-    assert np.bincount(dice.number("x", (3, 5), whole=True))[3:] / dice.count == pytest.approx([1 / 3] * 3, abs=0.01)
+    assert np.bincount(dice.number("x", (3, 5), integer=True))[3:] / dice.count == pytest.approx([1 / 3] * 3, abs=0.01)
     assert abs(np.corrcoef(dice.uniform("a"), dice.uniform("b"))[0, 1]) < 0.02
     for alpha in (0.2, 1, 8):
         levels = np.linspace(0.05, 0.95, 19)

@@ -1,4 +1,4 @@
-"""Picture, mask, boxes, visible shares and weights stay together, as the pixels themselves show."""
+"""Image, mask, boxes, visible shares and weights stay together, as the pixels themselves show."""
 
 import json
 

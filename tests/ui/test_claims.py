@@ -1,4 +1,4 @@
-"""What a lesson says is true of the picture beside it, and its sums hold as they are printed."""
+"""What a lesson says is true of the image beside it, and its sums hold as they are printed."""
 
 import re
 from types import SimpleNamespace
@@ -15,7 +15,7 @@ from augscope.ui.pages.mask_pixel.lesson import MaskPixelLesson
 from augscope.ui.pages.nms.lesson import NmsLesson
 from augscope.ui.pages.nms.reasons import Reasons
 from augscope.ui.pages.paste.lesson import PasteLesson
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import bundled
 from augscope.ui.viewer.numbers import hundredths
 from augscope_ops.explain import box_overlaps
@@ -34,7 +34,7 @@ LESSONS = {
 def work_of(step, name, draw=0):
     photos = bundled("photos")
     trace = Recipe(steps=[step]).trace(photos[photos.positions[name]], draw=draw, dataset=photos)
-    return Work(SimpleNamespace(subject=""), photos, trace, Device())
+    return ComputedDraw(SimpleNamespace(subject=""), photos, trace, Device())
 
 
 def drawn_labels(work):

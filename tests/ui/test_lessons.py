@@ -15,7 +15,7 @@ from augscope.ui.pages.mask_pixel import lesson as mask_pixel
 from augscope.ui.pages.nms import lesson as nms
 from augscope.ui.pages.nms.page import reasons_of
 from augscope.ui.pages.paste import lesson as paste
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope_ops.explain import box_overlaps
 from tests.export.recipes import REGIONS, made_up_sample
 from tests.ui import driving as ui
@@ -35,7 +35,7 @@ GRID = {
 def drawn(step, seed):
     samples = SampleList([made_up_sample(seed + other, boxes=seed % 4, detections=40) for other in range(3)])
     trace = Recipe(steps=[step], seed=seed).trace(samples[0], draw=seed, dataset=samples)
-    return Work(SimpleNamespace(subject=""), samples, trace, Device())
+    return ComputedDraw(SimpleNamespace(subject=""), samples, trace, Device())
 
 
 def frames(lesson, work):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from augscope import load_dataset
-from augscope.statistics import FIGURES, measure
+from augscope.statistics import METRICS, measure
 from tests.formats.making import SAMPLE_DATA
 from tests.ui import driving as ui
 from tests.ui.test_pages import TITLES
@@ -12,11 +12,11 @@ def test_the_figures_are_the_librarys_and_a_worst_draw_opens():
     app = ui.finish_jobs(ui.open_page("crop"))
     work, photos = ui.in_view(app)[0], load_dataset(SAMPLE_DATA / "photos")
     found = measure(work.recipe, photos)
-    assert app.metric[0].value == FIGURES["lost"].text(found["lost"])
+    assert app.metric[0].value == METRICS["lost"].text(found["lost"])
     trace, worst = ui.in_view(ui.press(app, "worst 2"))[0].trace, found.worst()[2]
     assert (trace.original.name, trace.draw, np.mean(trace.shares == 0)) == worst[:3]
     ui.finish_jobs(ui.edit(app, "study", "study controls", scope="sample"))
-    assert app.metric[0].value == FIGURES["lost"].text(measure(work.recipe, photos, indices=[worst.position])["lost"])
+    assert app.metric[0].value == METRICS["lost"].text(measure(work.recipe, photos, indices=[worst.position])["lost"])
     ui.finish_jobs(ui.edit(app, "study", "study controls", scope="crowded"))
     assert any(caption.value.startswith("3 samples with 55 objects") for caption in app.caption)
 

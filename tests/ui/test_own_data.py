@@ -84,7 +84,11 @@ def test_a_finding_leads_to_its_picture_and_filters_the_gallery():
     work, scene = ui.in_view(ui.press(app, "finding box_outside 0"))
     assert (work.sample.name, "Outside the image" in scene.notices[0]) == ("b.jpg", True)
     wanted = [(7, None), (None, "box_outside"), (7, "box_outside")]
-    assert [list(passing(work.chosen.shelf, Filter(label=a, finding=b))) for a, b in wanted] == [[0, 2], [1], []]
+    assert [list(passing(work.chosen.visitor_dataset, Filter(label=a, finding=b))) for a, b in wanted] == [
+        [0, 2],
+        [1],
+        [],
+    ]
     assert ui.in_view(ui.press(ui.choose(app, "Class", 7), "gallery 1"))[0].sample.name == "c.jpg"
 
 

@@ -87,7 +87,7 @@ def test_a_bad_link_gives_the_defaults_and_a_notice(path, link, said):
 def test_notices_of_no_foreground_and_of_fallback():
     assert "no foreground" in ui.shown(ui.open_page("mask-pixel", {"sample": "images/mountain.jpg"}))["notices"][0]
     link = {"distorted_crop.min_object_covered": "1", "distorted_crop.area_range": "[0.0001,0.0002]"}
-    assert "whole picture" in ui.shown(ui.open_page("crop", link))["notices"][0]
+    assert "whole image" in ui.shown(ui.open_page("crop", link))["notices"][0]
 
 
 def test_a_click_picks_the_foreground_label():

@@ -220,7 +220,7 @@ def test_edits_follow_their_image_and_go_with_it(state):
     assert (set(contents(state)), len(EDITS.value.boxes)) == ({"a.jpg", "two/a.jpg"}, 2)
     own_files.remove(entry(state, "one.zip")[0])
     give({"a.xml": voc(boxes=[[1, 2, 3, 4]])})
-    assert (len(library.chosen().whole.boxes), "changes to the earlier ones are gone" in str(state.notices)) == (
+    assert (len(library.chosen().all_frames.boxes), "changes to the earlier ones are gone" in str(state.notices)) == (
         1,
         True,
     )

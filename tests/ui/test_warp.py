@@ -13,7 +13,7 @@ from augscope.statistics import measure
 from augscope.steps import STEPS
 from augscope.ui.pages.warp.lesson import WarpLesson, followed
 from augscope.ui.viewer import palette
-from augscope.ui.viewer.draws import keypoint_headlines, stage_pane
+from augscope.ui.viewer.draw_scenes import keypoint_headlines, stage_pane
 from augscope.ui.viewer.flat import flattened
 from augscope.ui.viewer.payload import Screen, panes_payload, reading
 from tests.formats.making import SAMPLE_DATA
@@ -110,7 +110,7 @@ def test_boxes_around_outlines_are_tight_and_that_choice_reaches_the_recipe():
 def test_a_flip_in_depth_shows_the_slice_from_the_other_end():
     link = {"set": "volume", "warp_view.mode": "flip", "flip.axis": "depth", "at.frame": "30", "tab.open": "Code"}
     work, scene = ui.in_view(ui.open_page("warp", link))
-    np.testing.assert_array_equal([pane.image for pane in scene.panes], work.chosen.whole.image[[30, -31]])
+    np.testing.assert_array_equal([pane.image for pane in scene.panes], work.chosen.all_frames.image[[30, -31]])
 
 
 @pytest.mark.parametrize("op", ["flip", "affine", "letterbox", "color", "mixup", "copy_paste", "erase", "yolo_mosaic"])

@@ -15,7 +15,7 @@ from augscope.formats.dataset import FileDataset
 from augscope.formats.findings import Finding, unreadable
 from augscope.formats.gathering.given import Given, moved
 from augscope.formats.gathering.labels import Table, group_detections, place_strays, prefer_later, settle_table
-from augscope.formats.gathering.pictures import Pictures
+from augscope.formats.gathering.mask_roles import Pictures
 from augscope.formats.labels import names as class_names
 from augscope.formats.labels.reader import SheetReader
 from augscope.formats.loading import Guide, load_listing
@@ -25,7 +25,7 @@ from augscope.formats.storage.files import File, Folder, Progress
 from augscope.formats.storage.listing import Listing
 
 _DECODED, _OPENED = 40, 2000
-"""Up to so many pictures of one turn are decoded to see that they are whole, or else have their headers read."""
+"""Up to so many images of one turn are decoded to see that they are whole, or else have their headers read."""
 
 
 class Reader(Guide):
@@ -87,7 +87,7 @@ class Reader(Guide):
             for at, file in enumerate(files):
                 if _is_picture(file) and (damage := _damage(given, file, counts[given.turn])):
                     self.troubles[given].append(unreadable(DataError(damage)))
-                    if not given.is_bundle:  # One of a set stays in it, as the command line has it.
+                    if not given.is_bundle:  # One of a dataset stays in it, as the command line has it.
                         self.findings.append(self.troubles[given][-1])
                         continue
                 if not given.is_bundle and class_names.recognises(file.name) and not counts[given.turn]:
@@ -98,12 +98,12 @@ class Reader(Guide):
         return sorted(listed.values(), key=lambda file: file.name)
 
     def _corrects(self, file: File, listed: dict[str, File]) -> File:
-        """A list of classes that comes without pictures takes the place of the last one of its name."""
+        """A list of classes that comes without images takes the place of the last one of its name."""
         earlier = [name for name in listed if name.rpartition("/")[2] == file.name]
         return moved(file, earlier[-1].removesuffix(file.name)) if earlier else file
 
     def _keep_once(self, file: File, namesakes: list[File], listed: dict[str, File]) -> None:
-        """A picture that is given again, under its name, is the sample that it was."""
+        """An image that is given again, under its name, is the sample that it was."""
         self._since[file.name] = self.origins[file.name].turn
         if same := next((other for other in namesakes if _are_equal(file, other)), None):
             self.replaced[same.name], self._since[file.name] = file.name, self._since[same.name]
@@ -174,7 +174,7 @@ def _are_equal(file: File, other: File) -> bool:
 
 
 def _damage(given: Given, file: File, count: int) -> str:
-    """Say why one of `count` pictures cannot be read, as far as there is time to look."""
+    """Say why one of `count` images cannot be read, as far as there is time to look."""
     if count > _OPENED:
         return ""
     known = _verdicts(given.path)

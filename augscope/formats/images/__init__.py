@@ -30,13 +30,13 @@ _CONTAINER = re.compile(rb"\0...(?:ftyp|moov|wide)|....mdat|RIFF....AVI |\x1aE\x
 
 
 def read_header(file: File) -> Header:
-    """Return a picture's size and type, without decoding it."""
+    """Return an image's size and type, without decoding it."""
     with _opened(file) as (module, stream):
         return module.header(stream, file.name)
 
 
 def read_pixels(file: File, *, labels: bool = False, at_least: int | None = None) -> NDArray[Any]:
-    """Return a picture upright, as ``(H, W, C)`` or ``(F, H, W, C)``.
+    """Return an image upright, as ``(H, W, C)`` or ``(F, H, W, C)``.
 
     With `labels`, palette indices are kept. With `at_least`, a format that can decode less of itself does so: a JPEG
     comes reduced to no less than that on either side, and a video as one frame.
@@ -73,7 +73,7 @@ def _reader(start: bytes, file: File) -> str:
     if start.startswith(b"\x93NUMPY"):
         return "npy"
     if start[4:12] in (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypavif"):
-        raise DataError(f"{file.name} is a HEIC or AVIF picture. Save it as JPEG or PNG.")
+        raise DataError(f"{file.name} is a HEIC or AVIF image. Save it as JPEG or PNG.")
     # Only true containers reach FFmpeg, which would follow a playlist to other files and hosts.
     if _CONTAINER.match(start):
         return "video"

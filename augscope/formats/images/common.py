@@ -13,7 +13,7 @@ from augscope.errors import DataError
 from augscope.formats.images.header import Header, check_size, upright, upright_size
 from augscope.limits import MAX_CLIP_PIXELS, MAX_PIXELS
 
-# Pillow's own guard would refuse pictures that are within our limit.
+# Pillow's own guard would refuse images that are within our limit.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
@@ -23,12 +23,12 @@ _ORIENTATION = 0x0112
 
 
 def header(stream: IO[bytes], name: str) -> Header:
-    """Read a picture's header."""
+    """Read an image's header."""
     return _open(stream, name)[1]
 
 
 def decode(stream: IO[bytes], name: str, *, labels: bool = False, at_least: int | None = None) -> NDArray[Any]:
-    """Decode a picture.
+    """Decode an image.
 
     With `labels`, a palette's indices are kept instead of its colours. With `at_least`, a JPEG may come back
     reduced, to no less than that on either side.
@@ -82,14 +82,14 @@ def _open(stream: IO[bytes], name: str) -> tuple[Image.Image, Header]:
     try:
         picture = Image.open(stream, formats=_FORMATS)
     except UnidentifiedImageError as error:
-        raise DataError(f"{name} is not a picture of a known format, or its header is damaged.") from error
+        raise DataError(f"{name} is not an image of a known format, or its header is damaged.") from error
     except Image.DecompressionBombError as error:
         raise DataError(f"{name} claims more pixels than the limit of {MAX_PIXELS:,}.") from error
     width, height = picture.size
     deep = picture.mode.startswith("I") or (picture.format == "PNG" and start[24] == 16)
     dtype = np.dtype(np.float32 if picture.mode == "F" else np.uint16 if deep else np.uint8)
     check_size(name, (height, width), dtype.itemsize * len(picture.getbands()))
-    # A phone's JPEG with a second picture inside is no animation.
+    # A phone's JPEG with a second image inside is no animation.
     if picture.format != "MPO" and getattr(picture, "is_animated", False):
         kept, note = frames_kept(picture.n_frames, height, width)  # type: ignore[attr-defined]
         return picture, Header((kept, height, width), np.dtype(np.uint8), "clip", note=note)
@@ -104,7 +104,7 @@ def _orientation(picture: Image.Image) -> int:
     if "exif" not in picture.info:
         return 1
     tags = Image.Exif()
-    with contextlib.suppress(Exception):  # Damaged tags leave the picture itself good.
+    with contextlib.suppress(Exception):  # Damaged tags leave the image itself good.
         tags.load(picture.info["exif"])
         if tags.get(_ORIENTATION) in range(1, 9):
             return int(tags[_ORIENTATION])

@@ -1,4 +1,4 @@
-"""What a picture's file says of itself before any pixel is decoded."""
+"""What an image's file says of itself before any pixel is decoded."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from augscope.sample import Kind
 
 
 class Header(NamedTuple):
-    """A picture's upright extents, ``(H, W)`` or ``(F, H, W)``, and how it is stored."""
+    """An image's upright extents, ``(H, W)`` or ``(F, H, W)``, and how it is stored."""
 
     extents: tuple[int, ...]
     dtype: np.dtype[Any]
@@ -22,7 +22,7 @@ class Header(NamedTuple):
     orientation: int = 1
     lossy: bool = False
     note: str = ""
-    """What is left out when the picture is read, if anything."""
+    """What is left out when the image is read, if anything."""
     stored_channels: int | None = None
     """Before a palette is applied; known only for the common formats."""
     affine: NDArray[np.float64] | None = None
@@ -32,7 +32,7 @@ class Header(NamedTuple):
 
 
 def check_size(name: str, extents: tuple[int, ...], pixel_bytes: int = 1) -> None:
-    """Refuse a picture that is empty or past the limits."""
+    """Refuse an image that is empty or past the limits."""
     pixels, size = math.prod(extents), " × ".join(map(str, extents))
     if min(extents, default=1) <= 0:
         raise DataError(f"{name} has no pixels: its size is {size}.")

@@ -49,7 +49,7 @@ def read_mask(file: File, legend: Mapping[int, tuple[int, str]], *, as_colours: 
     """Read a mask file. With `as_colours`, grey levels and palette entries are colours too.
 
     `legend` gives the label and name of colours ``0xRRGGBB``. Any other colour is its own label, which keeps it the
-    same in every mask of a set without all of them being read.
+    same in every mask of a dataset without all of them being read.
     """
     pixels = _whole_numbers(read_pixels(file, labels=not as_colours), file.name)
     if pixels.shape[-1] not in (1, 3, 4) or (pixels.shape[-1] > 1 and file.suffix in (".nii", ".nii.gz")):

@@ -51,7 +51,7 @@ def load(stream: IO[bytes], name: str, *, text: bool = False) -> NDArray[Any]:
 
 
 def header(stream: IO[bytes], name: str) -> Header:
-    """Read the header of an array that is a picture, a clip or a volume."""
+    """Read the header of an array that is an image, a clip or a volume."""
     shape, dtype = _shape_and_dtype(stream, name)
     check_numeric(name, dtype)
     kind, axis = _layout(shape, name)

@@ -1,4 +1,4 @@
-"""TIFF pictures and stacks, through tifffile."""
+"""TIFF images and stacks, through tifffile."""
 
 from __future__ import annotations
 
@@ -57,9 +57,9 @@ def _open(stream: IO[bytes]) -> tifffile.TiffFile:
 def _series(tiff: tifffile.TiffFile, name: str) -> list[Any]:
     """Return the first series, or all of them where a stack was written a page at a time."""
     if not tiff.series:
-        raise DataError(f"{name} holds no picture. It may be cut short.")
+        raise DataError(f"{name} holds no image. It may be cut short.")
     first = tiff.series[0]
-    # ImageJ lists its later pages at the file's end, so half a stack would pass for one picture.
+    # ImageJ lists its later pages at the file's end, so half a stack would pass for one image.
     if (tiff.imagej_metadata or {}).get("images", 1) > sum(part.size // part.keyframe.size for part in tiff.series):
         raise DataError(f"{name} is cut short.")
     alike = all((part.shape, part.dtype, len(part)) == (first.shape, first.dtype, 1) for part in tiff.series)
@@ -80,7 +80,7 @@ def _describe(series: list[Any], name: str) -> tuple[Header, list[int], tuple[in
     check_numeric(name, dtype)
     check_channels(name, channels)
     check_size(name, (frames, height, width), channels * dtype.itemsize)
-    check_size(name, (1,), math.prod(page.chunks) * dtype.itemsize)  # A small picture may claim huge tiles.
+    check_size(name, (1,), math.prod(page.chunks) * dtype.itemsize)  # A small image may claim huge tiles.
     orientation = page.tags.valueof("Orientation", 1)
     orientation = int(orientation) if orientation in range(1, 9) else 1
     size = upright_size(height, width, orientation)

@@ -1,1 +1,1 @@
-"""Label files, one module a format. Each parses text or bytes into a `Sheet`; `reader` hands them the files."""
+"""Label files, one module a format. Each parses text or bytes into a `LabelSheet`; `reader` hands them the files."""

@@ -1,4 +1,4 @@
-"""Label Studio's brush strokes: a stream of bits with the run lengths of an RGBA picture."""
+"""Label Studio's brush strokes: a stream of bits with the run lengths of an RGBA image."""
 
 from __future__ import annotations
 

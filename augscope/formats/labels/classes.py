@@ -1,4 +1,4 @@
-"""One numbering of classes for all the label files of a set."""
+"""One numbering of classes for all the label files of a dataset."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ import unicodedata
 import numpy as np
 from numpy.typing import NDArray
 
+from augscope.formats.labels.label_sheet import LabelSheet
 from augscope.formats.labels.names import Names
-from augscope.formats.labels.sheet import Sheet
 
 
 class ClassTable:
     """Keeps each file's own class numbers, except where two files number a class differently."""
 
-    def __init__(self, sheets: list[Sheet], listed: list[Names]) -> None:
+    def __init__(self, sheets: list[LabelSheet], listed: list[Names]) -> None:
         self.names: dict[int, str] = {}
         self._numbers: dict[str, int] = {}
         self._used = [set(sheet.labels) for sheet in sheets]

@@ -11,10 +11,17 @@ import numpy as np
 from augscope.errors import DataError
 from augscope.formats.findings import counted
 from augscope.formats.labels.drawings import Drawing
-from augscope.formats.labels.figures import bounds_of, centred
+from augscope.formats.labels.label_sheet import (
+    Detail,
+    ImageReference,
+    LabelSheet,
+    NotLabels,
+    pack_keypoints,
+    visibilities,
+)
 from augscope.formats.labels.remarks import ATTRIBUTES, Remark, guessed, not_kept
 from augscope.formats.labels.segments import RunLengths, pack_rings
-from augscope.formats.labels.sheet import Detail, NotLabels, Picture, Sheet, pack_keypoints, visibilities
+from augscope.formats.labels.shape_polygons import bounds_of, centred
 from augscope.formats.labels.skeletons import declared
 from augscope.formats.labels.values import ROW_ERRORS, identifier, number, size_of
 
@@ -44,7 +51,7 @@ class Reader:
     """
 
     def __init__(self, name: str) -> None:
-        self.sheet = Sheet("COCO", name, "annotation id", box_formats=("xywh",))
+        self.sheet = LabelSheet("COCO", name, "annotation id", box_formats=("xywh",))
         self._seen = 0
         self._keys: dict[int | str, int | str] = {}
         self._ragged: set[int] = set()
@@ -175,7 +182,7 @@ class Reader:
             self.sheet.flaw(key, place, f"its keypoints cannot be read: {error!s:.80}", "keypoint_count")
             return None
 
-    def finish(self, document: Any) -> Sheet:
+    def finish(self, document: Any) -> LabelSheet:
         """Complete the sheet from what is left of the document."""
         sheet, name = self.sheet, self.sheet.origin
         parts = document if isinstance(document, dict) else {"annotations": document}
@@ -203,7 +210,7 @@ class Reader:
             sheet.format, sheet.only_detections = "COCO results", sheet.scored or not self._seen
         for key in self._keys:
             if key not in sheet.pictures:
-                sheet.pictures[key] = Picture(name, id=key)
+                sheet.pictures[key] = ImageReference(name, id=key)
         return sheet
 
     def _add_image(self, image: dict[str, Any]) -> None:
@@ -212,7 +219,7 @@ class Reader:
             raise ValueError(f"the image id {key} is used twice")
         file = image.get("file_name") or image.get("coco_url") or image.get("path")
         size = size_of(image.get("height"), image.get("width"))
-        self.sheet.pictures[key] = Picture(self.sheet.origin, file if isinstance(file, str) else None, key, size)
+        self.sheet.pictures[key] = ImageReference(self.sheet.origin, file if isinstance(file, str) else None, key, size)
 
     def _add_category(self, category: dict[str, Any], names: dict[int | str, str]) -> None:
         label, text = identifier(category["id"]), category["name"]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from augscope.formats.images import SUFFIXES
-from augscope.formats.labels.sheet import BOX_FORMATS, BoxFormat
+from augscope.formats.labels.label_sheet import BOX_FORMATS, BoxFormat
 from augscope.formats.storage.files import suffix_of
 
 # Each role's names, the most telling first, in lower case and without spaces or punctuation.
@@ -24,7 +24,7 @@ _NAMES = {
     "h": "h height",
     "box": "bbox box boundingbox bboxes boxes xyxy xywh cxcywh coordinates coords",
     "image": "filename imagefilename imagename imagepath imagefile filepath imgname imgpath image img file path fname "
-    "imageid imgid picture photo imageurl url frame",
+    "imageid imgid image photo imageurl url frame",
     "label": "classname labelname categoryname class label category classid categoryid labelid cls labels classes "
     "classlabel objectclass object species celltype type tag target",
     "score": "score confidence conf probability prob scores confidencescore",

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from augscope.errors import DataError
 from augscope.formats.findings import Finding
-from augscope.formats.labels.sheet import BoxFormat, Sheet
+from augscope.formats.labels.label_sheet import BoxFormat, LabelSheet
 
 MEANINGS: dict[BoxFormat, str] = {
     "xyxy": "two corners",
@@ -53,14 +53,14 @@ def to_xyxy(numbers: NDArray[np.float64], box_format: BoxFormat) -> NDArray[np.f
 
 
 def fits(xyxy: NDArray[np.float64], extent: NDArray[Any], slack: float = 0.02) -> NDArray[np.bool_]:
-    """Tell which boxes have an area and lie in pictures of `extent` (width, height), give or take a share of it."""
+    """Tell which boxes have an area and lie in images of `extent` (width, height), give or take a share of it."""
     first, second = xyxy[:, :2], xyxy[:, 2:]
     margin = slack * np.where(np.isfinite(extent), extent, np.abs(second))
     return ((second > first) & (first >= -margin) & (second <= extent + margin)).all(axis=1)
 
 
 def settle(
-    sheet: Sheet,
+    sheet: LabelSheet,
     extents: Callable[[NDArray[np.intp]], NDArray[np.float64]],
     box_format: BoxFormat | None,
     normalized: bool | None,

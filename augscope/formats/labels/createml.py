@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from augscope.formats.labels.sheet import Picture, Sheet
+from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.values import number
 
 
@@ -18,12 +18,12 @@ def recognises(document: Any) -> bool:
     )
 
 
-def parse(images: list[Any], name: str) -> Sheet:
+def parse(images: list[Any], name: str) -> LabelSheet:
     """Read a list of images with their boxes."""
-    sheet = Sheet("Create ML", name, "annotation", box_formats=("cxcywh",))
+    sheet = LabelSheet("Create ML", name, "annotation", box_formats=("cxcywh",))
     for key, image in enumerate(images):
         with sheet.row(key, f"image {key}"):
-            sheet.pictures[key] = Picture(name, (image.get("imagefilename") or image["image"]).strip())
+            sheet.pictures[key] = ImageReference(name, (image.get("imagefilename") or image["image"]).strip())
             for at, entry in enumerate(image["annotations"]):
                 with sheet.row(key, at):
                     box = [number(entry["coordinates"][field]) for field in ("x", "y", "width", "height")]

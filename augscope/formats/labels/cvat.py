@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping
 from xml.etree.ElementTree import Element
 
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
-from augscope.formats.labels.figures import ellipse
+from augscope.formats.labels.label_sheet import ImageReference, LabelSheet, NotLabels
 from augscope.formats.labels.markup import line_of
 from augscope.formats.labels.remarks import ATTRIBUTES, TRACK_IDS, not_kept, not_read
 from augscope.formats.labels.segments import RowRuns
-from augscope.formats.labels.sheet import NotLabels, Picture, Sheet
+from augscope.formats.labels.shape_polygons import ellipse
 from augscope.formats.labels.values import number, size_of
 from augscope.shapes import Skeleton
 
@@ -21,15 +21,17 @@ _PARTS = ("version", "meta", "image", "track")
 _OCCLUDED = not_kept('"occluded" flag')
 
 
-def parse(root: Element, name: str, frames: Callable[[], Mapping[int, str]]) -> Sheet:
+def parse(root: Element, name: str, frames: Callable[[], Mapping[int, str]]) -> LabelSheet:
     """Read an ``<annotations>`` document. `frames` gives the images that are a video's frames, by number."""
     if root.find("image") is None and root.find("track") is None:
         raise NotLabels(f"{name} holds neither Pascal VOC nor CVAT labels.")
-    sheet = Sheet("CVAT", name, skeletons=_skeletons(root))
+    sheet = LabelSheet("CVAT", name, skeletons=_skeletons(root))
     for key, image in enumerate(root.iterfind("image")):
         size, subset, file = size_of(image.get("height"), image.get("width")), image.get("subset"), image.get("name")
         # A project's images are exported to a folder for each subset.
-        sheet.pictures[key] = Picture(name, f"{subset}/{file}" if subset and file else file, size=size, subset=subset)
+        sheet.pictures[key] = ImageReference(
+            name, f"{subset}/{file}" if subset and file else file, size=size, subset=subset
+        )
         _add(sheet, key, [(shape, shape) for shape in image])
     tracked = defaultdict(list)
     for track in root.iterfind("track"):
@@ -42,7 +44,7 @@ def parse(root: Element, name: str, frames: Callable[[], Mapping[int, str]]) -> 
     images = frames() if tracked else {}
     size = size_of(root.findtext("meta//original_size/height"), root.findtext("meta//original_size/width"))
     for frame in sorted({*images, *tracked}):
-        sheet.pictures["frame", frame] = Picture(name, images.get(frame, f"frame_{frame:06}"), size=size)
+        sheet.pictures["frame", frame] = ImageReference(name, images.get(frame, f"frame_{frame:06}"), size=size)
         _add(sheet, ("frame", frame), tracked[frame])
     for other in root:
         sheet.remark(not_read(f"{other.tag:.40} element"), None, line_of(other), other.tag not in _PARTS)
@@ -68,7 +70,7 @@ def _skeletons(root: Element) -> dict[int | str, Skeleton]:
     return skeletons
 
 
-def _add(sheet: Sheet, key: int | tuple[str, int], shapes: list[tuple[Element, Element]]) -> None:
+def _add(sheet: LabelSheet, key: int | tuple[str, int], shapes: list[tuple[Element, Element]]) -> None:
     """Add one image's shapes, each with the element that has its label."""
     drawings = []
     for shape, owner in shapes:

@@ -1,4 +1,4 @@
-"""Which of the files that describe a set speaks for which folder."""
+"""Which of the files that describe a dataset speaks for which folder."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from augscope.formats.storage.files import File
 from augscope.limits import MAX_NAMES_BYTES
 
 _CAUSES = {
-    "flip_idx": "A mirrored picture would get the wrong keypoints. This flip_idx is not used.",
-    "keypoint_count": "The file was copied from a set with other keypoints.",
+    "flip_idx": "A mirrored image would get the wrong keypoints. This flip_idx is not used.",
+    "keypoint_count": "The file was copied from a dataset with other keypoints.",
     "class_count": "A class was added or removed in one place and not in the other.",
 }
 NO_NAMES = Names({})

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from augscope.formats.labels.figures import bounds_of
+from augscope.formats.labels.label_sheet import Detail, ImageReference, LabelSheet
 from augscope.formats.labels.remarks import DIFFICULT
-from augscope.formats.labels.sheet import Detail, Picture, Sheet
+from augscope.formats.labels.shape_polygons import bounds_of
 from augscope.formats.labels.values import NUMBER, identifier, number, rows_of
 
 _HEADER = re.compile(r"\s*(?:imagesource|gsd|acquisition dates?)\s*:", re.IGNORECASE)
@@ -14,9 +14,9 @@ _ROW = re.compile(rf"(?:{NUMBER}[\s,]+){{8}}(?!nan\b|inf\b)[^\W\d_]")
 _RESULTS = re.compile(r"(?:^|/)task1_([^/]+)\.txt$", re.IGNORECASE)
 
 
-def new_sheet(folder: str) -> Sheet:
+def new_sheet(folder: str) -> LabelSheet:
     """Start a sheet for a folder's files."""
-    return Sheet("DOTA", folder)
+    return LabelSheet("DOTA", folder)
 
 
 def recognises(line: str, name: str) -> bool:
@@ -26,14 +26,14 @@ def recognises(line: str, name: str) -> bool:
     return bool(_HEADER.match(line) or _ROW.match(line) or numbered or (len(fields) == 10 and _RESULTS.search(name)))
 
 
-def parse(text: str, name: str, sheet: Sheet) -> None:
+def parse(text: str, name: str, sheet: LabelSheet) -> None:
     """Add one image's file, or one class's results, to the sheet."""
     results = _RESULTS.search(name)
     numbered = results or "labeltxt" in name.lower()
     if results:
         sheet.only_detections = True
     else:
-        sheet.pictures[name] = Picture(name, own_file=True)
+        sheet.pictures[name] = ImageReference(name, own_file=True)
     for line, fields in rows_of(text):
         if _HEADER.match(" ".join(fields[:3])):
             continue
@@ -42,7 +42,7 @@ def parse(text: str, name: str, sheet: Sheet) -> None:
             if len(fields) < (10 if results else 9):
                 raise ValueError(f"expected eight numbers and a {'score' if results else 'class'}")
             if results:
-                sheet.pictures[key] = Picture(name, fields[0])
+                sheet.pictures[key] = ImageReference(name, fields[0])
                 corners, label, score = fields[2:10], results[1], number(fields[1])
             else:
                 corners, words, score = fields[:8], fields[8:], None

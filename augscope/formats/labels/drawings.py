@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augscope.formats.labels.figures import bounds_of, rectangle
+from augscope.formats.labels.label_sheet import Detail, LabelSheet, Region, pack_keypoints
 from augscope.formats.labels.remarks import CLASSLESS, Remark, guessed, not_read
 from augscope.formats.labels.segments import pack_rings
-from augscope.formats.labels.sheet import Detail, Region, Sheet, pack_keypoints
+from augscope.formats.labels.shape_polygons import bounds_of, rectangle
 from augscope.limits import MAX_KEYPOINTS
 from augscope.shapes import Skeleton
 
@@ -71,7 +71,7 @@ class Drawing:
 
 
 def add_drawings(
-    sheet: Sheet,
+    sheet: LabelSheet,
     key: Hashable,
     drawings: list[Drawing],
     regions: Mapping[str, bool] | None = None,
@@ -120,7 +120,7 @@ def _joined(areas: list[Drawing]) -> list[Drawing]:
     return objects
 
 
-def _give_points(sheet: Sheet, key: Hashable, objects: list[Drawing], pointed: list[Drawing]) -> list[Drawing]:
+def _give_points(sheet: LabelSheet, key: Hashable, objects: list[Drawing], pointed: list[Drawing]) -> list[Drawing]:
     """Hand points to the objects of their groups. Return the objects that are nothing but points."""
     groups: dict[Hashable, list[Drawing]] = defaultdict(list)
     for each in objects if pointed else ():
@@ -143,7 +143,7 @@ def _give_points(sheet: Sheet, key: Hashable, objects: list[Drawing], pointed: l
 
 
 def _give_loose_points(
-    sheet: Sheet, key: Hashable, objects: list[Drawing], loose: list[Drawing], *, alone: bool
+    sheet: LabelSheet, key: Hashable, objects: list[Drawing], loose: list[Drawing], *, alone: bool
 ) -> list[Drawing]:
     if alone and len({each.points[0].name for each in loose}) == len(loose) > 1:
         sheet.remark(_ONE_OBJECT, key, loose[0].place, len(loose))
@@ -168,12 +168,12 @@ def _give_loose_points(
 def _box_around(points: list[Point], pixel: Sequence[float]) -> tuple[float, float, float, float]:
     """Return the box around the labelled points, at least a pixel wide and high."""
     if not any(point.visibility for point in points):
-        raise ValueError("none of its points is in the picture")
+        raise ValueError("none of its points is in the image")
     x1, y1, x2, y2 = bounds_of([value for point in points if point.visibility for value in point[1:3]])
     return x1, y1, max(x2, x1 + pixel[0]), max(y2, y1 + pixel[1])
 
 
-def _in_order(sheet: Sheet, label: str, points: list[Point]) -> bytes | None:
+def _in_order(sheet: LabelSheet, label: str, points: list[Point]) -> bytes | None:
     """Pack points in the order of their class's skeleton, which grows by the names that it lacks."""
     if not points:
         return None

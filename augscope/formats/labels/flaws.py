@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from augscope.formats.findings import Finding, counted, some
-from augscope.formats.labels.sheet import FlawKind, Sheet
+from augscope.formats.labels.label_sheet import FlawKind, LabelSheet
 
 _BY_HAND = "The file was edited by hand, or written by a script that met a missing value."
 _WORDS: dict[FlawKind, tuple[str, str, str]] = {
@@ -18,11 +18,11 @@ _WORDS: dict[FlawKind, tuple[str, str, str]] = {
         "did not have the right length",
         "The list was cut short, lacks its visibilities, or is for another skeleton. The box is still read.",
     ),
-    "flip_idx": ("flip_idx", "went unused", "A mirrored picture would get the wrong keypoints."),
+    "flip_idx": ("flip_idx", "went unused", "A mirrored image would get the wrong keypoints."),
 }
 
 
-def findings_of(sheet: Sheet, samples: Mapping[Hashable, int], names: Sequence[str]) -> Iterator[Finding]:
+def findings_of(sheet: LabelSheet, samples: Mapping[Hashable, int], names: Sequence[str]) -> Iterator[Finding]:
     """Yield a sheet's flaws, by sample, file and kind, and then its remarks."""
     flaws = defaultdict(list)
     for flaw in sheet.flaws:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from augscope.formats.images import SUFFIXES
-from augscope.formats.labels.sheet import Picture, Sheet
+from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.values import NUMBER, identifier, number
 
 _IMAGE = rf"(\S.{{0,1000}}?(?:{'|'.join(map(re.escape, sorted(SUFFIXES)))}))(?:\s+|$)"
@@ -20,13 +20,13 @@ def recognises(text: str) -> bool:
     return bool(_LINE.match(start)) and any(map(_WITH_BOX.match, start.splitlines()[:_LINES_JUDGED]))
 
 
-def parse(text: str, name: str) -> Sheet:
+def parse(text: str, name: str) -> LabelSheet:
     """Read a list."""
-    sheet = Sheet("Keras YOLO", name)
+    sheet = LabelSheet("Keras YOLO", name)
     for line, content in enumerate(map(str.strip, text.splitlines()), 1):
         if found := _LINE.fullmatch(content):
             image, boxes = found.groups()
-            sheet.pictures[image] = Picture(name, image)
+            sheet.pictures[image] = ImageReference(name, image)
             for *box, label in (each.split(",") for each in boxes.split()):
                 with sheet.row(image, line):
                     sheet.add(image, line, list(map(number, box)), identifier(label))

@@ -8,8 +8,8 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Mapping
 
+from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.remarks import TRACK_IDS, ignored, not_kept
-from augscope.formats.labels.sheet import Picture, Sheet
 from augscope.formats.labels.values import NUMBER, number, rows_of
 
 _ROW = re.compile(rf"[^\W\d_][^:,;]{{0,80}}?(?:\s+{NUMBER}){{14,15}}\s*")
@@ -17,9 +17,9 @@ _TRACKED_ROW = re.compile(rf"\d+\s+-?\d+\s+{_ROW.pattern}")
 _DONT_CARE, _IN_SPACE = ignored("row", "DontCare"), not_kept("3D box")
 
 
-def new_sheet(folder: str) -> Sheet:
+def new_sheet(folder: str) -> LabelSheet:
     """Start a sheet for a folder's files."""
-    return Sheet("KITTI", folder)
+    return LabelSheet("KITTI", folder)
 
 
 def recognises(line: str, name: str) -> bool:
@@ -27,9 +27,9 @@ def recognises(line: str, name: str) -> bool:
     return bool(_ROW.fullmatch(line))
 
 
-def parse(text: str, name: str, sheet: Sheet) -> None:
+def parse(text: str, name: str, sheet: LabelSheet) -> None:
     """Add one image's file to the sheet."""
-    sheet.pictures[name] = Picture(name, own_file=True)
+    sheet.pictures[name] = ImageReference(name, own_file=True)
     for line, fields in rows_of(text):
         with sheet.row(name, line):
             _add(sheet, name, line, fields)
@@ -40,21 +40,23 @@ def recognises_sequence(line: str) -> bool:
     return bool(_TRACKED_ROW.fullmatch(line))
 
 
-def parse_sequence(text: str, name: str, frames: Mapping[int, str]) -> Sheet:
+def parse_sequence(text: str, name: str, frames: Mapping[int, str]) -> LabelSheet:
     """Read a sequence. `frames` has its images by their numbers."""
-    sheet = Sheet("KITTI tracking", name, pictures={frame: Picture(name, image) for frame, image in frames.items()})
+    sheet = LabelSheet(
+        "KITTI tracking", name, pictures={frame: ImageReference(name, image) for frame, image in frames.items()}
+    )
     tracks = {"-1"}
     for line, fields in rows_of(text):
         with sheet.row(None, line):
             frame, track = int(fields[0]), fields[1]
             _add(sheet, frame, line, fields[2:])
-            sheet.pictures.setdefault(frame, Picture(name, f"{frame:06}"))
+            sheet.pictures.setdefault(frame, ImageReference(name, f"{frame:06}"))
             sheet.remark(TRACK_IDS, frame, line, track not in tracks)
             tracks.add(track)
     return sheet
 
 
-def _add(sheet: Sheet, key: Hashable, line: int, fields: list[str]) -> None:
+def _add(sheet: LabelSheet, key: Hashable, line: int, fields: list[str]) -> None:
     words = next((at for at in range(1, len(fields)) if re.fullmatch(NUMBER, fields[at])), len(fields))
     label, values = " ".join(fields[:words]), list(map(number, fields[words:]))
     if len(values) not in (14, 15):

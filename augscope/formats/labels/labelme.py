@@ -7,19 +7,19 @@ import math
 from typing import Any
 
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
-from augscope.formats.labels.figures import bounds_of, ellipse
+from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.remarks import ATTRIBUTES, DIFFICULT, not_kept, not_read
 from augscope.formats.labels.segments import Cutout
-from augscope.formats.labels.sheet import Picture, Sheet
+from augscope.formats.labels.shape_polygons import bounds_of, ellipse
 from augscope.formats.labels.values import number, size_of
 
 _REGIONS = {"__ignore__": True, "_background_": False, "__background__": False}
 _FLAGS = not_kept("flag")
 
 
-def new_sheet(folder: str) -> Sheet:
+def new_sheet(folder: str) -> LabelSheet:
     """Start a sheet for a folder's files."""
-    return Sheet("LabelMe", folder, "shape")
+    return LabelSheet("LabelMe", folder, "shape")
 
 
 def recognises(document: Any) -> bool:
@@ -27,10 +27,10 @@ def recognises(document: Any) -> bool:
     return isinstance(document, dict) and isinstance(document.get("shapes"), list)
 
 
-def parse(document: dict[str, Any], name: str, sheet: Sheet) -> None:
+def parse(document: dict[str, Any], name: str, sheet: LabelSheet) -> None:
     """Add one image's shapes to the sheet."""
     image, size = document.get("imagePath"), size_of(document.get("imageHeight"), document.get("imageWidth"))
-    sheet.pictures[name] = Picture(name, image if isinstance(image, str) else None, size=size, own_file=True)
+    sheet.pictures[name] = ImageReference(name, image if isinstance(image, str) else None, size=size, own_file=True)
     sheet.remark(_FLAGS, name, "", _filled(document.get("flags")))
     drawings, layer = [], 0
     for at, shape in enumerate(document["shapes"]):

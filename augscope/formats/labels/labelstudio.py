@@ -11,9 +11,9 @@ from urllib.parse import unquote
 from augscope.formats.images import SUFFIXES
 from augscope.formats.labels import brush
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
-from augscope.formats.labels.figures import ellipse, rectangle
+from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.remarks import ATTRIBUTES, PREDICTED, Remark, not_read
-from augscope.formats.labels.sheet import Picture, Sheet
+from augscope.formats.labels.shape_polygons import ellipse, rectangle
 from augscope.formats.labels.values import number, size_of
 from augscope.formats.storage.files import suffix_of
 
@@ -40,14 +40,14 @@ def recognises(document: Any) -> bool:
     )
 
 
-def parse(document: Any, name: str) -> list[Sheet]:
+def parse(document: Any, name: str) -> list[LabelSheet]:
     """Return a sheet of the tasks' annotations, and one of their predictions, if there are any of each."""
-    labels, predictions = (Sheet(each, name, "region", normalized=True) for each in ("Label Studio",) * 2)
+    labels, predictions = (LabelSheet(each, name, "region", normalized=True) for each in ("Label Studio",) * 2)
     for key, task in enumerate(document if isinstance(document, list) else [document]):
         with labels.row(key, f"task {key}"):
             if "result" in task and "task" in task:  # A cloud storage gets a file for each annotation.
                 task = {"data": task["task"]["data"], "annotations": [task]}
-            picture = Picture(name, _image(task.get("data", task)))
+            picture = ImageReference(name, _image(task.get("data", task)))
             if "data" not in task:
                 regions = (each for value in task.values() if isinstance(value, list) for each in value)
                 _add(labels, key, picture, [each for each in regions if isinstance(each, dict)])
@@ -71,7 +71,7 @@ def _image(data: dict[str, Any]) -> str:
     return next((link for link in links if suffix_of(link.partition("?")[0]) in SUFFIXES), links[0] if links else "")
 
 
-def _add_last(sheet: Sheet, key: int, picture: Picture, annotations: list[Any]) -> None:
+def _add_last(sheet: LabelSheet, key: int, picture: ImageReference, annotations: list[Any]) -> None:
     """Add a task's last annotation. A task without one has not been labelled, which is not the same as empty."""
     annotations = [each for each in annotations if not isinstance(each, int)]  # An export may list only their ids.
     last = next((each for each in reversed(annotations) if not each.get("was_cancelled")), None)
@@ -81,7 +81,7 @@ def _add_last(sheet: Sheet, key: int, picture: Picture, annotations: list[Any]) 
         _add(sheet, key, picture, last["result"], last.get("score"))
 
 
-def _add(sheet: Sheet, key: int, picture: Picture, results: list[Any], score: Any = None) -> None:
+def _add(sheet: LabelSheet, key: int, picture: ImageReference, results: list[Any], score: Any = None) -> None:
     sizes = (size_of(each.get("original_height"), each.get("original_width")) for each in results if type(each) is dict)
     size = next(filter(None, sizes), None)
     sheet.pictures[key] = picture._replace(size=size)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.remarks import TRACK_IDS, ignored
-from augscope.formats.labels.sheet import Picture, Sheet
 from augscope.formats.labels.values import NUMBER, fields_of, number, rows_of
 
 _ROW = re.compile(rf"\d+(?:\.0*)?[\s,;]+-?\d+(?:\.0*)?(?:[\s,;]+{NUMBER}){{4,8}}[\s,;]*")
@@ -23,9 +23,9 @@ def recognises(line: str, name: str) -> bool:
     return is_usual and min(map(float, fields[4:6])) > 1
 
 
-def parse(text: str, name: str, frames: Mapping[int, str], classes: Mapping[int, str]) -> Sheet:
+def parse(text: str, name: str, frames: Mapping[int, str], classes: Mapping[int, str]) -> LabelSheet:
     """Read a sequence. `frames` has its images by their numbers, and `classes` the names in a list beside it."""
-    sheet, rows = Sheet("MOT", name, box_formats=("xywh",)), []
+    sheet, rows = LabelSheet("MOT", name, box_formats=("xywh",)), []
     sheet.classes = {label + (0 in classes): text for label, text in classes.items()}
     for line, fields in rows_of(text):
         with sheet.row(None, line):
@@ -38,11 +38,11 @@ def parse(text: str, name: str, frames: Mapping[int, str], classes: Mapping[int,
     sheet.only_detections = scored and base != "gt.txt"
     # Frames are counted from 1, also where their files are counted from 0.
     shift = 0 in frames and all(frame for _, frame, _ in rows)
-    sheet.pictures = {frame + shift: Picture(name, image) for frame, image in frames.items()}
+    sheet.pictures = {frame + shift: ImageReference(name, image) for frame, image in frames.items()}
     tracks = set()
     for line, frame, (_, track, *box, flag, label) in rows:
         with sheet.row(frame, line):
-            sheet.pictures.setdefault(frame, Picture(name, f"{frame:06}"))
+            sheet.pictures.setdefault(frame, ImageReference(name, f"{frame:06}"))
             crowd = not scored and flag == 0
             sheet.add(
                 frame,

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.remarks import DIFFICULT, guessed
-from augscope.formats.labels.sheet import Picture, Sheet
 from augscope.formats.labels.values import NUMBER, number, rows_of
 
 _ROW = re.compile(rf"[^\W\d_][^:,;]{{0,80}}?((?:\s+{NUMBER}){{4,5}})(?:\s+difficult)?\s*")
@@ -14,9 +14,9 @@ _CORNERS = guessed(
 )
 
 
-def new_sheet(folder: str) -> Sheet:
+def new_sheet(folder: str) -> LabelSheet:
     """Start a sheet for a folder's files."""
-    return Sheet("named boxes", folder)
+    return LabelSheet("named boxes", folder)
 
 
 def recognises(line: str, name: str) -> bool:
@@ -25,9 +25,9 @@ def recognises(line: str, name: str) -> bool:
     return bool(found and min(map(float, found[1].split()[-2:])) > 2)
 
 
-def parse(text: str, name: str, sheet: Sheet) -> None:
+def parse(text: str, name: str, sheet: LabelSheet) -> None:
     """Add one image's file to the sheet."""
-    sheet.pictures[name] = Picture(name, own_file=True)
+    sheet.pictures[name] = ImageReference(name, own_file=True)
     for line, fields in rows_of(text):
         with sheet.row(name, line):
             is_difficult = fields[-1] == "difficult"

@@ -1,4 +1,4 @@
-"""Files that describe a set: data.yaml, dataset.json, classes.txt and their like, and the legends of colour masks."""
+"""Files that describe a dataset: data.yaml, dataset.json, classes.txt and their like, and colour masks' legends."""
 
 from __future__ import annotations
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from augscope.errors import DataError
 from augscope.formats.findings import some
 from augscope.formats.images import npy
+from augscope.formats.labels.label_sheet import BOX_FORMATS, ImageReference, LabelSheet, NotLabels
 from augscope.formats.labels.remarks import not_kept
-from augscope.formats.labels.sheet import BOX_FORMATS, NotLabels, Picture, Sheet
 from augscope.formats.labels.values import identifier
 from augscope.formats.storage.files import blaming, open_member
 from augscope.limits import MAX_BOXES, MAX_ZIP_RATIO
@@ -28,7 +28,7 @@ _KEYS = {
 }
 
 
-def parse(data: bytes, name: str) -> Sheet:
+def parse(data: bytes, name: str) -> LabelSheet:
     """Read the arrays. Boxes are corners, unless their key or the user says otherwise."""
     with blaming(name):
         key, arrays, others = _arrays(data, name)
@@ -45,7 +45,7 @@ def parse(data: bytes, name: str) -> Sheet:
                 raise DataError(f"{name}: {role} must have one value for each of {count} boxes, got {values.shape}.")
             columns[role] = np.broadcast_to(values.ravel(), count)
         formats = tuple(each for each in BOX_FORMATS if each == key)
-        sheet = Sheet(
+        sheet = LabelSheet(
             "NumPy arrays", name, "row", formats or BOX_FORMATS, presumed=True, normalized=None, is_table=True
         )
         for other in others:
@@ -72,12 +72,12 @@ def _arrays(data: bytes, name: str) -> tuple[str, dict[str, NDArray[Any]], list[
                     )
                 with open_member(archive, members[key], name) as stream:
                     values = npy.load(stream, f"{name}: {key}", text=True)
-                if not (role == "images" and values.ndim > 1):  # The picture's own pixels, not its name.
+                if not (role == "images" and values.ndim > 1):  # The image's own pixels, not its name.
                     arrays[role] = values
     return chosen["boxes"], arrays, [key for key in members if key not in chosen.values()]
 
 
-def _fill(sheet: Sheet, boxes: NDArray[np.float64], columns: dict[str, NDArray[Any]]) -> None:
+def _fill(sheet: LabelSheet, boxes: NDArray[np.float64], columns: dict[str, NDArray[Any]]) -> None:
     good = np.abs(boxes).sum(axis=1) < 1e15
     for row in np.flatnonzero(~good).tolist():
         sheet.skip(None, row, ValueError("a box needs four finite numbers"))
@@ -100,4 +100,6 @@ def _fill(sheet: Sheet, boxes: NDArray[np.float64], columns: dict[str, NDArray[A
     sheet.crowd, sheet.shapes = [False] * count, [None] * count
     for key in dict.fromkeys(sheet.keys or [""]):
         name = key if isinstance(key, str) and key else None
-        sheet.pictures[key] = Picture(sheet.origin, name, key if isinstance(key, int) else None, own_file=key == "")
+        sheet.pictures[key] = ImageReference(
+            sheet.origin, name, key if isinstance(key, int) else None, own_file=key == ""
+        )

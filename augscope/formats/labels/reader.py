@@ -1,4 +1,4 @@
-"""Reads a set's label files into sheets, handing each to the module of its format."""
+"""Reads a dataset's label files into sheets, handing each to the module of its format."""
 
 from __future__ import annotations
 
@@ -28,8 +28,8 @@ from augscope.formats.labels import (
     yolo,
 )
 from augscope.formats.labels.descriptions import Descriptions
+from augscope.formats.labels.label_sheet import LabelSheet, NotLabels
 from augscope.formats.labels.markup import parse_xml
-from augscope.formats.labels.sheet import NotLabels, Sheet
 from augscope.formats.pairing.finder import ImageFinder
 from augscope.formats.pairing.paths import folder_of, role_of
 from augscope.formats.storage.files import TEXT_SUFFIXES, File, Progress
@@ -50,12 +50,14 @@ class SheetReader:
 
     def __init__(self, finder: ImageFinder, descriptions: Descriptions, findings: list[Finding]) -> None:
         self._finder, self._descriptions, self._findings = finder, descriptions, findings
-        self._folders: dict[tuple[object, str], Sheet] = {}
+        self._folders: dict[tuple[object, str], LabelSheet] = {}
         self._yolo: dict[object, yolo.Reader] = {}
         self.passed_over: dict[File, str] = {}
         """The files that hold something other than labels, with the reason."""
 
-    def read(self, files: list[File], progress: Progress, *, named: bool = False, alone: bool = False) -> list[Sheet]:
+    def read(
+        self, files: list[File], progress: Progress, *, named: bool = False, alone: bool = False
+    ) -> list[LabelSheet]:
         """Read label files that were found, or `named` by the user. A file named `alone` must be readable."""
         self._folders, self._yolo, sheets, prose = {}, {}, [], []
         for done, file in enumerate(files):
@@ -95,13 +97,13 @@ class SheetReader:
         else:
             self._findings.append(unreadable(error, self._finder.names[own[0]] if len(own) == 1 else None, file.name))
 
-    def _shared(self, new_sheet: Callable[[str], Sheet], file: File) -> Sheet:
+    def _shared(self, new_sheet: Callable[[str], LabelSheet], file: File) -> LabelSheet:
         key = new_sheet, folder_of(file.name)
         if key not in self._folders:
             self._folders[key] = new_sheet(key[1] + "/")
         return self._folders[key]
 
-    def _read(self, file: File, *, has_image: bool, expected: bool, named: bool) -> list[Sheet]:
+    def _read(self, file: File, *, has_image: bool, expected: bool, named: bool) -> list[LabelSheet]:
         """Return the file's sheets, or add it to its folder's."""
         if file.suffix in (".npz", ".npy"):
             return [npz.parse(file.read_bytes(), file.name)]
@@ -120,9 +122,9 @@ class SheetReader:
             return [via.parse_table(text, file.name) if via.is_table(text) else table.parse(text, file.name)]
         if file.suffix in (".xlsx", ".xls"):
             raise NotLabels(f"{file.name} is a workbook. Save its sheet of boxes as CSV UTF-8.")
-        raise DataError(f"{file.name} is of no kind that is read: JSON, XML, text, CSV, .npz or a picture.")
+        raise DataError(f"{file.name} is of no kind that is read: JSON, XML, text, CSV, .npz or an image.")
 
-    def _read_txt(self, file: File, has_image: bool, expected: bool, named: bool) -> list[Sheet]:
+    def _read_txt(self, file: File, has_image: bool, expected: bool, named: bool) -> list[LabelSheet]:
         name, folder = file.name, folder_of(file.name)
         among_labels = (named or role_of(folder) == "labels") and "imagesets" not in folder.lower()
         try:
@@ -154,7 +156,7 @@ class SheetReader:
         self._yolo[described].read(text, name, expected=expected)
         return []
 
-    def _read_json(self, file: File, expected: bool) -> list[Sheet]:
+    def _read_json(self, file: File, expected: bool) -> list[LabelSheet]:
         reader, text = coco.Reader(file.name), _filled(file)
         try:
             document = json.loads(text, object_hook=reader.take)

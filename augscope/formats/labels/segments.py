@@ -34,7 +34,7 @@ def pack_rings(rings: Iterable[Sequence[float]]) -> bytes | None:
 
 
 def placed(shape: Any, relative: bool, size: tuple[int, int]) -> Segment | None:
-    """Return a sheet's shape as a segment of a picture of `size`. A tuple of shapes is one object's parts."""
+    """Return a sheet's shape as a segment of an image of `size`. A tuple of shapes is one object's parts."""
     if isinstance(shape, bytes):
         return Polygons(shape, size, relative)
     return Parts(tuple(placed(part, relative, size) for part in shape)) if isinstance(shape, tuple) else shape
@@ -42,7 +42,7 @@ def placed(shape: Any, relative: bool, size: tuple[int, int]) -> Segment | None:
 
 @dataclass(frozen=True, slots=True)
 class Polygons:
-    """Polygons from `pack_rings`, on a picture of `size` (height, width); `relative` ones run from 0 to 1."""
+    """Polygons from `pack_rings`, on an image of `size` (height, width); `relative` ones run from 0 to 1."""
 
     packed: bytes
     size: tuple[int, int]
@@ -115,13 +115,13 @@ class RowRuns:
 
 @dataclass(frozen=True, slots=True)
 class Cutout:
-    """A small encoded picture that is not 0 where the object is, and whose top left `corner` is x, y."""
+    """A small encoded image that is not 0 where the object is, and whose top left `corner` is x, y."""
 
     encoded: bytes
     corner: tuple[int, int]
 
     def patch(self) -> Patch:
-        """Decode the picture."""
+        """Decode the image."""
         from augscope.formats.images import common
 
         with blaming("The mask"):
@@ -131,7 +131,7 @@ class Cutout:
 
 @dataclass(frozen=True, slots=True)
 class Coloured:
-    """The pixels of a picture whose R + 256 G + 65536 B is the object's `id`, as in COCO's panoptic format."""
+    """The pixels of an image whose R + 256 G + 65536 B is the object's `id`, as in COCO's panoptic format."""
 
     id: int
     file: File = field(repr=False)
@@ -141,7 +141,7 @@ class Coloured:
         return _cropped(_ids(self.file) == self.id, 0, 0)
 
 
-@lru_cache(4)  # One picture's objects are asked for one after another.
+@lru_cache(4)  # One image's objects are asked for one after another.
 def _ids(file: File) -> NDArray[np.int32]:
     pixels = read_pixels(file)[..., :3]
     return pixels.reshape(-1, *pixels.shape[-3:])[0] @ np.array([1, 256, 65536], np.int32)[: pixels.shape[-1]]
@@ -169,7 +169,7 @@ class Parts:
 
 
 def _cropped(bitmap: NDArray[np.bool_], left: int, top: int) -> Patch:
-    """Trim a bitmap at `left`, `top` to what it holds, without what lies left of the picture or above it."""
+    """Trim a bitmap at `left`, `top` to what it holds, without what lies left of the image or above it."""
     bitmap, left, top = bitmap[max(-top, 0) :, max(-left, 0) :], max(left, 0), max(top, 0)
     rows, columns = np.flatnonzero(bitmap.any(axis=1)), np.flatnonzero(bitmap.any(axis=0))
     if not len(rows):

@@ -1,4 +1,4 @@
-"""The keypoints that label files declare, and one order of them for each class of a set."""
+"""The keypoints that label files declare, and one order of them for each class of a dataset."""
 
 from __future__ import annotations
 

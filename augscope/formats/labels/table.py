@@ -11,9 +11,9 @@ from itertools import islice
 from augscope.errors import DataError
 from augscope.formats.images import SUFFIXES
 from augscope.formats.labels.columns import Columns, from_header, from_values, image_column
-from augscope.formats.labels.figures import bounds_of
+from augscope.formats.labels.label_sheet import Detail, ImageReference, LabelSheet, NotLabels
 from augscope.formats.labels.remarks import CLASSLESS, not_kept
-from augscope.formats.labels.sheet import Detail, NotLabels, Picture, Sheet
+from augscope.formats.labels.shape_polygons import bounds_of
 from augscope.formats.labels.values import ROW_ERRORS, identifier, number, size_of
 from augscope.formats.storage.files import suffix_of
 
@@ -23,11 +23,11 @@ _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,.' \xa0\u202f’])\d{3}(?:\1\d{3})*(?:(
 _NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "none", "null", "-", "[]"}
 
 
-def parse(text: str, name: str) -> Sheet:
+def parse(text: str, name: str) -> LabelSheet:
     """Read a table, whatever stands above its header."""
     try:
         delimiter, columns, skipped = _find_columns(text, name)
-        sheet = Sheet("CSV", name, "line", columns.box_formats, columns.presumed, normalized=None, is_table=True)
+        sheet = LabelSheet("CSV", name, "line", columns.box_formats, columns.presumed, normalized=None, is_table=True)
         rows = _rows(text, delimiter)
         header = list(islice(rows, skipped))[-1][1] if skipped else None
         reader = _RowReader(sheet, columns, _decimal_mark(text, delimiter, skipped, columns))
@@ -103,7 +103,7 @@ def _decimal_mark(text: str, delimiter: str, skipped: int, columns: Columns) -> 
 
 
 class _RowReader:
-    def __init__(self, sheet: Sheet, columns: Columns, decimal_mark: str | None) -> None:
+    def __init__(self, sheet: LabelSheet, columns: Columns, decimal_mark: str | None) -> None:
         self._sheet, self._columns, self._decimal_mark = sheet, columns, decimal_mark
         self._keys: dict[str, str] = {}
         self._labels: dict[str, int | str] = {}
@@ -142,7 +142,7 @@ class _RowReader:
             size = size_of(row[at[0]], row[at[1]]) if at else None
             as_id = identifier(image) if image and suffix_of(image) not in SUFFIXES else None
             subset = None if self._columns.subset is None else row[self._columns.subset]
-            self._sheet.pictures[image] = Picture(origin, image or None, as_id, size, not image, subset)
+            self._sheet.pictures[image] = ImageReference(origin, image or None, as_id, size, not image, subset)
         return self._keys.setdefault(image, image)
 
     def _label(self, row: list[str]) -> int | str:

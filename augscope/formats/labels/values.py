@@ -56,7 +56,7 @@ def identifier(value: Any) -> int | str:
 
 
 def size_of(height: Any, width: Any) -> tuple[int, int] | None:
-    """Read a picture's stated size; None where a tool left it out or wrote 0."""
+    """Read an image's stated size; None where a tool left it out or wrote 0."""
     try:
         size = round(number(height)), round(number(width))
     except ROW_ERRORS:

@@ -13,9 +13,9 @@ from typing import Any
 from augscope.errors import DataError
 from augscope.formats.findings import some
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
-from augscope.formats.labels.figures import ellipse
+from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.remarks import ATTRIBUTES, guessed, not_read
-from augscope.formats.labels.sheet import Picture, Sheet
+from augscope.formats.labels.shape_polygons import ellipse
 from augscope.formats.labels.values import number
 
 _CLASS_ATTRIBUTES = ("class", "label", "category", "type", "name", "object")
@@ -24,7 +24,7 @@ _SHAPE_COLUMN = re.compile(r'([,;\t])[ "]*region_shape_attributes', re.IGNORECAS
 _NUMBERED = {1: "point cx cy", 2: "rect x y width height", 3: "circle cx cy r", 4: "ellipse cx cy rx ry"}
 _NUMBERED |= {5: "line", 6: "polyline", 7: "polygon"}
 
-# A picture's key, the region's place, its shape and its attributes.
+# An image's key, the region's place, its shape and its attributes.
 Found = list[tuple[Any, int, Any, dict[str, Any]]]
 
 
@@ -44,9 +44,9 @@ def _entries(value: Any) -> list[Any]:
     return list(value.values() if isinstance(value, dict) else value) if _many(value) else []
 
 
-def parse(document: Any, name: str) -> Sheet:
+def parse(document: Any, name: str) -> LabelSheet:
     """Read a project or an export."""
-    sheet = Sheet("VIA", name, "region")
+    sheet = LabelSheet("VIA", name, "region")
     if isinstance(document, dict) and "metadata" in document and "project" in document:
         return _finish(sheet, _of_version_3(document, sheet))
     found: Found = []
@@ -54,7 +54,7 @@ def parse(document: Any, name: str) -> Sheet:
         _entries(document.get("_via_img_metadata", document) if type(document) is dict else document)
     ):
         with sheet.row(key, f"image {key}"):
-            sheet.pictures[key] = Picture(name, image["filename"].strip())
+            sheet.pictures[key] = ImageReference(name, image["filename"].strip())
             sheet.remark(ATTRIBUTES, key, f"image {key}", len(_given(image.get("file_attributes"))))
             for at, region in enumerate(_entries(image["regions"])):
                 with sheet.row(key, at):
@@ -62,11 +62,13 @@ def parse(document: Any, name: str) -> Sheet:
     return _finish(sheet, found)
 
 
-def _of_version_3(document: dict[str, Any], sheet: Sheet) -> Found:
+def _of_version_3(document: dict[str, Any], sheet: LabelSheet) -> Found:
     found: Found = []
     for key, view in document["view"].items() if isinstance(document.get("view"), dict) else ():
         with sheet.row(key, f"view {key:.40}"):
-            sheet.pictures[key] = Picture(sheet.origin, document["file"][str(view["fid_list"][0])]["fname"].strip())
+            sheet.pictures[key] = ImageReference(
+                sheet.origin, document["file"][str(view["fid_list"][0])]["fname"].strip()
+            )
     for at, entry in enumerate(_entries(document["metadata"])):
         with sheet.row(None, at):
             key = str(entry["vid"])
@@ -88,9 +90,9 @@ def is_table(text: str) -> bool:
     return bool(_SHAPE_COLUMN.search(text[:4096]))
 
 
-def parse_table(text: str, name: str) -> Sheet:
+def parse_table(text: str, name: str) -> LabelSheet:
     """Read a CSV export, whose cells hold JSON. A spreadsheet may have saved it again, under a title."""
-    sheet, header, column = Sheet("VIA", name), list[str](), _SHAPE_COLUMN.search(text)
+    sheet, header, column = LabelSheet("VIA", name), list[str](), _SHAPE_COLUMN.search(text)
     rows = csv.reader(io.StringIO(text, newline=None), delimiter=column[1] if column else ",", skipinitialspace=True)
     found: Found = []
     try:
@@ -100,7 +102,7 @@ def parse_table(text: str, name: str) -> Sheet:
                 continue
             row = dict(zip(header, cells, strict=False))
             with sheet.row(key := row.get("filename"), rows.line_num):
-                sheet.pictures[key] = Picture(name, row["filename"].strip())
+                sheet.pictures[key] = ImageReference(name, row["filename"].strip())
                 if shape := _cell(row["region_shape_attributes"]):
                     found.append((key, rows.line_num, shape, _given(_cell(row.get("region_attributes")))))
     except csv.Error as error:
@@ -126,7 +128,7 @@ def _given(attributes: Any) -> dict[str, str]:
     }
 
 
-def _finish(sheet: Sheet, found: Found) -> Sheet:
+def _finish(sheet: LabelSheet, found: Found) -> LabelSheet:
     """Take the class from the attribute that is named like one, or else from the one that most regions have."""
     counts = Counter(name for *_, attributes in found for name in attributes)
     ranks = {

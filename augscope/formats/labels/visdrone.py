@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.remarks import ATTRIBUTES, ignored
-from augscope.formats.labels.sheet import Picture, Sheet
 from augscope.formats.labels.values import NUMBER, fields_of, number, rows_of
 
 _CLASSES = "ignored-region pedestrian people bicycle car van truck tricycle awning-tricycle bus motor others"
@@ -16,9 +16,9 @@ _ROW = re.compile(
 _IGNORED = ignored("row", "a flag or a class of 0")
 
 
-def new_sheet(folder: str) -> Sheet:
+def new_sheet(folder: str) -> LabelSheet:
     """Start a sheet for a folder's files."""
-    return Sheet("VisDrone", folder, box_formats=("xywh",))
+    return LabelSheet("VisDrone", folder, box_formats=("xywh",))
 
 
 def recognises(line: str, name: str) -> bool:
@@ -26,9 +26,9 @@ def recognises(line: str, name: str) -> bool:
     return bool(_ROW.fullmatch(line)) and max(map(float, fields_of(line)[1:4])) > 1
 
 
-def parse(text: str, name: str, sheet: Sheet) -> None:
+def parse(text: str, name: str, sheet: LabelSheet) -> None:
     """Add one image's file to the sheet."""
-    sheet.pictures[name] = Picture(name, own_file=True)
+    sheet.pictures[name] = ImageReference(name, own_file=True)
     for line, fields in rows_of(text):
         with sheet.row(name, line):
             if len(fields) != 8:

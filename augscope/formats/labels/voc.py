@@ -6,9 +6,9 @@ import math
 from xml.etree.ElementTree import Element
 
 from augscope.formats.labels.drawings import Drawing, add_drawings
-from augscope.formats.labels.figures import centred
+from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.remarks import ATTRIBUTES, DIFFICULT, not_kept, not_read
-from augscope.formats.labels.sheet import Picture, Sheet
+from augscope.formats.labels.shape_polygons import centred
 from augscope.formats.labels.values import number, size_of
 
 _READ = {"name", "type", "bndbox", "robndbox", "polygon", "score", "confidence", "difficult", "part", "attributes"}
@@ -18,16 +18,16 @@ _DELETED = not_read("deleted object", "The file marks them as deleted.")
 _CORNERS = [f"{axis}_{corner}" for corner in ("left_top", "right_top", "right_bottom", "left_bottom") for axis in "xy"]
 
 
-def new_sheet(folder: str) -> Sheet:
+def new_sheet(folder: str) -> LabelSheet:
     """Start a sheet for a folder's files."""
-    return Sheet("Pascal VOC", folder, "object")
+    return LabelSheet("Pascal VOC", folder, "object")
 
 
-def parse(root: Element, name: str, sheet: Sheet) -> None:
+def parse(root: Element, name: str, sheet: LabelSheet) -> None:
     """Add one image's ``<annotation>`` to the sheet."""
     size = size_of(root.findtext("size/height"), root.findtext("size/width"))
     image = (root.findtext("filename") or root.findtext("path") or "").strip()
-    sheet.pictures[name] = Picture(name, image or None, size=size, own_file=True)
+    sheet.pictures[name] = ImageReference(name, image or None, size=size, own_file=True)
     drawings = []
     # Only direct children: a person's <part>s have names and boxes too.
     for at, entry in enumerate(root.findall("object") or root.findall("*/object")):

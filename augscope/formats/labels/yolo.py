@@ -10,11 +10,18 @@ from typing import NamedTuple
 from augscope.errors import DataError
 from augscope.formats.findings import counted
 from augscope.formats.labels import yolo_kinds
-from augscope.formats.labels.figures import bounds_of, centred
+from augscope.formats.labels.label_sheet import (
+    Detail,
+    ImageReference,
+    LabelSheet,
+    NotLabels,
+    pack_keypoints,
+    visibilities,
+)
 from augscope.formats.labels.names import Names
 from augscope.formats.labels.remarks import guessed
 from augscope.formats.labels.segments import pack_rings
-from augscope.formats.labels.sheet import Detail, NotLabels, Picture, Sheet, pack_keypoints, visibilities
+from augscope.formats.labels.shape_polygons import bounds_of, centred
 from augscope.formats.labels.values import ROW_ERRORS, identifier, number
 from augscope.formats.labels.yolo_kinds import Pose, Values
 from augscope.formats.pairing.paths import folder_of
@@ -50,7 +57,7 @@ class Reader:
 
     def __init__(self, names: Names) -> None:
         self._names = names
-        self._sheets: dict[str, Sheet] = {}
+        self._sheets: dict[str, LabelSheet] = {}
         self._waiting: dict[str, list[_Row]] = defaultdict(list)
 
     def read(self, text: str, name: str, *, expected: bool) -> None:
@@ -71,9 +78,9 @@ class Reader:
             line, reason = errors[0]
             raise (Prose if is_prose else DataError)(f"{name} is not a YOLO label file; line {line}: {reason}.")
         sheet = self._sheets.get(folder) or self._sheets.setdefault(
-            folder, Sheet("YOLO", f"{folder}/", normalized=True)
+            folder, LabelSheet("YOLO", f"{folder}/", normalized=True)
         )
-        sheet.pictures[name] = Picture(name, own_file=True)
+        sheet.pictures[name] = ImageReference(name, own_file=True)
         for line, reason in errors:
             sheet.skip(name, line, reason)
         if self._names.kpt_shape or any(len(row.values) > 4 for row in rows):
@@ -82,7 +89,7 @@ class Reader:
             for row in rows:
                 sheet.add(name, row.line, centred(*row.values), row.label)
 
-    def finish(self) -> list[Sheet]:
+    def finish(self) -> list[LabelSheet]:
         """Return a sheet for each folder."""
         names = self._names
         numbers = {folder: [row.values for row in rows] for folder, rows in self._waiting.items()}
@@ -109,7 +116,7 @@ class Reader:
                     sheet.skip(row.name, row.line, error)
         return list(self._sheets.values())
 
-    def _add(self, sheet: Sheet, row: _Row, tracked: bool, rotated: bool | None) -> None:
+    def _add(self, sheet: LabelSheet, row: _Row, tracked: bool, rotated: bool | None) -> None:
         values, score, has_id = yolo_kinds.without_tail(row.values, tracked)
         if len(values) == 4:
             sheet.add(row.name, row.line, centred(*values), row.label, score)
@@ -121,7 +128,7 @@ class Reader:
             sheet.remark(_QUADRILATERALS[rotated], row.name, row.line)
         sheet.remark(_TRACK_IDS, row.name, row.line, has_id)
 
-    def _add_pose(self, sheet: Sheet, row: _Row, pose: Pose) -> None:
+    def _add_pose(self, sheet: LabelSheet, row: _Row, pose: Pose) -> None:
         name, line, label, values = row
         end, score, is_declared = 4 + pose.count * pose.width, None, bool(self._names.kpt_shape)
         if pose.fits(values):

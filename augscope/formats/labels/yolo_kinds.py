@@ -90,7 +90,7 @@ def _crosses_itself(values: Values) -> bool:
 
 
 def is_tracked(rows: list[Values], task: str) -> bool:
-    """Tell whether a folder's rows end in track ids, so that a last 1 is neither a score nor the picture's edge."""
+    """Tell whether a folder's rows end in track ids, so that a last 1 is neither a score nor the image's edge."""
     rows = [values for values in rows if len(values) > 4]
     if any(map(_ends_in_large_id, rows)):
         return True
@@ -123,7 +123,7 @@ def without_tail(values: Values, tracked: bool) -> tuple[Values, float | None, b
 def are_rotated(rings: Iterable[Values]) -> bool | None:
     """Tell whether rows of four points are rotated boxes; None if other polygons leave no doubt that they are not.
 
-    Divided by the picture's width and height, a rectangle is still a parallelogram.
+    Divided by the image's width and height, a rectangle is still a parallelogram.
     """
     corners = []
     for ring in rings:

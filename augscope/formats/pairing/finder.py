@@ -1,4 +1,4 @@
-"""Finds the image that a label file means, among the images of the set and nowhere else."""
+"""Finds the image that a label file means, among the images of the dataset and nowhere else."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from augscope.formats.images import SUFFIXES
-from augscope.formats.labels.sheet import Picture
+from augscope.formats.labels.label_sheet import ImageReference
 from augscope.formats.pairing.paths import closeness, folded, folder_of, in_other_splits, place_of, plain_parts, stem_of
 from augscope.formats.storage.files import suffix_of
 
@@ -100,7 +100,7 @@ class ImageFinder:
         found = found or self.by_stem.get(_LABEL_MARK.sub("", stem, 1), folder)
         return [at for at in found if not in_other_splits(folder, folder_of(self.names[at]))]
 
-    def find(self, picture: Picture) -> list[int]:
+    def find(self, picture: ImageReference) -> list[int]:
         """Return the image meant: none, one, or several that suit equally well."""
         found = self.named_like(picture.origin) if picture.own_file else []
         if not found and picture.name:
@@ -110,7 +110,7 @@ class ImageFinder:
             if not found and isinstance(picture.id, int):
                 found = self._by_number.get(str(picture.id).lstrip("0"), folder_of(picture.origin))
         found = best(found, lambda at: self.rank(picture, at))
-        # One picture saved in two formats shares its labels; two pictures in different folders do not.
+        # One image saved in two formats shares its labels; two images in different folders do not.
         return found[:1] if len({folder_of(self.names[at]) for at in found}) == 1 else found
 
     def _by_name(self, reference: str, origin: str) -> list[int]:
@@ -121,7 +121,7 @@ class ImageFinder:
         stem = stem_of(reference) if suffix_of(reference) in SUFFIXES else folded(reference)
         return self.by_stem.get(stem, folder) or self.by_stem.get(_UPLOAD_PREFIX.sub("", stem), folder)
 
-    def rank(self, picture: Picture, at: int) -> tuple[Any, ...]:
+    def rank(self, picture: ImageReference, at: int) -> tuple[Any, ...]:
         """Rank a match: by how many trailing parts of the paths agree, and by how close the two files lie."""
         name = self.names[at]
         near = closeness(

@@ -1,4 +1,4 @@
-"""Tells masks from images among a set's pictures, and pairs them."""
+"""Tells masks from images among a dataset's images, and pairs them."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _WORD_BEFORE_NUMBER = re.compile(r"[-_][a-z]+(?=[-_]\d+$)")
 _SECOND_CHOICE = re.compile(
     "object|instance|colou?r|visual|viz|overlay|rgb|(?<![a-z])(?:fov|roi)(?![a-z])", re.IGNORECASE
 )
-# Beside a folder that says this, one that says only "mask" marks where the picture is valid, as in sets of retinas.
+# Beside a folder that says this, one that says only "mask" marks where the image is valid, as in sets of retinas.
 _TRUTH = re.compile("manual|truth|label|annot|(?<![a-z])gt(?![a-z])", re.IGNORECASE)
 # Folders that differ by these words hold other opinions of one mask, and not its classes.
 _VERSIONS = re.compile(
@@ -46,7 +46,7 @@ _VOLUMES, _MOST_MODALITIES = (".nii", ".nii.gz"), 8
 
 @dataclass
 class Layout:
-    """A set's images in order, and the mask files of each that has some."""
+    """A dataset's images in order, and the mask files of each that has some."""
 
     images: list[File]
     masks: dict[int, tuple[File, ...]] = field(default_factory=dict)
@@ -71,7 +71,7 @@ def arrange(
     findings: list[Finding],
     groups: Mapping[File, int] | None = None,
 ) -> Layout:
-    """Sort pictures into images and masks.
+    """Sort images into images and masks.
 
     Masks that the user named replace those found. Those of one image that are in different `groups` are joined.
     """
@@ -128,8 +128,8 @@ def _looks_like_lone_mask(file: File) -> bool:
 
 
 def _split(pictures: list[File]) -> tuple[list[File], list[File]]:
-    """Return the pictures that are surely images, and those that may be masks."""
-    # Folders that hold everything, such as face_masks/, tell no picture from another.
+    """Return the images that are surely images, and those that may be masks."""
+    # Folders that hold everything, such as face_masks/, tell no image from another.
     start = len(os.path.commonprefix([file.name for file in pictures]).rpartition("/")[0])  # noqa: RUF071
     keys = [(folder_of(file.name), stem_of(file.name)) for file in pictures]
     lossless = {key for key, file in zip(keys, pictures, strict=True) if file.suffix not in JPEG_SUFFIXES}

@@ -1,4 +1,4 @@
-"""Decides which sample each picture of a sheet is, and reports those that have no image."""
+"""Decides which sample each image of a sheet is, and reports those that have no image."""
 
 from __future__ import annotations
 
@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from augscope.formats.findings import Finding, counted, some
-from augscope.formats.labels.sheet import Picture, Sheet
+from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.pairing.finder import ImageFinder, best
 from augscope.formats.pairing.paths import closeness, folder_of, plain_parts, stem_of
 
 
 @dataclass(eq=False)
 class Match:
-    """A sheet, what it may be used for, and the sample of each of its pictures."""
+    """A sheet, what it may be used for, and the sample of each of its images."""
 
-    sheet: Sheet
+    sheet: LabelSheet
     as_labels: bool
     as_detections: bool
     named: bool
@@ -34,7 +34,7 @@ class Match:
 
 
 class Matcher:
-    """Matches sheets with a set's images. With `canvases`, a picture without an image becomes a sample all the same."""
+    """Matches sheets with a dataset's images. With `canvases`, an entry with no image file still becomes a sample."""
 
     def __init__(self, finder: ImageFinder, findings: list[Finding], *, canvases: bool, loose: bool) -> None:
         self._finder, self._findings, self._canvases, self._loose = finder, findings, canvases, loose
@@ -52,7 +52,7 @@ class Matcher:
                 self._match(match, self._ids_for(match.sheet, with_ids))
 
     @staticmethod
-    def _ids_for(sheet: Sheet, others: list[Match]) -> dict[Hashable, int | None]:
+    def _ids_for(sheet: LabelSheet, others: list[Match]) -> dict[Hashable, int | None]:
         """Return the samples by image id, from the label file that these results most likely go with.
 
         Other files add theirs where no id is used twice, as in COCO's own splits.
@@ -103,7 +103,7 @@ class Matcher:
         else:
             self._report(match, missing, doubtful)
 
-    def _goes_with_only_image(self, match: Match, picture: Picture) -> bool:
+    def _goes_with_only_image(self, match: Match, picture: ImageReference) -> bool:
         if not self._loose or len(self._finder.names) != 1:
             return False
         beside = picture.own_file and folder_of(picture.origin) == folder_of(self.names[0])
@@ -135,7 +135,7 @@ class Matcher:
             cause = "An id is matched through the file_name that a COCO file gives it, or else with an image's name."
         if len(missing) > 1 and (not match.samples or len(missing) > 1000) and not any(doubtful.values()):
             called = [_called(sheet.pictures[key]) for key in missing]
-            message = f"{sheet.origin} speaks of {counted(len(missing), 'image')} not in the set: {some(called)}."
+            message = f"{sheet.origin} speaks of {counted(len(missing), 'image')} not in the dataset: {some(called)}."
             add("labels_without_image", message, cause, sheet.origin, sum(rows[key] for key in missing))
             return
         for key in missing:
@@ -146,11 +146,11 @@ class Matcher:
                 add("ambiguous_image", message, "Open one of their folders alone.", picture.origin, rows[key])
             else:
                 what = f"image id {picture.id}" if picture.name is None and picture.id is not None else _called(picture)
-                message = f"{picture.origin} has labels for {what}, but no such image is in the set."
+                message = f"{picture.origin} has labels for {what}, but no such image is in the dataset."
                 add("labels_without_image", message, cause, picture.origin, rows[key])
 
 
-def _called(picture: Picture) -> str:
+def _called(picture: ImageReference) -> str:
     if picture.name or picture.id is not None:
         return picture.name or str(picture.id)
     return picture.origin.rpartition(".")[0]

@@ -1,17 +1,17 @@
-"""Finds the pictures in which COCO's panoptic format keeps its segments."""
+"""Finds the images in which COCO's panoptic format keeps its segments."""
 
 from __future__ import annotations
 
 from augscope.formats.findings import Finding, counted, some
+from augscope.formats.labels.label_sheet import LabelSheet
 from augscope.formats.labels.segments import Coloured
-from augscope.formats.labels.sheet import Sheet
 from augscope.formats.pairing.finder import Lookup
 from augscope.formats.pairing.paths import closeness, folded, folder_of, in_other_splits, plain_parts, role_of, stem_of
 from augscope.formats.storage.files import File
 
 
-def find_id_maps(sheets: list[Sheet], pictures: list[File], findings: list[Finding]) -> set[File]:
-    """Turn the sheets' segment ids into segments. Return the pictures that hold them, which are no masks."""
+def find_id_maps(sheets: list[LabelSheet], pictures: list[File], findings: list[Finding]) -> set[File]:
+    """Turn the sheets' segment ids into segments. Return the images that hold them, which are no masks."""
     taken: set[File] = set()
     for sheet in (sheet for sheet in sheets if sheet.id_maps):
         files = _files(sheet, [file for file in pictures if file.suffix == ".png"])
@@ -21,14 +21,14 @@ def find_id_maps(sheets: list[Sheet], pictures: list[File], findings: list[Findi
         taken.update(files.values())
         if missing := [name for key, name in sheet.id_maps.items() if key not in files]:
             message = (
-                f"{sheet.origin} names {counted(len(missing), 'PNG')} of segments not in the set: {some(missing)}."
+                f"{sheet.origin} names {counted(len(missing), 'PNG')} of segments not in the dataset: {some(missing)}."
             )
             cause = "They belong in a folder named like that file. Only their boxes are read."
             findings.append(Finding(None, "image_without_mask", message, cause, file=sheet.origin))
     return taken
 
 
-def _files(sheet: Sheet, pictures: list[File]) -> dict[object, File]:
+def _files(sheet: LabelSheet, pictures: list[File]) -> dict[object, File]:
     lookup, files = Lookup([file.name for file in pictures], stem_of), {}
     usual = sheet.origin.rpartition(".")[0]
 

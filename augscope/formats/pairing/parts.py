@@ -52,7 +52,7 @@ def join_channels(
 def meanings_of(masks: Iterable[Files]) -> tuple[dict[Files, tuple[int, ...]], dict[File, dict[int, str]]]:
     """Return the label of each file of the masks that have several, and by their first files the labels' names.
 
-    A class has one label in the whole set. Objects are counted from 1. Pieces of one mask get 0, and keep their own.
+    A class has one label throughout. Objects are counted from 1. Pieces of one mask get 0, and keep their own.
     """
     masks = list(masks)
     classes = {files: names for files in masks if len(files) > 1 and (names := _classes(files))}

@@ -10,9 +10,9 @@ from typing import Literal
 from augscope.formats.storage.files import suffix_of
 
 RECIPE_FILE, SOURCES_FILE = "recipe.json", "sources.jsonl"
-"""Saved beside an augmented set. Together they tell that a set is one."""
+"""Saved beside an augmented dataset. Together they tell that a dataset is one."""
 
-_IMAGE_WORD = r"images?|imgs?|ims|jpegimages|pngimages|leftimg8bit|photos?|pictures?|frames?|originals?|raw|rgb|sat"
+_IMAGE_WORD = r"images?|imgs?|ims|jpegimages|pngimages|leftimg8bit|photos?|images?|frames?|originals?|raw|rgb|sat"
 _MASK_MARK = r"masks?|msk|labels?|lbl|labelids|labeltrainids|instanceids|gt|gtfine|gtcoarse|seg|segm|segmentation"
 # These say as much of a folder, but too little in a file's name.
 _MASK_WORD = (

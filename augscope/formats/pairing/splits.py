@@ -10,8 +10,8 @@ from functools import lru_cache
 from augscope.errors import DataError
 from augscope.formats.findings import Finding, counted, some
 from augscope.formats.images import SUFFIXES
+from augscope.formats.labels.label_sheet import ImageReference
 from augscope.formats.labels.names import Names
-from augscope.formats.labels.sheet import Picture
 from augscope.formats.pairing.finder import ImageFinder
 from augscope.formats.pairing.matching import Match
 from augscope.formats.pairing.paths import folded, folder_of, in_other_splits, place_of, plain_parts, stem_of
@@ -126,7 +126,7 @@ class SplitFinder:
                         break
                 claims[split_named(key) or "val"].update(found)
                 if not found and names.classes and self._finder.names:
-                    message = f"{file.name} names {path:.200} for {key}, but the set has no image there."
+                    message = f"{file.name} names {path:.200} for {key}, but the dataset has no image there."
                     cause = "That part was not exported or copied, or lies outside the folder that was opened."
                     self._findings.append(Finding(None, "split_missing", message, cause, False, file=file.name))
         return claims
@@ -170,14 +170,14 @@ class SplitFinder:
         elif found:
             self.partly_used[file] = f"{file.name} gives a split by its first column. Its other columns are not read."
         if found and missing:
-            message = f"{file.name} lists {counted(len(missing), 'image')} not in the set: {some(missing)}."
+            message = f"{file.name} lists {counted(len(missing), 'image')} not in the dataset: {some(missing)}."
             cause = "They were moved, renamed or left out of this copy."
             self._findings.append(Finding(None, "split_missing", message, cause, False, file=file.name))
         return found
 
     def _find(self, file: File, line: str) -> list[int]:
         folder = "/".join(plain_parts(line)[:-1])
-        found = self._finder.find(Picture(file.name, line))
+        found = self._finder.find(ImageReference(file.name, line))
         return (
             [at for at in found if not in_other_splits(folder, folder_of(self._names[at]))] if len(found) == 1 else []
         )

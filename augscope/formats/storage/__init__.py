@@ -1,1 +1,1 @@
-"""Where a set is stored: folders and zips, and the files that they list."""
+"""Where a dataset is stored: folders and zips, and the files that they list."""

@@ -1,7 +1,7 @@
-"""The files of a set, in a folder or a zip.
+"""The files of a dataset, in a folder or a zip.
 
 All disk access goes through here. Only names that a source has listed are ever opened, and a source lists nothing
-outside itself, so no path written in a label file can lead out of the set.
+outside itself, so no path written in a label file can lead out of the dataset.
 """
 
 from __future__ import annotations
@@ -130,7 +130,7 @@ class Folder(Source):
             if len(names) > MAX_FILES:
                 raise DataError(f"{self.path.name} holds more than the limit of {MAX_FILES:,} files.")
         if outside and self._depth is None:
-            findings.append(_left_out(outside, "Links are followed only inside the set."))
+            findings.append(_left_out(outside, "Links are followed only inside the dataset."))
         return sorted(names)
 
     def _entries(self, prefix: str, findings: list[Finding]) -> Iterator[os.DirEntry[str]]:
@@ -233,7 +233,7 @@ def _member_name(info: zipfile.ZipInfo) -> str:
 
 
 def _left_out(names: list[str], cause: str) -> Finding:
-    message = f"Left out {counted(len(names), 'path')} leading outside the set: {some(sorted(names))}."
+    message = f"Left out {counted(len(names), 'path')} leading outside the dataset: {some(sorted(names))}."
     return Finding(None, "outside_set", message, cause, fault=False)
 
 
@@ -242,7 +242,7 @@ def _expands(name: str, size: int) -> str:
 
 
 class File(NamedTuple):
-    """One file of a set, wherever it is stored."""
+    """One file of a dataset, wherever it is stored."""
 
     source: Source
     name: str

@@ -56,13 +56,13 @@ class Listing:
 
 
 def list_set(path: StrPath, findings: list[Finding], progress: Progress) -> Listing:
-    """List a set: a folder, a zip, a data.yaml, or one file with what belongs to it."""
+    """List a dataset: a folder, a zip, a data.yaml, or one file with what belongs to it."""
     given = _existing(path)
     suffix = suffix_of(given.name)
     if given.is_dir() or suffix in (".zip", ".yaml", ".yml"):
         is_yaml = not given.is_dir() and suffix != ".zip"
         listing = _list_whole(given.parent if is_yaml else given, findings, progress)
-        if is_yaml:  # Those beside it describe other folds or versions of the set.
+        if is_yaml:  # Those beside it describe other folds or versions of the dataset.
             is_rival = (
                 file for file in listing.class_names if file.suffix in (".yaml", ".yml") and "/" not in file.name
             )
@@ -81,7 +81,7 @@ def list_set(path: StrPath, findings: list[Finding], progress: Progress) -> List
 
 
 def list_named(path: StrPath, within: Listing, findings: list[Finding], progress: Progress) -> Listing:
-    """List a path that the user named beside the set. Files inside the set keep their names there."""
+    """List a path that the user named beside the dataset. Files inside the dataset keep their names there."""
     given = _existing(path)
     whole = given.is_dir() or suffix_of(given.name) == ".zip"
     listing = _list_whole(given, findings, progress) if whole else _list_beside(given, 0)

@@ -45,7 +45,7 @@ class Schema:
     def rows(self, boxes: Boxes, size: tuple[int, int], *, scored: bool = False) -> str:
         """Return one image's file. YOLO has no crowd regions, so they are left out.
 
-        Labels are cut to the picture, since one that lies outside makes Ultralytics pass over the whole image.
+        Labels are cut to the image, since one that lies outside makes Ultralytics pass over the whole image.
         """
         boxes = boxes[~boxes.crowd]
         if not scored:
@@ -106,7 +106,7 @@ def _decimals(values: NDArray[np.float64]) -> list[str]:
 
 
 def _loadable(corners: Ring) -> Ring:
-    """Shorten a rotated box whose centre is outside the picture or that is larger than it, as Ultralytics demands."""
+    """Shorten a rotated box whose centre is outside the image or that is larger than it, as Ultralytics demands."""
 
     def taken(ring: Ring) -> bool:
         low, high = ring.min(axis=0), ring.max(axis=0)

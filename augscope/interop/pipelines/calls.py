@@ -18,7 +18,7 @@ import numpy as np
 from augscope.interop.pipelines.adapter import LABELS
 from augscope.interop.pipelines.function import arguments_of
 
-Place = tuple[str | int, ...]
+ArgumentPath = tuple[str | int, ...]
 """Where a value stands in a call: an argument's name, then keys, indices and names within it."""
 
 _LIBRARIES = ("albumentations", "torchvision", "monai")
@@ -83,7 +83,7 @@ class Call:
         except Exception:  # The constructor is foreign code, and any refusal means the same.
             return False
 
-    def needed(self, changes: Mapping[Place, Any]) -> dict[str, Any]:
+    def needed(self, changes: Mapping[ArgumentPath, Any]) -> dict[str, Any]:
         """Return the arguments that a person would write: those that are changed, or differ from their defaults."""
         kept, changed = dict(self.arguments or {}), {place[0] for place in changes}
         for name in [name for name in kept if name not in changed]:
@@ -92,11 +92,11 @@ class Call:
                 kept = rest
         return kept
 
-    def values(self) -> Iterator[tuple[Place, Any]]:
+    def values(self) -> Iterator[tuple[ArgumentPath, Any]]:
         """Yield each value that a control could set: numbers, pairs of them, flags and members of enumerations."""
         return _leaves(self, ())
 
-    def made(self, changes: Mapping[Place, Any]) -> Any:
+    def made(self, changes: Mapping[ArgumentPath, Any]) -> Any:
         """Return the transform with some values replaced; with no change, the user's own object."""
         if not changes:
             return self.original
@@ -104,7 +104,7 @@ class Call:
             return self.maker(**_built(dict(self.arguments or {}), changes))
 
 
-def within(changes: Mapping[Place, Any], key: str | int) -> dict[Place, Any]:
+def within(changes: Mapping[ArgumentPath, Any], key: str | int) -> dict[ArgumentPath, Any]:
     """Return the changes that concern one part of a value, by their places within that part."""
     return {place[1:]: value for place, value in changes.items() if place[:1] == (key,)}
 
@@ -129,7 +129,7 @@ def _described(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _built(value: Any, changes: Mapping[Place, Any]) -> Any:
+def _built(value: Any, changes: Mapping[ArgumentPath, Any]) -> Any:
     if () in changes:
         return changes[()]
     if isinstance(value, Call):
@@ -145,7 +145,7 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool | Enum) and abs(float(value)) < 1e12
 
 
-def _leaves(value: Any, place: Place) -> Iterator[tuple[Place, Any]]:
+def _leaves(value: Any, place: ArgumentPath) -> Iterator[tuple[ArgumentPath, Any]]:
     sequence = type(value) in (list, tuple)
     if isinstance(value, bool | Enum) or _is_number(value):
         yield place, value

@@ -14,7 +14,7 @@ from augscope.interop.pipelines.samples import as_sample
 from augscope.interop.user_code import CodeError
 from augscope.plan import Evaluator
 from augscope.sample import Sample
-from augscope.steps import Choices, Context, Outcome, Planned, Step
+from augscope.steps import Context, DrawnValues, Outcome, Planned, Step
 from augscope.steps.metrics import BACKGROUND, FOREGROUND
 
 
@@ -41,10 +41,10 @@ class Foreign(Step):
     def draw_seconds(self) -> float | None:
         return self.pipeline.source.seconds and self.pipeline.source.seconds + 1e-3
 
-    def choose(self, sample: Sample, dice: Dice, device: Device) -> Choices:
+    def choose(self, sample: Sample, dice: Dice, device: Device) -> DrawnValues:
         return {"seed": seeds_of(dice)}
 
-    def apply(self, sample: Sample, choice: Choices, context: Context) -> Outcome:
+    def apply(self, sample: Sample, choice: DrawnValues, context: Context) -> Outcome:
         returned = self.pipeline.run(sample, choice["seed"])
         if returned.boxes is not None and returned.labels is None and len(returned.boxes) != len(sample.boxes):
             returned = replace(returned, labels=self._classes(sample, choice["seed"], returned.boxes))

@@ -14,7 +14,7 @@ from augscope.errors import AugscopeError
 from augscope.interop.pipelines.transform import Transform
 from augscope.recipe import Stage, Trace
 from augscope.sample import Sample
-from augscope.steps import Choices, Outcome
+from augscope.steps import DrawnValues, Outcome
 
 if TYPE_CHECKING:
     from augscope.interop.pipelines.pipeline import Pipeline
@@ -67,7 +67,7 @@ class _LazyStage(Stage):
         return Outcome(self._after(), [self._before()])
 
     @cached_property
-    def choice(self) -> Choices | None:
+    def choice(self) -> DrawnValues | None:
         is_same = np.array_equal(self._before().image, self._after().image)
         return None if not self.step.enabled or (self.step.has_chance and is_same) else dict(self.step)
 

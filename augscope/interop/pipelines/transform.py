@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import create_model, model_validator
 
-from augscope.interop.pipelines.calls import Call, Place
+from augscope.interop.pipelines.calls import ArgumentPath, Call
 from augscope.parameters import Choice, Flag, Interval, Kind, Number
 from augscope.steps import Step
 
@@ -27,11 +27,11 @@ class Transform(Step):
     """Holds one stage's settings. It never runs alone: stages hand each other the library's own objects."""
 
     call: ClassVar[Call]
-    places: ClassVar[Mapping[str, Place]]
+    places: ClassVar[Mapping[str, ArgumentPath]]
     originals: ClassVar[Mapping[str, Any]]
 
     @property
-    def changes(self) -> dict[Place, Any]:
+    def changes(self) -> dict[ArgumentPath, Any]:
         """The arguments that differ from the user's code."""
         values = {name: getattr(self, name) for name in self.places}
         return {
@@ -78,11 +78,11 @@ def transform_of(call: Call) -> Transform:
 _TAKEN = ("op", "title", "call", "places", "originals", "changes")
 
 
-def _argument(place: Place) -> str:
+def _argument(place: ArgumentPath) -> str:
     return next(part for part in reversed(place) if isinstance(part, str))
 
 
-def _words(call: Call, place: Place) -> list[str]:
+def _words(call: Call, place: ArgumentPath) -> list[str]:
     """Name a value by its argument, after the inner transforms that it belongs to, as in "Blur blur_limit"."""
     words: list[str] = []
     holder: Any = call
@@ -105,25 +105,27 @@ def _kind(label: str, argument: str, value: Any, main: bool) -> Kind:
     numbers = value if isinstance(value, tuple) else (value,)
     if argument in _CHANCES and len(numbers) == 1 and 0 <= value <= 1:
         return Number(**about, low=0, high=1, drawn=False)
-    whole, largest = all(isinstance(number, int) for number in numbers), max(map(abs, numbers))
-    is_code = bool(_CODES.search(argument)) and whole
-    reach = 255 if "fill" in argument and largest <= 255 else 4 if is_code and largest <= 4 else _reach(largest, whole)
+    integer, largest = all(isinstance(number, int) for number in numbers), max(map(abs, numbers))
+    is_code = bool(_CODES.search(argument)) and integer
+    reach = (
+        255 if "fill" in argument and largest <= 255 else 4 if is_code and largest <= 4 else _reach(largest, integer)
+    )
     if not largest and _ANGLES.search(label):
         reach = 45
     about |= {
         "usual": (-reach if min(numbers) < 0 or value == (0, 0) else 0, reach),
-        "step": 1 if whole else 10 ** math.floor(math.log10(reach / 50)),
-        "whole": whole,
+        "step": 1 if integer else 10 ** math.floor(math.log10(reach / 50)),
+        "integer": integer,
         "main": main and not is_code and "fill" not in argument,
     }
-    if len(numbers) == 2 and (numbers[0] > numbers[1] or (whole and re.search("size|shape|axes", argument))):
+    if len(numbers) == 2 and (numbers[0] > numbers[1] or (integer and re.search("size|shape|axes", argument))):
         return Interval(**about, rising=False)
     return Number(**about, drawn=len(numbers) == 2)
 
 
-def _reach(largest: float, whole: bool) -> float:
+def _reach(largest: float, integer: bool) -> float:
     """A round end for a slider, which leaves room to double the value."""
     if not largest:
-        return 10 if whole else 1
+        return 10 if integer else 1
     unit = 10 ** math.floor(math.log10(2 * largest))
-    return max(math.ceil(2 * largest / unit) * unit, 10 if whole else 0)
+    return max(math.ceil(2 * largest / unit) * unit, 10 if integer else 0)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from augscope.interop.pipelines.adapter import Adapter
-from augscope.interop.pipelines.calls import Call, Place, within
+from augscope.interop.pipelines.calls import ArgumentPath, Call, within
 
 if TYPE_CHECKING:
     from augscope.interop.pipelines.pipeline import Pipeline
@@ -27,7 +27,7 @@ def changed_calls(pipeline: Pipeline) -> str:
     return "".join(f"{block}\n\n" for block in blocks).removesuffix("\n")
 
 
-def _call(call: Call, changes: Mapping[Place, Any], adapter: Adapter) -> str:
+def _call(call: Call, changes: Mapping[ArgumentPath, Any], adapter: Adapter) -> str:
     name = call.name
     if not isinstance(call.maker, type):
         arguments = [
@@ -41,7 +41,7 @@ def _call(call: Call, changes: Mapping[Place, Any], adapter: Adapter) -> str:
     return f"{name}({', '.join(arguments)})"
 
 
-def _text(value: Any, changes: Mapping[Place, Any], adapter: Adapter) -> str:
+def _text(value: Any, changes: Mapping[ArgumentPath, Any], adapter: Adapter) -> str:
     if () in changes:
         return _text(changes[()], {}, adapter)
     if isinstance(value, Call):

@@ -1,6 +1,6 @@
-"""The shape of every page but the home page: a picture that follows its controls, and tabs under it.
+"""The shape of every page but the home page: an image that follows its controls, and tabs under it.
 
-A moving slider redraws only the picture, through `channel`. The tabs follow once it has come to rest, and only while
+A moving slider redraws only the image, through `channel`. The tabs follow once it has come to rest, and only while
 they are in view.
 """
 
@@ -18,9 +18,9 @@ from augscope.recipe import Recipe
 from augscope.settings import Settings
 from augscope.ui.runtime.components import component, next_version, nothing
 from augscope.ui.session import library
-from augscope.ui.session.compute import Work, traced
+from augscope.ui.session.compute import ComputedDraw, traced
 from augscope.ui.session.jobs import foreground
-from augscope.ui.session.library import PLACE, Chosen
+from augscope.ui.session.library import VIEW_POSITION, Selection
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.visit import Shown, visit
 from augscope.ui.viewer.component import Click, Drag, Viewer
@@ -36,7 +36,7 @@ from augscope.ui.widgets.link import link_data, write_link
 from augscope.ui.widgets.text import USER_ERRORS, guarded
 from augscope_ops.compiling import NotCompiled, on_compile, refuse
 
-Tab = Callable[[Work], None]
+Tab = Callable[[ComputedDraw], None]
 
 _mount_watcher = component("watcher")
 
@@ -55,15 +55,15 @@ class LivePage:
 
     title: ClassVar[str]
 
-    def work(self, chosen: Chosen) -> Work:
+    def work(self, chosen: Selection) -> ComputedDraw:
         """Compute the draw in view."""
         raise NotImplementedError
 
-    def scene(self, work: Work) -> Scene:
-        """Describe the picture of a draw."""
+    def scene(self, work: ComputedDraw) -> Scene:
+        """Describe the image of a draw."""
         raise NotImplementedError
 
-    def sections(self, chosen: Chosen) -> list[Section]:
+    def sections(self, chosen: Selection) -> list[Section]:
         """Return the controls that depend on the sample."""
         raise NotImplementedError
 
@@ -71,14 +71,14 @@ class LivePage:
         """Return the controls that follow those."""
         return []
 
-    def hints(self, work: Work) -> tuple[str, str]:
+    def hints(self, work: ComputedDraw) -> tuple[str, str]:
         """Say what a click does and what a drag does; an empty text where it does nothing."""
         return "", ""
 
-    def clicked(self, work: Work, click: Click) -> None:
+    def clicked(self, work: ComputedDraw, click: Click) -> None:
         """Act on a click."""
 
-    def dragged(self, work: Work, drag: Drag) -> None:
+    def dragged(self, work: ComputedDraw, drag: Drag) -> None:
         """Act on a rectangle."""
 
     def above_controls(self) -> None:
@@ -95,7 +95,7 @@ class LivePage:
         """Return the labels of the tabs that edit the setting. They open even when it fails, on the bare sample."""
         return ()
 
-    def downloads(self, work: Work) -> Mapping[str, Download]:
+    def downloads(self, work: ComputedDraw) -> Mapping[str, Download]:
         """Return what Save offers beside the draw in view, by label."""
         return {}
 
@@ -119,7 +119,7 @@ class LivePage:
                 _tabs(self, tabs)
 
 
-def _computed(page: LivePage, version: int) -> tuple[Work, Viewer]:
+def _computed(page: LivePage, version: int) -> tuple[ComputedDraw, Viewer]:
     chosen = library.chosen()
     work = page.work(chosen)
     scene = with_edits_marked(page.scene(work), work)
@@ -129,7 +129,7 @@ def _computed(page: LivePage, version: int) -> tuple[Work, Viewer]:
     return work, Viewer("viewer", scene, chosen.subject, version, *page.hints(work), footnote)
 
 
-def _bare() -> Work:
+def _bare() -> ComputedDraw:
     chosen = library.chosen()
     return traced(chosen, Recipe(), chosen.flat, 0)
 
@@ -160,7 +160,7 @@ def _picture(page: LivePage, panel: Any) -> None:
 
 
 def _edited(page: LivePage, shown: bool, message: Mapping[str, Any]) -> dict[str, Any]:
-    """Answer an edit with the new picture, or with nothing where the page has to run: to show any message."""
+    """Answer an edit with the new image, or with nothing where the page has to run: to show any message."""
     try:
         with foreground(), on_compile(refuse):
             error, version = save(_sections(page), message["changes"]), next_version()
@@ -198,12 +198,23 @@ def _tabs(page: LivePage, contents: Mapping[str, Tab]) -> None:
     write_link("address")
 
 
-def frame_sections(chosen: Chosen) -> list[Section]:
+def frame_sections(chosen: Selection) -> list[Section]:
     """Return the frame slider of a clip or a volume; nothing for an image."""
-    if chosen.whole.kind == "image":
+    if chosen.all_frames.kind == "image":
         return []
-    tweak = {"usual": (0, len(chosen.whole.image) - 1), "label": "Frame" if chosen.whole.kind == "clip" else "Slice"}
-    return [Section(PLACE.name, PLACE.value.but(frame=chosen.frame), library.show_frame, ["frame"], {"frame": tweak})]
+    tweak = {
+        "usual": (0, len(chosen.all_frames.image) - 1),
+        "label": "Frame" if chosen.all_frames.kind == "clip" else "Slice",
+    }
+    return [
+        Section(
+            VIEW_POSITION.name,
+            VIEW_POSITION.value.but(frame=chosen.frame),
+            library.show_frame,
+            ["frame"],
+            {"frame": tweak},
+        )
+    ]
 
 
 def draw_again_button() -> None:
@@ -212,7 +223,7 @@ def draw_again_button() -> None:
         "Draw again",
         icon=":material/casino:",
         type="primary",
-        on_click=lambda: library.PLACE.update(draw=PLACE.value.draw + 1),
+        on_click=lambda: library.VIEW_POSITION.update(draw=VIEW_POSITION.value.draw + 1),
         help="Make the random choices anew. Moving a slider never does.",
         width="stretch",
     )

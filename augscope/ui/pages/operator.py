@@ -14,8 +14,8 @@ from augscope.sample import Sample
 from augscope.steps import Step
 from augscope.ui.pages import live
 from augscope.ui.session import edits
-from augscope.ui.session.compute import Work, traced
-from augscope.ui.session.library import PLACE, Chosen
+from augscope.ui.session.compute import ComputedDraw, traced
+from augscope.ui.session.library import VIEW_POSITION, Selection
 from augscope.ui.session.recipe import add_step
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.visit import visit
@@ -41,7 +41,7 @@ class OperatorPage(live.LivePage):
         """The step that the page shows."""
         raise NotImplementedError
 
-    def code(self, work: Work) -> None:
+    def code(self, work: ComputedDraw) -> None:
         """Show the Code tab."""
         code_tab(work)
 
@@ -49,7 +49,7 @@ class OperatorPage(live.LivePage):
         """Return the tabs, by label, in which what a drag adds can be edited."""
         return {"Edit boxes": boxes_tab("boxes")}
 
-    def sample(self, chosen: Chosen) -> Sample:
+    def sample(self, chosen: Selection) -> Sample:
         """Return what the step is run on."""
         return chosen.input_of([self.stored.value])
 
@@ -61,19 +61,19 @@ class OperatorPage(live.LivePage):
         """Return the page's setting as it is run on a sample."""
         return self.stored.value
 
-    def work(self, chosen: Chosen) -> Work:
+    def work(self, chosen: Selection) -> ComputedDraw:
         step = self.stored.value
         if step.p != 1 or not step.enabled:  # only a link can say so, and here the step always runs
             self.stored.restore(step.but(p=1, enabled=True))
         sample = self.sample(chosen)
-        recipe = Recipe(steps=(self.step(sample),), seed=PLACE.value.seed, **self.recipe_settings())
-        return traced(chosen, recipe, sample, PLACE.value.draw)
+        recipe = Recipe(steps=(self.step(sample),), seed=VIEW_POSITION.value.seed, **self.recipe_settings())
+        return traced(chosen, recipe, sample, VIEW_POSITION.value.draw)
 
-    def sections(self, chosen: Chosen) -> list[Section]:
+    def sections(self, chosen: Selection) -> list[Section]:
         return [*live.frame_sections(chosen), self.step_section()]
 
     def common_sections(self) -> list[Section]:
-        return [PLACE.section(["seed", "draw"])]
+        return [VIEW_POSITION.section(["seed", "draw"])]
 
     def step_section(self, **tweaks: Mapping[str, Any]) -> Section:
         """Return a control for each of the step's own parameters."""
@@ -81,10 +81,10 @@ class OperatorPage(live.LivePage):
         names = [name for name in parameters(type(step)) if name not in Step.model_fields]
         return self.stored.section(names, **tweaks)
 
-    def hints(self, work: Work) -> tuple[str, str]:
+    def hints(self, work: ComputedDraw) -> tuple[str, str]:
         return "", "to add an object"
 
-    def dragged(self, work: Work, drag: Drag) -> None:
+    def dragged(self, work: ComputedDraw, drag: Drag) -> None:
         """Act on a rectangle. By default it becomes an object of the commonest class, placed by the pane's frame."""
         left, top, *_ = self.scene(work).panes[drag.pane].frame or (0, 0)
         x1, y1, x2, y2 = drag.xyxy

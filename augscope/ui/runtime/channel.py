@@ -1,4 +1,4 @@
-"""A direct line from a visitor's browser to their picture.
+"""A direct line from a visitor's browser to their image.
 
 Each rerun, however small, has the browser render the whole page three times, which takes far longer than any operator.
 So a moving slider, a zoom and the pointer do not rerun: they post to this route, and draw its answer.

@@ -17,9 +17,9 @@ from augscope.cache import freeze
 from augscope.device import Device
 from augscope.recipe import Recipe, Stage, Trace
 from augscope.sample import Dataset, Sample
-from augscope.steps import Choices, Outcome, Step
+from augscope.steps import DrawnValues, Outcome, Step
 from augscope.ui.runtime.server import is_running_page
-from augscope.ui.session.library import SAMPLES, Chosen
+from augscope.ui.session.library import SAMPLES, Selection
 from augscope.ui.session.visit import Local, visit
 from augscope_ops import compiling, devices
 
@@ -33,10 +33,10 @@ _TOAST_SECONDS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Work:
+class ComputedDraw:
     """One draw, as a page has computed it. `dataset` is where its partners came from."""
 
-    chosen: Chosen
+    chosen: Selection
     dataset: Dataset
     trace: Trace
     device: Device
@@ -62,7 +62,7 @@ class Work:
         return self.stage.step
 
     @property
-    def choice(self) -> Choices:
+    def choice(self) -> DrawnValues:
         """That stage's random choices."""
         return self.stage.choice or {}
 
@@ -120,7 +120,7 @@ def timed(work: Callable[[], T]) -> T:
     return work()
 
 
-def _unchanged_stages(chosen: Chosen, recipe: Recipe, sample: Sample, draw: int) -> list[Stage]:
+def _unchanged_stages(chosen: Selection, recipe: Recipe, sample: Sample, draw: int) -> list[Stage]:
     """The stages on the screen that come before the first step that has changed since. Their previews are kept too."""
     shown = visit().shown
     if shown is None or len(recipe.steps) < 2 or not type(recipe) is type(shown.work.recipe) is Recipe:
@@ -137,13 +137,13 @@ def _unchanged_stages(chosen: Chosen, recipe: Recipe, sample: Sample, draw: int)
     return stages
 
 
-def traced(chosen: Chosen, recipe: Recipe, sample: Sample, draw: int) -> Work:
+def traced(chosen: Selection, recipe: Recipe, sample: Sample, draw: int) -> ComputedDraw:
     """Run one draw of a recipe on the chosen sample, or on the frame of it that is given."""
     dataset, known = chosen.partners(flat=sample.kind == "image"), _unchanged_stages(chosen, recipe, sample, draw)
     trace = partial(recipe.retrace, sample, known) if known else partial(recipe.trace, sample)
 
-    def run() -> Work:
+    def run() -> ComputedDraw:
         on = device()
-        return Work(chosen, dataset, trace(draw=draw, dataset=dataset, device=on), on)
+        return ComputedDraw(chosen, dataset, trace(draw=draw, dataset=dataset, device=on), on)
 
     return timed(run)

@@ -17,7 +17,7 @@ from augscope.ui.session.stored import Stored
 Which = Literal["boxes", "detections"]
 
 _NUMBER = Number(label="", help="", drawn=False)
-_WHOLE = Number(label="", help="", low=-(2**53), high=2**53, whole=True, drawn=False)
+_WHOLE = Number(label="", help="", low=-(2**53), high=2**53, integer=True, drawn=False)
 
 
 _Real, _Whole = Annotated[float, _NUMBER], Annotated[int, _WHOLE]
@@ -77,19 +77,19 @@ class _Switches(Kind):
 
 
 class Edits(Settings):
-    """Every change of boxes, by the set's name and the sample's joined with a slash, and which sets ignore 255."""
+    """Every change of boxes, by the dataset's name and the sample's joined with a slash, and which sets ignore 255."""
 
     boxes: Annotated[dict[str, Change], _Changes(label="Edit of boxes", help="")] = {}  # noqa: RUF012
     detections: Annotated[dict[str, Change], _Changes(label="Edit of detections", help="")] = {}  # noqa: RUF012
     ignore_255: Annotated[dict[str, bool], _Switches(label="Mask label 255 means ignore", help="")] = {}  # noqa: RUF012
 
     def samples_of(self, set_name: str) -> set[str]:
-        """Return the names of a set's samples that have a change."""
+        """Return the names of a dataset's samples that have a change."""
         subjects = self.boxes.keys() | self.detections.keys()
         return {subject.partition("/")[2] for subject in subjects if subject.startswith(f"{set_name}/")}
 
     def carried_over(self, set_name: str, names: Mapping[str, str]) -> Edits:
-        """Keep a set's changes only for the samples among `names`, which has what each is called from now on."""
+        """Keep a dataset's changes only for the samples among `names`, which has what each is called from now on."""
 
         def kept(changes: Mapping[str, Change]) -> dict[str, Change]:
             others = {subject: change for subject, change in changes.items() if not subject.startswith(f"{set_name}/")}

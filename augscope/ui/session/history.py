@@ -28,7 +28,7 @@ class Undoable(Protocol):
 
 @dataclass(eq=False)
 class Action:
-    """One step to undo: what each part was before it, what it changed, and the set and sample that were in view."""
+    """One step to undo: what each part was before it, what it changed, and the dataset and sample that were in view."""
 
     before: dict[Undoable, Any] = field(default_factory=dict)
     words: str = ""

@@ -22,7 +22,7 @@ from augscope.ui.session.visit import Local, visit
 _FIRST_PHOTO = "images/citrus.jpg"
 
 SAMPLES = ByteCache(2 << 30)
-"""Decoded samples and what operators derive from them. Entries belong to their set, and go with it."""
+"""Decoded samples and what operators derive from them. Entries belong to their dataset, and go with it."""
 
 AWAITED: Local[str | None] = Local(lambda: None)
 """The uploaded sample that the visitor's link was for."""
@@ -30,7 +30,7 @@ AWAITED: Local[str | None] = Local(lambda: None)
 _opening = threading.Lock()
 
 
-class Place(Settings):
+class ViewPosition(Settings):
     """Which draw and which frame a visitor is looking at."""
 
     seed: Annotated[
@@ -42,7 +42,7 @@ class Place(Settings):
             high=2**53,
             usual=(0, 100),
             step=1,
-            whole=True,
+            integer=True,
             drawn=False,
             main=False,
         ),
@@ -56,7 +56,7 @@ class Place(Settings):
             high=2**53,
             usual=(0, 100),
             step=1,
-            whole=True,
+            integer=True,
             drawn=False,
             main=False,
         ),
@@ -69,7 +69,7 @@ class Place(Settings):
     ] = None
 
 
-PLACE = Stored("at", Place())
+VIEW_POSITION = Stored("at", ViewPosition())
 
 
 class Part(Settings):
@@ -90,7 +90,7 @@ class Filter(Settings):
     """Which samples the picker, its arrows and the gallery offer."""
 
     label: Annotated[
-        int | None, Number(label="Class", help="", low=-(2**53), high=2**53, whole=True, drawn=False, unset="any")
+        int | None, Number(label="Class", help="", low=-(2**53), high=2**53, integer=True, drawn=False, unset="any")
     ] = None
     finding: str | None = None
 
@@ -121,8 +121,8 @@ def open_set(name: str) -> FileDataset:
 
 
 @dataclass(frozen=True, eq=False)
-class Shelf(Dataset):
-    """A set as one visitor sees it: with their edits, from the cache, and with `frame` one frame of each clip.
+class VisitorDataset(Dataset):
+    """A dataset as one visitor sees it: with their edits, from the cache, and with `frame` one frame of each clip.
 
     It has every split, so that draws are what they are in training. Pages browse and measure only `indices`.
     """
@@ -165,10 +165,10 @@ class Shelf(Dataset):
 
 @dataclass(frozen=True, eq=False)
 class WithPhotos(Dataset):
-    """A set of one picture, followed by the sample photos without their labels, so that it has partners to mix with."""
+    """A set of one image, followed by the sample photos without their labels, so that it has partners to mix with."""
 
     own: Dataset
-    photos: Shelf
+    photos: VisitorDataset
 
     @cached_property
     def names(self) -> list[str]:
@@ -186,59 +186,63 @@ class WithPhotos(Dataset):
 
 
 @dataclass(frozen=True, eq=False)
-class Chosen:
+class Selection:
     """The sample that a visitor has chosen."""
 
-    shelf: Shelf
+    visitor_dataset: VisitorDataset
     index: int
 
     @property
     def name(self) -> str:
-        """Its name within its set."""
-        return self.shelf.names[self.index]
+        """Its name within its dataset."""
+        return self.visitor_dataset.names[self.index]
 
     @property
     def subject(self) -> str:
         """Its name among all sets."""
-        return f"{self.shelf.name}/{self.name}"
+        return f"{self.visitor_dataset.name}/{self.name}"
 
     @property
     def version(self) -> tuple[object, ...]:
-        """Stays equal for as long as the set looks the same to the visitor."""
-        return self.shelf.files, self.shelf.edits, self.frame
+        """Stays equal for as long as the dataset looks the same to the visitor."""
+        return self.visitor_dataset.files, self.visitor_dataset.edits, self.frame
 
     @cached_property
-    def whole(self) -> Sample:
+    def all_frames(self) -> Sample:
         """All of it. Reading it may raise a DataError."""
-        return self.shelf.read(self.index)
+        return self.visitor_dataset.read(self.index)
 
     @cached_property
     def frame(self) -> int:
         """The frame in view: at first a clip's first, and a volume's middle slice."""
-        count, wanted = len(self.whole.image), PLACE.value.frame
-        if self.whole.kind == "image":
+        count, wanted = len(self.all_frames.image), VIEW_POSITION.value.frame
+        if self.all_frames.kind == "image":
             return 0
-        return min(wanted, count - 1) if wanted is not None else count // 2 if self.whole.kind == "volume" else 0
+        return min(wanted, count - 1) if wanted is not None else count // 2 if self.all_frames.kind == "volume" else 0
 
     @cached_property
     def flat(self) -> Sample:
         """The image, or the frame in view."""
-        return self.whole.frame(self.frame)
+        return self.all_frames.frame(self.frame)
 
     def input_of(self, steps: Iterable[Step]) -> Sample:
         """Return what some steps are run on: the frame in view, unless that cannot stand for the others."""
-        masked = self.whole.mask is not None
+        masked = self.all_frames.mask is not None
         deep = any(step.uses_depth or (masked and step.reads == "mask") for step in steps)
-        return self.whole if deep else self.flat
+        return self.all_frames if deep else self.flat
 
     def partners(self, *, flat: bool = True) -> Dataset:
-        """Return the set in which mixing steps find their partners."""
-        shelf = replace(self.shelf, frame=self.frame) if flat else self.shelf
-        return shelf if len(shelf) > 1 else WithPhotos(shelf, Shelf("photos", open_set("photos"), Edits()))
+        """Return the dataset in which mixing steps find their partners."""
+        visitor_dataset = replace(self.visitor_dataset, frame=self.frame) if flat else self.visitor_dataset
+        return (
+            visitor_dataset
+            if len(visitor_dataset) > 1
+            else WithPhotos(visitor_dataset, VisitorDataset("photos", open_set("photos"), Edits()))
+        )
 
 
 def choose(set_name: str, sample_name: str | None = None) -> None:
-    """Go to a sample, or with no name to a set's first."""
+    """Go to a sample, or with no name to a dataset's first."""
     state = visit()
     if set_name != state.set_name:
         PART.restore(Part())
@@ -257,10 +261,10 @@ def leave_if_gone() -> None:
 
 def show_frame(frame: int | None) -> None:
     """Go to a frame of a clip, or a slice of a volume. Like going to a sample, that is nothing to undo."""
-    PLACE.restore(PLACE.value.but(frame=frame))
+    VIEW_POSITION.restore(VIEW_POSITION.value.but(frame=frame))
 
 
-def chosen(first_photo: str = _FIRST_PHOTO) -> Chosen:
+def chosen(first_photo: str = _FIRST_PHOTO) -> Selection:
     """Return the visitor's sample. If their link names one that is not here, say so and take the default."""
     state = visit()
     if state.set_name is None:
@@ -281,4 +285,6 @@ def chosen(first_photo: str = _FIRST_PHOTO) -> Chosen:
             state.notices.append(f"This dataset has no sample named {state.sample_name}, so another is shown.")
         state.sample_name = first_photo if state.set_name == "photos" else files.names[files.indices_of(split)[0]]
     assert state.sample_name is not None
-    return Chosen(Shelf(state.set_name, files, EDITS.value, split=split), files.positions[state.sample_name])
+    return Selection(
+        VisitorDataset(state.set_name, files, EDITS.value, split=split), files.positions[state.sample_name]
+    )

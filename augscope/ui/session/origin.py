@@ -1,4 +1,4 @@
-"""How to open the set in view outside the app, so that code and commands make the draws that the page shows."""
+"""How to open the dataset in view outside the app, so that code and commands make the draws that the page shows."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import shlex
 from typing import Any, NamedTuple
 
 from augscope.served import APP_FOLDER, BUNDLED, SERVED_ARGUMENTS
-from augscope.ui.session.library import Chosen
+from augscope.ui.session.library import Selection
 from augscope.ui.session.visit import visit
 
 
 class Origin(NamedTuple):
-    """The arguments of `load_dataset`, and in what the set that they open differs from the one in view."""
+    """The arguments of `load_dataset`, and in what the dataset that they open differs from the one in view."""
 
     arguments: dict[str, Any]
     notes: list[str]
@@ -30,25 +30,25 @@ class Origin(NamedTuple):
         return words
 
 
-def origin_of(chosen: Chosen) -> Origin:
-    """Say how the chosen sample's set is opened. An uploaded file goes by the name that the visitor has it under."""
-    shelf = chosen.shelf
-    if shelf.name in BUNDLED:
-        origin = Origin({"path": str(APP_FOLDER / "sample_data" / shelf.name)}, [])
-    elif shelf.name in SERVED_ARGUMENTS:
-        origin = Origin(dict(SERVED_ARGUMENTS[shelf.name]), [])
+def origin_of(chosen: Selection) -> Origin:
+    """Say how the chosen sample's dataset is opened. An uploaded file goes by the visitor's name for it."""
+    visitor_dataset = chosen.visitor_dataset
+    if visitor_dataset.name in BUNDLED:
+        origin = Origin({"path": str(APP_FOLDER / "sample_data" / visitor_dataset.name)}, [])
+    elif visitor_dataset.name in SERVED_ARGUMENTS:
+        origin = Origin(dict(SERVED_ARGUMENTS[visitor_dataset.name]), [])
     else:
         origin = _of_uploads(chosen)
-    if shelf.name in shelf.edits.ignore_255:
-        origin.arguments["ignore_label"] = 255 if shelf.edits.ignore_255[shelf.name] else None
-    if shelf.edits.samples_of(shelf.name):
+    if visitor_dataset.name in visitor_dataset.edits.ignore_255:
+        origin.arguments["ignore_label"] = 255 if visitor_dataset.edits.ignore_255[visitor_dataset.name] else None
+    if visitor_dataset.edits.samples_of(visitor_dataset.name):
         origin.notes.append("Boxes are as the files have them, without your edits.")
     return origin
 
 
-def _of_uploads(chosen: Chosen) -> Origin:
+def _of_uploads(chosen: Selection) -> Origin:
     accounts = visit().uploads.accounts
-    file = chosen.shelf.files.image_file(chosen.index)
+    file = chosen.visitor_dataset.files.image_file(chosen.index)
     bundles = [given for given, _ in accounts if given.is_bundle]
     own = next((given for given in bundles if file and file.name.startswith(given.prefix)), None)
     origin = Origin({"path": own.name if own else "my_files"}, [])

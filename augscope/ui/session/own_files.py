@@ -130,10 +130,10 @@ def _open(indices: Sequence[int]) -> None:
         library.AWAITED.reset()
     elif state.set_name == UPLOADS and state.sample_name in names:
         return
-    shelf = library.Shelf(UPLOADS, dataset, Edits())
+    visitor_dataset = library.VisitorDataset(UPLOADS, dataset, Edits())
     for name in names[:_MOST_TRIED]:
         with suppress(DataError, MemoryFull):
-            shelf.read(dataset.positions[name])
+            visitor_dataset.read(dataset.positions[name])
             break
     library.choose(UPLOADS, name)
 

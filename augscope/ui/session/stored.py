@@ -27,7 +27,7 @@ class Position(Number):
     low: float = 0
     high: float = 1e9
     step: float = 1
-    whole: bool = True
+    integer: bool = True
     drawn: bool = False
     pace: float = 1.5
     loops: bool = False

@@ -1,4 +1,4 @@
-"""What is known to be wrong with a set. It is worked out once, and everyone who has that set open shares it."""
+"""What is known to be wrong with a dataset. It is worked out once, and everyone who has that set open shares it."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ _surveys: WeakKeyDictionary[FileDataset, Survey] = WeakKeyDictionary()
 
 
 class Survey:
-    """A set's findings so far: first those of its labels, then those of its first `inspected` samples' pixels.
+    """A dataset's findings so far: first those of its labels, then those of its first `inspected` samples' pixels.
 
-    It holds no reference to its set, so that it goes when the set does.
+    It holds no reference to its dataset, so that it goes when the dataset does.
     """
 
     def __init__(self) -> None:
@@ -29,7 +29,7 @@ class Survey:
 
     @classmethod
     def of(cls, files: FileDataset) -> Survey:
-        """Return a set's survey."""
+        """Return a dataset's survey."""
         return _surveys.setdefault(files, cls())
 
     def read_labels(self, files: FileDataset, report: Report) -> bool:
@@ -60,7 +60,7 @@ class Survey:
         return sorted(self.by_kind.values(), key=lambda group: not group[0].fault)
 
     def kinds_with_samples(self) -> list[str]:
-        """Return the kinds of finding that some sample has. Others concern only files, or the set."""
+        """Return the kinds of finding that some sample has. Others concern only files, or the dataset."""
         return [kind for kind, group in self.by_kind.items() if any(finding.sample for finding in group)]
 
     def _add(self, findings: list[Finding]) -> None:

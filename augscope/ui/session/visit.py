@@ -21,7 +21,7 @@ from augscope.ui.session.history import History, Undoable
 from augscope.ui.session.uploads import Uploads
 
 if TYPE_CHECKING:
-    from augscope.ui.session.compute import Work
+    from augscope.ui.session.compute import ComputedDraw
     from augscope.ui.session.jobs import Job
     from augscope.ui.session.stored import Stored
     from augscope.ui.viewer.scene import Scene
@@ -35,9 +35,9 @@ _acting: ContextVar[Visit | None] = ContextVar("acting", default=None)
 
 
 class Shown(NamedTuple):
-    """The draw on the screen, and its picture."""
+    """The draw on the screen, and its image."""
 
-    work: Work
+    work: ComputedDraw
     scene: Scene
 
 
@@ -56,9 +56,9 @@ class Visit:
     refusal : str
         Why the server turned an upload away. It stays on the page until it is dismissed.
     shown : Shown or None
-        For the tabs and the downloads, which run at other times than the picture.
+        For the tabs and the downloads, which run at other times than the image.
     lifts : int
-        How often the page has been asked to scroll up to its picture.
+        How often the page has been asked to scroll up to its image.
     """
 
     present: ClassVar[WeakSet[Visit]] = WeakSet()
@@ -94,7 +94,7 @@ class Visit:
         self.shown = None
 
     def forget_set(self, name: str) -> None:
-        """Let go of what was kept for one set, and of all background work, which may be about it."""
+        """Let go of what was kept for one dataset, and of all background work, which may be about it."""
         for job in self.jobs.values():
             job.cancel()
         self.jobs, self.shown = {}, None
@@ -139,7 +139,7 @@ class Visit:
 class Local(Generic[T]):
     """A value that each visitor has their own of, and that no link holds. Declare one at the top of a module.
 
-    `make` gives the first value. With `per_set` there is one for each set, which goes when the set does.
+    `make` gives the first value. With `per_set` there is one for each dataset, which goes when the dataset does.
     """
 
     make: Callable[[], T]

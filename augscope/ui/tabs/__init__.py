@@ -1,1 +1,1 @@
-"""The tabs under a picture. Each is a function of the draw in view."""
+"""The tabs under an image. Each is a function of the draw in view."""

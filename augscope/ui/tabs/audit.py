@@ -13,9 +13,9 @@ from augscope.interop.pipelines import Pipeline
 from augscope.recipe import Recipe
 from augscope.served import EXAMPLE_PIPELINE, SERVED_RECIPE
 from augscope.ui.session import jobs
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.visit import Local
-from augscope.ui.viewer.draws import labelled_pane
+from augscope.ui.viewer.draw_scenes import labelled_pane
 from augscope.ui.viewer.flat import flattened
 from augscope.ui.viewer.raster import data_uri
 from augscope.ui.viewer.scene import Scene
@@ -34,7 +34,7 @@ class AuditTab:
 
     recipe: Callable[[], Recipe]
 
-    def __call__(self, work: Work) -> None:
+    def __call__(self, work: ComputedDraw) -> None:
         main, side = columns()
         with side:
             st.caption(
@@ -55,15 +55,15 @@ class AuditTab:
                 st.code(EXAMPLE_PIPELINE.read_text(encoding="utf-8"), line_numbers=True)
 
 
-def _report(recipe: Recipe, work: Work) -> None:
-    shelf = work.chosen.shelf
+def _report(recipe: Recipe, work: ComputedDraw) -> None:
+    visitor_dataset = work.chosen.visitor_dataset
     dataset = work.chosen.partners(flat=False)
 
     def run(report: jobs.Report) -> tuple[Findings, _Images]:
-        findings = audit(recipe, dataset, indices=shelf.indices, progress=report)
+        findings = audit(recipe, dataset, indices=visitor_dataset.indices, progress=report)
         return findings, {finding: _images(finding) for finding in findings}
 
-    done = jobs.background("audit", (recipe, work.chosen.version, shelf.split), run, what="Auditing")
+    done = jobs.background("audit", (recipe, work.chosen.version, visitor_dataset.split), run, what="Auditing")
     if done is None:
         return
     findings, images = done

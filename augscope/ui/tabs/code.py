@@ -6,7 +6,7 @@ import streamlit as st
 
 from augscope.export import TARGETS, Code, export_code, targets_for
 from augscope.export.script import call, indent, literal
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import WithPhotos
 from augscope.ui.session.origin import origin_of
 from augscope.ui.widgets.layout import columns
@@ -25,19 +25,19 @@ result = recipe(sample, draw=DRAW, dataset=samples)
 print(result.image.shape, result.boxes.xyxy, result.detections.xyxy, sep="\\n")"""
 
 
-def code_tab(work: Work) -> None:
+def code_tab(work: ComputedDraw) -> None:
     """Show the draw's recipe as code for training, in the library that the visitor picks."""
     sample, target = work.sample, pick_target(targets_for(work.recipe))
     shown = {"sample_name": sample.name, "draw": work.trace.draw, "ignore_label": sample.ignore_label}
-    code = export_code(work.recipe, target, kind=work.chosen.whole.kind, **shown)  # type: ignore[arg-type]
+    code = export_code(work.recipe, target, kind=work.chosen.all_frames.kind, **shown)  # type: ignore[arg-type]
     show_code(on_sample_in_view(code, work) if target == "python" else code, target)
 
 
-def on_sample_in_view(code: Code, work: Work) -> Code:
-    """End augscope's own code with the draw in view, in place of its example on a made-up picture."""
+def on_sample_in_view(code: Code, work: ComputedDraw) -> Code:
+    """End augscope's own code with the draw in view, in place of its example on a made-up image."""
     chosen, origin = work.chosen, origin_of(work.chosen)
     load = call("augscope.load_dataset", **{name: literal(value) for name, value in origin.arguments.items()})
-    frame = f".frame({chosen.frame})" if work.sample.kind != chosen.whole.kind else ""
+    frame = f".frame({chosen.frame})" if work.sample.kind != chosen.all_frames.kind else ""
     example = "example_volume" if "def example_volume" in code.text else "example_sample"
     main = _MAIN.format(load=indent(f"samples = {load}"), frame=frame, example=example)
     if isinstance(work.dataset, WithPhotos) and any(step.partner_count for step in work.recipe.active_steps):

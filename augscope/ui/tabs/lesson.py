@@ -12,8 +12,8 @@ from augscope.recipe import Trace
 from augscope.settings import Settings
 from augscope.steps import Step
 from augscope.ui.runtime.components import next_version
-from augscope.ui.session.compute import Work
-from augscope.ui.session.library import PLACE
+from augscope.ui.session.compute import ComputedDraw
+from augscope.ui.session.library import VIEW_POSITION
 from augscope.ui.session.stored import Position, Section, Stored
 from augscope.ui.session.visit import Local
 from augscope.ui.viewer.component import Viewer
@@ -59,7 +59,7 @@ class Walk:
     aside: Callable[[int], None] | None = None
 
 
-_WALK: Local[tuple[Work, Walk] | None] = Local(lambda: None, per_set=True)
+_WALK: Local[tuple[ComputedDraw, Walk] | None] = Local(lambda: None, per_set=True)
 _TRIED: Local[Preset | None] = Local(lambda: None)
 
 
@@ -70,15 +70,15 @@ class Lesson:
     draws_searched: ClassVar[int] = 1
     """How many draws are tried for one that shows a preset's moral. One is enough where presets are not random."""
 
-    def walk(self, work: Work) -> Walk:
+    def walk(self, work: ComputedDraw) -> Walk:
         """Take the draw in view apart. The last frame is the operator's result."""
         raise NotImplementedError
 
-    def explanation(self, work: Work) -> Sequence[str]:
+    def explanation(self, work: ComputedDraw) -> Sequence[str]:
         """Return a few paragraphs of Markdown, with the formula filled in. They hold none of the user's text."""
         raise NotImplementedError
 
-    def presets(self, work: Work) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
         """Return settings worth seeing on this sample."""
         raise NotImplementedError
 
@@ -86,14 +86,14 @@ class Lesson:
         """Make a preset's step the page's setting."""
         raise NotImplementedError
 
-    def telling_draw(self, work: Work, preset: Preset) -> int:
+    def telling_draw(self, work: ComputedDraw, preset: Preset) -> int:
         """Return the first draw, from the one in view on, that shows a preset's moral; if none does, that one."""
         recipe, sample = work.recipe.but(steps=[preset.step]), work.sample.but(image=work.sample.image[..., :0])
         draws = range(work.trace.draw, work.trace.draw + self.draws_searched)
         telling = (draw for draw in draws if preset.holds(recipe.trace(sample, draw=draw, dataset=work.dataset)))
         return next(telling, work.trace.draw)
 
-    def __call__(self, work: Work) -> None:
+    def __call__(self, work: ComputedDraw) -> None:
         picture, side = columns()
         place = Stored(f"{self.name}_lesson", LessonPlace(), undoable=False)
         with picture:
@@ -114,12 +114,12 @@ class Lesson:
             with st.container(horizontal=True, gap="xsmall"):
                 for preset in self.presets(work):
                     if st.button(preset.label, key=f"preset {preset.label}"):
-                        PLACE.update(draw=self.telling_draw(work, preset))
+                        VIEW_POSITION.update(draw=self.telling_draw(work, preset))
                         self.adopt(preset.step)
                         place.update(step=2**20)
                         _TRIED.set(preset)
                         st.rerun()
-            # A moral is shown for the setting that its preset made, and only while the picture bears it out.
+            # A moral is shown for the setting that its preset made, and only while the image bears it out.
             tried = _TRIED.value
             if tried and tried.step == work.step:
                 absent = f"This draw of this sample does not show “{tried.label}”. It takes {tried.needs}."

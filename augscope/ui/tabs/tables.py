@@ -15,7 +15,7 @@ from augscope.formats.findings import some
 from augscope.sample import Dataset
 from augscope.steps import Region
 from augscope.ui.session import edits
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.edits import Change, Which
 from augscope.ui.session.visit import visit
 
@@ -54,10 +54,10 @@ def _named(typed: str, dataset: Dataset) -> str:
     return found[0]
 
 
-def boxes_tab(which: Which) -> Callable[[Work], None]:
+def boxes_tab(which: Which) -> Callable[[ComputedDraw], None]:
     """Return the tab for a sample's labelled boxes or for its detections."""
 
-    def show(work: Work) -> None:
+    def show(work: ComputedDraw) -> None:
         sample, subject = work.sample, work.chosen.subject
         boxes: Boxes = getattr(sample, which)
         change = edits.change_of(subject, which)

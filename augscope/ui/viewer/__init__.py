@@ -1,1 +1,1 @@
-"""Pictures with their overlays: describing them, and drawing them in the browser or into a file."""
+"""Images with their overlays: describing them, and drawing them in the browser or into a file."""

@@ -1,4 +1,4 @@
-"""Which colour each class has in a picture: the same one everywhere if it can, and never another class's."""
+"""Which colour each class has in an image: the same one everywhere if it can, and never another class's."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from augscope.ui.viewer.palette import CLASSES, USUAL_COUNT
 
 @dataclass(frozen=True, eq=False)
 class Colouring:
-    """The classes of a picture, the most important first. A box label and a mask label of one name are one class.
+    """The classes of an image, the most important first. A box label and a mask label of one name are one class.
 
-    `boxes` and `mask` have each label's name, and `company` is all the pictures that are shown with this one.
+    `boxes` and `mask` have each label's name, and `company` is all the images that are shown with this one.
     """
 
     boxes: Mapping[int, str] = field(default_factory=dict)
@@ -25,7 +25,7 @@ class Colouring:
     company: Sequence[Colouring] = ()
 
     def among(self, company: Sequence[Colouring]) -> Colouring:
-        """Return the colouring that agrees with other pictures'."""
+        """Return the colouring that agrees with other images'."""
         return replace(self, company=company)
 
     @cached_property

@@ -49,7 +49,7 @@ class Viewer:
     click_hint, drag_hint : str
         What the gesture does, to follow "Click" and "Drag": for example "to add an object". Empty if nothing.
     margin : int
-        Screen pixels of the window's height that the pictures leave for what must be in view with them.
+        Screen pixels of the window's height that the images leave for what must be in view with them.
     """
 
     key: str

@@ -1,4 +1,4 @@
-"""Panes as finished pictures, with nothing left for the browser to draw: thumbnails, and overlays to download."""
+"""Panes as finished images, with nothing left for the browser to draw: thumbnails, and overlays to download."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.ui.viewer import palette
-from augscope.ui.viewer.raster import Picture, backdrop, data_uri, paint
+from augscope.ui.viewer.raster import RgbImage, backdrop, data_uri, paint
 from augscope.ui.viewer.scene import Outlines, Pane
 
 _MOST_TAGS = 150
 
 
-def flattened(pane: Pane, side: int, *, tags: bool = False) -> Picture:
+def flattened(pane: Pane, side: int, *, tags: bool = False) -> RgbImage:
     """Render a pane with all its overlays, its longer side at most `side`."""
     picture = backdrop(pane, pane.bounds, side).copy()
     if pane.stretch != 1:
@@ -53,7 +53,7 @@ def thumbnail(pane: Pane, width: int, height: int) -> str:
     return data_uri(np.pad(picture, margins, constant_values=32))
 
 
-def _write_tags(picture: Picture, pane: Pane, scale: NDArray[np.float64], weight: int) -> None:
+def _write_tags(picture: RgbImage, pane: Pane, scale: NDArray[np.float64], weight: int) -> None:
     """Write each box's words above it, unless a more important box's are there already."""
     font, size, taken = cv2.FONT_HERSHEY_SIMPLEX, 0.42 * weight, np.zeros(picture.shape[:2], np.bool_)
     for layer in pane.layers[::-1]:

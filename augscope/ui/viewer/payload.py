@@ -70,7 +70,7 @@ def _pane(pane: Pane, side: int, window: Window | None) -> dict[str, Any]:
     def pixels(window: Window) -> int:
         return (window[2] - window[0]) * (window[3] - window[1])
 
-    # Under a zoomed window the whole picture only shows while the view moves, so it can be coarse.
+    # Under a zoomed window the whole image only shows while the view moves, so it can be coarse.
     images = [image(pane.bounds, _SMALL_SIDE if window else side, pixels(pane.bounds) <= _EXACT_PIXELS // 4)]
     if window:
         images.append(image(window, _DETAIL_SIDE, pixels(window) <= _EXACT_PIXELS))

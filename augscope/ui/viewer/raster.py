@@ -16,7 +16,7 @@ from augscope.ui.viewer import palette
 from augscope.ui.viewer.scene import DENSE, Keypoints, Layer, Lines, Outlines, Pane, Points, Tint
 
 Window = tuple[int, int, int, int]
-Picture = NDArray[Any]
+RgbImage = NDArray[Any]
 """8-bit RGB."""
 
 PREVIEWS = ByteCache(256 << 20)
@@ -25,7 +25,7 @@ _SHIFT = 4
 
 
 def levels_of(image: NDArray[Any]) -> tuple[float, float] | None:
-    """Return the values to show as black and white, or None for 8-bit pictures, which are shown as they are."""
+    """Return the values to show as black and white, or None for 8-bit images, which are shown as they are."""
     if image.dtype == np.uint8:
         return None
 
@@ -64,7 +64,7 @@ def _reduced(image: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
     return interpolate(image, size)
 
 
-def _photo(pane: Pane, window: Window, size: tuple[int, int]) -> Picture:
+def _photo(pane: Pane, window: Window, size: tuple[int, int]) -> RgbImage:
     x1, y1, x2, y2 = window
     channels = pane.image.shape[2]
     shown = pane.image[y1:y2, x1:x2, : channels if channels in (3, 4) else 1 if channels < 3 else 3]
@@ -82,7 +82,7 @@ def _photo(pane: Pane, window: Window, size: tuple[int, int]) -> Picture:
     return cv2.cvtColor(colour, cv2.COLOR_GRAY2RGB) if colour.shape[2] == 1 else np.array(colour, order="C")
 
 
-def _tinted(picture: Picture, tint: Tint, pane: Pane, window: Window) -> Picture:
+def _tinted(picture: RgbImage, tint: Tint, pane: Pane, window: Window) -> RgbImage:
     labels = tint.plane
     for axis in (0, 1):
         start, end, count = window[1 - axis], window[3 - axis], picture.shape[axis]
@@ -107,7 +107,7 @@ def _tinted(picture: Picture, tint: Tint, pane: Pane, window: Window) -> Picture
 
 
 def is_dense(layer: Layer) -> bool:
-    """Whether a layer is painted into the picture instead of being drawn by the browser."""
+    """Whether a layer is painted into the image instead of being drawn by the browser."""
     return len(layer.xyxy if isinstance(layer, Outlines) else layer.xy) > DENSE
 
 
@@ -136,8 +136,8 @@ def strokes_of(pane: Pane, layer: Outlines | Lines) -> Iterator[Strokes]:
         yield Strokes(colour, boxes[np.isfinite(boxes).all(1)], list(corners[rotated]), True)
 
 
-def paint(picture: Picture, pane: Pane, layer: Layer, window: Window, weight: int = 1, smooth: bool = False) -> None:
-    """Draw a layer into a picture of `window`. `weight` multiplies the width of its lines."""
+def paint(picture: RgbImage, pane: Pane, layer: Layer, window: Window, weight: int = 1, smooth: bool = False) -> None:
+    """Draw a layer into an image of `window`. `weight` multiplies the width of its lines."""
     scale = np.array(picture.shape[1::-1]) / np.subtract(window[2:], window[:2])
     line = cv2.LINE_AA if smooth else cv2.LINE_8
 
@@ -163,7 +163,7 @@ def paint(picture: Picture, pane: Pane, layer: Layer, window: Window, weight: in
         cv2.addWeighted(picture, 0.6, target, 0.4, 0, picture)
 
 
-def backdrop(pane: Pane, window: Window, side: int) -> Picture:
+def backdrop(pane: Pane, window: Window, side: int) -> RgbImage:
     """Return a window's pixels with the tints laid over them. The result may be shared: copy it before drawing."""
     size = fitted(window, side)
     picture = PREVIEWS.derived(pane.image, ("photo", window, size, pane.levels), lambda: _photo(pane, window, size))
@@ -172,8 +172,8 @@ def backdrop(pane: Pane, window: Window, side: int) -> Picture:
     return picture
 
 
-def data_uri(picture: Picture, *, exact: bool = False) -> str:
-    """Encode a picture for the browser: as JPEG, or as PNG where every pixel must be true."""
+def data_uri(picture: RgbImage, *, exact: bool = False) -> str:
+    """Encode an image for the browser: as JPEG, or as PNG where every pixel must be true."""
     kind, options = ("png", []) if exact else ("jpeg", [cv2.IMWRITE_JPEG_QUALITY, 88])
     content = cv2.imencode(f".{kind}", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1]
     return f"data:image/{kind};base64,{base64.b64encode(content.data).decode()}"

@@ -1,4 +1,4 @@
-"""The description of a picture with its overlays. Coordinates are pixels of the pane's image, on pixel edges."""
+"""The description of an image with its overlays. Coordinates are pixels of the pane's image, on pixel edges."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ Style = Literal["faint", "thin", "plain", "dashed", "bold", "filled", "window"]
 _CLASSES = np.array(palette.CLASSES)
 
 DENSE = 400
-"""Past this many, a layer's boxes or points are painted into the picture, since the browser would be slow."""
+"""Past this many, a layer's boxes or points are painted into the image, since the browser would be slow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class Tint:
     """A plane of labels, laid over the whole image in colour.
 
     `code` turns any part of `plane` into uint8 codes: 0 is clear, and k is ``colours[k - 1]``. `key`, if given, stands
-    for `code` and `colours`, and lets the picture be cached.
+    for `code` and `colours`, and lets the image be cached.
     """
 
     plane: NDArray[Any]
@@ -95,7 +95,7 @@ class ClassTint:
     hidden: frozenset[int] = frozenset()
 
     def coloured(self, colouring: Colouring) -> Tint:
-        """Return the tint in a picture's colours."""
+        """Return the tint in an image's colours."""
         moved = colouring.mask_slots
 
         def code(labels: NDArray[Any]) -> NDArray[np.uint8]:
@@ -113,7 +113,7 @@ Layer = Outlines | Points | Keypoints | Lines
 
 @dataclass(frozen=True, eq=False)
 class Pane:
-    """One picture of a viewer.
+    """One image of a viewer.
 
     Attributes
     ----------
@@ -164,7 +164,7 @@ class Pane:
 
 @dataclass(frozen=True)
 class Headline:
-    """A number to go with the picture."""
+    """A number to go with the image."""
 
     label: str
     value: str

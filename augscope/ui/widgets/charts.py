@@ -131,7 +131,7 @@ def _colour_of(trace: Spec) -> str:
 
 
 def heat_map(key: str, title: str, shares: NDArray[Any], *, aspect: float = 4 / 3, under: str | None = None) -> None:
-    """Show shares over a picture's area, and the picture itself `under` them if its data URI is given."""
+    """Show shares over an image's area, and the image itself `under` them if its data URI is given."""
     rows, columns = shares.shape
     trace = {
         "type": "heatmap",

@@ -14,9 +14,9 @@ import streamlit as st
 
 from augscope.formats import FileDataset
 from augscope.formats.writing import coco, table, writable
-from augscope.formats.writing.pictures import PictureFile
+from augscope.formats.writing.images import PictureFile
 from augscope.sample import Sample
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import SAMPLES
 from augscope.ui.session.visit import acting_for, visit
 from augscope.ui.viewer.flat import side_by_side
@@ -32,7 +32,7 @@ class Download(NamedTuple):
 
 
 @st.fragment
-def download_menu(more: Callable[[Work], Mapping[str, Download]]) -> None:
+def download_menu(more: Callable[[ComputedDraw], Mapping[str, Download]]) -> None:
     """Show the menu, with the page's own entries from `more`. A file is of the draw that is in view at its click."""
     menu, state = st.popover("Save", icon=":material/download:", key="save", on_change="rerun"), visit()
     if not menu.open:
@@ -52,9 +52,9 @@ def download_menu(more: Callable[[Work], Mapping[str, Download]]) -> None:
         menu.caption("There is no result to save.")
 
 
-def offered(work: Work, scene: Scene) -> dict[str, Download]:
+def offered(work: ComputedDraw, scene: Scene) -> dict[str, Download]:
     """Return what can be saved of a draw, by its label."""
-    result, own_id = writable(work.trace.result), image_ids(work.chosen.shelf.files)[work.chosen.index]
+    result, own_id = writable(work.trace.result), image_ids(work.chosen.visitor_dataset.files)[work.chosen.index]
     image, mask, stem = PictureFile.of_image(result), PictureFile.of_mask(result), PurePosixPath(result.name).stem
     picture = f"{stem}_result{image.suffix}"
     files = {

@@ -10,29 +10,29 @@ import streamlit as st
 
 from augscope.formats.findings import counted
 from augscope.ui.session import library
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.edits import EDITS, change_of
-from augscope.ui.session.library import Shelf
+from augscope.ui.session.library import VisitorDataset
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.scene import Outlines, Scene
 
 
-def edits_in_words(shelf: Shelf, names: Iterable[str]) -> str:
+def edits_in_words(visitor_dataset: VisitorDataset, names: Iterable[str]) -> str:
     """Sum up the changes to some samples, as in "2 boxes added, 1 detection removed"."""
-    edited = shelf.edits.samples_of(shelf.name)
-    subjects = [f"{shelf.name}/{name}" for name in names if name in edited] if edited else []
+    edited = visitor_dataset.edits.samples_of(visitor_dataset.name)
+    subjects = [f"{visitor_dataset.name}/{name}" for name in names if name in edited] if edited else []
     parts = []
-    for changes, noun in ((shelf.edits.boxes, "box"), (shelf.edits.detections, "detection")):
+    for changes, noun in ((visitor_dataset.edits.boxes, "box"), (visitor_dataset.edits.detections, "detection")):
         for verb in ("added", "altered", "removed"):
             if count := sum(len(getattr(changes[subject], verb)) for subject in subjects if subject in changes):
                 parts.append(f"{counted(count, noun)} {verb}")
     return ", ".join(parts)
 
 
-def with_edits_marked(scene: Scene, work: Work) -> Scene:
+def with_edits_marked(scene: Scene, work: ComputedDraw) -> Scene:
     """Say that the sample is edited, and outline the visitor's own boxes wherever it is shown as it is."""
     chosen = work.chosen
-    words = edits_in_words(chosen.shelf, [chosen.name])
+    words = edits_in_words(chosen.visitor_dataset, [chosen.name])
     if not words:
         return scene
     changes = [change_of(chosen.subject, "boxes"), change_of(chosen.subject, "detections")]
@@ -45,15 +45,18 @@ def with_edits_marked(scene: Scene, work: Work) -> Scene:
 
 
 def edits_summary() -> None:
-    """Count the edits in the whole set, and offer to discard them."""
-    shelf = library.chosen().shelf
-    names = shelf.edits.samples_of(shelf.name)
+    """Count the edits in the whole dataset, and offer to discard them."""
+    visitor_dataset = library.chosen().visitor_dataset
+    names = visitor_dataset.edits.samples_of(visitor_dataset.name)
     if not names:
         return
-    st.caption(f"Your edits to {counted(len(names), 'sample')} count in every metric: {edits_in_words(shelf, names)}.")
+    st.caption(
+        f"Your edits to {counted(len(names), 'sample')} count in every metric: "
+        f"{edits_in_words(visitor_dataset, names)}."
+    )
     st.button(
         "Discard my edits",
         icon=":material/ink_eraser:",
-        on_click=lambda: EDITS.set(EDITS.value.carried_over(shelf.name, {})),
+        on_click=lambda: EDITS.set(EDITS.value.carried_over(visitor_dataset.name, {})),
         width="stretch",
     )

@@ -25,7 +25,7 @@ def title_of(kind: str) -> str:
 def in_controls(text: str, *, uploaded: bool) -> str:
     """Replace each sentence that names a flag by one that names the control.
 
-    A set from the command line has no controls for how it is read, so there those flags are the way.
+    A dataset from the command line has no controls for how it is read, so there those flags are the way.
     """
     advice = _EVERYWHERE | (_FOR_UPLOADS if uploaded else {})
     sentences = [

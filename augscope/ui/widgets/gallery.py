@@ -1,4 +1,4 @@
-"""A grid of small pictures, any of which can be clicked."""
+"""A grid of small images, any of which can be clicked."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from augscope.ui.widgets.text import plain
 
 
 def gallery(key: str, cells: Sequence[tuple[str, str]], *, columns: int = 6, current: int | None = None) -> int | None:
-    """Show pictures, each a data URI with its caption, and return the place of the one that was just clicked."""
+    """Show images, each a data URI with its caption, and return the place of the one that was just clicked."""
     grid, clicked = st.grid(columns, min_column_width=150), None
     for place, (picture, caption) in enumerate(cells):
         state = "current" if place == current else "other"
@@ -22,7 +22,7 @@ def gallery(key: str, cells: Sequence[tuple[str, str]], *, columns: int = 6, cur
 
 
 def paged_gallery(key: str, count: int, cell: Callable[[int], tuple[str, str]], *, on_a_page: int = 8) -> int | None:
-    """Like `gallery`, for `count` pictures of which `cell` makes only those on the page in view."""
+    """Like `gallery`, for `count` images of which `cell` makes only those on the page in view."""
     pictures, pages = st.container(), -(-count // on_a_page)
     first = on_a_page * (st.pagination(pages, key=f"{key} page of {pages}") - 1 if pages > 1 else 0)
     with pictures:

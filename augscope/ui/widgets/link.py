@@ -24,6 +24,6 @@ def link_data() -> dict[str, Any]:
 
 
 def lift() -> NoReturn:
-    """Run the whole page again and scroll to its picture, which something further down has changed."""
+    """Run the whole page again and scroll to its image, which something further down has changed."""
     visit().lifts += 1
     st.rerun()

@@ -15,7 +15,7 @@ from augscope.formats import FileDataset
 from augscope.formats.findings import counted
 from augscope.sample import SPLITS
 from augscope.ui.session import library
-from augscope.ui.session.library import FILTER, PART, SAMPLES, Chosen, Filter, Shelf
+from augscope.ui.session.library import FILTER, PART, SAMPLES, Filter, Selection, VisitorDataset
 from augscope.ui.session.stored import Stored
 from augscope.ui.session.survey import Survey
 from augscope.ui.session.visit import visit
@@ -50,15 +50,15 @@ def pick(key: str, label: str, options: Sequence[Any], now: Any, act: Callable[[
 def sample_picker() -> None:
     """Show the pickers, the arrows that go from sample to sample, and the filters."""
     chosen, captions = library.chosen(), library.set_captions()
-    shelf, offered = chosen.shelf, passing(chosen.shelf, FILTER.value)
-    pick("set", "Dataset", list(captions), shelf.name, library.choose, format_func=captions.get, width=150)
-    if splits := [split for split in SPLITS if split in shelf.members]:
+    visitor_dataset, offered = chosen.visitor_dataset, passing(chosen.visitor_dataset, FILTER.value)
+    pick("set", "Dataset", list(captions), visitor_dataset.name, library.choose, format_func=captions.get, width=150)
+    if splits := [split for split in SPLITS if split in visitor_dataset.members]:
         names = {"all": "All splits"}
         pick(
             "split",
             "Split",
             ["all", *splits],
-            shelf.split or "all",
+            visitor_dataset.split or "all",
             lambda split: _narrow(PART, split=split),
             format_func=lambda split: names.get(split, split),
             width=105,
@@ -76,26 +76,31 @@ def sample_picker() -> None:
             icon=f":material/{icon}:",
             help=label,
             on_click=library.choose,
-            args=(shelf.name, shelf.names[index]),
+            args=(visitor_dataset.name, visitor_dataset.names[index]),
             disabled=bool(index == chosen.index),
         )
-    if len(shelf) > 1:
+    if len(visitor_dataset) > 1:
         with st.popover(
-            plain(ending(_filter_words(shelf.files), 12)), icon=":material/filter_alt:", help="Filter the samples"
+            plain(ending(_filter_words(visitor_dataset.files), 12)),
+            icon=":material/filter_alt:",
+            help="Filter the samples",
         ):
-            filter_boxes("filter", shelf.files, label_visibility="visible")
+            filter_boxes("filter", visitor_dataset.files, label_visibility="visible")
             st.caption(f"{counted(len(offered), 'sample')} in the picker, for the arrows and in the gallery.")
 
 
-def _sample_box(chosen: Chosen, offered: NDArray[np.intp]) -> None:
-    shelf, at = chosen.shelf, int(np.searchsorted(offered, chosen.index))
-    listed = [shelf.names[index] for index in np.union1d(offered[max(0, at - _LISTED) : at + _LISTED], [chosen.index])]
+def _sample_box(chosen: Selection, offered: NDArray[np.intp]) -> None:
+    visitor_dataset, at = chosen.visitor_dataset, int(np.searchsorted(offered, chosen.index))
+    listed = [
+        visitor_dataset.names[index]
+        for index in np.union1d(offered[max(0, at - _LISTED) : at + _LISTED], [chosen.index])
+    ]
     labels = short_names(listed)
 
     def picked(typed: str | None) -> None:
-        fitting = (name for name in shelf.names if (typed or "").lower() in name.lower())
-        if found := typed if typed in shelf.positions else next(fitting, None):
-            library.choose(shelf.name, found)
+        fitting = (name for name in visitor_dataset.names if (typed or "").lower() in name.lower())
+        if found := typed if typed in visitor_dataset.positions else next(fitting, None):
+            library.choose(visitor_dataset.name, found)
         else:
             visit().notices.append(f"No sample's name contains {typed}.")
 
@@ -148,9 +153,9 @@ def _narrow(stored: Stored[Any], **changes: Any) -> None:
     """Change the split or a filter, and go to the first sample that passes unless the present one does."""
     stored.update(**changes)
     chosen = library.chosen()
-    offered = passing(chosen.shelf, FILTER.value)
+    offered = passing(chosen.visitor_dataset, FILTER.value)
     if len(offered) and chosen.index not in offered:
-        library.choose(chosen.shelf.name, chosen.shelf.names[offered[0]])
+        library.choose(chosen.visitor_dataset.name, chosen.visitor_dataset.names[offered[0]])
 
 
 def _class_names(files: FileDataset) -> dict[int, str]:
@@ -168,10 +173,12 @@ def _filter_words(files: FileDataset) -> str:
     return ", ".join(words + ([title_of(finding)] if finding else []))
 
 
-def passing(shelf: Shelf, wanted: Filter) -> NDArray[np.intp]:
+def passing(visitor_dataset: VisitorDataset, wanted: Filter) -> NDArray[np.intp]:
     """Return the samples of the chosen split that have a box or a detection of a label, and a finding of a kind."""
-    files = shelf.files
-    indices = SAMPLES.get(("split", shelf.split), lambda: np.array(shelf.indices, np.intp), owner=files)
+    files = visitor_dataset.files
+    indices = SAMPLES.get(
+        ("split", visitor_dataset.split), lambda: np.array(visitor_dataset.indices, np.intp), owner=files
+    )
     if wanted.label is not None:
         indices = indices[
             SAMPLES.get(("having", wanted.label), lambda: _having(files, wanted.label), owner=files)[indices]

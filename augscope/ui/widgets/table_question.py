@@ -10,11 +10,11 @@ from augscope.formats import FileDataset, Reading
 from augscope.formats.findings import counted
 from augscope.formats.gathering import Table
 from augscope.formats.labels.conventions import to_xyxy
-from augscope.formats.labels.sheet import BOX_FORMATS
+from augscope.formats.labels.label_sheet import BOX_FORMATS
 from augscope.served import UPLOADS
 from augscope.ui.session import own_files
 from augscope.ui.session.edits import Edits
-from augscope.ui.session.library import Shelf
+from augscope.ui.session.library import VisitorDataset
 from augscope.ui.session.own_files import ASKED
 from augscope.ui.session.visit import visit
 from augscope.ui.viewer import palette
@@ -57,6 +57,6 @@ def _answer(names: Sequence[str], reading: Reading | None) -> None:
 
 
 def _picture(dataset: FileDataset, table: Table, reading: Reading) -> str:
-    sample = Shelf(UPLOADS, dataset, Edits()).read(table.sample).frame(0)
+    sample = VisitorDataset(UPLOADS, dataset, Edits()).read(table.sample).frame(0)
     boxes = to_xyxy(table.numbers, reading.box_format) * (sample.size[::-1] * 2 if reading.normalized else 1)
     return thumbnail(Pane("", sample.image, [Outlines(boxes, palette.YELLOW, "bold")]), 420, 280)

@@ -9,7 +9,7 @@ import numpy as np
 from augscope.recipe import Trace
 from augscope.steps import DistortedCrop, Step
 from augscope.ui.pages.crop.page import CROP
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.layers import object_outlines, pane_of
@@ -27,7 +27,7 @@ _ARGUMENTS = (
 )
 
 
-def attempts_of(work: Work) -> list[CropAttempt]:
+def attempts_of(work: ComputedDraw) -> list[CropAttempt]:
     """Return every window that the draw in view has tried."""
     sample = work.outcome.sources[0]
     options = {name: work.choice[name] for name in _ARGUMENTS}
@@ -43,7 +43,7 @@ class CropLesson(Lesson):
     name = "distorted_crop"
     draws_searched = 100
 
-    def walk(self, work: Work) -> Walk:
+    def walk(self, work: ComputedDraw) -> Walk:
         sample, attempts = work.outcome.sources[0], attempts_of(work)
         objects = sample.but(boxes=sample.boxes[DistortedCrop.steering_rows(sample)])
         least = work.choice["min_object_covered"]
@@ -72,7 +72,7 @@ class CropLesson(Lesson):
 
         return Walk(len(attempts) + 1, frame)
 
-    def explanation(self, work: Work) -> Sequence[str]:
+    def explanation(self, work: ComputedDraw) -> Sequence[str]:
         choice = work.choice
         return [
             "Each attempt draws an aspect ratio from {:g} to {:g}, ".format(*choice["aspect_ratio_range"])
@@ -86,7 +86,7 @@ class CropLesson(Lesson):
             f"This draw took {choice['attempts']:,}.",
         ]
 
-    def presets(self, work: Work) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
         aspect = work.sample.size[1] / work.sample.size[0]
         narrow = float(f"{0.2 * aspect:.2g}"), float(f"{0.5 * aspect:.2g}")
         return [

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from augscope.steps import DistortedCrop
 from augscope.ui.pages.operator import OperatorPage
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.stored import Stored
-from augscope.ui.viewer.draws import object_headlines
+from augscope.ui.viewer.draw_scenes import object_headlines
 from augscope.ui.viewer.layers import mark_layers, mask_tints, object_outlines, pane_of
 from augscope.ui.viewer.numbers import percent
 from augscope.ui.viewer.scene import Headline, Scene
@@ -19,7 +19,7 @@ class CropPage(OperatorPage):
     summary = "Draw TensorFlow's box-aware crop, and see which objects it cuts or loses."
     stored = CROP
 
-    def scene(self, work: Work) -> Scene:
+    def scene(self, work: ComputedDraw) -> Scene:
         sample, result, facts, marks = work.sample, work.trace.result, work.outcome.facts, work.outcome.marks
         outlines = object_outlines(sample, work.trace.shares, named=False)
         before = pane_of(

@@ -1,4 +1,4 @@
-"""The paged gallery of a set, with its filters."""
+"""The paged gallery of a dataset, with its filters."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import streamlit as st
 from augscope.formats import FileDataset
 from augscope.formats.findings import counted
 from augscope.ui.session import library
-from augscope.ui.session.library import Chosen
+from augscope.ui.session.library import Selection
 from augscope.ui.session.survey import Survey
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.flat import thumbnail
@@ -27,23 +27,24 @@ from augscope.ui.widgets.text import USER_ERRORS, base_name
 _ON_A_PAGE, _WIDTH, _HEIGHT = 15, 256, 192
 
 
-def show(chosen: Chosen) -> None:
+def show(chosen: Selection) -> None:
     """Show the filters, and the samples that pass them."""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("Gallery", anchor=False, width="content")
         st.space("stretch")
-        picker.filter_boxes("gallery", chosen.shelf.files, width=200)
+        picker.filter_boxes("gallery", chosen.visitor_dataset.files, width=200)
     _pages(chosen)
 
 
 @st.fragment
-def _pages(chosen: Chosen) -> None:
+def _pages(chosen: Selection) -> None:
     """Show one page of the samples. A click opens one."""
-    files, survey, wanted = chosen.shelf.files, Survey.of(chosen.shelf.files), library.FILTER.value
-    passing = picker.passing(chosen.shelf, wanted)
+    files, survey, wanted = chosen.visitor_dataset.files, Survey.of(chosen.visitor_dataset.files), library.FILTER.value
+    passing = picker.passing(chosen.visitor_dataset, wanted)
     pictures, pages = st.container(), -(-len(passing) // _ON_A_PAGE)
     with st.container(horizontal=True, vertical_alignment="center"):
-        key = f"page of {chosen.shelf.name} {chosen.shelf.split} {wanted.label} {wanted.finding} {pages}"
+        shown = chosen.visitor_dataset
+        key = f"page of {shown.name} {shown.split} {wanted.label} {wanted.finding} {pages}"
         page = st.pagination(pages, key=key, persist_state="session") if pages > 1 else 1
         st.caption(counted(len(passing), "sample"))
     indices = [int(index) for index in passing[(page - 1) * _ON_A_PAGE : page * _ON_A_PAGE]]
@@ -58,7 +59,7 @@ def _pages(chosen: Chosen) -> None:
             "gallery", cells, columns=5, current=indices.index(chosen.index) if chosen.index in indices else None
         )
     if clicked is not None:
-        library.choose(chosen.shelf.name, files.names[indices[clicked]])
+        library.choose(chosen.visitor_dataset.name, files.names[indices[clicked]])
         lift()
 
 

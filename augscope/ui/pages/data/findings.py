@@ -1,4 +1,4 @@
-"""How a set was read, and the list of what is wrong with it."""
+"""How a dataset was read, and the list of what is wrong with it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from augscope.formats import FileDataset
 from augscope.formats.findings import counted
 from augscope.served import UPLOADS
 from augscope.ui.session import jobs, library
-from augscope.ui.session.library import Chosen
+from augscope.ui.session.library import Selection
 from augscope.ui.session.survey import Survey
 from augscope.ui.session.visit import Local
 from augscope.ui.widgets.findings import in_controls, title_of
@@ -25,7 +25,7 @@ _CHECKED_UNASKED = 1000
 _ON_A_PAGE = 6
 
 _INSPECTED: Local[FileDataset | None] = Local(lambda: None, per_set=True)
-"""The large set whose pixels the visitor has asked to have checked."""
+"""The large dataset whose pixels the visitor has asked to have checked."""
 
 
 def verdict(files: FileDataset) -> None:
@@ -53,9 +53,9 @@ def verdict(files: FileDataset) -> None:
             summary.success(f"{words}.", icon=":material/check_circle:")
 
 
-def show(chosen: Chosen) -> None:
-    """List the findings, each with a click through to its picture, and say how the set was read."""
-    files = chosen.shelf.files
+def show(chosen: Selection) -> None:
+    """List the findings, each with a click through to its image, and say how the dataset was read."""
+    files = chosen.visitor_dataset.files
     groups = Survey.of(files).groups()
     if groups:
         st.subheader("Findings", anchor=False)
@@ -69,22 +69,26 @@ def show(chosen: Chosen) -> None:
     st.markdown("\n\n".join(f"**{heading}:** {plain(text)}" for heading, text in files.summary.items()))
 
 
-def _group(chosen: Chosen, group: list[Finding]) -> None:
-    files, kind, pages = chosen.shelf.files, group[0].kind, -(-len(group) // _ON_A_PAGE)
+def _group(chosen: Selection, group: list[Finding]) -> None:
+    files, kind, pages = chosen.visitor_dataset.files, group[0].kind, -(-len(group) // _ON_A_PAGE)
     rows = st.container()
-    page = st.pagination(pages, key=f"findings {chosen.shelf.name} {kind}", max_visible_pages=5) if pages > 1 else 1
+    page = (
+        st.pagination(pages, key=f"findings {chosen.visitor_dataset.name} {kind}", max_visible_pages=5)
+        if pages > 1
+        else 1
+    )
     shown = group[(page - 1) * _ON_A_PAGE : page * _ON_A_PAGE]
     for number, finding in enumerate(shown):
-        message = plain(in_controls(finding.message, uploaded=chosen.shelf.name == UPLOADS))
+        message = plain(in_controls(finding.message, uploaded=chosen.visitor_dataset.name == UPLOADS))
         if finding.sample not in files.positions:
             rows.markdown(message)
             continue
         label = f":primary[**{plain(base_name(finding.sample or ''))}**] {message}"
         if rows.button(label, key=f"finding {kind} {number}", type="tertiary", width="stretch", wrap=True):
-            library.choose(chosen.shelf.name, finding.sample)
+            library.choose(chosen.visitor_dataset.name, finding.sample)
             lift()
     for cause in dict.fromkeys(finding.cause for finding in shown if finding.cause):
-        st.caption(f"Likely cause: {plain(in_controls(cause, uploaded=chosen.shelf.name == UPLOADS))}")
+        st.caption(f"Likely cause: {plain(in_controls(cause, uploaded=chosen.visitor_dataset.name == UPLOADS))}")
     if any(finding.sample in files.positions for finding in group) and len(group) > 1:
         st.button(
             "Filter by this finding",

@@ -1,4 +1,4 @@
-"""How a set's objects spread over classes and sizes."""
+"""How a dataset's objects spread over classes and sizes."""
 
 from __future__ import annotations
 
@@ -9,18 +9,20 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from augscope.boxes import area
-from augscope.ui.session.library import SAMPLES, Shelf
+from augscope.ui.session.library import SAMPLES, VisitorDataset
 from augscope.ui.session.survey import Survey
 from augscope.ui.viewer import palette
 from augscope.ui.widgets import charts
 
 
-def show(shelf: Shelf) -> None:
+def show(visitor_dataset: VisitorDataset) -> None:
     """Chart the classes and the sizes of all objects in the chosen split."""
-    files = shelf.files
+    files = visitor_dataset.files
     if not (files.has_boxes and Survey.of(files).has_labels):
         return
-    labels, counts, octaves, sizes = SAMPLES.get(("histograms", shelf.split), lambda: _count(shelf), owner=files)
+    labels, counts, octaves, sizes = SAMPLES.get(
+        ("histograms", visitor_dataset.split), lambda: _count(visitor_dataset), owner=files
+    )
     by_class, by_size = st.columns(2)
     shown, numbers = labels.tolist(), counts.tolist()
     with by_class:
@@ -34,9 +36,9 @@ def show(shelf: Shelf) -> None:
         charts.show("sizes", "Objects by size", [trace], height=320, xaxis=xaxis)
 
 
-def _count(shelf: Shelf) -> tuple[NDArray[Any], ...]:
-    table = shelf.files.box_table()
-    objects = ~table.crowd & np.isin(table.sample, shelf.indices)
+def _count(visitor_dataset: VisitorDataset) -> tuple[NDArray[Any], ...]:
+    table = visitor_dataset.files.box_table()
+    objects = ~table.crowd & np.isin(table.sample, visitor_dataset.indices)
     labels, counts = np.unique(table.labels[objects], return_counts=True)
     order = np.argsort(-counts, kind="stable")
     sizes = np.bincount((np.log2(area(table.xyxy[objects]).clip(1, 2.0**40)) // 2).astype(np.intp))

@@ -22,9 +22,9 @@ from augscope.ui.pages import live
 from augscope.ui.pages.data import browser, findings, histograms, predictions
 from augscope.ui.pages.data.doubts import doubt_marks
 from augscope.ui.session import library
-from augscope.ui.session.compute import Work, traced
+from augscope.ui.session.compute import ComputedDraw, traced
 from augscope.ui.session.edits import EDITS
-from augscope.ui.session.library import SAMPLES, Chosen
+from augscope.ui.session.library import SAMPLES, Selection
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.survey import Survey
 from augscope.ui.session.visit import Local
@@ -41,14 +41,14 @@ from augscope.ui.widgets.text import USER_ERRORS, guarded, plain
 _MOST_TOGGLES, _MOST_NOTICES, _MOST_DETECTIONS = 40, 3, 100
 
 _FAINTEST = 0.005
-"""A box that is thinner than this share of the picture is easily overlooked."""
+"""A box that is thinner than this share of the image is easily overlooked."""
 
 _MOST_CLASSES = "images/living_room.jpg"
 """The sample photo with the most classes, for a visit that starts on this page."""
 
 
 class DataView(Settings):
-    """How the labels are laid over the picture."""
+    """How the labels are laid over the image."""
 
     opacity: Annotated[
         float, Number(label="Mask opacity", help="How strongly labels are tinted.", low=0, high=1, drawn=False)
@@ -71,9 +71,9 @@ def _mask_labels(sample: Sample) -> Mapping[int, int]:
     return {} if mask is None else SAMPLES.derived(mask, "label counts", lambda: label_counts(mask))
 
 
-def _own_findings(chosen: Chosen) -> list[Finding]:
+def _own_findings(chosen: Selection) -> list[Finding]:
     """The sample's findings, for which it is inspected ahead of its turn if need be."""
-    files, survey = chosen.shelf.files, Survey.of(chosen.shelf.files)
+    files, survey = chosen.visitor_dataset.files, Survey.of(chosen.visitor_dataset.files)
     found = list(survey.by_sample.get(chosen.name, []))
     if chosen.index >= survey.inspected:
         found += SAMPLES.get(("findings", chosen.index), lambda: list(check_pixels(files, [chosen.index])), owner=files)
@@ -113,15 +113,15 @@ def labelled_pane(title: str, sample: Sample, view: DataView, hidden: Collection
 
 
 class DataPage(live.LivePage):
-    """One sample with all its labels, over the whole set and what is wrong with it."""
+    """One sample with all its labels, over the whole dataset and what is wrong with it."""
 
     title = "Data"
 
-    def work(self, chosen: Chosen) -> Work:
+    def work(self, chosen: Selection) -> ComputedDraw:
         return traced(chosen, Recipe(), chosen.flat, 0)
 
-    def sections(self, chosen: Chosen) -> list[Section]:
-        sample = chosen.whole
+    def sections(self, chosen: Selection) -> list[Section]:
+        sample = chosen.all_frames
         fields = ["opacity", "outlines"] * (sample.mask is not None) + ["boxes"] * bool(len(sample.boxes))
         fields += ["detections"] * bool(len(sample.detections))
         slices: dict[str, Any] = {}
@@ -133,13 +133,13 @@ class DataPage(live.LivePage):
             *predictions.sections(chosen),
         ]
 
-    def scene(self, work: Work) -> Scene:
-        whole, sample, view, own = work.chosen.whole, work.sample, DATA_VIEW.value, _own_findings(work.chosen)
+    def scene(self, work: ComputedDraw) -> Scene:
+        whole, sample, view, own = work.chosen.all_frames, work.sample, DATA_VIEW.value, _own_findings(work.chosen)
         levels = levels_of(whole.image)
         panes = [labelled_pane(sample.name, sample, view, _HIDDEN.value, levels=levels)]
         rows = sorted({row for finding in own for row in finding.rows})
         if rows:
-            boxes = work.chosen.shelf.files.read(work.chosen.index, image=False, mask=False).boxes
+            boxes = work.chosen.visitor_dataset.files.read(work.chosen.index, image=False, mask=False).boxes
             panes[0] = replace(panes[0], layers=[*panes[0].layers, *_fault_marks(sample, boxes.xyxy[rows], rows)])
         panes[0] = replace(panes[0], layers=[*panes[0].layers, *doubt_marks(own)])
         cuts = [] if whole.kind == "image" else [(0, work.chosen.frame)]
@@ -161,17 +161,17 @@ class DataPage(live.LivePage):
             Headline("Detections", f"{len(sample.detections):,}"),
         ]
         texts = [f"{each.message} {each.cause}" for each in own[:_MOST_NOTICES]]
-        notices = [in_controls(text, uploaded=work.chosen.shelf.name == UPLOADS) for text in texts]
+        notices = [in_controls(text, uploaded=work.chosen.visitor_dataset.name == UPLOADS) for text in texts]
         return predictions.over_labels(Scene(panes, headlines, notices), work.chosen, cuts, view.opacity)
 
     def above_controls(self) -> None:
-        findings.verdict(library.chosen().shelf.files)
+        findings.verdict(library.chosen().visitor_dataset.files)
 
     def below_controls(self) -> None:
         chosen = library.chosen()
         try:
-            sample = chosen.whole
-        except USER_ERRORS:  # The picture says why.
+            sample = chosen.all_frames
+        except USER_ERRORS:  # The image says why.
             return
         if 255 in _mask_labels(sample):
             _ignore_switch(chosen, sample)
@@ -190,16 +190,16 @@ class DataPage(live.LivePage):
         with main:
             file_list("data")
             browser.show(chosen)
-            histograms.show(chosen.shelf)
+            histograms.show(chosen.visitor_dataset)
 
 
-def _ignore_switch(chosen: Chosen, sample: Sample) -> None:
+def _ignore_switch(chosen: Selection, sample: Sample) -> None:
     st.session_state["ignore"] = sample.ignore_label == 255
     st.toggle(
         "Mask label 255 means ignore",
         key="ignore",
         on_change=lambda: EDITS.update(
-            ignore_255=EDITS.value.ignore_255 | {chosen.shelf.name: st.session_state["ignore"]}
+            ignore_255=EDITS.value.ignore_255 | {chosen.visitor_dataset.name: st.session_state["ignore"]}
         ),
         help="Ignored pixels are grey, and are never foreground. This holds for the whole dataset, on every page.",
     )

@@ -1,4 +1,4 @@
-"""Predicted masks over the labels, and how well they agree over the whole set."""
+"""Predicted masks over the labels, and how well they agree over the whole dataset."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from augscope.served import SERVED_PREDICTIONS
 from augscope.settings import Settings
 from augscope.statistics.segmentation import MaskComparison, Overlap, agreement_map, compare_masks, mean_of, overlaps
 from augscope.ui.session import jobs, library
-from augscope.ui.session.library import SAMPLES, Chosen, Shelf
+from augscope.ui.session.library import SAMPLES, Selection, VisitorDataset
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.uploads import Files
 from augscope.ui.session.visit import Local, visit
@@ -57,7 +57,7 @@ class PredictionView(Settings):
         ),
     ] = None
     label: Annotated[
-        int | None, Number(label="Class", help="", low=-(2**53), high=2**53, whole=True, drawn=False, unset="all")
+        int | None, Number(label="Class", help="", low=-(2**53), high=2**53, integer=True, drawn=False, unset="all")
     ] = None
 
 
@@ -66,27 +66,27 @@ PREDICTION_VIEW = Stored("predictions", PredictionView())
 _UPLOADED: Local[Predictions | None] = Local(lambda: None, per_set=True)
 
 
-def predictions_of(shelf: Shelf) -> Predictions | None:
-    """Return the visitor's own predictions for a set, or else those from the command line."""
+def predictions_of(visitor_dataset: VisitorDataset) -> Predictions | None:
+    """Return the visitor's own predictions for a dataset, or else those from the command line."""
     if _UPLOADED.value is None:
-        return SERVED_PREDICTIONS.get(shelf.name)
+        return SERVED_PREDICTIONS.get(visitor_dataset.name)
     predictions = _UPLOADED.value
     if not next(iter(predictions.files.values())).source.path.exists():
         visit().notices.append("Your predictions were deleted along with other uploads. Upload them again.")
         _UPLOADED.reset()
-        return predictions_of(shelf)
-    if predictions.dataset is not shelf.files:  # More images have been uploaded since.
+        return predictions_of(visitor_dataset)
+    if predictions.dataset is not visitor_dataset.files:  # More images have been uploaded since.
         try:
-            _UPLOADED.set(Predictions(shelf.files, list(predictions.files.values())))
+            _UPLOADED.set(Predictions(visitor_dataset.files, list(predictions.files.values())))
         except USER_ERRORS:
             _UPLOADED.reset()
-        return predictions_of(shelf)
+        return predictions_of(visitor_dataset)
     return predictions
 
 
-def sections(chosen: Chosen) -> list[Section]:
-    """Return the controls, if the set has predictions."""
-    predictions = predictions_of(chosen.shelf)
+def sections(chosen: Selection) -> list[Section]:
+    """Return the controls, if the dataset has predictions."""
+    predictions = predictions_of(chosen.visitor_dataset)
     if predictions is None:
         return []
     view, has_slider = PREDICTION_VIEW.value, predictions.are_probabilities
@@ -106,7 +106,7 @@ class _Agreement:
     classes: dict[int, Overlap]
 
     @classmethod
-    def of(cls, shelf: Shelf, predictions: Predictions, index: int) -> _Agreement:
+    def of(cls, visitor_dataset: VisitorDataset, predictions: Predictions, index: int) -> _Agreement:
         view = PREDICTION_VIEW.value
 
         def read() -> list[Any]:
@@ -115,15 +115,15 @@ class _Agreement:
 
         def compare() -> list[Any]:
             truth, *arrays, ignored = SAMPLES.get(("prediction", index), read, owner=predictions)
-            predicted, ignored = Prediction(*arrays).at(view.threshold), _ignored(shelf, ignored)
+            predicted, ignored = Prediction(*arrays).at(view.threshold), _ignored(visitor_dataset, ignored)
             return [agreement_map(truth, predicted, ignored, view.label), overlaps(truth, predicted, ignored)]
 
-        key = "agreement", index, view.threshold, view.label, _ignored(shelf, -1)
+        key = "agreement", index, view.threshold, view.label, _ignored(visitor_dataset, -1)
         return cls(*SAMPLES.get(key, compare, owner=predictions))
 
 
-def _ignored(shelf: Shelf, as_read: int | None) -> int | None:
-    switch = shelf.edits.ignore_255.get(shelf.name)
+def _ignored(visitor_dataset: VisitorDataset, as_read: int | None) -> int | None:
+    switch = visitor_dataset.edits.ignore_255.get(visitor_dataset.name)
     return as_read if switch is None else 255 if switch else None
 
 
@@ -131,18 +131,18 @@ def _tint(marks: NDArray[np.uint8], opacity: float) -> Tint:
     return Tint(marks, np.asarray, tuple(_COLOURS.values()), opacity)
 
 
-def over_labels(scene: Scene, chosen: Chosen, cuts: list[tuple[int, int]], opacity: float) -> Scene:
+def over_labels(scene: Scene, chosen: Selection, cuts: list[tuple[int, int]], opacity: float) -> Scene:
     """Tint a scene's panes by their agreement. For a volume or a clip, `cuts` has each pane's axis and place."""
-    predictions, view = predictions_of(chosen.shelf), PREDICTION_VIEW.value
+    predictions, view = predictions_of(chosen.visitor_dataset), PREDICTION_VIEW.value
     if predictions is None or not view.shown:
         return scene
     if chosen.index not in predictions.files:
         return replace(scene, notices=[*scene.notices, "This sample has no prediction."])
     try:
-        found = _Agreement.of(chosen.shelf, predictions, chosen.index)
+        found = _Agreement.of(chosen.visitor_dataset, predictions, chosen.index)
     except USER_ERRORS as error:
         return replace(scene, notices=[*scene.notices, message_of(error)])
-    if found.marks.shape != chosen.whole.image.shape[:-1]:
+    if found.marks.shape != chosen.all_frames.image.shape[:-1]:
         return scene  # A finding says that the labels do not fit the image.
     planes: list[Any] = [found.marks.take(at, axis) for axis, at in cuts] or [found.marks]
     panes = [replace(pane, tints=[_tint(plane, opacity)]) for pane, plane in zip(scene.panes, planes, strict=True)]
@@ -159,7 +159,7 @@ def over_labels(scene: Scene, chosen: Chosen, cuts: list[tuple[int, int]], opaci
 
 def _take(files: Files) -> None:
     """Add to the visitor's predictions. A later file of a sample takes the place of an earlier one."""
-    state, dataset = visit(), library.chosen().shelf.files
+    state, dataset = visit(), library.chosen().visitor_dataset.files
     givens, refused = state.uploads.store(files, "detections", None)
     findings: list[Finding] = []
     arrived = [file for given in givens for file in given.files(findings) if file.suffix in images.SUFFIXES]
@@ -170,9 +170,9 @@ def _take(files: Files) -> None:
         _UPLOADED.set(Predictions(dataset, [*arrived, *kept]) if kept else fresh)
 
 
-def upload_input(chosen: Chosen) -> None:
-    """Show the uploader of predictions, for a set that has masks."""
-    if chosen.shelf.files.has_masks:
+def upload_input(chosen: Selection) -> None:
+    """Show the uploader of predictions, for a dataset that has masks."""
+    if chosen.visitor_dataset.files.has_masks:
         with st.popover("Compare predicted masks", icon=":material/difference:", width="stretch"):
             label = "Predicted masks or probability maps, each named like its image, or a zip of them"
             file_input("predictions", label, _take, accept_multiple_files=True)
@@ -180,17 +180,17 @@ def upload_input(chosen: Chosen) -> None:
                 st.button("Remove my predictions", on_click=_UPLOADED.reset, icon=":material/close:")
 
 
-def show_agreement(chosen: Chosen) -> None:
-    """Show each class's figures over the set, and its images from the worst up."""
-    shelf, threshold = chosen.shelf, PREDICTION_VIEW.value.threshold
-    if (predictions := predictions_of(shelf)) is None:
+def show_agreement(chosen: Selection) -> None:
+    """Show each class's metrics over the dataset, and its images from the worst up."""
+    visitor_dataset, threshold = chosen.visitor_dataset, PREDICTION_VIEW.value.threshold
+    if (predictions := predictions_of(visitor_dataset)) is None:
         return
-    switch = shelf.edits.ignore_255.get(shelf.name)
+    switch = visitor_dataset.edits.ignore_255.get(visitor_dataset.name)
     options: dict[str, Any] = {"threshold": threshold if predictions.are_probabilities else None, "ignore_255": switch}
     found = jobs.background(
         "predictions",
-        (predictions, options, shelf.split),
-        lambda report: compare_masks(predictions, indices=shelf.indices, progress=report, **options),
+        (predictions, options, visitor_dataset.split),
+        lambda report: compare_masks(predictions, indices=visitor_dataset.indices, progress=report, **options),
         what="Comparing masks",
     )
     if found is None:
@@ -205,15 +205,17 @@ def show_agreement(chosen: Chosen) -> None:
 
     def card(place: int) -> tuple[str, str]:
         image = worst[place]
-        pane = _worst_pane(shelf.read(image.position), _Agreement.of(shelf, predictions, image.position).marks)
+        pane = _worst_pane(
+            visitor_dataset.read(image.position), _Agreement.of(visitor_dataset, predictions, image.position).marks
+        )
         return thumbnail(pane, 256, 192), f"{image.dice(label):.3f} · {base_name(image.name)}"
 
     with main:
         st.caption("Worst images first, by Dice.")
         clicked = paged_gallery(f"worst {label}", len(worst), card)
     if clicked is not None:
-        library.choose(shelf.name, worst[clicked].name)
-        marks = _Agreement.of(shelf, predictions, worst[clicked].position).marks
+        library.choose(visitor_dataset.name, worst[clicked].name)
+        marks = _Agreement.of(visitor_dataset, predictions, worst[clicked].position).marks
         library.show_frame(_worst_frame(marks) if marks.ndim == 3 else None)
         lift()
 

@@ -15,7 +15,7 @@ from augscope.recipe import Trace
 from augscope.steps import GridMask, Step
 from augscope.steps.grid_mask import GRID_ARGUMENTS
 from augscope.ui.pages.grid_mask.page import GRID_MASK
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.layers import pane_of
@@ -27,7 +27,7 @@ _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 
 
 def tile_outline(grid: dict[str, Any], size: tuple[int, int], side: float = 1) -> NDArray[np.float64]:
-    """Return the x, y corners of the tile under a picture's centre, or of the part of it up to `side`."""
+    """Return the x, y corners of the tile under an image's centre, or of the part of it up to `side`."""
     cos, sin, shift = math.cos(grid["angle"]), math.sin(grid["angle"]), np.array([grid["shift_x"], grid["shift_y"]])
     turn = np.array([[cos, sin], [-sin, cos]])
     cell = np.floor((np.array(size[::-1]) / 2 @ turn - shift) / grid["tile"])
@@ -37,7 +37,7 @@ def tile_outline(grid: dict[str, Any], size: tuple[int, int], side: float = 1) -
 class GridMaskLesson(Lesson):
     name = "grid_mask"
 
-    def walk(self, work: Work) -> Walk:
+    def walk(self, work: ComputedDraw) -> Walk:
         sample, final = work.sample, {name: work.choice[name] for name in GRID_ARGUMENTS}
         tile, ratio, angle, shift_x, shift_y = final.values()
         shown = _as_printed(ratio)
@@ -71,7 +71,7 @@ class GridMaskLesson(Lesson):
 
         return Walk(len(frames), frame)
 
-    def explanation(self, work: Work) -> Sequence[str]:
+    def explanation(self, work: ComputedDraw) -> Sequence[str]:
         tile, ratio, angle, shift_x, shift_y = (work.choice[name] for name in GRID_ARGUMENTS)
         cos, sin, ratio = math.cos(angle), math.sin(angle), _as_printed(ratio)
         return [
@@ -85,7 +85,7 @@ class GridMaskLesson(Lesson):
             f"The GridMask paper's $r$ is what is *kept*:  \n$r = 1 - {exact(ratio)} = {exact(1 - ratio)}$",
         ]
 
-    def presets(self, work: Work) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
         boxes, side = work.sample.boxes, min(work.sample.size)
         objects = boxes.xyxy[boxes.is_object].clip(0, 1e5)
         x1, y1, x2, y2 = objects[area(objects).argmin()] if len(objects) else (0, 0, side / 4, side / 4)

@@ -7,10 +7,10 @@ import numpy as np
 from augscope.steps import GridMask
 from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
-from augscope.ui.session.compute import Work
-from augscope.ui.session.library import Chosen
+from augscope.ui.session.compute import ComputedDraw
+from augscope.ui.session.library import Selection
 from augscope.ui.session.stored import Section, Stored
-from augscope.ui.viewer.draws import object_headlines
+from augscope.ui.viewer.draw_scenes import object_headlines
 from augscope.ui.viewer.layers import mask_tints, object_outlines, pane_of
 from augscope.ui.viewer.numbers import percent
 from augscope.ui.viewer.scene import Headline, Scene
@@ -24,7 +24,7 @@ class GridMaskPage(OperatorPage):
     cover = 1
     stored = GRID_MASK
 
-    def sections(self, chosen: Chosen) -> list[Section]:
+    def sections(self, chosen: Selection) -> list[Section]:
         longest = max(400, max(chosen.flat.size) // 400 * 100)
         shift = {"usual": (0, longest)}
         return [
@@ -32,7 +32,7 @@ class GridMaskPage(OperatorPage):
             self.step_section(tile={"usual": (4, longest)}, shift_x=shift, shift_y=shift),
         ]
 
-    def scene(self, work: Work) -> Scene:
+    def scene(self, work: ComputedDraw) -> Scene:
         sample, result, shares = work.sample, work.outcome.sample, work.trace.shares
         with_mask = GRID_MASK.value.blank_mask
         before = pane_of("Before", sample, object_outlines(sample), mask_tints(sample) if with_mask else ())

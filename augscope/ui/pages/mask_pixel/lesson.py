@@ -15,7 +15,7 @@ from augscope.recipe import Trace
 from augscope.steps import ForegroundCrop, Step
 from augscope.steps.foreground_crop import is_foreground, operator_input
 from augscope.ui.pages.mask_pixel.page import FOREGROUND, HIT, PIXEL, foreground_tints
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import SAMPLES
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
 from augscope.ui.viewer import palette
@@ -28,13 +28,13 @@ _STAGES = 4
 """Frames in which the count runs up to k."""
 
 
-def _rule(work: Work) -> tuple[Any, Any]:
+def _rule(work: ComputedDraw) -> tuple[Any, Any]:
     """The threshold and the value that the draw in view looked for."""
     sought = work.choice["sought"]
     return (work.choice["threshold"], None) if math.isnan(sought) else (None, int(sought))
 
 
-def draw_of(work: Work) -> PixelDraw:
+def draw_of(work: ComputedDraw) -> PixelDraw:
     """Return how the draw in view came to its pixel."""
     forced = work.choice["forced"]
     mask, rule = operator_input(work.sample, *_rule(work), Device())
@@ -46,7 +46,7 @@ def draw_of(work: Work) -> PixelDraw:
 class MaskPixelLesson(Lesson):
     name = "foreground_crop"
 
-    def walk(self, work: Work) -> Walk:
+    def walk(self, work: ComputedDraw) -> Walk:
         sample, draw, levels = work.sample, draw_of(work), levels_of(work.sample.image)
         shape = sample.image.shape[:-1]
         eligible = np.ones(shape, np.bool_)
@@ -93,7 +93,7 @@ class MaskPixelLesson(Lesson):
 
         return Walk(_STAGES + 3, frame)
 
-    def explanation(self, work: Work) -> Sequence[str]:
+    def explanation(self, work: ComputedDraw) -> Sequence[str]:
         draw, (threshold, value) = draw_of(work), _rule(work)
         rule = rf"\text{{mask}} > {threshold or 0:g}" if value is None else rf"\text{{mask}} = {value}"
         which = f"Here those with ${rule}$ are." if work.choice["forced"] and not draw.fell_back else "Here all are."
@@ -104,7 +104,7 @@ class MaskPixelLesson(Lesson):
             "Balancing picks a label first, and then a pixel of it.",
         ]
 
-    def presets(self, work: Work) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
         usual = ForegroundCrop(size=dict(work.step)["size"])
         return [
             Preset(

@@ -1,4 +1,4 @@
-"""The page of random mask pixels, in pictures and in volumes."""
+"""The page of random mask pixels, in images and in volumes."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from augscope.parameters import Number
 from augscope.sample import Sample
 from augscope.settings import Settings
-from augscope.steps import Choices, ForegroundCrop, Step
+from augscope.steps import DrawnValues, ForegroundCrop, Step
 from augscope.steps.foreground_crop import is_foreground
 from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
-from augscope.ui.session.compute import Work
-from augscope.ui.session.library import SAMPLES, Chosen
+from augscope.ui.session.compute import ComputedDraw
+from augscope.ui.session.library import SAMPLES, Selection
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.component import Click
@@ -44,7 +44,7 @@ class PixelView(Settings):
             high=100_000,
             usual=(1, 2000),
             step=1,
-            whole=True,
+            integer=True,
             drawn=False,
         ),
     ] = 150
@@ -57,7 +57,7 @@ PIXEL = Stored("foreground_crop", ForegroundCrop(size=_PATCH))
 PIXEL_VIEW = Stored("pixel_view", PixelView())
 
 
-def foreground_tints(sample: Sample, choice: Choices) -> list[Tint]:
+def foreground_tints(sample: Sample, choice: DrawnValues) -> list[Tint]:
     """Tint the pixels of a flat sample that count as foreground in a draw."""
     if sample.mask is None:
         return []
@@ -69,7 +69,7 @@ def foreground_tints(sample: Sample, choice: Choices) -> list[Tint]:
     return [Tint(sample.mask, code, [FOREGROUND], 0.45, key=("foreground", *rule))]
 
 
-def _foreground_share(sample: Sample, choice: Choices) -> float:
+def _foreground_share(sample: Sample, choice: DrawnValues) -> float:
     mask, rule = sample.mask, (choice["threshold"], choice["value"], sample.ignore_label)
     if mask is None:
         return 0.0
@@ -94,15 +94,15 @@ class MaskPixelPage(OperatorPage):
     summary = "Pick a pixel from the foreground of a mask, and cut a patch around it."
     stored = PIXEL
 
-    def sample(self, chosen: Chosen) -> Sample:
-        return chosen.whole if chosen.whole.kind == "volume" else chosen.flat
+    def sample(self, chosen: Selection) -> Sample:
+        return chosen.all_frames if chosen.all_frames.kind == "volume" else chosen.flat
 
     def step(self, sample: Sample) -> Step:
-        """A picture has no depth, so it takes the height and width of a volume's patch, as its controls show."""
+        """An image has no depth, so it takes the height and width of a volume's patch, as its controls show."""
         step = PIXEL.value
         return step if sample.kind == "volume" or isinstance(step.size, int) else step.but(size=step.size[-2:])
 
-    def sections(self, chosen: Chosen) -> list[Section]:
+    def sections(self, chosen: Selection) -> list[Section]:
         sample = self.sample(chosen)
         mask, shape = sample.mask, sample.image.shape[:-1]
         if sample.kind == "volume" and PIXEL.value is PIXEL.initial and min(shape) <= _PATCH:
@@ -118,7 +118,7 @@ class MaskPixelPage(OperatorPage):
             return [*live.frame_sections(chosen), step, PIXEL_VIEW.section(["count"])]
         return [step, PIXEL_VIEW.section(**{axis: {"usual": (0, n - 1)} for axis, n in zip(AXES, shape, strict=True)})]  # type: ignore[arg-type]
 
-    def scene(self, work: Work) -> Scene:
+    def scene(self, work: ComputedDraw) -> Scene:
         sample, choice = work.sample, work.choice
         dice = work.recipe.dice(0, sample.name, work.trace.draw, PIXEL_VIEW.value.count)
         draws = work.step.choose(sample, dice, work.device)
@@ -137,7 +137,7 @@ class MaskPixelPage(OperatorPage):
         legend = [(FOREGROUND, "foreground"), (HIT, f"draw on it{where}"), (MISS, "draw off it")]
         return Scene(panes, headlines, legend=legend)
 
-    def _flat_panes(self, work: Work, draws: Choices) -> list[Pane]:
+    def _flat_panes(self, work: ComputedDraw, draws: DrawnValues) -> list[Pane]:
         sample, patch, marks, choice = work.sample, work.outcome.sample, work.outcome.marks, work.choice
         layers = [*_shapes(sample), *_dots(draws["position"][:, ::-1], draws["hit"]), *mark_layers(marks, 0)]
         whole = pane_of("Foreground, and where the draws fall", sample, layers, foreground_tints(sample, choice))
@@ -146,7 +146,7 @@ class MaskPixelPage(OperatorPage):
         layers, tints = [*_shapes(patch), *mark_layers(marks, None)], foreground_tints(patch, choice)
         return [whole, pane_of(title, patch, layers, tints, levels=whole.levels, frame=frame, minor=True)]
 
-    def _volume_panes(self, work: Work, draws: Choices) -> list[Pane]:
+    def _volume_panes(self, work: ComputedDraw, draws: DrawnValues) -> list[Pane]:
         volume, patch, choice = work.sample, work.outcome.sample, work.choice
         position, begin = np.array(choice["position"]), np.array(choice["begin"])
         end, levels, panes = begin + patch.image.shape[:-1], levels_of(volume.image), []
@@ -177,10 +177,10 @@ class MaskPixelPage(OperatorPage):
     def tables(self) -> Mapping[str, live.Tab]:
         return {}
 
-    def hints(self, work: Work) -> tuple[str, str]:
+    def hints(self, work: ComputedDraw) -> tuple[str, str]:
         return "" if work.sample.mask is None else "a label to make it the foreground", ""
 
-    def clicked(self, work: Work, click: Click) -> None:
+    def clicked(self, work: ComputedDraw, click: Click) -> None:
         mask = self.scene(work).panes[click.pane].mask
         if mask is not None and 0 <= click.y < mask.shape[0] and 0 <= click.x < mask.shape[1]:
             label = int(mask[int(click.y), int(click.x)])

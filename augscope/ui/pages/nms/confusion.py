@@ -15,7 +15,7 @@ from augscope.statistics.confusion import Cell, cells_of
 from augscope.statistics.thresholds import Tuning
 from augscope.steps import Nms
 from augscope.ui.session import library
-from augscope.ui.session.library import Shelf
+from augscope.ui.session.library import VisitorDataset
 from augscope.ui.session.visit import Local
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.flat import thumbnail
@@ -31,7 +31,7 @@ _CELL: Local[Cell | None] = Local(lambda: None, per_set=True)
 """The cell whose images are shown."""
 
 
-def show_confusion(tuning: Tuning, shelf: Shelf, opened: Callable[[Nms], None]) -> None:
+def show_confusion(tuning: Tuning, visitor_dataset: VisitorDataset, opened: Callable[[Nms], None]) -> None:
     """Show the matrix of the held-out images, and the images of the cell that was clicked."""
     confusion, names = tuning.confusion, {each.label: each.name for each in tuning.classes} | {None: "background"}
     totals = Counter[int | None]()
@@ -73,15 +73,17 @@ def show_confusion(tuning: Tuning, shelf: Shelf, opened: Callable[[Nms], None]) 
         _CELL.set((labels[clicked // len(labels)], labels[clicked % len(labels)]))
         st.rerun()
     if (picked := _CELL.value) is not None and picked in confusion.images:
-        _images(tuning, shelf, picked, f"Labelled {names[picked[0]]}, detected {names[picked[1]]}", opened)
+        _images(tuning, visitor_dataset, picked, f"Labelled {names[picked[0]]}, detected {names[picked[1]]}", opened)
 
 
-def _images(tuning: Tuning, shelf: Shelf, cell: Cell, title: str, opened: Callable[[Nms], None]) -> None:
+def _images(
+    tuning: Tuning, visitor_dataset: VisitorDataset, cell: Cell, title: str, opened: Callable[[Nms], None]
+) -> None:
     images = tuning.confusion.images[cell].most_common()
 
     def card(place: int) -> tuple[str, str]:
         index, count = images[place]
-        sample = shelf.read(index).frame(0)
+        sample = visitor_dataset.read(index).frame(0)
         kept = tuning.recipe(sample.but(image=sample.image[..., :0], mask=None)).detections
         entries: list[list[Any]] = [
             rows for at, *rows in cells_of(sample.boxes, kept, judge(sample.boxes, kept, kept[:0])) if at == cell
@@ -99,6 +101,6 @@ def _images(tuning: Tuning, shelf: Shelf, cell: Cell, title: str, opened: Callab
         f"{plain(title)}: {where}. Labels are blue and detections orange. Opening one also takes these settings."
     )
     if (clicked := paged_gallery(f"cell {cell}", len(images), card)) is not None:
-        library.choose(shelf.name, shelf.names[images[clicked][0]])
+        library.choose(visitor_dataset.name, visitor_dataset.names[images[clicked][0]])
         opened(tuning.step)
         lift()

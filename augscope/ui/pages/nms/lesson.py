@@ -15,7 +15,7 @@ from augscope.steps import Nms, Step
 from augscope.ui.pages.nms.fusion import FusionReasons, fusion_explanation, fusion_walk
 from augscope.ui.pages.nms.page import NMS, reasons_of
 from augscope.ui.pages.nms.reasons import LOSER, WINNER, Reasons
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.layers import detection_outlines, pane_of
@@ -46,7 +46,7 @@ def _best_first(chosen: NDArray[np.bool_], scores: NDArray[np.float32]) -> NDArr
 class NmsLesson(Lesson):
     name = "nms"
 
-    def walk(self, work: Work) -> Walk:
+    def walk(self, work: ComputedDraw) -> Walk:
         sample, reasons = work.sample, reasons_of(work)
         found, kept = sample.detections, reasons.kept
         if isinstance(reasons, FusionReasons):
@@ -96,7 +96,7 @@ class NmsLesson(Lesson):
 
         return Walk(len(kept) + 2, frame, (lambda count: _decay(reasons, count)) if reasons.is_soft else None)
 
-    def explanation(self, work: Work) -> Sequence[str]:
+    def explanation(self, work: ComputedDraw) -> Sequence[str]:
         reasons = reasons_of(work)
         if isinstance(reasons, FusionReasons):
             return fusion_explanation(reasons)
@@ -126,7 +126,7 @@ class NmsLesson(Lesson):
             )
         return [start, rule, "Repeat with the new scores. A box goes only when it falls to the score threshold."]
 
-    def presets(self, work: Work) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
         usual = NMS.initial
         return [
             Preset(

@@ -18,8 +18,8 @@ from augscope.settings import Settings
 from augscope.steps import Nms
 from augscope.steps.nms import suppressed
 from augscope.ui.session import compute, library
-from augscope.ui.session.compute import Work
-from augscope.ui.session.library import Chosen
+from augscope.ui.session.compute import ComputedDraw
+from augscope.ui.session.library import Selection
 from augscope.ui.session.stored import Stored
 from augscope.ui.session.uploads import Files
 from augscope.ui.session.visit import Local
@@ -46,10 +46,10 @@ _MATRIX = Local(lambda: ("", np.zeros((0, 0), np.float32)), per_set=True)
 """The sample that the visitor gave a matrix for, and that matrix."""
 
 
-def matrix_for(chosen: Chosen) -> NDArray[np.float32] | None:
+def matrix_for(chosen: Selection) -> NDArray[np.float32] | None:
     """Return the visitor's matrix, if they gave one for these detections."""
     subject, matrix = _MATRIX.value
-    return matrix if subject == chosen.subject and len(matrix) == len(chosen.whole.detections) else None
+    return matrix if subject == chosen.subject and len(matrix) == len(chosen.all_frames.detections) else None
 
 
 def matrix_options(choice: dict[str, Any]) -> dict[str, Any]:
@@ -61,25 +61,25 @@ def matrix_options(choice: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def matrix_work(work: Work, matrix: NDArray[np.float32]) -> Work:
+def matrix_work(work: ComputedDraw, matrix: NDArray[np.float32]) -> ComputedDraw:
     """Do a draw of the step again, with the matrix in place of the boxes' overlaps."""
     sample, choice = work.outcome.sources[0], work.choice
     scores = sample.detections.scores
 
-    def run() -> Work:
+    def run() -> ComputedDraw:
         device = compute.device()
         kept = device.run(augscope_ops.nms_overlaps, matrix, scores, **matrix_options(choice))
         outcome = suppressed(sample, kept, scores[kept])
         stages = [Stage(work.step, choice, outcome)]
         trace = Trace(Recipe(steps=[Nms()]), work.trace.draw, work.sample, stages, outcome.sample)
-        return Work(work.chosen, work.dataset, trace, device)
+        return ComputedDraw(work.chosen, work.dataset, trace, device)
 
     return compute.timed(run)
 
 
 def _take(files: Files) -> None:
     (name, content), chosen = files[0], library.chosen()
-    count, matrix = len(chosen.whole.detections), read_array(content, name)
+    count, matrix = len(chosen.all_frames.detections), read_array(content, name)
     if matrix.shape != (count, count):
         raise DataError(f"{name} must have shape ({count}, {count}), a row for each detection, got {matrix.shape}.")
     with np.errstate(over="ignore"):

@@ -13,7 +13,7 @@ from augscope.interop.detectors import write_candidates
 from augscope.served import SERVED_MODELS, UPLOADS
 from augscope.steps import Nms
 from augscope.ui.session import jobs, own_files
-from augscope.ui.session.library import Shelf
+from augscope.ui.session.library import VisitorDataset
 from augscope.ui.session.stored import Stored
 from augscope.ui.session.uploads import Files
 from augscope.ui.session.visit import Local, visit
@@ -23,23 +23,25 @@ _ASKED: Local[FileDataset | None] = Local(lambda: None, per_set=True)
 """The uploads that the models are being run on."""
 
 
-def run_button(shelf: Shelf) -> None:
+def run_button(visitor_dataset: VisitorDataset) -> None:
     """Offer the served models for a visitor's own images. Their candidates join the visitor's files."""
-    if not SERVED_MODELS or shelf.name != UPLOADS:
+    if not SERVED_MODELS or visitor_dataset.name != UPLOADS:
         return
-    if _ASKED.value is not shelf.files:
+    if _ASKED.value is not visitor_dataset.files:
         label = f"Run {plain(some([model.name for model in SERVED_MODELS]))} on your images"
         st.button(
             label,
             key="run models",
-            on_click=lambda: _ASKED.set(shelf.files),
+            on_click=lambda: _ASKED.set(visitor_dataset.files),
             icon=":material/search:",
-            type="secondary" if shelf.files.has_detections else "primary",
+            type="secondary" if visitor_dataset.files.has_detections else "primary",
             width="stretch",
         )
         return
     with guarded():
-        done = jobs.background("detect", shelf.files, lambda report: _detected(shelf.files, report), what="Detecting")
+        done = jobs.background(
+            "detect", visitor_dataset.files, lambda report: _detected(visitor_dataset.files, report), what="Detecting"
+        )
         if done is not None:
             _ASKED.reset()
             for earlier in [given for given in visit().uploads.value if given.name in dict(done[0])]:
@@ -60,9 +62,9 @@ def _detected(dataset: FileDataset, report: jobs.Report) -> tuple[Files, list[st
     return files, notices
 
 
-def weight_inputs(stored: Stored[Nms], shelf: Shelf) -> None:
+def weight_inputs(stored: Stored[Nms], visitor_dataset: VisitorDataset) -> None:
     """Show a weight for each file of detections, where several are fused."""
-    step, names = stored.value, shelf.files.detection_sources
+    step, names = stored.value, visitor_dataset.files.detection_sources
     if step.method != "fuse":
         return
     if step.weights is not None and len(step.weights) != max(len(names), 1):

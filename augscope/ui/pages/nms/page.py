@@ -27,8 +27,8 @@ from augscope.ui.pages.nms.shapes import MaskReasons, RotatedReasons
 from augscope.ui.pages.nms.thresholds import show_thresholds
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session import edits, library
-from augscope.ui.session.compute import Work
-from augscope.ui.session.library import Chosen
+from augscope.ui.session.compute import ComputedDraw
+from augscope.ui.session.library import Selection
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.visit import Local
 from augscope.ui.tabs.code import pick_target, show_code
@@ -75,7 +75,7 @@ _PICKED = Local(lambda: ("", 0), per_set=True)
 """The sample and the row of the detection that is being explained."""
 
 
-def reasons_of(work: Work) -> Reasons:
+def reasons_of(work: ComputedDraw) -> Reasons:
     """Return what can be asked about the boxes of a draw."""
     step, outcome, choice = work.step, work.outcome, work.choice
     assert isinstance(step, Nms) and isinstance(outcome, Suppressed)
@@ -91,13 +91,13 @@ class NmsPage(OperatorPage):
     summary = "Suppress a detector's duplicates, and ask any box why it was dropped."
     stored = NMS
 
-    def work(self, chosen: Chosen) -> Work:
+    def work(self, chosen: Selection) -> ComputedDraw:
         work, matrix = super().work(chosen), matrix_for(chosen)
         return work if matrix is None else matrix_work(work, matrix)
 
-    def sections(self, chosen: Chosen) -> list[Section]:
+    def sections(self, chosen: Selection) -> list[Section]:
         if matrix_for(chosen) is None:
-            found = chosen.whole.detections
+            found = chosen.all_frames.detections
             has_shapes = NMS.value.overlap != "box" or has_corners(found).any() or has_mask(found).any()
             return [
                 *live.frame_sections(chosen),
@@ -106,7 +106,7 @@ class NmsPage(OperatorPage):
             ]
         return [MATRIX_RULE.section(), NMS.section(["score_threshold", "max_output_size"]), NMS_VIEW.section()]
 
-    def code(self, work: Work) -> None:
+    def code(self, work: ComputedDraw) -> None:
         if matrix_for(work.chosen) is None:
             super().code(work)
         else:
@@ -116,13 +116,13 @@ class NmsPage(OperatorPage):
     def tables(self) -> Mapping[str, live.Tab]:
         return {"Edit detections": boxes_tab("detections")}
 
-    def downloads(self, work: Work) -> Mapping[str, Download]:
-        is_offered = len(work.chosen.shelf) > 1 and matrix_for(work.chosen) is None
+    def downloads(self, work: ComputedDraw) -> Mapping[str, Download]:
+        is_offered = len(work.chosen.visitor_dataset) > 1 and matrix_for(work.chosen) is None
         return whole_results(work) if is_offered else {}
 
     def above_controls(self) -> None:
         super().above_controls()
-        run_button(library.chosen().shelf)
+        run_button(library.chosen().visitor_dataset)
 
     def below_controls(self) -> None:
         if own := NMS.value.class_thresholds:
@@ -135,15 +135,15 @@ class NmsPage(OperatorPage):
                 icon=":material/close:",
                 width="stretch",
             )
-        shelf = library.chosen().shelf
-        weight_inputs(NMS, shelf)
+        visitor_dataset = library.chosen().visitor_dataset
+        weight_inputs(NMS, visitor_dataset)
         super().below_controls()
         matrix_input()
 
     def tabs(self) -> Mapping[str, live.Tab]:
         figures = replace(self.many_draws(), opened=lambda: NMS_VIEW.update(colour="labels"))
 
-        def show(work: Work) -> None:
+        def show(work: ComputedDraw) -> None:
             if matrix_for(work.chosen) is None:
                 figures(work)
             else:
@@ -152,7 +152,7 @@ class NmsPage(OperatorPage):
         usual = {label: tab for label, tab in super().tabs().items() if label != "Many draws"}
         return {"Many draws": show, "Thresholds": _thresholds, **usual}
 
-    def scene(self, work: Work) -> Scene:
+    def scene(self, work: ComputedDraw) -> Scene:
         sample, reasons, view = work.sample, reasons_of(work), NMS_VIEW.value
         found, kept = sample.detections, work.outcome.sample.detections
         suppressed = reasons.candidates
@@ -191,10 +191,10 @@ class NmsPage(OperatorPage):
         )
         return Scene([pane_of(title, sample, layers)], headlines, notices, legend, remark)
 
-    def hints(self, work: Work) -> tuple[str, str]:
+    def hints(self, work: ComputedDraw) -> tuple[str, str]:
         return "a box to ask why", "to add a detection"
 
-    def clicked(self, work: Work, click: Click) -> None:
+    def clicked(self, work: ComputedDraw, click: Click) -> None:
         """Pick a box. A click on nothing, or on the picked box again, lets go of it."""
         reasons = reasons_of(work)
         rows = (
@@ -205,7 +205,7 @@ class NmsPage(OperatorPage):
         if row is not None and before != (work.chosen.subject, row):
             _PICKED.set((work.chosen.subject, row))
 
-    def dragged(self, work: Work, drag: Drag) -> None:
+    def dragged(self, work: ComputedDraw, drag: Drag) -> None:
         """Add a detection of the class that it overlaps most, so that it competes, and show what became of it."""
         found = work.outcome.sample.detections
         label = found.labels[np.abs(found.xyxy - drag.xyxy).sum(1).argmin()] if len(found) else 0
@@ -213,7 +213,7 @@ class NmsPage(OperatorPage):
         _PICKED.set((work.chosen.subject, len(work.sample.detections)))
 
 
-def _thresholds(work: Work) -> None:
+def _thresholds(work: ComputedDraw) -> None:
     def opened(step: Nms) -> None:
         NMS.set(step)
         NMS_VIEW.update(colour="labels")
@@ -224,7 +224,7 @@ def _thresholds(work: Work) -> None:
         st.info("Your matrix is about this sample alone, and thresholds are chosen on a whole dataset.")
 
 
-def _against_labels(work: Work) -> tuple[list[Layer], list[Headline], list[tuple[str, str]]]:
+def _against_labels(work: ComputedDraw) -> tuple[list[Layer], list[Headline], list[tuple[str, str]]]:
     """Colour kept boxes and missed objects by their verdicts: the layers, the headlines and the legend."""
     sample, kept = work.sample, work.outcome.sample.detections
     judged = judge(sample.boxes, kept, sample.detections)

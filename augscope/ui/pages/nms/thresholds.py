@@ -1,4 +1,4 @@
-"""The Thresholds tab: settings chosen on one part of the set, and what they score on the rest."""
+"""The Thresholds tab: settings chosen on one part of the dataset, and what they score on the rest."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from augscope.statistics.thresholds import Goal, Tuning, choose_thresholds, usab
 from augscope.steps import Nms
 from augscope.ui.pages.nms.confusion import show_confusion
 from augscope.ui.session import jobs
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.stored import Stored
 from augscope.ui.tabs.many_draws.study import show_failures
 from augscope.ui.viewer import palette
@@ -55,10 +55,10 @@ class Aim(Settings):
 AIM = Stored("aim", Aim(), undoable=False)
 
 
-def show_thresholds(work: Work, adopt: Callable[[Nms], None], opened: Callable[[Nms], None]) -> None:
+def show_thresholds(work: ComputedDraw, adopt: Callable[[Nms], None], opened: Callable[[Nms], None]) -> None:
     """Show the tab. `adopt` makes a step the page's own, and `opened` is given it when a cell's image is opened."""
-    shelf, aim, (main, side) = work.chosen.shelf, AIM.value, columns()
-    if not (shelf.files.has_boxes and shelf.files.has_detections):
+    visitor_dataset, aim, (main, side) = work.chosen.visitor_dataset, AIM.value, columns()
+    if not (visitor_dataset.files.has_boxes and visitor_dataset.files.has_detections):
         main.info("Choosing thresholds takes a dataset with both labelled boxes and detections.")
         return
     with side:
@@ -68,9 +68,13 @@ def show_thresholds(work: Work, adopt: Callable[[Nms], None], opened: Callable[[
     with main:
         tuning = jobs.background(
             "thresholds",
-            (work.recipe, goal, work.chosen.version[:2], shelf.split),
+            (work.recipe, goal, work.chosen.version[:2], visitor_dataset.split),
             lambda report: choose_thresholds(
-                work.recipe, shelf, goal, indices=usable(shelf.files, shelf.indices), progress=report
+                work.recipe,
+                visitor_dataset,
+                goal,
+                indices=usable(visitor_dataset.files, visitor_dataset.indices),
+                progress=report,
             ),
             what="Choosing thresholds",
         )
@@ -82,7 +86,7 @@ def show_thresholds(work: Work, adopt: Callable[[Nms], None], opened: Callable[[
         show_failures(tuning.failures)
         _curves(tuning)
         _table(tuning)
-        show_confusion(tuning, shelf, opened)
+        show_confusion(tuning, visitor_dataset, opened)
 
 
 def _verdict(tuning: Tuning, adopt: Callable[[Nms], None]) -> None:

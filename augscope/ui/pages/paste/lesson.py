@@ -8,7 +8,7 @@ from augscope.boxes import area, clip
 from augscope.recipe import Trace
 from augscope.steps import CutMix, Mosaic, Paste, Step
 from augscope.ui.pages.paste.page import MIXINGS, PASTE_VIEW, layout_of
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.layers import object_outlines, pane_of
@@ -22,7 +22,7 @@ class PasteLesson(Lesson):
     name = "paste"
     draws_searched = 200
 
-    def walk(self, work: Work) -> Walk:
+    def walk(self, work: ComputedDraw) -> Walk:
         layout = layout_of(work)
 
         def frame(count: int) -> Scene:
@@ -51,7 +51,7 @@ class PasteLesson(Lesson):
 
         return Walk(len(layout.placements) + 1, frame)
 
-    def explanation(self, work: Work) -> Sequence[str]:
+    def explanation(self, work: ComputedDraw) -> Sequence[str]:
         layout, choice = layout_of(work), work.choice
         height, width = layout.size
         rule = (
@@ -78,7 +78,7 @@ class PasteLesson(Lesson):
         formula = r"$\text{canvas}[\text{to} + p] = \text{source}[\text{from} + p]$"
         return [rule, f"For each pixel $p$ of each of the {len(layout.placements)} regions:  \n{formula}", own]
 
-    def presets(self, work: Work) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
         patch = {"source": 1, "in_anchor": (0.25, 0.25), "shape": (0.5, 0.5), "relative": True}
         stacked = [{}, patch | {"out_anchor": (0.1, 0.1)}, patch | {"source": 2, "out_anchor": (0.35, 0.35)}]
         return [

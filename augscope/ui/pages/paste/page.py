@@ -17,12 +17,12 @@ from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.pages.paste.partner import drawn_partner, partner_section
 from augscope.ui.session import library
-from augscope.ui.session.compute import Work
-from augscope.ui.session.library import Chosen, WithPhotos
+from augscope.ui.session.compute import ComputedDraw
+from augscope.ui.session.library import Selection, WithPhotos
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.tabs.tables import regions_table
 from augscope.ui.viewer.component import Click, Drag
-from augscope.ui.viewer.draws import object_headlines, weights_headline
+from augscope.ui.viewer.draw_scenes import object_headlines, weights_headline
 from augscope.ui.viewer.layers import mark_layers, mask_tints, object_outlines, pane_of
 from augscope.ui.viewer.raster import levels_of
 from augscope.ui.viewer.scene import Scene
@@ -54,7 +54,7 @@ MIXINGS: dict[str, Stored[Any]] = {
 }
 
 
-def layout_of(work: Work) -> Layout:
+def layout_of(work: ComputedDraw) -> Layout:
     """Return the sources and rectangles of a mixing step's draw."""
     assert isinstance(work.outcome, Pasted)
     return work.outcome.layout
@@ -87,12 +87,12 @@ class PastePage(OperatorPage):
             return step
         return step.but(regions=[each.but(source=1) if each.source in absent else each for each in step.regions])
 
-    def sections(self, chosen: Chosen) -> list[Section]:
+    def sections(self, chosen: Selection) -> list[Section]:
         size = {"usual": (16, max(2048, *chosen.flat.size))}
         partner = partner_section(chosen, self.stored)
         return [PASTE_VIEW.section(), partner, *live.frame_sections(chosen), self.step_section(size=size)]
 
-    def scene(self, work: Work) -> Scene:
+    def scene(self, work: ComputedDraw) -> Scene:
         result, marks, sources = work.trace.result, work.outcome.marks, work.outcome.sources
         outlines = [*object_outlines(result, result.boxes.visible), *mark_layers(marks, None)]
         title = "Canvas, {1} × {0}".format(*result.size)
@@ -121,10 +121,10 @@ class PastePage(OperatorPage):
 
         return {"Edit regions": lambda work: regions_table("regions", work.dataset, REGIONS.value.regions, save)}
 
-    def hints(self, work: Work) -> tuple[str, str]:
+    def hints(self, work: ComputedDraw) -> tuple[str, str]:
         return "to move the last region there" if isinstance(work.step, Paste) else "", "to paste a region"
 
-    def clicked(self, work: Work, click: Click) -> None:
+    def clicked(self, work: ComputedDraw, click: Click) -> None:
         layout, regions = layout_of(work), REGIONS.value.regions
         if click.pane == 0 and regions:
             last = layout.placements[-1]
@@ -135,7 +135,7 @@ class PastePage(OperatorPage):
             moved = Region(source=regions[-1].source, in_anchor=last.in_anchor, shape=last.shape, out_anchor=corner)
             REGIONS.update(regions=(*regions[:-1], moved))
 
-    def dragged(self, work: Work, drag: Drag) -> None:
+    def dragged(self, work: ComputedDraw, drag: Drag) -> None:
         """Paste a rectangle from the very sample that it is on, or one on the canvas from the first partner."""
         layout, step = layout_of(work), work.step
         index = drag.pane - 1 if drag.pane else next((each.source for each in layout.placements if each.source), 0)

@@ -14,7 +14,7 @@ from augscope.recipe import Recipe
 from augscope.recipe.partners import Partners
 from augscope.settings import Settings
 from augscope.steps import Paste, Step
-from augscope.ui.session.library import PLACE, Chosen
+from augscope.ui.session.library import VIEW_POSITION, Selection
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.widgets.picker import short_names
 
@@ -26,7 +26,7 @@ _RANDOM = ""
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Name(Choice):
-    """Its options depend on the set, so the section that shows it supplies them."""
+    """Its options depend on the dataset, so the section that shows it supplies them."""
 
     def _check(self, value: Any) -> str:
         return str(value)
@@ -45,7 +45,7 @@ class Partner(Settings):
     ] = _RANDOM
 
 
-def partner_section(chosen: Chosen, stored: Stored[Any]) -> Section:
+def partner_section(chosen: Selection, stored: Stored[Any]) -> Section:
     """Offer the other samples of the chosen one's split."""
     dataset, step = chosen.partners(), stored.value
     members = _partners(chosen).pool(chosen.flat)
@@ -61,28 +61,28 @@ def partner_section(chosen: Chosen, stored: Stored[Any]) -> Section:
     return Section("partner", Partner(name=now), save, None, {"name": {"options": options}})
 
 
-def drawn_partner(chosen: Chosen, step: Step) -> str:
+def drawn_partner(chosen: Selection, step: Step) -> str:
     """Return the name of a step's first partner in the draw in view."""
-    return chosen.partners().names[_drawn(chosen, step, PLACE.value.draw, 1)[0]]
+    return chosen.partners().names[_drawn(chosen, step, VIEW_POSITION.value.draw, 1)[0]]
 
 
-def _partners(chosen: Chosen) -> Partners:
+def _partners(chosen: Selection) -> Partners:
     return Partners(chosen.partners(), image=False, mask=False)
 
 
-def _drawn(chosen: Chosen, step: Step, first: int, count: int) -> list[int]:
+def _drawn(chosen: Selection, step: Step, first: int, count: int) -> list[int]:
     """The index of the first partner in some draws."""
-    dice = Recipe(steps=[step], seed=PLACE.value.seed).dice(0, chosen.name, first, count)
+    dice = Recipe(steps=[step], seed=VIEW_POSITION.value.seed).dice(0, chosen.name, first, count)
     uniforms = step.choose(chosen.flat, dice, Device())["partners"]
     return _partners(chosen).indices(chosen.flat, uniforms[:, :1])[:, 0].tolist()
 
 
-def _go_to_draw(chosen: Chosen, step: Step, name: str) -> None:
+def _go_to_draw(chosen: Selection, step: Step, name: str) -> None:
     dataset = chosen.partners()
     wanted, count = dataset.positions.get(name), len(_partners(chosen).pool(chosen.flat)) + 100
-    for first in range(PLACE.value.draw, PLACE.value.draw + 30 * count, count):
+    for first in range(VIEW_POSITION.value.draw, VIEW_POSITION.value.draw + 30 * count, count):
         if wanted in (drawn := _drawn(chosen, step, first, count)):
-            PLACE.update(draw=first + drawn.index(wanted))
+            VIEW_POSITION.update(draw=first + drawn.index(wanted))
             return
     raise RecipeError(f"No draw has {name} as its partner.")
 

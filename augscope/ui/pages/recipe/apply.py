@@ -1,4 +1,4 @@
-"""The tab that applies the recipe to a small set, and hands the result over as a zip."""
+"""The tab that applies the recipe to a small dataset, and hands the result over as a zip."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from augscope.parameters import Choice, Number
 from augscope.recipe import Recipe
 from augscope.settings import Settings
 from augscope.ui.session import compute, jobs
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import SAMPLES
 from augscope.ui.session.origin import origin_of
 from augscope.ui.session.stored import Stored
@@ -45,7 +45,7 @@ class Output(Settings):
             high=limits.MAX_DRAWS,
             usual=(1, 20),
             step=1,
-            whole=True,
+            integer=True,
             drawn=False,
         ),
     ] = 1
@@ -60,33 +60,34 @@ _WANTED: Local[tuple[Recipe, FileDataset, Output, str | None] | None] = Local(la
 """What the visitor has asked to have zipped."""
 
 
-def apply_tab(work: Work) -> None:
-    """Offer the augmented set as a zip, and the command that does the same for a set of any size."""
-    (main, side), output, shelf = columns(), OUTPUT.value, work.chosen.shelf
-    files, origin, device = shelf.files, origin_of(work.chosen), compute.device().choice
-    options: dict[str, Any] = {"format": output.format, "split": shelf.split}
+def apply_tab(work: ComputedDraw) -> None:
+    """Offer the augmented dataset as a zip, and the command that does the same for a set of any size."""
+    (main, side), output, visitor_dataset = columns(), OUTPUT.value, work.chosen.visitor_dataset
+    files, origin, device = visitor_dataset.files, origin_of(work.chosen), compute.device().choice
+    options: dict[str, Any] = {"format": output.format, "split": visitor_dataset.split}
     code = work.recipe.source.origin if isinstance(work.recipe, Pipeline) else None
     named = shlex.quote(f"{code.path}:{code.name}") if code else "recipe.json"
     with side:
         controls("output controls", [OUTPUT.section()])
     with main:
         st.markdown(
-            f"{counted(output.draws, 'draw')} each of {counted(len(shelf.indices), 'sample')}, with masks and labels "
+            f"{counted(output.draws, 'draw')} each of {counted(len(visitor_dataset.indices), 'sample')}, "
+            "with masks and labels "
             "as the files have them. For a set of any size, "
             f"{'put your changes in your code' if code else 'save the recipe'} and run:"
         )
         words = [shlex.quote(origin.arguments["path"]), "OUT", f"--draws {output.draws} --format {output.format}"]
-        words += [f"--split {shelf.split}"] * bool(shelf.split) + origin.flags
+        words += [f"--split {visitor_dataset.split}"] * bool(visitor_dataset.split) + origin.flags
         st.code(f"augscope apply {named} {' '.join(words)}", "sh", wrap_lines=True)
         for note in origin.notes:
             st.caption(plain(note))
-        if len(shelf.indices) * output.draws > limits.MAX_ZIP_DRAWS:
+        if len(visitor_dataset.indices) * output.draws > limits.MAX_ZIP_DRAWS:
             st.info(f"A zip is limited to {limits.MAX_ZIP_DRAWS:,} draws.")
             return
         key = "zip notices", work.recipe.to_json(), *options.values()
         for notice in SAMPLES.get(key, lambda: preview_notices(work.recipe, files, **options), owner=files):
             st.info(plain(in_controls(notice, uploaded=False)))
-        signature = work.recipe, files, output, shelf.split
+        signature = work.recipe, files, output, visitor_dataset.split
         if _WANTED.value != signature:
             st.button(
                 "Make the zip", icon=":material/folder_zip:", type="primary", on_click=lambda: _WANTED.set(signature)

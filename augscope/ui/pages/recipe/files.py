@@ -7,7 +7,7 @@ import streamlit as st
 from augscope.errors import RecipeError
 from augscope.recipe import PRESETS, Recipe
 from augscope.ui.pages.recipe.steps import RECIPE_VIEW
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.recipe import RECIPE, open_recipe
 from augscope.ui.session.uploads import Files
 from augscope.ui.session.visit import visit
@@ -56,7 +56,7 @@ def load_and_save() -> None:
     )
 
 
-def json_tab(_: Work) -> None:
+def json_tab(_: ComputedDraw) -> None:
     """Show the recipe's file, to read and to edit."""
     text = RECIPE.value.to_json()
     typed = st.text_area(

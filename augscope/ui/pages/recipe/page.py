@@ -11,10 +11,10 @@ from augscope.steps import Paste
 from augscope.ui.pages import live
 from augscope.ui.pages.recipe import files, steps
 from augscope.ui.pages.recipe.apply import apply_tab
-from augscope.ui.pages.recipe.draws import draws_tab
+from augscope.ui.pages.recipe.draw_grid import draws_tab
 from augscope.ui.pages.recipe.stages import scene_of, step_of_pane
-from augscope.ui.session.compute import Work, traced
-from augscope.ui.session.library import PLACE, Chosen
+from augscope.ui.session.compute import ComputedDraw, traced
+from augscope.ui.session.library import VIEW_POSITION, Selection
 from augscope.ui.session.recipe import RECIPE
 from augscope.ui.session.stored import Section
 from augscope.ui.tabs.audit import AuditTab
@@ -30,27 +30,27 @@ class RecipePage(live.LivePage):
 
     title = "Recipe"
 
-    def work(self, chosen: Chosen) -> Work:
+    def work(self, chosen: Selection) -> ComputedDraw:
         recipe = RECIPE.value
-        return traced(chosen, recipe, chosen.input_of(recipe.active_steps), PLACE.value.draw)
+        return traced(chosen, recipe, chosen.input_of(recipe.active_steps), VIEW_POSITION.value.draw)
 
-    def scene(self, work: Work) -> Scene:
+    def scene(self, work: ComputedDraw) -> Scene:
         return scene_of(work, steps.selected())
 
-    def hints(self, work: Work) -> tuple[str, str]:
+    def hints(self, work: ComputedDraw) -> tuple[str, str]:
         return "a stage to tune its step" if len(work.recipe.active_steps) > 1 else "", ""
 
-    def clicked(self, work: Work, click: Click) -> None:
+    def clicked(self, work: ComputedDraw, click: Click) -> None:
         steps.RECIPE_VIEW.update(step=step_of_pane(work, steps.selected(), click.pane))
 
-    def sections(self, chosen: Chosen) -> list[Section]:
+    def sections(self, chosen: Selection) -> list[Section]:
         return [*live.frame_sections(chosen), *steps.step_sections()]
 
     def common_sections(self) -> list[Section]:
         rest = {"main": False}
         fields = ["min_visible", "min_size", "box_from", "visible_by", "seed"]
         whole = RECIPE.section(fields, visible_by=rest, seed=rest | {"usual": (0, 100)})
-        return [whole, PLACE.section(["draw"])]
+        return [whole, VIEW_POSITION.section(["draw"])]
 
     def above_controls(self) -> None:
         with st.container(horizontal=True, gap="xsmall", wrap=False):
@@ -82,7 +82,7 @@ class RecipePage(live.LivePage):
         return [label for label in self.tabs() if label in ("Edit regions", "JSON")]
 
 
-def _regions_tab(index: int, work: Work) -> None:
+def _regions_tab(index: int, work: ComputedDraw) -> None:
     step = RECIPE.value.steps[index]
     assert isinstance(step, Paste)
     st.caption(f"The regions of step {index + 1}.")

@@ -16,12 +16,12 @@ from augscope.served import SERVED_RECIPE
 from augscope.settings import Settings
 from augscope.ui.pages import live
 from augscope.ui.pages.recipe.apply import apply_tab
-from augscope.ui.pages.recipe.draws import draws_tab
+from augscope.ui.pages.recipe.draw_grid import draws_tab
 from augscope.ui.pages.recipe.page import RecipePage
 from augscope.ui.pages.recipe.stages import scene_of, step_of_pane
 from augscope.ui.pages.recipe.steps import RecipeView
-from augscope.ui.session.compute import Work, traced
-from augscope.ui.session.library import PLACE, Chosen
+from augscope.ui.session.compute import ComputedDraw, traced
+from augscope.ui.session.library import VIEW_POSITION, Selection
 from augscope.ui.session.pipeline import TUNING, adopt, code_state, pipeline
 from augscope.ui.session.recipe import RECIPE
 from augscope.ui.session.stored import Section, Stored
@@ -80,20 +80,20 @@ class PipelinePage(live.LivePage):
 
     title = RecipePage.title
 
-    def work(self, chosen: Chosen) -> Work:
-        sample = chosen.whole if chosen.whole.kind == "volume" else chosen.flat
-        return traced(chosen, pipeline(), sample, PLACE.value.draw)
+    def work(self, chosen: Selection) -> ComputedDraw:
+        sample = chosen.all_frames if chosen.all_frames.kind == "volume" else chosen.flat
+        return traced(chosen, pipeline(), sample, VIEW_POSITION.value.draw)
 
-    def scene(self, work: Work) -> Scene:
+    def scene(self, work: ComputedDraw) -> Scene:
         return scene_of(work, _in_hand())
 
-    def hints(self, work: Work) -> tuple[str, str]:
+    def hints(self, work: ComputedDraw) -> tuple[str, str]:
         return "a stage to tune it" if len(work.recipe.active_steps) > 1 else "", ""
 
-    def clicked(self, work: Work, click: Click) -> None:
+    def clicked(self, work: ComputedDraw, click: Click) -> None:
         STAGE_VIEW.update(step=step_of_pane(work, _in_hand(), click.pane))
 
-    def sections(self, chosen: Chosen) -> list[Section]:
+    def sections(self, chosen: Selection) -> list[Section]:
         tuned, index = pipeline(), _in_hand()
         sections = live.frame_sections(chosen)
         if tuned.steps:
@@ -107,7 +107,7 @@ class PipelinePage(live.LivePage):
         ]
 
     def common_sections(self) -> list[Section]:
-        return [PLACE.section(["draw"])]
+        return [VIEW_POSITION.section(["draw"])]
 
     def above_controls(self) -> None:
         _subject_switch()
@@ -163,7 +163,7 @@ def _switch(index: int, enabled: bool) -> None:
         _adjust(index, enabled=enabled)
 
 
-def _code_tab(_: Work) -> None:
+def _code_tab(_: ComputedDraw) -> None:
     tuned, (listing, side) = pipeline(), columns()
     if calls := changed_calls(tuned):
         listing.code(calls, language="python", wrap_lines=True)

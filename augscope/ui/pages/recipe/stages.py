@@ -1,4 +1,4 @@
-"""The picture of one draw of a recipe, stage by stage."""
+"""The image of one draw of a recipe, stage by stage."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ import numpy as np
 from augscope.recipe import Stage, Trace
 from augscope.steps import Mark
 from augscope.steps.layouts import Pasted
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.viewer import palette
-from augscope.ui.viewer.draws import (
+from augscope.ui.viewer.draw_scenes import (
     in_view,
     kept_detections,
     keypoint_headlines,
@@ -28,7 +28,7 @@ from augscope.ui.viewer.scene import Headline, Outlines, Pane, Scene
 _MOST_PANES, _MOST_IN_STRIP = 4, 12
 
 
-def _numbers_shown(work: Work, in_hand: int | None) -> tuple[list[int], list[int]]:
+def _numbers_shown(work: ComputedDraw, in_hand: int | None) -> tuple[list[int], list[int]]:
     """Return the stages that get a large pane, and those that get a small one. The original is 0.
 
     A short recipe has a large pane for each. A long one has them for the input and the output of the step in hand, and
@@ -42,13 +42,13 @@ def _numbers_shown(work: Work, in_hand: int | None) -> tuple[list[int], list[int
     return sorted({numbers[at - 1], numbers[at], numbers[-1]}), numbers[first : first + _MOST_IN_STRIP]
 
 
-def step_of_pane(work: Work, in_hand: int | None, pane: int) -> int:
+def step_of_pane(work: ComputedDraw, in_hand: int | None, pane: int) -> int:
     """Return the index of the step whose output a pane shows; for the original, the first."""
     large, small = _numbers_shown(work, in_hand)
     return max(0, [*large, *small][pane] - 1)
 
 
-def scene_of(work: Work, in_hand: int | None) -> Scene:
+def scene_of(work: ComputedDraw, in_hand: int | None) -> Scene:
     """Show the original and the stages."""
     large, small = _numbers_shown(work, in_hand)
     panes = [_pane(work, number, large[-1]) for number in large]
@@ -67,7 +67,7 @@ def _title(trace: Trace, number: int) -> str:
     return f"{number}. {stage.step.title}" + ("" if stage.choice else ": skipped")
 
 
-def _pane(work: Work, number: int, last: int) -> Pane:
+def _pane(work: ComputedDraw, number: int, last: int) -> Pane:
     trace = work.trace
     samples, layers = [trace.original, *(stage.outcome.sample for stage in trace.stages[:number])], []
     sample, title = trace.result if number and number == last else samples[-1], _title(trace, number)
@@ -84,7 +84,7 @@ def _pane(work: Work, number: int, last: int) -> Pane:
     return stage_pane(title, trace, sample, layers, at=work.chosen.frame, **options)
 
 
-def _thumbnail(work: Work, number: int, in_hand: bool) -> Pane:
+def _thumbnail(work: ComputedDraw, number: int, in_hand: bool) -> Pane:
     trace = work.trace
     sample = in_view(trace, trace.stages[number - 1].outcome.sample if number else trace.original, work.chosen.frame)
     is_alike = trace.keeps_levels and sample.image.dtype == trace.original.image.dtype

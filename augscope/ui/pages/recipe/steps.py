@@ -22,7 +22,7 @@ from augscope.ui.widgets.step_row import Action, step_row
 class RecipeView(Settings):
     """The step whose controls are shown."""
 
-    step: Annotated[int, Number(label="Step", help="", low=0, high=limits.MAX_STEPS, whole=True, drawn=False)] = 0
+    step: Annotated[int, Number(label="Step", help="", low=0, high=limits.MAX_STEPS, integer=True, drawn=False)] = 0
 
 
 RECIPE_VIEW = Stored("recipe_view", RecipeView(), undoable=False)

@@ -13,10 +13,10 @@ from augscope.recipe import Trace
 from augscope.sample import Sample
 from augscope.steps import Affine, Step
 from augscope.ui.pages.warp.page import WARP_VIEW, WARPS
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
 from augscope.ui.viewer import palette
-from augscope.ui.viewer.draws import in_view, stage_pane
+from augscope.ui.viewer.draw_scenes import in_view, stage_pane
 from augscope.ui.viewer.layers import pane_of
 from augscope.ui.viewer.placing import Floats, around, carried, corners_of, enclosing, matrix_of
 from augscope.ui.viewer.raster import levels_of
@@ -60,7 +60,7 @@ class WarpLesson(Lesson):
     name = "warp"
     draws_searched = 20
 
-    def walk(self, work: Work) -> Walk:
+    def walk(self, work: ComputedDraw) -> Walk:
         trace, frame = work.trace, work.chosen.frame
         matrix, one, levels = matrix_of(trace.result), followed(trace), levels_of(work.sample.image)
         corners, rings = carried(corners_of(one.xyxy), matrix), [carried(ring, matrix) for ring in one.rings]
@@ -97,7 +97,7 @@ class WarpLesson(Lesson):
         scenes.append(Scene([stage_pane("", trace, trace.result, at=frame, link="False")], remark=last))
         return Walk(len(scenes), scenes.__getitem__)
 
-    def explanation(self, work: Work) -> Sequence[str]:
+    def explanation(self, work: ComputedDraw) -> Sequence[str]:
         matrix, (width, height) = matrix_of(work.trace.result), _sides(followed(work.trace).xyxy)
         why = (
             "A box does not say where in it the object is, so the new box must enclose all four moved corners, which "
@@ -119,7 +119,7 @@ class WarpLesson(Lesson):
             why,
         ]
 
-    def presets(self, work: Work) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
         return [
             Preset(
                 "An eighth of a turn",

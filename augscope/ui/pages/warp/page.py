@@ -16,12 +16,12 @@ from augscope.steps import Affine, Flip, Letterbox
 from augscope.steps.metrics import LOOSENESS
 from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
-from augscope.ui.session.compute import Work
-from augscope.ui.session.library import Chosen
+from augscope.ui.session.compute import ComputedDraw
+from augscope.ui.session.library import Selection
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.component import Drag
-from augscope.ui.viewer.draws import in_view, keypoint_headlines, object_headlines, size_headlines, stage_pane
+from augscope.ui.viewer.draw_scenes import in_view, keypoint_headlines, object_headlines, size_headlines, stage_pane
 from augscope.ui.viewer.layers import mark_layers, object_outlines, pane_of
 from augscope.ui.viewer.numbers import percent
 from augscope.ui.viewer.placing import Floats, enclosing, matrix_of, placement
@@ -67,12 +67,12 @@ class WarpPage(OperatorPage):
             WARP_VIEW.update(mode=recipe.steps[0].op, box_from=recipe.box_from)
         super().adopt(recipe)
 
-    def sections(self, chosen: Chosen) -> list[Section]:
+    def sections(self, chosen: Selection) -> list[Section]:
         size = {"usual": (16, max(2048, *chosen.flat.size))}
         boxes = replace(WARP_VIEW.section(["box_from"]), name=f"{WARP_VIEW.name} boxes")
         return [WARP_VIEW.section(["mode"]), *live.frame_sections(chosen), self.step_section(size=size), boxes]
 
-    def scene(self, work: Work) -> Scene:
+    def scene(self, work: ComputedDraw) -> Scene:
         trace, marks, frame = work.trace, work.outcome.marks, work.chosen.frame
         sample, result = in_view(trace, work.sample, frame), trace.result
         outlines = [*object_outlines(sample, trace.shares, named=False), *mark_layers(marks, 0, dim=True)]
@@ -87,7 +87,7 @@ class WarpPage(OperatorPage):
         legend = [(palette.series_colour(0), "what the result shows")] * any(mark.source == 0 for mark in marks)
         return Scene([before, after], [*counts, *_looseness(trace), padded], legend=legend)
 
-    def dragged(self, work: Work, drag: Drag) -> None:
+    def dragged(self, work: ComputedDraw, drag: Drag) -> None:
         """A rectangle on the result becomes the box around that part of the sample."""
         xyxy: Floats = np.array(drag.xyxy, np.float64)
         if drag.pane:

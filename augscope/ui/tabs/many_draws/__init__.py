@@ -9,10 +9,10 @@ import streamlit as st
 
 from augscope.recipe import Recipe
 from augscope.ui.runtime.components import nothing
-from augscope.ui.session.compute import Work
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.stored import Section
 from augscope.ui.tabs.many_draws.comparison import show_comparison
-from augscope.ui.tabs.many_draws.figures import show_figures
+from augscope.ui.tabs.many_draws.metrics import show_figures
 from augscope.ui.tabs.many_draws.study import SCOPES, STUDY, Study
 from augscope.ui.tabs.many_draws.sweeps import show_sweep
 from augscope.ui.widgets.controls import controls
@@ -40,15 +40,15 @@ class ManyDraws:
     one_step: bool = False
     opened: Callable[[], None] = nothing
 
-    def __call__(self, work: Work) -> None:
+    def __call__(self, work: ComputedDraw) -> None:
         if not work.recipe.active_steps:
             st.info("Add a step, and this tab shows what it does to the labels.")
             return
         study, (main, side) = Study.of(self.page, work), columns()
         with side:
             settings = STUDY.value.but(scope=study.scope)
-            fields = ["view", *["scope"] * (len(work.chosen.shelf) > 1), "draws"]
-            split = work.chosen.shelf.split
+            fields = ["view", *["scope"] * (len(work.chosen.visitor_dataset) > 1), "draws"]
+            split = work.chosen.visitor_dataset.split
             scope = {"unset": None, "options": SCOPES | {"set": f"All {split}"} if split else SCOPES}
             section = Section(STUDY.name, settings, STUDY.update, fields, {"scope": scope})
             controls("study controls", [section])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping, Sequence
 
-from augscope.statistics import FIGURES, Figure, Statistics
+from augscope.statistics import METRICS, Metric, Statistics
 from augscope.statistics.results import Part
 from augscope.ui.viewer import palette
 from augscope.ui.widgets import charts
@@ -25,14 +25,14 @@ def colours_of(sides: Collection[str]) -> list[str]:
     return [palette.GREY] * (UNAUGMENTED in sides) + list(settings)
 
 
-def worth_charting(sides: Mapping[str, Statistics]) -> list[Figure]:
-    """Return the figures of what the model sees, and those that steps add, where they are not 0 throughout."""
+def worth_charting(sides: Mapping[str, Statistics]) -> list[Metric]:
+    """Return the metrics of what the model sees, and those that steps add, where they are not 0 throughout."""
     steps = [step for found in sides.values() for step in found.recipe.executed().active_steps]
     keys = {*_CHARTED, *(metric.key for step in steps for metric in step.metrics if metric.has_classes)} - {"hit"}
-    figures = (
-        figure for found in sides.values() for figure in found.figures if figure.key in keys and found[figure.key]
+    metrics = (
+        metric for found in sides.values() for metric in found.metrics if metric.key in keys and found[metric.key]
     )
-    return list(dict.fromkeys(figures))
+    return list(dict.fromkeys(metrics))
 
 
 def fates_by_size(found: Statistics) -> None:
@@ -50,15 +50,15 @@ def fates_by_class(found: Statistics) -> None:
 
 
 def figure_by_class(key: str, sides: Mapping[str, Statistics]) -> None:
-    """Chart one figure for each class, under one setting or side by side under two."""
-    figure, parts = FIGURES[key], {name: found.by_class(key) for name, found in sides.items()}
+    """Chart one metric for each class, under one setting or side by side under two."""
+    metric, parts = METRICS[key], {name: found.by_class(key) for name, found in sides.items()}
     if not any(parts.values()):
         return
-    order = _worst_first(figure, [part for each in parts.values() for part in each])
-    if figure.before:
-        parts = {UNAUGMENTED: next(iter(sides.values())).by_class(figure.before.key)} | parts
+    order = _worst_first(metric, [part for each in parts.values() for part in each])
+    if metric.before:
+        parts = {UNAUGMENTED: next(iter(sides.values())).by_class(metric.before.key)} | parts
     series = {name: (colour, each) for (name, each), colour in zip(parts.items(), colours_of(parts), strict=True)}
-    _bars(f"{figure.caption}, {'fewest' if figure.unit == 'per image' else 'worst class'} first", key, series, order)
+    _bars(f"{metric.caption}, {'fewest' if metric.unit == 'per image' else 'worst class'} first", key, series, order)
 
 
 def hit_rates(sides: Mapping[str, Statistics]) -> None:
@@ -73,24 +73,24 @@ def hit_rates(sides: Mapping[str, Statistics]) -> None:
     }
     for (name, each), colour in zip(rates.items(), colours_of(sides), strict=True):
         found = [each[label].estimate if label in each else None for label in labels]
-        texts = [FIGURES["hit"].text(estimate or math.nan) for estimate in found]
+        texts = [METRICS["hit"].text(estimate or math.nan) for estimate in found]
         series[name] = colour, [estimate.value if estimate else 0 for estimate in found], texts
     charts.bars("hit rates", "Hit rate by mask label, lowest first", labels, series)
 
 
-def _worst_first(figure: Figure, parts: list[Part]) -> list[str]:
+def _worst_first(metric: Metric, parts: list[Part]) -> list[str]:
     """Order classes by their worst value under any setting. Of a count in each image, that is the lowest."""
-    sign = 1 if figure.higher_is_better or figure.unit == "per image" else -1
+    sign = 1 if metric.higher_is_better or metric.unit == "per image" else -1
     parts.sort(key=lambda part: (math.isnan(part.estimate.value), sign * part.estimate.value))
     return list(dict.fromkeys(part.name for part in parts))
 
 
 def _bars(title: str, key: str, series: Series, order: Sequence[str], *, stacked: bool = False) -> None:
-    figure, objects, bars = FIGURES[key], dict[str, int](), {}
+    metric, objects, bars = METRICS[key], dict[str, int](), {}
     for label, (colour, parts) in series.items():
         objects |= {part.name: part.objects for part in parts}
         found = {part.name: part.estimate for part in parts}
         values = [found[name].value if name in found else math.nan for name in order]
-        bars[label] = colour, values, [figure.text(found.get(name, math.nan)) for name in order]
+        bars[label] = colour, values, [metric.text(found.get(name, math.nan)) for name in order]
     names = [f"{name} ({objects[name]:,})" if objects[name] else name for name in order]
-    charts.bars(title, title, names, bars, stacked=stacked, tickformat=".0%" if figure.format.endswith("%") else "")
+    charts.bars(title, title, names, bars, stacked=stacked, tickformat=".0%" if metric.format.endswith("%") else "")

@@ -14,8 +14,8 @@ from augscope.interop.pipelines import Pipeline, Tuning
 from augscope.parameters import Kind, parameters
 from augscope.recipe import Recipe
 from augscope.settings import Settings
-from augscope.statistics import Comparison, Difference, compare, figures_for
-from augscope.statistics.figures import Figure
+from augscope.statistics import Comparison, Difference, compare, metrics_for
+from augscope.statistics.metrics import Metric
 from augscope.ui.session import pipeline
 from augscope.ui.session.stored import Stored, of_page
 from augscope.ui.tabs.many_draws import by_class, sizes
@@ -74,17 +74,17 @@ def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Recipe]
         found = study.run((pinned, now), partial(compare, pinned.but(seed=now.seed), now), "Comparing")
     if found is None:
         return
-    figures = [each.figure for each in found.differences()]
+    metrics = [each.metric for each in found.differences()]
     with side:
-        name = select_class(STUDY, "of_class", "Class", [found.a, found.b], figures)
+        name = select_class(STUDY, "of_class", "Class", [found.a, found.b], metrics)
     with main:
-        differences = [found.difference(each.key)._replace(figure=each) for each in about_class(figures, name).values()]
+        differences = [found.difference(each.key)._replace(figure=each) for each in about_class(metrics, name).values()]
         differences = [each for each in differences if not math.isnan(each.change.value)]
         st.table([_row(found, difference) for difference in differences], border="horizontal")
         over = "images" if differences and differences[0].change.over == "pictures" else "draws"
         st.caption(f"Changes are paired, with 95% intervals for other {over} like these.")
         grid = st.grid(2, min_column_width=320)
-        for chart in _charts(found, {figure.key for figure in figures}, name):
+        for chart in _charts(found, {metric.key for metric in metrics}, name):
             with grid.cell():
                 chart()
         show_failures(found.a.failures)
@@ -95,7 +95,7 @@ def _charts(found: Comparison, keys: Collection[str], of_class: str | None) -> I
     if "median_size" in keys:
         yield partial(sizes.distribution, sides, of_class if of_class in found.a.classes("median_size") else None)
         yield partial(sizes.by_class, sides)
-    for key in ("lost", "cut", "ap", *(figure.key for figure in by_class.worth_charting(sides))):
+    for key in ("lost", "cut", "ap", *(metric.key for metric in by_class.worth_charting(sides))):
         if key in keys:
             yield partial(by_class.figure_by_class, key, sides)
     if "hit" in keys:
@@ -103,23 +103,23 @@ def _charts(found: Comparison, keys: Collection[str], of_class: str | None) -> I
 
 
 def _row(found: Comparison, difference: Difference) -> dict[str, str]:
-    figure, change = difference.figure, difference.change
-    signed = f"+{figure.format}"
+    metric, change = difference.metric, difference.change
+    signed = f"+{metric.format}"
     ends = f" ({change.low:{signed}} to {change.high:{signed}})" if change.low < change.high else ""
-    a, b = (_as_printed(figure, side.value) for side in (difference.a, difference.b))
-    unaugmented = {"Unaugmented": figure.text(found.a[figure.before.key]) if figure.before else ""}
+    a, b = (_as_printed(metric, side.value) for side in (difference.a, difference.b))
+    unaugmented = {"Unaugmented": metric.text(found.a[metric.before.key]) if metric.before else ""}
     return {
-        "Metric": figure.caption,
-        **(unaugmented if any(each.is_before for each in figures_for(found.a.recipe)) else {}),
-        "A": figure.text(difference.a.value),
-        "B": figure.text(difference.b.value),
+        "Metric": metric.caption,
+        **(unaugmented if any(each.is_before for each in metrics_for(found.a.recipe)) else {}),
+        "A": metric.text(difference.a.value),
+        "B": metric.text(difference.b.value),
         "Change": f"{b - a:{signed}}{ends}",
         "Verdict": f"**{difference.verdict}**" if difference.clear else difference.verdict,
     }
 
 
-def _as_printed(figure: Figure, value: float) -> float:
-    text = format(value, figure.format.replace(",", ""))
+def _as_printed(metric: Metric, value: float) -> float:
+    text = format(value, metric.format.replace(",", ""))
     return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import streamlit as st
 
-from augscope.statistics import Figure, Statistics
+from augscope.statistics import Metric, Statistics
 from augscope.ui.session.stored import Stored
 from augscope.ui.widgets.text import plain
 
@@ -26,22 +26,22 @@ def select(stored: Stored[Any], field: str, label: str, captions: Mapping[Any, s
 
 
 def select_class(
-    stored: Stored[Any], field: str, label: str, found: Iterable[Statistics], figures: Iterable[Figure]
+    stored: Stored[Any], field: str, label: str, found: Iterable[Statistics], metrics: Iterable[Metric]
 ) -> str | None:
-    """Let the visitor choose a class for which one of some figures has a value. None stands for all."""
-    kinds = {figure.row[0]: figure.key for figure in figures if figure.has_classes}
+    """Let the visitor choose a class for which one of some metrics has a value. None stands for all."""
+    kinds = {metric.row[0]: metric.key for metric in metrics if metric.has_classes}
     names = sorted({name for each in found for key in kinds.values() for name in each.classes(key)}, key=str.casefold)
     return select(stored, field, label, {None: "All classes"} | {name: name for name in names}) if names else None
 
 
-def for_class(figure: Figure, name: str | None) -> Figure:
-    """Return a figure for one class, or as it is for None."""
-    return figure if name is None else figure.of_class(name)
+def for_class(metric: Metric, name: str | None) -> Metric:
+    """Return a metric for one class, or as it is for None."""
+    return metric if name is None else metric.of_class(name)
 
 
-def about_class(figures: Iterable[Figure], name: str | None) -> dict[str, Figure]:
-    """Say which class a view is about, and return the figures that it has, under their usual keys and captions."""
+def about_class(metrics: Iterable[Metric], name: str | None) -> dict[str, Metric]:
+    """Say which class a view is about, and return the metrics that it has, under their usual keys and captions."""
     if name is not None:
         st.markdown(f"**Class:** {plain(name)}")
-    offered = (each for each in figures if not each.is_before and (name is None or each.has_classes))
+    offered = (each for each in metrics if not each.is_before and (name is None or each.has_classes))
     return {each.key: replace(for_class(each, name), caption=each.caption) for each in offered}

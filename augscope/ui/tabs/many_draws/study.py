@@ -17,8 +17,8 @@ from augscope.parameters import Choice, Number
 from augscope.settings import Settings
 from augscope.statistics import Statistics
 from augscope.ui.session import compute, jobs
-from augscope.ui.session.compute import Work
-from augscope.ui.session.library import SAMPLES, Shelf
+from augscope.ui.session.compute import ComputedDraw
+from augscope.ui.session.library import SAMPLES, VisitorDataset
 from augscope.ui.session.stored import Stored
 from augscope.ui.widgets.edited import edits_in_words
 from augscope.ui.widgets.text import plain
@@ -28,11 +28,11 @@ T = TypeVar("T")
 SCOPES = {"sample": "Sample", "crowded": "Crowded", "set": "Dataset"}
 
 _SMALL_SET = 100
-"""Up to this many samples, the whole set is measured unasked."""
+"""Up to this many samples, the whole dataset is measured unasked."""
 
 
 class StudyView(Settings):
-    """The choices that every view of the tab shares. `of_class` names the one class that figures are about."""
+    """The choices that every view of the tab shares. `of_class` names the one class that metrics are about."""
 
     view: Annotated[
         str,
@@ -61,7 +61,7 @@ class StudyView(Settings):
             high=limits.MAX_DRAWS,
             usual=(10, 2000),
             step=10,
-            whole=True,
+            integer=True,
             drawn=False,
         ),
     ] = 100
@@ -73,34 +73,43 @@ STUDY = Stored("study", StudyView(), undoable=False)
 
 @dataclass(frozen=True)
 class Study:
-    """The draw in view, and the samples to measure around it: `indices`, or with None the whole set."""
+    """The draw in view, and the samples to measure around it: `indices`, or with None the whole dataset."""
 
     page: str
-    work: Work
+    work: ComputedDraw
     scope: str
     indices: Sequence[int] | None
 
     @classmethod
-    def of(cls, page: str, work: Work) -> Study:
-        """Follow the visitor's choices. A lone picture is measured alone, whatever it is mixed with."""
-        shelf = work.chosen.shelf
-        usual = "set" if len(shelf.indices) <= _SMALL_SET else "sample"
-        scope = "sample" if len(shelf) == 1 else STUDY.value.scope or usual
+    def of(cls, page: str, work: ComputedDraw) -> Study:
+        """Follow the visitor's choices. A lone image is measured alone, whatever it is mixed with."""
+        visitor_dataset = work.chosen.visitor_dataset
+        usual = "set" if len(visitor_dataset.indices) <= _SMALL_SET else "sample"
+        scope = "sample" if len(visitor_dataset) == 1 else STUDY.value.scope or usual
         if scope == "crowded":
-            return cls(page, work, scope, SAMPLES.get((scope, shelf.split), lambda: _crowded(shelf), owner=shelf.files))
+            return cls(
+                page,
+                work,
+                scope,
+                SAMPLES.get(
+                    (scope, visitor_dataset.split), lambda: _crowded(visitor_dataset), owner=visitor_dataset.files
+                ),
+            )
         if scope == "set":
-            return cls(page, work, scope, shelf.indices if shelf.split else None)
+            return cls(page, work, scope, visitor_dataset.indices if visitor_dataset.split else None)
         return cls(page, work, scope, [work.chosen.index])
 
     def note_edits(self) -> None:
         """Say so if the visitor's edits are among what is measured."""
-        shelf = self.work.chosen.shelf
-        names = shelf.names if self.indices is None else (shelf.names[index] for index in self.indices)
-        if words := edits_in_words(shelf, names):
+        visitor_dataset = self.work.chosen.visitor_dataset
+        names = (
+            visitor_dataset.names if self.indices is None else (visitor_dataset.names[index] for index in self.indices)
+        )
+        if words := edits_in_words(visitor_dataset, names):
             st.info(f"These metrics include your edits: {words}.", icon=":material/edit:")
 
     def run(self, subject: Any, measure: Callable[..., T], what: str) -> T | None:
-        """Call `measure` with the set and the keywords of `statistics.measure`, again whenever `subject` changes."""
+        """Call `measure` with the dataset and the keywords of `statistics.measure`, again when `subject` changes."""
         dataset, options = self.work.dataset, {"draws": STUDY.value.draws, "indices": self.indices}
         signature, device = (what, subject, self.work.chosen.version, options), compute.device()
         return jobs.background(
@@ -108,9 +117,9 @@ class Study:
         )
 
 
-def _crowded(shelf: Shelf) -> list[int]:
-    indices = np.array(shelf.indices)
-    counts = np.bincount(shelf.files.box_table().sample, minlength=len(shelf))[indices]
+def _crowded(visitor_dataset: VisitorDataset) -> list[int]:
+    indices = np.array(visitor_dataset.indices)
+    counts = np.bincount(visitor_dataset.files.box_table().sample, minlength=len(visitor_dataset))[indices]
     return indices[np.argsort(-counts, kind="stable")[: math.ceil(len(indices) / 4)]].tolist()
 
 

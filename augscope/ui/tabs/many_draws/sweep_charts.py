@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from augscope.statistics import Best, Figure, Sweep
+from augscope.statistics import Best, Metric, Sweep
 from augscope.statistics.sweeps import Point
 from augscope.ui.viewer import palette
 from augscope.ui.widgets import charts
 from augscope.ui.widgets.charts import Spec
 
 
-def plot(found: Sweep, figure: Figure, best: Best, now: Sequence[Any]) -> Point | None:
-    """Show a figure at every point, with the best and the present setting marked. Return a point that is clicked."""
-    key, grid, flat = figure.key, found.grid(figure.key), len(found.axes) == 1
+def plot(found: Sweep, metric: Metric, best: Best, now: Sequence[Any]) -> Point | None:
+    """Show a metric at every point, with the best and the present setting marked. Return a point that is clicked."""
+    key, grid, flat = metric.key, found.grid(metric.key), len(found.axes) == 1
     points = [point for point in found.points if not np.isnan(grid.value[point])]
 
     def markers(some: Sequence[Point], name: str, **marker: Any) -> Spec:
-        texts = [f"{found.describe(at)}<br>{figure.text(found.points[at].estimate(key, grid.over))}" for at in some]
+        texts = [f"{found.describe(at)}<br>{metric.text(found.points[at].estimate(key, grid.over))}" for at in some]
         return {
             "type": "scatter",
             "mode": "markers",
@@ -46,7 +46,7 @@ def plot(found: Sweep, figure: Figure, best: Best, now: Sequence[Any]) -> Point 
             markers(points, "", color=palette.BLUE, size=10),
         ]
     else:
-        bar = {"tickformat": figure.format, "thickness": 12}
+        bar = {"tickformat": metric.format, "thickness": 12}
         heat = {"type": "heatmap", "z": grid.value.T.tolist(), "colorscale": "Viridis", "colorbar": bar}
         traces = [heat | {"hoverinfo": "skip", "xgap": 1, "ygap": 1}, markers(points, "", opacity=0, size=34)]
     edge = {"line": {"color": palette.BLACK, "width": 1}}
@@ -69,8 +69,8 @@ def plot(found: Sweep, figure: Figure, best: Best, now: Sequence[Any]) -> Point 
         }
         return ticks | {"title": found.axes[number].caption(found.recipe), "showgrid": False, "zeroline": False}
 
-    yaxis = {"tickformat": figure.format} if flat else axis(1) | {"range": [-0.5, found.shape[1] - 0.5]}
+    yaxis = {"tickformat": metric.format} if flat else axis(1) | {"range": [-0.5, found.shape[1] - 0.5]}
     xaxis = axis(0) | {"range": [-0.5, found.shape[0] - 0.5]}
-    title = f"{charts.inert(figure.caption, 80)}. Click a point to use its setting."
+    title = f"{charts.inert(metric.caption, 80)}. Click a point to use its setting."
     clicked = charts.show("sweep", title, traces, height=430, pick=True, xaxis=xaxis, yaxis=yaxis, showlegend=True)
     return None if clicked is None else tuple(clicked.values() if isinstance(clicked, dict) else clicked)

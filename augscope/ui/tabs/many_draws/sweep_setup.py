@@ -11,7 +11,7 @@ from pydantic import Field, FiniteFloat
 from augscope.parameters import Bounded
 from augscope.recipe import Recipe
 from augscope.settings import Settings
-from augscope.statistics import FIGURES, Axis, Best, Figure, Limit, Sweep, figures_for
+from augscope.statistics import METRICS, Axis, Best, Limit, Metric, Sweep, metrics_for
 from augscope.statistics.axes import round_values
 from augscope.ui.session.stored import Stored, of_page
 from augscope.ui.tabs.many_draws.picking import for_class, select, select_class
@@ -65,28 +65,28 @@ def pick_axes(page: str, recipe: Recipe, offered: Sequence[Axis]) -> list[Axis]:
     return axes
 
 
-def pick_goal(page: str, found: Sweep) -> tuple[Figure, Best]:
+def pick_goal(page: str, found: Sweep) -> tuple[Metric, Best]:
     """Let the visitor choose the metric to chart, and what makes a point the best. Return the two."""
     setup = of_page(SWEEP, page)
-    captions = {each.key: each.caption for each in found.figures or figures_for(found.recipe) if not each.is_before}
+    captions = {each.key: each.caption for each in found.metrics or metrics_for(found.recipe) if not each.is_before}
 
-    def pick(field: str, label: str, classes: tuple[Stored[Any], str, str]) -> Figure:
-        figure = FIGURES[select(setup, field, label, captions)]
-        return for_class(figure, select_class(*classes, found.points.values(), [figure]))
+    def pick(field: str, label: str, classes: tuple[Stored[Any], str, str]) -> Metric:
+        metric = METRICS[select(setup, field, label, captions)]
+        return for_class(metric, select_class(*classes, found.points.values(), [metric]))
 
-    figure = pick("metric", "Metric", (STUDY, "of_class", "Class"))
+    metric = pick("metric", "Metric", (STUDY, "of_class", "Class"))
     # The least harm always comes from doing nothing, so there the usual question is how far one can go.
     goal = select(setup, "goal", "Goal", _GOALS, usual=0 if next(iter(captions)) == "ap" else 1)
     if goal == "best":
-        return figure, found.best(figure.key)
-    limited = figure if goal == "limit" else pick("limited", "Limit on", (setup, "limited_class", "Of the class"))
+        return metric, found.best(metric.key)
+    limited = metric if goal == "limit" else pick("limited", "Limit on", (setup, "limited_class", "Of the class"))
     floor = limited.unit in ("pixels", "per image") or bool(limited.higher_is_better)
     percent = limited.format.endswith("%")
     label = plain(f"{limited.caption}, at {'least' if floor else 'most'}" + " (%)" * percent)
     usual = (80.0 if floor else 5.0) if percent else 0.5 if limited.is_share else _USUAL_LIMITS.get(limited.unit, 10.0)
     bound = _number(setup, "limits", limited.key, label, usual, step=1.0 if percent else 0.01, format="%g")
     limit = Limit(limited.key, bound / 100 if percent else bound, floor)
-    return figure, found.best(None if goal == "limit" else figure.key, limit=limit)
+    return metric, found.best(None if goal == "limit" else metric.key, limit=limit)
 
 
 def _name(axis: Axis, recipe: Recipe) -> str:

@@ -1,4 +1,4 @@
-"""A figure over one or two parameters: running the sweep, and adopting a point."""
+"""A metric over one or two parameters: running the sweep, and adopting a point."""
 
 from __future__ import annotations
 
@@ -33,8 +33,8 @@ def show_sweep(study: Study, main: Any, side: Any, adopt: Callable[[Recipe], Non
         if found is None:
             return
         with side:
-            figure, best = pick_goal(study.page, found)
-        point = plot(found, figure, best, [axis.value(recipe) for axis in axes])
+            metric, best = pick_goal(study.page, found)
+        point = plot(found, metric, best, [axis.value(recipe) for axis in axes])
         with st.container(horizontal=True, vertical_alignment="center"):
             (st.success if best.clear and best.safe else st.info)(plain(best.verdict))
             if best.point is not None and st.button("Use the best", icon=":material/star:"):

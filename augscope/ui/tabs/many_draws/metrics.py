@@ -1,4 +1,4 @@
-"""One setting's figures, their charts, and its worst draws."""
+"""One setting's metrics, their charts, and its worst draws."""
 
 from __future__ import annotations
 
@@ -11,16 +11,16 @@ import streamlit as st
 
 from augscope.errors import AugscopeError
 from augscope.sample import Dataset
-from augscope.statistics import FIGURES, Figure, Statistics, measure
+from augscope.statistics import METRICS, Metric, Statistics, measure
 from augscope.statistics.tally import Worst
 from augscope.steps import Step
 from augscope.ui.session import library
-from augscope.ui.session.library import PLACE
+from augscope.ui.session.library import VIEW_POSITION
 from augscope.ui.tabs.many_draws import by_class, sizes
 from augscope.ui.tabs.many_draws.picking import about_class, select_class
 from augscope.ui.tabs.many_draws.study import STUDY, Study, describe_scope
 from augscope.ui.viewer import palette
-from augscope.ui.viewer.draws import draw_thumbnail
+from augscope.ui.viewer.draw_scenes import draw_thumbnail
 from augscope.ui.viewer.raster import encoded
 from augscope.ui.viewer.scene import Pane
 from augscope.ui.widgets import charts
@@ -48,7 +48,7 @@ def show_figures(study: Study, main: Any, side: Any, opened: Callable[[], None])
                 trace = recipe.trace(
                     dataset[worst.position], draw=worst.draw, dataset=dataset, device=options["device"]
                 )
-            except AugscopeError:  # The figures need no pixel, so they stand even if an image is damaged.
+            except AugscopeError:  # The metrics need no pixel, so they stand even if an image is damaged.
                 continue
             pictures.append((worst, draw_thumbnail(trace)))
         return found, pictures
@@ -59,18 +59,18 @@ def show_figures(study: Study, main: Any, side: Any, opened: Callable[[], None])
         return
     found, pictures = result
     with side:
-        name = select_class(STUDY, "of_class", "Class", [found], found.figures)
+        name = select_class(STUDY, "of_class", "Class", [found], found.metrics)
     with main:
-        figures = {
-            key: each for key, each in about_class(found.figures, name).items() if not math.isnan(found[each.key])
+        metrics = {
+            key: each for key, each in about_class(found.metrics, name).items() if not math.isnan(found[each.key])
         }
     with side:
-        rows = {figure.caption: figure.text(found.estimate(figure.key)) for figure in figures.values()}
+        rows = {metric.caption: metric.text(found.estimate(metric.key)) for metric in metrics.values()}
         st.table(rows, border="horizontal", hide_header=True)
         describe_scope(found)
     with main:
         for keys in (_HEADLINES + _HEADLINES_IF_ROOM, _SEEN):
-            _headlines(found, [figures[key] for key in keys if key in figures][:_MOST_HEADLINES])
+            _headlines(found, [metrics[key] for key in keys if key in metrics][:_MOST_HEADLINES])
         if not found.objects:
             st.info("There are no labelled objects here, so nothing can be said of what happens to them.")
         grid = st.grid(3, min_column_width=270)
@@ -80,27 +80,27 @@ def show_figures(study: Study, main: Any, side: Any, opened: Callable[[], None])
         _worst(study, pictures, opened)
 
 
-def _headlines(found: Statistics, figures: Sequence[Figure]) -> None:
-    """Show a row of figures, each over its value without augmentation, or else over its interval."""
-    for figure, column in zip(figures, st.columns(_MOST_HEADLINES) if figures else (), strict=False):
-        estimate = found.estimate(figure.key)
-        low, high = figure.text(estimate.low), figure.text(estimate.high)
+def _headlines(found: Statistics, metrics: Sequence[Metric]) -> None:
+    """Show a row of metrics, each over its value without augmentation, or else over its interval."""
+    for metric, column in zip(metrics, st.columns(_MOST_HEADLINES) if metrics else (), strict=False):
+        estimate = found.estimate(metric.key)
+        low, high = metric.text(estimate.low), metric.text(estimate.high)
         under = f"{low} to {high}" if low != high else None
-        if figure.before:
-            under = f"{figure.text(found[figure.before.key])} {by_class.UNAUGMENTED}"
-        column.metric(figure.caption, figure.text(estimate.value), under, "off", help=figure.help, delta_arrow="off")
+        if metric.before:
+            under = f"{metric.text(found[metric.before.key])} {by_class.UNAUGMENTED}"
+        column.metric(metric.caption, metric.text(estimate.value), under, "off", help=metric.help, delta_arrow="off")
 
 
 def _charts(found: Statistics, study: Study, of_class: str | None) -> Iterator[Callable[[], object]]:
-    keys, sides = {figure.key for figure in found.figures}, {"augmented": found}
+    keys, sides = {metric.key for metric in found.metrics}, {"augmented": found}
     if "lost" in keys:
         yield partial(by_class.fates_by_size, found)
         yield partial(by_class.fates_by_class, found)
     if "median_size" in keys:
         yield partial(sizes.distribution, sides, of_class if of_class in found.classes("median_size") else None)
         yield partial(sizes.by_class, sides)
-    for figure in by_class.worth_charting(sides):
-        yield partial(by_class.figure_by_class, figure.key, sides)
+    for metric in by_class.worth_charting(sides):
+        yield partial(by_class.figure_by_class, metric.key, sides)
     for name, shares in found.heat_maps.items():
         if name == "pixels" and found.samples * found.draws < 10 * shares.size:  # too few for so many cells
             shares = shares.reshape(16, len(shares) // 16, 16, -1).sum((1, 3))
@@ -108,9 +108,9 @@ def _charts(found: Statistics, study: Study, of_class: str | None) -> Iterator[C
     if found.hit_rates():
         yield partial(by_class.hit_rates, {"of draws": found})
     for key, (edges, counts) in found.histograms.items():
-        figure, of = FIGURES[key], "objects" if key == "visible" else "draws"
-        style = ".0%" if figure.is_share else ""
-        yield partial(charts.histogram, key, figure.caption, edges, counts, of=of, tickformat=style)
+        metric, of = METRICS[key], "objects" if key == "visible" else "draws"
+        style = ".0%" if metric.is_share else ""
+        yield partial(charts.histogram, key, metric.caption, edges, counts, of=of, tickformat=style)
     if curve := found.precision_curve:
         line = {"type": "scatter", "x": curve[0].tolist(), "y": curve[1].tolist(), "line": {"color": palette.BLUE}}
         share = {"tickformat": ".0%", "range": [0, 1.02]}
@@ -122,7 +122,7 @@ def _charts(found: Statistics, study: Study, of_class: str | None) -> Iterator[C
 
 def _misses(found: Statistics) -> None:
     names = {"recall": "found", "removed": "removed by NMS", "no_candidate": "no candidate"}
-    texts = [FIGURES[key].text(found.estimate(key)) for key in names]
+    texts = [METRICS[key].text(found.estimate(key)) for key in names]
     series = {"objects": ([palette.BLUE, palette.PINK, palette.GREY], [found[key] for key in names], texts)}
     charts.bars("misses", "What became of the objects", list(names.values()), series)
 
@@ -145,7 +145,7 @@ def _worst(study: Study, pictures: list[tuple[Worst, str]], opened: Callable[[],
     if clicked is not None:
         worst, chosen = pictures[clicked][0], study.work.chosen
         if worst.name != chosen.name:
-            library.choose(chosen.shelf.name, worst.name)
-        PLACE.update(draw=worst.draw)
+            library.choose(chosen.visitor_dataset.name, worst.name)
+        VIEW_POSITION.update(draw=worst.draw)
         opened()
         lift()

@@ -6,16 +6,16 @@ import numpy as np
 import streamlit as st
 
 from augscope.ui.session import compute, jobs
-from augscope.ui.session.compute import Work
-from augscope.ui.session.library import PLACE
-from augscope.ui.viewer.draws import draw_thumbnail
+from augscope.ui.session.compute import ComputedDraw
+from augscope.ui.session.library import VIEW_POSITION
+from augscope.ui.viewer.draw_scenes import draw_thumbnail
 from augscope.ui.widgets.gallery import gallery
 from augscope.ui.widgets.link import lift
 
 _COUNT = 12
 
 
-def draws_tab(work: Work) -> None:
+def draws_tab(work: ComputedDraw) -> None:
     """Show the dozen draws among which the present one lies. A click opens one."""
     first, device = work.trace.draw // _COUNT * _COUNT, compute.device()
 
@@ -35,11 +35,11 @@ def draws_tab(work: Work) -> None:
         return
     clicked = gallery("draws", cells, current=work.trace.draw - first)
     if clicked is not None:
-        PLACE.update(draw=first + clicked)
+        VIEW_POSITION.update(draw=first + clicked)
         lift()
     with st.container(horizontal=True):
         earlier = st.button("Earlier draws", icon=":material/chevron_left:", type="tertiary", disabled=not first)
         later = st.button("Later draws", icon=":material/chevron_right:", icon_position="right", type="tertiary")
     if earlier or later:
-        PLACE.update(draw=first + (_COUNT if later else -_COUNT))
+        VIEW_POSITION.update(draw=first + (_COUNT if later else -_COUNT))
         st.rerun()

@@ -26,7 +26,7 @@ class NotLabels(DataError):
     """A sound file that holds something other than labels."""
 
 
-class Picture(NamedTuple):
+class ImageReference(NamedTuple):
     """How a label file speaks of one image."""
 
     origin: str
@@ -37,11 +37,11 @@ class Picture(NamedTuple):
     own_file: bool = False
     """Whether the label file is this image's alone, and so is likely named after it."""
     subset: str | None = None
-    """What the file calls the part of the set that the image is in."""
+    """What the file calls the part of the dataset that the image is in."""
 
 
 class Flaw(NamedTuple):
-    """Something wrong with one row, with the key of its picture where that is known."""
+    """Something wrong with one row, with the key of its image where that is known."""
 
     key: Hashable
     origin: str
@@ -71,7 +71,7 @@ class Region(NamedTuple):
 
 
 @dataclass
-class Sheet:
+class LabelSheet:
     """The objects of one label file, or of a folder's many small ones, in compact columns."""
 
     format: str
@@ -89,10 +89,10 @@ class Sheet:
     only_detections: bool = False
     classes: dict[int, str] = field(default_factory=dict)
     skeletons: dict[int | str, Skeleton] = field(default_factory=dict)
-    pictures: dict[Hashable, Picture] = field(default_factory=dict)
+    pictures: dict[Hashable, ImageReference] = field(default_factory=dict)
     regions: dict[Hashable, list[Region]] = field(default_factory=dict)
     id_maps: dict[Hashable, str] = field(default_factory=dict)
-    """For a picture, the file in which its objects' `shapes` are colours."""
+    """For an image, the file in which its objects' `shapes` are colours."""
     flaws: list[Flaw] = field(default_factory=list)
     remarks: dict[Remark, tuple[int, list[tuple[str, str]]]] = field(default_factory=dict)
 
@@ -118,7 +118,7 @@ class Sheet:
         shape: Any = None,
         detail: Detail | None = None,
     ) -> None:
-        """Add an object of the picture `key`, or raise one of `ROW_ERRORS` and add nothing."""
+        """Add an object of the image `key`, or raise one of `ROW_ERRORS` and add nothing."""
         if len(box) != 4 or not abs(box[0]) + abs(box[1]) + abs(box[2]) + abs(box[3]) < 1e15:
             raise ValueError(f"a box needs four finite numbers, got {brief(box)}")
         if isinstance(label, int) and abs(label) > 2**53:
@@ -174,7 +174,7 @@ class Sheet:
 
     def _spot(self, key: Hashable, place: int | str) -> tuple[str, str]:
         origin = self.origin
-        if origin.endswith("/"):  # In a folder's sheet, a picture's key is its file's name, or starts with it.
+        if origin.endswith("/"):  # In a folder's sheet, an image's key is its file's name, or starts with it.
             origin = str(key[0] if isinstance(key, tuple) else key)
         return origin, place if isinstance(place, str) else place_text(self.noun, place)
 

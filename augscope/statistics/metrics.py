@@ -1,4 +1,4 @@
-"""Every figure that can be reported or plotted, declared once."""
+"""Every metric that can be reported or plotted, declared once."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from augscope.recipe import Recipe
 from augscope.settings import unknown
 from augscope.statistics.intervals import Estimate
 from augscope.statistics.sizes import OCTAVES
-from augscope.steps import STEPS, Metric
+from augscope.steps import STEPS, StepMetric
 
 Row = tuple[str, str | None]
 """Where sums are kept: what is counted, and for which class or mask label; None for all."""
@@ -37,7 +37,7 @@ NMS_COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Figure:
+class Metric:
     """One number that describes what a recipe does.
 
     Attributes
@@ -69,18 +69,18 @@ class Figure:
     format: str = ".1%"
     has_classes: bool = True
 
-    def of_class(self, name: str) -> Figure:
-        """Return the figure for one class or mask label. Its key is like "lost[cat]"."""
+    def of_class(self, name: str) -> Metric:
+        """Return the metric for one class or mask label. Its key is like "lost[cat]"."""
         if not self.has_classes:
             raise AugscopeError(f"{self.key} describes whole images, so it has no value for one class")
         key = f"{self.key.partition('[')[0]}[{name}]"
         return replace(self, key=key, caption=f"{self.caption} ({name})", row=(self.row[0], name), has_classes=False)
 
     @property
-    def before(self) -> Figure | None:
-        """The same figure of the samples as they are, where there is one."""
+    def before(self) -> Metric | None:
+        """The same metric of the samples as they are, where there is one."""
         name, bracket, rest = self.key.partition("[")
-        return figure_named(f"{name}_before{bracket}{rest}") if f"{name}_before" in FIGURES else None
+        return metric_named(f"{name}_before{bracket}{rest}") if f"{name}_before" in METRICS else None
 
     @property
     def is_before(self) -> bool:
@@ -90,7 +90,7 @@ class Figure:
     @property
     def is_per_draw(self) -> bool:
         """Whether it is counted against all draws, even for one class."""
-        return self.unit in ("of draws", "per picture", "per image")
+        return self.unit in ("of draws", "per image", "per image")
 
     @property
     def is_share(self) -> bool:
@@ -109,39 +109,39 @@ _MOVING = tuple(op for op, step in STEPS.items() if step.changes_picture)
 _ANY = tuple(STEPS)
 
 
-def _objects(column: str, caption: str, help: str, better: bool | None, size: str = "") -> Figure:
+def _objects(column: str, caption: str, help: str, better: bool | None, size: str = "") -> Metric:
     key = f"{column}_{size}" if size else column
-    return Figure(
+    return Metric(
         key, caption, help, "of objects", better, _MOVING, (size or "objects", None), OBJECT_COLUMNS.index(column)
     )
 
 
-def _seen(key: str, caption: str, help: str, unit: str, above: str = "objects", better: bool | None = None) -> Figure:
+def _seen(key: str, caption: str, help: str, unit: str, above: str = "objects", better: bool | None = None) -> Metric:
     row, style = ("before" if key.endswith("_before") else "seen", None), {"pixels": ".1f", "per image": ".2f"}
     columns = SEEN_COLUMNS.index(above), SEEN_COLUMNS.index("draws" if unit in ("of draws", "per image") else "objects")
-    return Figure(key, caption, help, unit, better, _ANY, row, *columns, style.get(unit, ".1%"))
+    return Metric(key, caption, help, unit, better, _ANY, row, *columns, style.get(unit, ".1%"))
 
 
-def _fact(metric: Metric, ops: tuple[str, ...]) -> Figure:
+def _fact(metric: StepMetric, ops: tuple[str, ...]) -> Metric:
     texts, style = (metric.caption, metric.help, metric.unit), ".1%" if metric.unit.startswith("of") else ".2f"
-    return Figure(metric.key, *texts, metric.higher_is_better, ops, (metric.key, None), 1, 0, style, metric.has_classes)
+    return Metric(metric.key, *texts, metric.higher_is_better, ops, (metric.key, None), 1, 0, style, metric.has_classes)
 
 
-def _of_steps() -> list[Figure]:
+def _of_steps() -> list[Metric]:
     metrics = dict.fromkeys(metric for step in STEPS.values() for metric in step.metrics)
     return [_fact(each, tuple(op for op, step in STEPS.items() if each in step.metrics)) for each in metrics]
 
 
-def _nms(key: str, caption: str, help: str, better: bool | None, above: str, below: str) -> Figure:
-    units = {"count": ("per picture", ".2f"), "judged": ("of detections", ".1%"), "objects": ("of objects", ".1%")}
+def _nms(key: str, caption: str, help: str, better: bool | None, above: str, below: str) -> Metric:
+    units = {"count": ("per image", ".2f"), "judged": ("of detections", ".1%"), "objects": ("of objects", ".1%")}
     unit, style = units.get(below, ("", ".3f"))
     columns = NMS_COLUMNS.index(above), NMS_COLUMNS.index(below)
-    return Figure(key, caption, help, unit, better, ("nms",), ("nms", None), *columns, style)
+    return Metric(key, caption, help, unit, better, ("nms",), ("nms", None), *columns, style)
 
 
-def _average_precision(key: str, caption: str, overlap: str) -> Figure:
-    help = f"COCO's average precision {overlap}, over classes, with 100 detections of a class in a picture."
-    return Figure(key, caption, help, "", True, ("nms",), ("ap", None), format=".4f")
+def _average_precision(key: str, caption: str, overlap: str) -> Metric:
+    help = f"COCO's average precision {overlap}, over classes, with 100 detections of a class in an image."
+    return Metric(key, caption, help, "", True, ("nms",), ("ap", None), format=".4f")
 
 
 _ALL = (
@@ -154,7 +154,8 @@ _ALL = (
     _objects("lost", "Medium objects lost", "Boxes from 32² to 96² pixels that are lost.", False, "medium"),
     _objects("lost", "Large objects lost", "Boxes from 96² pixels that are lost.", False, "large"),
     _fact(
-        Metric("empty", "No object left", "A picture had objects, and keeps none of them.", "of draws", False), _MOVING
+        StepMetric("empty", "No object left", "An image had objects, and keeps none of them.", "of draws", False),
+        _MOVING,
     ),
     *_of_steps(),
     _average_precision("ap", "AP", "at IoUs from 0.5 to 0.95"),
@@ -201,9 +202,9 @@ _ALL = (
         "present",
         True,
     ),
-    _fact(Metric("padding", "Padding", "The mean area that no source fills.", "of the picture", False), _MOVING),
+    _fact(StepMetric("padding", "Padding", "The mean area that no source fills.", "of the image", False), _MOVING),
     _fact(
-        Metric(
+        StepMetric(
             "keypoints_lost",
             "Keypoints lost",
             "Labelled keypoints that leave the image or their label.",
@@ -215,27 +216,27 @@ _ALL = (
     ),
 )
 
-FIGURES: dict[str, Figure] = {figure.key: figure for figure in _ALL}
-"""Every figure, by key."""
+METRICS: dict[str, Metric] = {metric.key: metric for metric in _ALL}
+"""Every metric, by key."""
 
 
-def figure_named(key: str) -> Figure:
-    """Look a figure up, or say which was probably meant. "lost[cat]" is "lost" for the class "cat"."""
+def metric_named(key: str) -> Metric:
+    """Look a metric up, or say which was probably meant. "lost[cat]" is "lost" for the class "cat"."""
     name, bracket, rest = key.partition("[")
-    if name not in FIGURES or (bracket and not rest.endswith("]")):
-        raise AugscopeError(unknown("figure", key, FIGURES))
-    return FIGURES[name].of_class(rest[:-1]) if bracket else FIGURES[name]
+    if name not in METRICS or (bracket and not rest.endswith("]")):
+        raise AugscopeError(unknown("figure", key, METRICS))
+    return METRICS[name].of_class(rest[:-1]) if bracket else METRICS[name]
 
 
-def figures_for(recipe: Recipe) -> list[Figure]:
-    """Return the figures that say something about a recipe, the most telling first."""
+def metrics_for(recipe: Recipe) -> list[Metric]:
+    """Return the metrics that say something about a recipe, the most telling first."""
     steps = recipe.executed().active_steps
     declared = {metric.key for step in steps for metric in step.metrics}
     ops, moves = {step.op for step in steps}, any(step.changes_picture for step in steps)
     general = {_MOVING: moves, _ANY: moves or not steps}
     return [
-        figure
-        for figure in _ALL
-        if general.get(figure.ops, figure.key in declared or ops.intersection(figure.ops))
-        and (figure.key != "dropped" or recipe.min_visible or recipe.min_size)
+        metric
+        for metric in _ALL
+        if general.get(metric.ops, metric.key in declared or ops.intersection(metric.ops))
+        and (metric.key != "dropped" or recipe.min_visible or recipe.min_size)
     ]

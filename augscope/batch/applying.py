@@ -1,4 +1,4 @@
-"""One run over a set: what is left to do, handing it out, and finishing."""
+"""One run over a dataset: what is left to do, handing it out, and finishing."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ def apply_recipe(
     """
     if not 1 <= draws <= limits.MAX_DRAWS or draws * len(dataset) > limits.MAX_OUTPUTS:
         most = min(limits.MAX_DRAWS, limits.MAX_OUTPUTS // len(dataset))
-        raise AugscopeError(f"draws must be from 1 to the limit of {most:,} for this set, got {draws:,}")
+        raise AugscopeError(f"draws must be from 1 to the limit of {most:,} for this dataset, got {draws:,}")
     if scheduler is None:
         Device.named(device)  # a GPU that cannot be used is reported before anything is written
     folder = Folder(Path(out).resolve())

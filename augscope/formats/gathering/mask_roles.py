@@ -1,4 +1,4 @@
-"""Which gathered pictures are masks, and of which images."""
+"""Which gathered images are masks, and of which images."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _FLAT, _FEW_VALUES = 0.9, 32
 
 
 class Pictures:
-    """Sorts pictures as the readers do, and then by what was said of them, what they hold and when they came.
+    """Sorts images as the readers do, and then by what was said of them, what they hold and when they came.
 
     `displaced` has the masks that are not used, each with the later one that is.
     """
@@ -58,7 +58,7 @@ class Pictures:
         return layout
 
     def _masks_among(self, pictures: Sequence[File]) -> set[File]:
-        """The pictures that are said to be masks, that have been masks, or that look like a namesake's mask."""
+        """The images that are said to be masks, that have been masks, or that look like a namesake's mask."""
         origins, namesakes = self._origins, defaultdict(list)
         for file in pictures:
             namesakes[stem_of(file.name)].append(file)
@@ -114,7 +114,7 @@ def _likeness_at(path: Path) -> int:
 
 
 def _likeness(file: File) -> int:
-    """How much a picture looks like a mask: 0 not at all, 1 as a colour mask does, 2 as a plane of labels does."""
+    """How much an image looks like a mask: 0 not at all, 1 as a colour mask does, 2 as a plane of labels does."""
     if file.suffix in JPEG_SUFFIXES | VIDEO_SUFFIXES:
         return 0
     try:

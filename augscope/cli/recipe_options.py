@@ -59,10 +59,10 @@ def read_recipe(path: Path) -> Recipe:
 
 
 def check_suits(recipe: Recipe, dataset: FileDataset) -> None:
-    """Refuse a set that gives a recipe nothing to act on."""
+    """Refuse a dataset that gives a recipe nothing to act on."""
     if {step.op for step in recipe.active_steps} == {"nms"} and not dataset.has_detections:
         reasons = [failure.message for failure in dataset.unread[:3]] or ["Name their file with --detections."]
-        raise DataError(" ".join(["The recipe suppresses detections, and this set has none.", *reasons]))
+        raise DataError(" ".join(["The recipe suppresses detections, and this dataset has none.", *reasons]))
 
 
 def report_failures(failures: Sequence[Failure]) -> None:

@@ -52,7 +52,7 @@ def kept_detections(stages: Sequence[Stage], sample: Sample) -> list[Layer]:
 
 
 def draw_thumbnail(trace: Trace) -> str:
-    """Return a small picture of a draw's result, for a gallery."""
+    """Return a small image of a draw's result, for a gallery."""
     return thumbnail(stage_pane("", trace, trace.result, kept_detections(trace.stages, trace.result)), 300, 225)
 
 

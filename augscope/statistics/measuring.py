@@ -1,4 +1,4 @@
-"""Measuring recipes on a set, in chunks that are short enough to show progress and to be cancelled."""
+"""Measuring recipes on a dataset, in chunks that are short enough to show progress and to be cancelled."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from augscope.parameters import Number
 from augscope.recipe import Recipe
 from augscope.recipe.partners import Partners
 from augscope.sample import Dataset, Sample, SampleList
-from augscope.statistics.counting import Picture
+from augscope.statistics.counting import SampleCounter
 from augscope.statistics.intervals import GROUPS
 from augscope.statistics.precision import Precision
 from augscope.statistics.results import Statistics
@@ -35,7 +35,7 @@ CHUNK_SECONDS = 0.1
 """About how long a chunk should take."""
 
 _WORTH_WORKERS_SECONDS = 5
-_DRAWS = Number(label="Draws", help="", low=1, high=limits.MAX_DRAWS, whole=True, drawn=False)
+_DRAWS = Number(label="Draws", help="", low=1, high=limits.MAX_DRAWS, integer=True, drawn=False)
 
 
 class Options(TypedDict, total=False):
@@ -50,7 +50,7 @@ class Options(TypedDict, total=False):
 
 
 def measure(recipe: Any, dataset: Sequence[Sample], **options: Unpack[Options]) -> Statistics:
-    """Find out what a recipe does to a set's labels, without decoding an image.
+    """Find out what a recipe does to a dataset's labels, without decoding an image.
 
     Parameters
     ----------
@@ -60,7 +60,7 @@ def measure(recipe: Any, dataset: Sequence[Sample], **options: Unpack[Options]) 
     draws : int, default 100
         Draws 0 to ``draws - 1`` of each sample are counted.
     indices : iterable of int, optional
-        Count only these samples. Partners still come from the whole set.
+        Count only these samples. Partners still come from the whole dataset.
     device : Device, "cpu", "gpu" or "auto", default "cpu"
     workers : int or None, default 1
         Local processes. None takes all cores if the work is long enough to repay starting them.
@@ -119,7 +119,7 @@ class _Job:
 
     @cached_property
     def seconds(self) -> tuple[float, float]:
-        """Guess how long a picture takes before its first draw, and then for each. It only sizes the chunks."""
+        """Guess how long an image takes before its first draw, and then for each. It only sizes the chunks."""
         fixed, each = 5e-3 if self.reads["mask"] else 2e-4, 0.0
         for at, (recipe, leader) in enumerate(zip(self.executed, self.leaders, strict=True)):
             steps = recipe.active_steps
@@ -173,12 +173,12 @@ def _count(job: _Job, chunk: _Chunk) -> _Totals:
                     sample, kinds = recipe.narrowed(sample)
                     for kind in kinds:
                         before.add_count(("left out", kind), 1)
-                picture = Picture(partners, index, position, sample, job.draws, device)
+                counter = SampleCounter(partners, index, position, sample, job.draws, device)
                 for number, recipe in enumerate(job.executed):
                     if job.leaders[number] == number:
-                        picture.count_objects(recipe, chunk.draws, tallies["objects", number])
+                        counter.count_objects(recipe, chunk.draws, tallies["objects", number])
                     if any(not step.changes_picture for step in recipe.active_steps):
-                        picture.count_detections(recipe, chunk.draws, tallies["detections", number])
+                        counter.count_detections(recipe, chunk.draws, tallies["detections", number])
             except (AugscopeError, OSError) as error:
                 # The tallies may hold a part of this sample, so those before it are counted again without it.
                 if done:
@@ -187,7 +187,7 @@ def _count(job: _Job, chunk: _Chunk) -> _Totals:
                 waiting = waiting[done + 1 :]
                 break
             if chunk.draws.start == 0:
-                picture.objects.count_as_they_are(position, before)
+                counter.objects.count_as_they_are(position, before)
         else:
             totals.merge(_Totals(dict(tallies)))
             break
@@ -208,7 +208,7 @@ def _chosen(dataset: Dataset, indices: Iterable[int] | None) -> Sequence[int]:
     try:
         chosen = everything if indices is None else sorted({everything[index] for index in indices})
     except IndexError:
-        raise AugscopeError(f"indices must lie within the set's {len(dataset)} samples") from None
+        raise AugscopeError(f"indices must lie within the dataset's {len(dataset)} samples") from None
     if not chosen:
         raise DataError("There is no sample to measure.")
     return chosen
