@@ -15,7 +15,8 @@ def without_additions(returned: Returned, bare: Returned, probe: Probe, reading:
     """Take out of a draw what also came back for the `bare` probe, which had no labels. None if that is nothing."""
     own = returned
     if returned.boxes is not None and bare.boxes is not None:
-        kept = ~np.isclose(returned.boxes[:, None], bare.boxes, atol=0.01).all(2).any(1)
+        same = np.count_nonzero(np.isclose(returned.boxes[:, None], bare.boxes, atol=0.01), 2) == 4
+        kept = np.count_nonzero(same, 1) == 0
         columns = {name: getattr(returned, name) for name in ("boxes", "labels", "keypoints")}
         columns = {name: column for name, column in columns.items() if column is not None}
         if not kept.all() and all(len(column) == len(kept) for column in columns.values()):

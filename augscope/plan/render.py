@@ -131,7 +131,7 @@ class Renderer:
         if isinstance(node, Warp | Stack):
             return self._moved_labels(node, row, planes, (), 0)
         if isinstance(node, Blend):
-            under, over = (each[..., 0] & BLANKED for each in _filled_in(planes, node, row, ()))
+            under, over = (each[..., 0] & np.uint8(BLANKED) for each in _filled_in(planes, node, row, ()))
             return np.where(node.bitmaps[row], over, under) if node.opacity is None else under & over
         return planes[0]
 

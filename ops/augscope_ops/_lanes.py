@@ -100,7 +100,7 @@ class Lanes:
             return self.to(element)
         if self.element == F32:
             return (self + 2.0**23).viewed(I32).to(element)  # The sum rounds, and its low bits are the whole number.
-        return self._call("rint").to(element, signed=isinstance(dtype, types.Integer) and dtype.signed)
+        return self._call("rint").to(element, signed=dtype in types.signed_domain)
 
     def viewed(self, element: ir.Type, count: int = 0) -> Lanes:
         """The same bits as `count` other elements, by default as many as now."""

@@ -66,9 +66,9 @@ def _objects(returned: Returned, given: Sample) -> Boxes:
         return Boxes.of()
     if xyxy is None:
         xyxy = _around(keypoints)
-    for name, column in (("labels", labels), ("sets of keypoints", keypoints)):
-        if column is not None and len(column) != len(xyxy):
-            raise ValueError(f"{len(xyxy)} boxes came back with {len(column)} {name}; {_SEE_WHY}")
+    for name, each in (("labels", labels), ("sets of keypoints", keypoints)):
+        if each is not None and len(each) != len(xyxy):
+            raise ValueError(f"{len(xyxy)} boxes came back with {len(each)} {name}; {_SEE_WHY}")
     if labels is None:
         if len(xyxy) not in (0, len(old)) and len(set(old.labels.tolist())) > 1:
             raise ValueError("the number of boxes changed, so their classes are unknown: take and return `labels` too")

@@ -20,7 +20,8 @@ _NUMBER = Number(label="", help="", drawn=False)
 _WHOLE = Number(label="", help="", low=-(2**53), high=2**53, integer=True, drawn=False)
 
 
-_Real, _Whole = Annotated[float, _NUMBER], Annotated[int, _WHOLE]
+_Real = Annotated[float, _NUMBER]
+_Whole = Annotated[int, _WHOLE]
 Row = tuple[_Real, _Real, _Real, _Real, _Whole, _Real]
 """A box as x1, y1, x2, y2, label and score."""
 

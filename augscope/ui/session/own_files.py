@@ -125,8 +125,8 @@ def _open(indices: Sequence[int]) -> None:
     if dataset is None or not indices:
         return
     names = [dataset.names[index] for index in indices]
-    if library.AWAITED.value in dataset.positions:
-        names.insert(0, library.AWAITED.value)
+    if (awaited := library.AWAITED.value) and awaited in dataset.positions:
+        names.insert(0, awaited)
         library.AWAITED.reset()
     elif state.set_name == UPLOADS and state.sample_name in names:
         return

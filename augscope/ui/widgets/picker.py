@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ def pick(key: str, label: str, options: Sequence[Any], now: Any, act: Callable[[
     browser with the old one, which would then come back as the visitor's choice.
     """
     own = f"{key} {hash((visit().set_name, now))}"
+    look.setdefault("label_visibility", "collapsed")
     with st.container(key=key, width=look.pop("width", "stretch")):
         st.selectbox(
             label,
@@ -43,7 +45,7 @@ def pick(key: str, label: str, options: Sequence[Any], now: Any, act: Callable[[
             options.index(now) if now in options else None,
             key=own,
             on_change=lambda: act(st.session_state[own]),
-            **{"label_visibility": "collapsed"} | look,
+            **look,
         )
 
 
@@ -114,7 +116,7 @@ def short_names(names: Sequence[str]) -> dict[str, str]:
     alike = defaultdict(list)
     for name in names:
         alike[ending(name, _LONGEST_NAME)].append(name)
-    labels = {}
+    labels: dict[str, str] = {}
     for end, group in alike.items():
         start = max(0, len(os.path.commonprefix(group)) - 3)  # noqa: RUF071
         parts = [f"{'…' * bool(start)}{name[start : start + 11]}{ending(name, 14)}" for name in group]
@@ -136,7 +138,7 @@ def filter_boxes(key: str, files: FileDataset, **look: Any) -> None:
             label,
             [_ANY, *options],
             _ANY if getattr(now, field) is None else getattr(now, field),
-            lambda value, field=field: _narrow(FILTER, **{field: None if value == _ANY else value}),
+            partial(_filter_by, field),
             format_func=lambda value, label=label, caption=caption: (
                 f"Any {label.lower()}" if value == _ANY else caption(value)
             ),
@@ -147,6 +149,10 @@ def filter_boxes(key: str, files: FileDataset, **look: Any) -> None:
 def filter_by_finding(kind: str) -> None:
     """Offer only the samples that have a finding of that kind."""
     _narrow(FILTER, finding=kind, label=None)
+
+
+def _filter_by(field: str, value: Any) -> None:
+    _narrow(FILTER, **{field: None if value == _ANY else value})
 
 
 def _narrow(stored: Stored[Any], **changes: Any) -> None:
