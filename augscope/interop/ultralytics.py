@@ -219,7 +219,7 @@ def _placing(settings: Entry) -> Iterator[Entry]:
         **{f"{name}_{axis}": _around(0, settings[name]) for name in ("translate", "shear") for axis in "xy"},
     }
     if share and settings["copy_paste_mode"] == "mixup":
-        yield pasting | {"p": share}
+        yield pasting | {"p": share, "skip_empty": True}
     if settings["mixup"]:
         yield {"op": "mixup", "alpha": 32, "p": settings["mixup"]}
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from augscope.boxes import Boxes, area, clip
 from augscope.device import Device
 from augscope.dice import Dice
-from augscope.parameters import Choice, Drawn, Number
+from augscope.parameters import Choice, Drawn, Flag, Number
 from augscope.plan import Blend, Evaluator, Node, Original, Source, mirrored, per_draw, resized
 from augscope.sample import Sample
 from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies, choice_of
@@ -88,6 +88,9 @@ class CopyPaste(Step):
             main=False,
         ),
     ] = None
+    skip_empty: Annotated[
+        bool, Flag(label="Skip backgrounds", help="Nothing is pasted on an image that has no object.", main=False)
+    ] = False
 
     @property
     def partner_count(self) -> int:
@@ -110,8 +113,9 @@ class CopyPaste(Step):
         originals, bitmaps, evaluator = [], [], supplies.evaluator
         for row in range(len(source)):
             other, choice = evaluator.sample(partner, row), choice_of(choices, row)
-            own = None if self.max_overlap is None else evaluator.sample(source, row, image=False, mask=False).boxes
-            boxes = _taken(other.boxes, own, choice) if supplies.runs[row] else other.boxes[:0]
+            own = evaluator.sample(source, row, image=False, mask=False).boxes
+            runs = supplies.runs[row] and (own.visible.any() or not self.skip_empty)
+            boxes = _taken(other.boxes, None if self.max_overlap is None else own, choice) if runs else other.boxes[:0]
             bitmap = np.zeros(other.size, np.bool_)
             for segment in boxes.segments:
                 patch, (x1, y1, x2, y2) = segment.patch()

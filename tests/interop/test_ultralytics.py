@@ -5,13 +5,13 @@ import json
 import pytest
 import yaml
 
-from augscope import Recipe
+from augscope import Boxes, Recipe, Sample
 from augscope.errors import RecipeError
 from augscope.export import export_code
 from augscope.recipe import PRESETS
 from tests.commands import augscope
 from tests.export.recipes import GRID
-from tests.formats.making import JPEG, YOLO_ROW, folder
+from tests.formats.making import JPEG, PIXELS, YOLO_ROW, folder
 
 YOLO = PRESETS["YOLO's default"]
 
@@ -31,6 +31,14 @@ def test_each_setting_reaches_its_step():
     assert (mosaic.size, mosaic.p, mixup.p, vertical.p, horizontal.p) == ((320, 320), 0.5, 0.1, 0.25, 0.5)
     assert (affine.scale, affine.degrees, affine.shear_y) == ((0.8, 1.2), (-10, 10), (-2, 2))
     assert affine.perspective == (-5e-4, 5e-4)
+
+
+def test_partners_objects_are_not_pasted_on_a_background():
+    recipe = opened("task: segment\nimgsz: 96\nmosaic: 0\nscale: 0\ncopy_paste: 1\ncopy_paste_mode: mixup")[0]
+    outlined = Boxes.of([[30, 20, 60, 50]], outlines=[[[30, 20, 60, 20, 45, 50]]])
+    samples = [Sample("a", PIXELS), Sample("b", PIXELS, boxes=outlined)]
+    anywhere = recipe.but(steps=[*recipe.steps[:2], recipe.steps[2].but(skip_empty=False)])
+    assert [len(each(samples[0], dataset=samples).boxes) for each in (recipe, anywhere)] == [0, 1]
 
 
 def test_yolov5s_nested_settings_and_python_tags_are_read_as_text():

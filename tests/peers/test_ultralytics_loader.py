@@ -38,10 +38,12 @@ def test_objects_and_their_sizes_agree_within_three_percent(name, tmp_path):
     """The noise is about 1%, and a mosaic needs many draws for that. Sizes are the square roots of the boxes' areas."""
     settings, small = SETTINGS[name] | {"imgsz": SIDE}, {"op": "letterbox", "size": 200, "pad": False}
     photos, task = load_dataset(SAMPLE_DATA / "photos"), settings.get("task", "detect")
-    apply_recipe(Recipe(steps=[small]), photos, tmp_path, format="yolo", task=task, notify=lambda _: None)
+    # Ultralytics may pair an image with itself, which pastes little. Among copies, augscope does so as often.
+    copies = 10 if "copy_paste_mode" in settings else 1
+    apply_recipe(Recipe(steps=[small]), photos, tmp_path, draws=copies, format="yolo", task=task, notify=lambda _: None)
     random.seed(0), np.random.seed(0), cv2.setNumThreads(1)
     dataset = loader(tmp_path / "data.yaml", "train", cache="ram", **settings)
-    epochs = 1200 if settings.get("mosaic", 1) else 200
+    epochs = 1200 if settings.get("mosaic", 1) else 200 // copies
     theirs = [dataset[at]["bboxes"][:, 2:].numpy() * SIDE for at in list(range(len(dataset))) * epochs]
     (tmp_path / "args.yaml").write_text(yaml.safe_dump(DEFAULT_CFG_DICT | settings))
     draws = epochs if "copy_paste" in settings else 4000
