@@ -68,6 +68,7 @@ def inspect_all(
     """Inspect samples in order. With `painted`, labels are also counted in masks that have to be painted first."""
     indices = range(len(dataset)) if indices is None else indices
     told, splits = False, (splits or SplitComparison()) if has_splits(dataset) else None
+    foregrounds: dict[frozenset[int], str] = {}
     with ThreadPoolExecutor(_THREADS) as pool:
         for start in range(0, len(indices), _BATCH):
             batch = pool.map(partial(_inspect, dataset, painted=painted), indices[start : start + _BATCH])
@@ -75,6 +76,8 @@ def inspect_all(
                 if not told and inspection.ignore_label in inspection.mask_labels:
                     inspection.findings.append(_ignore_notice(inspection))
                     told = True
+                if len(foregrounds) < 2 and dataset.mask_files(indices[done - 1]):
+                    inspection.findings += _two_foregrounds(inspection, foregrounds)
                 if splits:
                     index, blank = indices[done - 1], {0, inspection.ignore_label}
                     labels = inspection.mask_labels.keys() - blank if dataset.mask_files(index) else set()
@@ -87,6 +90,17 @@ def _ignore_notice(inspection: Inspection) -> Finding:
     message = f"{inspection.ignore_label} is treated as ignore, here and in masks like this one."
     cause = "By custom 255 among small labels marks outlines or crowds. To make it a class, give --ignore-label none."
     return Finding(inspection.name, "ignore_label", message, cause, fault=False)
+
+
+def _two_foregrounds(inspection: Inspection, first: dict[frozenset[int], str]) -> Iterator[Finding]:
+    """Note the `first` mask with each set of labels, and report it if the first two sets are 1 alone and 255 alone."""
+    if labels := frozenset(inspection.mask_labels.keys() - {0, inspection.ignore_label}):
+        first.setdefault(labels, inspection.name)
+    if first.keys() == {frozenset([1]), frozenset([255])}:
+        ones, whites = (first[frozenset([label])] for label in (1, 255))
+        message = f"The mask of {ones} is 0 and 1, and that of {whites} is 0 and 255. They are read as two classes."
+        cause = "Binary masks were saved by two tools. If they mean one class, save them all with one value."
+        yield Finding(inspection.name, "mask_values", message, cause, fault=False)
 
 
 def _inspect(dataset: FileDataset, index: int, *, painted: bool) -> Inspection:

@@ -26,6 +26,7 @@ from tests.formats.test_label_cases import assert_reads
 from tests.formats.test_labels import CVAT
 
 LEFT, RIGHT = square(255), square(255)[:, ::-1]
+TRANSCRIPTS = ["###", "1,000", "50%", "Gate 0.5", ","]
 VOXELS = np.arange(336, dtype=np.int16).reshape(6, 7, 8)
 SPECKS = (VOXELS % 50 == 0).astype(np.uint8)
 DIAMOND = [[20, 8], [50, 32], [40, 40], [10, 16]]
@@ -120,6 +121,16 @@ OBJECTS = {
         {"gt_a.txt": "\ufeff20,8,50,32,40,40,10,16,Exit\n1,1,9,1,9,5,1,5,2015"},
         {"labels": ["Exit", "2015"]},
         set(),
+    ),
+    "ICDAR, with text that looks like more fields": (
+        {"gt_a.txt": "".join(f"{x},1,{x + 5},1,{x + 5},5,{x},5,{text}\n" for x, text in enumerate(TRANSCRIPTS))},
+        {"labels": TRANSCRIPTS[1:]},
+        {"crowd_region"},
+    ),
+    "YOLO, with an angle where corners belong": (
+        {"a.txt": f"{YOLO_ROW.strip()} 0.7", "data.yaml": "names: [ship]\ntask: obb"},
+        {"labels": ["ship"]},
+        {"guess"},
     ),
     "named boxes, with detections": (
         {"ground-truth/a.txt": "big cat 10 20 30 60", "detection-results/a.txt": "big cat 0.9 10 20 31 60"},
@@ -268,3 +279,10 @@ def test_splits(name, tmp_path):
     assert [each["name"] for each in json.loads(run_check(tmp_path, "--split", "val", "--json").stdout)["samples"]] == [
         val
     ]
+
+
+@pytest.mark.parametrize(("labels", "said"), [((1, 255, 255), True), ((255, 255), False), ((1, 2, 255), False)])
+def test_binary_masks_of_two_conventions(labels, said, tmp_path):
+    files = {f"images/{at}.png": PNG for at in range(len(labels))}
+    _, kinds = checked(tmp_path, files | {f"masks/{at}.png": square(label) for at, label in enumerate(labels)})
+    assert ("mask_values" in kinds) == said

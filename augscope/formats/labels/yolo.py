@@ -33,6 +33,11 @@ _QUADRILATERALS = {
     False: guessed("row", "read as polygons of four points, not as rotated boxes", _SAY_TASK),
 }
 _TRACK_IDS = guessed("row", "taken to end in a track id, which is not kept", "A score would be from 0 to 1.")
+_NO_ANGLE = guessed(
+    "row",
+    "read as an upright box, though the last number may be an angle",
+    "YOLO's rotated boxes are four corners. Write them so, or as COCO boxes of five numbers.",
+)
 _CONFIDENCES = guessed(
     "row",
     "taken to have confidences for visibilities",
@@ -120,6 +125,9 @@ class Reader:
         values, score, has_id = yolo_kinds.without_tail(row.values, tracked)
         if len(values) == 4:
             sheet.add(row.name, row.line, centred(*values), row.label, score)
+            if len(row.values) == 5:
+                is_no_score = score is not None and not 0 <= score <= 1
+                sheet.remark(_NO_ANGLE, row.name, row.line, is_no_score or self._names.task == "obb")
         elif len(values) == 8 and rotated:
             sheet.add(row.name, row.line, bounds_of(values), row.label, score, detail=Detail(corners=list(values)))
         else:
