@@ -23,6 +23,8 @@ from augscope.shapes import Skeleton
 
 _CONSULTED = 16
 """Samples that are decoded, to learn their masks' names and their channels."""
+_WITH_ALPHA = (".png", ".webp", ".bmp", ".gif", *JPEG_SUFFIXES)
+"""The files in which a fourth channel is opacity."""
 _ANY_IMAGE = Header((1000, 1000), np.dtype(np.uint8))
 
 
@@ -74,7 +76,10 @@ class Contents:
     kinds: Counter[str] = field(default_factory=Counter)
     skeletons: dict[int, Skeleton] = field(default_factory=dict)
     mask_classes: dict[int, str] = field(default_factory=dict)
-    channels: int = 3
+    channels: int | None = None
+    """How many a trainer must be told of; None for colour or grey, with or without alpha."""
+    cautions: set[str] = field(default_factory=set)
+    """What the recipe's steps cannot do as expected with these samples."""
     left_out: set[str] = field(default_factory=set)
     """The kinds of label that the recipe cannot move, and that are not counted."""
 
@@ -87,6 +92,7 @@ class Contents:
             with suppress(DataError):
                 sample, kinds = recipe.narrowed(_labels(dataset, index, mask=pictures and index == masked))
                 found.left_out.update(kinds)
+                found.cautions.update(recipe.cautions(sample))
                 found.labels.add(sample.boxes)
                 found.detections.add(sample.detections)
                 found.kinds[sample.kind] += 1
@@ -105,7 +111,10 @@ class Contents:
                     break
         for index in indices[:_CONSULTED]:
             with suppress(DataError):
-                self.channels = dataset.preview(index, at_least=1).shape[-1]
+                count, file = dataset.preview(index, at_least=1).shape[-1], dataset.image_file(index)
+                alpha = count == 4 and len(dataset.image_files(index)) == 1 and file and file.suffix in _WITH_ALPHA
+                if count == dataset.declared_channels(index) or not (count in (1, 3) or alpha):
+                    self.channels = count
                 break
 
 

@@ -15,6 +15,7 @@ def notices(job: Job) -> Iterator[str]:
     """Yield, as plain sentences, what is augmented and what the output cannot hold."""
     if job.has_pictures:
         yield from left_out(job.contents.left_out)
+        yield from sorted(job.contents.cautions) if any(part.augmented for part in job.parts) else ()
         yield from _splits(job)
         yield from _unlabelled(job)
         yield from _yolo(job) if job.format == "yolo" else _coco(job)
@@ -74,6 +75,8 @@ def _coco(job: Job) -> Iterator[str]:
 
 def _yolo(job: Job) -> Iterator[str]:
     shapes, skeletons, task = job.contents.labels, job.contents.skeletons, job.task
+    if job.dataset.has_masks and not shapes.objects:
+        yield "The dataset has masks and no objects, so YOLO's label files are empty. The masks are written to masks/."
     if shapes.crowds:
         yield f"YOLO has no crowd regions, so they are left out. {_KEPT_BY_COCO}"
     kinds = ("segment", "outlines", shapes.outlines), ("pose", "keypoints", shapes.posed)

@@ -216,7 +216,7 @@ class FileDataset(Dataset):
             if (axis := self._band_axis(index, header.extents)) is not None and header.kind == "volume":
                 extents, bands = header.extents[1:] if axis == 0 else header.extents[:2], header.extents[axis]
                 guess = f"Its {bands} planes are read as the channels of one image, since its mask is flat."
-                guess *= bands != self._declared_bands(index)
+                guess *= bands != self.declared_channels(index)
                 header = header._replace(extents=extents, kind="image", affine=None, guess=guess)
             self._headers[index] = header
         return self._headers[index]
@@ -289,14 +289,15 @@ class FileDataset(Dataset):
             detection_sources=len(self.detection_sources) or 1,
         )
 
-    def _declared_bands(self, index: int) -> int:
+    def declared_channels(self, index: int) -> int:
+        """Return how many channels data.yaml or dataset.json says that an image has; 0 where none does."""
         return self._index.bands.get(folder_of(file.name), 0) if (file := self._index.images[index]) else 0
 
     def _band_axis(self, index: int, extents: tuple[int, ...]) -> int | None:
         """Return the axis of what looks like a volume that is channels: as declared, or as a flat mask shows."""
         if len(extents) != 3:
             return None
-        if (bands := self._declared_bands(index)) in (extents[0], extents[2]):
+        if (bands := self.declared_channels(index)) in (extents[0], extents[2]):
             return 0 if extents[0] == bands else 2
         file, masks = self._index.images[index], self.mask_files(index)
         if not (file and masks and file.suffix in (".tif", ".tiff", ".npy")):

@@ -17,6 +17,7 @@ from augscope import limits
 from augscope.dice import Dice
 from augscope.errors import RecipeError
 from augscope.parameters import Choice, Kind, Number, listed, mistake
+from augscope.sample import Sample
 from augscope.settings import Settings, unknown
 from augscope.steps import STEPS, Step
 
@@ -116,6 +117,10 @@ class RecipeDefinition(Settings):
     def is_random(self) -> bool:
         """Whether two draws can differ."""
         return any(step.is_random for step in self.active_steps)
+
+    def cautions(self, sample: Sample) -> set[str]:
+        """Return what the steps that can run cannot do as expected with a sample, which may come without pixels."""
+        return {caution for step in self.active_steps if step.p for caution in step.cautions(sample)}
 
     def up_to(self, count: int) -> Self:
         """Return the recipe with only its first `count` steps on. They make the same draws as before."""

@@ -65,7 +65,7 @@ class Trace:
     @property
     def notices(self) -> list[str]:
         """What the steps have to tell the user."""
-        return [notice for stage in self.stages for notice in stage.outcome.notices]
+        return list(dict.fromkeys(notice for stage in self.stages for notice in stage.outcome.notices))
 
 
 def trace_of(planner: Planner, *, pixels: bool = True, known: Sequence[Stage] = ()) -> Trace:

@@ -173,6 +173,8 @@ def _count(job: _Job, chunk: _Chunk) -> _Totals:
                     sample, kinds = recipe.narrowed(sample)
                     for kind in kinds:
                         before.add_count(("left out", kind), 1)
+                    for caution in recipe.cautions(sample):
+                        before.add_count(("caution", caution), 1)
                 counter = SampleCounter(partners, index, position, sample, job.draws, device)
                 for number, recipe in enumerate(job.executed):
                     if job.leaders[number] == number:

@@ -103,8 +103,10 @@ class Statistics:
 
     @property
     def notices(self) -> list[str]:
-        """What is not counted, since a pipeline cannot move it."""
-        return left_out(key[1] for key in self._before.counts if isinstance(key, tuple) and key[0] == "left out")
+        """What is not counted, since a pipeline cannot move it, and what a step cannot do with these samples."""
+        keys = [key for key in self._before.counts if isinstance(key, tuple)]
+        cautions = sorted(key[1] for key in keys if key[0] == "caution")
+        return [*left_out(key[1] for key in keys if key[0] == "left out"), *cautions]
 
     @property
     def over(self) -> Over:

@@ -14,8 +14,9 @@ from augscope.parameters import Drawn, Number, Size
 from augscope.plan import Node, Warp, per_draw
 from augscope.plan.nodes import Floats, Integers
 from augscope.plan.polygons import kernel, moved, rectangle
+from augscope.sample import Sample
 from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
-from augscope.steps.fields import Fill
+from augscope.steps.fields import Fill, fill_cautions
 from augscope.steps.metrics import LOOSENESS
 
 _ARGUMENTS = ("degrees", "scale", "shear_x", "shear_y", "perspective", "perspective_y", "translate_x", "translate_y")
@@ -84,6 +85,10 @@ class Affine(Step):
             arguments[at] = choices[name]
         sizes[0], sizes[1] = sample.size, self.size or sample.size
         return choices | {"matrix": _matrices(arguments, sizes)}
+
+    def cautions(self, sample: Sample) -> list[str]:
+        lost = "No header can say where voxels lie after a perspective, so a volume loses its geometry and spacing."
+        return fill_cautions(self.fill, sample) + [lost] * bool(sample.affine is not None and np.any(self.perspective))
 
     def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         size = source.size if self.size is None else per_draw(self.size, len(source), 2)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 import numpy as np
@@ -234,6 +234,10 @@ class Step(Settings):
         """Say where it cut, for a heat map."""
         return None
 
+    def cautions(self, sample: Sample) -> list[str]:
+        """Say what it cannot do as expected with a sample, whatever the draw. The sample may come without pixels."""
+        return []
+
     def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
         """Add marks and notices to the outcome of a plan of one draw."""
         return outcome
@@ -242,7 +246,8 @@ class Step(Settings):
         """Render a plan of one draw, and describe it."""
         facts = {name: np.ravel(values)[0].item() for name, values in self.facts(planned, evaluator).items()}
         bare = Outcome(evaluator.sample(planned.after), list(map(evaluator.sample, planned.sources)), facts=facts)
-        return self.describe(planned, choice_of(planned.choices, 0), bare)
+        described = self.describe(planned, choice_of(planned.choices, 0), bare)
+        return replace(described, notices=[*described.notices, *self.cautions(bare.sources[0])])
 
     def apply(self, sample: Sample, choice: DrawnValues, context: Context) -> Outcome:
         """Carry out one draw, given as `choice_of` returns it."""

@@ -13,8 +13,9 @@ from augscope.dice import Dice
 from augscope.parameters import DrawnWhole, Flag, Interval, Number
 from augscope.plan import Evaluator, Node, Pixels, per_draw
 from augscope.plan.pasting import saturated
+from augscope.sample import Sample
 from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
-from augscope.steps.fields import Fill
+from augscope.steps.fields import Fill, fill_cautions
 from augscope.steps.metrics import BLANKED
 
 BlanksMask = Annotated[
@@ -96,6 +97,9 @@ class Erase(Blanking):
         corner = (np.stack(places, 2) * (size - shape + 1)).astype(np.int64)
         used = np.arange(most) < per_draw(choices["count"], dice.count)[:, None]
         return choices | {"rectangles": np.concatenate([corner, corner + shape], 2) * used[..., None]}
+
+    def cautions(self, sample: Sample) -> list[str]:
+        return fill_cautions(self.fill, sample)
 
     def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         fill = per_draw(choices["fill"], len(source), dtype=np.float64)

@@ -16,6 +16,7 @@ from augscope.plan import Blend, Evaluator, Node, Original, Source, mirrored, pe
 from augscope.sample import Sample
 from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies, choice_of
 from augscope.steps.fields import Alpha
+from augscope.steps.flip import mirror_cautions
 from augscope.steps.metrics import FALLBACK, WEIGHT
 
 
@@ -104,6 +105,11 @@ class CopyPaste(Step):
         """Adds ``pick``, which seeds the choice of objects."""
         picks = {"pick": (dice.uniform("pick") * 2**53).astype(np.int64), "partners": dice.uniforms("partner", 1)}
         return super().choose(sample, dice, device) | picks
+
+    def cautions(self, sample: Sample) -> list[str]:
+        bare = (sample.boxes.is_object & ~sample.boxes.segments.astype(np.bool_)).any()
+        unswapped = mirror_cautions(sample) if self.source == "mirror" else []
+        return ["Copy-Paste passes over the objects that have no outline."] * bool(bare) + unswapped
 
     def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         if self.source == "mirror":

@@ -2,7 +2,12 @@
 
 from typing import Annotated
 
+import numpy as np
+
 from augscope.parameters import Choice, Drawn, Number
+from augscope.sample import Sample
+
+_GREY = 114
 
 Alpha = Annotated[
     Drawn,
@@ -38,3 +43,15 @@ Fit = Annotated[
         main=False,
     ),
 ]
+
+
+def fill_cautions(fill: Drawn, sample: Sample) -> list[str]:
+    """Say so where a fill was meant for another type of image."""
+    dtype = sample.image.dtype
+    if fill == _GREY and dtype != np.uint8:
+        return [f"The fill {_GREY} is grey in 8 bits, and is not scaled for {dtype} images. Set fill to suit them."]
+    if dtype.kind in "ui":
+        limits, ends = np.iinfo(dtype), fill if isinstance(fill, tuple) else (fill,)
+        if min(ends) < limits.min or max(ends) > limits.max:
+            return [f"The fill is cut to what {dtype} images can hold, which is {limits.min} to {limits.max}."]
+    return []

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from augscope.parameters import Choice
 from augscope.plan import Node, mirrored
 from augscope.sample import Sample
-from augscope.steps.base import DrawnValues, Outcome, Planned, Step, Supplies
+from augscope.steps.base import DrawnValues, Step, Supplies
 
 
 class Flip(Step):
@@ -39,19 +38,18 @@ class Flip(Step):
             raise ValueError("axis is depth, but this is a flat image")
         return mirrored(source, self.axis)
 
-    def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
-        return outcome if self.uses_depth else replace(outcome, notices=unpaired_notices(outcome.sample))
+    def cautions(self, sample: Sample) -> list[str]:
+        return [] if self.uses_depth else mirror_cautions(sample)
 
 
-def unpaired_notices(sample: Sample) -> list[str]:
+def mirror_cautions(sample: Sample) -> list[str]:
     """Name the classes whose keypoints a mirror cannot swap, since nothing says which are left and right."""
     boxes = sample.boxes
     if boxes.keypoints is None:
         return []
-    labels = np.unique(boxes.labels[np.count_nonzero(boxes.keypoints[..., 2], 1) > 1]).tolist()
-    unknown = [label for label in labels if label not in sample.skeletons or not sample.skeletons[label].has_sides]
-    names = ", ".join(map(sample.class_name, unknown))
-    text = (
-        f"The keypoints of {names} keep their order in a flip: neither flip_idx nor their names pair left with right."
-    )
-    return [text] if unknown else []
+    return [
+        f"The keypoints of {sample.class_name(label)} keep their order in a flip: "
+        "neither flip_idx nor their names pair left with right."
+        for label in np.unique(boxes.labels[np.count_nonzero(boxes.keypoints[..., 2], 1) > 1]).tolist()
+        if label not in sample.skeletons or not sample.skeletons[label].has_sides
+    ]

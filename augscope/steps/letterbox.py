@@ -13,8 +13,9 @@ from augscope.dice import Dice
 from augscope.parameters import Choice, Drawn, Flag, Number, Size
 from augscope.plan import Node, per_draw, resized, window
 from augscope.plan.nodes import Integers
+from augscope.sample import Sample
 from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
-from augscope.steps.fields import Fill, Fit
+from augscope.steps.fields import Fill, Fit, fill_cautions
 
 
 def fitted(
@@ -92,6 +93,9 @@ class Letterbox(Step):
         if self.place == "random":
             corner = -(dice.uniforms("place", 2) * (np.maximum(scaled - size, 0) + 1)).astype(np.int64)
         return choices | {"scaled": scaled, "corner": corner * self.pad}
+
+    def cautions(self, sample: Sample) -> list[str]:
+        return fill_cautions(self.fill, sample) if self.pad else []
 
     def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         scaled, fill = resized(source, choices["scaled"], "resize_linear"), choices["fill"]

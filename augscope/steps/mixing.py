@@ -13,8 +13,9 @@ from augscope.dice import Dice
 from augscope.parameters import Choice, Drawn, Flag, Number, Size
 from augscope.plan import Node, Stack, per_draw, resized
 from augscope.plan.nodes import Integers
+from augscope.sample import Sample
 from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
-from augscope.steps.fields import Alpha, Fill, Fit
+from augscope.steps.fields import Alpha, Fill, Fit, fill_cautions
 from augscope.steps.layouts import Layout, Pasted, Placement, inside
 from augscope.steps.letterbox import fitted
 from augscope.steps.metrics import WEIGHT
@@ -174,6 +175,9 @@ class YoloMosaic(Mixing):
         centre[:, 0], centre[:, 1] = (dice.number(f"centre {axis}", self.centre) for axis in "yx")
         fill = dice.number("fill", self.fill)
         return {"size": self.size, "centre": centre, "fill": fill, "partners": dice.uniforms("partner", 3)}
+
+    def cautions(self, sample: Sample) -> list[str]:
+        return fill_cautions(self.fill, sample)
 
     def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         children, size = [source, *supplies.partners(choices["partners"])], 2 * per_draw(self.size, len(source), 2)

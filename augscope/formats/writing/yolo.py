@@ -55,12 +55,14 @@ class Schema:
             for label, fields, score in zip(boxes.labels.tolist(), self._fields(boxes, size), boxes.scores, strict=True)
         )
 
-    def data_yaml(self, folders: Mapping[str, str | None], skeletons: Mapping[int, Skeleton], channels: int) -> str:
+    def data_yaml(
+        self, folders: Mapping[str, str | None], skeletons: Mapping[int, Skeleton], channels: int | None
+    ) -> str:
         """Return the file that describes a dataset. `folders` has the folder of images of each split."""
         named = {number: self.classes[label] for label, number in self.numbers.items()}
         names = {number: named.get(number, str(number)) for number in range(max(named, default=-1) + 1)}
         document: dict[str, Any] = {**folders, "names": names, "task": self.task}
-        if channels not in (1, 3):
+        if channels:
             document["channels"] = channels
         if self.task == "pose":
             document["kpt_shape"] = [self.keypoints, 3]

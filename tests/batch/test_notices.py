@@ -1,0 +1,53 @@
+"""What a step or a format cannot do with a dataset is said without the app too."""
+
+import numpy as np
+import pytest
+import yaml
+
+from augscope import Recipe, load_dataset
+from augscope.batch import apply_recipe, preview_notices
+from augscope.statistics import measure
+from tests.formats.making import JPEG, PIXELS, YOLO_ROW, folder, nifti, square
+
+BOXES = {"a.jpg": JPEG, "a.txt": YOLO_ROW}
+POSES = {"a.jpg": JPEG, "a.txt": "0 .5 .5 .4 .4 .4 .4 2 .6 .6 2", "data.yaml": "names: [cat]\nkpt_shape: [2, 3]"}
+PAIRED = POSES | {"data.yaml": POSES["data.yaml"] + "\nflip_idx: [1, 0]"}
+DEEP = {"a.png": PIXELS[..., 0].astype(np.uint16) * 257}
+VOLUME = {"a.nii": nifti(np.ones((4, 8, 8), np.int16))}
+
+
+@pytest.mark.parametrize(
+    ("files", "step", "words", "harmless"),
+    [
+        (POSES, {"op": "flip"}, "keypoints of cat keep their order", {"p": 0}),
+        (POSES, {"op": "copy_paste", "source": "mirror"}, "keep their order", {"source": "partner"}),
+        (BOXES, {"op": "copy_paste"}, "have no outline", {"enabled": False}),
+        (DEEP, {"op": "letterbox", "size": 32}, "not scaled for uint16", {"fill": 29298}),
+        (DEEP, {"op": "yolo_mosaic", "size": 32}, "not scaled for uint16", {"fill": 0}),
+        (BOXES, {"op": "erase", "fill": -1024}, "0 to 255", {"fill": [0, 255]}),
+        (VOLUME, {"op": "affine", "perspective": [0, 0.001]}, "loses its geometry", {"perspective": 0}),
+    ],
+)
+def test_the_app_stats_and_apply_all_caution(files, step, words, harmless, tmp_path):
+    dataset = load_dataset(folder(tmp_path, files))
+    for recipe, expected in ((Recipe(steps=[step]), 1), (Recipe(steps=[step | harmless]), 0)):
+        shown = recipe.trace(dataset[0], dataset=dataset).notices
+        for notices in (shown, measure(recipe, dataset, draws=1).notices, preview_notices(recipe, dataset)):
+            assert sum(words in notice for notice in notices) == expected
+
+
+def test_paired_keypoints_need_no_caution(tmp_path):
+    assert Recipe(steps=[{"op": "flip"}]).cautions(load_dataset(folder(tmp_path, PAIRED))[0]) == set()
+
+
+def test_masks_alone_leave_yolos_files_empty(tmp_path):
+    dataset = load_dataset(folder(tmp_path, {"images/a.jpg": JPEG, "masks/a.png": square()}))
+    assert "label files are empty" in " ".join(preview_notices(Recipe(), dataset, format="yolo"))
+
+
+@pytest.mark.parametrize(("stored", "declared"), [(4, None), (4, 4), (1, None), (1, 1)])
+def test_data_yaml_has_channels_where_the_input_had_and_not_for_alpha(stored, declared, tmp_path):
+    pixels = np.dstack([PIXELS, PIXELS[..., 0]]) if stored == 4 else PIXELS[..., 0]
+    files = {"a.png": pixels, "a.txt": YOLO_ROW, "data.yaml": f"names: [cat]\nchannels: {declared or ''}"}
+    apply_recipe(Recipe(), load_dataset(folder(tmp_path / "set", files)), tmp_path / "out", format="yolo")
+    assert yaml.safe_load((tmp_path / "out/data.yaml").read_text()).get("channels") == declared
