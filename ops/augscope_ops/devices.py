@@ -30,7 +30,7 @@ __all__ = [
 
 _REQUIREMENTS = {
     "cuda12": ("cupy-cuda12x>=14.2", "nvidia-cuda-nvrtc-cu12", "nvidia-cuda-runtime-cu12"),
-    "cuda13": ("cupy-cuda13x>=14.2", "cuda-toolkit[cudart,nvrtc]==13.*"),
+    "cuda13": ("cupy-cuda13x>=14.2", "nvidia-cuda-nvrtc==13.*", "nvidia-cuda-runtime==13.*"),
 }
 _OLDEST_CUPY = (14, 2)
 """Earlier ones compile our kernels anew in every process, and 14.0 sorts wrongly when memory runs out."""
