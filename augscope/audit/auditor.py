@@ -103,6 +103,8 @@ class _Audit:
         try:
             verdict = self.bench.examine(trial)
         except AugscopeError as error:
+            if trial.form == "chart":  # It may have nothing that passes a threshold, so the real image decides.
+                return self._try(replace(trial, form="real"))
             self.errors[trial] = error
         else:
             self.unread += verdict is None
@@ -185,6 +187,8 @@ class _Audit:
             yield Finding("not_audited", f"The pipeline does not take the dataset's {' or '.join(untaken)}.", False)
         if bench.audited and not any(trial.form == "probe" for trial in self.verdicts):
             yield Finding("not_audited", "No probe could be read, so where labels go was not audited.", False)
+        if not any(trial.form == "chart" for trial in self.verdicts):
+            yield Finding("not_audited", "The pipeline failed on every chart, so values were not audited.", False)
         if "keypoints" in bench.audited and not any(map(survey.mirrored, survey.keypoint_counts)):
             message = "The dataset has no flip_idx or names for its keypoints, so left and right were not audited."
             yield Finding("not_audited", message, False)

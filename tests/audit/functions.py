@@ -203,6 +203,12 @@ def mixup_with_a_stored_image(image, mask, boxes, labels):
 
 
 @sound
+def deep_image_cropped_to_its_brightest(image, mask):
+    rows = np.flatnonzero((image > 3000).any((1, 2)))
+    return {"image": image[rows[0] : rows[-1] + 1], "mask": mask[rows[0] : rows[-1] + 1]}
+
+
+@sound
 def tiny_patch(image, mask):
     window = cropped(image, np.zeros((0, 4)), 0.05)[0]
     return {"image": image[window] / 255, "mask": mask[window]}
