@@ -164,7 +164,7 @@ class Labels:
                 continue
             if by_mask and not math.isnan(share := shown(piece[row]).share(patch)):
                 visible[row] = share
-            if tighten:
+            if tighten and shown(piece[row]).covers(patch):
                 bitmap, (left, top, _, _) = shown(piece[row]).moved(patch)
                 _fit(xyxy, visible, row, bitmap, left, top)
 

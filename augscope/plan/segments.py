@@ -37,6 +37,11 @@ class Shown:
         """Whether a bitmap is pasted over any pixel of the canvas."""
         return bool((self.plane & COVERED).any())
 
+    def covers(self, patch: Patch) -> bool:
+        """Tell whether a bitmap is pasted over any of a source's bitmap."""
+        bitmap, (x1, y1, x2, y2) = Shown(self.matrix, self.parts, self.plane[:0]).moved(patch)
+        return bool((self.plane[int(y1) : int(y2), int(x1) : int(x2)][bitmap] & COVERED).any())
+
     def share(self, patch: Patch) -> float:
         """Return the share of a source's bitmap whose pixel centres still show; NaN if it has none."""
         bitmap, grid = patch[0], _grid(patch)
@@ -82,10 +87,8 @@ class MovedSegment:
     @cached_property
     def _rings(self) -> list[Ring]:
         shown, rings = self.shown, rings_of(self.segment)
-        if rings and shown.has_cover:
-            patch = self.segment.patch()
-            if shown.moved(patch)[0].sum() != Shown(shown.matrix, shown.parts, shown.plane[:0]).moved(patch)[0].sum():
-                return []
+        if rings and shown.has_cover and shown.covers(self.segment.patch()):
+            return []
         cut = (rest for ring in rings for part in shown.on_source for rest in rings_within(ring, part))
         placed = (moved(np.array(ring, np.float64, order="C"), shown.matrix).round(9).clip(0) for ring in cut)
         return [ring for ring in placed if abs(signed_area(ring)) > 1e-6]

@@ -121,6 +121,16 @@ def test_a_turned_box_encloses_its_corners_or_its_outline():
     assert areas == pytest.approx([3200, 800])
 
 
+@pytest.mark.parametrize("draw", range(6))
+def test_a_paste_beside_an_outline_leaves_its_box_around_it(draw):
+    steps = [{"op": "copy_paste"}, {"op": "affine", "degrees": [-30, 30], "size": 600, "scale": 4}]
+    boxes = Recipe(steps=steps, box_from="outline")(PAINTED[0], draw=draw, dataset=PAINTED).boxes
+    outlined = [(box, np.vstack(rings)) for box, rings in zip(boxes.xyxy, boxes.outlines, strict=True) if rings]
+    assert outlined
+    for box, points in outlined:
+        assert box == pytest.approx([*points.min(0), *points.max(0)], abs=0.5)
+
+
 def test_a_quarter_turn_is_counter_clockwise_and_exact():
     result = Recipe(steps=[{"op": "affine", "degrees": 90, "size": SIZE[::-1]}])(PAINTED[0])
     np.testing.assert_equal((result.image, result.mask), (np.rot90(PAINTED[0].image), np.rot90(PAINTED[0].mask)))
