@@ -103,9 +103,9 @@ def load_dataset(
 class Guide:
     """The choices that a caller who knows more about the files, such as the order of their arrival, may make itself."""
 
-    def arrange(self, pictures: list[File], findings: list[Finding]) -> Layout:
+    def arrange(self, pictures: list[File], labels: list[File], findings: list[Finding]) -> Layout:
         """Sort images into images and masks."""
-        return arrange(pictures, None, findings)
+        return arrange(pictures, None, findings, labels=labels)
 
     def read(self, reader: SheetReader, files: list[File], progress: Progress) -> list[Match]:
         """Read label files, and say what each may be used for."""
@@ -233,8 +233,10 @@ def _arrange(found: Listing, named: Named, guide: Guide, without: set[File], fin
     pictures = [file for file in found.pictures if file not in elsewhere]
     if "masks" in named:
         groups = {file: group for group, listing in enumerate(named["masks"]) for file in listing.pictures}
-        return arrange(pictures, list(groups), findings, groups)
-    return Layout(pictures) if found.alone and found.alone in found.pictures else guide.arrange(pictures, findings)
+        return arrange(pictures, list(groups), findings, groups, found.labels)
+    if found.alone and found.alone in found.pictures:
+        return Layout(pictures)
+    return guide.arrange(pictures, found.labels, findings)
 
 
 def _nothing_in(found: Listing, findings: list[Finding]) -> DataError:

@@ -140,6 +140,22 @@ OBJECTS = {
 }
 # The files, and what is read of each sample.
 TREES = {
+    "a class of photographs that is called mask": (
+        {
+            f"{kind}/{name}/1.{suffix}": each
+            for kind, suffix, each in (("images", "png", PNG), ("labels", "txt", YOLO_ROW))
+            for name in ("mask", "bare")
+        },
+        {f"images/{name}/1.png": {"boxes": [BOX], "mask_pixels": []} for name in ("mask", "bare")},
+    ),
+    "the same, with labels beside the photographs": (
+        {
+            f"{name}/1.{suffix}": each
+            for suffix, each in (("jpg", JPEG), ("txt", YOLO_ROW))
+            for name in ("masks", "helmets")
+        },
+        {f"{name}/1.jpg": {"boxes": [BOX], "mask_pixels": []} for name in ("masks", "helmets")},
+    ),
     "mask in an image's own name": (
         {
             f"{kind}/{name}.png": each

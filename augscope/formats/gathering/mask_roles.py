@@ -31,13 +31,13 @@ class Pictures:
         self._origins = origins
         self.displaced: dict[str, str] = {}
 
-    def arranged(self, pictures: list[File], findings: list[Finding]) -> Layout:
+    def arranged(self, pictures: list[File], labels: list[File], findings: list[Finding]) -> Layout:
         """Return the images, and the masks of each."""
         origins, self.displaced = self._origins, {}
         apart = self._masks_among(pictures)
         found: list[Finding] = []
         rest = [file for file in pictures if file not in apart]
-        layout = arrange(rest, None, found) if rest else Layout([])
+        layout = arrange(rest, None, found, labels=labels) if rest else Layout([])
         said = {file for file in rest if origins[file.name].role == "image"}
         masks = {
             layout.images[at]: files

@@ -111,8 +111,8 @@ class Reader(Guide):
             del listed[same.name]
         namesakes.append(file)
 
-    def arrange(self, pictures: list[File], findings: list[Finding]) -> Layout:
-        self.layout = self.pictures.arranged(pictures, findings)
+    def arrange(self, pictures: list[File], labels: list[File], findings: list[Finding]) -> Layout:
+        self.layout = self.pictures.arranged(pictures, labels, findings)
         return self.layout
 
     def read(self, reader: SheetReader, files: list[File], progress: Progress) -> list[Match]:

@@ -70,8 +70,9 @@ def arrange(
     named_masks: list[File] | None,
     findings: list[Finding],
     groups: Mapping[File, int] | None = None,
+    labels: Collection[File] = (),
 ) -> Layout:
-    """Sort images into images and masks.
+    """Sort images into images and masks. One that has a file of its own among the `labels` is an image.
 
     Masks that the user named replace those found. Those of one image that are in different `groups` are joined.
     """
@@ -79,6 +80,9 @@ def arrange(
         taken = set(named_masks)
         pictures = [file for file in pictures if file not in taken] or pictures
     images, candidates = _split(pictures)
+    if labelled := _with_own_labels(candidates, labels):
+        images = sorted([*images, *labelled], key=lambda file: file.name)
+        candidates = [file for file in candidates if file not in labelled]
     pairs, unpaired = _pair(images, candidates, named=False)
     # A name alone proves little: with_mask/ may be a class of photographs.
     proven = {folder_of(file.name) for files in pairs.values() for file in files}
@@ -157,6 +161,22 @@ def _split(pictures: list[File]) -> tuple[list[File], list[File]]:
         maybe = maybe or (suffix == ".png" and key in photos and _has_one_channel(file))
         (candidates if maybe and suffix not in VIDEO_SUFFIXES else images).append(file)
     return images, candidates
+
+
+def _with_own_labels(files: list[File], labels: Collection[File]) -> set[File]:
+    """Return the files that are labelled where YOLO looks, and the JPEGs that have a label file beside them.
+
+    So images/mask/ is a class of photographs. A lossless mask may well lie beside the labels that were made from it.
+    """
+    places = {(folder_of(file.name), stem_of(file.name)) for file in labels} if files else set()
+
+    def is_labelled(file: File) -> bool:
+        folder, stem = folder_of(file.name), stem_of(file.name)
+        above, images, below = f"/{folder}/".rpartition("/images/")
+        mirrored = images and below and (f"{above}/labels/{below}".strip("/"), stem) in places
+        return bool(mirrored) or (file.suffix in JPEG_SUFFIXES and (folder, stem) in places)
+
+    return set(filter(is_labelled, files)) if places else set()
 
 
 def _has_one_channel(file: File) -> bool:

@@ -117,9 +117,10 @@ class Matcher:
                 self.names.append(name)
             match.samples[key] = self._blank[name]
         if missing:
-            message = f"{match.sheet.origin}: a blank canvas stands in for {counted(len(missing), 'missing image')}."
+            message = f"Blank canvases stand in for {counted(len(missing), 'missing image')}"
+            message += "." if match.sheet.origin == "/" else f" of {match.sheet.origin}."
             cause = "The labels were opened without their images. Open a folder that holds both."
-            self._findings.append(Finding(None, "blank_canvas", message.removeprefix("/: "), cause, fault=False))
+            self._findings.append(Finding(None, "blank_canvas", message, cause, fault=False))
 
     def _report(self, match: Match, missing: list[Hashable], doubtful: dict[Hashable, list[int]]) -> None:
         if not missing:
