@@ -99,6 +99,12 @@ class Skeleton:
             return "left" if word[0][0] == "l" else "right"
         return "" if other == keypoint else "first" if keypoint < other else "second"
 
+    @cached_property
+    def contradicts_names(self) -> bool:
+        """Whether `flip_idx` parts two keypoints whose names make them a pair."""
+        pairs = zip(Skeleton(self.names).mirrored, self.flip_idx, strict=False)
+        return any(by_name not in (at, given) for at, (by_name, given) in enumerate(pairs))
+
     @property
     def has_sides(self) -> bool:
         """Whether anything says what a mirror does to the keypoints."""

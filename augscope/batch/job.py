@@ -46,6 +46,8 @@ def _parts(dataset: FileDataset, split: str | None, augment: Collection[str] | N
     """Return what is written of a dataset, with the arguments of `apply_recipe`. Detections alone are not divided."""
     for name in augment or ():
         dataset.indices_of(name)  # says which splits there are, if this is none
+        if split not in (None, name):
+            raise AugscopeError(f"The split {name} cannot be augmented, since only {split} is to be written.")
     if not pictures or list(dataset.members) == [None]:
         return [Part(None, "", dataset.indices_of(split), augmented=True, labelled=True)]
     dataset.indices_of(split)

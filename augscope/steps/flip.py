@@ -9,6 +9,7 @@ import numpy as np
 from augscope.parameters import Choice
 from augscope.plan import Node, mirrored
 from augscope.sample import Sample
+from augscope.shapes import Skeleton
 from augscope.steps.base import DrawnValues, Step, Supplies
 
 
@@ -43,13 +44,18 @@ class Flip(Step):
 
 
 def mirror_cautions(sample: Sample) -> list[str]:
-    """Name the classes whose keypoints a mirror cannot swap, since nothing says which are left and right."""
-    boxes = sample.boxes
+    """Name the classes whose keypoints a mirror cannot swap, or swaps otherwise than their names ask."""
+    boxes, cautions = sample.boxes, []
     if boxes.keypoints is None:
         return []
-    return [
-        f"The keypoints of {sample.class_name(label)} keep their order in a flip: "
-        "neither flip_idx nor their names pair left with right."
-        for label in np.unique(boxes.labels[np.count_nonzero(boxes.keypoints[..., 2], 1) > 1]).tolist()
-        if label not in sample.skeletons or not sample.skeletons[label].has_sides
-    ]
+    for label in np.unique(boxes.labels[np.count_nonzero(boxes.keypoints[..., 2], 1) > 1]).tolist():
+        skeleton, subject = sample.skeletons.get(label, Skeleton()), f"The keypoints of {sample.class_name(label)}"
+        if not skeleton.has_sides:
+            cautions.append(
+                f"{subject} keep their order in a flip: neither flip_idx nor their names pair left with right."
+            )
+        elif skeleton.contradicts_names:
+            cautions.append(
+                f"{subject} follow flip_idx in a flip, which does not pair left with right as their names do."
+            )
+    return cautions

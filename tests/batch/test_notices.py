@@ -12,6 +12,7 @@ from tests.formats.making import JPEG, PIXELS, YOLO_ROW, folder, nifti, square
 BOXES = {"a.jpg": JPEG, "a.txt": YOLO_ROW}
 POSES = {"a.jpg": JPEG, "a.txt": "0 .5 .5 .4 .4 .4 .4 2 .6 .6 2", "data.yaml": "names: [cat]\nkpt_shape: [2, 3]"}
 PAIRED = POSES | {"data.yaml": POSES["data.yaml"] + "\nflip_idx: [1, 0]"}
+UNSWAPPED = POSES | {"data.yaml": POSES["data.yaml"] + "\nflip_idx: [0, 1]\nkpt_names: {0: [left_ear, right_ear]}"}
 DEEP = {"a.png": PIXELS[..., 0].astype(np.uint16) * 257}
 VOLUME = {"a.nii": nifti(np.ones((4, 8, 8), np.int16))}
 
@@ -21,6 +22,7 @@ VOLUME = {"a.nii": nifti(np.ones((4, 8, 8), np.int16))}
     [
         (POSES, {"op": "flip"}, "keypoints of cat keep their order", {"p": 0}),
         (POSES, {"op": "copy_paste", "source": "mirror"}, "keep their order", {"source": "partner"}),
+        (UNSWAPPED, {"op": "flip"}, "as their names do", {"p": 0}),
         (BOXES, {"op": "copy_paste"}, "have no outline", {"enabled": False}),
         (DEEP, {"op": "letterbox", "size": 32}, "not scaled for uint16", {"fill": 29298}),
         (DEEP, {"op": "yolo_mosaic", "size": 32}, "not scaled for uint16", {"fill": 0}),

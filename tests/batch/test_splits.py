@@ -66,6 +66,12 @@ def test_a_split_that_is_not_there_is_refused(tmp_path):
         assert (ran.status, "no split" in ran.err, (tmp_path / "out").exists()) == (2, True, False)
 
 
+def test_a_split_that_is_not_written_cannot_be_augmented(tmp_path):
+    root = split_dataset(tmp_path / "set", "detect").root
+    ran = augscope("apply", recipe_file(tmp_path, GRID), root, tmp_path / "out", "--split", "train", "--augment", "val")
+    assert (ran.status, "only train is to be written" in ran.err) == (2, True)
+
+
 def test_a_dataset_without_splits_is_written_flat_with_a_word_on_val(tmp_path):
     root = folder(tmp_path / "set", FILES)
     ran = augscope("apply", recipe_file(tmp_path, GRID), root, tmp_path / "out", "--format", "yolo")
