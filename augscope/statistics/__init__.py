@@ -20,6 +20,7 @@ __all__ = [
     "Comparison",
     "Difference",
     "Estimate",
+    "Figure",
     "Judgement",
     "Limit",
     "Metric",
