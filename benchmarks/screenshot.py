@@ -33,10 +33,10 @@ _SWEEP = 'sweep.crop.first="0.distorted_crop.area_range.low"&sweep.crop.limits={
 _NMS = "nms?set=photos&sample=images/coins.jpg"
 SCREENSHOTS = {
     "crop": Screenshot(f"{_CROP}&distorted_crop.area_range=[0.2,0.6]", "Objects lost", 960, 805),
-    "faults": Screenshot("data?set=faulty&sample=images/train/dogs.jpg", "4 faults", 800, 745),
-    "sweep": Screenshot(f'{_CROP}&study.view="sweep"&{_SWEEP}', "Best tried", 2000, 700, tab=True),
+    "faults": Screenshot("data?set=faulty&sample=images/train/dogs.jpg", "4 faults", 800, 765),
+    "sweep": Screenshot(f'{_CROP}&study.view="sweep"&{_SWEEP}', "Best tried", 2000, 735, tab=True),
     "nms": Screenshot(f'{_NMS}&nms.iou_threshold=0.7&nms_view.colour="labels"', "Many draws", 800, 710),
-    "thresholds": Screenshot(f'{_NMS}&tab.open="Thresholds"', "Where chosen", 2000, 520, tab=True),
+    "thresholds": Screenshot(f'{_NMS}&tab.open="Thresholds"', "Where chosen", 2000, 480, tab=True),
 }
 
 

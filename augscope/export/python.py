@@ -55,7 +55,7 @@ def make_loader(path, batch_size=8, num_workers=2, **options):
     )'''
 
 _MAIN = """\
-# For your own data: samples = augscope.load_dataset("path/to/set")
+# For your own data: samples = augscope.load_dataset("path/to/dataset")
 samples = [example_sample(name) for name in NAMES]
 result = recipe(samples[0], draw=DRAW, dataset=samples)
 print(result.image.shape, result.boxes.xyxy, result.detections.xyxy, sep="\\n")"""

@@ -263,7 +263,7 @@ def _certainty(statistics: Statistics, over: Over, rivals: int, equals: int, oth
         few = f"{statistics.draws:,} draws are too few" if statistics.draws > 1 else "One image is too little"
         lines.append(f"{few} to tell it from {them}.")
     elif others > equals:
-        lines.append(f"{'The set' if over == 'pictures' else 'This picture'} tells it from every other result.")
+        lines.append(f"On this {'dataset' if over == 'pictures' else 'image'}, that is clearly the best result.")
     if equals:
         lines.append(f"Exactly the same result comes from {equals} more.")
     return lines

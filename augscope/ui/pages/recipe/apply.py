@@ -73,7 +73,7 @@ def apply_tab(work: ComputedDraw) -> None:
         st.markdown(
             f"{counted(output.draws, 'draw')} each of {counted(len(visitor_dataset.indices), 'sample')}, "
             "with masks and labels "
-            "as the files have them. For a set of any size, "
+            "as the files have them. For a dataset of any size, "
             f"{'put your changes in your code' if code else 'save the recipe'} and run:"
         )
         words = [shlex.quote(origin.arguments["path"]), "OUT", f"--draws {output.draws} --format {output.format}"]
