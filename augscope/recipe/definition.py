@@ -120,7 +120,13 @@ class RecipeDefinition(Settings):
 
     def cautions(self, sample: Sample) -> set[str]:
         """Return what the steps that can run cannot do as expected with a sample, which may come without pixels."""
-        return {caution for step in self.active_steps if step.p for caution in step.cautions(sample)}
+        cautions = {caution for step in self.active_steps if step.p for caution in step.cautions(sample)}
+        if (self.visible_by, self.box_from) == ("bounds", "corners") and any(sample.boxes.segments):
+            cautions.add(
+                "Boxes are moved by their corners, as YOLO does with rows of boxes. Where its label files hold these "
+                "outlines it moves those, even for detection: to see that, write task: segment in its settings."
+            )
+        return cautions
 
     def up_to(self, count: int) -> Self:
         """Return the recipe with only its first `count` steps on. They make the same draws as before."""

@@ -9,6 +9,7 @@ from augscope.batch import apply_recipe, preview_notices
 from augscope.statistics import measure
 from tests.formats.making import JPEG, PIXELS, YOLO_ROW, folder, nifti, square
 
+TRIANGLE = "0 .1 .1 .5 .1 .5 .6"
 BOXES = {"a.jpg": JPEG, "a.txt": YOLO_ROW}
 POSES = {"a.jpg": JPEG, "a.txt": "0 .5 .5 .4 .4 .4 .4 2 .6 .6 2", "data.yaml": "names: [cat]\nkpt_shape: [2, 3]"}
 PAIRED = POSES | {"data.yaml": POSES["data.yaml"] + "\nflip_idx: [1, 0]"}
@@ -40,6 +41,15 @@ def test_the_app_stats_and_apply_all_caution(files, step, words, harmless, tmp_p
 
 def test_paired_keypoints_need_no_caution(tmp_path):
     assert Recipe(steps=[{"op": "flip"}]).cautions(load_dataset(folder(tmp_path, PAIRED))[0]) == set()
+
+
+@pytest.mark.parametrize(
+    ("row", "task", "said"), [(TRIANGLE, "detect", True), (TRIANGLE, "segment", False), (YOLO_ROW, "detect", False)]
+)
+def test_yolo_moves_outlines_even_for_detection(row, task, said, tmp_path):
+    recipe, _ = Recipe.from_file("args.yaml", f"task: {task}".encode())
+    cautions = recipe.cautions(load_dataset(folder(tmp_path, BOXES | {"a.txt": row}))[0])
+    assert ["task: segment" in each for each in cautions] == [True] * said
 
 
 def test_masks_alone_leave_yolos_files_empty(tmp_path):
