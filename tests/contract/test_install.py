@@ -24,7 +24,7 @@ def run(*words, cwd):
 def clone(tmp_path_factory):
     """The working tree, as a repository of its own."""
     folder = tmp_path_factory.mktemp("clone")
-    for name in ("augscope", "ops", "pages", "sample_data", ".streamlit"):
+    for name in ("augscope", "ops", "pages", "sample_data", "examples", ".streamlit"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("app.py", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
