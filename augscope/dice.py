@@ -7,9 +7,9 @@ other choice where it was. Stored recipes depend on this arithmetic: it must nev
 from __future__ import annotations
 
 import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from json.encoder import encode_basestring_ascii as _quoted
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,8 @@ class Dice:
     @classmethod
     def of(cls, *parts: int | str, first: int = 0, count: int = 1) -> Dice:
         """Make dice whose key, below 2**63, depends on all of `parts`."""
-        return cls(_digest(json.dumps(parts)), first, count)
+        listed = ", ".join([_quoted(part) if isinstance(part, str) else str(part) for part in parts])
+        return cls(_digest(f"[{listed}]"), first, count)
 
     @property
     def draws(self) -> NDArray[np.int64]:
@@ -54,7 +55,7 @@ class Dice:
 
     def uniform(self, purpose: str) -> NDArray[np.float64]:
         """Return a number in [0, 1) for each draw, from the purpose's own stream."""
-        return _split_mix(self.first, self.count, self._streams(json.dumps(purpose)))
+        return _split_mix(self.first, self.count, self._streams(_quoted(purpose)))
 
     def _streams(self, purpose: str) -> NDArray[np.int64]:
         return np.array([_digest(f"[{self.key}, {purpose}]")])

@@ -25,9 +25,11 @@ def window(
     return Warp(node, shifts(-corner), per_draw(size, len(node), 2), "copy", fill, slices)
 
 
-def resized(node: Node, size: ArrayLike, filter: Literal["resize", "resize_linear"] = "resize") -> Warp:
-    """Stretch a node to a height and a width."""
+def resized(node: Node, size: ArrayLike, filter: Literal["resize", "resize_linear"] = "resize") -> Node:
+    """Stretch a node to a height and a width. One that has them in every draw is returned as it is."""
     new, old = per_draw(size, len(node), 2), node.size
+    if new.tobytes() == old.tobytes():
+        return node
     # Whole numbers over a common denominator, so that the image's edge lands exactly on the new edge.
     matrix = np.zeros((len(node), 9))
     matrix[:, 4::-4], matrix[:, 8] = new * old[:, ::-1], old[:, 0] * old[:, 1]

@@ -24,7 +24,7 @@ def fitted(
     """Scale sizes, along the last axis, until they just fit into `room` or just `cover` it, and then by `scale`."""
     ratios = room / size
     ratio = (np.maximum if cover else np.minimum)(ratios[..., :1], ratios[..., 1:])
-    return np.maximum(rounding((size * (ratio * scale)).round(9)), 1).astype(np.int64)
+    return np.maximum(rounding(np.rint(size * (ratio * scale) * 1e9) / 1e9), 1).astype(np.int64)
 
 
 class Letterbox(Step):
