@@ -107,7 +107,7 @@ class Findings(Sequence[Finding]):
         """One sentence on the whole audit."""
         faults = counted(len(self.faults), "fault") if self.faults else "No fault"
         notices = f" and {counted(len(self) - len(self.faults), 'notice')}" * (len(self) > len(self.faults))
-        return f"{faults}{notices} in {counted(self.runs, 'run')}. Audited: {', '.join(self.audited)}."
+        return f"{faults}{notices} found, after {counted(self.runs, 'run')}. Audited: {', '.join(self.audited)}."
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``augscope audit --json`` prints."""

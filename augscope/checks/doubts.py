@@ -106,7 +106,8 @@ def _confident(hits: list[float]) -> float:
 
 
 def _notice(doubt: Doubt, dataset: FileDataset, table: BoxTable) -> Finding:
-    seen = f"{dataset.classes.get(doubt.label, f'class {doubt.label}')} (score {doubt.score:.2f})"
+    guess = dataset.classes.get(doubt.label, f"class {doubt.label}")
+    seen = f"{guess} (score {doubt.score:.2f})"
     if doubt.row is None:
         message = f"The model sees {seen} at {corners_text(doubt.xyxy)}, where nothing is labelled."
     else:
@@ -116,7 +117,9 @@ def _notice(doubt: Doubt, dataset: FileDataset, table: BoxTable) -> Finding:
         message = placed if doubt.kind == PLACE else f"{box}, looks to the model like {seen}."
     rows = () if doubt.row is None else (doubt.row,)
     name, cause = dataset.names[doubt.sample], _CAUSES[doubt.kind]
-    return located(dataset, doubt.sample, Finding(name, doubt.kind, message, cause, False, rows, seen=doubt.xyxy))
+    tag = f"{guess}? {doubt.score:.2f}"
+    notice = Finding(name, doubt.kind, message, cause, False, rows, seen=doubt.xyxy, seen_as=tag)
+    return located(dataset, doubt.sample, notice)
 
 
 def _images(

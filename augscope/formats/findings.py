@@ -30,6 +30,8 @@ class Finding:
         How many of that file's shapes are not among the dataset's objects for this reason.
     seen : tuple of float
         The ``xyxy`` of the detection concerned, if there is one.
+    seen_as : str
+        That detection's class and score, for its tag.
     """
 
     sample: str | None
@@ -41,6 +43,7 @@ class Finding:
     file: str | None = None
     left_out: int = 0
     seen: tuple[float, ...] = ()
+    seen_as: str = ""
 
 
 def unreadable(error: DataError, sample: str | None = None, file: str | None = None) -> Finding:

@@ -154,7 +154,9 @@ _ALL = (
     _objects("lost", "Medium objects lost", "Boxes from 32² to 96² pixels that are lost.", False, "medium"),
     _objects("lost", "Large objects lost", "Boxes from 96² pixels that are lost.", False, "large"),
     _fact(
-        StepMetric("empty", "No object left", "An image had objects, and keeps none of them.", "of draws", False),
+        StepMetric(
+            "empty", "No own object left", "An image keeps none of its objects. Partners' may show.", "of draws", False
+        ),
         _MOVING,
     ),
     *_of_steps(),
@@ -170,7 +172,7 @@ _ALL = (
     _nms("false_alarms", "False alarms", "Kept on no object of their class.", False, "false_alarms", "count"),
     _seen("objects_per_image", "Objects per image", "The objects in a result, partners' too.", "per image"),
     _seen("objects_per_image_before", "Objects per image before", "The same, in the samples as they are.", "per image"),
-    _seen("median_size", "Median size", "The square root of a box's area, in the results.", "pixels"),
+    _seen("median_size", "Median size", "The square root of the upright box's area, in the results.", "pixels"),
     _seen("median_size_before", "Median size before", "The same, in the samples as they are.", "pixels"),
     _seen(
         "under_32",

@@ -15,6 +15,7 @@ from augscope.statistics.intervals import GROUPS
 from augscope.statistics.kernels import ONE, Flags, Floats, Integers
 from augscope.statistics.metrics import FACT_COLUMNS, OBJECT_COLUMNS, SEEN_COLUMNS, SIZES
 from augscope.statistics.tally import Tally
+from augscope.steps.metrics import counts_for_looseness
 
 SHARE_BINS = 20
 
@@ -109,8 +110,8 @@ class Objects:
         own = self.among(labels)[labels.box]
         chosen = np.flatnonzero(kept & (own >= 0))
         tight = area(labels.outline_bounds(labels.piece[chosen], labels.box[chosen]))
-        # A sliver of an outline in a large box would outweigh all the others.
-        chosen, tight = chosen[tight >= 1], tight[tight >= 1]
+        counts = counts_for_looseness(area(labels.xyxy[chosen]), tight, labels.visible[chosen])
+        chosen, tight = chosen[counts], tight[counts]
         values = np.column_stack([np.ones(len(chosen)), area(labels.xyxy[chosen]) / tight])
         groups = batch.groups[labels.pieces.draw[labels.piece[chosen]]]
         self._add("looseness", self.classes[own[chosen]], groups, values, batch, tally)

@@ -13,6 +13,7 @@ import numpy as np
 from augscope.device import Device
 from augscope.errors import AugscopeError, DataError, Failure
 from augscope.formats import FileDataset, Progress
+from augscope.formats.findings import some
 from augscope.recipe import Recipe
 from augscope.sample import Dataset, Sample
 from augscope.statistics.confusion import Confusion
@@ -141,7 +142,7 @@ class Tuning:
         present = [each for each in self.classes if each.chosen_on.objects or each.held_out.objects]
         if shared := [each.name for each in present if not each.is_own]:
             few = f"no hit or fewer than {FEWEST_OBJECTS} objects to choose on"
-            told.append(f"These classes have {few}, and share one threshold: {', '.join(shared)}.")
+            told.append(f"These classes have {few}, and share one threshold: {some(shared, 6)}.")
         own = (each for each in present if each.is_own)
         if short := [each.name for each in own if not getattr(each.chosen_on, goal.metric) >= goal.required]:
             told.append(f"No threshold gives {goal} for {', '.join(short)}. The nearest is taken.")

@@ -69,6 +69,12 @@ LOOSENESS = StepMetric(
 )
 """Is taken from the objects of the recipe's result."""
 
+
+def counts_for_looseness(areas: NDArray[Any], tight: NDArray[Any], visible: NDArray[Any]) -> NDArray[np.bool_]:
+    """Tell which boxes count. One that is cut down to a sliver of its outline would outweigh all the others."""
+    return tight >= np.maximum(1, areas / 10 * (visible < 1))
+
+
 FOREGROUND = StepMetric(
     "foreground",
     "Foreground share",

@@ -239,7 +239,8 @@ class Nms(Step):
         if unknown := [
             name for name in self.class_thresholds or () if name not in known and not name.lstrip("-").isdecimal()
         ]:
-            told.append(f"class_thresholds names classes that this dataset lacks: {', '.join(unknown)}.")
+            rest = f" and {len(unknown) - 3:,} more" * (len(unknown) > 3)
+            told.append(f"There are thresholds for classes that this dataset lacks: {', '.join(unknown[:3])}{rest}.")
         return told
 
     def apply(self, sample: Sample, choice: DrawnValues, context: Context) -> Suppressed:

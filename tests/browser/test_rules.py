@@ -192,3 +192,18 @@ def test_long_work_stops_when_its_visitor_leaves(server, page):
     busy = load()
     page.goto("about:blank")
     assert any(load() < busy / 4 for _ in range(20))
+
+
+def test_the_dataset_s_dice_follows_the_probability_threshold(server, page):
+    truth, chances = np.zeros((80, 100), np.uint8), np.zeros((80, 100), np.uint8)
+    truth[:, :40], chances[:, :20], chances[:, 20:40] = 1, 230, 80
+    visit(page, f"{server.url}/data")
+    upload(page, {"a.jpg": PHOTOS[0], "a_mask.png": encoded(truth, "PNG")})
+    press(page, "Compare predicted masks")
+    given = {"name": "a_prob.png", "mimeType": "image/png", "buffer": encoded(chances, "PNG")}
+    page.locator("[class*=st-key-predictions-] input[type=file]").set_input_files(given)
+    expect(page.get_by_text(re.compile(r"0\.667 · a"))).to_be_attached()
+    page.keyboard.press("Escape")
+    type_value(page, "Probability threshold", 0.2)
+    page.get_by_text("Worst class first").scroll_into_view_if_needed()
+    expect(page.get_by_text(re.compile(r"1\.000 · a"))).to_be_visible()

@@ -61,6 +61,13 @@ def test_looseness_is_a_box_over_the_box_of_its_outline():
     assert found.grid("looseness").value == pytest.approx([1, 4, 1], abs=1e-5)
 
 
+def test_a_sliver_of_an_outline_does_not_count_as_looseness():
+    corner, square = [[0, 0], [80, 0], [0, 80]], [[76, 4], [78, 4], [78, 6], [76, 6]]
+    boxes = Boxes.of([[0, 0, 80, 80], [76, 4, 78, 6]], outlines=[[corner], [square]])
+    samples = [Sample("a", np.zeros((80, 80, 3), np.uint8), boxes=boxes)]
+    assert measure(Recipe(steps=[{"op": "affine", "translate_x": -0.95}]), samples)["looseness"] == pytest.approx(1)
+
+
 def test_the_share_of_patches_that_contain_each_label():
     recipe = Recipe(steps=[{"op": "foreground_crop", "size": 14, "foreground_share": 0.5}])
     masks = [recipe(sample, draw=draw).mask for sample in CODED[:2] for draw in range(40)]

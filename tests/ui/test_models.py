@@ -49,8 +49,7 @@ def test_two_files_are_fused_by_their_weights():
         ("two_results.json", results({"score": 0.25, "bbox": [2, 0, 20, 20]})),
     )
     ui.edit(app, "nms", method="fuse")
-    next(each for each in app.number_input if "two" in each.label).set_value(3)
-    work = ui.in_view(ui.run(app))[0]
+    work = ui.in_view(ui.edit(app, "weight 1", weight=3))[0]
     assert work.outcome.sample.detections.xyxy.tolist() == [[1, 0, 21, 20]]
     assert "The cluster has 2 boxes, and is fused to a score of 0.38" in reasons_of(work).about(1)[0]
     assert "joins a cluster (IoU 0.82 > 0.5)" in frames(NmsLesson(), work)[2].remark
@@ -84,7 +83,7 @@ def test_an_uploaded_probability_map_follows_the_slider(shape):
     assert ui.headlines(app)["IoU"] == "0.500"
     ui.finish_jobs(ui.edit(app, "predictions", threshold=0.2))
     assert ui.headlines(app)["IoU"] == "0.800"
-    assert next(each.value for each in app.dataframe if "Dice" in each.value)["IoU"].tolist() == [5 / 6, 0.8]
+    assert next(each.value for each in app.dataframe if "Dice" in each.value)["IoU"].tolist() == [0.8, 5 / 6]
     assert np.unique(ui.in_view(app)[1].panes[0].tints[0].plane).tolist() == [0, 1, 3]
 
 
@@ -92,3 +91,5 @@ def test_doubts_are_notices_on_the_data_page():
     app = ui.finish_jobs(ui.open_page("data", {"set": "photos", "sample": "images/rocket.jpg"}))
     assert "The model sees tower" in ui.in_view(app)[1].notices[0]
     assert app.success[0].value.startswith("No fault")
+    assert ui.in_view(app)[1].panes[0].layers[-1].text(0).startswith("tower? 0.")
+    assert not any(len(each.xyxy) for each in ui.in_view(ui.edit(app, "data_view", boxes=False))[1].panes[0].layers)

@@ -96,3 +96,10 @@ def test_labels_without_an_image_offer_no_empty_filter():
 def test_shortened_names_differ_and_fit_the_picker(pattern):
     labels = set(short_names([pattern.format(number) for number in range(200)]).values())
     assert len(labels) == 200 and max(map(len, labels)) <= 26
+
+
+@pytest.mark.parametrize(("top", "notices"), [(4095, 1), (65535, 0)])
+def test_a_partner_that_outshines_a_deep_image_is_explained(top, notices):
+    deep = np.linspace(0, top, 1600).reshape(40, 40).astype(np.uint16)
+    app = ui.upload(ui.open_page("paste"), ("deep.png", ui.png(deep)))
+    assert sum("far brighter" in each for each in ui.in_view(app)[1].notices) == notices

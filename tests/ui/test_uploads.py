@@ -289,4 +289,4 @@ def test_later_detections_add_unless_they_are_the_same_file_again(state, later, 
         give(files)
     sample = state.uploads.dataset[0]
     assert (len(sample.boxes), len(sample.detections), state.errors) == (1, count, [])
-    assert ["several models" in notice for notice in state.notices] == [count == 3]
+    assert ["2 models" in notice for notice in state.notices] == [count == 3]

@@ -88,7 +88,7 @@ class SplitFinder:
                 self._splits.setdefault(at, by_folder[match.sheet.origin[:-1]])
         splits = [self._splits.get(at) for at in range(len(self._names))]
         if any(splits) and (rest := [name for name, split in zip(self._names, splits, strict=True) if not split]):
-            message = f"No split has {counted(len(rest), 'image')}: {some(rest)}."
+            message = f"{counted(len(rest), 'image')} in no split: {some(rest)}."
             self._findings.append(Finding(None, "no_split", message, "No list, label file or folder names one.", False))
         return splits
 

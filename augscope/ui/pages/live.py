@@ -198,6 +198,19 @@ def _tabs(page: LivePage, contents: Mapping[str, Tab]) -> None:
     write_link("address")
 
 
+def follow_controls(show: Callable[[], None]) -> None:
+    """Show something that follows the controls as the tabs do, on a page that has none."""
+    with st.container(key="tabs-area"):
+        _following(show)
+
+
+@st.fragment
+def _following(show: Callable[[], None]) -> None:
+    _mount_watcher(key="watcher", data={"run": next_version()}, on_stale_change=nothing)
+    with st.container(key="following"), guarded():
+        show()
+
+
 def frame_sections(chosen: Selection) -> list[Section]:
     """Return the frame slider of a clip or a volume; nothing for an image."""
     if chosen.all_frames.kind == "image":

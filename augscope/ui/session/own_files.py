@@ -108,7 +108,8 @@ def _change_to(givens: Sequence[Given], touched: set[Path], *, adding: bool = Fa
     sources = uploads.dataset.detection_sources if uploads.dataset else ()
     if before is not None and 0 < len(before.detection_sources) < len(sources):
         state.notices.append(
-            f"{some(list(sources))} all count, as several models' detections. Remove any that should not."
+            f"The detections of {len(sources):,} models now count together: {some(list(sources))}. "
+            "Remove any that should not, under Your files."
         )
     tables = [table.name for _, account in accounts for table in account.tables if table.fitting]
     ASKED.set([name for name in tables if name not in waiting or name in ASKED.value])

@@ -11,6 +11,7 @@ from augscope.boxes import area
 from augscope.recipe import Stage, Trace
 from augscope.sample import Sample
 from augscope.steps import Nms
+from augscope.steps.layouts import Pasted
 from augscope.ui.viewer.flat import thumbnail
 from augscope.ui.viewer.layers import detection_outlines, mask_tints, object_outlines, pane_of
 from augscope.ui.viewer.numbers import hundredths
@@ -78,14 +79,30 @@ def keypoint_headlines(trace: Trace) -> list[Headline]:
     had, left = (given.keypoints[..., 2] > 0).sum(1), np.zeros(len(given), np.int64)
     np.maximum.at(left, result.boxes.rows[own], (result.boxes.keypoints[own, :, 2] > 0).sum(1))
     lost = f"{(had - left)[given.is_object].sum()} of {had[given.is_object].sum()}"
-    return [Headline("Keypoints lost", lost, "Labelled keypoints that leave the image or their label.")]
+    explained = "Labelled keypoints that leave the image or their label."
+    return [Headline("Keypoints lost", lost, explained)] if had.any() else []
+
+
+def depth_notices(trace: Trace) -> list[str]:
+    """Explain why a partner of another type is too bright beside a sample that uses little of its type's range."""
+    image = trace.original.image
+    mixed = [each for stage in trace.stages if isinstance(stage.outcome, Pasted) for each in stage.outcome.sources]
+    other = next((each.image.dtype for each in mixed if each.image.dtype != image.dtype), None)
+    if other is None or image.dtype.kind not in "ui" or not (levels := levels_of(image)):
+        return []
+    top = np.iinfo(image.dtype).max
+    told = (
+        f"A partner of type {other} is scaled to the range of {image.dtype}, up to {top:,}. This image reaches only "
+        f"about {levels[1]:,.0f}, so the partner is far brighter. Mix images of one type, or scale them alike."
+    )
+    return [told] if levels[1] < top / 2 else []
 
 
 def size_headlines(trace: Trace) -> list[Headline]:
     """Give the median size of the objects before and after."""
     sizes = [np.sqrt(area(each.boxes.xyxy[each.boxes.is_object])) for each in (trace.original, trace.result)]
-    text = " → ".join(f"{np.median(each):.0f}" if len(each) else "–" for each in sizes)
-    explained = "The square root of a box's area, in pixels: in the sample, and in the result."
+    text = " → ".join(f"{np.median(each):.0f}" if len(each) else "none" for each in sizes)
+    explained = "The square root of the upright box's area, in pixels: in the sample, and in the result."
     return [Headline("Median size", text, explained)] * any(map(len, sizes))
 
 

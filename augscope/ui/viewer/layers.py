@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -101,11 +102,14 @@ def detection_outlines(
     sample: Sample, found: Boxes, style: Style = "plain", colour: str | None = None, *, tagged: bool = True
 ) -> Outlines:
     """Outline detections, with their class and score as their words."""
-
-    def text(row: int) -> str:
-        return f"{sample.class_name(found.labels[row])} {found.scores[row]:.2f}"
-
+    text = partial(detection_name, sample, found)
     return Outlines(found.xyxy, colour or found.labels, style, text, tagged, found.corners)
+
+
+def detection_name(sample: Sample, found: Boxes, row: int) -> str:
+    """Call a detection by its class and score. A colon keeps a class's number apart from the score."""
+    name = sample.class_name(found.labels[row])
+    return f"{name}{':' * name[-1:].isdecimal()} {found.scores[row]:.2f}"
 
 
 def mark_layers(marks: Sequence[Mark], source: int | None, *, dim: bool = False) -> list[Layer]:

@@ -41,7 +41,7 @@ def show(key: str, title: str, traces: Sequence[Spec], *, height: int = 270, pic
             "yanchor": "top",
             "pad": {"t": 20 if "<br>" in title else 6},
         },
-        "margin": _MARGIN | {"t": 52 if layout.get("showlegend") else 32},
+        "margin": _MARGIN | {"t": 52 if layout.get("showlegend") else 32, "l": 58 * ("title" in layout["yaxis"])},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
         "showlegend": False,
         "dragmode": False,

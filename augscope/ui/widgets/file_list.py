@@ -93,7 +93,10 @@ def _row(key: str, given: Given, account: Account, dataset: FileDataset | None) 
             st.button("", key=f"Remove {key}", icon=":material/close:", type="tertiary", **remove)  # type: ignore[arg-type]
         for finding in account.findings[:_MOST_FINDINGS]:
             text = plain(in_controls(f"{finding.message.rstrip('.')}. {finding.cause * finding.fault}", uploaded=True))
-            st.caption(f":red[{text}]" if finding.fault else text)
+            if finding.fault:
+                st.markdown(f":small[:red[{text}]]")
+            else:
+                st.caption(text)
         if len(account.findings) > _MOST_FINDINGS:
             st.caption(f"The Data page lists {len(account.findings) - _MOST_FINDINGS:,} more.")
         is_unpaired = any(each.kind.endswith("without_image") for each in account.findings) and not given.is_bundle

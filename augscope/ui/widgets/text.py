@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import streamlit as st
@@ -59,6 +59,12 @@ def guarded() -> Iterator[None]:
 def base_name(name: str) -> str:
     """Return a sample's name without its folders."""
     return name.rpartition("/")[2]
+
+
+def base_names(names: Sequence[str]) -> list[str]:
+    """Return names without their folders, unless those tell them apart."""
+    short = list(map(base_name, names))
+    return short if len(set(short)) == len(short) else list(names)
 
 
 def ending(name: str, most: int) -> str:

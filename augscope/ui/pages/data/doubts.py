@@ -11,5 +11,6 @@ from augscope.ui.viewer.scene import Layer, Outlines
 
 def doubt_marks(findings: list[Finding]) -> list[Layer]:
     """Outline the detections that findings are about."""
-    seen = [finding.seen for finding in findings if finding.seen]
-    return [Outlines(np.array(seen), palette.PINK, "bold", lambda _: "the model sees")] if seen else []
+    doubts = [finding for finding in findings if finding.seen]
+    boxes = np.array([doubt.seen for doubt in doubts])
+    return [Outlines(boxes, palette.PINK, "bold", lambda at: doubts[at].seen_as)] if doubts else []

@@ -36,7 +36,7 @@ from augscope.ui.viewer.slices import AXES, slice_number, slice_of
 from augscope.ui.widgets.file_list import file_list
 from augscope.ui.widgets.findings import in_controls
 from augscope.ui.widgets.layout import columns
-from augscope.ui.widgets.text import USER_ERRORS, guarded, plain
+from augscope.ui.widgets.text import USER_ERRORS, plain
 
 _MOST_TOGGLES, _MOST_NOTICES, _MOST_DETECTIONS = 40, 3, 100
 
@@ -54,7 +54,7 @@ class DataView(Settings):
         float, Number(label="Mask opacity", help="How strongly labels are tinted.", low=0, high=1, drawn=False)
     ] = 0.4
     outlines: Annotated[bool, Flag(label="Mask outlines", help="Draw the edge of each label.")] = True
-    boxes: Annotated[bool, Flag(label="Boxes", help="The labelled boxes. Crowd regions are dashed.")] = True
+    boxes: Annotated[bool, Flag(label="Boxes", help="The labels, and the marks of findings. Crowds are dashed.")] = True
     detections: Annotated[bool, Flag(label="Detections", help="The best 100, before any suppression.")] = False
     y: Annotated[int | None, slice_number("y", "in the middle", main=True)] = None
     x: Annotated[int | None, slice_number("x", "in the middle", main=True)] = None
@@ -138,10 +138,10 @@ class DataPage(live.LivePage):
         levels = levels_of(whole.image)
         panes = [labelled_pane(sample.name, sample, view, _HIDDEN.value, levels=levels)]
         rows = sorted({row for finding in own for row in finding.rows})
-        if rows:
+        if rows and view.boxes:
             boxes = work.chosen.visitor_dataset.files.read(work.chosen.index, image=False, mask=False).boxes
             panes[0] = replace(panes[0], layers=[*panes[0].layers, *_fault_marks(sample, boxes.xyxy[rows], rows)])
-        panes[0] = replace(panes[0], layers=[*panes[0].layers, *doubt_marks(own)])
+        panes[0] = replace(panes[0], layers=[*panes[0].layers, *doubt_marks(own) * view.boxes])
         cuts = [] if whole.kind == "image" else [(0, work.chosen.frame)]
         if whole.kind == "volume":
             panes[0] = replace(panes[0], title=f"z = {work.chosen.frame}")
@@ -162,6 +162,8 @@ class DataPage(live.LivePage):
         ]
         texts = [f"{each.message} {each.cause}" for each in own[:_MOST_NOTICES]]
         notices = [in_controls(text, uploaded=work.chosen.visitor_dataset.name == UPLOADS) for text in texts]
+        if own[_MOST_NOTICES:]:
+            notices[-1] += f" Findings, below, has {len(own) - _MOST_NOTICES:,} more about this sample."
         return predictions.over_labels(Scene(panes, headlines, notices), work.chosen, cuts, view.opacity)
 
     def above_controls(self) -> None:
@@ -182,8 +184,8 @@ class DataPage(live.LivePage):
         library.chosen(first_photo=_MOST_CLASSES)
         super().show()
         chosen = library.chosen()
-        with guarded():
-            predictions.show_agreement(chosen)
+        if predictions.predictions_of(chosen.visitor_dataset) is not None:
+            live.follow_controls(lambda: predictions.show_agreement(library.chosen()))
         main, side = columns()
         with side:
             findings.show(chosen)

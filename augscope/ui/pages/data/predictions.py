@@ -12,7 +12,7 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from augscope.formats import images
-from augscope.formats.findings import Finding
+from augscope.formats.findings import Finding, counted
 from augscope.formats.predictions import THRESHOLD, Prediction, Predictions
 from augscope.parameters import Flag, Number
 from augscope.sample import Sample
@@ -196,8 +196,8 @@ def show_agreement(chosen: Selection) -> None:
     if found is None:
         return
     show_failures(found.failures)
-    for notice in found.notices:
-        st.info(plain(notice))
+    if found.notices:
+        st.info(plain(" ".join(found.notices)))
     main, side = st.columns([3, 2])
     with side:
         label = _classes(found)
@@ -231,13 +231,15 @@ def _classes(found: MaskComparison) -> int | None:
         PREDICTION_VIEW.update(label=picked)
         st.rerun()
     named = [("all as one", found.foreground)] * (len(labels) > 2)
+    worst_first = sorted(found.classes.items(), key=lambda item: item[1].dice)
     rows = [
         {"Class": name, "Dice": each.dice, "IoU": each.iou, "Missed": each.missed, "Extra": each.extra}
-        for name, each in [*named, *((found.name(label), each) for label, each in found.classes.items())]
+        for name, each in [*named, *((found.name(label), each) for label, each in worst_first)]
     ]
     formats = {name: st.column_config.NumberColumn(format="%.3f") for name in ("Dice", "IoU")}
+    formats |= {name: st.column_config.NumberColumn(format="localized") for name in ("Missed", "Extra")}
     st.dataframe(pd.DataFrame(rows), hide_index=True, column_config=formats)
-    st.caption(f"Over all pixels of {len(found.images):,} of the samples.")
+    st.caption(f"Worst class first, over all pixels of {counted(len(found.images), 'sample')}.")
     return picked
 
 

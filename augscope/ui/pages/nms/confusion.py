@@ -41,8 +41,9 @@ def show_confusion(tuning: Tuning, visitor_dataset: VisitorDataset, opened: Call
     counts = np.array([[confusion.count((truth, guess)) for guess in labels] for truth in labels])
     rows, columns = np.nonzero(counts)
     ticks = [charts.inert(names[label]) for label in labels]
-    shares = np.where(counts > 0, counts / counts.sum(1, keepdims=True).clip(1), np.nan)
-    scale = [[0, "#DCEEF9"], [1, palette.SKY]]
+    # Empty cells are faintly grey, so that the eye can follow a row.
+    shares = np.where(counts > 0, 0.5 + counts / counts.sum(1, keepdims=True).clip(1) / 2, 0)
+    scale = [[0, "rgba(128,128,128,0.08)"], [0.5, "#DCEEF9"], [1, palette.SKY]]
     heat = {"type": "heatmap", "z": shares.tolist(), "zmin": 0, "zmax": 1, "colorscale": scale, "showscale": False}
     # A heat map's cells cannot be selected, so clear markers lie over them.
     cells = {

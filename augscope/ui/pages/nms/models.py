@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import tempfile
+from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import streamlit as st
 
 from augscope.formats import FileDataset
 from augscope.formats.findings import some
 from augscope.interop.detectors import write_candidates
+from augscope.parameters import Number
 from augscope.served import SERVED_MODELS, UPLOADS
+from augscope.settings import Settings
 from augscope.steps import Nms
 from augscope.ui.session import jobs, own_files
 from augscope.ui.session.library import VisitorDataset
-from augscope.ui.session.stored import Stored
+from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.uploads import Files
 from augscope.ui.session.visit import Local, visit
-from augscope.ui.widgets.text import guarded, plain
+from augscope.ui.widgets.text import base_names, ending, guarded, plain
 
 _ASKED: Local[FileDataset | None] = Local(lambda: None, per_set=True)
 """The uploads that the models are being run on."""
@@ -62,20 +66,37 @@ def _detected(dataset: FileDataset, report: jobs.Report) -> tuple[Files, list[st
     return files, notices
 
 
-def weight_inputs(stored: Stored[Nms], visitor_dataset: VisitorDataset) -> None:
-    """Show a weight for each file of detections, where several are fused."""
-    step, names = stored.value, visitor_dataset.files.detection_sources
-    if step.method != "fuse":
-        return
-    if step.weights is not None and len(step.weights) != max(len(names), 1):
+class _Model(Settings):
+    """One file of detections in a fusion."""
+
+    weight: Annotated[
+        float,
+        Number(label="Weight", help="How much this file's boxes count.", low=0, usual=(0, 4), step=0.1, drawn=False),
+    ] = 1
+
+
+def weight_sections(stored: Stored[Nms], visitor_dataset: VisitorDataset) -> list[Section]:
+    """Return a weight for each file of detections, where several are fused."""
+    names = base_names(visitor_dataset.files.detection_sources)
+
+    def weights() -> list[float]:
+        return list(stored.value.weights or [1] * len(names))
+
+    def save(index: int, weight: float) -> None:
+        changed = [_Model(weight=weight).weight if at == index else each for at, each in enumerate(weights())]
+        stored.update(weights=None if set(changed) == {1} else changed)
+
+    if stored.value.method != "fuse" or not 1 < len(names) == len(weights()):
+        return []
+    return [
+        Section(f"weight {at}", _Model(weight=weight), partial(save, at), None, {"weight": {"label": label}})
+        for at, (name, weight) in enumerate(zip(names, weights(), strict=True))
+        for label in [f"Weight of {ending(name, 20)}"]
+    ]
+
+
+def equal_weights_button(stored: Stored[Nms], visitor_dataset: VisitorDataset) -> None:
+    """Offer to drop weights that were set for another number of files."""
+    weights = stored.value.weights
+    if weights is not None and len(weights) != max(len(visitor_dataset.files.detection_sources), 1):
         st.button("Weigh all detections equally", on_click=lambda: stored.update(weights=None), width="stretch")
-    elif len(names) > 1:
-        keys = [f"weight {number}" for number in range(len(names))]
-
-        def changed() -> None:
-            weights = [st.session_state[key] for key in keys]
-            stored.update(weights=None if set(weights) <= {0} or set(weights) == {1} else weights)
-
-        for key, name, weight in zip(keys, names, step.weights or [1] * len(names), strict=True):
-            st.session_state[key] = float(weight)
-            st.number_input(f"Weight of {plain(name)}", min_value=0.0, step=0.5, key=key, on_change=changed)

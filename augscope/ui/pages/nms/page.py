@@ -20,7 +20,7 @@ from augscope.steps.overlaps import has_corners, has_mask
 from augscope.ui.pages import live
 from augscope.ui.pages.nms.fusion import FusionReasons
 from augscope.ui.pages.nms.matrix import MATRIX_RULE, matrix_for, matrix_input, matrix_options, matrix_work
-from augscope.ui.pages.nms.models import run_button, weight_inputs
+from augscope.ui.pages.nms.models import equal_weights_button, run_button, weight_sections
 from augscope.ui.pages.nms.reasons import LOSER, SHARED, WINNER, Reasons
 from augscope.ui.pages.nms.results import whole_results
 from augscope.ui.pages.nms.shapes import MaskReasons, RotatedReasons
@@ -102,6 +102,7 @@ class NmsPage(OperatorPage):
             return [
                 *live.frame_sections(chosen),
                 self.step_section(overlap={"main": bool(has_shapes)}),
+                *weight_sections(NMS, chosen.visitor_dataset),
                 NMS_VIEW.section(),
             ]
         return [MATRIX_RULE.section(), NMS.section(["score_threshold", "max_output_size"]), NMS_VIEW.section()]
@@ -135,8 +136,7 @@ class NmsPage(OperatorPage):
                 icon=":material/close:",
                 width="stretch",
             )
-        visitor_dataset = library.chosen().visitor_dataset
-        weight_inputs(NMS, visitor_dataset)
+        equal_weights_button(NMS, library.chosen().visitor_dataset)
         super().below_controls()
         matrix_input()
 

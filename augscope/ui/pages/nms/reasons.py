@@ -15,7 +15,7 @@ from augscope.sample import Sample
 from augscope.steps import Nms
 from augscope.steps.overlaps import corners_of, has_corners
 from augscope.ui.viewer import palette
-from augscope.ui.viewer.layers import detection_outlines
+from augscope.ui.viewer.layers import detection_name, detection_outlines
 from augscope.ui.viewer.numbers import rounded
 from augscope.ui.viewer.scene import Layer, Outlines, Style
 from augscope_ops import explain
@@ -119,8 +119,7 @@ class Reasons:
 
     def name(self, row: int) -> str:
         """Call a box by its class and first score."""
-        found = self.sample.detections
-        return f"{self.sample.class_name(found.labels[row])} {found.scores[row]:.2f}"
+        return detection_name(self.sample, self.sample.detections, row)
 
     def about(self, row: int) -> tuple[str, list[Layer]]:
         """Explain one box: what suppressed it, or all that it suppressed."""

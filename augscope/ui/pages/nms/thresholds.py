@@ -118,7 +118,7 @@ def _curves(tuning: Tuning) -> None:
         for colour, each in zip(palette.CLASSES, common, strict=False)
         if each.held_out.objects
     ]
-    share = {"range": [0, 1.03]}
+    share, lowest = {"range": [0, 1.03]}, float(series[0].curve.scores.min(initial=1))
     plots = {
         "Precision and recall": ("recall", "precision", share | {"title": "recall"}),
         "F1": ("scores", "f1", {"title": "score threshold"}),
@@ -128,7 +128,7 @@ def _curves(tuning: Tuning) -> None:
             charts.show(
                 f"curve {y}",
                 f"{title}, held out",
-                [trace for each in series for trace in each.traces(x, y)],
+                [trace for each in series for trace in each.traces(x, y, lowest)],
                 height=340,
                 xaxis=xaxis,
                 yaxis=share | {"title": y.replace("f1", "F1")},
@@ -143,23 +143,26 @@ class _Series(NamedTuple):
     curve: Curve
     threshold: float | None
 
-    def traces(self, x: str, y: str) -> Iterator[charts.Spec]:
+    def traces(self, x: str, y: str, lowest: float) -> Iterator[charts.Spec]:
         """Yield the line, and a dot at the chosen threshold."""
         curve, count = self.curve, len(self.curve.scores)
         # Most of a curve's points are false alarms at the lowest scores, so the early ones are kept more densely.
         line = np.unique(np.geomspace(1, count + 1, _MOST_POINTS).astype(int) - 1)[:-1]
         dot = np.flatnonzero(curve.scores > np.float32(np.inf if self.threshold is None else self.threshold))[-1:]
-        for points, mode in ((line, "lines"), (dot, "markers")):
+        for points, mode in ((np.r_[line, line[-1:]], "lines"), (dot, "markers")):
+            scores = curve.scores[points].astype(float)
+            # A value holds for every threshold down to the next score, and the last one down to the lowest.
+            scores[-1:] = lowest if mode == "lines" else self.threshold
             yield {
                 "name": self.name,
                 "legendgroup": self.name,
                 "showlegend": mode == "lines",
                 "mode": mode,
-                "x": getattr(curve, x)[points].tolist(),
+                "x": (scores if x == "scores" else getattr(curve, x)[points]).tolist(),
                 "y": getattr(curve, y)[points].tolist(),
-                "customdata": curve.scores[points].tolist(),
+                "customdata": scores.tolist(),
                 "hovertemplate": f"score %{{customdata:.3f}}: {y} %{{y:.3f}}",
-                "line": {"color": self.colour},
+                "line": {"color": self.colour, "shape": "hv" if x == "scores" else "vh"},
                 "marker": {"color": self.colour, "size": 10},
             }
 
@@ -172,5 +175,6 @@ def _table(tuning: Tuning) -> None:
         for each in sorted(tuning.classes, key=lambda each: -each.chosen_on.objects - each.held_out.objects)
     ]
     formats = {name: st.column_config.NumberColumn(format="%.3f") for name in ("Precision", "Recall", "F1")}
+    formats["Score above"] = st.column_config.NumberColumn(format="%.4f")
     height = min(248, 38 + 35 * len(rows))
     st.dataframe(pd.DataFrame(rows), hide_index=True, column_config=formats, height=height, placeholder="–")

@@ -22,7 +22,7 @@ from augscope.ui.session.library import Selection, WithPhotos
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.tabs.tables import regions_table
 from augscope.ui.viewer.component import Click, Drag
-from augscope.ui.viewer.draw_scenes import object_headlines, weights_headline
+from augscope.ui.viewer.draw_scenes import depth_notices, object_headlines, weights_headline
 from augscope.ui.viewer.layers import mark_layers, mask_tints, object_outlines, pane_of
 from augscope.ui.viewer.raster import levels_of
 from augscope.ui.viewer.scene import Scene
@@ -107,10 +107,13 @@ class PastePage(OperatorPage):
                 pane_of(f"{index}: {ending(base_name(source.name), 30)}", source, layers, link=link, minor=True)
             )
         lonely = "This dataset has one image, so it is mixed with the sample photos."
+        notices = [
+            f"This dataset has no sample named {name}, so a random partner stands in." for name in _absent_sources()
+        ]
         return Scene(
             panes,
             [weights_headline(result), *object_headlines(work.trace)],
-            [f"This dataset has no sample named {name}, so a random partner stands in." for name in _absent_sources()],
+            [*notices, *depth_notices(work.trace)],
             remark=lonely if isinstance(work.dataset, WithPhotos) and len(sources) > 1 else "",
         )
 

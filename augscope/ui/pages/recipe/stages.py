@@ -12,6 +12,7 @@ from augscope.steps.layouts import Pasted
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.draw_scenes import (
+    depth_notices,
     in_view,
     kept_detections,
     keypoint_headlines,
@@ -53,7 +54,7 @@ def scene_of(work: ComputedDraw, in_hand: int | None) -> Scene:
     large, small = _numbers_shown(work, in_hand)
     panes = [_pane(work, number, large[-1]) for number in large]
     panes += [_thumbnail(work, number, number - 1 == in_hand) for number in small]
-    return Scene(panes, _headlines(work.trace))
+    return Scene(panes, _headlines(work.trace), depth_notices(work.trace))
 
 
 def _places(stage: Stage) -> list[Mark]:

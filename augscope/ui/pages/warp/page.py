@@ -13,7 +13,7 @@ from augscope.recipe import Recipe, Trace
 from augscope.settings import Settings
 from augscope.shapes import rings_of
 from augscope.steps import Affine, Flip, Letterbox
-from augscope.steps.metrics import LOOSENESS
+from augscope.steps.metrics import LOOSENESS, counts_for_looseness
 from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session.compute import ComputedDraw
@@ -101,5 +101,6 @@ def _looseness(trace: Trace) -> list[Headline]:
     boxes = trace.result.boxes[trace.result.boxes.is_object]
     points = [np.concatenate(rings_of(each) or [np.zeros((1, 2))]) for each in boxes.segments]
     tight = np.array([np.ptp(each, axis=0).prod() for each in points])
-    ratios = area(boxes.xyxy)[tight >= 1] / tight[tight >= 1]
+    counts = counts_for_looseness(area(boxes.xyxy), tight, boxes.visible)
+    ratios = area(boxes.xyxy)[counts] / tight[counts]
     return [Headline("Looseness", f"{ratios.mean():.2f} ×", LOOSENESS.help)] if len(ratios) else []

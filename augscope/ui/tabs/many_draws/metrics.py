@@ -17,7 +17,7 @@ from augscope.steps import Step
 from augscope.ui.session import library
 from augscope.ui.session.library import VIEW_POSITION
 from augscope.ui.tabs.many_draws import by_class, sizes
-from augscope.ui.tabs.many_draws.picking import about_class, select_class
+from augscope.ui.tabs.many_draws.picking import about_class, for_class, select_class
 from augscope.ui.tabs.many_draws.study import STUDY, Study, describe_scope
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.draw_scenes import draw_thumbnail
@@ -73,6 +73,8 @@ def show_figures(study: Study, main: Any, side: Any, opened: Callable[[], None])
             _headlines(found, [metrics[key] for key in keys if key in metrics][:_MOST_HEADLINES])
         if not found.objects:
             st.info("There are no labelled objects here, so nothing can be said of what happens to them.")
+        if name is not None:
+            st.caption("A chart is about all classes, unless its title names one.")
         grid = st.grid(3, min_column_width=270)
         for chart in _charts(found, study, name):
             with grid.cell():
@@ -117,14 +119,16 @@ def _charts(found: Statistics, study: Study, of_class: str | None) -> Iterator[C
         axes: dict[str, Any] = {"xaxis": share | {"title": "recall"}, "yaxis": share | {"title": "precision"}}
         yield partial(charts.show, "curve", "Precision and recall, at IoU 0.5", [line | {"fill": "tozeroy"}], **axes)
         yield partial(by_class.figure_by_class, "ap", {"AP": found})
-        yield partial(_misses, found)
+        yield partial(_misses, found, of_class)
 
 
-def _misses(found: Statistics) -> None:
+def _misses(found: Statistics, of_class: str | None) -> None:
     names = {"recall": "found", "removed": "removed by NMS", "no_candidate": "no candidate"}
-    texts = [METRICS[key].text(found.estimate(key)) for key in names]
-    series = {"objects": ([palette.BLUE, palette.PINK, palette.GREY], [found[key] for key in names], texts)}
-    charts.bars("misses", "What became of the objects", list(names.values()), series)
+    metrics = [for_class(METRICS[key], of_class) for key in names]
+    values, texts = [found[each.key] for each in metrics], [each.text(found.estimate(each.key)) for each in metrics]
+    series = {"objects": ([palette.BLUE, palette.PINK, palette.GREY], values, texts)}
+    title = "What became of the objects" + (f" ({charts.inert(of_class)})" if of_class is not None else "")
+    charts.bars("misses", title, list(names.values()), series)
 
 
 def _backdrop(study: Study) -> dict[str, Any]:
