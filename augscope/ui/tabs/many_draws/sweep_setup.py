@@ -55,8 +55,8 @@ SWEEP = Stored("sweep", SweepSetup(), undoable=False)
 def pick_axes(page: str, recipe: Recipe, offered: Sequence[Axis]) -> list[Axis]:
     """Let the visitor choose one or two of the axes on offer, and their values."""
     setup, axes = of_page(SWEEP, page), []
-    # Numbers first, since they make the more telling sweeps.
-    offered = sorted(offered, key=lambda axis: not isinstance(axis.kind(recipe), Bounded))
+    # Numbers first, since they make the more telling sweeps, and of those a scale's, which decides objects' sizes.
+    offered = sorted(offered, key=lambda axis: (not isinstance(axis.kind(recipe), Bounded), axis.field != "scale.low"))
     left = {_name(axis, recipe): axis for axis in offered}
     for field, label, none in (("first", "Vary", {}), ("second", "And", {"": "nothing else"})):
         name = select(setup, field, label, none | {name: axis.caption(recipe) for name, axis in left.items()})
