@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -91,6 +92,12 @@ class Sample:
             raise ValueError(f"image must have shape {axes}, got {self.image.shape}")
         if self.mask is not None and self.mask.shape != self.image.shape[:-1]:
             raise ValueError(f"mask must have shape {self.image.shape[:-1]}, got {self.mask.shape}")
+
+    def __repr__(self) -> str:
+        parts = [repr(self.name), f"{self.kind} {self.image.shape} of {self.image.dtype}"]
+        parts += ["a mask"] * (self.mask is not None)
+        parts += [f"{name}: {len(rows)}" for name in ("boxes", "detections") if len(rows := getattr(self, name))]
+        return f"Sample({', '.join(parts)})"
 
     def but(self, **changes: Any) -> Sample:
         """Return a copy with some fields replaced."""
@@ -199,6 +206,10 @@ class SampleList(Dataset):
     """A data set over samples that a program supplies."""
 
     def __init__(self, samples: Sequence[Sample]) -> None:
+        if isinstance(samples, str | os.PathLike):
+            raise DataError(f"expected a dataset, got a path. Open it first: augscope.load_dataset({str(samples)!r})")
+        if not hasattr(samples, "__len__"):
+            raise DataError(f"expected a dataset or a list of samples, got {type(samples).__name__}")
         self._samples = samples
 
     def __len__(self) -> int:

@@ -50,8 +50,8 @@ def of_box(box: NDArray[np.float64], truth: NDArray[np.float64], given: Sample, 
         return "The x and y of the boxes are exchanged."
     if np.abs(own - sides).max() < 3 + 0.05 * sides.max():
         return (
-            "The boxes have the right size and are shifted. The offset of a crop or of padding is left out, or width "
-            "and height are exchanged, as in canvas_size=(W, H)."
+            "The boxes have the right size and are shifted. The offset of a crop or of padding is left out, width "
+            "and height are exchanged, as in canvas_size=(W, H), or a small turn or scale differs from the image's."
         )
     return (
         'The boxes are read in another format than they are in, as when BboxParams("coco") is given corners, or are '

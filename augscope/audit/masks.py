@@ -28,6 +28,7 @@ _MOVED_APART = (
 _INTERPOLATED = "The mask is interpolated as an image is. Resize and warp it with nearest-neighbour interpolation."
 _FILLED = "The image's fill value is used for the mask too. Pad the mask with 0 or with the ignore label."
 _BORDERS = "The mask's border is reflected or wrapped, and the image's is filled. Give both the same border mode."
+_EMPTIED = "The mask comes back empty, as when ToTensor divides it by 255 and it is then cast to whole numbers."
 _RECOLOURED = "The mask goes through a change of values that is meant for the image, such as scaling or normalising."
 
 
@@ -92,7 +93,7 @@ def judge_mask(probe: Probe, returned: Returned, reading: Reading, verdict: Verd
     count = np.count_nonzero(wrong)
     share = count / max(int(np.count_nonzero(objects.sure | says_object)), 1)
     if count >= 10 and share > 0.015:
-        cause = _NOT_MOVED if np.array_equal(returned.mask, given) else _MOVED_APART
+        cause = _NOT_MOVED if np.array_equal(returned.mask, given) else _MOVED_APART if mask.any() else _EMPTIED
         detail = f"In the worst draw, {share:.0%} of the objects' pixels and the mask's disagree."
         verdict.add(Complaint("mask_misplaced", detail, cause, share, least=0 if reading.named else OFTEN))
     elif reading.named:

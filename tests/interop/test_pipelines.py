@@ -112,3 +112,45 @@ def test_boxes_keep_their_classes_in_a_function_that_takes_none():
 
     results = [[Pipeline.of(code)(each).boxes.labels.tolist() for each in scenes()] for code in (boxes_only, left_part)]
     assert results[0] == results[1] != [[0, 1, 2]] * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("boxes", lambda boxes: boxes[:, [2, 1, 0, 3]], "second corner"),
+        ("boxes", lambda boxes: boxes * np.nan, "not a number"),
+        ("labels", lambda labels: labels + 0.5, "fractions"),
+        ("mask", lambda mask: mask / 255, "divided by 255"),
+    ],
+)
+def test_labels_that_would_be_lost_on_the_way_back_are_an_error(name, change, message):
+    def spoil(image, mask, boxes, labels):
+        given = {"image": image, "mask": mask, "boxes": boxes, "labels": labels}
+        return given | {name: change(given[name])}
+
+    with pytest.raises(augscope.AugscopeError, match=message):
+        Pipeline.of(spoil)(scenes()[0])
+
+
+def test_renumbered_classes_and_filler_rows_change_no_count():
+    def for_torchvision(image, boxes, labels):
+        kept = left_part(image, boxes, labels + 1)
+        boxes, labels = np.pad(kept["boxes"], [(0, 3), (0, 0)]), np.append(kept["labels"], [-1] * 3)
+        return kept | {"boxes": boxes, "labels": labels}
+
+    samples = [sample.but(boxes=sample.boxes.but(labels=sample.boxes.labels * 2)) for sample in scenes()]
+    plain, found = (measure(each, samples, draws=1) for each in (left_part, for_torchvision))
+    assert 0 < found["lost"] == plain["lost"] and found["objects_per_image"] == plain["objects_per_image"]
+
+
+def test_values_a_little_past_the_range_are_clipped_and_not_taken_for_normalised():
+    sample = scenes()[0]
+    result = Pipeline.of(lambda image: image / 255 * 1.4 - 0.1)(sample)
+    assert np.abs(result.image - (sample.image * 1.4 - 25.5).clip(0, 255)).max() <= 1
+
+
+@pytest.mark.parametrize("given", [PHOTOS, scenes()[0]])
+def test_what_is_no_dataset_is_named(given):
+    with pytest.raises(augscope.DataError, match="expected a dataset"):
+        augscope.audit(left_part, given)
+    assert len(repr(given)) < 200

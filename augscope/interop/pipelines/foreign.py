@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from augscope.device import Device
 from augscope.dice import Dice
-from augscope.interop.pipelines.samples import as_sample
+from augscope.interop.pipelines.samples import as_sample, check_labels_fit
 from augscope.interop.user_code import CodeError
 from augscope.plan import Evaluator
 from augscope.sample import Sample
@@ -49,6 +49,7 @@ class Foreign(Step):
         if returned.boxes is not None and returned.labels is None and len(returned.boxes) != len(sample.boxes):
             returned = replace(returned, labels=self._classes(sample, choice["seed"], returned.boxes))
         try:
+            check_labels_fit(returned, sample)
             result = as_sample(returned, sample, pixels=not self.labels_only)
         except ValueError as error:
             raise CodeError(f"{self.pipeline.source.name} on {sample.name}: {error}") from None

@@ -44,6 +44,7 @@ class Returned:
         axes = given.image.ndim - 1
         mask = None if mask is None or given.mask is None else _plane(as_array(mask), axes)
         shaped = {name: _SHAPES.get(name, as_array)(value) for name, value in labels.items() if value is not None}
+        shaped = _without_filler(shaped)
         return cls(_channels_last(as_array(image), axes, given.image.shape[-1], mask), mask, **shaped)
 
     @classmethod
@@ -51,6 +52,15 @@ class Returned:
         """Describe the result of a recipe in the same way."""
         boxes = sample.boxes
         return cls(sample.image, sample.mask, boxes.xyxy, boxes.labels, boxes.keypoints)
+
+
+def _without_filler(columns: dict[str, Any]) -> dict[str, Any]:
+    """Take out the rows that only fill a list to a fixed length: a box that is one number, with a negative class."""
+    boxes, labels = columns.get("boxes"), columns.get("labels")
+    if boxes is None or labels is None or len(set(map(len, columns.values()))) > 1 or labels.min(initial=0) >= 0:
+        return columns
+    kept = (labels >= 0) | (np.ptp(boxes, axis=1) != 0)
+    return {name: column[kept] for name, column in columns.items()}
 
 
 def as_array(value: Any) -> NDArray[Any]:

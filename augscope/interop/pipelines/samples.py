@@ -8,13 +8,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes, area, clip
+from augscope.boxes import Boxes, area, clip, ordered
 from augscope.interop.pipelines.returned import Returned
 from augscope.plan.nodes import Floats
 from augscope.plan.polygons import kernel
 from augscope.sample import Sample
 
 _IMAGENET_MEAN, _IMAGENET_STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+_EXACT, _UNCLIPPED = (-0.02, 1.02), (-0.25, 1.5)
+"""How far restored values may reach. Noise or brightness that nothing clips takes them past 0 and 1."""
 _SEE_WHY = "`augscope audit` shows where this comes from"
 
 
@@ -27,16 +29,37 @@ def shown(image: NDArray[Any], given: NDArray[Any]) -> NDArray[Any]:
         planes = [np.nan_to_num(plane, posinf=0, neginf=0) for plane in planes]
     lows, highs = np.array([cv2.minMaxLoc(plane)[:2] for plane in planes]).T
     # Each is a scale and an offset that would bring the values to the range from 0 to 1.
-    usual: list[tuple[Any, Any]] = [(1, 0), (0.5, 0.5), *[(_IMAGENET_STD, _IMAGENET_MEAN)] * (len(planes) == 3)]
-    usual += [(1 / 255, 0)] * bool(highs.max() > 16)
+    usual: list[tuple[Any, Any, Any]] = [(1, 0, _UNCLIPPED), (0.5, 0.5, _EXACT)]
+    usual += [(_IMAGENET_STD, _IMAGENET_MEAN, _EXACT)] * (len(planes) == 3)
+    usual += [(1 / 255, 0, _UNCLIPPED)] * bool(highs.max() > 16)
     span = max(highs.max() - lows.min(), 1e-12)
     scale, offset = next(
-        ((a, b) for a, b in usual if (lows * a + b).min() > -0.02 and (highs * a + b).max() < 1.02),
+        ((a, b) for a, b, (low, high) in usual if (lows * a + b).min() > low and (highs * a + b).max() < high),
         (1 / span, -lows.min() / span),
     )
     scales, offsets = (np.broadcast_to(each, len(planes)) * 255.0 for each in (scale, offset))
     eight = [cv2.addWeighted(p, a, p, 0, b, dtype=cv2.CV_8U) for p, a, b in zip(planes, scales, offsets, strict=True)]
     return cv2.merge(eight).reshape(image.shape)
+
+
+def check_labels_fit(returned: Returned, given: Sample) -> None:
+    """Raise ValueError for labels that a Sample could hold only by losing them."""
+    boxes, labels, mask, problem = returned.boxes, returned.labels, returned.mask, None
+    bounds = (0, 0, *returned.image.shape[-2:-4:-1])
+    if boxes is not None and not (boxes[:, 2:] >= boxes[:, :2]).all():
+        if np.isnan(boxes).any():
+            problem = "a box came back with a corner that is not a number"
+        # Clipping one corner at a time turns round a box that has left the image, which is no mistake.
+        elif area(clip(ordered(boxes[(boxes[:, 2:] < boxes[:, :2] - 1).any(1)]), bounds)).any():
+            problem = "a box came back with its second corner before its first"
+    if labels is not None and labels.dtype.kind == "f" and (labels % 1 != 0).any():
+        problem = "the classes came back as fractions"
+    if mask is not None and given.mask is not None and mask.dtype.kind == "f" and mask.max() <= 1:
+        small = np.unique(mask[(mask > 0) & (mask < 0.5)]) * 255
+        if small.size and np.allclose(small, np.rint(small)) and np.isin(np.rint(small), given.mask).all():
+            problem = "the mask came back divided by 255"
+    if problem:
+        raise ValueError(f"{problem}; {_SEE_WHY}")
 
 
 def as_sample(returned: Returned, given: Sample, *, pixels: bool = True) -> Sample:
@@ -102,6 +125,12 @@ def matched(old: Boxes, xyxy: NDArray[np.float64], labels: NDArray[Any]) -> NDAr
     """Tell which given box each returned one is, or -1, from classes and order, and among equals from shape."""
     if len(old) == len(labels) and (old.labels == labels).all():
         return np.arange(len(old))
+    had, has = set(old.labels.tolist()), set(labels.tolist())
+    if not has <= had:  # The classes may have been renumbered, as when 0 is kept for the background.
+        if len(old) == len(labels) and len(set(zip(old.labels.tolist(), labels.tolist(), strict=True))) == len(had):
+            return np.arange(len(old))
+        step = next((step for step in (1, -1) if {label - step for label in has} <= had), 0)
+        labels = labels.astype(np.int64) - step
     if 0 < len(xyxy) < len(old):
         costs = np.abs(_aspects(xyxy)[:, None] - _aspects(old.xyxy)).clip(0, 1)
         costs[labels[:, None] != old.labels] = np.inf
