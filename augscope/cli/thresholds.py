@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -73,6 +74,7 @@ def _lines(tuning: Tuning) -> Iterator[str]:
     rows = [
         [each.name, f"{each.threshold:g}" + " (shared)" * (not each.is_own), *cells(each.held_out)]
         for each in tuning.classes
+        if each.is_own or not math.isnan(each.held_out.f1)
     ]
     rows += [["All, held out", "", *cells(tuning.held_out)], ["All, where chosen", "", *cells(tuning.chosen_on)]]
     yield from options.table([["Class", "Score above", "Objects", "Precision", "Recall", "F1"], *rows])

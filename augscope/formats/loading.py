@@ -272,7 +272,7 @@ def _read_sheets(
             elif not has_labels:
                 message = f"{sheet.origin} went unused, with its {counted(len(sheet.keys), 'detection')}."
                 cause = "Other detections were named instead."
-                findings.append(Finding(None, "unused_file", message, cause, False, (), sheet.origin, len(sheet.keys)))
+                findings.append(Finding(None, "unused_file", message, cause, False, file=sheet.origin))
     return matches
 
 

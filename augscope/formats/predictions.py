@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from nibabel import orientations
 from numpy.typing import NDArray
 
 from augscope.errors import DataError
 from augscope.formats.dataset import FileDataset
 from augscope.formats.findings import Finding, counted, some
-from augscope.formats.images import read_pixels
+from augscope.formats.images import read_header, read_pixels
 from augscope.formats.images.masks import IGNORE, Mask, label_counts, read_mask
 from augscope.formats.images.npy import read_array
 from augscope.formats.pairing.finder import Lookup, best
@@ -36,6 +37,8 @@ THRESHOLD = 0.5
 
 _WORD = r"pred(?:s|icted|ictions?)?|prob(?:s|ability|abilities)?|logits?|softmax|out(?:put)?"
 _MARK = re.compile(rf"(?:[-_. ]+|(?<=\d))(?:{_WORD})$|^(?:{_WORD})(?:[-_. ]+|(?=\d))")
+_IMAGE_SUFFIX = re.compile(r"\.(?:jpe?g|png|tiff?|bmp|webp|nii(?:\.gz)?)(?![a-z])")
+_NIFTI = (".nii", ".nii.gz")
 _CONSULTED = 8
 _MOST_CLASSES = 32
 """One image with more values than this holds instances, or shades of grey."""
@@ -80,6 +83,7 @@ class Predictions:
 
     def __init__(self, dataset: FileDataset, files: Sequence[File]) -> None:
         self.dataset, self._remarks, self._has_merged = dataset, list[str](), False
+        self._orientations = set[str]()
         if not files:
             raise DataError("The predictions hold no masks. They may be PNG, TIFF, NIfTI or .npy files.")
         self.files = self._pair(files)
@@ -122,8 +126,10 @@ class Predictions:
             "The predictions have grey levels that are no labels, which are taken for probabilities.": style.is_grey,
             "The predictions pass 0 or 1, so they are taken for logits.": style.is_logits,
             "The predictions have no channel for the background, so the first is label 1.": style.lacks_background,
+            "Some predictions are JPEG files, whose compression changes labels. Save them as PNG.": not style.is_grey
+            and any(file.suffix in (".jpg", ".jpeg") for file in self.files.values()),
         }
-        return self._remarks + [text for text, applies in said.items() if applies]
+        return self._remarks + sorted(self._orientations) + [text for text, applies in said.items() if applies]
 
     def read(self, index: int) -> tuple[Mask, Prediction]:
         """Return a sample's labels and its prediction, or raise `DataError`."""
@@ -187,7 +193,29 @@ class Predictions:
         truth = self.dataset.read_mask(index)
         if truth is None:
             raise DataError("It has no labelled mask to compare its prediction with.")
-        return truth, _values(self.files[index], truth.labels.shape, self.dataset.mask_legend(index))
+        file = self.files[index]
+        stored = read_array(file.read_bytes(), file.name) if file.suffix == ".npy" else read_pixels(file, labels=True)
+        if truth.labels.ndim == 3 and file.suffix in _NIFTI:
+            stored = self._oriented(stored, file, self.dataset.mask_files(index)[0])
+        return truth, _values(stored, file, truth.labels.shape, self.dataset.mask_legend(index))
+
+    def _oriented(self, voxels: NDArray[Any], file: File, labels: File) -> NDArray[Any]:
+        """Put a volume's axes in the labels' order and direction, where the two headers describe the same voxels."""
+        own, theirs = (read_header(each).affine if each.suffix in _NIFTI else None for each in (file, labels))
+        if own is None or theirs is None:
+            return voxels
+        own, theirs = own[:, [2, 1, 0, 3]], theirs[:, [2, 1, 0, 3]]
+        between = np.linalg.pinv(theirs) @ own
+        turn = orientations.io_orientation(between)
+        if np.isnan(turn).any() or np.array_equal(turn, [[0, 1], [1, 1], [2, 1]]):
+            return voxels
+        if np.allclose(between @ orientations.inv_ornt_aff(turn, voxels.shape[:3]), np.eye(4), atol=0.1):
+            self._orientations.add("Some predictions have their axes in another order or direction, which is undone.")
+            return np.ascontiguousarray(orientations.apply_orientation(voxels, turn))
+        self._orientations.add(
+            "Some predictions have another orientation and place than their labels, and are compared as stored."
+        )
+        return voxels
 
     @cached_property
     def _style(self) -> _Style:
@@ -244,12 +272,14 @@ def _sigmoid(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def _core(name: str) -> str:
-    return without_image_words(without_mask_words(_MARK.sub("", stem_of(name))).removesuffix("_0000"))
+    stem = _MARK.sub("", _IMAGE_SUFFIX.sub("", stem_of(name)))
+    return without_image_words(without_mask_words(stem).removesuffix("_0000"))
 
 
-def _values(file: File, shape: tuple[int, ...], legend: Mapping[int, tuple[int, str]]) -> NDArray[Any]:
+def _values(
+    stored: NDArray[Any], file: File, shape: tuple[int, ...], legend: Mapping[int, tuple[int, str]]
+) -> NDArray[Any]:
     """A file's numbers in the shape of the labels, with a last axis of classes if it has one."""
-    stored = read_array(file.read_bytes(), file.name) if file.suffix == ".npy" else read_pixels(file, labels=True)
     if stored.dtype == np.uint8 and stored.shape in ((*shape, 3), (*shape, 4)) and file.suffix != ".npy":
         return read_mask(file, legend).labels
     if stored.dtype.kind == "f" and not np.isfinite(stored).all():

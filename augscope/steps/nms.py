@@ -224,13 +224,13 @@ class Nms(Step):
         fused = Boxes.of(fusion.boxes[rows], best.labels, fusion.scores[rows])
         return kept[rows], fused.but(rows=best.rows, piece=best.piece)
 
-    def notices(self, sample: Sample) -> list[str]:
+    def cautions(self, sample: Sample) -> list[str]:
         """Say where the detections are not what the step takes them for."""
         found, told = sample.detections, []
         if self.overlap != "box":
             has, shape = (has_corners, "rotated box") if self.overlap == "rotated" else (has_mask, "mask")
-            if lacking := np.count_nonzero(~has(found)):
-                told.append(f"Compared by their upright box, for having no {shape}: {lacking} of the detections.")
+            if not has(found).all():
+                told.append(f"Detections that have no {shape} are compared by their upright box.")
         elif self.method == "fuse" and (has_corners(found) | has_mask(found)).any():
             told.append("Fusion gives upright boxes: the detections' masks and rotated boxes are left out.")
         elif has_corners(found).any():
@@ -244,7 +244,7 @@ class Nms(Step):
         return told
 
     def apply(self, sample: Sample, choice: DrawnValues, context: Context) -> Suppressed:
-        return _outcome(sample, *self.suppress(sample, choice, context.device), self.notices(sample))
+        return _outcome(sample, *self.suppress(sample, choice, context.device), self.cautions(sample))
 
 
 def mask_input(

@@ -143,3 +143,18 @@ def test_the_three_colours():
     truth, predicted = np.array([0, 1, 1, 0, 2, 255]), np.array([0, 1, 0, 1, 1, 1])
     assert agreement_map(truth, predicted, 255).tolist() == [0, AGREED, MISSED, EXTRA, MISSED, 0]
     assert agreement_map(truth, predicted, 255, 1).tolist() == [0, AGREED, MISSED, EXTRA, EXTRA, 0]
+
+
+@pytest.mark.parametrize("turn", [[[0, -1], [1, 1], [2, 1]], [[1, 1], [2, -1], [0, -1]]])
+def test_a_volume_stored_in_another_orientation_is_turned_back(tmp_path, turn):
+    truth = np.random.default_rng(0).integers(0, 3, (6, 7, 8)).astype(np.uint8)
+    (tmp_path / "out").mkdir()
+    nibabel.save(nibabel.Nifti1Image(truth, np.eye(4)).as_reoriented(turn), tmp_path / "out/a.nii.gz")
+    found = compared(tmp_path, {"a.nii.gz": truth}, {})
+    assert set(found["dice"].values()) == {1} and "axes" in found["notices"][0]
+
+
+def test_a_prediction_may_keep_its_images_suffix_and_a_jpeg_is_named(tmp_path):
+    truths = {"a.png": band(0, 4, 3), "b.png": band(0, 10, 5)}
+    found = compared(tmp_path, truths, {"a.png.npy": band(0, 4, 3), "b.jpg": band(0, 10, 5)})
+    assert found["dice"]["3"] == 1 and "JPEG" in found["notices"][0]

@@ -222,3 +222,18 @@ def test_a_failing_function_is_blamed(data, line, message):
     source.write_text(f"def find(image):\n    {line}\n")
     ran = augscope("detect", f"{source}:find", data, data.parent / "out.json")
     assert (ran.status, message in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("answer", "status", "message"),
+    [
+        ("dict(boxes=[[1, 2, 30, 40]], scores=[1], classes=[7])", 2, "not 'classes'"),
+        ("[[[0.1, 0.2, 0.3, 0.4]], [1], [7]]", 0, "Multiply them"),
+        ("[[50, 20, 9, 9, 1, 7]]", 0, "second corner"),
+    ],
+)
+def test_an_answer_in_another_convention_is_named(data, answer, status, message):
+    source = data.parent / "mine.py"
+    source.write_text(f"def find(image):\n    return {answer}\n")
+    ran = augscope("detect", f"{source}:find", data, data.parent / "out.json")
+    assert (ran.status, message in ran.err) == (status, True)

@@ -10,6 +10,7 @@ from pycocotools import mask as coco_mask
 
 from augscope import Boxes, Recipe, RecipeError, Sample, load_dataset
 from augscope.export import export_code
+from augscope.statistics import measure
 from augscope.steps.overlaps import mask_overlaps
 from tests.commands import augscope, recipe_file
 
@@ -101,3 +102,10 @@ def test_settings_are_stored_whole_and_never_exported_as_something_else(settings
 def test_wrong_settings_are_refused(settings):
     with pytest.raises(RecipeError, match="must be"):
         Recipe(steps=[{"op": "nms", **settings}])
+
+
+def test_statistics_say_where_the_detections_do_not_suit_the_step():
+    sample = Sample("a", np.zeros((40, 40, 3), np.uint8), detections=Boxes.of([[0, 0, 9, 9]]), classes={0: "cat"})
+    step = {"op": "nms", "overlap": "mask", "class_thresholds": {"kat": 0.5}}
+    notices = " ".join(measure(Recipe(steps=[step]), [sample]).notices)
+    assert "have no mask" in notices and "lacks: kat" in notices

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from augscope.interop.detectors.base import Detector
 from augscope.interop.user_code import CodeError, Reference, blamed
 
 _KEYS = ("boxes", "scores", "labels", "corners", "masks")
+_CLASS_KEY = re.compile("label|class|cls|categor|name", re.IGNORECASE)
 _FIRST_NAMED = 1 << 40  # Labels given as text get numbers that no label given as a number has.
 
 
@@ -42,7 +44,16 @@ class FunctionDetector(Detector):
             found = self._as_boxes(_as_columns(answer), image.shape[:2])
         except (TypeError, ValueError, RuntimeError) as error:
             raise CodeError(f"{self._reference} returned detections that cannot be used: {error}") from error
-        return found[found.scores > np.float32(self._threshold)]
+        found = found[found.scores > np.float32(self._threshold)]
+        self.notices += [notice for notice in self._doubts(found.xyxy) if notice not in self.notices]
+        return found
+
+    def _doubts(self, xyxy: NDArray[np.float64]) -> Iterator[str]:
+        """Say where one image's boxes do not look like pixel corners."""
+        if len(xyxy) and np.abs(xyxy).max() <= 2:
+            yield f"{self.name} gave boxes that all lie within 0 to 2. Multiply them by the image's width and height."
+        if (xyxy[:, 2:] < xyxy[:, :2]).any():
+            yield f"{self.name} gave boxes whose second corner lies before the first. They must be x1, y1, x2, y2."
 
     def _as_boxes(self, columns: dict[str, NDArray[Any]], size: tuple[int, ...]) -> Boxes:
         corners = columns["corners"].reshape(-1, 4, 2) if "corners" in columns else None
@@ -66,9 +77,12 @@ class FunctionDetector(Detector):
 def _as_columns(answer: Any) -> dict[str, NDArray[Any]]:
     if isinstance(answer, Sequence) and len(answer) == 1 and isinstance(answer[0], Mapping):
         answer = answer[0]  # torchvision's models answer for a batch.
-    if isinstance(answer, tuple) and len(answer) in (2, 3):
+    is_columns = isinstance(answer, list) and [np.ndim(each) for each in answer[:2]] == [2, 1]
+    if (isinstance(answer, tuple) or is_columns) and len(answer) in (2, 3):
         answer = dict(zip(_KEYS, answer, strict=False))
     if isinstance(answer, Mapping):
+        if "labels" not in answer and (others := [key for key in answer if _CLASS_KEY.search(str(key))]):
+            raise ValueError(f"its classes must be named 'labels', not {others[0]!r}")
         return {key: _as_array(answer[key]) for key in _KEYS if answer.get(key) is not None}
     rows = _as_array(answer)
     if rows.size and rows.shape[1:] != (6,):

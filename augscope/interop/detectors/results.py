@@ -74,7 +74,8 @@ class _Classes:
     def notices(self) -> Iterator[str]:
         if self.numbered and self._known:
             lacking = "model" if self._by_name else "dataset"
-            yield f"The {lacking} has no class names, so classes are matched by their order."
+            rule = "order" if self._detector.class_count == len(self._known) else "numbers"
+            yield f"The {lacking} has no class names, so classes are matched by their {rule}."
         if self.new and self._known:
             names = some(list(self.new.values()), 8)
             yield f"The dataset has no class named {names}. Their candidates are kept, under new numbers."
