@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from augscope.audit.complaints import OFTEN, Complaint, Verdict
 from augscope.audit.probes import Probe
-from augscope.audit.reading import Reading, grown
+from augscope.audit.reading import Reading, grown, rim
 from augscope.interop.pipelines import Returned
 
 _LEFT_BEHIND = "Boxes are dropped or reordered, and their keypoints are not. Index both alike."
@@ -51,6 +51,9 @@ def judge_keypoints(probe: Probe, returned: Returned, reading: Reading, verdict:
         detail = f"In the worst draw, {wrong.sum()} of {inside.sum()} are off their marks."
         verdict.add(Complaint("keypoints_misplaced", detail, cause, wrong.sum(), least=0 if reading.named else OFTEN))
         return
+    if reading.spots and target is reading.spots and (off := _off_centre(reading, places[inside & near])):
+        detail = f"In the worst draw, they are {off * reading.stride:.0f} pixels off."
+        verdict.add(Complaint("keypoints_misplaced", detail, cause, least=OFTEN))
     if (labelled & ~inside).any():
         advice = "Give visibility 0 to the keypoints that leave the image."
         verdict.add(Complaint("keypoints_outside", "", advice, exact=True))
@@ -66,6 +69,20 @@ def judge_keypoints(probe: Probe, returned: Returned, reading: Reading, verdict:
     if reading.named and places.shape[1] == given.shape[1]:
         for points, seen in zip(places, inside & near, strict=True):
             verdict.add(_wrong_sides(probe, reading, points, seen))
+
+
+def _off_centre(reading: Reading, places: NDArray[np.float64]) -> float:
+    """How far keypoints usually lie from the middles of their spots, or 0 if that is within what is tolerated."""
+    assert reading.spots is not None
+    _, pieces, facts, middles = cv2.connectedComponentsWithStats(reading.spots.trace.view(np.uint8))
+    cut = np.unique(np.append(pieces[grown(reading.void, 1)], rim(pieces)))
+    x, y = places.clip(0, np.array(pieces.shape[::-1]) - 1).astype(np.int64).T
+    whole = (pieces[y, x] > 0) & ~np.isin(pieces[y, x], cut)
+    if not whole.any():
+        return 0
+    spots = pieces[y, x][whole]
+    off = float(np.median(np.abs(places[whole] - 0.5 - middles[spots]).max(1)))
+    return off if off > reading.slack + 0.12 * np.median(facts[spots, 2:4]) else 0
 
 
 def _wrong_sides(

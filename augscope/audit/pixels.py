@@ -102,7 +102,10 @@ def judge_pixels(chart: Chart, run: Callable[[Sample], NDArray[Any]], repeats: b
     if not repeats:
         return None
     after = result(chart.raised(2))
-    jumps = np.abs(after - before) > _JUMP * span
+    change, lower = np.abs(after - before), np.minimum(before, after)
+    # A wrap reaches the darkest values. Brightening only the dark parts, as for snow, jumps to the middle ones.
+    falls_short = (change > 0.2 * span) & (lower > lower[change > 0].min(initial=np.inf) + 0.25 * span)
+    jumps = (change > _JUMP * span) & ~falls_short.any(0)
     if np.count_nonzero(jumps) < max(0.001 * jumps.size, 4):
         return None
     # Solarising jumps too, but turns the slope round. A wrap goes on as it began, against the jump.

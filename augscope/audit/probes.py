@@ -75,6 +75,12 @@ class Probe:
         mask = None if self.sample.mask is None else np.full_like(self.sample.mask, self.ground_value)
         return self.painted().but(mask=mask, boxes=self.sample.boxes[:0])
 
+    def speckled(self) -> Sample:
+        """Return the probe with noise for an image, which shows whether a draw pixelates it."""
+        like, (low, high) = self.sample.image, self.value_range
+        noise = np.random.default_rng(0).random(like.shape, np.float32)
+        return self.sample.but(image=(low + noise * (high - low)).astype(like.dtype))
+
     def plain(self) -> Sample:
         """Return the objects bright on a dark ground, for a pipeline that cannot be made to repeat a draw."""
         image = np.empty_like(self.sample.image)

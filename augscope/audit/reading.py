@@ -47,6 +47,13 @@ def difference(first: Plane, second: Plane) -> Plane:
     return most
 
 
+def grain_of(image: NDArray[Any]) -> float:
+    """Return the usual width of the runs of equal pixels, in the result of an image whose every pixel differs."""
+    rows = image.reshape(-1, *image.shape[-2:])[::7]
+    changes = np.flatnonzero((rows[:, 1:] != rows[:, :-1]).any(-1))
+    return float(np.median(np.diff(changes))) if len(changes) > 0.05 * rows[..., 0].size else 1
+
+
 def _blurred(planes: Plane, side: int) -> Plane:
     flat = (cv2.blur(plane.reshape(-1, plane.shape[-1]), (side, side)) for plane in planes)
     return np.stack(list(flat)).reshape(planes.shape)
@@ -97,7 +104,8 @@ class Reading:
     strength : array
         How much of the objects' full contrast each pixel has.
     zoom : float
-        About how many pixels of the result one of the probe's has become, and at least 1.
+        About how many pixels of the result one of the probe's has become, or the side of its blocks if it is
+        pixelated. It is at least 1.
     """
 
     objects: Sequence[Region]

@@ -20,7 +20,7 @@ from augscope.audit.keypoints import judge_keypoints, unmatched
 from augscope.audit.masks import judge_mask, new_labels, wrong_size
 from augscope.audit.pixels import Chart, judge_black, judge_depth, judge_pixels
 from augscope.audit.probes import GROUND, SPOTS, Probe, make_probe
-from augscope.audit.reading import Reading, difference, planes_of, stride_of
+from augscope.audit.reading import Reading, difference, grain_of, planes_of, stride_of
 from augscope.audit.survey import Survey
 from augscope.errors import AugscopeError
 from augscope.interop.pipelines import Pipeline, Returned
@@ -170,6 +170,11 @@ class Bench:
         if reading is None or reading.is_muddled:
             return None
         verdict = self._judged(probe, returned, reading)
+        if any(each.kind.endswith("_misplaced") for each in verdict.complaints) and isinstance(self.recipe, Pipeline):
+            grain = grain_of(self.run(probe.speckled(), trial.draw).image)
+            if grain > reading.zoom:
+                reading = replace(reading, zoom=grain)
+                verdict = self._judged(probe, returned, reading)
         if _is_suspect(verdict) and isinstance(self.recipe, Pipeline) and self.bare_runs_left:
             with suppress(AugscopeError):  # Not every pipeline can do without objects.
                 self.bare_runs_left -= 1

@@ -394,3 +394,20 @@ def scaled_twice(image, mask):
 @faulty("pixels_damaged")
 def multiplied_by_255_again(image):
     return {"image": image * 255}
+
+
+@sound
+def pixelated(image, mask, boxes, labels):
+    small = cv2.resize(image, None, fx=0.2, fy=0.2, interpolation=cv2.INTER_NEAREST)
+    image = cv2.resize(small, image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+    return {"image": image, "mask": mask, "boxes": boxes, "labels": labels}
+
+
+@sound
+def snow(image):
+    return {"image": np.where(image < random.randint(98, 120), image * 2.5, image).clip(0, 255).astype(np.uint8)}
+
+
+@faulty("keypoints_misplaced")
+def pose_trim_forgets_keypoints(image, keypoints):
+    return {"image": image[4:, 4:], "keypoints": keypoints}
