@@ -69,7 +69,7 @@ def grown(flags: Flags, reach: int) -> Flags:
     return cv2.dilate(flat.reshape(len(flat), -1), square[:, :1]).reshape(flags.shape).view(np.bool_)
 
 
-def rim(flags: Flags) -> Flags:
+def rim(flags: NDArray[Any]) -> NDArray[Any]:
     """Return the pixels along the four edges."""
     return np.concatenate([flags.take(end, axis).ravel() for axis in (-2, -1) for end in (0, -1)])
 

@@ -113,7 +113,7 @@ class CopyPaste(Step):
 
     def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
         if self.source == "mirror":
-            partner = mirrored(source, "horizontal")
+            partner: Node = mirrored(source, "horizontal")
         else:
             partner = resized(supplies.partners(choices["partners"])[0], source.size)
         originals, bitmaps, evaluator = [], [], supplies.evaluator
