@@ -5,6 +5,7 @@ import io
 
 import numpy as np
 from PIL import Image
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 from benchmarks.browsing import wait_until_idle
 from tests.formats.making import as_bytes
@@ -76,8 +77,17 @@ def press_key(page, key):
 
 
 def select(page, key, option):
-    page.locator(f".st-key-{key} input").click()
-    page.get_by_role("option", name=option).click()
+    """A list closes when the page scrolls or is drawn again under it, and is then opened again."""
+    choice = page.get_by_role("option", name=option)
+    for tries_left in reversed(range(5)):
+        page.locator(f".st-key-{key} input").click()
+        try:
+            choice.click(timeout=5000)
+            break
+        except PlaywrightTimeout:
+            if not tries_left:
+                raise
+            page.keyboard.press("Escape")
     wait_until_idle(page, 250)
 
 

@@ -59,7 +59,7 @@ def test_an_upload_outlasts_a_run_that_is_cut_short_and_is_taken_once(monkeypatc
 
 def test_boxes_say_why_and_a_matrix_takes_over():
     app = ui.upload(ui.open_page("nms"), ("photo.png", PNG), ("found.json", RESULTS))
-    assert "suppressed by 1 0.90: IoU 0.600 > 0.5" in ui.shown(ui.gesture(app, "click", pane=0, x=20, y=70))["remark"]
+    assert "suppressed by 1: 0.90: IoU 0.600 > 0.5" in ui.shown(ui.gesture(app, "click", pane=0, x=20, y=70))["remark"]
     assert "suppressed 1 box" in ui.shown(ui.gesture(app, "click", pane=0, x=20, y=20))["remark"]
     assert ui.headlines(ui.gesture(app, "drag", pane=0, xyxy=[70, 50, 90, 70]))["Kept"] == "3"
     assert "shape (4, 4)" in ui.alerts(ui.upload(app, ("m.npy", written(np.save, np.ones((3, 3)))), label="An N"))[0]
