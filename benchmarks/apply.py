@@ -55,7 +55,7 @@ def main() -> None:
             for workers in dict.fromkeys((1, core_count())):
                 with threads(workers):
                     calls = {"ours": partial(_ours, root, workers), "plain": partial(_recode, root, workers)}
-                    ours, plain = best_times(calls, rounds=10).values()
+                    ours, plain = best_times(calls, rounds=3).values()
                 work = f"{count} JPEGs of {size[1]} × {size[0]}" + ", with masks" * masks
                 rows.append(
                     [work, workers, duration(ours), duration(plain), ratio(ours / plain), verdict(ours <= 1.3 * plain)]
