@@ -20,6 +20,19 @@ pytestmark = pytest.mark.peers
 PHOTOS = Path(__file__).parents[2] / "sample_data" / "photos" / "images"
 
 
+@pytest.fixture
+def nms_in_float64(monkeypatch):
+    """Ultralytics parts the classes by moving boxes 7,680 pixels a class, where float32 rounds their overlaps."""
+    from ultralytics.utils import nms
+
+    def suppress(prediction, *arguments, theirs=nms.non_max_suppression, **options):
+        first = prediction[0] if isinstance(prediction, list | tuple) else prediction
+        return [rows.float() for rows in theirs(first.double(), *arguments, **options)]
+
+    monkeypatch.setattr(nms, "non_max_suppression", suppress)
+
+
+@pytest.mark.usefixtures("nms_in_float64")
 @pytest.mark.parametrize(
     ("architecture", "options"),
     [
