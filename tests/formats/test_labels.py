@@ -9,7 +9,7 @@ from pycocotools import mask as coco_mask
 
 from augscope.formats import AmbiguousTable, load_dataset
 from augscope.formats.labels.segments import Polygons, RunLengths, pack_rings
-from tests.formats.making import BOX, JPEG, YOLO_ROW, coco, faults, folder, labelled, results, square, voc, written
+from tests.formats.making import BOX, JPEG, PNG, YOLO_ROW, coco, faults, folder, labelled, results, square, voc, written
 
 RING = [10, 20, 30, 20, 30, 60, 10, 60]
 POINTS = [[10, 20], [30, 20], [30, 60], [10, 60]]
@@ -231,3 +231,32 @@ def test_a_bad_row_is_named_and_the_rest_is_read(files, where, tmp_path):
     (finding,) = faults(dataset)
     assert finding.kind == "bad_row"
     assert re.search(where, finding.message)
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("cat\n\ndog\n", 2),
+        ("cat\ndog\n \nbird", 3),
+        ("\ncat\ndog", 1),
+        ("cat\ndog\n\n\n", None),
+        ("cat\r\r\ndog\r\r\nbird\r\r\n", None),
+    ],
+)
+def test_an_empty_line_that_may_stand_for_a_class_is_said(tmp_path, text, line):
+    dataset = load_dataset(folder(tmp_path, {"a.png": PNG, "a.txt": YOLO_ROW, "classes.txt": text.encode()}))
+    said = [(each.message, each.fault) for each in dataset.findings if each.kind == "guess"]
+    assert said == [(f"classes.txt: line {line} is empty, and was not counted as a class.", False)] * bool(line)
+    assert dataset[0].class_name(0) == "cat"
+
+
+@pytest.mark.parametrize(("frames", "missing"), [("0 3", 2), ("0 4x", 3), ("0 1x 4", 0), ("0 1 2", 0), ("0 90", 4)])
+def test_frames_between_a_track_s_keyframes_are_counted(tmp_path, frames, missing):
+    boxes = "".join(
+        f'<box frame="{frame.rstrip("x")}" outside="{frame.count("x")}" xtl="10" ytl="20" xbr="30" ybr="60"/>'
+        for frame in frames.split()
+    )
+    files = {f"images/frame_00000{number}.png": PNG for number in range(5)}
+    files["annotations.xml"] = f'<annotations><track label="car">{boxes}</track></annotations>'
+    said = [each.message for each in load_dataset(folder(tmp_path, files)).findings if "keyframes" in each.message]
+    assert [message.split()[0] for message in said] == [str(missing)] * bool(missing)

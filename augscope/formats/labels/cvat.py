@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from array import array
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from xml.etree.ElementTree import Element
@@ -11,7 +12,7 @@ from xml.etree.ElementTree import Element
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet, NotLabels
 from augscope.formats.labels.markup import line_of
-from augscope.formats.labels.remarks import ATTRIBUTES, TRACK_IDS, not_kept, not_read
+from augscope.formats.labels.remarks import ATTRIBUTES, TRACK_IDS, Remark, not_kept, not_read
 from augscope.formats.labels.segments import RowRuns
 from augscope.formats.labels.shape_polygons import ellipse
 from augscope.formats.labels.values import number, size_of
@@ -19,6 +20,12 @@ from augscope.shapes import Skeleton
 
 _PARTS = ("version", "meta", "image", "track")
 _OCCLUDED = not_kept('"occluded" flag')
+_BETWEEN = Remark(
+    "not_kept",
+    "in-between shape",
+    "not interpolated from a track's keyframes",
+    "Only the frames that a track lists get its object. An export from CVAT lists them all.",
+)
 
 
 def parse(root: Element, name: str, frames: Callable[[], Mapping[int, str]]) -> LabelSheet:
@@ -33,15 +40,22 @@ def parse(root: Element, name: str, frames: Callable[[], Mapping[int, str]]) -> 
             name, f"{subset}/{file}" if subset and file else file, size=size, subset=subset
         )
         _add(sheet, key, [(shape, shape) for shape in image])
-    tracked = defaultdict(list)
+    tracked, spans = defaultdict(list), []
     for track in root.iterfind("track"):
         sheet.remark(TRACK_IDS, None, line_of(track))
+        shown_at = None
         for shape in track:
+            before, shown_at = shown_at, None
             # A track's last shape only says that the object has left.
             if any(each.get("outside") != "1" for each in shape.findall("points") or [shape]):
                 with sheet.row(None, line_of(shape)):
-                    tracked[int(shape.attrib["frame"])].append((shape, track))
+                    tracked[shown_at := int(shape.attrib["frame"])].append((shape, track))
+            if before is not None and (frame := shape.get("frame", "")).isdecimal() and len(frame) < 10:
+                spans.append((before, int(frame), line_of(shape)))
     images = frames() if tracked else {}
+    numbers = sorted(images)
+    for first, last, line in spans:
+        sheet.remark(_BETWEEN, None, line, max(bisect_left(numbers, last) - bisect_right(numbers, first), 0))
     size = size_of(root.findtext("meta//original_size/height"), root.findtext("meta//original_size/width"))
     for frame in sorted({*images, *tracked}):
         sheet.pictures["frame", frame] = ImageReference(name, images.get(frame, f"frame_{frame:06}"), size=size)

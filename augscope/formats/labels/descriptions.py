@@ -16,6 +16,7 @@ _CAUSES = {
     "flip_idx": "A mirrored image would get the wrong keypoints. This flip_idx is not used.",
     "keypoint_count": "The file was copied from a dataset with other keypoints.",
     "class_count": "A class was added or removed in one place and not in the other.",
+    "guess": "Some tools count it, and give the later names higher numbers. Remove the line, or write a name in it.",
 }
 NO_NAMES = Names({})
 
@@ -38,7 +39,8 @@ class Descriptions:
                     self.unreadable.add(file)
                 continue
             for kind, text in parsed.flaws:
-                findings.append(Finding(None, kind, f"{file.name}: {text}.", _CAUSES[kind], file=file.name))
+                message = f"{file.name}: {text}."
+                findings.append(Finding(None, kind, message, _CAUSES[kind], kind != "guess", file=file.name))
             if not parsed.says_nothing:
                 self.files[file] = parsed
 

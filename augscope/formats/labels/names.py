@@ -96,7 +96,16 @@ def parse(text: str, name: str) -> Names:
     # "0 cat" numbers a class, but "20 km/h" is a name.
     if len(pairs) == len(lines) > 1 and list(pairs) in (list(range(len(lines))), list(range(1, len(lines) + 1))):
         return Names(pairs)
-    return Names(dict(enumerate(lines)))
+    return Names(dict(enumerate(lines)), flaws=_empty_lines(text))
+
+
+def _empty_lines(text: str) -> list[tuple[str, str]]:
+    """Say so where an empty line may stand for a class. One after every name is only the file's spacing."""
+    named = [number for number, line in enumerate(text.splitlines()) if line.strip()]
+    if named in (list(range(len(named))), list(range(0, 2 * len(named), 2))) and named != [0, 2]:
+        return []
+    first = next(at for at, number in enumerate(named) if at != number)
+    return [("guess", f"line {first + 1} is empty, and was not counted as a class")]
 
 
 def _from_yaml(text: str, name: str) -> Names:
