@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Literal, Protocol
@@ -123,7 +124,7 @@ class Planned:
 
 
 def _with_op(schema: dict[str, Any], step: type[Any]) -> None:
-    schema["properties"] = {"op": {"const": step.op, "description": schema.get("description")}, **schema["properties"]}
+    schema["properties"] = {"op": {"const": step.op, "description": inspect.getdoc(step)}, **schema["properties"]}
     schema["required"] = ["op"]
 
 

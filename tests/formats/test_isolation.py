@@ -70,10 +70,11 @@ def test_a_playlist_is_not_followed(root):
 
 
 def test_an_ome_tiff_reads_no_other_file(root):
-    tifffile.imwrite(root.parent / "outside/secret.tif", square(99))
+    # Newer releases of tifffile open only files beside the first, so the other file is put there.
+    tifffile.imwrite(root / "secret.tif", square(99))
     description = (
         '<?xml version="1.0"?><OME UUID="a"><Image><Pixels DimensionOrder="XYZCT" Type="uint8" SizeX="100" SizeY="80" '
-        f'SizeZ="1" SizeC="1" SizeT="1"><TiffData><UUID FileName="{root.parent}/outside/secret.tif">b</UUID></TiffData>'
+        'SizeZ="1" SizeC="1" SizeT="1"><TiffData><UUID FileName="secret.tif">b</UUID></TiffData>'
         "</Pixels></Image></OME>"
     )
     tifffile.imwrite(root / "x.tif", square(1), description=description, metadata=None)

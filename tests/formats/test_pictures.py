@@ -63,7 +63,7 @@ PICTURES = {
     "palette.tif": (encoded(PALETTE, "TIFF"), np.asarray(PALETTE.convert("RGB"))),
     "stack.tif": (tiff(STACK[..., 0]), STACK),
     "imagej.tif": (tiff(STACK[..., 0], imagej=True, metadata={"axes": "ZYX"}), STACK),
-    "imagej unnamed axis.tif": (tiff(STACK[..., 0], imagej=True), STACK),
+    "imagej unnamed axis.tif": (tiff(STACK[..., 0], imagej=True, metadata={"mode": "grayscale"}), STACK),
     "pages.tif": (written(page_by_page), STACK),
     "hw.npy": (written(np.save, FLOAT[..., 0]), FLOAT),
     "chw.npy": (written(np.save, PIXELS.transpose(2, 0, 1)), PIXELS),

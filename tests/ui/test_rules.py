@@ -25,7 +25,7 @@ def test_each_label_file_gets_results_under_its_own_image_and_class_ids(tmp_path
     app, labels = ui.open_page("nms", IN_CODE), {}
     for pet, count in (("cat", 501), ("dog", 2)):
         names = [f"{pet}{number}.png" for number in range(count)]
-        labels[f"{pet}.json"] = own = coco(*names, category=(1, pet))
+        labels[f"{pet}.json"] = own = coco(*names, category=(1, pet)) | {"info": {}}  # pycocotools 2.0.10 needs it
         found = results(*(image["id"] for image in own["images"]), category=1)
         files = dict.fromkeys(names, encoded(0 * PIXELS)) | {"all.json": own, "found.json": found}
         ui.upload(app, (f"{pet}.zip", zipped(files)))
