@@ -43,15 +43,15 @@ def parse(root: Element, name: str, frames: Callable[[], Mapping[int, str]]) -> 
     tracked, spans = defaultdict(list), []
     for track in root.iterfind("track"):
         sheet.remark(TRACK_IDS, None, line_of(track))
-        shown_at = None
+        shown_at: int | None = None
         for shape in track:
             before, shown_at = shown_at, None
             # A track's last shape only says that the object has left.
             if any(each.get("outside") != "1" for each in shape.findall("points") or [shape]):
                 with sheet.row(None, line_of(shape)):
                     tracked[shown_at := int(shape.attrib["frame"])].append((shape, track))
-            if before is not None and (frame := shape.get("frame", "")).isdecimal() and len(frame) < 10:
-                spans.append((before, int(frame), line_of(shape)))
+            if before is not None and (until := shape.get("frame", "")).isdecimal() and len(until) < 10:
+                spans.append((before, int(until), line_of(shape)))
     images = frames() if tracked else {}
     numbers = sorted(images)
     for first, last, line in spans:
