@@ -141,7 +141,11 @@ class Boxes:
         return len(self.xyxy)
 
     def __getitem__(self, which: slice | Sequence[int] | NDArray[Any]) -> Boxes:
-        return changed(self, {name: column[which] for name, column in vars(self).items() if column is not None})
+        columns = [(name, column) for name, column in vars(self).items() if column is not None]
+        if isinstance(which, slice):
+            return changed(self, {name: column[which] for name, column in columns})
+        rows = np.arange(len(self))[which]  # `take` is several times as fast as an index of flags or numbers
+        return changed(self, {name: column.take(rows, 0) for name, column in columns})
 
     def but(self, **columns: Any) -> Boxes:
         """Return a copy with some columns replaced."""

@@ -19,7 +19,7 @@ from augscope.batch import apply_recipe
 from augscope.recipe import PRESETS
 from augscope.served import APP_FOLDER
 from augscope.statistics import measure
-from benchmarks.timing import best_times, duration, processor, ratio, table, threads, verdict
+from benchmarks.timing import duration, mean_times, processor, ratio, table, threads, verdict
 from benchmarks.ultralytics_loader import loader
 
 YOLO = PRESETS["YOLO's default"]
@@ -71,7 +71,7 @@ def yolo_rows(folder: Path, samples: Sequence[Sample]) -> Iterator[Row]:
         "theirs": _epochs(samples, lambda index, _: theirs[index]),
         "statistics": lambda: measure(YOLO, samples, draws=100),
     }
-    ours, ultralytics, statistics = best_times(calls, seconds=10, rounds=10).values()
+    ours, ultralytics, statistics = mean_times(calls, seconds=15).values()
     ours, ultralytics = ours / EPOCHS / len(samples), ultralytics / EPOCHS / len(samples)
     yield _row("YOLO's default at 640", "Ultralytics, with its RAM cache", ours, ultralytics, 1.5)
     yield _row("Its statistics, of 100 draws a sample", "rendering it", statistics / 100 / len(samples), ours, 50)
@@ -102,7 +102,7 @@ def crop_row(samples: Sequence[Sample], side: int) -> Row:
         "Albumentations": _epochs(samples, lambda index, _: first(**arrays[index])),
         "torchvision v2": _epochs(samples, lambda index, _: second(tensors[index])),
     }
-    times = {name: each / EPOCHS / len(samples) for name, each in best_times(calls, seconds=4, rounds=10).items()}
+    times = {name: each / EPOCHS / len(samples) for name, each in mean_times(calls, seconds=15).items()}
     ours, faster = times.pop("ours"), min(times, key=times.__getitem__)
     return _row(f"Crop and resize to {side}", faster, ours, times[faster], 1)
 

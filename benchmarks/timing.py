@@ -34,6 +34,20 @@ def best_times(calls: Mapping[str, Callable[[], object]], *, seconds: float = 2.
     return best
 
 
+def mean_times(calls: Mapping[str, Callable[[], object]], *, seconds: float) -> dict[str, float]:
+    """The mean time of each call, for calls that make other random choices each time. They take turns, call by call."""
+    for call in calls.values():
+        call()
+    total, deadline, rounds = dict.fromkeys(calls, 0.0), time.perf_counter() + seconds, 0
+    while time.perf_counter() < deadline:
+        for name, call in calls.items():
+            start = time.perf_counter()
+            call()
+            total[name] += time.perf_counter() - start
+        rounds += 1
+    return {name: each / rounds for name, each in total.items()}
+
+
 def best_time(call: Callable[[], object], *, seconds: float = 1.0, rounds: int = 3) -> float:
     """`best_times` for one call."""
     return best_times({"": call}, seconds=seconds, rounds=rounds)[""]

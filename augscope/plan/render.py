@@ -14,9 +14,10 @@ from augscope.device import Device
 from augscope.plan.nodes import Blend, Node, Pixels, Relabel, Source, Stack, Warp, originals_of, taken
 from augscope.plan.pasting import Array, Rectangle, alike, blended, chosen, pasted, with_frames
 from augscope.plan.polygons import moved, rectangle
-from augscope.plan.resizing import interpolate, nearest
+from augscope.plan.resizing import interpolate
 from augscope.plan.visibility import BLANKED, COVERED, CUT_AWAY, Plane
 from augscope_ops.devices import array_module
+from augscope_ops.nearest import nearest
 
 
 class Renderer:

@@ -1,4 +1,4 @@
-"""Stretching arrays to another size."""
+"""Stretching images to another size."""
 
 from __future__ import annotations
 
@@ -8,42 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.plan.polygons import kernel
 from augscope_ops.shrinking import shrink_by_area
 
 _INTERPOLATED = {np.dtype(name) for name in ("uint8", "uint16", "int16", "float32", "float64")}
-
-
-def nearest(labels: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
-    """Resize the last two axes, each new pixel taking the old one under its centre, so that no label is invented."""
-    result = np.empty((*labels.shape[:-2], *size), labels.dtype)
-    # Only the width of a value matters, so the kernel is compiled for few types.
-    bits = f"u{labels.itemsize}"
-    source = np.ascontiguousarray(labels).view(bits).reshape(-1, *labels.shape[-2:])
-    source.flags.writeable = False
-    _take_nearest(source, result.view(bits).reshape(-1, *size))
-    return result
-
-
-@kernel
-def _take_nearest(source: NDArray[Any], result: NDArray[Any]) -> None:
-    height, width = result.shape[1:]
-    columns = np.empty(width, np.uint32)
-    for x in range(width):
-        columns[x] = (2 * x + 1) * source.shape[2] // (2 * width)
-    for frame in range(len(result)):
-        before = -1
-        for y in range(height):
-            row, out = (2 * y + 1) * source.shape[1] // (2 * height), result[frame, y]
-            if row == before:
-                above = result[frame, y - 1]
-                for x in range(width):
-                    out[x] = above[x]
-            else:
-                line = source[frame, row]
-                for x in range(width):
-                    out[x] = line[columns[x]]
-            before = row
 
 
 def interpolate(image: NDArray[Any], size: tuple[int, int], by_area: bool = True) -> NDArray[Any]:

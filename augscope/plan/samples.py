@@ -18,6 +18,7 @@ from augscope.plan.nodes import Floats, Integers, Node, Pixels, Relabel, Source,
 from augscope.plan.originals import Original
 from augscope.plan.pieces import Walk, on_canvas
 from augscope.plan.placement import GpuRenderer
+from augscope.plan.polygons import kernel
 from augscope.plan.render import Renderer
 from augscope.plan.segments import Shown
 from augscope.plan.visibility import ROUNDING, moved_boxes
@@ -126,13 +127,13 @@ def _boxes(labels: Labels, walk: Walk, row: int, numbers: Any, shown: Sequence[S
     """One draw's objects. Its pieces are `numbers`, which `shown` describes unless nothing has moved."""
     rows = slice(None) if len(labels.node) == 1 else np.flatnonzero(labels.pieces.draw[labels.piece] == row)
     piece, box, (height, width) = labels.piece[rows], labels.box[rows], labels.node.size_at(row)
-    given, xyxy = labels.source_xyxy.take(box, 0), labels.xyxy[rows]
+    given, xyxy = labels.source_xyxy.take(box, 0), np.array(labels.xyxy[rows])
     whole = moved_boxes(piece, given, labels.pieces.matrix)
     if len(labels.node) == 1 and len(box):
         _round_as_moved(walk, labels.pieces.move, piece, given, whole)
-        xyxy = np.where(np.abs(xyxy - whole) < ROUNDING, whole, xyxy)
+    _settle(xyxy, whole, ROUNDING if len(labels.node) == 1 else 0.0, height, width)
     boxes = labels.source_boxes[box].but(
-        xyxy=np.minimum(np.maximum(xyxy, 0), (width, height, width, height)),
+        xyxy=xyxy,
         visible=labels.visible[rows],
         rows=labels.column(lambda original: original.rows)[box],
         whole=whole,
@@ -144,6 +145,15 @@ def _boxes(labels: Labels, walk: Walk, row: int, numbers: Any, shown: Sequence[S
     return moved_shapes(boxes, shown, skeletons, lambda keypoints: labels.keypoints(piece, keypoints))
 
 
+@kernel
+def _settle(xyxy: Floats, whole: Floats, rounding: float, height: int, width: int) -> None:
+    """Give the sides that nothing has cut the values of `whole`, and keep all on the canvas. It works in place."""
+    for row in range(len(xyxy)):
+        for at in range(4):
+            side = whole[row, at] if abs(xyxy[row, at] - whole[row, at]) < rounding else xyxy[row, at]
+            xyxy[row, at] = min(max(side, 0.0), height if at % 2 else width)
+
+
 def _round_as_moved(walk: Walk, moves: Integers, piece: Integers, given: Floats, whole: Floats) -> None:
     """Work out `whole` again move by move, where those only stretch and shift.
 
@@ -151,20 +161,29 @@ def _round_as_moved(walk: Walk, moves: Integers, piece: Integers, given: Floats,
     """
     ends = piece.searchsorted(np.arange(len(moves) + 1)).tolist()
     for move, (first, last) in zip(moves.tolist(), itertools.pairwise(ends), strict=True):
-        route, points = walk.route(move), given[first:last].reshape(-1, 2)
-        if first == last or any(isinstance(by, Warp) and (by.filter == "linear" or _mirrors(by)) for by in route):
-            continue
-        for by in route:
-            if isinstance(by, Warp) and by.filter != "copy":
-                if by.size_at(0) != by.child.size_at(0):
-                    points = points * by.size[0, ::-1] / by.child.size[0, ::-1]
-            else:
-                points = points + (by.matrix if isinstance(by, Warp) else by)[0, :2, 2]
-        whole[first:last] = points.reshape(-1, 4)
+        if first < last and (steps := [_as_stretch(by) for by in walk.route(move)]) and None not in steps:
+            _stretch(given[first:last], np.array(steps, np.float64), whole[first:last])
 
 
-def _mirrors(warp: Warp) -> bool:
-    return bool(warp.matrix[0, 0, 0] < 0 or warp.matrix[0, 1, 1] < 0)
+def _as_stretch(by: Warp | Floats) -> list[float] | None:
+    """A move as factors, divisors and shifts, each for x and y; None if it turns or mirrors."""
+    (across, _, x), (_, down, y), _ = (by.matrix if isinstance(by, Warp) else by)[0].tolist()
+    if not isinstance(by, Warp):
+        return [1, 1, 1, 1, x, y]
+    if by.filter == "linear" or across < 0 or down < 0:
+        return None
+    new, old = by.size_at(0), by.child.size_at(0)
+    return [1, 1, 1, 1, x, y] if by.filter == "copy" or new == old else [*new[::-1], *old[::-1], 0, 0]
+
+
+@kernel
+def _stretch(given: Floats, steps: Floats, result: Floats) -> None:
+    for row in range(len(given)):
+        for at in range(4):
+            side = given[row, at]
+            for step in steps:
+                side = side * step[at % 2] / step[2 + at % 2] + step[4 + at % 2]
+            result[row, at] = side
 
 
 def _affine(node: Node, row: int, affine: Floats) -> Floats | None:

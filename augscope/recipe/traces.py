@@ -45,8 +45,10 @@ class Trace:
         if not self.recipe.min_size and not any(step.changes_picture for step in self.recipe.active_steps):
             return self.original.but(detections=self.tracked.detections)
         boxes = self.tracked.boxes
-        kept = np.where(boxes.crowd, boxes.visible > 0, self.recipe.keeps(boxes.xyxy, boxes.visible))
-        return self.tracked if kept.all() else self.tracked.but(boxes=boxes[kept])
+        kept = self.recipe.keeps(boxes.xyxy, boxes.visible)
+        if np.count_nonzero(boxes.crowd):
+            kept = np.where(boxes.crowd, boxes.visible > 0, kept)
+        return self.tracked if np.count_nonzero(kept) == len(kept) else self.tracked.but(boxes=boxes[kept])
 
     @cached_property
     def shares(self) -> NDArray[np.float64]:

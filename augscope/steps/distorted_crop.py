@@ -13,6 +13,7 @@ from augscope.device import Device
 from augscope.dice import Dice
 from augscope.parameters import Drawn, DrawnWhole, Flag, Interval, Number
 from augscope.plan import Evaluator, Node, window
+from augscope.plan.polygons import kernel
 from augscope.sample import Sample
 from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies, groups
 from augscope.steps.metrics import FALLBACK, Bins, StepMetric, Windows
@@ -90,8 +91,7 @@ class DistortedCrop(Step):
     @classmethod
     def operator_boxes(cls, sample: Sample) -> NDArray[np.float32]:
         """Those boxes as the operator takes them: ``(1, N, 4)``, normalised, y before x."""
-        shares = sample.boxes.xyxy.take(cls.steering_rows(sample), 0).reshape(1, -1, 2, 2)[..., ::-1] / sample.size
-        return np.minimum(np.maximum(shares, 0), 1).astype(np.float32).reshape(1, -1, 4)
+        return _normalised(sample.boxes.xyxy.take(cls.steering_rows(sample), 0), *sample.size)
 
     def choose(self, sample: Sample, dice: Dice, device: Device) -> DrawnValues:
         """Adds each draw's stateless ``seed``, its ``begin`` and ``size`` as y, x, ``attempts`` and ``fell_back``."""
@@ -150,3 +150,12 @@ class DistortedCrop(Step):
             marks=[Mark("region", np.array([[x, y, x + width, y + height]]), name="crop")],
             notices=[gave_up] if choice["fell_back"] else [],
         )
+
+
+@kernel
+def _normalised(xyxy: NDArray[np.float64], height: int, width: int) -> NDArray[np.float32]:
+    result = np.empty((1, len(xyxy), 4), np.float32)
+    for row in range(len(xyxy)):
+        for at in range(4):
+            result[0, row, at ^ 1] = min(max(xyxy[row, at] / (height if at % 2 else width), 0.0), 1.0)
+    return result

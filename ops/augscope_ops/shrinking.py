@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 from ._jit import intrinsic, kernel
-from ._lanes import F32, I64, load
-from ._memory import elements_at
+from ._lanes import F32, I8, I32, I64, LANES, Lanes, gather, load
+from ._memory import LINE, copy_bytes
 
-_TAPS = 4
-"""Source pixels that are added at a time, each as a vector of four channels."""
+_ROWS = LANES // 4
+"""Source rows that are narrowed at a time, each in four lanes for its channels."""
+
+_FEWEST_TAPS = 3
+"""So many source pixels are summed without a loop. That is enough down to half the size."""
 
 _SLIVER = 1e-3
 """Less of a source pixel than this is left out."""
@@ -28,15 +33,19 @@ def shrink_by_area(image: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[n
     if image.strides[1:] != (channels, 1):
         image = np.ascontiguousarray(image)
     across, result = _taps(columns, width), np.empty((height, width, channels), np.uint8)
-    lines = np.zeros((3, (columns + across[1].shape[1]) * channels + 4), np.float32)
-    _shrink(image.ctypes.data, image.strides[0], columns, *_taps(rows, height), *across, lines, result)
+    wide = np.empty((_ROWS + 1, columns * channels + LANES), np.uint8)
+    spread = np.zeros((columns + across[1].shape[1] + 1, LANES), np.float32)
+    narrow = np.zeros((_ROWS + 2, width * channels + LANES), np.float32)
+    _shrink(
+        image.ctypes.data, image.strides[0], rows, columns, *_taps(rows, height), *across, wide, spread, narrow, result
+    )
     return result
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _taps(old: int, new: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     """For each new pixel of an axis, the first old one under it, and the weights from there on; 0 after the last."""
-    firsts, weights = np.empty(new, np.int64), np.zeros((new, (-(-old // new) + _TAPS) // _TAPS * _TAPS), np.float32)
+    firsts, weights = np.empty(new, np.int64), np.zeros((new, max(-(-old // new) + 1, _FEWEST_TAPS)), np.float32)
     _weigh(old, firsts, weights)
     return firsts, weights
 
@@ -55,54 +64,88 @@ def _weigh(old: int, firsts: NDArray[np.int64], weights: NDArray[np.float32]) ->
 
 
 @intrinsic
-def _add_taps(context: Any, target: Any, start: Any, source: Any, step: Any, weights: Any) -> Any:
-    """Write at `target` the pixel at `start`, plus `_TAPS` pixels from `source` on, each times its weight."""
+def _spread(context: Any, target: Any, source: Any, stride: Any) -> Any:
+    """Write a pixel of each of `_ROWS` rows as one vector of floats."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        target, start, source, step, weights = arguments
-        total, factors = load(builder, start, F32, 4), load(builder, weights, F32, _TAPS)
-        for tap in range(_TAPS):
-            total += load(builder, builder.add(source, builder.mul(step, I64(tap))), F32, 4) * factors.picked([tap] * 4)
-        total.store(target)
+        target, source, stride = arguments
+        pixels = gather(builder, source, [builder.mul(stride, I64(row)) for row in range(_ROWS)], I32)
+        pixels.viewed(I8, LANES).to(I32, signed=False).to(F32).store(target)
+
+    return types.void(*[types.int64] * 3), emit
+
+
+@intrinsic
+def _narrow(context: Any, target: Any, stride: Any, source: Any, weights: Any, taps: Any) -> Any:
+    """Sum `taps` such vectors, each times its weight, and write the result as a pixel of each of `_ROWS` rows."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        target, stride, source, weights, taps = arguments
+
+        def term(tap: Any) -> Lanes:
+            weight = load(builder, builder.add(weights, builder.mul(tap, I64(4))), F32, 1).picked([0] * LANES)
+            return load(builder, builder.add(source, builder.mul(tap, I64(4 * LANES))), F32, LANES) * weight
+
+        total = cgutils.alloca_once_value(builder, reduce(add, map(term, map(I64, range(_FEWEST_TAPS)))).value)
+        with cgutils.for_range(builder, taps, start=I64(_FEWEST_TAPS)) as loop:
+            builder.store((term(loop.index) + builder.load(total)).value, total)
+        for row in range(_ROWS):
+            own = Lanes(builder, builder.load(total)).picked(range(4 * row, 4 * row + 4))
+            own.store(builder.add(target, builder.mul(stride, I64(row))))
 
     return types.void(*[types.int64] * 5), emit
+
+
+@intrinsic
+def _add_row(context: Any, total: Any, start: Any, row: Any, weight: Any, rounded: Any) -> Any:
+    """Write `LANES` values at `start` plus as many of `row` times `weight`, at `total` and as bytes at `rounded`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        total, start, row, weight, rounded = arguments
+        sums = load(builder, start, F32, LANES) + load(builder, row, F32, LANES) * weight
+        sums.store(total)
+        sums.stored_as(I8, types.uint8).store(rounded)
+
+    return types.void(*[types.int64] * 3, types.float32, types.int64), emit
 
 
 @kernel
 def _shrink(
     origin: int,
     stride: int,
+    rows: int,
     columns: int,
     tops: NDArray[np.int64],
     down: NDArray[np.float32],
     lefts: NDArray[np.int64],
     across: NDArray[np.float32],
-    lines: NDArray[np.float32],
+    wide: NDArray[np.uint8],
+    spread: NDArray[np.float32],
+    narrow: NDArray[np.float32],
     result: NDArray[np.uint8],
 ) -> None:
-    """`lines` has room for a source row as floats with zeros after it, for that row narrowed, and for a sum of such."""
+    """`wide` has room for some source rows and a rounded sum, and `narrow` for them narrowed, their sum and zeros."""
     height, width, channels = result.shape
-    wide, narrow, total, step, taps = lines[0], lines[1], lines[2], 4 * channels, across.shape[1]
-    source, target, factors = np.int64(wide.ctypes.data), np.int64(narrow.ctypes.data), np.int64(across.ctypes.data)
-    zeros, narrowed = source + step * columns, -1
+    copies, narrowed, factors = np.int64(wide.ctypes.data), np.int64(narrow.ctypes.data), np.int64(across.ctypes.data)
+    apart, taps, first = narrow.strides[0], across.shape[1], -_ROWS
+    total, zeros, length = narrowed + _ROWS * apart, narrowed + (_ROWS + 1) * apart, width * channels
+    vectors = (np.int64(spread.ctypes.data) + LINE - 1) // LINE * LINE
+    rounded = copies + _ROWS * wide.strides[0]
     for y in range(height):
-        for at in range(width * channels):
-            total[at] = 0
         for tap in range(down.shape[1]):
             row, weight = tops[y] + tap, down[y, tap]
             if weight == 0:
                 break
-            if row != narrowed:
-                narrowed, pixels = row, elements_at(origin + row * stride, np.uint8)
-                for at in range(columns * channels):
-                    wide[at] = pixels[at]
+            if row >= first + _ROWS:
+                first = row
+                for at in range(min(_ROWS, rows - first)):  # A copy can be read past its last pixel.
+                    copy_bytes(copies + at * wide.strides[0], origin + (first + at) * stride, columns * channels)
+                for x in range(columns):
+                    _spread(vectors + 4 * LANES * x, copies + channels * x, wide.strides[0])
                 for x in range(width):
-                    left, place, own = source + lefts[x] * step, target + x * step, factors + 4 * taps * x
-                    _add_taps(place, zeros, left, step, own)
-                    for more in range(_TAPS, taps, _TAPS):
-                        _add_taps(place, place, left + more * step, step, own + 4 * more)
-            for at in range(width * channels):
-                total[at] += narrow[at] * weight
-        out = elements_at(np.int64(result.ctypes.data) + y * width * channels, np.uint8)
-        for at in range(width * channels):
-            out[at] = np.int32(np.rint(total[at]))
+                    source = vectors + 4 * LANES * lefts[x]
+                    _narrow(narrowed + 4 * channels * x, apart, source, factors + 4 * taps * x, taps)
+            start, own = total if tap else zeros, narrowed + (row - first) * apart
+            for at in range(0, length, LANES):
+                _add_row(total + 4 * at, start + 4 * at, own + 4 * at, weight, rounded + at)
+        copy_bytes(np.int64(result.ctypes.data) + y * length, rounded, length)

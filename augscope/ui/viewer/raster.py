@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.cache import ByteCache
-from augscope.plan.resizing import interpolate, nearest
+from augscope.plan.resizing import interpolate
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.scene import DENSE, Keypoints, Layer, Lines, Outlines, Pane, Points, Tint
+from augscope_ops.nearest import nearest
 
 Window = tuple[int, int, int, int]
 RgbImage = NDArray[Any]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from .._checks import (
 from .._philox import MAX_DRAW, as_seed, signed
 
 _MAX_EXTENT = 2**31 - 2
+_ONE, _HUGE = np.float32(1), np.finfo(np.float32).max
 _RESULT_BYTES = 45
 # A GPU takes anything smaller for 0. Raising a positive bound to this changes no crop, and keeps it positive there.
 _TINY = np.finfo(np.float32).smallest_normal
@@ -110,8 +112,8 @@ def read_request(
         covers=_read_covers(min_object_covered, rows),
         boxes=_read_boxes(boxes, as_flag("use_image_if_no_bounding_boxes", use_image_if_no_bounding_boxes)),
         ranges=(
-            *_read_range("aspect_ratio_range", aspect_ratio_range, np.finfo(np.float32).max, "finite and above 0"),
-            *_read_range("area_range", area_range, np.float32(1), "above 0 and at most 1"),
+            *_read_range("aspect_ratio_range", aspect_ratio_range, _HUGE, "finite and above 0"),
+            *_read_range("area_range", area_range, _ONE, "above 0 and at most 1"),
         ),
         max_attempts=max_attempts,
         seeds=seeds,
@@ -160,7 +162,7 @@ def _read_boxes(bounding_boxes: Array, may_be_empty: bool) -> NDArray[np.float32
             raise ValueError("bounding_boxes must hold a box unless use_image_if_no_bounding_boxes is set, got none")
         return np.empty((0, 4), np.float32)
     boxes = as_host_array("bounding_boxes", bounding_boxes).reshape(-1, 4)
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore") if boxes.itemsize > 4 else nullcontext():
         boxes = boxes.astype(np.float32, order="C")
     inside = (boxes >= 0) & (boxes <= 1)
     if np.count_nonzero(inside) < boxes.size:
