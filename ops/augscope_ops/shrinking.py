@@ -124,7 +124,11 @@ def _shrink(
     narrow: NDArray[np.float32],
     result: NDArray[np.uint8],
 ) -> None:
-    """`wide` has room for some source rows and a rounded sum, and `narrow` for them narrowed, their sum and zeros."""
+    """Shrink the image at `origin` into `result`, a few source rows at a time.
+
+    `wide` has room for those rows and a rounded sum. `spread` takes them as floats, a vector for each column, and
+    `narrow` takes them narrowed, their sum and zeros.
+    """
     height, width, channels = result.shape
     copies, narrowed, factors = np.int64(wide.ctypes.data), np.int64(narrow.ctypes.data), np.int64(across.ctypes.data)
     apart, taps, first = narrow.strides[0], across.shape[1], -_ROWS
