@@ -1,17 +1,21 @@
 """The Warp page and its lesson, the labels that every page draws, and long recipes."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from augscope import Boxes, Recipe, Sample, load_dataset
+from augscope.device import Device
 from augscope.parameters import parameters
 from augscope.recipe import PRESETS
 from augscope.shapes import Skeleton
 from augscope.statistics import measure
 from augscope.steps import STEPS
+from augscope.ui.pages.nms import page as nms
 from augscope.ui.pages.warp.lesson import WarpLesson, followed
+from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.viewer import palette
 from augscope.ui.viewer.draw_scenes import keypoint_headlines, stage_pane
 from augscope.ui.viewer.flat import flattened
@@ -58,6 +62,24 @@ def test_a_flipped_samples_keypoints_skeleton_outline_and_rotated_box_are_drawn_
     assert {"left_eye (hidden)", "right_eye"} < {tag["text"] for tag in payload["tags"]}
     assert "keypoint: right_eye" in reading(pane, 69, 11)
     assert tuple(flattened(pane, 80)[10, 70]) == palette.rgb(palette.PINK)
+
+
+@pytest.mark.parametrize(
+    ("colour", "points", "rings"),
+    [
+        ("class", [[32, 12]], []),
+        ("labels", [[10, 10], [20, 10]], [DIAMOND, [[5, 5], [25, 5], [15, 35]], [[10, 10], [20, 10]]]),
+    ],
+)
+def test_the_nms_page_draws_the_shapes_of_kept_detections_or_of_the_labels(colour, points, rings, monkeypatch):
+    found = Boxes.of([[30, 5, 45, 35]] * 2, [0, 0], scores=[0.6, 0.9], keypoints=[[[40, 30, 2]], [[32, 12, 2]]])
+    trace = Recipe(steps=[{"op": "nms"}]).trace(posed().but(detections=found))
+    monkeypatch.setattr(nms, "NMS_VIEW", SimpleNamespace(value=nms.NmsView(colour=colour)))
+    scene = nms.NmsPage().scene(ComputedDraw(SimpleNamespace(subject="a"), None, trace, Device()))
+    (payload,) = panes_payload(scene.panes, {}, Screen())
+    assert sorted(point for each in payload["shapes"] for point in each.get("points", ())) == points
+    lines = [np.reshape(line, (-1, 2)) / 16 for each in payload["shapes"] for line in each.get("lines", ())]
+    assert {frozenset(map(tuple, line.tolist())) for line in lines} == {frozenset(map(tuple, ring)) for ring in rings}
 
 
 def test_keypoints_that_leave_the_image_are_counted():

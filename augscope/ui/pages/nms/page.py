@@ -37,7 +37,8 @@ from augscope.ui.viewer import palette
 from augscope.ui.viewer.component import Click, Drag
 from augscope.ui.viewer.layers import detection_outlines, pane_of
 from augscope.ui.viewer.numbers import percent
-from augscope.ui.viewer.scene import Headline, Layer, Outlines, Scene
+from augscope.ui.viewer.objects import keypoint_layers, object_shapes
+from augscope.ui.viewer.scene import Headline, Layer, Lines, Outlines, Scene
 from augscope.ui.widgets.downloads import Download
 from augscope.ui.widgets.text import plain
 
@@ -181,6 +182,7 @@ class NmsPage(OperatorPage):
                 layers += judged
             else:
                 layers += [detection_outlines(sample, kept), *reasons.shapes(reasons.kept)]
+                layers += keypoint_layers(sample, kept)
         notices = [] if len(found) else ["This sample has no detections. Upload some, or drag on the image to add one."]
         if view.colour == "labels" and not len(sample.boxes):
             notices.append("This sample has no labelled boxes to compare with.")
@@ -235,7 +237,9 @@ def _against_labels(work: ComputedDraw) -> tuple[list[Layer], list[Headline], li
     for verdict, (colour, _) in _MISSES.items():
         missed = sample.boxes[judged.objects == verdict]
         names = [f"missed {sample.class_name(label)}" for label in missed.labels]
-        layers.append(Outlines(missed.xyxy, colour, "dashed", names.__getitem__))
+        layers.append(Outlines(missed.xyxy, colour, "dashed", names.__getitem__, corners=missed.corners))
+    shapes = object_shapes(sample, sample.boxes)  # Their classes' colours would read as verdicts.
+    layers += [replace(each, colour=palette.GREEN) if isinstance(each, Lines) else each for each in shapes]
     hits = judged.count("hit")
     headlines = [
         Headline(
@@ -247,4 +251,6 @@ def _against_labels(work: ComputedDraw) -> tuple[list[Layer], list[Headline], li
     legend = [
         (colour, f"{counts[key]} {words}") for key, (colour, words) in (_VERDICTS | _MISSES).items() if counts[key]
     ]
+    if any(isinstance(each, Lines) for each in shapes):
+        legend.append((palette.GREEN, "labelled shape"))
     return layers, headlines, legend
