@@ -20,6 +20,7 @@ from augscope.ui.viewer import palette
 from augscope.ui.viewer.draw_scenes import keypoint_headlines, stage_pane
 from augscope.ui.viewer.flat import flattened
 from augscope.ui.viewer.payload import Screen, panes_payload, reading
+from augscope.ui.viewer.scene import Lines
 from tests.formats.making import SAMPLE_DATA
 from tests.ui import driving as ui
 from tests.ui.test_claims import work_of
@@ -80,6 +81,9 @@ def test_the_nms_page_draws_the_shapes_of_kept_detections_or_of_the_labels(colou
     assert sorted(point for each in payload["shapes"] for point in each.get("points", ())) == points
     lines = [np.reshape(line, (-1, 2)) / 16 for each in payload["shapes"] for line in each.get("lines", ())]
     assert {frozenset(map(tuple, line.tolist())) for line in lines} == {frozenset(map(tuple, ring)) for ring in rings}
+    drawn_lines = [layer.colour for layer in scene.panes[0].layers if isinstance(layer, Lines)]
+    assert drawn_lines == [palette.GREEN] * 2 * (colour == "labels")
+    assert ((palette.GREEN, "labelled shape") in scene.legend) == (colour == "labels")
 
 
 def test_keypoints_that_leave_the_image_are_counted():

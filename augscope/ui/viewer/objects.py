@@ -27,17 +27,18 @@ _MOST_TRACED = 60
 """Bitmaps are decoded to find their edges, so only an image with this many objects or fewer has those drawn."""
 
 
-def object_shapes(sample: Sample, boxes: Boxes) -> list[Layer]:
-    """Draw the outlines and the keypoints of some of a sample's boxes."""
+def object_shapes(sample: Sample, boxes: Boxes, colour: str | None = None) -> list[Layer]:
+    """Draw the outlines and the keypoints of some of a sample's boxes. Lines take `colour`, or else their class's."""
     traced = sample.mask is None and len(boxes) <= _MOST_TRACED  # A mask already shows what the bitmaps do.
     outlines = list(map(outline_of if traced else rings_of, boxes.segments.tolist()))
     rings = [ring for outline in outlines for ring in outline]
     labels = boxes.labels.repeat(list(map(len, outlines))) if rings else boxes.labels[:0]
-    return [*[Lines(rings, labels, "thin", closed=True)] * bool(rings), *keypoint_layers(sample, boxes)]
+    lines = [Lines(rings, colour or labels, "thin", closed=True)] if rings else []
+    return [*lines, *keypoint_layers(sample, boxes, colour)]
 
 
-def keypoint_layers(sample: Sample, boxes: Boxes) -> list[Layer]:
-    """Draw skeletons in their class's colour, and keypoints in their side's. Hidden keypoints are hollow."""
+def keypoint_layers(sample: Sample, boxes: Boxes, colour: str | None = None) -> list[Layer]:
+    """Draw skeletons in `colour` or else their class's, and keypoints in their side's. Hidden keypoints are hollow."""
     if boxes.keypoints is None:
         return []
     xy, visibility = boxes.keypoints[..., :2], boxes.keypoints[..., 2]
@@ -49,7 +50,7 @@ def keypoint_layers(sample: Sample, boxes: Boxes) -> list[Layer]:
         edges = np.array([edge for edge in skeleton.edges if min(edge) >= 0 and max(edge) < count], np.intp)
         edges = edges.reshape(-1, 2)
         if len(bones := xy[rows][:, edges][labelled[rows][:, edges].all(2)]):
-            layers.append(Lines(bones, np.full(len(bones), label)))
+            layers.append(Lines(bones, colour or np.full(len(bones), label)))
 
     def layer(side: str, hidden: bool) -> Keypoints:
         rows, columns = np.nonzero(labelled & (sides == side) & ((visibility == _HIDDEN) == hidden))
@@ -58,8 +59,8 @@ def keypoint_layers(sample: Sample, boxes: Boxes) -> list[Layer]:
             names, at = sample.skeletons.get(int(boxes.labels[rows[index]]), Skeleton()).names, columns[index]
             return (names[at] if at < len(names) else str(at)) + " (hidden)" * hidden
 
-        colour, meaning = _SIDES[side]
-        return Keypoints(xy[rows, columns], colour, hidden, meaning, text)
+        side_colour, meaning = _SIDES[side]
+        return Keypoints(xy[rows, columns], side_colour, hidden, meaning, text)
 
     points = (layer(side, hidden) for side in _SIDES for hidden in (True, False))
     return [*layers, *(each for each in points if len(each.xy))]

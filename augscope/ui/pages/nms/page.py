@@ -238,8 +238,8 @@ def _against_labels(work: ComputedDraw) -> tuple[list[Layer], list[Headline], li
         missed = sample.boxes[judged.objects == verdict]
         names = [f"missed {sample.class_name(label)}" for label in missed.labels]
         layers.append(Outlines(missed.xyxy, colour, "dashed", names.__getitem__, corners=missed.corners))
-    shapes = object_shapes(sample, sample.boxes)  # Their classes' colours would read as verdicts.
-    layers += [replace(each, colour=palette.GREEN) if isinstance(each, Lines) else each for each in shapes]
+    shapes = object_shapes(sample, sample.boxes, palette.GREEN)  # Their classes' colours would read as verdicts.
+    layers += shapes
     hits = judged.count("hit")
     headlines = [
         Headline(
