@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from augscope.audit import audit
-    from augscope.boxes import Boxes
-    from augscope.errors import AugscopeError, DataError, RecipeError
+    from augscope.core.boxes import Boxes
+    from augscope.core.errors import AugscopeError, DataError, RecipeError
+    from augscope.core.sample import Dataset, Sample
+    from augscope.core.shapes import Skeleton
+    from augscope.drawing.notebook import show
     from augscope.formats import load_dataset
     from augscope.interop.pipelines import Pipeline
-    from augscope.notebook import show
     from augscope.recipe import Recipe
     from augscope.recipe.batches import Batch, render_batch
-    from augscope.sample import Dataset, Sample
-    from augscope.shapes import Skeleton
 
 __all__ = [
     "AugscopeError",
@@ -34,15 +34,15 @@ __all__ = [
 
 _HOMES = {
     "audit": ("audit",),
-    "boxes": ("Boxes",),
-    "errors": ("AugscopeError", "DataError", "RecipeError"),
+    "core.boxes": ("Boxes",),
+    "core.errors": ("AugscopeError", "DataError", "RecipeError"),
     "formats": ("load_dataset",),
     "interop.pipelines": ("Pipeline",),
-    "notebook": ("show",),
+    "drawing.notebook": ("show",),
     "recipe": ("Recipe",),
     "recipe.batches": ("Batch", "render_batch"),
-    "sample": ("Dataset", "Sample"),
-    "shapes": ("Skeleton",),
+    "core.sample": ("Dataset", "Sample"),
+    "core.shapes": ("Skeleton",),
 }
 
 

@@ -12,8 +12,8 @@ import cv2
 
 from augscope import Recipe, load_dataset
 from augscope.batch import apply_recipe
+from augscope.core.workers import core_count
 from augscope.formats.writing.images import JPEG_QUALITY
-from augscope.workers import core_count
 from benchmarks.sets import enlarged
 from benchmarks.timing import best_times, duration, processor, ratio, table, threads, verdict
 

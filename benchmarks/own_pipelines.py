@@ -11,7 +11,7 @@ import numpy as np
 
 import augscope
 from augscope import Sample
-from augscope.served import APP_FOLDER, EXAMPLE_PIPELINE
+from augscope.launch.served import APP_FOLDER, EXAMPLE_PIPELINE
 from augscope.statistics import measure
 from benchmarks.timing import duration, processor, ratio, table, verdict
 

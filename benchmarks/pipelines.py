@@ -16,8 +16,8 @@ from torchvision.transforms import v2
 
 from augscope import Recipe, Sample, load_dataset
 from augscope.batch import apply_recipe
+from augscope.launch.served import APP_FOLDER
 from augscope.recipe import PRESETS
-from augscope.served import APP_FOLDER
 from augscope.statistics import measure
 from benchmarks.timing import duration, mean_times, processor, ratio, table, threads, verdict
 from benchmarks.ultralytics_loader import loader

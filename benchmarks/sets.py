@@ -11,7 +11,7 @@ import numpy as np
 from augscope import Recipe, Sample, load_dataset
 from augscope.formats.writing import coco
 from augscope.formats.writing.images import PictureFile
-from augscope.served import APP_FOLDER
+from augscope.launch.served import APP_FOLDER
 from benchmarks import workloads
 
 

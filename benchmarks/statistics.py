@@ -16,8 +16,8 @@ from pycocotools.cocoeval import COCOeval
 
 import augscope_ops
 from augscope import Dataset, Recipe, Sample, load_dataset
-from augscope.boxes import ordered
-from augscope.served import APP_FOLDER
+from augscope.core.boxes import ordered
+from augscope.launch.served import APP_FOLDER
 from augscope.statistics import Axis, measure, sweep
 from augscope.steps import DistortedCrop
 from benchmarks.timing import best_times, duration, processor, ratio, table, threads, verdict

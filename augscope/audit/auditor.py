@@ -12,16 +12,16 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from augscope import limits
 from augscope.audit.complaints import Complaint, Trait, Verdict, traits_of
 from augscope.audit.evidence import evidence_of
 from augscope.audit.findings import FAULTS, NOTICES, Finding, Findings
 from augscope.audit.survey import Survey
 from augscope.audit.trials import MOST_RUNS, Bench, Trial
-from augscope.errors import AugscopeError
+from augscope.core import limits
+from augscope.core.errors import AugscopeError
+from augscope.core.sample import Dataset, Sample, SampleList
 from augscope.interop.pipelines import Pipeline, as_recipe
 from augscope.interop.pipelines.adapter import LABELS
-from augscope.sample import Dataset, Sample, SampleList
 
 _CHARTS, _PROBES = 0.14, 0.75
 """The share of the runs that charts take, and that after which probes end. The rest confirm and explain findings."""

@@ -15,7 +15,7 @@ from augscope.audit import causes
 from augscope.audit.complaints import OFTEN, Complaint, Verdict
 from augscope.audit.probes import Probe
 from augscope.audit.reading import Flags, Reading, grown, rim
-from augscope.boxes import area, clip, ordered
+from augscope.core.boxes import area, clip, ordered
 from augscope.interop.pipelines import Returned
 
 Box = NDArray[np.float64]

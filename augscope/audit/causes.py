@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.sample import Sample
+from augscope.core.sample import Sample
 
 CORNERS = "After a flip the two corners must change places: the new x1 is the width less the old x2."
 COPY_DROPPED = "The image is shown more than once, and not every copy gets its boxes."

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from augscope.audit.trials import Bench, Trial
-from augscope.boxes import Boxes, ordered
+from augscope.core.boxes import Boxes, ordered
+from augscope.core.sample import Sample
 from augscope.interop.pipelines import Returned
 from augscope.interop.pipelines.samples import as_sample
-from augscope.sample import Sample
 
 
 def evidence_of(bench: Bench, trial: Trial, kind: str) -> tuple[Sample, Sample]:

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from augscope.formats.findings import counted
-from augscope.sample import Sample
+from augscope.core.findings import counted
+from augscope.core.sample import Sample
 
 if TYPE_CHECKING:
     import pandas as pd

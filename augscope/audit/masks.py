@@ -13,9 +13,9 @@ from augscope.audit.complaints import OFTEN, Complaint, Verdict
 from augscope.audit.probes import Probe
 from augscope.audit.reading import Reading, grown, rim, thinned
 from augscope.audit.survey import values_in
-from augscope.formats.findings import some
+from augscope.core.findings import some
+from augscope.core.sample import Sample
 from augscope.interop.pipelines import Returned
-from augscope.sample import Sample
 
 _NOT_MOVED = (
     "The mask comes back as it went in. It is not passed on, or is passed under a name that the library does not "

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from augscope.audit.complaints import OFTEN, Complaint
 from augscope.audit.probes import enlarged
 from augscope.audit.reading import Plane, planes_of, stride_of
-from augscope.sample import Sample
+from augscope.core.sample import Sample
 
 _WRAPS = (
     "Arithmetic on whole numbers overflows, as in image + 40 or (image * 1.2).astype(np.uint8). Compute in floats, and "

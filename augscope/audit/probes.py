@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.audit.survey import Survey
-from augscope.boxes import Boxes
-from augscope.sample import Sample
+from augscope.core.boxes import Boxes
+from augscope.core.sample import Sample
 
 Block = tuple[slice, ...]
 

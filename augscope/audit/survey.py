@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.sample import Dataset, Sample
 from augscope.plan import Original
-from augscope.sample import Dataset, Sample
 
 _MOST_SAMPLES = 6
 _MOST_TRIED = 48

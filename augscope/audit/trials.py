@@ -22,11 +22,11 @@ from augscope.audit.pixels import Chart, judge_black, judge_depth, judge_pixels
 from augscope.audit.probes import GROUND, SPOTS, Probe, make_probe
 from augscope.audit.reading import Reading, difference, grain_of, planes_of, stride_of
 from augscope.audit.survey import Survey
-from augscope.errors import AugscopeError
+from augscope.core.errors import AugscopeError
+from augscope.core.sample import Dataset, Sample
 from augscope.interop.pipelines import Pipeline, Returned
 from augscope.interop.pipelines.adapter import LABELS
 from augscope.recipe import Recipe
-from augscope.sample import Dataset, Sample
 
 MOST_RUNS = 9
 """Of one trial."""

@@ -12,20 +12,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope import limits
 from augscope.batch.folder import Folder, Journal
 from augscope.batch.job import Format, Job
 from augscope.batch.listing import whole_set_files
 from augscope.batch.notices import notices
 from augscope.batch.rendering import render
 from augscope.batch.sources import Sources
-from augscope.device import Device
-from augscope.errors import AugscopeError, Failure
+from augscope.core import limits
+from augscope.core.device import Device
+from augscope.core.errors import AugscopeError, Failure
+from augscope.core.workers import run_chunks
 from augscope.formats import FileDataset
 from augscope.formats.pairing.paths import RECIPE_FILE
 from augscope.formats.writing import yolo
 from augscope.recipe import Recipe
-from augscope.workers import run_chunks
 
 _log = logging.getLogger("augscope")
 _FEWEST_IN_CHUNK, _MOST_IN_CHUNK = 4, 16

@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from augscope.boxes import Boxes
-from augscope.errors import DataError
+from augscope.core.boxes import Boxes
+from augscope.core.errors import DataError
+from augscope.core.sample import Sample
+from augscope.core.shapes import Skeleton
 from augscope.formats import FileDataset
 from augscope.formats.images import JPEG_SUFFIXES
 from augscope.formats.images.header import Header
@@ -18,8 +20,6 @@ from augscope.formats.writing.images import is_colour
 from augscope.formats.writing.objects import rotated
 from augscope.formats.writing.yolo import Task
 from augscope.recipe import Recipe
-from augscope.sample import Sample
-from augscope.shapes import Skeleton
 
 _CONSULTED = 16
 """Samples that are decoded, to learn their masks' names and their channels."""

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from augscope.errors import AugscopeError, DataError
+from augscope.core.errors import AugscopeError, DataError
 
 Record = dict[str, Any]
 """What is known of one written draw of one sample. Its ``item`` is its place in the output."""

@@ -10,11 +10,11 @@ from typing import Any, Literal
 
 from augscope.batch.contents import Contents
 from augscope.batch.naming import output_stems
-from augscope.errors import AugscopeError
+from augscope.core.errors import AugscopeError
+from augscope.core.sample import SPLITS, Split
 from augscope.formats import FileDataset
 from augscope.formats.writing import yolo
 from augscope.recipe import Recipe
-from augscope.sample import SPLITS, Split
 
 Format = Literal["coco", "yolo"]
 

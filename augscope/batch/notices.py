@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from augscope.batch.job import UNSPLIT, Job
-from augscope.formats.findings import counted
+from augscope.core.findings import counted
 from augscope.recipe import left_out
 
 _KEPT_BY_COCO = "--format coco keeps them."

@@ -14,14 +14,14 @@ from augscope.batch.contents import named_labels
 from augscope.batch.folder import Folder, Record
 from augscope.batch.job import Job
 from augscope.batch.sources import Sources
-from augscope.device import Device
-from augscope.errors import AugscopeError, DataError, Failure
+from augscope.core.device import Device
+from augscope.core.errors import AugscopeError, DataError, Failure
+from augscope.core.sample import Sample
 from augscope.formats import label_counts
 from augscope.formats.images import JPEG_SUFFIXES
 from augscope.formats.writing import coco, writable
 from augscope.formats.writing.images import PictureFile
 from augscope.formats.writing.objects import finite
-from augscope.sample import Sample
 
 _Encoded = tuple[Record, dict[str, bytes]]
 """An item's record, and the content of its files by name."""

@@ -6,10 +6,10 @@ import zlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.sample import Dataset, Sample, Split
 from augscope.formats import FileDataset
 from augscope.formats.storage.files import File
-from augscope.sample import Dataset, Sample, Split
 
 
 class Sources(Dataset):

@@ -3,6 +3,6 @@
 from augscope.checks.labels import check_labels
 from augscope.checks.pixels import check_pixels
 from augscope.checks.splits import SplitComparison
-from augscope.formats.findings import Finding
+from augscope.core.findings import Finding
 
 __all__ = ["Finding", "SplitComparison", "check_labels", "check_pixels"]

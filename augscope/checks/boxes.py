@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from augscope.checks.headers import BEFORE_ROTATION
 from augscope.checks.places import by_sample, first_located, located, rows_text
+from augscope.core.findings import Finding
 from augscope.formats import BoxTable, FileDataset
-from augscope.formats.findings import Finding
 from augscope.formats.labels.conventions import fits, to_xyxy
 from augscope.formats.pairing.paths import folder_of
 

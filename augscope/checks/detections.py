@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import area, clip
 from augscope.checks.boxes import misreadings, wrong_conventions
 from augscope.checks.places import by_sample, first_located, located, rows_text
+from augscope.core.boxes import area, clip
+from augscope.core.findings import Finding, counted, some
 from augscope.formats import BoxTable, FileDataset
-from augscope.formats.findings import Finding, counted, some
 from augscope.formats.labels.conventions import fits
 
 _IMAGES_JUDGED, _BEST_OF_AN_IMAGE, _ROWS_JUDGED = 200, 10, 2000

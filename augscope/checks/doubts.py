@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 import augscope_ops
-from augscope.boxes import area
 from augscope.checks.boxes import corners_text
 from augscope.checks.places import located
-from augscope.formats import BoxTable, FileDataset, Progress
-from augscope.formats.findings import Finding
+from augscope.core.boxes import area
+from augscope.core.findings import Finding
+from augscope.core.progress import Progress
+from augscope.formats import BoxTable, FileDataset
 
 MISSING, CLASS, PLACE = "doubt_missing", "doubt_class", "doubt_place"
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding, some
 from augscope.formats import FileDataset
-from augscope.formats.findings import Finding, some
 from augscope.formats.images import read_header
 
 _CAUSE = (

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding, unreadable
 from augscope.formats import FileDataset
-from augscope.formats.findings import Finding, unreadable
 
 BEFORE_ROTATION = "The labelling tool ignored the image's EXIF orientation, and showed it as it is stored."
 _AS_CHANNELS = 'To settle that they are channels, write their number in data.yaml, as "channels: 6".'

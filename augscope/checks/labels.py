@@ -14,8 +14,9 @@ from augscope.checks.headers import check_header
 from augscope.checks.places import first_located
 from augscope.checks.points import check_points
 from augscope.checks.splits import check_split_classes
-from augscope.formats import FileDataset, Progress
-from augscope.formats.findings import Finding, counted, some
+from augscope.core.findings import Finding, counted, some
+from augscope.core.progress import Progress
+from augscope.formats import FileDataset
 from augscope.formats.pairing.paths import folded, folder_of
 
 _FEW = 20

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import area, clip
 from augscope.checks.boxes import corners_text
 from augscope.checks.headers import BEFORE_ROTATION, size_text
 from augscope.checks.places import rows_text
-from augscope.errors import DataError
+from augscope.core.boxes import area, clip
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding, counted
+from augscope.core.sample import Sample
 from augscope.formats import FileDataset, label_counts
-from augscope.formats.findings import Finding, counted
 from augscope.formats.images import read_header
 from augscope.formats.images.masks import Mask
 from augscope.formats.labels.segments import Polygons, RunLengths
-from augscope.sample import Sample
 
 # A box may miss its mask's edge by this many pixels, or by this share of its side if that is more.
 _PIXELS, _SHARE = 3.0, 0.05

@@ -15,11 +15,11 @@ from augscope.checks.masks import check_mask_file, check_segments
 from augscope.checks.places import located
 from augscope.checks.splits import Look, SplitComparison, has_splits
 from augscope.checks.strays import stray_mask
-from augscope.errors import DataError
-from augscope.formats import FileDataset, Progress, label_counts
-from augscope.formats.findings import Finding, unreadable
-from augscope.formats.storage.files import silent
-from augscope.sample import Sample
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding, unreadable
+from augscope.core.progress import Progress, silent
+from augscope.core.sample import Sample
+from augscope.formats import FileDataset, label_counts
 
 # Decoders release the interpreter's lock. Few threads, since each may hold a very large image.
 _THREADS, _BATCH = 4, 32

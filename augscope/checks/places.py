@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from augscope.core.findings import Finding, some
 from augscope.formats import BoxTable, FileDataset
-from augscope.formats.findings import Finding, some
 
 
 def located(

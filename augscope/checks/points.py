@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from augscope.checks.boxes import OVERSHOOT
 from augscope.checks.places import by_sample, located, rows_text
+from augscope.core.findings import Finding
 from augscope.formats import FileDataset
-from augscope.formats.findings import Finding
 
 _VALUES_AT_ONCE = 2**22
 _CAUSES = {

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.checks import likeness
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding, counted, some
+from augscope.core.sample import SPLITS, Split
 from augscope.formats import FileDataset
-from augscope.formats.findings import Finding, counted, some
-from augscope.sample import SPLITS, Split
 
 _COMPARED_SIDE = 64
 _FEW_LABELS = 8

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from augscope.core.findings import Finding
 from augscope.formats import FileDataset
-from augscope.formats.findings import Finding
 
 _FLAT, _MOST_COLOURS = 0.9, 32
 _CAUSE = "If it is a mask, its name leads to no image, or to several. Name the masks with --masks, or rename them."

@@ -22,7 +22,7 @@ from augscope.cli.serve import serve
 from augscope.cli.stats import stats
 from augscope.cli.sweep import sweep
 from augscope.cli.thresholds import thresholds
-from augscope.errors import AugscopeError
+from augscope.core.errors import AugscopeError
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "app": serve,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from augscope.cli import options, recipe_options
-from augscope.errors import DataError
+from augscope.core.errors import DataError
 
 
 class LabelFormat(StrEnum):
@@ -58,7 +58,7 @@ def apply(
 ) -> None:
     """Write RECIPE's draws of PATH to OUT, or resume that. The exit status is 1 if some samples failed."""
     from augscope.batch import apply_recipe
-    from augscope.formats.findings import counted
+    from augscope.core.findings import counted
 
     steps = recipe_options.read_recipe(recipe)
     dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label)

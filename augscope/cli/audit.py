@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from augscope import limits
 from augscope.cli import options, recipe_options
+from augscope.core import limits
 
 
 def audit(
@@ -33,7 +33,7 @@ def audit(
 ) -> None:
     """Find out whether RECIPE's labels follow its pixels, on samples like those of PATH. A fault is exit status 1."""
     from augscope.audit import audit as run_audit
-    from augscope.notebook import show
+    from augscope.drawing.notebook import show
 
     pipeline = recipe_options.read_recipe(recipe)
     dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label, split)

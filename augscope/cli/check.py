@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -12,9 +11,9 @@ import typer
 from augscope.cli import options
 
 if TYPE_CHECKING:
-    from augscope.boxes import Boxes
     from augscope.checks import Finding
     from augscope.checks.pixels import Inspection
+    from augscope.core.boxes import Boxes
     from augscope.formats import FileDataset
 
 _SHOWN_OF_A_KIND = 10
@@ -46,14 +45,14 @@ def check(
             if as_json:
                 samples.append(_describe(dataset, len(samples), inspection))
     if not decoded:
-        from augscope.errors import DataError
+        from augscope.core.errors import DataError
 
         reasons = [finding.message for finding in findings if finding.kind == "unreadable"]
         raise DataError(" ".join(["No image can be read.", *reasons[:3]]) if len(dataset) > 1 else " ".join(reasons))
     findings.sort(key=lambda finding: not finding.fault)
     if as_json:
         report = {"summary": dataset.summary, "classes": dataset.classes, "samples": samples}
-        typer.echo(json.dumps(report | {"findings": [asdict(finding) for finding in findings]}))
+        typer.echo(json.dumps(report | {"findings": [finding.to_dict() for finding in findings]}))
     else:
         options.say(_lines(dataset, findings))
     if any(finding.fault for finding in findings):
@@ -104,7 +103,7 @@ def _shapes(dataset: FileDataset, index: int, boxes: Boxes) -> dict[str, list[An
 
 
 def _lines(dataset: FileDataset, findings: list[Finding]) -> list[str]:
-    from augscope.formats.findings import counted
+    from augscope.core.findings import counted
 
     lines = [f"{heading:<11} {text}" for heading, text in dataset.summary.items()]
     groups: dict[tuple[bool, str], list[Finding]] = defaultdict(list)

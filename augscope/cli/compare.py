@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from augscope.cli import options, recipe_options
-from augscope.errors import DataError
+from augscope.core.errors import DataError
 
 if TYPE_CHECKING:
     from augscope.statistics.segmentation import MaskComparison
@@ -57,7 +57,7 @@ def compare(
 
 
 def _lines(found: MaskComparison) -> Iterator[str]:
-    from augscope.formats.findings import counted
+    from augscope.core.findings import counted
     from augscope.statistics.segmentation import mean_of
 
     yield f"{counted(len(found.images), 'sample')} compared. Each metric is over all their pixels."

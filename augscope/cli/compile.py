@@ -7,7 +7,7 @@ from augscope.cli import options
 
 def compile_kernels() -> None:
     """Compile the kernels now, so that no page or command has to wait for them later."""
-    from augscope import warm_up
+    from augscope.launch import warm_up
     from augscope_ops import compiling
 
     typer.echo("Compiling the kernels. The first time on a machine, this takes a minute or two.", err=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from augscope.cli import options, recipe_options
-from augscope.errors import AugscopeError
+from augscope.core.errors import AugscopeError
 
 if TYPE_CHECKING:
     from augscope.formats import FileDataset

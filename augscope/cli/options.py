@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from augscope.formats import FileDataset, Progress
+    from augscope.core.progress import Progress
+    from augscope.formats import FileDataset
 
 
 class BoxFormat(StrEnum):
@@ -108,8 +109,8 @@ def open_set(
     quiet: bool = False,
 ) -> FileDataset:
     """Open the dataset that the shared options name, under a progress bar. Unless `quiet`, say what is not read."""
+    from augscope.core.findings import counted
     from augscope.formats import load_dataset
-    from augscope.formats.findings import counted
 
     word = ignore_label.strip().lower()
     if word not in ("auto", "none") and not word.removeprefix("-").isdecimal():

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from augscope import limits
 from augscope.cli import options
-from augscope.errors import DataError, Failure
+from augscope.core import limits
+from augscope.core.errors import DataError, Failure
 
 if TYPE_CHECKING:
     from augscope.formats import FileDataset

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from augscope import memory
 from augscope.cli import options, served_models
-from augscope.errors import AugscopeError
-from augscope.served import APP_FOLDER, BUNDLED, SERVED, SERVED_ARGUMENTS, SERVED_RECIPE, SERVED_SPLITS, UPLOADS
+from augscope.core import memory
+from augscope.core.errors import AugscopeError
+from augscope.launch.served import APP_FOLDER, BUNDLED, SERVED, SERVED_ARGUMENTS, SERVED_RECIPE, SERVED_SPLITS, UPLOADS
 
 
 def serve(

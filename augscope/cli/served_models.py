@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from augscope.cli import options, recipe_options
 from augscope.cli.detect import run_detector
-from augscope.served import SERVED, SERVED_FOLDERS, SERVED_MODELS, SERVED_PREDICTIONS
+from augscope.launch.served import SERVED, SERVED_FOLDERS, SERVED_MODELS, SERVED_PREDICTIONS
 
 if TYPE_CHECKING:
     from augscope.formats import FileDataset

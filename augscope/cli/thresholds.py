@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from augscope.cli import options, recipe_options
-from augscope.errors import AugscopeError, DataError
+from augscope.core.errors import AugscopeError, DataError
 
 if TYPE_CHECKING:
     from augscope.statistics.curves import Counts

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from augscope.errors import AugscopeError
+from augscope.core.errors import AugscopeError
+from augscope.core.sample import Kind
+from augscope.core.settings import unknown
 from augscope.export import dali, python, tensorflow, torchvision, ultralytics
 from augscope.export.overlaps import export_overlaps_code
 from augscope.export.script import Code, Shown
 from augscope.interop.pipelines import Pipeline
 from augscope.recipe import Recipe
-from augscope.sample import Kind
-from augscope.settings import unknown
 
 __all__ = ["TARGETS", "Code", "export_code", "export_overlaps_code", "targets_for"]
 

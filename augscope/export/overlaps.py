@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from augscope.errors import AugscopeError
+from augscope.core.errors import AugscopeError
+from augscope.core.settings import unknown
 from augscope.export.script import NO_THRESHOLD, Code, Script, call, indent, literal
-from augscope.settings import unknown
 
 _SUPPRESS = '''\
 def suppress(overlaps, scores):

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from augscope.core.sample import Kind
 from augscope.recipe import Recipe
-from augscope.sample import Kind
 from augscope.steps import Affine, ForegroundCrop, Step
 
 _WIDTH = 88

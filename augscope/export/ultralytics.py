@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import yaml
 
+from augscope.core.parameters import parameters
 from augscope.export.script import Code, Script, Shown, ends
-from augscope.interop.ultralytics import DEFAULTS, STRIDE, recipe_document
-from augscope.parameters import parameters
 from augscope.recipe import Recipe
+from augscope.recipe.ultralytics import DEFAULTS, STRIDE, recipe_document
 from augscope.steps import Affine, Color, CopyPaste, Flip, Letterbox, MixUp, Step, YoloMosaic
 
 TITLE = "Ultralytics"

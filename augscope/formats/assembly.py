@@ -9,8 +9,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
-from augscope.formats.findings import Finding, counted
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding, counted
+from augscope.core.shapes import Skeleton
 from augscope.formats.images import read_header
 from augscope.formats.index import BoxTable, Extras, Index, Origin, Rows
 from augscope.formats.labels.classes import ClassTable
@@ -25,7 +26,6 @@ from augscope.formats.pairing.layout import Layout
 from augscope.formats.pairing.matching import Match
 from augscope.formats.pairing.paths import folder_of
 from augscope.formats.storage.files import File
-from augscope.shapes import Skeleton
 
 # Where several files label one image, the richest format is taken.
 _PREFERRED = ("COCO", "CVAT", "LabelMe", "Label Studio", "VIA", "COCO panoptic", "Pascal VOC", "DOTA", "YOLO")

@@ -18,16 +18,17 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
-from augscope.formats.findings import Finding
+from augscope.core.findings import Finding
+from augscope.core.limits import MAX_CACHE_BYTES
+from augscope.core.progress import Progress
+from augscope.core.shapes import Skeleton
 from augscope.formats.index import BoxTable, Extras, Index, Origin, Rows
 from augscope.formats.labels.label_sheet import Detail, Region
 from augscope.formats.labels.names import Names
 from augscope.formats.labels.segments import Coloured, Cutout, RowRuns, RunLengths
 from augscope.formats.storage import columnar
-from augscope.formats.storage.files import ON_OPEN, File, Progress, Stamp
+from augscope.formats.storage.files import ON_OPEN, File, Stamp
 from augscope.formats.storage.listing import Listing
-from augscope.limits import MAX_CACHE_BYTES
-from augscope.shapes import Skeleton
 
 VARIABLE = "AUGSCOPE_CACHE"
 """Names the cache's folder, or is "off"."""

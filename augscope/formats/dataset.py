@@ -13,9 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes
-from augscope.errors import DataError, Failure
-from augscope.formats.findings import Finding, some
+from augscope.core.boxes import Boxes
+from augscope.core.errors import DataError, Failure
+from augscope.core.findings import Finding, some
+from augscope.core.limits import MAX_CHANNELS
+from augscope.core.progress import Progress, silent
+from augscope.core.sample import Dataset, Sample, Split
 from augscope.formats.images import read_header, read_pixels
 from augscope.formats.images.header import Header, check_size
 from augscope.formats.images.masks import Mask
@@ -23,9 +26,7 @@ from augscope.formats.index import BoxTable, Index, Rows
 from augscope.formats.labels.label_sheet import place_text
 from augscope.formats.masking import IgnoreLabel, MaskMaker
 from augscope.formats.pairing.paths import folder_of
-from augscope.formats.storage.files import File, Progress, silent
-from augscope.limits import MAX_CHANNELS
-from augscope.sample import Dataset, Sample, Split
+from augscope.formats.storage.files import File
 
 _log = logging.getLogger("augscope")
 _BYTE = np.dtype(np.uint8)

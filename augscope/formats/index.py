@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes
+from augscope.core.boxes import Boxes
+from augscope.core.sample import Split
+from augscope.core.shapes import Skeleton
 from augscope.formats.labels.label_sheet import Region
 from augscope.formats.labels.names import Names
 from augscope.formats.labels.segments import placed
 from augscope.formats.storage.files import File
-from augscope.sample import Split
-from augscope.shapes import Skeleton
 
 
 class BoxTable(NamedTuple):

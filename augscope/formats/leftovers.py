@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from augscope.formats.findings import Finding, counted, some
+from augscope.core.findings import Finding, counted, some
 from augscope.formats.storage.files import File
 
 # Nobody takes these for labels.

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding, counted, some
+from augscope.core.progress import Progress, silent
 from augscope.formats.assembly import Assembler
 from augscope.formats.caching import Indexed, cached
 from augscope.formats.dataset import FileDataset
-from augscope.formats.findings import Finding, counted, some
 from augscope.formats.images import read_header
 from augscope.formats.labels.descriptions import Descriptions
 from augscope.formats.labels.label_sheet import BOX_FORMATS, BoxFormat
@@ -23,7 +24,7 @@ from augscope.formats.pairing.panoptic import find_id_maps
 from augscope.formats.pairing.parts import join_channels
 from augscope.formats.pairing.paths import folder_of
 from augscope.formats.pairing.splits import SplitFinder
-from augscope.formats.storage.files import File, Folder, Progress, silent
+from augscope.formats.storage.files import File, Folder
 from augscope.formats.storage.listing import Listing, StrPath, list_named, list_set
 from augscope.formats.summary import summarise
 

@@ -9,8 +9,8 @@ from typing import Literal
 
 import numpy as np
 
-from augscope.boxes import Boxes, area
-from augscope.errors import DataError
+from augscope.core.boxes import Boxes, area
+from augscope.core.errors import DataError
 from augscope.formats.images import masks, read_header
 from augscope.formats.images.masks import IGNORE, Mask
 from augscope.formats.index import Index

@@ -15,9 +15,10 @@ import numpy as np
 from nibabel import orientations
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding, counted, some
+from augscope.core.progress import Progress, silent
 from augscope.formats.dataset import FileDataset
-from augscope.formats.findings import Finding, counted, some
 from augscope.formats.images import read_header, read_pixels
 from augscope.formats.images.masks import IGNORE, Mask, label_counts, read_mask
 from augscope.formats.images.npy import read_array
@@ -30,7 +31,7 @@ from augscope.formats.pairing.paths import (
     without_image_words,
     without_mask_words,
 )
-from augscope.formats.storage.files import Archive, File, Folder, Progress, silent
+from augscope.formats.storage.files import Archive, File, Folder
 from augscope.formats.storage.listing import Listing, StrPath
 
 THRESHOLD = 0.5

@@ -6,13 +6,13 @@ from collections import Counter
 
 import numpy as np
 
-from augscope.formats.findings import counted, some
+from augscope.core.findings import counted, some
+from augscope.core.sample import SPLITS
 from augscope.formats.index import Index, Rows
 from augscope.formats.labels.conventions import Reading
 from augscope.formats.pairing.matching import Match
 from augscope.formats.pairing.paths import folder_of
 from augscope.formats.storage.files import File
-from augscope.sample import SPLITS
 
 
 def summarise(

@@ -20,8 +20,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from augscope.errors import AugscopeError
-from augscope.settings import unknown
+from augscope.core.errors import AugscopeError
+from augscope.core.settings import unknown
 
 _OURS = Path(__file__).resolve().parents[1]
 _LOADING = threading.RLock()

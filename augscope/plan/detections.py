@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augscope.boxes import Boxes
+from augscope.core.boxes import Boxes
+from augscope.core.shapes import Skeleton
 from augscope.plan import visibility
 from augscope.plan.labels import NO_QUADS
 from augscope.plan.moving import moved_shapes
@@ -16,7 +17,6 @@ from augscope.plan.pieces import Pieces, Walk, on_canvas
 from augscope.plan.polygons import signed_area
 from augscope.plan.segments import Shown
 from augscope.plan.visibility import NO_PLANE, Shapes
-from augscope.shapes import Skeleton
 
 _NONE = Boxes.of()
 

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes, area
+from augscope.core.boxes import Boxes, area
+from augscope.core.shapes import Patch
 from augscope.plan import visibility
 from augscope.plan.bounds import by_area, loosen
 from augscope.plan.nodes import Floats, Integers, Node
@@ -19,7 +20,6 @@ from augscope.plan.originals import Original
 from augscope.plan.pieces import MOST_KEPT_EMPTY, Walk
 from augscope.plan.segments import Shown
 from augscope.plan.visibility import COVERED, NO_PLANE, Plane, Shapes
-from augscope.shapes import Patch
 
 NO_QUADS = np.zeros((0, 4, 2))
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from augscope.boxes import Boxes
+from augscope.core.boxes import Boxes
+from augscope.core.shapes import Skeleton
 from augscope.plan.nodes import Floats
 from augscope.plan.segments import MovedSegment, Shown
-from augscope.shapes import Skeleton
 
 
 def moved_shapes(

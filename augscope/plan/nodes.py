@@ -10,9 +10,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from augscope import limits
-from augscope.boxes import Boxes
-from augscope.device import Device
+from augscope.core import limits
+from augscope.core.boxes import Boxes
+from augscope.core.device import Device
 from augscope.plan.originals import Original
 
 Floats = NDArray[np.float64]

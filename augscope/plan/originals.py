@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import area
+from augscope.core.boxes import area
+from augscope.core.sample import Piece, Sample
+from augscope.core.shapes import Ring, Segment, rings_of
 from augscope.plan.polygons import kernel
-from augscope.sample import Piece, Sample
-from augscope.shapes import Ring, Segment, rings_of
 
 
 class Original:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import augscope_ops
-from augscope.device import Device
+from augscope.core.device import Device
 from augscope_ops.devices import array_module, is_device_array, to_gpu, to_host
 
 Array = NDArray[Any]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope import limits
-from augscope.errors import RecipeError
+from augscope.core import limits
+from augscope.core.errors import RecipeError
 from augscope.plan.nodes import Blend, Floats, Integers, Node, Source, Stack, Warp, When
 from augscope.plan.originals import Original
 from augscope.plan.polygons import halved, kernel, moved, rectangle, signed_area

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from augscope.device import Device
+from augscope.core.device import Device
 from augscope.plan.nodes import Node, Pixels, Source, Stack, Warp, originals_of, taken
 from augscope.plan.pasting import Array, Rectangle
 from augscope.plan.render import Renderer

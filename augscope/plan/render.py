@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 import augscope_ops
-from augscope.device import Device
+from augscope.core.device import Device
 from augscope.plan.nodes import Blend, Node, Pixels, Relabel, Source, Stack, Warp, originals_of, taken
 from augscope.plan.pasting import Array, Rectangle, alike, blended, chosen, pasted, with_frames
 from augscope.plan.polygons import moved, rectangle

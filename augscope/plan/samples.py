@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from augscope.boxes import Boxes
-from augscope.device import Device
-from augscope.memory import room_for
+from augscope.core.boxes import Boxes
+from augscope.core.device import Device
+from augscope.core.memory import room_for
+from augscope.core.sample import Piece, Sample
 from augscope.plan.detections import detections_of
 from augscope.plan.labels import Labels
 from augscope.plan.moving import moved_shapes
@@ -22,7 +23,6 @@ from augscope.plan.polygons import kernel
 from augscope.plan.render import Renderer
 from augscope.plan.segments import Shown
 from augscope.plan.visibility import ROUNDING, moved_boxes
-from augscope.sample import Piece, Sample
 
 
 class Evaluator:

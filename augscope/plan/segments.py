@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from augscope.core.shapes import Patch, Ring, Segment, rings_of
 from augscope.plan.nodes import Floats
 from augscope.plan.pieces import on_canvas, on_source
 from augscope.plan.polygons import fill, looked_up, moved, rectangle, rings_within, signed_area, within
 from augscope.plan.visibility import BLANKED, COVERED, Plane
-from augscope.shapes import Patch, Ring, Segment, rings_of
 
 _NOTHING: Patch = np.zeros((0, 0), np.bool_), (0, 0, 0, 0)
 

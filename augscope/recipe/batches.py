@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augscope.device import Device
-from augscope.errors import RecipeError
+from augscope.core.device import Device
+from augscope.core.errors import RecipeError
+from augscope.core.sample import Dataset, Sample, SampleList
 from augscope.plan.placement import GpuRenderer
 from augscope.recipe.model import Recipe
 from augscope.recipe.traces import trace_of
-from augscope.sample import Dataset, Sample, SampleList
 from augscope_ops import devices
 
 

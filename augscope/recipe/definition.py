@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from augscope import limits
-from augscope.dice import Dice
-from augscope.errors import RecipeError
-from augscope.parameters import Choice, Kind, Number, listed, mistake
-from augscope.sample import Sample
-from augscope.settings import Settings, unknown
+from augscope.core import limits
+from augscope.core.dice import Dice
+from augscope.core.errors import RecipeError
+from augscope.core.parameters import Choice, Kind, Number, listed, mistake
+from augscope.core.sample import Sample
+from augscope.core.settings import Settings, unknown
 from augscope.steps import STEPS, Step
 
 

@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 from pydantic.json_schema import GenerateJsonSchema
 
-from augscope import limits
-from augscope.device import Device
-from augscope.errors import RecipeError
-from augscope.interop import ultralytics
-from augscope.parameters import Number, mistake
+from augscope.core import limits
+from augscope.core.device import Device
+from augscope.core.errors import RecipeError
+from augscope.core.parameters import Number, mistake
+from augscope.core.sample import Dataset, Sample, SampleList
 from augscope.plan import Original
+from augscope.recipe import ultralytics
 from augscope.recipe.definition import RecipeDefinition
 from augscope.recipe.partners import Partners
 from augscope.recipe.planner import Planner
 from augscope.recipe.traces import Stage, Trace, trace_of
-from augscope.sample import Dataset, Sample, SampleList
 
 VERSION = 1
 """The newest recipe format that this release reads, and the one that it writes."""

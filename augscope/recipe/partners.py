@@ -8,11 +8,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.sample import Dataset, Sample
 from augscope.plan import Original
 from augscope.plan.nodes import Floats, Integers
 from augscope.plan.polygons import kernel
-from augscope.sample import Dataset, Sample
 
 _MOST_STAND_INS = 16
 _MOST_KEPT = 8192

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope import limits
-from augscope.device import Device
-from augscope.dice import Dice, PartnerDice
-from augscope.errors import AugscopeError, RecipeError
+from augscope.core import limits
+from augscope.core.device import Device
+from augscope.core.dice import Dice, PartnerDice
+from augscope.core.errors import AugscopeError, RecipeError
+from augscope.core.sample import Sample
 from augscope.plan import Evaluator, Node, Original, Relabel, Source, When
 from augscope.plan.nodes import Floats, check_canvas
 from augscope.recipe.definition import RecipeDefinition
 from augscope.recipe.partners import Partners
-from augscope.sample import Sample
 from augscope.steps import Context, DrawnValues, Outcome, Planned, Step, choice_of
 
 Flags = NDArray[np.bool_]

@@ -2,8 +2,8 @@
 
 import math
 
-from augscope.interop.ultralytics import recipe_document
 from augscope.recipe.model import Recipe
+from augscope.recipe.ultralytics import recipe_document
 from augscope.steps import CutMix, DistortedCrop, Flip, ForegroundCrop, GridMask, Letterbox, Mosaic, Resize
 
 _INCEPTION = (DistortedCrop(area_range=(0.08, 1.0), aspect_ratio_range=(3 / 4, 4 / 3)), Resize(size=(224, 224)))

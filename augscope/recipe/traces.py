@@ -10,10 +10,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import AugscopeError, RecipeError
+from augscope.core.errors import AugscopeError, RecipeError
+from augscope.core.sample import Sample
 from augscope.recipe.definition import RecipeDefinition
 from augscope.recipe.planner import Applied, Planner
-from augscope.sample import Sample
 from augscope.steps import DrawnValues, Outcome, Step, choice_of
 
 

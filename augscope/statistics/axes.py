@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from augscope.errors import RecipeError
-from augscope.parameters import Bounded, Choice, Flag, Interval, Kind, Number, Size, parameters
+from augscope.core.errors import RecipeError
+from augscope.core.parameters import Bounded, Choice, Flag, Interval, Kind, Number, Size, parameters
+from augscope.core.settings import Settings, unknown
 from augscope.recipe import Recipe
-from augscope.settings import Settings, unknown
 
 DEFAULT_POINTS = 10
 

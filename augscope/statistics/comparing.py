@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
+from augscope.core.sample import Sample
 from augscope.interop.pipelines import as_recipe
-from augscope.sample import Sample
 from augscope.statistics import tables
 from augscope.statistics.intervals import SCOPE_WORDS, Estimate, Over
 from augscope.statistics.measuring import Options, measure_all

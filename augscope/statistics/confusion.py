@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from augscope.boxes import Boxes
+from augscope.core.boxes import Boxes
 from augscope.statistics.matching import Judgement, judge
 
 Cell = tuple[int | None, int | None]

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope import limits
-from augscope.device import Device
+from augscope.core import limits
+from augscope.core.device import Device
+from augscope.core.sample import Sample
 from augscope.plan import Labels, Original
 from augscope.recipe import Recipe
 from augscope.recipe.partners import Partners
 from augscope.recipe.planner import Planner
-from augscope.sample import Sample
 from augscope.statistics import kernels
 from augscope.statistics.intervals import GROUPS
 from augscope.statistics.kernels import ONE, Floats, Integers

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes
+from augscope.core.boxes import Boxes
 from augscope.statistics.matching import Judgement
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes, ordered
-from augscope.device import Device
+from augscope.core.boxes import Boxes, ordered
+from augscope.core.device import Device
+from augscope.core.sample import Dataset, Sample
 from augscope.recipe import Recipe
-from augscope.sample import Dataset, Sample
 from augscope.statistics.kernels import Floats, Integers, kernel
 from augscope.steps import Nms, choice_of
 from augscope.steps.overlaps import has_corners

@@ -13,21 +13,21 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 
-from augscope import limits
-from augscope.device import Device
-from augscope.errors import AugscopeError, DataError, Failure
+from augscope.core import limits
+from augscope.core.device import Device
+from augscope.core.errors import AugscopeError, DataError, Failure
+from augscope.core.parameters import Number
+from augscope.core.sample import Dataset, Sample, SampleList
+from augscope.core.workers import run_chunks
 from augscope.interop.pipelines import as_recipe
-from augscope.parameters import Number
 from augscope.recipe import Recipe
 from augscope.recipe.partners import Partners
-from augscope.sample import Dataset, Sample, SampleList
 from augscope.statistics.counting import SampleCounter
 from augscope.statistics.intervals import GROUPS
 from augscope.statistics.precision import Precision
 from augscope.statistics.results import Statistics
 from augscope.statistics.tally import WORST_DRAWS, Tally
 from augscope.steps.metrics import BLANKED
-from augscope.workers import run_chunks
 
 DEFAULT_DRAWS = 100
 

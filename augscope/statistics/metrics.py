@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 
-from augscope.errors import AugscopeError
+from augscope.core.errors import AugscopeError
+from augscope.core.settings import unknown
 from augscope.recipe import Recipe
-from augscope.settings import unknown
 from augscope.statistics.intervals import Estimate
 from augscope.statistics.sizes import OCTAVES
 from augscope.steps import STEPS, StepMetric

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from augscope.boxes import area
+from augscope.core.boxes import area
 from augscope.plan import Labels, Original
 from augscope.statistics import kernels
 from augscope.statistics.intervals import GROUPS

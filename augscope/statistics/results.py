@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import AugscopeError, Failure
+from augscope.core.errors import AugscopeError, Failure
 from augscope.recipe import Recipe, left_out
 from augscope.statistics import tables
 from augscope.statistics.counting import bins

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError, Failure
-from augscope.formats import Progress, label_counts
-from augscope.formats.findings import some
+from augscope.core.errors import DataError, Failure
+from augscope.core.findings import some
+from augscope.core.progress import Progress
+from augscope.formats import label_counts
 from augscope.formats.predictions import Predictions
 
 AGREED, MISSED, EXTRA = 1, 2, 3

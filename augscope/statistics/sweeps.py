@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope import limits
-from augscope.errors import AugscopeError, Failure, RecipeError
+from augscope.core import limits
+from augscope.core.errors import AugscopeError, Failure, RecipeError
+from augscope.core.sample import Sample
+from augscope.core.settings import unknown
 from augscope.interop.pipelines import as_recipe
 from augscope.recipe import Recipe
-from augscope.sample import Sample
-from augscope.settings import unknown
 from augscope.statistics import tables
 from augscope.statistics.axes import Axis, applied
 from augscope.statistics.comparing import paired_over

@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from augscope.errors import AugscopeError
-from augscope.formats.findings import counted
+from augscope.core.errors import AugscopeError
+from augscope.core.findings import counted
 from augscope.statistics.metrics import METRICS, OBJECT_COLUMNS, Metric
 
 if TYPE_CHECKING:

@@ -10,12 +10,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from augscope.device import Device
-from augscope.errors import AugscopeError, DataError, Failure
-from augscope.formats import FileDataset, Progress
-from augscope.formats.findings import some
+from augscope.core.device import Device
+from augscope.core.errors import AugscopeError, DataError, Failure
+from augscope.core.findings import some
+from augscope.core.progress import Progress
+from augscope.core.sample import Dataset, Sample
+from augscope.formats import FileDataset
 from augscope.recipe import Recipe
-from augscope.sample import Dataset, Sample
 from augscope.statistics.confusion import Confusion
 from augscope.statistics.curves import Counts, Curve, Curves
 from augscope.statistics.matching import judge, suppression

@@ -8,13 +8,13 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from augscope.device import Device
-from augscope.dice import Dice
-from augscope.parameters import Drawn, Number, Size
+from augscope.core.device import Device
+from augscope.core.dice import Dice
+from augscope.core.parameters import Drawn, Number, Size
+from augscope.core.sample import Sample
 from augscope.plan import Node, Warp, per_draw
 from augscope.plan.nodes import Floats, Integers
 from augscope.plan.polygons import kernel, moved, rectangle
-from augscope.sample import Sample
 from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
 from augscope.steps.fields import Fill, fill_cautions
 from augscope.steps.metrics import LOOSENESS

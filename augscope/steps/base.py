@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ConfigDict
 
-from augscope.device import Device
-from augscope.dice import Dice
-from augscope.parameters import Drawn, Flag, Number, parameters
+from augscope.core.device import Device
+from augscope.core.dice import Dice
+from augscope.core.parameters import Drawn, Flag, Number, parameters
+from augscope.core.sample import Sample
+from augscope.core.settings import Settings
 from augscope.plan import Blend, Evaluator, Node, Original, Source, Stack
-from augscope.sample import Sample
-from augscope.settings import Settings
 from augscope.steps.metrics import StepMetric, Windows
 
 DrawnValues = dict[str, Any]

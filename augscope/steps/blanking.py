@@ -8,12 +8,12 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.device import Device
-from augscope.dice import Dice
-from augscope.parameters import DrawnWhole, Flag, Interval, Number
+from augscope.core.device import Device
+from augscope.core.dice import Dice
+from augscope.core.parameters import DrawnWhole, Flag, Interval, Number
+from augscope.core.sample import Sample
 from augscope.plan import Evaluator, Node, Pixels, per_draw
 from augscope.plan.pasting import saturated
-from augscope.sample import Sample
 from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
 from augscope.steps.fields import Fill, fill_cautions
 from augscope.steps.metrics import BLANKED

@@ -8,12 +8,12 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes, area, clip
-from augscope.device import Device
-from augscope.dice import Dice
-from augscope.parameters import Choice, Drawn, Flag, Number
+from augscope.core.boxes import Boxes, area, clip
+from augscope.core.device import Device
+from augscope.core.dice import Dice
+from augscope.core.parameters import Choice, Drawn, Flag, Number
+from augscope.core.sample import Sample
 from augscope.plan import Blend, Evaluator, Node, Original, Source, mirrored, per_draw, resized
-from augscope.sample import Sample
 from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies, choice_of
 from augscope.steps.fields import Alpha
 from augscope.steps.flip import mirror_cautions

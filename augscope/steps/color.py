@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from numpy.typing import NDArray
 
 import augscope_ops
-from augscope.device import Device
-from augscope.parameters import Drawn, Number
+from augscope.core.device import Device
+from augscope.core.parameters import Drawn, Number
 from augscope.plan import Node, Pixels
 from augscope.steps.base import DrawnValues, Outcome, Planned, Step, Supplies, choice_of
 

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 import augscope_ops
-from augscope.device import Device
-from augscope.dice import Dice
-from augscope.parameters import Drawn, DrawnWhole, Flag, Interval, Number
+from augscope.core.device import Device
+from augscope.core.dice import Dice
+from augscope.core.parameters import Drawn, DrawnWhole, Flag, Interval, Number
+from augscope.core.sample import Sample
 from augscope.plan import Evaluator, Node, window
 from augscope.plan.polygons import kernel
-from augscope.sample import Sample
 from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies, groups
 from augscope.steps.metrics import FALLBACK, Bins, StepMetric, Windows
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import numpy as np
 
-from augscope.parameters import Choice, Drawn, Number
-from augscope.sample import Sample
+from augscope.core.parameters import Choice, Drawn, Number
+from augscope.core.sample import Sample
 
 _GREY = 114
 

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import numpy as np
 
-from augscope.parameters import Choice
+from augscope.core.parameters import Choice
+from augscope.core.sample import Sample
+from augscope.core.shapes import Skeleton
 from augscope.plan import Node, mirrored
-from augscope.sample import Sample
-from augscope.shapes import Skeleton
 from augscope.steps.base import DrawnValues, Step, Supplies
 
 

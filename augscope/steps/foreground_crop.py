@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from pydantic import model_validator
 
 import augscope_ops
-from augscope.device import Device
-from augscope.dice import Dice
-from augscope.parameters import Drawn, DrawnWhole, Flag, Number, Size
+from augscope.core.device import Device
+from augscope.core.dice import Dice
+from augscope.core.parameters import Drawn, DrawnWhole, Flag, Number, Size
+from augscope.core.sample import Sample
 from augscope.plan import Evaluator, Node, window
 from augscope.plan.nodes import check_canvas
-from augscope.sample import Sample
 from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies, groups
 from augscope.steps.metrics import BACKGROUND, CONTAINS, FALLBACK, FOREGROUND, HIT, Windows
 from augscope.steps.patches import Runs

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import augscope_ops
-from augscope.device import Device
-from augscope.parameters import Drawn, DrawnWhole, Number
+from augscope.core.device import Device
+from augscope.core.parameters import Drawn, DrawnWhole, Number
 from augscope.plan import Node, Pixels
 from augscope.steps.base import DrawnValues, Supplies, choice_of
 from augscope.steps.blanking import Blanking, BlanksMask

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.device import Device
+from augscope.core.device import Device
+from augscope.core.sample import Sample
 from augscope.plan import Evaluator, Original, Source, Stack
 from augscope.plan.nodes import Integers
-from augscope.sample import Sample
 from augscope.steps.base import Outcome
 
 Pair = tuple[int, int]

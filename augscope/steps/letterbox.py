@@ -8,12 +8,12 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from augscope.device import Device
-from augscope.dice import Dice
-from augscope.parameters import Choice, Drawn, Flag, Number, Size
+from augscope.core.device import Device
+from augscope.core.dice import Dice
+from augscope.core.parameters import Choice, Drawn, Flag, Number, Size
+from augscope.core.sample import Sample
 from augscope.plan import Node, per_draw, resized, window
 from augscope.plan.nodes import Integers
-from augscope.sample import Sample
 from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
 from augscope.steps.fields import Fill, Fit, fill_cautions
 

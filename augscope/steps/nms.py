@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from pydantic import model_validator
 
 import augscope_ops
-from augscope.boxes import Boxes
-from augscope.device import Device
-from augscope.errors import RecipeError
-from augscope.parameters import ByClass, Choice, Drawn, DrawnWhole, Flag, Number, Weights
-from augscope.sample import Sample
+from augscope.core.boxes import Boxes
+from augscope.core.device import Device
+from augscope.core.errors import RecipeError
+from augscope.core.parameters import ByClass, Choice, Drawn, DrawnWhole, Flag, Number, Weights
+from augscope.core.sample import Sample
 from augscope.steps.base import Context, DrawnValues, Mark, Outcome, Step
 from augscope.steps.overlaps import corners_of, has_corners, has_mask, mask_overlaps
 from augscope_ops import explain

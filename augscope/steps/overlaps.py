@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes, ordered
-from augscope.errors import RecipeError
-from augscope.limits import MAX_MASK_CANDIDATES
+from augscope.core.boxes import Boxes, ordered
+from augscope.core.errors import RecipeError
+from augscope.core.limits import MAX_MASK_CANDIDATES
 
 _AROUND = [[0, 1], [2, 1], [2, 3], [0, 3]]
 _REACH = 1 << 15  # pycocotools counts a canvas's pixels in 32 bits.

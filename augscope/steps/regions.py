@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from augscope import limits
-from augscope.errors import RecipeError
-from augscope.parameters import Flag, Interval, Kind, listed, mistake, ranged
-from augscope.settings import Settings
+from augscope.core import limits
+from augscope.core.errors import RecipeError
+from augscope.core.parameters import Flag, Interval, Kind, listed, mistake, ranged
+from augscope.core.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)

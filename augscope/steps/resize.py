@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from augscope.parameters import Size
+from augscope.core.parameters import Size
 from augscope.plan import Node, resized
 from augscope.steps.base import DrawnValues, Step, Supplies
 

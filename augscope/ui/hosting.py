@@ -9,13 +9,14 @@ from typing import Any
 
 from starlette.middleware import Middleware
 
-from augscope import memory, warm_up
-from augscope.served import SERVED_FOLDERS
+from augscope.core import memory
+from augscope.drawing.raster import PREVIEWS
+from augscope.launch import warm_up
+from augscope.launch.served import SERVED_FOLDERS
 from augscope.ui.runtime.upload_gate import UploadGate
 from augscope.ui.session.compute import announce_compiling
 from augscope.ui.session.library import SAMPLES
 from augscope.ui.session.visit import Visit
-from augscope.ui.viewer.raster import PREVIEWS
 from augscope_ops import compiling
 
 

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import augscope
+from augscope.launch.served import APP_FOLDER
 from augscope.recipe import PRESETS
-from augscope.served import APP_FOLDER
 from tests.audit import functions
 from tests.audit.sets import scenes
 from tests.commands import augscope as command

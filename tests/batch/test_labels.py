@@ -9,9 +9,9 @@ from pycocotools import mask as coco_mask
 
 from augscope import Boxes, Recipe, Sample, load_dataset
 from augscope.batch import apply_recipe
+from augscope.core.shapes import Outline, Skeleton
 from augscope.formats.writing import writable, yolo
 from augscope.formats.writing.polygons import single_ring
-from augscope.shapes import Outline, Skeleton
 from tests.batch.datasets import OBJECTS, TURNED, own_masks, rendered, split_dataset
 from tests.export.recipes import CROP, GRID
 from tests.formats.making import HEIGHT, JPEG, PIXELS, WIDTH, coco, faults, folder, square, written

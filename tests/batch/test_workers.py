@@ -8,8 +8,9 @@ import dask
 import pytest
 from distributed import Client, LocalCluster
 
-from augscope import Recipe, load_dataset, workers
+from augscope import Recipe, load_dataset
 from augscope.batch import apply_recipe
+from augscope.core import workers
 from tests.batch.test_safety import FILES, tree
 from tests.commands import augscope, recipe_file
 from tests.export.recipes import CROP

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from augscope.cli.options import open_set
-from augscope.errors import DataError
+from augscope.core.errors import DataError
 from tests.commands import augscope
 from tests.formats.making import BOX, INPUTS, JPEG, SAMPLE_DATA, YOLO_ROW, coco, folder, run_check, square, voc
 

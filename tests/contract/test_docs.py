@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 import typer
 
-from augscope import limits
 from augscope.cli import app
-from augscope.parameters import parameters
+from augscope.core import limits
+from augscope.core.parameters import parameters
 from augscope.statistics import METRICS
 from augscope.steps import STEPS
 from tests.commands import augscope

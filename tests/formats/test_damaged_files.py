@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
 from augscope.formats import load_dataset, read_array
 from tests.formats.making import (
     BOX,

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
 from augscope.formats import load_dataset
 from tests.formats.making import JPEG, MASK, SAMPLE_DATA, YOLO_ROW, coco, faults, folder, square, voc, written, zipped
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
 from augscope.formats import load_dataset
 from tests.formats.making import (
     BOX,

@@ -22,7 +22,7 @@ from tests.formats.making import JPEG, MASK, PIXELS, all_findings, coco, encoded
 CAPPED = """
 import json, resource, sys
 import cv2, imagecodecs, nibabel, tifffile, yaml, PIL.Image, pycocotools.mask
-from augscope.errors import DataError
+from augscope.core.errors import DataError
 from augscope.formats import load_dataset
 
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()

@@ -10,7 +10,7 @@ import pytest
 import augscope
 from augscope import Pipeline
 from augscope.interop.pipelines import Tuning, changed_calls
-from augscope.served import APP_FOLDER, EXAMPLE_PIPELINE
+from augscope.launch.served import APP_FOLDER, EXAMPLE_PIPELINE
 from augscope.statistics import Axis, compare, measure, sweep
 from tests.audit.functions import crop_resize_flip_normalise
 from tests.audit.sets import scenes

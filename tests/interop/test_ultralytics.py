@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from augscope import Boxes, Recipe, Sample
-from augscope.errors import RecipeError
+from augscope.core.errors import RecipeError
 from augscope.export import export_code
 from augscope.recipe import PRESETS
 from tests.commands import augscope

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from augscope import Boxes, DataError, Recipe, Sample
-from augscope.sample import SampleList
+from augscope.core.sample import SampleList
 from augscope.statistics import judge, measure
 from augscope.statistics.confusion import cells_of
 from augscope.statistics.thresholds import Goal, choose_thresholds, divide

@@ -9,7 +9,7 @@ import shapely
 from ensemble_boxes import weighted_boxes_fusion
 
 from augscope import Recipe, load_dataset
-from augscope.boxes import clip
+from augscope.core.boxes import clip
 from augscope_ops import explain, fuse_boxes, nms_overlaps, nms_rotated
 from benchmarks import workloads
 from benchmarks.yolo_models import YOLO, exported

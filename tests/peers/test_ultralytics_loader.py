@@ -10,8 +10,8 @@ import yaml
 from augscope import Recipe, load_dataset
 from augscope.batch import apply_recipe
 from augscope.export import export_code
-from augscope.interop.ultralytics import DEFAULTS
 from augscope.recipe import PRESETS
+from augscope.recipe.ultralytics import DEFAULTS
 from augscope.statistics import measure
 from benchmarks.ultralytics_loader import DEFAULT_CFG_DICT, DEFAULT_CFG_PATH, get_cfg, loader
 from tests.export.recipes import RECIPES

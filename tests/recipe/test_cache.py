@@ -1,6 +1,6 @@
 import numpy as np
 
-from augscope.cache import ByteCache, freeze
+from augscope.core.cache import ByteCache, freeze
 
 
 def test_the_least_recently_used_go_when_the_bytes_run_out():

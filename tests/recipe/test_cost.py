@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from augscope import Boxes, Recipe, RecipeError, Sample, limits
+from augscope import Boxes, Recipe, RecipeError, Sample
+from augscope.core import limits
 from augscope.plan.render import Renderer
 from augscope.statistics import measure
 

@@ -5,9 +5,10 @@ import multiprocessing
 import numpy as np
 import pytest
 
-from augscope import Recipe, RecipeError, device, render_batch, workers
-from augscope.cache import ByteCache, freeze
-from augscope.device import OUT_OF_MEMORY, Device
+from augscope import Recipe, RecipeError, render_batch
+from augscope.core import device, workers
+from augscope.core.cache import ByteCache, freeze
+from augscope.core.device import OUT_OF_MEMORY, Device
 from augscope.statistics import measure, measuring
 from augscope_ops import devices
 from tests.export.recipes import CROP, GRID, RECIPES, TURN, made_up_sample

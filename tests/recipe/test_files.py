@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from augscope import Recipe, RecipeError
-from augscope.dice import Dice
+from augscope.core.dice import Dice
 from tests.export.recipes import CROP, GRID, RECIPES, made_up_sample
 
 

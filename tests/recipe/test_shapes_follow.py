@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from augscope import Boxes, Recipe, RecipeError, Sample
-from augscope.boxes import area
-from augscope.shapes import Outline, Skeleton
+from augscope.core.boxes import area
+from augscope.core.shapes import Outline, Skeleton
 from augscope.steps import STEPS
 
 SIZE = 96, 128

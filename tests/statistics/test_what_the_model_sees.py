@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from augscope import Boxes, Recipe, Sample, load_dataset
-from augscope.boxes import area
+from augscope.core.boxes import area
 from augscope.statistics import Axis, Limit, compare, measure, sweep
 from augscope.statistics.axes import round_values
 from benchmarks.statistics import coco_precision

@@ -14,7 +14,7 @@ from streamlit.components.v2.bidi_component.main import _make_trigger_id
 from streamlit.testing.v1 import AppTest
 from streamlit.util import calc_hash
 
-from augscope.served import APP_FOLDER
+from augscope.launch.served import APP_FOLDER
 
 # AppTest.from_file draws nothing for a file that ends in st.App.
 _SCRIPT = f"import runpy; runpy.run_path({str(APP_FOLDER / 'app.py')!r})['main']()"

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from augscope import Boxes, Recipe, Sample
-from augscope.device import Device
+from augscope.core.device import Device
+from augscope.drawing.numbers import hundredths
 from augscope.steps import Nms
 from augscope.ui.pages.crop.lesson import CropLesson, attempts_of
 from augscope.ui.pages.grid_mask.lesson import GridMaskLesson
@@ -17,7 +18,6 @@ from augscope.ui.pages.nms.reasons import Reasons
 from augscope.ui.pages.paste.lesson import PasteLesson
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import bundled
-from augscope.ui.viewer.numbers import hundredths
 from augscope_ops.explain import box_overlaps
 from tests.ui import driving as ui
 from tests.ui.test_lessons import GRID, drawn, frames

@@ -8,7 +8,7 @@ import pytest
 from numba import njit
 from numba.core.dispatcher import Dispatcher
 
-from augscope import warm_up
+from augscope.launch import warm_up
 from augscope.recipe import PRESETS
 from augscope.ui.runtime.channel import call
 from augscope.ui.session import compute
@@ -58,7 +58,7 @@ def print_kernels_that_were_not_ready(folder):
 
 
 def test_no_control_and_no_first_stats_needs_a_kernel_that_compile_left_out(tmp_path):
-    """To mend this, let `augscope.warm_up` reach the kernels that it names."""
+    """To mend this, let `augscope.launch.warm_up` reach the kernels that it names."""
     code = f"from tests.ui.test_first_use import *; print_kernels_that_were_not_ready({str(tmp_path)!r})"
     ran = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert (ran.returncode, ran.stdout) == (0, ""), ran.stderr[-2000:]

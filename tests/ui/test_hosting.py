@@ -10,10 +10,11 @@ import numpy as np
 import psutil
 import pytest
 
-from augscope import Recipe, Sample, limits, memory
-from augscope.cache import ByteCache
-from augscope.errors import MemoryFull
-from augscope.memory import MemoryCap, room_for
+from augscope import Recipe, Sample
+from augscope.core import limits, memory
+from augscope.core.cache import ByteCache
+from augscope.core.errors import MemoryFull
+from augscope.core.memory import MemoryCap, room_for
 from augscope.ui.runtime.channel import call
 from augscope.ui.session import own_files
 from tests.formats.making import JPEG, PIXELS, coco, encoded, zipped

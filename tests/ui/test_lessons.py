@@ -7,8 +7,8 @@ import pytest
 
 import augscope_ops
 from augscope import Recipe
-from augscope.device import Device
-from augscope.sample import SampleList
+from augscope.core.device import Device
+from augscope.core.sample import SampleList
 from augscope.ui.pages.crop import lesson as crop
 from augscope.ui.pages.grid_mask import lesson as grid_mask
 from augscope.ui.pages.mask_pixel import lesson as mask_pixel

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from augscope.interop.detectors import load_detector
-from augscope.served import SERVED_MODELS
+from augscope.launch.served import SERVED_MODELS
 from augscope.ui.pages.nms.lesson import NmsLesson
 from augscope.ui.pages.nms.page import reasons_of
 from tests.ui import driving as ui

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import augscope_ops
-from augscope.parameters import parameters
+from augscope.core.parameters import parameters
 from augscope.steps import STEPS
 from augscope.ui.runtime.channel import call
 from tests.ui import driving as ui

@@ -3,8 +3,8 @@
 import pytest
 
 from augscope.interop.user_code import Reference
+from augscope.launch.served import SERVED_RECIPE
 from augscope.recipe import Recipe
-from augscope.served import SERVED_RECIPE
 from tests.ui.driving import alerts, edit, finish_jobs, headlines, in_view, link, open_page, open_tab, press, run, shown
 
 CODE = """\

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from augscope import Recipe, limits, load_dataset
+from augscope import Recipe, load_dataset
 from augscope.checks import check_labels
+from augscope.core import limits
 from augscope.formats import Reading
 from augscope.ui.session import library, own_files
 from augscope.ui.session.edits import EDITS, Change, add_box, set_change

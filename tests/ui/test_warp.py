@@ -7,20 +7,20 @@ import numpy as np
 import pytest
 
 from augscope import Boxes, Recipe, Sample, load_dataset
-from augscope.device import Device
-from augscope.parameters import parameters
+from augscope.core.device import Device
+from augscope.core.parameters import parameters
+from augscope.core.shapes import Skeleton
+from augscope.drawing import palette
+from augscope.drawing.draw_scenes import keypoint_headlines, stage_pane
+from augscope.drawing.flat import flattened
+from augscope.drawing.scene import Lines
 from augscope.recipe import PRESETS
-from augscope.shapes import Skeleton
 from augscope.statistics import measure
 from augscope.steps import STEPS
 from augscope.ui.pages.nms import page as nms
 from augscope.ui.pages.warp.lesson import WarpLesson, followed
 from augscope.ui.session.compute import ComputedDraw
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.draw_scenes import keypoint_headlines, stage_pane
-from augscope.ui.viewer.flat import flattened
 from augscope.ui.viewer.payload import Screen, panes_payload, reading
-from augscope.ui.viewer.scene import Lines
 from tests.formats.making import SAMPLE_DATA
 from tests.ui import driving as ui
 from tests.ui.test_claims import work_of

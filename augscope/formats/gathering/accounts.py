@@ -7,13 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from augscope.core.findings import Finding, counted, some
+from augscope.core.progress import Progress, silent
 from augscope.formats.dataset import FileDataset
-from augscope.formats.findings import Finding, counted, some
 from augscope.formats.gathering.given import Given
 from augscope.formats.gathering.labels import Table
 from augscope.formats.gathering.reading import Reader
 from augscope.formats.leftovers import report_unused
-from augscope.formats.storage.files import Progress, silent
 
 _OTHER_IMAGES = {".heic", ".heif", ".avif", ".jxl", ".jp2", ".dcm", ".dicom", ".nrrd", ".mha", ".dng", ".cr2", ".nef"}
 _ARCHIVES = {".zip", ".rar", ".7z", ".tar", ".gz", ".tgz"}

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Literal
 
+from augscope.core.findings import Finding
+from augscope.core.progress import Progress, silent
 from augscope.formats import images
-from augscope.formats.findings import Finding
 from augscope.formats.labels import names
 from augscope.formats.labels.conventions import Reading
 from augscope.formats.pairing.paths import stem_of
-from augscope.formats.storage.files import Archive, File, Folder, Progress, Source, silent, suffix_of
+from augscope.formats.storage.files import Archive, File, Folder, Source, suffix_of
 
 Role = Literal["auto", "image", "mask", "labels", "detections"]
 """What a person has said that a file is, or those of a zip or a folder are. "auto" leaves it to the readers."""

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
-from augscope.formats.findings import Finding
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding
 from augscope.formats.gathering.given import Given
 from augscope.formats.images import read_header
 from augscope.formats.labels.conventions import AmbiguousTable, Reading, settle

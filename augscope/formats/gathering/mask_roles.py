@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from augscope.errors import DataError
-from augscope.formats.findings import Finding
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding
 from augscope.formats.gathering.given import Given
 from augscope.formats.images import JPEG_SUFFIXES, VIDEO_SUFFIXES, read_pixels
 from augscope.formats.pairing.layout import Layout, arrange

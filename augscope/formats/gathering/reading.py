@@ -8,11 +8,12 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding, unreadable
+from augscope.core.progress import Progress
 from augscope.formats import images
 from augscope.formats.assembly import Assembler
 from augscope.formats.dataset import FileDataset
-from augscope.formats.findings import Finding, unreadable
 from augscope.formats.gathering.given import Given, moved
 from augscope.formats.gathering.labels import Table, group_detections, place_strays, prefer_later, settle_table
 from augscope.formats.gathering.mask_roles import Pictures
@@ -21,7 +22,7 @@ from augscope.formats.labels.reader import SheetReader
 from augscope.formats.loading import Guide, load_listing
 from augscope.formats.pairing.layout import Layout
 from augscope.formats.pairing.matching import Match
-from augscope.formats.storage.files import File, Folder, Progress
+from augscope.formats.storage.files import File, Folder
 from augscope.formats.storage.listing import Listing
 
 _DECODED, _OPENED = 40, 2000

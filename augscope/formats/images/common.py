@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageSequence, UnidentifiedImageError
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.limits import MAX_CLIP_PIXELS, MAX_PIXELS
 from augscope.formats.images.header import Header, check_size, upright, upright_size
-from augscope.limits import MAX_CLIP_PIXELS, MAX_PIXELS
 
 # Pillow's own guard would refuse images that are within our limit.
 if Image.MAX_IMAGE_PIXELS is not None:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
-from augscope.limits import MAX_ARRAY_BYTES, MAX_CHANNELS, MAX_PIXELS
-from augscope.sample import Kind
+from augscope.core.errors import DataError
+from augscope.core.limits import MAX_ARRAY_BYTES, MAX_CHANNELS, MAX_PIXELS
+from augscope.core.sample import Kind
 
 
 class Header(NamedTuple):

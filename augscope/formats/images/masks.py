@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.shapes import Segment
 from augscope.formats.images import read_pixels
 from augscope.formats.storage.files import File
-from augscope.shapes import Segment
 
 IGNORE = 255
 

@@ -10,10 +10,10 @@ import nibabel
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.limits import MAX_ARRAY_BYTES, MAX_CHANNELS
+from augscope.core.sample import Kind
 from augscope.formats.images.header import Header, check_numeric, check_size
-from augscope.limits import MAX_ARRAY_BYTES, MAX_CHANNELS
-from augscope.sample import Kind
 
 _MILLIMETRES = {1: 1000, 3: 0.001}  # The codes of metres and microns.
 _VERSIONS = {348: nibabel.Nifti1Header, 540: nibabel.Nifti2Header}

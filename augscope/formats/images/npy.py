@@ -11,11 +11,11 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.limits import MAX_ARRAY_BYTES
+from augscope.core.sample import Kind
 from augscope.formats.images.header import Header, check_numeric, check_size
 from augscope.formats.storage.files import blaming
-from augscope.limits import MAX_ARRAY_BYTES
-from augscope.sample import Kind
 
 _MOST_CHANNELS = 16
 

@@ -11,7 +11,7 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
 from augscope.formats.images.header import (
     Header,
     check_channels,

@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.limits import MAX_CLIP_PIXELS
 from augscope.formats.images.common import frames_kept
 from augscope.formats.images.header import Header, check_size
-from augscope.limits import MAX_CLIP_PIXELS
 
 # Our own error says what is wrong with a file; FFmpeg would print its view of it too.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from augscope.errors import DataError
-from augscope.formats.findings import counted
+from augscope.core.errors import DataError
+from augscope.core.findings import counted
 from augscope.formats.labels.drawings import Drawing
 from augscope.formats.labels.label_sheet import (
     Detail,

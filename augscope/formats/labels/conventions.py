@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
-from augscope.formats.findings import Finding
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding
 from augscope.formats.labels.label_sheet import BoxFormat, LabelSheet
 
 MEANINGS: dict[BoxFormat, str] = {

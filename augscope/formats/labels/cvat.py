@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from xml.etree.ElementTree import Element
 
+from augscope.core.shapes import Skeleton
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet, NotLabels
 from augscope.formats.labels.markup import line_of
@@ -16,7 +17,6 @@ from augscope.formats.labels.remarks import ATTRIBUTES, TRACK_IDS, Remark, not_k
 from augscope.formats.labels.segments import RowRuns
 from augscope.formats.labels.shape_polygons import ellipse
 from augscope.formats.labels.values import number, size_of
-from augscope.shapes import Skeleton
 
 _PARTS = ("version", "meta", "image", "track")
 _OCCLUDED = not_kept('"occluded" flag')

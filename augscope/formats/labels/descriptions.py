@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from augscope.errors import DataError
-from augscope.formats.findings import Finding, unreadable
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding, unreadable
+from augscope.core.limits import MAX_NAMES_BYTES
 from augscope.formats.labels import names
 from augscope.formats.labels.names import Names
 from augscope.formats.pairing.paths import folder_of, place_of, shared_start
 from augscope.formats.storage.files import File
-from augscope.limits import MAX_NAMES_BYTES
 
 _CAUSES = {
     "flip_idx": "A mirrored image would get the wrong keypoints. This flip_idx is not used.",

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from augscope.core.limits import MAX_KEYPOINTS
+from augscope.core.shapes import Skeleton
 from augscope.formats.labels.label_sheet import Detail, LabelSheet, Region, pack_keypoints
 from augscope.formats.labels.remarks import CLASSLESS, Remark, guessed, not_read
 from augscope.formats.labels.segments import pack_rings
 from augscope.formats.labels.shape_polygons import bounds_of, rectangle
-from augscope.limits import MAX_KEYPOINTS
-from augscope.shapes import Skeleton
 
 _GROUP_THEM = "Group each point with its object in the labelling tool."
 _IN_BOX = guessed("point", "taken as keypoints of the one object around them", _GROUP_THEM)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
-from augscope.formats.findings import Finding, counted, some
+from augscope.core.findings import Finding, counted, some
 from augscope.formats.labels.label_sheet import FlawKind, LabelSheet
 
 _BY_HAND = "The file was edited by hand, or written by a script that met a missing value."

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.limits import MAX_KEYPOINTS
+from augscope.core.shapes import Skeleton
 from augscope.formats.labels.remarks import Remark
 from augscope.formats.labels.values import ROW_ERRORS, brief
-from augscope.limits import MAX_KEYPOINTS
-from augscope.shapes import Skeleton
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh"]
 BOX_FORMATS: tuple[BoxFormat, ...] = ("xyxy", "xywh", "cxcywh")

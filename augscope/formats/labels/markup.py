@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from augscope.errors import DataError
-from augscope.limits import MAX_XML_DEPTH
+from augscope.core.errors import DataError
+from augscope.core.limits import MAX_XML_DEPTH
 
 _LINE = "#line"  # No attribute can have this name.
 

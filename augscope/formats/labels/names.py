@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.limits import MAX_KEYPOINTS
+from augscope.core.shapes import Skeleton
 from augscope.formats.labels.skeletons import declared
 from augscope.formats.labels.values import brief, identifier
 from augscope.formats.storage.files import suffix_of
-from augscope.limits import MAX_KEYPOINTS
-from augscope.shapes import Skeleton
 
 _LISTS = {
     "classes.txt",

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
-from augscope.formats.findings import some
+from augscope.core.errors import DataError
+from augscope.core.findings import some
+from augscope.core.limits import MAX_BOXES, MAX_ZIP_RATIO
 from augscope.formats.images import npy
 from augscope.formats.labels.label_sheet import BOX_FORMATS, ImageReference, LabelSheet, NotLabels
 from augscope.formats.labels.remarks import not_kept
 from augscope.formats.labels.values import identifier
 from augscope.formats.storage.files import blaming, open_member
-from augscope.limits import MAX_BOXES, MAX_ZIP_RATIO
 
 _SMALL = 2**25
 _KEYS = {

@@ -7,8 +7,10 @@ import re
 from collections.abc import Callable
 from itertools import islice
 
-from augscope.errors import DataError
-from augscope.formats.findings import Finding, unreadable
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding, unreadable
+from augscope.core.limits import MAX_BOXES
+from augscope.core.progress import Progress
 from augscope.formats.labels import (
     coco,
     createml,
@@ -32,8 +34,7 @@ from augscope.formats.labels.label_sheet import LabelSheet, NotLabels
 from augscope.formats.labels.markup import parse_xml
 from augscope.formats.pairing.finder import ImageFinder
 from augscope.formats.pairing.paths import folder_of, role_of
-from augscope.formats.storage.files import TEXT_SUFFIXES, File, Progress
-from augscope.limits import MAX_BOXES
+from augscope.formats.storage.files import TEXT_SUFFIXES, File
 
 SUFFIXES = TEXT_SUFFIXES | {".npz", ".xlsx", ".xls"}
 

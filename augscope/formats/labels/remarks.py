@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from augscope.formats.findings import Finding, counted
+from augscope.core.findings import Finding, counted
 
 
 class Remark(NamedTuple):

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.shapes import Patch, Segment
 from augscope.formats.images import read_pixels
 from augscope.formats.images.header import check_size
 from augscope.formats.storage.files import File, blaming
-from augscope.shapes import Patch, Segment
 
 _BREAK = array("f", [np.nan, np.nan])
 # Drawing takes memory in proportion to an outline's length.

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from augscope.core.limits import MAX_KEYPOINTS
+from augscope.core.shapes import Skeleton
 from augscope.formats.labels.values import brief
-from augscope.limits import MAX_KEYPOINTS
-from augscope.shapes import Skeleton
 
 
 def declared(count: int, names: Any, edges: Sequence[tuple[int, int]], flip_idx: Any) -> tuple[Skeleton, str]:

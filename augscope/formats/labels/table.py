@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
 from augscope.formats.images import SUFFIXES
 from augscope.formats.labels.columns import Columns, from_header, from_values, image_column
 from augscope.formats.labels.label_sheet import Detail, ImageReference, LabelSheet, NotLabels

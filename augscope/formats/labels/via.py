@@ -10,8 +10,8 @@ import re
 from collections import Counter, defaultdict
 from typing import Any
 
-from augscope.errors import DataError
-from augscope.formats.findings import some
+from augscope.core.errors import DataError
+from augscope.core.findings import some
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.remarks import ATTRIBUTES, guessed, not_read

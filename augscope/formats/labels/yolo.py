@@ -7,8 +7,9 @@ from array import array
 from collections import defaultdict
 from typing import NamedTuple
 
-from augscope.errors import DataError
-from augscope.formats.findings import counted
+from augscope.core.errors import DataError
+from augscope.core.findings import counted
+from augscope.core.shapes import Skeleton
 from augscope.formats.labels import yolo_kinds
 from augscope.formats.labels.label_sheet import (
     Detail,
@@ -25,7 +26,6 @@ from augscope.formats.labels.shape_polygons import bounds_of, centred
 from augscope.formats.labels.values import ROW_ERRORS, identifier, number
 from augscope.formats.labels.yolo_kinds import Pose, Values
 from augscope.formats.pairing.paths import folder_of
-from augscope.shapes import Skeleton
 
 _SAY_TASK = 'To settle it, write "task: obb" or "task: segment" in data.yaml.'
 _QUADRILATERALS = {

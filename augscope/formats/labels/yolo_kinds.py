@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augscope.limits import MAX_KEYPOINTS
+from augscope.core.limits import MAX_KEYPOINTS
 
 Values = Sequence[float]
 

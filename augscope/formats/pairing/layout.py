@@ -9,8 +9,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from augscope.errors import DataError
-from augscope.formats.findings import Finding, counted, some
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding, counted, some
 from augscope.formats.images import JPEG_SUFFIXES, VIDEO_SUFFIXES, read_header
 from augscope.formats.pairing.finder import Lookup, best
 from augscope.formats.pairing.paths import (

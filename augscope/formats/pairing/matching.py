@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from augscope.formats.findings import Finding, counted, some
+from augscope.core.findings import Finding, counted, some
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.pairing.finder import ImageFinder, best
 from augscope.formats.pairing.paths import closeness, folder_of, plain_parts, stem_of

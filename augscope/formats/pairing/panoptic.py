@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from augscope.formats.findings import Finding, counted, some
+from augscope.core.findings import Finding, counted, some
 from augscope.formats.labels.label_sheet import LabelSheet
 from augscope.formats.labels.segments import Coloured
 from augscope.formats.pairing.finder import Lookup

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from augscope.formats.findings import Finding, counted
+from augscope.core.findings import Finding, counted
 from augscope.formats.pairing.layout import Layout
 from augscope.formats.pairing.paths import folder_of, stem_of, without_last_mask_word
 from augscope.formats.storage.files import File

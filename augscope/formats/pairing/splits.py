@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from augscope.errors import DataError
-from augscope.formats.findings import Finding, counted, some
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding, counted, some
+from augscope.core.sample import SPLITS, Split
 from augscope.formats.images import SUFFIXES
 from augscope.formats.labels.label_sheet import ImageReference
 from augscope.formats.labels.names import Names
@@ -16,7 +17,6 @@ from augscope.formats.pairing.finder import ImageFinder
 from augscope.formats.pairing.matching import Match
 from augscope.formats.pairing.paths import folded, folder_of, in_other_splits, place_of, plain_parts, stem_of
 from augscope.formats.storage.files import File, suffix_of
-from augscope.sample import SPLITS, Split
 
 Claims = dict[Split, set[int]]
 

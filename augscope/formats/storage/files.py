@@ -17,13 +17,11 @@ from pathlib import Path
 from typing import IO, Any, ClassVar, NamedTuple
 from weakref import WeakValueDictionary
 
-from augscope.errors import DataError, MemoryFull
-from augscope.formats.findings import Finding, counted, some
-from augscope.limits import MAX_ARRAY_BYTES, MAX_FILES, MAX_ZIP_RATIO
-from augscope.memory import room_for
-
-Progress = Callable[[int, int, str], None]
-"""Called with how much is done, of what total (0 where unknown), and what is being done."""
+from augscope.core.errors import DataError, MemoryFull
+from augscope.core.findings import Finding, counted, some
+from augscope.core.limits import MAX_ARRAY_BYTES, MAX_FILES, MAX_ZIP_RATIO
+from augscope.core.memory import room_for
+from augscope.core.progress import Progress, silent
 
 Stamp = tuple[int, int, int, int]
 """A file's size, the times of its last write and of its last change of any kind, and its inode."""
@@ -39,10 +37,6 @@ _SMALL_TEXT = 4 * 2**20
 _LONGEST_NAME = 1024
 _PARSED_TEXT = 4
 """About how many times its size a label file takes while it is parsed."""
-
-
-def silent(done: int, total: int, what: str) -> None:
-    """Show no progress."""
 
 
 @contextmanager

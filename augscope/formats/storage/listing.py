@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.findings import Finding
+from augscope.core.progress import Progress
 from augscope.formats import images
-from augscope.formats.findings import Finding
 from augscope.formats.labels import names, reader
 from augscope.formats.pairing.paths import RECIPE_FILE, SOURCES_FILE, stem_of
-from augscope.formats.storage.files import Archive, File, Folder, Progress, Source, suffix_of
+from augscope.formats.storage.files import Archive, File, Folder, Source, suffix_of
 
 StrPath = str | os.PathLike[str]
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes, ordered
+from augscope.core.boxes import Boxes, ordered
+from augscope.core.sample import Sample
+from augscope.core.shapes import Segment, Skeleton, rings_of
 from augscope.formats.writing.objects import finite, keypoints_of, rotated, with_area
 from augscope.formats.writing.polygons import ring_area
-from augscope.sample import Sample
-from augscope.shapes import Segment, Skeleton, rings_of
 
 Entry = dict[str, Any]
 

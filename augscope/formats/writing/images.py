@@ -11,7 +11,7 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.sample import Kind, Sample
+from augscope.core.sample import Kind, Sample
 
 JPEG_QUALITY = 95
 _LONGEST_JPEG_SIDE = 65_500

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes
+from augscope.core.boxes import Boxes
+from augscope.core.sample import Sample
+from augscope.core.shapes import Patch, Ring, Segment, rings_of
 from augscope.formats.labels.segments import Polygons, pack_rings
 from augscope.formats.writing.polygons import cut_to, ring_area
-from augscope.sample import Sample
-from augscope.shapes import Patch, Ring, Segment, rings_of
 
 _THINNEST = 0.01
 """Pixels. A thinner sliver of a box would be written as a box with no area."""

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from augscope.shapes import Outline, Patch, Ring, Segment, rings_of
+from augscope.core.shapes import Outline, Patch, Ring, Segment, rings_of
 
 _MOST_COMPARED = 512
 """Points of a ring among which a bridge's end is sought."""

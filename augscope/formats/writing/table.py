@@ -6,8 +6,8 @@ import csv
 import io
 from collections.abc import Mapping
 
-from augscope.boxes import Boxes
-from augscope.sample import Sample
+from augscope.core.boxes import Boxes
+from augscope.core.sample import Sample
 
 
 def rows(sample: Sample, boxes: Boxes, image: str, *, scored: bool = False) -> str:

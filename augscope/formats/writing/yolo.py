@@ -11,10 +11,10 @@ import numpy as np
 import yaml
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes, clip, ordered
+from augscope.core.boxes import Boxes, clip, ordered
+from augscope.core.shapes import Ring, Skeleton
 from augscope.formats.writing.objects import keypoints_of, rotated, with_area
 from augscope.formats.writing.polygons import cut_to, ring_around, single_ring
-from augscope.shapes import Ring, Skeleton
 
 Task = Literal["detect", "segment", "pose", "obb"]
 TASKS: tuple[Task, ...] = ("detect", "segment", "pose", "obb")

@@ -8,8 +8,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes
-from augscope.errors import AugscopeError
+from augscope.core.boxes import Boxes
+from augscope.core.errors import AugscopeError
 
 SCORE_THRESHOLD = 0.001
 """Low enough for average precision, and the default of Ultralytics' validation."""

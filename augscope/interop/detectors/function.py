@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes
+from augscope.core.boxes import Boxes
 from augscope.formats.labels.segments import RunLengths
 from augscope.interop.detectors.base import Detector
 from augscope.interop.user_code import CodeError, Reference, blamed

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes
+from augscope.core.boxes import Boxes
 
 KNOWN = (
     "Known are (1, 4 + classes, N) of YOLOv8 and later, with one more row for rotated boxes; "

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.shapes import Patch
+from augscope.core.shapes import Patch
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,12 +13,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes, clip
-from augscope.errors import DataError
+from augscope.core.boxes import Boxes, clip
+from augscope.core.errors import DataError
+from augscope.core.limits import MAX_PIXELS
 from augscope.interop.detectors.base import Detector, ModelError
 from augscope.interop.detectors.layouts import KNOWN, Layout, recognise, recognise_detr
 from augscope.interop.detectors.masks import PrototypeMask
-from augscope.limits import MAX_PIXELS
 
 _PADDING, _USUAL_SIZE, _USUAL_STRIDE = 114, 640, 32
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}

@@ -14,15 +14,15 @@ from typing import Any
 
 import numpy as np
 
-from augscope.errors import DataError, Failure
-from augscope.formats import FileDataset, Progress
-from augscope.formats.findings import counted, some
+from augscope.core.errors import DataError, Failure
+from augscope.core.findings import counted, some
+from augscope.core.progress import Progress, silent
+from augscope.core.sample import Sample
+from augscope.formats import FileDataset
 from augscope.formats.pairing.paths import folded
-from augscope.formats.storage.files import silent
 from augscope.formats.writing import coco
 from augscope.formats.writing.objects import finite
 from augscope.interop.detectors.base import Detector
-from augscope.sample import Sample
 
 
 @dataclass

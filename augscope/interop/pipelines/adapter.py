@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from augscope.core.sample import Sample
 from augscope.interop.pipelines.returned import Returned
-from augscope.sample import Sample
 
 LABELS = frozenset({"mask", "boxes", "labels", "keypoints"})
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.device import Device
-from augscope.dice import Dice
+from augscope.core.device import Device
+from augscope.core.dice import Dice
+from augscope.core.sample import Sample
 from augscope.interop.pipelines.samples import as_sample, check_labels_fit
 from augscope.interop.user_code import CodeError
 from augscope.plan import Evaluator
-from augscope.sample import Sample
 from augscope.steps import Context, DrawnValues, Outcome, Planned, Step
 from augscope.steps.metrics import BACKGROUND, FOREGROUND
 

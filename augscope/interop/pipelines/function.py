@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from augscope.core.sample import Sample
 from augscope.interop.pipelines.adapter import LABELS, Adapter, mask_or_blank
 from augscope.interop.pipelines.returned import Returned
-from augscope.sample import Sample
 
 _NAMES = "image, mask, boxes, labels, keypoints"
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from augscope.core.sample import Sample
 from augscope.interop.pipelines.adapter import Adapter, mask_or_blank
 from augscope.interop.pipelines.returned import Returned, as_array
-from augscope.sample import Sample
 
 
 class Monai(Adapter):

@@ -11,10 +11,11 @@ from typing import Any, Self, cast
 import numpy as np
 from pydantic import model_validator
 
-from augscope.boxes import Boxes
-from augscope.device import Device
-from augscope.dice import Dice
-from augscope.errors import RecipeError
+from augscope.core.boxes import Boxes
+from augscope.core.device import Device
+from augscope.core.dice import Dice
+from augscope.core.errors import RecipeError
+from augscope.core.sample import Sample
 from augscope.interop.pipelines.foreign import Foreign, seeds_of
 from augscope.interop.pipelines.returned import Returned
 from augscope.interop.pipelines.source import Chain, Source
@@ -22,7 +23,6 @@ from augscope.interop.pipelines.stages import PipelineTrace, stages_of
 from augscope.interop.pipelines.transform import Transform
 from augscope.interop.user_code import CodeError, Reference
 from augscope.recipe import Recipe, Trace, left_out
-from augscope.sample import Sample
 
 _chain = lru_cache(maxsize=64)(Chain)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.sample import Sample
+from augscope.core.sample import Sample
 
 
 @dataclass(frozen=True, eq=False)

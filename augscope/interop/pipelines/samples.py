@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes, area, clip, ordered
+from augscope.core.boxes import Boxes, area, clip, ordered
+from augscope.core.sample import Sample
 from augscope.interop.pipelines.returned import Returned
 from augscope.plan.nodes import Floats
 from augscope.plan.polygons import kernel
-from augscope.sample import Sample
 
 _IMAGENET_MEAN, _IMAGENET_STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 _EXACT, _UNCLIPPED = (-0.02, 1.02), (-0.25, 1.5)

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from augscope.core.sample import Sample
 from augscope.interop.pipelines.adapter import Adapter
 from augscope.interop.pipelines.albumentations import Albumentations
 from augscope.interop.pipelines.calls import Call, library_of
@@ -24,7 +25,6 @@ from augscope.interop.pipelines.seeding import generators_of, seeded
 from augscope.interop.pipelines.torchvision import Torchvision
 from augscope.interop.pipelines.transform import Transform, transform_of
 from augscope.interop.user_code import CodeError, Reference, blamed
-from augscope.sample import Sample
 
 _ADAPTERS: dict[str | None, type[Adapter]] = {each.package: each for each in (Albumentations, Torchvision, Monai)}
 

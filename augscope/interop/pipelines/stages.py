@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from augscope.errors import AugscopeError
+from augscope.core.errors import AugscopeError
+from augscope.core.sample import Sample
 from augscope.interop.pipelines.transform import Transform
 from augscope.recipe import Stage, Trace
-from augscope.sample import Sample
 from augscope.steps import DrawnValues, Outcome
 
 if TYPE_CHECKING:

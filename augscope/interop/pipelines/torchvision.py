@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from augscope.core.sample import Sample
 from augscope.interop.pipelines.adapter import LABELS, Adapter, hidden_outside
 from augscope.interop.pipelines.returned import Returned, as_array
-from augscope.sample import Sample
 
 
 class Torchvision(Adapter):

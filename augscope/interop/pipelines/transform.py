@@ -10,8 +10,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import create_model, model_validator
 
+from augscope.core.parameters import Choice, Flag, Interval, Kind, Number
 from augscope.interop.pipelines.calls import ArgumentPath, Call
-from augscope.parameters import Choice, Flag, Interval, Kind, Number
 from augscope.steps import Step
 
 _PLUMBING = {"allow_missing_keys", "lazy", "inplace", "track_meta", "allow_smaller", "cache_grid"}

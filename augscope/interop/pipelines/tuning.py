@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from augscope.errors import RecipeError
+from augscope.core.errors import RecipeError
+from augscope.core.settings import Settings
 from augscope.interop.pipelines.pipeline import Pipeline
-from augscope.settings import Settings
 
 Changes = dict[str, tuple[Any, Any]]
 """For each changed field, the value in the code and the value now."""

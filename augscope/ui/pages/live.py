@@ -14,8 +14,10 @@ from typing import Any, ClassVar
 
 import streamlit as st
 
+from augscope.core.settings import Settings
+from augscope.drawing.layers import object_outlines, pane_of
+from augscope.drawing.scene import Scene
 from augscope.recipe import Recipe
-from augscope.settings import Settings
 from augscope.ui.runtime.components import component, next_version, nothing
 from augscope.ui.session import library
 from augscope.ui.session.compute import ComputedDraw, traced
@@ -24,9 +26,7 @@ from augscope.ui.session.library import VIEW_POSITION, Selection
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.visit import Shown, visit
 from augscope.ui.viewer.component import Click, Drag, Viewer
-from augscope.ui.viewer.layers import object_outlines, pane_of
 from augscope.ui.viewer.payload import Screen
-from augscope.ui.viewer.scene import Scene
 from augscope.ui.widgets import chrome
 from augscope.ui.widgets.controls import controls, panel_data, save
 from augscope.ui.widgets.downloads import Download, download_menu

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 import streamlit as st
 
-from augscope.parameters import parameters
+from augscope.core.parameters import parameters
+from augscope.core.sample import Sample
 from augscope.recipe import Recipe
-from augscope.sample import Sample
 from augscope.steps import Step
 from augscope.ui.pages import live
 from augscope.ui.session import edits

@@ -12,8 +12,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit import runtime
 from streamlit.proto.ClientState_pb2 import ClientState
 
-from augscope.errors import MemoryFull
-from augscope.memory import room_for
+from augscope.core.errors import MemoryFull
+from augscope.core.memory import room_for
 
 _UPLOAD = re.compile(r"/_stcore/upload_file/([^/]+)/")
 _COPIES = 2

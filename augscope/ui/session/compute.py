@@ -13,10 +13,10 @@ from typing import TypeVar, cast
 
 import streamlit as st
 
-from augscope.cache import freeze
-from augscope.device import Device
+from augscope.core.cache import freeze
+from augscope.core.device import Device
+from augscope.core.sample import Dataset, Sample
 from augscope.recipe import Recipe, Stage, Trace
-from augscope.sample import Dataset, Sample
 from augscope.steps import DrawnValues, Outcome, Step
 from augscope.ui.runtime.server import is_running_page
 from augscope.ui.session.library import SAMPLES, Selection

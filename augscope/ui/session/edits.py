@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from augscope.boxes import Boxes
-from augscope.parameters import Kind, Number, mistake
-from augscope.sample import Sample
-from augscope.settings import Settings
+from augscope.core.boxes import Boxes
+from augscope.core.parameters import Kind, Number, mistake
+from augscope.core.sample import Sample
+from augscope.core.settings import Settings
 from augscope.ui.session.stored import Stored
 
 Which = Literal["boxes", "detections"]

@@ -11,8 +11,8 @@ from typing import Any, Generic, TypeVar
 
 import streamlit as st
 
-from augscope.errors import MemoryFull
-from augscope.memory import room_for
+from augscope.core.errors import MemoryFull
+from augscope.core.memory import room_for
 from augscope.ui.session.visit import visit
 from augscope_ops.compiling import is_compiling
 

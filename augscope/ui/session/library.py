@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Annotated
 
-from augscope.cache import ByteCache, freeze
+from augscope.core.cache import ByteCache, freeze
+from augscope.core.parameters import Choice, Number
+from augscope.core.sample import SPLITS, Dataset, Sample, Split
+from augscope.core.settings import Settings
 from augscope.formats import FileDataset, load_dataset
-from augscope.parameters import Choice, Number
-from augscope.sample import SPLITS, Dataset, Sample, Split
-from augscope.served import APP_FOLDER, BUNDLED, SERVED, SERVED_SPLITS, UPLOADS
-from augscope.settings import Settings
+from augscope.launch.served import APP_FOLDER, BUNDLED, SERVED, SERVED_SPLITS, UPLOADS
 from augscope.steps import Step
 from augscope.ui.session.edits import EDITS, Edits
 from augscope.ui.session.stored import Position, Stored

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from typing import Any, NamedTuple
 
-from augscope.served import APP_FOLDER, BUNDLED, SERVED_ARGUMENTS
+from augscope.launch.served import APP_FOLDER, BUNDLED, SERVED_ARGUMENTS
 from augscope.ui.session.library import Selection
 from augscope.ui.session.visit import visit
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.errors import DataError, MemoryFull
+from augscope.core.errors import DataError, MemoryFull
+from augscope.core.findings import some
 from augscope.formats import FileDataset, Reading
-from augscope.formats.findings import some
 from augscope.formats.gathering import Given, Role
-from augscope.served import UPLOADS
+from augscope.launch.served import UPLOADS
 from augscope.ui.session import library
 from augscope.ui.session.edits import EDITS, Edits, Which, change_of, set_change
 from augscope.ui.session.uploads import Files

@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from augscope.errors import AugscopeError, RecipeError
+from augscope.core.errors import AugscopeError, RecipeError
 from augscope.interop.pipelines import Pipeline, Tuning
-from augscope.served import SERVED_RECIPE
+from augscope.launch.served import SERVED_RECIPE
 from augscope.ui.session.stored import Stored
 
 

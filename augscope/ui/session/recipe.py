@@ -7,12 +7,11 @@ from typing import Any
 
 import streamlit as st
 
-from augscope import limits
-from augscope.errors import RecipeError
-from augscope.formats.findings import counted
-from augscope.interop import ultralytics
-from augscope.recipe import Recipe
-from augscope.served import SERVED_RECIPE
+from augscope.core import limits
+from augscope.core.errors import RecipeError
+from augscope.core.findings import counted
+from augscope.launch.served import SERVED_RECIPE
+from augscope.recipe import Recipe, ultralytics
 from augscope.steps import DistortedCrop, GridMask, Nms, Resize, Step
 from augscope.ui.session.stored import Stored
 from augscope.ui.session.visit import Visit, visit

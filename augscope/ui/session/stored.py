@@ -12,9 +12,9 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Generic, TypeVar
 
-from augscope.errors import RecipeError
-from augscope.parameters import Number, parameters
-from augscope.settings import Settings
+from augscope.core.errors import RecipeError
+from augscope.core.parameters import Number, parameters
+from augscope.core.settings import Settings
 from augscope.ui.session.visit import Visit, visit
 
 S = TypeVar("S", bound=Settings)

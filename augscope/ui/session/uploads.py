@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from augscope import limits
+from augscope.core import limits
 from augscope.formats import FileDataset
 from augscope.formats.gathering import Account, Gathered, Given, Role, gather, placed
 from augscope.formats.storage.files import Archive

@@ -21,10 +21,10 @@ from augscope.ui.session.history import History, Undoable
 from augscope.ui.session.uploads import Uploads
 
 if TYPE_CHECKING:
+    from augscope.drawing.scene import Scene
     from augscope.ui.session.compute import ComputedDraw
     from augscope.ui.session.jobs import Job
     from augscope.ui.session.stored import Stored
-    from augscope.ui.viewer.scene import Scene
 
 T = TypeVar("T")
 

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from augscope import limits
 from augscope.audit import Finding, Findings, audit
+from augscope.core import limits
+from augscope.drawing.draw_scenes import labelled_pane
+from augscope.drawing.flat import flattened
+from augscope.drawing.raster import data_uri
+from augscope.drawing.scene import Scene
 from augscope.interop.pipelines import Pipeline
+from augscope.launch.served import EXAMPLE_PIPELINE, SERVED_RECIPE
 from augscope.recipe import Recipe
-from augscope.served import EXAMPLE_PIPELINE, SERVED_RECIPE
 from augscope.ui.session import jobs
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.visit import Local
-from augscope.ui.viewer.draw_scenes import labelled_pane
-from augscope.ui.viewer.flat import flattened
-from augscope.ui.viewer.raster import data_uri
-from augscope.ui.viewer.scene import Scene
 from augscope.ui.widgets.findings import title_of
 from augscope.ui.widgets.layout import columns
 from augscope.ui.widgets.text import plain

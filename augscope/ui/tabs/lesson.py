@@ -8,8 +8,9 @@ from typing import Annotated, ClassVar
 
 import streamlit as st
 
+from augscope.core.settings import Settings
+from augscope.drawing.scene import Scene
 from augscope.recipe import Trace
-from augscope.settings import Settings
 from augscope.steps import Step
 from augscope.ui.runtime.components import next_version
 from augscope.ui.session.compute import ComputedDraw
@@ -17,7 +18,6 @@ from augscope.ui.session.library import VIEW_POSITION
 from augscope.ui.session.stored import Position, Section, Stored
 from augscope.ui.session.visit import Local
 from augscope.ui.viewer.component import Viewer
-from augscope.ui.viewer.scene import Scene
 from augscope.ui.widgets.controls import controls
 from augscope.ui.widgets.layout import columns
 

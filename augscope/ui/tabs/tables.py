@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from augscope.boxes import Boxes
-from augscope.errors import RecipeError
-from augscope.formats.findings import some
-from augscope.sample import Dataset
+from augscope.core.boxes import Boxes
+from augscope.core.errors import RecipeError
+from augscope.core.findings import some
+from augscope.core.sample import Dataset
 from augscope.steps import Region
 from augscope.ui.session import edits
 from augscope.ui.session.compute import ComputedDraw

@@ -8,11 +8,11 @@ from typing import Any
 
 import streamlit as st
 
+from augscope.drawing.objects import keypoint_legend
+from augscope.drawing.scene import Scene
 from augscope.ui.runtime.components import component, next_version, nothing
 from augscope.ui.session.visit import visit
-from augscope.ui.viewer.objects import keypoint_legend
 from augscope.ui.viewer.payload import Screen, panes_payload, reading
-from augscope.ui.viewer.scene import Scene
 from augscope.ui.viewer.zoom import Zooms, keep_zooms, zooms_of
 
 _mount = component("viewer", "layout", "paint", "tags", "gestures")

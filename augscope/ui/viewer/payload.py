@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import area, ordered
-from augscope.ui.viewer.raster import Window, encoded, is_dense, strokes_of
-from augscope.ui.viewer.scene import Keypoints, Layer, Outlines, Pane, Points
+from augscope.core.boxes import area, ordered
+from augscope.drawing.raster import Window, encoded, is_dense, strokes_of
+from augscope.drawing.scene import Keypoints, Layer, Outlines, Pane, Points
 
 _SIDES = {1: 1280, 2: 960}
 """The longer side of a preview, by the number of large panes. More panes, or a minor one, get `_SMALL_SIDE`."""

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from augscope.settings import Settings
+from augscope.core.settings import Settings
 from augscope.ui.session.stored import Stored
 from augscope.ui.session.visit import Local
 

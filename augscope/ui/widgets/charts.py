@@ -10,7 +10,7 @@ import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
-from augscope.ui.viewer import palette
+from augscope.drawing import palette
 
 Spec = dict[str, Any]
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import streamlit as st
 
-from augscope.errors import RecipeError
-from augscope.parameters import Bounded, Choice, Flag, Interval, Kind, Number, Size, parameters
+from augscope.core.errors import RecipeError
+from augscope.core.parameters import Bounded, Choice, Flag, Interval, Kind, Number, Size, parameters
 from augscope.ui.runtime.components import component, next_version
 from augscope.ui.session.stored import Position, Section
 from augscope.ui.session.visit import visit

@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from augscope.core.sample import Sample
+from augscope.drawing.flat import side_by_side
+from augscope.drawing.scene import Scene
 from augscope.formats import FileDataset
 from augscope.formats.writing import coco, table, writable
 from augscope.formats.writing.images import PictureFile
-from augscope.sample import Sample
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import SAMPLES
 from augscope.ui.session.visit import acting_for, visit
-from augscope.ui.viewer.flat import side_by_side
-from augscope.ui.viewer.scene import Scene
 from augscope.ui.widgets.text import plain
 
 

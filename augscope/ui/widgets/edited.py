@@ -8,13 +8,13 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
-from augscope.formats.findings import counted
+from augscope.core.findings import counted
+from augscope.drawing import palette
+from augscope.drawing.scene import Outlines, Scene
 from augscope.ui.session import library
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.edits import EDITS, change_of
 from augscope.ui.session.library import VisitorDataset
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.scene import Outlines, Scene
 
 
 def edits_in_words(visitor_dataset: VisitorDataset, names: Iterable[str]) -> str:

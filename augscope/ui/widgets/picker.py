@@ -12,9 +12,9 @@ import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
+from augscope.core.findings import counted
+from augscope.core.sample import SPLITS
 from augscope.formats import FileDataset
-from augscope.formats.findings import counted
-from augscope.sample import SPLITS
 from augscope.ui.session import library
 from augscope.ui.session.library import FILTER, PART, SAMPLES, Filter, Selection, VisitorDataset
 from augscope.ui.session.stored import Stored

@@ -6,20 +6,20 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from augscope.core.findings import counted
+from augscope.drawing import palette
+from augscope.drawing.flat import thumbnail
+from augscope.drawing.scene import Outlines, Pane
 from augscope.formats import FileDataset, Reading
-from augscope.formats.findings import counted
 from augscope.formats.gathering import Table
 from augscope.formats.labels.conventions import to_xyxy
 from augscope.formats.labels.label_sheet import BOX_FORMATS
-from augscope.served import UPLOADS
+from augscope.launch.served import UPLOADS
 from augscope.ui.session import own_files
 from augscope.ui.session.edits import Edits
 from augscope.ui.session.library import VisitorDataset
 from augscope.ui.session.own_files import ASKED
 from augscope.ui.session.visit import visit
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.flat import thumbnail
-from augscope.ui.viewer.scene import Outlines, Pane
 from augscope.ui.widgets.gallery import gallery
 from augscope.ui.widgets.text import guarded, plain
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from augscope.errors import AugscopeError, MemoryFull
-from augscope.parameters import parameters
-from augscope.settings import Settings
+from augscope.core.errors import AugscopeError, MemoryFull
+from augscope.core.parameters import parameters
+from augscope.core.settings import Settings
 from augscope.steps import STEPS
 
 USER_ERRORS = (AugscopeError, OSError, MemoryError)

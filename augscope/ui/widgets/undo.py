@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import streamlit as st
 
-from augscope.errors import MemoryFull
+from augscope.core.errors import MemoryFull
 from augscope.ui.session import library
 from augscope.ui.session.edits import EDITS
 from augscope.ui.session.visit import visit

@@ -8,7 +8,7 @@ from typing import Any
 
 import streamlit as st
 
-from augscope.formats.findings import some
+from augscope.core.findings import some
 from augscope.formats.gathering import Role
 from augscope.ui.runtime.server import release, uploaded_files
 from augscope.ui.session import own_files

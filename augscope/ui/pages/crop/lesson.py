@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from augscope.drawing import palette
+from augscope.drawing.layers import object_outlines, pane_of
+from augscope.drawing.numbers import rounded
+from augscope.drawing.raster import levels_of
+from augscope.drawing.scene import Layer, Outlines, Scene
 from augscope.recipe import Trace
 from augscope.steps import DistortedCrop, Step
 from augscope.ui.pages.crop.page import CROP
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.layers import object_outlines, pane_of
-from augscope.ui.viewer.numbers import rounded
-from augscope.ui.viewer.raster import levels_of
-from augscope.ui.viewer.scene import Layer, Outlines, Scene
 from augscope_ops.explain import CropAttempt, crop_attempts
 
 _ARGUMENTS = (

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from augscope.drawing.draw_scenes import object_headlines
+from augscope.drawing.layers import mark_layers, mask_tints, object_outlines, pane_of
+from augscope.drawing.numbers import percent
+from augscope.drawing.scene import Headline, Scene
 from augscope.steps import DistortedCrop
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.stored import Stored
-from augscope.ui.viewer.draw_scenes import object_headlines
-from augscope.ui.viewer.layers import mark_layers, mask_tints, object_outlines, pane_of
-from augscope.ui.viewer.numbers import percent
-from augscope.ui.viewer.scene import Headline, Scene
 
 CROP = Stored("distorted_crop", DistortedCrop())
 

@@ -8,17 +8,17 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
+from augscope.core.findings import counted
+from augscope.drawing import palette
+from augscope.drawing.flat import thumbnail
+from augscope.drawing.layers import colouring_of, mask_tints, stretch_of
+from augscope.drawing.objects import keypoint_layers
+from augscope.drawing.raster import PREVIEWS
+from augscope.drawing.scene import Outlines, Pane
 from augscope.formats import FileDataset
-from augscope.formats.findings import counted
 from augscope.ui.session import library
 from augscope.ui.session.library import Selection
 from augscope.ui.session.survey import Survey
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.flat import thumbnail
-from augscope.ui.viewer.layers import colouring_of, mask_tints, stretch_of
-from augscope.ui.viewer.objects import keypoint_layers
-from augscope.ui.viewer.raster import PREVIEWS
-from augscope.ui.viewer.scene import Outlines, Pane
 from augscope.ui.widgets import picker
 from augscope.ui.widgets.gallery import gallery
 from augscope.ui.widgets.link import lift

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from augscope.checks import Finding
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.scene import Layer, Outlines
+from augscope.drawing import palette
+from augscope.drawing.scene import Layer, Outlines
 
 
 def doubt_marks(findings: list[Finding]) -> list[Layer]:

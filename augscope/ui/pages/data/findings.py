@@ -7,9 +7,9 @@ from functools import partial
 import streamlit as st
 
 from augscope.checks import Finding
+from augscope.core.findings import counted
 from augscope.formats import FileDataset
-from augscope.formats.findings import counted
-from augscope.served import UPLOADS
+from augscope.launch.served import UPLOADS
 from augscope.ui.session import jobs, library
 from augscope.ui.session.library import Selection
 from augscope.ui.session.survey import Survey

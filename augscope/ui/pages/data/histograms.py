@@ -8,10 +8,10 @@ import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
-from augscope.boxes import area
+from augscope.core.boxes import area
+from augscope.drawing import palette
 from augscope.ui.session.library import SAMPLES, VisitorDataset
 from augscope.ui.session.survey import Survey
-from augscope.ui.viewer import palette
 from augscope.ui.widgets import charts
 
 

@@ -10,14 +10,19 @@ import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
-from augscope.boxes import clip, ordered
 from augscope.checks import Finding, check_pixels
+from augscope.core.boxes import clip, ordered
+from augscope.core.parameters import Flag, Number
+from augscope.core.sample import Sample
+from augscope.core.settings import Settings
+from augscope.drawing import palette
+from augscope.drawing.layers import detection_outlines, mask_name, mask_tints, object_outlines, pane_of
+from augscope.drawing.raster import levels_of
+from augscope.drawing.scene import Headline, Layer, Outlines, Pane, Points, Scene
+from augscope.drawing.slices import AXES, slice_number, slice_of
 from augscope.formats import label_counts
-from augscope.parameters import Flag, Number
+from augscope.launch.served import UPLOADS
 from augscope.recipe import Recipe
-from augscope.sample import Sample
-from augscope.served import UPLOADS
-from augscope.settings import Settings
 from augscope.ui.pages import live
 from augscope.ui.pages.data import browser, findings, histograms, predictions
 from augscope.ui.pages.data.doubts import doubt_marks
@@ -28,11 +33,6 @@ from augscope.ui.session.library import SAMPLES, Selection
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.survey import Survey
 from augscope.ui.session.visit import Local
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.layers import detection_outlines, mask_name, mask_tints, object_outlines, pane_of
-from augscope.ui.viewer.raster import levels_of
-from augscope.ui.viewer.scene import Headline, Layer, Outlines, Pane, Points, Scene
-from augscope.ui.viewer.slices import AXES, slice_number, slice_of
 from augscope.ui.widgets.file_list import file_list
 from augscope.ui.widgets.findings import in_controls
 from augscope.ui.widgets.layout import columns

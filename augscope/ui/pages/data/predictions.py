@@ -11,13 +11,17 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 
+from augscope.core.findings import Finding, counted
+from augscope.core.parameters import Flag, Number
+from augscope.core.sample import Sample
+from augscope.core.settings import Settings
+from augscope.drawing import palette
+from augscope.drawing.flat import thumbnail
+from augscope.drawing.layers import pane_of
+from augscope.drawing.scene import Headline, Pane, Scene, Tint
 from augscope.formats import images
-from augscope.formats.findings import Finding, counted
 from augscope.formats.predictions import THRESHOLD, Prediction, Predictions
-from augscope.parameters import Flag, Number
-from augscope.sample import Sample
-from augscope.served import SERVED_PREDICTIONS
-from augscope.settings import Settings
+from augscope.launch.served import SERVED_PREDICTIONS
 from augscope.statistics.segmentation import MaskComparison, Overlap, agreement_map, compare_masks, mean_of, overlaps
 from augscope.ui.session import jobs, library
 from augscope.ui.session.library import SAMPLES, Selection, VisitorDataset
@@ -25,10 +29,6 @@ from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.uploads import Files
 from augscope.ui.session.visit import Local, visit
 from augscope.ui.tabs.many_draws.study import show_failures
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.flat import thumbnail
-from augscope.ui.viewer.layers import pane_of
-from augscope.ui.viewer.scene import Headline, Pane, Scene, Tint
 from augscope.ui.widgets.gallery import paged_gallery
 from augscope.ui.widgets.link import lift
 from augscope.ui.widgets.text import USER_ERRORS, base_name, message_of, plain

@@ -10,18 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 import augscope_ops
-from augscope.boxes import area
+from augscope.core.boxes import area
+from augscope.drawing import palette
+from augscope.drawing.layers import pane_of
+from augscope.drawing.numbers import exact
+from augscope.drawing.raster import levels_of
+from augscope.drawing.scene import Lines, Scene
 from augscope.recipe import Trace
 from augscope.steps import GridMask, Step
 from augscope.steps.grid_mask import GRID_ARGUMENTS
 from augscope.ui.pages.grid_mask.page import GRID_MASK
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.layers import pane_of
-from augscope.ui.viewer.numbers import exact
-from augscope.ui.viewer.raster import levels_of
-from augscope.ui.viewer.scene import Lines, Scene
 
 _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
+from augscope.drawing.draw_scenes import object_headlines
+from augscope.drawing.layers import mask_tints, object_outlines, pane_of
+from augscope.drawing.numbers import percent
+from augscope.drawing.scene import Headline, Scene
 from augscope.steps import GridMask
 from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import Selection
 from augscope.ui.session.stored import Section, Stored
-from augscope.ui.viewer.draw_scenes import object_headlines
-from augscope.ui.viewer.layers import mask_tints, object_outlines, pane_of
-from augscope.ui.viewer.numbers import percent
-from augscope.ui.viewer.scene import Headline, Scene
 
 GRID_MASK = Stored("grid_mask", GridMask())
 

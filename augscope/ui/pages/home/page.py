@@ -7,9 +7,9 @@ from pathlib import Path
 
 import streamlit as st
 
+from augscope.drawing.flat import thumbnail
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session import library
-from augscope.ui.viewer.flat import thumbnail
 from augscope.ui.widgets import chrome
 from augscope.ui.widgets.file_list import file_list, files_menu
 from augscope.ui.widgets.link import write_link

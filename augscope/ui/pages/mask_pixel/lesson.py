@@ -9,7 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.device import Device
+from augscope.core.device import Device
+from augscope.drawing import palette
+from augscope.drawing.layers import mark_layers, pane_of
+from augscope.drawing.raster import levels_of
+from augscope.drawing.scene import Layer, Lines, Points, Scene, Tint
 from augscope.formats import label_counts
 from augscope.recipe import Trace
 from augscope.steps import ForegroundCrop, Step
@@ -18,10 +22,6 @@ from augscope.ui.pages.mask_pixel.page import FOREGROUND, HIT, PIXEL, foreground
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import SAMPLES
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.layers import mark_layers, pane_of
-from augscope.ui.viewer.raster import levels_of
-from augscope.ui.viewer.scene import Layer, Lines, Points, Scene, Tint
 from augscope_ops.explain import PixelDraw, pixel_draw
 
 _STAGES = 4

@@ -8,9 +8,16 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.parameters import Number
-from augscope.sample import Sample
-from augscope.settings import Settings
+from augscope.core.parameters import Number
+from augscope.core.sample import Sample
+from augscope.core.settings import Settings
+from augscope.drawing import palette
+from augscope.drawing.layers import mark_layers, pane_of
+from augscope.drawing.numbers import percent
+from augscope.drawing.objects import object_shapes
+from augscope.drawing.raster import levels_of
+from augscope.drawing.scene import Headline, Layer, Lines, Outlines, Pane, Points, Scene, Tint
+from augscope.drawing.slices import AXES, slice_number, slice_of
 from augscope.steps import DrawnValues, ForegroundCrop, Step
 from augscope.steps.foreground_crop import is_foreground
 from augscope.ui.pages import live
@@ -18,14 +25,7 @@ from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import SAMPLES, Selection
 from augscope.ui.session.stored import Section, Stored
-from augscope.ui.viewer import palette
 from augscope.ui.viewer.component import Click
-from augscope.ui.viewer.layers import mark_layers, pane_of
-from augscope.ui.viewer.numbers import percent
-from augscope.ui.viewer.objects import object_shapes
-from augscope.ui.viewer.raster import levels_of
-from augscope.ui.viewer.scene import Headline, Layer, Lines, Outlines, Pane, Points, Scene, Tint
-from augscope.ui.viewer.slices import AXES, slice_number, slice_of
 
 FOREGROUND, HIT, MISS = palette.SKY, palette.ORANGE, palette.WHITE
 _PATCH = 128

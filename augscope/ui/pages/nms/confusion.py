@@ -9,7 +9,10 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from augscope.formats.findings import counted
+from augscope.core.findings import counted
+from augscope.drawing import palette
+from augscope.drawing.flat import thumbnail
+from augscope.drawing.layers import detection_outlines, pane_of
 from augscope.statistics import judge
 from augscope.statistics.confusion import Cell, cells_of
 from augscope.statistics.thresholds import Tuning
@@ -17,9 +20,6 @@ from augscope.steps import Nms
 from augscope.ui.session import library
 from augscope.ui.session.library import VisitorDataset
 from augscope.ui.session.visit import Local
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.flat import thumbnail
-from augscope.ui.viewer.layers import detection_outlines, pane_of
 from augscope.ui.widgets import charts
 from augscope.ui.widgets.gallery import paged_gallery
 from augscope.ui.widgets.link import lift

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import ordered
-from augscope.formats.findings import counted
+from augscope.core.boxes import ordered
+from augscope.core.findings import counted
+from augscope.drawing import palette
+from augscope.drawing.layers import detection_outlines, pane_of
+from augscope.drawing.scene import Layer, Outlines, Scene
 from augscope.ui.pages.nms.reasons import LOSER, WINNER, Reasons
 from augscope.ui.tabs.lesson import Walk
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.layers import detection_outlines, pane_of
-from augscope.ui.viewer.scene import Layer, Outlines, Scene
 from augscope_ops import explain
 
 

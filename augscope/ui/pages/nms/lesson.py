@@ -8,7 +8,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.formats.findings import counted
+from augscope.core.findings import counted
+from augscope.drawing import palette
+from augscope.drawing.layers import detection_outlines, pane_of
+from augscope.drawing.scene import Layer, Scene
 from augscope.recipe import Recipe, Trace
 from augscope.statistics import judge
 from augscope.steps import Nms, Step
@@ -17,9 +20,6 @@ from augscope.ui.pages.nms.page import NMS, reasons_of
 from augscope.ui.pages.nms.reasons import LOSER, WINNER, Reasons
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.layers import detection_outlines, pane_of
-from augscope.ui.viewer.scene import Layer, Scene
 from augscope.ui.widgets import charts
 
 _MOST_BARS, _MOST_TOLD = 30, 5

@@ -10,11 +10,11 @@ import streamlit as st
 from numpy.typing import NDArray
 
 import augscope_ops
-from augscope.errors import DataError
+from augscope.core.errors import DataError
+from augscope.core.parameters import Number
+from augscope.core.settings import Settings
 from augscope.formats import read_array
-from augscope.parameters import Number
 from augscope.recipe import Recipe, Stage, Trace
-from augscope.settings import Settings
 from augscope.steps import Nms
 from augscope.steps.nms import suppressed
 from augscope.ui.session import compute, library

@@ -9,12 +9,12 @@ from typing import Annotated
 
 import streamlit as st
 
+from augscope.core.findings import some
+from augscope.core.parameters import Number
+from augscope.core.settings import Settings
 from augscope.formats import FileDataset
-from augscope.formats.findings import some
 from augscope.interop.detectors import write_candidates
-from augscope.parameters import Number
-from augscope.served import SERVED_MODELS, UPLOADS
-from augscope.settings import Settings
+from augscope.launch.served import SERVED_MODELS, UPLOADS
 from augscope.steps import Nms
 from augscope.ui.session import jobs, own_files
 from augscope.ui.session.library import VisitorDataset

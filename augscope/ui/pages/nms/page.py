@@ -9,10 +9,15 @@ from typing import Annotated
 import numpy as np
 import streamlit as st
 
+from augscope.core.findings import counted
+from augscope.core.parameters import Choice, Flag
+from augscope.core.settings import Settings
+from augscope.drawing import palette
+from augscope.drawing.layers import detection_outlines, pane_of
+from augscope.drawing.numbers import percent
+from augscope.drawing.objects import keypoint_layers, object_shapes
+from augscope.drawing.scene import Headline, Layer, Lines, Outlines, Scene
 from augscope.export import export_overlaps_code
-from augscope.formats.findings import counted
-from augscope.parameters import Choice, Flag
-from augscope.settings import Settings
 from augscope.statistics import judge
 from augscope.steps import Nms
 from augscope.steps.nms import Suppressed
@@ -33,12 +38,7 @@ from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.visit import Local
 from augscope.ui.tabs.code import pick_target, show_code
 from augscope.ui.tabs.tables import boxes_tab
-from augscope.ui.viewer import palette
 from augscope.ui.viewer.component import Click, Drag
-from augscope.ui.viewer.layers import detection_outlines, pane_of
-from augscope.ui.viewer.numbers import percent
-from augscope.ui.viewer.objects import keypoint_layers, object_shapes
-from augscope.ui.viewer.scene import Headline, Layer, Lines, Outlines, Scene
 from augscope.ui.widgets.downloads import Download
 from augscope.ui.widgets.text import plain
 

@@ -10,14 +10,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import area, clip, ordered
-from augscope.sample import Sample
+from augscope.core.boxes import area, clip, ordered
+from augscope.core.sample import Sample
+from augscope.drawing import palette
+from augscope.drawing.layers import detection_name, detection_outlines
+from augscope.drawing.numbers import rounded
+from augscope.drawing.scene import Layer, Outlines, Style
 from augscope.steps import Nms
 from augscope.steps.overlaps import corners_of, has_corners
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.layers import detection_name, detection_outlines
-from augscope.ui.viewer.numbers import rounded
-from augscope.ui.viewer.scene import Layer, Outlines, Style
 from augscope_ops import explain
 
 WINNER, LOSER, SHARED = palette.YELLOW, palette.VERMILION, palette.WHITE

@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from augscope.errors import DataError
-from augscope.formats.findings import counted
+from augscope.core.errors import DataError
+from augscope.core.findings import counted
 from augscope.formats.images.header import Header
 from augscope.formats.writing import coco
 from augscope.ui.session import compute

@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from augscope.core.shapes import Segment
+from augscope.drawing.scene import Layer, Lines, Style
 from augscope.plan.originals import outline_of
-from augscope.shapes import Segment
 from augscope.steps.nms import mask_input
 from augscope.steps.overlaps import has_mask
 from augscope.ui.pages.nms.reasons import SHARED, Reasons, shared_pixels
-from augscope.ui.viewer.scene import Layer, Lines, Style
 from augscope_ops import explain
 
 _MOST_DRAWN = 100

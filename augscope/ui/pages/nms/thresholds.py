@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from augscope.parameters import Choice, Number
-from augscope.settings import Settings
+from augscope.core.parameters import Choice, Number
+from augscope.core.settings import Settings
+from augscope.drawing import palette
 from augscope.statistics.curves import Curve
 from augscope.statistics.thresholds import Goal, Tuning, choose_thresholds, usable
 from augscope.steps import Nms
@@ -19,7 +20,6 @@ from augscope.ui.session import jobs
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.stored import Stored
 from augscope.ui.tabs.many_draws.study import show_failures
-from augscope.ui.viewer import palette
 from augscope.ui.widgets import charts
 from augscope.ui.widgets.controls import controls
 from augscope.ui.widgets.layout import columns

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from augscope.boxes import area, clip
+from augscope.core.boxes import area, clip
+from augscope.drawing import palette
+from augscope.drawing.layers import object_outlines, pane_of
+from augscope.drawing.numbers import rounded
+from augscope.drawing.raster import levels_of
+from augscope.drawing.scene import Outlines, Scene
 from augscope.recipe import Trace
 from augscope.steps import CutMix, Mosaic, Paste, Step
 from augscope.ui.pages.paste.page import MIXINGS, PASTE_VIEW, layout_of
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.layers import object_outlines, pane_of
-from augscope.ui.viewer.numbers import rounded
-from augscope.ui.viewer.raster import levels_of
-from augscope.ui.viewer.scene import Outlines, Scene
 from augscope.ui.widgets.text import base_name
 
 

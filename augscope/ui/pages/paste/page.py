@@ -7,10 +7,14 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from augscope.parameters import Choice
+from augscope.core.parameters import Choice
+from augscope.core.sample import Sample
+from augscope.core.settings import Settings
+from augscope.drawing.draw_scenes import depth_notices, object_headlines, weights_headline
+from augscope.drawing.layers import mark_layers, mask_tints, object_outlines, pane_of
+from augscope.drawing.raster import levels_of
+from augscope.drawing.scene import Scene
 from augscope.recipe import Recipe
-from augscope.sample import Sample
-from augscope.settings import Settings
 from augscope.steps import CutMix, Mosaic, Paste, Region, Step
 from augscope.steps.layouts import Layout, Pasted
 from augscope.ui.pages import live
@@ -22,10 +26,6 @@ from augscope.ui.session.library import Selection, WithPhotos
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.tabs.tables import regions_table
 from augscope.ui.viewer.component import Click, Drag
-from augscope.ui.viewer.draw_scenes import depth_notices, object_headlines, weights_headline
-from augscope.ui.viewer.layers import mark_layers, mask_tints, object_outlines, pane_of
-from augscope.ui.viewer.raster import levels_of
-from augscope.ui.viewer.scene import Scene
 from augscope.ui.widgets.text import base_name, ending
 
 _MOST_SOURCES = 6

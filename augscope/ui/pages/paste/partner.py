@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
 
-from augscope.device import Device
-from augscope.errors import RecipeError
-from augscope.parameters import Choice
+from augscope.core.device import Device
+from augscope.core.errors import RecipeError
+from augscope.core.parameters import Choice
+from augscope.core.settings import Settings
 from augscope.recipe import Recipe
 from augscope.recipe.partners import Partners
-from augscope.settings import Settings
 from augscope.steps import Paste, Step
 from augscope.ui.session.library import VIEW_POSITION, Selection
 from augscope.ui.session.stored import Section, Stored

@@ -11,16 +11,16 @@ from typing import Annotated, Any
 
 import streamlit as st
 
-from augscope import limits
 from augscope.batch import Applied, apply_recipe, preview_notices
-from augscope.errors import AugscopeError
+from augscope.core import limits
+from augscope.core.errors import AugscopeError
+from augscope.core.findings import counted
+from augscope.core.memory import room_for
+from augscope.core.parameters import Choice, Number
+from augscope.core.settings import Settings
 from augscope.formats import FileDataset
-from augscope.formats.findings import counted
 from augscope.interop.pipelines import Pipeline
-from augscope.memory import room_for
-from augscope.parameters import Choice, Number
 from augscope.recipe import Recipe
-from augscope.settings import Settings
 from augscope.ui.session import compute, jobs
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import SAMPLES

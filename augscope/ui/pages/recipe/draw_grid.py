@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 import streamlit as st
 
+from augscope.drawing.draw_scenes import draw_thumbnail
 from augscope.ui.session import compute, jobs
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import VIEW_POSITION
-from augscope.ui.viewer.draw_scenes import draw_thumbnail
 from augscope.ui.widgets.gallery import gallery
 from augscope.ui.widgets.link import lift
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import streamlit as st
 
-from augscope.errors import RecipeError
+from augscope.core.errors import RecipeError
 from augscope.recipe import PRESETS, Recipe
 from augscope.ui.pages.recipe.steps import RECIPE_VIEW
 from augscope.ui.session.compute import ComputedDraw

@@ -7,6 +7,7 @@ from functools import partial
 
 import streamlit as st
 
+from augscope.drawing.scene import Scene
 from augscope.steps import Paste
 from augscope.ui.pages import live
 from augscope.ui.pages.recipe import files, steps
@@ -22,7 +23,6 @@ from augscope.ui.tabs.code import code_tab
 from augscope.ui.tabs.many_draws import ManyDraws
 from augscope.ui.tabs.tables import regions_table
 from augscope.ui.viewer.component import Click
-from augscope.ui.viewer.scene import Scene
 
 
 class RecipePage(live.LivePage):

@@ -9,11 +9,12 @@ from typing import Any
 
 import streamlit as st
 
-from augscope.errors import AugscopeError
+from augscope.core.errors import AugscopeError
+from augscope.core.parameters import parameters
+from augscope.core.settings import Settings
+from augscope.drawing.scene import Scene
 from augscope.interop.pipelines import Tuning, changed_calls
-from augscope.parameters import parameters
-from augscope.served import SERVED_RECIPE
-from augscope.settings import Settings
+from augscope.launch.served import SERVED_RECIPE
 from augscope.ui.pages import live
 from augscope.ui.pages.recipe.apply import apply_tab
 from augscope.ui.pages.recipe.draw_grid import draws_tab
@@ -28,7 +29,6 @@ from augscope.ui.session.stored import Section, Stored
 from augscope.ui.tabs.audit import AuditTab
 from augscope.ui.tabs.many_draws import ManyDraws
 from augscope.ui.viewer.component import Click
-from augscope.ui.viewer.scene import Scene
 from augscope.ui.widgets.layout import columns
 from augscope.ui.widgets.step_row import step_row
 from augscope.ui.widgets.text import plain

@@ -6,12 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from augscope.recipe import Stage, Trace
-from augscope.steps import Mark
-from augscope.steps.layouts import Pasted
-from augscope.ui.session.compute import ComputedDraw
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.draw_scenes import (
+from augscope.drawing import palette
+from augscope.drawing.draw_scenes import (
     depth_notices,
     in_view,
     kept_detections,
@@ -21,10 +17,14 @@ from augscope.ui.viewer.draw_scenes import (
     stage_pane,
     weights_headline,
 )
-from augscope.ui.viewer.layers import mark_layers, stretch_of
-from augscope.ui.viewer.placing import matrix_of, placement
-from augscope.ui.viewer.raster import levels_of
-from augscope.ui.viewer.scene import Headline, Outlines, Pane, Scene
+from augscope.drawing.layers import mark_layers, stretch_of
+from augscope.drawing.placing import matrix_of, placement
+from augscope.drawing.raster import levels_of
+from augscope.drawing.scene import Headline, Outlines, Pane, Scene
+from augscope.recipe import Stage, Trace
+from augscope.steps import Mark
+from augscope.steps.layouts import Pasted
+from augscope.ui.session.compute import ComputedDraw
 
 _MOST_PANES, _MOST_IN_STRIP = 4, 12
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import streamlit as st
 
-from augscope import limits
-from augscope.errors import RecipeError
-from augscope.parameters import Number, parameters
-from augscope.settings import Settings
+from augscope.core import limits
+from augscope.core.errors import RecipeError
+from augscope.core.parameters import Number, parameters
+from augscope.core.settings import Settings
 from augscope.steps import STEPS, Step
 from augscope.ui.session.recipe import RECIPE
 from augscope.ui.session.stored import Section, Stored

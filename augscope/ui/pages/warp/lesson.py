@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augscope.boxes import area
+from augscope.core.boxes import area
+from augscope.core.sample import Sample
+from augscope.drawing import palette
+from augscope.drawing.draw_scenes import in_view, stage_pane
+from augscope.drawing.layers import pane_of
+from augscope.drawing.placing import Floats, around, carried, corners_of, enclosing, matrix_of
+from augscope.drawing.raster import levels_of
+from augscope.drawing.scene import Layer, Lines, Outlines, Scene
 from augscope.plan.originals import outline_of
 from augscope.recipe import Trace
-from augscope.sample import Sample
 from augscope.steps import Affine, Step
 from augscope.ui.pages.warp.page import WARP_VIEW, WARPS
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.draw_scenes import in_view, stage_pane
-from augscope.ui.viewer.layers import pane_of
-from augscope.ui.viewer.placing import Floats, around, carried, corners_of, enclosing, matrix_of
-from augscope.ui.viewer.raster import levels_of
-from augscope.ui.viewer.scene import Layer, Lines, Outlines, Scene
 
 _OLD, _NEW, _TIGHT = palette.SKY, palette.ORANGE, palette.YELLOW
 _SMALL = 32

@@ -7,11 +7,17 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from augscope.boxes import area
-from augscope.parameters import Choice, parameters
+from augscope.core.boxes import area
+from augscope.core.parameters import Choice, parameters
+from augscope.core.settings import Settings
+from augscope.core.shapes import rings_of
+from augscope.drawing import palette
+from augscope.drawing.draw_scenes import in_view, keypoint_headlines, object_headlines, size_headlines, stage_pane
+from augscope.drawing.layers import mark_layers, object_outlines, pane_of
+from augscope.drawing.numbers import percent
+from augscope.drawing.placing import Floats, enclosing, matrix_of, placement
+from augscope.drawing.scene import Headline, Scene
 from augscope.recipe import Recipe, Trace
-from augscope.settings import Settings
-from augscope.shapes import rings_of
 from augscope.steps import Affine, Flip, Letterbox
 from augscope.steps.metrics import LOOSENESS, counts_for_looseness
 from augscope.ui.pages import live
@@ -19,13 +25,7 @@ from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import Selection
 from augscope.ui.session.stored import Section, Stored
-from augscope.ui.viewer import palette
 from augscope.ui.viewer.component import Drag
-from augscope.ui.viewer.draw_scenes import in_view, keypoint_headlines, object_headlines, size_headlines, stage_pane
-from augscope.ui.viewer.layers import mark_layers, object_outlines, pane_of
-from augscope.ui.viewer.numbers import percent
-from augscope.ui.viewer.placing import Floats, enclosing, matrix_of, placement
-from augscope.ui.viewer.scene import Headline, Scene
 
 
 class WarpView(Settings):

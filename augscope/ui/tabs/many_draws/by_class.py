@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping, Sequence
 
+from augscope.drawing import palette
 from augscope.statistics import METRICS, Metric, Statistics
 from augscope.statistics.results import Part
-from augscope.ui.viewer import palette
 from augscope.ui.widgets import charts
 
 UNAUGMENTED = "unaugmented"

@@ -10,10 +10,11 @@ from typing import Annotated, Any
 
 import streamlit as st
 
+from augscope.core.parameters import Kind, parameters
+from augscope.core.settings import Settings
+from augscope.drawing.numbers import exact
 from augscope.interop.pipelines import Pipeline, Tuning
-from augscope.parameters import Kind, parameters
 from augscope.recipe import Recipe
-from augscope.settings import Settings
 from augscope.statistics import Comparison, Difference, compare, metrics_for
 from augscope.statistics.metrics import Metric
 from augscope.ui.session import pipeline
@@ -21,7 +22,6 @@ from augscope.ui.session.stored import Stored, of_page
 from augscope.ui.tabs.many_draws import by_class, sizes
 from augscope.ui.tabs.many_draws.picking import about_class, select_class
 from augscope.ui.tabs.many_draws.study import STUDY, Study, show_failures
-from augscope.ui.viewer.numbers import exact
 from augscope.ui.widgets.link import lift
 from augscope.ui.widgets.text import plain
 

@@ -9,8 +9,12 @@ from typing import Any
 
 import streamlit as st
 
-from augscope.errors import AugscopeError
-from augscope.sample import Dataset
+from augscope.core.errors import AugscopeError
+from augscope.core.sample import Dataset
+from augscope.drawing import palette
+from augscope.drawing.draw_scenes import draw_thumbnail
+from augscope.drawing.raster import encoded
+from augscope.drawing.scene import Pane
 from augscope.statistics import METRICS, Metric, Statistics, measure
 from augscope.statistics.tally import Worst
 from augscope.steps import Step
@@ -19,10 +23,6 @@ from augscope.ui.session.library import VIEW_POSITION
 from augscope.ui.tabs.many_draws import by_class, sizes
 from augscope.ui.tabs.many_draws.picking import about_class, for_class, select_class
 from augscope.ui.tabs.many_draws.study import STUDY, Study, describe_scope
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.draw_scenes import draw_thumbnail
-from augscope.ui.viewer.raster import encoded
-from augscope.ui.viewer.scene import Pane
 from augscope.ui.widgets import charts
 from augscope.ui.widgets.gallery import gallery
 from augscope.ui.widgets.link import lift

@@ -10,11 +10,11 @@ from typing import Annotated, Any, TypeVar
 import numpy as np
 import streamlit as st
 
-from augscope import limits
-from augscope.errors import Failure
-from augscope.formats.findings import counted
-from augscope.parameters import Choice, Number
-from augscope.settings import Settings
+from augscope.core import limits
+from augscope.core.errors import Failure
+from augscope.core.findings import counted
+from augscope.core.parameters import Choice, Number
+from augscope.core.settings import Settings
 from augscope.statistics import Statistics
 from augscope.ui.session import compute, jobs
 from augscope.ui.session.compute import ComputedDraw

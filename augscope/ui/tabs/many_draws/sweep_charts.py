@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from augscope.drawing import palette
 from augscope.statistics import Best, Metric, Sweep
 from augscope.statistics.sweeps import Point
-from augscope.ui.viewer import palette
 from augscope.ui.widgets import charts
 from augscope.ui.widgets.charts import Spec
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 import streamlit as st
 from pydantic import Field, FiniteFloat
 
-from augscope.parameters import Bounded
+from augscope.core.parameters import Bounded
+from augscope.core.settings import Settings
 from augscope.recipe import Recipe
-from augscope.settings import Settings
 from augscope.statistics import METRICS, Axis, Best, Limit, Metric, Sweep, metrics_for
 from augscope.statistics.axes import round_values
 from augscope.ui.session.stored import Stored, of_page

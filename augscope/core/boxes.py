@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from augscope.shapes import Outline, Ring, rings_of
-from augscope.shapes import Segment as Segment
+from augscope.core.shapes import Outline, Ring, rings_of
+from augscope.core.shapes import Segment as Segment
 
 _Frozen = TypeVar("_Frozen")
 

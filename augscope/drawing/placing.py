@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.sample import Sample
+from augscope.core.sample import Sample
 
 Floats = NDArray[np.floating[Any]]
 

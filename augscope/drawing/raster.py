@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.cache import ByteCache
+from augscope.core.cache import ByteCache
+from augscope.drawing import palette
+from augscope.drawing.scene import DENSE, Keypoints, Layer, Lines, Outlines, Pane, Points, Tint
 from augscope.plan.resizing import interpolate
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.scene import DENSE, Keypoints, Layer, Lines, Outlines, Pane, Points, Tint
 from augscope_ops.nearest import nearest
 
 Window = tuple[int, int, int, int]

@@ -9,8 +9,8 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from augscope.errors import RecipeError
-from augscope.parameters import Choice, Interval, Kind, Number
+from augscope.core.errors import RecipeError
+from augscope.core.parameters import Choice, Interval, Kind, Number
 
 Entry = dict[str, Any]
 

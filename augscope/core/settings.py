@@ -9,11 +9,11 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from augscope.errors import RecipeError
+from augscope.core.errors import RecipeError
 
 
 class Settings(BaseModel):
-    """Fields declared with the kinds of `augscope.parameters`. A wrong one raises a RecipeError that names it."""
+    """Fields declared with the kinds of `augscope.core.parameters`. A wrong one raises a RecipeError that names it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.ui.viewer.palette import CLASSES, USUAL_COUNT
+from augscope.drawing.palette import CLASSES, USUAL_COUNT
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,8 +15,8 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-from augscope.cache import ByteCache
-from augscope.errors import MemoryFull
+from augscope.core.cache import ByteCache
+from augscope.core.errors import MemoryFull
 
 VARIABLE = "AUGSCOPE_MAX_MEMORY"
 """Holds the cap in GiB."""

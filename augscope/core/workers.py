@@ -18,7 +18,7 @@ from functools import partial
 from operator import length_hint
 from typing import Any, TypeVar
 
-from augscope.errors import AugscopeError
+from augscope.core.errors import AugscopeError
 
 Shared = TypeVar("Shared")
 Chunk = TypeVar("Chunk")

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes
+from augscope.core.boxes import Boxes
+from augscope.core.sample import Sample
+from augscope.drawing import palette
+from augscope.drawing.colouring import Colouring
+from augscope.drawing.numbers import percent
+from augscope.drawing.objects import object_shapes
+from augscope.drawing.raster import PREVIEWS, levels_of
+from augscope.drawing.scene import ClassTint, Layer, Lines, Outlines, Pane, Points, Style, Tint
 from augscope.formats import label_counts
-from augscope.sample import Sample
 from augscope.steps import Mark
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.colouring import Colouring
-from augscope.ui.viewer.numbers import percent
-from augscope.ui.viewer.objects import object_shapes
-from augscope.ui.viewer.raster import PREVIEWS, levels_of
-from augscope.ui.viewer.scene import ClassTint, Layer, Lines, Outlines, Pane, Points, Style, Tint
 
 _GLANCE = 256
 """Pixels a side at which a result's mask is searched for its labels."""

@@ -10,12 +10,12 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from augscope.audit import Finding, Findings
-from augscope.errors import AugscopeError
+from augscope.core.errors import AugscopeError
+from augscope.core.sample import Dataset, Sample
+from augscope.drawing.draw_scenes import kept_detections, labelled_pane, stage_pane
+from augscope.drawing.flat import flattened
+from augscope.drawing.scene import Pane, Scene
 from augscope.interop.pipelines import as_recipe
-from augscope.sample import Dataset, Sample
-from augscope.ui.viewer.draw_scenes import kept_detections, labelled_pane, stage_pane
-from augscope.ui.viewer.flat import flattened
-from augscope.ui.viewer.scene import Pane, Scene
 
 _ROW_WIDTH, _LARGEST_CELL, _COLUMNS = 1280, 720, 4
 _CAPTION, _GAP = 22, 6

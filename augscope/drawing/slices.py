@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from augscope.boxes import Boxes
-from augscope.parameters import Number
-from augscope.sample import Sample
+from augscope.core.boxes import Boxes
+from augscope.core.parameters import Number
+from augscope.core.sample import Sample
 
 AXES = ("z", "y", "x")
 

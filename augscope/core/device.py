@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from augscope.cache import ByteCache, size_of
-from augscope.errors import AugscopeError
+from augscope.core.cache import ByteCache, size_of
+from augscope.core.errors import AugscopeError
 from augscope_ops import devices, grid_mask, multi_paste, nms_overlaps, random_mask_pixel
 
 T = TypeVar("T")

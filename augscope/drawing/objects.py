@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from augscope.boxes import Boxes
+from augscope.core.boxes import Boxes
+from augscope.core.sample import Sample
+from augscope.core.shapes import Skeleton, rings_of
+from augscope.drawing import palette
+from augscope.drawing.scene import Keypoints, Layer, Lines, Pane
 from augscope.plan.originals import outline_of
-from augscope.sample import Sample
-from augscope.shapes import Skeleton, rings_of
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.scene import Keypoints, Layer, Lines, Pane
 
 _SIDES = {
     "": (palette.WHITE, "keypoint"),

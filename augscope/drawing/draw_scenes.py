@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from augscope.boxes import area
+from augscope.core.boxes import area
+from augscope.core.sample import Sample
+from augscope.drawing.flat import thumbnail
+from augscope.drawing.layers import detection_outlines, mask_tints, object_outlines, pane_of
+from augscope.drawing.numbers import hundredths
+from augscope.drawing.raster import levels_of
+from augscope.drawing.scene import Headline, Layer, Pane
 from augscope.recipe import Stage, Trace
-from augscope.sample import Sample
 from augscope.steps import Nms
 from augscope.steps.layouts import Pasted
-from augscope.ui.viewer.flat import thumbnail
-from augscope.ui.viewer.layers import detection_outlines, mask_tints, object_outlines, pane_of
-from augscope.ui.viewer.numbers import hundredths
-from augscope.ui.viewer.raster import levels_of
-from augscope.ui.viewer.scene import Headline, Layer, Pane
 
 
 def in_view(trace: Trace, sample: Sample, at: int | None = None) -> Sample:

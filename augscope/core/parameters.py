@@ -18,7 +18,7 @@ import numpy as np
 from pydantic import BaseModel, Field, GetJsonSchemaHandler, TypeAdapter
 from pydantic_core import CoreSchema, core_schema
 
-from augscope import limits
+from augscope.core import limits
 
 Drawn = float | tuple[float, float]
 """A number, or a pair between which it is drawn uniformly."""

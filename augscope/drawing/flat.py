@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.raster import RgbImage, backdrop, data_uri, paint
-from augscope.ui.viewer.scene import Outlines, Pane
+from augscope.drawing import palette
+from augscope.drawing.raster import RgbImage, backdrop, data_uri, paint
+from augscope.drawing.scene import Outlines, Pane
 
 _MOST_TAGS = 150
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from augscope.interop.user_code import Reference
     from augscope.recipe import Recipe
 
-_PACKAGE = Path(__file__).resolve().parent
+_PACKAGE = Path(__file__).resolve().parents[1]
 
 APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
 """Holds ``app.py``, ``pages/`` and ``sample_data/``: the clone itself, or their copy inside a wheel."""

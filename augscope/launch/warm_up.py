@@ -16,16 +16,16 @@ from typing import Any
 import numpy as np
 
 import augscope_ops as ops
-from augscope.boxes import Boxes
-from augscope.cache import freeze
-from augscope.errors import AugscopeError
+from augscope.core.boxes import Boxes
+from augscope.core.cache import freeze
+from augscope.core.errors import AugscopeError
+from augscope.core.parameters import Choice, parameters
+from augscope.core.sample import Sample
+from augscope.core.settings import Settings
+from augscope.core.shapes import rings_of
 from augscope.formats import load_dataset
-from augscope.parameters import Choice, parameters
+from augscope.launch.served import APP_FOLDER, BUNDLED
 from augscope.recipe import Recipe
-from augscope.sample import Sample
-from augscope.served import APP_FOLDER, BUNDLED
-from augscope.settings import Settings
-from augscope.shapes import rings_of
 from augscope.statistics import judge, measure
 from augscope.steps import STEPS
 from augscope_ops import compiling, explain

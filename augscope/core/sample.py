@@ -12,9 +12,9 @@ from typing import Any, Literal, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.boxes import Boxes, area, changed
-from augscope.errors import DataError
-from augscope.shapes import Skeleton
+from augscope.core.boxes import Boxes, area, changed
+from augscope.core.errors import DataError
+from augscope.core.shapes import Skeleton
 
 Kind = Literal["image", "clip", "volume"]
 Split = Literal["train", "val", "test"]
@@ -68,6 +68,8 @@ class Sample:
         Where a volume lies in the world, as NIfTI says it: from a voxel's (column, row, slice) to millimetres.
     detection_sources : int
         How many files of detections the dataset has, those that found nothing in this image included.
+    image_labels : tuple of int
+        The classes of the whole image, which `classes` names.
     """
 
     name: str
@@ -85,6 +87,7 @@ class Sample:
     skeletons: Mapping[int, Skeleton] = field(default_factory=dict)
     affine: NDArray[np.float64] | None = None
     detection_sources: int = 1
+    image_labels: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         axes = "(H, W, C)" if self.kind == "image" else "(F, H, W, C)"

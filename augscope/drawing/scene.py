@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.ui.viewer import palette
-from augscope.ui.viewer.colouring import Colouring, slots_of
+from augscope.drawing import palette
+from augscope.drawing.colouring import Colouring, slots_of
 
 Style = Literal["faint", "thin", "plain", "dashed", "bold", "filled", "window"]
 """How outlines are drawn. "window" is bold, and dims all that lies outside it."""

@@ -1,0 +1,1 @@
+"""Scenes, still pictures and reports, with no Streamlit."""
