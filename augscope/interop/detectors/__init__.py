@@ -8,13 +8,22 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from augscope.interop.detectors.base import SCORE_THRESHOLD, Detector, ModelError
+from augscope.interop.detectors.base import SCORE_THRESHOLD, Detector, ModelError, ModelOutput
+from augscope.interop.detectors.classes import MatchedModel
 from augscope.interop.detectors.function import FunctionDetector
 from augscope.interop.detectors.onnx_model import OnnxDetector
 from augscope.interop.detectors.results import Detected, write_candidates
 from augscope.interop.user_code import Reference
 
-__all__ = ["SCORE_THRESHOLD", "Detected", "Detector", "load_detector", "write_candidates"]
+__all__ = [
+    "SCORE_THRESHOLD",
+    "Detected",
+    "Detector",
+    "MatchedModel",
+    "ModelOutput",
+    "load_detector",
+    "write_candidates",
+]
 
 
 def load_detector(

@@ -1,15 +1,17 @@
-"""What every kind of detector offers."""
+"""What every kind of model offers."""
 
 from __future__ import annotations
 
 import threading
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import NDArray
 
 from augscope.core.boxes import Boxes
 from augscope.core.errors import AugscopeError
+from augscope.core.findings import Finding
 
 SCORE_THRESHOLD = 0.001
 """Low enough for average precision, and the default of Ultralytics' validation."""
@@ -19,8 +21,27 @@ class ModelError(AugscopeError):
     """A model that cannot be run, or whose output cannot be understood. The message names it."""
 
 
+@dataclass(frozen=True, eq=False)
+class ModelOutput:
+    """What a model says of one image. Whatever it is not made for is None.
+
+    Attributes
+    ----------
+    detections : Boxes or None
+        Candidates, in the image's pixels and not clipped.
+    mask : array like ``image[..., 0]``, or None
+        A label for each pixel.
+    image_label : int or None
+        The class of the whole image.
+    """
+
+    detections: Boxes | None = None
+    mask: NDArray[Any] | None = None
+    image_label: int | None = None
+
+
 class Detector(ABC):
-    """Finds candidates in one image.
+    """A model that finds candidates in one image, or else its mask or its class.
 
     Attributes
     ----------
@@ -30,17 +51,18 @@ class Detector(ABC):
         The names of its own labels, as far as they are known by now.
     class_count : int or None
         How many classes it has, counted from 0, where that is known.
-    notices : list of str
+    findings : list of Finding
         What the user should know of its results.
     lock : Lock
         Held for each call, where several threads share the detector.
     """
 
     def __init__(self, name: str) -> None:
-        self.name, self.lock = name, threading.Lock()
+        self.name = name
+        self.lock = threading.Lock()
         self.classes: dict[int, str] = {}
         self.class_count: int | None = None
-        self.notices: list[str] = []
+        self.findings: list[Finding] = []
 
     @property
     def file_name(self) -> str:
@@ -48,8 +70,16 @@ class Detector(ABC):
         return f"{self.name.removesuffix('.onnx').replace('.py:', '_')}_candidates.json"
 
     @abstractmethod
-    def __call__(self, image: NDArray[Any]) -> Boxes:
-        """Return the candidates in an ``(H, W, C)`` image, in its pixels and not clipped, with the model's labels.
+    def predict(self, image: NDArray[Any]) -> ModelOutput:
+        """Return what the model says of an ``(H, W, C)`` image, with the model's own labels.
 
         A `DataError` says that this image does not suit the model.
         """
+
+    def __call__(self, image: NDArray[Any]) -> Boxes:
+        """Return the candidates in an image, or refuse if the model gives none."""
+        output = self.predict(image)
+        if output.detections is None:
+            given = "a class" if output.mask is None else "a mask"
+            raise ModelError(f"{self.name} gives {given} and no boxes. To score it, use augscope stats --model.")
+        return output.detections

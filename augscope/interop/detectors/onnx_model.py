@@ -15,10 +15,14 @@ from numpy.typing import NDArray
 
 from augscope.core.boxes import Boxes, clip
 from augscope.core.errors import DataError
+from augscope.core.findings import FindingKind
 from augscope.core.limits import MAX_PIXELS
-from augscope.interop.detectors.base import Detector, ModelError
+from augscope.interop.detectors.base import Detector, ModelError, ModelOutput
 from augscope.interop.detectors.layouts import KNOWN, Layout, recognise, recognise_detr
 from augscope.interop.detectors.masks import PrototypeMask
+
+END_TO_END = FindingKind("model_end_to_end", "a model gives final boxes", fault=False)
+BOXES_ONLY = FindingKind("model_boxes_only", "a model's masks or keypoints are not kept", fault=False)
 
 _PADDING, _USUAL_SIZE, _USUAL_STRIDE = 114, 640, 32
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
@@ -42,13 +46,15 @@ class OnnxDetector(Detector):
             raise ModelError(f"{self.name} is no segmentation model, so it has no masks to keep.")
         self.class_count = self._layout.classes
         if self._layout.family in ("end-to-end", "queries"):
-            self.notices.append(f"{self.name} is end-to-end: it gives its final boxes, with little left to suppress.")
+            message = f"{self.name} is end-to-end: it gives its final boxes, with little left to suppress."
+            self.findings.append(END_TO_END(message))
         if has_masks and not masks:
-            self.notices.append(f"Only the boxes of {self.name} are kept. For its masks, use detect --keep-masks.")
+            message = f"Only the boxes of {self.name} are kept. For its masks, use detect --keep-masks."
+            self.findings.append(BOXES_ONLY(message))
         if facts.get("task") == "pose":
-            self.notices.append(f"Only the boxes of {self.name} are kept, and not its keypoints.")
+            self.findings.append(BOXES_ONLY(f"Only the boxes of {self.name} are kept, and not its keypoints."))
 
-    def __call__(self, image: NDArray[Any]) -> Boxes:
+    def predict(self, image: NDArray[Any]) -> ModelOutput:
         height, width = image.shape[:2]
         scale = min(self._size[0] / height, self._size[1] / width)
         fitted = np.maximum(np.rint(np.array([height, width]) * scale), 1).astype(int)
@@ -73,7 +79,7 @@ class OnnxDetector(Detector):
                 PrototypeMask(own, prototypes, box, gain * shrink, start * shrink)
                 for own, box in zip(weights, inside, strict=True)
             ]
-        return Boxes.of(xyxy, found.labels, found.scores, segments=masks, corners=corners)
+        return ModelOutput(Boxes.of(xyxy, found.labels, found.scores, segments=masks, corners=corners))
 
     def _read_input(self, facts: dict[str, Any], size: int | None) -> None:
         inputs = self._session.get_inputs()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,14 +14,14 @@ from typing import Any
 import numpy as np
 
 from augscope.core.errors import DataError, Failure
-from augscope.core.findings import counted, some
+from augscope.core.findings import counted
 from augscope.core.progress import Progress, silent
 from augscope.core.sample import Sample
 from augscope.formats import FileDataset
-from augscope.formats.pairing.paths import folded
 from augscope.formats.writing import coco
 from augscope.formats.writing.objects import finite
 from augscope.interop.detectors.base import Detector
+from augscope.interop.detectors.classes import ClassNumbers
 
 
 @dataclass
@@ -38,58 +37,6 @@ class Detected:
         return f"{counted(self.candidates, 'candidate')} of {counted(self.images, 'image')}"
 
 
-class _Classes:
-    """Gives each of a model's labels the number that the dataset has for its name, or else a new one."""
-
-    def __init__(self, detector: Detector, known: Mapping[int, str]) -> None:
-        self._detector, self._known = detector, known
-        self._by_name = {_key(name): label for label, name in known.items() if not _is_number(label, name)}
-        self._exact = {name: label for label, name in known.items()}
-        self._numbers: dict[int, int] = {}
-        self.new: dict[int, str] = {}
-        self.numbered = False
-
-    def number(self, label: int) -> int:
-        if label not in self._numbers:
-            self._numbers[label] = self._find(label, self._detector.classes.get(label))
-        return self._numbers[label]
-
-    def _find(self, label: int, name: str | None) -> int:
-        count = self._detector.class_count
-        if name is not None and (self._by_name or name in self._exact):
-            if (number := self._exact.get(name, self._by_name.get(_key(name)))) is not None:
-                return number
-            if _is_number(label, name):
-                name = None
-        if name is None or (not self._by_name and label < (count or len(self._detector.classes))):
-            self.numbered = True
-            # A model counts from 0, and COCO from 1 with gaps.
-            number = sorted(self._known)[label] if count == len(self._known) else label
-        else:
-            number = max([*self._known, *self.new, -1]) + 1
-        if name is not None and number not in self._known:
-            self.new[number] = name
-        return number
-
-    def notices(self) -> Iterator[str]:
-        if self.numbered and self._known:
-            lacking = "model" if self._by_name else "dataset"
-            rule = "order" if self._detector.class_count == len(self._known) else "numbers"
-            yield f"The {lacking} has no class names, so classes are matched by their {rule}."
-        if self.new and self._known:
-            names = some(list(self.new.values()), 8)
-            yield f"The dataset has no class named {names}. Their candidates are kept, under new numbers."
-
-
-def _key(name: str) -> str:
-    return " ".join(re.split(r"[-_\s]+", folded(name).strip()))
-
-
-def _is_number(label: int, name: str) -> bool:
-    """Whether a name is only what tools make up where they have none."""
-    return name in (str(label), f"class{label}")
-
-
 def write_candidates(
     detector: Detector,
     dataset: FileDataset,
@@ -101,7 +48,7 @@ def write_candidates(
     """Run a detector over a dataset, or its `indices`, and write the candidates to `out`: whole or not at all."""
     indices = range(len(dataset)) if indices is None else indices
     out, done = Path(out), Detected()
-    classes = _Classes(detector, dataset.all_classes)
+    classes = ClassNumbers(detector, dataset.all_classes)
     part = out.with_name(f".{out.name}.{uuid.uuid4().hex}")
     out.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -117,7 +64,7 @@ def write_candidates(
         part.replace(out)
     finally:
         part.unlink(missing_ok=True)
-    done.notices += [*detector.notices, *classes.notices()]
+    done.notices += [finding.message for finding in (*detector.findings, *classes.findings())]
     return done
 
 
@@ -125,7 +72,7 @@ def _entries(
     detector: Detector,
     dataset: FileDataset,
     indices: Sequence[int],
-    classes: _Classes,
+    classes: ClassNumbers,
     done: Detected,
     progress: Progress,
 ) -> Iterator[str]:
@@ -148,8 +95,7 @@ def _entries(
                 continue
             found = finite(raw)
             found = found[np.argsort(-found.scores, kind="stable")]
-            own, places = np.unique(found.labels, return_inverse=True)
-            labels = np.array([classes.number(label) for label in own.tolist()], np.int64)[places]
+            labels = classes.of(found.labels)
             yield _as_json(sample.but(detections=found.but(labels=labels)), ids[index], classes.new)
             done.images, done.candidates = done.images + 1, done.candidates + len(found)
             broken += len(raw) - len(found)
