@@ -8,12 +8,14 @@ from typing import Any
 from typer.core import TyperCommand
 
 from augscope.cli.options import say
+from augscope.cli.reports import COMMAND_WORDS
 
 
 class Command(TyperCommand):
-    """A command that says so when it takes only the last of an option's values."""
+    """A command that says so when it takes only the last of an option's values. It keeps its words for a report."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        COMMAND_WORDS.set(["augscope", ctx.info_name, *args])
         values, _, order = self.make_parser(ctx).parse_args(args=list(args))
         for option, count in Counter(order).items():
             if count > 1 and not option.multiple and isinstance(last := values.get(option.name or ""), str):

@@ -15,12 +15,15 @@ from augscope.drawing.scene import Outlines, Pane
 _MOST_TAGS = 150
 
 
-def flattened(pane: Pane, side: int, *, tags: bool = False) -> RgbImage:
+def flattened(pane: Pane, side: int, *, tags: bool = False, enlarged: bool = False) -> RgbImage:
     """Render a pane with all its overlays, its longer side at most `side`."""
     picture = backdrop(pane, pane.bounds, side).copy()
     if pane.stretch != 1:
         size = _fitting(pane, side, side, most=max(1, 1 / pane.stretch))
         picture = cv2.resize(picture, size, interpolation=cv2.INTER_NEAREST)
+    if enlarged:
+        factor = max(side // max(picture.shape[:2]), 1)
+        picture = cv2.resize(picture, None, fx=factor, fy=factor, interpolation=cv2.INTER_NEAREST)
     weight = max(1, round(max(picture.shape) / 700))
     scale = np.divide(picture.shape[1::-1], pane.bounds[2:])
     for layer in pane.layers:
@@ -33,6 +36,11 @@ def flattened(pane: Pane, side: int, *, tags: bool = False) -> RgbImage:
     if tags:
         _write_tags(picture, pane, scale, weight)
     return picture
+
+
+def still(pane: Pane, side: int) -> RgbImage:
+    """Render a pane with its tags. A small image is enlarged towards `side` by a whole factor."""
+    return flattened(pane, side, tags=True, enlarged=True)
 
 
 def _fitting(pane: Pane, width: int, height: int, most: float = np.inf) -> tuple[int, int]:
@@ -61,7 +69,7 @@ def _write_tags(picture: RgbImage, pane: Pane, scale: NDArray[np.float64], weigh
             continue
         colours = pane.colours(layer.colour, len(layer.xyxy))
         for row in np.flatnonzero(np.isfinite(layer.xyxy).all(1))[:_MOST_TAGS].tolist():
-            text = layer.text(row)
+            text = layer.text(row).encode(errors="replace").decode()
             (width, height), below = cv2.getTextSize(text, font, size, weight)
             x, y = (int(np.clip(value, 0, 1e6)) for value in layer.xyxy[row, :2] * scale - (0, height + below + 2))
             plate = np.s_[y : y + height + below + 2, x : x + width + 4]

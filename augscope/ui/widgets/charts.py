@@ -11,6 +11,7 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from augscope.drawing import palette
+from augscope.drawing.charts import BarChart, LineChart, colours_of
 
 Spec = dict[str, Any]
 
@@ -147,3 +148,46 @@ def heat_map(key: str, title: str, shares: NDArray[Any], *, aspect: float = 4 / 
     hidden = {"visible": False, "constrain": "domain"}
     yaxis = hidden | {"range": [rows - 0.5, -0.5], "scaleanchor": "x", "scaleratio": 1 / aspect}
     show(key, title, [trace], xaxis=hidden, yaxis=yaxis, images=images)
+
+
+def described(key: str, chart: LineChart | BarChart, *, height: int = 270) -> None:
+    """Show a chart from the description that a report also takes."""
+    title = inert(chart.title, 120)
+    if isinstance(chart, BarChart):
+        series = {
+            inert(each.name): (colour, each.values, [format(value, chart.format) for value in each.values])
+            for each, colour in zip(chart.series, colours_of(chart.series), strict=True)
+        }
+        bars(key, title, chart.names, series, tickformat=_tick_format(chart.format), height=height)
+        return
+    traces: list[Spec] = []
+    for curve, colour in zip(chart.curves, colours_of(chart.curves), strict=True):
+        x = list(curve.x)
+        if curve.low is not None and curve.high is not None:
+            band = {"x": x + x[::-1], "y": [*curve.low, *reversed(curve.high)], "fill": "toself", "fillcolor": colour}
+            traces.append(band | {"mode": "none", "opacity": 0.2, "hoverinfo": "skip", "showlegend": False})
+        mode = "lines+markers" if len(x) <= 20 else "lines"
+        traces.append({"name": inert(curve.name), "x": x, "y": list(curve.y), "mode": mode, "line": {"color": colour}})
+    xaxis: Spec = {"title": inert(chart.x_title, 80), "tickformat": _tick_format(chart.x_format)}
+    if chart.x_names:
+        xaxis |= {"tickvals": list(range(len(chart.x_names))), "ticktext": [inert(name) for name in chart.x_names]}
+    yaxis = {"title": inert(chart.y_title, 80), "tickformat": _tick_format(chart.y_format), "rangemode": "tozero"}
+    marks = [
+        {
+            "type": "line",
+            "x0": place,
+            "x1": place,
+            "y0": 0,
+            "y1": 1,
+            "yref": "paper",
+            "line": {"dash": "dot", "width": 1.5},
+            "label": {"text": inert(meaning), "textposition": "end", "font": {"size": 11}},
+        }
+        for place, meaning in chart.marks
+    ]
+    show(key, title, traces, height=height, xaxis=xaxis, yaxis=yaxis, shapes=marks, showlegend=len(chart.curves) > 1)
+
+
+def _tick_format(python_format: str) -> str:
+    """Plotly reads Python's formats, but its "g" keeps trailing zeros."""
+    return python_format.replace("g", "~g")
