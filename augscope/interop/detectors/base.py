@@ -51,6 +51,8 @@ class Detector(ABC):
         The names of its own labels, as far as they are known by now.
     class_count : int or None
         How many classes it has, counted from 0, where that is known.
+    is_final : bool
+        False where its boxes are known to be raw candidates, which need suppressing before they are scored.
     findings : list of Finding
         What the user should know of its results.
     lock : Lock
@@ -62,6 +64,7 @@ class Detector(ABC):
         self.lock = threading.Lock()
         self.classes: dict[int, str] = {}
         self.class_count: int | None = None
+        self.is_final = True
         self.findings: list[Finding] = []
 
     @property

@@ -45,7 +45,8 @@ class OnnxDetector(Detector):
         if masks and not has_masks:
             raise ModelError(f"{self.name} is no segmentation model, so it has no masks to keep.")
         self.class_count = self._layout.classes
-        if self._layout.family in ("end-to-end", "queries"):
+        self.is_final = self._layout.family in ("end-to-end", "queries")
+        if self.is_final:
             message = f"{self.name} is end-to-end: it gives its final boxes, with little left to suppress."
             self.findings.append(END_TO_END(message))
         if has_masks and not masks:
