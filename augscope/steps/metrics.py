@@ -86,6 +86,14 @@ FOREGROUND = StepMetric(
 )
 BACKGROUND = StepMetric("background", "Empty patches", "The patch has no foreground at all.", "of draws", False)
 
+AREA = StepMetric("area", "Crop area", "The mean area of the crop.", "of the image", bins=Bins())
+ASPECT = StepMetric(
+    "aspect", "Crop aspect ratio", "The mean of the crop's width over its height.", "", bins=Bins(-4, 4, 129, log=True)
+)
+ATTEMPTS = StepMetric(
+    "attempts", "Attempts", "The mean number of crops tried.", "per draw", False, bins=Bins(0.5, 200.5, 200)
+)
+
 BLANKED = StepMetric("blanked", "Blanked share", "The mean area that the step blanks.", "of the image", None, Bins())
 
 
