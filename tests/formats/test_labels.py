@@ -216,12 +216,12 @@ def test_thousands_are_told_from_decimals(row, right, tmp_path):
     [
         ({"a.txt": YOLO_ROW + "0 0.5 0.5 0.1\n"}, "a.txt.*line 2"),
         ({"a.txt": "0 nan 0.5 0.1 0.1\n" + YOLO_ROW}, "a.txt.*line 1.*finite"),
-        ({"a.xml": voc(boxes=[BOX, [1, 2, "x", 4]])}, "a.xml.*object 1.*'x' is not a number"),
+        ({"a.xml": voc(boxes=[BOX, [1, 2, "x", 4]])}, "a.xml.*object 2.*'x' is not a number"),
         ({"x.csv": CORNERS + "a.jpg,cat,10,20,30,60\na.jpg,cat,10,5,20,30,60"}, "x.csv.*line 3.*7 fields"),
         ({"x.csv": CORNERS.replace(",", ";") + "a.jpg;cat;10;20;30;60\na.jpg;cat;1;2;1.234;4"}, "line 3.*thousands"),
         (
             {"x.json": coco("a.jpg") | {"annotations": [*coco("a.jpg")["annotations"], {"image_id": 1, "bbox": [1]}]}},
-            "annotation 1",
+            "annotation 2",
         ),
     ],
 )

@@ -21,6 +21,8 @@ from augscope.formats.storage.files import File, blaming
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm"})
 JPEG_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif"})
+DICOM_SUFFIXES = frozenset({".dcm", ".dicom", ".ima"})
+VOLUME_SUFFIXES = frozenset({".nii", ".nii.gz", ".nrrd"})
 SUFFIXES = (
     VIDEO_SUFFIXES
     | JPEG_SUFFIXES

@@ -28,6 +28,8 @@ class Mask(NamedTuple):
     ignore_label: int | None = None
     note: str = ""
     """What was lost or guessed when the files became one label a pixel."""
+    smoothed: bool = False
+    """Whether the file has shades between its two classes, each of which was read as the nearer class."""
 
 
 def label_counts(labels: NDArray[Any]) -> dict[int, int]:

@@ -17,7 +17,7 @@ class ClassTable:
     def __init__(self, sheets: list[LabelSheet], listed: list[Names]) -> None:
         self.names: dict[int, str] = {}
         self._numbers: dict[str, int] = {}
-        self._used = [set(sheet.labels) for sheet in sheets]
+        self._used = [set(sheet.labels).union(*sheet.image_labels.values()) for sheet in sheets]
         own = [sheet.classes or names.classes for sheet, names in zip(sheets, listed, strict=True)]
         taken = [label for group in (*self._used, *own) for label in group if isinstance(label, int)]
         self._free = max(taken, default=-1) + 1

@@ -10,6 +10,7 @@ import numpy as np
 
 from augscope.core.errors import DataError
 from augscope.core.findings import counted
+from augscope.formats.labels import kinds
 from augscope.formats.labels.drawings import Drawing
 from augscope.formats.labels.label_sheet import (
     Detail,
@@ -37,7 +38,7 @@ _FIVE_NUMBERS = guessed(
     'If that is wrong, write each rotated box as "corners": [x1, y1, ..., x4, y4].',
 )
 _SAME_ID = Remark(
-    "duplicate_id",
+    kinds.DUPLICATE_ID,
     "annotation",
     "given the id of another",
     "Files were joined without renumbering. All are read here, but pycocotools keeps only one for each id.",
@@ -97,7 +98,7 @@ class Reader:
             try:
                 shape = self._shape(key, place, outline)
             except ROW_ERRORS:
-                sheet.flaw(key, place, "its outline is malformed", "bad_outline")
+                sheet.flaw(key, place, "its outline is malformed", kinds.BAD_OUTLINE)
         if box and type(box[0]) is not float and type(box[0]) is not int:
             box = _numbers(box.strip("[]").split(",") if isinstance(box, str) else box)
         if not _PLAIN.issuperset(entry) or (box and len(box) == 5):
@@ -138,7 +139,7 @@ class Reader:
         rings = [_numbers(ring) for ring in ([rings] if all(len(ring) == 2 for ring in rings) else rings) if ring]
         for ring in rings:
             if len(ring) < 6 or len(ring) % 2:
-                self.sheet.flaw(key, place, f"a polygon of {len(ring)} numbers was left out", "bad_outline")
+                self.sheet.flaw(key, place, f"a polygon of {len(ring)} numbers was left out", kinds.BAD_OUTLINE)
         return rings
 
     def _detail(self, key: int | str, place: int, entry: dict[str, Any], box: Any) -> tuple[Any, Detail]:
@@ -173,13 +174,13 @@ class Reader:
                 values = _numbers(values)
             if extra := len(values) % 3:
                 reason = f"its keypoints are {len(values)} numbers, which is not three for each"
-                self.sheet.flaw(key, place, reason, "keypoint_count")
+                self.sheet.flaw(key, place, reason, kinds.KEYPOINT_COUNT)
                 self._ragged.add(len(self.sheet.keys))
                 values = values[:-extra] if set(values[2::3]) <= {0, 1, 2} else []
             is_scored = "score" in entry and not set(values[2::3]) <= {0, 1, 2}
             return pack_keypoints(visibilities(values) if is_scored else values)
         except ROW_ERRORS as error:
-            self.sheet.flaw(key, place, f"its keypoints cannot be read: {error!s:.80}", "keypoint_count")
+            self.sheet.flaw(key, place, f"its keypoints cannot be read: {error!s:.80}", kinds.KEYPOINT_COUNT)
             return None
 
     def finish(self, document: Any) -> LabelSheet:
@@ -192,14 +193,14 @@ class Reader:
         if not self._seen and not sheet.id_maps and document != [] and (rest or not has_images):
             raise NotLabels(f"{name} holds no boxes in a known form.")
         for at, _ in rest:
-            sheet.skip(None, f"entry {at} of annotations", KeyError("bbox or image_id"))
+            sheet.skip(None, f"entry {at + 1} of annotations", KeyError("bbox or image_id"))
         names: dict[int | str, str] = {}
         for part, add in (("images", self._add_image), ("categories", lambda each: self._add_category(each, names))):
             for at, entry in enumerate(listed[part]):
                 try:
                     add(entry)
                 except ROW_ERRORS as error:
-                    sheet.skip(None, f"entry {at} of {part}", error, "bad_entry")
+                    sheet.skip(None, f"entry {at + 1} of {part}", error, kinds.BAD_ENTRY)
         self._check_keypoints()
         if listed["images"] and not sheet.id_maps:
             self._check_ids()
@@ -235,7 +236,7 @@ class Reader:
             edges = [(a - first, b - first) for a, b in edges]
             self.sheet.skeletons[label], wrong = declared(len(points), points, edges, category.get("flip_idx"))
             if wrong:
-                self.sheet.flaw(None, f"category id {label}", wrong, "flip_idx")
+                self.sheet.flaw(None, f"category id {label}", wrong, kinds.FLIP_IDX)
 
     def _check_ids(self) -> None:
         ids = np.sort(np.frombuffer(self.sheet.places, np.int64))
@@ -254,7 +255,7 @@ class Reader:
             # A class with fewer keypoints than another may be padded to its length.
             if row not in self._ragged and (count < wanted or any(packed[12 * wanted :])):
                 reason = f"it has {counted(count, 'keypoint')}, and its category {wanted}"
-                sheet.flaw(sheet.keys[row], sheet.places[row], reason, "keypoint_count")
+                sheet.flaw(sheet.keys[row], sheet.places[row], reason, kinds.KEYPOINT_COUNT)
 
 
 def _numbers(values: Any) -> list[float]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from augscope.core.errors import DataError
 from augscope.core.findings import Finding
+from augscope.formats.labels.kinds import TABLE_READING
 from augscope.formats.labels.label_sheet import BoxFormat, LabelSheet
 
 MEANINGS: dict[BoxFormat, str] = {
@@ -96,8 +97,7 @@ def settle(
         guessed = guessed or formats[0] != "xyxy" or not sheet.presumed
     reading = Reading(formats[0], normalized)
     if guessed:
-        cause = "The table does not say. If that is wrong, give --box-format, and --normalized or --no-normalized."
-        findings.append(Finding(None, "table_reading", f"{sheet.origin} is read as {reading}.", cause, fault=False))
+        findings.append(TABLE_READING(f"{sheet.origin} is read as {reading}.", file=sheet.origin))
     return reading
 
 

@@ -22,7 +22,7 @@ def parse(images: list[Any], name: str) -> LabelSheet:
     """Read a list of images with their boxes."""
     sheet = LabelSheet("Create ML", name, "annotation", box_formats=("cxcywh",))
     for key, image in enumerate(images):
-        with sheet.row(key, f"image {key}"):
+        with sheet.row(key, f"image {key + 1}"):
             sheet.pictures[key] = ImageReference(name, (image.get("imagefilename") or image["image"]).strip())
             for at, entry in enumerate(image["annotations"]):
                 with sheet.row(key, at):

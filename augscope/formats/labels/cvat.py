@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element
 
 from augscope.core.shapes import Skeleton
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
+from augscope.formats.labels.kinds import NOT_KEPT
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet, NotLabels
 from augscope.formats.labels.markup import line_of
 from augscope.formats.labels.remarks import ATTRIBUTES, TRACK_IDS, Remark, not_kept, not_read
@@ -21,7 +22,7 @@ from augscope.formats.labels.values import number, size_of
 _PARTS = ("version", "meta", "image", "track")
 _OCCLUDED = not_kept('"occluded" flag')
 _BETWEEN = Remark(
-    "not_kept",
+    NOT_KEPT,
     "in-between shape",
     "not interpolated from a track's keyframes",
     "Only the frames that a track lists get its object. An export from CVAT lists them all.",

@@ -35,7 +35,7 @@ class Descriptions:
                 parsed = names.parse(file.read_text(MAX_NAMES_BYTES), file.name)
             except DataError as error:
                 if file.suffix != ".json":  # That is read as a label file next.
-                    findings.append(unreadable(error))
+                    findings.append(unreadable(error, file=file.name))
                     self.unreadable.add(file)
                 continue
             for kind, text in parsed.flaws:

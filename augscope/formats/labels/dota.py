@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from augscope.formats.labels.label_sheet import Detail, ImageReference, LabelSheet
-from augscope.formats.labels.remarks import DIFFICULT, ignored
+from augscope.formats.labels.remarks import ignored
 from augscope.formats.labels.shape_polygons import bounds_of
 from augscope.formats.labels.values import NUMBER, identifier, number, rows_of
 
@@ -43,6 +43,7 @@ def parse(text: str, name: str, sheet: LabelSheet) -> None:
     for line, fields in rows_of(text):
         if _HEADER.match(" ".join(fields[:3])):
             continue
+        difficult = False
         key = (name, fields[0]) if results else name
         with sheet.row(key, line):
             transcribed = lines and _TRANSCRIBED.match(lines[line - 1])
@@ -58,9 +59,11 @@ def parse(text: str, name: str, sheet: LabelSheet) -> None:
                 if len(words) > 1 and re.fullmatch(NUMBER, words[-1]):
                     last = number(words.pop())
                     score = None if last.is_integer() else last
-                    sheet.remark(DIFFICULT, key, line, score is None and last != 0)
+                    difficult = score is None and last != 0
                 label = " ".join(words)
             ring, illegible = list(map(number, corners)), label.endswith("###")
             known = identifier(label) if numbered else label
-            sheet.add(key, line, bounds_of(ring), known, score, illegible, detail=Detail(corners=ring))
+            sheet.add(
+                key, line, bounds_of(ring), known, score, illegible, detail=Detail(corners=ring, difficult=difficult)
+            )
             sheet.remark(_ILLEGIBLE, key, line, illegible)

@@ -11,6 +11,7 @@ import numpy as np
 
 from augscope.core.limits import MAX_KEYPOINTS
 from augscope.core.shapes import Skeleton
+from augscope.formats.labels.kinds import NO_OBJECT
 from augscope.formats.labels.label_sheet import Detail, LabelSheet, Region, pack_keypoints
 from augscope.formats.labels.remarks import CLASSLESS, Remark, guessed, not_read
 from augscope.formats.labels.segments import pack_rings
@@ -21,8 +22,8 @@ _IN_BOX = guessed("point", "taken as keypoints of the one object around them", _
 _ONE_OBJECT = guessed("point", "taken as the keypoints of one object in each image", _GROUP_THEM)
 _LOOSE = not_read("point", f"A point is read as a keypoint, and these belong to no one object. {_GROUP_THEM}")
 _REGIONS = {
-    True: Remark("no_object", "shape", "painted with the ignore label, not read as objects", "Their label says so."),
-    False: Remark("no_object", "shape", "painted as background, not read as objects", "They cut holes in the mask."),
+    True: Remark(NO_OBJECT, "shape", "painted with the ignore label, not read as objects", "Their label says so."),
+    False: Remark(NO_OBJECT, "shape", "painted as background, not read as objects", "They cut holes in the mask."),
 }
 
 
@@ -49,6 +50,7 @@ class Drawing:
     layer: int = 0
     score: float | None = None
     crowd: bool = False
+    difficult: bool = False
 
     @classmethod
     def polygon(cls, ring: list[float]) -> Drawing:
@@ -96,7 +98,7 @@ def add_drawings(
         with sheet.row(key, each.place):
             label = each.label or "object"
             box = each.box or _box_around(each.points, pixel)
-            detail = Detail(_in_order(sheet, label, each.points), each.corners, each.layer)
+            detail = Detail(_in_order(sheet, label, each.points), each.corners, each.layer, difficult=each.difficult)
             sheet.add(key, each.place, box, label, each.score, each.crowd, each.shape, detail)
             sheet.remark(CLASSLESS, key, each.place, not each.label and each.box is not None)
 

@@ -10,14 +10,15 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from augscope.core.errors import DataError
+from augscope.core.findings import FindingKind
 from augscope.core.limits import MAX_KEYPOINTS
 from augscope.core.shapes import Skeleton
-from augscope.formats.labels.remarks import Remark
+from augscope.formats.labels.kinds import BAD_ROW
+from augscope.formats.labels.remarks import PREDICTED, Remark, Spot
 from augscope.formats.labels.values import ROW_ERRORS, brief
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh"]
 BOX_FORMATS: tuple[BoxFormat, ...] = ("xyxy", "xywh", "cxcywh")
-FlawKind = Literal["bad_row", "bad_entry", "bad_outline", "keypoint_count", "flip_idx"]
 
 _SPOTS_NAMED = 3
 
@@ -46,7 +47,7 @@ class Flaw(NamedTuple):
     key: Hashable
     origin: str
     message: str
-    kind: FlawKind = "bad_row"
+    kind: FindingKind = BAD_ROW
     """A bad row is left out. The others are read as far as they can be."""
 
 
@@ -60,6 +61,8 @@ class Detail(NamedTuple):
     """Higher layers are painted over lower ones."""
     lender: tuple[int, int] | None = None
     """The origin and the place of the keypoints, where another file than the object's gave them."""
+    difficult: bool = False
+    """Whether a detector that misses the object is not to be blamed."""
 
 
 class Region(NamedTuple):
@@ -70,7 +73,7 @@ class Region(NamedTuple):
     layer: int
 
 
-@dataclass
+@dataclass(eq=False)
 class LabelSheet:
     """The objects of one label file, or of a folder's many small ones, in compact columns."""
 
@@ -87,14 +90,18 @@ class LabelSheet:
     """Whether the user may say what the numbers mean."""
     scored: bool = False
     only_detections: bool = False
+    preference: int = 0
+    """Where several sheets label one image, that with the lowest number is taken."""
     classes: dict[int, str] = field(default_factory=dict)
     skeletons: dict[int | str, Skeleton] = field(default_factory=dict)
     pictures: dict[Hashable, ImageReference] = field(default_factory=dict)
+    image_labels: dict[Hashable, list[int | str]] = field(default_factory=dict)
+    """The classes of whole images."""
     regions: dict[Hashable, list[Region]] = field(default_factory=dict)
     id_maps: dict[Hashable, str] = field(default_factory=dict)
     """For an image, the file in which its objects' `shapes` are colours."""
     flaws: list[Flaw] = field(default_factory=list)
-    remarks: dict[Remark, tuple[int, list[tuple[str, str]]]] = field(default_factory=dict)
+    remarks: dict[Remark, tuple[int, list[Spot]]] = field(default_factory=dict)
 
     keys: list[Hashable] = field(default_factory=list)
     places: array[int] = field(default_factory=lambda: array("q"))
@@ -142,7 +149,17 @@ class LabelSheet:
         """Whether every score is 1: labels, whatever columns their file has."""
         return self.scores.count(1.0) == len(self.scores)
 
-    def skip(self, key: Hashable, place: int | str, error: Exception, kind: FlawKind = "bad_row") -> None:
+    @property
+    def is_predicted(self) -> bool:
+        """Whether the file says that a model made its objects."""
+        return PREDICTED in self.remarks
+
+    @property
+    def only_image_labels(self) -> bool:
+        """Whether it gives whole images their classes, and so does not say that they have no objects."""
+        return bool(self.image_labels) and not self.keys
+
+    def skip(self, key: Hashable, place: int | str, error: Exception, kind: FindingKind = BAD_ROW) -> None:
         """Note a row that cannot be read."""
         reason = "a value has the wrong type or is missing"
         if isinstance(error, KeyError):
@@ -159,7 +176,7 @@ class LabelSheet:
         except ROW_ERRORS as error:
             self.skip(key, place, error)
 
-    def flaw(self, key: Hashable, place: int | str, reason: str, kind: FlawKind) -> None:
+    def flaw(self, key: Hashable, place: int | str, reason: str, kind: FindingKind) -> None:
         """Note what is wrong with a row."""
         origin, where = self._spot(key, place)
         self.flaws.append(Flaw(key, origin, f"{where}: {reason}", kind))
@@ -172,16 +189,22 @@ class LabelSheet:
                 spots.append(spot)
             self.remarks[remark] = before + count, spots
 
-    def _spot(self, key: Hashable, place: int | str) -> tuple[str, str]:
+    def _spot(self, key: Hashable, place: int | str) -> Spot:
         origin = self.origin
         if origin.endswith("/"):  # In a folder's sheet, an image's key is its file's name, or starts with it.
             origin = str(key[0] if isinstance(key, tuple) else key)
-        return origin, place if isinstance(place, str) else place_text(self.noun, place)
+        return Spot(origin, place if isinstance(place, str) else place_text(self.noun, place))
 
 
 def place_text(noun: str, place: int) -> str:
-    """Write a place in a file. An entry that has no id stands for the complement of its position."""
-    return f"{noun} {place}" if place >= 0 else f"{noun.removesuffix(' id')} {~place}"
+    """Write a place in a file for people, who count from 1.
+
+    Lines and ids are stored as they are written. Any other place is a position in a list, counted from 0. An entry
+    that lacks its id is stored as the complement of its position.
+    """
+    if place < 0:
+        return f"{noun.removesuffix(' id')} {~place + 1}"
+    return f"{noun} {place}" if noun == "line" or noun.endswith(" id") else f"{noun} {place + 1}"
 
 
 def pack_keypoints(values: Sequence[float]) -> bytes | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
-from augscope.formats.labels.remarks import ATTRIBUTES, DIFFICULT, not_kept, not_read
+from augscope.formats.labels.remarks import ATTRIBUTES, not_kept, not_read
 from augscope.formats.labels.segments import Cutout
 from augscope.formats.labels.shape_polygons import bounds_of, ellipse
 from augscope.formats.labels.values import number, size_of
@@ -47,7 +47,7 @@ def parse(document: dict[str, Any], name: str, sheet: LabelSheet) -> None:
             drawing.layer, layer = layer + is_region, layer + 2 * is_region
             sheet.remark(_FLAGS, name, at, _filled(shape.get("flags")))
             sheet.remark(ATTRIBUTES, name, at, _filled(shape.get("attributes")) + (shape.get("score") is not None))
-            sheet.remark(DIFFICULT, name, at, bool(shape.get("difficult")) and kind != "point")
+            drawing.difficult = bool(shape.get("difficult")) and kind != "point"
             drawings.append(drawing)
     add_drawings(sheet, name, drawings, _REGIONS)
 

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from augscope.formats.images import SUFFIXES
 from augscope.formats.labels import brush
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
+from augscope.formats.labels.kinds import NOT_READ
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.remarks import ATTRIBUTES, PREDICTED, Remark, not_read
 from augscope.formats.labels.shape_polygons import ellipse, rectangle
@@ -18,7 +19,7 @@ from augscope.formats.labels.values import number, size_of
 from augscope.formats.storage.files import suffix_of
 
 _EARLIER = Remark(
-    "not_read",
+    NOT_READ,
     "region",
     "not read, being in an earlier or a cancelled annotation",
     "Of a task's annotations, the last one that was not cancelled is read.",
@@ -44,7 +45,7 @@ def parse(document: Any, name: str) -> list[LabelSheet]:
     """Return a sheet of the tasks' annotations, and one of their predictions, if there are any of each."""
     labels, predictions = (LabelSheet(each, name, "region", normalized=True) for each in ("Label Studio",) * 2)
     for key, task in enumerate(document if isinstance(document, list) else [document]):
-        with labels.row(key, f"task {key}"):
+        with labels.row(key, f"task {key + 1}"):
             if "result" in task and "task" in task:  # A cloud storage gets a file for each annotation.
                 task = {"data": task["task"]["data"], "annotations": [task]}
             picture = ImageReference(name, _image(task.get("data", task)))
@@ -54,7 +55,9 @@ def parse(document: Any, name: str) -> list[LabelSheet]:
                 continue
             _add_last(labels, key, picture, task.get("annotations") or task.get("completions") or [])
             for draft in task.get("drafts") or ():
-                labels.remark(_DRAFT, key, f"task {key}", len(draft.get("result") or ()) if type(draft) is dict else 0)
+                labels.remark(
+                    _DRAFT, key, f"task {key + 1}", len(draft.get("result") or ()) if type(draft) is dict else 0
+                )
             _add_last(predictions, key, picture, task.get("predictions") or [])
     predictions.remark(PREDICTED, None, "", len(predictions.keys))
     predictions.scored, predictions.only_detections = True, bool(labels.pictures)
@@ -76,7 +79,7 @@ def _add_last(sheet: LabelSheet, key: int, picture: ImageReference, annotations:
     annotations = [each for each in annotations if not isinstance(each, int)]  # An export may list only their ids.
     last = next((each for each in reversed(annotations) if not each.get("was_cancelled")), None)
     for each in annotations:
-        sheet.remark(_EARLIER, key, f"task {key}", 0 if each is last else len(each.get("result") or ()))
+        sheet.remark(_EARLIER, key, f"task {key + 1}", 0 if each is last else len(each.get("result") or ()))
     if last is not None:
         _add(sheet, key, picture, last["result"], last.get("score"))
 
@@ -89,7 +92,7 @@ def _add(sheet: LabelSheet, key: int, picture: ImageReference, results: list[Any
     regions: dict[object, list[tuple[int, dict[str, Any]]]] = defaultdict(list)
     links = []
     for at, result in enumerate(results):
-        with sheet.row(key, f"region {at} of task {key}"):
+        with sheet.row(key, f"region {at + 1} of task {key + 1}"):
             if result.get("type") == "relation":
                 links.append((at, str(result["from_id"]), str(result["to_id"])))
             else:
@@ -97,7 +100,7 @@ def _add(sheet: LabelSheet, key: int, picture: ImageReference, results: list[Any
     drawings: dict[object, Drawing] = {}
     for identity, parts in regions.items():
         at, first = parts[0]
-        where = f"region {at} of task {key}"
+        where = f"region {at + 1} of task {key + 1}"
         with sheet.row(key, where):
             values = [part.get("value", part) for _, part in parts]
             names = [name for value in values for name in _names(value)]
@@ -119,7 +122,7 @@ def _add(sheet: LabelSheet, key: int, picture: ImageReference, results: list[Any
             point, owner = pair if pair[0].points else pair[::-1]
             point.group = owner.group = owner.group or point.group or ends[1]
         else:
-            sheet.remark(not_read("relation"), key, f"region {at} of task {key}")
+            sheet.remark(not_read("relation"), key, f"region {at + 1} of task {key + 1}")
     height, width = size or (1000, 1000)
     add_drawings(sheet, key, list(drawings.values()), pixel=(1 / width, 1 / height))
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
-from augscope.formats.labels.remarks import DIFFICULT, guessed
+from augscope.formats.labels.label_sheet import Detail, ImageReference, LabelSheet
+from augscope.formats.labels.remarks import guessed
 from augscope.formats.labels.values import NUMBER, number, rows_of
 
 _ROW = re.compile(rf"[^\W\d_][^:,;]{{0,80}}?((?:\s+{NUMBER}){{4,5}})(?:\s+difficult)?\s*")
@@ -36,6 +36,12 @@ def parse(text: str, name: str, sheet: LabelSheet) -> None:
             score = number(words.pop()) if is_scored else None
             if not words:
                 raise ValueError("expected a class and four numbers")
-            sheet.add(name, line, [number(each) for each in (left, top, right, bottom)], " ".join(words), score)
+            sheet.add(
+                name,
+                line,
+                [number(each) for each in (left, top, right, bottom)],
+                " ".join(words),
+                score,
+                detail=Detail(difficult=is_difficult),
+            )
             sheet.remark(_CORNERS, name, line)
-            sheet.remark(DIFFICULT, name, line, is_difficult)

@@ -54,6 +54,9 @@ class Names:
     """The folder that those are in, as written."""
     channels: int = 0
     channel_names: tuple[str, ...] = ()
+    regions: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """nnU-Net's regions, each with its labels, in the file's order. Empty where every name has one label."""
+    regions_class_order: tuple[int, ...] = ()
     flaws: list[tuple[str, str]] = field(default_factory=list)
     """The kind and the text of what is wrong with the file."""
 
@@ -190,7 +193,15 @@ def _from_json(text: str) -> Names:
         if _whole(each)
     }
     classes = {label: classes[label] for label in sorted(classes) if label}
-    return Names(classes, of_masks=True, channels=len(channels), channel_names=channels)
+    found = Names(classes, of_masks=True, channels=len(channels), channel_names=channels)
+    order = document.get("regions_class_order")
+    if isinstance(order, list) or any(len(each) > 1 for each in sets.values()):
+        for text, members in sets.items():
+            region = tuple(sorted(int(each) for each in members if _whole(each)))
+            if any(region):
+                found.regions[text] = region
+        found.regions_class_order = tuple(each for each in order if type(each) is int) if type(order) is list else ()
+    return found
 
 
 def _from_table(rows: list[list[str]]) -> Names:

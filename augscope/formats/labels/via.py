@@ -53,9 +53,9 @@ def parse(document: Any, name: str) -> LabelSheet:
     for key, image in enumerate(
         _entries(document.get("_via_img_metadata", document) if type(document) is dict else document)
     ):
-        with sheet.row(key, f"image {key}"):
+        with sheet.row(key, f"image {key + 1}"):
             sheet.pictures[key] = ImageReference(name, image["filename"].strip())
-            sheet.remark(ATTRIBUTES, key, f"image {key}", len(_given(image.get("file_attributes"))))
+            sheet.remark(ATTRIBUTES, key, f"image {key + 1}", len(_given(image.get("file_attributes"))))
             for at, region in enumerate(_entries(image["regions"])):
                 with sheet.row(key, at):
                     found.append((key, at, region["shape_attributes"], _given(region.get("region_attributes"))))

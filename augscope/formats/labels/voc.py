@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from augscope.formats.labels.drawings import Drawing, add_drawings
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
-from augscope.formats.labels.remarks import ATTRIBUTES, DIFFICULT, not_kept, not_read
+from augscope.formats.labels.remarks import ATTRIBUTES, not_kept, not_read
 from augscope.formats.labels.shape_polygons import centred
 from augscope.formats.labels.values import number, size_of
 
@@ -29,8 +29,7 @@ def parse(root: Element, name: str, sheet: LabelSheet) -> None:
     image = (root.findtext("filename") or root.findtext("path") or "").strip()
     sheet.pictures[name] = ImageReference(name, image or None, size=size, own_file=True)
     drawings = []
-    # Only direct children: a person's <part>s have names and boxes too.
-    for at, entry in enumerate(root.findall("object") or root.findall("*/object")):
+    for at, entry in enumerate(objects_of(root)):
         if _says(entry.findtext("deleted")):
             sheet.remark(_DELETED, name, at)
             continue
@@ -42,12 +41,17 @@ def parse(root: Element, name: str, sheet: LabelSheet) -> None:
             drawing.score = number(score) if score else None
             drawings.append(drawing)
             sheet.remark(ATTRIBUTES, name, at, sum(map(_says, attributes.values())))
-            sheet.remark(DIFFICULT, name, at, _says(entry.findtext("difficult")))
+            drawing.difficult = _says(entry.findtext("difficult"))
             sheet.remark(_PARTS, name, at, len(entry.findall("part")))
             for other in entry:
                 if other.tag not in _READ and (len(other) or _says(other.text)):
                     sheet.remark(not_kept(f"<{other.tag:.40}> element"), name, at)
     add_drawings(sheet, name, drawings)
+
+
+def objects_of(root: Element) -> list[Element]:
+    """Return the objects in the order of their places. A person's parts have names and boxes too, but are none."""
+    return root.findall("object") or root.findall("*/object")
 
 
 def _says(text: str | None) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from augscope.core.errors import DataError
 from augscope.core.findings import counted
 from augscope.core.shapes import Skeleton
-from augscope.formats.labels import yolo_kinds
+from augscope.formats.labels import kinds, yolo_kinds
 from augscope.formats.labels.label_sheet import (
     Detail,
     ImageReference,
@@ -155,7 +155,7 @@ class Reader:
             source = f"kpt_shape [{pose.count}, {pose.width}] asks for" if is_declared else "most rows have"
             reason = f"it has {len(values) - 4} numbers for keypoints, and {source} {end - 4}"
             reason += " without visibilities, which this row has" * (len(values) == end)
-            sheet.flaw(name, line, reason, "keypoint_count")
+            sheet.flaw(name, line, reason, kinds.KEYPOINT_COUNT)
             points = list(values[4 : len(values) - (len(values) - 4) % 3])
             points = points if set(points[2::3]) <= {0, 1, 2} else []
         sheet.add(name, line, centred(*values[:4]), label, score, detail=Detail(pack_keypoints(points)))
