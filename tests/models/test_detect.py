@@ -26,6 +26,7 @@ def padded(rows, count):
 V8 = padded(np.hstack([CXCYWH, SCORES]), 84).T
 V5 = padded(np.hstack([CXCYWH, [[0.8], [0.8]], SCORES / 0.8]), 252)
 END_TO_END = padded(np.hstack([XYXY, [[0.8, 0], [0.6, 1]]]), 300)
+RAW_HEADS = [np.zeros((1, 67, side, side)) for side in (8, 4, 2)]
 
 
 def model(folder, output, *, shape=(1, 3, 64, 64), others=(), dtype=TensorProto.FLOAT, **facts):
@@ -76,6 +77,12 @@ def detected(source, data, *flags):
         (np.vstack([V8, np.full((32, 84), 5)]), {"task": "segment", "others": [np.zeros((1, 32, 16, 16))]}),
         (np.vstack([V8, np.full((6, 84), 5)]), {"task": "pose", "kpt_shape": [2, 3]}),
         (V5, {"stride": 32}),
+        (np.hstack([V5, np.ones((252, 32))]), {"others": [np.zeros((1, 3, 8, 8, 40)), np.zeros((1, 32, 16, 16))]}),
+        (V8[:, ::-1] * 0.5, {"others": [V8[None]]}),
+        (V8, {"others": RAW_HEADS}),
+        (V8[:, ::-1] * 0.5, {"others": [V8[None], *RAW_HEADS, *RAW_HEADS]}),
+        (V8, {"description": "Ultralytics YOLOv8n model trained on /runs/rtdetr_vs_yolo/data.yaml"}),
+        (END_TO_END, {"description": "Ultralytics rt-detr-rival model", "end2end": True}),
         (END_TO_END, {"end2end": True}),
         (END_TO_END, {}),
         (np.hstack([STRETCHED, [[0.8, 0], [0.6, 1]]]), {"head": "RTDETRDecoder"}),
@@ -104,19 +111,23 @@ def test_rotated_boxes_keep_their_corners(data, output):
     np.testing.assert_allclose(found.corners[0], [[32, 38], [48, 38], [48, 18], [32, 18]], atol=1e-3)
 
 
-def test_a_segmentation_model_s_masks_are_kept_on_request(data):
+@pytest.mark.parametrize(
+    ("output", "facts"),
+    [(np.vstack([V8, np.eye(2, 84)]), {"task": "segment"}), (np.hstack([V5, np.eye(252, 2)]), {"stride": 32})],
+)
+def test_a_segmentation_model_s_masks_are_kept_on_request(data, output, facts):
     """One prototype is positive above the input's row 28, and the other everywhere."""
     prototypes = np.ones((1, 2, 16, 16))
     prototypes[0, 0, 7:] = -1
-    source = model(data.parent, np.vstack([V8, np.eye(2, 84)]), names=NAMES, task="segment", others=[prototypes])
+    source = model(data.parent, output, names=NAMES, others=[prototypes], **facts)
     patches = [each.patch() for each in detected(source, data, "--keep-masks")[0].detections.segments]
     assert [(bitmap.all(), box) for bitmap, box in patches] == [(True, (30, 20, 50, 24)), (True, (60, 36, 100, 44))]
     ran = augscope("detect", model(data.parent, V8, names=NAMES), data, data.parent / "other.json", "--keep-masks")
     assert (ran.status, "no segmentation model" in ran.err) == (2, True)
 
 
-def test_the_model_sees_rgb_from_0_to_1_on_a_grey_canvas(data):
-    """Its three scores are the means of its input's channels, of which the image fills a half."""
+def channel_means(folder, names):
+    """A model whose scores are the means of its input's channels."""
     nodes = [
         helper.make_node("ReduceMean", ["images"], ["means"], axes=[2, 3]),
         helper.make_node("Constant", [], ["axis"], value_ints=[3]),
@@ -124,7 +135,25 @@ def test_the_model_sees_rgb_from_0_to_1_on_a_grey_canvas(data):
         helper.make_node("Constant", [], ["box"], value=numpy_helper.from_array(np.float32(CXCYWH[:1, :, None]))),
         helper.make_node("Concat", ["box", "scores"], ["o0"], axis=1),
     ]
-    found = detected(saved(data.parent, nodes, (1, 3, 64, 64), 1, TensorProto.FLOAT, {"names": NAMES}), data)[0]
+    return saved(folder, nodes, (1, len(names), 64, 64), 1, TensorProto.FLOAT, {"names": names})
+
+
+@pytest.mark.parametrize(("name", "place"), [("colour.png", 2), ("colour.tif", 2), ("pages.tif", 0)])
+def test_four_bands_come_in_the_order_that_ultralytics_trains_on(tmp_path, name, place):
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set/data.yaml").write_text("channels: 4\nnames: [a, b, c, d]")
+    image = np.full((64, 64, 4), (250, 70, 20, 200), np.uint8)
+    if name == "pages.tif":
+        cv2.imwritemulti(str(tmp_path / "set" / name), cv2.split(image))
+    else:
+        cv2.imwrite(str(tmp_path / "set" / name), image[..., [2, 1, 0, 3]])
+    found = detected(channel_means(tmp_path, dict(enumerate("abcd"))), tmp_path / "set")[0].detections
+    assert found.labels.tolist() == [place]
+
+
+def test_the_model_sees_rgb_from_0_to_1_on_a_grey_canvas(data):
+    """The image fills a half of the input."""
+    found = detected(channel_means(data.parent, NAMES), data)[0]
     assert found.detections.labels.tolist() == [7]
     assert found.detections.scores[0] == pytest.approx((1 + 114 / 255) / 2, abs=1e-4)
 
@@ -237,3 +266,52 @@ def test_an_answer_in_another_convention_is_named(data, answer, status, message)
     source.write_text(f"def find(image):\n    return {answer}\n")
     ran = augscope("detect", f"{source}:find", data, data.parent / "out.json")
     assert (ran.status, message in ran.err) == (status, True)
+
+
+COUNTING = """
+from pathlib import Path
+def find(image):
+    level, here = int(image.max()), Path(__file__).parent
+    if (here / f"stop at {level}").exists():
+        raise KeyboardInterrupt
+    with (here / "seen").open("a") as seen:
+        seen.write(str(level))
+    return dict(boxes=[[0, 0, 9, level]], scores=[0.5], labels=["odd" if level % 2 else "even"])
+"""
+
+
+@pytest.fixture
+def interrupted(tmp_path):
+    """The arguments of a run that was stopped after three of its five images."""
+    (tmp_path / "set").mkdir()
+    for level in range(1, 6):
+        cv2.imwrite(str(tmp_path / f"set/{level}.png"), np.full((20, 20), level, np.uint8))
+    (tmp_path / "mine.py").write_text(COUNTING)
+    arguments = "detect", f"{tmp_path}/mine.py:find", tmp_path / "set", tmp_path / "out.json"
+    (tmp_path / "stop at 4").touch()
+    assert augscope(*arguments).status != 0 and not (tmp_path / "out.json").exists()
+    (tmp_path / "stop at 4").unlink()
+    (tmp_path / "seen").unlink()
+    return arguments
+
+
+@pytest.mark.parametrize(("cut", "seen"), [(0, "45"), (9, "345")])
+def test_an_interrupted_run_resumes_and_writes_the_same_file(tmp_path, interrupted, cut, seen):
+    journal = tmp_path / ".out.json.unfinished"
+    journal.write_bytes(journal.read_bytes()[: -cut or None])
+    assert "Resumed" in augscope(*interrupted).err
+    assert (tmp_path / "seen").read_text() == seen
+    assert not list(tmp_path.glob(".out*"))
+    augscope(*interrupted[:3], tmp_path / "whole.json")
+    assert (tmp_path / "out.json").read_bytes() == (tmp_path / "whole.json").read_bytes()
+
+
+@pytest.mark.parametrize(("change", "seen"), [("image", "945"), ("model", "12345"), ("option", "12345")])
+def test_what_has_changed_since_the_interruption_is_detected_again(tmp_path, interrupted, change, seen):
+    if change == "image":
+        cv2.imwrite(str(tmp_path / "set/2.png"), np.full((30, 20), 9, np.uint8))
+    if change == "model":
+        (tmp_path / "mine.py").write_text(COUNTING.replace("0.5", "0.75"))
+    assert augscope(*interrupted, "--score-threshold", 0.2 if change == "option" else 0.001).status == 0
+    assert (tmp_path / "seen").read_text() == seen
+    assert len(json.loads((tmp_path / "out.json").read_text())) == 5

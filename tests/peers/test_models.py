@@ -10,6 +10,7 @@ from ensemble_boxes import weighted_boxes_fusion
 
 from augscope import Recipe, load_dataset
 from augscope.core.boxes import clip
+from augscope.interop.detectors import load_detector
 from augscope_ops import explain, fuse_boxes, nms_overlaps, nms_rotated
 from benchmarks import workloads
 from benchmarks.yolo_models import YOLO, exported
@@ -36,7 +37,7 @@ def nms_in_float64(monkeypatch):
 @pytest.mark.parametrize(
     ("architecture", "options"),
     [
-        *((name, {}) for name in ("yolov8n", "yolo11n-seg", "yolo11n-pose", "yolov8n-obb")),
+        *((name, {}) for name in ("yolov8n", "yolo11n-seg", "yolo11n-pose", "yolov8n-obb", "yolov9t")),
         *((name, {}) for name in ("yolov10n", "yolo26n", "yolo26n-obb", "yolov8n-rtdetr")),
         ("yolo11n", {"dynamic": True}),
         ("yolo11n", {"nms": True}),
@@ -81,6 +82,19 @@ def test_masks_are_those_of_ultralytics(tmp_path):
         shared = (theirs[top:bottom, left:right] & bitmap).sum()
         overlaps.append(shared / (theirs.sum() + bitmap.sum() - shared))
     assert len(overlaps) > 20 and np.median(overlaps) > 0.98 and min(overlaps) > 0.9
+
+
+def test_classes_and_semantic_masks_are_those_of_ultralytics(tmp_path):
+    classifier, segmenter = (exported(name, tmp_path, size=160) for name in ("yolo11n-cls", "yolo26n-sem"))
+    classes = set()
+    for sample in load_dataset(PHOTOS):
+        theirs = YOLO(classifier).predict(PHOTOS / sample.name, imgsz=160)[0].probs.top1
+        assert load_detector(classifier).predict(sample.image).image_label == theirs
+        classes.add(theirs)
+        mask = YOLO(segmenter).predict(PHOTOS / sample.name, imgsz=160)[0].semantic_mask.data.numpy()
+        assert len(np.unique(mask)) > 1
+        assert np.mean(load_detector(segmenter).predict(sample.image).mask == mask) > 0.99
+    assert len(classes) > 1
 
 
 @pytest.mark.parametrize("on_grid", [False, True])

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from augscope.core.boxes import Boxes
 from augscope.core.errors import AugscopeError
 from augscope.core.findings import Finding
+from augscope.formats.storage.files import File
 
 SCORE_THRESHOLD = 0.001
 """Low enough for average precision, and the default of Ultralytics' validation."""
@@ -71,6 +72,14 @@ class Detector(ABC):
     def file_name(self) -> str:
         """A name for the file of its candidates."""
         return f"{self.name.removesuffix('.onnx').replace('.py:', '_')}_candidates.json"
+
+    def fingerprint(self) -> str | None:
+        """Return what changes with the model and its options, or None where that cannot be told."""
+        return None
+
+    def in_trained_order(self, image: NDArray[Any], file: File | None) -> NDArray[Any]:
+        """Return an image, which came from `file`, with its bands in the order that the model was trained on."""
+        return image
 
     @abstractmethod
     def predict(self, image: NDArray[Any]) -> ModelOutput:

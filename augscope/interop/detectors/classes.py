@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from augscope.core.findings import Finding, FindingKind, some
 from augscope.formats.pairing.paths import folded
+from augscope.formats.storage.files import File
 from augscope.interop.detectors.base import Detector, ModelOutput
 
 CLASSES_BY_NUMBER = FindingKind("classes_by_number", "a model's classes could not be matched by name", fault=False)
@@ -48,6 +49,9 @@ class ClassNumbers:
 
     def _find(self, label: int, name: str | None) -> int:
         count = self._model.class_count
+        for given, given_name in self.new.items():  # An interrupted run may have given it out.
+            if name == given_name and given not in self._numbers.values():
+                return given
         if name is not None and (self._by_name or name in self._exact):
             number = self._exact.get(name, self._by_name.get(_key(name)))
             if number is not None:
@@ -106,7 +110,9 @@ class MatchedModel:
         """What the user should know of the answers so far."""
         return [*self.model.findings, *self._classes.findings(), *self._mask_classes.findings()]
 
-    def __call__(self, image: NDArray[Any]) -> ModelOutput:
+    def __call__(self, image: NDArray[Any], file: File | None = None) -> ModelOutput:
+        """Run the model on an image. The `file` that it was made from tells the order of its bands."""
+        image = self.model.in_trained_order(image, file)
         with self.model.lock:
             output = self.model.predict(image)
             detections, image_label = output.detections, output.image_label

@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 import sys
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,20 +32,23 @@ _EXPECTED = (
 class FunctionDetector(Detector):
     """Calls ``NAME(image)``, which returns one of the things that `_EXPECTED` lists."""
 
-    def __init__(self, reference: Reference, score_threshold: float) -> None:
-        super().__init__(Path(str(reference)).name)
-        self._reference = reference
-        self._function = reference.load()
+    def __init__(self, given: Reference | Callable[..., Any], score_threshold: float) -> None:
+        self._reference = given if isinstance(given, Reference) else None
+        self._function = given.load() if isinstance(given, Reference) else given
+        super().__init__(str(self._reference or getattr(given, "__name__", type(given).__name__)))
         self._threshold = score_threshold
         if not callable(self._function):
-            raise CodeError(f"{reference} must be a function of an image, got {type(self._function).__name__}")
+            raise CodeError(f"{self.name} must be a function of an image, got {type(self._function).__name__}")
         names = getattr(self._function, "names", None) or {}
         pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
         self.classes = {int(label): str(name) for label, name in pairs}
         self._numbers = {name: label for label, name in self.classes.items()}
 
+    def fingerprint(self) -> str | None:
+        return self._reference and f"{self._reference} {self._reference.digest()} {self._threshold}"
+
     def predict(self, image: NDArray[Any]) -> ModelOutput:
-        with blamed(self._reference), redirect_stdout(sys.stderr):
+        with blamed(self.name), redirect_stdout(sys.stderr):
             answer = self._function(np.array(image))
         size = image.shape[:-1]
         try:
@@ -58,7 +60,7 @@ class FunctionDetector(Detector):
                 self._image_label(parts["class"]) if "class" in parts else None,
             )
         except (TypeError, ValueError, RuntimeError) as error:
-            raise CodeError(f"{self._reference} returned an answer that cannot be used: {error}") from error
+            raise CodeError(f"{self.name} returned an answer that cannot be used: {error}") from error
 
     def _detections(self, parts: dict[str, NDArray[Any]], size: tuple[int, ...]) -> Boxes:
         corners = parts["corners"].reshape(-1, 4, 2) if "corners" in parts else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -62,6 +63,22 @@ class Layout:
         return output[:, 4:5] * (output[:, 5 : 5 + (self.classes or 0)] if self.family == "v5" else 1)
 
 
+def main_outputs(outputs: Sequence[NDArray[Any]]) -> tuple[NDArray[Any] | None, NDArray[Any] | None]:
+    """Return the first image's candidates and its masks' prototypes, each None where a model has none.
+
+    Some exports hold more. YOLOv9 puts the answers of its auxiliary branch before those of its main one. It and YOLOv5
+    may also give their undecoded heads, which are alike but for their sizes.
+    """
+    tables = [output for output in outputs if output.ndim == 3]
+    if len({table.shape for table in tables}) != 1 or any(output.ndim < 3 for output in outputs):
+        return None, None
+    maps = [output for output in outputs if output.ndim == 4]
+    prototypes = [
+        output for output in maps if all(each.shape == output.shape for each in maps if len(each[0]) == len(output[0]))
+    ]
+    return tables[-1][0], prototypes[-1][0] if prototypes else None
+
+
 def recognise(
     output: NDArray[Any], size: tuple[int, int], classes: int | None, extra: int, *, rotated: bool, end_to_end: bool
 ) -> Layout | None:
@@ -94,6 +111,8 @@ def recognise(
 def recognise_detr(output: NDArray[Any], classes: int | None) -> Layout | None:
     """Like `recognise`, for a file that says it holds Ultralytics' RT-DETR."""
     width = output.shape[1]
+    if np.abs(output[:, :4]).max(initial=0) > 2:
+        return None
     if width == 6 and (output[:, 5] % 1 == 0).all():
         return Layout("end-to-end", classes, is_relative=True)
     return Layout("queries", classes, is_relative=True) if width - 4 == classes else None
