@@ -48,6 +48,8 @@ class Boxes:
         Rotated boxes, as x, y in order around each; NaN for an object that has only an upright box.
     sources : int64 (N,), or None where all are from one
         Which detector's file each detection came from, counted from 0.
+    difficult : bool (N,), or None where none is
+        Objects that a detector is not blamed for missing, as VOC marks them.
     """
 
     xyxy: NDArray[np.float64]
@@ -63,6 +65,7 @@ class Boxes:
     keypoints: NDArray[np.float64] | None = None
     corners: NDArray[np.float64] | None = None
     sources: NDArray[np.int64] | None = None
+    difficult: NDArray[np.bool_] | None = None
 
     @classmethod
     def of(
@@ -76,6 +79,7 @@ class Boxes:
         keypoints: ArrayLike | None = None,
         corners: ArrayLike | None = None,
         outlines: Sequence[Iterable[ArrayLike] | None] | None = None,
+        difficult: ArrayLike | None = None,
     ) -> Boxes:
         """Make untouched boxes; with no argument, none. `outlines` has a list of rings for each object."""
         xyxy = np.asarray(xyxy, np.float64)
@@ -116,6 +120,7 @@ class Boxes:
             piece=np.zeros(count, np.int64),
             keypoints=keypoints,
             corners=corners,
+            difficult=None if difficult is None else column("difficult", difficult, np.bool_, False),
         )
 
     @classmethod
@@ -131,10 +136,13 @@ class Boxes:
                 for points, end in zip(given, np.cumsum([len(part) for part in parts]), strict=True):
                     if points is not None:
                         columns[name][end - len(points) : end, : points.shape[1]] = points
-        if any(part.sources is not None for part in parts):
-            columns["sources"] = np.concatenate(
-                [part.rows * 0 if part.sources is None else part.sources for part in parts]
-            )
+        for name, dtype in (("sources", np.int64), ("difficult", np.bool_)):
+            given = [getattr(part, name) for part in parts]
+            if any(column is not None for column in given):
+                pairs = zip(parts, given, strict=True)
+                columns[name] = np.concatenate(
+                    [np.zeros(len(part), dtype) if own is None else own for part, own in pairs]
+                )
         return cls(**columns)
 
     def __len__(self) -> int:

@@ -64,6 +64,10 @@ class Dice:
         """Return independent numbers in [0, 1), of shape (count, columns)."""
         return np.array([self.uniform(f"{purpose} {column}") for column in range(columns)]).reshape(-1, self.count).T
 
+    def seeds(self, purpose: str) -> NDArray[np.int64]:
+        """Return a whole number below 2**53 for each draw, to seed whatever needs many random numbers."""
+        return (self.uniform(purpose) * 2**53).astype(np.int64)
+
     def number(self, purpose: str, value: Any, *, integer: bool = False) -> Any:
         """Draw from a pair, a number for each draw. Anything else is returned as it is."""
         if not isinstance(value, tuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, overload
@@ -169,6 +169,11 @@ class Dataset(Sequence[Sample]):
     def splits(self) -> Sequence[Split | None]:
         """The samples' splits, in order."""
         return [None] * len(self)
+
+    @property
+    def unknown_labels(self) -> Collection[int]:
+        """The indices of the samples whose objects are not known: no label file mentions them, or it is unreadable."""
+        return frozenset()
 
     @cached_property
     def members(self) -> Mapping[Split | None, Sequence[int]]:

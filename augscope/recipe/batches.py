@@ -11,7 +11,7 @@ from augscope.core.device import Device
 from augscope.core.errors import RecipeError
 from augscope.core.sample import Dataset, Sample, SampleList
 from augscope.plan.placement import GpuRenderer
-from augscope.recipe.model import Recipe
+from augscope.recipe.augmenter import Augmenter
 from augscope.recipe.traces import trace_of
 from augscope_ops import devices
 
@@ -33,7 +33,7 @@ class Batch(NamedTuple):
 
 
 def render_batch(
-    recipe: Recipe,
+    recipe: Augmenter,
     samples: Iterable[Sample],
     *,
     draw: int = 0,
@@ -44,7 +44,7 @@ def render_batch(
 
     Parameters
     ----------
-    recipe : Recipe
+    recipe : Recipe or Pipeline
         It must give all samples one size.
     samples : iterable of Sample
     draw : int
@@ -68,11 +68,11 @@ def render_batch(
 
 
 def _rendered(
-    recipe: Recipe, sample: Sample, draw: int, dataset: Dataset | None, on_gpu: bool
+    recipe: Augmenter, sample: Sample, draw: int, dataset: Dataset | None, on_gpu: bool
 ) -> tuple[Sample, Any, Any]:
     device = Device(on_gpu, auto=True)  # Wherever the pixels go, a draw's random choices are small work.
-    if on_gpu and not any(step.is_opaque and step.changes_picture for step in recipe.steps):
-        planner = recipe._plan(sample, draw, dataset, device, keep_stages=False)
+    if on_gpu and not any(step.traits.effect == "unknown" for step in recipe.executed().augmentations):
+        planner = recipe.executed()._plan(sample, draw, dataset, device, keep_stages=False)
         if isinstance(renderer := planner.evaluator.renderer, GpuRenderer):
             return trace_of(planner, pixels=False).result, *renderer.left_on_gpu(planner.result, 0)
     result = recipe(sample, draw=draw, dataset=dataset, device=device)

@@ -14,15 +14,20 @@ from numpy.typing import NDArray
 from pydantic import model_validator
 
 from augscope.core import limits
+from augscope.core.boxes import Boxes
+from augscope.core.device import Device
 from augscope.core.dice import Dice
 from augscope.core.errors import RecipeError
+from augscope.core.findings import Finding, FindingKind
 from augscope.core.parameters import Choice, Kind, Number, listed, mistake
 from augscope.core.sample import Sample
 from augscope.core.settings import Settings, unknown
-from augscope.steps import STEPS, Step
+from augscope.steps import STEPS, Nms, RecipeEntry, Step, choice_of
+
+OUTLINES_UNUSED = FindingKind("outlines_unused", "boxes move by their corners though there are outlines", fault=False)
 
 
-def step_from_dict(values: Mapping[str, Any]) -> Step:
+def step_from_dict(values: Mapping[str, Any]) -> RecipeEntry:
     """Build a step from its entry in a recipe file."""
     op = values.get("op")
     if op is None:
@@ -38,15 +43,15 @@ class _Steps(Kind):
     def accepts(self) -> Any:
         return listed(reduce(or_, STEPS.values()), max_length=limits.MAX_STEPS)
 
-    def _check(self, value: Any) -> tuple[Step, ...]:
+    def _check(self, value: Any) -> tuple[RecipeEntry, ...]:
         if not isinstance(value, list | tuple) or len(value) > limits.MAX_STEPS:
             raise mistake(f"a list of at most {limits.MAX_STEPS} steps", value)
         steps = []
         for number, step in enumerate(value, 1):
-            if not isinstance(step, Step | Mapping):
+            if not isinstance(step, RecipeEntry | Mapping):
                 raise RecipeError(f"step {number} {mistake('an object with an op', step)}")
             try:
-                steps.append(step if isinstance(step, Step) else step_from_dict(step))
+                steps.append(step if isinstance(step, RecipeEntry) else step_from_dict(step))
             except RecipeError as error:
                 op = next((f" ({op})" for op in STEPS if op == dict(step).get("op")), "")
                 raise RecipeError(f"step {number}{op}: {error}") from None
@@ -54,9 +59,9 @@ class _Steps(Kind):
 
 
 class RecipeDefinition(Settings):
-    """The fields of a `Recipe`, which are all that planning and tracing need of it."""
+    """The fields of an `Augmenter`, which are all that planning and tracing need of it."""
 
-    steps: Annotated[tuple[Step, ...], _Steps(label="Steps", help="Applied in order.")] = ()
+    steps: Annotated[tuple[RecipeEntry, ...], _Steps(label="Steps", help="Applied in order.")] = ()
     seed: Annotated[
         int,
         Number(label="Seed", help="Fixes every draw.", low=-(2**63), high=2**64, step=1, integer=True, drawn=False),
@@ -103,30 +108,66 @@ class RecipeDefinition(Settings):
 
     @model_validator(mode="after")
     def _few_enough_sources(self) -> Self:
-        sources = math.prod(1 + step.partner_count for step in self.steps if step.enabled)
+        sources = math.prod(1 + step.traits.partners for step in self.augmentations)
         if sources > limits.MAX_SOURCES:
             raise ValueError(f"steps would read {sources:,} images a draw, past the limit of {limits.MAX_SOURCES}")
         return self
 
     @property
-    def active_steps(self) -> list[Step]:
+    def active_steps(self) -> list[RecipeEntry]:
         """The steps that are switched on."""
         return [step for step in self.steps if step.enabled]
+
+    @property
+    def augmentations(self) -> list[Step]:
+        """Those of them that make the picture."""
+        return [step for step in self.steps if step.enabled and isinstance(step, Step)]
+
+    @property
+    def suppressions(self) -> list[Nms]:
+        """Those of them that act on the detections."""
+        return [step for step in self.steps if step.enabled and isinstance(step, Nms)]
+
+    @property
+    def changes_pixels(self) -> bool:
+        """Whether a step can change the values of pixels, beyond moving, blanking or mixing them."""
+        return any(step.traits.effect in ("paints", "unknown") for step in self.augmentations)
+
+    @property
+    def reads(self) -> dict[str, bool]:
+        """What planning needs of a sample beside its labels, as keywords for `Dataset.read`."""
+        traits = [step.traits for step in self.augmentations]
+        image = any(each.reads == "pixels" or each.effect == "unknown" for each in traits)
+        return {"image": image, "mask": image or any(each.reads == "mask" for each in traits)}
 
     @property
     def is_random(self) -> bool:
         """Whether two draws can differ."""
         return any(step.is_random for step in self.active_steps)
 
-    def cautions(self, sample: Sample) -> set[str]:
+    def findings(self, sample: Sample) -> list[Finding]:
         """Return what the steps that can run cannot do as expected with a sample, which may come without pixels."""
-        cautions = {caution for step in self.active_steps if step.p for caution in step.cautions(sample)}
+        found = [finding for step in self.active_steps if step.p for finding in step.findings(sample)]
         if (self.visible_by, self.box_from) == ("bounds", "corners") and any(sample.boxes.segments):
-            cautions.add(
+            message = (
                 "Boxes are moved by their corners, as YOLO does with rows of boxes. Where its label files hold these "
                 "outlines it moves those, even for detection: to see that, write task: segment in its settings."
             )
-        return cautions
+            found.append(OUTLINES_UNUSED(message))
+        return list(dict.fromkeys(found))
+
+    def cautions(self, sample: Sample) -> set[str]:
+        """Return the messages of those findings."""
+        return {finding.message for finding in self.findings(sample)}
+
+    def suppressed(self, sample: Sample, draw: int, device: Device) -> Boxes:
+        """Return what the `suppressions` alone keep of a sample's detections in one draw."""
+        for index, step in enumerate(self.steps):
+            dice = self.dice(index, sample.name, draw)
+            if isinstance(step, Nms) and step.runs(dice)[0]:
+                choice = choice_of(step.choose(sample, dice, device), 0)
+                sample = sample.but(detections=step.suppress(sample, choice, device)[1])
+        return sample.detections
 
     def up_to(self, count: int) -> Self:
         """Return the recipe with only its first `count` steps on. They make the same draws as before."""

@@ -9,17 +9,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic import Field
+from pydantic.json_schema import GenerateJsonSchema, SkipJsonSchema
 
 from augscope.core import limits
 from augscope.core.device import Device
 from augscope.core.errors import RecipeError
-from augscope.core.parameters import Number, mistake
+from augscope.core.parameters import Number, mistake, parameters
 from augscope.core.sample import Dataset, Sample, SampleList
+from augscope.core.settings import unknown
 from augscope.plan import Original
 from augscope.recipe import ultralytics
-from augscope.recipe.definition import RecipeDefinition
+from augscope.recipe.augmenter import Augmenter
 from augscope.recipe.partners import Partners
 from augscope.recipe.planner import Planner
 from augscope.recipe.traces import Stage, Trace, trace_of
@@ -31,14 +32,31 @@ _log = logging.getLogger("augscope")
 _DRAW = Number(label="Draw", help="", low=0, high=2**62, integer=True, drawn=False)
 
 
-class Recipe(RecipeDefinition):
+class Recipe(Augmenter):
     """A chain of steps. It is immutable and picklable, and holds no random state.
+
+    Attributes
+    ----------
+    settings_file : str or None
+        The text of the Ultralytics file that it was read from. It may hold private paths, so no recipe file or link
+        has it, and it plays no part in comparing recipes.
 
     Examples
     --------
     >>> recipe = Recipe(steps=[{"op": "grid_mask", "tile": [32, 96]}], seed=7)
     >>> augmented = recipe(dataset[0], draw=epoch, dataset=dataset)  # doctest: +SKIP
     """
+
+    settings_file: SkipJsonSchema[str | None] = Field(default=None, repr=False, exclude=True)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Recipe) and type(other) is type(self) and self._fields() == other._fields()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._fields().values()))
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: value for name, value in self if name != "settings_file"}
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Recipe:
@@ -61,8 +79,10 @@ class Recipe(RecipeDefinition):
             except RecipeError:
                 if len(content) > limits.MAX_RECIPE_BYTES or not ultralytics.recognises(name, content):
                     raise
-            settings = ultralytics.parse(content)
-            return cls.from_dict(ultralytics.recipe_document(settings)), list(ultralytics.unfollowed(settings))
+            text = ultralytics.decoded(content)
+            settings = ultralytics.parse(text)
+            recipe = cls.from_dict(ultralytics.recipe_document(settings)).but(settings_file=text)
+            return recipe, list(ultralytics.unfollowed(settings))
         except RecipeError as error:
             raise RecipeError(f"{name}: {error}") from None
 
@@ -93,6 +113,8 @@ class Recipe(RecipeDefinition):
             raise RecipeError(
                 f"version {version} is newer than this augscope reads (up to {VERSION}): upgrade augscope"
             )
+        if "settings_file" in values:
+            raise RecipeError(unknown("field", "settings_file", parameters(cls)))
         recipe = cls(**values)
         if "steps" not in values:
             raise RecipeError("steps is missing")
@@ -109,7 +131,7 @@ class Recipe(RecipeDefinition):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the recipe as its file holds it, with every field written out."""
-        options = {name: value for name, value in self if name != "steps"}
+        options = {name: value for name, value in self._fields().items() if name != "steps"}
         return {"version": VERSION, **options, "steps": [step.to_dict() for step in self.steps]}
 
     def to_json(self) -> str:
@@ -123,26 +145,22 @@ class Recipe(RecipeDefinition):
         Path(path).write_text(self.to_json(), encoding="utf-8")
 
     def executed(self, *, labels_only: bool = False) -> Recipe:
-        """Return what is planned in its place: itself, or for a foreign pipeline one opaque step."""
         return self
-
-    def narrowed(self, sample: Sample) -> tuple[Sample, list[str]]:
-        """Return a sample without the labels that the recipe cannot move, and the kinds of any such."""
-        return sample, []
 
     def trace(
         self, sample: Sample, *, draw: int = 0, dataset: Sequence[Sample] | None = None, device: Device | str = "cpu"
     ) -> Trace:
-        """Run one draw as calling the recipe does, and keep every stage and every lost object."""
         return self._trace(sample, draw, dataset, device, keep_stages=True)
 
     def retrace(
         self, sample: Sample, known: Sequence[Stage], *, draw: int, dataset: Sequence[Sample], device: Device
     ) -> Trace:
-        """Like `trace`, where the first stages of this very draw are `known`, and so need not be rendered again."""
         return trace_of(self._plan(sample, draw, dataset, device, keep_stages=True), known=known)
 
-    def _trace(
+    def _result(self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str) -> Sample:
+        return self._trace(sample, draw, dataset, device, keep_stages=False).result
+
+    def _trace(  # LEAVING
         self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str, keep_stages: bool
     ) -> Trace:
         return trace_of(self._plan(sample, draw, dataset, device, keep_stages))
@@ -158,44 +176,14 @@ class Recipe(RecipeDefinition):
             dataset = SampleList(dataset)
         # Partners are read as fully as the sample was.
         image = sample.image.shape[-1] > 0
-        mask = image or sample.mask is not None or any(step.needs_mask for step in self.active_steps)
-        partners, device = (
-            Partners(dataset, image=image, mask=mask),
-            Device.named(device) if isinstance(device, str) else device,
-        )
+        mask = image or sample.mask is not None or self.reads["mask"]
+        partners = Partners(dataset, image=image, mask=mask)
+        if isinstance(device, str):
+            device = Device.named(device)
         return Planner(self, Original(sample), partners, device, draw, keep_stages=keep_stages)
-
-    def __call__(
-        self, sample: Sample, *, draw: int = 0, dataset: Sequence[Sample] | None = None, device: Device | str = "cpu"
-    ) -> Sample:
-        """Augment a sample.
-
-        Parameters
-        ----------
-        sample : Sample
-        draw : int
-            Which of the sample's draws to make; in training, the epoch.
-        dataset : sequence of Sample
-            Where steps that mix samples find their partners.
-        device : "cpu", "gpu" or "auto"
-            Where the operators run. The result is the same, and is on the host.
-
-        Returns
-        -------
-        Sample
-            Its image and mask are its own, contiguous and writable. `Sample.weights` has the mixing weights.
-        """
-        result = self._trace(sample, draw, dataset, device, keep_stages=False).result
-        return result.but(image=_own(result.image, sample.image), mask=_own(result.mask, sample.mask))
 
 
 def left_out(kinds: Iterable[str]) -> list[str]:
     """Return a sentence on the kinds of label that `Recipe.narrowed` has taken away, if there are any."""
     names = " or ".join(sorted(set(kinds)))
     return [f"The pipeline takes no {names}, so its results have none."] if names else []
-
-
-def _own(array: Any, original: Any) -> Any:
-    if array is None or (array.flags.owndata and array.flags.writeable and array is not original):
-        return array
-    return np.array(array, order="C")

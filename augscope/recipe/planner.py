@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -19,21 +19,22 @@ from augscope.plan import Evaluator, Node, Original, Relabel, Source, When
 from augscope.plan.nodes import Floats, check_canvas
 from augscope.recipe.definition import RecipeDefinition
 from augscope.recipe.partners import Partners
-from augscope.steps import Context, DrawnValues, Outcome, Planned, Step, choice_of
+from augscope.steps import DrawnValues, Nms, Planned, Step, choice_of
 
 Flags = NDArray[np.bool_]
 Inputs = list[tuple[NDArray[np.intp], Sample]]
 
 
-@dataclass(frozen=True, eq=False)
-class Applied(Planned):
-    """The part of an opaque step, with the outcomes of the draws in which it ran."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PlannedSuppression(Planned):
+    """The part of a suppression, with the rows of the detections that it `kept`."""
 
-    outcomes: Sequence[Outcome] = ()
+    after: Relabel
+    kept: NDArray[np.int32]
 
 
 class Planner:
-    """Plans the `count` draws from `first` on of one sample. Steps on detections are left out unless `detections`.
+    """Plans the `count` draws from `first` on of one sample. Suppression is left out unless `detections`.
 
     Attributes
     ----------
@@ -78,7 +79,7 @@ class Planner:
         found: list[Planned | None] = []
         for index, step in enumerate(self.recipe.steps[:stop]):
             found.append(None)
-            if not step.enabled or not (step.changes_picture or self._detections):
+            if not step.enabled or (isinstance(step, Nms) and not self._detections):
                 continue
             dice = self._dice(index, source)
             runs = step.runs(dice) if wanted is None else step.runs(dice) & wanted
@@ -86,7 +87,12 @@ class Planner:
             if not running:
                 continue
             try:
-                found[-1] = planned = _Turn(self, source, index, runs).take(node, dice)
+                if isinstance(step, Nms):
+                    planned: Planned = self._suppressed(step, node, runs, dice)
+                else:
+                    assert isinstance(step, Step)
+                    planned = _StepContext(self, source, index, runs).planned(step, node, dice)
+                found[-1] = planned
                 node = planned.after if running == self.count else When(runs, planned.after, node)
                 self._afford(node)
             except AugscopeError:
@@ -97,6 +103,13 @@ class Planner:
             if keep:
                 self.evaluator.renderer.kept.update((node, *planned.sources))
         return node, found
+
+    def _suppressed(self, step: Nms, node: Node, runs: Flags, dice: Dice) -> PlannedSuppression:
+        """Only a plan of one draw has detections."""
+        sample = self.evaluator.sample(node, image=False, mask=False)
+        choices = step.choose(sample, dice, self.device)
+        kept, detections = step.suppress(sample, choice_of(choices, 0), self.device)
+        return PlannedSuppression(step, runs, node, choices, after=Relabel(node, detections), kept=kept)
 
     def _dice(self, index: int, source: Source) -> Dice:
         dice = [self.recipe.dice(index, original.sample.name, self.first, self.count) for original in source.originals]
@@ -126,8 +139,8 @@ class Planner:
 
 
 @dataclass(eq=False)
-class _Turn:
-    """Step number `index` on `source`. It is that step's `Supplies`."""
+class _StepContext:
+    """Step number `index` on `source`. It is that step's `PlanContext`."""
 
     planner: Planner
     source: Source
@@ -138,38 +151,37 @@ class _Turn:
     def evaluator(self) -> Evaluator:
         return self.planner.evaluator
 
+    @property
+    def device(self) -> Device:
+        return self.planner.device
+
     def partners(self, uniforms: Floats) -> list[Node]:
         if not uniforms.size:
             return []
-        return self._partners(uniforms[self.runs], self.runs)
+        planner, runs, source = self.planner, self.runs, self.source
+        nodes = []
+        for column in planner.partners.draw(planner.pool, source.originals, source.which[runs], uniforms[runs]):
+            numbers: dict[Original, int] = {}
+            which = np.zeros(len(runs), np.int64)
+            which[runs] = [numbers.setdefault(original, len(numbers)) for original in column]
+            nodes.append(planner.through(Source(list(numbers), which), self.index, runs)[0])
+        return nodes
 
     def named(self, name: str) -> Node:
         source = Source.of(self.planner.partners.named(name), len(self.runs))
         return self.planner.through(source, self.index, self.runs)[0]
 
-    def _partners(self, uniforms: Floats, rows: Flags) -> list[Node]:
-        planner, nodes = self.planner, []
-        for column in planner.partners.draw(planner.pool, self.source.originals, self.source.which[rows], uniforms):
-            numbers: dict[Original, int] = {}
-            which = np.zeros(len(rows), np.int64)
-            which[rows] = [numbers.setdefault(original, len(numbers)) for original in column]
-            nodes.append(planner.through(Source(list(numbers), which), self.index, rows)[0])
-        return nodes
-
     @property
     def _fixed(self) -> bool:
         """Whether the earlier steps do the same in every draw."""
-        return not any(
-            step.enabled and step.changes_picture and step.is_random for step in self.planner.recipe.steps[: self.index]
-        )
+        earlier = self.planner.recipe.steps[: self.index]
+        return not any(isinstance(step, Step) and step.enabled and step.is_random for step in earlier)
 
-    def take(self, node: Node, dice: Dice) -> Planned:
+    def planned(self, step: Step, node: Node, dice: Dice) -> Planned:
         """Let the step choose and plan."""
-        step, device = self.planner.recipe.steps[self.index], self.planner.device
-        if step.is_opaque:
-            return self._applied(step, node, dice)
-        inputs = [] if step.reads == "size" else list(self._inputs(node, step.reads, self._fixed))
-        choices = self._chosen(step, inputs, dice) if inputs else step.choose(node, dice, device)
+        reads = step.traits.reads if type(step).plan is not Step.plan else "size"  # LEAVING
+        inputs = [] if reads == "size" else list(self._inputs(node, reads, self._fixed))
+        choices = self._chosen(step, inputs, dice) if inputs else step.choose(node, dice, self.device)
         return Planned(step, self.runs, node, choices, step.plan(node, choices, self), inputs)
 
     def _inputs(self, node: Node, reads: str, fixed: bool) -> Iterator[tuple[NDArray[np.intp], Sample]]:
@@ -199,28 +211,6 @@ class _Turn:
                     joined[name][rows] = value[rows - rows[0]]
         return joined
 
-    def _applied(self, step: Step, node: Node, dice: Dice) -> Applied:
-        """Render each draw, call the step on it, and go on from what it returns."""
-        planner, outcomes, originals, choices = self.planner, [], [], None
-        for (row,), sample in self._inputs(node, "pixels", False):
-            chosen = step.choose(sample, _own_dice(dice, row, row), planner.device)
-            choices = choices or chosen
-            if not step.changes_picture:
-                outcome = step.apply(sample, choice_of(chosen, 0), self._context(row))
-                return Applied(step, self.runs, node, chosen, Relabel(node, outcome.sample.detections), (), [outcome])
-            outcome, original = _resumed(step, sample, choice_of(chosen, 0), self._context(row))
-            outcomes.append(outcome)
-            originals.append(original)
-        after = Source(originals, np.maximum(np.cumsum(self.runs) - 1, 0))
-        return Applied(step, self.runs, node, choices or {}, after, (), outcomes)
-
-    def _context(self, row: int) -> Context:
-        def partners(uniforms: Sequence[float]) -> list[Sample]:
-            nodes = self._partners(np.array([uniforms], np.float64), np.arange(len(self.runs)) == row)
-            return [self.evaluator.sample(node, row) for node in nodes]
-
-        return Context(self.planner.device, partners, lambda name: self.evaluator.sample(self.named(name), row))
-
 
 def _key(dice: Dice, row: int) -> int:
     return dice.keys[dice.which[row]] if isinstance(dice, PartnerDice) else dice.key
@@ -229,18 +219,3 @@ def _key(dice: Dice, row: int) -> int:
 def _own_dice(dice: Dice, first: int, last: int) -> Dice:
     """The dice of the draws from row `first` to row `last`, on the sample that the first is on."""
     return Dice(_key(dice, first), dice.first + int(first), int(last - first) + 1)
-
-
-def _resumed(step: Step, sample: Sample, choice: DrawnValues, context: Context) -> tuple[Outcome, Original]:
-    """Call an opaque step on the objects that are left, and trace those that it returns back to the sample's own."""
-    given = sample.boxes[sample.boxes.visible > 0]
-    own = np.array([piece.name == sample.name for piece in sample.pieces])[given.piece]
-    fresh = given.but(rows=np.arange(len(given)), visible=np.ones(len(given)))
-    outcome = step.apply(sample.but(boxes=fresh), choice, context)
-    boxes = outcome.sample.boxes
-    known = np.where((boxes.rows >= 0) & (boxes.rows < len(given)), boxes.rows, len(given))
-    rows, visible = np.append(np.where(own, given.rows, -1), -1)[known], np.append(given.visible, 1)[known]
-    original = Original(
-        outcome.sample.but(name=sample.name, boxes=boxes.but(rows=rows, visible=visible * boxes.visible)), resumed=True
-    )
-    return replace(outcome, sample=original.tracked), original

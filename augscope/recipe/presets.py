@@ -3,13 +3,13 @@
 import math
 
 from augscope.recipe.model import Recipe
-from augscope.recipe.ultralytics import recipe_document
+from augscope.recipe.ultralytics import DEFAULT_FILE, recipe_document
 from augscope.steps import CutMix, DistortedCrop, Flip, ForegroundCrop, GridMask, Letterbox, Mosaic, Resize
 
 _INCEPTION = (DistortedCrop(area_range=(0.08, 1.0), aspect_ratio_range=(3 / 4, 4 / 3)), Resize(size=(224, 224)))
 
 PRESETS: dict[str, Recipe] = {
-    "YOLO's default": Recipe.from_dict(recipe_document({})),
+    "YOLO's default": Recipe.from_dict(recipe_document({})).but(settings_file=DEFAULT_FILE),
     # The reference script only flips. The model itself then scales the short side to 800, and the long to at most 1333.
     "torchvision's detection reference": Recipe(
         steps=(Flip(p=0.5), Letterbox(size=800, fit="cover", longest=1333, pad=False))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -11,17 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.core.errors import AugscopeError, RecipeError
+from augscope.core.findings import Finding
 from augscope.core.sample import Sample
+from augscope.plan import Evaluator, Source
 from augscope.recipe.definition import RecipeDefinition
-from augscope.recipe.planner import Applied, Planner
-from augscope.steps import DrawnValues, Outcome, Step, choice_of
+from augscope.recipe.planner import PlannedSuppression, Planner
+from augscope.steps import DrawnValues, Outcome, Planned, RecipeEntry, Step, choice_of
+from augscope.steps.nms import suppression_outcome
 
 
 @dataclass(frozen=True, eq=False)
 class Stage:
     """One step of a draw. Where the step did not run, `choice` is None and the outcome is its input."""
 
-    step: Step
+    step: RecipeEntry
     choice: DrawnValues | None
     outcome: Outcome
 
@@ -42,7 +45,7 @@ class Trace:
     @cached_property
     def result(self) -> Sample:
         """What the recipe returns."""
-        if not self.recipe.min_size and not any(step.changes_picture for step in self.recipe.active_steps):
+        if not self.recipe.min_size and not self.recipe.augmentations:
             return self.original.but(detections=self.tracked.detections)
         boxes = self.tracked.boxes
         kept = self.recipe.keeps(boxes.xyxy, boxes.visible)
@@ -65,9 +68,14 @@ class Trace:
         return any(stage.outcome.facts.get("fell_back") for stage in self.stages)
 
     @property
-    def notices(self) -> list[str]:
+    def findings(self) -> list[Finding]:
         """What the steps have to tell the user."""
-        return list(dict.fromkeys(notice for stage in self.stages for notice in stage.outcome.notices))
+        return list(dict.fromkeys(finding for stage in self.stages for finding in stage.outcome.findings))
+
+    @property
+    def notices(self) -> list[str]:
+        """The messages of those findings."""
+        return [finding.message for finding in self.findings]
 
 
 def trace_of(planner: Planner, *, pixels: bool = True, known: Sequence[Stage] = ()) -> Trace:
@@ -77,7 +85,7 @@ def trace_of(planner: Planner, *, pixels: bool = True, known: Sequence[Stage] = 
     """
     recipe, sample = planner.recipe, planner.original.sample
     for stage, planned in zip(known, planner.planned, strict=False):
-        if planned is not None and not isinstance(planned, Applied):
+        if planned is not None and not isinstance(planned.after, Source):
             planner.evaluator.remember(planned.after, stage.outcome.sample)
     try:
         tracked = planner.evaluator.sample(
@@ -88,6 +96,21 @@ def trace_of(planner: Planner, *, pixels: bool = True, known: Sequence[Stage] = 
     except (ValueError, TypeError) as error:
         raise RecipeError(f"{sample.name}: {error}") from error
     return Trace(recipe, planner.first, sample, _Stages(planner, known), tracked)
+
+
+def _outcome(planned: Planned, evaluator: Evaluator) -> Outcome:
+    """Render one step's part of a plan of one draw, and describe it."""
+    step = planned.step
+    sources = [evaluator.sample(node) for node in planned.sources]
+    outcome: Outcome
+    if isinstance(planned, PlannedSuppression):
+        outcome = suppression_outcome(sources[0], planned.kept, planned.after.detections)
+    else:
+        assert isinstance(step, Step)
+        facts = {name: np.ravel(values)[0].item() for name, values in step.facts(planned, evaluator).items()}
+        bare = Outcome(evaluator.sample(planned.after), sources, facts=facts)
+        outcome = step.describe(planned, choice_of(planned.choices, 0), bare)
+    return replace(outcome, findings=[*outcome.findings, *step.findings(sources[0])])
 
 
 class _Stages(Sequence[Stage]):
@@ -102,7 +125,7 @@ class _Stages(Sequence[Stage]):
             if planned is None:
                 stages.append(Stage(step, None, Outcome(sample, [sample])))
                 continue
-            outcome = planned.outcomes[0] if isinstance(planned, Applied) else step.outcome(planned, planner.evaluator)
+            outcome = _outcome(planned, planner.evaluator)
             stages.append(Stage(step, choice_of(planned.choices, 0), outcome))
             sample = outcome.sample
         return stages

@@ -1,7 +1,17 @@
 """The steps of a recipe: each wraps an operator for a whole sample."""
 
 from augscope.steps.affine import Affine
-from augscope.steps.base import Context, DrawnValues, Mark, Outcome, Planned, Step, Supplies, choice_of
+from augscope.steps.base import (
+    Context,
+    DrawnValues,
+    PlanContext,
+    Planned,
+    RecipeEntry,
+    Step,
+    Traits,
+    WindowStep,
+    choice_of,
+)
 from augscope.steps.blanking import Erase
 from augscope.steps.blending import CopyPaste, MixUp
 from augscope.steps.color import Color
@@ -13,10 +23,13 @@ from augscope.steps.letterbox import Letterbox
 from augscope.steps.metrics import StepMetric
 from augscope.steps.mixing import CutMix, Mosaic, Paste, YoloMosaic
 from augscope.steps.nms import Nms
+from augscope.steps.opaque import OpaqueStep
+from augscope.steps.outcomes import Mark, Outcome
+from augscope.steps.painting import PixelStep
 from augscope.steps.regions import Region
 from augscope.steps.resize import Resize
 
-STEPS: dict[str, type[Step]] = {
+STEPS: dict[str, type[RecipeEntry]] = {
     step.op: step
     for step in (
         *(DistortedCrop, ForegroundCrop, Resize, Letterbox, Flip, Affine, Color, GridMask, Erase),
@@ -25,13 +38,9 @@ STEPS: dict[str, type[Step]] = {
 }
 """Every step, by its ``op`` in a recipe file."""
 
-Choices = DrawnValues
-"""An older name, which keeps working."""
-
 __all__ = [
     "STEPS",
     "Affine",
-    "Choices",
     "Color",
     "Context",
     "CopyPaste",
@@ -47,14 +56,19 @@ __all__ = [
     "MixUp",
     "Mosaic",
     "Nms",
+    "OpaqueStep",
     "Outcome",
     "Paste",
+    "PixelStep",
+    "PlanContext",
     "Planned",
+    "RecipeEntry",
     "Region",
     "Resize",
     "Step",
     "StepMetric",
-    "Supplies",
+    "Traits",
+    "WindowStep",
     "YoloMosaic",
     "choice_of",
 ]

@@ -10,14 +10,17 @@ import numpy as np
 
 from augscope.core.device import Device
 from augscope.core.dice import Dice
+from augscope.core.findings import Finding, FindingKind
 from augscope.core.parameters import Drawn, Number, Size
 from augscope.core.sample import Sample
 from augscope.plan import Node, Warp, per_draw
 from augscope.plan.nodes import Floats, Integers
 from augscope.plan.polygons import kernel, moved, rectangle
-from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
-from augscope.steps.fields import Fill, fill_cautions
+from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Step, Traits
+from augscope.steps.fields import Fill, fill_findings
 from augscope.steps.metrics import LOOSENESS
+
+GEOMETRY_LOST = FindingKind("geometry_lost", "a volume loses its place in the world", fault=False)
 
 _ARGUMENTS = ("degrees", "scale", "shear_x", "shear_y", "perspective", "perspective_y", "translate_x", "translate_y")
 
@@ -37,8 +40,6 @@ class Affine(Step):
 
     op = "affine"
     title = "Affine"
-    reads = "size"
-    always_random = False
     metrics = (LOOSENESS,)
 
     degrees: Annotated[
@@ -76,6 +77,10 @@ class Affine(Step):
     ] = None
     fill: Fill = 0.0
 
+    @property
+    def traits(self) -> Traits:
+        return Traits(random=False)
+
     def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Adds ``perspective_y``, and the ``matrix`` from the input's x, y to the result's."""
         choices = super().choose(sample, dice, device)
@@ -86,11 +91,14 @@ class Affine(Step):
         sizes[0], sizes[1] = sample.size, self.size or sample.size
         return choices | {"matrix": _matrices(arguments, sizes)}
 
-    def cautions(self, sample: Sample) -> list[str]:
-        lost = "No header can say where voxels lie after a perspective, so a volume loses its geometry and spacing."
-        return fill_cautions(self.fill, sample) + [lost] * bool(sample.affine is not None and np.any(self.perspective))
+    def findings(self, sample: Sample) -> list[Finding]:
+        found = fill_findings(self.fill, sample)
+        if sample.affine is not None and np.any(self.perspective):
+            message = "No header can say where voxels lie after a perspective, so a volume loses its geometry."
+            found.append(GEOMETRY_LOST(message))
+        return found
 
-    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
         size = source.size if self.size is None else per_draw(self.size, len(source), 2)
         return Warp(source, choices["matrix"], size, "linear", per_draw(choices["fill"], len(source), dtype=np.float64))
 

@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 
 from augscope.core.device import Device
 from augscope.core.dice import Dice
+from augscope.core.findings import Finding, FindingKind
 from augscope.core.parameters import DrawnWhole, Flag, Interval, Number
 from augscope.core.sample import Sample
 from augscope.plan import Evaluator, Node, Pixels, per_draw
 from augscope.plan.pasting import saturated
-from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
-from augscope.steps.fields import Fill, fill_cautions
+from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Step, Traits
+from augscope.steps.fields import Fill, fill_findings
 from augscope.steps.metrics import BLANKED
+
+OBJECTS_HIDDEN = FindingKind("objects_hidden", "a step blanks whole objects", fault=False)
 
 BlanksMask = Annotated[
     bool,
@@ -31,9 +34,12 @@ BlanksMask = Annotated[
 class Blanking(Step):
     """A step whose plan is one `Pixels` node with holes. `cover` says what hides an object."""
 
-    reads = "size"
     metrics = (BLANKED,)
     cover: ClassVar[str]
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(effect="blanks")
 
     def facts(self, planned: Planned, evaluator: Evaluator) -> dict[str, NDArray[Any]]:
         node, device = planned.after, evaluator.renderer.device
@@ -42,12 +48,15 @@ class Blanking(Step):
         return {"blanked": np.array(shares)}
 
     def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
-        before, after = (each.boxes for each in (outcome.sources[0], outcome.sample))
-        hidden = np.count_nonzero(before.is_object & (before.visible > 0)) - np.count_nonzero(
-            after.is_object & (after.visible > 0)
-        )
-        warning = f"{hidden} labelled {'object is' if hidden == 1 else 'objects are'} fully hidden by {self.cover}."
-        return replace(outcome, notices=[warning] if hidden else [])
+        hidden = _objects_in_view(outcome.sources[0]) - _objects_in_view(outcome.sample)
+        if not hidden:
+            return outcome
+        message = f"{hidden} labelled {'object is' if hidden == 1 else 'objects are'} fully hidden by {self.cover}."
+        return replace(outcome, findings=[OBJECTS_HIDDEN(message, facts={"objects": hidden})])
+
+
+def _objects_in_view(sample: Sample) -> int:
+    return int(np.count_nonzero(sample.boxes.is_object & (sample.boxes.visible > 0)))
 
 
 class Erase(Blanking):
@@ -98,10 +107,10 @@ class Erase(Blanking):
         used = np.arange(most) < per_draw(choices["count"], dice.count)[:, None]
         return choices | {"rectangles": np.concatenate([corner, corner + shape], 2) * used[..., None]}
 
-    def cautions(self, sample: Sample) -> list[str]:
-        return fill_cautions(self.fill, sample)
+    def findings(self, sample: Sample) -> list[Finding]:
+        return fill_findings(self.fill, sample)
 
-    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
         fill = per_draw(choices["fill"], len(source), dtype=np.float64)
 
         def erased(image: NDArray[Any], row: int, value: Any) -> NDArray[Any]:

@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 from augscope.core.boxes import Boxes, area, clip
 from augscope.core.device import Device
 from augscope.core.dice import Dice
+from augscope.core.findings import Finding, FindingKind
 from augscope.core.parameters import Choice, Drawn, Flag, Number
 from augscope.core.sample import Sample
 from augscope.plan import Blend, Evaluator, Node, Original, Source, mirrored, per_draw, resized
-from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies, choice_of
-from augscope.steps.fields import Alpha
-from augscope.steps.flip import mirror_cautions
+from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Step, Traits, choice_of
+from augscope.steps.fields import FELL_BACK, Alpha
+from augscope.steps.flip import mirror_findings
 from augscope.steps.metrics import FALLBACK, WEIGHT
+
+NO_OUTLINE = FindingKind("no_outline", "objects without an outline cannot be cut out", fault=False)
 
 
 def _weighed(outcome: Outcome) -> Outcome:
@@ -29,22 +32,21 @@ class MixUp(Step):
 
     op = "mixup"
     title = "MixUp"
-    reads = "size"
     metrics = (WEIGHT,)
 
     alpha: Alpha = 1.0
 
     @property
-    def partner_count(self) -> int:
-        return 1
+    def traits(self) -> Traits:
+        return Traits(effect="mixes", partners=1, layers=2)
 
     def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Adds the sample's own weight, ``lam``."""
         choices = super().choose(sample, dice, device)
         return choices | {"lam": dice.beta("lam", choices["alpha"]), "partners": dice.uniforms("partner", 1)}
 
-    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
-        partner = resized(supplies.partners(choices["partners"])[0], source.size)
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
+        partner = resized(context.partners(choices["partners"])[0], source.size)
         return Blend([source, partner], 1 - per_draw(choices["lam"], len(source), dtype=np.float64))
 
     def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
@@ -56,8 +58,6 @@ class CopyPaste(Step):
 
     op = "copy_paste"
     title = "Copy-Paste"
-    reads = "size"
-    draw_by_draw = True
     metrics = (FALLBACK, WEIGHT)
 
     share: Annotated[
@@ -94,33 +94,32 @@ class CopyPaste(Step):
     ] = False
 
     @property
-    def partner_count(self) -> int:
-        return int(self.source == "partner")
-
-    @property
-    def layer_count(self) -> int:
-        return 2
+    def traits(self) -> Traits:
+        mirrors = self.source == "mirror"
+        return Traits(effect="mixes", partners=0 if mirrors else 1, layers=2, mirrors=mirrors, holds_pixels=True)
 
     def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Adds ``pick``, which seeds the choice of objects."""
-        picks = {"pick": (dice.uniform("pick") * 2**53).astype(np.int64), "partners": dice.uniforms("partner", 1)}
+        picks = {"pick": dice.seeds("pick"), "partners": dice.uniforms("partner", 1)}
         return super().choose(sample, dice, device) | picks
 
-    def cautions(self, sample: Sample) -> list[str]:
-        bare = (sample.boxes.is_object & ~sample.boxes.segments.astype(np.bool_)).any()
-        unswapped = mirror_cautions(sample) if self.source == "mirror" else []
-        return ["Copy-Paste passes over the objects that have no outline."] * bool(bare) + unswapped
+    def findings(self, sample: Sample) -> list[Finding]:
+        if self.source == "mirror" and (unpaired := mirror_findings(sample)):
+            return unpaired
+        if (sample.boxes.is_object & ~sample.boxes.segments.astype(np.bool_)).any():
+            return [NO_OUTLINE("Copy-Paste passes over the objects that have no outline.")]
+        return []
 
-    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
         if self.source == "mirror":
             partner: Node = mirrored(source, "horizontal")
         else:
-            partner = resized(supplies.partners(choices["partners"])[0], source.size)
-        originals, bitmaps, evaluator = [], [], supplies.evaluator
+            partner = resized(context.partners(choices["partners"])[0], source.size)
+        originals, bitmaps, evaluator = [], [], context.evaluator
         for row in range(len(source)):
             other, choice = evaluator.sample(partner, row), choice_of(choices, row)
             own = evaluator.sample(source, row, image=False, mask=False).boxes
-            runs = supplies.runs[row] and (own.visible.any() or not self.skip_empty)
+            runs = context.runs[row] and (own.visible.any() or not self.skip_empty)
             boxes = _taken(other.boxes, None if self.max_overlap is None else own, choice) if runs else other.boxes[:0]
             bitmap = np.zeros(other.size, np.bool_)
             for segment in boxes.segments:
@@ -144,7 +143,8 @@ class CopyPaste(Step):
         nothing = (
             f"Nothing was pasted in this draw: only objects with an outline can be, and none of {taken.name} was taken."
         )
-        return replace(_weighed(outcome), marks=marks, notices=[nothing] if outcome.facts["fell_back"] else [])
+        findings = [FELL_BACK(nothing)] if outcome.facts["fell_back"] else []
+        return replace(_weighed(outcome), marks=marks, findings=findings)
 
 
 def _taken(boxes: Boxes, own: Boxes | None, choice: DrawnValues) -> Boxes:

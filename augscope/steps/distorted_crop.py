@@ -15,28 +15,17 @@ from augscope.core.parameters import Drawn, DrawnWhole, Flag, Interval, Number
 from augscope.core.sample import Sample
 from augscope.plan import Evaluator, Node, window
 from augscope.plan.polygons import kernel
-from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies, groups
-from augscope.steps.metrics import FALLBACK, Bins, StepMetric, Windows
+from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Traits, WindowStep, groups
+from augscope.steps.fields import FELL_BACK
+from augscope.steps.metrics import AREA, ASPECT, ATTEMPTS, FALLBACK, Windows
 
 
-class DistortedCrop(Step):
+class DistortedCrop(WindowStep):
     """Crop at random, keeping enough of at least one object."""
 
     op = "distorted_crop"
     title = "Crop"
-    reads = "boxes"
-    metrics = (
-        FALLBACK,
-        StepMetric("area", "Crop area", "The mean area of the crop.", "of the image", bins=Bins()),
-        StepMetric(
-            "aspect",
-            "Crop aspect ratio",
-            "The mean of the crop's width over its height.",
-            "",
-            bins=Bins(-4.0, 4.0, 129, log=True),
-        ),
-        StepMetric("attempts", "Attempts", "The mean number of crops tried.", "per draw", False),
-    )
+    metrics = (FALLBACK, AREA, ASPECT, ATTEMPTS)
 
     min_object_covered: Annotated[
         Drawn,
@@ -83,6 +72,10 @@ class DistortedCrop(Step):
         ),
     ] = True
 
+    @property
+    def traits(self) -> Traits:
+        return Traits(reads="boxes")
+
     @staticmethod
     def steering_rows(sample: Sample) -> NDArray[np.intp]:
         """The boxes that a crop is judged by: objects that earlier steps have not lost."""
@@ -123,12 +116,7 @@ class DistortedCrop(Step):
                 choices.setdefault(name, np.empty((dice.count, *values.shape[1:]), values.dtype))[rows] = values
         return choices | {"seed": seeds}
 
-    def metric_named(self, key: str) -> StepMetric | None:
-        metric = super().metric_named(key)
-        most = self.max_attempts[1] if isinstance(self.max_attempts, tuple) else self.max_attempts
-        return replace(metric, bins=Bins(0.5, most + 0.5, most)) if metric and key == "attempts" else metric
-
-    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
         return window(source, choices["begin"], choices["size"])
 
     def facts(self, planned: Planned, evaluator: Evaluator) -> dict[str, NDArray[Any]]:
@@ -148,7 +136,7 @@ class DistortedCrop(Step):
         return replace(
             outcome,
             marks=[Mark("region", np.array([[x, y, x + width, y + height]]), name="crop")],
-            notices=[gave_up] if choice["fell_back"] else [],
+            findings=[FELL_BACK(gave_up)] if choice["fell_back"] else [],
         )
 
 

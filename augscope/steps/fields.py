@@ -4,6 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
+from augscope.core.findings import Finding, FindingKind
 from augscope.core.parameters import Choice, Drawn, Number
 from augscope.core.sample import Sample
 
@@ -45,13 +46,20 @@ Fit = Annotated[
 ]
 
 
-def fill_cautions(fill: Drawn, sample: Sample) -> list[str]:
+FELL_BACK = FindingKind("fell_back", "a step gave up and did something plainer", fault=False)
+CUT_TO_FIT = FindingKind("cut_to_fit", "a patch or a region is larger than there is room for", fault=False)
+UNSUITED_FILL = FindingKind("unsuited_fill", "a fill was meant for another type of image", fault=False)
+
+
+def fill_findings(fill: Drawn, sample: Sample) -> list[Finding]:
     """Say so where a fill was meant for another type of image."""
     dtype = sample.image.dtype
     if fill == _GREY and dtype != np.uint8:
-        return [f"The fill {_GREY} is grey in 8 bits, and is not scaled for {dtype} images. Set fill to suit them."]
+        message = f"The fill {_GREY} is grey in 8 bits, and is not scaled for {dtype} images. Set fill to suit them."
+        return [UNSUITED_FILL(message)]
     if dtype.kind in "ui":
-        limits, ends = np.iinfo(dtype), fill if isinstance(fill, tuple) else (fill,)
-        if min(ends) < limits.min or max(ends) > limits.max:
-            return [f"The fill is cut to what {dtype} images can hold, which is {limits.min} to {limits.max}."]
+        limits = np.iinfo(dtype)
+        if np.min(fill) < limits.min or np.max(fill) > limits.max:
+            message = f"The fill is cut to what {dtype} images can hold, which is {limits.min} to {limits.max}."
+            return [UNSUITED_FILL(message)]
     return []

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import numpy as np
 
+from augscope.core.findings import Finding, FindingKind
 from augscope.core.parameters import Choice
 from augscope.core.sample import Sample
 from augscope.core.shapes import Skeleton
 from augscope.plan import Node, mirrored
-from augscope.steps.base import DrawnValues, Step, Supplies
+from augscope.steps.base import DrawnValues, PlanContext, Step, Traits
 
 
 class Flip(Step):
@@ -18,8 +19,6 @@ class Flip(Step):
 
     op = "flip"
     title = "Flip"
-    reads = "size"
-    always_random = False
 
     axis: Annotated[
         str,
@@ -31,19 +30,22 @@ class Flip(Step):
     ] = "horizontal"
 
     @property
-    def uses_depth(self) -> bool:
-        return self.axis == "depth"
+    def traits(self) -> Traits:
+        return Traits(random=False, mirrors=self.axis != "depth", uses_depth=self.axis == "depth")
 
-    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
-        if self.uses_depth and not source.depth.all():
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
+        if self.axis == "depth" and not source.depth.all():
             raise ValueError("axis is depth, but this is a flat image")
         return mirrored(source, self.axis)
 
-    def cautions(self, sample: Sample) -> list[str]:
-        return [] if self.uses_depth else mirror_cautions(sample)
+    def findings(self, sample: Sample) -> list[Finding]:
+        return [] if self.axis == "depth" else mirror_findings(sample)
 
 
-def mirror_cautions(sample: Sample) -> list[str]:
+UNPAIRED = FindingKind("unpaired_keypoints", "keypoints cannot be paired", fault=False)
+
+
+def mirror_findings(sample: Sample) -> list[Finding]:
     """Name the classes whose keypoints a mirror cannot swap, or swaps otherwise than their names ask."""
     boxes, cautions = sample.boxes, []
     if boxes.keypoints is None:
@@ -58,4 +60,4 @@ def mirror_cautions(sample: Sample) -> list[str]:
             cautions.append(
                 f"{subject} follow flip_idx in a flip, which does not pair left with right as their names do."
             )
-    return cautions
+    return list(map(UNPAIRED, cautions))

@@ -17,7 +17,8 @@ from augscope.core.parameters import Drawn, DrawnWhole, Flag, Number, Size
 from augscope.core.sample import Sample
 from augscope.plan import Evaluator, Node, window
 from augscope.plan.nodes import check_canvas
-from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies, groups
+from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Traits, WindowStep, groups
+from augscope.steps.fields import CUT_TO_FIT, FELL_BACK
 from augscope.steps.metrics import BACKGROUND, CONTAINS, FALLBACK, FOREGROUND, HIT, Windows
 from augscope.steps.patches import Runs
 
@@ -41,20 +42,12 @@ def operator_input(sample: Sample, threshold: Any, value: Any, device: Device) -
     return device.derived(mask, key, lambda: is_foreground(mask, threshold, None, ignored)), {}
 
 
-class ForegroundCrop(Step):
+class ForegroundCrop(WindowStep):
     """Cut a patch around a random pixel, which is foreground in a chosen share of draws."""
 
     op = "foreground_crop"
     title = "Mask pixel"
-    reads = "mask"
-    needs_mask = True
-    metrics = (
-        FALLBACK,
-        HIT,
-        FOREGROUND,
-        BACKGROUND,
-        CONTAINS,
-    )
+    metrics = (FALLBACK, HIT, FOREGROUND, BACKGROUND, CONTAINS)
 
     size: Annotated[
         int | tuple[int, ...],
@@ -118,8 +111,8 @@ class ForegroundCrop(Step):
         return self.but(**{"threshold": None, "value": None} | changes if chosen else changes)
 
     @property
-    def uses_depth(self) -> bool:
-        return isinstance(self.size, tuple) and len(self.size) == 3
+    def traits(self) -> Traits:
+        return Traits(reads="mask", uses_depth=isinstance(self.size, tuple) and len(self.size) == 3)
 
     def _asked(self, sample: Sample) -> tuple[int, ...]:
         """The size on the last axes. A clip's frames, and a volume's slices under a flat size, are all kept."""
@@ -199,7 +192,7 @@ class ForegroundCrop(Step):
             else:
                 yield (rows, True, None, rule) if by_value else (rows, True, rule, None)
 
-    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
         corner, extents = choices["window"].transpose(1, 0, 2)
         slices = np.stack([corner[:, 0], extents[:, 0], np.ones(len(source), np.int64)], 1)
         return window(source, corner[:, 1:], extents[:, 1:], slices=slices)
@@ -229,17 +222,20 @@ class ForegroundCrop(Step):
         return Windows("patches", corner, planned.after.size, pixels, labels, list(contents.items()))
 
     def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
-        sample, (y, x), notices = outcome.sources[0], choice["begin"][-2:], []
+        sample = outcome.sources[0]
+        y, x = choice["begin"][-2:]
+        findings = []
         *_, height, width = extents = self.extents(sample)
         if choice["fell_back"]:
             cause = "This sample has no mask" if sample.mask is None else "The mask has no foreground under this rule"
-            notices.append(f"{cause}, so any pixel may be drawn. DALI does the same without saying so.")
+            findings.append(FELL_BACK(f"{cause}, so any pixel may be drawn. DALI does the same without saying so."))
         if extents[-len(self._asked(sample)) :] != self._asked(sample):
-            notices.append("The patch is larger than the image, so it is cut to fit. Pad to keep its size.")
+            message = "The patch is larger than the image, so it is cut to fit. Pad to keep its size."
+            findings.append(CUT_TO_FIT(message))
         point = np.array([choice["position"][:-3:-1]])
         marks = [
             Mark("region", np.array([[x, y, x + width, y + height]]), name="patch"),
             Mark("point", point, name="drawn pixel"),
             Mark("point", point - [x, y], source=None, name="drawn pixel"),
         ]
-        return replace(outcome, marks=marks, notices=notices)
+        return replace(outcome, marks=marks, findings=findings)

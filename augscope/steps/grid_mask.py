@@ -12,7 +12,7 @@ import augscope_ops
 from augscope.core.device import Device
 from augscope.core.parameters import Drawn, DrawnWhole, Number
 from augscope.plan import Node, Pixels
-from augscope.steps.base import DrawnValues, Supplies, choice_of
+from augscope.steps.base import DrawnValues, PlanContext, Traits, choice_of
 from augscope.steps.blanking import Blanking, BlanksMask
 
 GRID_ARGUMENTS = ("tile", "ratio", "angle", "shift_x", "shift_y")
@@ -34,7 +34,6 @@ class GridMask(Blanking):
 
     op = "grid_mask"
     title = "GridMask"
-    always_random = False
     cover = "the grid"
 
     tile: Annotated[
@@ -72,7 +71,11 @@ class GridMask(Blanking):
     shift_y: Annotated[Drawn, _shift("y", "down")] = 0.0
     blank_mask: BlanksMask = False
 
-    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
+    @property
+    def traits(self) -> Traits:
+        return Traits(effect="blanks", random=False)
+
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
         grids = {name: choices[name] for name in GRID_ARGUMENTS}
         return Pixels(
             source,

@@ -46,13 +46,12 @@ class Placement:
 
 @dataclass(frozen=True)
 class Layout:
-    """What one draw pastes, and what the user should be told about it."""
+    """What one draw pastes."""
 
     sources: Sequence[Sample]
     size: Pair
     placements: Sequence[Placement]
     dtype: str | None = None
-    notices: Sequence[str] = ()
 
     def after(self, count: int) -> Sample:
         """Return the canvas with only the first `count` rectangles on it."""

@@ -10,12 +10,13 @@ import numpy as np
 
 from augscope.core.device import Device
 from augscope.core.dice import Dice
+from augscope.core.findings import Finding
 from augscope.core.parameters import Choice, Drawn, Flag, Number, Size
 from augscope.core.sample import Sample
 from augscope.plan import Node, per_draw, resized, window
 from augscope.plan.nodes import Integers
-from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
-from augscope.steps.fields import Fill, Fit, fill_cautions
+from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Step, Traits
+from augscope.steps.fields import Fill, Fit, fill_findings
 
 
 def fitted(
@@ -32,8 +33,6 @@ class Letterbox(Step):
 
     op = "letterbox"
     title = "Letterbox"
-    reads = "size"
-    always_random = False
 
     size: Annotated[tuple[int, int], Size(label="Size", help="Height and width of the result.")] = (640, 640)
     scale: Annotated[
@@ -78,8 +77,8 @@ class Letterbox(Step):
     fill: Fill = 114.0
 
     @property
-    def is_random(self) -> bool:
-        return super().is_random or (self.pad and self.place == "random")
+    def traits(self) -> Traits:
+        return Traits(random=self.pad and self.place == "random")
 
     def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Adds the ``scaled`` size, and the ``corner`` at which the image lies in the result, as y, x."""
@@ -94,10 +93,10 @@ class Letterbox(Step):
             corner = -(dice.uniforms("place", 2) * (np.maximum(scaled - size, 0) + 1)).astype(np.int64)
         return choices | {"scaled": scaled, "corner": corner * self.pad}
 
-    def cautions(self, sample: Sample) -> list[str]:
-        return fill_cautions(self.fill, sample) if self.pad else []
+    def findings(self, sample: Sample) -> list[Finding]:
+        return fill_findings(self.fill, sample) if self.pad else []
 
-    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
         scaled, fill = resized(source, choices["scaled"], "resize_linear"), choices["fill"]
         if not self.pad:
             return scaled

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from augscope.core.device import Device
 from augscope.core.dice import Dice
+from augscope.core.findings import Finding
 from augscope.core.parameters import Choice, Drawn, Flag, Number, Size
 from augscope.core.sample import Sample
 from augscope.plan import Node, Stack, per_draw, resized
 from augscope.plan.nodes import Integers
-from augscope.steps.base import DrawnValues, Mark, Outcome, Planned, Step, Supplies
-from augscope.steps.fields import Alpha, Fill, Fit, fill_cautions
+from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Step, Traits
+from augscope.steps.fields import CUT_TO_FIT, Alpha, Fill, Fit, fill_findings
 from augscope.steps.layouts import Layout, Pasted, Placement, inside
 from augscope.steps.letterbox import fitted
 from augscope.steps.metrics import WEIGHT
@@ -31,7 +32,6 @@ _QUARTERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)], np.bool_)
 class Mixing(Step):
     """A step that builds its result from rectangles of several samples. Its plan ends in a `Stack`."""
 
-    reads = "size"
     metrics = (WEIGHT,)
 
     def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Pasted:
@@ -62,8 +62,8 @@ class CutMix(Mixing):
     alpha: Alpha = 1.0
 
     @property
-    def partner_count(self) -> int:
-        return 1
+    def traits(self) -> Traits:
+        return Traits(effect="mixes", partners=1, layers=2)
 
     def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Adds the share to keep, ``lam``, and the ``begin`` and ``shape`` of the rectangle, cut at the edges."""
@@ -79,11 +79,11 @@ class CutMix(Mixing):
         centre = (dice.uniforms("centre", 2) * size).astype(np.int64)
         return np.maximum(centre - half, 0), np.minimum(centre + half, size)
 
-    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
         layers = np.zeros((len(source), 2, 3, 2), np.int64)
         layers[:, 0, 1], layers[:, 1, 1], layers[:, 1, ::2] = source.size, choices["shape"], choices["begin"][:, None]
         return Stack(
-            [source, resized(supplies.partners(choices["partners"])[0], source.size)], source.size, (0, 1), layers
+            [source, resized(context.partners(choices["partners"])[0], source.size)], source.size, (0, 1), layers
         )
 
 
@@ -112,8 +112,8 @@ class Mosaic(Mixing):
     ] = True
 
     @property
-    def partner_count(self) -> int:
-        return 3
+    def traits(self) -> Traits:
+        return Traits(effect="mixes", partners=3, layers=4)
 
     def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Makes ``centre`` a y, x pair, and adds ``offsets``: where each quarter's window lies in its spare room."""
@@ -124,8 +124,8 @@ class Mosaic(Mixing):
             "partners": dice.uniforms("partner", 3),
         }
 
-    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
-        size, children = _canvas(self.size, source), [source, *supplies.partners(choices["partners"])]
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
+        size, children = _canvas(self.size, source), [source, *context.partners(choices["partners"])]
         centre = np.rint(choices["centre"] * size).astype(np.int64)[:, None]
         rooms = np.where(_QUARTERS, size[:, None] - centre, centre)
         if self.fit:
@@ -166,8 +166,8 @@ class YoloMosaic(Mixing):
     fill: Fill = 114.0
 
     @property
-    def partner_count(self) -> int:
-        return 3
+    def traits(self) -> Traits:
+        return Traits(effect="mixes", partners=3, layers=4)
 
     def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Makes ``centre`` a y, x pair."""
@@ -176,11 +176,11 @@ class YoloMosaic(Mixing):
         fill = dice.number("fill", self.fill)
         return {"size": self.size, "centre": centre, "fill": fill, "partners": dice.uniforms("partner", 3)}
 
-    def cautions(self, sample: Sample) -> list[str]:
-        return fill_cautions(self.fill, sample)
+    def findings(self, sample: Sample) -> list[Finding]:
+        return fill_findings(self.fill, sample)
 
-    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
-        children, size = [source, *supplies.partners(choices["partners"])], 2 * per_draw(self.size, len(source), 2)
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
+        children, size = [source, *context.partners(choices["partners"])], 2 * per_draw(self.size, len(source), 2)
         sizes = np.array([child.size for child in children])
         have = fitted(sizes, np.array(self.size), np.ceil, self.fit == "cover").swapaxes(0, 1)
         children = [resized(child, have[:, at], "resize_linear") for at, child in enumerate(children)]
@@ -223,19 +223,15 @@ class Paste(Mixing):
         return list(dict.fromkeys(region.source for region in self.regions if isinstance(region.source, str)))
 
     @property
-    def partner_count(self) -> int:
-        return self._drawn_count + len(self._names)
+    def traits(self) -> Traits:
+        return Traits(effect="mixes", partners=self._drawn_count + len(self._names), layers=max(len(self.regions), 1))
 
     def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         return super().choose(sample, dice, device) | {"partners": dice.uniforms("partner", self._drawn_count)}
 
-    @property
-    def layer_count(self) -> int:
-        return max(len(self.regions), 1)
-
-    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
         size, names = _canvas(self.size, source), self._names
-        children = [source, *supplies.partners(choices["partners"]), *map(supplies.named, names)]
+        children = [source, *context.partners(choices["partners"]), *map(context.named, names)]
         sources = [
             region.source if isinstance(region.source, int) else 1 + self._drawn_count + names.index(region.source)
             for region in self.regions
@@ -246,9 +242,11 @@ class Paste(Mixing):
         return Stack(children, size, sources, layers, dtype=self.dtype)
 
     def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Pasted:
-        pasted, notices = super().describe(planned, choice, outcome), []
+        pasted = super().describe(planned, choice, outcome)
+        findings = []
         for number, (region, placement) in enumerate(zip(self.regions, pasted.layout.placements, strict=True), 1):
             asked = region.placed(planned.sources[placement.source].size, planned.after.size)[0, 1]
             if region.shape is not None and placement.shape != tuple(asked):
-                notices.append(f"Region {number} reaches outside its source or the canvas, and is cut to fit.")
-        return replace(pasted, notices=notices, layout=replace(pasted.layout, notices=notices))
+                message = f"Region {number} reaches outside its source or the canvas, and is cut to fit."
+                findings.append(CUT_TO_FIT(message, facts={"region": number}))
+        return replace(pasted, findings=findings)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,16 @@ import augscope_ops
 from augscope.core.boxes import Boxes
 from augscope.core.device import Device
 from augscope.core.errors import RecipeError
+from augscope.core.findings import Finding, FindingKind, some
 from augscope.core.parameters import ByClass, Choice, Drawn, DrawnWhole, Flag, Number, Weights
 from augscope.core.sample import Sample
-from augscope.steps.base import Context, DrawnValues, Mark, Outcome, Step
+from augscope.steps.base import DrawnValues, Mark, Outcome, RecipeEntry
 from augscope.steps.overlaps import corners_of, has_corners, has_mask, mask_overlaps
 from augscope_ops import explain
+
+OTHER_SHAPE = FindingKind("other_shape", "detections are compared by another shape than their own", fault=False)
+THRESHOLD_UNUSED = FindingKind("threshold_unused", "a threshold names a class that the dataset lacks", fault=False)
+DETECTION_LEFT_OUT = FindingKind("detection_left_out", "a detection has a value that is not a number", fault=False)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,12 +37,14 @@ class Suppressed(Outcome):
     kept: NDArray[np.int32]
 
 
-class Nms(Step):
+class Nms(RecipeEntry):
     """Drop, mark down or fuse the detections that overlap a better one."""
 
     op = "nms"
     title = "NMS"
-    changes_picture = False
+    changes_picture = False  # LEAVING
+    metrics: ClassVar[Any] = ()  # LEAVING
+    windows: ClassVar[Any] = None  # LEAVING
 
     method: Annotated[
         str,
@@ -224,27 +231,26 @@ class Nms(Step):
         fused = Boxes.of(fusion.boxes[rows], best.labels, fusion.scores[rows])
         return kept[rows], fused.but(rows=best.rows, piece=best.piece)
 
-    def cautions(self, sample: Sample) -> list[str]:
+    def findings(self, sample: Sample) -> list[Finding]:
         """Say where the detections are not what the step takes them for."""
-        found, told = sample.detections, []
+        found = sample.detections
+        told = []
         if self.overlap != "box":
             has, shape = (has_corners, "rotated box") if self.overlap == "rotated" else (has_mask, "mask")
             if not has(found).all():
-                told.append(f"Detections that have no {shape} are compared by their upright box.")
+                told.append(OTHER_SHAPE(f"Detections that have no {shape} are compared by their upright box."))
         elif self.method == "fuse" and (has_corners(found) | has_mask(found)).any():
-            told.append("Fusion gives upright boxes: the detections' masks and rotated boxes are left out.")
+            message = "Fusion gives upright boxes: the detections' masks and rotated boxes are left out."
+            told.append(OTHER_SHAPE(message))
         elif has_corners(found).any():
-            told.append("These detections are rotated boxes, but are compared by the upright boxes around them.")
+            message = "These detections are rotated boxes, but are compared by the upright boxes around them."
+            told.append(OTHER_SHAPE(message))
         known = set(sample.classes.values())
-        if unknown := [
-            name for name in self.class_thresholds or () if name not in known and not name.lstrip("-").isdecimal()
-        ]:
-            rest = f" and {len(unknown) - 3:,} more" * (len(unknown) > 3)
-            told.append(f"There are thresholds for classes that this dataset lacks: {', '.join(unknown[:3])}{rest}.")
+        names = [name for name in self.class_thresholds or () if not name.lstrip("-").isdecimal()]
+        if unknown := [name for name in names if name not in known]:
+            message = f"There are thresholds for classes that this dataset lacks: {some(unknown)}."
+            told.append(THRESHOLD_UNUSED(message, facts={"classes": unknown}))
         return told
-
-    def apply(self, sample: Sample, choice: DrawnValues, context: Context) -> Suppressed:
-        return _outcome(sample, *self.suppress(sample, choice, context.device), self.cautions(sample))
 
 
 def mask_input(
@@ -261,19 +267,22 @@ def mask_input(
 
 def suppressed(sample: Sample, kept: NDArray[np.int32], scores: NDArray[np.float32]) -> Suppressed:
     """Build the outcome of keeping those rows of a sample's detections, with those scores."""
-    return _outcome(sample, kept, sample.detections[kept].but(scores=scores))
+    return suppression_outcome(sample, kept, sample.detections[kept].but(scores=scores))
 
 
-def _outcome(sample: Sample, kept: NDArray[np.int32], result: Boxes, notices: Sequence[str] = ()) -> Suppressed:
+def suppression_outcome(sample: Sample, kept: NDArray[np.int32], result: Boxes) -> Suppressed:
+    """Describe what `Nms.suppress` returned."""
     found = sample.detections
     dropped = np.delete(np.arange(len(found)), kept)
-    if broken := np.count_nonzero(np.isnan(found.scores) | ~np.isfinite(found.xyxy).all(1)):
-        notices = [*notices, f"Left out for a score or a corner that is not a number: {broken} of the detections."]
+    findings = []
+    if broken := int(np.count_nonzero(np.isnan(found.scores) | ~np.isfinite(found.xyxy).all(1))):
+        message = f"Left out for a score or a corner that is not a number: {broken} of the detections."
+        findings.append(DETECTION_LEFT_OUT(message, facts={"detections": broken}))
     return Suppressed(
         sample.but(detections=result),
         [sample],
         marks=[Mark("dropped", found.xyxy[dropped], rows=dropped), Mark("kept", result.xyxy, rows=kept)],
         facts={"candidates": len(found), "kept": len(kept)},
-        notices=list(notices),
+        findings=findings,
         kept=kept,
     )

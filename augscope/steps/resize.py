@@ -6,7 +6,7 @@ from typing import Annotated
 
 from augscope.core.parameters import Size
 from augscope.plan import Node, resized
-from augscope.steps.base import DrawnValues, Step, Supplies
+from augscope.steps.base import DrawnValues, PlanContext, Step, Traits
 
 
 class Resize(Step):
@@ -14,10 +14,12 @@ class Resize(Step):
 
     op = "resize"
     title = "Resize"
-    reads = "size"
-    always_random = False
 
     size: Annotated[tuple[int, int], Size(label="Size", help="Height and width of the result.")] = (512, 512)
 
-    def plan(self, source: Node, choices: DrawnValues, supplies: Supplies) -> Node:
+    @property
+    def traits(self) -> Traits:
+        return Traits(random=False)
+
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
         return resized(source, self.size)

@@ -1,0 +1,77 @@
+"""The one protocol of things that augment."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from augscope.core.device import Device
+from augscope.core.sample import Sample
+from augscope.recipe.definition import RecipeDefinition
+from augscope.recipe.traces import Stage, Trace
+
+if TYPE_CHECKING:
+    from augscope.recipe.model import Recipe
+
+
+class Augmenter(RecipeDefinition):
+    """Something that augments: a `Recipe`, or a user's `Pipeline`. It is immutable, and holds no random state.
+
+    It has steps whose parameters can be changed, a seed and rules for labels. A subclass says how one draw is made, in
+    `trace`, and what to plan in its place for many draws, in `executed`.
+    """
+
+    @abstractmethod
+    def trace(
+        self, sample: Sample, *, draw: int = 0, dataset: Sequence[Sample] | None = None, device: Device | str = "cpu"
+    ) -> Trace:
+        """Make one draw as calling it does, and keep every stage and every lost object."""
+
+    @abstractmethod
+    def executed(self, *, labels_only: bool = False) -> Recipe:
+        """Return the recipe that makes the same draws. With `labels_only`, its results need have no pixels."""
+
+    def retrace(
+        self, sample: Sample, known: Sequence[Stage], *, draw: int, dataset: Sequence[Sample], device: Device
+    ) -> Trace:
+        """Like `trace`, where the first stages of this very draw are `known`, and so need not be rendered again."""
+        return self.trace(sample, draw=draw, dataset=dataset, device=device)
+
+    def narrowed(self, sample: Sample) -> tuple[Sample, list[str]]:
+        """Return a sample without the labels that it cannot move, and the kinds of any such."""
+        return sample, []
+
+    def __call__(
+        self, sample: Sample, *, draw: int = 0, dataset: Sequence[Sample] | None = None, device: Device | str = "cpu"
+    ) -> Sample:
+        """Augment a sample.
+
+        Parameters
+        ----------
+        sample : Sample
+        draw : int
+            Which of the sample's draws to make; in training, the epoch.
+        dataset : sequence of Sample
+            Where steps that mix samples find their partners.
+        device : "cpu", "gpu" or "auto"
+            Where the operators run. The result is the same, and is on the host.
+
+        Returns
+        -------
+        Sample
+            Its image and mask are its own, contiguous and writable. `Sample.weights` has the mixing weights.
+        """
+        result = self._result(sample, draw, dataset, device)
+        return result.but(image=_own(result.image, sample.image), mask=_own(result.mask, sample.mask))
+
+    def _result(self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str) -> Sample:
+        return self.trace(sample, draw=draw, dataset=dataset, device=device).result
+
+
+def _own(array: Any, original: Any) -> Any:
+    if array is None or (array.flags.owndata and array.flags.writeable and array is not original):
+        return array
+    return np.array(array, order="C")
