@@ -6,17 +6,22 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import yaml
 
 from augscope.core.parameters import parameters
 from augscope.export.script import Code, Script, Shown, ends
 from augscope.recipe import Recipe
-from augscope.recipe.ultralytics import DEFAULTS, STRIDE, recipe_document
+from augscope.recipe.ultralytics import DEFAULTS, STRIDE, edited, parse, recipe_document
+from augscope.recipe.ultralytics.file import spelled
+from augscope.recipe.ultralytics.keys import recipe_of
 from augscope.steps import Affine, Color, CopyPaste, Flip, Letterbox, MixUp, Step, YoloMosaic
 
 TITLE = "Ultralytics"
 
+NumberedSteps = dict[str, tuple[int, Step]]
+"""A recipe's steps with their numbers, by the place that each has in Ultralytics' fixed order."""
+
 _USAGE = "An augscope recipe, for: yolo train cfg=THIS_FILE model=MODEL data=DATA"
+_MIXING = ("mosaic", "mixup", "cutmix", "copy_paste")
 _OFF = {name: 0.0 for name, value in DEFAULTS.items() if isinstance(value, float)}
 
 
@@ -32,24 +37,70 @@ def obstacle(step: Step) -> str | None:
 
 
 def write(recipe: Recipe, shown: Shown) -> Code:
-    """Write every setting of augmentation, since one that is left out would get its default."""
-    script, steps = Script(TITLE), dict[str, tuple[int, Step]]()
-    settings = _classifying(recipe)
-    if settings is None:
-        for index, step, _ in script.steps(recipe, obstacle):
-            if step is not None and steps.setdefault(_slot(step), (index + 1, step))[1] is not step:
-                script.omissions.append(f"Step {index + 1} ({step.op}) is left out: Ultralytics does that only once.")
-        settings = _detecting(recipe, {slot: step for slot, (_, step) in steps.items()})
-        script.differences += _differences(recipe, steps, Recipe.from_dict(recipe_document(settings)))
-        if any(settings[name] for name in ("mosaic", "mixup", "copy_paste")):
-            script.differs("Mixing stops for the last 10 epochs, unless you set close_mosaic.")
+    """Write the recipe's own settings file with the keys that have changed, or else a new one."""
+    script = Script(TITLE)
+    steps = _numbered_steps(recipe, script)
+    text = _new_file(recipe, steps) if recipe.settings_file is None else _own_file(recipe, recipe.settings_file, steps)
+    settings = parse(text)
+    if settings.get("task") != "classify":
+        script.differences += _differences(recipe, steps, recipe_of(text))
+    if "close_mosaic" not in settings and any(settings.get(name) for name in _MIXING):
+        script.differs("Mixing stops for the last 10 epochs, unless you set close_mosaic.")
     script.differs("Ultralytics draws its own random numbers: the same distribution, but other draws.")
-    listed = {name: list(value) if isinstance(value, tuple) else value for name, value in settings.items()}
-    return script.commented(_USAGE, "".join(_line(name, value) for name, value in listed.items()))
+    code = script.commented(_USAGE, text)
+    return code if recipe.settings_file is None else code._replace(text=text)
 
 
-def _line(name: str, value: Any) -> str:
-    return yaml.safe_dump({name: value}, default_flow_style=None if isinstance(value, list) else False)
+def _numbered_steps(recipe: Recipe, script: Script) -> NumberedSteps:
+    """Return the steps that Ultralytics has a place for, and note the others."""
+    steps: NumberedSteps = {}
+    for index, step, _ in script.steps(recipe, _classify_obstacle if _classifies(recipe) else obstacle):
+        if step is None:
+            continue
+        if _slot(step) in steps:
+            script.omissions.append(f"Step {index + 1} ({step.op}) is left out: Ultralytics does that only once.")
+        else:
+            steps[_slot(step)] = (index + 1, step)
+    return steps
+
+
+def _classify_obstacle(step: Step) -> str | None:
+    if step.op in ("distorted_crop", "resize", "flip", "color", "erase"):
+        return None
+    return "Ultralytics has no such setting for training a classifier"
+
+
+def _new_file(recipe: Recipe, steps: NumberedSteps) -> str:
+    """Write every setting of augmentation, since one that is left out would get its default."""
+    settings = _nearest_settings(recipe, steps)
+    if settings.get("task") is None and (recipe.visible_by, recipe.box_from) == ("bounds", "outline"):
+        settings = {"task": "segment", **settings}
+    return "".join(f"{name}: {spelled(value)}\n" for name, value in settings.items())
+
+
+def _own_file(recipe: Recipe, text: str, steps: NumberedSteps) -> str:
+    """Change only the keys whose steps are no longer as the file made them."""
+    original = recipe_of(text)
+    before = _nearest_settings(original, _numbered_steps(original, Script(TITLE)))
+    after = _nearest_settings(recipe, steps)
+    if after.get("task") == "classify" and any(after[name] != before[name] for name in ("hsv_h", "hsv_s", "hsv_v")):
+        del before["auto_augment"]  # The policy would take the place of the colours that were chosen.
+    return edited(text, {name: value for name, value in after.items() if name not in before or before[name] != value})
+
+
+def _nearest_settings(recipe: Recipe, steps: NumberedSteps) -> dict[str, Any]:
+    by_slot = {slot: step for slot, (_, step) in steps.items()}
+    return _classifying(recipe, by_slot) if _classifies(recipe) else _detecting(recipe, by_slot)
+
+
+def _classifies(recipe: Recipe) -> bool:
+    """Tell whether a recipe's file has the task classify or, without a file, such settings give just its steps."""
+    if recipe.settings_file is not None:
+        return parse(recipe.settings_file).get("task") == "classify"
+    steps = {_slot(step): step for step in recipe.active_steps}
+    if not steps.keys() >= {"distorted_crop", "resize"}:
+        return False
+    return Recipe.from_dict(recipe_document(_classifying(recipe, steps))).active_steps == recipe.active_steps
 
 
 def _slot(step: Step) -> str:
@@ -75,7 +126,7 @@ def _shared(recipe: Recipe, steps: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _detecting(recipe: Recipe, steps: Mapping[str, Any]) -> dict[str, Any]:
-    settings = ({"task": "segment"} if recipe.box_from == "outline" else {}) | _shared(recipe, steps)
+    settings = _shared(recipe, steps)
     del settings["erasing"]
     settings |= {"mosaic": _chance(steps.get("yolo_mosaic")), "mixup": _chance(steps.get("mixup"))}
     if sizes := [steps[op].size for op in ("affine", "letterbox", "yolo_mosaic") if op in steps and steps[op].size]:
@@ -96,17 +147,17 @@ def _detecting(recipe: Recipe, steps: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def _classifying(recipe: Recipe) -> dict[str, Any] | None:
-    """Return the settings of the task classify, if the recipe is just what some such settings give."""
-    steps: dict[str, Any] = {_slot(step): step for step in recipe.active_steps}
-    if not steps.keys() >= {"distorted_crop", "resize"}:
-        return None
-    settings = {"task": "classify", **_shared(recipe, steps), "imgsz": steps["resize"].size[0], "auto_augment": None}
-    settings |= {"scale": round(1 - steps["distorted_crop"].area_range[0], 12), "erasing": _chance(steps.get("erase"))}
-    return settings if Recipe.from_dict(recipe_document(settings)).active_steps == recipe.active_steps else None
+def _classifying(recipe: Recipe, steps: Mapping[str, Any]) -> dict[str, Any]:
+    settings = {"task": "classify", **_shared(recipe, steps), "auto_augment": None}
+    settings["erasing"] = _chance(steps.get("erase"))
+    if resize := steps.get("resize"):
+        settings["imgsz"] = resize.size[0]
+    if crop := steps.get("distorted_crop"):
+        settings["scale"] = round(1 - crop.area_range[0], 12)
+    return settings
 
 
-def _differences(recipe: Recipe, steps: Mapping[str, tuple[int, Step]], theirs: Recipe) -> Iterator[str]:
+def _differences(recipe: Recipe, steps: NumberedSteps, theirs: Recipe) -> Iterator[str]:
     others = {_slot(step): step for step in theirs.steps}
     for slot, (number, step) in steps.items():
         if slot not in others:
