@@ -32,6 +32,21 @@ def cut_to(convex: Ring, xyxy: ArrayLike) -> Ring:
     return np.zeros((0, 2)) if points is None else points.reshape(-1, 2).astype(np.float64)
 
 
+def clipped_ring(ring: Ring, xyxy: ArrayLike) -> Ring:
+    """Return the part of any polygon that lies in an upright box, by Sutherland and Hodgman's method."""
+    for side, limit in enumerate(np.asarray(xyxy, np.float64).tolist()):
+        depths = (ring[:, side % 2] - limit) * (1 if side < 2 else -1)
+        points = []
+        for at in range(len(ring)):
+            if depths[at - 1] * depths[at] < 0:
+                share = depths[at - 1] / (depths[at - 1] - depths[at])
+                points.append(ring[at - 1] + share * (ring[at] - ring[at - 1]))
+            if depths[at] >= 0:
+                points.append(ring[at])
+        ring = np.reshape(points, (-1, 2))
+    return ring
+
+
 def single_ring(segment: Segment) -> Ring | None:
     """Return one polygon for a whole object, its parts and holes joined by bridges of no width; None if it is empty."""
     rings = rings_of(segment)
