@@ -7,20 +7,31 @@ when they are first used.
 from . import compiling, devices, explain
 from .color import adjust_color
 from .crop import Crop, sample_distorted_bounding_box
+from .degrading import compress_jpeg, downscale
+from .displacing import displace
+from .filtering import gaussian_blur, motion_blur
 from .gridmask import grid_mask
 from .paste import multi_paste
 from .pixels import random_mask_pixel
 from .suppression import fuse_boxes, nms, nms_overlaps, nms_rotated, soft_nms
+from .tones import add_noise, adjust_gamma
 from .warping import warp
 
 __all__ = [
     "Crop",
+    "add_noise",
     "adjust_color",
+    "adjust_gamma",
     "compiling",
+    "compress_jpeg",
     "devices",
+    "displace",
+    "downscale",
     "explain",
     "fuse_boxes",
+    "gaussian_blur",
     "grid_mask",
+    "motion_blur",
     "multi_paste",
     "nms",
     "nms_overlaps",

@@ -109,16 +109,20 @@ class Kernels:
         The source next to it. It includes nothing: `_common.cuh` is put in front of it.
     names : iterable of str
         Every kernel and template instance that may be launched. Tests compile exactly these.
+    headers : iterable of str
+        Further headers of this folder, which follow the common one.
     """
 
-    def __init__(self, beside: str, filename: str, names: Iterable[str]) -> None:
+    def __init__(self, beside: str, filename: str, names: Iterable[str], headers: Iterable[str] = ()) -> None:
         self.path = Path(beside).with_name(filename)
+        self.headers = [COMMON_HEADER, *map(COMMON_HEADER.with_name, headers)]
         self.names = tuple(dict.fromkeys(names))
         self._functions: dict[tuple[type, str], Any] = {}
 
     def source(self) -> str:
-        """The text to compile. The header is pasted in because CuPy's cache does not see changes to included files."""
-        return "".join(f'#line 1 "{p.name}"\n{p.read_text(encoding="utf-8")}' for p in (COMMON_HEADER, self.path))
+        """The text to compile. Headers are pasted in because CuPy's cache does not see changes to included files."""
+        paths = [*self.headers, self.path]
+        return "".join(f'#line 1 "{path.name}"\n{path.read_text(encoding="utf-8")}' for path in paths)
 
     def launch(self, name: str, grid: int | tuple[int, ...], block: int | tuple[int, ...], *arguments: Any) -> None:
         """Queue one kernel on the current stream."""

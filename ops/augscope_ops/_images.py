@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, as_array
+from ._arrays import Array, as_array, as_host_array
 from ._checks import check_real, check_shape
 
 Shape = tuple[int, int, int, int]
@@ -56,3 +56,24 @@ def value_range(dtype: np.dtype[Any]) -> tuple[float, float]:
         return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
     low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
     return float(low), float(high) if float(high) == high else math.nextafter(high, 0)
+
+
+def as_fill(fill: Any, channels: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Return one number, or one for each channel, as a pixel of that type. It is rounded and saturated."""
+    array = as_host_array("fill", fill)
+    check_real("fill", array)
+    if array.shape not in ((), (1,), (channels,)):
+        raise ValueError(f"fill must be one number, or one for each of {channels} channels, got shape {array.shape}")
+    colour = np.empty(channels, dtype)
+    colour[:] = [_saturated(number, dtype) for number in array.ravel().tolist()]
+    return colour
+
+
+def _saturated(number: float, dtype: np.dtype[Any]) -> float:
+    low, high = value_range(dtype)
+    if dtype.kind == "f":
+        return min(max(number, low), high) if math.isfinite(number) else number
+    if math.isnan(number):
+        raise ValueError(f"fill must be a number that {dtype} can hold, got nan")
+    # The highest 64-bit integers are no floats, and Python compares the two kinds exactly.
+    return round(min(max(number, int(low)), np.iinfo(dtype).max if dtype.itemsize == 8 else int(high)))

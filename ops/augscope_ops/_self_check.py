@@ -17,13 +17,18 @@ from numpy.typing import DTypeLike, NDArray
 from ._arrays import Array, as_host_array
 from ._cuda import AS_IF_LARGE, cp
 from ._images import NUMBERS
+from ._values import PIXEL_TYPES
 from .color import adjust_color
 from .crop import sample_distorted_bounding_box
+from .degrading import downscale
+from .displacing import displace
+from .filtering import gaussian_blur, motion_blur
 from .gridmask import grid_mask
 from .paste import multi_paste
 from .pixels import random_mask_pixel
 from .suppression import fuse_boxes, nms, nms_overlaps, nms_rotated, soft_nms
 from .suppression.gpu import CHUNK
+from .tones import add_noise, adjust_gamma
 from .warping import warp
 
 ToDevice = Callable[[NDArray[Any]], Array]
@@ -87,6 +92,20 @@ def _warp(place: ToDevice) -> Results:
 def _color(place: ToDevice) -> Results:
     for dtype in NUMBERS:
         yield adjust_color(place(_images(dtype)), hue=[0.1, -0.4], saturation=1.4, value=[0.7, 1.2], contrast=1.3)
+    for dtype in PIXEL_TYPES:
+        yield adjust_color(place(_images(dtype)), brightness=[0.1, -0.2], red=1.3, blue=0.7)
+
+
+def _each_type(operator: Callable[..., Array], *arguments: Any, **options: Any) -> Callable[[ToDevice], Results]:
+    """The check of an operator that has a kernel for each type of image."""
+    return lambda place: (operator(place(_images(dtype)), *arguments, **options) for dtype in PIXEL_TYPES)
+
+
+def _displace(place: ToDevice) -> Results:
+    for shape in ((4, 5, 2), (2, 4, 5, 3)):
+        field = _integers(-20, 20, *shape) / 7
+        for interpolation in ("linear", "nearest"):
+            yield from _each_type(displace, field, spacing=6, interpolation=interpolation, fill=114)(place)
 
 
 def _crop(place: ToDevice) -> Results:
@@ -126,7 +145,13 @@ CHECKS: dict[str, Callable[[ToDevice], Iterable[Array]]] = {
     "grid_mask": _grid_mask,
     "multi_paste": _paste,
     "warp": _warp,
+    "displace": _displace,
     "adjust_color": _color,
+    "adjust_gamma": _each_type(adjust_gamma, 0.7),
+    "add_noise": _each_type(add_noise, 0.1, seed=1),
+    "gaussian_blur": _each_type(gaussian_blur, 0.9),
+    "motion_blur": _each_type(motion_blur, 4.5, 30),
+    "downscale": _each_type(downscale, 0.4),
     "sample_distorted_bounding_box": _crop,
     "nms": _nms,
     "nms_overlaps": _nms_overlaps,

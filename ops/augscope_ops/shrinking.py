@@ -32,18 +32,27 @@ def shrink_by_area(image: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[n
         raise ValueError(f"image must be uint8, of 1 to 4 channels and no smaller than {size}, got {image.shape}")
     if image.strides[1:] != (channels, 1):
         image = np.ascontiguousarray(image)
-    across, result = _taps(columns, width), np.empty((height, width, channels), np.uint8)
+    across, result = area_taps(columns, width), np.empty((height, width, channels), np.uint8)
     wide = np.empty((_ROWS + 1, columns * channels + LANES), np.uint8)
     spread = np.zeros((columns + across[1].shape[1] + 1, LANES), np.float32)
     narrow = np.zeros((_ROWS + 2, width * channels + LANES), np.float32)
     _shrink(
-        image.ctypes.data, image.strides[0], rows, columns, *_taps(rows, height), *across, wide, spread, narrow, result
+        image.ctypes.data,
+        image.strides[0],
+        rows,
+        columns,
+        *area_taps(rows, height),
+        *across,
+        wide,
+        spread,
+        narrow,
+        result,
     )
     return result
 
 
 @lru_cache(maxsize=1024)
-def _taps(old: int, new: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+def area_taps(old: int, new: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     """For each new pixel of an axis, the first old one under it, and the weights from there on; 0 after the last."""
     firsts, weights = np.empty(new, np.int64), np.zeros((new, max(-(-old // new) + 1, _FEWEST_TAPS)), np.float32)
     _weigh(old, firsts, weights)

@@ -1,4 +1,4 @@
-"""Change hue, saturation, value and contrast."""
+"""Change hue, saturation, value, contrast, the gain of each channel, and brightness."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from .._arrays import Array, address, array_module, as_host_array, contiguous, device_of, on_gpu
 from .._checks import as_number, as_out, check_real
 from .._images import as_images, as_numbers, per_item, value_range
+from .._values import Levels, as_pixels, colour_count, in_type, levels_of
+from ..tones import scale_channels
 from . import cpu, gpu
 
 MAX_FACTOR = 1e9
@@ -24,9 +26,17 @@ def adjust_color(
     saturation: float | Array = 1.0,
     value: float | Array = 1.0,
     contrast: float | Array = 1.0,
+    brightness: float | Array = 0.0,
+    red: float | Array = 1.0,
+    green: float | Array = 1.0,
+    blue: float | Array = 1.0,
+    keep_alpha: bool = True,
     out: Array | None = None,
 ) -> Array:
-    """Turn the hue, scale saturation and value as in HSV, and then scale the contrast about the mean grey.
+    """Change the colours of an image.
+
+    In this order: turn the hue and scale saturation and value as in HSV, scale the contrast about the mean grey, and
+    multiply each channel by its gain and add the brightness.
 
     Integers are clipped to their type's range. Floats are clipped at 0 if the image has no negative value, and at 1
     too if it also has none above 1.
@@ -35,11 +45,15 @@ def adjust_color(
     ----------
     image : array of shape (H, W), (H, W, C) or (N, H, W, C)
         Three channels are RGB, and four are RGBA, whose alpha is left alone. With any other number, every channel gets
-        `value` and `contrast` only. For a batch, each argument below is one number or has one value per item.
+        `value`, `contrast` and `brightness` only. For a batch, each setting is one number or has one value per item.
     hue : float
         Turns that are added: a third takes red to green.
-    saturation, value, contrast : float
+    saturation, value, contrast, red, green, blue : float
         Factors, from 0.
+    brightness : float
+        A share of the image's range, as in `add_noise`, that is added.
+    keep_alpha : bool
+        Whether four channels are RGBA. If not, they are treated like any other number.
     out : array, optional
         Where to write the result. It may be `image` itself.
 
@@ -59,6 +73,11 @@ def adjust_color(
     settings[:, 0] = _setting("hue", hue, -MAX_FACTOR, batch) % 1 * 6
     for column, (name, factor) in enumerate({"saturation": saturation, "value": value, "contrast": contrast}.items()):
         settings[:, 1 + column] = _setting(name, factor, 0, batch)
+    gains = np.empty((items, 4))
+    gains[:, 3] = _setting("brightness", brightness, -MAX_FACTOR, batch)
+    for column, (name, factor) in enumerate({"red": red, "green": green, "blue": blue}.items()):
+        gains[:, column] = _setting(name, factor, 0, batch)
+    colours = colour_count(channels, keep_alpha)
     result = None if out is None else as_out("out", out, image.shape, image.dtype)
     backend = gpu if on_gpu(image=image, out=result) else cpu
 
@@ -69,7 +88,16 @@ def adjust_color(
             target = array_module(image).empty(image.shape, source.dtype)
         if image.size:
             shape = (items, height * width, channels)
-            _adjust(backend, source.reshape(shape), target.reshape(shape), settings, image.dtype)
+            pixels, changed = source.reshape(shape), target.reshape(shape)
+            if (gains == (1, 1, 1, 0)).all():
+                _adjust(backend, pixels, changed, settings, colours, image.dtype)
+            else:
+                adjusted = pixels
+                if (settings[:, :4] != (0, 1, 1, 1)).any():
+                    adjusted = array_module(image).empty(shape, source.dtype)
+                    _adjust(backend, pixels, adjusted, settings, colours, image.dtype)
+                for item, original in enumerate(image.reshape(shape)):
+                    _apply_gains(adjusted[item], changed[item], gains[item].tolist(), colours, levels_of(original))
         if result is None:
             return target if target.dtype == image.dtype else target.astype(image.dtype)
         if target is not result:
@@ -93,10 +121,22 @@ def _can_write(target: Array, source: Array) -> bool:
     return not 0 < abs(address(target) - address(source)) < source.nbytes
 
 
-def _adjust(backend: ModuleType, source: Array, target: Array, settings: NDArray[np.float64], dtype: Any) -> None:
+def _apply_gains(source: Array, target: Array, row: list[float], colours: int, levels: Levels) -> None:
+    """`row` has an item's gains for red, green and blue, and its brightness."""
+    alphas = source.shape[1] - colours
+    gains = row[:3] if colours == 3 else [1.0] * colours
+    offsets = [row[3] * levels.span] * colours
+    pixels = as_pixels(source)
+    scaled = target if pixels.dtype == target.dtype else pixels
+    scale_channels(pixels, scaled, gains + [1.0] * alphas, offsets + [0.0] * alphas, levels)
+    if scaled is not target:
+        target[...] = in_type(scaled, target.dtype)
+
+
+def _adjust(
+    backend: ModuleType, source: Array, target: Array, settings: NDArray[np.float64], colours: int, dtype: Any
+) -> None:
     """`settings` has a row for each item: sixths of a turn, the three factors, and room for the lowest and highest."""
-    channels = source.shape[2]
-    colours = 3 if channels == 4 else channels
     limits = settings[:, 4:]
     limits[:] = value_range(dtype)
     if dtype.kind == "f":

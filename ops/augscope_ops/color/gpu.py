@@ -6,15 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import Array
-from .._cuda import ceil_div, cp, instance, instances
-from .._headers import KernelsWithHeader
+from .._cuda import Kernels, ceil_div, cp, instance, instances
 from .._images import NUMBERS
 from .strands import STEPS, STRANDS, survey_shape
 
 THREADS = 256
 STRETCH = 512
 _NAMES = [name for template in ("shift_hsv", "rescale", "survey") for name in instances(template, NUMBERS)]
-KERNELS = KernelsWithHeader(__file__, "_numbers.cuh", "color.cu", _NAMES)
+KERNELS = Kernels(__file__, "color.cu", _NAMES, headers=["_numbers.cuh"])
 
 
 def shift_hsv(source: Array, target: Array, settings: NDArray[np.float64]) -> None:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._cuda import ceil_div, cp
-from .._headers import KernelsWithHeader
+from .._cuda import Kernels, ceil_div, cp
 from .request import Crop, Request, empty_crops
 
 _THREADS = 128
 
-KERNELS = KernelsWithHeader(__file__, "_philox.cuh", "crop.cu", ["draw_crops"])
+KERNELS = Kernels(__file__, "crop.cu", ["draw_crops"], headers=["_philox.cuh"])
 
 _SETTINGS = np.dtype(
     [(field, "i8") for field in ("key", "low", "high", "draws", "boxes")]

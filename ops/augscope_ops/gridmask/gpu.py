@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import Array
-from .._cuda import ceil_div, cp, instance
-from .._headers import KernelsWithHeader
+from .._cuda import Kernels, ceil_div, cp, instance
 
 THREADS = 256
 _LARGEST_GROUP = 8
@@ -19,7 +18,7 @@ _SMALLEST_SAFE = 2.0**-100
 
 _FAST = {size: instance("blank_squares", size, np.float32) for size in (_ANY_PIXEL, *_PIXEL_BYTES)}
 _CAREFUL = instance("blank_squares", _ANY_PIXEL, np.float64)
-KERNELS = KernelsWithHeader(__file__, "_memory.cuh", "gridmask.cu", [*_FAST.values(), _CAREFUL])
+KERNELS = Kernels(__file__, "gridmask.cu", [*_FAST.values(), _CAREFUL], headers=["_memory.cuh"])
 
 _LAYOUT = np.dtype(
     [(field, "i8") for field in ("items", "item_bytes", "width", "pixel_bytes")]

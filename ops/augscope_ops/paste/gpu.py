@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._cuda import AS_IF_LARGE, ceil_div, cp, instance
-from .._headers import KernelsWithHeader
+from .._cuda import AS_IF_LARGE, Kernels, ceil_div, cp, instance
 from .plan import Plan
 
 THREADS = 256
@@ -18,7 +17,7 @@ _NAMES = {
     for converts in (False, True)
     for short in (False, True)
 }
-KERNELS = KernelsWithHeader(__file__, "_memory.cuh", "paste.cu", _NAMES.values())
+KERNELS = Kernels(__file__, "paste.cu", _NAMES.values(), headers=["_memory.cuh"])
 
 
 def paste(plan: Plan, kinds: tuple[int, int] | None) -> None:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .._arrays import Array, address, contiguous
-from .._cuda import ceil_div, cp, instance, instances
-from .._headers import KernelsWithHeader
+from .._cuda import Kernels, ceil_div, cp, instance, instances
 from .rule import Rule
 
 TILE_CHUNKS = 512
@@ -17,11 +16,11 @@ _THREADS, _WARPS = 256, 8
 _MAX_RANK = 64
 _WORDS = (np.uint8, np.uint16, np.uint32, np.uint64)
 
-KERNELS = KernelsWithHeader(
+KERNELS = Kernels(
     __file__,
-    "_philox.cuh",
     "pixels.cu",
     [*instances("count_tiles", _WORDS), "scan_tiles", *instances("draw_eligible", _WORDS), "draw_any"],
+    headers=["_philox.cuh"],
 )
 
 _DRAWS = np.dtype(

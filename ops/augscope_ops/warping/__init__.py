@@ -6,11 +6,10 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._arrays import Array, array_module, as_host_array, device_of, on_gpu
 from .._checks import as_integer, as_out, check_choice, check_real, check_result_size, shown
-from .._images import as_images, as_numbers, value_range
+from .._images import as_fill, as_images, as_numbers
 from . import cpu, gpu
 
 MAX_EXTENT = 1 << 26
@@ -62,7 +61,7 @@ def warp(
     size = _as_size(size)
     shape = (items, *size, channels) if image.ndim == 4 else (*size, *image.shape[2:])
     check_result_size("size", math.prod(shape) * image.itemsize)
-    colour = _as_fill(fill, channels, image.dtype)
+    colour = as_fill(fill, channels, image.dtype)
     result = None if out is None else as_out("out", out, shape, image.dtype)
     backend = gpu if on_gpu(image=image, out=result) else cpu
     blend = interpolation == "linear" and not all(map(_keeps_centres, inverses))
@@ -123,23 +122,3 @@ def _keeps_centres(inverse: list[float]) -> bool:
     if g or h or any(abs(math.remainder(step, 1)) > 1e-15 for step in (a, b, d, e)):
         return False
     return all(abs(math.remainder(start, 1)) < 1e-9 for start in ((a + b - 1) / 2 + c, (d + e - 1) / 2 + f))
-
-
-def _as_fill(fill: Any, channels: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    array = as_host_array("fill", fill)
-    check_real("fill", array)
-    if array.shape not in ((), (1,), (channels,)):
-        raise ValueError(f"fill must be one number, or one for each of {channels} channels, got shape {array.shape}")
-    colour = np.empty(channels, dtype)
-    colour[:] = [_saturated(number, dtype) for number in array.ravel().tolist()]
-    return colour
-
-
-def _saturated(number: float, dtype: np.dtype[Any]) -> float:
-    low, high = value_range(dtype)
-    if dtype.kind == "f":
-        return min(max(number, low), high) if math.isfinite(number) else number
-    if math.isnan(number):
-        raise ValueError(f"fill must be a number that {dtype} can hold, got nan")
-    # The highest 64-bit integers are no floats, and Python compares the two kinds exactly.
-    return round(min(max(number, int(low)), np.iinfo(dtype).max if dtype.itemsize == 8 else int(high)))

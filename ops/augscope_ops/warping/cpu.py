@@ -40,13 +40,9 @@ def resample(
     """Fill one batch from another. `inverses` has a row of nine numbers for all items, or one for each."""
     source = source if _has_packed_rows(source) else source.copy()
     fill = fill if blend else fill.view(np.uint8)
-    is_near = abs(source.strides[1]) * source.shape[1] + source.shape[2] * fill.nbytes < 2**31  # Offsets have 32 bits.
-    fits = len(fill) <= 4 if blend else len(fill) <= 8 or len(fill) in (12, 16)
-    # Lanes that lie outside read the first pixels instead, so there must be enough of those.
-    is_large = source.shape[1] >= 2 and source.shape[2] >= 4 and target.shape[2] >= LANES
-    lanes = tuple(fill) if is_near and fits and is_large else ()
+    lanes = lanes_for(source, target, fill, blend)
     is_upright = all(m[1] == m[3] == m[6] == m[7] == 0 for m in inverses.tolist())
-    arguments = (_plane(source), _plane(target), inverses, fill, lanes)
+    arguments = (plane_of(source), plane_of(target), inverses, fill, lanes)
 
     def work(start: int, stop: int) -> None:
         if lanes and is_upright and fill.dtype == np.uint8:
@@ -62,11 +58,21 @@ def resample(
     run_split(work, len(target) * target.shape[1], PIXELS_PER_THREAD // target.shape[2])
 
 
+def lanes_for(source: NDArray[Any], target: NDArray[Any], fill: NDArray[Any], blend: bool) -> tuple[Any, ...]:
+    """The fill as the vector code takes it, or nothing where that cannot serve these batches."""
+    is_near = abs(source.strides[1]) * source.shape[1] + source.shape[2] * fill.nbytes < 2**31  # Offsets have 32 bits.
+    fits = len(fill) <= 4 if blend else len(fill) <= 8 or len(fill) in (12, 16)
+    # Lanes that lie outside read the first pixels instead, so there must be enough of those.
+    is_large = source.shape[1] >= 2 and source.shape[2] >= 4 and target.shape[2] >= LANES
+    return tuple(fill) if is_near and fits and is_large else ()
+
+
 def _has_packed_rows(batch: NDArray[Any]) -> bool:
     return batch.flags.aligned and (batch.flags.c_contiguous or batch[:1, :1].flags.c_contiguous)
 
 
-def _plane(batch: NDArray[Any]) -> Plane:
+def plane_of(batch: NDArray[Any]) -> Plane:
+    """Where and how a batch lies in memory."""
     return address(batch), batch.strides[0], batch.strides[1], batch.shape[1], batch.shape[2]
 
 
@@ -92,7 +98,7 @@ def _position(plane: Plane, line: Line, column: int) -> tuple[int, int]:
 
 
 @subroutine
-def _pixel(plane: Plane, x: int, y: int, fill: NDArray[Any]) -> int:
+def pixel_at(plane: Plane, x: int, y: int, fill: NDArray[Any]) -> int:
     """The address of a pixel, which is that of `fill` outside the image."""
     if 0 <= x < plane[4] and 0 <= y < plane[3]:
         return plane[0] + y * plane[2] + x * len(fill) * fill.itemsize
@@ -111,7 +117,7 @@ def _copy_rows(
             left = copy_group(row + column * size, plane, line, column, lanes)
             while left and column < width:
                 if left & 1:
-                    _copy_pixel(row + column * size, plane, line, column, fill)
+                    copy_pixel(row + column * size, plane, line, column, fill)
                 left, column = left >> 1, column + 1
 
 
@@ -134,7 +140,7 @@ def _blend_rows(
             left = blend_group(row + column * size, plane, line, column, lanes, highest)
             while left and column < width:
                 if left & 1:
-                    _blend_pixel(row + column * size, plane, line, column, fill, highest)
+                    blend_pixel(row + column * size, plane, line, column, fill, highest)
                 left, column = left >> 1, column + 1
 
 
@@ -184,7 +190,7 @@ def _copy_upright_rows(
             prefetch(plane[0] + (y + 2) * plane[2] + tables[0, lane])
             pick_listed(row + min(lane, width - LANES) * size, plane, y, at, at + tables.strides[0], lanes)
         for edge in range(edges):
-            _copy_pixel(row + tables[2, edge] * size, plane, line, as_int(tables[2, edge]), fill)
+            copy_pixel(row + tables[2, edge] * size, plane, line, as_int(tables[2, edge]), fill)
 
 
 @kernel
@@ -221,17 +227,19 @@ def _blend_upright_rows(
             at = 4 * lane * size
             blend_stretched(row + min(lane, width - LANES) * size, upper + at, lower + at, down, lanes)
         for edge in range(edges):
-            _blend_pixel(row + tables[2, edge] * size, plane, line, as_int(tables[2, edge]), fill, 255.0)
+            blend_pixel(row + tables[2, edge] * size, plane, line, as_int(tables[2, edge]), fill, 255.0)
 
 
 @subroutine
-def _copy_pixel(target: int, plane: Plane, line: Line, column: int, fill: NDArray[Any]) -> None:
+def copy_pixel(target: int, plane: Plane, line: Line, column: int, fill: NDArray[Any]) -> None:
+    """Write the pixel that is nearest to where a column of a line comes from."""
     x, y = _position(plane, line, column)
-    copy_bytes(target, _pixel(plane, x >> FRACTION_BITS, y >> FRACTION_BITS, fill), len(fill))
+    copy_bytes(target, pixel_at(plane, x >> FRACTION_BITS, y >> FRACTION_BITS, fill), len(fill))
 
 
 @subroutine
-def _blend_pixel(target: int, plane: Plane, line: Line, column: int, fill: NDArray[Any], highest: float) -> None:
+def blend_pixel(target: int, plane: Plane, line: Line, column: int, fill: NDArray[Any], highest: float) -> None:
+    """Write a blend of the four pixels around where a column of a line comes from."""
     x, y = _position(plane, line, column)
     x, y = x - ONE // 2, y - ONE // 2
     across, down = (x & ONE - 1) / ONE, (y & ONE - 1) / ONE
@@ -240,23 +248,27 @@ def _blend_pixel(target: int, plane: Plane, line: Line, column: int, fill: NDArr
     if not (-1 <= x < plane[4] and -1 <= y < plane[3]):
         copy_bytes(target, as_int(fill.ctypes.data), len(fill) * fill.itemsize)
         return
-    a, b = elements_like(_pixel(plane, x, y, fill), fill), elements_like(_pixel(plane, x + 1, y, fill), fill)
-    c, d = elements_like(_pixel(plane, x, y + 1, fill), fill), elements_like(_pixel(plane, x + 1, y + 1, fill), fill)
+    a, b = elements_like(pixel_at(plane, x, y, fill), fill), elements_like(pixel_at(plane, x + 1, y, fill), fill)
+    c, d = (
+        elements_like(pixel_at(plane, x, y + 1, fill), fill),
+        elements_like(pixel_at(plane, x + 1, y + 1, fill), fill),
+    )
     for i in range(len(fill)):
         if highest == 255:
-            result[i] = np.rint(_mix_bytes(_mix_bytes(a[i], b[i], across), _mix_bytes(c[i], d[i], across), down))
+            result[i] = np.rint(mix_bytes(mix_bytes(a[i], b[i], across), mix_bytes(c[i], d[i], across), down))
         else:
-            blend = _mix(_mix(a[i], b[i], across), _mix(c[i], d[i], across), down)
+            blend = mix(mix(a[i], b[i], across), mix(c[i], d[i], across), down)
             result[i] = blend if highest > 2.0**64 else np.rint(min(blend, highest))
 
 
 @subroutine
-def _mix_bytes(a: Any, b: Any, share: float) -> Any:
+def mix_bytes(a: Any, b: Any, share: float) -> Any:
+    """Bytes are blended in single precision."""
     return np.float32(a) + (np.float32(b) - np.float32(a)) * np.float32(share)
 
 
 @subroutine
-def _mix(first: Any, second: Any, share: float) -> Any:
+def mix(first: Any, second: Any, share: float) -> Any:
     """A neighbour that has no share may be NaN or infinite, and a flat area stays flat."""
     a, b = np.float64(first), np.float64(second)
     return a if share == 0 or a == b else a * (1 - share) + b * share

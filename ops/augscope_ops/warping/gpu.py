@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import Array, address, contiguous
-from .._cuda import ceil_div, cp, instance, instances
-from .._headers import KernelsWithHeader
+from .._cuda import Kernels, ceil_div, cp, instance, instances
 from .._images import NUMBERS, value_range
 
 THREADS = 256
 STRETCH = 512
 _NAMES = [*instances("copy_nearest", ["u1", "u2", "u4", "u8"]), *instances("blend_linear", NUMBERS)]
-KERNELS = KernelsWithHeader(__file__, "_numbers.cuh", "warping.cu", _NAMES)
+KERNELS = Kernels(__file__, "warping.cu", _NAMES, headers=["_numbers.cuh", "_blending.cuh"])
 
 _COUNTS = (
     "threads",

@@ -1,6 +1,7 @@
 """The vector code of the CPU kernels. Each function here serves a group of sixteen pixels in a row of the output.
 
 `fill` is a tuple, whose length is part of its type: the code is compiled for that many channels, or left out for none.
+`line` says where the row comes from: it is a `Line`, or the addresses of a table of x and one of y.
 """
 
 from __future__ import annotations
@@ -83,13 +84,25 @@ def _blended_bytes(upper: list[Lanes], lower: list[Lanes], down: Lanes) -> Lanes
 
 
 class _Group:
-    """Emits what both filters do under any matrix: find where the pixels come from, and which lie clear of the edge."""
+    """Emits what both filters do alike: find where the pixels come from, and which lie clear of the edge."""
 
     def __init__(self, builder: ir.IRBuilder, arguments: Sequence[ir.Value], blend: bool) -> None:
         self.builder, self.blend, (plane, line, column) = builder, blend, arguments
         self.origin, _, self.row_bytes, *extents = cgutils.unpack_tuple(builder, plane)
         self.height, self.width = (Lanes(builder, extent).to(I32) for extent in extents)
-        x, y, divisor, x_step, y_step, divisor_step = cgutils.unpack_tuple(builder, line)
+        numbers = cgutils.unpack_tuple(builder, line)
+        x, y = self._listed(numbers, column) if len(numbers) == 2 else self._along_line(numbers, column)
+        self.x, self.across = self._split(x, self.width)
+        self.y, self.down = self._split(y, self.height)
+
+    def _listed(self, tables: list[ir.Value], column: ir.Value) -> list[Lanes]:
+        """The x and y of each pixel, from two tables that have them for the whole row."""
+        offset = self.builder.mul(column, I64(8))
+        return [load(self.builder, self.builder.add(table, offset), F64, LANES) for table in tables]
+
+    def _along_line(self, line: list[ir.Value], column: ir.Value) -> list[Lanes]:
+        builder = self.builder
+        x, y, divisor, x_step, y_step, divisor_step = line
         halves = [lane + 0.5 for lane in range(LANES)]
         centres = Lanes(builder, builder.sitofp(column, F64)) + halves
         slots = [cgutils.alloca_once_value(builder, (centres * s + o).value) for s, o in ((x_step, x), (y_step, y))]
@@ -98,8 +111,7 @@ class _Group:
             divisors = centres * divisor_step + divisor
             for slot in slots:
                 builder.store((Lanes(builder, builder.load(slot)) / divisors).where(divisors > 0, -2.0).value, slot)
-        self.x, self.across = self._split(Lanes(builder, builder.load(slots[0])), self.width)
-        self.y, self.down = self._split(Lanes(builder, builder.load(slots[1])), self.height)
+        return [Lanes(builder, builder.load(slot)) for slot in slots]
 
     def _split(self, position: Lanes, extent: Lanes) -> tuple[Lanes, Lanes]:
         position = position.where(position > -2.0, -2.0).at_most(extent.to(F64) + 2.0)

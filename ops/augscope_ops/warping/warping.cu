@@ -5,9 +5,6 @@ struct Layout {
   f64 highest;
 };
 
-constexpr int FRACTION_BITS = 24;
-constexpr i64 ONE = 1 << FRACTION_BITS;
-
 // A thread's pixels, which are every 32nd of a stretch, and where their centres come from. What they share is worked
 // out once, since most cards are slow at double precision and at dividing long integers.
 template <class T> struct Stretch {
@@ -66,11 +63,6 @@ __global__ void copy_nearest(const void* source, void* target, const f64* invers
     for (i64 i = 0; i < layout.channels; ++i) own.row[column * layout.channels + i] = from[i];
   }
 }
-
-__device__ inline f32 mix_bytes(f32 a, f32 b, f32 share) { return a + (b - a) * share; }
-
-// A neighbour that has no share may be NaN or infinite, and a flat area stays flat.
-__device__ inline f64 mix(f64 a, f64 b, f64 share) { return share == 0 || a == b ? a : a * (1 - share) + b * share; }
 
 // A thread blends the pixels of its `Stretch`.
 template <class T>

@@ -1,0 +1,153 @@
+"""Losses of detail that are made of other operators and libraries: a lower resolution, and JPEG compression."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import Array, array_module, as_host_array, device_of, on_gpu
+from ._checks import as_integer, as_number
+from ._images import as_images
+from ._values import as_pixels, colour_count, finite_extremes, in_type, levels_of, real_type
+from .shrinking import area_taps, shrink_by_area
+from .warping import warp
+
+MAX_JPEG_EXTENT = 65500
+
+
+def downscale(image: Array, scale: float) -> Array:
+    """Shrink an image by area, and enlarge it again bilinearly.
+
+    Parameters
+    ----------
+    image : array of shape (H, W), (H, W, C) or (N, H, W, C)
+    scale : float
+        The small image's sides as a share of the image's, from 0 to 1. Each is rounded, and is at least a pixel.
+
+    Returns
+    -------
+    array
+        Like `image` and on its device.
+
+    Examples
+    --------
+    >>> downscale(np.uint8([[0, 40, 100, 100]]), 0.5).tolist()
+    [[20, 40, 80, 100]]
+    """
+    image, shape = as_images(image)
+    scale = as_number("scale", scale, 0, 1)
+    _, height, width, _ = shape
+    rows, columns = max(round(height * scale), 1), max(round(width * scale), 1)
+    with device_of(image):
+        if not image.size or (rows, columns) == (height, width):
+            return image.copy()
+        small = _shrunk(as_pixels(image).reshape(shape), rows, columns)
+        across, down = width / columns, height / rows
+        enlarged = warp(_with_border(small), [[across, 0, -across], [0, down, -down]], (height, width))
+        return in_type(enlarged, image.dtype).reshape(image.shape)
+
+
+def _shrunk(batch: Array, rows: int, columns: int) -> Array:
+    """Both ways give the same bits. The second serves every type on either device."""
+    if batch.dtype == np.uint8 and batch.shape[3] <= 4 and not on_gpu(image=batch):
+        return np.stack([shrink_by_area(frame, (rows, columns)) for frame in batch])
+    narrowed = _means_along(batch, 2, columns, real_type(batch.dtype))
+    return in_type(_means_along(narrowed, 1, rows, narrowed.dtype), batch.dtype)
+
+
+def _means_along(batch: Array, axis: int, extent: int, real: Any) -> Array:
+    xp = array_module(batch)
+    firsts, weights = area_taps(batch.shape[axis], extent)
+    weights = weights.astype(real)
+    if weights.dtype == np.float64:
+        weights /= weights.sum(axis=1, keepdims=True)
+    total = 0
+    for tap, column in enumerate(weights.T):
+        if column.any():
+            # A tap without weight reads the first pixel again, so that a NaN beside the area stays out of it.
+            values = xp.take(batch, xp.asarray(firsts + tap * (column > 0)), axis)
+            with np.errstate(invalid="ignore"):
+                total = total + values * xp.asarray(column.reshape(-1, *[1] * (3 - axis)))
+    return total
+
+
+def _with_border(batch: Array) -> Array:
+    """Repeat the outermost pixels, so that enlarging blends no fill into the edges."""
+    items, rows, columns, channels = batch.shape
+    bordered = array_module(batch).empty((items, rows + 2, columns + 2, channels), batch.dtype)
+    bordered[:, 1:-1, 1:-1] = batch
+    bordered[:, 1:-1, 0] = batch[:, :, 0]
+    bordered[:, 1:-1, -1] = batch[:, :, -1]
+    bordered[:, 0] = bordered[:, 1]
+    bordered[:, -1] = bordered[:, -2]
+    return bordered
+
+
+def compress_jpeg(image: Array, quality: int, *, keep_alpha: bool = True) -> Array:
+    """Encode an image as a JPEG and decode it again. That runs on the CPU, wherever the image lies.
+
+    JPEG has 256 levels. Other integers are spread over them by the number of bits that their values take up, so
+    that 12-bit data in a 16-bit type keeps all levels. Floats are spread by their range, as in `add_noise`.
+
+    Parameters
+    ----------
+    image : array of shape (H, W), (H, W, C) or (N, H, W, C)
+        Three channels are RGB, whose colour is stored at half the resolution. Other channels are compressed one by one.
+    quality : int
+        From 1 to 100, as in libjpeg.
+    keep_alpha : bool
+        Whether four channels are RGB, and an alpha that is left alone.
+
+    Returns
+    -------
+    array
+        Like `image` and on its device.
+
+    Examples
+    --------
+    >>> compress_jpeg(np.uint8([[100, 104, 100, 104]]), 20).tolist()
+    [[103, 103, 103, 103]]
+    """
+    image, shape = as_images(image, MAX_JPEG_EXTENT)
+    quality = as_integer("quality", quality, 1, 100)
+    has_alpha = colour_count(shape[3], keep_alpha) < shape[3]
+    batch = as_host_array("image", image).reshape(shape)
+    if not batch.size:
+        result = batch.copy()
+    elif has_alpha:
+        result = np.concatenate([_compressed(batch[..., :3], quality), batch[..., 3:]], axis=3)
+    else:
+        result = _compressed(batch, quality)
+    with device_of(image):
+        return array_module(image).asarray(result.reshape(image.shape))
+
+
+def _compressed(batch: NDArray[Any], quality: int) -> NDArray[Any]:
+    if batch.dtype == np.uint8:
+        frames = [_compressed_bytes(frame, quality) for frame in batch]
+        return frames[0][None] if len(frames) == 1 else np.stack(frames)
+    if batch.dtype.kind in "ui":
+        bottom, top = finite_extremes(batch)
+        span = float(max(2 ** int(top - bottom).bit_length() - 1, 255))
+    else:
+        bottom, span = (levels := levels_of(batch)).bottom, levels.span
+    result = np.empty_like(batch)
+    for frame, target in zip(batch, result, strict=True):
+        shares = np.nan_to_num((frame.astype(np.float64) - bottom) / span, posinf=1, neginf=0)
+        decoded = _compressed_bytes(in_type(shares * 255, np.dtype(np.uint8)), quality)
+        target[...] = np.where(np.isfinite(frame), in_type(decoded / 255 * span + bottom, batch.dtype), frame)
+    return result
+
+
+def _compressed_bytes(frame: NDArray[Any], quality: int) -> NDArray[Any]:
+    if frame.shape[2] == 3:
+        return _round_trip(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR), quality, cv2.IMREAD_COLOR_RGB)
+    return np.dstack([_round_trip(plane, quality, cv2.IMREAD_GRAYSCALE) for plane in np.moveaxis(frame, 2, 0)])
+
+
+def _round_trip(pixels: NDArray[Any], quality: int, mode: int) -> NDArray[Any]:
+    _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return np.asarray(cv2.imdecode(encoded, mode))
