@@ -14,7 +14,8 @@ from augscope.steps.base import (
 )
 from augscope.steps.blanking import Erase
 from augscope.steps.blending import CopyPaste, MixUp
-from augscope.steps.color import Color
+from augscope.steps.color import Color, Gamma
+from augscope.steps.degrading import Blur, Downscale, Jpeg, MotionBlur, Noise
 from augscope.steps.distorted_crop import DistortedCrop
 from augscope.steps.flip import Flip
 from augscope.steps.foreground_crop import ForegroundCrop
@@ -32,7 +33,8 @@ from augscope.steps.resize import Resize
 STEPS: dict[str, type[RecipeEntry]] = {
     step.op: step
     for step in (
-        *(DistortedCrop, ForegroundCrop, Resize, Letterbox, Flip, Affine, Color, GridMask, Erase),
+        *(DistortedCrop, ForegroundCrop, Resize, Letterbox, Flip, Affine),
+        *(Color, Gamma, Blur, MotionBlur, Noise, Jpeg, Downscale, GridMask, Erase),
         *(CutMix, Mosaic, YoloMosaic, Paste, MixUp, CopyPaste, Nms),
     )
 }
@@ -41,21 +43,27 @@ STEPS: dict[str, type[RecipeEntry]] = {
 __all__ = [
     "STEPS",
     "Affine",
+    "Blur",
     "Color",
     "Context",
     "CopyPaste",
     "CutMix",
     "DistortedCrop",
+    "Downscale",
     "DrawnValues",
     "Erase",
     "Flip",
     "ForegroundCrop",
+    "Gamma",
     "GridMask",
+    "Jpeg",
     "Letterbox",
     "Mark",
     "MixUp",
     "Mosaic",
+    "MotionBlur",
     "Nms",
+    "Noise",
     "OpaqueStep",
     "Outcome",
     "Paste",
