@@ -5,7 +5,7 @@ import pytest
 
 import augscope_ops as ops
 from augscope import Recipe, RecipeError, Sample
-from tests.export.recipes import made_up_sample
+from tests.export.recipes import smooth_sample
 
 CALLS = [
     ({"op": "blur", "sigma": 1.2}, lambda image: ops.gaussian_blur(image, 1.2)),
@@ -26,15 +26,15 @@ def stack(kind, dtype, channels):
 
 @pytest.mark.parametrize(("step", "call"), CALLS, ids=[step["op"] for step, _ in CALLS])
 def test_a_step_calls_its_operator_and_leaves_the_labels(step, call):
-    sample = made_up_sample(0)
+    sample = smooth_sample()
     result = Recipe(steps=[step])(sample)
     np.testing.assert_array_equal(result.image, call(sample.image), strict=True)
     np.testing.assert_array_equal(result.mask, sample.mask)
-    np.testing.assert_array_equal(result.boxes.xyxy, Recipe()(sample).boxes.xyxy)
+    np.testing.assert_array_equal(result.boxes.xyxy, sample.boxes.xyxy)
 
 
 def test_noise_depends_on_the_seed_the_sample_and_the_draw_alone():
-    recipe, sample = Recipe(steps=[NOISE | {"sigma": 0.1}]), made_up_sample(0)
+    recipe, sample = Recipe(steps=[NOISE | {"sigma": 0.1}]), smooth_sample()
     first = recipe(sample, draw=1).image
     np.testing.assert_array_equal(recipe(sample, draw=1).image, first)
     for other in (recipe(sample, draw=2), recipe(sample.but(name="b"), draw=1), recipe.but(seed=5)(sample, draw=1)):
