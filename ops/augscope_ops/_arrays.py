@@ -23,6 +23,14 @@ def is_device_array(value: object) -> bool:
     return isinstance(value, getattr(cupy, "ndarray", ()))
 
 
+def foreign_gpu(value: Any) -> int | None:
+    """The number of the GPU that holds another library's array. None for any other value."""
+    if not hasattr(value, "__dlpack_device__") or isinstance(value, np.ndarray) or is_device_array(value):
+        return None
+    kind, number = value.__dlpack_device__()
+    return int(number) if kind in _DLPACK_DEVICES else None
+
+
 def as_array(name: str, value: Any) -> Array:
     """View `value` as a NumPy or CuPy array where it lies. Only nested sequences and swapped bytes are copied."""
     if type(value) is not np.ndarray:
@@ -40,7 +48,7 @@ def _from_foreign(value: Any) -> Array:
         return np.asarray(value)
     if getattr(value, "requires_grad", False):
         value = value.detach()  # PyTorch exports no tensor that is part of a graph
-    if value.__dlpack_device__()[0] in _DLPACK_DEVICES:
+    if foreign_gpu(value) is not None:
         return importlib.import_module("cupy").from_dlpack(value)
     return np.from_dlpack(value)
 

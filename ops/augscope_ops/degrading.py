@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ._arrays import Array, array_module, as_host_array, device_of, on_gpu
 from ._checks import as_integer, as_number
 from ._images import as_images
+from ._streams import stream_safe
 from ._values import as_pixels, colour_count, finite_extremes, in_type, levels_of, real_type
 from .shrinking import area_taps, shrink_by_area
 from .warping import warp
@@ -18,6 +19,7 @@ from .warping import warp
 MAX_JPEG_EXTENT = 65500
 
 
+@stream_safe
 def downscale(image: Array, scale: float) -> Array:
     """Shrink an image by area, and enlarge it again bilinearly.
 
@@ -86,6 +88,7 @@ def _with_border(batch: Array) -> Array:
     return bordered
 
 
+@stream_safe
 def compress_jpeg(image: Array, quality: int, *, keep_alpha: bool = True) -> Array:
     """Encode an image as a JPEG and decode it again. That runs on the CPU, wherever the image lies.
 

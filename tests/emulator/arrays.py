@@ -110,7 +110,9 @@ class ndarray:
     def get(self):
         GPU.downloads += 1
         GPU.bytes_downloaded += self.nbytes
-        return read(self).copy()
+        values = read(self).copy()
+        GPU.is_busy = False
+        return values
 
     def set(self, values):
         if values.dtype != self.dtype or values.shape != self.shape:
@@ -184,6 +186,7 @@ def read(array):
         raise TypeError(f"Unsupported type {type(array)}")
     if not array._allocation.written.all() and not array._written().all():
         raise KernelError(f"{array!r} has elements that nothing wrote")
+    GPU.is_busy = True
     return array._values
 
 

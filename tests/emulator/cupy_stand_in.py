@@ -10,6 +10,7 @@ from tests.emulator.arrays import allocate, computed, ndarray, read, rearranged,
 from tests.emulator.launch import RawModule
 from tests.emulator.state import GPU, OutOfMemoryError
 
+LEGACY_STREAM = 1  # what DLPack calls the stream that CuPy uses by default
 DEVICE_NAME = "Emulated GPU"
 PROPERTIES = {"major": 9, "minor": 0, "multiProcessorCount": 1, "totalGlobalMem": 1 << 33}
 
@@ -34,7 +35,7 @@ def asnumpy(a):
 
 
 def from_dlpack(x):
-    return x.__dlpack__()
+    return x.__dlpack__(stream=LEGACY_STREAM)
 
 
 def empty_like(a, dtype=None, order="K"):
@@ -115,7 +116,7 @@ def _assemble():
         Device=arrays.Device,
         Event=Event,
         get_elapsed_time=lambda start, end: 1000 * (end.time - start.time),
-        get_current_stream=lambda: SimpleNamespace(synchronize=lambda: None),
+        get_current_stream=lambda: SimpleNamespace(synchronize=lambda: setattr(GPU, "is_busy", False)),
         memory=SimpleNamespace(OutOfMemoryError=OutOfMemoryError),
         nvrtc=SimpleNamespace(getVersion=lambda: (13, 0)),
         driver=SimpleNamespace(CUDADriverError=CUDARuntimeError),

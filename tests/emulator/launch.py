@@ -111,6 +111,7 @@ class RawKernel:
             offset = report.fault_address - self._image - 1
             line = f" {build.source_line(self._path, offset)}" if report.fault_address else ""
             raise KernelError(f"{self.name}{line}: {report.fault.decode()}")
+        GPU.is_busy = True
         GPU.launches.append(Launch(self.name, grid, block, report.bytes_read, report.bytes_written))
 
     def _checked_shape(self, grid, block):

@@ -24,7 +24,10 @@ class Launch:
 
 @dataclass
 class EmulatedGpu:
-    """Counters for tests to read. An allocation that would pass `memory_limit` bytes fails."""
+    """Counters for tests to read. An allocation that would pass `memory_limit` bytes fails.
+
+    `is_busy` says whether a real GPU might still be at work: something was queued since the host last waited.
+    """
 
     memory_limit: int | None = None
     memory_in_use: int = 0
@@ -34,6 +37,7 @@ class EmulatedGpu:
     bytes_uploaded: int = 0
     bytes_downloaded: int = 0
     launches: list[Launch] = field(default_factory=list)
+    is_busy: bool = False
 
     def reset_counters(self):
         """Start counting afresh, say after the inputs have been uploaded."""

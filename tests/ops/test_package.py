@@ -55,8 +55,10 @@ class Foreign:
 
     def __init__(self, array):
         self._array = array
+        self.waiting_streams = []
 
     def __dlpack__(self, **options):
+        self.waiting_streams.append(options.get("stream"))
         return self._array.__dlpack__(**options)
 
     def __dlpack_device__(self):
@@ -76,7 +78,9 @@ def test_an_explanation_takes_the_arguments_of_one_draw(explanation, operator):
     assert parameters(explanation) == [each for each in parameters(operator) if each.name != "count"]
 
 
-@pytest.mark.parametrize("module", [pixels, gridmask, paste, crop, warping, color, degrading, displacing, filtering, tones])
+@pytest.mark.parametrize(
+    "module", [pixels, gridmask, paste, crop, warping, color, degrading, displacing, filtering, tones]
+)
 def test_docstring_examples(module):
     failed, tried = doctest.testmod(module, extraglobs={"np": np})
     assert tried
@@ -118,6 +122,38 @@ def test_out_may_be_an_array_of_another_library(backend):
     out = Foreign(memory)
     assert ops.grid_mask(backend.put(VALUES), tile=2, out=out) is out
     np.testing.assert_array_equal(backend.get(memory), CALLS["grid"](VALUES))
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_kernels_wait_for_another_librarys_stream_and_have_finished_when_it_goes_on(emulator, call):
+    borrowed = Foreign(ops.devices.to_gpu(VALUES))
+    call(borrowed)
+    assert set(borrowed.waiting_streams) == {1}
+    assert emulator.launches
+    assert not emulator.is_busy
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda image, out: ops.grid_mask(image, tile=2, out=out),
+        lambda image, out: ops.warp(image, [[1, 0, 0.5], [0, 1, 0]], (1, 3), out=out),
+        lambda image, out: ops.adjust_color(image, red=2, out=out),
+        lambda image, out: ops.multi_paste([image], out=[out]),
+    ],
+    ids=["grid", "warp", "color", "paste"],
+)
+def test_another_librarys_out_is_written_when_the_call_returns_and_cupys_stays_queued(emulator, write):
+    image, memory = ops.devices.to_gpu(VALUES), ops.devices.to_gpu(VALUES)
+    write(image, memory)
+    assert emulator.is_busy
+    write(image, Foreign(memory))
+    assert not emulator.is_busy
+
+
+def test_every_operator_is_safe_beside_other_streams():
+    functions = [each for each in map(vars(ops).get, ops.__all__) if inspect.isfunction(each)]
+    assert {each.__code__.co_name for each in functions} == {"waiting"}
 
 
 def test_arrays_on_two_devices_are_refused(device_backend):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .._arrays import Array, address, array_module, as_host_array, contiguous, device_of, on_gpu
 from .._checks import as_number, as_out, check_real
 from .._images import as_images, as_numbers, per_item, value_range
+from .._streams import stream_safe
 from .._values import Levels, as_pixels, colour_count, in_type, levels_of
 from ..tones import scale_channels
 from . import cpu, gpu
@@ -19,6 +20,7 @@ MAX_FACTOR = 1e9
 _GREY = np.array([0.2989, 0.587, 0.114])  # torchvision's weights
 
 
+@stream_safe
 def adjust_color(
     image: Array,
     *,

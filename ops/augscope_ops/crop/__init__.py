@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._arrays import Array, device_of
+from .._streams import stream_safe
 from . import cpu, gpu
 from .request import Crop, read_request
 
 
+@stream_safe
 def sample_distorted_bounding_box(
     image_size: Array,
     bounding_boxes: Array,

@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from .._arrays import Array, array_module, as_array, as_host_array, contiguous, device_of, on_gpu
 from .._checks import as_integers, check_choice, check_real, shown
 from .._images import as_fill, as_images
+from .._streams import stream_safe
 from .._values import as_pixels, in_type
 from ..warping import MAX_EXTENT
 from . import cpu, gpu
 
 
+@stream_safe
 def displace(
     image: Array,
     field: Array,

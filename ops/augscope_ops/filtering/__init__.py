@@ -8,6 +8,7 @@ from functools import lru_cache
 from .._arrays import Array, array_module, device_of, on_gpu
 from .._checks import as_number
 from .._images import as_images
+from .._streams import stream_safe
 from .._values import as_pixels, in_type
 from . import cpu, gpu
 from .taps import Taps
@@ -18,6 +19,7 @@ _REACH = 3.5
 """A Gaussian is cut off at this many sigmas, beyond which lies a two-thousandth of it."""
 
 
+@stream_safe
 def gaussian_blur(image: Array, sigma: float) -> Array:
     """Blur with a Gaussian. Beyond its edges the image is reflected, about the centres of its outermost pixels.
 
@@ -42,6 +44,7 @@ def gaussian_blur(image: Array, sigma: float) -> Array:
     return _filtered(image, *_gaussian_taps(sigma))
 
 
+@stream_safe
 def motion_blur(image: Array, length: float, degrees: float = 0.0) -> Array:
     """Smear each pixel evenly along a line that is centred on it. Edges are reflected, as in `gaussian_blur`.
 

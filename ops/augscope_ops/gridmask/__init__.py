@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from .._arrays import Array, address, array_module, as_host_array, contiguous, device_of, on_gpu
 from .._checks import as_float32, as_integer, as_integers, as_out, check_real
 from .._images import as_images, per_item
+from .._streams import stream_safe
 from . import cpu, gpu
 
 _MAX_EXTENT = 2**31 - 1
 
 
+@stream_safe
 def grid_mask(
     image: Array,
     *,

@@ -9,11 +9,13 @@ from numpy.typing import DTypeLike
 
 from .._arrays import Array, array_module, device_of, on_gpu
 from .._checks import check_result_size, shown
+from .._streams import stream_safe
 from . import cpu, gpu
 from .batch import Batch, allocate, can_take_directly, output_shapes, read_batches, read_out, total_bytes
 from .plan import ARGUMENTS, CONVERTIBLE, make_plan, read_geometry, read_picks
 
 
+@stream_safe
 def multi_paste(
     *batches: Any,
     in_ids: Any = None,

@@ -7,10 +7,12 @@ from typing import Any
 from .._arrays import Array, as_array, device_of, on_gpu
 from .._checks import as_flag, as_float32, as_integer, check_real, check_result_size
 from .._philox import MAX_DRAW, as_seed
+from .._streams import stream_safe
 from . import cpu, gpu
 from .rule import Rule, rule_for
 
 
+@stream_safe
 def random_mask_pixel(
     mask: Array,
     *,

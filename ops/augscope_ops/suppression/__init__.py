@@ -3,10 +3,12 @@
 import math
 
 from .._arrays import Array, array_module, as_array, device_of, on_gpu
+from .._streams import stream_safe
 from . import cpu, explain, gpu
 from .request import as_decay, box_request, matrix_request, rotated_request
 
 
+@stream_safe
 def nms(
     boxes: Array,
     scores: Array,
@@ -59,6 +61,7 @@ def nms(
     return (gpu if request.on_gpu else cpu).suppress(request)
 
 
+@stream_safe
 def nms_rotated(
     corners: Array,
     scores: Array,
@@ -93,6 +96,7 @@ def nms_rotated(
     return (gpu if request.on_gpu else cpu).suppress(request)
 
 
+@stream_safe
 def fuse_boxes(
     boxes: Array,
     scores: Array,
@@ -146,6 +150,7 @@ def fuse_boxes(
         return place(fusion.boxes), place(fusion.scores), place(fusion.labels)
 
 
+@stream_safe
 def nms_overlaps(
     overlaps: Array,
     scores: Array,
@@ -181,6 +186,7 @@ def nms_overlaps(
     return (gpu if request.on_gpu else cpu).suppress(request)
 
 
+@stream_safe
 def soft_nms(
     boxes: Array,
     scores: Array,

@@ -13,6 +13,7 @@ from .._arrays import Array, array_module, contiguous, device_of, on_gpu
 from .._checks import as_number
 from .._images import as_images, value_range
 from .._philox import as_seed
+from .._streams import stream_safe
 from .._values import Levels, as_pixels, colour_count, in_type, levels_of, real_type
 from . import cpu, gpu
 
@@ -20,6 +21,7 @@ MAX_SIGMA = 1000
 MIN_GAMMA, MAX_GAMMA = 1e-3, 1e3
 
 
+@stream_safe
 def add_noise(image: Array, sigma: float, *, seed: int | None = None, keep_alpha: bool = True) -> Array:
     """Add Gaussian noise, drawn afresh for each pixel and channel.
 
@@ -60,6 +62,7 @@ def add_noise(image: Array, sigma: float, *, seed: int | None = None, keep_alpha
         return in_type(target, image.dtype).reshape(image.shape)
 
 
+@stream_safe
 def adjust_gamma(image: Array, gamma: float, *, keep_alpha: bool = True) -> Array:
     """Raise each value's share of the top of the range to a power.
 

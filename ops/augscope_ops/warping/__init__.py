@@ -10,11 +10,13 @@ import numpy as np
 from .._arrays import Array, array_module, as_host_array, device_of, on_gpu
 from .._checks import as_integer, as_out, check_choice, check_real, check_result_size, shown
 from .._images import as_fill, as_images, as_numbers
+from .._streams import stream_safe
 from . import cpu, gpu
 
 MAX_EXTENT = 1 << 26
 
 
+@stream_safe
 def warp(
     image: Array,
     matrix: Array,
