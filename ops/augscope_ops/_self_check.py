@@ -101,6 +101,11 @@ def _each_type(operator: Callable[..., Array], *arguments: Any, **options: Any) 
     return lambda place: (operator(place(_images(dtype)), *arguments, **options) for dtype in PIXEL_TYPES)
 
 
+def _blur(place: ToDevice) -> Results:
+    yield from _each_type(gaussian_blur, 0.9)(place)
+    yield gaussian_blur(place(_images()[0, :4, :5]), 19)
+
+
 def _displace(place: ToDevice) -> Results:
     for shape in ((4, 5, 2), (2, 4, 5, 3)):
         field = _integers(-20, 20, *shape) / 7
@@ -149,7 +154,7 @@ CHECKS: dict[str, Callable[[ToDevice], Iterable[Array]]] = {
     "adjust_color": _color,
     "adjust_gamma": _each_type(adjust_gamma, 0.7),
     "add_noise": _each_type(add_noise, 0.1, seed=1),
-    "gaussian_blur": _each_type(gaussian_blur, 0.9),
+    "gaussian_blur": _blur,
     "motion_blur": _each_type(motion_blur, 4.5, 30),
     "downscale": _each_type(downscale, 0.4),
     "sample_distorted_bounding_box": _crop,

@@ -55,9 +55,13 @@ def downscale(image: Array, scale: float) -> Array:
 def _shrunk(batch: Array, rows: int, columns: int) -> Array:
     """Both ways give the same bits. The second serves every type on either device."""
     if batch.dtype == np.uint8 and batch.shape[3] <= 4 and not on_gpu(image=batch):
-        return np.stack([shrink_by_area(frame, (rows, columns)) for frame in batch])
+        return _stacked([shrink_by_area(frame, (rows, columns)) for frame in batch])
     narrowed = _means_along(batch, 2, columns, real_type(batch.dtype))
     return in_type(_means_along(narrowed, 1, rows, narrowed.dtype), batch.dtype)
+
+
+def _stacked(frames: list[NDArray[Any]]) -> NDArray[Any]:
+    return frames[0][None] if len(frames) == 1 else np.stack(frames)
 
 
 def _means_along(batch: Array, axis: int, extent: int, real: Any) -> Array:
@@ -130,8 +134,7 @@ def compress_jpeg(image: Array, quality: int, *, keep_alpha: bool = True) -> Arr
 
 def _compressed(batch: NDArray[Any], quality: int) -> NDArray[Any]:
     if batch.dtype == np.uint8:
-        frames = [_compressed_bytes(frame, quality) for frame in batch]
-        return frames[0][None] if len(frames) == 1 else np.stack(frames)
+        return _stacked([_compressed_bytes(frame, quality) for frame in batch])
     if batch.dtype.kind in "ui":
         bottom, top = finite_extremes(batch)
         span = float(max(2 ** int(top - bottom).bit_length() - 1, 255))
@@ -147,10 +150,11 @@ def _compressed(batch: NDArray[Any], quality: int) -> NDArray[Any]:
 
 def _compressed_bytes(frame: NDArray[Any], quality: int) -> NDArray[Any]:
     if frame.shape[2] == 3:
-        return _round_trip(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR), quality, cv2.IMREAD_COLOR_RGB)
-    return np.dstack([_round_trip(plane, quality, cv2.IMREAD_GRAYSCALE) for plane in np.moveaxis(frame, 2, 0)])
+        encoded = _encoded(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR), quality)
+        return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
+    files = [_encoded(plane, quality) for plane in np.moveaxis(frame, 2, 0)]
+    return np.dstack([np.asarray(cv2.imdecode(file, cv2.IMREAD_GRAYSCALE)) for file in files])
 
 
-def _round_trip(pixels: NDArray[Any], quality: int, mode: int) -> NDArray[Any]:
-    _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])
-    return np.asarray(cv2.imdecode(encoded, mode))
+def _encoded(pixels: NDArray[Any], quality: int) -> NDArray[Any]:
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]

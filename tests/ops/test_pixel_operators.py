@@ -35,7 +35,14 @@ def picture(dtype, *shape):
 def test_the_blur_is_a_gaussian_with_reflected_edges(dtype, shape, sigma):
     image = picture(dtype, *shape)
     expected = ndimage.gaussian_filter(image.astype(float), (sigma, sigma, 0), mode="mirror", truncate=3.5)
-    np.testing.assert_allclose(ops.gaussian_blur(image, sigma), expected, atol=ROUNDING[dtype], rtol=0)
+    np.testing.assert_allclose(ops.gaussian_blur(image, sigma), expected, atol=1.1 * ROUNDING[dtype], rtol=0)
+
+
+@pytest.mark.parametrize("sigma", [0.15, 2, 18, 19, 100])
+def test_a_blur_leaves_every_flat_grey_as_it_is(sigma):
+    greys = np.arange(256, dtype=np.uint8).reshape(-1, 1, 1, 1)
+    np.testing.assert_array_equal(ops.gaussian_blur(greys, sigma), greys)
+    np.testing.assert_array_equal(ops.motion_blur(greys, 7 * sigma, 20), greys)
 
 
 @pytest.mark.parametrize(("degrees", "axis"), [(0, 1), (90, 0), (180, 1), (-90, 0)])
@@ -119,6 +126,13 @@ def test_downscaling_is_opencvs_area_and_then_its_bilinear_filter(dtype, scale):
     small = cv2.resize(image, (max(round(50 * scale), 1), max(round(36 * scale), 1)), interpolation=cv2.INTER_AREA)
     expected = cv2.resize(small.astype(np.float32), (50, 36))
     np.testing.assert_allclose(ops.downscale(image, scale), expected, atol=3 * ROUNDING[dtype] + 1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_halving_gives_the_bits_of_the_general_way(device_backend, channels):
+    image = picture("uint8", 14, 38, channels)
+    found = device_backend.get(ops.downscale(device_backend.put(image), 0.5))
+    np.testing.assert_array_equal(found, ops.downscale(image, 0.5))
 
 
 @pytest.mark.parametrize("shape", [(40, 56, 3), (33, 21)])

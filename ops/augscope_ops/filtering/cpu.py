@@ -1,4 +1,4 @@
-"""Row by row. The source rows in reach wait in a ring, as real numbers and with their reflected margins."""
+"""Row by row. The source rows in reach wait in a ring, in the type of the sums and with their reflected margins."""
 
 from __future__ import annotations
 
@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 
 from .._arrays import frozen
 from .._jit import as_int, intrinsic, kernel, subroutine
-from .._lanes import I64, Lanes, load
+from .._lanes import I32, I64, Lanes, load
 from .._memory import LINE
 from .._threads import run_split
-from .._values import real_type
-from .taps import Taps
+from .taps import Taps, rounding, sum_type
 
 PIXELS_PER_THREAD = 1 << 17
 _RUN_BYTES = 4 * LINE
@@ -26,16 +25,17 @@ _RUN_BYTES = 4 * LINE
 def correlate(source: NDArray[Any], target: NDArray[Any], first: Taps, across: Taps) -> None:
     """Filter a batch by `first`, and then along its rows by `across`. Only the second result is rounded."""
     items, height, width, channels = source.shape
-    real, (rows, columns) = real_type(source.dtype), first.reach
+    sums = sum_type(source.dtype, first, across)
+    rows, columns = first.reach
     margin = columns + across.reach[1]
     arrays = frozen(source).reshape(items * height, -1), target.reshape(items * height, -1)
-    taps = first.offsets, first.weights.astype(real), across.offsets, across.weights.astype(real)
-    is_float = source.dtype.kind == "f"
+    taps = first.offsets, first.weights_as(sums), across.offsets, across.weights_as(sums)
+    ending = source.dtype.kind == "f", rounding(first, across)
 
     def work(start: int, stop: int) -> None:
-        lines = _aligned_lines(2 * rows + 3, (width + 2 * margin) * channels, real)
+        lines = _aligned_lines(2 * rows + 3, (width + 2 * margin) * channels, sums)
         addresses = np.empty(max(len(first.weights), len(across.weights)), np.int64)
-        _filter_rows(*arrays, height, channels, *taps, columns, margin, is_float, lines, addresses, start, stop)
+        _filter_rows(*arrays, height, channels, *taps, columns, margin, *ending, lines, addresses, start, stop)
 
     run_split(work, items * height, PIXELS_PER_THREAD // width)
 
@@ -61,7 +61,11 @@ def _weigh_run(context: Any, target: Any, addresses: Any, weights: Any, at: Any)
         def term(tap: ir.Value) -> Lanes:
             start = builder.add(builder.load(builder.gep(places.data, [tap])), arguments[3])
             weight = Lanes(builder, builder.load(builder.gep(factors.data, [tap]))).picked([0] * count)
-            return load(builder, start, element, count) * weight
+            values = load(builder, start, element, count)
+            if values.is_float:
+                return values * weight
+            product = values.to(I32, signed=False) * weight.to(I32, signed=False)
+            return Lanes(builder, builder.lshr(product.value, product.like(16).value)).to(element)
 
         total = cgutils.alloca_once_value(builder, term(I64(0)).value)
         with cgutils.for_range(builder, factors.nitems, start=I64(1)) as loop:
@@ -89,8 +93,9 @@ def _widen(line: NDArray[Any], row: NDArray[Any], channels: int, margin: int) ->
     """Copy a row into a line, between its reflections."""
     width = len(row) // channels
     middle = line[margin * channels :]
+    unit = line.dtype.type(256 if line.itemsize == 2 else 1)
     for i in range(len(row)):
-        middle[i] = row[i]
+        middle[i] = row[i] * unit
     for step in range(1, margin + 1):
         for column in (-step, width - 1 + step):
             mirrored = _reflected(column, width)
@@ -111,6 +116,7 @@ def _filter_rows(
     columns: int,
     margin: int,
     is_float: bool,
+    half: int,
     lines: NDArray[Any],
     addresses: NDArray[np.int64],
     start: int,
@@ -141,6 +147,9 @@ def _filter_rows(
         if is_float:
             for i in range(length):
                 result[i] = sums[i]
+        elif sums.itemsize == 2:
+            for i in range(length):
+                result[i] = np.uint16(np.uint16(sums[i]) + np.uint16(half)) >> 8
         else:
             for i in range(length):
                 result[i] = np.int32(np.rint(sums[i]))

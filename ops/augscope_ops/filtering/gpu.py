@@ -1,25 +1,29 @@
-"""A launch for each of the two filters, with real numbers between them."""
+"""A launch for each of the two filters, with unrounded sums between them."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from .._arrays import Array
-from .._cuda import Kernels, ceil_div, cp, instance, instances
+from .._cuda import Kernels, ceil_div, cp, instance
 from .._values import PIXEL_TYPES, real_type
-from .taps import Taps
+from .taps import Taps, rounding, sum_type
 
 THREADS = 256
-_NAMES = [*instances("weigh_pixels", PIXEL_TYPES), *instances("weigh_sums", PIXEL_TYPES)]
+_TYPES = [(np.dtype(np.uint8), np.uint16), *((dtype, real_type(dtype)) for dtype in PIXEL_TYPES)]
+_NAMES = [instance(template, *types) for template in ("weigh_pixels", "weigh_sums") for types in _TYPES]
 KERNELS = Kernels(__file__, "filtering.cu", _NAMES, headers=["_numbers.cuh", "_values.cuh"])
 
 
 def correlate(source: Array, target: Array, first: Taps, across: Taps) -> None:
     """Filter a batch by `first`, and then along its rows by `across`. Only the second result is rounded."""
-    real = real_type(source.dtype)
-    sums = cp.empty(source.shape, real)
-    for template, arrays, taps in (("weigh_pixels", (source, sums), first), ("weigh_sums", (sums, target), across)):
-        tables = cp.asarray(taps.offsets), cp.asarray(taps.weights.astype(real))
-        counts = map(np.int64, (len(taps.weights), source.size, *source.shape[1:]))
-        blocks = ceil_div(source.size, THREADS)
-        KERNELS.launch(instance(template, source.dtype), blocks, THREADS, *arrays, *tables, *counts)
+    sums = cp.empty(source.shape, sum_type(source.dtype, first, across))
+
+    def launch(template: str, arrays: tuple[Array, Array], taps: Taps, *rest: int) -> None:
+        tables = cp.asarray(taps.offsets), cp.asarray(taps.weights_as(sums.dtype))
+        counts = map(np.int64, (len(taps.weights), source.size, *source.shape[1:], *rest))
+        name = instance(template, source.dtype, sums.dtype)
+        KERNELS.launch(name, ceil_div(source.size, THREADS), THREADS, *arrays, *tables, *counts)
+
+    launch("weigh_pixels", (source, sums), first)
+    launch("weigh_sums", (sums, target), across, rounding(first, across))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -51,15 +50,28 @@ def add_normals(
 
 def look_up(indices: NDArray[Any], table: NDArray[Any]) -> NDArray[Any]:
     """Replace each index by its entry."""
-    if indices.itemsize == 1:
-        return cv2.LUT(indices.reshape(-1, indices.shape[-1] * indices.shape[-2]), table).reshape(indices.shape)
-    return table.take(indices, mode="wrap")
+    result = np.empty(indices.shape, table.dtype)
+    source, target = frozen(indices).reshape(-1), result.reshape(-1).view(indices.dtype)
+    table = table.view(indices.dtype)
+    if indices.itemsize == 1:  # Bytes are looked up two at a time.
+        even = len(source) // 2 * 2
+        target[even:] = table[source[even:]]
+        source, target = frozen(source[:even].view(np.uint16)), target[:even].view(np.uint16)
+        table = (table.astype(np.uint16)[:, None] << 8 | table).reshape(-1)
+    run_split(lambda a, b: _look_up(source[a:b], target[a:b], table), len(source), 4 * RUN * RUNS_PER_THREAD)
+    return result
 
 
 def raise_shares(source: NDArray[Any], target: NDArray[Any], top: float, gamma: float) -> None:
     """Raise each float's magnitude, as a share of `top`, to a power."""
     source = frozen(source)
     run_split(lambda a, b: _raise_shares(source[a:b], target[a:b], top, gamma), len(source), RUN * RUNS_PER_THREAD)
+
+
+@kernel
+def _look_up(source: NDArray[np.uint16], target: NDArray[np.uint16], table: NDArray[np.uint16]) -> None:
+    for i in range(len(source)):
+        target[i] = table[source[i]]
 
 
 @subroutine
