@@ -11,7 +11,7 @@ import numpy as np
 
 from augscope.core.boxes import Boxes, area
 from augscope.core.errors import DataError
-from augscope.formats.images import masks, read_header
+from augscope.formats.images import VOLUME_SUFFIXES, masks, read_header
 from augscope.formats.images.masks import IGNORE, Mask
 from augscope.formats.index import Index
 from augscope.formats.labels.descriptions import NO_NAMES
@@ -30,7 +30,9 @@ class MaskMaker:
     """Knows a dataset's conventions. What one mask leaves open is settled by a spread of the others in its folder."""
 
     def __init__(self, index: Index, ignore_label: IgnoreLabel) -> None:
-        self.ignore_label, self._classes, self._names = ignore_label, index.classes, index.mask_names
+        self.ignore_label = ignore_label
+        self._classes = index.classes
+        self._names = index.mask_names
         self._chosen = None if ignore_label == "auto" else ignore_label
         labels = index.boxes.table.labels
         span = [int(labels.min(initial=1)), int(labels.max(initial=1)), *index.classes]
@@ -49,15 +51,18 @@ class MaskMaker:
 
     def read(self, files: tuple[File, ...], boxes: Boxes) -> Mask:
         """Read a sample's mask files."""
-        names, values = self._names.get(folder_of(files[0].name), NO_NAMES), self._parts.get(files)
-        if values:
-            mask = masks.join(files, (masks.read_mask(file, names.legend).labels for file in files), values)
+        names = self._names.get(folder_of(files[0].name), NO_NAMES)
+        if values := self._parts.get(files):
+            mask = masks.join(files, (masks.read_mask(file, names.legend) for file in files), values)
             if any(values):
                 return mask._replace(classes=self._part_names.get(files[0], {}), ignore_label=self._chosen)
         else:
             mask = masks.read_mask(files[0], names.legend, as_colours=self._is_among_colours(files[0]))
-        counts, chosen = masks.label_counts(mask.labels), self._chosen
-        if self.ignore_label == "auto" and not mask.classes:
+        counts = masks.label_counts(mask.labels)
+        chosen = self._chosen
+        if self.ignore_label == "auto" and names.task == "semantic" and len(names.classes) > 1:
+            chosen = None if IGNORE in names.classes else IGNORE
+        elif self.ignore_label == "auto" and not (mask.classes or mask.smoothed):
             ignored = masks.suggests_ignore(counts)
             chosen = IGNORE if (self._others_ignore(files[0]) if ignored is None else ignored) else None
         # Mask labels that are all classes of the sample's own boxes are taken to be those classes.
@@ -93,7 +98,7 @@ class MaskMaker:
                 if not rgb or ((header := read_header(other)).stored_channels in (3, 4) and not header.lossy):
                     yield masks.read_mask(other, {})
             except DataError:
-                continue
+                continue  # It is reported when its own sample is read.
 
     def _others_ignore(self, file: File) -> bool:
         """Settle a mask of only 0 and 255 by what 255 means in most of the others."""
@@ -107,7 +112,7 @@ class MaskMaker:
     def _is_among_colours(self, file: File) -> bool:
         """Tell whether the others have a colour for each class, so that grey and white are colours in this one too."""
         consulted = self._consulted.get(kin := _kin(file), ())
-        if len(consulted) < 2 or file.suffix in (".nii", ".nii.gz", ".npy"):
+        if len(consulted) < 2 or file.suffix in (*VOLUME_SUFFIXES, ".npy"):
             return False
         if kin not in self._coloured:
             self._coloured[kin] = sum(bool(each.classes) for each in self._others(file, rgb=True)) / len(consulted)

@@ -1,4 +1,4 @@
-"""JPEG, PNG, WebP, BMP, GIF and their like, through Pillow."""
+"""JPEG, PNG, WebP, AVIF, BMP, GIF and their like, through Pillow."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 # Named one by one, since some of Pillow's other formats start outside programs.
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP")
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "AVIF")
 _ORIENTATION = 0x0112
 
 
@@ -94,7 +94,7 @@ def _open(stream: IO[bytes], name: str) -> tuple[Image.Image, Header]:
         kept, note = frames_kept(picture.n_frames, height, width)  # type: ignore[attr-defined]
         return picture, Header((kept, height, width), np.dtype(np.uint8), "clip", note=note)
     orientation = _orientation(picture)
-    lossy = picture.format in ("JPEG", "MPO") or start[8:16] == b"WEBPVP8 "
+    lossy = picture.format in ("JPEG", "MPO", "AVIF") or start[8:16] == b"WEBPVP8 "
     size = upright_size(height, width, orientation)
     return picture, Header(size, dtype, "image", orientation, lossy, stored_channels=len(picture.getbands()))
 

@@ -29,6 +29,8 @@ class Header(NamedTuple):
     """As `Sample.affine`."""
     guess: str = ""
     """How it is read, where the file allows another reading too."""
+    label_names: tuple[tuple[int, str], ...] = ()
+    """The labels that a mask's own file names."""
 
 
 def check_size(name: str, extents: tuple[int, ...], pixel_bytes: int = 1) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from augscope.core.errors import DataError
 from augscope.core.shapes import Segment
-from augscope.formats.images import read_pixels
+from augscope.formats.images import JPEG_SUFFIXES, VOLUME_SUFFIXES, read_header, read_pixels
 from augscope.formats.storage.files import File
 
 IGNORE = 255
@@ -18,6 +19,8 @@ IGNORE = 255
 # The largest label sets that keep 255 for "ignore" (ADE20K, COCO-Stuff) stay below this.
 _MOST_CLASSES = 200
 _MOST_NAMED_COLOURS = 1024
+_MAYBE_LOSSY = JPEG_SUFFIXES | {".webp", ".avif", ".heic", ".tif", ".tiff"}
+_ADE20K = re.compile(r"(?<![a-z])ade(?![a-z]).*_seg\.png$", re.IGNORECASE)
 
 
 class Mask(NamedTuple):
@@ -53,18 +56,66 @@ def read_mask(file: File, legend: Mapping[int, tuple[int, str]], *, as_colours: 
     `legend` gives the label and name of colours ``0xRRGGBB``. Any other colour is its own label, which keeps it the
     same in every mask of a dataset without all of them being read.
     """
-    pixels = _whole_numbers(read_pixels(file, labels=not as_colours), file.name)
-    if pixels.shape[-1] not in (1, 3, 4) or (pixels.shape[-1] > 1 and file.suffix in (".nii", ".nii.gz")):
+    pixels = read_pixels(file, labels=not as_colours)
+    clean = _without_shades(pixels, file, legend)
+    pixels = _whole_numbers(pixels if clean is None else clean, file.name)
+    channels = pixels.shape[-1]
+    if channels not in (1, 3, 4) or (channels > 1 and file.suffix in VOLUME_SUFFIXES):
         return _from_channels(pixels)
-    if as_colours and pixels.shape[-1] == 1:
+    if channels > 1 and _ADE20K.search(f"{file.source.path.name}/{file.name}") and not (pixels[..., 0] % 10).any():
+        # Blue only tells the objects of a class apart.
+        return Mask(pixels[..., 0].astype(np.uint16) // 10 * 256 + pixels[..., 1], {})
+    if as_colours and channels == 1:
         pixels = pixels.repeat(3, axis=-1)
-    return _labels_of(pixels, file.name, legend, as_colours)
+    mask = _labels_of(pixels, file.name, legend, as_colours)
+    if file.suffix == ".nrrd":
+        mask = mask._replace(classes=dict(read_header(file).label_names))
+    return mask._replace(smoothed=clean is not None)
 
 
-def join(files: Sequence[File], masks: Iterable[NDArray[Any]], values: Sequence[int]) -> Mask:
+def _without_shades(pixels: NDArray[Any], file: File, legend: Mapping[int, tuple[int, str]]) -> NDArray[Any] | None:
+    """Return the pixels of a flat mask of two classes without the shades between them; None if it has none."""
+    from augscope.formats.images import smoothed  # It brings OpenCV with it.
+
+    if pixels.ndim != 3 or pixels.shape[-1] not in (1, 3, 4):
+        return None
+    if pixels.dtype.kind == "f":
+        if pixels.shape[-1] > 1 or not 0 <= pixels.min() <= pixels.max() <= 1:
+            return None
+        labels = smoothed.two_classes(np.rint(pixels[..., 0] * 255).astype(np.uint8))
+        return None if labels is None else (labels > 0).view(np.uint8)[..., None]
+    if pixels.dtype != np.uint8:
+        return None
+    if pixels.shape[-1] == 4:
+        pixels = _on_black(pixels)
+    lossy = file.suffix in _MAYBE_LOSSY and read_header(file).lossy
+    if _is_grey(pixels):
+        labels = smoothed.two_classes(pixels[..., 0], lossy=lossy)
+        return None if labels is None else labels[..., None]
+    return smoothed.two_colours(pixels, legend, lossy=lossy)
+
+
+def _on_black(pixels: NDArray[Any]) -> NDArray[Any]:
+    """Return what an RGBA mask shows. A shape drawn in black on a clear sheet is in the alpha channel alone."""
+    colours = pixels[..., :3]
+    alpha = pixels[..., 3:]
+    if alpha.min() == alpha.max():
+        return colours
+    return colours * (alpha > 0) if colours[alpha[..., 0] > 0].any() else alpha
+
+
+def _is_grey(pixels: NDArray[Any]) -> bool:
+    return all(np.array_equal(pixels[..., 0], pixels[..., at]) for at in range(1, pixels.shape[-1]))
+
+
+def join(files: Sequence[File], masks: Iterable[Mask], values: Sequence[int]) -> Mask:
     """Lay one image's masks over one another. A mask with a single label gets its value instead, unless that is 0."""
-    joined, covered = np.zeros(0, np.uint8), 0
-    for file, labels, value in zip(files, masks, values, strict=True):
+    joined = np.zeros(0, np.uint8)
+    covered = 0
+    smoothed = False
+    for file, mask, value in zip(files, masks, values, strict=True):
+        labels = mask.labels
+        smoothed |= mask.smoothed
         if file is files[0]:
             joined = np.zeros(labels.shape, np.min_scalar_type(max(values)))
         elif labels.shape != joined.shape:
@@ -77,7 +128,7 @@ def join(files: Sequence[File], masks: Iterable[NDArray[Any]], values: Sequence[
         joined = joined.astype(np.result_type(joined, own), copy=False)
         joined[filled] = own
     note = f"{covered:,} of its pixels are in several of its {len(files)} files, and keep the last one's label."
-    return Mask(joined, {}, note=note if covered else "")
+    return Mask(joined, {}, note=note if covered else "", smoothed=smoothed)
 
 
 def _from_channels(pixels: NDArray[Any]) -> Mask:
@@ -93,11 +144,8 @@ def _from_channels(pixels: NDArray[Any]) -> Mask:
 
 def _labels_of(pixels: NDArray[Any], name: str, legend: Mapping[int, tuple[int, str]], as_colours: bool) -> Mask:
     if pixels.shape[-1] == 4:
-        pixels, alpha = pixels[..., :3], pixels[..., 3:]
-        if alpha.min() != alpha.max():
-            # A shape drawn in black on a clear sheet is in the alpha channel alone.
-            pixels = pixels * (alpha > 0) if pixels[alpha[..., 0] > 0].any() else alpha
-    grey = pixels.shape[-1] == 1 or all(np.array_equal(pixels[..., 0], pixels[..., at]) for at in (1, 2))
+        pixels = _on_black(pixels)
+    grey = _is_grey(pixels)
     listed = (
         grey and pixels.shape[-1] == 3 and legend and all(v * 0x010101 in legend for v in label_counts(pixels[..., 0]))
     )

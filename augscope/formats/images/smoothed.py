@@ -1,0 +1,87 @@
+"""Masks of two classes that have shades between them, from JPEG compression, smooth resizing or a soft brush.
+
+Shades lie in thin fringes along the object's edge. A true third class fills an area, or lies away from the object.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+_WHITE = 255
+_DARKEST_FOREGROUND = 64
+# How far JPEG moves the level of an even area, and how far its ripples reach from an edge.
+_DRIFT = 6
+_REACH = 16
+_USUAL_LEVELS = np.array([0, 64, 128, 192, 255])
+
+
+def two_classes(labels: NDArray[Any], *, lossy: bool = False) -> NDArray[np.uint8] | None:
+    """Return a grey (H, W) mask with each shade set to the nearer of its two classes; None if it is no such mask.
+
+    `lossy` says that its file was compressed lossily.
+    """
+    if labels.ndim != 2 or labels.dtype != np.uint8 or labels.max() < _DARKEST_FOREGROUND:
+        return None
+    labels = np.ascontiguousarray(labels)
+    counts = cv2.calcHist([labels], [0], None, [256], [0, 256]).ravel()
+    values = np.flatnonzero(counts)
+    if len(values) < (3 if lossy else 4):  # Three values are as likely to be a trimap.
+        return None
+    brightest = int(values[-1])
+    commonest = brightest // 2 + 1 + int(counts[brightest // 2 + 1 :].argmax())
+    # A thin object has no pixel of its own full level, or more in its fringe.
+    for level in dict.fromkeys([_WHITE if brightest > 200 else commonest, commonest]):
+        is_rippled = lossy or np.count_nonzero(np.abs(values - level) <= 2 * _DRIFT) > 3
+        if _are_shades(labels, values, level, is_rippled):
+            return (labels > level // 2) * np.uint8(level)
+    return None
+
+
+def _are_shades(labels: NDArray[np.uint8], values: NDArray[np.intp], level: int, is_rippled: bool) -> bool:
+    drift = _DRIFT if is_rippled else 0
+    if not is_rippled and not ((values > level / 8) & (values < level)).any():
+        return False  # Small class numbers beside 255.
+    shaded = (labels > drift) & (cv2.absdiff(labels, np.full_like(labels, level)) > drift)
+    window = np.ones((5, 5) if is_rippled else (3, 3), np.uint8)
+    is_even = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, window) <= drift
+    if np.count_nonzero(shaded & is_even) > 0.02 * np.count_nonzero(shaded):
+        return False
+    foreground = (labels > level // 2).view(np.uint8)
+    reach = np.ones((2 * _REACH + 1, 2 * _REACH + 1), np.uint8)
+    is_near_edge = cv2.morphologyEx(foreground, cv2.MORPH_GRADIENT, reach) > 0
+    if np.count_nonzero(shaded & ~is_near_edge) > 0.05 * np.count_nonzero(shaded):
+        return False
+    return is_rippled or _lie_on_slopes(labels, shaded)
+
+
+def _lie_on_slopes(labels: NDArray[np.uint8], shaded: NDArray[np.bool_]) -> bool:
+    """Tell whether most shades have a brighter neighbour, as a fringe has and a thin line of another class has not."""
+    has_brighter = cv2.dilate(labels, np.ones((3, 3), np.uint8)) > labels
+    return np.count_nonzero(shaded & has_brighter) >= 0.8 * np.count_nonzero(shaded)
+
+
+def two_colours(pixels: NDArray[Any], legend: Collection[int], *, lossy: bool = False) -> NDArray[np.uint8] | None:
+    """Do the same for an (H, W, 3) mask of one colour on black. `legend` has the colours ``0xRRGGBB`` to expect."""
+    if pixels.ndim != 3 or pixels.dtype != np.uint8:
+        return None
+    red, green, blue = cv2.split(np.ascontiguousarray(pixels))
+    strength = np.maximum(np.maximum(red, green), blue)
+    labels = two_classes(strength, lossy=lossy)
+    if labels is None or not labels.any():
+        return None
+    inside = pixels[labels > 0].astype(np.float32)
+    hues = inside / inside.max(axis=1, keepdims=True)
+    hue = np.median(hues, axis=0)
+    if np.mean(np.abs(hues - hue).max(axis=1) > 0.25) > 0.02:
+        return None
+    colour = np.rint(hue * labels.max())
+    listed = [np.array([each >> 16, each >> 8 & 255, each & 255]) for each in legend]
+    usual = _USUAL_LEVELS[np.abs(colour[:, None] - _USUAL_LEVELS).argmin(axis=1)]
+    # Compression moves a colour a little, and by another amount in each file.
+    colour = next((each for each in (*listed, usual) if np.abs(each - colour).max() <= 2 * _DRIFT), colour)
+    return (labels > 0)[..., None] * colour.astype(np.uint8)
