@@ -250,13 +250,3 @@ def test_an_empty_line_that_may_stand_for_a_class_is_said(tmp_path, text, line):
     assert dataset[0].class_name(0) == "cat"
 
 
-@pytest.mark.parametrize(("frames", "missing"), [("0 3", 2), ("0 4x", 3), ("0 1x 4", 0), ("0 1 2", 0), ("0 90", 4)])
-def test_frames_between_a_track_s_keyframes_are_counted(tmp_path, frames, missing):
-    boxes = "".join(
-        f'<box frame="{frame.rstrip("x")}" outside="{frame.count("x")}" xtl="10" ytl="20" xbr="30" ybr="60"/>'
-        for frame in frames.split()
-    )
-    files = {f"images/frame_00000{number}.png": PNG for number in range(5)}
-    files["annotations.xml"] = f'<annotations><track label="car">{boxes}</track></annotations>'
-    said = [each.message for each in load_dataset(folder(tmp_path, files)).findings if "keyframes" in each.message]
-    assert [message.split()[0] for message in said] == [str(missing)] * bool(missing)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.formats.labels.label_sheet import LabelSheet
-from augscope.formats.labels.names import Names
+from augscope.formats.labels.names import Names, are_placeholders
 
 
 class ClassTable:
@@ -18,7 +18,8 @@ class ClassTable:
         self.names: dict[int, str] = {}
         self._numbers: dict[str, int] = {}
         self._used = [set(sheet.labels).union(*sheet.image_labels.values()) for sheet in sheets]
-        own = [sheet.classes or names.classes for sheet, names in zip(sheets, listed, strict=True)]
+        own = _true_names(sheets, listed)
+        self._is_named = [bool(sheet.classes and classes) for sheet, classes in zip(sheets, own, strict=True)]
         taken = [label for group in (*self._used, *own) for label in group if isinstance(label, int)]
         self._free = max(taken, default=-1) + 1
         self._maps: list[dict[int | str, int]] = [self._admit(classes) for classes in own]
@@ -60,8 +61,19 @@ class ClassTable:
     def labels(self, at: int, like: int | None = None) -> NDArray[np.int64]:
         """Return a sheet's labels in the common numbering; its unnamed numbers mean what they do in sheet `like`."""
         sheet = self._sheets[at]
-        moved = self._maps[at] if like is None or sheet.classes else self._maps[like] | self._maps[at]
+        moved = self._maps[at] if like is None or self._is_named[at] else self._maps[like] | self._maps[at]
         return np.array([moved.get(label, label) for label in sheet.labels] if moved else sheet.labels, np.int64)
+
+
+def _true_names(sheets: list[LabelSheet], listed: list[Names]) -> list[dict[int, str]]:
+    """Return each sheet's names, from itself or else from a list beside it. Placeholders count as none."""
+    options = [(sheet.classes, names.classes) for sheet, names in zip(sheets, listed, strict=True)]
+    # Beside true names, whatever looks made up is. Without any, "class_0" for class 1 is all there is to go by.
+    has_true_names = any(each and not are_placeholders(each, loosely=True) for pair in options for each in pair)
+    return [
+        next((each for each in pair if each and not are_placeholders(each, loosely=has_true_names)), {})
+        for pair in options
+    ]
 
 
 def _tidied(name: str) -> str:

@@ -20,16 +20,21 @@ from augscope.formats.labels.label_sheet import (
     pack_keypoints,
     visibilities,
 )
+from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import ATTRIBUTES, Remark, guessed, not_kept
 from augscope.formats.labels.segments import RunLengths, pack_rings
 from augscope.formats.labels.shape_polygons import bounds_of, centred
 from augscope.formats.labels.skeletons import declared
 from augscope.formats.labels.values import ROW_ERRORS, identifier, number, size_of
+from augscope.formats.writing.patching import coco as patching
 
-TAKEN = object()
+NAME = "COCO"
+SUFFIXES = (".json",)
+
+_TAKEN = object()
 """Stands in the parsed document for each annotation that the reader has taken."""
 
-_PLAIN = frozenset({"id", "image_id", "category_id", "bbox", "segmentation", "area", "iscrowd", "score"})
+_PLAIN = frozenset({"id", "image_id", "category_id", "bbox", "segmentation", "area", "iscrowd", "score", "file_name"})
 _READ = _PLAIN | {"keypoints", "num_keypoints", "corners", "attributes", "rotation", "bbox_mode", "category_name"}
 _PARTS = ("images", "categories", "annotations")
 _FIVE_NUMBERS = guessed(
@@ -45,16 +50,31 @@ _SAME_ID = Remark(
 )
 
 
-class Reader:
+write = patching.patched
+
+
+def recognises(file: LabelFile) -> bool:
+    """Take any JSON file. A COCO file is too large to be parsed twice, so it shows what it is as it is read."""
+    return True
+
+
+def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
+    """Read annotations or results."""
+    reader = _Reader(file.name)
+    return [reader.finish(file.parse_json(reader.take))]
+
+
+class _Reader:
     """Takes annotations out of a JSON document while it is parsed.
 
     As Python objects, COCO's 860,000 polygons fill gigabytes. Here each is packed and dropped as soon as it is read.
     """
 
     def __init__(self, name: str) -> None:
-        self.sheet = LabelSheet("COCO", name, "annotation id", box_formats=("xywh",))
+        self.sheet = LabelSheet(NAME, name, "annotation id", box_formats=("xywh",))
         self._seen = 0
         self._keys: dict[int | str, int | str] = {}
+        self._file_names: dict[int | str, str] = {}
         self._ragged: set[int] = set()
 
     def take(self, entry: dict[str, Any]) -> Any:
@@ -67,7 +87,7 @@ class Reader:
             self._take_panoptic(entry)
         else:
             return entry
-        return TAKEN
+        return _TAKEN
 
     def _take(self, entry: dict[str, Any], colour: int | None = None) -> None:
         key, place = None, entry.get("id")
@@ -77,17 +97,21 @@ class Reader:
         try:
             key = entry.get("image_id", 1)
             key = key if type(key) is int else identifier(key)
+            if "file_name" in entry and isinstance(entry["file_name"], str):
+                self._file_names[key] = entry["file_name"]
             self._add(self._keys.setdefault(key, key), place, entry, colour)
         except ROW_ERRORS as error:
             self.sheet.skip(key if isinstance(key, int | str) else None, place, error)
 
     def _take_panoptic(self, entry: dict[str, Any]) -> None:
-        self.sheet.format, self.sheet.noun = "COCO panoptic", "segment id"
+        self.sheet.format = "COCO panoptic"
+        self.sheet.noun = "segment id"
+        self.sheet.preference = 1  # A file of instances beside it is taken first.
         with self.sheet.row(None, f"the annotation of image {entry.get('image_id')!s:.40}"):
             key = identifier(entry["image_id"])
             self.sheet.id_maps[self._keys.setdefault(key, key)] = entry["file_name"].strip()
             for segment in entry["segments_info"]:
-                if segment is not TAKEN:
+                if segment is not _TAKEN:
                     with self.sheet.row(key, f"a segment of image {key}"):
                         self._take(segment | {"image_id": key}, int(segment["id"]))
 
@@ -188,7 +212,7 @@ class Reader:
         sheet, name = self.sheet, self.sheet.origin
         parts = document if isinstance(document, dict) else {"annotations": document}
         listed: dict[str, list[Any]] = {part: parts[part] if type(parts.get(part)) is list else [] for part in _PARTS}
-        rest = [(at, entry) for at, entry in enumerate(listed["annotations"]) if entry is not TAKEN]
+        rest = [(at, entry) for at, entry in enumerate(listed["annotations"]) if entry is not _TAKEN]
         has_images = any(isinstance(image, dict) and "file_name" in image for image in listed["images"])
         if not self._seen and not sheet.id_maps and document != [] and (rest or not has_images):
             raise NotLabels(f"{name} holds no boxes in a known form.")
@@ -208,10 +232,14 @@ class Reader:
             sheet.labels = [texts.get(label, label) for label in sheet.labels]  # type: ignore[arg-type]
             sheet.skeletons = {texts.get(label, label): each for label, each in sheet.skeletons.items()}  # type: ignore[arg-type]
         if not listed["images"] and not sheet.id_maps:
-            sheet.format, sheet.only_detections = "COCO results", sheet.scored or not self._seen
+            sheet.format = "COCO results"
+            sheet.only_detections = sheet.scored or not self._seen
         for key in self._keys:
-            if key not in sheet.pictures:
-                sheet.pictures[key] = ImageReference(name, id=key)
+            if key in sheet.pictures:
+                continue
+            # Ultralytics makes its ids from the files' names, so they may be those of other images in the labels.
+            image = self._file_names.get(key)
+            sheet.pictures[key] = ImageReference(name, image) if image else ImageReference(name, id=key)
         return sheet
 
     def _add_image(self, image: dict[str, Any]) -> None:

@@ -4,66 +4,144 @@ from __future__ import annotations
 
 import re
 from array import array
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
+from augscope.core.errors import DataError
+from augscope.core.limits import MAX_BOXES
 from augscope.core.shapes import Skeleton
+from augscope.formats.labels import tracks
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
-from augscope.formats.labels.kinds import NOT_KEPT
-from augscope.formats.labels.label_sheet import ImageReference, LabelSheet, NotLabels
+from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.markup import line_of
-from augscope.formats.labels.remarks import ATTRIBUTES, TRACK_IDS, Remark, not_kept, not_read
+from augscope.formats.labels.protocol import LabelFile, ReadContext
+from augscope.formats.labels.remarks import ATTRIBUTES, TRACK_IDS, not_kept, not_read
 from augscope.formats.labels.segments import RowRuns
 from augscope.formats.labels.shape_polygons import ellipse
 from augscope.formats.labels.values import number, size_of
 
+NAME = "CVAT"
+SUFFIXES = (".xml",)
+
 _PARTS = ("version", "meta", "image", "track")
 _OCCLUDED = not_kept('"occluded" flag')
-_BETWEEN = Remark(
-    NOT_KEPT,
-    "in-between shape",
-    "not interpolated from a track's keyframes",
-    "Only the frames that a track lists get its object. An export from CVAT lists them all.",
-)
+# The attributes that move between keyframes, beside the rotation and the points.
+_MOVING = ("xtl", "ytl", "xbr", "ybr", "cx", "cy", "rx", "ry")
+
+Owned = tuple[Element, Element]
+"""A shape, and the element that has its label: the shape itself, or its track."""
 
 
-def parse(root: Element, name: str, frames: Callable[[], Mapping[int, str]]) -> LabelSheet:
-    """Read an ``<annotations>`` document. `frames` gives the images that are a video's frames, by number."""
-    if root.find("image") is None and root.find("track") is None:
-        raise NotLabels(f"{name} holds neither Pascal VOC nor CVAT labels.")
-    sheet = LabelSheet("CVAT", name, skeletons=_skeletons(root))
+def recognises(file: LabelFile) -> bool:
+    """Tell whether an XML document lists images or tracks."""
+    return file.xml.tag != "annotation" and (file.xml.find("image") is not None or file.xml.find("track") is not None)
+
+
+def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
+    """Read an ``<annotations>`` document."""
+    root = file.xml
+    sheet = LabelSheet(NAME, file.name, skeletons=_skeletons(root))
     for key, image in enumerate(root.iterfind("image")):
-        size, subset, file = size_of(image.get("height"), image.get("width")), image.get("subset"), image.get("name")
-        # A project's images are exported to a folder for each subset.
-        sheet.pictures[key] = ImageReference(
-            name, f"{subset}/{file}" if subset and file else file, size=size, subset=subset
-        )
+        name = image.get("name")
+        subset = image.get("subset")
+        if subset and name:  # A project's images are exported to a folder for each subset.
+            name = f"{subset}/{name}"
+        size = size_of(image.get("height"), image.get("width"))
+        sheet.pictures[key] = ImageReference(file.name, name, size=size, subset=subset)
         _add(sheet, key, [(shape, shape) for shape in image])
-    tracked, spans = defaultdict(list), []
-    for track in root.iterfind("track"):
-        sheet.remark(TRACK_IDS, None, line_of(track))
-        shown_at: int | None = None
-        for shape in track:
-            before, shown_at = shown_at, None
-            # A track's last shape only says that the object has left.
-            if any(each.get("outside") != "1" for each in shape.findall("points") or [shape]):
-                with sheet.row(None, line_of(shape)):
-                    tracked[shown_at := int(shape.attrib["frame"])].append((shape, track))
-            if before is not None and (until := shape.get("frame", "")).isdecimal() and len(until) < 10:
-                spans.append((before, int(until), line_of(shape)))
-    images = frames() if tracked else {}
-    numbers = sorted(images)
-    for first, last, line in spans:
-        sheet.remark(_BETWEEN, None, line, max(bisect_left(numbers, last) - bisect_right(numbers, first), 0))
-    size = size_of(root.findtext("meta//original_size/height"), root.findtext("meta//original_size/width"))
-    for frame in sorted({*images, *tracked}):
-        sheet.pictures["frame", frame] = ImageReference(name, images.get(frame, f"frame_{frame:06}"), size=size)
-        _add(sheet, ("frame", frame), tracked[frame])
+    if root.find("track") is not None:
+        _add_tracks(sheet, root, context.frames_of(file))
     for other in root:
         sheet.remark(not_read(f"{other.tag:.40} element"), None, line_of(other), other.tag not in _PARTS)
-    return sheet
+    return [sheet]
+
+
+def _add_tracks(sheet: LabelSheet, root: Element, images: Mapping[int, str]) -> None:
+    """Add a video's frames. A track that lists only its keyframes is on the frames between them too."""
+    listed = {track: _listed_frames(sheet, track) for track in root.iterfind("track")}
+    shown = {frame for shapes in listed.values() for frame, shape in shapes.items() if _is_inside(shape)}
+    frames = sorted(shown.union(images))
+    stop = root.findtext("meta//stop_frame", "").strip()
+    end = int(stop) + 1 if stop.isdecimal() and len(stop) < 10 else 0
+    spans = [span for track, shapes in listed.items() for span in _spans(track, shapes, frames, end)]
+    if sum(len(span.frames) for span in spans) > MAX_BOXES:
+        raise DataError(f"{sheet.origin} has more shapes between its keyframes than the limit of {MAX_BOXES:,}.")
+    tracked: dict[int, list[Owned]] = defaultdict(list)
+    for span in spans:
+        with sheet.row(None, line_of(span.shape)):
+            for frame in map(frames.__getitem__, span.frames):
+                tracked[frame].append((span.shape_at(frame), span.track))
+    size = size_of(root.findtext("meta//original_size/height"), root.findtext("meta//original_size/width"))
+    for frame in frames:
+        sheet.pictures["frame", frame] = ImageReference(sheet.origin, images.get(frame, f"frame_{frame:06}"), size=size)
+        _add(sheet, ("frame", frame), tracked[frame])
+
+
+def _listed_frames(sheet: LabelSheet, track: Element) -> dict[int, Element]:
+    sheet.remark(TRACK_IDS, None, line_of(track))
+    shapes = {}
+    for shape in track:
+        with sheet.row(None, line_of(shape)):
+            shapes[int(shape.attrib["frame"])] = shape
+    return {frame: shapes[frame] for frame in sorted(shapes)}
+
+
+def _is_inside(shape: Element) -> bool:
+    """A shape that is outside only says that the object has left."""
+    return any(each.get("outside") != "1" for each in shape.findall("points") or [shape])
+
+
+class _Span(NamedTuple):
+    """A track's shape on the frame `first`, and the one `following` on `last`. `frames` are positions among all."""
+
+    track: Element
+    shape: Element
+    first: int
+    following: Element
+    last: int
+    frames: range
+
+    def shape_at(self, frame: int) -> Element:
+        if frame == self.first or self.following is self.shape:
+            return self.shape
+        return _blended(self.shape, self.following, (frame - self.first) / (self.last - self.first))
+
+
+def _spans(track: Element, shapes: dict[int, Element], frames: list[int], end: int) -> Iterator[_Span]:
+    """Yield the stretches that an object is in view. After its last keyframe it stays until the task's `end`."""
+    if not shapes:
+        return
+    lists_all_frames = any(shape.get("keyframe") == "0" for shape in shapes.values())
+    after_last = max(shapes) + 1
+    for first, last in pairwise([*shapes, after_last if lists_all_frames else max(after_last, end)]):
+        shape = shapes[first]
+        if _is_inside(shape):
+            covered = range(bisect_left(frames, first), bisect_left(frames, last))
+            yield _Span(track, shape, first, shapes.get(last, shape), last, covered)
+
+
+def _blended(first: Element, second: Element, share: float) -> Element:
+    """Return a shape on its way to another. What cannot move, such as a brush mask, stays as it is."""
+    shape = Element(first.tag, first.attrib)
+    for name in _MOVING:
+        if name in first.attrib and name in second.attrib:
+            (value,) = tracks.between([number(first.get(name))], [number(second.get(name))], share)
+            shape.set(name, repr(value))
+    degrees = tracks.angle_between(number(first.get("rotation", 0)), number(second.get("rotation", 0)), share)
+    shape.set("rotation", repr(degrees))
+    if "points" in first.attrib and "points" in second.attrib:
+        start = _coordinates(first)
+        end = _coordinates(second)
+        if first.tag == "polygon" or len(start) == len(end):
+            shape.set("points", ",".join(map(repr, tracks.ring_between(start, end, share))))
+    later = {part.get("label"): part for part in second.iterfind("points")}
+    for part in first:
+        shape.append(_blended(part, later.get(part.get("label"), part), share) if part.tag == "points" else part)
+    return shape
 
 
 def _skeletons(root: Element) -> dict[int | str, Skeleton]:
@@ -85,7 +163,7 @@ def _skeletons(root: Element) -> dict[int | str, Skeleton]:
     return skeletons
 
 
-def _add(sheet: LabelSheet, key: int | tuple[str, int], shapes: list[tuple[Element, Element]]) -> None:
+def _add(sheet: LabelSheet, key: int | tuple[str, int], shapes: list[Owned]) -> None:
     """Add one image's shapes, each with the element that has its label."""
     drawings = []
     for shape, owner in shapes:

@@ -12,12 +12,6 @@ from augscope.formats.labels.names import Names
 from augscope.formats.pairing.paths import folder_of, place_of, shared_start
 from augscope.formats.storage.files import File
 
-_CAUSES = {
-    "flip_idx": "A mirrored image would get the wrong keypoints. This flip_idx is not used.",
-    "keypoint_count": "The file was copied from a dataset with other keypoints.",
-    "class_count": "A class was added or removed in one place and not in the other.",
-    "guess": "Some tools count it, and give the later names higher numbers. Remove the line, or write a name in it.",
-}
 NO_NAMES = Names({})
 
 
@@ -31,17 +25,15 @@ class Descriptions:
         self._above_images = {place[:end] for place in places for end in range(len(place) + 1)}
         self._near: dict[tuple[str, bool], Names] = {}
         for file in files:
+            earlier = len(findings)
             try:
-                parsed = names.parse(file.read_text(MAX_NAMES_BYTES), file.name)
+                parsed = names.parse(file.read_text(MAX_NAMES_BYTES), file.name, findings)
             except DataError as error:
                 if file.suffix != ".json":  # That is read as a label file next.
                     findings.append(unreadable(error, file=file.name))
                     self.unreadable.add(file)
                 continue
-            for kind, text in parsed.flaws:
-                message = f"{file.name}: {text}."
-                findings.append(Finding(None, kind, message, _CAUSES[kind], kind != "guess", file=file.name))
-            if not parsed.says_nothing:
+            if not parsed.says_nothing or len(findings) > earlier:
                 self.files[file] = parsed
 
     def near(self, folder: str, *, of_masks: bool = False) -> Names:
@@ -61,9 +53,13 @@ class Descriptions:
             own = place_of(folder_of(file.name))
             return place[: len(own)] == own or own not in self._above_images
 
-        fitting = [file for file, parsed in self.files.items() if parsed.of_masks == of_masks and holds(file)]
+        def is_wanted(parsed: Names) -> bool:
+            return parsed.of_masks == of_masks or parsed.task == "semantic"
+
+        fitting = [file for file, parsed in self.files.items() if is_wanted(parsed) and holds(file)]
         ranked = [self.files[file] for file in sorted(fitting, key=rank, reverse=True)]
         # The nearest list of names wins, and a data.yaml further off still says what the rows are.
-        named = next((each for each in ranked if each.classes or each.aliases), NO_NAMES)
+        naming = [each for each in ranked if each.classes or each.aliases]
+        named = min(naming, key=lambda each: names.are_placeholders(each.classes), default=NO_NAMES)
         told = next((each for each in ranked if each.kpt_shape or each.task or each.channels), named)
         return named if told is named else replace(told, classes=named.classes, aliases=named.aliases)

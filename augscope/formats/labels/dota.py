@@ -5,9 +5,13 @@ from __future__ import annotations
 import re
 
 from augscope.formats.labels.label_sheet import Detail, ImageReference, LabelSheet
+from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import ignored
 from augscope.formats.labels.shape_polygons import bounds_of
-from augscope.formats.labels.values import NUMBER, identifier, number, rows_of
+from augscope.formats.labels.values import NUMBER, fields_of, identifier, number, rows_of
+
+NAME = "DOTA"
+SUFFIXES = (".txt",)
 
 _HEADER = re.compile(r"\s*(?:imagesource|gsd|acquisition dates?)\s*:", re.IGNORECASE)
 _ROW = re.compile(rf"(?:{NUMBER}[\s,]+){{8}}(?:(?!nan\b|inf\b)[^\W\d_]|###)")
@@ -17,53 +21,72 @@ _ILLEGIBLE = ignored("row", "###")
 _RESULTS = re.compile(r"(?:^|/)task1_([^/]+)\.txt$", re.IGNORECASE)
 
 
-def new_sheet(folder: str) -> LabelSheet:
-    """Start a sheet for a folder's files."""
-    return LabelSheet("DOTA", folder)
+def recognises(file: LabelFile) -> bool:
+    """Tell whether a text has DOTA's or ICDAR's rows."""
+    return any(_is_row(line, file.name) for line in file.first_lines)
 
 
-def recognises(line: str, name: str) -> bool:
-    """Tell whether a line is DOTA's. Only in its own folder may a class be a number."""
-    fields = line.split()
-    numbered = "labeltxt" in name.lower() and len(fields) in (9, 10)
+def _is_row(line: str, name: str) -> bool:
+    if _HEADER.match(line) or _ROW.match(line):
+        return True
     if _ICDAR_FILE.search(name) and _TRANSCRIBED.match(line):
         return True
-    return bool(_HEADER.match(line) or _ROW.match(line) or numbered or (len(fields) == 10 and _RESULTS.search(name)))
+    count = len(line.split())
+    return (count in (9, 10) and _may_number_classes(name)) or (count == 10 and bool(_RESULTS.search(name)))
 
 
-def parse(text: str, name: str, sheet: LabelSheet) -> None:
-    """Add one image's file, or one class's results, to the sheet."""
-    results = _RESULTS.search(name)
-    numbered = results or "labeltxt" in name.lower()
-    if results:
-        sheet.only_detections = True
-    else:
-        sheet.pictures[name] = ImageReference(name, own_file=True)
-    lines = text.splitlines() if _ICDAR_FILE.search(name) else None
-    for line, fields in rows_of(text):
-        if _HEADER.match(" ".join(fields[:3])):
-            continue
-        difficult = False
-        key = (name, fields[0]) if results else name
+def _may_number_classes(name: str) -> bool:
+    """Outside DOTA's own folder, a row of nothing but numbers is YOLO's."""
+    return "labeltxt" in name.lower()
+
+
+def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
+    """Add one image's file, or one class's results, to its folder's sheet."""
+    sheet = context.folder_sheet(file, NAME)
+    if results := _RESULTS.search(file.name):
+        _add_results(sheet, file, identifier(results[1]))
+        return [sheet]
+    sheet.pictures[file.name] = ImageReference(file.name, own_file=True)
+    for line, content in enumerate(file.text.splitlines(), 1):
+        if fields_of(content) and not _HEADER.match(content):
+            with sheet.row(file.name, line):
+                _add_label(sheet, file.name, line, content)
+    return [sheet]
+
+
+def _add_results(sheet: LabelSheet, file: LabelFile, label: int | str) -> None:
+    sheet.only_detections = True
+    for line, fields in rows_of(file.text):
+        key = file.name, fields[0]
         with sheet.row(key, line):
-            transcribed = lines and _TRANSCRIBED.match(lines[line - 1])
-            if len(fields) < (10 if results else 9) and not transcribed:
-                raise ValueError(f"expected eight numbers and a {'score' if results else 'class'}")
-            if results:
-                sheet.pictures[key] = ImageReference(name, fields[0])
-                corners, label, score = fields[2:10], results[1], number(fields[1])
-            elif transcribed:  # All after the eighth comma is text, with its own commas and numbers.
-                corners, label, score = fields[:8], transcribed[1], None
+            if len(fields) < 10:
+                raise ValueError("expected eight numbers and a score")
+            sheet.pictures[key] = ImageReference(file.name, fields[0])
+            corners = [number(field) for field in fields[2:10]]
+            sheet.add(key, line, bounds_of(corners), label, number(fields[1]), detail=Detail(corners=corners))
+
+
+def _add_label(sheet: LabelSheet, name: str, line: int, content: str) -> None:
+    score = None
+    difficult = False
+    if _ICDAR_FILE.search(name) and (transcribed := _TRANSCRIBED.match(content)):
+        fields = content.split(",")
+        text = transcribed[1]  # All after the eighth comma is text, with its own commas and numbers.
+    else:
+        fields = fields_of(content)
+        words = fields[8:]
+        if not words:
+            raise ValueError("expected eight numbers and a class")
+        if len(words) > 1 and re.fullmatch(NUMBER, words[-1]):
+            last = number(words.pop())
+            if last.is_integer():
+                difficult = last != 0
             else:
-                corners, words, score = fields[:8], fields[8:], None
-                if len(words) > 1 and re.fullmatch(NUMBER, words[-1]):
-                    last = number(words.pop())
-                    score = None if last.is_integer() else last
-                    difficult = score is None and last != 0
-                label = " ".join(words)
-            ring, illegible = list(map(number, corners)), label.endswith("###")
-            known = identifier(label) if numbered else label
-            sheet.add(
-                key, line, bounds_of(ring), known, score, illegible, detail=Detail(corners=ring, difficult=difficult)
-            )
-            sheet.remark(_ILLEGIBLE, key, line, illegible)
+                score = last
+        text = " ".join(words)
+    corners = [number(field) for field in fields[:8]]
+    label = identifier(text) if _may_number_classes(name) else text
+    is_illegible = text.endswith("###")
+    detail = Detail(corners=corners, difficult=difficult)
+    sheet.add(name, line, bounds_of(corners), label, score, is_illegible, detail=detail)
+    sheet.remark(_ILLEGIBLE, name, line, is_illegible)

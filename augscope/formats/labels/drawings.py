@@ -15,7 +15,7 @@ from augscope.formats.labels.kinds import NO_OBJECT
 from augscope.formats.labels.label_sheet import Detail, LabelSheet, Region, pack_keypoints
 from augscope.formats.labels.remarks import CLASSLESS, Remark, guessed, not_read
 from augscope.formats.labels.segments import pack_rings
-from augscope.formats.labels.shape_polygons import bounds_of, rectangle
+from augscope.formats.labels.shape_polygons import bounds_of, rectangle, with_holes
 
 _GROUP_THEM = "Group each point with its object in the labelling tool."
 _IN_BOX = guessed("point", "taken as keypoints of the one object around them", _GROUP_THEM)
@@ -55,9 +55,18 @@ class Drawing:
     @classmethod
     def polygon(cls, ring: list[float]) -> Drawing:
         """Draw an outline."""
-        if len(ring) < 6 or len(ring) % 2:
-            raise ValueError(f"a polygon needs at least three points, got {len(ring) / 2:g}")
-        return cls(bounds_of(ring), pack_rings([ring]))
+        return cls.polygons([[ring]])
+
+    @classmethod
+    def polygons(cls, polygons: list[list[list[float]]]) -> Drawing:
+        """Draw one shape of several polygons, each a list of its outline and then its holes."""
+        rings = []
+        for outline, *holes in polygons:
+            for ring in (outline, *holes):
+                if len(ring) < 6 or len(ring) % 2:
+                    raise ValueError(f"a polygon needs at least three points, got {len(ring) / 2:g}")
+            rings.append(with_holes(outline, holes) if holes else outline)
+        return cls(bounds_of([value for ring in rings for value in ring]), pack_rings(rings))
 
     @classmethod
     def rotated(cls, corners: list[float]) -> Drawing:

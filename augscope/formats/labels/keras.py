@@ -4,26 +4,33 @@ from __future__ import annotations
 
 import re
 
-from augscope.formats.images import SUFFIXES
+from augscope.formats.images import SUFFIXES as IMAGE_SUFFIXES
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
+from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.values import NUMBER, identifier, number
 
-_IMAGE = rf"(\S.{{0,1000}}?(?:{'|'.join(map(re.escape, sorted(SUFFIXES)))}))(?:\s+|$)"
+NAME = "Keras YOLO"
+SUFFIXES = (".txt",)
+
+_IMAGE = rf"(\S.{{0,1000}}?(?:{'|'.join(map(re.escape, sorted(IMAGE_SUFFIXES)))}))(?:\s+|$)"
 _LINE, _WITH_BOX = (re.compile(_IMAGE + rest, re.IGNORECASE) for rest in ("(.*)", rf"(?:{NUMBER},){{4}}\d"))
 # Images without boxes may come first.
 _LINES_JUDGED = 100
 
 
-def recognises(text: str) -> bool:
+def recognises(file: LabelFile) -> bool:
     """Tell whether a text is such a list."""
-    start = text[: 2**16].lstrip()
+    if file.has_image:
+        return False
+    start = file.text[: 2**16].lstrip()
     return bool(_LINE.match(start)) and any(map(_WITH_BOX.match, start.splitlines()[:_LINES_JUDGED]))
 
 
-def parse(text: str, name: str) -> LabelSheet:
+def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     """Read a list."""
-    sheet = LabelSheet("Keras YOLO", name)
-    for line, content in enumerate(map(str.strip, text.splitlines()), 1):
+    name = file.name
+    sheet = LabelSheet(NAME, name)
+    for line, content in enumerate(map(str.strip, file.text.splitlines()), 1):
         if found := _LINE.fullmatch(content):
             image, boxes = found.groups()
             sheet.pictures[image] = ImageReference(name, image)
@@ -32,4 +39,4 @@ def parse(text: str, name: str) -> LabelSheet:
                     sheet.add(image, line, list(map(number, box)), identifier(label))
         elif content:
             sheet.skip(None, line, ValueError("it does not start with an image's name"))
-    return sheet
+    return [sheet]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from array import array
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -25,6 +25,10 @@ _SPOTS_NAMED = 3
 
 class NotLabels(DataError):
     """A sound file that holds something other than labels."""
+
+
+class Prose(DataError):
+    """A text that starts with a word and has no row of labels. It is a fault only if its neighbours are labels."""
 
 
 class ImageReference(NamedTuple):
@@ -143,6 +147,10 @@ class LabelSheet:
         self.labels.append(label)
         self.crowd.append(crowd)
         self.shapes.append(shape)
+
+    def add_image_labels(self, key: Hashable, labels: Iterable[int | str]) -> None:
+        """Give the image `key` these classes, beside those that it has."""
+        self.image_labels[key] = list(dict.fromkeys([*self.image_labels.get(key, ()), *labels]))
 
     @property
     def is_certain(self) -> bool:

@@ -8,48 +8,59 @@ from typing import Any
 
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
+from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import ATTRIBUTES, not_kept, not_read
 from augscope.formats.labels.segments import Cutout
 from augscope.formats.labels.shape_polygons import bounds_of, ellipse
 from augscope.formats.labels.values import number, size_of
 
+NAME = "LabelMe"
+SUFFIXES = (".json",)
+
 _REGIONS = {"__ignore__": True, "_background_": False, "__background__": False}
 _FLAGS = not_kept("flag")
 
 
-def new_sheet(folder: str) -> LabelSheet:
-    """Start a sheet for a folder's files."""
-    return LabelSheet("LabelMe", folder, "shape")
+def recognises(file: LabelFile) -> bool:
+    """Tell whether a JSON document is LabelMe's. The image itself may come before its shapes."""
+    if not file.mentions("shapes", "imageData"):
+        return False
+    return isinstance(file.document, dict) and isinstance(file.document.get("shapes"), list)
 
 
-def recognises(document: Any) -> bool:
-    """Tell whether a JSON document is LabelMe's."""
-    return isinstance(document, dict) and isinstance(document.get("shapes"), list)
-
-
-def parse(document: dict[str, Any], name: str, sheet: LabelSheet) -> None:
-    """Add one image's shapes to the sheet."""
-    image, size = document.get("imagePath"), size_of(document.get("imageHeight"), document.get("imageWidth"))
+def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
+    """Add one image's shapes to its folder's sheet."""
+    document = file.document
+    name = file.name
+    sheet = context.folder_sheet(file, NAME, noun="shape")
+    image = document.get("imagePath")
+    size = size_of(document.get("imageHeight"), document.get("imageWidth"))
     sheet.pictures[name] = ImageReference(name, image if isinstance(image, str) else None, size=size, own_file=True)
     sheet.remark(_FLAGS, name, "", _filled(document.get("flags")))
-    drawings, layer = [], 0
+    drawings = []
+    layer = 0
     for at, shape in enumerate(document["shapes"]):
         with sheet.row(name, at):
-            kind, label = shape.get("shape_type") or "polygon", str(shape.get("label") or "").strip()
+            kind = shape.get("shape_type") or "polygon"
+            label = str(shape.get("label") or "").strip()
             drawing = _drawing(kind, label, shape)
             if drawing is None:
                 sheet.remark(not_read(f"{kind!s:.40} shape"), name, at)
                 continue
-            group, is_region = shape.get("group_id"), label in _REGIONS
+            group = shape.get("group_id")
             drawing.label = "" if kind == "point" else label
-            drawing.place, drawing.group = at, None if group in (None, "") else str(group)
-            # A region covers what was drawn before it, and lies under what comes after.
-            drawing.layer, layer = layer + is_region, layer + 2 * is_region
+            drawing.place = at
+            drawing.group = None if group in (None, "") else str(group)
+            drawing.layer = layer
+            if label in _REGIONS:  # A region covers what was drawn before it, and lies under what comes after.
+                drawing.layer += 1
+                layer += 2
             sheet.remark(_FLAGS, name, at, _filled(shape.get("flags")))
             sheet.remark(ATTRIBUTES, name, at, _filled(shape.get("attributes")) + (shape.get("score") is not None))
             drawing.difficult = bool(shape.get("difficult")) and kind != "point"
             drawings.append(drawing)
     add_drawings(sheet, name, drawings, _REGIONS)
+    return [sheet]
 
 
 def _filled(values: Any) -> int:

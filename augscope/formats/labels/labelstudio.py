@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from augscope.formats.images import SUFFIXES
 from augscope.formats.labels import brush
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
 from augscope.formats.labels.kinds import NOT_READ
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
+from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import ATTRIBUTES, PREDICTED, Remark, not_read
 from augscope.formats.labels.shape_polygons import ellipse, rectangle
+from augscope.formats.labels.tabular import is_image_name
 from augscope.formats.labels.values import number, size_of
-from augscope.formats.storage.files import suffix_of
+
+NAME = "Label Studio"
+SUFFIXES = (".json",)
 
 _EARLIER = Remark(
     NOT_READ,
@@ -29,8 +33,11 @@ _DRAFT = not_read("draft region", "Nobody has submitted the draft.")
 _LINKED_FILE = re.compile(r"[?&]d=([^&]+)")
 
 
-def recognises(document: Any) -> bool:
+def recognises(file: LabelFile) -> bool:
     """Tell whether a JSON document is one of Label Studio's tasks, or a list of them."""
+    if not file.mentions("data", "result", "annotation_id"):
+        return False
+    document = file.document
     if isinstance(document, dict):
         task = document.get("task") if "result" in document else document
         told = document.keys() & {"annotations", "predictions", "result"} and "images" not in document
@@ -41,9 +48,12 @@ def recognises(document: Any) -> bool:
     )
 
 
-def parse(document: Any, name: str) -> list[LabelSheet]:
+def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     """Return a sheet of the tasks' annotations, and one of their predictions, if there are any of each."""
-    labels, predictions = (LabelSheet(each, name, "region", normalized=True) for each in ("Label Studio",) * 2)
+    document = file.document
+    name = file.name
+    labels = LabelSheet(NAME, name, "region", normalized=True)
+    predictions = LabelSheet(NAME, name, "region", normalized=True)
     for key, task in enumerate(document if isinstance(document, list) else [document]):
         with labels.row(key, f"task {key + 1}"):
             if "result" in task and "task" in task:  # A cloud storage gets a file for each annotation.
@@ -60,9 +70,11 @@ def parse(document: Any, name: str) -> list[LabelSheet]:
                 )
             _add_last(predictions, key, picture, task.get("predictions") or [])
     predictions.remark(PREDICTED, None, "", len(predictions.keys))
-    predictions.scored, predictions.only_detections = True, bool(labels.pictures)
+    predictions.scored = True
+    predictions.only_detections = bool(labels.pictures)
     # A model's scores stay on the regions that a person has accepted.
-    labels.scored, labels.scores[:] = False, type(labels.scores)("d", [1.0]) * len(labels.keys)
+    labels.scored = False
+    labels.scores = array("d", [1.0]) * len(labels.keys)
     if not predictions.pictures:
         return [labels]
     return [labels, predictions] if labels.pictures or labels.flaws or labels.remarks else [predictions]
@@ -71,7 +83,7 @@ def parse(document: Any, name: str) -> list[LabelSheet]:
 def _image(data: dict[str, Any]) -> str:
     texts = [data["image"]] if data.get("image") else [value for value in data.values() if isinstance(value, str)]
     links = [unquote(found[1]) if (found := _LINKED_FILE.search(text)) else text.strip() for text in texts]
-    return next((link for link in links if suffix_of(link.partition("?")[0]) in SUFFIXES), links[0] if links else "")
+    return next((link for link in links if is_image_name(link.partition("?")[0])), links[0] if links else "")
 
 
 def _add_last(sheet: LabelSheet, key: int, picture: ImageReference, annotations: list[Any]) -> None:

@@ -3,56 +3,84 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from typing import NamedTuple
 
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
+from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import TRACK_IDS, ignored
-from augscope.formats.labels.values import NUMBER, fields_of, number, rows_of
+from augscope.formats.labels.values import NUMBER, fields_of, is_number, number, rows_of
+
+NAME = "MOT"
+SUFFIXES = (".txt",)
 
 _ROW = re.compile(rf"\d+(?:\.0*)?[\s,;]+-?\d+(?:\.0*)?(?:[\s,;]+{NUMBER}){{4,8}}[\s,;]*")
-_OWN_NAMES = ("gt.txt", "det.txt")
 _IGNORED = ignored("row", "a flag of 0")
 
 
-def recognises(line: str, name: str) -> bool:
-    """Tell whether a line, of a file that is not named after an image, is MOT's."""
-    if not _ROW.fullmatch(line):
+class _Row(NamedTuple):
+    line: int
+    frame: int
+    track: float
+    box: list[float]
+    flag: float
+    label: int
+
+
+def recognises(file: LabelFile) -> bool:
+    """Tell whether a file that is not named after an image has MOT's rows."""
+    if file.has_image:
         return False
-    fields = fields_of(line)
-    is_usual = name.rpartition("/")[2].lower() in _OWN_NAMES or (len(fields) >= 9 and ("," in line or ";" in line))
-    return is_usual and min(map(float, fields[4:6])) > 1
+    has_usual_name = _base_name(file) in ("gt.txt", "det.txt")
+    for line in file.first_lines:
+        fields = fields_of(line)
+        if len(fields) < 6 or not _ROW.fullmatch(" ".join(field.replace(",", ".") or "9" for field in fields)):
+            continue
+        is_usual = has_usual_name or (len(fields) >= 9 and ("," in line or ";" in line))
+        if is_usual and all(number(size) > 1 for size in fields[4:6] if is_number(size)):
+            return True
+    return False
 
 
-def parse(text: str, name: str, frames: Mapping[int, str], classes: Mapping[int, str]) -> LabelSheet:
-    """Read a sequence. `frames` has its images by their numbers, and `classes` the names in a list beside it."""
-    sheet, rows = LabelSheet("MOT", name, box_formats=("xywh",)), []
-    sheet.classes = {label + (0 in classes): text for label, text in classes.items()}
-    for line, fields in rows_of(text):
-        with sheet.row(None, line):
-            values = list(map(number, fields))
-            if len(values) < 6 or not values[0].is_integer():
-                raise ValueError("expected a frame, a track and a box")
-            rows.append((line, int(values[0]), [*values, 1, 1][:8] if len(values) > 6 else [*values, 1, 1]))
-    base = name.rpartition("/")[2].lower()
-    scored = base == "det.txt" or not all(values[6] in (-1, 0, 1) for *_, values in rows)
-    sheet.only_detections = scored and base != "gt.txt"
+def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
+    """Read a sequence. A list of names beside it counts its classes from 1."""
+    sheet = LabelSheet(NAME, file.name, box_formats=("xywh",))
+    classes = context.names_near(file).classes
+    first_class = 1 if 0 in classes else 0
+    sheet.classes = {label + first_class: text for label, text in classes.items()}
+    rows = []
+    for line, fields in rows_of(file.text):
+        with sheet.row(int(fields[0]) if fields[0].isdecimal() and len(fields[0]) < 13 else None, line):
+            rows.append(_row(line, fields))
+    is_scored = _base_name(file) == "det.txt" or any(row.flag not in (-1, 0, 1) for row in rows)
+    sheet.only_detections = is_scored and _base_name(file) != "gt.txt"
     # Frames are counted from 1, also where their files are counted from 0.
-    shift = 0 in frames and all(frame for _, frame, _ in rows)
-    sheet.pictures = {frame + shift: ImageReference(name, image) for frame, image in frames.items()}
+    frames = context.frames_of(file)
+    shift = 1 if 0 in frames and all(row.frame for row in rows) else 0
+    sheet.pictures = {frame + shift: ImageReference(file.name, image) for frame, image in frames.items()}
     tracks = set()
-    for line, frame, (_, track, *box, flag, label) in rows:
-        with sheet.row(frame, line):
-            sheet.pictures.setdefault(frame, ImageReference(name, f"{frame:06}"))
-            crowd = not scored and flag == 0
-            sheet.add(
-                frame,
-                line,
-                box,
-                int(label) if label >= 0 and label.is_integer() else 1,
-                flag if scored else None,
-                crowd,
-            )
-            sheet.remark(_IGNORED, frame, line, crowd)
-            sheet.remark(TRACK_IDS, frame, line, track >= 0 and track not in tracks)
-            tracks.add(track)
-    return sheet
+    for row in rows:
+        with sheet.row(row.frame, row.line):
+            sheet.pictures.setdefault(row.frame, ImageReference(file.name, f"{row.frame:06}"))
+            crowd = not is_scored and row.flag == 0
+            sheet.add(row.frame, row.line, row.box, row.label, row.flag if is_scored else None, crowd)
+            sheet.remark(_IGNORED, row.frame, row.line, crowd)
+            sheet.remark(TRACK_IDS, row.frame, row.line, row.track >= 0 and row.track not in tracks)
+            tracks.add(row.track)
+    return [sheet]
+
+
+def _base_name(file: LabelFile) -> str:
+    return file.name.rpartition("/")[2].lower()
+
+
+def _row(line: int, fields: list[str]) -> _Row:
+    """A row may lack its track, and may end before its flag or its class."""
+    if len(fields) < 6 or not number(fields[0]).is_integer():
+        raise ValueError("expected a frame, a track and a box")
+    track = number(fields[1]) if fields[1] else -1
+    box = [number(field) for field in fields[2:6]]
+    flag = number(fields[6]) if len(fields) > 6 else 1
+    label = number(fields[7]) if len(fields) > 7 else -1.0
+    # The benchmark of 2015 has a place in the world there, or -1.
+    has_class = label >= 0 and label.is_integer()
+    return _Row(line, int(number(fields[0])), track, box, flag, int(label) if has_class else 1)

@@ -5,8 +5,12 @@ from __future__ import annotations
 import re
 
 from augscope.formats.labels.label_sheet import Detail, ImageReference, LabelSheet
+from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import guessed
 from augscope.formats.labels.values import NUMBER, number, rows_of
+
+NAME = "named boxes"
+SUFFIXES = (".txt",)
 
 _ROW = re.compile(rf"[^\W\d_][^:,;]{{0,80}}?((?:\s+{NUMBER}){{4,5}})(?:\s+difficult)?\s*")
 _CORNERS = guessed(
@@ -14,34 +18,32 @@ _CORNERS = guessed(
 )
 
 
-def new_sheet(folder: str) -> LabelSheet:
-    """Start a sheet for a folder's files."""
-    return LabelSheet("named boxes", folder)
+def recognises(file: LabelFile) -> bool:
+    """Tell whether a text has such rows. With numbers from 0 to 1 they are YOLO's, and prose may look like them."""
+    rows = filter(None, map(_ROW.fullmatch, file.first_lines))
+    in_pixels = any(min(map(float, row[1].split()[-2:])) > 2 for row in rows)
+    return in_pixels and (file.expected or file.is_among_labels)
 
 
-def recognises(line: str, name: str) -> bool:
-    """Tell whether a line is such a row. With numbers from 0 to 1 it is YOLO's."""
-    found = _ROW.fullmatch(line)
-    return bool(found and min(map(float, found[1].split()[-2:])) > 2)
+def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
+    """Add one image's file to its folder's sheet."""
+    sheet = context.folder_sheet(file, NAME)
+    sheet.pictures[file.name] = ImageReference(file.name, own_file=True)
+    for line, fields in rows_of(file.text):
+        with sheet.row(file.name, line):
+            _add(sheet, file.name, line, fields)
+    return [sheet]
 
 
-def parse(text: str, name: str, sheet: LabelSheet) -> None:
-    """Add one image's file to the sheet."""
-    sheet.pictures[name] = ImageReference(name, own_file=True)
-    for line, fields in rows_of(text):
-        with sheet.row(name, line):
-            is_difficult = fields[-1] == "difficult"
-            *words, left, top, right, bottom = fields[: -1 if is_difficult else None]
-            is_scored = len(words) > 1 and re.fullmatch(NUMBER, words[-1]) and 0 <= float(words[-1]) <= 1
-            score = number(words.pop()) if is_scored else None
-            if not words:
-                raise ValueError("expected a class and four numbers")
-            sheet.add(
-                name,
-                line,
-                [number(each) for each in (left, top, right, bottom)],
-                " ".join(words),
-                score,
-                detail=Detail(difficult=is_difficult),
-            )
-            sheet.remark(_CORNERS, name, line)
+def _add(sheet: LabelSheet, key: str, line: int, fields: list[str]) -> None:
+    difficult = fields[-1] == "difficult"
+    if difficult:
+        fields = fields[:-1]
+    words = fields[:-4]
+    is_scored = len(words) > 1 and re.fullmatch(NUMBER, words[-1]) and 0 <= float(words[-1]) <= 1
+    score = number(words.pop()) if is_scored else None
+    if not words:
+        raise ValueError("expected a class and four numbers")
+    box = [number(field) for field in fields[-4:]]
+    sheet.add(key, line, box, " ".join(words), score, detail=Detail(difficult=difficult))
+    sheet.remark(_CORNERS, key, line)

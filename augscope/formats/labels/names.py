@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import csv
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from augscope.core.errors import DataError
+from augscope.core.findings import Finding
 from augscope.core.limits import MAX_KEYPOINTS
 from augscope.core.shapes import Skeleton
+from augscope.formats.labels import kinds, tabular
 from augscope.formats.labels.skeletons import declared
 from augscope.formats.labels.values import brief, identifier
 from augscope.formats.storage.files import suffix_of
@@ -27,7 +28,9 @@ _LISTS = {
     "labels.txt",
     "dataset.json",
 }
-_TABLES = re.compile(r"_classes\.csv|class_dict.*\.csv|.*class-descriptions.*\.csv")
+_TABLES = re.compile(r"_?classes\.csv|class_dict.*\.csv|.*class-descriptions.*\.csv")
+_PLACEHOLDER = re.compile(r"(?:class|cls|category|label|object)[ _-]?(\d{1,9})", re.IGNORECASE)
+_TASKS = ("detect", "segment", "pose", "obb", "semantic")
 _NO_PATH = ("", "null", "~", "None")
 _COLOURED = re.compile(r"([^:]+):\s*(\d{1,3}),\s*(\d{1,3}),\s*(\d{1,3})(?::.*)?")
 _ROW_OF_BOXES = re.compile(r"\d(?:[\s,;]{1,9}-?[\d.]{1,30}){3}")
@@ -44,7 +47,7 @@ class Names:
     aliases: dict[str, str] = field(default_factory=dict)
     """Readable names for codes, as Open Images has."""
     task: str = ""
-    """The kind of YOLO's labels: detect, segment, pose or obb."""
+    """The kind of YOLO's labels: detect, segment, pose, obb or semantic."""
     kpt_shape: tuple[int, int] | None = None
     skeletons: dict[int | str | None, Skeleton] = field(default_factory=dict)
     """By class; None stands for every other."""
@@ -57,13 +60,11 @@ class Names:
     regions: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """nnU-Net's regions, each with its labels, in the file's order. Empty where every name has one label."""
     regions_class_order: tuple[int, ...] = ()
-    flaws: list[tuple[str, str]] = field(default_factory=list)
-    """The kind and the text of what is wrong with the file."""
 
     @property
     def says_nothing(self) -> bool:
         """Whether the file is about something else."""
-        return not (self.classes or self.aliases or self.kpt_shape or self.splits or self.channels or self.flaws)
+        return not (self.classes or self.aliases or self.kpt_shape or self.splits or self.channels)
 
 
 def recognises(name: str) -> bool:
@@ -74,20 +75,31 @@ def recognises(name: str) -> bool:
     return base.endswith((".yaml", ".yml", ".names", ".labels")) or base in _LISTS
 
 
-def parse(text: str, name: str) -> Names:
-    """Read the names; there are none in a YAML file that is about something else."""
+def are_placeholders(classes: Mapping[int, str], *, loosely: bool = False) -> bool:
+    """Tell whether a tool made up all these names: "item" for an only class, or such as "class_3" for class 3.
+
+    `loosely`, a name may have any number, or be nothing but one.
+    """
+    if list(classes.values()) == ["item"]:
+        return True
+    for label, name in classes.items():
+        found = _PLACEHOLDER.fullmatch(name.strip())
+        if not ((found and int(found[1]) == label) or (loosely and (found or name.isdecimal()))):
+            return False
+    return bool(classes)
+
+
+def parse(text: str, name: str, findings: list[Finding]) -> Names:
+    """Read the names, and add a finding for each flaw. There are no names in a file that is about something else."""
     if not text.strip() and re.search(r"(^|/)(data|dataset|classes|obj)\.\w+$", name):
         raise DataError(f"{name} is empty.")
     if suffix_of(name) in (".yaml", ".yml"):
-        return _from_yaml(text, name)
+        return _from_yaml(text, name, findings)
     if suffix_of(name) == ".json":
         return _from_json(text)
-    lines = [line.strip() for line in text.strip().splitlines()]
     if suffix_of(name) == ".csv":
-        try:
-            return _from_table([[cell.strip() for cell in row] for row in csv.reader(lines) if row])
-        except csv.Error as error:
-            raise DataError(f"{name} cannot be read as a table: {error}.") from error
+        return _from_table(text, name)
+    lines = [line.strip() for line in text.splitlines()]
     lines = [line for line in lines if line]
     coloured = [_COLOURED.fullmatch(line) for line in lines if not line.startswith("#")]
     if not any(coloured) and lines and _ROW_OF_BOXES.search(lines[-1]):  # labels.txt may be either.
@@ -99,19 +111,23 @@ def parse(text: str, name: str) -> Names:
     # "0 cat" numbers a class, but "20 km/h" is a name.
     if len(pairs) == len(lines) > 1 and list(pairs) in (list(range(len(lines))), list(range(1, len(lines) + 1))):
         return Names(pairs)
-    return Names(dict(enumerate(lines)), flaws=_empty_lines(text))
+    if line := _doubtful_empty_line(text):
+        cause = "Some tools count it, and give the later names higher numbers. Remove the line, or write a name in it."
+        findings.append(
+            kinds.GUESS(f"{name}: line {line} is empty, and was not counted as a class.", cause=cause, file=name)
+        )
+    return Names(dict(enumerate(lines)))
 
 
-def _empty_lines(text: str) -> list[tuple[str, str]]:
-    """Say so where an empty line may stand for a class. One after every name is only the file's spacing."""
+def _doubtful_empty_line(text: str) -> int | None:
+    """Return the first empty line that may stand for a class. One after every name is only the file's spacing."""
     named = [number for number, line in enumerate(text.splitlines()) if line.strip()]
     if named in (list(range(len(named))), list(range(0, 2 * len(named), 2))) and named != [0, 2]:
-        return []
-    first = next(at for at, number in enumerate(named) if at != number)
-    return [("guess", f"line {first + 1} is empty, and was not counted as a class")]
+        return None
+    return next(at + 1 for at, number in enumerate(named) if at != number)
 
 
-def _from_yaml(text: str, name: str) -> Names:
+def _from_yaml(text: str, name: str, findings: list[Finding]) -> Names:
     if not re.search(r"""(?:^|[{,\r]) *["']?(?:names|kpt_shape|nc)["']? *:|^train *: *[^\s#]""", text, re.MULTILINE):
         return Names({})
     import yaml
@@ -134,11 +150,18 @@ def _from_yaml(text: str, name: str) -> Names:
         if paths := [path for path in paths if isinstance(path, str) and path not in _NO_PATH]:
             found.splits[split] = paths
     found.root = document["path"] if isinstance(document.get("path"), str) else ""
-    found.task = document["task"] if document.get("task") in ("detect", "segment", "pose", "obb") else ""
+    found.task = document["task"] if document.get("task") in _TASKS else ""
+    if isinstance(document.get("masks_dir"), str) and document["masks_dir"] not in _NO_PATH:
+        found.task = "semantic"
+    if found.task == "semantic" and isinstance(mapping := document.get("label_mapping"), dict):
+        # The names are those of the labels that the masks' values are mapped to.
+        targets = {int(key): int(value) for key, value in mapping.items() if _whole(key) and _whole(value)}
+        unmapped = {label: text for label, text in found.classes.items() if str(label) not in mapping}
+        found.classes = unmapped | {key: found.classes[to] for key, to in targets.items() if to in found.classes}
     found.channels = int(document["channels"]) if _whole(document.get("channels")) else 0
     if pairs and _whole(document.get("nc")) and int(document["nc"]) != len(pairs):
-        found.flaws.append(("class_count", f"nc is {document['nc']}, but names has {len(pairs)}"))
-    _add_keypoints(found, document)
+        findings.append(kinds.CLASS_COUNT(f"{name}: nc is {document['nc']}, but names has {len(pairs)}.", file=name))
+    _add_keypoints(found, document, name, findings)
     return found
 
 
@@ -146,7 +169,11 @@ def _whole(value: Any) -> bool:
     return isinstance(value, str) and value.isdecimal() and len(value) < 10
 
 
-def _add_keypoints(found: Names, document: dict[str, Any]) -> None:
+def _add_keypoints(found: Names, document: dict[str, Any], name: str, findings: list[Finding]) -> None:
+    def wrong_count(message: str) -> None:
+        cause = "The file was copied from a dataset with other keypoints."
+        findings.append(kinds.KEYPOINT_COUNT(f"{name}: {message}.", cause=cause, file=name))
+
     match document.get("kpt_shape"):
         case [points, "2" | "3" as width] if _whole(points) and 0 < int(points) <= MAX_KEYPOINTS:
             found.kpt_shape = int(points), int(width)
@@ -154,21 +181,22 @@ def _add_keypoints(found: Names, document: dict[str, Any]) -> None:
             return
         case other:
             wanted = f"[keypoints up to {MAX_KEYPOINTS:,}, 2 or 3]"
-            found.flaws.append(("keypoint_count", f"kpt_shape must be {wanted}, got {brief(other)}"))
+            wrong_count(f"kpt_shape must be {wanted}, got {brief(other)}")
             return
-    count, listed, flip_idx = found.kpt_shape[0], document.get("kpt_names"), document.get("flip_idx")
-    numbers = {text: label for label, text in found.classes.items()}
-    by_class = (
-        {int(key) if _whole(key) else numbers.get(key, key): each for key, each in listed.items()}
-        if type(listed) is dict
-        else {}
-    )
-    for label, names in ({None: listed if isinstance(listed, list) else None} | by_class).items():
-        found.skeletons[label], wrong = declared(count, names, (), None if flip_idx in _NO_PATH else flip_idx)
+    count = found.kpt_shape[0]
+    listed = document.get("kpt_names")
+    flip_idx = None if document.get("flip_idx") in _NO_PATH else document.get("flip_idx")
+    by_class: dict[int | str | None, Any] = {None: listed if isinstance(listed, list) else None}
+    if isinstance(listed, dict):
+        numbers = {text: label for label, text in found.classes.items()}
+        for key, names in listed.items():
+            by_class[int(key) if _whole(key) else numbers.get(key, key)] = names
+    for label, names in by_class.items():
+        found.skeletons[label], wrong = declared(count, names, (), flip_idx)
         if names and not found.skeletons[label].names:
-            found.flaws.append(("keypoint_count", f"kpt_names does not have the {count} names that kpt_shape asks for"))
+            wrong_count(f"kpt_names does not have the {count} names that kpt_shape asks for")
     if wrong:
-        found.flaws.append(("flip_idx", wrong))
+        findings.append(kinds.FLIP_IDX(f"{name}: {wrong}.", file=name))
 
 
 def _from_json(text: str) -> Names:
@@ -204,10 +232,18 @@ def _from_json(text: str) -> Names:
     return found
 
 
-def _from_table(rows: list[list[str]]) -> Names:
+def _from_table(text: str, name: str) -> Names:
+    """Read a legend of colours, the names of a mask's labels, or the names of Open Images' codes."""
+    starts = tabular.first_rows(text, name)
+    delimiter = max(starts, key=lambda mark: sum(len(row) > 1 for row in starts[mark]))
+    rows = [[cell.strip() for cell in row] for _, row in tabular.rows_of(text, name, delimiter)]
+    if any(tabular.is_image_name(cell) for row in rows[:50] for cell in row):
+        return Names({})  # It gives images their classes.
+    pairs = [(row[0], row[1]) for row in rows if len(row) > 1 and not any(row[2:])]
+    if name.rpartition("/")[2].lower() == "classes.csv":  # Too many tools use this name for its numbers to be trusted.
+        return Names({}, aliases={code: text for code, text in pairs if code.startswith("/")})
     if colours := [row for row in rows if len(row) == 4 and all(map(_whole, row[1:]))]:
         return _from_colours(colours)
-    pairs = [(row[0], row[1]) for row in rows if len(row) == 2]
     if classes := {int(key): re.sub("^'(?=[-=+@'])", "", text) for key, text in pairs if _whole(key)}:
         return Names(classes, of_masks=True)
     return Names({}, aliases=dict(pairs))

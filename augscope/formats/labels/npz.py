@@ -15,9 +15,13 @@ from augscope.core.findings import some
 from augscope.core.limits import MAX_BOXES, MAX_ZIP_RATIO
 from augscope.formats.images import npy
 from augscope.formats.labels.label_sheet import BOX_FORMATS, ImageReference, LabelSheet, NotLabels
+from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import not_kept
 from augscope.formats.labels.values import identifier
 from augscope.formats.storage.files import blaming, open_member
+
+NAME = "NumPy arrays"
+SUFFIXES = (".npz", ".npy")
 
 _SMALL = 2**25
 _KEYS = {
@@ -28,8 +32,15 @@ _KEYS = {
 }
 
 
-def parse(data: bytes, name: str) -> LabelSheet:
+def recognises(file: LabelFile) -> bool:
+    """Take any file of arrays."""
+    return True
+
+
+def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     """Read the arrays. Boxes are corners, unless their key or the user says otherwise."""
+    name = file.name
+    data = file.read_bytes()
     with blaming(name):
         key, arrays, others = _arrays(data, name)
         boxes = arrays.pop("boxes")
@@ -45,13 +56,11 @@ def parse(data: bytes, name: str) -> LabelSheet:
                 raise DataError(f"{name}: {role} must have one value for each of {count} boxes, got {values.shape}.")
             columns[role] = np.broadcast_to(values.ravel(), count)
         formats = tuple(each for each in BOX_FORMATS if each == key)
-        sheet = LabelSheet(
-            "NumPy arrays", name, "row", formats or BOX_FORMATS, presumed=True, normalized=None, is_table=True
-        )
+        sheet = LabelSheet(NAME, name, "row", formats or BOX_FORMATS, presumed=True, normalized=None, is_table=True)
         for other in others:
             sheet.remark(not_kept("array"), None, f"{other:.40}")
         _fill(sheet, boxes[:, :4].astype(np.float64), columns)
-    return sheet
+    return [sheet]
 
 
 def _arrays(data: bytes, name: str) -> tuple[str, dict[str, NDArray[Any]], list[str]]:

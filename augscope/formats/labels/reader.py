@@ -1,58 +1,52 @@
-"""Reads a dataset's label files into sheets, handing each to the module of its format."""
+"""Reads a dataset's label files into sheets, handing each to the format that recognises it."""
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Sequence
 
 from augscope.core.errors import DataError
 from augscope.core.findings import Finding, unreadable
-from augscope.core.limits import MAX_BOXES
 from augscope.core.progress import Progress
-from augscope.formats.labels import (
-    coco,
-    createml,
-    cvat,
-    dota,
-    keras,
-    kitti,
-    labelme,
-    labelstudio,
-    mot,
-    named_boxes,
-    npz,
-    table,
-    via,
-    visdrone,
-    voc,
-    yolo,
-)
+from augscope.formats.images import SUFFIXES as IMAGE_SUFFIXES
+from augscope.formats.labels import names
 from augscope.formats.labels.descriptions import Descriptions
-from augscope.formats.labels.label_sheet import LabelSheet, NotLabels
-from augscope.formats.labels.markup import parse_xml
+from augscope.formats.labels.label_sheet import LabelSheet, NotLabels, Prose
+from augscope.formats.labels.protocol import LabelFile, LabelFormat, ReadContext
+from augscope.formats.labels.registry import FORMATS, formats_for
 from augscope.formats.pairing.finder import ImageFinder
 from augscope.formats.pairing.paths import folder_of, role_of
-from augscope.formats.storage.files import TEXT_SUFFIXES, File
+from augscope.formats.storage.files import File, suffix_of
 
-SUFFIXES = TEXT_SUFFIXES | {".npz", ".xlsx", ".xls"}
+_WORKBOOKS = (".xlsx", ".xls")
+_ALL_SUFFIXES = frozenset(_WORKBOOKS).union(*(each.SUFFIXES for each in FORMATS))
+SUFFIXES = _ALL_SUFFIXES - IMAGE_SUFFIXES
+"""The extensions of label files. A .npy file is an image, unless the user names it as labels."""
 
-_ABOUT_LABELS = re.compile(r'"(?:bbox|annotations|images|image_id|shapes|categories|info|licenses|regions)"')
+_NAMES_OR_LABELS = ("labels.txt", "dataset.json", "classes.csv", "_classes.csv")
+_ABOUT_THE_DATASET = re.compile(r"(?:readme(?:\..*)?|licen[sc]e|credits|citation|copying)\.txt")
 _PREDICTIONS = re.compile(r"(?<![a-z])(?:pred(?:ict(?:ion)?)?s?|det(?:ection)?s?|candidates|proposals)(?![a-z])")
-_TEXT_FORMATS = dota, kitti, visdrone, named_boxes
-_LINE = re.compile(r"\S[^\r\n]*")
-# These formats' rows are short, and one of a file's first few tells which it is.
-_LINES_JUDGED, _LONGEST_LINE = 3, 400
+
+
+def may_hold_labels(name: str) -> bool:
+    """Tell by its name whether a file is to be read for labels. Some names are used for lists of classes too."""
+    base = name.rpartition("/")[2].lower()
+    if suffix_of(name) not in SUFFIXES or _ABOUT_THE_DATASET.fullmatch(base):
+        return False
+    return base in _NAMES_OR_LABELS or not names.recognises(name)
 
 
 class SheetReader:
-    """Turns files into sheets, and what goes wrong with them into findings."""
+    """Turns files into sheets, and what goes wrong with them into findings. `images` are those that `finder` names."""
 
-    def __init__(self, finder: ImageFinder, descriptions: Descriptions, findings: list[Finding]) -> None:
-        self._finder, self._descriptions, self._findings = finder, descriptions, findings
-        self._folders: dict[tuple[object, str], LabelSheet] = {}
-        self._yolo: dict[object, yolo.Reader] = {}
+    def __init__(
+        self, finder: ImageFinder, descriptions: Descriptions, findings: list[Finding], images: Sequence[File] = ()
+    ) -> None:
+        self._finder = finder
+        self._descriptions = descriptions
+        self._findings = findings
+        self._images = images
+        self._formats = {suffix: formats_for(suffix) for suffix in _ALL_SUFFIXES}
         self.passed_over: dict[File, str] = {}
         """The files that hold something other than labels, with the reason."""
 
@@ -60,133 +54,78 @@ class SheetReader:
         self, files: list[File], progress: Progress, *, named: bool = False, alone: bool = False
     ) -> list[LabelSheet]:
         """Read label files that were found, or `named` by the user. A file named `alone` must be readable."""
-        self._folders, self._yolo, sheets, prose = {}, {}, [], []
+        context = ReadContext(self._finder, self._descriptions, self._images)
+        formats: dict[LabelSheet, LabelFormat] = {}
+        prose: dict[File, Prose] = {}
         for done, file in enumerate(files):
             if done % 256 == 0 or len(files) < 256:
                 progress(done, len(files), "Reading labels")
-            own = self._finder.named_like(file.name)
+            has_image = bool(self._finder.named_like(file.name))
+            label_file = LabelFile(file, has_image=has_image, expected=alone or has_image, named=named)
             try:
-                sheets += self._read(file, has_image=bool(own), expected=alone or bool(own), named=named)
+                label_format = self._format_of(label_file)
+                for sheet in label_format.read(label_file, context):
+                    formats[sheet] = label_format
             except DataError as error:
                 if alone:
                     raise
-                if isinstance(error, yolo.Prose) and not named:
-                    prose.append((error, file, own))
+                if isinstance(error, Prose) and not named:
+                    prose[file] = error
                 else:
-                    self._report(error, file, own)
-        of_text = {module.new_sheet for module in _TEXT_FORMATS}
-        others = {sheet.origin: sheet for (maker, _), sheet in self._folders.items() if maker in of_text}
-        for sheet in (sheet for reader in self._yolo.values() for sheet in reader.finish()):
-            if sheet.origin in others and not sheet.keys:  # An empty file is of its neighbours' format.
-                others[sheet.origin].pictures |= sheet.pictures
-            else:
-                sheets.append(sheet)
-        sheets += self._folders.values()
-        origins = {sheet.origin for sheet in sheets if sheet.keys}
-        for reason, file, own in prose:  # Captions and calibrations are named after images too.
-            among_labels = f"{folder_of(file.name)}/" in origins or role_of(folder_of(file.name)) == "labels"
-            self._report(reason if among_labels else NotLabels(f"{file.name} holds no boxes."), file, own)
-        for sheet in sheets:
-            sheet.only_detections |= sheet.scored and bool(_PREDICTIONS.search(sheet.origin.lower()))
-            if sheet.format == "VisDrone" and not self._descriptions.near(folder_of(sheet.origin)).classes:
-                sheet.classes = visdrone.usual_classes()
+                    self._report(file, error)
+        for finish in context.at_end:
+            finish()
+        for sheet, label_format in formats.items():
+            sheet.preference += FORMATS.index(label_format)
+            _settle_scores(sheet)
+        sheets = _without_blank_sheets(formats)
+        self._report_prose(prose, sheets)
         return sheets
 
-    def _report(self, error: DataError, file: File, own: list[int]) -> None:
-        if isinstance(error, NotLabels):
-            self.passed_over[file] = str(error)
-        else:
-            self._findings.append(unreadable(error, self._finder.names[own[0]] if len(own) == 1 else None, file.name))
-
-    def _shared(self, new_sheet: Callable[[str], LabelSheet], file: File) -> LabelSheet:
-        key = new_sheet, folder_of(file.name)
-        if key not in self._folders:
-            self._folders[key] = new_sheet(key[1] + "/")
-        return self._folders[key]
-
-    def _read(self, file: File, *, has_image: bool, expected: bool, named: bool) -> list[LabelSheet]:
-        """Return the file's sheets, or add it to its folder's."""
-        if file.suffix in (".npz", ".npy"):
-            return [npz.parse(file.read_bytes(), file.name)]
-        if file.suffix == ".json":
-            return self._read_json(file, expected)
-        if file.suffix == ".xml":
-            root = parse_xml(_filled(file), file.name)
-            if root.tag != "annotation":
-                return [cvat.parse(root, file.name, lambda: self._finder.frames_of(file.name))]
-            voc.parse(root, file.name, self._shared(voc.new_sheet, file))
-            return []
-        if file.suffix == ".txt":
-            return self._read_txt(file, has_image, expected, named)
-        if file.suffix in (".csv", ".tsv"):
-            text = _lines(file)
-            return [via.parse_table(text, file.name) if via.is_table(text) else table.parse(text, file.name)]
-        if file.suffix in (".xlsx", ".xls"):
-            raise NotLabels(f"{file.name} is a workbook. Save its sheet of boxes as CSV UTF-8.")
+    def _format_of(self, file: LabelFile) -> LabelFormat:
+        for each in self._formats.get(file.suffix, ()):
+            if each.recognises(file):
+                return each
+        if file.suffix in _WORKBOOKS:
+            raise NotLabels(f"{file.name} is a workbook. Save its sheet of labels as CSV UTF-8.")
+        if file.suffix in SUFFIXES:
+            raise NotLabels(f"{file.name} holds no labels in a form that is read.")
         raise DataError(f"{file.name} is of no kind that is read: JSON, XML, text, CSV, .npz or an image.")
 
-    def _read_txt(self, file: File, has_image: bool, expected: bool, named: bool) -> list[LabelSheet]:
-        name, folder = file.name, folder_of(file.name)
-        among_labels = (named or role_of(folder) == "labels") and "imagesets" not in folder.lower()
-        try:
-            text = _lines(file)
-        except DataError as error:
-            raise (error if expected or among_labels else NotLabels(str(error))) from None
-        if table.has_box_header(text):  # A spreadsheet saves tab-separated tables as .txt.
-            return [table.parse(text, name)]
-        if not has_image and keras.recognises(text):
-            return [keras.parse(text, name)]
-        described = self._descriptions.near(folder)
-        for line in (
-            found[0] for found in islice(_LINE.finditer(text), _LINES_JUDGED) if len(found[0]) < _LONGEST_LINE
-        ):
-            if line[0].isdigit() and len(line.replace(",", " ").split()) == 5:
-                break
-            if kitti.recognises_sequence(line):
-                return [kitti.parse_sequence(text, name, self._finder.frames_of(name))]
-            for module in _TEXT_FORMATS:
-                if module.recognises(line, name) and (expected or among_labels or module is not named_boxes):
-                    module.parse(text, name, self._shared(module.new_sheet, file))
-                    return []
-            if not has_image and mot.recognises(line, name):
-                return [mot.parse(text, name, self._finder.frames_of(name), described.classes)]
-        # Its image is missing, but what is blank or starts like a box, in a folder of labels, is a label file still.
-        expected = expected or (among_labels and bool(re.match(r"\s*$|\s*\d+ +[\d.]+ +[\d.]", text)))
-        if described not in self._yolo:
-            self._yolo[described] = yolo.Reader(described)
-        self._yolo[described].read(text, name, expected=expected)
-        return []
+    def _report(self, file: File, error: DataError) -> None:
+        if isinstance(error, NotLabels):
+            self.passed_over[file] = str(error)
+            return
+        images = self._finder.named_like(file.name)
+        sample = self._finder.names[images[0]] if len(images) == 1 else None
+        self._findings.append(unreadable(error, sample, file.name))
 
-    def _read_json(self, file: File, expected: bool) -> list[LabelSheet]:
-        reader, text = coco.Reader(file.name), _filled(file)
-        try:
-            document = json.loads(text, object_hook=reader.take)
-        except RecursionError as error:
-            raise DataError(f"{file.name} is nested too deeply to be a label file.") from error
-        except ValueError as error:
-            stray = not expected and len(text) > 16 and text.lstrip()[:1] in "[{/" and not _ABOUT_LABELS.search(text)
-            raise (NotLabels if stray else DataError)(f"{file.name} cannot be read as JSON: {error}.") from error
-        del text
-        if labelme.recognises(document):
-            labelme.parse(document, file.name, self._shared(labelme.new_sheet, file))
-            return []
-        for module in (createml, via):
-            if module.recognises(document):
-                return [module.parse(document, file.name)]
-        if labelstudio.recognises(document):
-            return labelstudio.parse(document, file.name)
-        return [reader.finish(document)]
+    def _report_prose(self, prose: dict[File, Prose], sheets: list[LabelSheet]) -> None:
+        """Captions and calibrations are named after images too. They are faults only among label files."""
+        origins = {sheet.origin for sheet in sheets if sheet.keys}
+        for file, error in prose.items():
+            folder = folder_of(file.name)
+            if f"{folder}/" in origins or role_of(folder) == "labels":
+                self._report(file, error)
+            else:
+                self.passed_over[file] = f"{file.name} holds no boxes."
 
 
-def _filled(file: File) -> str:
-    text = file.read_text()
-    if not text or text.isspace():
-        raise DataError(f"{file.name} is empty.")
-    return text
+def _settle_scores(sheet: LabelSheet) -> None:
+    """Scored boxes in a file called "predictions" are no labels. Elsewhere, scores that are all 1 are no scores."""
+    if not sheet.scored or sheet.only_detections or sheet.is_predicted:
+        return
+    if _PREDICTIONS.search(sheet.origin.lower()):
+        sheet.only_detections = True
+    elif sheet.keys and sheet.is_certain:
+        sheet.scored = False
 
 
-def _lines(file: File) -> str:
-    text = file.read_text()
-    if text.count("\n") > MAX_BOXES:
-        raise DataError(f"{file.name} has more lines than the limit of {MAX_BOXES:,}.")
-    return text
+def _without_blank_sheets(formats: dict[LabelSheet, LabelFormat]) -> list[LabelSheet]:
+    """An empty text file shows no format, so it joins the sheet of the text files beside it."""
+    of_text = [sheet for sheet, each in formats.items() if ".txt" in each.SUFFIXES and sheet.origin.endswith("/")]
+    filled = {sheet.origin: sheet for sheet in of_text if sheet.keys}
+    blank = {sheet for sheet in of_text if sheet.origin in filled and not (sheet.keys or sheet.flaws)}
+    for sheet in blank:
+        filled[sheet.origin].pictures |= sheet.pictures
+    return [sheet for sheet in formats if sheet not in blank]

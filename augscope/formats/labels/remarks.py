@@ -52,6 +52,12 @@ def guessed(noun: str, fate: str, remedy: str) -> Remark:
     return Remark(kinds.GUESS, noun, fate, f"The file does not say. {remedy}")
 
 
+def class_from(heading: str) -> Remark:
+    """Of a table whose column of classes has an unusual name."""
+    fate = f'given the class in the column "{heading.strip():.40}"'
+    return guessed("row", fate, 'Head the right column "class".')
+
+
 def ignored(noun: str, mark: str) -> Remark:
     """Of rows that a format marks as not to be trained on."""
     cause = f"The format marks them with {mark}. Crowd regions are not counted as objects."

@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 # A multiple of four, so that an upright ellipse reaches the sides of its box.
 _ELLIPSE_POINTS = 64
 
@@ -31,6 +34,28 @@ def ellipse(x: float, y: float, across: float, down: float, degrees: float = 0) 
     """Return points around an ellipse with this centre and these radii, turned clockwise."""
     angles = [step * math.tau / _ELLIPSE_POINTS for step in range(_ELLIPSE_POINTS)]
     return _turned([v for a in angles for v in (x + across * math.cos(a), y + down * math.sin(a))], degrees, (x, y))
+
+
+def with_holes(outline: list[float], holes: Sequence[list[float]]) -> list[float]:
+    """Return one polygon that leaves out the holes: it reaches each by a slit of no width, and goes round it."""
+    ring = np.reshape(outline, (-1, 2))
+    detours = []
+    for hole in (np.reshape(each, (-1, 2)) for each in holes):
+        if _signed_area(hole) * _signed_area(ring) > 0:
+            hole = hole[::-1]
+        nearest = int(np.linalg.norm(ring - hole[0], axis=1).argmin())
+        detours.append((nearest, np.concatenate([ring[nearest : nearest + 1], hole, hole[:1]])))
+    pieces = []
+    start = 0
+    for nearest, detour in sorted(detours, key=lambda each: each[0]):
+        pieces += [ring[start:nearest], detour]
+        start = nearest
+    return np.concatenate([*pieces, ring[start:]]).ravel().tolist()
+
+
+def _signed_area(points: NDArray[np.float64]) -> float:
+    x, y = points.T
+    return float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
 
 
 def _turned(ring: list[float], degrees: float, about: Sequence[float]) -> list[float]:

@@ -2,148 +2,174 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
-from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from augscope.core.errors import DataError
-from augscope.formats.images import SUFFIXES
+from augscope.formats.labels import tabular
 from augscope.formats.labels.columns import Columns, from_header, from_values, image_column
 from augscope.formats.labels.label_sheet import Detail, ImageReference, LabelSheet, NotLabels
-from augscope.formats.labels.remarks import CLASSLESS, not_kept
+from augscope.formats.labels.protocol import LabelFile, ReadContext
+from augscope.formats.labels.remarks import CLASSLESS, class_from, not_kept
 from augscope.formats.labels.shape_polygons import bounds_of
-from augscope.formats.labels.values import ROW_ERRORS, identifier, number, size_of
-from augscope.formats.storage.files import suffix_of
+from augscope.formats.labels.tabular import DELIMITERS, NO_VALUE, Start, is_image_name
+from augscope.formats.labels.values import ROW_ERRORS, identifier, is_number, is_true, number, size_of
+from augscope.formats.writing.patching import table as patching
+from augscope.formats.writing.patching.edits import FileEdits
 
-_DELIMITERS = ",;\t|"
-_ROWS_SEARCHED = 50
+NAME = "CSV"
+SUFFIXES = (".csv", ".tsv", ".txt")
+
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,.' \xa0\u202f’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
-_NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "none", "null", "-", "[]"}
 
 
-def parse(text: str, name: str) -> LabelSheet:
+class TableLayout(NamedTuple):
+    """Where a table's boxes are, and how their numbers are written. The decimal mark is None if nothing shows it."""
+
+    start: Start
+    columns: Columns
+    decimal_mark: str | None
+
+
+def recognises(file: LabelFile) -> bool:
+    """Tell whether a table has boxes. A spreadsheet saves tab-separated tables as .txt, but always with a header."""
+    if file.suffix != ".txt":
+        return _find_columns(file.text, file.name) is not None
+    lines = [line for line in file.first_lines if not line[0].isdigit()]
+    return any(
+        from_header(Start(mark, 1, line.split(mark), [])) for line in lines for mark in DELIMITERS if mark in line
+    )
+
+
+def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     """Read a table, whatever stands above its header."""
-    try:
-        delimiter, columns, skipped = _find_columns(text, name)
-        sheet = LabelSheet("CSV", name, "line", columns.box_formats, columns.presumed, normalized=None, is_table=True)
-        rows = _rows(text, delimiter)
-        header = list(islice(rows, skipped))[-1][1] if skipped else None
-        reader = _RowReader(sheet, columns, _decimal_mark(text, delimiter, skipped, columns))
-        spare = {at: title for at, title in enumerate(header or ()) if title.strip() and at not in columns.used}
-        for line, row in rows:
-            if row != header:
-                reader.add(row, line, len(header or row))
-        for title in spare.values():
-            sheet.remark(not_kept("column"), None, f'"{title.strip():.40}"')
-    except csv.Error as error:
-        raise DataError(f"{name} cannot be read as a table: {error}.") from error
+    layout = find_layout(file.text, file.name)
+    start, columns, _ = layout
+    sheet = LabelSheet(NAME, file.name, "line", columns.box_formats, columns.presumed, normalized=None, is_table=True)
+    reader = _RowReader(sheet, layout)
+    for line, row in tabular.records_of(file.text, file.name, start):
+        reader.add(row, line)
     if sheet.flaws and not sheet.keys:
-        raise DataError(f"{name} has no row that can be read; {sheet.flaws[0].message}.")
-    return sheet
+        raise DataError(f"{file.name} has no row that can be read; {sheet.flaws[0].message}.")
+    for at, title in enumerate(start.header):
+        if title.strip() and at not in columns.used:
+            sheet.remark(not_kept("column"), None, f'"{title.strip():.40}"')
+    if columns.label is not None and columns.label_is_guess:
+        sheet.remark(class_from(start.header[columns.label]), None, "", len(sheet.keys))
+    if "labelname" in map(tabular.plain_heading, start.header) and sheet.is_certain:
+        sheet.scored = False  # Open Images has a confidence of 1 for each label, in a file that may be "detections".
+    return [sheet]
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    return ((reader.line_num, row) for row in reader if "".join(row).strip())
+def write(text: str, edits: FileEdits) -> str:
+    """Return a table with some of its boxes changed, and every other cell as it was."""
+    start, columns, decimal_mark = find_layout(text.removeprefix("\ufeff"), "The table")
+    return patching.patched(
+        text,
+        edits,
+        delimiter=start.delimiter,
+        box_columns=columns.box,
+        size_columns=columns.size,
+        decimal_mark=decimal_mark,
+    )
 
 
-def _find_columns(text: str, name: str) -> tuple[str, Columns, int]:
-    """Return the delimiter, the columns, and how many rows stand above the first box."""
-    start = text[: 2**16] if len(text) <= 2**16 else text[: text.rfind("\n", 0, 2**16) + 1]
-    starts = {mark: [row for _, row in islice(_rows(start, mark), _ROWS_SEARCHED)] for mark in _DELIMITERS}
-    if not starts[","]:
-        raise DataError(f"{name} is empty.")
-    headers = [
-        (mark, columns, at + 1)
-        for mark, rows in starts.items()
-        for at, row in enumerate(rows)
-        if len(row) > 1 and (columns := from_header(row, rows[at + 1] if at + 1 < len(rows) else ()))
-    ]
-    if headers:  # A title such as "Boxes, May" passes for a header too, but names less.
-        return max(headers, key=lambda found: (len(found[1].box), found[1].image is not None))
-    for mark, rows in starts.items():
-        body = [row for row in rows if sum(map(_is_number, row)) >= 4]
+def find_layout(text: str, name: str) -> TableLayout:
+    """Return the layout of a table of boxes, or raise `NotLabels`."""
+    found = _find_columns(text, name)
+    if found is None:
+        raise NotLabels(f"{name} names no box columns. Head them xmin, ymin, xmax, ymax or x, y, width, height.")
+    start, columns = found
+    return TableLayout(start, columns, _decimal_mark(text, name, start, columns))
+
+
+def _find_columns(text: str, name: str) -> tuple[Start, Columns] | None:
+    headed = [(start, columns) for start in tabular.starts_of(text, name) if (columns := from_header(start))]
+    if headed:  # A title such as "Boxes, May" passes for a header too, but names less.
+        return max(headed, key=lambda found: (len(found[1].box), found[1].image is not None))
+    for delimiter, rows in tabular.first_rows(text, name).items():
+        body = [row for row in rows if sum(map(is_number, row)) >= 4]
         if not body or len({len(row) for row in body}) > 1:
             continue
-        cells = list(zip(*body, strict=True))
         image = image_column(body[0])
         above = rows.index(body[0])
-        # Under unknown names and with no image named, four numbers could be anything.
-        if (image is not None or not above) and (columns := from_values("".join(map(_kind, cells)), image)):
-            return mark, columns, above
-    raise NotLabels(f"{name} names no box columns. Head them xmin, ymin, xmax, ymax or x, y, width, height.")
+        if above and image is None:
+            continue  # Under unknown names and with no image named, four numbers could be anything.
+        if columns := from_values(body, image):
+            return Start(delimiter, above, rows[above - 1] if above else [], body), columns
+    return None
 
 
-def _is_number(cell: str) -> bool:
-    try:
-        number(cell)
-    except ValueError:
-        return False
-    return True
-
-
-def _kind(column: tuple[str, ...]) -> str:
-    if not all(map(_is_number, column)):
-        return "t"
-    values = list(map(number, column))
-    return "i" if all(v.is_integer() for v in values) else "u" if all(0 <= v <= 1 for v in values) else "f"
-
-
-def _decimal_mark(text: str, delimiter: str, skipped: int, columns: Columns) -> str | None:
+def _decimal_mark(text: str, name: str, start: Start, columns: Columns) -> str | None:
     """Tell from the numbers that leave no doubt whether decimals follow a point or a comma."""
     wanted = [at for at in (*columns.box, columns.score) if at is not None]
-    for _, row in islice(_rows(text[: 2**20], delimiter), skipped, None):
+    for _, row in islice(tabular.rows_of(text[: 2**20], name, start.delimiter), start.header_rows, None):
         for cell in (row[at].strip() for at in wanted if at < len(row)):
             marks = re.findall("[.,]", cell)
-            if marks and (len(set(marks)) == 2 or (len(marks) == 1 and not _GROUPED.fullmatch(cell))):
+            if len(set(marks)) == 2 or (len(marks) == 1 and not _GROUPED.fullmatch(cell)):
                 return marks[-1] if len(columns.box) > 1 else "."
-    return "." if delimiter == "," else None
+    return "." if start.delimiter == "," else None
 
 
 class _RowReader:
-    def __init__(self, sheet: LabelSheet, columns: Columns, decimal_mark: str | None) -> None:
-        self._sheet, self._columns, self._decimal_mark = sheet, columns, decimal_mark
+    def __init__(self, sheet: LabelSheet, layout: TableLayout) -> None:
+        self._sheet = sheet
+        self._width = len(layout.start.header)
+        self._columns = layout.columns
+        self._decimal_mark = layout.decimal_mark
         self._keys: dict[str, str] = {}
         self._labels: dict[str, int | str] = {}
 
-    def add(self, row: list[str], line: int, width: int) -> None:
-        sheet, columns, key = self._sheet, self._columns, None
+    def add(self, row: list[str], line: int) -> None:
+        columns = self._columns
+        key = None
         try:
-            if len(row) > width and "".join(row[width:]).strip():
-                raise ValueError(f"it has {len(row)} fields, and the header {width}")
-            cut_short = len(row) <= max(columns.box)
-            row += [""] * (width - len(row))
+            is_cut_short = len(row) <= max(columns.box)
+            row = tabular.padded(row, self._width or len(row))
             cells = [row[at].strip() for at in columns.box]
-            blank = all(cell.lower() in _NO_VALUE for cell in cells)
+            has_box = any(cell.lower() not in NO_VALUE for cell in cells)
             image = "" if columns.image is None else row[columns.image].strip()
-            if blank and (not image or (cut_short and suffix_of(image) not in SUFFIXES)):
-                return  # A footer or a remark. With an image's name, a row without a box marks a background image.
-            if image.lower().rstrip(":") in ("total", "totals", "sum", "grand total"):
+            # With an image's name, a row without a box marks a background image. Any other is a remark.
+            is_remark = not has_box and (not image or (is_cut_short and not is_image_name(image)))
+            if is_remark or tabular.is_total(image):
                 return
             if not image and columns.image is not None:
                 raise ValueError("it names no image")
-            box = [] if blank else [self._number(cell) for cell in (cells if cells[1:] else _listed(cells[0]))]
+            if len(cells) == 1:
+                cells = re.findall(r"[^\s,;()\[\]]+", cells[0])
+            numbers = [self._number(cell) for cell in cells] if has_box else []
             key = self._key(image, row)
-            if not blank:
-                crowd = columns.crowd is not None and row[columns.crowd].strip().lower() in ("1", "1.0", "true", "yes")
-                detail = Detail(corners=box) if len(cells) == 8 else None
-                label, score = self._label(row), self._score(row)
-                sheet.add(key, line, bounds_of(box) if detail else box, label, score, crowd, None, detail)
-                if columns.label is not None and not row[columns.label].strip():
-                    sheet.remark(CLASSLESS, key, line)
+            if has_box:
+                self._add_object(key, line, row, numbers)
         except ROW_ERRORS as error:
-            sheet.skip(key, line, error)
+            self._sheet.skip(key, line, error)
+
+    def _add_object(self, key: str, line: int, row: list[str], numbers: list[float]) -> None:
+        columns = self._columns
+        corners = numbers if len(columns.box) == 8 else None
+        box = bounds_of(corners) if corners else numbers
+        crowd = columns.crowd is not None and is_true(row[columns.crowd])
+        difficult = columns.difficult is not None and is_true(row[columns.difficult])
+        detail = Detail(corners=corners, difficult=difficult) if corners or difficult else None
+        self._sheet.add(key, line, box, self._label(row), self._score(row), crowd, detail=detail)
+        if columns.label is not None and not row[columns.label].strip():
+            self._sheet.remark(CLASSLESS, key, line)
 
     def _key(self, image: str, row: list[str]) -> str:
+        """Return one string for all the rows of an image, and note the image when it is first seen."""
         if image not in self._keys:
-            at, origin = self._columns.size, self._sheet.origin
-            size = size_of(row[at[0]], row[at[1]]) if at else None
-            as_id = identifier(image) if image and suffix_of(image) not in SUFFIXES else None
-            subset = None if self._columns.subset is None else row[self._columns.subset]
-            self._sheet.pictures[image] = ImageReference(origin, image or None, as_id, size, not image, subset)
-        return self._keys.setdefault(image, image)
+            columns = self._columns
+            self._keys[image] = image
+            self._sheet.pictures[image] = ImageReference(
+                self._sheet.origin,
+                name=image or None,
+                id=identifier(image) if image and not is_image_name(image) else None,
+                size=size_of(row[columns.size[0]], row[columns.size[1]]) if columns.size else None,
+                own_file=not image,
+                subset=None if columns.subset is None else row[columns.subset],
+            )
+        return self._keys[image]
 
     def _label(self, row: list[str]) -> int | str:
         text = "0" if self._columns.label is None else row[self._columns.label]
@@ -155,7 +181,7 @@ class _RowReader:
         if self._columns.score is None:
             return None
         cell = row[self._columns.score].strip()
-        if cell.lower() in _NO_VALUE:
+        if cell.lower() in NO_VALUE:
             return float("nan")
         return number(cell[:-1]) / 100 if cell.endswith("%") else number(cell)
 
@@ -166,13 +192,3 @@ class _RowReader:
         if grouped[1] in ".," and self._decimal_mark is None:
             raise DataError(f"{cell} may have decimals or thousands. Save the table with commas between its fields")
         return number(cell.replace(grouped[1], ""))
-
-
-def _listed(cell: str) -> list[str]:
-    return re.findall(r"[^\s,;()\[\]]+", cell)
-
-
-def has_box_header(text: str) -> bool:
-    """Tell whether a text's first line names the columns of a box."""
-    line = text[:1024].lstrip().partition("\n")[0]
-    return not line[:1].isdigit() and any(from_header(line.split(mark)) for mark in _DELIMITERS if mark in line)

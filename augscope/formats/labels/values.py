@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import re
 import reprlib
 import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-ROW_ERRORS = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
+ROW_ERRORS = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 """What a value of the wrong type or shape raises while its row is read."""
 
 NUMBER = r"[-+]?(?:\d{1,20}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,3})?"
 """The pattern of a number in a text file."""
 
+_SEPARATOR = re.compile(r"\s*[,;]\s*| *\t *|\s+")
+
 
 def fields_of(line: str) -> list[str]:
-    """Split a line at spaces, commas and semicolons."""
-    return line.replace(",", " ").replace(";", " ").split()
+    """Split a line at spaces, tabs, commas or semicolons. An empty cell keeps its place, unless it is the last."""
+    line = line.strip().rstrip(",; \t")
+    if ";" in line:  # Then a comma is a decimal mark.
+        return [field.strip() for field in line.split(";")]
+    return _SEPARATOR.split(line) if "," in line or "\t" in line else line.split()
 
 
 def rows_of(text: str) -> Iterator[tuple[int, list[str]]]:
@@ -38,7 +44,21 @@ def number(value: Any) -> float:
             value = unicodedata.normalize("NFKC", value).replace("−", "-")
         return float(value.replace(",", ".") if isinstance(value, str) else value)
     except (ValueError, TypeError):
-        raise ValueError(f"{brief(value)} is not a number") from None
+        raise ValueError("a number is missing" if value == "" else f"{brief(value)} is not a number") from None
+
+
+def is_number(value: Any) -> bool:
+    """Tell whether `number` can read a value."""
+    try:
+        number(value)
+    except ValueError:
+        return False
+    return True
+
+
+def is_true(value: Any) -> bool:
+    """Read a flag, however it is written."""
+    return str(value).strip().lower() in ("1", "1.0", "1,0", "true", "yes")
 
 
 def identifier(value: Any) -> int | str:
@@ -53,6 +73,14 @@ def identifier(value: Any) -> int | str:
     whole, _, decimals = text.replace(",", ".").partition(".")
     is_whole = whole.removeprefix("-").isdecimal() and len(whole) < 19 and not decimals.strip("0")
     return int(whole) if is_whole else text
+
+
+def class_of(value: Any) -> int | str:
+    """Read a class: its number or its name."""
+    label = identifier(str(value) if isinstance(value, bool) else value)
+    if isinstance(label, int) and abs(label) > 2**53:
+        raise ValueError("its class number is too large")
+    return label
 
 
 def size_of(height: Any, width: Any) -> tuple[int, int] | None:

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import json
 import math
 import re
 from collections import Counter, defaultdict
 from typing import Any
 
-from augscope.core.errors import DataError
 from augscope.core.findings import some
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
+from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import ATTRIBUTES, guessed, not_read
 from augscope.formats.labels.shape_polygons import ellipse
+from augscope.formats.labels.tabular import rows_of
 from augscope.formats.labels.values import number
+
+NAME = "VIA"
+SUFFIXES = (".json", ".csv", ".tsv")
 
 _CLASS_ATTRIBUTES = ("class", "label", "category", "type", "name", "object")
 _SHAPE_COLUMN = re.compile(r'([,;\t])[ "]*region_shape_attributes', re.IGNORECASE)
@@ -28,12 +30,22 @@ _NUMBERED |= {5: "line", 6: "polyline", 7: "polygon"}
 Found = list[tuple[Any, int, Any, dict[str, Any]]]
 
 
-def recognises(document: Any) -> bool:
-    """Tell whether a JSON document is VIA's."""
+def recognises(file: LabelFile) -> bool:
+    """Tell whether a table or a JSON document is VIA's."""
+    if file.suffix != ".json":
+        return bool(_SHAPE_COLUMN.search(file.text[:4096]))
+    if not file.mentions("_via_img_metadata", "regions", "fname"):
+        return False
+    document = file.document
     if isinstance(document, dict) and ("_via_img_metadata" in document or {"file", "metadata"} <= document.keys()):
         return "_via_img_metadata" in document or "project" in document
     first = next(iter(document.values() if isinstance(document, dict) else document), None) if _many(document) else None
     return isinstance(first, dict) and "filename" in first and "regions" in first
+
+
+def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
+    """Read a project or an export."""
+    return [_read_json(file.document, file.name) if file.suffix == ".json" else _read_table(file.text, file.name)]
 
 
 def _many(value: Any) -> bool:
@@ -44,9 +56,8 @@ def _entries(value: Any) -> list[Any]:
     return list(value.values() if isinstance(value, dict) else value) if _many(value) else []
 
 
-def parse(document: Any, name: str) -> LabelSheet:
-    """Read a project or an export."""
-    sheet = LabelSheet("VIA", name, "region")
+def _read_json(document: Any, name: str) -> LabelSheet:
+    sheet = LabelSheet(NAME, name, "region")
     if isinstance(document, dict) and "metadata" in document and "project" in document:
         return _finish(sheet, _of_version_3(document, sheet))
     found: Found = []
@@ -85,36 +96,23 @@ def _of_version_3(document: dict[str, Any], sheet: LabelSheet) -> Found:
     return found
 
 
-def is_table(text: str) -> bool:
-    """Tell whether a text is VIA's CSV export."""
-    return bool(_SHAPE_COLUMN.search(text[:4096]))
-
-
-def parse_table(text: str, name: str) -> LabelSheet:
+def _read_table(text: str, name: str) -> LabelSheet:
     """Read a CSV export, whose cells hold JSON. A spreadsheet may have saved it again, under a title."""
-    sheet, header, column = LabelSheet("VIA", name), list[str](), _SHAPE_COLUMN.search(text)
-    rows = csv.reader(io.StringIO(text, newline=None), delimiter=column[1] if column else ",", skipinitialspace=True)
+    sheet = LabelSheet(NAME, name)
+    column = _SHAPE_COLUMN.search(text)
+    header: list[str] = []
     found: Found = []
-    try:
-        for cells in (cells for cells in rows if "".join(cells).strip()):
-            if "region_shape_attributes" not in header:
-                header = [cell.strip("# ").lower() for cell in cells]
-                continue
-            row = dict(zip(header, cells, strict=False))
-            with sheet.row(key := row.get("filename"), rows.line_num):
-                sheet.pictures[key] = ImageReference(name, row["filename"].strip())
-                if shape := _cell(row["region_shape_attributes"]):
-                    found.append((key, rows.line_num, shape, _given(_cell(row.get("region_attributes")))))
-    except csv.Error as error:
-        raise DataError(f"{name} cannot be read as a table: {error}.") from error
+    for line, cells in rows_of(text, name, column[1] if column else ","):
+        if "region_shape_attributes" not in header:
+            header = [cell.strip("# ").lower() for cell in cells]
+            continue
+        row = dict(zip(header, cells, strict=False))
+        key = row.get("filename")
+        with sheet.row(key, line):
+            sheet.pictures[key] = ImageReference(name, row["filename"].strip())
+            if shape := json.loads(row["region_shape_attributes"] or "{}"):
+                found.append((key, line, shape, _given(json.loads(row.get("region_attributes") or "{}"))))
     return _finish(sheet, found)
-
-
-def _cell(text: str | None) -> Any:
-    try:
-        return json.loads(text or "{}")
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
 
 
 def _given(attributes: Any) -> dict[str, str]:

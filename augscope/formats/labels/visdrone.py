@@ -5,8 +5,12 @@ from __future__ import annotations
 import re
 
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
+from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import ATTRIBUTES, ignored
-from augscope.formats.labels.values import NUMBER, fields_of, number, rows_of
+from augscope.formats.labels.values import NUMBER, number, rows_of
+
+NAME = "VisDrone"
+SUFFIXES = (".txt",)
 
 _CLASSES = "ignored-region pedestrian people bicycle car van truck tricycle awning-tricycle bus motor others"
 _GAP, _WHOLE = r" *[,;\t] *", r"(?:\.0*)?"
@@ -16,20 +20,20 @@ _ROW = re.compile(
 _IGNORED = ignored("row", "a flag or a class of 0")
 
 
-def new_sheet(folder: str) -> LabelSheet:
-    """Start a sheet for a folder's files."""
-    return LabelSheet("VisDrone", folder, box_formats=("xywh",))
+def recognises(file: LabelFile) -> bool:
+    """Tell whether a text has VisDrone's rows."""
+    rows = (line for line in file.first_lines if _ROW.fullmatch(line))
+    return any(float(value) > 1 for line in rows for value in re.split(_GAP, line)[1:4])
 
 
-def recognises(line: str, name: str) -> bool:
-    """Tell whether a line is VisDrone's."""
-    return bool(_ROW.fullmatch(line)) and max(map(float, fields_of(line)[1:4])) > 1
-
-
-def parse(text: str, name: str, sheet: LabelSheet) -> None:
-    """Add one image's file to the sheet."""
+def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
+    """Add one image's file to its folder's sheet. Unless a list names the classes, they are the benchmark's."""
+    name = file.name
+    sheet = context.folder_sheet(file, NAME, box_formats=("xywh",))
+    if not sheet.classes and not context.names_near(file).classes:
+        sheet.classes = dict(enumerate(_CLASSES.split()))
     sheet.pictures[name] = ImageReference(name, own_file=True)
-    for line, fields in rows_of(text):
+    for line, fields in rows_of(file.text):
         with sheet.row(name, line):
             if len(fields) != 8:
                 raise ValueError(f"expected 8 numbers, got {len(fields)}")
@@ -39,8 +43,4 @@ def parse(text: str, name: str, sheet: LabelSheet) -> None:
             sheet.add(name, line, box, int(label), flag if is_result else None, crowd)
             sheet.remark(_IGNORED, name, line, crowd)
             sheet.remark(ATTRIBUTES, name, line, (truncated > 0) + (occluded > 0))
-
-
-def usual_classes() -> dict[int, str]:
-    """Return the benchmark's own classes."""
-    return dict(enumerate(_CLASSES.split()))
+    return [sheet]

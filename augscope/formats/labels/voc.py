@@ -7,9 +7,14 @@ from xml.etree.ElementTree import Element
 
 from augscope.formats.labels.drawings import Drawing, add_drawings
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
+from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import ATTRIBUTES, not_kept, not_read
 from augscope.formats.labels.shape_polygons import centred
 from augscope.formats.labels.values import number, size_of
+from augscope.formats.writing.patching import voc as patching
+
+NAME = "Pascal VOC"
+SUFFIXES = (".xml",)
 
 _READ = {"name", "type", "bndbox", "robndbox", "polygon", "score", "confidence", "difficult", "part", "attributes"}
 _NOTHING = {"", "0", "0.0", "false", "no", "unspecified"}
@@ -18,13 +23,19 @@ _DELETED = not_read("deleted object", "The file marks them as deleted.")
 _CORNERS = [f"{axis}_{corner}" for corner in ("left_top", "right_top", "right_bottom", "left_bottom") for axis in "xy"]
 
 
-def new_sheet(folder: str) -> LabelSheet:
-    """Start a sheet for a folder's files."""
-    return LabelSheet("Pascal VOC", folder, "object")
+write = patching.patched
 
 
-def parse(root: Element, name: str, sheet: LabelSheet) -> None:
-    """Add one image's ``<annotation>`` to the sheet."""
+def recognises(file: LabelFile) -> bool:
+    """Tell whether an XML document is one image's ``<annotation>``."""
+    return file.xml.tag == "annotation"
+
+
+def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
+    """Add one image's objects to its folder's sheet."""
+    root = file.xml
+    name = file.name
+    sheet = context.folder_sheet(file, NAME, noun="object")
     size = size_of(root.findtext("size/height"), root.findtext("size/width"))
     image = (root.findtext("filename") or root.findtext("path") or "").strip()
     sheet.pictures[name] = ImageReference(name, image or None, size=size, own_file=True)
@@ -37,7 +48,8 @@ def parse(root: Element, name: str, sheet: LabelSheet) -> None:
             attributes = {each.findtext("name"): each.findtext("value") for each in entry.iterfind("attributes/*")}
             drawing = _drawing(entry, number(attributes.pop("rotation", 0)))
             score = entry.findtext("score") or entry.findtext("confidence")
-            drawing.place, drawing.label = at, entry.findtext("name", "").strip()
+            drawing.place = at
+            drawing.label = entry.findtext("name", "").strip()
             drawing.score = number(score) if score else None
             drawings.append(drawing)
             sheet.remark(ATTRIBUTES, name, at, sum(map(_says, attributes.values())))
@@ -47,6 +59,7 @@ def parse(root: Element, name: str, sheet: LabelSheet) -> None:
                 if other.tag not in _READ and (len(other) or _says(other.text)):
                     sheet.remark(not_kept(f"<{other.tag:.40}> element"), name, at)
     add_drawings(sheet, name, drawings)
+    return [sheet]
 
 
 def objects_of(root: Element) -> list[Element]:

@@ -16,16 +16,22 @@ from augscope.formats.labels.label_sheet import (
     ImageReference,
     LabelSheet,
     NotLabels,
+    Prose,
     pack_keypoints,
     visibilities,
 )
 from augscope.formats.labels.names import Names
+from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import guessed
 from augscope.formats.labels.segments import pack_rings
 from augscope.formats.labels.shape_polygons import bounds_of, centred
 from augscope.formats.labels.values import ROW_ERRORS, identifier, number
 from augscope.formats.labels.yolo_kinds import Pose, Values
 from augscope.formats.pairing.paths import folder_of
+from augscope.formats.writing.patching import yolo as patching
+
+NAME = "YOLO"
+SUFFIXES = (".txt",)
 
 _SAY_TASK = 'To settle it, write "task: obb" or "task: segment" in data.yaml.'
 _QUADRILATERALS = {
@@ -43,11 +49,8 @@ _CONFIDENCES = guessed(
     "taken to have confidences for visibilities",
     "Labels have 0, 1 or 2. If these keypoints have no third number, kpt_shape must end in 2.",
 )
+_BLANK_OR_BOX = re.compile(r"\s*$|\s*\d+ +[\d.]+ +[\d.]")
 _SAY_SHAPE = 'To settle it, write kpt_shape in data.yaml, or "task: segment" for polygons.'
-
-
-class Prose(DataError):
-    """A file that starts with a word and has no row of labels."""
 
 
 class _Row(NamedTuple):
@@ -57,7 +60,29 @@ class _Row(NamedTuple):
     values: Values
 
 
-class Reader:
+write = patching.patched
+
+
+def recognises(file: LabelFile) -> bool:
+    """Take any text file. Its rows show whether it holds labels."""
+    return True
+
+
+def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
+    """Add one image's file to its folder's sheet, which is complete once all files have been read."""
+    names = context.names_near(file)
+
+    def new_reader() -> _Reader:
+        reader = _Reader(names)
+        context.at_end.append(reader.finish)
+        return reader
+
+    # Its image may be missing, but what is blank or starts like a box, in a folder of labels, is a label file still.
+    expected = file.expected or (file.is_among_labels and bool(_BLANK_OR_BOX.match(file.text)))
+    return [context.shared((NAME, names), new_reader).read(file.text, file.name, expected=expected)]
+
+
+class _Reader:
     """Reads the files that one data.yaml speaks for. What long rows mean is decided once all have been seen."""
 
     def __init__(self, names: Names) -> None:
@@ -65,9 +90,11 @@ class Reader:
         self._sheets: dict[str, LabelSheet] = {}
         self._waiting: dict[str, list[_Row]] = defaultdict(list)
 
-    def read(self, text: str, name: str, *, expected: bool) -> None:
+    def read(self, text: str, name: str, *, expected: bool) -> LabelSheet:
         """Take one image's file. Unless labels are `expected`, it is `NotLabels` if its first row is none."""
-        folder, rows, errors = folder_of(name), [], []
+        folder = folder_of(name)
+        rows = []
+        errors = []
         for line, content in enumerate(text.splitlines(), 1):
             if fields := _fields(content.partition("#")[0]):
                 try:
@@ -82,9 +109,9 @@ class Reader:
             is_prose = re.match(r"[\s#]*[^\W\d]", text)
             line, reason = errors[0]
             raise (Prose if is_prose else DataError)(f"{name} is not a YOLO label file; line {line}: {reason}.")
-        sheet = self._sheets.get(folder) or self._sheets.setdefault(
-            folder, LabelSheet("YOLO", f"{folder}/", normalized=True)
-        )
+        if folder not in self._sheets:
+            self._sheets[folder] = LabelSheet(NAME, f"{folder}/", normalized=True)
+        sheet = self._sheets[folder]
         sheet.pictures[name] = ImageReference(name, own_file=True)
         for line, reason in errors:
             sheet.skip(name, line, reason)
@@ -93,9 +120,10 @@ class Reader:
         else:
             for row in rows:
                 sheet.add(name, row.line, centred(*row.values), row.label)
+        return sheet
 
-    def finish(self) -> list[LabelSheet]:
-        """Return a sheet for each folder."""
+    def finish(self) -> None:
+        """Add the rows that had to wait."""
         names = self._names
         numbers = {folder: [row.values for row in rows] for folder, rows in self._waiting.items()}
         poses = {folder: yolo_kinds.pose_of(rows, names.kpt_shape, names.task) for folder, rows in numbers.items()}
@@ -119,7 +147,6 @@ class Reader:
                         self._add(sheet, row, tracked[folder], rotated)
                 except ROW_ERRORS as error:
                     sheet.skip(row.name, row.line, error)
-        return list(self._sheets.values())
 
     def _add(self, sheet: LabelSheet, row: _Row, tracked: bool, rotated: bool | None) -> None:
         values, score, has_id = yolo_kinds.without_tail(row.values, tracked)
@@ -173,8 +200,17 @@ def _fields(line: str) -> list[str]:
     if "," in line or ";" in line:
         if len(fields) < 5 or ";" in line:
             fields = line.split(";" if ";" in line else ",")
-        return [field.strip(" \t,") for field in fields if field.strip(" \t,")]
+            return _without_empty_ends([field.strip(" \t,") for field in fields])
+        return [field.strip(",") for field in fields if field.strip(",")]
+    if "\t\t" in line:
+        return _without_empty_ends([field.strip() for field in line.split("\t")])
     return fields
+
+
+def _without_empty_ends(cells: list[str]) -> list[str]:
+    """An empty cell within a row keeps its place, so that the later numbers do not move up."""
+    filled = [at for at, cell in enumerate(cells) if cell]
+    return cells[filled[0] : filled[-1] + 1] if filled else []
 
 
 def _row(name: str, line: int, fields: list[str]) -> _Row:
