@@ -29,7 +29,7 @@ class ReportTable:
     """Rows of text under a header."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[object]]
+    rows: Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)

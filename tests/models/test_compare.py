@@ -1,13 +1,15 @@
 """`augscope compare`: predicted masks and probability maps against the labels."""
 
 import json
+import re
 
 import cv2
 import nibabel
 import numpy as np
 import pytest
 
-from augscope.statistics.segmentation import AGREED, EXTRA, MISSED, agreement_map
+from augscope import load_dataset
+from augscope.statistics.segmentation import AGREED, EXTRA, MISSED, agreement_map, score_masks
 from tests.commands import augscope
 
 
@@ -158,3 +160,95 @@ def test_a_prediction_may_keep_its_images_suffix_and_a_jpeg_is_named(tmp_path):
     truths = {"a.png": band(0, 4, 3), "b.png": band(0, 10, 5)}
     found = compared(tmp_path, truths, {"a.png.npy": band(0, 4, 3), "b.jpg": band(0, 10, 5)})
     assert found["dice"]["3"] == 1 and "JPEG" in found["notices"][0]
+
+
+@pytest.mark.parametrize("rare", [True, False])
+@pytest.mark.parametrize("scale", [lambda hot: hot, lambda hot: 0.9 * hot + 0.02, lambda hot: 9 * hot - 4])
+def test_sigmoids_are_told_from_all_samples_although_a_class_is_rare_or_absent(tmp_path, scale, rare):
+    truths = {f"{number:02}.png": band(0, 4) + band(6, 8, 2 * (rare and number == 29)) for number in range(30)}
+    hot = {f"{name}.npy": np.dstack([truth == 1, truth == 2]).astype("f4") for name, truth in truths.items()}
+    found = compared(tmp_path, truths, {name: scale(each) for name, each in hot.items()})
+    assert found["dice"] == dict.fromkeys("012" if rare else "01", 1)
+
+
+def test_a_softmax_over_labels_that_have_no_background_starts_at_1(tmp_path):
+    truth = band(0, 3) + band(3, 7, 2) + band(7, 10, 3)
+    found = compared(tmp_path, {"a.png": truth}, {"a.npy": np.eye(3)[truth - 1] * 0.1 + 0.3})
+    assert found["dice"] == dict.fromkeys("123", 1)
+
+
+def disc(value=255):
+    return cv2.circle(np.zeros((90, 120), np.uint8), (50, 40), 27, value, -1)
+
+
+@pytest.mark.parametrize(
+    ("labels", "truth", "name", "prediction"),
+    [
+        ("a.jpg", disc(), "a.png", disc()),
+        ("a.png", disc(), "a.jpg", disc()),
+        ("a.jpg", disc(), "a.jpg", disc()),
+        ("a.png", cv2.blur(disc(), (3, 3)), "a.png", disc(1)),
+        ("a.png", disc(1) + disc(1) * (np.arange(120) > 50), "a.jpg", disc()),
+    ],
+)
+def test_lossy_and_smooth_masks_have_two_classes(tmp_path, labels, truth, name, prediction):
+    found = compared(tmp_path, {labels: truth}, {name: prediction})
+    assert len(found["dice"]) == 2 and found["mean_dice"] > 0.99
+
+
+def stripes(labels):
+    return np.tile(np.repeat(np.uint8(labels), 60 // len(labels)), (8, 1))
+
+
+def mix_up(folder, truths, predictions):
+    """The fault that is found in masks of stripes, where the model is a column off."""
+    truths = {f"{at}.png": stripes(labels) for at, labels in enumerate(truths)}
+    predictions = {f"{at}.png": np.roll(stripes(labels), 1, 1) for at, labels in enumerate(predictions)}
+    found = compared(folder, truths, predictions)
+    faults = [each for each in found["findings"] if each["fault"]]
+    assert all(found["verdict"].startswith(each["message"]) for each in faults)
+    return [f"{each['kind']}: {each['message']}" for each in faults]
+
+
+@pytest.mark.parametrize(
+    ("truths", "predictions", "words"),
+    [
+        ([[1, 2, 3], [1, 2, 4]], [[0, 1, 2], [0, 1, 3]], "class_numbers: .* one less"),
+        ([[0, 1, 2], [0, 2, 3]], [[0, 0, 1], [0, 1, 2]], "class_numbers: .* one less"),
+        ([[0, 1, 2], [0, 2, 3]], [[1, 2, 3], [1, 3, 4]], "class_numbers: .* one more"),
+        ([[4, 7, 11, 26], [7, 8, 24]], [[0, 0, 2, 13], [0, 1, 11]], "class_numbers: .* are in Cityscapes' train ids"),
+        ([[0, 2, 13], [0, 1, 11]], [[7, 11, 26], [7, 8, 24]], "class_numbers: .* are in Cityscapes' label ids"),
+        ([[0, 50, 100], [0, 150, 50]], [[0, 1, 2], [0, 3, 1]], "class_numbers: .* in a row from 1"),
+        ([[0, 1, 2, 3, 4, 5]] * 2, [[0, 1, 2, 3, 5, 4]] * 2, "class_numbers: .* 4 as 5, 5 as 4"),
+        ([[0, 1, 0]], [[1, 0, 1]], "class_numbers: .* 0 as 1, 1 as 0"),
+        ([[0, 1, 2, 3]] * 3, [[0, 2, 3, 1], [0, 3, 1, 2], [0, 2, 1, 3]], "by_object: The labels and the predictions"),
+        ([[0, 1, 1, 1, 1], [0, 1, 1]], [[0, 1, 2, 3, 4], [0, 1, 2]], "by_object: The predictions give"),
+        ([[0, 1, 2, 3, 4], [0, 1, 2]], [[0, 1, 1, 1, 1], [0, 1, 1]], "by_object: The labels give"),
+    ],
+)
+def test_a_mix_up_of_numbers_is_named_and_leads_the_verdict(tmp_path, truths, predictions, words):
+    (fault,) = mix_up(tmp_path, truths, predictions)
+    assert re.search(words, fault)
+
+
+@pytest.mark.parametrize(
+    ("truths", "predictions"),
+    [
+        ([[0, 1, 1], [0, 1, 2]], [[0, 0, 0], [0, 0, 0]]),
+        ([[0, 1, 2, 3], [0, 1, 2, 3]], [[0, 1, 1, 1], [0, 1, 1, 1]]),
+        ([[0, 1, 2, 3], [0, 1, 2, 3]], [[0, 1, 2, 4], [0, 1, 2, 4]]),
+        ([[0, 1], [0, 2], [0, 3], [0, 1], [0, 2]], [[0, 2], [0, 2], [0, 1], [0, 1], [0, 3]]),
+        ([[0, 1, 2, 3, 4, 5], [0, 1, 2]], [[0, 1, 2, 3, 4, 5], [0, 1, 2]]),
+    ],
+)
+def test_a_weak_model_is_not_blamed_on_its_numbers(tmp_path, truths, predictions):
+    assert mix_up(tmp_path, truths, predictions) == []
+
+
+def test_the_function_the_command_and_the_report_agree(tmp_path):
+    truths = {"a.png": band(0, 4) + band(5, 9, 2), "b.png": band(0, 4)}
+    found = compared(tmp_path, truths, truths | {"a.png": band(0, 4) + band(5, 6, 2)}, "--report", tmp_path / "r.html")
+    assert found["verdict"].startswith("The mean Dice is 0.700, over 2 samples. The weakest class is 2 (0.400)")
+    assert score_masks(load_dataset(tmp_path / "set"), tmp_path / "out").to_dict() == found
+    page = (tmp_path / "r.html").read_text()
+    assert found["verdict"] in page and page.count("<img") == 2 and "augscope compare " in page

@@ -13,14 +13,13 @@ from numpy.typing import NDArray
 
 from augscope.core.findings import Finding, counted
 from augscope.core.parameters import Flag, Number
-from augscope.core.sample import Sample
 from augscope.core.settings import Settings
-from augscope.drawing import palette
 from augscope.drawing.flat import thumbnail
-from augscope.drawing.layers import pane_of
-from augscope.drawing.scene import Headline, Pane, Scene, Tint
+from augscope.drawing.reports.masks import AGREEMENT_COLOURS, agreement_pane, agreement_tint, masks_report, worst_frame
+from augscope.drawing.scene import Headline, Scene
 from augscope.formats import images
-from augscope.formats.predictions import THRESHOLD, Prediction, Predictions
+from augscope.formats.prediction_values import THRESHOLD, Prediction
+from augscope.formats.predictions import Predictions
 from augscope.launch.served import SERVED_PREDICTIONS
 from augscope.statistics.segmentation import MaskComparison, Overlap, agreement_map, compare_masks, mean_of, overlaps
 from augscope.ui.session import jobs, library
@@ -31,10 +30,9 @@ from augscope.ui.session.visit import Local, visit
 from augscope.ui.tabs.many_draws.study import show_failures
 from augscope.ui.widgets.gallery import paged_gallery
 from augscope.ui.widgets.link import lift
+from augscope.ui.widgets.report import report_button
 from augscope.ui.widgets.text import USER_ERRORS, base_name, message_of, plain
 from augscope.ui.widgets.uploader import file_input
-
-_COLOURS = {"agreed": palette.SKY, "missed": palette.VERMILION, "extra": palette.YELLOW}
 
 
 class PredictionView(Settings):
@@ -127,10 +125,6 @@ def _ignored(visitor_dataset: VisitorDataset, as_read: int | None) -> int | None
     return as_read if switch is None else 255 if switch else None
 
 
-def _tint(marks: NDArray[np.uint8], opacity: float) -> Tint:
-    return Tint(marks, np.asarray, tuple(_COLOURS.values()), opacity)
-
-
 def over_labels(scene: Scene, chosen: Selection, cuts: list[tuple[int, int]], opacity: float) -> Scene:
     """Tint a scene's panes by their agreement. For a volume or a clip, `cuts` has each pane's axis and place."""
     predictions, view = predictions_of(chosen.visitor_dataset), PREDICTION_VIEW.value
@@ -145,7 +139,9 @@ def over_labels(scene: Scene, chosen: Selection, cuts: list[tuple[int, int]], op
     if found.marks.shape != chosen.all_frames.image.shape[:-1]:
         return scene  # A finding says that the labels do not fit the image.
     planes: list[Any] = [found.marks.take(at, axis) for axis, at in cuts] or [found.marks]
-    panes = [replace(pane, tints=[_tint(plane, opacity)]) for pane, plane in zip(scene.panes, planes, strict=True)]
+    panes = [
+        replace(pane, tints=[agreement_tint(plane, opacity)]) for pane, plane in zip(scene.panes, planes, strict=True)
+    ]
     classes = {label: each for label, each in found.classes.items() if label and view.label in (None, label)}
     scope = "The mean of this sample's classes" if view.label is None else "Of the chosen class"
     figures = [
@@ -153,7 +149,7 @@ def over_labels(scene: Scene, chosen: Selection, cuts: list[tuple[int, int]], op
         for name in ("Dice", "IoU")
     ]
     words = {"missed": "missed, or of the wrong class"} if view.label is None and len(classes) > 1 else {}
-    legend = [(colour, words.get(name, name)) for name, colour in _COLOURS.items()]
+    legend = [(colour, words.get(name, name)) for name, colour in AGREEMENT_COLOURS.items()]
     return replace(scene, panes=panes, headlines=[*figures, *scene.headlines[:2]], legend=legend)
 
 
@@ -195,19 +191,21 @@ def show_agreement(chosen: Selection) -> None:
     )
     if found is None:
         return
+    if found.images:
+        (st.warning if found.mix_up else st.markdown)(plain(found.verdict))
     show_failures(found.failures)
-    if found.notices:
-        st.info(plain(" ".join(found.notices)))
+    if notices := [finding.message for finding in found.findings if not finding.fault]:
+        st.info(plain(" ".join(notices)))
     main, side = st.columns([3, 2])
     with side:
         label = _classes(found)
+        report_button(lambda: masks_report(found), "predicted_masks")
     worst = found.worst(label)
 
     def card(place: int) -> tuple[str, str]:
         image = worst[place]
-        pane = _worst_pane(
-            visitor_dataset.read(image.position), _Agreement.of(visitor_dataset, predictions, image.position).marks
-        )
+        marks = _Agreement.of(visitor_dataset, predictions, image.position).marks
+        pane = agreement_pane("", visitor_dataset.read(image.position), marks)
         return thumbnail(pane, 256, 192), f"{image.dice(label):.3f} · {base_name(image.name)}"
 
     with main:
@@ -216,7 +214,7 @@ def show_agreement(chosen: Selection) -> None:
     if clicked is not None:
         library.choose(visitor_dataset.name, worst[clicked].name)
         marks = _Agreement.of(visitor_dataset, predictions, worst[clicked].position).marks
-        library.show_frame(_worst_frame(marks) if marks.ndim == 3 else None)
+        library.show_frame(worst_frame(marks) if marks.ndim == 3 else None)
         lift()
 
 
@@ -241,14 +239,3 @@ def _classes(found: MaskComparison) -> int | None:
     st.dataframe(pd.DataFrame(rows), hide_index=True, column_config=formats)
     st.caption(f"Worst class first, over all pixels of {counted(len(found.images), 'sample')}.")
     return picked
-
-
-def _worst_frame(marks: NDArray[np.uint8]) -> int:
-    return int(np.count_nonzero(marks > 1, axis=(1, 2)).argmax())
-
-
-def _worst_pane(sample: Sample, marks: NDArray[np.uint8]) -> Pane:
-    if marks.shape != sample.image.shape[:-1]:
-        return pane_of("", sample.frame(0))
-    frame = _worst_frame(marks) if marks.ndim == 3 else 0
-    return pane_of("", sample.frame(frame), tints=[_tint(marks[frame] if marks.ndim == 3 else marks, 0.55)])
