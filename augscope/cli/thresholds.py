@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,11 +10,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from augscope.cli import options, recipe_options
-from augscope.core.errors import AugscopeError, DataError
+from augscope.cli.reports import ReportOption, save_report
+from augscope.core.errors import AugscopeError
 
 if TYPE_CHECKING:
-    from augscope.statistics.curves import Counts
-    from augscope.statistics.thresholds import Tuning
+    from augscope.statistics.scoring.threshold_choice import ThresholdChoice
+
+_MOST_FINDINGS = 10
 
 
 def thresholds(
@@ -25,57 +26,60 @@ def thresholds(
     recipe: Annotated[Path | None, typer.Option(help="A recipe with an nms step.", show_default="hard NMS")] = None,
     out: Annotated[Path | None, typer.Option(help="Save the result as this new recipe file.")] = None,
     as_json: options.JsonOption = False,
+    report: ReportOption = None,
     labels: options.LabelsOption = None,
     detections: options.DetectionsOption = None,
     box_format: options.BoxFormatOption = None,
     normalized: options.NormalizedOption = None,
     split: options.SplitOption = None,
 ) -> None:
-    """Choose the overlap threshold and each class's score threshold on a part of PATH, and score them on the rest."""
-    from augscope.recipe import Recipe
-    from augscope.statistics.thresholds import Goal, choose_thresholds, usable
-    from augscope.steps import Nms
+    """Choose the overlap threshold and each class's score threshold on a part of PATH, and score them on the rest.
 
-    if precision is not None and recall is not None:
-        raise AugscopeError("Give --precision or --recall, not both: a threshold trades one for the other.")
+    The exit status is 1 if the detections are in the wrong convention, or some samples could not be scored.
+    """
+    from augscope.drawing.reports.thresholds import thresholds_report
+    from augscope.recipe import Recipe
+    from augscope.statistics.thresholds import tune_thresholds
+
     if out and out.exists():
         raise AugscopeError(f"{out} exists. Choose another name: nothing is overwritten.")
-    goal = (
-        Goal("precision", precision) if precision is not None else Goal() if recall is None else Goal("recall", recall)
-    )
+    start = Recipe.load(recipe) if recipe else None
     dataset = options.open_set(path, labels, None, detections, box_format, normalized)
-    if not dataset.has_detections:
-        raise DataError(
-            "This dataset has no detections. Name their file with --detections, or make it with augscope detect."
-        )
-    first = dataset.read(int(dataset.box_table(detections=True).sample[0]), image=False, mask=False).detections
-    start = (
-        Recipe.load(recipe) if recipe else Recipe(steps=[Nms(overlap="box" if first.corners is None else "rotated")])
-    )
-    indices = usable(dataset, dataset.indices_of(split and split.value))
     with options.progress_bar() as progress:
-        tuning = choose_thresholds(start, dataset, goal, indices=indices, progress=progress)
-    if out:
+        choice = tune_thresholds(
+            dataset, start, precision=precision, recall=recall, split=split and split.value, progress=progress
+        )
+    if out and choice.mix_up:
+        options.say([f"{out} is not written, since these thresholds would mean nothing."], err=True)
+    elif out:
         out.parent.mkdir(parents=True, exist_ok=True)
-        tuning.recipe.save(out)
+        choice.recipe.save(out)
     if as_json:
-        typer.echo(json.dumps(tuning.to_dict()))
+        typer.echo(json.dumps(choice.to_dict()))
     else:
-        options.say(_lines(tuning))
-    recipe_options.report_failures([*dataset.unread, *tuning.failures])
+        options.say(_lines(choice))
+    if report:
+        save_report(report, thresholds_report(choice, dataset))
+    recipe_options.report_failures([*dataset.unread, *choice.failures])
+    if choice.mix_up:
+        raise typer.Exit(1)
 
 
-def _lines(tuning: Tuning) -> Iterator[str]:
-    def cells(counts: Counts) -> list[str]:
-        ratios = (f"{ratio:.3f}".replace("nan", "–") for ratio in (counts.precision, counts.recall, counts.f1))
-        return [f"{counts.objects:,}", *ratios]
+def _lines(choice: ThresholdChoice) -> Iterator[str]:
+    from augscope.drawing.reports.thresholds import threshold_table
 
-    yield f"For {tuning.goal}: {tuning.overlap_in_words}. {tuning.parts.description}"
-    rows = [
-        [each.name, f"{each.threshold:g}" + " (shared)" * (not each.is_own), *cells(each.held_out)]
-        for each in tuning.classes
-        if each.is_own or not math.isnan(each.held_out.f1)
-    ]
-    rows += [["All, held out", "", *cells(tuning.held_out)], ["All, where chosen", "", *cells(tuning.chosen_on)]]
-    yield from options.table([["Class", "Score above", "Objects", "Precision", "Recall", "F1"], *rows])
-    yield from ("", *tuning.notices, "", *tuning.recipe.to_json().splitlines())
+    yield choice.verdict
+    if choice.mix_up:
+        yield choice.mix_up.cause
+        return
+    table = threshold_table(choice)
+    yield ""
+    yield f"{choice.parts.description} With no score threshold, AP is {choice.ap:.3f} and AP50 {choice.ap50:.3f} there."
+    yield from options.table([table.header, *table.rows])
+    yield ""
+    for finding in choice.input_findings[:_MOST_FINDINGS]:
+        yield f"{finding.sample}: {finding.message}" if finding.sample else finding.message
+    for finding in choice.shortfalls():
+        yield finding.message
+    yield ""
+    yield from choice.recipe.to_json().splitlines()

@@ -17,7 +17,7 @@ from augscope.core.findings import Finding, FindingKind, counted
 from augscope.core.progress import as_progress
 from augscope.formats import FileDataset
 from augscope.formats.predictions import Predictions
-from augscope.statistics.numbering import NumberingEvidence, PixelPairs
+from augscope.statistics.scoring.numbering import NumberingEvidence, PixelPairs
 
 AGREED, MISSED, EXTRA = 1, 2, 3
 

@@ -4,69 +4,52 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from augscope.checks.detections import check_detections
 from augscope.core.device import Device
 from augscope.core.errors import AugscopeError, DataError, Failure
-from augscope.core.findings import some
-from augscope.core.progress import Progress
-from augscope.core.sample import Dataset, Sample
+from augscope.core.findings import Finding, FindingKind
+from augscope.core.progress import as_progress
+from augscope.core.sample import Dataset, Sample, SampleList
 from augscope.formats import FileDataset
 from augscope.recipe import Recipe
-from augscope.statistics.confusion import Confusion
-from augscope.statistics.curves import Counts, Curve, Curves
 from augscope.statistics.matching import judge, suppression
+from augscope.statistics.scoring.confusion import Confusion
+from augscope.statistics.scoring.curves import DetectionCounts, ScoreCurve, ScoreCurves
+from augscope.statistics.scoring.threshold_choice import (
+    FEWEST_OBJECTS,
+    ClassThreshold,
+    DatasetParts,
+    Goal,
+    ThresholdChoice,
+    mix_up_among,
+)
 from augscope.steps import Nms
 
+DETECTIONS_ARE_LABELS = FindingKind(
+    "detections_are_labels",
+    "the detections are the labels themselves",
+    fault=False,
+    cause="Name the model's own file with --detections.",
+)
+
+BEST_F1 = Goal()
 OVERLAPS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 SIGMAS = (0.05, 0.1, 0.25, 0.5)
-FEWEST_OBJECTS = 10
-"""A class with fewer objects to choose on shares the threshold of all classes together: its own would be luck."""
 
 
-@dataclass(frozen=True)
-class Goal:
-    """The best F1, or the most recall at a required precision, or the most precision at a required recall."""
-
-    metric: Literal["f1", "precision", "recall"] = "f1"
-    required: float = 0.0
-
-    def __str__(self) -> str:
-        return "the best F1" if self.metric == "f1" else f"a {self.metric} of at least {self.required:g}"
-
-    def pick(self, curve: Curve) -> int | None:
-        """Return the point of a curve that serves best. Where none reaches what is required, the nearest."""
-        if not curve.hits.any():
-            return None
-        other = {"f1": curve.f1, "precision": curve.recall, "recall": curve.precision}[self.metric]
-        reached = np.minimum(getattr(curve, self.metric), self.required)
-        return int(np.lexsort((-curve.f1, -other, -reached))[0])
-
-    def merit(self, counts: Counts) -> tuple[float, float]:
-        """Rank an outcome as `pick` ranks points."""
-        other = {"f1": counts.f1, "precision": counts.recall, "recall": counts.precision}[self.metric]
-        reached, other = np.nan_to_num([getattr(counts, self.metric), other]).tolist()
-        return min(reached, self.required), other
-
-
-class Parts(NamedTuple):
-    """The samples to choose on, those to score on, and how they were divided."""
-
-    chosen_on: Sequence[int]
-    held_out: Sequence[int]
-    description: str
-
-
-def divide(dataset: Dataset, indices: Sequence[int] | None = None, seed: int = 0) -> Parts:
+def divide(dataset: Dataset, indices: Sequence[int] | None = None, seed: int = 0) -> DatasetParts:
     """Choose on val and score on test. Without both, halve what the model has not been trained on, by name."""
     indices, splits = range(len(dataset)) if indices is None else indices, dataset.splits
     val, test = ([index for index in indices if splits[index] == split] for split in ("val", "test"))
     if val and test:
-        return Parts(val, test, f"Chosen on the {len(val):,} images of val, and scored on the {len(test):,} of test.")
+        return DatasetParts(
+            val, test, f"Chosen on the {len(val):,} images of val, and scored on the {len(test):,} of test."
+        )
     unseen = [index for index in indices if splits[index] != "train"]
     pool = unseen if len(unseen) > 1 else indices
     if len(pool) < 2:
@@ -77,10 +60,9 @@ def divide(dataset: Dataset, indices: Sequence[int] | None = None, seed: int = 0
     first, second = sorted(order[::2]), sorted(order[1::2])
     text = f"Chosen on {len(first):,} of the images, and scored on the other {len(second):,}."
     if len(unseen) < len(indices):
-        text += (
-            " The train split is left out." if pool is unseen else " A model that was trained on them scores too well."
-        )
-    return Parts(first, second, text)
+        is_unseen = pool is unseen
+        text += " The train split is left out." if is_unseen else " A model that was trained on them scores too well."
+    return DatasetParts(first, second, text)
 
 
 def usable(dataset: FileDataset, indices: Sequence[int]) -> list[int]:
@@ -90,114 +72,101 @@ def usable(dataset: FileDataset, indices: Sequence[int]) -> list[int]:
     return [index for index in indices if labelled[index] and splits[index] in detected]
 
 
-class ClassResult(NamedTuple):
-    """One class's threshold, and what it gives on either part."""
-
-    label: int
-    name: str
-    threshold: float
-    is_own: bool
-    chosen_on: Counts
-    held_out: Counts
+def detection_findings(dataset: FileDataset) -> list[Finding]:
+    """Report what is wrong with a dataset's detections, such as boxes in the wrong convention."""
+    findings = list(check_detections(dataset, dataset.sizes()))
+    labels, detections = dataset.box_table(), dataset.box_table(detections=True)
+    if np.array_equal(labels.xyxy, detections.xyxy) and np.array_equal(labels.scores, detections.scores):
+        findings.append(DETECTIONS_ARE_LABELS("The detections are the labels themselves, so they score perfectly."))
+    return findings
 
 
-@dataclass(frozen=True, eq=False)
-class Tuning:
-    """The chosen setting as a `recipe`, with what it scores. `curves` and `confusion` are of the held-out part.
+def tune_thresholds(
+    dataset: Dataset | Sequence[Sample],
+    recipe: Recipe | None = None,
+    *,
+    precision: float | None = None,
+    recall: float | None = None,
+    split: str | None = None,
+    progress: Callable[..., object] | None = None,
+) -> ThresholdChoice:
+    """Choose NMS thresholds on a part of a dataset and score them on the rest, as ``augscope thresholds`` does.
 
-    `before` is what the recipe that was given scores there.
+    Parameters
+    ----------
+    dataset : Dataset or sequence of Sample
+        With labelled boxes and a detector's candidates.
+    recipe : Recipe, optional
+        Its last ``nms`` step is tuned. By default that is ordinary NMS.
+    precision, recall : float, optional
+        One of them may be required. By default the aim is the best F1.
+    split : "train", "val" or "test", optional
+        Only this split is used.
+
+    Examples
+    --------
+    >>> tune_thresholds(load_dataset("data", detections="found.json"), precision=0.9).recipe  # doctest: +SKIP
     """
+    goal = Goal.requiring(precision, recall)
+    dataset = dataset if isinstance(dataset, Dataset) else SampleList(dataset)
+    indices, findings = dataset.indices_of(split), []
+    if isinstance(dataset, FileDataset):
+        if not dataset.has_detections:
+            reasons = [failure.message for failure in dataset.unread[:3]]
+            advice = "Name their file with --detections, or make it with augscope detect."
+            raise DataError(" ".join(["This dataset has no detections.", *(reasons or [advice])]))
+        indices, findings = usable(dataset, indices), detection_findings(dataset)
+    if recipe is None:
+        recipe = Recipe(steps=[Nms(overlap="rotated" if _has_rotated_detections(dataset, indices) else "box")])
+    return choose_thresholds(recipe, dataset, goal, indices=indices, input_findings=findings, progress=progress)
 
-    recipe: Recipe
-    step: Nms
-    goal: Goal
-    parts: Parts
-    classes: list[ClassResult]
-    before: Counts
-    curves: Curves
-    confusion: Confusion
-    failures: list[Failure]
 
-    @property
-    def chosen_on(self) -> Counts:
-        """All classes together, on the part that the setting was chosen on. This flatters it."""
-        return Counts.total(each.chosen_on for each in self.classes)
-
-    @property
-    def held_out(self) -> Counts:
-        """All classes together, on images that had no say in the choice."""
-        return Counts.total(each.held_out for each in self.classes)
-
-    @property
-    def overlap_in_words(self) -> str:
-        """The one setting that was chosen for all classes."""
-        step = self.step
-        return (
-            f"sigma {step.soft_nms_sigma}" if step.method == "gaussian" else f"overlap threshold {step.iou_threshold}"
-        )
-
-    @property
-    def notices(self) -> list[str]:
-        """Where the result is less than was asked for."""
-        goal, told = self.goal, []
-        present = [each for each in self.classes if each.chosen_on.objects or each.held_out.objects]
-        if shared := [each.name for each in present if not each.is_own]:
-            few = f"no hit or fewer than {FEWEST_OBJECTS} objects to choose on"
-            told.append(f"These classes have {few}, and share one threshold: {some(shared, 6)}.")
-        own = (each for each in present if each.is_own)
-        if short := [each.name for each in own if not getattr(each.chosen_on, goal.metric) >= goal.required]:
-            told.append(f"No threshold gives {goal} for {', '.join(short)}. The nearest is taken.")
-        if getattr(self.held_out, goal.metric) < goal.required:
-            told.append(f"On the held-out images, the {goal.metric} falls short of {goal.required:g}.")
-        return told
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return what ``augscope thresholds --json`` prints."""
-        return {
-            "recipe": self.recipe.to_dict(),
-            "parts": self.parts.description,
-            **{key: getattr(self, key).to_dict() for key in ("chosen_on", "held_out", "before")},
-            "by_class": {
-                each.name: {"threshold": each.threshold, "own": each.is_own}
-                | {"chosen_on": each.chosen_on.to_dict(), "held_out": each.held_out.to_dict()}
-                for each in self.classes
-            },
-            "confusion": self.confusion.to_rows({each.label: each.name for each in self.classes}),
-            "notices": self.notices,
-            "failures": [failure._asdict() for failure in self.failures],
-        }
+def _has_rotated_detections(dataset: Dataset, indices: Sequence[int]) -> bool:
+    for index in indices:
+        try:
+            found = dataset.read(index, image=False, mask=False).detections
+        except DataError:
+            continue  # It is named when the thresholds are chosen.
+        if len(found):
+            return found.corners is not None
+    return False
 
 
 def choose_thresholds(
     recipe: Recipe,
     dataset: Dataset,
-    goal: Goal = Goal(),
+    goal: Goal = BEST_F1,
     *,
     indices: Sequence[int] | None = None,
-    progress: Progress | None = None,
-) -> Tuning:
+    input_findings: Sequence[Finding] = (),
+    progress: Callable[..., object] | None = None,
+) -> ThresholdChoice:
     """Choose the overlap threshold (or sigma) and each class's score threshold for a recipe's last NMS step.
 
     Detections are matched with labels at an IoU of 0.5, in the recipe's first draw. `indices` are the samples that
-    have labels; by default, all.
+    have labels; by default, all. `input_findings` are those of `detection_findings`.
     """
     places = [at for at, step in enumerate(recipe.steps) if isinstance(step, Nms) and step.enabled]
     if not places:
         raise AugscopeError("The recipe has no nms step whose thresholds could be chosen.")
     given = recipe.steps[places[-1]]
     assert isinstance(given, Nms)
-    parts, failures, names = divide(dataset, indices, recipe.seed), list[Failure](), dict[int, str]()
-    cpu, total = Device.named("cpu"), len(parts.chosen_on) + len(parts.held_out)
+    parts = divide(dataset, indices, recipe.seed)
+    total = len(parts.chosen_on) + len(parts.held_out)
+    failures: list[Failure] = []
+    names: dict[int, str] = {}
+    report, cpu = as_progress(progress), Device.named("cpu")
 
     def using(step: Nms) -> Recipe:
         return recipe.but(steps=[step if at == places[-1] else each for at, each in enumerate(recipe.steps)])
 
-    def run(some: Sequence[int], done: int, steps: Sequence[Nms], confusion: Confusion | None = None) -> list[Curves]:
+    def run(
+        some: Sequence[int], done: int, steps: Sequence[Nms], confusion: Confusion | None = None
+    ) -> list[ScoreCurves]:
         """Each step's curves. The confusion is that of the first."""
-        recipes, curves = list(map(using, steps)), [Curves() for _ in steps]
+        recipes, curves = list(map(using, steps)), [ScoreCurves() for _ in steps]
         for count, index in enumerate(some, done):
-            if progress:
-                progress(count, total, "Choosing thresholds")
+            report(count, total, "Choosing thresholds")
             try:
                 sample: Sample = dataset.read(index, image=False, mask=False)
                 results = [suppression(each, sample, 0, dataset, cpu)[:2] for each in recipes]
@@ -218,7 +187,8 @@ def choose_thresholds(
     field, values = ("soft_nms_sigma", SIGMAS) if given.method == "gaussian" else ("iou_threshold", OVERLAPS)
     trials = [free.but(**{field: value}) for value in dict.fromkeys([getattr(given, field), *values])]
     tried = run(parts.chosen_on, 0, trials)
-    if not any(curves.of().hits.any() for curves in tried):
+    has_hits = any(curves.of().hits.any() for curves in tried)
+    if not has_hits and mix_up_among(input_findings) is None:
         reason = failures[0].message if failures else "No detection overlaps a labelled object of its class."
         raise DataError(f"There is nothing to choose thresholds by. {reason}")
     settled = [_settle(curves, goal) for curves in tried]
@@ -233,7 +203,7 @@ def choose_thresholds(
     confusion = Confusion()
     scored, before, curves = run(parts.held_out, len(parts.chosen_on), [step, given, trials[best]], confusion)
     classes = [
-        ClassResult(
+        ClassThreshold(
             label,
             names.get(label, str(label)),
             own.get(label, general),
@@ -243,17 +213,31 @@ def choose_thresholds(
         )
         for label in sorted({*tried[best].labels, *curves.labels})
     ]
-    return Tuning(using(step), step, goal, parts, classes, before.of().above(-math.inf), curves, confusion, failures)
+    ap, ap50 = curves.average_precision()
+    return ThresholdChoice(
+        recipe=using(step),
+        step=step,
+        goal=goal,
+        parts=parts,
+        classes=classes,
+        before=before.of().above(-math.inf),
+        curves=curves,
+        confusion=confusion,
+        failures=failures,
+        ap=ap,
+        ap50=ap50,
+        input_findings=input_findings,
+    )
 
 
 class _Settled(NamedTuple):
     general: float
     own: dict[int, float]
-    counts: Counts
+    counts: DetectionCounts
 
 
-def _settle(curves: Curves, goal: Goal) -> _Settled:
-    def threshold(curve: Curve) -> float | None:
+def _settle(curves: ScoreCurves, goal: Goal) -> _Settled:
+    def threshold(curve: ScoreCurve) -> float | None:
         point = goal.pick(curve)
         return None if point is None else curve.threshold(point)
 
@@ -261,7 +245,7 @@ def _settle(curves: Curves, goal: Goal) -> _Settled:
     picks = {label: threshold(curve) for label, curve in by_class.items() if curve.objects >= FEWEST_OBJECTS}
     own = {label: bar for label, bar in picks.items() if bar is not None}
     return _Settled(
-        general, own, Counts.total(curve.above(own.get(label, general)) for label, curve in by_class.items())
+        general, own, DetectionCounts.total(curve.above(own.get(label, general)) for label, curve in by_class.items())
     )
 
 

@@ -10,8 +10,8 @@ import pytest
 from augscope import Boxes, DataError, Recipe, Sample
 from augscope.core.sample import SampleList
 from augscope.statistics import judge, measure
-from augscope.statistics.confusion import cells_of
-from augscope.statistics.thresholds import Goal, choose_thresholds, divide
+from augscope.statistics.scoring.confusion import cells_of
+from augscope.statistics.thresholds import Goal, choose_thresholds, divide, tune_thresholds
 from tests.commands import augscope
 
 NMS = Recipe(steps=[{"op": "nms"}])
@@ -76,7 +76,7 @@ def test_splits_are_respected():
 def test_a_rare_class_shares_a_threshold():
     tuning = choose_thresholds(NMS, SampleList(samples(4)))
     assert tuning.step.class_thresholds is None
-    assert "share one threshold: cat, dog" in tuning.notices[0]
+    assert "share one threshold: cat, dog" in tuning.findings[0].message
 
 
 def test_the_cells_of_a_confusion_matrix():
@@ -117,3 +117,57 @@ def test_rotated_boxes_are_matched_by_their_own_overlap():
     assert judge(labels, kept[1:], kept).objects.tolist() == ["removed"]
     assert judge(labels.but(corners=None), kept, kept).detections.tolist() == ["duplicate", "hit"]
     assert judge(labels[:0], kept, kept[:0]).detections.tolist() == ["false_alarm"] * 2
+
+
+def test_the_function_takes_samples_and_leads_with_what_to_use():
+    choice = tune_thresholds(samples(), precision=0.9)
+    assert choice.recipe == choose_thresholds(NMS, SampleList(samples()), Goal("precision", 0.9)).recipe
+    assert choice.verdict.startswith("For a precision of at least 0.9, use an overlap threshold of 0.5 and score thr")
+    assert f"a recall of {choice.held_out.recall:.2f}" in choice.verdict
+    assert choice.ap == pytest.approx(measure(NMS, samples(), draws=1, indices=choice.parts.held_out)["ap"])
+    with pytest.raises(ValueError, match="not both"):
+        tune_thresholds(samples(), precision=0.9, recall=0.9)
+
+
+def voc_set(folder, detect):
+    """Six images with a boat, a bird and a difficult bird. `detect` gives a result's bbox for an object's corners."""
+    results = []
+    for number in range(6):
+        objects = [("boat", 0, [70, 60 + number, 90, 80]), ("bird", 0, [50, 40, 60 + number, 50])]
+        objects.append(("bird", 1, [20, 20, 30, 30]))
+        text = ""
+        for name, difficult, xyxy in objects:
+            edges = "".join(map("<{0}>{1}</{0}>".format, ("xmin", "ymin", "xmax", "ymax"), xyxy))
+            text += f"<object><name>{name}</name><difficult>{difficult}</difficult><bndbox>{edges}</bndbox></object>"
+            if not difficult or number % 3 == 0:
+                category = {"category_id": ["bird", "boat"].index(name), "category_name": name}
+                results.append({"image_id": f"{number}.png", "bbox": detect(*xyxy), "score": 0.9, **category})
+        (folder / "set").mkdir(exist_ok=True)
+        cv2.imwrite(str(folder / f"set/{number}.png"), np.zeros((200, 200), np.uint8))
+        (folder / f"set/{number}.xml").write_text(f"<annotation><filename>{number}.png</filename>{text}</annotation>")
+    (folder / "found.json").write_text(json.dumps(results))
+    return "thresholds", folder / "set", "--detections", folder / "found.json"
+
+
+def test_difficult_objects_are_neither_misses_nor_false_alarms(tmp_path):
+    command = voc_set(tmp_path, lambda x1, y1, x2, y2: [x1, y1, x2 - x1, y2 - y1])
+    found = json.loads(augscope(*command, "--json", "--report", tmp_path / "r.html").out)
+    assert (found["held_out"]["objects"], found["held_out"]["f1"], found["ap50"]) == (6, 1, 1)
+    assert all(cell["labelled"] == cell["detected"] for cell in found["confusion"])
+    page = (tmp_path / "r.html").read_text()
+    assert found["verdict"] in page and page.count("<svg") == 2
+
+
+@pytest.mark.parametrize(
+    "detect",
+    [
+        lambda x1, y1, x2, y2: [x1, y1, x2, y2],
+        lambda x1, y1, x2, y2: [(x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1],
+        lambda x1, y1, x2, y2: [x1 / 200, y1 / 200, (x2 - x1) / 200, (y2 - y1) / 200],
+    ],
+)
+def test_a_wrong_convention_is_named_and_no_recipe_is_saved(tmp_path, detect):
+    ran = augscope(*voc_set(tmp_path, detect), "--json", "--out", tmp_path / "best.json")
+    found = json.loads(ran.out)
+    assert (ran.status, found["findings"][0]["kind"], found["findings"][0]["fault"]) == (1, "box_convention", True)
+    assert "wrong convention" in found["verdict"] and not (tmp_path / "best.json").exists()

@@ -14,8 +14,8 @@ from augscope.drawing import palette
 from augscope.drawing.flat import thumbnail
 from augscope.drawing.layers import detection_outlines, pane_of
 from augscope.statistics import judge
-from augscope.statistics.confusion import Cell, cells_of
-from augscope.statistics.thresholds import Tuning
+from augscope.statistics.scoring.confusion import Cell, cells_of
+from augscope.statistics.scoring.threshold_choice import ThresholdChoice
 from augscope.steps import Nms
 from augscope.ui.session import library
 from augscope.ui.session.library import VisitorDataset
@@ -31,9 +31,9 @@ _CELL: Local[Cell | None] = Local(lambda: None, per_set=True)
 """The cell whose images are shown."""
 
 
-def show_confusion(tuning: Tuning, visitor_dataset: VisitorDataset, opened: Callable[[Nms], None]) -> None:
+def show_confusion(choice: ThresholdChoice, visitor_dataset: VisitorDataset, opened: Callable[[Nms], None]) -> None:
     """Show the matrix of the held-out images, and the images of the cell that was clicked."""
-    confusion, names = tuning.confusion, {each.label: each.name for each in tuning.classes} | {None: "background"}
+    confusion, names = choice.confusion, {each.label: each.name for each in choice.classes} | {None: "background"}
     totals = Counter[int | None]()
     for cell in confusion.images:
         totals.update(dict.fromkeys(set(cell) - {None}, confusion.count(cell)))
@@ -74,18 +74,18 @@ def show_confusion(tuning: Tuning, visitor_dataset: VisitorDataset, opened: Call
         _CELL.set((labels[clicked // len(labels)], labels[clicked % len(labels)]))
         st.rerun()
     if (picked := _CELL.value) is not None and picked in confusion.images:
-        _images(tuning, visitor_dataset, picked, f"Labelled {names[picked[0]]}, detected {names[picked[1]]}", opened)
+        _images(choice, visitor_dataset, picked, f"Labelled {names[picked[0]]}, detected {names[picked[1]]}", opened)
 
 
 def _images(
-    tuning: Tuning, visitor_dataset: VisitorDataset, cell: Cell, title: str, opened: Callable[[Nms], None]
+    choice: ThresholdChoice, visitor_dataset: VisitorDataset, cell: Cell, title: str, opened: Callable[[Nms], None]
 ) -> None:
-    images = tuning.confusion.images[cell].most_common()
+    images = choice.confusion.images[cell].most_common()
 
     def card(place: int) -> tuple[str, str]:
         index, count = images[place]
         sample = visitor_dataset.read(index).frame(0)
-        kept = tuning.recipe(sample.but(image=sample.image[..., :0], mask=None)).detections
+        kept = choice.recipe(sample.but(image=sample.image[..., :0], mask=None)).detections
         entries: list[list[Any]] = [
             rows for at, *rows in cells_of(sample.boxes, kept, judge(sample.boxes, kept, kept[:0])) if at == cell
         ]
@@ -97,11 +97,11 @@ def _images(
         ]
         return thumbnail(pane_of("", sample, layers), 320, 240), f"{base_name(sample.name)} ({count})"
 
-    where = f"{tuning.confusion.count(cell):,} in {counted(len(images), 'image')}"
+    where = f"{choice.confusion.count(cell):,} in {counted(len(images), 'image')}"
     st.caption(
         f"{plain(title)}: {where}. Labels are blue and detections orange. Opening one also takes these settings."
     )
     if (clicked := paged_gallery(f"cell {cell}", len(images), card)) is not None:
         library.choose(visitor_dataset.name, visitor_dataset.names[images[clicked][0]])
-        opened(tuning.step)
+        opened(choice.step)
         lift()

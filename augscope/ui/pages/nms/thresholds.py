@@ -12,8 +12,10 @@ import streamlit as st
 from augscope.core.parameters import Choice, Number
 from augscope.core.settings import Settings
 from augscope.drawing import palette
-from augscope.statistics.curves import Curve
-from augscope.statistics.thresholds import Goal, Tuning, choose_thresholds, usable
+from augscope.drawing.reports.thresholds import thresholds_report
+from augscope.statistics.scoring.curves import ScoreCurve
+from augscope.statistics.scoring.threshold_choice import Goal, ThresholdChoice
+from augscope.statistics.thresholds import choose_thresholds, detection_findings, usable
 from augscope.steps import Nms
 from augscope.ui.pages.nms.confusion import show_confusion
 from augscope.ui.session import jobs
@@ -23,12 +25,13 @@ from augscope.ui.tabs.many_draws.study import show_failures
 from augscope.ui.widgets import charts
 from augscope.ui.widgets.controls import controls
 from augscope.ui.widgets.layout import columns
+from augscope.ui.widgets.report import report_button
 from augscope.ui.widgets.text import plain
 
-_MOST_CURVES, _MOST_POINTS = 8, 300
+_MOST_CURVES = 8
 
 
-class Aim(Settings):
+class ThresholdAim(Settings):
     """What the thresholds are chosen for."""
 
     metric: Annotated[
@@ -52,21 +55,22 @@ class Aim(Settings):
     ] = 0.9
 
 
-AIM = Stored("aim", Aim(), undoable=False)
+AIM = Stored("aim", ThresholdAim(), undoable=False)
 
 
 def show_thresholds(work: ComputedDraw, adopt: Callable[[Nms], None], opened: Callable[[Nms], None]) -> None:
     """Show the tab. `adopt` makes a step the page's own, and `opened` is given it when a cell's image is opened."""
-    visitor_dataset, aim, (main, side) = work.chosen.visitor_dataset, AIM.value, columns()
+    visitor_dataset, aim = work.chosen.visitor_dataset, AIM.value
+    main, side = columns()
     if not (visitor_dataset.files.has_boxes and visitor_dataset.files.has_detections):
         main.info("Choosing thresholds takes a dataset with both labelled boxes and detections.")
         return
     with side:
         controls("aim controls", [AIM.section()])
     metric: Any = aim.metric
-    goal = Goal(metric, aim.required * (metric != "f1"))
+    goal = Goal() if metric == "f1" else Goal(metric, aim.required)
     with main:
-        tuning = jobs.background(
+        choice = jobs.background(
             "thresholds",
             (work.recipe, goal, work.chosen.version[:2], visitor_dataset.split),
             lambda report: choose_thresholds(
@@ -74,47 +78,51 @@ def show_thresholds(work: ComputedDraw, adopt: Callable[[Nms], None], opened: Ca
                 visitor_dataset,
                 goal,
                 indices=usable(visitor_dataset.files, visitor_dataset.indices),
+                input_findings=detection_findings(visitor_dataset.files),
                 progress=report,
             ),
             what="Choosing thresholds",
         )
-    if tuning is None:
+    if choice is None:
+        return
+    if choice.mix_up:
+        main.error(plain(f"{choice.verdict} {choice.mix_up.cause}"), icon=":material/error:")
         return
     with side:
-        _verdict(tuning, adopt)
+        _scores(choice, adopt)
+        report_button(lambda: thresholds_report(choice, visitor_dataset), "thresholds")
     with main:
-        show_failures(tuning.failures)
-        _curves(tuning)
-        _table(tuning)
-        show_confusion(tuning, visitor_dataset, opened)
+        st.markdown(plain(choice.verdict))
+        show_failures(choice.failures)
+        _curves(choice)
+        _table(choice)
+        show_confusion(choice, visitor_dataset, opened)
 
 
-def _verdict(tuning: Tuning, adopt: Callable[[Nms], None]) -> None:
-    parts = {"Held out": tuning.held_out, "Where chosen": tuning.chosen_on, "Your setting, held out": tuning.before}
+def _scores(choice: ThresholdChoice, adopt: Callable[[Nms], None]) -> None:
+    parts = {"Held out": choice.held_out, "Where chosen": choice.chosen_on, "Your setting, held out": choice.before}
     rows = [
         f"| {name} | {counts.precision:.3f} | {counts.recall:.3f} | {counts.f1:.3f} |".replace("nan", "–")
         for name, counts in parts.items()
     ]
     st.markdown("\n".join(["| | Precision | Recall | F1 |", "| --- | --- | --- | --- |", *rows]))
-    st.caption(
-        f"For {tuning.goal}: {tuning.overlap_in_words}, and the score thresholds listed. {tuning.parts.description}"
-    )
+    st.caption(choice.parts.description)
     if st.button("Use these settings", type="primary", width="stretch"):
-        adopt(tuning.step)
+        adopt(choice.step)
         st.rerun()
-    text = tuning.recipe.to_json()
+    text = choice.recipe.to_json()
     st.download_button(
         "Save as a recipe", text, "recipe.json", icon=":material/download:", width="stretch", on_click="ignore"
     )
-    for notice in tuning.notices:
-        st.info(plain(notice))
+    for finding in choice.shortfalls():
+        st.info(plain(finding.message))
 
 
-def _curves(tuning: Tuning) -> None:
-    common = sorted(tuning.classes, key=lambda each: -each.held_out.objects)[:_MOST_CURVES]
-    series = [_Series("all", palette.GREY, tuning.curves.of(), None)]
+def _curves(choice: ThresholdChoice) -> None:
+    common = sorted(choice.classes, key=lambda each: -each.held_out.objects)[:_MOST_CURVES]
+    series = [_Series("all", palette.GREY, choice.curves.of(), None)]
     series += [
-        _Series(charts.inert(each.name), colour, tuning.curves.of(each.label), each.threshold)
+        _Series(charts.inert(each.name), colour, choice.curves.of(each.label), each.threshold)
         for colour, each in zip(palette.CLASSES, common, strict=False)
         if each.held_out.objects
     ]
@@ -140,14 +148,13 @@ def _curves(tuning: Tuning) -> None:
 class _Series(NamedTuple):
     name: str
     colour: str
-    curve: Curve
+    curve: ScoreCurve
     threshold: float | None
 
     def traces(self, x: str, y: str, lowest: float) -> Iterator[charts.Spec]:
         """Yield the line, and a dot at the chosen threshold."""
-        curve, count = self.curve, len(self.curve.scores)
-        # Most of a curve's points are false alarms at the lowest scores, so the early ones are kept more densely.
-        line = np.unique(np.geomspace(1, count + 1, _MOST_POINTS).astype(int) - 1)[:-1]
+        curve = self.curve
+        line = curve.drawn_points()
         dot = np.flatnonzero(curve.scores > np.float32(np.inf if self.threshold is None else self.threshold))[-1:]
         for points, mode in ((np.r_[line, line[-1:]], "lines"), (dot, "markers")):
             scores = curve.scores[points].astype(float)
@@ -167,12 +174,12 @@ class _Series(NamedTuple):
             }
 
 
-def _table(tuning: Tuning) -> None:
+def _table(choice: ThresholdChoice) -> None:
     rows = [
         {"Class": each.name, "Score above": each.threshold, "Own threshold": each.is_own}
         | {"Objects chosen on": each.chosen_on.objects, "Held out": each.held_out.objects}
         | {"Precision": each.held_out.precision, "Recall": each.held_out.recall, "F1": each.held_out.f1}
-        for each in sorted(tuning.classes, key=lambda each: -each.chosen_on.objects - each.held_out.objects)
+        for each in sorted(choice.classes, key=lambda each: -each.chosen_on.objects - each.held_out.objects)
     ]
     formats = {name: st.column_config.NumberColumn(format="%.3f") for name in ("Precision", "Recall", "F1")}
     formats["Score above"] = st.column_config.NumberColumn(format="%.4f")

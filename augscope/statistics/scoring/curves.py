@@ -13,10 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.core.boxes import Boxes
-from augscope.statistics.matching import Judgement
+from augscope.statistics.matching import DETECTION, OBJECT, Judgement
+from augscope.statistics.precision import Precision
+
+_MOST_DRAWN = 300
 
 
-class Counts(NamedTuple):
+class DetectionCounts(NamedTuple):
     """Detections that found an object, all that were judged, and the objects."""
 
     hits: int = 0
@@ -24,7 +27,7 @@ class Counts(NamedTuple):
     objects: int = 0
 
     @classmethod
-    def total(cls, parts: Iterable[Counts]) -> Counts:
+    def total(cls, parts: Iterable[DetectionCounts]) -> DetectionCounts:
         """Add up several."""
         return cls(*map(sum, zip(*parts, strict=True)))
 
@@ -47,7 +50,7 @@ class Counts(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class ScoreCurve:
     """A point for each distinct score, falling: the hits and the detections that score at least that."""
 
     scores: NDArray[np.float32]
@@ -67,13 +70,17 @@ class Curve:
     def f1(self) -> NDArray[np.float64]:
         return 2 * self.hits / (self.detections + self.objects)
 
-    def above(self, threshold: float) -> Counts:
+    def drawn_points(self) -> NDArray[np.intp]:
+        """Return enough points to draw it. Most are false alarms at the lowest scores, so those are thinned most."""
+        return np.unique(np.geomspace(1, len(self.scores) + 1, _MOST_DRAWN).astype(np.intp) - 1)[:-1]
+
+    def above(self, threshold: float) -> DetectionCounts:
         """Count what scores strictly above a threshold."""
         last = int(np.count_nonzero(self.scores > np.float32(threshold))) - 1
         return (
-            Counts(int(self.hits[last]), int(self.detections[last]), self.objects)
+            DetectionCounts(int(self.hits[last]), int(self.detections[last]), self.objects)
             if last >= 0
-            else Counts(0, 0, self.objects)
+            else DetectionCounts(0, 0, self.objects)
         )
 
     def threshold(self, point: int) -> float:
@@ -84,18 +91,21 @@ class Curve:
         return next((middle for middle in middles if low <= np.float32(middle) < high), low)
 
 
-class Curves:
+class ScoreCurves:
     """Gathers judged images. Then `of` gives the curve of a class, or of all together."""
 
     def __init__(self) -> None:
         self._rows = [(np.zeros(0, np.int64), np.zeros(0, np.float32), np.zeros(0, np.bool_))]
         self._objects = Counter[int]()
+        self._scored = [np.zeros(0, DETECTION)]
 
     def add(self, labels: Boxes, kept: Boxes, judged: Judgement) -> None:
-        """Take one image. A detection on a crowd region counts for nothing."""
+        """Take one image. A detection on a crowd region or a difficult object counts for nothing."""
         counts = judged.detections != "ignored"
         self._rows.append((kept.labels[counts], kept.scores[counts], judged.detections[counts] == "hit"))
-        self._objects.update(labels.labels[~labels.crowd].tolist())
+        objects = labels.labels[judged.objects != "crowd"]
+        self._objects.update(objects.tolist())
+        self._scored.append(judged.scored)
 
     @cached_property
     def _ranked(self) -> list[NDArray[Any]]:
@@ -108,15 +118,22 @@ class Curves:
         """The classes that have an object or a detection."""
         return sorted({*self._objects, *np.unique(self._ranked[0]).tolist()})
 
-    def of(self, label: int | None = None) -> Curve:
+    def of(self, label: int | None = None) -> ScoreCurve:
         """Return one class's curve, or that of all."""
         labels, scores, hit = self._ranked
         if label is not None:
             scores, hit = scores[labels == label], hit[labels == label]
         ends = np.flatnonzero(scores != np.append(scores[1:], np.nan))
-        return Curve(
+        return ScoreCurve(
             scores[ends],
             np.cumsum(hit)[ends],
             ends + 1,
             self._objects.total() if label is None else self._objects[label],
         )
+
+    def average_precision(self) -> tuple[float, float]:
+        """Return COCO's AP and AP50 of all the images; NaN where they have no object."""
+        objects = np.zeros(self._objects.total(), OBJECT)
+        objects["label"] = list(self._objects.elements())
+        precision = Precision.of(np.concatenate(self._scored), objects, draws=1, groups=1)
+        return precision.jackknife("ap", "pictures").value, precision.jackknife("ap50", "pictures").value

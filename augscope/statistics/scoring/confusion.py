@@ -22,7 +22,7 @@ def cells_of(labels: Boxes, kept: Boxes, judged: Judgement) -> list[tuple[Cell, 
     """
     found = judged.found.copy()
     spare = np.flatnonzero((found < 0) & (judged.detections != "ignored"))
-    free = np.flatnonzero((judged.objects != "found") & ~labels.crowd)
+    free = np.flatnonzero(np.isin(judged.objects, ("removed", "no_candidate")))
     if len(spare) and len(free):
         others = kept[spare].but(labels=0 * spare)
         again = judge(labels[free].but(labels=0 * free), others, others[:0]).found
@@ -50,6 +50,10 @@ class Confusion:
     def count(self, cell: Cell) -> int:
         """How many entries a cell has."""
         return self.images[cell].total() if cell in self.images else 0
+
+    def mistakes(self) -> Counter[int]:
+        """How many entries of each sample are misses, false alarms or of the wrong class."""
+        return sum((images for (truth, guess), images in self.images.items() if truth != guess), Counter[int]())
 
     def to_rows(self, names: Mapping[int, str]) -> list[dict[str, Any]]:
         """List the cells that are not empty, the fullest first."""
