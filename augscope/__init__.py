@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from augscope.advice import suggest
     from augscope.audit import audit
     from augscope.core.boxes import Boxes
     from augscope.core.errors import AugscopeError, DataError, RecipeError
@@ -30,9 +31,11 @@ __all__ = [
     "load_dataset",
     "render_batch",
     "show",
+    "suggest",
 ]
 
 _HOMES = {
+    "advice": ("suggest",),
     "audit": ("audit",),
     "core.boxes": ("Boxes",),
     "core.errors": ("AugscopeError", "DataError", "RecipeError"),

@@ -1,0 +1,159 @@
+"""The result of `suggest`, and its words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from augscope.advice.costs import RobustnessCurve
+from augscope.advice.gaps import ENOUGH, Gap
+from augscope.advice.images import Levels
+from augscope.advice.likeness import Match, has_other_content
+from augscope.advice.terms import Lines
+from augscope.core.findings import Finding, FindingKind, counted, some
+from augscope.recipe import Recipe
+
+OTHER_CONTENT = FindingKind(
+    "other_content",
+    "the field shows other things, or from another viewpoint",
+    fault=False,
+    cause="No augmentation makes new content. Label some of these images, and train on them.",
+)
+GAP_LEFT = FindingKind("gap_left", "a difference that the steps do not close", fault=False)
+FEW_IMAGES = FindingKind("few_images", "there are too few images to be sure", fault=False)
+
+_ENOUGH_IMAGES = 20
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Suggestion:
+    """Which steps to add so that training covers the field.
+
+    Attributes
+    ----------
+    recipe : Recipe
+        The recipe that was started from, with the new steps at its end. For a pipeline, it has the new steps alone.
+    changes : tuple of str
+        The names of the steps that were added, and of Ultralytics' keys that were changed.
+    lines : Lines
+        The `text` to add or change, in the terms of the `library` that was started from.
+    gaps : tuple of Gap
+        Every property, with those that differ first: by their cost to the model, or else the widest first.
+    findings : tuple of Finding
+    matches : tuple of Match
+        The field's images, each beside its most similar augmented image. The least like the training set comes first.
+    curves : tuple of RobustnessCurve
+        With a model, its score against the strength of each step.
+    """
+
+    recipe: Recipe
+    changes: tuple[str, ...]
+    lines: Lines
+    gaps: tuple[Gap, ...]
+    findings: tuple[Finding, ...]
+    matches: tuple[Match, ...]
+    curves: tuple[RobustnessCurve, ...]
+    levels: Levels
+    train_images: int
+
+    @property
+    def verdict(self) -> str:
+        """At most three sentences on what differs and what to change."""
+        differing = [gap for gap in self.gaps if gap.differs]
+        kinds = {finding.kind for finding in self.findings}
+        sentences = [_difference([gap for gap in differing if not gap.side_effect]), self._advice(differing)]
+        if OTHER_CONTENT.key in kinds:
+            sentences = sentences if differing else ["The field's pixels are like those of the training images."]
+            sentences.append("It also shows other content or viewpoints, which no step can make: label some of it.")
+        elif FEW_IMAGES.key in kinds:
+            fewest = min(self.train_images, len(self.matches))
+            sentences.append(f"With only {counted(fewest, 'image')} in a set, this is unsure.")
+        elif self.curves:
+            worst = max(self.curves, key=lambda curve: curve.cost)
+            before = worst.scores[0]
+            sentences.append(
+                f"The field's {worst.op} costs the model most: its {worst.metric} goes from {before:.2f} "
+                f"to {before - worst.cost:.2f}."
+            )
+        return " ".join(sentences)
+
+    def _advice(self, differing: Sequence[Gap]) -> str:
+        if not differing:
+            return "There is nothing to add."
+        worst = min(differing, key=lambda gap: gap.covered_before)
+        if self.changes:
+            helped = max(differing, key=lambda gap: gap.covered_after - gap.covered_before - gap.side_effect)
+            return (
+                f"Use the suggested {_listed(self.changes)}: training then covers {helped.covered_after:.0%} of the "
+                f"field in {helped.property.replace('_', ' ')}, up from {helped.covered_before:.0%}."
+            )
+        if worst.covered_before >= ENOUGH:
+            return "Your augmentation covers that already, so there is nothing to add."
+        return "No step can make that difference, so there is nothing to add."
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what ``augscope suggest --json`` prints."""
+        return {
+            "verdict": self.verdict,
+            "recipe": self.recipe.to_dict(),
+            "lines": self.lines._asdict(),
+            "gaps": [gap.to_dict() for gap in self.gaps],
+            "curves": [vars(curve) for curve in self.curves],
+            "images": {"train": self.train_images, "field": len(self.matches)},
+            "findings": [finding.to_dict() for finding in self.findings],
+        }
+
+    def table(self) -> list[list[str]]:
+        """Return the gaps as rows of text, under a header."""
+        rows = [["Property", "Training", "Field", "Covered before", "Covered after", "The field is"]]
+        for gap in self.gaps:
+            figures = [f"{gap.train:.3g}", f"{gap.field:.3g}", f"{gap.covered_before:.0%}", f"{gap.covered_after:.0%}"]
+            rows.append([gap.property, *figures, gap.in_words() if gap.differs else ""])
+        if self.curves:
+            rows[0].append(f"Cost in {self.curves[0].metric}")
+            for row, gap in zip(rows[1:], self.gaps, strict=True):
+                row.append("" if gap.cost is None else f"{gap.cost:.3f}")
+        return rows
+
+    def __repr__(self) -> str:
+        return f"{self.verdict}\n{self.lines.text}".rstrip()
+
+
+def _difference(differing: Sequence[Gap]) -> str:
+    if not differing:
+        return "The field does not differ from the training images beyond chance."
+    return f"The field's images are {_listed([gap.in_words() for gap in differing[:_MOST_NAMED]])}."
+
+
+def _listed(words: Sequence[str]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
+
+
+def findings_on(
+    gaps: Sequence[Gap], names: Sequence[str], strangeness: np.ndarray, train_images: int
+) -> Iterator[Finding]:
+    """Say what the steps cannot make, and how unsure the comparison is."""
+    strange = [names[at] for at in np.argsort(-strangeness) if strangeness[at] > 1]
+    if has_other_content(strangeness) or strangeness.max() > 2:
+        message = (
+            f"In their content, {len(strange)} of the field's {len(names)} images are like no training image. "
+            f"The least like are {some(strange)}."
+        )
+        yield OTHER_CONTENT(message, facts={"images": strange})
+    for gap in () if has_other_content(strangeness) else gaps:
+        if gap.differs and not gap.side_effect and gap.covered_after < 0.75:
+            message = f"The field is {gap.in_words()}, and training covers only {gap.covered_after:.0%} of it in that."
+            cause = "No step makes this difference. Images from the field among the training images would."
+            yield GAP_LEFT(message, cause=cause, facts={"property": gap.property})
+    fewest = min(len(names), train_images)
+    if fewest < _ENOUGH_IMAGES:
+        doubt = min(1 / fewest**0.5, 1)
+        message = (
+            f"The field has {counted(len(names), 'image')} and the training set {train_images}, so each covered share "
+            f"may be off by {doubt * 100:.0f} points, and a small difference goes unseen. Use 30 or more of each."
+        )
+        yield FEW_IMAGES(message, facts={"margin": doubt})
