@@ -27,11 +27,24 @@ def _split_mix(first: int, count: int, streams: NDArray[np.int64]) -> NDArray[np
     """SplitMix64's output at each draw's place in its stream. One stream stands for all draws."""
     result = np.empty(count)
     for at in range(count):
-        word = np.uint64(first + at) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(streams[min(at, len(streams) - 1)])
-        word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        result[at] = ((word ^ (word >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+        result[at] = _output(first + at, streams[min(at, len(streams) - 1)])
     return result
+
+
+@jit()
+def _outputs(places: NDArray[np.int64], stream: int) -> NDArray[np.float64]:
+    result = np.empty(len(places))
+    for at in range(len(places)):
+        result[at] = _output(places[at], stream)
+    return result
+
+
+@jit()
+def _output(place: int, stream: int) -> float:
+    word = np.uint64(place) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(stream)
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float(((word ^ (word >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53)
 
 
 @dataclass(frozen=True)
@@ -63,6 +76,13 @@ class Dice:
     def uniforms(self, purpose: str, columns: int) -> NDArray[np.float64]:
         """Return independent numbers in [0, 1), of shape (count, columns)."""
         return np.array([self.uniform(f"{purpose} {column}") for column in range(columns)]).reshape(-1, self.count).T
+
+    def table(self, purpose: str, shape: Sequence[int]) -> NDArray[np.float64]:
+        """Return numbers in [0, 1) on up to three axes, whatever the draws. A larger table holds the smaller ones."""
+        places = np.zeros((), np.int64)
+        for extent in shape:
+            places = (places[..., None] << 20) + np.arange(extent)
+        return _outputs(places.ravel(), self._streams(_quoted(purpose))[0]).reshape(shape)
 
     def seeds(self, purpose: str) -> NDArray[np.int64]:
         """Return a whole number below 2**53 for each draw, to seed whatever needs many random numbers."""

@@ -27,7 +27,8 @@ class Piece:
 
     A piece that has been turned is made of `polygons`, and its rectangles only enclose those. `area` is how much of the
     result it makes up, which under a blend is less than either; None stands for that of the rectangles. `matrix` is
-    the 3 x 3 one that took the source's x, y here; None stands for one that moves nothing.
+    the 3 x 3 one that took the source's x, y here; None stands for one that moves nothing. `classes` has the
+    source's `Sample.class_weights`, with left and right exchanged after a mirror.
     """
 
     name: str
@@ -35,6 +36,26 @@ class Piece:
     polygons: tuple[NDArray[np.float64], ...] = ()
     area: float | None = None
     matrix: NDArray[np.float64] | None = None
+    classes: Mapping[int, float] = field(default_factory=dict)
+
+    @property
+    def filled(self) -> float:
+        """How much of the result it makes up, in pixels."""
+        return float(area(self.rectangles).sum()) if self.area is None else self.area
+
+
+def class_weights_of(pieces: Sequence[Piece]) -> dict[int, float]:
+    """Return each class of whole images with its share of the area that some pieces fill, the heaviest first."""
+    if not any(piece.classes for piece in pieces):
+        return {}
+    total = sum(piece.filled for piece in pieces)
+    if not total:
+        return dict(pieces[0].classes)
+    weights: dict[int, float] = {}
+    for piece in pieces:
+        for label, weight in piece.classes.items() if piece.filled else ():
+            weights[label] = weights.get(label, 0.0) + weight * piece.filled / total
+    return dict(sorted(weights.items(), key=lambda item: -item[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +90,8 @@ class Sample:
     detection_sources : int
         How many files of detections the dataset has, those that found nothing in this image included.
     image_labels : tuple of int
-        The classes of the whole image, which `classes` names.
+        The classes of the whole image, which `classes` names. After mixing, those of every image that shows, the
+        heaviest first.
     """
 
     name: str
@@ -128,10 +150,28 @@ class Sample:
         """Each source image's share of the filled area, by name: CutMix's mixing weights."""
         areas = {self.name: 0.0}
         for piece in self.pieces:
-            filled = float(area(piece.rectangles).sum()) if piece.area is None else piece.area
-            areas[piece.name] = areas.get(piece.name, 0.0) + filled
+            areas[piece.name] = areas.get(piece.name, 0.0) + piece.filled
         total = sum(areas.values())
         return {name: part / total for name, part in areas.items()} if total else {self.name: 1.0}
+
+    @property
+    def class_weights(self) -> dict[int, float]:
+        """Each of the `image_labels`, with the mixing weight of the images that have it."""
+        weights = class_weights_of(self.pieces)
+        if weights.keys() != set(self.image_labels):  # They were set after the pieces were.
+            return dict.fromkeys(self.image_labels, 1.0)
+        return weights
+
+    def soft_target(self, count: int | None = None) -> NDArray[np.float32]:
+        """Return the `class_weights` as a vector for `count` classes; by default, for all that `classes` names."""
+        if count is None:
+            count = max([*self.classes, *self.image_labels], default=-1) + 1
+        target = np.zeros(count, np.float32)
+        for label, weight in self.class_weights.items():
+            if not 0 <= label < count:
+                raise DataError(f"{self.name} has the class {label}, which is not among {count} classes counted from 0")
+            target[label] = weight
+        return target
 
     def class_name(self, label: int) -> str:
         """Return a box label's name, or else its number as text."""
@@ -182,6 +222,13 @@ class Dataset(Sequence[Sample]):
         for index, split in enumerate(self.splits):
             found.setdefault(split, []).append(index)
         return found
+
+    @cached_property
+    def partners(self) -> Mapping[Split | None, Sequence[int]]:
+        """The `members` that may be mixed into other samples. Unknown objects would be taught as background."""
+        if not (unknown := self.unknown_labels):
+            return self.members
+        return {split: [at for at in indices if at not in unknown] for split, indices in self.members.items()}
 
     def indices_of(self, split: str | None) -> Sequence[int]:
         """Return the indices of one split, or of all samples for None. A split that it lacks is a DataError."""

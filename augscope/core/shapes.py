@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,17 +10,12 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from augscope.core.sides import opposites, side_of, spells_out_a_side
+
 Ring = NDArray[np.float64]
 """A polygon's points as x, y in pixels, of shape (K, 2). The last point joins the first."""
 
 Patch = tuple[NDArray[np.bool_], tuple[float, float, float, float]]
-
-_SIDE = re.compile(r"left|right|(?<![a-z])[lr](?![a-z])")
-_OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l"}
-
-
-def _words(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[LR])(?=[A-Z][a-z])", "_", name).lower()
 
 
 class Segment(Protocol):
@@ -84,28 +78,29 @@ class Skeleton:
 
     @cached_property
     def mirrored(self) -> tuple[int, ...]:
-        """`flip_idx`, or else the pairs that names such as "left_eye", "LeftEye" and "eye_L" show."""
-        if self.flip_idx:
-            return self.flip_idx
-        words = list(map(_words, self.names))
-        places = {word: at for at, word in enumerate(words)}
-        pairs = [places.get(_SIDE.sub(lambda side: _OTHER_SIDE[side[0]], word), at) for at, word in enumerate(words)]
-        return tuple(other if pairs[other] == at else at for at, other in enumerate(pairs))
+        """`flip_idx`, or else the pairs that names such as "left_eye", "lwrist" and "LF_paw" show."""
+        return self.flip_idx or opposites(self.names)
 
     def side(self, keypoint: int) -> str:
         """Return "left" or "right" where the name says so, else "first" or "second" of a mirrored pair, else ""."""
-        other = self.mirrored[keypoint] if keypoint < len(self.mirrored) else keypoint
-        if keypoint < len(self.names) and (word := _SIDE.search(_words(self.names[keypoint]))):
-            return "left" if word[0][0] == "l" else "right"
-        return "" if other == keypoint else "first" if keypoint < other else "second"
+        if keypoint < len(self.names) and (side := side_of(self.names[keypoint])):
+            return side
+        if keypoint >= len(self.mirrored) or (other := self.mirrored[keypoint]) == keypoint:
+            return ""
+        if keypoint < len(self.names) and opposites(self.names)[keypoint] == other:
+            return "left" if self.names[keypoint].lower() < self.names[other].lower() else "right"
+        return "first" if keypoint < other else "second"
 
     @cached_property
     def contradicts_names(self) -> bool:
         """Whether `flip_idx` parts two keypoints whose names make them a pair."""
-        pairs = zip(Skeleton(self.names).mirrored, self.flip_idx, strict=False)
+        pairs = zip(opposites(self.names), self.flip_idx, strict=False)
         return any(by_name not in (at, given) for at, (by_name, given) in enumerate(pairs))
 
-    @property
-    def has_sides(self) -> bool:
-        """Whether anything says what a mirror does to the keypoints."""
-        return bool(self.flip_idx) or self.mirrored != tuple(range(len(self.mirrored)))
+    @cached_property
+    def can_mirror(self) -> bool:
+        """Whether it is known what a mirror does: from `flip_idx`, or from names that pair up every sided keypoint."""
+        if self.flip_idx or len(self.names) == 1:
+            return True
+        single = [name for at, name in enumerate(self.names) if self.mirrored[at] == at]
+        return len(single) < len(self.names) and not any(map(spells_out_a_side, single))

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 
 from augscope.plan.nodes import Floats, Integers
-from augscope.plan.polygons import kernel, moved, rectangle, signed_area
+from augscope.plan.polygons import is_upright, kernel, moved, rectangle, signed_area
 
 _TOUCHING = 1e-6
 """Pixels from the edge."""
@@ -29,7 +29,7 @@ def loosen(
     for at in range(len(rows)):
         row, matrix = rows[at], matrices[pieces[at]]
         height, width = sizes[pieces[at], 0], sizes[pieces[at], 1]
-        if not visible[at] or _is_upright(matrix) or (len(quads) and not math.isnan(quads[row, 0, 0])):
+        if not visible[at] or is_upright(matrix) or (len(quads) and not math.isnan(quads[row, 0, 0])):
             continue
         if min(xyxy[at, 0], xyxy[at, 1], width - xyxy[at, 2], height - xyxy[at, 3]) > _TOUCHING:
             continue
@@ -49,15 +49,10 @@ def by_area(pieces: Integers, rows: Integers, xyxy: Floats, visible: Floats, box
         if not visible[at]:
             continue
         row, matrix = rows[at], matrices[pieces[at]]
-        if _is_upright(matrix):
+        if is_upright(matrix):
             stretch = matrix[0, 0] / matrix[2, 2] * matrix[1, 1] / matrix[2, 2]
             whole = (boxes[row, 2] - boxes[row, 0]) * (boxes[row, 3] - boxes[row, 1]) * stretch
         else:
             whole = signed_area(moved(rectangle(boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3]), matrix))
         left = (xyxy[at, 2] - xyxy[at, 0]) * (xyxy[at, 3] - xyxy[at, 1])
         visible[at] = left / abs(whole) if left < abs(whole) * (1 - 1e-9) else 1.0
-
-
-@kernel
-def _is_upright(matrix: Floats) -> bool:
-    return matrix[0, 1] == 0 and matrix[1, 0] == 0 and matrix[2, 0] == 0 and matrix[2, 1] == 0

@@ -10,13 +10,15 @@ import numpy as np
 from augscope.core.boxes import Boxes
 from augscope.core.shapes import Skeleton
 from augscope.plan import visibility
+from augscope.plan.bending import bent_boxes
 from augscope.plan.labels import NO_QUADS
 from augscope.plan.moving import moved_shapes
-from augscope.plan.nodes import Blend, Integers, Node, Pixels, Relabel, Source, Stack, Warp
-from augscope.plan.pieces import Pieces, Walk, on_canvas
-from augscope.plan.polygons import signed_area
-from augscope.plan.segments import Shown
-from augscope.plan.visibility import NO_PLANE, Shapes
+from augscope.plan.nodes import Bend, Blend, Integers, Node, Pixels, Relabel, Source, Stack, Warp
+from augscope.plan.pieces import Pieces, Walk
+from augscope.plan.planes import NO_PLANE
+from augscope.plan.polygons import on_canvas, signed_area, starts
+from augscope.plan.segments import PieceView
+from augscope.plan.visibility import PieceTable
 
 _NONE = Boxes.of()
 
@@ -33,16 +35,18 @@ class _Start(NamedTuple):
 class _Restarted(Walk):
     """A walk whose sources are `starts`: the pieces of the nodes that have detections of their own."""
 
-    def __init__(self, walk: Walk) -> None:
-        super().__init__()
-        self._walk = walk
+    def __init__(self, walk: Walk, skeletons: Mapping[int, Skeleton], swaps: Mapping[int, int]) -> None:
+        super().__init__(walk.bent_labels)
+        self._walk, self._skeletons, self._swaps = walk, skeletons, swaps
         self.starts: list[_Start] = []
 
     def _found(self, node: Node) -> Pieces:
-        if not isinstance(node, Source | Relabel):
+        if not isinstance(node, Source | Relabel | Bend):
             return super()._found(node)
-        pieces, found = self._walk.pieces(node), _given(node)
-        count, shapes, points = len(pieces.draw), Shapes.of(pieces), [pieces.points[:0]]
+        pieces = self._walk.pieces(node)
+        pieces = pieces.only(~self._walk.only_carry_labels(pieces))
+        found = detections_of(node, self._walk, self._skeletons, self._swaps)
+        count, shapes, points = len(pieces.draw), PieceTable.of(pieces), [pieces.points[:0]]
         for piece in range(count):
             for part in shapes.of_piece(piece):
                 part = part if len(part) == 2 else on_canvas(part, pieces.matrix[piece])
@@ -50,11 +54,9 @@ class _Restarted(Walk):
         source = len(self.starts) + np.arange(count)
         self.starts += [_Start(node, piece, found, np.flatnonzero(found.piece == piece)) for piece in range(count)]
         matrix, side = np.tile(np.eye(3), (count, 1, 1)), np.zeros(count, np.int64)
-        return pieces._replace(source=source, side=side, move=side - 1, matrix=matrix, points=np.concatenate(points))
-
-
-def _given(node: Source | Relabel) -> Boxes:
-    return node.detections if isinstance(node, Relabel) else node.originals[node.which[0]].tracked.detections
+        return pieces._replace(
+            source=source, side=side, mirrored=np.zeros(count, np.bool_), matrix=matrix, points=np.concatenate(points)
+        )
 
 
 def _any(node: Node) -> bool:
@@ -63,24 +65,32 @@ def _any(node: Node) -> bool:
     return len(node.detections) > 0 if isinstance(node, Relabel) else any(map(_any, node.children))
 
 
-def detections_of(node: Node, walk: Walk, skeletons: Mapping[int, Skeleton]) -> Boxes:
+def detections_of(node: Node, walk: Walk, skeletons: Mapping[int, Skeleton], swaps: Mapping[int, int]) -> Boxes:
     """Return a node's detections. Once the image has been cut they are too, and those outside it are gone."""
     while isinstance(node, Pixels):
         node = node.child
     if len(node) > 1 or not _any(node):
         return _NONE
-    if isinstance(node, Source | Relabel):
-        return _given(node)
-    restarted = _Restarted(walk)
+    if isinstance(node, Source):
+        return node.originals[node.which[0]].tracked.detections
+    if isinstance(node, Relabel):
+        return node.detections
+    if isinstance(node, Bend):
+        before = detections_of(node.child, walk, skeletons, swaps)
+        return bent_boxes(before, node.displacements[0], node.extents(0), around_shapes=False)
+    return _carried(node, _Restarted(walk, skeletons, swaps), skeletons, swaps)
+
+
+def _carried(node: Node, restarted: _Restarted, skeletons: Mapping[int, Skeleton], swaps: Mapping[int, int]) -> Boxes:
     pieces = restarted.pieces(node)
-    shapes, starts = Shapes.of(pieces), [restarted.starts[source] for source in pieces.source.tolist()]
-    found = Boxes.joined([start.found[start.rows] for start in starts])
-    counts = np.array([len(start.rows) for start in starts])
-    every, given = np.arange(len(starts)), np.array(found.whole, np.float64, order="C")
+    shapes, origins = PieceTable.of(pieces), [restarted.starts[source] for source in pieces.source.tolist()]
+    found = Boxes.joined([start.found[start.rows] for start in origins])
+    counts = np.array([len(start.rows) for start in origins])
+    every, given = np.arange(len(origins)), np.array(found.whole, np.float64, order="C")
     piece, rows = every.repeat(counts), np.arange(len(found))
     whole = np.where(np.isfinite(given), visibility.moved_boxes(piece, given, pieces.matrix), np.nan)
     if any(isinstance(each, Stack | Blend) or (isinstance(each, Warp) and each.crops) for each in node.nodes()):
-        table = every, visibility.starts(counts), np.where(np.isfinite(given).all(1, keepdims=True), given, 0), NO_QUADS
+        table = every, starts(counts), np.where(np.isfinite(given).all(1, keepdims=True), given, 0), NO_QUADS
         piece, rows, xyxy, visible = visibility.cut_boxes(every, *table, NO_PLANE, False, *shapes)
     else:
         # Corners that the detector gave the wrong way round stay so.
@@ -88,10 +98,18 @@ def detections_of(node: Node, walk: Walk, skeletons: Mapping[int, Skeleton]) -> 
         xyxy, visible = whole, found.visible
     # The pieces of one node stand together, and their detections go back into the order that they had there.
     fresh = [
-        at == 0 or b.node is not starts[at - 1].node or b.piece <= starts[at - 1].piece for at, b in enumerate(starts)
+        at == 0 or b.node is not origins[at - 1].node or b.piece <= origins[at - 1].piece
+        for at, b in enumerate(origins)
     ]
-    order = np.lexsort((np.concatenate([start.rows for start in starts])[rows], np.cumsum(fresh)[piece]))
+    order = np.lexsort((np.concatenate([start.rows for start in origins])[rows], np.cumsum(fresh)[piece]))
     piece, rows = piece[order], rows[order]
     found = found[rows].but(xyxy=xyxy[order], visible=visible[order], whole=whole[rows], piece=piece)
-    shown = [Shown(pieces.matrix[number], shapes.of_piece(number), NO_PLANE) for number in range(len(starts))]
-    return moved_shapes(found, shown, skeletons, lambda points: visibility.moved_keypoints(piece, points, *shapes))
+    shown = [
+        PieceView(pieces.matrix[number], shapes.of_piece(number), NO_PLANE, is_mirrored)
+        for number, is_mirrored in enumerate(pieces.mirrored.tolist())
+    ]
+    found = moved_shapes(found, shown, skeletons, lambda points: visibility.moved_keypoints(piece, points, *shapes))
+    if not swaps:
+        return found
+    swapped = np.array([swaps.get(label, label) for label in found.labels.tolist()], np.int64)
+    return found.but(labels=np.where(pieces.mirrored[piece], swapped, found.labels))

@@ -6,32 +6,48 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.core.boxes import Boxes, area
+from augscope.core.boxes import Boxes, area, clip
 from augscope.core.shapes import Patch
-from augscope.plan import visibility
+from augscope.plan import outlines, visibility
 from augscope.plan.bounds import by_area, loosen
-from augscope.plan.nodes import Floats, Integers, Node
+from augscope.plan.nodes import Flags, Floats, Integers, Node
 from augscope.plan.originals import Original
+from augscope.plan.outlines import RingTable
 from augscope.plan.pieces import MOST_KEPT_EMPTY, Walk
-from augscope.plan.segments import Shown
-from augscope.plan.visibility import COVERED, NO_PLANE, Plane, Shapes
+from augscope.plan.planes import COVERED, NO_PLANE, Plane
+from augscope.plan.polygons import starts
+from augscope.plan.rules import LabelRules
+from augscope.plan.segments import PieceView
+from augscope.plan.visibility import ROUNDING, PieceTable
 
 NO_QUADS = np.zeros((0, 4, 2))
+
+_FEW_PIXELS = 64
+"""A shape that covers about this many pixels of the canvas, or fewer, may miss the centres of them all."""
 
 Planes = Callable[[Node, int, Mapping[Node, int]], Plane | None]
 """Gives the flags of a node's pixels in one draw, for the pieces that took one way through its blends."""
 
 
+class _Rows(NamedTuple):
+    """The columns of `Labels` for some pieces. They are settled in place."""
+
+    piece: Integers
+    box: Integers
+    xyxy: Floats
+    visible: Floats
+
+
 class Labels:
     """A row for each object of each piece of a node. The lost ones are left out, unless `keep_lost`.
 
-    With `by_mask`, visible shares go by objects' own masks, and with `by_outline` boxes enclose their outlines. With
-    `by_bounds`, a share is the area of the new box over that of the whole moved one, as YOLO measures it.
+    `rules` say what a box encloses, and how a visible share is measured.
 
     Attributes
     ----------
@@ -46,49 +62,55 @@ class Labels:
         Each piece's part of the canvas, times its opacity.
     """
 
-    def __init__(
-        self,
-        node: Node,
-        walk: Walk,
-        planes: Planes,
-        *,
-        by_mask: bool = False,
-        by_outline: bool = False,
-        by_bounds: bool = False,
-        keep_lost: bool = False,
-    ) -> None:
-        self.node, self.pieces, self._sides, self._planes = node, walk.pieces(node), walk.sides, planes
+    def __init__(self, node: Node, walk: Walk, planes: Planes, rules: LabelRules, *, keep_lost: bool = False) -> None:
+        self.node, self.rules = node, rules
+        self.pieces = walk.pieces(node)
+        self.table = PieceTable.of(self.pieces)
         self.originals: Sequence[Original] = walk.originals[:]
-        self.shapes = Shapes.of(self.pieces)
+        self._sides, self._planes = walk.sides, planes
         self._firsts = np.array([0, *itertools.accumulate(len(original.xyxy) for original in self.originals)])
         self._patches: dict[int, Patch | None] = {}
+        self._quads = _quads([original.sample.boxes for original in self.originals])
         self.source_xyxy = self.column(lambda original: original.xyxy)
+
         keep_lost &= len(self.pieces.draw) <= MOST_KEPT_EMPTY
-        quads = _quads([original.sample.boxes for original in self.originals])
-        found, self.areas = [], np.empty(len(self.pieces.draw))
-        for chosen, plane in self._groups():
-            table = self.pieces.source, self._firsts, self.source_xyxy, quads
-            piece, box, xyxy, visible = visibility.cut_boxes(chosen, *table, plane, keep_lost, *self.shapes)
-            covers = bool(plane.size) and plane.max() >= COVERED
-            self.areas[chosen] = visibility.piece_areas(chosen, plane if covers else NO_PLANE, *self.shapes)
-            if by_bounds:
-                sizes = np.ascontiguousarray(node.size[self.pieces.draw])
-                loosen(piece, box, xyxy, visible, self.source_xyxy, quads, self.pieces.matrix, sizes)
-            if by_outline:
-                tight = self.outline_bounds(piece, box)
-                xyxy = np.where(np.isnan(tight), xyxy, tight)
-                visible[area(xyxy) == 0] = 0
-            if covers or by_mask:
-                self._by_pixels(piece, box, xyxy, visible, plane, covers and by_outline, by_mask)
-            if covers:
-                _shrink(xyxy, visible, plane)
-            if by_bounds:
-                by_area(piece, box, xyxy, visible, self.source_xyxy, self.pieces.matrix)
-            found.append((piece, box, xyxy, visible))
+        self.areas = np.empty(len(self.pieces.draw))
+        found = [self._cut(chosen, plane, keep_lost) for chosen, plane in self._groups()]
         self.piece, self.box, self.xyxy, self.visible = _in_order(found)
         self.areas *= self.pieces.opacity
         if any(original.resumed for original in self.originals):
             self.visible *= self.column(lambda original: original.tracked.boxes.visible)[self.box]
+
+    def _cut(self, chosen: Integers, plane: Plane, keep_lost: bool) -> _Rows:
+        """Find the objects of some pieces that share a plane, and note those pieces' areas."""
+        boxes = self.pieces.source, self._firsts, self.source_xyxy, self._quads
+        rows = _Rows(*visibility.cut_boxes(chosen, *boxes, plane, keep_lost, *self.table))
+        is_covered = bool(plane.size) and plane.max() >= COVERED
+        self.areas[chosen] = visibility.piece_areas(chosen, plane if is_covered else NO_PLANE, *self.table)
+        if self.rules.visible_by == "bounds":
+            sizes = np.ascontiguousarray(self.node.size[self.pieces.draw])
+            loosen(*rows, self.source_xyxy, self._quads, self.pieces.matrix, sizes)
+        if (self.rules.box_from != "corners" or self.rules.visible_by == "mask") and self._has_shapes:
+            self._follow_shapes(rows, plane)
+        if is_covered:
+            if self.rules.box_from != "corners":
+                self._fit_to_uncovered(rows, plane)
+            _shrink(rows.xyxy, rows.visible, plane)
+        if self.rules.visible_by == "bounds":
+            by_area(*rows, self.source_xyxy, self.pieces.matrix)
+        return rows
+
+    @cached_property
+    def classes(self) -> Integers:
+        """Each row's class. In a mirror, left and right have changed places."""
+        classes = self.column(lambda original: original.sample.boxes.labels)[self.box]
+        mirrored = self.pieces.mirrored[self.piece]
+        sources = self.pieces.source[self.piece]
+        for source in np.unique(sources[mirrored]).tolist():
+            if swaps := self.rules.swaps(self.originals[source].sample.classes):
+                rows = mirrored & (sources == source)
+                classes[rows] = [swaps.get(label, label) for label in classes[rows].tolist()]
+        return classes
 
     def column(self, of: Callable[[Original], NDArray[Any]]) -> NDArray[Any]:
         """Join an array of each original, with a row for each of its boxes."""
@@ -111,25 +133,19 @@ class Labels:
         plane = self._planes(self.node, int(self.pieces.draw[piece]), self._sides[self.pieces.side[piece]])
         return NO_PLANE if plane is None else np.require(plane, requirements=["C", "W"])
 
-    def shown(self, piece: int, plane: Plane) -> Shown:
+    def shown(self, piece: int, plane: Plane) -> PieceView:
         """Describe one piece."""
-        return Shown(self.pieces.matrix[piece], self.shapes.of_piece(piece), plane)
+        return PieceView(
+            self.pieces.matrix[piece], self.table.of_piece(piece), plane, bool(self.pieces.mirrored[piece])
+        )
 
     def outline_bounds(self, piece: Integers, box: Integers) -> Floats:
         """Return the rectangle around what shows of some rows' outlines: zeros if nothing, NaN with no outline."""
-        sources = self.pieces.source[piece]
-        used = np.flatnonzero(np.bincount(sources, minlength=1))
-        outlines = [outline for source in used.tolist() for outline in self.originals[source].outlines]
-        rings = [ring for outline in outlines for ring in outline]
-        skipped = np.zeros(len(self.originals), np.int64)
-        skipped[used] = self._firsts[used] - visibility.starts(np.diff(self._firsts)[used])[:-1]
-        firsts, ends = (visibility.starts(np.fromiter(map(len, each), np.int64)) for each in (outlines, rings))
-        vertices = np.concatenate([np.zeros((0, 2)), *rings])
-        return visibility.outline_bounds(piece, box - skipped[sources], firsts, ends, vertices, *self.shapes)
+        return self._bounds(piece, box, lambda original: original.outline_table)[0]
 
     def keypoints(self, piece: Integers, given: Floats) -> Floats:
         """Move some rows' keypoints. Those that have left the image, or are pasted over, become zeros."""
-        moved = visibility.moved_keypoints(piece, np.array(given, np.float64, order="C"), *self.shapes)
+        moved = visibility.moved_keypoints(piece, np.array(given, np.float64, order="C"), *self.table)
         for number in np.unique(piece).tolist() if self.node.hides else ():
             if (plane := self.plane(number)).size:
                 rows = np.flatnonzero(piece == number)
@@ -154,19 +170,92 @@ class Labels:
             self._patches[box] = None if segment is None else segment.patch()
         return self._patches[box]
 
-    def _by_pixels(
-        self, piece: Integers, box: Integers, xyxy: Floats, visible: Floats, plane: Plane, tighten: bool, by_mask: bool
-    ) -> None:
-        """Settle, in place, what only an object's bitmap can tell: its visible share, and its box under a bitmap."""
-        shown = cache(lambda number: self.shown(number, plane))
-        for row in np.flatnonzero(visible > 0).tolist() if tighten or by_mask else ():
-            if (patch := self._patch(int(box[row]))) is None:
-                continue
-            if by_mask and not math.isnan(share := shown(piece[row]).share(patch)):
-                visible[row] = share
-            if tighten and shown(piece[row]).covers(patch):
-                bitmap, (left, top, _, _) = shown(piece[row]).moved(patch)
-                _fit(xyxy, visible, row, bitmap, left, top)
+    @cached_property
+    def _has_segment(self) -> Flags:
+        return self.column(lambda original: original.has_segment)
+
+    @cached_property
+    def _has_shapes(self) -> bool:
+        return bool(len(self._quads) or self._has_segment.any())
+
+    def _bounds(
+        self, piece: Integers, box: Integers, table_of: Callable[[Original], RingTable]
+    ) -> tuple[Floats, Flags]:
+        """Run `outlines.outline_bounds`, for which only the sources of these rows give their polygons."""
+        sources = self.pieces.source[piece]
+        used = np.flatnonzero(np.bincount(sources)) if len(sources) else np.zeros(1, np.int64)
+        rings = RingTable.joined([table_of(self.originals[source]) for source in used.tolist()])
+        skipped = np.zeros(len(self.originals), np.int64)
+        skipped[used] = self._firsts[used] - starts(np.diff(self._firsts)[used])[:-1]
+        return outlines.outline_bounds(piece, box - skipped[sources], *rings, *self.table)
+
+    def _follow_shapes(self, rows: _Rows, plane: Plane) -> None:
+        """Fit the boxes to what shows of the objects' own shapes, and measure their shares, as the rules ask."""
+        by_shape = self.rules.box_from == "shape"
+        chosen = np.arange(len(rows.box))
+        is_in_place = np.zeros(len(chosen), np.bool_)
+        if by_shape:  # An object that nothing has touched keeps the box that it was labelled with.
+            is_in_place = _is_identity(self.pieces.matrix)[rows.piece]
+            is_in_place &= (np.abs(rows.xyxy - self.source_xyxy[rows.box]) < ROUNDING).all(1)
+            chosen = np.flatnonzero((rows.visible > 0) & ~(is_in_place & (rows.visible == 1)))
+            if not len(chosen):
+                return
+        table_of = attrgetter("shape_table" if by_shape else "outline_table")
+        tight, is_whole = self._bounds(rows.piece[chosen], rows.box[chosen], table_of)
+        has_shape = ~np.isnan(tight[:, 0])
+        chosen, tight, is_whole = chosen[has_shape], tight[has_shape], is_whole[has_shape]
+        if by_shape and len(self._quads):  # Of a rotated box, only the part within its upright one counts.
+            is_quad = ~self._has_segment[rows.box[chosen]]
+            tight[is_quad] = clip(tight[is_quad], rows.xyxy[chosen[is_quad]])
+        if self.rules.box_from != "corners":
+            is_fitted = ~(is_in_place[chosen] & is_whole)
+            rows.xyxy[chosen[is_fitted]] = tight[is_fitted]
+            rows.visible[chosen[area(tight) == 0]] = 0
+
+        shows = rows.visible[chosen] > 0
+        if self.rules.visible_by == "mask":
+            rows.visible[chosen[shows & is_whole & self._has_segment[rows.box[chosen]]]] = 1
+        elif not by_shape:
+            return
+        is_doubtful = ~is_whole | bool(plane.size)
+        if by_shape:
+            sides = tight[:, 2:] - tight[:, :2]
+            is_doubtful |= (sides.prod(1) <= _FEW_PIXELS) | (sides.min(1) < 2)
+        if (shows & is_doubtful).any():
+            self._count_pixels(rows, chosen[shows & is_doubtful], plane)
+
+    def _count_pixels(self, rows: _Rows, chosen: Integers, plane: Plane) -> None:
+        """Settle what only the pixels of some objects can tell: their shares, and whether any of them shows."""
+        piece, box = rows.piece[chosen], rows.box[chosen]
+        boxes, objects = np.unique(box, return_inverse=True)
+        rasters = [original.raster(row) for original, row in map(self.owner, boxes.tolist())]
+        firsts = starts(np.array([len(raster.runs) for raster in rasters]))
+        runs = np.concatenate([raster.runs for raster in rasters])
+        pixels = firsts, runs, np.array([raster.grid for raster in rasters], np.float64), plane, *self.table
+        seen, totals = outlines.pixels_in_view(piece, objects, *pixels)
+        has_pixels = totals > 0  # A shape that is thinner than a pixel is judged by its box.
+        shares = seen / np.maximum(totals, 1)
+        if self.rules.box_from == "shape":
+            shows = outlines.show_a_pixel(piece, objects, rows.xyxy[chosen], *pixels)
+            # An enlarged image may show a part of a pixel whose centre is out of view.
+            shares = np.maximum(seen, 0.5) / np.maximum(totals, 1) * shows
+            rows.visible[chosen[has_pixels & ~shows]] = 0
+        if self.rules.visible_by == "mask":
+            is_measured = has_pixels & self._has_segment[box]
+            rows.visible[chosen[is_measured]] = shares[is_measured]
+
+    def _fit_to_uncovered(self, rows: _Rows, plane: Plane) -> None:
+        """Fit boxes to the pixels of their segments that no bitmap is pasted over."""
+        shown = cache(lambda piece: self.shown(piece, plane))
+        for row in np.flatnonzero(rows.visible > 0).tolist():
+            patch, piece = self._patch(int(rows.box[row])), shown(rows.piece[row])
+            if patch is not None and piece.covers(patch):
+                bitmap, (left, top, _, _) = piece.moved(patch)
+                _fit(rows.xyxy, rows.visible, row, bitmap, left, top)
+
+
+def _is_identity(matrices: Floats) -> Flags:
+    return (matrices == np.eye(3) * matrices[:, 2:, 2:]).all((1, 2))
 
 
 def _quads(boxes: Sequence[Boxes]) -> Floats:
@@ -175,7 +264,7 @@ def _quads(boxes: Sequence[Boxes]) -> Floats:
     return np.concatenate([np.full((len(b), 4, 2), np.nan) if b.corners is None else b.corners for b in boxes])
 
 
-def _in_order(groups: Sequence[tuple[NDArray[Any], ...]]) -> Sequence[NDArray[Any]]:
+def _in_order(groups: Sequence[_Rows]) -> Sequence[NDArray[Any]]:
     if len(groups) == 1:
         return groups[0]
     columns = [np.concatenate(column) for column in zip(*groups, strict=True)]

@@ -10,11 +10,14 @@ import numpy as np
 from augscope.core.boxes import Boxes
 from augscope.core.shapes import Skeleton
 from augscope.plan.nodes import Floats
-from augscope.plan.segments import MovedSegment, Shown
+from augscope.plan.segments import MovedSegment, PieceView
 
 
 def moved_shapes(
-    boxes: Boxes, shown: Sequence[Shown], skeletons: Mapping[int, Skeleton], move_keypoints: Callable[[Floats], Floats]
+    boxes: Boxes,
+    shown: Sequence[PieceView],
+    skeletons: Mapping[int, Skeleton],
+    move_keypoints: Callable[[Floats], Floats],
 ) -> Boxes:
     """Move what boxes carry by their pieces, which `shown` describes. In a mirror, paired keypoints change places."""
     changes: dict[str, Any] = {}
@@ -28,7 +31,8 @@ def moved_shapes(
         points = boxes.corners @ matrices[:, :, :2].transpose(0, 2, 1) + matrices[:, None, :, 2]
         changes["corners"] = points[..., :2] / np.maximum(points[..., 2:], 1e-12)
     if boxes.keypoints is not None:
-        keypoints, mirrored = move_keypoints(boxes.keypoints), np.linalg.det(matrices) < 0
+        keypoints = move_keypoints(boxes.keypoints)
+        mirrored = np.array([each.is_mirrored for each in shown])[boxes.piece]
         for label in np.unique(boxes.labels[mirrored]).tolist():
             order = np.array(skeletons[label].mirrored if label in skeletons else (), np.intp)
             if len(order) > keypoints.shape[1] or sorted(order) != list(range(len(order))):

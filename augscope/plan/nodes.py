@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+import augscope_ops
 from augscope.core import limits
 from augscope.core.boxes import Boxes
 from augscope.core.device import Device
+from augscope.plan.displacement import Displacement
 from augscope.plan.originals import Original
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from augscope.plan.pasting import Array
+from augscope.plan.polygons import Flags as Flags
+from augscope.plan.polygons import Floats as Floats
+from augscope.plan.polygons import Integers as Integers
+from augscope.plan.polygons import are_mirrors, moved
+from augscope.plan.resizing import interpolate
+from augscope.plan.sampling import copied, slab
+from augscope_ops.devices import array_module
+from augscope_ops.nearest import nearest
 
 
 def per_draw(value: ArrayLike, *shape: int, dtype: type = np.int64) -> NDArray[Any]:
@@ -76,6 +84,11 @@ class Node:
         return self.size[rows, 0] * self.size[rows, 1] * np.maximum(self.depth[rows], 1)
 
 
+def unknown_node(node: Node) -> NoReturn:
+    """Refuse a node that some code has no case for. Passing over it would part the labels from the pixels."""
+    raise TypeError(f"a plan cannot have a node of the type {type(node).__name__}")
+
+
 def check_canvas(extents: Sequence[int]) -> None:
     """Refuse an image, with its frames, that would pass the pixel limit."""
     if math.prod(extents) > limits.MAX_PIXELS:
@@ -100,8 +113,22 @@ class Source(Node):
         return cls([original], np.zeros(draws, np.int64))
 
 
+class Move(Node):
+    """The child in another place. It says how points move, and how pixels are sampled."""
+
+    child: Node
+
+    def moved(self, points: Floats, row: int) -> Floats:
+        """Return where (N, 2) points of the child, as x, y, go in one draw."""
+        raise NotImplementedError
+
+    def sampled(self, image: Array, row: int, fill: float, device: Device, *, labels: bool = False) -> Array:
+        """Return one draw's pixels from the child's, which have a channel axis. `labels` are never interpolated."""
+        raise NotImplementedError
+
+
 @dataclass(eq=False)
-class Warp(Node):
+class Warp(Move):
     """The child under a matrix, on a canvas of `size`.
 
     Attributes
@@ -109,13 +136,17 @@ class Warp(Node):
     matrix : float (draws, 3, 3)
         From the child's x, y to the canvas's, on pixel edges.
     filter : str
-        "copy" for a move by whole pixels or a mirror. "resize" and "resize_linear" stretch the child over the canvas,
-        the first by area where it shrinks. "linear" takes any matrix. Masks always take the nearest pixel.
+        "copy" for a move by whole pixels, a mirror or a quarter turn. "resize" and "resize_linear" stretch the child
+        over the canvas, the first by area where it shrinks. "linear" takes any matrix.
     fill : float (draws,), or None
-        The image's value where the child does not reach; a mask then gets its ignore label there, if it has one.
-        With None, both get 0.
+        The image's value where the child does not reach: 0 for None, and grey for NaN. A mask gets its ignore label
+        there, or else 0.
     slices : int (draws, 3), or None
         The first slice to take, how many, and 1 or -1 for their direction.
+    crops : bool
+        Whether it can cut anything off. If not, detections that reach outside the image are left as they are.
+    mirrors : bool (draws,), or None
+        Whether it exchanges left and right. With None, that is where the matrix is a mirror.
     """
 
     child: Node
@@ -125,11 +156,61 @@ class Warp(Node):
     fill: Floats | None = None
     slices: Integers | None = None
     crops: bool = True
-    """Whether it can cut anything off. If not, detections that reach outside the image are left as they are."""
+    mirrors: Flags | None = None
 
     def __post_init__(self) -> None:
         self.children, self.hides = (self.child,), self.child.hides
         self.depth = self.child.depth if self.slices is None else self.slices[:, 1]
+        self.swaps_sides: Flags = are_mirrors(self.matrix) if self.mirrors is None else self.mirrors
+
+    def moved(self, points: Floats, row: int) -> Floats:
+        return moved(np.array(points, np.float64, order="C"), self.matrix[row])
+
+    def sampled(self, image: Array, row: int, fill: float, device: Device, *, labels: bool = False) -> Array:
+        size = self.size_at(row)
+        if self.slices is not None and image.ndim == 4:
+            first, count, direction = self.slices[row].tolist()
+            image = slab(image, first, count, direction, fill)
+        if image.shape[-1] == 0:
+            return array_module(image).empty((*image.shape[:-3], *size, 0), image.dtype)
+        if self.filter == "copy":
+            return copied(image, self.matrix[row], size, fill, device)
+        if self.filter == "linear":
+            options: dict[str, Any] = {"size": size, "interpolation": "nearest" if labels else "linear", "fill": fill}
+            return device.run(augscope_ops.warp, image, matrix=self.matrix[row], **options)
+        if size == image.shape[-3:-1]:
+            return image
+        if labels:
+            return nearest(image[..., 0], size)[..., None]
+        return interpolate(image, size, by_area=self.filter == "resize")
+
+
+@dataclass(eq=False)
+class Bend(Move):
+    """The child under a smooth displacement, in the draws that have one."""
+
+    child: Node
+    displacements: Mapping[int, Displacement]
+
+    def __post_init__(self) -> None:
+        self.children, self.hides = (self.child,), self.child.hides
+        self.size, self.depth = self.child.size, self.child.depth
+
+    def moved(self, points: Floats, row: int) -> Floats:
+        return self.displacements[row].middle_slice.moved(points)
+
+    def sampled(self, image: Array, row: int, fill: float, device: Device, *, labels: bool = False) -> Array:
+        if image.shape[-1] == 0 or row not in self.displacements:
+            return image
+        displacement = self.displacements[row] if image.ndim == 4 else self.displacements[row].middle_slice
+        return device.run(
+            augscope_ops.displace,
+            image,
+            field=displacement.lattice,
+            spacing=displacement.spacing,
+            interpolation="nearest" if labels else "linear",
+            fill=fill,
+        )
 
 
 @dataclass(eq=False)
@@ -247,6 +328,27 @@ def taken(node: Node, row: int) -> Node:
     while isinstance(node, When):
         node = node.then if node.runs[row] else node.otherwise
     return node
+
+
+def world_matrix(node: Node, row: int) -> Floats | None:
+    """Return where one draw of a volume lies in the world, as `Sample.affine`. No matrix can after a perspective."""
+    forward = np.eye(4)
+    while not isinstance(node := taken(node, row), Source):
+        move = np.eye(4)
+        if isinstance(node, Warp):
+            if node.matrix[row, 2, :2].any():
+                return None
+            move[:2, [0, 1, 3]] = node.matrix[row, :2] / node.matrix[row, 2, 2]
+            move[:2, 3] += move[:2, :2].sum(1) / 2 - 0.5  # a voxel's index is that of its centre
+            if node.slices is not None and node.depth[row]:
+                first, _, direction = node.slices[row]
+                move[2, 2:] = direction, -direction * first
+        elif isinstance(node, Stack) and 0 in node.sources:
+            start, _, to = node.layers[row, node.sources.index(0)]
+            move[:2, 3] = (to - start)[::-1]
+        forward, node = forward @ move, node.children[0]
+    affine = node.originals[node.which[row]].sample.affine
+    return None if affine is None else affine @ np.linalg.inv(forward)
 
 
 def originals_of(node: Node, row: int) -> list[Original]:

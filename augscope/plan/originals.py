@@ -8,20 +8,24 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.core.boxes import area
+from augscope.core.boxes import Boxes, area
 from augscope.core.sample import Piece, Sample
-from augscope.core.shapes import Ring, Segment, rings_of
+from augscope.core.shapes import Outline, Ring, Segment, rings_of
+from augscope.plan.outlines import Raster, RingTable
 from augscope.plan.polygons import kernel
 
 
 class Original:
     """A sample with its boxes cut to its image. All that is left of them counts as wholly visible.
 
-    One that is `resumed` comes out of earlier steps, and its boxes keep their ``rows`` and visible shares.
+    One that is `resumed` comes out of earlier steps, and its boxes keep their ``rows`` and visible shares. One that
+    `is_bent` stands for nothing but the labels that a bend has moved.
     """
 
-    def __init__(self, sample: Sample, *, resumed: bool = False) -> None:
-        self.sample, self.resumed, shape = sample, resumed, sample.image.shape
+    def __init__(self, sample: Sample, *, resumed: bool = False, is_bent: bool = False) -> None:
+        self.sample, self.resumed, self.is_bent = sample, resumed, is_bent
+        self._rasters: dict[int, Raster] = {}
+        shape = sample.image.shape
         self.extents = shape[0] if len(shape) == 4 else 0, shape[-3], shape[-2]
         self.xyxy = _inside(np.array(sample.boxes.xyxy, np.float64, order="C"), shape[-3], shape[-2])
         self.rows = sample.boxes.rows if resumed else np.arange(len(self.xyxy))
@@ -52,29 +56,73 @@ class Original:
         found = sample.detections
         if len(found):
             found = found.but(whole=found.xyxy, piece=np.zeros(len(found), np.int64))
-        pieces = (Piece(sample.name, sample.bounds[None]),)
+        pieces = (Piece(sample.name, sample.bounds[None], classes=sample.class_weights),)
         return sample.but(boxes=boxes, detections=found, pieces=pieces, blanked=None)
 
     @cached_property
     def outlines(self) -> list[list[Ring]]:
         """Each object's polygons, or those around its bitmap; none if it has no segment."""
-        return list(map(outline_of, self.sample.boxes.segments))
+        return [outer for outer, _ in self._rings]
+
+    @cached_property
+    def outline_table(self) -> RingTable:
+        """The `outlines`, for kernels."""
+        return RingTable.of(self.outlines, [[]] * len(self.outlines))
+
+    @cached_property
+    def shape_table(self) -> RingTable:
+        """The objects' true shapes: their outlines with the holes of bitmaps, or else their rotated boxes."""
+        outlines = [outline or self._rotated_box(row) for row, outline in enumerate(self.outlines)]
+        return RingTable.of(outlines, [holes for _, holes in self._rings])
+
+    @cached_property
+    def has_segment(self) -> NDArray[np.bool_]:
+        """Which objects have an outline or a bitmap."""
+        return np.array([segment is not None for segment in self.sample.boxes.segments], np.bool_)
+
+    def raster(self, row: int) -> Raster:
+        """Return the pixels of an object that has a shape."""
+        if row not in self._rasters:
+            segment = self.sample.boxes.segments[row] or Outline(self._rotated_box(row))
+            self._rasters[row] = Raster.of(segment.patch())
+        return self._rasters[row]
+
+    @cached_property
+    def bare(self) -> Original:
+        """The same without its objects."""
+        return Original(self.sample.but(boxes=Boxes.of()), resumed=self.resumed) if len(self.xyxy) else self
+
+    @cached_property
+    def _rings(self) -> list[tuple[list[Ring], list[Ring]]]:
+        return list(map(_outer_rings_and_holes, self.sample.boxes.segments))
+
+    def _rotated_box(self, row: int) -> list[Ring]:
+        corners = self.sample.boxes.corners
+        return [corners[row]] if corners is not None and np.isfinite(corners[row]).all() else []
 
 
 def outline_of(segment: Segment | None) -> list[Ring]:
     """Return a segment's polygons, or those around its bitmap."""
-    return [] if segment is None else rings_of(segment) or _traced(segment)
+    return _outer_rings_and_holes(segment)[0]
 
 
-def _traced(segment: Segment) -> list[Ring]:
-    """The outer edges of a bitmap's pixels. At twice the size, a border pixel's place rounds to the edge beside it."""
+def _outer_rings_and_holes(segment: Segment | None) -> tuple[list[Ring], list[Ring]]:
+    if segment is None:
+        return [], []
+    if rings := rings_of(segment):
+        return rings, []
     bitmap, (left, top, right, bottom) = segment.patch()
     if not bitmap.any():
-        return []
-    doubled = bitmap.astype(np.uint8).repeat(2, 0).repeat(2, 1)
+        return [], []
+    # At twice the size, a border pixel's place rounds to the edge beside it.
+    doubled = cv2.resize(bitmap.astype(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    contours, hierarchy = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     scale = np.array([right - left, bottom - top]) / bitmap.shape[::-1]
-    contours = cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return [(contour[:, 0] + 1) // 2 * scale + (left, top) for contour in contours]
+    outer: list[Ring] = []
+    holes: list[Ring] = []
+    for contour, parent in zip(contours, hierarchy[0, :, 3], strict=True):
+        (outer if parent < 0 else holes).append((contour[:, 0] + 1) // 2 * scale + (left, top))
+    return outer, holes
 
 
 @kernel

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,18 @@ from augscope_ops.devices import array_module, is_device_array, to_gpu, to_host
 Array = NDArray[Any]
 Rectangle = tuple[int, int, int, int]
 """Top, left, bottom and right."""
+
+GREY = 114
+"""YOLO's padding, in 8 bits."""
+
+
+def fill_value(fill: float | None, dtype: np.dtype[Any]) -> float:
+    """Return a fill as a number. None, or NaN in an array of fills, stands for grey in the image's type."""
+    if fill is not None and not math.isnan(fill):
+        return float(fill)
+    if dtype.kind == "f":
+        return GREY / 255
+    return GREY * 257 if dtype == np.uint16 else GREY
 
 
 def saturated(value: Any, dtype: np.dtype[Any]) -> Array:

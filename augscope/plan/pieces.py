@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,23 @@ from numpy.typing import NDArray
 
 from augscope.core import limits
 from augscope.core.errors import RecipeError
-from augscope.plan.nodes import Blend, Floats, Integers, Node, Source, Stack, Warp, When
+from augscope.plan.nodes import (
+    Bend,
+    Blend,
+    Flags,
+    Floats,
+    Integers,
+    Node,
+    Pixels,
+    Relabel,
+    Source,
+    Stack,
+    Warp,
+    When,
+    unknown_node,
+)
 from augscope.plan.originals import Original
-from augscope.plan.polygons import halved, kernel, moved, rectangle, signed_area
+from augscope.plan.polygons import halved, kernel, on_source, signed_area, starts
 from augscope.plan.warps import shifts
 
 MOST_KEPT_EMPTY = 512
@@ -34,8 +48,8 @@ class Pieces(NamedTuple):
     draw, source, side : int (P,)
         `Walk.originals` lists the sources, and `Walk.sides` the ways through blends.
     opacity : float (P,)
-    move : int (P,)
-        Its last move, for `Walk.route`.
+    mirrored : bool (P,)
+        Whether its left and right have changed places.
     matrix : float (P, 3, 3)
     parts : int (P,)
         How many parts each piece has; `corners` has how many `points` each part has.
@@ -45,7 +59,7 @@ class Pieces(NamedTuple):
     source: Integers
     side: Integers
     opacity: Floats
-    move: Integers
+    mirrored: Flags
     matrix: Floats
     parts: Integers
     corners: Integers
@@ -62,6 +76,12 @@ class Pieces(NamedTuple):
         columns = (column.compress(kept, 0) for column in self[:7])
         return Pieces._make([*columns, self.corners[parts], self.points.compress(parts.repeat(self.corners), 0)])
 
+    def reordered(self, order: Integers) -> Pieces:
+        """Return the pieces in another order."""
+        parts = _ranges(starts(self.parts)[order], self.parts[order])
+        points = _ranges(starts(self.corners)[parts], self.corners[parts])
+        return Pieces._make([*(column[order] for column in self[:7]), self.corners[parts], self.points[points]])
+
     def carried(self, matrix: Floats, corner: Integers | None, size: Integers) -> Pieces:
         """Move the pieces by their draws' matrices, and cut them to windows at y, x; with None, at the origin."""
         corner = _NO_CORNERS if corner is None else np.ascontiguousarray(corner)
@@ -75,23 +95,30 @@ class Pieces(NamedTuple):
 _NO_CORNERS = np.zeros((0, 2), np.int64)
 
 
+def _ranges(firsts: Integers, counts: Integers) -> Integers:
+    return np.arange(counts.sum()) + (firsts - starts(counts)[:-1]).repeat(counts)
+
+
 class Walk:
     """Finds the pieces of nodes, and remembers them.
+
+    A `Bend` parts each piece in two. The first keeps the piece's area, as if nothing had bent. The second follows it at
+    once, spans the canvas with no opacity, and only carries the labels, which `bent_labels` has moved.
 
     Attributes
     ----------
     originals : list of Original
         The sources met so far.
     sides : list of mapping
-        For some blends, which of its two children a piece came from.
+        For some blends, which of its two children a piece came from; and the bends whose labels it carries.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, bent_labels: Callable[[Bend], Mapping[int, Original]]) -> None:
+        self.bent_labels = bent_labels
         self.originals: list[Original] = []
         self.sides: list[Mapping[Node, int]] = [{}]
         self.known: dict[Node, Pieces] = {}
         self._numbers: dict[Original, int] = {}
-        self._moves: list[tuple[Warp | Floats, int]] = []
 
     def pieces(self, node: Node) -> Pieces:
         """Return a node's pieces. Within a draw, the sample's own come first."""
@@ -106,33 +133,42 @@ class Walk:
             self.originals.append(original)
         return self._numbers[original]
 
-    def route(self, move: int) -> list[Warp | Floats]:
-        """Return the warps and the stacks' shifts that took a piece to its place, in a plan of one draw."""
-        found = []
-        while move >= 0:
-            last, move = self._moves[move]
-            found.append(last)
-        return found[::-1]
-
-    def _moved(self, pieces: Pieces, by: Warp | Floats, corner: Integers | None, size: Integers) -> Pieces:
-        if len(size) == 1:
-            first = len(self._moves)
-            self._moves += [(by, before) for before in pieces.move.tolist()]
-            pieces = pieces._replace(move=np.arange(first, len(self._moves)))
-        return pieces.carried(by.matrix if isinstance(by, Warp) else by, corner, size)
+    def only_carry_labels(self, pieces: Pieces) -> Flags:
+        """Tell which pieces only carry labels that a bend has moved."""
+        return np.array([original.is_bent for original in self.originals])[pieces.source]
 
     def _found(self, node: Node) -> Pieces:
         if isinstance(node, Source):
             numbers = np.array([self.number(original) for original in node.originals])
             return Pieces._make(_whole(numbers, node.which, np.ascontiguousarray(node.size)))
         if isinstance(node, Warp):
-            return self._moved(self.pieces(node.child), node, None, node.size)
+            pieces = self.pieces(node.child).carried(node.matrix, None, node.size)
+            return pieces._replace(mirrored=pieces.mirrored ^ node.swaps_sides[pieces.draw])
+        if isinstance(node, Bend):
+            return self._bent(node)
         if isinstance(node, When):
             then, otherwise = map(self.pieces, node.children)
             return Pieces.joined([then.only(node.runs[then.draw]), otherwise.only(~node.runs[otherwise.draw])])
         if isinstance(node, Stack | Blend):
             return _joined(self._stacked(node) if isinstance(node, Stack) else self._blended(node), len(node))
-        return self.pieces(node.children[0])
+        if isinstance(node, Pixels | Relabel):
+            return self.pieces(node.child)
+        unknown_node(node)
+
+    def _bent(self, node: Bend) -> Pieces:
+        before, labels = self.pieces(node.child), self.bent_labels(node)
+        bare = np.array([self.number(self.originals[source].bare) for source in before.source.tolist()], np.int64)
+        which = np.array(list(labels), np.int64)
+        numbers = np.array([self.number(original) for original in labels.values()], np.int64)
+        carriers = Pieces._make(_whole(numbers, np.arange(len(which)), node.size[before.draw[which]]))
+        sides = len(self.sides) + np.arange(len(which))
+        self.sides += [{**self.sides[side], node: 0} for side in before.side[which].tolist()]
+        carriers = carriers._replace(draw=before.draw[which], side=sides, opacity=np.zeros(len(which)))
+        order = np.argsort(np.concatenate([np.arange(len(bare)), which]), kind="stable")
+        pieces = Pieces.joined([before._replace(source=bare), carriers]).reordered(order)
+        # Those of an earlier bend have handed their labels on.
+        is_spent = np.append(self.only_carry_labels(before), np.zeros(len(which), np.bool_))[order]
+        return pieces.only(~is_spent)
 
     def _stacked(self, node: Stack) -> list[Pieces]:
         layers, sources = node.layers, list(node.sources)
@@ -141,7 +177,7 @@ class Walk:
         covered, found, count = _overlaps(layers), list[Pieces](), 0
         for layer in sorted(range(len(sources)), key=lambda layer: sources[layer] != 0):
             start, shape, to = layers[:, layer].transpose(1, 0, 2)
-            pieces = self._moved(self.pieces(node.children[sources[layer]]), shifts(to - start), to, shape)
+            pieces = self.pieces(node.children[sources[layer]]).carried(shifts(to - start), to, shape)
             for _, shape, to in (layers[:, later].transpose(1, 0, 2) for later in np.flatnonzero(covered[layer])):
                 pieces = pieces.without(np.hstack([to[:, ::-1], (to + shape)[:, ::-1]], dtype=np.float64))
             count += len(pieces.draw)
@@ -184,7 +220,17 @@ def _whole(numbers: Integers, which: Integers, size: Integers) -> tuple[NDArray[
         matrix[draw, 0, 0] = matrix[draw, 1, 1] = matrix[draw, 2, 2] = 1
         points[2 * draw + 1, 0], points[2 * draw + 1, 1] = size[draw, 1], size[draw, 0]
     side, parts = np.zeros(draws, np.int64), np.ones(draws, np.int64)
-    return np.arange(draws), source, side, np.ones(draws), np.full(draws, -1), matrix, parts, np.full(draws, 2), points
+    return (
+        np.arange(draws),
+        source,
+        side,
+        np.ones(draws),
+        np.zeros(draws, np.bool_),
+        matrix,
+        parts,
+        np.full(draws, 2),
+        points,
+    )
 
 
 @kernel
@@ -201,25 +247,6 @@ def _overlaps(layers: Integers) -> NDArray[np.bool_]:
                     both &= end > max(first, second)
                 found[low, high] |= both
     return found
-
-
-@kernel
-def on_source(part: Floats, matrix: Floats) -> Floats:
-    """Return a part as a clockwise polygon on its source."""
-    if len(part) > 2:
-        return part
-    return rectangle(
-        (part[0, 0] * matrix[2, 2] - matrix[0, 2]) / matrix[0, 0],
-        (part[0, 1] * matrix[2, 2] - matrix[1, 2]) / matrix[1, 1],
-        (part[1, 0] * matrix[2, 2] - matrix[0, 2]) / matrix[0, 0],
-        (part[1, 1] * matrix[2, 2] - matrix[1, 2]) / matrix[1, 1],
-    )
-
-
-@kernel
-def on_canvas(part: Floats, matrix: Floats) -> Floats:
-    """Return a part as a polygon on the canvas."""
-    return moved(part, matrix) if len(part) > 2 else rectangle(part[0, 0], part[0, 1], part[1, 0], part[1, 1])
 
 
 @kernel
@@ -252,7 +279,7 @@ def _carried(
     corners: Integers,
     points: Floats,
     moves: Floats,
-    starts: Integers,
+    windows: Integers,
     sizes: Integers,
 ) -> tuple[Floats, Integers, Integers, Floats]:
     products, counts = np.empty_like(matrices), np.empty_like(parts)
@@ -271,7 +298,7 @@ def _carried(
             for row in range(3):
                 for column in range(3):
                     products[piece, row, column] *= 2.0**-64
-        left, top = (float(starts[draw, 1]), float(starts[draw, 0])) if len(starts) else (0.0, 0.0)
+        left, top = (float(windows[draw, 1]), float(windows[draw, 0])) if len(windows) else (0.0, 0.0)
         right, bottom = left + sizes[draw, 1], top + sizes[draw, 0]
         level = moves[draw, 0, 1] == 0 and moves[draw, 1, 0] == 0 and moves[draw, 2, 0] == 0 and moves[draw, 2, 1] == 0
         for _ in range(parts[piece]):

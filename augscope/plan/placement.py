@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from augscope.core.device import Device
-from augscope.plan.nodes import Node, Pixels, Source, Stack, Warp, originals_of, taken
+from augscope.plan.nodes import Bend, Node, Pixels, Source, Stack, Warp, originals_of, taken
 from augscope.plan.pasting import Array, Rectangle
+from augscope.plan.planes import Plane
 from augscope.plan.render import Renderer
-from augscope.plan.visibility import Plane
+from augscope.plan.rules import LabelRules
 
 
 class GpuRenderer(Renderer):
@@ -18,8 +19,8 @@ class GpuRenderer(Renderer):
     `Renderer` computes wherever its arrays are. While it makes a node, `device` is that node's side.
     """
 
-    def __init__(self, device: Device) -> None:
-        super().__init__(Device(cache=device.cache))
+    def __init__(self, device: Device, rules: LabelRules) -> None:
+        super().__init__(Device(cache=device.cache), rules)
         self._gpu, self._host, self._depth = device, self.device, 0
         self._downloads: dict[tuple[str, Node, int], Any] = {}
 
@@ -73,7 +74,7 @@ class GpuRenderer(Renderer):
             if node.on_gpu == "cannot":
                 return False
             computes = node.on_gpu == "gains"
-        elif isinstance(node, Warp) and node.filter == "linear":
+        elif isinstance(node, Bend) or (isinstance(node, Warp) and node.filter == "linear"):
             computes = is_image
         elif isinstance(node, Stack):
             computes = False

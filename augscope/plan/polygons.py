@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from augscope_ops.compiling import jit
 
 Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 kernel = jit(error_model="numpy", no_cfunc_wrapper=True)
 
@@ -56,6 +58,63 @@ def signed_area(points: Floats) -> float:
         total += (points[at - 1, 0] - points[0, 0]) * (points[at, 1] - points[0, 1])
         total -= (points[at, 0] - points[0, 0]) * (points[at - 1, 1] - points[0, 1])
     return total / 2
+
+
+@kernel
+def on_source(part: Floats, matrix: Floats) -> Floats:
+    """Return a part as a clockwise polygon on its source."""
+    if len(part) > 2:
+        return part
+    return rectangle(
+        (part[0, 0] * matrix[2, 2] - matrix[0, 2]) / matrix[0, 0],
+        (part[0, 1] * matrix[2, 2] - matrix[1, 2]) / matrix[1, 1],
+        (part[1, 0] * matrix[2, 2] - matrix[0, 2]) / matrix[0, 0],
+        (part[1, 1] * matrix[2, 2] - matrix[1, 2]) / matrix[1, 1],
+    )
+
+
+@kernel
+def on_canvas(part: Floats, matrix: Floats) -> Floats:
+    """Return a part as a polygon on the canvas."""
+    return moved(part, matrix) if len(part) > 2 else rectangle(part[0, 0], part[0, 1], part[1, 0], part[1, 1])
+
+
+@kernel
+def starts(counts: Integers) -> Integers:
+    """The running totals of counts, from 0."""
+    result = np.zeros(len(counts) + 1, np.int64)
+    for at in range(len(counts)):
+        result[at + 1] = result[at] + counts[at]
+    return result
+
+
+@kernel
+def extent_of(points: Floats) -> tuple[float, float, float, float]:
+    """The ``xyxy`` rectangle around points."""
+    x1, y1, x2, y2 = math.inf, math.inf, -math.inf, -math.inf
+    for at in range(len(points)):
+        x1, y1, x2, y2 = min(x1, points[at, 0]), min(y1, points[at, 1]), max(x2, points[at, 0]), max(y2, points[at, 1])
+    return x1, y1, x2, y2
+
+
+@kernel
+def is_upright(matrix: Floats) -> bool:
+    """Tell whether a matrix only stretches, mirrors and shifts."""
+    return matrix[0, 1] == 0 and matrix[1, 0] == 0 and matrix[2, 0] == 0 and matrix[2, 1] == 0
+
+
+@kernel
+def are_mirrors(matrices: Floats) -> NDArray[np.bool_]:
+    """Tell which matrices turn left into right, which is where their determinant is negative."""
+    result = np.empty(len(matrices), np.bool_)
+    for at, matrix in enumerate(matrices):
+        determinant = 0.0
+        for column in range(3):
+            second, third = (column + 1) % 3, (column + 2) % 3
+            minor = matrix[1, second] * matrix[2, third] - matrix[1, third] * matrix[2, second]
+            determinant += matrix[0, column] * minor
+        result[at] = determinant < 0
+    return result
 
 
 @kernel

@@ -6,25 +6,36 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 
-import augscope_ops
 from augscope.core.device import Device
-from augscope.plan.nodes import Blend, Node, Pixels, Relabel, Source, Stack, Warp, originals_of, taken
-from augscope.plan.pasting import Array, Rectangle, alike, blended, chosen, pasted, with_frames
+from augscope.plan.nodes import (
+    Bend,
+    Blend,
+    Move,
+    Node,
+    Pixels,
+    Relabel,
+    Source,
+    Stack,
+    Warp,
+    originals_of,
+    taken,
+    unknown_node,
+)
+from augscope.plan.pasting import Array, Rectangle, alike, blended, chosen, fill_value, pasted, saturated, with_frames
+from augscope.plan.planes import BLANKED, COVERED, CUT_AWAY, Plane
 from augscope.plan.polygons import moved, rectangle
-from augscope.plan.resizing import interpolate
-from augscope.plan.visibility import BLANKED, COVERED, CUT_AWAY, Plane
+from augscope.plan.rules import LabelRules
+from augscope.plan.sampling import relabelled
 from augscope_ops.devices import array_module
-from augscope_ops.nearest import nearest
 
 
 class Renderer:
     """Renders nodes, with NumPy or CuPy as the arrays come. The pixels of the nodes in `kept` are made only once."""
 
-    def __init__(self, device: Device) -> None:
-        self.device = device
+    def __init__(self, device: Device, rules: LabelRules) -> None:
+        self.device, self.rules = device, rules
         self.kept: set[Node] = set()
         self._made: dict[tuple[Any, ...], Any] = {}
         self._last_plane: tuple[Any, Plane | None] = None, None
@@ -78,9 +89,9 @@ class Renderer:
     def _image(self, node: Node, row: int) -> Array:
         if isinstance(node, Source):
             return node.originals[node.which[row]].sample.image
-        if isinstance(node, Warp):
+        if isinstance(node, Move):
             image = self.image(node.child, row, _reach(node, row))
-            return self._warped(node, row, image, 0 if node.fill is None else float(node.fill[row]), "linear")
+            return self._sampled(node, row, image, _fill(node, row, image), labels=False)
         if isinstance(node, Stack):
             return self._stacked_image(node, row, None)
         if isinstance(node, Blend):
@@ -88,13 +99,17 @@ class Renderer:
             if node.opacity is None:
                 return chosen(node.bitmaps[row][..., None], over, under)
             return blended(under, over, float(node.opacity[row]))
-        image = self.image(node.children[0], row)
-        return node.paint(image, row, self.device) if isinstance(node, Pixels) and image.size else image
+        if isinstance(node, Pixels):
+            image = self.image(node.child, row)
+            return node.paint(image, row, self.device) if image.size else image
+        if isinstance(node, Relabel):
+            return self.image(node.child, row)
+        unknown_node(node)
 
     def _stacked_image(self, node: Stack, row: int, wanted: Rectangle | None) -> Array:
         used, sources = _used(node)
         images = alike([self.image(node.children[at], row) for at in used], _frames(node, row))
-        fill, size = 0 if node.fill is None else float(node.fill[row]), node.size_at(row)
+        fill, size = _fill(node, row, images[0]), node.size_at(row)
         return pasted(images, size, sources, node.layers[row], self.device, fill=fill, dtype=node.dtype, wanted=wanted)
 
     def _mask(self, node: Node, row: int) -> Array | None:
@@ -103,18 +118,28 @@ class Renderer:
         masks = [self.mask(child, row) for child in node.children]
         if all(mask is None for mask in masks):
             return None
-        if isinstance(node, Warp | Stack):
-            fill = 0 if node.fill is None else _ignore_label(node, row)
-            return self._moved_labels(node, row, masks, _frames(node, row), fill)
+        ignored = _ignore_label(node, row)
+        if isinstance(node, Move | Stack):
+            mask = self._moved_labels(node, row, masks, _frames(node, row), ignored)
+            if isinstance(node, Warp) and node.swaps_sides[row] and (swaps := self._swaps(node, row)):
+                return relabelled(mask, swaps)
+            return mask
         if isinstance(node, Blend):
-            under, over = (each[..., 0] for each in _filled_in(masks, node, row, _frames(node, row)))
+            under, over = (each[..., 0] for each in _filled_in(masks, node, row, _frames(node, row), ignored))
             if node.opacity is None:
                 return chosen(node.bitmaps[row], over, under)
             return over if node.opacity[row] > 0.5 else under
-        mask = masks[0]
-        if isinstance(node, Pixels) and node.blanks_mask and mask is not None:
-            return chosen(node.blanked(row, self.device), np.array(_ignore_label(node, row)).astype(mask.dtype), mask)
-        return mask
+        if not isinstance(node, Pixels | Relabel):
+            unknown_node(node)
+        given = masks[0]
+        if isinstance(node, Pixels) and node.blanks_mask and given is not None:
+            return chosen(node.blanked(row, self.device), np.array(ignored).astype(given.dtype), given)
+        return given
+
+    def _swaps(self, node: Node, row: int) -> dict[int, int]:
+        """What a mirror makes of the mask's labels. The first sample that names any has the say."""
+        names = (original.sample.mask_classes for original in originals_of(node, row))
+        return self.rules.swaps(next(filter(None, names), {}))
 
     def _plane(self, node: Node, row: int, side: tuple[tuple[Node, int], ...]) -> Plane | None:
         sides = dict(side)
@@ -129,47 +154,43 @@ class Renderer:
             return _both(planes[0], node.blanked(row, self.device).view(np.uint8))
         if all(plane is None for plane in planes):
             return None
-        if isinstance(node, Warp | Stack):
+        if isinstance(node, Bend) and node in sides and planes[0] is not None:
+            planes = [planes[0] & np.uint8(BLANKED)]  # The labels that it carries have already lost what is covered.
+        if isinstance(node, Move | Stack):
             return self._moved_labels(node, row, planes, (), 0)
         if isinstance(node, Blend):
-            under, over = (each[..., 0] & np.uint8(BLANKED) for each in _filled_in(planes, node, row, ()))
+            under, over = (each[..., 0] & np.uint8(BLANKED) for each in _filled_in(planes, node, row, (), 0))
             return np.where(node.bitmaps[row], over, under) if node.opacity is None else under & over
-        return planes[0]
+        if isinstance(node, Pixels | Relabel):
+            return planes[0]
+        unknown_node(node)
 
     def _moved_labels(
-        self, node: Warp | Stack, row: int, labels: Sequence[Any], frames: tuple[int, ...], fill: int
+        self, node: Move | Stack, row: int, labels: Sequence[Any], frames: tuple[int, ...], fill: int
     ) -> Array:
         """Move the children's masks or planes, which have no channel axis."""
         if isinstance(node, Stack):
-            (used, sources), filled = _used(node), _filled_in(labels, node, row, frames)
+            (used, sources), filled = _used(node), _filled_in(labels, node, row, frames, fill)
             size, layers = node.size_at(row), node.layers[row]
             return pasted([filled[at] for at in used], size, sources, layers, self.device, fill=fill)[..., 0]
-        (given,), size = labels, node.size_at(row)
-        if not node.filter.startswith("resize"):
-            return self._warped(node, row, given[..., None], fill, "nearest")[..., 0]
-        same = size == given.shape[-2:]
-        return given if same else self.device.derived(given, ("resized", size), lambda: nearest(given, size))
+        return self._sampled(node, row, labels[0], fill, labels=True)
 
-    def _warped(self, node: Warp, row: int, image: Array, fill: float, interpolation: str) -> Array:
-        size = node.size_at(row)
-        if node.slices is not None and image.ndim == 4:
-            image = _slab(image, *node.slices[row].tolist())
-        if image.shape[-1] == 0:
-            return array_module(image).empty((*image.shape[:-3], *size, 0), image.dtype)
-        if node.filter == "linear":
-            options: dict[str, Any] = {"size": size, "interpolation": interpolation, "fill": fill}
-            return self.device.run(augscope_ops.warp, image, matrix=node.matrix[row], **options)
-        if node.filter != "copy":
-            by_area, given = node.filter == "resize", image
-            if size == image.shape[-3:-1]:
-                return image
-            return self.device.derived(image, (node.filter, size), lambda: interpolate(given, size, by_area))
-        (across, _, x), (_, down, y), _ = node.matrix[row].tolist()
-        if across < 0 or down < 0:
-            return _flipped(image, across < 0)
-        (from_y, height, y), (from_x, width, x) = map(_overlap, (int(y), int(x)), image.shape[-3:-1], size)
-        layers = np.array([[(from_y, from_x), (height, width), (y, x)]])
-        return pasted([image], size, [0], layers, self.device, fill=fill)
+    def _sampled(self, node: Move, row: int, pixels: Array, fill: float, *, labels: bool) -> Array:
+        def make() -> Array:
+            if labels:
+                return node.sampled(pixels[..., None], row, fill, self.device, labels=True)[..., 0]
+            return node.sampled(pixels, row, fill, self.device)
+
+        # The app resizes the same sample again at every move of a slider.
+        if isinstance(node, Warp) and node.filter.startswith("resize") and node.size_at(row) != node.child.size_at(row):
+            return self.device.derived(pixels, (node.filter, node.size_at(row)), make)
+        return make()
+
+
+def _fill(node: Node, row: int, image: Array) -> float:
+    if isinstance(node, Warp | Stack) and node.fill is not None:
+        return fill_value(node.fill[row], image.dtype)
+    return 0
 
 
 def _frames(node: Node, row: int) -> tuple[int, ...]:
@@ -187,53 +208,29 @@ def _used(node: Stack) -> tuple[list[int], list[int]]:
     return used, [used.index(source) for source in node.sources]
 
 
-def _filled_in(labels: Sequence[Array | None], node: Node, row: int, frames: tuple[int, ...]) -> list[Array]:
-    """Give the children's masks or planes one type, those frames and a channel. A child without one gives zeros."""
+def _filled_in(labels: Sequence[Array | None], node: Node, row: int, frames: tuple[int, ...], fill: int) -> list[Array]:
+    """Give the children's masks or planes one type, those frames and a channel. A child without one gives `fill`."""
     given = [each for each in labels if each is not None]
-    dtype, zeros = np.result_type(*(each.dtype for each in given)), array_module(given[0]).zeros
-    return [
-        with_frames(
-            (zeros(child.size_at(row), dtype) if each is None else each.astype(dtype, copy=False))[..., None], frames
-        )
-        for each, child in zip(labels, node.children, strict=True)
-    ]
+    dtype = np.result_type(*(each.dtype for each in given))
+    filled = []
+    for each, child in zip(labels, node.children, strict=True):
+        if each is None:
+            each = array_module(given[0]).full(child.size_at(row), saturated(fill, dtype).item(), dtype)
+        filled.append(with_frames(each.astype(dtype, copy=False)[..., None], frames))
+    return filled
 
 
 def _both(plane: Plane | None, flags: Plane) -> Plane:
     return flags if plane is None else plane | flags
 
 
-def _overlap(shift: int, extent: int, canvas: int) -> tuple[int, int, int]:
-    """Where an axis that is moved by `shift` starts to lie on the canvas, for how long, and where that is on it."""
-    length = min(extent + shift, canvas) - max(shift, 0)
-    return (max(-shift, 0), length, max(shift, 0)) if length > 0 else (0, 0, 0)
-
-
-def _reach(node: Warp, row: int) -> Rectangle | None:
+def _reach(node: Move, row: int) -> Rectangle | None:
     """The part of a stack that a warp reads, so that a mosaic is pasted only as far as it will show."""
-    if node.filter != "linear" or not isinstance(node.child, Stack) or node.matrix[row, 2, :2].any():
+    if not isinstance(node, Warp) or not isinstance(node.child, Stack):
+        return None
+    if node.filter != "linear" or node.matrix[row, 2, :2].any():
         return None
     (height, width), (rows, columns) = node.size_at(row), node.child.size_at(row)
     xs, ys = moved(rectangle(0.0, 0.0, float(width), float(height)), np.linalg.inv(node.matrix[row])).T.tolist()
     top, left = min(max(math.floor(min(ys)) - 2, 0), rows), min(max(math.floor(min(xs)) - 2, 0), columns)
     return top, left, max(min(math.ceil(max(ys)) + 2, rows), top), max(min(math.ceil(max(xs)) + 2, columns), left)
-
-
-def _flipped(image: Array, horizontal: bool) -> Array:
-    if not horizontal:
-        return image[..., ::-1, :, :]
-    if image.dtype != np.uint8 or image.shape[-1] > 4 or array_module(image) is not np:
-        return image[..., ::-1, :]
-    # NumPy would copy such a view a few bytes at a time.
-    result = np.empty(image.shape, np.uint8)
-    cv2.flip(image.reshape(-1, *image.shape[-2:]), 1, result.reshape(-1, *image.shape[-2:]))
-    return result
-
-
-def _slab(image: Array, first: int, count: int, direction: int) -> Array:
-    """Take `count` frames from `first` on, with zeros for those that do not exist."""
-    if direction < 0:
-        image, first = image[::-1], len(image) - 1 - first
-    before, after = max(0, -first), max(0, first + count - len(image))
-    inside = image[first + before : first + count - after]
-    return array_module(image).pad(inside, [(before, after)] + [(0, 0)] * 3) if before or after else inside

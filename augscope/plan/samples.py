@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,42 +11,58 @@ import numpy as np
 from augscope.core.boxes import Boxes
 from augscope.core.device import Device
 from augscope.core.memory import room_for
-from augscope.core.sample import Piece, Sample
+from augscope.core.sample import Piece, Sample, class_weights_of
+from augscope.plan.bending import bent_boxes
 from augscope.plan.detections import detections_of
 from augscope.plan.labels import Labels
 from augscope.plan.moving import moved_shapes
-from augscope.plan.nodes import Floats, Integers, Node, Pixels, Relabel, Source, Stack, Warp, originals_of, taken
+from augscope.plan.nodes import (
+    Bend,
+    Floats,
+    Integers,
+    Node,
+    Pixels,
+    Relabel,
+    Source,
+    originals_of,
+    taken,
+    world_matrix,
+)
 from augscope.plan.originals import Original
-from augscope.plan.pieces import Walk, on_canvas
+from augscope.plan.pieces import Walk
 from augscope.plan.placement import GpuRenderer
-from augscope.plan.polygons import kernel
+from augscope.plan.planes import BLANKED, Plane
+from augscope.plan.polygons import kernel, on_canvas
 from augscope.plan.render import Renderer
-from augscope.plan.segments import Shown
+from augscope.plan.rules import LabelRules
+from augscope.plan.segments import PieceView
 from augscope.plan.visibility import ROUNDING, moved_boxes
 
 
 class Evaluator:
-    """Gives the labels and samples of a plan's nodes, and works nothing out twice.
+    """Gives the labels and samples of a plan's nodes under a recipe's `rules`, and works nothing out twice."""
 
-    With `by_outline`, a moved box encloses its object's outline and not its own corners. `Labels` explains `by_bounds`.
-    """
-
-    def __init__(self, device: Device, *, by_outline: bool = False, by_bounds: bool = False) -> None:
-        self.renderer = GpuRenderer(device) if device.gpu else Renderer(device)
-        self.walk, self.by_outline = Walk(), by_outline
-        self.by_bounds = by_bounds
+    def __init__(self, device: Device, rules: LabelRules) -> None:
+        self.rules = rules
+        self.renderer = GpuRenderer(device, rules) if device.gpu else Renderer(device, rules)
+        self.walk = Walk(self._bent_labels)
         self._labels: dict[tuple[Node, bool, bool], Labels] = {}
         self._samples: dict[Node, Sample] = {}
 
-    def labels(self, node: Node, *, by_mask: bool = False, keep_lost: bool = False) -> Labels:
-        """Return the objects of all a node's draws; `Labels` explains the keywords."""
+    def labels(self, node: Node, *, by_mask: bool = True, keep_lost: bool = False) -> Labels:
+        """Return the objects of all a node's draws. Without `by_mask`, no visible share goes by an object's mask."""
         while isinstance(node, Relabel) or (isinstance(node, Pixels) and node.holes is None):
             node = node.child
-        key = node, by_mask, keep_lost
+        by_box = self._shares_by_box(by_mask)
+        key = node, by_box, keep_lost
         if key not in self._labels:
-            options = {"by_mask": by_mask, "by_outline": self.by_outline, "keep_lost": keep_lost}
-            self._labels[key] = Labels(node, self.walk, self.renderer.plane, by_bounds=self.by_bounds, **options)
+            rules = replace(self.rules, visible_by="box") if by_box else self.rules
+            self._labels[key] = Labels(node, self.walk, self.renderer.plane, rules, keep_lost=keep_lost)
         return self._labels[key]
+
+    def _shares_by_box(self, by_mask: bool) -> bool:
+        """Where boxes follow shapes, the pixels are counted anyway, and every stage has the same shares."""
+        return not by_mask and self.rules.visible_by == "mask" and self.rules.box_from != "shape"
 
     def sample(
         self, node: Node, row: int = 0, *, image: bool = True, mask: bool = True, by_mask: bool = False
@@ -59,7 +75,8 @@ class Evaluator:
             return first.originals[first.which[row]].tracked
         if not (image or mask):
             return self._sample(node, row, image, mask, by_mask)
-        is_stage = first in self.renderer.kept and len(node) == 1 and image and mask and not by_mask
+        is_stage = first in self.renderer.kept and len(node) == 1 and image and mask
+        is_stage &= self._shares_by_box(by_mask) == self._shares_by_box(False)
         if is_stage and first in self._samples:
             return self._samples[first]
         with room_for(lambda: self.renderer.bytes_to_make(node, row), "This draw"):
@@ -73,64 +90,99 @@ class Evaluator:
         self.renderer.remember(node, sample.image, sample.mask)
 
     def _sample(self, node: Node, row: int, image: bool, mask: bool, by_mask: bool) -> Sample:
-        originals, renderer = originals_of(node, row), self.renderer
+        own = self._merged(node, row)
         labels = self.labels(node, by_mask=by_mask, keep_lost=True)
-        numbers = (labels.pieces.draw == row).nonzero()[0]
+        numbers = np.flatnonzero(labels.pieces.draw == row)
         shown = [labels.shown(number, labels.plane(number)) for number in numbers.tolist()]
-        own, blanked, merged = originals[0].sample, renderer.plane(node, row, {}), _merged(originals)
-        skeletons = merged.get("skeletons", own.skeletons)
         in_place = len(shown) == 1 and node.size_at(row) == own.size and _is_whole(shown[0], own)
+        boxes = _boxes(labels, row, numbers, None if in_place else shown, own.skeletons)
+
+        has_area = np.array([not labels.originals[source].is_bent for source in labels.pieces.source[numbers]])
+        pieces = tuple(_piece(labels, numbers[at], shown[at]) for at in np.flatnonzero(has_area).tolist())
+        if len(pieces) < len(numbers):  # Bent labels go back to the piece before the one that carried them.
+            boxes = boxes.but(piece=np.maximum(np.cumsum(has_area) - 1, 0)[boxes.piece])
+
+        blanked = self.renderer.plane(node, row, {})
         return own.but(
-            image=renderer.image(node, row) if image else np.empty((*node.extents(row), 0), own.image.dtype),
-            mask=renderer.mask(node, row) if mask else None,
-            boxes=_boxes(labels, self.walk, row, numbers, None if in_place else shown, skeletons),
-            detections=detections_of(node, self.walk, skeletons),
-            pieces=tuple(_piece(labels, number, each) for number, each in zip(numbers.tolist(), shown, strict=True)),
+            image=self.renderer.image(node, row) if image else np.empty((*node.extents(row), 0), own.image.dtype),
+            mask=self.renderer.mask(node, row) if mask else None,
+            boxes=boxes,
+            detections=detections_of(node, self.walk, own.skeletons, self.rules.swaps(own.classes)),
+            image_labels=tuple(class_weights_of(pieces)),
+            pieces=pieces,
             blanked=None if blanked is None else blanked.view(np.bool_),
-            affine=None if own.affine is None else _affine(node, row, own.affine),
-            **merged,
+            affine=None if own.affine is None else world_matrix(node, row),
         )
 
+    def _merged(self, node: Node, row: int) -> Sample:
+        """A draw's own sample, with the names, skeletons and ignore label of all. The earlier one's word counts."""
+        samples = [self.rules.paired(original.sample) for original in originals_of(node, row)]
+        if len(samples) == 1:
+            return samples[0]
+        merged: dict[str, Any] = {}
+        for name in ("classes", "mask_classes", "skeletons"):
+            given = [getattr(sample, name) for sample in samples]
+            if any(each is not given[0] for each in given):
+                merged[name] = {label: value for each in given[::-1] for label, value in each.items()}
+        ignore_label = next((each.ignore_label for each in samples if each.ignore_label is not None), None)
+        return samples[0].but(ignore_label=ignore_label, **merged)
 
-def _is_whole(shown: Shown, own: Sample) -> bool:
+    def _bent_labels(self, node: Bend) -> dict[int, Original]:
+        """Bend the objects of each piece of the child that has any. What is blanked is left for the result to count."""
+
+        def planes(below: Node, row: int, side: Mapping[Node, int]) -> Plane | None:
+            plane = self.renderer.plane(below, row, side)
+            return None if plane is None else plane & ~np.uint8(BLANKED)
+
+        labels = Labels(node.child, self.walk, planes, self.rules, keep_lost=True)
+        found = {}
+        for row, displacement in node.displacements.items():
+            numbers = np.flatnonzero(labels.pieces.draw == row)
+            shown = [labels.shown(number, labels.plane(number)) for number in numbers.tolist()]
+            own, extents = self._merged(node, row), node.extents(row)
+            in_place = len(shown) == 1 and node.size_at(row) == own.size and _is_whole(shown[0], own)
+            boxes = _boxes(labels, row, numbers, None if in_place else shown, own.skeletons)
+            boxes = bent_boxes(boxes, displacement, extents, around_shapes=self.rules.box_from != "corners")
+            blank = own.but(image=np.empty((*extents, 0), own.image.dtype), mask=None, detections=Boxes.of())
+            for at in np.unique(boxes.piece).tolist():
+                name = labels.originals[labels.pieces.source[numbers[at]]].sample.name
+                carried = blank.but(name=name, boxes=boxes[boxes.piece == at])
+                found[int(numbers[at])] = Original(carried, resumed=True, is_bent=True)
+        return found
+
+
+def _is_whole(shown: PieceView, own: Sample) -> bool:
     """Whether a piece is its source, just where it was."""
     (a, b, c), (d, e, f), (g, h, i) = shown.matrix.tolist()
     return (
         a == e == i
+        and not shown.is_mirrored
         and not any((b, c, d, f, g, h))
         and [part.ravel().tolist() for part in shown.parts] == [[0, 0, *own.size[::-1]]]
     )
 
 
-def _merged(originals: Sequence[Original]) -> dict[str, Any]:
-    """The names, skeletons and ignore label of several samples. The earlier one's word counts."""
-    if len(originals) == 1:
-        return {}
-    samples = [original.sample for original in originals]
-    merged: dict[str, Any] = {
-        name: {label: value for sample in samples[::-1] for label, value in getattr(sample, name).items()}
-        for name in ("classes", "mask_classes", "skeletons")
-        if any(getattr(sample, name) is not getattr(samples[0], name) for sample in samples)
-    }
-    return merged | {"ignore_label": next((s.ignore_label for s in samples if s.ignore_label is not None), None)}
-
-
-def _piece(labels: Labels, number: int, shown: Shown) -> Piece:
-    name, area = labels.originals[labels.pieces.source[number]].sample.name, float(labels.areas[number])
+def _piece(labels: Labels, number: int, shown: PieceView) -> Piece:
+    source = labels.originals[labels.pieces.source[number]].sample
+    classes = source.class_weights
+    if classes and shown.is_mirrored:
+        swaps = labels.rules.swaps(source.classes)
+        classes = {swaps.get(label, label): weight for label, weight in classes.items()}
+    polygons: tuple[Floats, ...] = ()
     if all(len(part) == 2 for part in shown.parts):
-        return Piece(name, np.array(shown.parts).reshape(-1, 4), area=area, matrix=shown.matrix)
-    polygons = tuple(on_canvas(part, shown.matrix) for part in shown.parts)
-    return Piece(name, np.array([[*each.min(0), *each.max(0)] for each in polygons]), polygons, area, shown.matrix)
+        rectangles = np.array(shown.parts).reshape(-1, 4)
+    else:
+        polygons = tuple(on_canvas(part, shown.matrix) for part in shown.parts)
+        rectangles = np.array([[*each.min(0), *each.max(0)] for each in polygons])
+    return Piece(source.name, rectangles, polygons, float(labels.areas[number]), shown.matrix, classes)
 
 
-def _boxes(labels: Labels, walk: Walk, row: int, numbers: Any, shown: Sequence[Shown] | None, skeletons: Any) -> Boxes:
+def _boxes(labels: Labels, row: int, numbers: Integers, shown: Sequence[PieceView] | None, skeletons: Any) -> Boxes:
     """One draw's objects. Its pieces are `numbers`, which `shown` describes unless nothing has moved."""
     rows = slice(None) if len(labels.node) == 1 else np.flatnonzero(labels.pieces.draw[labels.piece] == row)
     piece, box, (height, width) = labels.piece[rows], labels.box[rows], labels.node.size_at(row)
     given, xyxy = labels.source_xyxy.take(box, 0), np.array(labels.xyxy[rows])
     whole = moved_boxes(piece, given, labels.pieces.matrix)
-    if len(labels.node) == 1 and len(box):
-        _round_as_moved(walk, labels.pieces.move, piece, given, whole)
     _settle(xyxy, whole, ROUNDING if len(labels.node) == 1 else 0.0, height, width)
     boxes = labels.source_boxes[box].but(
         xyxy=xyxy,
@@ -142,7 +194,8 @@ def _boxes(labels: Labels, walk: Walk, row: int, numbers: Any, shown: Sequence[S
     )
     if shown is None:
         return boxes
-    return moved_shapes(boxes, shown, skeletons, lambda keypoints: labels.keypoints(piece, keypoints))
+    boxes = moved_shapes(boxes, shown, skeletons, lambda keypoints: labels.keypoints(piece, keypoints))
+    return boxes.but(labels=labels.classes[rows]) if any(each.is_mirrored for each in shown) else boxes
 
 
 @kernel
@@ -152,55 +205,3 @@ def _settle(xyxy: Floats, whole: Floats, rounding: float, height: int, width: in
         for at in range(4):
             side = whole[row, at] if abs(xyxy[row, at] - whole[row, at]) < rounding else xyxy[row, at]
             xyxy[row, at] = min(max(side, 0.0), height if at % 2 else width)
-
-
-def _round_as_moved(walk: Walk, moves: Integers, piece: Integers, given: Floats, whole: Floats) -> None:
-    """Work out `whole` again move by move, where those only stretch and shift.
-
-    One matrix for all moves rounds the last digit in another way, and stored recipes keep their boxes to that digit.
-    """
-    ends = piece.searchsorted(np.arange(len(moves) + 1)).tolist()
-    for move, (first, last) in zip(moves.tolist(), itertools.pairwise(ends), strict=True):
-        if first < last and (steps := [_as_stretch(by) for by in walk.route(move)]) and None not in steps:
-            _stretch(given[first:last], np.array(steps, np.float64), whole[first:last])
-
-
-def _as_stretch(by: Warp | Floats) -> list[float] | None:
-    """A move as factors, divisors and shifts, each for x and y; None if it turns or mirrors."""
-    (across, _, x), (_, down, y), _ = (by.matrix if isinstance(by, Warp) else by)[0].tolist()
-    if not isinstance(by, Warp):
-        return [1, 1, 1, 1, x, y]
-    if by.filter == "linear" or across < 0 or down < 0:
-        return None
-    new, old = by.size_at(0), by.child.size_at(0)
-    return [1, 1, 1, 1, x, y] if by.filter == "copy" or new == old else [*new[::-1], *old[::-1], 0, 0]
-
-
-@kernel
-def _stretch(given: Floats, steps: Floats, result: Floats) -> None:
-    for row in range(len(given)):
-        for at in range(4):
-            side = given[row, at]
-            for step in steps:
-                side = side * step[at % 2] / step[2 + at % 2] + step[4 + at % 2]
-            result[row, at] = side
-
-
-def _affine(node: Node, row: int, affine: Floats) -> Floats | None:
-    """Where the sample's own voxels lie in the world now. No matrix can say that after a perspective."""
-    forward = np.eye(4)
-    while not isinstance(node := taken(node, row), Source):
-        move = np.eye(4)
-        if isinstance(node, Warp):
-            if node.matrix[row, 2, :2].any():
-                return None
-            move[:2, [0, 1, 3]] = node.matrix[row, :2] / node.matrix[row, 2, 2]
-            move[:2, 3] += move[:2, :2].sum(1) / 2 - 0.5  # a voxel's index is that of its centre
-            if node.slices is not None and node.depth[row]:
-                first, _, direction = node.slices[row]
-                move[2, 2:] = direction, -direction * first
-        elif isinstance(node, Stack) and 0 in node.sources:
-            start, _, to = node.layers[row, node.sources.index(0)]
-            move[:2, 3] = (to - start)[::-1]
-        forward, node = forward @ move, node.children[0]
-    return affine @ np.linalg.inv(forward)

@@ -12,20 +12,31 @@ from numpy.typing import NDArray
 
 from augscope.core.shapes import Patch, Ring, Segment, rings_of
 from augscope.plan.nodes import Floats
-from augscope.plan.pieces import on_canvas, on_source
-from augscope.plan.polygons import fill, looked_up, moved, rectangle, rings_within, signed_area, within
-from augscope.plan.visibility import BLANKED, COVERED, Plane
+from augscope.plan.planes import COVERED, Plane
+from augscope.plan.polygons import (
+    fill,
+    looked_up,
+    moved,
+    on_canvas,
+    on_source,
+    rectangle,
+    rings_within,
+    signed_area,
+    within,
+)
+from augscope.plan.seams import joined
 
-_NOTHING: Patch = np.zeros((0, 0), np.bool_), (0, 0, 0, 0)
+NO_PIXELS: Patch = np.zeros((0, 0), np.bool_), (0, 0, 0, 0)
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
-    """One piece: its matrix, its parts as `Pieces` has them, and the flags of the canvas's pixels."""
+class PieceView:
+    """One piece: its matrix, its parts as `Pieces` has them, the flags of the canvas's pixels, and its handedness."""
 
     matrix: Floats
     parts: Sequence[Floats]
     plane: Plane
+    is_mirrored: bool = False
 
     @cached_property
     def on_source(self) -> list[Floats]:
@@ -37,28 +48,27 @@ class Shown:
         """Whether a bitmap is pasted over any pixel of the canvas."""
         return bool((self.plane & COVERED).any())
 
+    def cut(self, ring: Ring) -> list[Ring]:
+        """Return what shows of a source's polygon, on the source. Where two parts meet, it is not divided."""
+        by_part = [scraps for part in self.on_source if (scraps := rings_within(ring, part))]
+        scraps = [scrap for some in by_part for scrap in some]
+        if len(by_part) < 2:
+            return scraps
+        if math.isclose(sum(map(_area, scraps)), _area(ring), rel_tol=1e-9):
+            return [ring]
+        return joined(scraps)
+
     def covers(self, patch: Patch) -> bool:
         """Tell whether a bitmap is pasted over any of a source's bitmap."""
-        bitmap, (x1, y1, x2, y2) = Shown(self.matrix, self.parts, self.plane[:0]).moved(patch)
+        bitmap, (x1, y1, x2, y2) = PieceView(self.matrix, self.parts, self.plane[:0]).moved(patch)
         return bool((self.plane[int(y1) : int(y2), int(x1) : int(x2)][bitmap] & COVERED).any())
-
-    def share(self, patch: Patch) -> float:
-        """Return the share of a source's bitmap whose pixel centres still show; NaN if it has none."""
-        bitmap, grid = patch[0], _grid(patch)
-        total = np.count_nonzero(bitmap)
-        if not total:
-            return math.nan
-        seen = bitmap & _filled(bitmap.shape, (moved(part, np.linalg.inv(grid)) for part in self.on_source))
-        if self.plane.size:
-            seen &= looked_up(self.plane, self.matrix @ grid, *bitmap.shape) & (BLANKED | COVERED) == 0
-        return np.count_nonzero(seen) / total
 
     def moved(self, patch: Patch) -> Patch:
         """Return the part of a source's bitmap that still shows, on the pixels of the canvas."""
         bitmap, span = patch
         reach = [moved(within(rectangle(*map(float, span)), part), self.matrix) for part in self.on_source]
         if not bitmap.size or not any(map(len, reach)):
-            return _NOTHING
+            return NO_PIXELS
         points = np.concatenate(reach).round(7).clip(0)
         (x1, y1), (x2, y2) = map(math.floor, points.min(0)), map(math.ceil, points.max(0))
         back = np.linalg.inv(self.matrix @ _grid(patch)) @ np.array([[1, 0, x1], [0, 1, y1], [0, 0, 1.0]])
@@ -74,7 +84,7 @@ class MovedSegment:
     """What a piece shows of a segment."""
 
     segment: Segment
-    shown: Shown
+    shown: PieceView
 
     def patch(self) -> Patch:
         """Return the part that still shows, on the pixels of the new image."""
@@ -89,9 +99,14 @@ class MovedSegment:
         shown, rings = self.shown, rings_of(self.segment)
         if rings and shown.has_cover and shown.covers(self.segment.patch()):
             return []
-        cut = (rest for ring in rings for part in shown.on_source for rest in rings_within(ring, part))
+        cut = (rest for ring in rings for rest in shown.cut(ring))
         placed = (moved(np.array(ring, np.float64, order="C"), shown.matrix).round(9).clip(0) for ring in cut)
         return [ring for ring in placed if abs(signed_area(ring)) > 1e-6]
+
+
+def _area(ring: Ring) -> float:
+    """By the shoelace formula, in which a scrap of a ring that crosses itself may count against the others."""
+    return signed_area(np.array(ring, np.float64, order="C"))
 
 
 def _grid(patch: Patch) -> Floats:

@@ -1,7 +1,6 @@
-"""How much of each box, outline and piece shows, and which keypoints do.
+"""How much of each box and piece shows, and which keypoints do.
 
-The kernels take pieces as `Shapes` lists them. A plane has flags for each pixel of one draw's canvas; it is empty
-where nothing is hidden.
+The kernels take pieces as `PieceTable` lists them.
 """
 
 from __future__ import annotations
@@ -11,25 +10,31 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from augscope.plan.nodes import Floats, Integers
-from augscope.plan.pieces import Pieces, on_canvas, on_source
-from augscope.plan.polygons import edge, encloses, holds, kernel, mapped, moved, rectangle, signed_area, span, within
+from augscope.plan.pieces import Pieces
+from augscope.plan.planes import BLANKED, COVERED, CUT_AWAY, Plane
+from augscope.plan.polygons import (
+    extent_of,
+    holds,
+    kernel,
+    mapped,
+    moved,
+    on_canvas,
+    on_source,
+    rectangle,
+    signed_area,
+    span,
+    starts,
+    within,
+)
 from augscope_ops.compiling import jit
-
-Plane = NDArray[np.uint8]
 
 ROUNDING = 1e-9
 """A share this close to 0 or 1 is that, but for the rounding of a move or a resize."""
 
-BLANKED, COVERED, CUT_AWAY = 1, 2, 4
-"""A plane's flags: the pixel is blanked; a bitmap is pasted over it; it lies outside the bitmap that was pasted."""
 
-NO_PLANE: Plane = np.zeros((0, 0), np.uint8)
-
-
-class Shapes(NamedTuple):
+class PieceTable(NamedTuple):
     """Pieces for looking up: their matrices, where each one's parts start, and where each part's points do."""
 
     matrices: Floats
@@ -38,22 +43,13 @@ class Shapes(NamedTuple):
     points: Floats
 
     @classmethod
-    def of(cls, pieces: Pieces) -> Shapes:
+    def of(cls, pieces: Pieces) -> PieceTable:
         return cls(pieces.matrix, starts(pieces.parts), starts(pieces.corners), pieces.points)
 
     def of_piece(self, piece: int) -> list[Floats]:
         """Return one piece's parts."""
         ends = self.corners[self.parts[piece] : self.parts[piece + 1] + 1].tolist()
         return [self.points[first:last] for first, last in itertools.pairwise(ends)]
-
-
-@kernel
-def starts(counts: Integers) -> Integers:
-    """The running totals of counts, from 0."""
-    result = np.zeros(len(counts) + 1, np.int64)
-    for at in range(len(counts)):
-        result[at + 1] = result[at] + counts[at]
-    return result
 
 
 @kernel
@@ -80,17 +76,9 @@ def _open_area(plane: Plane, flags: int, x1: float, y1: float, x2: float, y2: fl
 
 
 @kernel
-def _bounds(points: Floats) -> tuple[float, float, float, float]:
-    x1, y1, x2, y2 = math.inf, math.inf, -math.inf, -math.inf
-    for at in range(len(points)):
-        x1, y1, x2, y2 = min(x1, points[at, 0]), min(y1, points[at, 1]), max(x2, points[at, 0]), max(y2, points[at, 1])
-    return x1, y1, x2, y2
-
-
-@kernel
 def _open_share(plane: Plane, flags: int, convex: Floats) -> float:
     """The share of a polygon's pixel centres that have none of the flags. With no centre, the nearest pixel tells."""
-    x1, y1, x2, y2 = _bounds(convex)
+    x1, y1, x2, y2 = extent_of(convex)
     free = total = 0
     for y in range(max(int(y1), 0), min(math.ceil(y2), len(plane))):
         first, last = span(convex, y, plane.shape[1])
@@ -214,7 +202,7 @@ def cut_boxes(
                     some = abs(signed_area(rest))
                     if some > ROUNDING * full:
                         rest = moved(rest, matrix)
-                        u1, v1, u2, v2 = _bounds(rest)
+                        u1, v1, u2, v2 = extent_of(rest)
                         left, top, right, bottom = min(left, u1), min(top, v1), max(right, u2), max(bottom, v2)
                         seen += some * _open_share(plane, BLANKED | COVERED, rest) if len(plane) else some
             if left > right:
@@ -270,53 +258,4 @@ def moved_keypoints(
                 if visibility > 0 and holds(convex, x, y):
                     result[row, at, 0], result[row, at, 1] = mapped(x, y, matrices[piece])
                     result[row, at, 2] = visibility
-    return result
-
-
-@kernel
-def outline_bounds(
-    pieces: Integers,
-    outlines: Integers,
-    rings: Integers,
-    ends: Integers,
-    vertices: Floats,
-    matrices: Floats,
-    parts: Integers,
-    corners: Integers,
-    points: Floats,
-) -> Floats:
-    """The rectangle around what each piece shows of an outline: zeros if nothing, and NaN if it has no ring.
-
-    Outline k has the rings from ``rings[k]`` on, and ring r the `vertices` from ``ends[r]`` on. What shows reaches as
-    far as the outline's edges do within a part, or to those of the part's corners that lie inside the outline.
-    """
-    result = np.zeros((len(pieces), 4))
-    for row, piece in enumerate(pieces):
-        matrix, x1, y1, x2, y2 = matrices[piece], math.inf, math.inf, -math.inf, -math.inf
-        for part in range(parts[piece], parts[piece + 1]):
-            convex = on_source(points[corners[part] : corners[part + 1]], matrix)
-            for number in range(rings[outlines[row]], rings[outlines[row] + 1]):
-                ring = vertices[ends[number] : ends[number + 1]]
-                for at in range(len(ring)):
-                    x0, y0 = ring[at - 1, 0], ring[at - 1, 1]
-                    dx, dy, low, high = ring[at, 0] - x0, ring[at, 1] - y0, 0.0, 1.0
-                    for side in range(len(convex)):
-                        a, b, c = edge(convex, side)
-                        start, slope = a * x0 + b * y0 + c, a * dx + b * dy
-                        if start < 0 or start + slope < 0:
-                            low = max(low, -start / slope) if slope > 0 else low
-                            high = min(high, -start / slope) if slope < 0 else high if slope > 0 else -1.0
-                    if low < high:
-                        for share in (low, high):
-                            x, y = mapped(x0 + share * dx, y0 + share * dy, matrix)
-                            x1, y1, x2, y2 = min(x1, x), min(y1, y), max(x2, x), max(y2, y)
-                for at in range(len(convex)):
-                    if encloses(ring, convex[at, 0], convex[at, 1]):
-                        x, y = mapped(convex[at, 0], convex[at, 1], matrix)
-                        x1, y1, x2, y2 = min(x1, x), min(y1, y), max(x2, x), max(y2, y)
-        if rings[outlines[row]] == rings[outlines[row] + 1]:
-            x1 = y1 = x2 = y2 = math.nan
-        elif not (x2 - x1 > 1e-6 and y2 - y1 > 1e-6):
-            continue
-        result[row, 0], result[row, 1], result[row, 2], result[row, 3] = x1, y1, x2, y2
     return result

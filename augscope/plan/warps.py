@@ -7,7 +7,19 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from augscope.plan.nodes import Floats, Integers, Node, Warp, per_draw
+from augscope.core.sides import class_swaps
+from augscope.plan.nodes import Flags, Floats, Integers, Node, Source, Warp, originals_of, per_draw, world_matrix
+
+_QUARTER_TURNS = np.array(
+    [
+        [(1, 0, 0), (0, 1, 0), (0, 0, 1)],
+        [(0, 1, 0), (-1, 0, 1), (0, 0, 1)],
+        [(-1, 0, 1), (0, -1, 1), (0, 0, 1)],
+        [(0, -1, 1), (1, 0, 0), (0, 0, 1)],
+    ],
+    np.float64,
+)
+"""Their shifts are in widths and heights of the result."""
 
 
 def shifts(by: Integers) -> Floats:
@@ -44,4 +56,35 @@ def mirrored(node: Node, axis: str) -> Warp:
     else:
         at = int(axis == "vertical")
         matrix[:, at, at], matrix[:, at, 2] = -1, node.size[:, 1 - at]
-    return Warp(node, matrix, node.size, "copy", slices=slices, crops=False)
+    return Warp(node, matrix, node.size, "copy", slices=slices, crops=False, mirrors=swaps_sides(node, axis))
+
+
+def swaps_sides(node: Node, axis: str) -> Flags:
+    """Tell for each draw whether reversing an axis exchanges left and right. In a volume, only one axis does."""
+    swaps = np.full(len(node), axis != "depth")
+    if not node.depth.any():
+        return swaps
+    samples = [each.sample for source in node.nodes() if isinstance(source, Source) for each in source.originals]
+    if not any(class_swaps(each.mask_classes) or class_swaps(each.classes) or each.skeletons for each in samples):
+        return swaps
+    for row in range(len(node)):
+        if originals_of(node, row)[0].sample.kind == "volume":
+            swaps[row] = axis == _left_right_axis(world_matrix(node, row))
+    return swaps
+
+
+def _left_right_axis(affine: Floats | None) -> str:
+    """The axis that runs most nearly along the world's x, which is from the patient's left to their right."""
+    if affine is None:
+        return "horizontal"
+    nearness = np.abs(affine[0, :3]) / np.maximum(np.linalg.norm(affine[:3, :3], axis=0), 1e-12)
+    return ("horizontal", "vertical", "depth")[int(nearness.argmax())]
+
+
+def turned(node: Node, turns: ArrayLike) -> Warp:
+    """Turn a node counter-clockwise by some quarter turns."""
+    turns = per_draw(turns, len(node)) % 4
+    size = np.where(turns[:, None] % 2, node.size[:, ::-1], node.size)
+    matrix = _QUARTER_TURNS[turns]
+    matrix[:, :2, 2] *= size[:, ::-1]
+    return Warp(node, matrix, size, "copy", crops=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from augscope.core.device import Device
+from augscope.core.parameters import parameters
 from augscope.core.sample import Sample
 from augscope.recipe.definition import RecipeDefinition
 from augscope.recipe.traces import Stage, Trace
@@ -43,6 +45,19 @@ class Augmenter(RecipeDefinition):
     def narrowed(self, sample: Sample) -> tuple[Sample, list[str]]:
         """Return a sample without the labels that it cannot move, and the kinds of any such."""
         return sample, []
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return its fields and its steps as plain JSON values."""
+        values = {name: getattr(self, name) for name in parameters(RecipeDefinition) if name != "steps"}
+        if self.keypoint_pairs is not None:
+            values["keypoint_pairs"] = [list(pair) for pair in self.keypoint_pairs]
+        return values | {"steps": [step.to_dict() for step in self.steps]}
+
+    def to_json(self) -> str:
+        """Return those as text, a step a line."""
+        document = self.to_dict()
+        steps = ",".join(f"\n    {json.dumps(step, ensure_ascii=False)}" for step in document.pop("steps"))
+        return f'{json.dumps(document)[:-1]}, "steps": [{steps}\n]}}\n'
 
     def __call__(
         self, sample: Sample, *, draw: int = 0, dataset: Sequence[Sample] | None = None, device: Device | str = "cpu"

@@ -31,6 +31,15 @@ class Batch(NamedTuple):
     masks: Any
     samples: list[Sample]
 
+    @property
+    def targets(self) -> Any:
+        """The whole images' classes as soft targets, float32 of shape (N, classes); None if they have no classes."""
+        if not any(sample.image_labels for sample in self.samples):
+            return None
+        count = max(max([*sample.classes, *sample.image_labels], default=0) for sample in self.samples) + 1
+        targets = np.stack([sample.soft_target(count) for sample in self.samples])
+        return devices.array_module(self.images).asarray(targets)
+
 
 def render_batch(
     recipe: Augmenter,

@@ -19,9 +19,11 @@ from augscope.core.device import Device
 from augscope.core.dice import Dice
 from augscope.core.errors import RecipeError
 from augscope.core.findings import Finding, FindingKind
-from augscope.core.parameters import Choice, Kind, Number, listed, mistake
+from augscope.core.parameters import Choice, Flag, Kind, Number, listed, mistake
 from augscope.core.sample import Sample
 from augscope.core.settings import Settings, unknown
+from augscope.plan.rules import KeypointPairs, LabelRules
+from augscope.recipe.mirrors import Pairs, mirror_findings
 from augscope.steps import STEPS, Nms, RecipeEntry, Step, choice_of
 
 OUTLINES_UNUSED = FindingKind("outlines_unused", "boxes move by their corners though there are outlines", fault=False)
@@ -84,7 +86,7 @@ class RecipeDefinition(Settings):
             "upright box, in which a turned box is cut to the image after it is enclosed.",
             options={"box": "Box", "mask": "Own mask", "bounds": "New box"},
         ),
-    ] = "box"
+    ] = "mask"
     min_size: Annotated[
         float,
         Number(
@@ -101,10 +103,52 @@ class RecipeDefinition(Settings):
         str,
         Choice(
             label="A moved box encloses",
-            help="Its own moved corners, which loosens a turned box, or its object's outline where it has one.",
-            options={"corners": "Its corners", "outline": "The outline"},
+            help="What is left of its object's outline, bitmap or rotated box; its own moved corners, which loosens a "
+            "turned box; or, as in YOLO, its outline's outer edge, even where nothing has moved.",
+            options={"shape": "What is left", "corners": "Its corners", "outline": "YOLO's outline"},
         ),
-    ] = "corners"
+    ] = "shape"
+    max_aspect_ratio: Annotated[
+        float | None,
+        Number(
+            label="Drop objects as long as",
+            help="An object whose box is this many times as long as it is wide, or more, is dropped from the labels.",
+            low=1,
+            high=1e6,
+            usual=(2, 200),
+            step=1,
+            drawn=False,
+            unset="no limit",
+            main=False,
+        ),
+    ] = None
+    swap_classes: Annotated[
+        bool,
+        Flag(
+            label="Mirrors swap classes",
+            help="In a mirror, classes such as left_eye and right_eye change places, in boxes and in masks.",
+            main=False,
+        ),
+    ] = True
+    keypoint_pairs: Annotated[
+        KeypointPairs | None,
+        Pairs(
+            label="Keypoint pairs",
+            help="Further keypoints that change places in a mirror, by name or by number from 0. With an empty list, "
+            "there are no others.",
+            unset="as the labels say",
+            main=False,
+        ),
+    ] = None
+    unpaired_keypoints: Annotated[
+        str,
+        Choice(
+            label="Keypoints without pairs",
+            help="Where nothing says which keypoints are left and right, a mirror is an error, or is left out.",
+            options={"refuse": "Refuse", "skip": "Do not flip"},
+            main=False,
+        ),
+    ] = "refuse"
 
     @model_validator(mode="after")
     def _few_enough_sources(self) -> Self:
@@ -141,6 +185,27 @@ class RecipeDefinition(Settings):
         return {"image": image, "mask": image or any(each.reads == "mask" for each in traits)}
 
     @property
+    def rules(self) -> LabelRules:
+        """How labels follow a plan."""
+        return LabelRules(self.box_from, self.visible_by, self.swap_classes, self.keypoint_pairs)
+
+    @property
+    def has_filters(self) -> bool:
+        """Whether it drops objects of which something is left."""
+        return bool(self.min_visible or self.min_size or self.max_aspect_ratio)
+
+    def paired(self, sample: Sample) -> Sample:
+        """Return a sample whose skeletons have `keypoint_pairs` in their ``flip_idx``."""
+        return self.rules.paired(sample)
+
+    def forbids_mirrors(self, sample: Sample) -> bool:
+        """Tell whether a sample's keypoints cannot be paired. YOLO then flips no image of their dataset."""
+        if self.rules.unpaired(sample):
+            return True
+        as_yolo = self.unpaired_keypoints == "skip" and self.keypoint_pairs is None
+        return as_yolo and not all(skeleton.can_mirror for skeleton in sample.skeletons.values())
+
+    @property
     def is_random(self) -> bool:
         """Whether two draws can differ."""
         return any(step.is_random for step in self.active_steps)
@@ -148,6 +213,8 @@ class RecipeDefinition(Settings):
     def findings(self, sample: Sample) -> list[Finding]:
         """Return what the steps that can run cannot do as expected with a sample, which may come without pixels."""
         found = [finding for step in self.active_steps if step.p for finding in step.findings(sample)]
+        if any(step.p and step.traits.mirrors not in (None, "depth") for step in self.augmentations):
+            found += mirror_findings(sample, self.rules, skips=self.unpaired_keypoints == "skip")
         if (self.visible_by, self.box_from) == ("bounds", "corners") and any(sample.boxes.segments):
             message = (
                 "Boxes are moved by their corners, as YOLO does with rows of boxes. Where its label files hold these "
@@ -176,8 +243,12 @@ class RecipeDefinition(Settings):
     def keeps(self, xyxy: NDArray[np.float64], visible: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Tell which objects keep their labels, from their boxes and visible shares."""
         kept = visible > self.min_visible
-        if self.min_size:
-            kept &= np.minimum(xyxy[:, 2] - xyxy[:, 0], xyxy[:, 3] - xyxy[:, 1]) >= self.min_size - 1e-9
+        if self.min_size or self.max_aspect_ratio:
+            widths, heights = xyxy[:, 2] - xyxy[:, 0], xyxy[:, 3] - xyxy[:, 1]
+            shorter = np.minimum(widths, heights)
+            kept &= shorter >= self.min_size - 1e-9
+            if self.max_aspect_ratio:
+                kept &= np.maximum(widths, heights) < self.max_aspect_ratio * shorter
         return kept
 
     def dice(self, index: int, name: str, first: int = 0, count: int = 1) -> Dice:

@@ -131,14 +131,7 @@ class Recipe(Augmenter):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the recipe as its file holds it, with every field written out."""
-        options = {name: value for name, value in self._fields().items() if name != "steps"}
-        return {"version": VERSION, **options, "steps": [step.to_dict() for step in self.steps]}
-
-    def to_json(self) -> str:
-        """Return the text of the recipe's file, a step a line."""
-        document = self.to_dict()
-        steps = ",".join(f"\n    {json.dumps(step, ensure_ascii=False)}" for step in document.pop("steps"))
-        return f'{json.dumps(document)[:-1]}, "steps": [{steps}\n]}}\n'
+        return {"version": VERSION, **super().to_dict()}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the recipe's file."""

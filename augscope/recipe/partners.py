@@ -35,14 +35,20 @@ class Partners:
     def pool(self, sample: Sample) -> Sequence[int]:
         """Return the indices that a sample's partners may have: those of its own split, so that no split leaks.
 
-        A sample from elsewhere, of no split that the dataset has, mixes with its training samples.
+        A sample from elsewhere, of no split that the dataset has, mixes with its training samples. One whose split
+        has no labelled sample mixes with itself.
         """
         dataset = self.dataset
-        index, members = dataset.positions.get(sample.name), dataset.members
-        if len(members) == 1:
-            return range(len(dataset))
-        own = sample.split if index is None else dataset.splits[index]
-        return members.get(own) or members.get("train") or range(len(dataset))
+        index = dataset.positions.get(sample.name)
+        split = sample.split if index is None else dataset.splits[index]
+        pools = dataset.partners
+        if split not in pools:
+            split = "train" if "train" in pools else next(iter(pools))
+        if pools[split]:
+            return pools[split]
+        if index is None:
+            raise ValueError("it mixes samples, but no label file mentions any that it could draw")
+        return [index]
 
     def draw(
         self, pool: Sequence[int], owners: Sequence[Original], which: Integers, uniforms: Floats

@@ -16,8 +16,10 @@ from augscope.core.dice import Dice, PartnerDice
 from augscope.core.errors import AugscopeError, RecipeError
 from augscope.core.sample import Sample
 from augscope.plan import Evaluator, Node, Original, Relabel, Source, When
-from augscope.plan.nodes import Floats, check_canvas
+from augscope.plan.nodes import Floats, check_canvas, originals_of
+from augscope.plan.warps import swaps_sides
 from augscope.recipe.definition import RecipeDefinition
+from augscope.recipe.mirrors import unpaired_message
 from augscope.recipe.partners import Partners
 from augscope.steps import DrawnValues, Nms, Planned, Step, choice_of
 
@@ -57,9 +59,7 @@ class Planner:
     ) -> None:
         self.recipe, self.original, self.partners, self.device = recipe, original, partners, device
         self.first, self.count, self._detections = first, count, detections
-        self.evaluator = Evaluator(
-            device, by_outline=recipe.box_from == "outline", by_bounds=recipe.visible_by == "bounds"
-        )
+        self.evaluator = Evaluator(device, recipe.rules)
         self._counted: set[Node] = set()
         self._pixels: Any = 0
         self.source = Source.of(original, count)
@@ -83,10 +83,12 @@ class Planner:
                 continue
             dice = self._dice(index, source)
             runs = step.runs(dice) if wanted is None else step.runs(dice) & wanted
-            running = np.count_nonzero(runs)
-            if not running:
-                continue
             try:
+                if isinstance(step, Step) and (axis := step.traits.mirrors) and step.p:
+                    runs &= self._may_mirror(node, axis)
+                running = np.count_nonzero(runs)
+                if not running:
+                    continue
                 if isinstance(step, Nms):
                     planned: Planned = self._suppressed(step, node, runs, dice)
                 else:
@@ -103,6 +105,18 @@ class Planner:
             if keep:
                 self.evaluator.renderer.kept.update((node, *planned.sources))
         return node, found
+
+    def _may_mirror(self, node: Node, axis: str) -> Flags:
+        """Tell in which draws a mirror can put all keypoints in their places, or refuse, as the recipe asks."""
+        allowed = np.ones(self.count, np.bool_)
+        originals = {each for source in node.nodes() if isinstance(source, Source) for each in source.originals}
+        unpaired = {each for each in originals if self.recipe.forbids_mirrors(each.sample)}
+        for row in np.flatnonzero(swaps_sides(node, axis)).tolist() if unpaired else ():
+            for original in originals_of(node, row):
+                if original in unpaired and self.recipe.unpaired_keypoints == "refuse":
+                    raise ValueError(unpaired_message(original.sample, self.recipe.rules))
+                allowed[row] &= original not in unpaired
+        return allowed
 
     def _suppressed(self, step: Nms, node: Node, runs: Flags, dice: Dice) -> PlannedSuppression:
         """Only a plan of one draw has detections."""

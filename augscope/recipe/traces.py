@@ -45,7 +45,7 @@ class Trace:
     @cached_property
     def result(self) -> Sample:
         """What the recipe returns."""
-        if not self.recipe.min_size and not self.recipe.augmentations:
+        if not (self.recipe.augmentations or self.recipe.min_size or self.recipe.max_aspect_ratio):
             return self.original.but(detections=self.tracked.detections)
         boxes = self.tracked.boxes
         kept = self.recipe.keeps(boxes.xyxy, boxes.visible)
@@ -88,9 +88,7 @@ def trace_of(planner: Planner, *, pixels: bool = True, known: Sequence[Stage] = 
         if planned is not None and not isinstance(planned.after, Source):
             planner.evaluator.remember(planned.after, stage.outcome.sample)
     try:
-        tracked = planner.evaluator.sample(
-            planner.result, image=pixels, mask=pixels, by_mask=recipe.visible_by == "mask"
-        )
+        tracked = planner.evaluator.sample(planner.result, image=pixels, mask=pixels, by_mask=True)
     except AugscopeError:
         raise
     except (ValueError, TypeError) as error:

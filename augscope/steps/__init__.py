@@ -17,6 +17,7 @@ from augscope.steps.blending import CopyPaste, MixUp
 from augscope.steps.color import Color, Gamma
 from augscope.steps.degrading import Blur, Downscale, Jpeg, MotionBlur, Noise
 from augscope.steps.distorted_crop import DistortedCrop
+from augscope.steps.elastic import Elastic
 from augscope.steps.flip import Flip
 from augscope.steps.foreground_crop import ForegroundCrop
 from augscope.steps.grid_mask import GridMask
@@ -29,13 +30,15 @@ from augscope.steps.outcomes import Mark, Outcome
 from augscope.steps.painting import PixelStep
 from augscope.steps.regions import Region
 from augscope.steps.resize import Resize
+from augscope.steps.rotate90 import Rotate90
+from augscope.steps.yolo_cutmix import YoloCutMix
 
 STEPS: dict[str, type[RecipeEntry]] = {
     step.op: step
     for step in (
-        *(DistortedCrop, ForegroundCrop, Resize, Letterbox, Flip, Affine),
+        *(DistortedCrop, ForegroundCrop, Resize, Letterbox, Flip, Rotate90, Affine, Elastic),
         *(Color, Gamma, Blur, MotionBlur, Noise, Jpeg, Downscale, GridMask, Erase),
-        *(CutMix, Mosaic, YoloMosaic, Paste, MixUp, CopyPaste, Nms),
+        *(CutMix, YoloCutMix, Mosaic, YoloMosaic, Paste, MixUp, CopyPaste, Nms),
     )
 }
 """Every step, by its ``op`` in a recipe file."""
@@ -51,6 +54,7 @@ __all__ = [
     "DistortedCrop",
     "Downscale",
     "DrawnValues",
+    "Elastic",
     "Erase",
     "Flip",
     "ForegroundCrop",
@@ -73,10 +77,12 @@ __all__ = [
     "RecipeEntry",
     "Region",
     "Resize",
+    "Rotate90",
     "Step",
     "StepMetric",
     "Traits",
     "WindowStep",
+    "YoloCutMix",
     "YoloMosaic",
     "choice_of",
 ]

@@ -47,8 +47,8 @@ class Traits:
         How many other samples one draw reads.
     layers : int
         How many layers one draw's result has.
-    mirrors : bool
-        Whether it can turn left into right.
+    mirrors : str or None
+        The axis that it reverses, if any.
     uses_depth : bool
         Whether it needs all of a clip or a volume, so that one frame cannot stand for the others.
     holds_pixels : bool
@@ -60,7 +60,7 @@ class Traits:
     random: bool = True
     partners: int = 0
     layers: int = 1
-    mirrors: bool = False
+    mirrors: str | None = None
     uses_depth: bool = False
     holds_pixels: bool = False
 

@@ -14,7 +14,7 @@ from augscope.core.findings import Finding, FindingKind
 from augscope.core.parameters import DrawnWhole, Flag, Interval, Number
 from augscope.core.sample import Sample
 from augscope.plan import Evaluator, Node, Pixels, per_draw
-from augscope.plan.pasting import saturated
+from augscope.plan.pasting import fill_value, saturated
 from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Step, Traits
 from augscope.steps.fields import Fill, fill_findings
 from augscope.steps.metrics import BLANKED
@@ -120,7 +120,7 @@ class Erase(Blanking):
 
         return Pixels(
             source,
-            lambda image, row, _: erased(image.copy(), row, saturated(fill[row], image.dtype)),
+            lambda image, row, _: erased(image.copy(), row, saturated(fill_value(fill[row], image.dtype), image.dtype)),
             lambda row, _: erased(np.zeros((*source.size_at(row), 1), np.bool_), row, True)[..., 0],
             self.blank_mask,
             on_gpu="can",

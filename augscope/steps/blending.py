@@ -17,7 +17,6 @@ from augscope.core.sample import Sample
 from augscope.plan import Blend, Evaluator, Node, Original, Source, mirrored, per_draw, resized
 from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Step, Traits, choice_of
 from augscope.steps.fields import FELL_BACK, Alpha
-from augscope.steps.flip import mirror_findings
 from augscope.steps.metrics import FALLBACK, WEIGHT
 
 NO_OUTLINE = FindingKind("no_outline", "objects without an outline cannot be cut out", fault=False)
@@ -95,8 +94,9 @@ class CopyPaste(Step):
 
     @property
     def traits(self) -> Traits:
-        mirrors = self.source == "mirror"
-        return Traits(effect="mixes", partners=0 if mirrors else 1, layers=2, mirrors=mirrors, holds_pixels=True)
+        if self.source == "mirror":
+            return Traits(effect="mixes", layers=2, mirrors="horizontal", holds_pixels=True)
+        return Traits(effect="mixes", layers=2, partners=1, holds_pixels=True)
 
     def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Adds ``pick``, which seeds the choice of objects."""
@@ -104,8 +104,6 @@ class CopyPaste(Step):
         return super().choose(sample, dice, device) | picks
 
     def findings(self, sample: Sample) -> list[Finding]:
-        if self.source == "mirror" and (unpaired := mirror_findings(sample)):
-            return unpaired
         if (sample.boxes.is_object & ~sample.boxes.segments.astype(np.bool_)).any():
             return [NO_OUTLINE("Copy-Paste passes over the objects that have no outline.")]
         return []

@@ -7,8 +7,8 @@ import numpy as np
 from augscope.core.findings import Finding, FindingKind
 from augscope.core.parameters import Choice, Drawn, Number
 from augscope.core.sample import Sample
-
-_GREY = 114
+from augscope.plan.pasting import GREY
+from augscope.plan.pasting import fill_value as fill_value
 
 Alpha = Annotated[
     Drawn,
@@ -23,7 +23,7 @@ Alpha = Annotated[
 ]
 
 Fill = Annotated[
-    Drawn,
+    Drawn | None,
     Number(
         label="Fill",
         help="The value of the pixels that no image covers, in the image's own type.",
@@ -31,6 +31,7 @@ Fill = Annotated[
         high=1e9,
         usual=(0, 255),
         step=1,
+        unset="grey",
         main=False,
     ),
 ]
@@ -51,11 +52,13 @@ CUT_TO_FIT = FindingKind("cut_to_fit", "a patch or a region is larger than there
 UNSUITED_FILL = FindingKind("unsuited_fill", "a fill was meant for another type of image", fault=False)
 
 
-def fill_findings(fill: Drawn, sample: Sample) -> list[Finding]:
+def fill_findings(fill: Drawn | None, sample: Sample) -> list[Finding]:
     """Say so where a fill was meant for another type of image."""
+    if fill is None:
+        return []
     dtype = sample.image.dtype
-    if fill == _GREY and dtype != np.uint8:
-        message = f"The fill {_GREY} is grey in 8 bits, and is not scaled for {dtype} images. Set fill to suit them."
+    if fill == GREY and dtype != np.uint8:
+        message = f"The fill {GREY} is grey only in 8 bits. Set fill to null to get the grey of {dtype} images."
         return [UNSUITED_FILL(message)]
     if dtype.kind in "ui":
         limits = np.iinfo(dtype)

@@ -96,7 +96,8 @@ class ForegroundCrop(WindowStep):
         bool,
         Flag(
             label="Pad at the edge",
-            help="Keep the pixel in the centre and fill with zeros. When this is off, the window is moved inside.",
+            help="Keep the pixel in the centre, and pad the image with 0 and the mask with its ignore label."
+            " When this is off, the window is moved inside.",
         ),
     ] = False
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from augscope.core.device import Device
 from augscope.core.sample import Sample
-from augscope.plan import Evaluator, Original, Source, Stack
+from augscope.plan import Evaluator, LabelRules, Original, Source, Stack
 from augscope.plan.nodes import Integers
 from augscope.steps.base import Outcome
 
@@ -61,7 +61,7 @@ class Layout:
             1, -1, 3, 2
         )
         stack = Stack(children, np.array([self.size]), [each.source for each in first], layers, dtype=self.dtype)
-        return Evaluator(Device()).sample(stack)
+        return Evaluator(Device(), LabelRules()).sample(stack)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -73,10 +73,12 @@ class CutMix(Mixing):
         return choices | {"lam": lam, "begin": begin, "shape": end - begin, "partners": dice.uniforms("partner", 1)}
 
     @staticmethod
-    def rectangles(size: NDArray[np.int64], lam: NDArray[np.float64], dice: Dice) -> tuple[NDArray[np.int64], ...]:
+    def rectangles(
+        size: NDArray[np.int64], lam: NDArray[np.float64], dice: Dice, purpose: str = "centre"
+    ) -> tuple[NDArray[np.int64], ...]:
         """Return the two y, x corners of each draw's rectangle. `size` is the image's, or has a row for each draw."""
         half = (size * np.sqrt(1 - lam)[:, None]).astype(np.int64) // 2
-        centre = (dice.uniforms("centre", 2) * size).astype(np.int64)
+        centre = (dice.uniforms(purpose, 2) * size).astype(np.int64)
         return np.maximum(centre - half, 0), np.minimum(centre + half, size)
 
     def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:

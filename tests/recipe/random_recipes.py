@@ -55,7 +55,9 @@ def described_draws():
     for number in range(COUNT):
         rng, dataset = random.Random(number), datasets[number % 3 == 0]
         options = {"min_visible": rng.choice([0, 0, 0.2]), "visible_by": rng.choice(["box", "box", "mask"])}
-        recipe = Recipe(seed=number, steps=[_step(rng) for _ in range(rng.randint(1, 4))], **options)
+        recipe = Recipe(
+            seed=number, box_from="corners", steps=[_step(rng) for _ in range(rng.randint(1, 4))], **options
+        )
         result = recipe(dataset[number % len(dataset)], draw=number % 7, dataset=dataset)
         boxes, found = result.boxes, result.detections
         exact = result.image.shape, result.mask, result.blanked, boxes.labels, boxes.rows, boxes.piece, found.labels

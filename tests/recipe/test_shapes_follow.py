@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from augscope import Boxes, Recipe, RecipeError, Sample
 from augscope.core.boxes import area
 from augscope.core.shapes import Outline, Skeleton
-from augscope.steps import STEPS
+from augscope.steps import STEPS, PixelStep
 
 SIZE = 96, 128
 SKELETON = Skeleton(("nose", "left_eye", "right_eye"))
@@ -45,12 +45,15 @@ ALONE = [
     {"op": "letterbox", "size": [140, 120], "fill": 0},
     {"op": "letterbox", "size": 120, "scale": [0.8, 1.5], "place": "random", "fill": 0},
     {"op": "color"},
+    {"op": "rotate90", "turns": [0, 3]},
+    {"op": "elastic", "strength": [0, 5], "smoothness": 16, "p": 0.9},
 ]
 MIXING = [
     {"op": "cutmix"},
     {"op": "mosaic", "size": [200, 240]},
     {"op": "yolo_mosaic", "size": 120, "fill": 0},
     {"op": "copy_paste", "share": [0.5, 1]},
+    {"op": "yolo_cutmix", "min_share": 0},
     {"op": "paste", "regions": [{}, {"source": 1, "in_anchor": [5, 9], "shape": [60, 60], "out_anchor": [10, 40]}]},
 ]
 CHAINS = st.tuples(
@@ -59,7 +62,8 @@ CHAINS = st.tuples(
 
 
 def test_every_step_is_tried():
-    assert {step["op"] for step in ALONE + MIXING} == set(STEPS) - {"nms", "mixup"}
+    moving = {op for op, step in STEPS.items() if not issubclass(step, PixelStep)}
+    assert {step["op"] for step in ALONE + MIXING} >= moving - {"nms", "mixup"}
 
 
 def drawn(segment, size):
@@ -74,7 +78,7 @@ def core(bitmap, depth=3):
 
 
 @settings(max_examples=150)
-@given(CHAINS, st.integers(0, 99), st.sampled_from(["corners", "outline"]))
+@given(CHAINS, st.integers(0, 99), st.sampled_from(["corners", "outline", "shape"]))
 def test_labels_lie_on_their_pixels(steps, draw, box_from):
     result = Recipe(steps=steps, box_from=box_from)(PAINTED[0], draw=draw, dataset=PAINTED)
     boxes, shows = result.boxes, result.image[..., 3] > 0.999
@@ -90,7 +94,7 @@ def test_labels_lie_on_their_pixels(steps, draw, box_from):
         inside = np.argwhere(core(own))[:, ::-1] + 0.5
         assert (boxes.xyxy[row, :2] <= inside).all() & (inside <= boxes.xyxy[row, 2:]).all()
         assert not (core(own) & (drawn(Outline([boxes.corners[row]]), result.size) == 0)).any()
-        if box_from == "outline" and boxes.visible[row] == 1:
+        if box_from != "corners" and boxes.visible[row] == 1:
             pixels = np.argwhere(own)[:, ::-1]
             assert boxes.xyxy[row] == pytest.approx([*pixels.min(0), *pixels.max(0) + 1], abs=4)
         (ax, ay), (bx, by) = boxes.corners[row, 1:3] - boxes.corners[row, :2]
@@ -105,7 +109,10 @@ def test_labels_lie_on_their_pixels(steps, draw, box_from):
 
 
 @settings(max_examples=60)
-@given(CHAINS.filter(lambda steps: not any("perspective" in step for step in steps)), st.integers(0, 99))
+@given(
+    CHAINS.filter(lambda steps: not any({"perspective", "strength"} & step.keys() for step in steps)),
+    st.integers(0, 99),
+)
 def test_a_share_by_mask_is_that_of_the_pixels_which_show(steps, draw):
     result = Recipe(steps=steps, visible_by="mask")(PAINTED[0], draw=draw, dataset=PAINTED)
     for label, corners, visible in zip(result.boxes.labels, result.boxes.corners, result.boxes.visible, strict=True):
