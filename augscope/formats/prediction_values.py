@@ -18,6 +18,7 @@ from augscope.formats.dataset import FileDataset
 from augscope.formats.images import read_header, read_pixels
 from augscope.formats.images.masks import IGNORE, Mask, label_counts, read_mask
 from augscope.formats.images.npy import read_array
+from augscope.formats.images.smoothed import two_classes
 from augscope.formats.storage.files import File
 
 THRESHOLD = 0.5
@@ -99,7 +100,7 @@ class _Clues:
             predicted = label_counts(values.astype(np.int32)).keys() - {0}
             self.predicted |= predicted
             if self.is_smoothed and not predicted <= {IGNORE}:
-                self.is_smoothed = is_lossy and max(predicted) == IGNORE
+                self.is_smoothed = two_classes(values, lossy=is_lossy) is not None
         if has_channels:
             self._add_channels(truth, values)
 

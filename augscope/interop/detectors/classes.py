@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.core.findings import Finding, FindingKind, some
+from augscope.formats.labels.names import are_placeholders
 from augscope.formats.pairing.paths import folded
 from augscope.formats.storage.files import File
 from augscope.interop.detectors.base import Detector, ModelOutput
@@ -86,7 +87,7 @@ def _key(name: str) -> str:
 
 def _is_placeholder(label: int, name: str) -> bool:
     """Whether a name is only what tools make up where they have none."""
-    return re.fullmatch(rf"(class|label)?[-_ ]?{label}|item", name, re.IGNORECASE) is not None
+    return name == str(label) or are_placeholders({label: name})
 
 
 class MatchedModel:
