@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from augscope.core.cache import ByteCache
-from augscope.drawing import palette
-from augscope.drawing.scene import DENSE, Keypoints, Layer, Lines, Outlines, Pane, Points, Tint
+from augscope.drawing.canvas import ArrayCanvas
+from augscope.drawing.looks import Window, dots_of, is_dense, strokes_of
+from augscope.drawing.scene import Pane, Tint
 from augscope.plan.resizing import interpolate
 from augscope_ops.nearest import nearest
 
-Window = tuple[int, int, int, int]
 RgbImage = NDArray[Any]
 """8-bit RGB."""
 
 PREVIEWS = ByteCache(256 << 20)
-_SHIFT = 4
-"""Bits of fraction in the coordinates that OpenCV draws at."""
 
 
 def levels_of(image: NDArray[Any]) -> tuple[float, float] | None:
@@ -107,61 +104,12 @@ def _tinted(picture: RgbImage, tint: Tint, pane: Pane, window: Window) -> RgbIma
     return result
 
 
-def is_dense(layer: Layer) -> bool:
-    """Whether a layer is painted into the image instead of being drawn by the browser."""
-    return len(layer.xyxy if isinstance(layer, Outlines) else layer.xy) > DENSE
-
-
-class Strokes(NamedTuple):
-    """What a layer draws in one colour: upright boxes, and lines."""
-
-    colour: str
-    boxes: NDArray[np.float64]
-    lines: list[NDArray[np.float64]]
-    closed: bool
-
-
-def strokes_of(pane: Pane, layer: Outlines | Lines) -> Iterator[Strokes]:
-    """Split a layer's finite shapes by their colour."""
-    count = len(layer.xyxy if isinstance(layer, Outlines) else layer.xy)
-    colours = pane.colours(layer.colour, count)
-    for colour in [layer.colour] if isinstance(layer.colour, str) else np.unique(colours).tolist():
-        rows = np.flatnonzero(colours == colour)
-        if isinstance(layer, Lines):
-            lines = [layer.xy[row] for row in rows.tolist() if np.isfinite(layer.xy[row]).all()]
-            yield Strokes(colour, np.zeros((0, 4)), lines, layer.closed)
-            continue
-        corners = np.zeros((0, 4, 2)) if layer.corners is None else layer.corners[rows]
-        rotated = np.flatnonzero(np.isfinite(corners).all((1, 2)))
-        boxes = layer.xyxy[np.delete(rows, rotated) if len(rotated) else rows]
-        yield Strokes(colour, boxes[np.isfinite(boxes).all(1)], list(corners[rotated]), True)
-
-
-def paint(picture: RgbImage, pane: Pane, layer: Layer, window: Window, weight: int = 1, smooth: bool = False) -> None:
-    """Draw a layer into an image of `window`. `weight` multiplies the width of its lines."""
-    scale = np.array(picture.shape[1::-1]) / np.subtract(window[2:], window[:2])
-    line = cv2.LINE_AA if smooth else cv2.LINE_8
-
-    def placed(xy: NDArray[Any]) -> Any:
-        """OpenCV puts whole coordinates at pixel centres."""
-        return (((xy - window[:2]) * scale - 0.5).clip(-1e5, 1e5) * (1 << _SHIFT)).astype(np.int32)
-
-    if isinstance(layer, Points | Keypoints):
-        if isinstance(layer, Points):
-            centres, radius, thickness = layer.xy + 0.5, 7 if layer.ringed else 1.3, 2 * weight if layer.ringed else -1
-        else:
-            centres, radius, thickness = layer.xy, 2.2, weight if layer.hollow else -1
-        for centre in placed(centres).tolist():
-            size = int(weight * radius * (1 << _SHIFT))
-            cv2.circle(picture, centre, size, palette.rgb(layer.colour), thickness, line, _SHIFT)
-        return
-    target = picture.copy() if layer.style == "faint" else picture
-    width = weight * (2 if layer.style in ("bold", "window") else 1)
-    for colour, boxes, lines, closed in strokes_of(pane, layer):
-        for shapes in (placed(boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]), list(map(placed, lines))):
-            cv2.polylines(target, shapes, closed, palette.rgb(colour), width, line, _SHIFT)
-    if target is not picture:
-        cv2.addWeighted(picture, 0.6, target, 0.4, 0, picture)
+def paint_dense(picture: RgbImage, pane: Pane, window: Window, weight: int = 1) -> None:
+    """Draw a pane's dense layers into a picture of `window`. `weight` multiplies the width of their lines."""
+    layers = [layer for layer in pane.layers if is_dense(layer)]
+    canvas = ArrayCanvas(picture, window, weight)
+    canvas.strokes(list(strokes_of(pane, layers)))
+    canvas.dots(list(dots_of(pane, layers)))
 
 
 def backdrop(pane: Pane, window: Window, side: int) -> RgbImage:
@@ -182,7 +130,7 @@ def data_uri(picture: RgbImage, *, exact: bool = False) -> str:
 
 def encoded(pane: Pane, window: Window, side: int, *, exact: bool = False) -> str:
     """Return what the browser shows under the outlines: the window, its tints and its dense layers."""
-    dense = [layer for layer in pane.layers if is_dense(layer)]
+    dense = any(map(is_dense, pane.layers))
 
     def make() -> str:
         picture = backdrop(pane, window, side)
@@ -191,8 +139,7 @@ def encoded(pane: Pane, window: Window, side: int, *, exact: bool = False) -> st
         # Magnified pixels are enlarged first, or a painted line would be as wide as one of them.
         times = max(1, side // max(picture.shape[:2]))
         picture = cv2.resize(picture, None, fx=times, fy=times, interpolation=cv2.INTER_NEAREST)
-        for layer in dense:
-            paint(picture, pane, layer, window)
+        paint_dense(picture, pane, window)
         return data_uri(picture, exact=exact and times > 2)
 
     coloured = pane.coloured_tints

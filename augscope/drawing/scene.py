@@ -13,12 +13,9 @@ from augscope.drawing import palette
 from augscope.drawing.colouring import Colouring, slots_of
 
 Style = Literal["faint", "thin", "plain", "dashed", "bold", "filled", "window"]
-"""How outlines are drawn. "window" is bold, and dims all that lies outside it."""
+"""How outlines are drawn; `looks` has the details. "window" dims all that lies outside it."""
 
 _CLASSES = np.array(palette.CLASSES)
-
-DENSE = 400
-"""Past this many, a layer's boxes or points are painted into the image, since the browser would be slow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +128,8 @@ class Pane:
         The colours of what is drawn by class.
     stretch : float
         A pixel's height over its width.
+    exact : bool
+        Never sent as a JPEG, whose own flaws would be taken for the image's.
     """
 
     title: str
@@ -146,6 +145,7 @@ class Pane:
     in_strip: bool = False
     colouring: Colouring = field(default_factory=Colouring)
     stretch: float = 1.0
+    exact: bool = False
 
     @property
     def coloured_tints(self) -> list[Tint]:
@@ -175,7 +175,8 @@ class Headline:
 class Scene:
     """All that a viewer shows. Every text is plain, and is shown as it is.
 
-    `legend` pairs colours with their meaning, `remark` explains what is selected, and `notices` warn.
+    `legend` pairs colours with their meaning, `remark` explains what is selected, and `notices` warn. With `wipe`,
+    its two panes lie over one another, on either side of a divider that can be moved.
     """
 
     panes: Sequence[Pane]
@@ -183,6 +184,7 @@ class Scene:
     notices: Sequence[str] = ()
     legend: Sequence[tuple[str, str]] = ()
     remark: str = ""
+    wipe: bool = False
 
     def __post_init__(self) -> None:
         company = [pane.colouring for pane in self.panes]

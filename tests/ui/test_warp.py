@@ -51,7 +51,7 @@ def test_a_flipped_samples_keypoints_skeleton_outline_and_rotated_box_are_drawn_
     trace = Recipe(steps=[{"op": "flip"}]).trace(posed())
     pane = stage_pane("", trace, trace.result)
     (payload,) = panes_payload([pane], {"main": [40, 0, 80, 40]}, Screen())
-    points = {each["colour"]: (each["points"], each["hollow"]) for each in payload["shapes"] if "points" in each}
+    points = {each["colour"]: (each["points"], each["line"] > 0) for each in payload["shapes"] if "points" in each}
     assert points == {palette.YELLOW: ([[60, 10]], True), palette.PINK: ([[70, 10]], False)}
     lines = [np.reshape(line, (-1, 2)) / 16 for each in payload["shapes"] for line in each.get("lines", ())]
     assert {frozenset(map(tuple, line.tolist())) for line in lines} == {

@@ -15,7 +15,7 @@ from augscope.ui.session.visit import visit
 from augscope.ui.viewer.payload import Screen, panes_payload, reading
 from augscope.ui.viewer.zoom import Zooms, keep_zooms, zooms_of
 
-_mount = component("viewer", "layout", "paint", "tags", "gestures")
+_mount = component("viewer", "layout", "paint", "tags", "gestures", "wipe")
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ class Viewer:
             "headlines": [asdict(headline) for headline in self.scene.headlines],
             "notices": list(self.scene.notices),
             "legend": [*self.scene.legend, *keypoint_legend(self.scene.panes)],
+            "wipe": self.scene.wipe,
             "remark": self.scene.remark,
             "footnote": self.footnote,
             "click": self.click_hint or None,
@@ -95,8 +96,8 @@ class Viewer:
 
     def _answer(self, message: Mapping[str, Any]) -> dict[str, Any]:
         if "zooms" not in message:
-            pane = self.scene.panes[message["pane"]]
-            return {"text": reading(pane, message["x"], message["y"], message.get("reach", 1))}
+            pane, after = self.scene.panes if self.scene.wipe else (self.scene.panes[message["pane"]], None)
+            return {"text": reading(pane, message["x"], message["y"], message.get("reach", 1), after)}
         if message.get("subject", self.subject) != self.subject:  # The visitor has gone on to another sample meanwhile.
             return {}
         keep_zooms(self.key, message["zooms"])

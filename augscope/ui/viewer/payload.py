@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.core.boxes import area, ordered
-from augscope.drawing.raster import Window, encoded, is_dense, strokes_of
-from augscope.drawing.scene import Keypoints, Layer, Outlines, Pane, Points
+from augscope.drawing.looks import TAG_LOOK, Window, dots_of, is_dense, strokes_of, tags_of
+from augscope.drawing.raster import encoded
+from augscope.drawing.scene import Keypoints, Outlines, Pane
 
 _SIDES = {1: 1280, 2: 960}
 """The longer side of a preview, by the number of large panes. More panes, or a minor one, get `_SMALL_SIDE`."""
@@ -22,7 +23,6 @@ _SIDE_STEP = 160
 _DETAIL_SIDE = 1600
 _EXACT_PIXELS = 400_000
 """A zoomed window up to this size goes as PNG. In a larger one no single pixel can be made out."""
-_MOST_TAGS, _MOST_NAMED_KEYPOINTS = 120, 40
 _PARTS, _UNSEEN = 16, 0.35
 """The parts of a pixel that lines are counted in, and the screen pixels by which a simplified one may be off."""
 _NEAR = 7
@@ -65,7 +65,7 @@ def _in_view(pane: Pane, zoom: Sequence[float] | None) -> Window | None:
 
 def _pane(pane: Pane, side: int, window: Window | None) -> dict[str, Any]:
     def image(window: Window, side: int, exact: bool) -> dict[str, Any]:
-        return {"source": encoded(pane, window, side, exact=exact), "window": window}
+        return {"source": encoded(pane, window, side, exact=exact or pane.exact), "window": window}
 
     def pixels(window: Window) -> int:
         return (window[2] - window[0]) * (window[3] - window[1])
@@ -84,24 +84,26 @@ def _pane(pane: Pane, side: int, window: Window | None) -> dict[str, Any]:
         "minor": pane.minor,
         "strip": pane.in_strip,
         "images": images,
-        "shapes": [shape for layer in pane.layers if not is_dense(layer) for shape in _shapes(pane, layer, reach)],
-        "tags": _tags(pane, window or pane.bounds) + (_keypoint_tags(pane, window) if window else []),
+        "shapes": _shapes(pane, reach),
+        "tags": [tag._asdict() | {"box": _rounded(tag.box)} for tag in tags_of(pane, window)],
+        "tagLook": TAG_LOOK._asdict(),
     }
 
 
-def _shapes(pane: Pane, layer: Layer, reach: float) -> list[dict[str, Any]]:
+def _shapes(pane: Pane, reach: float) -> list[dict[str, Any]]:
     """`reach` is how many of the image's pixels one of the screen's spans."""
-    if isinstance(layer, Points):
-        look = {"radius": 9, "hollow": True, "ringed": True} if layer.ringed else {"radius": 2}
-        return [{"points": _rounded(layer.xy + 0.5), "colour": layer.colour, **look}]
-    if isinstance(layer, Keypoints):
-        radius = 1.5 if pane.minor else 3
-        return [{"points": _rounded(layer.xy), "colour": layer.colour, "radius": radius, "hollow": layer.hollow}]
-    return [
-        {"boxes": _rounded(boxes), "lines": [_packed(line, reach) for line in lines], "colour": colour}
-        | {"closed": closed, "style": layer.style}
-        for colour, boxes, lines, closed in strokes_of(pane, layer)
+    layers = [layer for layer in pane.layers if not is_dense(layer)]
+    shapes = [
+        {
+            "colour": strokes.colour,
+            "look": strokes.look._asdict(),
+            "boxes": _rounded(strokes.boxes),
+            "lines": [_packed(line, reach) for line in strokes.lines],
+            "closed": strokes.closed,
+        }
+        for strokes in strokes_of(pane, layers)
     ]
+    return shapes + [dots._asdict() | {"points": _rounded(dots.points)} for dots in dots_of(pane, layers)]
 
 
 def _packed(line: NDArray[Any], reach: float) -> list[int]:
@@ -114,39 +116,6 @@ def _rounded(coordinates: NDArray[Any]) -> list[Any]:
     return coordinates.astype(np.float64).clip(-1e7, 1e7).round(2).tolist()
 
 
-def _tags(pane: Pane, window: Window) -> list[dict[str, Any]]:
-    """The words of the boxes in view, the most important first. The browser leaves out those it has no room for."""
-    tags: list[dict[str, Any]] = []
-    for layer in pane.layers[::-1]:
-        if not isinstance(layer, Outlines) or not layer.tagged or layer.text is None:
-            continue
-        xyxy = ordered(layer.xyxy)
-        seen = np.isfinite(xyxy).all(1) & (xyxy[:, :2] <= window[2:]).all(1) & (xyxy[:, 2:] >= window[:2]).all(1)
-        rows = np.flatnonzero(seen)[: _MOST_TAGS - len(tags)]
-        colours = pane.colours(layer.colour, len(xyxy))[rows].tolist()
-        places = xyxy[rows]
-        if layer.corners is not None:  # A rotated box has its words at its top corner.
-            tops = layer.corners[rows, np.nan_to_num(layer.corners[rows, :, 1]).argmin(1)]
-            places = np.where(np.isfinite(tops).all(1)[:, None], np.tile(tops, 2), places)
-        for row, box, colour in zip(rows.tolist(), _rounded(places), colours, strict=True):
-            tags.append({"text": layer.text(row), "box": box, "colour": colour})
-    return tags
-
-
-def _keypoint_tags(pane: Pane, window: Window) -> list[dict[str, Any]]:
-    """The names of the keypoints in a zoomed view, once they are few enough to be read."""
-    seen = [
-        (layer, row)
-        for layer in pane.layers
-        if isinstance(layer, Keypoints)
-        for row in np.flatnonzero(((layer.xy >= window[:2]) & (layer.xy <= window[2:])).all(1)).tolist()
-    ]
-    return [
-        {"text": layer.text(row), "box": _rounded(layer.xy[row]) * 2, "colour": layer.colour, "beside": True}
-        for layer, row in (seen if len(seen) <= _MOST_NAMED_KEYPOINTS else [])
-    ]
-
-
 def smallest_at(xyxy: NDArray[Any], x: float, y: float) -> int | None:
     """Return the row of the smallest box that holds a point, if any does."""
     boxes = ordered(xyxy)
@@ -154,18 +123,21 @@ def smallest_at(xyxy: NDArray[Any], x: float, y: float) -> int | None:
     return int(rows[area(boxes[rows]).argmin()]) if len(rows) else None
 
 
-def reading(pane: Pane, x: int, y: int, reach: float = 1) -> str:
+def _values(pane: Pane, x: int, y: int) -> str:
+    return ", ".join(
+        f"{value:.6g}" if isinstance(value, float) else str(value) for value in pane.image[y, x, :8].tolist()
+    )
+
+
+def reading(pane: Pane, x: int, y: int, reach: float = 1, after: Pane | None = None) -> str:
     """Say what lies at a pixel: its true value, its mask label, a keypoint near it, and the box around it.
 
-    `reach` is how many of the image's pixels one of the screen's spans.
+    `reach` is how many of the image's pixels one of the screen's spans. The value in the pane `after` is given too.
     """
     if not (0 <= x < pane.image.shape[1] and 0 <= y < pane.image.shape[0]):
         return ""
-    values = pane.image[y, x, :8].tolist()
-    parts = [
-        {3: "RGB ", 4: "RGBA "}.get(len(values), "value ")
-        + ", ".join(f"{value:.6g}" if isinstance(value, float) else str(value) for value in values)
-    ]
+    kind = {3: "RGB", 4: "RGBA"}.get(pane.image.shape[2], "value")
+    parts = [f"{kind} {_values(pane, x, y)}" + (f" → {_values(after, x, y)}" if after else "")]
     if pane.mask is not None:
         label = pane.mask[y, x].item()
         parts.append(f"mask {label}" + (f" ({pane.mask_classes[label]})" if label in pane.mask_classes else ""))

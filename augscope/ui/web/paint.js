@@ -1,14 +1,5 @@
-// Paints one pane on its canvas: its images, then its shapes. Shapes of one look share one path.
+// Paints one pane on its canvas: its images, then its shapes. Their looks come with them, from drawing/looks.py.
 
-const LOOKS = {
-  faint: {width: 1, opacity: 0.45},
-  thin: {width: 1},
-  plain: {width: 1.5, halo: true},
-  dashed: {width: 1.5, dash: [5, 3], halo: true},
-  bold: {width: 3, halo: true},
-  filled: {width: 1, fill: "66"},
-  window: {width: 2.5, halo: true, dims: true},
-};
 const PARTS = 16; // a line is x, y, x, y and so on, in these parts of a pixel
 const FAR = 2e4; // screen pixels beyond which a box's edge is drawn as if it lay there, or its dashes would never end
 
@@ -39,37 +30,37 @@ function stroke(context, path, strokeStyle, lineWidth, {dash = [], opacity = 1} 
   context.globalAlpha = 1;
 }
 
+function fillPath(context, path, fillStyle, opacity, rule) {
+  Object.assign(context, {fillStyle, globalAlpha: opacity}).fill(path, rule);
+  context.globalAlpha = 1;
+}
+
 function paintLines(context, pane, place) {
-  const shapes = pane.shapes.filter(shape => !shape.points).map(shape => [shape, LOOKS[shape.style], pathOf(shape, place)]);
-  for (const [, look, path] of shapes) {
-    if (!look.dims) continue;
+  const shapes = pane.shapes.filter(shape => !shape.points).map(shape => ({...shape, path: pathOf(shape, place)}));
+  for (const {look, path} of shapes.filter(({look, boxes, lines}) => look.dims && boxes.length + lines.length)) {
     const whole = pathOf({boxes: [boundsOf(pane)]}, place), around = new Path2D(whole);
     around.addPath(path);
     context.save();
     context.clip(whole);
-    context.fillStyle = "rgba(0,0,0,0.5)";
-    context.fill(around, "evenodd");
+    fillPath(context, around, "#000", look.dims, "evenodd");
     context.restore();
   }
-  // A dark edge keeps a line in sight on an image of its own colour.
-  for (const [, look, path] of shapes) if (look.halo) stroke(context, path, "rgba(0,0,0,0.55)", look.width + 2);
-  for (const [{colour}, look, path] of shapes) {
-    if (look.fill) Object.assign(context, {fillStyle: colour + look.fill}).fill(path);
-    stroke(context, path, colour, look.width, look);
-  }
+  for (const {look, path} of shapes) if (look.halo) stroke(context, path, "#000", look.width + 2, {opacity: look.halo});
+  for (const {look, path, colour} of shapes) if (look.fill) fillPath(context, path, colour, look.fill);
+  for (const {look, path, colour} of shapes) stroke(context, path, colour, look.width, look);
 }
 
-// Points have a fixed size on the screen. A ring also frames its very pixel.
+// Points have a fixed size on the screen.
 function paintPoints(context, pane, place) {
-  for (const {points, colour, radius, hollow, ringed} of pane.shapes.filter(shape => shape.points)) {
-    const path = pathOf({boxes: ringed ? points.map(([x, y]) => [x - 0.5, y - 0.5, x + 0.5, y + 0.5]) : []}, place);
+  for (const {points, colour, radius, rim, line} of pane.shapes.filter(shape => shape.points)) {
+    const path = new Path2D();
     for (const [x, y] of points.map(point => place(...point))) {
       path.moveTo(x + radius, y);
       path.arc(x, y, radius, 0, 2 * Math.PI);
     }
-    stroke(context, path, "#000", ringed ? 4.5 : hollow ? 3.2 : 1.6);
-    if (hollow) stroke(context, path, colour, ringed ? 2 : 1.5);
-    else Object.assign(context, {fillStyle: colour}).fill(path);
+    stroke(context, path, "#000", rim);
+    if (line) stroke(context, path, colour, line);
+    else fillPath(context, path, colour, 1);
   }
 }
 
@@ -93,5 +84,5 @@ function paintPane(canvas, pane, [left, top, right, bottom], view, bitmaps, font
   });
   paintLines(context, pane, place);
   paintPoints(context, pane, place);
-  paintTags(context, pane.tags, [0, 0, width, height], view, fontFamily);
+  paintTags(context, pane, [0, 0, width, height], view, fontFamily);
 }

@@ -1,6 +1,7 @@
 // The viewer. It is never remounted, and it keeps the zoom itself, so a new picture changes nothing else.
 
 const NARROWEST = 6; // pixels across the view at the deepest zoom
+const CLOSE_UP = 12; // screen pixels for one of the image's, where single pixels are asked for
 
 class Viewer {
   constructor(root) {
@@ -15,12 +16,15 @@ class Viewer {
       pan: iconButton("pan_tool", "Drag to pan", () => this.choose("pan")),
       draw: iconButton("highlight_alt", "Drag to draw a rectangle (or hold Shift)", () => this.choose("draw")),
     };
-    const zoomMain = factor => () => this.zoomBy(this.data.panes.findIndex(pane => !pane.minor), factor);
+    this.wipe = new Wipe(this);
+    const mainPane = () => this.data.panes.findIndex(pane => !pane.minor);
+    const zoomMain = factor => () => this.zoomBy(mainPane(), factor);
     const tools = el("div", {className: "as-tools"}, this.tools.draw, this.tools.pan,
       iconButton("zoom_in", "Zoom in", zoomMain(0.5)), iconButton("zoom_out", "Zoom out", zoomMain(2)),
+      iconButton("grid_on", "Zoom to single pixels", () => zoomMain(1 / CLOSE_UP / this.reachAt(mainPane()))()),
       iconButton("fit_screen", "Show the whole image", () => this.reset()));
     root.append(
-      el("div", {className: "as-top"}, this.headlines, tools), this.stage,
+      el("div", {className: "as-top"}, this.headlines, tools), el("div", {className: "as-frame"}, this.stage, this.wipe.handle),
       el("div", {className: "as-status"}, this.legend, this.reading, this.footnote), this.remark, this.notices);
     listen(this);
     window.addEventListener("resize", () => this.redraw(), {signal: this.gone.signal});
@@ -52,13 +56,15 @@ class Viewer {
   }
 
   async draw() {
-    const {panes, version, margin} = this.data, turn = ++this.draws, before = this.bitmaps;
+    const {panes, version, margin, wipe} = this.data, turn = ++this.draws, before = this.bitmaps;
     this.bitmaps = new Map([...this.images()].map(([id, source]) => [id, before.get(id) ?? decoded(source)]));
     const bitmaps = await Promise.all(panes.map(pane => Promise.all(pane.images.map(({id}) => this.bitmaps.get(id)))));
     const width = Math.floor(this.width ?? this.root.clientWidth);
     if (turn < this.painted || width < 50 || !panes.length) return;
     this.painted = turn;
-    const {height, cells} = arrange(panes, width, clamp(window.innerHeight - margin, 280, 900));
+    const {height, cells} = arrange(wipe ? panes.slice(0, 1) : panes, width, clamp(window.innerHeight - margin, 280, 900));
+    if (wipe) cells.push(cells[0]);
+    this.stage.classList.toggle("as-wiped", wipe);
     this.cells = cells;
     this.stage.style.height = `${height}px`;
     this.stage.setAttribute("aria-label", panes.map(pane => pane.title).join("; "));
@@ -73,6 +79,7 @@ class Viewer {
       if (canvas.signature !== signature) paintPane(canvas, pane, cells[index], view, bitmaps[index], this.font);
       canvas.signature = signature;
     });
+    this.wipe.place();
     this.root.dataset.version = version;
   }
 
