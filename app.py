@@ -15,6 +15,7 @@ PAGES = {
     "paste": "Paste",
     "crop": "Crop",
     "warp": "Warp",
+    "pixels": "Pixels",
     "nms": "NMS",
     "recipe": "Recipe",
 }

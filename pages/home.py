@@ -6,6 +6,7 @@ from augscope.ui.pages.home.page import show
 from augscope.ui.pages.mask_pixel.page import MaskPixelPage
 from augscope.ui.pages.nms.page import NmsPage
 from augscope.ui.pages.paste.page import PastePage
+from augscope.ui.pages.pixels.page import PixelsPage
 from augscope.ui.pages.warp.page import WarpPage
 
 show(
@@ -16,6 +17,7 @@ show(
         "paste.py": PastePage(),
         "crop.py": CropPage(),
         "warp.py": WarpPage(),
+        "pixels.py": PixelsPage(),
         "nms.py": NmsPage(),
     },
 )

@@ -12,7 +12,7 @@ from augscope.ui.runtime.channel import call
 from tests.ui import driving as ui
 
 TITLES = {"mask-pixel": "Mask pixel", "grid-mask": "GridMask", "paste": "Paste", "crop": "Crop", "nms": "NMS"}
-TITLES |= {"warp": "Warp", "recipe": "Recipe"}
+TITLES |= {"warp": "Warp", "pixels": "Pixels", "recipe": "Recipe"}
 
 
 @pytest.mark.parametrize("data", ["photos", "nuclei", "volume", "clip"])
@@ -29,7 +29,7 @@ def test_every_tab_opens(path, data):
 @pytest.mark.parametrize("data", ["photos", "volume", "clip"])
 def test_home_and_data_open(data):
     app = ui.open_page("", {"set": data})
-    assert (len(app.get("image")), ui.alerts(app)) == (6, [])
+    assert (len(app.get("image")), ui.alerts(app)) == (7, [])
     ui.finish_jobs(ui.go_to(app, "data"))
     assert app.success[0].value.startswith("No fault")
     assert len(ui.shown(app)["panes"]) == (3 if data == "volume" else 1)

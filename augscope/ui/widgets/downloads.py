@@ -14,6 +14,7 @@ import streamlit as st
 
 from augscope.core.sample import Sample
 from augscope.drawing.flat import side_by_side
+from augscope.drawing.reports.draw import draw_report
 from augscope.drawing.scene import Scene
 from augscope.formats import FileDataset
 from augscope.formats.writing import coco, table, writable
@@ -60,6 +61,7 @@ def offered(work: ComputedDraw, scene: Scene) -> dict[str, Download]:
     files = {
         "Result": Download(picture, image.content),
         "Overlay (PNG)": Download(f"{stem}_overlay.png", partial(side_by_side, scene.panes)),
+        "Report (HTML)": Download(f"{stem}_report.html", lambda: draw_report(work.trace, scene).to_html()),
     }
     if mask:
         files["Mask"] = Download(f"{stem}_result_mask{mask.suffix}", mask.content)

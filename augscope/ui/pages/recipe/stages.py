@@ -22,7 +22,7 @@ from augscope.drawing.placing import matrix_of, placement
 from augscope.drawing.raster import levels_of
 from augscope.drawing.scene import Headline, Outlines, Pane, Scene
 from augscope.recipe import Stage, Trace
-from augscope.steps import Mark
+from augscope.steps import Mark, Step
 from augscope.steps.layouts import Pasted
 from augscope.ui.session.compute import ComputedDraw
 
@@ -104,9 +104,9 @@ def _headlines(trace: Trace) -> list[Headline]:
         dropped = max(0, np.count_nonzero(tracked.is_object & (tracked.visible > 0)) - kept)
         explained = "Objects that still show, but so little or so thin that the recipe takes them out of the labels."
         headlines.append(Headline("Dropped", str(dropped), explained))
-    if any(stage.step.layer_count > 1 and stage.choice for stage in trace.stages):
+    if any(stage.choice and isinstance(stage.step, Step) and stage.step.traits.layers > 1 for stage in trace.stages):
         headlines.append(Headline("In the result", str(kept), "The objects that it has labels for, partners' too."))
         headlines += [weights_headline(result)] * (len(result.weights) <= 2)
     if kept_detections(trace.stages, result):
         headlines.append(Headline("Detections kept", f"{len(result.detections):,}"))
-    return headlines + size_headlines(trace) * any(step.changes_picture for step in trace.recipe.active_steps)
+    return headlines + size_headlines(trace) if trace.recipe.augmentations else headlines
