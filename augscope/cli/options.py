@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -96,6 +96,18 @@ def progress_bar() -> Iterator[Progress]:
         yield report
 
 
+def parse_ignore_label(text: str) -> Literal["auto"] | int | None:
+    """Return the value of ``--ignore-label`` as `load_dataset` takes it."""
+    word = text.strip().lower()
+    if word == "auto":
+        return "auto"
+    if word == "none":
+        return None
+    if not word.removeprefix("-").isdecimal():
+        raise typer.BadParameter(f"expected auto, none or a number, got {text}", param_hint="--ignore-label")
+    return int(word)
+
+
 def open_set(
     path: Path,
     labels: list[Path] | None = None,
@@ -112,9 +124,6 @@ def open_set(
     from augscope.core.findings import counted
     from augscope.formats import load_dataset
 
-    word = ignore_label.strip().lower()
-    if word not in ("auto", "none") and not word.removeprefix("-").isdecimal():
-        raise typer.BadParameter(f"expected auto, none or a number, got {ignore_label}", param_hint="--ignore-label")
     with progress_bar() as progress:
         dataset = load_dataset(
             path,
@@ -123,7 +132,7 @@ def open_set(
             detections=detections,
             box_format=box_format.value if box_format else None,
             normalized=normalized,
-            ignore_label="auto" if word == "auto" else None if word == "none" else int(word),
+            ignore_label=parse_ignore_label(ignore_label),
             progress=progress,
         ).only(split and split.value)
     losses = [] if quiet else [each for each in dataset.findings if each.left_out and each.kind != "no_object"]

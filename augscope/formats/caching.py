@@ -11,24 +11,17 @@ import logging
 import marshal
 import os
 import time
-import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import NamedTuple
 
-from augscope.core.findings import Finding
+from augscope.core.findings import UNREADABLE
 from augscope.core.limits import MAX_CACHE_BYTES
 from augscope.core.progress import Progress
-from augscope.core.shapes import Skeleton
-from augscope.formats.index import BoxTable, Extras, Index, Origin, Rows
-from augscope.formats.labels.label_sheet import Detail, Region
-from augscope.formats.labels.names import Names
-from augscope.formats.labels.segments import Coloured, Cutout, RowRuns, RunLengths
-from augscope.formats.storage import columnar
+from augscope.formats.index import IndexedTree
 from augscope.formats.storage.files import ON_OPEN, File, Stamp
-from augscope.formats.storage.listing import Listing
+from augscope.formats.storage.tree import FileTree
 
 VARIABLE = "AUGSCOPE_CACHE"
 """Names the cache's folder, or is "off"."""
@@ -42,55 +35,42 @@ _FINE_TICK, _COARSE_TICK = 0.02, 2.0
 _log = logging.getLogger("augscope")
 
 
-class Indexed(NamedTuple):
-    """All that reading a dataset's files gives."""
-
-    index: Index  # type: ignore[assignment]
-    summary: dict[str, str]
-    findings: list[Finding]
-
-
-_RECORDS = (
-    *(Indexed, Finding, Index, Rows, BoxTable, Extras, Origin, Names, Skeleton),
-    *(Detail, Region, RunLengths, RowRuns, Cutout, Coloured),
-)
-
-
-def cached(listings: Sequence[Listing], options: object, make: Callable[[], Indexed], progress: Progress) -> Indexed:
-    """Return the index of some listings from the cache, or else `make` it and keep it if the dataset is large."""
-    if (folder := _folder()) is None:
+def cached(tree: FileTree, options: object, make: Callable[[], IndexedTree], progress: Progress) -> IndexedTree:
+    """Return the index of a tree from the cache, or else `make` it and keep it if the dataset is large."""
+    folder = _folder()
+    if folder is None:
         return make()
-    described = [file for each in listings for file in (*each.labels, *each.class_names)]
-    files = [*described, *(file for each in listings for file in (*each.pictures, *each.others))]
+    files = [file for branch in tree.branches for file in branch.files]
     progress(0, 0, "Looking for changes")
-    stamps = [source.stamp(name) for source, name in described]
-    if len(files) < _MANY_FILES and sum(stamp[0] for stamp in set(stamps)) < _MANY_BYTES:
+    stamps = [file.stamp() for branch in tree.branches for file in (*branch.labels, *branch.descriptions)]
+    if len(files) < _MANY_FILES and sum(stamp.size for stamp in set(stamps)) < _MANY_BYTES:
         return make()
-    places = [(each.source.path, each.alone and each.alone.name, each.zips) for each in listings]
-    path = folder / f"{_digest(ascii((places, options)))[:32]}{_SUFFIX}"
-    sizes = [(len(each.labels), len(each.class_names), len(each.pictures), len(each.others)) for each in listings]
+    inputs = [(branch.input.path.resolve(), branch.input.role) for branch in tree.branches]
+    path = folder / f"{_digest(ascii((inputs, options, tree.findings)))[:32]}{_SUFFIX}"
     state = _digest(
         _code(),
-        ascii(sizes),
-        hashlib.sha256(marshal.dumps(stamps, 2)).hexdigest(),
+        ascii([len(branch.files) for branch in tree.branches]),
+        hashlib.sha256(marshal.dumps(list(map(tuple, stamps)), 2)).hexdigest(),
         "\0".join([file.name for file in files]),
     )
     if (found := _load(path, state, files)) is not None:
         return found
 
     # Whatever is written from here on changes a stamp, and whatever was written before is read.
-    time.sleep(_FINE_TICK if any(stamp[1] % 10**9 for stamp in stamps) or not stamps else _COARSE_TICK)
+    has_coarse_clock = stamps and not any(stamp.written % 10**9 for stamp in stamps)
+    time.sleep(_COARSE_TICK if has_coarse_clock else _FINE_TICK)
     opened: dict[File, Stamp] = {}
     watching = ON_OPEN.set(lambda file: opened.setdefault(file, file.stamp()))
     try:
         indexed = make()
     finally:
         ON_OPEN.reset(watching)
-    if not any(finding.kind == "unreadable" for finding in indexed.findings):  # The cause may have been a passing one.
+    # A file may have been unreadable only for a moment.
+    if not any(finding.kind == UNREADABLE.key for finding in indexed.findings):
         progress(0, 0, "Saving the index")
         try:
             _save(path, state, files, opened, indexed)
-        except OSError as error:
+        except (OSError, ValueError) as error:
             _log.info("The index is not cached. %s", error)
     return indexed
 
@@ -108,31 +88,32 @@ def _digest(*texts: str) -> str:
 
 def _code() -> str:
     package = Path(__file__).parents[1]
-    sources = [*sorted(package.glob("formats/**/*.py")), package / "limits.py", package / "shapes.py"]
+    sources = [*sorted(package.glob("formats/**/*.py")), package / "core/limits.py", package / "core/shapes.py"]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
-def _load(path: Path, state: str, files: list[File]) -> Indexed | None:
-    # An entry that is missing, cut short or garbled, which the zip's checksums show, is made again.
-    with suppress(Exception), zipfile.ZipFile(path) as archive:
-        reader = columnar.Reader(archive, _RECORDS, files)
-        if reader.read("state") == state and all(file.stamp() == was for file, was in reader.read("opened").items()):
-            indexed = reader.read("indexed")
-            with suppress(OSError):
-                path.touch()
-            return indexed
+def _load(path: Path, state: str, files: list[File]) -> IndexedTree | None:
+    if not path.is_file():
+        return None
+    from augscope.formats import index_file  # It brings pydantic, which a small dataset does without.
+
+    # An entry that is cut short or garbled, which the zip's checksums show, is made again.
+    with suppress(Exception):
+        indexed = index_file.read(path, state, files)
+        with suppress(OSError):
+            path.touch()
+        return indexed
     return None
 
 
-def _save(path: Path, state: str, files: list[File], opened: dict[File, Stamp], indexed: Indexed) -> None:
+def _save(path: Path, state: str, files: list[File], opened: dict[File, Stamp], indexed: IndexedTree) -> None:
+    from augscope.formats import index_file
+
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=path.parent, suffix=_SUFFIX, delete=False) as partial:
-        pass
+    partial = NamedTemporaryFile(dir=path.parent, suffix=_SUFFIX, delete=False)  # noqa: SIM115
     try:
-        with zipfile.ZipFile(partial.name, "w") as archive:
-            writer = columnar.Writer(archive, _RECORDS, files)
-            for name, value in (("state", state), ("opened", opened), ("indexed", indexed)):
-                writer.write(name, value)
+        with partial:
+            index_file.write(partial.file, state, files, opened, indexed)
         Path(partial.name).replace(path)
     finally:
         Path(partial.name).unlink(missing_ok=True)

@@ -3,61 +3,56 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.formats.index import BoxTable, Extras, Origin
+from augscope.formats.index import Extras, LabelOrigin, SheetRows
 from augscope.formats.labels.label_sheet import Detail
 
-Part = tuple[BoxTable, Extras]
 
-
-def rows_of_part(part: Part, which: NDArray[np.bool_]) -> Part:
-    """Return some of a part's rows."""
-    return BoxTable._make(column[which] for column in part[0]), Extras._make(column[which] for column in part[1])
-
-
-def absorb(owners: list[Part], other: Part, origins: list[Origin]) -> NDArray[np.bool_]:
+def absorb(owners: Sequence[SheetRows], other: SheetRows, origins: Sequence[LabelOrigin]) -> NDArray[np.bool_]:
     """Give the objects of `owners` what `other` adds to them, and tell which of its rows were theirs.
 
     Two rows are one object if they have one image and class, and the same box, or else overlap and have one COCO id.
     """
-    table, extras = other
-    absorbed = np.zeros(len(table.sample), bool)
+    absorbed = np.zeros(len(other.table.sample), bool)
     for owner in owners:
-        mine = np.flatnonzero(np.isin(owner[0].sample, table.sample) & np.isin(owner[0].labels, table.labels))
-        taken: set[int] = set()
+        is_free = np.isin(owner.table.sample, other.table.sample) & np.isin(owner.table.labels, other.table.labels)
         for by_box, by_id in ((True, True), (True, False), (False, True)):
             if absorbed.all():
                 break
-            rows = defaultdict(list)
-            for row, key in _keys(owner, mine[::-1], origins, by_box, by_id):
-                if row not in taken:
-                    rows[key].append(row)
+            candidates = defaultdict(list)
+            for row, key in _keys(owner, np.flatnonzero(is_free)[::-1], origins, by_box, by_id):
+                candidates[key].append(row)
             for row, key in _keys(other, np.flatnonzero(~absorbed), origins, by_box, by_id):
-                if rows.get(key) and (by_box or _overlap(owner[0].xyxy[rows[key][-1]], table.xyxy[row])):
-                    taken.add(target := rows[key].pop())
-                    _complete(owner[1], target, extras, row)
+                rows = candidates.get(key)
+                if rows and (by_box or _overlap(owner.table.xyxy[rows[-1]], other.table.xyxy[row])):
+                    target = rows.pop()
+                    _complete(owner.extras, target, other.extras, row)
+                    is_free[target] = False
                     absorbed[row] = True
     return absorbed
 
 
 def _keys(
-    part: Part, rows: NDArray[np.intp], origins: list[Origin], by_box: bool, by_id: bool
+    part: SheetRows, rows: NDArray[np.intp], origins: Sequence[LabelOrigin], by_box: bool, by_id: bool
 ) -> Iterator[tuple[int, Hashable]]:
+    """Yield some rows, each with what must be equal in two rows of one object."""
     table, extras = part
+    if by_id:
+        if not len(rows) or origins[extras.origins[rows[0]]].noun != "annotation id":
+            return
+        rows = rows[extras.places[rows] >= 0]
     columns = [table.sample[rows], table.labels[rows], extras.relative[rows]]
     if by_box:
-        columns += list((table.xyxy[rows] * np.where(extras.relative[rows], 10_000, 10)[:, None]).round().T)
+        precision = np.where(extras.relative[rows], 10_000, 10)
+        columns += list((table.xyxy[rows] * precision[:, None]).round().T)
     if by_id:
         columns.append(extras.places[rows])
-    keys = zip(rows.tolist(), zip(*(column.tolist() for column in columns), strict=True), strict=True)
-    if not by_id:
-        return keys
-    has_ids = len(rows) and origins[extras.origins[rows[0]]].noun == "annotation id"
-    return (each for each in keys if has_ids and each[1][-1] >= 0)
+    keys = zip(*(column.tolist() for column in columns), strict=True)
+    yield from zip(rows.tolist(), keys, strict=True)
 
 
 def _overlap(first: NDArray[np.float64], second: NDArray[np.float64]) -> bool:
@@ -69,8 +64,12 @@ def _overlap(first: NDArray[np.float64], second: NDArray[np.float64]) -> bool:
 def _complete(extras: Extras, row: int, other: Extras, at: int) -> None:
     if extras.shapes[row] is None:
         extras.shapes[row] = other.shapes[at]
-    if offered := other.details[at]:
-        own = extras.details[row] or Detail()
-        if offered.keypoints and not own.keypoints:
-            own = own._replace(keypoints=offered.keypoints, lender=(int(other.origins[at]), int(other.places[at])))
-        extras.details[row] = own._replace(corners=offered.corners) if offered.corners and not own.corners else own
+    offered = other.details[at]
+    if not offered:
+        return
+    own = extras.details[row] or Detail()
+    if offered.keypoints and not own.keypoints:
+        own = own._replace(keypoints=offered.keypoints, lender=(int(other.origins[at]), int(other.places[at])))
+    if offered.corners and not own.corners:
+        own = own._replace(corners=offered.corners)
+    extras.details[row] = own

@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-import os
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from augscope.core.errors import DataError
 from augscope.core.findings import Finding, FindingKind, counted, some
 from augscope.core.progress import Progress, silent
-from augscope.formats import images
 from augscope.formats.dataset import FileDataset
 from augscope.formats.pairing.finder import Lookup, best
 from augscope.formats.pairing.paths import (
     closeness,
+    folded,
     folder_of,
     in_other_splits,
     stem_of,
+    without_copy_number,
     without_image_words,
     without_mask_words,
 )
 from augscope.formats.prediction_values import PredictionReader
-from augscope.formats.storage.files import Archive, File, Folder
+from augscope.formats.storage.arrivals import list_arrival
+from augscope.formats.storage.files import File
+from augscope.formats.storage.listing import StrPath
+from augscope.formats.storage.tree import DataInput
 
 PREDICTIONS_UNPAIRED = FindingKind("predictions_unpaired", "predictions that serve no sample", fault=False)
 PREDICTIONS_MISSING = FindingKind("predictions_missing", "samples that have no prediction", fault=False)
@@ -32,33 +35,49 @@ PREDICTIONS_ARE_LABELS = FindingKind("predictions_are_labels", "the labels are g
 _WORD = r"pred(?:s|icted|ictions?)?|prob(?:s|ability|abilities)?|logits?|softmax|out(?:put)?"
 _MARK = re.compile(rf"(?:[-_. ]+|(?<=\d))(?:{_WORD})$|^(?:{_WORD})(?:[-_. ]+|(?=\d))")
 _IMAGE_SUFFIX = re.compile(r"\.(?:jpe?g|png|tiff?|bmp|webp|nii(?:\.gz)?)(?![a-z])")
+_SAYS_PREDICTION = re.compile(r"(?<![a-z])(?:pred(?:s|icted|ictions?)?|prob(?:s|ability|abilities)?|logits)(?![a-z])")
+
+
+@dataclass
+class PredictionPairs:
+    """Predictions by their samples' indices, those that suit no one sample, and those that are one too many."""
+
+    files: dict[int, File]
+    unpaired: list[File] = field(default_factory=list)
+    spare: list[File] = field(default_factory=list)
+
+    def findings(self, *, fault: bool = False) -> Iterator[Finding]:
+        """Report the files that are not used."""
+        if names := [file.name for file in self.unpaired]:
+            message = f"No one sample is named like {counted(len(names), 'prediction')}: {some(names)}."
+            yield PREDICTIONS_UNPAIRED(message, file=names[0], fault=fault)
+        if names := [file.name for file in self.spare]:
+            message = f"{counted(len(names), 'further prediction')} of the same samples went unused: {some(names)}."
+            yield PREDICTIONS_UNPAIRED(message, file=names[0])
 
 
 class Predictions(PredictionReader):
-    """Files of predictions, each paired with the sample that it is named like."""
+    """Files of predictions, each paired with a sample."""
 
-    def __init__(self, dataset: FileDataset, files: Sequence[File], progress: Progress = silent) -> None:
-        self.dataset = dataset
-        self._pairing: list[Finding] = []
-        if not files:
-            raise DataError("The predictions hold no masks. They may be PNG, TIFF, NIfTI or .npy files.")
-        paired = self._pair(files)
-        if not paired:
-            offered = some([file.name for file in files])
-            raise DataError(f"No prediction is named like a sample, such as {dataset.names[0]}: there are {offered}.")
-        super().__init__(dataset, paired, progress)
+    def __init__(self, dataset: FileDataset, pairs: PredictionPairs, progress: Progress = silent) -> None:
+        self._pairing = [*pairs.findings(), *_coverage(dataset, pairs)]
+        super().__init__(dataset, pairs.files, progress)
 
     @classmethod
-    def load(cls, dataset: FileDataset, path: str | os.PathLike[str], progress: Progress = silent) -> Predictions:
+    def load(cls, dataset: FileDataset, path: StrPath, progress: Progress = silent) -> Predictions:
         """Open a folder, a zip or one file."""
-        path, findings = Path(path), list[Finding]()
-        if not path.exists():
+        if not Path(path).exists():
             raise DataError(f"{path} does not exist.")
-        is_lone = path.is_file() and path.suffix.lower() != ".zip"
-        source = Folder(path.parent) if is_lone else Folder(path) if path.is_dir() else Archive(path)
-        files = [File(source, name) for name in ([path.name] if is_lone else source.names(findings, progress))]
-        predictions = cls(dataset, [file for file in files if file.suffix in images.SUFFIXES], progress)
-        predictions._pairing += findings
+        branch = list_arrival(DataInput(Path(path)), "", progress, decode=False)
+        if not branch.pictures:
+            reasons = [finding.message for finding in branch.findings if finding.fault]
+            raise DataError(" ".join(reasons) or "The predictions hold no masks. They may be PNG, TIFF, NIfTI or .npy.")
+        pairs = pair_predictions(dataset, branch.pictures)
+        if not pairs.files:
+            offered = some([file.name for file in branch.pictures])
+            raise DataError(f"No prediction is named like a sample, such as {dataset.names[0]}: there are {offered}.")
+        predictions = cls(dataset, pairs, progress)
+        predictions._pairing += branch.findings
         return predictions
 
     @property
@@ -66,44 +85,64 @@ class Predictions(PredictionReader):
         """How the files were paired and understood, where that is not plain."""
         return [*self._pairing, *super().findings]
 
-    def _pair(self, files: Sequence[File]) -> dict[int, File]:
-        dataset, own = self.dataset, {file.path for file in files} - {None}
-        # A folder of predictions inside the dataset is among its images too.
-        pictures = [dataset.image_file(index) for index in range(len(dataset))]
-        strays = {at for at, file in enumerate(pictures) if file and file.path in own and not dataset.mask_files(at)}
-        masks = [(dataset.mask_files(at) or [File(files[0].source, "")])[0].name for at in range(len(dataset))]
-        lookups = [Lookup(dataset.names, stem_of), Lookup(masks, stem_of), Lookup(dataset.names, _core)]
-        offers: dict[int, list[File]] = defaultdict(list)
-        unpaired = []
-        for file in files:
-            folder, stem, core = folder_of(file.name), stem_of(file.name), _core(file.name)
-            tries = (lookup.get(key, folder) for key in (stem, _MARK.sub("", stem), core) for lookup in lookups)
-            fitting = (
-                [at for at in each if at not in strays and not in_other_splits(folder, folder_of(dataset.names[at]))]
-                for each in tries
-            )
-            found = best(next(filter(None, fitting), []), lambda at: closeness(folder, folder_of(dataset.names[at])))  # noqa: B023
-            found = [0] if len(files) == len(dataset) == 1 else found
-            if len({folder_of(dataset.names[at]) for at in found}) == 1:
-                offers[found[0]].append(file)
-            else:
-                unpaired.append(file.name)
-        if unpaired:
-            message = f"No one sample is named like {counted(len(unpaired), 'prediction')}: {some(unpaired)}."
-            self._pairing.append(PREDICTIONS_UNPAIRED(message, file=unpaired[0] if len(unpaired) == 1 else None))
-        if spare := [file.name for each in offers.values() for file in each[1:]]:
-            message = f"{counted(len(spare), 'further prediction')} of the same samples went unused: {some(spare)}."
-            self._pairing.append(PREDICTIONS_UNPAIRED(message, file=spare[0] if len(spare) == 1 else None))
-        if any(file.path in own for at in offers for file in dataset.mask_files(at)):
-            message = "The predictions are the very files that were read as the labels."
-            self._pairing.append(PREDICTIONS_ARE_LABELS(message))
-        labelled = [at for at, name in enumerate(masks) if (name or dataset.labelled[at]) and at not in strays]
-        if offers and (missing := [dataset.names[at] for at in labelled if at not in offers]):
-            message = f"Left out for having no prediction: {counted(len(missing), 'sample')}, {some(missing)}."
-            self._pairing.append(PREDICTIONS_MISSING(message))
-        return {at: offers[at][0] for at in sorted(offers)}
+
+def says_prediction(path: str) -> bool:
+    """Tell whether a file's name, or a folder above it, says that a model made it."""
+    return _SAYS_PREDICTION.search(folded(path)) is not None
+
+
+def names_no_image(name: str) -> bool:
+    """Tell whether a file is called only "mask", "prediction" or the like."""
+    return not _core(name) or re.fullmatch(_WORD, _core(name)) is not None
+
+
+def pair_predictions(dataset: FileDataset, files: Sequence[File]) -> PredictionPairs:
+    """Give each file the sample whose image or mask it is named like."""
+    if len(files) == len(dataset) == 1:
+        return PredictionPairs({0: files[0]})
+    strays = _strays(dataset, files)
+    masks = [own[0].name if (own := dataset.mask_files(at)) else "" for at in range(len(dataset))]
+    lookups = [Lookup(dataset.names, stem_of), Lookup(masks, stem_of), Lookup(dataset.names, _core)]
+
+    def sample_of(file: File) -> int | None:
+        folder, stem = folder_of(file.name), stem_of(file.name)
+        for key in (stem, _MARK.sub("", stem), _core(file.name)):
+            for lookup in lookups:
+                found = [at for at in lookup.get(key, folder) if at not in strays]
+                found = [at for at in found if not in_other_splits(folder, folder_of(dataset.names[at]))]
+                found = best(found, lambda at: closeness(folder, folder_of(dataset.names[at])))
+                if found:
+                    return found[0] if len({folder_of(dataset.names[at]) for at in found}) == 1 else None
+        return None
+
+    pairs = PredictionPairs({})
+    for file in files:
+        at = sample_of(file)
+        if at is None:
+            pairs.unpaired.append(file)
+        elif pairs.files.setdefault(at, file) != file:
+            pairs.spare.append(file)
+    pairs.files = dict(sorted(pairs.files.items()))
+    return pairs
+
+
+def _strays(dataset: FileDataset, files: Sequence[File]) -> set[int]:
+    """A folder of predictions inside the dataset is among its images too."""
+    paths = {file.path for file in files} - {None}
+    images = ((at, dataset.image_file(at)) for at in range(len(dataset)))
+    return {at for at, file in images if file and file.path in paths and not dataset.mask_files(at)}
+
+
+def _coverage(dataset: FileDataset, pairs: PredictionPairs) -> Iterator[Finding]:
+    paths = {file.path for file in pairs.files.values()} - {None}
+    if any(file.path in paths for at in pairs.files for file in dataset.mask_files(at)):
+        yield PREDICTIONS_ARE_LABELS("The predictions are the very files that were read as the labels.")
+    labelled = (at for at in range(len(dataset)) if dataset.mask_files(at) or dataset.labelled[at])
+    if missing := [dataset.names[at] for at in labelled if at not in pairs.files]:
+        message = f"Left out for having no prediction: {counted(len(missing), 'sample')}, {some(missing)}."
+        yield PREDICTIONS_MISSING(message)
 
 
 def _core(name: str) -> str:
-    stem = _MARK.sub("", _IMAGE_SUFFIX.sub("", stem_of(name)))
+    stem = _MARK.sub("", _IMAGE_SUFFIX.sub("", without_copy_number(stem_of(name))))
     return without_image_words(without_mask_words(stem).removesuffix("_0000"))

@@ -192,11 +192,10 @@ def test_every_shape_is_read_or_reported(name, data):
 
 def test_every_file_is_used_or_named(tmp_path):
     unread = {
-        "a.geojson": {"features": []},
-        "scan.dcm": b"DICM",
-        "other.json": [{"name": "a.jpg", "labels": [{"box2d": {}}]}],
+        "scan.mha": b"ObjectType = Image",
+        "other.json": [{"name": "a.jpg", "opinion": "blurred"}],
         "other.xml": "<HRSC_Image/>",
-        "list.txt": "a.jpg\n1\n10 20 20 40 0 0 0 0 0 0",
+        "list.txt": "things to label again",
         "settings.yaml": "epochs: 3",
         "more.zip": b"PK",
     }

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from augscope.formats import caching, load_dataset, loading
-from tests.formats.making import JPEG, MASK, PNG, YOLO_ROW, coco, folder, labelled, zipped
+from tests.formats.making import JPEG, MASK, PNG, YOLO_ROW, coco, folder, labelled, written, zipped
 from tests.formats.test_isolation import Trap
-from tests.formats.test_label_cases import CASES, ROOT
+from tests.formats.test_label_cases import CASES
 
 
 @pytest.fixture
@@ -18,8 +18,8 @@ def indexings(tmp_path, monkeypatch):
     """Caches every dataset, however small. Has an entry for each time that one was read."""
     monkeypatch.setenv(caching.VARIABLE, str(tmp_path / "cache"))
     monkeypatch.setattr(caching, "_MANY_FILES", 0)
-    calls, index = [], loading._index
-    monkeypatch.setattr(loading, "_index", lambda *arguments: calls.append(1) or index(*arguments))
+    calls, index = [], loading.index_tree
+    monkeypatch.setattr(loading, "index_tree", lambda *arguments: calls.append(1) or index(*arguments))
     return calls
 
 
@@ -32,9 +32,9 @@ def everything(dataset):
     return samples, dataset.fingerprint(), dataset.findings, dataset.summary, dataset.classes, dataset.image_ids
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", sorted(CASES.keys() - {"utf16_split_list"}))
 def test_the_second_opening_reads_no_labels_and_gives_the_same(name, indexings):
-    first, second = load_dataset(ROOT / name), load_dataset(ROOT / name)
+    first, second = load_dataset(CASES[name][0]), load_dataset(CASES[name][0])
     assert len(indexings) == 1
     np.testing.assert_equal(everything(pickle.loads(pickle.dumps(second))), everything(first))
 
@@ -99,7 +99,8 @@ def test_a_damaged_or_foreign_entry_is_replaced_and_runs_nothing(indexings, tmp_
     data, trap = entry.read_bytes(), pickle.dumps(Trap(tmp_path / "sprung"))
     with zipfile.ZipFile(entry) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
-    foreign = [zipped(members | {"indexed": each}) for each in (trap, ["record", "Path", [["plain", ["x"]]]])]
+    pickled = written(np.save, np.array([Trap(tmp_path / "sprung")], object))
+    foreign = [zipped(members | {"document.npy": each}) for each in (trap, pickled)]
     for count, damaged in enumerate([b"", data[:-40], data.replace(b"cat", b"rat"), trap, *foreign], 2):
         entry.write_bytes(damaged)
         assert labelled(load_dataset(root)) == labelled(load_dataset(root)) == expected
@@ -125,5 +126,5 @@ def test_the_oldest_entries_make_room_and_other_files_stay(indexings, tmp_path, 
 
 def test_a_small_dataset_is_not_cached(tmp_path, monkeypatch):
     monkeypatch.setenv(caching.VARIABLE, str(tmp_path / "cache"))
-    load_dataset(ROOT / "dota")
+    load_dataset(CASES["dota"][0])
     assert not list(tmp_path.iterdir())

@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,7 +30,6 @@ from tests.formats.making import (
     zipped,
 )
 from tests.formats.test_accounting import FORMATS, write_all
-from tests.formats.test_label_cases import ROOT as CASES
 from tests.formats.test_labels import BOXES, CORNERS, OUTLINES
 from tests.formats.test_pictures import PICTURES
 
@@ -133,6 +133,7 @@ LABEL_FILES = [(name, content) for name, content in LABEL_FILES if name != "opti
 
 
 LABEL_FILES += [file for name in FORMATS for file in write_all(name).items()]
+CASES = Path(__file__).parents[1] / "label_cases"
 CASE_FILES = sorted(path for path in CASES.glob("*/**/*") if path.suffix in (".json", ".xml", ".txt", ".yaml"))
 LABEL_FILES += [("a.json", json.loads(path.read_bytes())) for path in CASE_FILES if path.suffix == ".json"]
 LABEL_FILES += [("a.xml", path.read_text(encoding="utf-8")) for path in CASE_FILES if path.suffix == ".xml"]

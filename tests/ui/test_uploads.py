@@ -31,8 +31,6 @@ from tests.formats.making import (
 
 CASES = Path(__file__).parents[1] / "label_cases"
 OTHER, THIRD = encoded(PIXELS[::-1]), encoded(PIXELS[:, ::-1], "JPEG")
-DICOM = bytes(128) + b"DICM" + bytes(64)
-HEIC = b"\0\0\0\x18ftypheic" + bytes(64)
 SET = {"images/p.jpg": JPEG, "images/q.jpg": THIRD, "masks/p.png": MASK, "annotations.json": coco("p.jpg", "q.jpg")}
 SECOND = {"images/r.png": OTHER, "annotations.json": coco("r.png", bbox=(1, 2, 3, 4), category=(7, "dog"))}
 FOLDER = {"pets/images/s.jpg": JPEG, "pets/labels/s.txt": "0 0.2 0.5 0.2 0.5", "pets/classes.txt": "bird"}
@@ -52,11 +50,11 @@ ARRIVALS = [
     {"boxes.csv": "filename,xmin,ymin,xmax,ymax,class\ndog.jpg,5,6,7,8,fox"},
     {"cut.zip": zipped(SET)[:300]},
     {"cut.png": PNG[:200]},
-    {"phone.heic": HEIC},
-    {"scan.dcm": DICOM},
+    {"phone.jxl": b"unknown"},
+    {"scan.mha": b"unknown"},
     {"broken.json": '{"images": ['},
 ]
-BROKEN = {"cut.zip", "cut.png", "phone.heic", "scan.dcm", "broken.json"}
+BROKEN = {"cut.zip", "cut.png", "phone.jxl", "scan.mha", "broken.json"}
 EXPECTED = {
     "images/p.jpg": (True, [BOX], ["cat"]),
     "images/q.jpg": (False, [BOX], ["cat"]),
@@ -130,8 +128,8 @@ def test_an_upload_has_the_names_and_the_draws_of_load_dataset(state, tmp_path, 
     assert list(own.names) == list(theirs.names)
     np.testing.assert_array_equal(recipe(own[1], dataset=own).image, recipe(theirs[1], dataset=theirs).image)
     give({"more.zip": zipped({"images/p.jpg": THIRD, "images/z.jpg": THIRD})})
-    assert set(contents(state)) == {"images/p.jpg", "images/q.jpg", "more/images/p.jpg", "images/z.jpg"}
-    assert (contents(state)["images/p.jpg"], contents(state)["more/images/p.jpg"]) == (
+    assert set(contents(state)) == {"images/p.jpg", "images/q.jpg", "more.zip/images/p.jpg", "images/z.jpg"}
+    assert (contents(state)["images/p.jpg"], contents(state)["more.zip/images/p.jpg"]) == (
         (True, [BOX], ["cat"]),
         (False, [], []),
     )
@@ -177,10 +175,10 @@ def test_masks_stay_with_their_images_and_a_file_can_be_read_another_way(state):
     give({"b.png": OTHER})
     give({"second.png": encoded(square(2))}, "mask")
     assert [sample.mask.max() for sample in state.uploads.dataset] == [1, 2]
-    own_files.amend(entry(state, "second.png")[0], image="a.png")
+    own_files.pair(entry(state, "second.png")[0], state.uploads.dataset.image_file(0).location)
     assert [getattr(sample.mask, "max", str)() for sample in state.uploads.dataset] == [2, ""]
     assert "has the mask second.png" in said(state, "first.png")
-    own_files.amend(entry(state, "second.png")[0], role="image")
+    own_files.read_as([entry(state, "second.png")[0]], "image")
     assert {name: row[0] for name, row in contents(state).items()} == {
         "a.png": True,
         "b.png": False,
@@ -201,8 +199,8 @@ def test_what_went_with_the_only_image_stays_with_it(state):
 
 def test_each_table_keeps_its_own_reading_and_none_is_guessed(state):
     give({"set.zip": zipped({"a.jpg": JPEG, "t.csv": "file,x,y,w,h\na.jpg,30,30,20,10"})})
-    assert (own_files.ASKED.value, contents(state)["a.jpg"][1]) == (["set/t.csv"], [])
-    own_files.settle(["set/t.csv"], Reading("cxcywh", False))
+    assert (own_files.ASKED.value, contents(state)["a.jpg"][1]) == (["t.csv"], [])
+    own_files.settle(["t.csv"], Reading("cxcywh", False))
     give({"b.jpg": THIRD, "t.csv": "file,x,y,w,h\nb.jpg,30,30,20,10"})
     assert own_files.ASKED.value == ["t.csv"]
     own_files.settle(["t.csv"], Reading("xywh", False))
@@ -213,12 +211,12 @@ def test_edits_follow_their_image_and_go_with_it(state):
     give({"one.zip": zipped({"a.jpg": JPEG})})
     give({"two.zip": zipped({"a.jpg": THIRD, "a.xml": voc()})})
     add_box("uploads/a.jpg", "boxes", (1, 1, 5, 5), 0)
-    set_change("uploads/two/a.jpg", "boxes", Change(removed=[0]))
+    set_change("uploads/two.zip/a.jpg", "boxes", Change(removed=[0]))
     state.history.close()
     own_files.remove(entry(state, "one.zip")[0])
     assert EDITS.value.boxes == {"uploads/a.jpg": Change(removed=[0])}
     state.history.step(back=True)
-    assert (set(contents(state)), len(EDITS.value.boxes)) == ({"a.jpg", "two/a.jpg"}, 2)
+    assert (set(contents(state)), len(EDITS.value.boxes)) == ({"a.jpg", "two.zip/a.jpg"}, 2)
     own_files.remove(entry(state, "one.zip")[0])
     give({"a.xml": voc(boxes=[[1, 2, 3, 4]])})
     assert (len(library.chosen().all_frames.boxes), "changes to the earlier ones are gone" in str(state.notices)) == (
@@ -237,14 +235,14 @@ def test_only_what_is_past_the_limit_is_refused_and_removed_files_make_room(stat
 
 
 def test_what_is_not_used_is_named_once_and_with_the_zip_that_it_came_in(state):
-    give({"one.zip": zipped({"a.jpg": JPEG, "b.heic": HEIC, "best.pt": b"x", "README.md": "text"})})
+    give({"one.zip": zipped({"a.jpg": JPEG, "b.jxl": b"x", "best.pt": b"x", "README.md": "text"})})
     give({"two.zip": zipped({"c.jpg": THIRD, "last.pt": b"x"})})
     assert [[(each.fault, each.message) for each in account.findings] for _, account in state.uploads.accounts] == [
         [
-            (True, "one/b.heic cannot be read: its format is not known."),
-            (False, "1 .pt file went unused: one/best.pt."),
+            (False, "1 .jxl file went unused: one.zip/b.jxl. Save images as JPEG, PNG or TIFF."),
+            (False, "1 .pt file went unused: one.zip/best.pt."),
         ],
-        [(False, "1 .pt file went unused: two/last.pt.")],
+        [(False, "1 .pt file went unused: two.zip/last.pt.")],
     ]
     assert len(state.uploads.dataset.findings) == 3
 
@@ -272,8 +270,8 @@ def test_an_uploaded_folder_is_read_as_load_dataset_reads_it(state, case):
 def test_an_upload_is_not_at_fault_for_lacking_what_another_has(state):
     give({"set.zip": zipped({"images/a.jpg": JPEG, "masks/a.png": MASK, "labels/a.txt": "0 .5 .5 .2 .2"})})
     give({"bare.zip": zipped({"images/b.jpg": THIRD, "inner.zip": zipped(SET)})})
-    found = [each.message for each in check_labels(state.uploads.dataset) if each.fault]
-    assert found == ["bare/inner.zip cannot be read: it is a zip inside a zip."]
+    assert [each.message for each in check_labels(state.uploads.dataset) if each.fault] == []
+    assert state.notices == ["1 .zip file went unused: bare.zip/inner.zip. Unpack it first."]
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,21 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from augscope.formats.images import SUFFIXES
 from augscope.formats.labels.label_sheet import ImageReference
-from augscope.formats.pairing.paths import closeness, folded, folder_of, in_other_splits, place_of, plain_parts, stem_of
+from augscope.formats.pairing.paths import (
+    base_of,
+    closeness,
+    folded,
+    folder_of,
+    in_other_splits,
+    place_of,
+    plain_parts,
+    stem_of,
+)
 from augscope.formats.storage.files import suffix_of
 
 # Label Studio puts eight hexadecimal digits before an uploaded file's name.
@@ -129,12 +138,29 @@ class ImageFinder:
         )
         path = picture.id if isinstance(picture.id, str) else ""  # Results may give an image's path as its id.
         parts = plain_parts(picture.name or (stem_of(picture.origin) if picture.own_file else path))
-        pairs = list(zip(reversed(parts), reversed(name.split("/")), strict=False))
-        agree = [folded(a) == folded(b) for a, b in pairs]
-        folders, exact = (
-            [*agree[1:], False].index(False),
-            (agree[:1] == [True], bool(pairs) and pairs[0][0] == pairs[0][1]),
-        )
+        agreement = _agreement(parts, name.split("/"))
         if picture.own_file:
-            return stem_of(picture.origin) in (stem_of(name), folded(name.rpartition("/")[2])), near, exact, folders
-        return path == name, folders, near[1:], exact
+            is_namesake = stem_of(picture.origin) in (stem_of(name), folded(base_of(name)))
+            return is_namesake, near, agreement.base, agreement.folders
+        return path == name, agreement.folders, near[1:], agreement.base
+
+
+class _Agreement(NamedTuple):
+    """How far two paths agree from their ends."""
+
+    base: int
+    """2 if the files' names are equal, 1 if they are but for letter case, and else 0."""
+    folders: int
+
+
+def _agreement(parts: Sequence[str], others: Sequence[str]) -> _Agreement:
+    if not parts:
+        return _Agreement(0, 0)
+    folders = 0
+    for part, other in zip(reversed(parts[:-1]), reversed(others[:-1]), strict=False):
+        if folded(part) != folded(other):
+            break
+        folders += 1
+    if parts[-1] == others[-1]:
+        return _Agreement(2, folders)
+    return _Agreement(1 if folded(parts[-1]) == folded(others[-1]) else 0, folders)

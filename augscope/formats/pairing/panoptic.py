@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from augscope.core.findings import Finding, counted, some
+from augscope.formats.kinds import IMAGE_WITHOUT_MASK
 from augscope.formats.labels.label_sheet import LabelSheet
 from augscope.formats.labels.segments import Coloured
 from augscope.formats.pairing.finder import Lookup
@@ -24,7 +25,7 @@ def find_id_maps(sheets: list[LabelSheet], pictures: list[File], findings: list[
                 f"{sheet.origin} names {counted(len(missing), 'PNG')} of segments not in the dataset: {some(missing)}."
             )
             cause = "They belong in a folder named like that file. Only their boxes are read."
-            findings.append(Finding(None, "image_without_mask", message, cause, file=sheet.origin))
+            findings.append(IMAGE_WITHOUT_MASK(message, cause=cause, file=sheet.origin))
     return taken
 
 

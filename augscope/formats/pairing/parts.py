@@ -7,7 +7,9 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from augscope.core.findings import Finding, counted
+from augscope.core.findings import counted
+from augscope.formats.images import VOLUME_SUFFIXES
+from augscope.formats.kinds import CHANNEL_MISSING
 from augscope.formats.pairing.layout import Layout
 from augscope.formats.pairing.paths import folder_of, stem_of, without_last_mask_word
 from augscope.formats.storage.files import File
@@ -19,34 +21,33 @@ _CHANNEL = re.compile(r"(.+)_(\d{4})")
 _NO_WORD = re.compile(r"[0-9a-f-]{8,}|[\W\d_]*|\w")
 
 
-def join_channels(
-    layout: Layout, declared: Callable[[str], int], findings: list[Finding]
-) -> tuple[Layout, dict[File, Files]]:
+def join_channels(layout: Layout, declared: Callable[[str], int]) -> None:
     """Make one image of nnU-Net's CASE_0000, CASE_0001 and so on. `declared` gives a folder's number of channels."""
-    cases = defaultdict(list)
-    for at, file in enumerate(layout.images):
-        if file.name[-5 - len(file.suffix) :].startswith("_00") and (found := _CHANNEL.fullmatch(stem_of(file.name))):
-            cases[folder_of(file.name), found[1], file.suffix].append((int(found[2]), at))
-    joined, further = {}, set[int]()
-    most = max(map(len, cases.values()), default=0)
+    cases: dict[tuple[str, str, str], dict[int, File]] = defaultdict(dict)
+    for file in layout.images:
+        if "_00" in file.name and (found := _CHANNEL.fullmatch(stem_of(file.name))):
+            cases[folder_of(file.name), found[1], file.suffix][int(found[2])] = file
+    has_several = any(len(members) > 1 for members in cases.values())
+    further: set[File] = set()
     for (folder, _, suffix), members in cases.items():
-        numbers, places = zip(*sorted(members), strict=True)
-        masks, first = {layout.masks.get(at) for at in places}, layout.images[places[0]]
+        numbers = sorted(members)
+        files = tuple(members[number] for number in numbers)
+        masks = {layout.masks.get(file) for file in files}
+        is_volume = suffix in VOLUME_SUFFIXES
         # Elsewhere such numbers count frames, unless the files are volumes that share one mask.
-        is_case = suffix.startswith(".nii") and None not in masks
-        if len(masks) > 1 or not (
-            is_case or declared(folder) >= len(places) or folder.endswith(("imagesTr", "imagesTs"))
-        ):
+        is_nnunet = declared(folder) >= len(files) or folder.endswith(("imagesTr", "imagesTs"))
+        if len(masks) > 1 or not (is_nnunet or (is_volume and None not in masks)):
             continue
-        wanted = declared(folder) if most > 1 or suffix.startswith(".nii") else 0
-        if numbers != tuple(range(wanted or len(numbers))):
+        wanted = declared(folder) if has_several or is_volume else 0
+        if numbers != list(range(wanted or len(numbers))):
             message = f"It has {counted(len(numbers), 'channel file')}, numbered {', '.join(map(str, numbers[:9]))}"
             message += f", and dataset.json declares {wanted}." if wanted else "."
-            findings.append(Finding(first.name, "channel_missing", message, "One of the case's files was not copied."))
-        if len(places) > 1:
-            joined[first] = tuple(layout.images[at] for at in places)
-            further.update(places[1:])
-    return layout.keep([at for at in range(len(layout.images)) if at not in further]) if further else layout, joined
+            layout.findings.append(CHANNEL_MISSING(message, sample=files[0].name))
+        if len(files) > 1:
+            layout.channels[files[0]] = files
+            further.update(files[1:])
+    if further:
+        layout.images = [file for file in layout.images if file not in further]
 
 
 def meanings_of(masks: Iterable[Files]) -> tuple[dict[Files, tuple[int, ...]], dict[File, dict[int, str]]]:

@@ -2,114 +2,107 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import combinations
 
 from augscope.core.errors import DataError
-from augscope.core.findings import Finding, counted, some
+from augscope.core.findings import UNREADABLE, Finding, counted, some
 from augscope.core.sample import SPLITS, Split
 from augscope.formats.images import SUFFIXES
+from augscope.formats.kinds import NO_SPLIT, SPLIT_MISSING, SPLIT_OVERLAP
 from augscope.formats.labels.label_sheet import ImageReference
 from augscope.formats.labels.names import Names
 from augscope.formats.pairing.finder import ImageFinder
 from augscope.formats.pairing.matching import Match
-from augscope.formats.pairing.paths import folded, folder_of, in_other_splits, place_of, plain_parts, stem_of
+from augscope.formats.pairing.paths import folded, folder_of, in_other_splits, plain_parts, split_named, stem_of
 from augscope.formats.storage.files import File, suffix_of
 
 Claims = dict[Split, set[int]]
 
-_WORD = re.compile(r"(?:(train(?:ing|val)?)|(val(?:id(?:ation)?)?|eval|dev)|(test(?:ing)?))(?:set|dataset|data|list)?")
-_FILLER = re.compile(r"\d+|obj|sets?|dataset|splits?|autosplit|list|files|ids|dev")
-
-
-@lru_cache(4096)
-def split_named(text: str, *, loosely: bool = False) -> Split | None:
-    """Return the split that a name such as ``val2017`` or ``imagesTr`` is; `loosely`, that ``plates_val`` holds."""
-    words = place_of(text)
-    words = tuple(word for word in words if word != "dev") if "test" in words else words  # COCO has test-dev.
-    found = {SPLITS[(match.lastindex or 1) - 1] for word in words if (match := _WORD.fullmatch(word))}
-    is_all = loosely or all(_WORD.fullmatch(word) or _FILLER.fullmatch(word) for word in words)
-    return found.pop() if len(found) == 1 and is_all else None
+_UNREAD_LIST = "It lists the images of a split. Those that it may list are in no split until it can be read."
 
 
 def splits_of_folders(folders: Iterable[str]) -> dict[str, Split | None]:
     """Return the split that each folder's outermost part names, leaving for last the parts that all of them share."""
     paths = {folder: folder.split("/") for folder in folders}
-    shared = next((at for at, parts in enumerate(zip(*paths.values(), strict=False)) if len(set(parts)) > 1), None)
-    shared = min(map(len, paths.values()), default=0) if shared is None else shared
+    shared = 0
+    for parts in zip(*paths.values(), strict=False):
+        if len(set(parts)) > 1:
+            break
+        shared += 1
 
-    def named(loosely: bool) -> dict[str, Split | None]:
-        return {
-            folder: next(
-                filter(None, (split_named(part, loosely=loosely) for part in (*parts[shared:], *parts[:shared][::-1]))),
-                None,
-            )
-            for folder, parts in paths.items()
-        }
+    def split_of(parts: list[str], *, loosely: bool) -> Split | None:
+        named = (split_named(part, loosely=loosely) for part in (*parts[shared:], *reversed(parts[:shared])))
+        return next(filter(None, named), None)
 
+    strict = {folder: split_of(parts, loosely=False) for folder, parts in paths.items()}
+    loose = {folder: split_of(parts, loosely=True) for folder, parts in paths.items()}
     # One folder called test_tubes is no split, but beside train_tubes it is.
-    strict, loose = named(False), named(True)
-    return (
-        {folder: strict[folder] or loose[folder] for folder in paths}
-        if len(set(loose.values()) - {None}) > 1
-        else strict
-    )
+    if len(set(loose.values()) - {None}) < 2:
+        return strict
+    return {folder: strict[folder] or loose[folder] for folder in paths}
 
 
 class SplitFinder:
-    """Gives each of `names` the split of the first source that speaks of it. `lists` are the text files used so."""
+    """Gives each of `names` the split of the first source that speaks of it.
 
-    def __init__(self, names: Sequence[str], finder: ImageFinder, findings: list[Finding]) -> None:
-        self._names, self._finder, self._findings = names, finder, findings
+    Attributes
+    ----------
+    lists : set of File
+        The text files that were read, or could not be read, as lists of images.
+    partly_used : dict
+        The lists that say more than was read, each with a sentence on that.
+    """
+
+    def __init__(self, names: Sequence[str], finder: ImageFinder) -> None:
+        self._names = names
+        self._finder = finder
         self._splits: dict[int, Split | None] = {}
+        self._lacks_held_out_list = False
         self._folders: dict[str, list[int]] = defaultdict(list)
         for at, name in enumerate(names):
             self._folders[folder_of(name)].append(at)
+        self.findings: list[Finding] = []
         self.lists: set[File] = set()
         self.partly_used: dict[File, str] = {}
 
     def find(self, descriptions: Mapping[File, Names], texts: list[File], matches: list[Match]) -> list[Split | None]:
-        """Return the splits. `texts` are the files that may list images, and `matches` the labels, best first."""
+        """Return the splits. `texts` are the files that may list images, and `matches` the labels."""
         for file in sorted(descriptions, key=lambda file: stem_of(file.name) not in ("data", "dataset")):
             if descriptions[file].splits:
-                self._settle(self._declared(file, descriptions[file], texts), file.name)
+                self._settle(self._declared(file, descriptions[file], texts), [file.name])
         self._from_lists([file for file in texts if file not in self.lists])
+        listed = set(self._splits) if self._lacks_held_out_list else set()
         by_folder = splits_of_folders(self._folders)
         self._from_labels(matches, by_folder)
-        for folder, split in by_folder.items():
-            for at in self._folders[folder] if split else ():
-                self._splits.setdefault(at, split)
-        per_image = [match for match in matches if match.sheet.origin.endswith("/")]
-        by_folder = splits_of_folders(match.sheet.origin[:-1] for match in per_image)
-        for match in per_image:
-            for at in match.samples.values():
-                self._splits.setdefault(at, by_folder[match.sheet.origin[:-1]])
+        self._from_folders(matches, by_folder)
         splits = [self._splits.get(at) for at in range(len(self._names))]
-        if any(splits) and (rest := [name for name, split in zip(self._names, splits, strict=True) if not split]):
-            message = f"{counted(len(rest), 'image')} in no split: {some(rest)}."
-            self._findings.append(Finding(None, "no_split", message, "No list, label file or folder names one.", False))
+        if self._lacks_held_out_list:  # An image that it lists must not be trained on for lying in train/.
+            splits = [None if split == "train" and at not in listed else split for at, split in enumerate(splits)]
+        if any(splits) and not all(splits):
+            rest = [name for name, split in zip(self._names, splits, strict=True) if not split]
+            self.findings.append(NO_SPLIT(f"{counted(len(rest), 'image')} in no split: {some(rest)}."))
         return splits
 
-    def _settle(self, claims: Claims, source: str) -> None:
+    def _settle(self, claims: Claims, sources: Sequence[str]) -> None:
+        source = some(sources)
         train, val, test = (claims.get(split, set()) for split in SPLITS)
         if train and train == val and test in (set(), train):
-            message = (
-                f"{source} names the same {counted(len(train), 'image')} for train and val, so there are no splits."
-            )
+            images = counted(len(train), "image")
+            message = f"{source} names the same {images} for train and val, so there are no splits."
             cause = "Scores on val say nothing of new images."
-            self._findings.append(Finding(None, "split_overlap", message, cause, False, file=source))
+            self.findings.append(SPLIT_OVERLAP(message, cause=cause, fault=False, file=sources[0]))
             self._splits = dict.fromkeys(train) | self._splits
-        for first, second in (("train", "val"), ("train", "test"), ("val", "test")):
-            shared = claims.get(first, set()) & claims.get(second, set())  # type: ignore[call-overload]
-            if shared := [self._names[at] for at in sorted(shared) if self._splits.get(at, first)]:
+        for first, second in combinations(SPLITS, 2):
+            both = claims.get(first, set()) & claims.get(second, set())
+            if shared := [self._names[at] for at in sorted(both) if self._splits.get(at, first)]:
                 message = (
                     f"{source}: {counted(len(shared), 'image')} in both {first} and {second}, "
                     f"and taken as {first}: {some(shared)}."
                 )
                 cause = f"Scores on {second} will look better than they are."
-                self._findings.append(Finding(None, "split_overlap", message, cause, first == "train", file=source))
+                self.findings.append(SPLIT_OVERLAP(message, cause=cause, fault=first == "train", file=sources[0]))
         for split in SPLITS:
             for at in claims.get(split, ()):
                 self._splits.setdefault(at, split)
@@ -118,24 +111,24 @@ class SplitFinder:
         claims: Claims = defaultdict(set)
         lists = {folded(text.name): text for text in texts}
         for key, paths in names.splits.items():
+            split = split_named(key) or "val"
             for path in paths:
-                found: list[int] = []
-                for place in _places(folder_of(file.name), names.root, path):
-                    found = self._listed(lists[place]) if place in lists else self._under(place)
-                    if found or place in lists:
-                        break
-                claims[split_named(key) or "val"].update(found)
-                if not found and names.classes and self._finder.names:
+                found = self._at_path(_places(folder_of(file.name), names.root, path), lists, split)
+                claims[split].update(found or ())
+                if found == [] and names.classes and self._finder.names:
                     message = f"{file.name} names {path:.200} for {key}, but the dataset has no image there."
                     cause = "That part was not exported or copied, or lies outside the folder that was opened."
-                    self._findings.append(Finding(None, "split_missing", message, cause, False, file=file.name))
+                    self.findings.append(SPLIT_MISSING(message, cause=cause, file=file.name))
         return claims
 
-    def _under(self, place: str) -> list[int]:
-        inside = (
-            at for folder, at in self._folders.items() if not place or f"{folded(folder)}/".startswith(f"{place}/")
-        )
-        return [at for members in inside for at in members]
+    def _at_path(self, places: Iterable[str], lists: Mapping[str, File], split: Split) -> list[int] | None:
+        for place in places:
+            if place in lists:
+                return self._listed(lists[place], split)
+            inside = (folder for folder in self._folders if not place or f"{folded(folder)}/".startswith(f"{place}/"))
+            if found := [at for folder in inside for at in self._folders[folder]]:
+                return found
+        return []
 
     def _from_lists(self, texts: list[File]) -> None:
         folders = defaultdict(list)
@@ -145,62 +138,85 @@ class SplitFinder:
         # Pascal VOC splits its images in one way for each task, and Main has them all.
         for folder in sorted(folders, key=lambda folder: not folder.lower().endswith("main")):
             claims: Claims = defaultdict(set)
-            both: set[int] = set()
+            train_or_val: set[int] = set()
             for file, split in folders[folder]:
-                (both if "trainval" in stem_of(file.name) else claims[split]).update(self._listed(file))
-            claims["train"] |= both - claims["val"]
-            self._settle(claims, some([file.name for file, _ in folders[folder]]))
+                members = train_or_val if "trainval" in stem_of(file.name) else claims[split]
+                members.update(self._listed(file, split) or ())
+            if not self._lacks_held_out_list:
+                claims["train"] |= train_or_val - claims["val"]
+            self._settle(claims, [file.name for file, _ in folders[folder]])
 
-    def _listed(self, file: File) -> list[int]:
-        """Return the images that a file lists, a line each, perhaps before their masks or something else."""
+    def _listed(self, file: File, split: Split) -> list[int] | None:
+        """Return the images that a file lists, a line each, perhaps before something else. None if it is unreadable."""
         try:
-            lines = [line.strip() for line in file.read_text().splitlines()]
-        except DataError:
-            return []
-        found, missing, says_more = [], [], False
-        for number, line in enumerate(lines, 1):
-            if line and not line.startswith("#"):
-                first, *rest = line.split()
-                images = (self._find(file, line) if rest else []) or self._find(file, first)
-                says_more |= any(suffix_of(word) not in SUFFIXES for word in rest[-1:]) and not self._find(file, line)
-                found += images
-                missing += [] if images else [f"{line:.100} (line {number})"]
-        if not says_more and (found or not missing):
+            lines = file.read_text().splitlines()
+        except DataError as error:
+            self.findings.append(UNREADABLE(str(error), cause=_UNREAD_LIST, file=file.name))
             self.lists.add(file)
-        elif found:
+            self._lacks_held_out_list |= split != "train"
+            return None
+        found: list[int] = []
+        missing = []
+        says_more = False
+        for number, written in enumerate(lines, 1):
+            line = written.strip().strip(",;").strip().strip("\"'")
+            if not line or line.startswith("#"):
+                continue
+            images = self._find(file, line)
+            first, *rest = line.split()
+            if not images and rest:
+                images = self._find(file, first)
+                says_more |= bool(images) and suffix_of(rest[-1]) not in SUFFIXES
+            found += images
+            if not images:
+                missing.append(f"{line:.100} (line {number})")
+        if says_more:
             self.partly_used[file] = f"{file.name} gives a split by its first column. Its other columns are not read."
+        elif found or not missing:
+            self.lists.add(file)
         if found and missing:
             message = f"{file.name} lists {counted(len(missing), 'image')} not in the dataset: {some(missing)}."
             cause = "They were moved, renamed or left out of this copy."
-            self._findings.append(Finding(None, "split_missing", message, cause, False, file=file.name))
+            self.findings.append(SPLIT_MISSING(message, cause=cause, file=file.name))
         return found
 
     def _find(self, file: File, line: str) -> list[int]:
-        folder = "/".join(plain_parts(line)[:-1])
         found = self._finder.find(ImageReference(file.name, line))
-        return (
-            [at for at in found if not in_other_splits(folder, folder_of(self._names[at]))] if len(found) == 1 else []
-        )
+        if len(found) != 1 or in_other_splits("/".join(plain_parts(line)[:-1]), folder_of(self._names[found[0]])):
+            return []
+        return found
 
     def _from_labels(self, matches: list[Match], by_folder: Mapping[str, Split | None]) -> None:
         claims: dict[str, Claims] = defaultdict(lambda: defaultdict(set))
         files = defaultdict(list)
         for match in matches:
-            sheet, samples = match.sheet, match.samples
-            for key, at in samples.items():
+            sheet = match.sheet
+            for key, at in match.samples.items():
                 if (subset := sheet.pictures[key].subset) and (split := split_named(subset, loosely=True)):
                     self._splits.setdefault(at, split)
             split = None if sheet.origin.endswith("/") else split_named(stem_of(sheet.origin), loosely=True)
             # A file for the images of several splits, or of a single image, is not named after a split.
-            if split and not any(each.own_file for each in sheet.pictures.values()):
-                folders = {by_folder[folder_of(self._names[at])] for at in samples.values()} - {None}
-                claims[folder_of(sheet.origin)][split].update(samples.values() if len(folders) < 2 else ())
+            if split is None or any(each.own_file for each in sheet.pictures.values()):
+                continue
+            if len({by_folder[folder_of(self._names[at])] for at in match.samples.values()} - {None}) < 2:
+                claims[folder_of(sheet.origin)][split].update(match.samples.values())
                 files[folder_of(sheet.origin)].append(sheet.origin)
         for folder, each in claims.items():
-            self._settle(each, some(files[folder]))
+            self._settle(each, files[folder])
+
+    def _from_folders(self, matches: list[Match], by_folder: Mapping[str, Split | None]) -> None:
+        """Go by the image's folder, or else by that of its own label file."""
+        for folder, split in by_folder.items():
+            for at in self._folders[folder] if split else ():
+                self._splits.setdefault(at, split)
+        per_image = [match for match in matches if match.sheet.origin.endswith("/")]
+        by_label_folder = splits_of_folders(match.sheet.origin[:-1] for match in per_image)
+        for match in per_image:
+            for at in match.samples.values():
+                self._splits.setdefault(at, by_label_folder[match.sheet.origin[:-1]])
 
 
-def _places(folder: str, root: str, path: str) -> Iterable[str]:
+def _places(folder: str, root: str, path: str) -> Iterator[str]:
     """Yield where a path in a data.yaml may lead: it is often from another machine, or starts with a wrong ``..``."""
     own = plain_parts(path)
     parts = [*plain_parts(root), *own]

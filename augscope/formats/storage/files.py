@@ -18,18 +18,29 @@ from typing import IO, Any, ClassVar, NamedTuple
 from weakref import WeakValueDictionary
 
 from augscope.core.errors import DataError, MemoryFull
-from augscope.core.findings import Finding, counted, some
+from augscope.core.findings import UNREADABLE, Finding, counted, some
 from augscope.core.limits import MAX_ARRAY_BYTES, MAX_FILES, MAX_ZIP_RATIO
 from augscope.core.memory import room_for
 from augscope.core.progress import Progress, silent
+from augscope.formats.kinds import OUTSIDE_SET
 
-Stamp = tuple[int, int, int, int]
-"""A file's size, the times of its last write and of its last change of any kind, and its inode."""
+
+class Stamp(NamedTuple):
+    """What changes when a file does. The times, in nanoseconds, are of its last write and of any kind of change."""
+
+    size: int = 0
+    written: int = 0
+    changed: int = 0
+    inode: int = 0
+
+
+Location = tuple[Path, str]
+"""The folder or zip that a file is in, and its path there. Unlike its name, this is the same in every tree."""
 
 ON_OPEN: ContextVar[Callable[[File], object] | None] = ContextVar("on_open", default=None)
 """Is told of each file that is about to be opened as a stream, as images are."""
 
-TEXT_SUFFIXES = frozenset({".json", ".xml", ".txt", ".csv", ".tsv"})
+TEXT_SUFFIXES = frozenset({".json", ".jsonl", ".geojson", ".odgt", ".xml", ".txt", ".csv", ".tsv"})
 
 _STRAY = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 # Below this size a zip's label files may be packed as tightly as they like.
@@ -64,8 +75,8 @@ def _stamp_of(path: str | Path) -> Stamp:
     try:
         facts = os.stat(path)  # noqa: PTH116 - quicker than a Path
     except OSError:
-        return 0, 0, 0, 0
-    return facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino
+        return Stamp()
+    return Stamp(facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino)
 
 
 def _is_stray(part: str) -> bool:
@@ -73,10 +84,11 @@ def _is_stray(part: str) -> bool:
 
 
 class Source(ABC):
-    """A folder or a zip."""
+    """A folder or a zip. `prefix` leads the name of each of its files."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, prefix: str = "") -> None:
+        self.path = path.resolve()
+        self.prefix = prefix
 
     @abstractmethod
     def names(self, findings: list[Finding], progress: Progress = silent) -> list[str]:
@@ -92,14 +104,18 @@ class Source(ABC):
 
     def stamp(self, name: str) -> Stamp:
         """Return what changes when a file does."""
-        return _stamp_of(f"{self.path}/{name}")
+        return _stamp_of(self.disk_path(name))
+
+    def disk_path(self, name: str) -> str:
+        """Join the source's path and a file's. This is quicker than a `Path`."""
+        return f"{self.path}/{name.removeprefix(self.prefix)}"
 
 
 class Folder(Source):
     """A folder on disk, down to `depth` levels below it if that is given."""
 
-    def __init__(self, path: Path, depth: int | None = None) -> None:
-        super().__init__(path.resolve())
+    def __init__(self, path: Path, depth: int | None = None, prefix: str = "") -> None:
+        super().__init__(path, prefix)
         self._depth = depth
 
     def names(self, findings: list[Finding], progress: Progress = silent) -> list[str]:
@@ -107,50 +123,50 @@ class Folder(Source):
         outside: list[str] = []
         pending = [("", False)]
         while pending:
-            prefix, linked = pending.pop()
+            inner, linked = pending.pop()
             progress(len(names), 0, "Listing files")
-            for entry in self._entries(prefix, findings):
-                name, link = prefix + entry.name, entry.is_symlink()
-                target = Path(os.path.realpath(entry)) if link else None
+            for entry in self._entries(inner, findings):
+                name = inner + entry.name
+                target = Path(os.path.realpath(entry)) if entry.is_symlink() else None
                 if target is not None and not (target.is_relative_to(self.path) and os.path.exists(entry)):  # noqa: PTH110
-                    outside.append(name)
+                    outside.append(self.prefix + name)
                 elif entry.is_file():
-                    names.append(name)
-                elif entry.is_dir() and (self._depth is None or prefix.count("/") < self._depth):
+                    names.append(self.prefix + name)
+                elif entry.is_dir() and (self._depth is None or inner.count("/") < self._depth):
                     # Links to a folder above, or within a linked folder, could be followed without end.
-                    loops = target is not None and (linked or (self.path / prefix).is_relative_to(target))
+                    loops = target is not None and (linked or (self.path / inner).is_relative_to(target))
                     if not loops:
-                        pending.append((name + "/", linked or link))
+                        pending.append((name + "/", linked or target is not None))
             if len(names) > MAX_FILES:
                 raise DataError(f"{self.path.name} holds more than the limit of {MAX_FILES:,} files.")
         if outside and self._depth is None:
             findings.append(_left_out(outside, "Links are followed only inside the dataset."))
         return sorted(names)
 
-    def _entries(self, prefix: str, findings: list[Finding]) -> Iterator[os.DirEntry[str]]:
+    def _entries(self, inner: str, findings: list[Finding]) -> Iterator[os.DirEntry[str]]:
         try:
-            with os.scandir(self.path / prefix) as entries:
+            with os.scandir(self.path / inner) as entries:
                 yield from (entry for entry in entries if not _is_stray(entry.name))
         except OSError as error:
             if self._depth is None:
-                message = f"The folder {prefix or self.path.name} cannot be read: {error.strerror}"
-                findings.append(Finding(None, "unreadable", message, "Its permissions keep it closed."))
+                message = f"The folder {inner or self.path.name} cannot be read: {error.strerror}"
+                findings.append(UNREADABLE(message, cause="Its permissions keep it closed.", file=self.prefix + inner))
 
     def open(self, name: str) -> IO[bytes]:
-        return open(f"{self.path}/{name}", "rb")  # noqa: PTH123 - quicker than a Path
+        return open(self.disk_path(name), "rb")  # noqa: PTH123
 
     def size(self, name: str) -> int:
-        return os.stat(f"{self.path}/{name}").st_size  # noqa: PTH116
+        return os.stat(self.disk_path(name)).st_size  # noqa: PTH116
 
 
 class Archive(Source):
-    """A zip, read in place: nothing is ever unpacked under a name that it chose. `prefix` leads each name."""
+    """A zip, read in place: nothing is ever unpacked under a name that it chose."""
 
     _open: ClassVar[WeakValueDictionary[int, Archive]] = WeakValueDictionary()
 
     def __init__(self, path: Path, prefix: str = "") -> None:
-        super().__init__(path.resolve())
-        self._prefix, self._stamp = prefix, _stamp_of(path)
+        super().__init__(path, prefix)
+        self._stamp = _stamp_of(path)
         self._opened: tuple[int, zipfile.ZipFile, dict[str, zipfile.ZipInfo]] | None = None
 
     @classmethod
@@ -161,15 +177,16 @@ class Archive(Source):
                 archive._opened[1].close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Archive, (self.path, self._prefix)
+        return Archive, (self.path, self.prefix)
 
     def _contents(self) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
         # Threads can share a ZipFile, but a forked process would share its file position with the parent.
         if self._opened is None or self._opened[0] != os.getpid():
             with blaming(self.path.name):
                 archive = zipfile.ZipFile(self.path)
-            members = {self._prefix + _member_name(info): info for info in archive.infolist()}
-            self._opened, self._open[id(self)] = (os.getpid(), archive, members), self
+            members = {self.prefix + member_name(info): info for info in archive.infolist()}
+            self._opened = os.getpid(), archive, members
+            self._open[id(self)] = self
         return self._opened[1:]
 
     def names(self, findings: list[Finding], progress: Progress = silent) -> list[str]:
@@ -185,7 +202,7 @@ class Archive(Source):
             raise DataError(f"{self.path.name} holds more than the limit of {MAX_FILES:,} files.")
         names, outside = [], []
         for name, info in members.items():
-            parts = name.removeprefix(self._prefix).split("/")
+            parts = name.removeprefix(self.prefix).split("/")
             absolute = parts[0].endswith(":") or (not parts[0] and any(parts))
             if absolute or ".." in parts or stat.S_ISLNK(info.external_attr >> 16):
                 outside.append(name)
@@ -218,7 +235,8 @@ def open_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str) -> I
     return stream
 
 
-def _member_name(info: zipfile.ZipInfo) -> str:
+def member_name(info: zipfile.ZipInfo) -> str:
+    """Return the POSIX name of a file in a zip, whichever system packed it."""
     name = info.filename
     if not name.isascii() and not info.flag_bits & 0x800:
         # macOS and Linux write UTF-8 names without marking them so.
@@ -228,7 +246,7 @@ def _member_name(info: zipfile.ZipInfo) -> str:
 
 def _left_out(names: list[str], cause: str) -> Finding:
     message = f"Left out {counted(len(names), 'path')} leading outside the dataset: {some(sorted(names))}."
-    return Finding(None, "outside_set", message, cause, fault=False)
+    return OUTSIDE_SET(message, cause=cause, file=min(names))
 
 
 def _expands(name: str, size: int) -> str:
@@ -249,7 +267,22 @@ class File(NamedTuple):
     @property
     def path(self) -> Path | None:
         """Where the file lies on disk; None inside a zip."""
-        return self.source.path / self.name if isinstance(self.source, Folder) else None
+        return Path(self.source.disk_path(self.name)) if isinstance(self.source, Folder) else None
+
+    @property
+    def inner_name(self) -> str:
+        """Its path inside its folder or zip."""
+        return self.name.removeprefix(self.source.prefix)
+
+    @property
+    def location(self) -> Location:
+        """What tells it from every other file."""
+        return self.source.path, self.inner_name
+
+    def under(self, prefix: str) -> File:
+        """Return the same file with another prefix to its name."""
+        source = Folder(self.source.path, prefix=prefix) if self.path else Archive(self.source.path, prefix)
+        return File(source, prefix + self.inner_name)
 
     def open(self) -> IO[bytes]:
         """Open the file for reading bytes."""

@@ -1,131 +1,123 @@
-"""Lists the files behind the paths that the user gave."""
+"""Makes the tree of a path on disk, and of the paths that are named beside it as its labels, masks or detections."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from augscope.core.errors import DataError
-from augscope.core.findings import Finding
+from augscope.core.findings import unreadable
 from augscope.core.progress import Progress
 from augscope.formats import images
-from augscope.formats.labels import names, reader
-from augscope.formats.pairing.paths import RECIPE_FILE, SOURCES_FILE, stem_of
+from augscope.formats.pairing.paths import stem_of
 from augscope.formats.storage.files import Archive, File, Folder, Source, suffix_of
+from augscope.formats.storage.tree import Branch, DataInput, FileTree
 
 StrPath = str | os.PathLike[str]
 
 # How far below a lone label file its images are looked for: images/train/ is two levels.
 _IMAGE_DEPTH = 2
+_YAML = (".yaml", ".yml")
 
 
-@dataclass
-class Listing:
-    """The files of a path, by what they may be. `alone` is the one file that the path names, if it does."""
-
-    source: Source
-    pictures: list[File]
-    labels: list[File]
-    class_names: list[File]
-    alone: File | None = None
-    has_recipe: bool = False
-    zips: Sequence[str] = ()
-    others: list[File] = field(default_factory=list)
-    """Files of no kind that is read."""
-
-    @classmethod
-    def of(cls, source: Source, files: list[File]) -> Listing:
-        """Sort files by their names."""
-        listing = cls(source, [], [], [])
-        for file in files:
-            suffix = suffix_of(file.name)
-            if suffix in images.SUFFIXES:
-                listing.pictures.append(file)
-                continue
-            if suffix == ".json" and file.name.rpartition("/")[2] == RECIPE_FILE:
-                listing.has_recipe |= any(other.name == file.name.replace(RECIPE_FILE, SOURCES_FILE) for other in files)
-                continue
-            if naming := names.recognises(file.name):
-                listing.class_names.append(file)
-            if suffix in reader.SUFFIXES and (not naming or stem_of(file.name) == "labels" or suffix == ".json"):
-                listing.labels.append(file)
-            elif not naming and file.name.rpartition("/")[2] != SOURCES_FILE:
-                listing.others.append(file)
-        return listing
-
-
-def list_set(path: StrPath, findings: list[Finding], progress: Progress) -> Listing:
-    """List a dataset: a folder, a zip, a data.yaml, or one file with what belongs to it."""
-    given = _existing(path)
+def tree_of_path(path: StrPath, named: Sequence[DataInput], progress: Progress) -> FileTree:
+    """List a folder, a zip, a data.yaml, or one file with what belongs to it."""
+    given = DataInput(Path(path))
+    _check_exists(given.path)
     suffix = suffix_of(given.name)
-    if given.is_dir() or suffix in (".zip", ".yaml", ".yml"):
-        is_yaml = not given.is_dir() and suffix != ".zip"
-        listing = _list_whole(given.parent if is_yaml else given, findings, progress)
-        if is_yaml:  # Those beside it describe other folds or versions of the dataset.
-            is_rival = (
-                file for file in listing.class_names if file.suffix in (".yaml", ".yml") and "/" not in file.name
-            )
-            rivals = {file for file in is_rival if file.name != given.name}
-            listing.class_names = [file for file in listing.class_names if file not in rivals]
-        return listing
-    is_picture = suffix in images.SUFFIXES
-    listing = _list_beside(given, 0 if is_picture else _IMAGE_DEPTH)
-    assert listing.alone is not None
-    if is_picture:
-        listing.pictures = [listing.alone]
-        listing.labels = [file for file in listing.labels if stem_of(file.name) == stem_of(given.name)]
+    root: Source
+    if given.is_bundle:
+        root = source_of(given.path)
+        branch = _list_whole(given, root, progress)
+    elif suffix in _YAML:
+        root = Folder(given.path.parent)
+        branch = _list_whole(given, root, progress)
+        branch.remove({file for file in branch.descriptions if _is_other_version(file, given.name)})
     else:
-        listing.labels = [listing.alone]
-    return listing
+        root = Folder(given.path.parent, 0 if suffix in images.SUFFIXES else _IMAGE_DEPTH)
+        branch = _list_lone_file(given, root)
+    return FileTree(root.path, [branch, *(_list_named(each, root, progress) for each in named)])
 
 
-def list_named(path: StrPath, within: Listing, findings: list[Finding], progress: Progress) -> Listing:
-    """List a path that the user named beside the dataset. Files inside the dataset keep their names there."""
-    given = _existing(path)
-    whole = given.is_dir() or suffix_of(given.name) == ".zip"
-    listing = _list_whole(given, findings, progress) if whole else _list_beside(given, 0)
-
-    def rooted(file: File) -> File:
-        path, root = file.path, within.source.path
-        inside = path is not None and isinstance(within.source, Folder) and path.is_relative_to(root)
-        return File(within.source, path.relative_to(root).as_posix()) if path and inside else file
-
-    if listing.alone:
-        alone = rooted(listing.alone)
-        return Listing(listing.source, [alone], [alone], list(map(rooted, listing.class_names)), alone)
-    groups = listing.pictures, listing.labels, listing.class_names, listing.others
-    pictures, labels, class_names, others = (list(map(rooted, files)) for files in groups)
-    return Listing(listing.source, pictures, labels, class_names, others=others)
+def source_of(path: Path, prefix: str = "") -> Source:
+    """Return the source of a folder or a zip."""
+    return Folder(path, prefix=prefix) if path.is_dir() else Archive(path, prefix)
 
 
-def _existing(path: StrPath) -> Path:
-    given = Path(path)
-    if not (given.is_dir() or given.is_file()):
-        raise DataError(f"{given} is not a file or a folder." if given.exists() else f"{given} does not exist.")
-    return given
+def _check_exists(path: Path) -> None:
+    if not (path.is_dir() or path.is_file()):
+        raise DataError(f"{path} is not a file or a folder." if path.exists() else f"{path} does not exist.")
 
 
-def _list_beside(path: Path, depth: int) -> Listing:
-    folder = Folder(path.parent, depth)
-    listing = Listing.of(folder, [File(folder, name) for name in folder.names([])])
-    listing.class_names = [file for file in listing.class_names if "/" not in file.name]
-    listing.alone, listing.others = File(folder, path.name), []
-    return listing
+def _is_other_version(file: File, chosen: str) -> bool:
+    """The YAML files beside the chosen one describe other folds or versions of the dataset."""
+    return file.suffix in _YAML and "/" not in file.name and file.name != chosen
 
 
-def _list_whole(path: Path, findings: list[Finding], progress: Progress) -> Listing:
-    source = Folder(path) if path.is_dir() else Archive(path)
-    files = [File(source, name) for name in source.names(findings, progress)]
-    listing = Listing.of(source, files)
-    if listing.pictures or not path.is_dir():
-        return listing
-    zips = [file.name for file in files if file.suffix == ".zip"]
-    for name in zips:
+def _list_whole(given: DataInput, source: Source, progress: Progress) -> Branch:
+    branch = Branch(given)
+    branch.add(File(source, name) for name in source.names(branch.findings, progress))
+    if branch.pictures or isinstance(source, Archive):
+        return branch
+    zips = [file for file in branch.others if file.suffix == ".zip"]
+    branch.remove(set(zips))
+    for file in zips:
         # images.zip beside masks.zip are told apart by their own names.
-        archive = Archive(path / name, name[:-4] + "/" if len(zips) > 1 else "")
-        files += [File(archive, member) for member in archive.names(findings, progress)]
-    return (
-        replace(Listing.of(source, [file for file in files if file.name not in zips]), zips=zips) if zips else listing
-    )
+        archive = Archive(source.path / file.name, file.name[:-4] + "/" if len(zips) > 1 else "")
+        try:
+            branch.add(File(archive, name) for name in archive.names(branch.findings, progress))
+        except DataError as error:
+            branch.findings.append(unreadable(error, file=file.name))
+    return branch
+
+
+def _list_beside(given: DataInput, folder: Source) -> Branch:
+    branch = Branch(given)
+    branch.add(File(folder, name) for name in folder.names([]))
+    branch.descriptions = [file for file in branch.descriptions if "/" not in file.name]
+    branch.others = []
+    return branch
+
+
+def _list_lone_file(given: DataInput, folder: Source) -> Branch:
+    branch = _list_beside(given, folder)
+    branch.alone = File(folder, given.name)
+    if branch.alone.suffix in images.SUFFIXES:
+        images.read_header(branch.alone)
+        branch.pictures = [branch.alone]
+        branch.labels = [file for file in branch.labels if stem_of(file.name) == stem_of(given.name)]
+    else:
+        branch.labels = [branch.alone]
+    return branch
+
+
+def _list_named(given: DataInput, root: Source, progress: Progress) -> Branch:
+    """List a path that is named beside the dataset. Files inside the dataset keep the names that they have there."""
+    _check_exists(given.path)
+    if given.is_bundle:
+        listed = _list_whole(given, source_of(given.path), progress)
+        branch = Branch(given, findings=listed.findings)
+        branch.add(_seen_from(root, file) for file in dict.fromkeys(listed.files))
+    else:
+        folder = Folder(given.path.parent, 0)
+        alone = _seen_from(root, File(folder, given.name))
+        descriptions = [_seen_from(root, file) for file in _list_beside(given, folder).descriptions]
+        branch = Branch(given, descriptions=descriptions, alone=alone)
+        if given.role == "mask":
+            images.read_header(alone)
+            branch.pictures = [alone]
+        else:
+            branch.labels = [alone]
+    if given.role == "mask" and not branch.pictures:
+        raise DataError(f"{given.path} holds no masks.")
+    if given.role != "mask" and not branch.labels:
+        raise DataError(f"{given.path} holds no {given.role}.")
+    return branch
+
+
+def _seen_from(root: Source, file: File) -> File:
+    path = file.path
+    if path is None or not isinstance(root, Folder) or not path.is_relative_to(root.path):
+        return file
+    return File(root, path.relative_to(root.path).as_posix())

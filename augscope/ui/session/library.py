@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Annotated
@@ -145,6 +145,10 @@ class VisitorDataset(Dataset):
     @property
     def members(self) -> Mapping[Split | None, Sequence[int]]:
         return self.files.members
+
+    @property
+    def unknown_labels(self) -> Collection[int]:
+        return self.files.unknown_labels
 
     @property
     def names(self) -> Sequence[str]:

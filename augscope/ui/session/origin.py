@@ -47,19 +47,19 @@ def origin_of(chosen: Selection) -> Origin:
 
 
 def _of_uploads(chosen: Selection) -> Origin:
-    accounts = visit().uploads.accounts
+    in_use = [upload for upload, account in visit().uploads.accounts if upload.is_data and account.uses]
     file = chosen.visitor_dataset.files.image_file(chosen.index)
-    bundles = [given for given, _ in accounts if given.is_bundle]
-    own = next((given for given in bundles if file and file.name.startswith(given.prefix)), None)
+    bundles = [upload for upload in in_use if upload.is_bundle]
+    own = next((upload for upload in bundles if file and file.source.path == upload.path.resolve()), None)
     origin = Origin({"path": own.name if own else "my_files"}, [])
     if not bundles:
         origin.notes.append("my_files stands for a folder that holds the files that you uploaded, and no others.")
-    elif len(accounts) > 1:
+    elif len(in_use) > 1:
         where = own.name if own else "my_files, a folder with your single files,"
         origin.notes.append(f"{where} is only part of what you uploaded, so labels and partners may differ from here.")
-    if own and file and chosen.name != file.name.removeprefix(own.prefix):
+    if own and file and not file.inner_name.startswith(chosen.name):
         origin.notes.append(f"An earlier upload has this sample's name in {own.name}. Remove that to get its draws.")
-    readings = {reading for given, _ in accounts for reading in given.readings.values() if reading}
+    readings = {reading for upload in in_use for reading in upload.readings.values() if reading}
     if len(readings) == 1:
         origin.arguments.update(readings.pop()._asdict())
     return origin

@@ -7,18 +7,22 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augscope.core.errors import DataError, MemoryFull
-from augscope.core.findings import some
+from augscope.core.findings import Finding, some
 from augscope.formats import FileDataset, Reading
-from augscope.formats.gathering import Given, Role
-from augscope.launch.served import UPLOADS
+from augscope.formats.kinds import OPEN_TABLE, UNUSED_FILE
+from augscope.formats.pairing.paths import base_of
+from augscope.formats.predictions import Predictions
+from augscope.formats.storage.files import Location
+from augscope.launch.served import SERVED_PREDICTIONS, UPLOADS
 from augscope.ui.session import library
 from augscope.ui.session.edits import EDITS, Edits, Which, change_of, set_change
+from augscope.ui.session.upload import Upload, UploadRole
+from augscope.ui.session.uploaded_predictions import is_named_as_prediction, would_replace_masks
 from augscope.ui.session.uploads import Files
 from augscope.ui.session.visit import Local, visit
 
@@ -28,42 +32,58 @@ ASKED: Local[list[str]] = Local(list)
 _MOST_TRIED = 20
 
 
-def add(files: Files, role: Role = "auto") -> None:
+def predictions_of(set_name: str) -> Predictions | None:
+    """Return the visitor's own predictions for a dataset, or else those from the command line."""
+    return visit().uploads.predictions.get(library.open_set(set_name)) or SERVED_PREDICTIONS.get(set_name)
+
+
+def add(files: Files, role: UploadRole = "auto") -> None:
     """Add files, and go to the first sample that they give or speak of."""
     state = visit()
     uploads = state.uploads
     if not uploads.has_room(files):
         state.history.drop(uploads)
         uploads.delete_removed()
-    arrivals, refused = uploads.store(files, role, None if role == "auto" else _image_in_view())
+    stored, refused = uploads.store(files)
+    arrivals = []
+    for upload in stored:
+        said = _in_role(upload, _likely_role(upload, alone=len(stored) == 1) if role == "auto" else role)
+        if uploads.drop_if_repeated(said):
+            refused.append(f"{said.name} is among your files already.")
+        else:
+            arrivals.append(said)
     if arrivals:
-        _change_to([*uploads.value, *arrivals], {given.path for given in arrivals}, adding=True)
+        _change_to([*uploads.value, *arrivals], {upload.path for upload in arrivals}, adding=True)
     state.errors += refused
 
 
-def amend(given: Given, **changes: Any) -> None:
-    """Change what is said of one file, zip or folder."""
-    if changes.get("role") in ("mask", "labels", "detections") and not given.beside:
-        changes["beside"] = _image_in_view(other_than=given.prefix + given.name)
-    elif "role" in changes:
-        changes |= {"image": None, "beside": None} if changes["role"] in ("auto", "image") else {}
+def read_as(chosen: Collection[Upload], role: UploadRole) -> None:
+    """Say what some files, zips or folders are."""
+    paths = {upload.path for upload in chosen}
+    _change_to([_in_role(each, role) if each.path in paths else each for each in visit().uploads.value], paths)
+
+
+def pair(upload: Upload, image: Location) -> None:
+    """Say which image a mask, a label file or a prediction is about."""
     listed = visit().uploads.value
-    _change_to([replace(each, **changes) if each.path == given.path else each for each in listed], {given.path})
+    _change_to([replace(each, image=image) if each.path == upload.path else each for each in listed], {upload.path})
 
 
 def settle(tables: Collection[str], reading: Reading | None) -> None:
     """Say how the tables of those names are read, or with None that they are left out."""
-    givens, touched = [], set()
-    for given, account in visit().uploads.accounts:
-        own = {table.name: reading for table in account.tables if table.name in tables}
-        givens.append(replace(given, readings={**given.readings, **own}))
-        touched |= {given.path} if own else set()
-    _change_to(givens, touched)
+    listed, touched = [], set()
+    for upload, account in visit().uploads.accounts:
+        own = {inner_name: reading for inner_name, table in account.tables.items() if table.name in tables}
+        if own:
+            touched.add(upload.path)
+        listed.append(replace(upload, readings={**upload.readings, **own}) if own else upload)
+    _change_to(listed, touched)
 
 
-def remove(given: Given) -> None:
-    """Take one off the list."""
-    _change_to([each for each in visit().uploads.value if each.path != given.path], set())
+def remove(*gone: Upload) -> None:
+    """Take some off the list."""
+    paths = {upload.path for upload in gone}
+    _change_to([each for each in visit().uploads.value if each.path not in paths], set())
 
 
 def clear() -> None:
@@ -77,46 +97,92 @@ def clear() -> None:
     library.leave_if_gone()
 
 
-def _image_in_view(other_than: str = "") -> str | None:
-    state = visit()
-    dataset = state.uploads.dataset
+def _set_in_view() -> str | None:
+    name = visit().set_name
+    return name if name in library.set_captions() else None
+
+
+def _image_in_view(*, of_any_set: bool, other_than: Path) -> Location | None:
+    """Return the image that the visitor is looking at, or one next to it if that is the file in question."""
+    state, name = visit(), _set_in_view()
+    dataset = library.open_set(name) if name and of_any_set else state.uploads.dataset
     if dataset is None:
         return None
-    at = dataset.positions.get(state.sample_name or "", 0) if state.set_name == UPLOADS else 0
+    at = dataset.positions.get(state.sample_name or "", 0) if of_any_set or name == UPLOADS else len(dataset) - 1
     files = (dataset.image_file(index) for index in (at, at - 1, (at + 1) % len(dataset)))
-    return next((file.name for file in files if file and file.name != other_than), None)
+    return next((file.location for file in files if file and file.path != other_than.resolve()), None)
 
 
-def _change_to(givens: Sequence[Given], touched: set[Path], *, adding: bool = False) -> None:
+def _likely_role(upload: Upload, *, alone: bool) -> UploadRole:
+    """Keep what may be a model's output from taking the place of true masks."""
+    name = _set_in_view()
+    if name is None:
+        return "auto"
+    is_named = is_named_as_prediction(upload)
+    if not is_named and predictions_of(name) is None:
+        return "auto"
+    beside = _image_in_view(of_any_set=True, other_than=upload.path) if alone else None
+    if not would_replace_masks(replace(upload, beside=beside), library.open_set(name)):
+        return "auto"
+    return "prediction" if is_named else "undecided"
+
+
+def _in_role(upload: Upload, role: UploadRole) -> Upload:
+    """Return an upload as the visitor says it is. A prediction is for the dataset in view, unless it was data."""
+    if role in ("prediction", "undecided"):
+        name = _set_in_view()
+        was_listed = any(each.path == upload.path for each in visit().uploads.value)
+        target = upload.target if was_listed or name in (None, UPLOADS) else library.open_set(name or UPLOADS)
+        beside = upload.beside or _image_in_view(of_any_set=True, other_than=upload.path)
+        return replace(upload, role="auto", purpose=role, target=target, beside=beside)
+    beside = upload.beside if upload.target is None else None
+    beside = beside or _image_in_view(of_any_set=False, other_than=upload.path)
+    image = None if role in ("auto", "image") else upload.image
+    return replace(upload, role=role, purpose="data", target=None, image=image, beside=beside)
+
+
+def _change_to(listed: Sequence[Upload], touched: set[Path], *, adding: bool = False) -> None:
     state = visit()
     uploads, before = state.uploads, state.uploads.dataset
-    known = {finding for _, account in uploads.accounts for finding in account.findings}
-    waiting = {table.name for _, account in uploads.accounts for table in account.tables if table.fitting}
+    known = {(upload.path, _gist(finding)) for upload, account in uploads.accounts for finding in account.findings}
+    waiting = set(_open_tables())
     state.note(uploads)
     try:
-        uploads.restore(tuple(givens))
+        uploads.restore(tuple(listed))
     except (DataError, MemoryFull) as error:
         state.errors.append(f"Your files are as they were. {error}")
         return
-    if uploads.dataset is None:
+    after = uploads.dataset
+    if before is not None and after is None:
         _forget_samples()
-    elif before is not None:
-        _carry_edits_over(before, uploads.dataset, adding=adding)
+    elif before is not None and after is not None and after is not before:
+        _carry_edits_over(before, after, adding=adding)
+        if 0 < len(before.detection_sources) < len(after.detection_sources):
+            state.notices.append(
+                f"The detections of {len(after.detection_sources):,} models now count together: "
+                f"{some(list(after.detection_sources))}. Remove any that should not, under Your files."
+            )
     state.messages.clear()
-    accounts = uploads.accounts
-    _open([at for given, account in accounts if given.path in touched for at in account.samples[:_MOST_TRIED]])
-    sources = uploads.dataset.detection_sources if uploads.dataset else ()
-    if before is not None and 0 < len(before.detection_sources) < len(sources):
-        state.notices.append(
-            f"The detections of {len(sources):,} models now count together: {some(list(sources))}. "
-            "Remove any that should not, under Your files."
-        )
-    tables = [table.name for _, account in accounts for table in account.tables if table.fitting]
-    ASKED.set([name for name in tables if name not in waiting or name in ASKED.value])
-    for finding in (finding for _, account in accounts for finding in account.findings):
-        is_asked = any(finding.message.startswith(name) for name in ASKED.value)
-        if finding not in known and not is_asked and (finding.fault or finding.kind == "unused_file"):
-            (state.errors if finding.fault else state.notices).append(finding.message)
+    _open([at for each, account in uploads.accounts if each.path in touched for at in account.samples[:_MOST_TRIED]])
+    ASKED.set([name for name in _open_tables() if name not in waiting or name in ASKED.value])
+    for upload, account in uploads.accounts:
+        for finding in account.findings:
+            if (upload.path, _gist(finding)) in known or finding.kind == OPEN_TABLE.key:
+                continue
+            if finding.fault:
+                state.errors.append(finding.message)
+            elif finding.kind == UNUSED_FILE.key:
+                state.notices.append(finding.message)
+
+
+def _gist(finding: Finding) -> tuple[str, str]:
+    """Return what stays of a finding when further uploads put its zip's name before its paths."""
+    return finding.kind, base_of(finding.file) if finding.file else finding.message
+
+
+def _open_tables() -> list[str]:
+    tables = (table for _, account in visit().uploads.accounts for table in account.tables.values())
+    return [table.name for table in tables if table.fitting]
 
 
 def _open(indices: Sequence[int]) -> None:
@@ -150,12 +216,12 @@ def _carry_edits_over(before: FileDataset, after: FileDataset, *, adding: bool) 
     edited = EDITS.value.samples_of(UPLOADS) & before.positions.keys()
     if not edited:
         return
-    by_file = {file.name: name for index, name in enumerate(after.names) if (file := after.image_file(index))}
+    by_file = {file.location: name for index, name in enumerate(after.names) if (file := after.image_file(index))}
     names = {}
     for name in edited:
         file = before.image_file(before.positions[name])
         same = name if (adding or file is None) and name in after.positions else None
-        if new := by_file.get(file.name if file else "", same):
+        if new := (by_file.get(file.location, same) if file else same):
             names[name] = new
     EDITS.set(EDITS.value.carried_over(UPLOADS, names))
     stale = []

@@ -7,54 +7,66 @@ import itertools
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from augscope.core import limits
 from augscope.formats import FileDataset
-from augscope.formats.gathering import Account, Gathered, Given, Role, gather, placed
+from augscope.formats.loading import load_arrivals
+from augscope.formats.predictions import Predictions
 from augscope.formats.storage.files import Archive
+from augscope.ui.session.accounts import Account, accounts_of
+from augscope.ui.session.upload import Upload
+from augscope.ui.session.uploaded_predictions import open_predictions
 
 Files = Sequence[tuple[str, bytes]]
 """Names and contents. A folder's files are named by their paths."""
 
 
 class Uploads:
-    """The list of a visitor's files, and the dataset that they make.
+    """The list of a visitor's files, the dataset that they make, and the predictions among them.
 
     A file that is taken off the list stays on the disk, so that this can be undone, until the room is needed.
     """
 
     def __init__(self) -> None:
-        self.value: tuple[Given, ...] = ()
-        self.gathered = Gathered()
+        self.value: tuple[Upload, ...] = ()
+        self.dataset: FileDataset | None = None
+        self.predictions: dict[FileDataset, Predictions] = {}
         self.folder: tempfile.TemporaryDirectory[str] | None = None
+        self._accounts: dict[Path, Account] = {}
         self._sizes: dict[Path, int] = {}
-        self._places, self._turn = itertools.count(), 0
+        self._places = itertools.count()
+        self._turn = 0
 
     @property
-    def dataset(self) -> FileDataset | None:
-        """The samples that the files make, if any."""
-        return self.gathered.dataset
-
-    @property
-    def accounts(self) -> list[tuple[Given, Account]]:
+    def accounts(self) -> list[tuple[Upload, Account]]:
         """Each file, zip and folder, with how it was read."""
-        return list(zip(self.value, self.gathered.accounts, strict=True))
+        return [(upload, self._accounts[upload.path]) for upload in self.value]
 
-    def restore(self, value: tuple[Given, ...]) -> None:
-        """Make another list the visitor's, and read it."""
-        self.gathered = gather(value)
-        # A mask or labels that go with the only image, whatever their name, stay with it when more images come.
-        is_alone = self.dataset is not None and len(self.dataset) == 1
-        self.value = tuple(
-            replace(given, beside=account.partner) if is_alone and account.partner and not given.beside else given
-            for given, account in zip(value, self.gathered.accounts, strict=True)
-        )
+    def restore(self, value: tuple[Upload, ...]) -> None:
+        """Make another list the visitor's, and read it. The dataset stays the same if only predictions differ."""
+        data = [upload for upload in value if upload.is_data]
+        if data == [upload for upload in self.value if upload.is_data]:
+            dataset = self.dataset
+            accounts = {upload.path: self._accounts[upload.path] for upload in data}
+        elif data:
+            loaded = load_arrivals(data)
+            dataset = loaded.dataset
+            accounts = accounts_of(loaded)
+        else:
+            dataset = None
+            accounts = {}
+        predictions, their_accounts = open_predictions([upload for upload in value if not upload.is_data], dataset)
+        self.value = value
+        self.dataset = dataset
+        self.predictions = predictions
+        self._accounts = accounts | their_accounts
 
-    def describe(self, before: Sequence[Given], after: Sequence[Given]) -> str:
+    def describe(self, before: Sequence[Upload], after: Sequence[Upload]) -> str:
         """Say how two lists differ."""
-        return "Upload" if len(after) > len(before) else "Removal" if len(after) < len(before) else "Reading of a file"
+        if len(after) == len(before):
+            return "Reading of a file"
+        return "Upload" if len(after) > len(before) else "Removal"
 
     def has_room(self, files: Files) -> bool:
         """Tell whether files fit beside all that is on the disk."""
@@ -62,7 +74,7 @@ class Uploads:
 
     def delete_removed(self) -> None:
         """Delete the files that have been taken off the list."""
-        for path in self._sizes.keys() - {given.path for given in self.value}:
+        for path in self._sizes.keys() - {upload.path for upload in self.value}:
             self._delete(path)
 
     def delete(self) -> None:
@@ -70,25 +82,30 @@ class Uploads:
         if self.folder is not None:
             Archive.close_all_in(Path(self.folder.name))
             self.folder.cleanup()
-        self.value, self.gathered, self.folder, self._sizes = (), Gathered(), None, {}
+        self.restore(())
+        self.folder = None
+        self._sizes = {}
 
-    def store(self, files: Files, role: Role, beside: str | None) -> tuple[list[Given], list[str]]:
+    def store(self, files: Files) -> tuple[list[Upload], list[str]]:
         """Write files that have arrived together to the disk. Return them, and why any are refused."""
         self._turn += 1
         arrivals, refused = [], []
         for name, parts in _grouped(files):
             try:
-                given = Given(self._write(name, parts), self._turn, role, beside=beside)
+                arrivals.append(Upload(self._write(name, parts), turn=self._turn))
             except (OSError, ValueError) as error:
                 refused.append(f"{name} could not be stored: {getattr(error, 'strerror', None) or error}")
-                continue
-            last = next((each for each in reversed(self.value) if each.name == name), None)
-            if last and last.role == role and last.path.is_file() and filecmp.cmp(last.path, given.path, shallow=False):
-                refused.append(f"{name} is among your files already.")
-                self._delete(given.path)
-            else:
-                arrivals.append(given)
-        return placed(self.value, arrivals), refused
+        return arrivals, refused
+
+    def drop_if_repeated(self, upload: Upload) -> bool:
+        """Delete a stored file that only repeats the last one of its name, and tell whether it did."""
+        last = next((each for each in reversed(self.value) if each.name == upload.name), None)
+        if last is None or not last.path.is_file() or not upload.means_the_same_as(last):
+            return False
+        if not filecmp.cmp(last.path, upload.path, shallow=False):
+            return False
+        self._delete(upload.path)
+        return True
 
     def _write(self, name: str, parts: Files) -> Path:
         if not self.has_room(parts):

@@ -8,8 +8,12 @@ from typing import TypeVar
 import streamlit as st
 
 from augscope.formats import FileDataset
-from augscope.formats.gathering import Account, Given, Table
+from augscope.formats.kinds import AMBIGUOUS_IMAGE, LABELS_WITHOUT_IMAGE, MASK_WITHOUT_IMAGE
+from augscope.formats.pairing.tables import TableQuestion
+from augscope.formats.predictions import PREDICTIONS_UNPAIRED
 from augscope.ui.session import own_files
+from augscope.ui.session.accounts import Account
+from augscope.ui.session.upload import Upload, UploadRole
 from augscope.ui.session.visit import visit
 from augscope.ui.widgets.findings import in_controls
 from augscope.ui.widgets.link import lift
@@ -20,19 +24,21 @@ from augscope.ui.widgets.uploader import more_inputs
 T = TypeVar("T")
 
 _ON_A_PAGE, _MOST_FINDINGS, _MOST_IMAGES = 8, 3, 500
-_ROLES = {
+_ROLES: dict[UploadRole, str] = {
     "auto": "As found",
     "image": "As image",
     "mask": "As mask",
+    "prediction": "As prediction",
     "labels": "As labels",
     "detections": "As detections",
 }
+_UNPAIRED = {kind.key for kind in (MASK_WITHOUT_IMAGE, LABELS_WITHOUT_IMAGE, AMBIGUOUS_IMAGE, PREDICTIONS_UNPAIRED)}
 
 
 def files_menu(label: str) -> None:
     """Show the menu with the list and the further uploaders. It is called `label` while there are no files."""
     accounts = visit().uploads.accounts
-    is_faulty = any(finding.fault for _, account in accounts for finding in account.findings)
+    is_faulty = any(account.has_fault for _, account in accounts)
     menu = st.popover(
         f"Your files ({len(accounts):,})" if accounts else label,
         icon=":material/warning:" if is_faulty else ":material/folder_open:",
@@ -62,10 +68,10 @@ def file_list(key: str, *, rows: bool = True) -> None:
             help="Delete them all from the server, with your edits of them. This cannot be undone.",
         )
     if rows:
-        listed = sorted(uploads.accounts, key=lambda item: not any(finding.fault for finding in item[1].findings))
+        listed = sorted(uploads.accounts, key=lambda item: not item[1].has_fault)
         with st.container(gap="xsmall"):
-            for given, account in _paged(f"{key} files", listed):
-                _row(f"{key} {given.path.parent.name}", given, account, uploads.dataset)
+            for upload, account in _paged(f"{key} files", listed):
+                _row(f"{key} {upload.path.parent.name}", upload, account, uploads.dataset)
 
 
 def _paged(key: str, items: Sequence[T]) -> Sequence[T]:
@@ -74,41 +80,62 @@ def _paged(key: str, items: Sequence[T]) -> Sequence[T]:
     return items[(page - 1) * _ON_A_PAGE : page * _ON_A_PAGE]
 
 
-def _row(key: str, given: Given, account: Account, dataset: FileDataset | None) -> None:
+def _row(key: str, upload: Upload, account: Account, dataset: FileDataset | None) -> None:
     with st.container(key=f"file-{key}", border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
-            name = given.name + "/" * given.path.is_dir()
+            name = f"{upload.name}/" if upload.path.is_dir() else upload.name
             st.markdown(f"**{plain(name)}** · {plain(', '.join(account.uses) or 'not used')}", width="stretch")
-            kinds = ["image", "mask"] if given.is_picture else ["labels", "detections"]
-            pick(
-                f"{key} role",
-                "Read as",
-                list(_ROLES) if given.is_bundle else list(dict.fromkeys(["auto", *kinds, given.role])),
-                given.role,
-                lambda role: own_files.amend(given, role=role),
-                format_func=_ROLES.get,
-                width=140,
+            _role_picker(key, upload)
+            st.button(
+                "",
+                key=f"Remove {key}",
+                icon=":material/close:",
+                type="tertiary",
+                help=f"Remove {plain(name)}",
+                on_click=own_files.remove,
+                args=(upload,),
             )
-            remove = {"help": f"Remove {plain(name)}", "on_click": own_files.remove, "args": (given,)}
-            st.button("", key=f"Remove {key}", icon=":material/close:", type="tertiary", **remove)  # type: ignore[arg-type]
-        for finding in account.findings[:_MOST_FINDINGS]:
-            text = plain(in_controls(f"{finding.message.rstrip('.')}. {finding.cause * finding.fault}", uploaded=True))
-            if finding.fault:
-                st.markdown(f":small[:red[{text}]]")
-            else:
-                st.caption(text)
-        if len(account.findings) > _MOST_FINDINGS:
-            st.caption(f"The Data page lists {len(account.findings) - _MOST_FINDINGS:,} more.")
-        is_unpaired = any(each.kind.endswith("without_image") for each in account.findings) and not given.is_bundle
-        if dataset and 1 < len(dataset) <= _MOST_IMAGES and (account.partner or is_unpaired):
-            _image_picker(key, given, account, dataset)
-        for table in _paged(f"{key} tables", account.tables):
-            _table_row(key, table, named=given.is_bundle)
+        _findings(account)
+        is_unpaired = not upload.is_bundle and any(each.kind in _UNPAIRED for each in account.findings)
+        has_choice = dataset is not None and 1 < len(dataset) <= _MOST_IMAGES and upload.target is None
+        if dataset and has_choice and (account.partner or is_unpaired):
+            _image_picker(key, upload, account, dataset)
+        for table in _paged(f"{key} tables", list(account.tables.values())):
+            _table_row(key, table, named=upload.is_bundle)
 
 
-def _image_picker(key: str, given: Given, account: Account, dataset: FileDataset) -> None:
+def _role_picker(key: str, upload: Upload) -> None:
+    roles: list[UploadRole] = list(_ROLES)
+    if upload.is_picture:
+        roles = ["auto", "image", "mask", "prediction"]
+    elif not upload.is_bundle:
+        roles = ["auto", "labels", "detections"]
+    pick(
+        f"{key} role",
+        "Read as",
+        [role for role in _ROLES if role in roles or role == upload.said],
+        upload.said,
+        lambda role: own_files.read_as([upload], role),
+        format_func=_ROLES.get,
+        placeholder="Read as",
+        width=150,
+    )
+
+
+def _findings(account: Account) -> None:
+    for finding in account.findings[:_MOST_FINDINGS]:
+        text = f"{finding.message.rstrip('.')}."
+        if finding.fault:
+            st.markdown(f":small[:red[{plain(in_controls(f'{text} {finding.cause}'.strip(), uploaded=True))}]]")
+        else:
+            st.caption(plain(in_controls(text, uploaded=True)))
+    if len(account.findings) > _MOST_FINDINGS:
+        st.caption(f"The Data page lists {len(account.findings) - _MOST_FINDINGS:,} more.")
+
+
+def _image_picker(key: str, upload: Upload, account: Account, dataset: FileDataset) -> None:
     labels = short_names(dataset.names)
-    images = {file.name: labels[name] for at, name in enumerate(dataset.names) if (file := dataset.image_file(at))}
+    images = {file.location: labels[name] for at, name in enumerate(dataset.names) if (file := dataset.image_file(at))}
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption("Goes with", width="content")
         pick(
@@ -116,17 +143,17 @@ def _image_picker(key: str, given: Given, account: Account, dataset: FileDataset
             "Goes with",
             list(images),
             account.partner,
-            lambda image: own_files.amend(given, image=image),
+            lambda image: own_files.pair(upload, image),
             format_func=images.get,
             placeholder="Choose its image",
             width=245,
         )
 
 
-def _table_row(key: str, table: Table, *, named: bool) -> None:
+def _table_row(key: str, table: TableQuestion, *, named: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         how = f"Read as {table.reading}." if table.reading else "Left out."
-        st.caption(plain(f"{table.name}: " * named + how), width="content")
+        st.caption(plain(f"{table.name}: {how}" if named else how), width="content")
         if st.button("Change", key=f"{key} table {table.name}", icon=":material/table_edit:", type="tertiary"):
             own_files.ASKED.set([table.name])
             lift()

@@ -180,7 +180,7 @@ def _filter_words(files: FileDataset) -> str:
 
 
 def passing(visitor_dataset: VisitorDataset, wanted: Filter) -> NDArray[np.intp]:
-    """Return the samples of the chosen split that have a box or a detection of a label, and a finding of a kind."""
+    """Return the samples of the chosen split that have a class, as a box, a detection or as a whole, and a finding."""
     files = visitor_dataset.files
     indices = SAMPLES.get(
         ("split", visitor_dataset.split), lambda: np.array(visitor_dataset.indices, np.intp), owner=files
@@ -199,4 +199,7 @@ def passing(visitor_dataset: VisitorDataset, wanted: Filter) -> NDArray[np.intp]
 
 def _having(files: FileDataset, label: int | None) -> NDArray[np.bool_]:
     table = files.box_table(detections=not files.has_boxes)
-    return np.bincount(table.sample[table.labels == label], minlength=len(files)) > 0
+    having = np.bincount(table.sample[table.labels == label], minlength=len(files)) > 0
+    if files.has_image_labels:
+        having |= [label in labels for labels in files.image_labels]
+    return having

@@ -1,4 +1,4 @@
-"""Asks what a table's four numbers mean, by showing each reading over one of the visitor's images."""
+"""Asks what an upload is, where its files do not say: a table's four numbers, or a true or a predicted mask."""
 
 from __future__ import annotations
 
@@ -6,19 +6,20 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from augscope.core.findings import counted
+from augscope.core.findings import counted, some
 from augscope.drawing import palette
 from augscope.drawing.flat import thumbnail
 from augscope.drawing.scene import Outlines, Pane
 from augscope.formats import FileDataset, Reading
-from augscope.formats.gathering import Table
 from augscope.formats.labels.conventions import to_xyxy
 from augscope.formats.labels.label_sheet import BOX_FORMATS
+from augscope.formats.pairing.tables import TableQuestion
 from augscope.launch.served import UPLOADS
 from augscope.ui.session import own_files
 from augscope.ui.session.edits import Edits
 from augscope.ui.session.library import VisitorDataset
 from augscope.ui.session.own_files import ASKED
+from augscope.ui.session.upload import UploadRole
 from augscope.ui.session.visit import visit
 from augscope.ui.widgets.gallery import gallery
 from augscope.ui.widgets.text import guarded, plain
@@ -27,9 +28,31 @@ _READINGS = [Reading(each, normalized) for normalized in (False, True) for each 
 
 
 def ask_about_table() -> None:
-    """Show the open question, if there is one."""
+    """Show the open questions, if there are any."""
+    _ask_about_masks()
+    _ask_about_table()
+
+
+def _ask_about_masks() -> None:
+    undecided = [upload for upload in visit().uploads.value if upload.purpose == "undecided"]
+    if not undecided:
+        return
+    names = plain(some([upload.name for upload in undecided]))
+    are_own = all(upload.target is None for upload in undecided)
+    answers: dict[str, UploadRole] = {"Prediction": "prediction"}
+    answers |= {"True mask": "mask", "Image": "image"} if are_own else {"One of my own files": "auto"}
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**Prediction or true mask?** {names} could be either, and is not used until you say.")
+        st.space("stretch")
+        for label, role in answers.items():
+            st.button(label, key=f"undecided {role}", on_click=own_files.read_as, args=(undecided, role))
+        st.button("Remove", key="undecided remove", on_click=own_files.remove, args=tuple(undecided))
+
+
+def _ask_about_table() -> None:
+    """Draw each reading of the table's numbers over one of the visitor's images."""
     uploads = visit().uploads
-    tables = {table.name: table for _, account in uploads.accounts for table in account.tables}
+    tables = {table.name: table for _, account in uploads.accounts for table in account.tables.values()}
     asked = [tables[name] for name in ASKED.value if name in tables]
     if not asked or uploads.dataset is None:
         return
@@ -56,7 +79,7 @@ def _answer(names: Sequence[str], reading: Reading | None) -> None:
     own_files.settle(names, reading)
 
 
-def _picture(dataset: FileDataset, table: Table, reading: Reading) -> str:
+def _picture(dataset: FileDataset, table: TableQuestion, reading: Reading) -> str:
     sample = VisitorDataset(UPLOADS, dataset, Edits()).read(table.sample).frame(0)
     boxes = to_xyxy(table.numbers, reading.box_format) * (sample.size[::-1] * 2 if reading.normalized else 1)
     return thumbnail(Pane("", sample.image, [Outlines(boxes, palette.YELLOW, "bold")]), 420, 280)

@@ -9,10 +9,10 @@ from typing import Any
 import streamlit as st
 
 from augscope.core.findings import some
-from augscope.formats.gathering import Role
 from augscope.ui.runtime.server import release, uploaded_files
 from augscope.ui.session import own_files
 from augscope.ui.session.recipe import is_recipe_file, open_recipe
+from augscope.ui.session.upload import UploadRole
 from augscope.ui.session.uploads import Files
 from augscope.ui.session.visit import Local, visit
 from augscope.ui.widgets.text import USER_ERRORS, message_of
@@ -55,7 +55,7 @@ def receive_files() -> None:
             release(files)
 
 
-def _take(files: Files, role: Role) -> None:
+def _take(files: Files, role: UploadRole) -> None:
     recipes = [file for file in files if role == "auto" and is_recipe_file(*file)]
     if data := [file for file in files if file not in recipes]:
         own_files.add(data, role)
@@ -67,7 +67,7 @@ def _take(files: Files, role: Role) -> None:
         open_recipe(*recipes[0])
 
 
-def data_input(key: str, label: str, role: Role = "auto", **options: Any) -> None:
+def data_input(key: str, label: str, role: UploadRole = "auto", **options: Any) -> None:
     """Show an uploader whose files join the visitor's. A recipe among them becomes their recipe."""
     file_input(key, label, partial(_take, role=role), **{"accept_multiple_files": True} | options)
 

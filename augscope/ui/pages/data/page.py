@@ -91,7 +91,7 @@ def _fault_marks(sample: Sample, xyxy: NDArray[np.float64], rows: Sequence[int])
     shown = np.where(outside[:, None], np.tile(centres, 2), xyxy)
 
     def text(at: int) -> str:
-        return f"box {rows[at]}" + " lies beyond this edge" * bool(outside[at])
+        return f"box {rows[at] + 1} lies beyond this edge" if outside[at] else f"box {rows[at] + 1}"
 
     outlines = Outlines(shown, palette.VERMILION, "bold" if rows[1:] or unseen[0] else "window", text)
     return [outlines, Points(centres[unseen] - 0.5, palette.VERMILION, ringed=True)]

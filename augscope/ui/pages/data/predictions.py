@@ -11,28 +11,24 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 
-from augscope.core.findings import Finding, counted
+from augscope.core.findings import counted
 from augscope.core.parameters import Flag, Number
 from augscope.core.settings import Settings
 from augscope.drawing.flat import thumbnail
 from augscope.drawing.reports.masks import AGREEMENT_COLOURS, agreement_pane, agreement_tint, masks_report, worst_frame
 from augscope.drawing.scene import Headline, Scene
-from augscope.formats import images
 from augscope.formats.prediction_values import THRESHOLD, Prediction
 from augscope.formats.predictions import Predictions
-from augscope.launch.served import SERVED_PREDICTIONS
 from augscope.statistics.segmentation import MaskComparison, Overlap, agreement_map, compare_masks, mean_of, overlaps
-from augscope.ui.session import jobs, library
+from augscope.ui.session import jobs, library, own_files
 from augscope.ui.session.library import SAMPLES, Selection, VisitorDataset
 from augscope.ui.session.stored import Section, Stored
-from augscope.ui.session.uploads import Files
-from augscope.ui.session.visit import Local, visit
 from augscope.ui.tabs.many_draws.study import show_failures
 from augscope.ui.widgets.gallery import paged_gallery
 from augscope.ui.widgets.link import lift
 from augscope.ui.widgets.report import report_button
 from augscope.ui.widgets.text import USER_ERRORS, base_name, message_of, plain
-from augscope.ui.widgets.uploader import file_input
+from augscope.ui.widgets.uploader import data_input
 
 
 class PredictionView(Settings):
@@ -61,25 +57,10 @@ class PredictionView(Settings):
 
 PREDICTION_VIEW = Stored("predictions", PredictionView())
 
-_UPLOADED: Local[Predictions | None] = Local(lambda: None, per_set=True)
-
 
 def predictions_of(visitor_dataset: VisitorDataset) -> Predictions | None:
-    """Return the visitor's own predictions for a dataset, or else those from the command line."""
-    if _UPLOADED.value is None:
-        return SERVED_PREDICTIONS.get(visitor_dataset.name)
-    predictions = _UPLOADED.value
-    if not next(iter(predictions.files.values())).source.path.exists():
-        visit().notices.append("Your predictions were deleted along with other uploads. Upload them again.")
-        _UPLOADED.reset()
-        return predictions_of(visitor_dataset)
-    if predictions.dataset is not visitor_dataset.files:  # More images have been uploaded since.
-        try:
-            _UPLOADED.set(Predictions(visitor_dataset.files, list(predictions.files.values())))
-        except USER_ERRORS:
-            _UPLOADED.reset()
-        return predictions_of(visitor_dataset)
-    return predictions
+    """Return the predictions that are open for a dataset."""
+    return own_files.predictions_of(visitor_dataset.name)
 
 
 def sections(chosen: Selection) -> list[Section]:
@@ -153,27 +134,12 @@ def over_labels(scene: Scene, chosen: Selection, cuts: list[tuple[int, int]], op
     return replace(scene, panes=panes, headlines=[*figures, *scene.headlines[:2]], legend=legend)
 
 
-def _take(files: Files) -> None:
-    """Add to the visitor's predictions. A later file of a sample takes the place of an earlier one."""
-    state, dataset = visit(), library.chosen().visitor_dataset.files
-    givens, refused = state.uploads.store(files, "detections", None)
-    findings: list[Finding] = []
-    arrived = [file for given in givens for file in given.files(findings) if file.suffix in images.SUFFIXES]
-    state.errors += [*refused, *(finding.message for finding in findings)]
-    if givens:
-        fresh, earlier = Predictions(dataset, arrived), _UPLOADED.value
-        kept = [file for index, file in earlier.files.items() if index not in fresh.files] if earlier else []
-        _UPLOADED.set(Predictions(dataset, [*arrived, *kept]) if kept else fresh)
-
-
 def upload_input(chosen: Selection) -> None:
     """Show the uploader of predictions, for a dataset that has masks."""
     if chosen.visitor_dataset.files.has_masks:
         with st.popover("Compare predicted masks", icon=":material/difference:", width="stretch"):
             label = "Predicted masks or probability maps, each named like its image, or a zip of them"
-            file_input("predictions", label, _take, accept_multiple_files=True)
-            if _UPLOADED.value:
-                st.button("Remove my predictions", on_click=_UPLOADED.reset, icon=":material/close:")
+            data_input("predictions", label, "prediction")
 
 
 def show_agreement(chosen: Selection) -> None:
