@@ -15,7 +15,7 @@ from augscope.core.errors import DataError, Failure
 
 if TYPE_CHECKING:
     from augscope.formats import FileDataset
-    from augscope.recipe import Recipe
+    from augscope.recipe import Augmenter
 
 _MOST_FAILURES = 20
 
@@ -37,6 +37,18 @@ RecipeArgument = Annotated[
     ),
 ]
 DrawsOption = Annotated[int, typer.Option("--draws", min=1, max=limits.MAX_DRAWS, help="Draws per sample.")]
+MeasuredDrawsOption = Annotated[
+    int | None,
+    typer.Option(
+        "--draws", min=1, max=limits.MAX_DRAWS, help="Draws per sample.", show_default="100, of which a model sees 4"
+    ),
+]
+ModelOption = Annotated[
+    str | None,
+    typer.Option(
+        "--model", metavar="MODEL", help="Score this model on the augmented images: an ONNX file, or FILE.py:NAME."
+    ),
+]
 DeviceOption = Annotated[
     DeviceChoice, typer.Option("--device", help="Where the operators run. The result is the same on either.")
 ]
@@ -51,16 +63,16 @@ SchedulerOption = Annotated[
 ]
 
 
-def read_recipe(path: Path) -> Recipe:
+def read_recipe(path: Path) -> Augmenter:
     """Read or load whatever RECIPE names."""
     from augscope.interop.pipelines import as_recipe
 
     return as_recipe(path)
 
 
-def check_suits(recipe: Recipe, dataset: FileDataset) -> None:
+def check_suits(recipe: Augmenter, dataset: FileDataset) -> None:
     """Refuse a dataset that gives a recipe nothing to act on."""
-    if {step.op for step in recipe.active_steps} == {"nms"} and not dataset.has_detections:
+    if recipe.suppressions and not recipe.augmentations and not dataset.has_detections:
         reasons = [failure.message for failure in dataset.unread[:3]] or ["Name their file with --detections."]
         raise DataError(" ".join(["The recipe suppresses detections, and this dataset has none.", *reasons]))
 

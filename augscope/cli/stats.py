@@ -1,4 +1,4 @@
-"""`augscope stats`: what a recipe does to a dataset's labels."""
+"""`augscope stats`: what a recipe does to a dataset's labels and pixels."""
 
 from __future__ import annotations
 
@@ -7,13 +7,16 @@ import json
 import typer
 
 from augscope.cli import options, recipe_options
+from augscope.cli.reports import ReportOption, save_report
 
 
 def stats(
     recipe: recipe_options.RecipeArgument,
     path: options.SetPath,
-    draws: recipe_options.DrawsOption = 100,
+    draws: recipe_options.MeasuredDrawsOption = None,
+    model: recipe_options.ModelOption = None,
     as_json: options.JsonOption = False,
+    report: ReportOption = None,
     device: recipe_options.DeviceOption = recipe_options.DeviceChoice.auto,
     workers: recipe_options.WorkersOption = None,
     scheduler: recipe_options.SchedulerOption = None,
@@ -25,25 +28,31 @@ def stats(
     ignore_label: options.IgnoreLabelOption = "auto",
     split: options.SplitOption = None,
 ) -> None:
-    """Say what RECIPE does to the labels of PATH. The exit status is 1 if some samples failed."""
+    """Say what RECIPE does to the labels and pixels of PATH. The exit status is 1 if some samples failed."""
     from augscope.statistics import measure
-    from augscope.statistics.tables import report_lines
+    from augscope.statistics.tables import detail_lines, summary_lines
 
     steps = recipe_options.read_recipe(recipe)
     dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label, split)
-    recipe_options.check_suits(steps, dataset)
+    if model is None:
+        recipe_options.check_suits(steps, dataset)
     with options.progress_bar() as progress:
         found = measure(
             steps,
             dataset,
             draws=draws,
+            model=model,
             device=device.value,
             workers=workers,
             scheduler=scheduler,
-            progress=lambda done, total: progress(done, total, "Drawing"),
-        )
+            progress=progress,
+        ).complete(progress)
     if as_json:
         typer.echo(json.dumps(found.to_dict()))
     else:
-        options.say(report_lines(found))
+        options.say([found.verdict, "", *summary_lines(found), *detail_lines(found)])
+    if report:
+        from augscope.drawing.reports.stats import stats_report
+
+        save_report(report, stats_report(found))
     recipe_options.report_failures([*dataset.unread, *found.failures])

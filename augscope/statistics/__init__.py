@@ -1,26 +1,22 @@
-"""What a recipe does to a dataset's labels: metrics with confidence intervals, sweeps, and comparisons."""
+"""What a recipe does to a dataset: metrics with confidence intervals, verdicts, sweeps, and comparisons."""
 
+from augscope.core.metrics import Metric
 from augscope.statistics.axes import Axis, axes_of
+from augscope.statistics.best import Best, Limit
 from augscope.statistics.comparing import Comparison, Difference, compare
 from augscope.statistics.intervals import Estimate
 from augscope.statistics.matching import Judgement, judge
-from augscope.statistics.measuring import measure
-from augscope.statistics.metrics import METRICS, Metric, metrics_for
-from augscope.statistics.results import Statistics
-from augscope.statistics.sweeps import Best, Limit, Sweep, sweep
-
-FIGURES, Figure, figures_for = METRICS, Metric, metrics_for
-"""Older names, which keep working."""
+from augscope.statistics.metrics import METRICS, metrics_for
+from augscope.statistics.results import Statistics, measure
+from augscope.statistics.sweeps import Sweep, sweep
 
 __all__ = [
-    "FIGURES",
     "METRICS",
     "Axis",
     "Best",
     "Comparison",
     "Difference",
     "Estimate",
-    "Figure",
     "Judgement",
     "Limit",
     "Metric",
@@ -28,7 +24,6 @@ __all__ = [
     "Sweep",
     "axes_of",
     "compare",
-    "figures_for",
     "judge",
     "measure",
     "metrics_for",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,8 @@ import numpy as np
 from augscope.core.errors import RecipeError
 from augscope.core.parameters import Bounded, Choice, Flag, Interval, Kind, Number, Size, parameters
 from augscope.core.settings import Settings, unknown
-from augscope.recipe import Recipe
+from augscope.recipe import Augmenter
+from augscope.recipe.ultralytics.keys import added_steps, keys_of, variable_keys, with_keys
 
 DEFAULT_POINTS = 10
 
@@ -28,7 +30,8 @@ class Axis:
     Attributes
     ----------
     step : int or None
-        Its step's index in the recipe; None for the recipe's own fields, such as ``min_visible``.
+        Its step's index in the recipe; None for the recipe's own fields, such as ``min_visible``, and for the keys of
+        Ultralytics' settings, such as ``scale``.
     field : str
         Its name. One end of a pair is "area_range.low" or ".high", and one side of a size "size.height" or ".width".
     values : sequence
@@ -40,19 +43,21 @@ class Axis:
     values: Sequence[Any] = ()
 
     @classmethod
-    def parse(cls, text: str, recipe: Recipe) -> Axis:
-        """Read ``STEP.FIELD=A,B,C``. STEP is an op or a number from 1, and the recipe's own fields have none."""
+    def parse(cls, text: str, recipe: Augmenter) -> Axis:
+        """Read ``STEP.FIELD=A,B,C``. STEP is an op or a number from 1, and own fields and keys have none."""
         name, equals, listed = (part.strip() for part in text.partition("="))
         step, _, field = name.partition(".")
         values = [_value(word.strip()) for word in re.findall(r"(?:\[[^\]]*\]|[^,])+", listed)]
         if equals and not values:
             raise RecipeError(f"{name} has no values after its =")
-        if step in parameters(type(recipe)):
+        keys = keys_of(recipe)
+        if step in parameters(type(recipe)) or (keys is not None and step in parameters(type(keys)) and not field):
             return cls(None, name, values).filled(recipe)
         found = [at for at, each in enumerate(recipe.steps) if step in (each.op, str(at + 1))]
         if not found or not field:
             steps = ", ".join(f"{at} ({each.op})" for at, each in enumerate(recipe.steps, 1)) or "none"
-            raise RecipeError(f"{name} is no STEP.FIELD of this recipe, whose steps are: {steps}")
+            others = "" if keys is None else f". Its keys are: {', '.join(variable_keys(keys))}"
+            raise RecipeError(f"{name} is no STEP.FIELD of this recipe, whose steps are: {steps}{others}")
         if len(found) > 1:
             raise RecipeError(f"several steps are {step}: write {' or '.join(f'{at + 1}.{field}' for at in found)}")
         if not recipe.steps[found[0]].enabled and field != "enabled":
@@ -64,7 +69,27 @@ class Axis:
         """Its ``STEP.FIELD``, with steps counted from 1."""
         return self.field if self.step is None else f"{self.step + 1}.{self.field}"
 
-    def kind(self, recipe: Recipe) -> Kind:
+    def title(self, recipe: Augmenter) -> str:
+        """Return its name as ``--vary`` takes it, with the step's op where no other step has that."""
+        if self.step is None:
+            return self.field
+        op = recipe.steps[self.step].op
+        return f"{op}.{self.field}" if sum(step.op == op for step in recipe.steps) == 1 else self.name
+
+    def setting_text(self, recipe: Augmenter, value: Any) -> str:
+        """Write a setting, as "scale: 0.3"."""
+        return f"{self.title(recipe)}: {value_text(value)}"
+
+    def is_key(self, recipe: Augmenter) -> bool:
+        """Tell whether it is a key of the recipe's Ultralytics settings."""
+        return self.step is None and self._owner(recipe) is not recipe
+
+    def default(self, recipe: Augmenter) -> Any:
+        """Return the value that the whole parameter has unless it is given; None if it has none."""
+        declared = type(self._owner(recipe)).model_fields[self.field.partition(".")[0]]
+        return None if declared.is_required() else declared.get_default()
+
+    def kind(self, recipe: Augmenter) -> Kind:
         """Return the parameter's declaration."""
         owner, (name, _, part) = self._owner(recipe), self.field.partition(".")
         kinds = parameters(type(owner))
@@ -73,7 +98,7 @@ class Axis:
             raise RecipeError(unknown("field", self.field, known))
         return kinds[name]
 
-    def caption(self, recipe: Recipe) -> str:
+    def caption(self, recipe: Augmenter) -> str:
         """Return what to write along the axis, such as "Area, low end"."""
         part = self.field.partition(".")[2]
         caption = self.kind(recipe).label + (f", {part}" + " end" * (part in _ENDS) if part else "")
@@ -81,7 +106,7 @@ class Axis:
             return caption
         return f"{self.step + 1}. {recipe.steps[self.step].title}: {caption}"
 
-    def value(self, recipe: Recipe) -> Any:
+    def value(self, recipe: Augmenter) -> Any:
         """Return the value that a recipe has now."""
         name, _, part = self.field.partition(".")
         kind, value = self.kind(recipe), getattr(self._owner(recipe), name)
@@ -90,9 +115,13 @@ class Axis:
         square = isinstance(kind, Size) and isinstance(value, tuple) and len(set(value)) == 1
         return value[0] if square else value
 
-    def filled(self, recipe: Recipe, points: int = DEFAULT_POINTS) -> Axis:
+    def filled(self, recipe: Augmenter, points: int = DEFAULT_POINTS) -> Axis:
         """Return the axis with values: its own, or else up to `points` round ones across the usual range."""
         kind, (name, _, part) = self.kind(recipe), self.field.partition(".")
+        if self.is_key(recipe) and (keys := keys_of(recipe)) and name not in variable_keys(keys):
+            raise RecipeError(
+                f"{name} cannot be varied in these settings, whose keys are: {', '.join(variable_keys(keys))}"
+            )
         if len(self.values):
             return Axis(self.step, self.field, tuple(map(_plain, self.values)))
         if isinstance(kind, Flag | Choice):
@@ -106,37 +135,60 @@ class Axis:
             low, high = ends if ends[0] < ends[1] else (low, high)
         return Axis(self.step, self.field, round_values(kind, low, high, points))
 
-    def applied(self, recipe: Recipe, value: Any) -> Recipe:
+    def applied(self, recipe: Augmenter, value: Any) -> Augmenter:
         """Return the recipe with one value in place. A RecipeError says why that is no valid setting."""
         return applied(recipe, [(self, value)])
 
-    def _owner(self, recipe: Recipe) -> Settings:
+    def _owner(self, recipe: Augmenter) -> Settings:
         if self.step is None:
-            return recipe
+            is_own = self.field.partition(".")[0] in parameters(type(recipe))
+            return recipe if is_own else keys_of(recipe) or recipe
         if not 0 <= self.step < len(recipe.steps):
             raise RecipeError(f"step must be an index of the recipe's {len(recipe.steps)} steps, got {self.step}")
         return recipe.steps[self.step]
 
 
-def applied(recipe: Recipe, settings: Sequence[tuple[Axis, Any]]) -> Recipe:
+def applied(recipe: Augmenter, settings: Sequence[tuple[Axis, Any]]) -> Augmenter:
     """Put several values in place at once, so that only the outcome has to be valid."""
-    changes: dict[int | None, dict[str, Any]] = {}
+    changes: dict[int | None, dict[str, Any]] = defaultdict(dict)
+    keys: dict[str, Any] = {}
     for axis, value in settings:
         axis.kind(recipe)
-        (name, _, part), own = axis.field.partition("."), changes.setdefault(axis.step, {})
+        name, _, part = axis.field.partition(".")
+        own = keys if axis.is_key(recipe) else changes[axis.step]
         if part:
             pair = _spelt_out(own.get(name, getattr(axis._owner(recipe), name)))
             pair[_place(part)] = value
             value = [value if end is None else end for end in pair]
         own[name] = value
-    steps = [step.but(**changes[index]) if index in changes else step for index, step in enumerate(recipe.steps)]
-    return recipe.but(**{"steps": steps, **changes.get(None, {})})
+    keyed = with_keys(recipe, **keys) if keys else recipe  # type: ignore[arg-type]
+    steps = list(keyed.steps)
+    for index, fields in changes.items():
+        if index is not None:
+            place = _place_after_keys(recipe, keyed, index)
+            steps[place] = steps[place].but(**fields)
+    return keyed.but(**{"steps": steps, **changes[None]})
 
 
-def axes_of(recipe: Recipe) -> list[Axis]:
-    """List the parameters that have an effect on a recipe and can be swept, each with its usual values."""
-    found = []
-    for index, step in enumerate(recipe.steps):
+def _place_after_keys(recipe: Augmenter, keyed: Augmenter, index: int) -> int:
+    """Find a step again, since a key such as ``mosaic: 0`` adds or removes others. They are counted from the end."""
+    op = recipe.steps[index].op
+    later = sum(step.op == op for step in recipe.steps[index:])
+    places = [at for at, step in enumerate(keyed.steps) if step.op == op]
+    if len(places) < later:
+        raise RecipeError(f"with these keys there is no step {op}")
+    return places[-later]
+
+
+def axes_of(recipe: Augmenter) -> list[Axis]:
+    """List the parameters that have an effect and can be swept, each with its usual values.
+
+    Of a recipe from Ultralytics' settings, those are its keys, and the parameters of any steps that were added.
+    """
+    keys = keys_of(recipe)
+    found = [] if keys is None else [Axis(None, name) for name in variable_keys(keys)]
+    for index in range(len(recipe.steps)) if keys is None else added_steps(recipe):  # type: ignore[arg-type]
+        step = recipe.steps[index]
         for name, kind in parameters(type(step)).items() if step.enabled else ():
             if name == "enabled" or not isinstance(kind, Bounded | Flag | Choice) or not kind.applies(dict(step)):
                 continue
@@ -144,9 +196,14 @@ def axes_of(recipe: Recipe) -> list[Axis]:
                 found.append(Axis(index, name))
             if isinstance(kind, Interval | Number) and isinstance(getattr(step, name), tuple):
                 found += [Axis(index, f"{name}.{end}") for end in _ENDS]
-    if any(step.changes_picture for step in recipe.active_steps):
+    if keys is None and recipe.executed().augmentations:
         found += [Axis(None, name) for name in ("min_visible", "min_size", "box_from")]
     return [axis.filled(recipe) for axis in found]
+
+
+def value_text(value: Any) -> str:
+    """Write a value as ``--vary`` takes it."""
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _value(word: str) -> Any:

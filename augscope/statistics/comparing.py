@@ -5,14 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
+from augscope.core.metrics import Metric
 from augscope.core.sample import Sample
 from augscope.interop.pipelines import as_recipe
 from augscope.statistics import tables
 from augscope.statistics.intervals import SCOPE_WORDS, Estimate, Over
-from augscope.statistics.measuring import Options, measure_all
-from augscope.statistics.metrics import METRICS, Metric, metric_named, metrics_for
+from augscope.statistics.measuring import MeasureOptions, measure_all
+from augscope.statistics.metrics import in_order
+from augscope.statistics.recommending import Recommendation, paired_change, paired_over, recommend
 from augscope.statistics.results import Statistics
 
 if TYPE_CHECKING:
@@ -22,15 +25,10 @@ if TYPE_CHECKING:
 class Difference(NamedTuple):
     """One metric under A and under B. `change` is B less A, with the 95% interval of the paired difference."""
 
-    figure: Metric
+    metric: Metric
     a: Estimate
     b: Estimate
     change: Estimate
-
-    @property
-    def metric(self) -> Metric:
-        """The metric that is compared. `figure` is its older name."""
-        return self.figure
 
     @property
     def clear(self) -> bool:
@@ -54,11 +52,6 @@ class Difference(NamedTuple):
         return f"too few {SCOPE_WORDS[self.change.over]} to tell"
 
 
-def paired_over(statistics: Statistics) -> Over:
-    """What settings are compared over: the images, or the draws if there is only one image."""
-    return "pictures" if statistics.samples > 1 else "draws"
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """The statistics of two recipes on the same samples and draws. Make it with `compare`."""
@@ -69,26 +62,54 @@ class Comparison:
     def difference(self, key: str, over: Over | None = None) -> Difference:
         """Compare one metric, image by image unless told, or draw by draw if there is only one image."""
         over = over or paired_over(self.a)
-        gap = self.b.jackknife(key, over) - self.a.jackknife(key, over)
-        exact = over == "draws" and not (self.a.random or self.b.random)
-        change = Estimate(gap.value, gap.value, gap.value, over) if exact else gap.estimate()
-        return Difference(metric_named(key), self.a.estimate(key, over), self.b.estimate(key, over), change)
+        change = paired_change(self.a, self.b, key, over)
+        return Difference(self.a.metric(key), self.a.estimate(key, over), self.b.estimate(key, over), change)
 
     def differences(self, over: Over | None = None) -> list[Difference]:
         """Compare every metric that applies to either recipe and has a value under both."""
-        keys = {metric.key for side in (self.a, self.b) for metric in metrics_for(side.recipe)}
-        found = (self.difference(key, over) for key in METRICS if key in keys)
+        metrics = in_order([*self.a.metrics, *self.b.metrics])
+        found = (self.difference(each.key, over) for each in metrics if self.a.knows(each) and self.b.knows(each))
         return [difference for difference in found if not math.isnan(difference.change.value)]
+
+    @cached_property
+    def recommendation(self) -> Recommendation:
+        """Which of "A" and "B" to take, if they can be told apart."""
+        return recommend({"A": self.a, "B": self.b})
+
+    @property
+    def verdict(self) -> str:
+        """At most three sentences, which end in that recommendation."""
+        return self.recommendation.verdict
+
+    def table(self) -> tables.TextTable:
+        """Return a row of text for each metric."""
+        rows = []
+        for difference in self.differences():
+            metric = difference.metric
+            if not metric.is_before:
+                values = (difference.a.value, difference.b.value, difference.change)
+                rows.append([metric.caption, *map(metric.text, values), difference.verdict])
+        return tables.TextTable(["", "A", "B", "Change", "Verdict"], rows)
 
     def to_pandas(self) -> pd.DataFrame:
         """Return a row for each metric: A, B, and the change with its interval."""
-        return tables.comparison_frame(self)
+        import pandas as pd
+
+        rows = []
+        for each in self.differences():
+            change = each.change
+            rows.append(
+                (each.metric.key, each.a.value, each.b.value, change.value, change.low, change.high, each.verdict)
+            )
+        return pd.DataFrame(rows, columns=["metric", "a", "b", "change", "low", "high", "verdict"]).set_index("metric")
 
     def __repr__(self) -> str:
-        return "\n".join(tables.comparison_lines(self))
+        header, rows = self.table()
+        notices = dict.fromkeys([*self.a.notices, *self.b.notices])
+        return "\n".join([self.verdict, "", *tables.scope_lines(self.a), *notices, *tables.aligned([header, *rows])])
 
 
-def compare(a: Any, b: Any, dataset: Sequence[Sample], **options: Unpack[Options]) -> Comparison:
+def compare(a: Any, b: Any, dataset: Sequence[Sample], **options: Unpack[MeasureOptions]) -> Comparison:
     """Measure two recipes on the same draws: `b` is run with the seed of `a`. It takes the keywords of `measure`."""
     a, b = as_recipe(a), as_recipe(b)
-    return Comparison(*measure_all([a, b.but(seed=a.seed)], dataset, **options))
+    return Comparison(*map(Statistics.of, measure_all([a, b.but(seed=a.seed)], dataset, **options)))

@@ -8,6 +8,7 @@ correlation is accounted for, and two recipes that are run on the same groups ca
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
@@ -65,8 +66,19 @@ class Jackknife:
             value, without = above.sum() / below.sum(), (above.sum() - above) / (below.sum() - below)
         return cls(float(value), without, int(np.count_nonzero(below)), trials, over)
 
+    @classmethod
+    def mean(cls, parts: Sequence[Jackknife], groups: int, trials: int) -> Jackknife:
+        """The mean of several classes' metrics. With a group left out, it is that of the classes that are left."""
+        without = np.array([part.without for part in parts])
+        with np.errstate(invalid="ignore"):
+            means = np.nansum(without, 0) / np.count_nonzero(~np.isnan(without), 0)
+        return cls(float(np.mean([part.value for part in parts])), means, groups, trials, parts[0].over)
+
     def __sub__(self, other: Jackknife) -> Jackknife:
-        groups, trials = min(self.groups, other.groups), min(self.trials, other.trials)
+        if not (self.groups and other.groups):
+            return Jackknife(self.value - other.value, np.zeros(0), 0, 0, self.over)
+        groups = min(self.groups, other.groups)
+        trials = min(self.trials, other.trials)
         return Jackknife(self.value - other.value, self.without - other.without, groups, trials, self.over)
 
     @property

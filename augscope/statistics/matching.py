@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.core.boxes import Boxes, ordered
+from augscope.core.boxes import Boxes, area, ordered
 from augscope.core.device import Device
 from augscope.core.sample import Dataset, Sample
-from augscope.recipe import Recipe
+from augscope.recipe import Augmenter
 from augscope.statistics.kernels import Floats, Integers, kernel
-from augscope.steps import Nms, choice_of
+from augscope.statistics.recipes import without_suppression
 from augscope.steps.overlaps import has_corners
 from augscope_ops import explain
 
@@ -22,6 +22,9 @@ RECALLS = np.linspace(0, 1, 101)
 MAX_DETECTIONS = 100
 
 _NOT_ROTATED = np.zeros((0, 0))
+
+# What a label is to the matching. A detection that finds no counted one, but one of the others, counts for nothing.
+_COUNTED, _CROWD, _DIFFICULT, _OTHER_SIZE = range(4)
 
 DETECTION = np.dtype(
     [("draw", "u1"), ("position", "u4"), ("label", "i8"), ("score", "f4"), ("hit", "u2"), ("ignored", "u2")]
@@ -39,9 +42,10 @@ class Judgement:
     ----------
     detections : str (K,)
         For each kept detection: "hit", "duplicate" (its object was found by a better one), "false_alarm", or
-        "ignored" (it lies on a crowd region).
+        "ignored" (it lies on a crowd region, or on an object that is marked as difficult).
     objects : str (N,)
-        For each labelled box: "found", "removed" (a candidate fitted it but was not kept), "no_candidate", or "crowd".
+        For each labelled box: "found", "removed" (a candidate fitted it but was not kept), "no_candidate", or "crowd"
+        (a crowd region or a difficult object, which no detection has to find).
     found : int (K,)
         The labelled box that each hit found, else -1.
     scored : array of DETECTION
@@ -71,48 +75,79 @@ def judge(boxes: Boxes, kept: Boxes, candidates: Boxes) -> Judgement:
         The detections after and before suppression.
     """
     order = np.lexsort((-kept.scores, kept.labels))
-    labels, truth = kept.labels[order], (_corners(boxes), np.array(boxes.labels), np.array(boxes.crowd))
-    exact = _rotated_overlaps(kept, boxes)
-    hit, ignored, found, near = _match(
-        _corners(kept)[order], labels, *truth, OVERLAPS, exact[order] if len(exact) else exact
-    )
-    verdicts = np.array(["false_alarm", "duplicate", "ignored", "hit"])[
-        np.maximum(near, (ignored & 1) * 2 + (hit & 1) * 3)
-    ]
+    ranked = kept[order]
+    roles = _roles(boxes)
+    hit, ignored, found, near = _matched(boxes, roles, ranked)
+    verdicts = np.where(near, "duplicate", "false_alarm")
+    verdicts[ignored & 1 == 1] = "ignored"
+    verdicts[hit & 1 == 1] = "hit"
 
-    fitting = [
-        _count_fitting(_corners(some), np.array(some.labels), *truth[:2], overlaps)
-        for some, overlaps in ((candidates, _rotated_overlaps(candidates, boxes)), (kept, exact))
-    ]
-    fates = (fitting[0] > fitting[1]).astype(np.intp)
-    fates[found[found >= 0]] = 2
-    fates[boxes.crowd] = 3
-
-    scored = np.zeros(len(order), DETECTION)
-    scored["label"], scored["score"], scored["hit"], scored["ignored"] = labels, kept.scores[order], hit, ignored
-    ranks = np.arange(len(order)) - np.searchsorted(labels, labels)
+    fates = np.where(_fitting(candidates, boxes) > _fitting(kept, boxes), "removed", "no_candidate")
+    fates[found[found >= 0]] = "found"
+    fates[roles != _COUNTED] = "crowd"
     back = np.argsort(order)
-    objects = np.array(["no_candidate", "removed", "found", "crowd"])[fates]
-    return Judgement(verdicts[back], objects, found[back], scored[ranks < MAX_DETECTIONS])
+    return Judgement(verdicts[back], fates, found[back], _scored(ranked, hit, ignored))
+
+
+def judge_size(boxes: Boxes, kept: Boxes, low: float, high: float) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """Match as COCO does for the objects whose area lies from `low` to `high`.
+
+    Returns the `DETECTION` rows, and which of the labels count.
+    """
+
+    def is_outside(some: Boxes) -> NDArray[np.bool_]:
+        areas = area(_corners(some))
+        return (areas < low) | (areas > high)
+
+    ranked = kept[np.lexsort((-kept.scores, kept.labels))]
+    roles = _roles(boxes)
+    roles[(roles == _COUNTED) & is_outside(boxes)] = _OTHER_SIZE
+    hit, ignored, _, _ = _matched(boxes, roles, ranked)
+    every_level = (1 << len(OVERLAPS)) - 1
+    ignored |= np.where(is_outside(ranked), every_level & ~hit, 0)
+    return _scored(ranked, hit, ignored), roles == _COUNTED
+
+
+def _roles(boxes: Boxes) -> Integers:
+    roles = np.where(boxes.crowd, _CROWD, _COUNTED)
+    if (difficult := getattr(boxes, "difficult", None)) is not None:
+        roles[difficult & ~boxes.crowd] = _DIFFICULT
+    return roles
+
+
+def _matched(boxes: Boxes, roles: Integers, ranked: Boxes) -> tuple[Integers, Integers, Integers, Integers]:
+    exact = _rotated_overlaps(ranked, boxes)
+    labels, classes = np.array(ranked.labels), np.array(boxes.labels)
+    return _match(_corners(ranked), labels, _corners(boxes), classes, roles, OVERLAPS, exact)
+
+
+def _fitting(found: Boxes, boxes: Boxes) -> Integers:
+    """How many detections fit each label."""
+    exact = _rotated_overlaps(found, boxes)
+    return _count_fitting(_corners(found), np.array(found.labels), _corners(boxes), np.array(boxes.labels), exact)
+
+
+def _scored(ranked: Boxes, hit: Integers, ignored: Integers) -> NDArray[Any]:
+    rows = np.zeros(len(ranked), DETECTION)
+    rows["label"] = ranked.labels
+    rows["score"] = ranked.scores
+    rows["hit"] = hit
+    rows["ignored"] = ignored
+    rank_in_class = np.arange(len(ranked)) - np.searchsorted(ranked.labels, ranked.labels)
+    return rows[rank_in_class < MAX_DETECTIONS]
 
 
 def suppression(
-    recipe: Recipe, sample: Sample, draw: int, dataset: Dataset, device: Device
+    recipe: Augmenter, sample: Sample, draw: int, dataset: Dataset, device: Device
 ) -> tuple[Boxes, Boxes, Boxes]:
     """Return one draw's labels, kept detections and candidates, all on the image that the recipe returns."""
-    if any(step.changes_picture for step in recipe.active_steps):
-        unsuppressed = recipe.but(steps=[step for step in recipe.steps if not isinstance(step, Nms)])
-        result, plain = (
-            some.trace(sample, draw=draw, dataset=dataset, device=device).result for some in (recipe, unsuppressed)
-        )
-        return result.boxes, result.detections, plain.detections
-    kept = sample.detections
-    for index, step in enumerate(recipe.steps):
-        dice = recipe.dice(index, sample.name, draw)
-        if isinstance(step, Nms) and step.runs(dice)[0]:
-            before = sample if kept is sample.detections else sample.but(detections=kept)
-            kept = step.suppress(before, choice_of(step.choose(sample, dice, device), 0), device)[1]
-    return sample.boxes, kept, sample.detections
+    if not recipe.augmentations:
+        return sample.boxes, recipe.suppressed(sample, draw, device), sample.detections
+    result, unsuppressed = (
+        each.trace(sample, draw=draw, dataset=dataset, device=device).result
+        for each in (recipe, without_suppression(recipe))
+    )
+    return result.boxes, result.detections, unsuppressed.detections
 
 
 def _corners(boxes: Boxes) -> Floats:
@@ -159,7 +194,7 @@ def _match(
     labels: Integers,
     truth: Floats,
     classes: Integers,
-    crowd: NDArray[np.bool_],
+    roles: Integers,
     levels: Floats,
     exact: Floats,
 ) -> tuple[Integers, Integers, Integers, Integers]:
@@ -169,27 +204,40 @@ def _match(
     taken = np.zeros((len(levels), len(truth)), np.bool_)
     columns, overlaps = np.empty(len(truth), np.int64), np.empty(len(truth))
     for row in range(len(found)):
-        close, in_crowd = 0, 0.0
+        close = 0
         for column in range(len(truth)):
-            overlap = (
-                _overlap(found, row, truth, column, crowd[column], exact) if labels[row] == classes[column] else 0.0
-            )
-            if crowd[column]:
-                in_crowd = max(in_crowd, overlap)
-            elif overlap >= levels[0]:
-                columns[close], overlaps[close] = column, overlap
+            if labels[row] != classes[column]:
+                continue
+            overlap = _overlap(found, row, truth, column, roles[column] == _CROWD, exact)
+            if overlap >= levels[0]:
+                columns[close] = column
+                overlaps[close] = overlap
                 close += 1
-        near[row] = close > 0
-        for level in range(len(levels)):
-            best, bar = -1, levels[level]
-            for at in range(close):
-                if overlaps[at] >= bar and not taken[level, columns[at]]:
-                    best, bar = columns[at], overlaps[at]
+                near[row] |= roles[column] == _COUNTED
+        for level in range(len(levels) if close else 0):
+            best = _best_free(columns[:close], overlaps, roles, taken[level], levels[level], True)
             if best >= 0:
                 taken[level, best] = True
                 hit[row] |= 1 << level
-            elif in_crowd >= levels[level]:
+                if level == 0:
+                    matched[row] = best
+                continue
+            best = _best_free(columns[:close], overlaps, roles, taken[level], levels[level], False)
+            if best >= 0:
+                taken[level, best] = roles[best] == _OTHER_SIZE
                 ignored[row] |= 1 << level
-            if level == 0:
-                matched[row] = best
     return hit, ignored, matched, near
+
+
+@kernel
+def _best_free(
+    columns: Integers, overlaps: Floats, roles: Integers, taken: NDArray[np.bool_], bar: float, counted: bool
+) -> int:
+    """The free label with the highest overlap from `bar` on, among those that are `counted` or the others; or -1."""
+    best = -1
+    for at in range(len(columns)):
+        column = columns[at]
+        if overlaps[at] >= bar and not taken[column] and (roles[column] == _COUNTED) == counted:
+            best = column
+            bar = overlaps[at]
+    return best

@@ -1,211 +1,100 @@
-"""Measuring recipes on a dataset, in chunks that are short enough to show progress and to be cancelled."""
+"""Measuring recipes: their labels in every draw, a model if there is one, and later some rendered draws."""
 
 from __future__ import annotations
 
-import itertools
-import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, NamedTuple, TypedDict, Unpack
-
-import numpy as np
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypedDict
 
 from augscope.core import limits
 from augscope.core.device import Device
 from augscope.core.errors import AugscopeError, DataError, Failure
+from augscope.core.findings import Finding, FindingKind
 from augscope.core.parameters import Number
+from augscope.core.progress import Progress, as_progress, silent
 from augscope.core.sample import Dataset, Sample, SampleList
-from augscope.core.workers import run_chunks
-from augscope.interop.pipelines import as_recipe
-from augscope.recipe import Recipe
-from augscope.recipe.partners import Partners
-from augscope.statistics.counting import SampleCounter
-from augscope.statistics.intervals import GROUPS
-from augscope.statistics.precision import Precision
-from augscope.statistics.results import Statistics
-from augscope.statistics.tally import WORST_DRAWS, Tally
-from augscope.steps.metrics import BLANKED
+from augscope.interop.detectors import load_detector
+from augscope.recipe import Augmenter, left_out
+from augscope.statistics.counting import LabelJob
+from augscope.statistics.measurements import Measurements
+from augscope.statistics.metrics import OBJECT_CONTRAST, PIXEL_VALUES, SCORES, in_order, metrics_for
+from augscope.statistics.modelled import ModelJob, matched_model
+from augscope.statistics.plans import DETECTIONS_OUTDATED
+from augscope.statistics.rendered import RenderedDraws
+from augscope.statistics.running import BEFORE, Sampling, Totals, run
+from augscope.statistics.tally import Tally
 
 DEFAULT_DRAWS = 100
+DEFAULT_MODEL_DRAWS = 4
 
-CHUNK_SECONDS = 0.1
-"""About how long a chunk should take."""
+LABELS_NOT_TAKEN = FindingKind("labels_not_taken", "a pipeline's results lack a kind of label", fault=False)
+NOT_MEASURED = FindingKind("not_measured", "a sample is left out of the statistics")
 
-_WORTH_WORKERS_SECONDS = 5
 _DRAWS = Number(label="Draws", help="", low=1, high=limits.MAX_DRAWS, integer=True, drawn=False)
 
 
-class Options(TypedDict, total=False):
+class MeasureOptions(TypedDict, total=False):
     """The keywords of `measure`, which `sweep` and `compare` take too."""
 
-    draws: int
+    draws: int | None
     indices: Iterable[int] | None
+    model: Any
     device: Device | str
     workers: int | None
     scheduler: str | None
-    progress: Callable[[int, int], object] | None
+    progress: Callable[..., object] | None
 
 
-def measure(recipe: Any, dataset: Sequence[Sample], **options: Unpack[Options]) -> Statistics:
-    """Find out what a recipe does to a dataset's labels, without decoding an image.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RecipeMeasurements(Measurements):
+    """Measurements, with what they were taken of.
 
-    Parameters
+    Attributes
     ----------
-    recipe : Recipe, or a pipeline as `augscope.audit` takes one
-        A pipeline is run on the images, which are decoded for it.
-    dataset : sequence of Sample
-    draws : int, default 100
-        Draws 0 to ``draws - 1`` of each sample are counted.
-    indices : iterable of int, optional
-        Count only these samples. Partners still come from the whole dataset.
-    device : Device, "cpu", "gpu" or "auto", default "cpu"
-    workers : int or None, default 1
-        Local processes. None takes all cores if the work is long enough to repay starting them.
-    scheduler : str, optional
-        The address of a Dask cluster to run on.
-    progress : callable, optional
-        Called with (done, total) several times a second. Whatever it raises ends the run.
-
-    Returns
-    -------
-    Statistics
-        The same for any device, workers and cluster. A sample that cannot be read, or that does not suit the recipe,
-        is listed in its `failures`; if that is every sample, a DataError is raised.
+    recipe : Recipe, Pipeline or None
+        None where the results of a user's loader were measured.
+    sampling : Sampling
+    model : str or None
+        The name of the model that was run.
     """
-    return measure_all([as_recipe(recipe)], dataset, **options)[0]
 
+    recipe: Augmenter | None
+    sampling: Sampling
+    model: str | None = None
+    _failures: Sequence[Failure] = ()
+    _findings: Sequence[Finding] = ()
+    _draws_to_render: RenderedDraws | None = None
 
-def is_random(recipe: Recipe) -> bool:
-    """Tell whether two draws of a recipe can differ."""
-    return recipe.is_random
-
-
-@dataclass(frozen=True)
-class _Job:
-    recipes: Sequence[Recipe]
-    dataset: Dataset
-    draws: int
-    share_of_worst: int
-    device: Device | str
-
-    @cached_property
-    def executed(self) -> list[Recipe]:
-        return [recipe.executed(labels_only=True) for recipe in self.recipes]
-
-    @cached_property
-    def leaders(self) -> list[int]:
-        """For each recipe, the first that differs from it only in what it does to detections. They share one plan."""
-        firsts: dict[object, int] = {}
-        found = []
-        for number, recipe in enumerate(self.executed):
-            moving = [step for step in recipe.steps if step.changes_picture]
-            key = number if len(moving) == len(recipe.steps) else recipe.but(steps=moving)
-            found.append(firsts.setdefault(key, number))
-        return found
+    def render(self, progress: Progress = silent) -> None:
+        """Count the metrics of pixels and masks now, and not when one is first asked for."""
+        if self._draws_to_render is not None:
+            self._draws_to_render.count(progress)
 
     @property
-    def reads(self) -> dict[str, bool]:
-        """What the steps need of a sample beside its labels. Only opaque ones need its image."""
-        reads = {
-            "pixels" if step.is_opaque else step.reads
-            for recipe in self.executed
-            for step in recipe.active_steps
-            if step.changes_picture
-        }
-        return {"image": "pixels" in reads, "mask": bool(reads & {"pixels", "mask"})}
+    def rendered_sampling(self) -> Sampling:
+        """The draws that are rendered."""
+        return self._draws_to_render.job.sampling if self._draws_to_render else self.sampling
 
-    @cached_property
-    def seconds(self) -> tuple[float, float]:
-        """Guess how long an image takes before its first draw, and then for each. It only sizes the chunks."""
-        fixed, each = 5e-3 if self.reads["mask"] else 2e-4, 0.0
-        for at, (recipe, leader) in enumerate(zip(self.executed, self.leaders, strict=True)):
-            steps = recipe.active_steps
-            layers = min(math.prod(step.layer_count for step in steps), 1000)
-            fixed += (3e-4 + 1e-4 * layers + 3e-3 * any(step.needs_mask for step in steps)) * (leader == at)
-            each += 2e-7 + 3e-6 * (layers - 1) + 1e-3 * (recipe.visible_by == "mask")
-            for number, step in enumerate(steps):
-                if not step.changes_picture:
-                    each += 8e-4 * len(steps) * layers * min(GROUPS / self.draws, 1)
-                elif step.is_opaque or step.draw_by_draw:
-                    fixed, each = fixed + 0.05 * step.is_opaque, each + (step.draw_seconds or 1e-2)
-                elif BLANKED in step.metrics or (step.reads != "size" and any(s.is_random for s in steps[:number])):
-                    each += 2e-4 * layers
-        return fixed, each
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        """The samples that are left out, of all metrics or of those that need pixels."""
+        return (*self._failures, *(self._draws_to_render.failures if self._draws_to_render else ()))
+
+    @property
+    def notices(self) -> list[str]:
+        """What is not counted or not scored, and what a step cannot do with these samples."""
+        return [finding.message for finding in self._findings]
+
+    @property
+    def remarks(self) -> list[Finding]:
+        """The findings behind `notices`, and one for each of the `failures`."""
+        return [*self._findings, *(NOT_MEASURED(message, sample=name) for name, message in self.failures)]
 
 
-class _Chunk(NamedTuple):
-    """The samples `indices`, from `position` on. With only some of the draws, it has one sample."""
-
-    position: int
-    indices: Sequence[int]
-    draws: range
-
-
-@dataclass
-class _Totals:
-    """Tallies of the samples as they are ("before"), and of the "objects" and "detections" of numbered recipes."""
-
-    tallies: dict[tuple[str, int], Tally] = field(default_factory=dict)
-    failures: list[Failure] = field(default_factory=list)
-
-    def merge(self, other: _Totals) -> None:
-        self.failures += other.failures
-        for key, theirs in other.tallies.items():
-            if self.tallies.setdefault(key, theirs) is not theirs:
-                self.tallies[key].merge(theirs)
-
-
-def _count(job: _Job, chunk: _Chunk) -> _Totals:
-    """Count a chunk. A sample that fails for one recipe counts for none, so that they stay comparable."""
-    totals, reads = _Totals(), job.reads
-    device = Device.named(job.device) if isinstance(job.device, str) else job.device
-    partners, waiting = Partners(job.dataset, **reads), list(enumerate(chunk.indices, chunk.position))
-    while waiting:
-        tallies: dict[tuple[str, int], Tally] = defaultdict(lambda: Tally(job.share_of_worst))
-        before = tallies["before", 0]
-        for done, (position, index) in enumerate(waiting):
-            try:
-                sample = job.dataset.read(index, **reads)
-                for recipe in job.recipes:
-                    sample, kinds = recipe.narrowed(sample)
-                    for kind in kinds:
-                        before.add_count(("left out", kind), 1)
-                    for caution in recipe.cautions(sample):
-                        before.add_count(("caution", caution), 1)
-                counter = SampleCounter(partners, index, position, sample, job.draws, device)
-                for number, recipe in enumerate(job.executed):
-                    if job.leaders[number] == number:
-                        counter.count_objects(recipe, chunk.draws, tallies["objects", number])
-                    if any(not step.changes_picture for step in recipe.active_steps):
-                        counter.count_detections(recipe, chunk.draws, tallies["detections", number])
-            except (AugscopeError, OSError) as error:
-                # The tallies may hold a part of this sample, so those before it are counted again without it.
-                if done:
-                    totals.merge(_count(job, _Chunk(waiting[0][0], [each for _, each in waiting[:done]], chunk.draws)))
-                totals.failures.append(Failure(job.dataset.names[index], str(error)))
-                waiting = waiting[done + 1 :]
-                break
-            if chunk.draws.start == 0:
-                counter.objects.count_as_they_are(position, before)
-        else:
-            totals.merge(_Totals(dict(tallies)))
-            break
-    return totals
-
-
-def _chunks(job: _Job, indices: Sequence[int]) -> Iterator[_Chunk]:
-    fixed, each = job.seconds
-    draws = min(math.ceil(max(CHUNK_SECONDS, 4 * fixed) / each), job.draws)
-    pictures = max(int(CHUNK_SECONDS / (fixed + each * draws)), 1) if draws == job.draws else 1
-    for position in range(0, len(indices), pictures):
-        for first in range(0, job.draws, draws):
-            yield _Chunk(position, indices[position : position + pictures], range(first, min(first + draws, job.draws)))
-
-
-def _chosen(dataset: Dataset, indices: Iterable[int] | None) -> Sequence[int]:
+def chosen_samples(dataset: Sequence[Sample], indices: Iterable[int] | None) -> tuple[Dataset, Sequence[int]]:
+    """Check a user's dataset and indices."""
+    dataset = dataset if isinstance(dataset, Dataset) else SampleList(dataset)
     everything = range(len(dataset))
     try:
         chosen = everything if indices is None else sorted({everything[index] for index in indices})
@@ -213,73 +102,111 @@ def _chosen(dataset: Dataset, indices: Iterable[int] | None) -> Sequence[int]:
         raise AugscopeError(f"indices must lie within the dataset's {len(dataset)} samples") from None
     if not chosen:
         raise DataError("There is no sample to measure.")
-    return chosen
+    return dataset, chosen
 
 
 def measure_all(
-    recipes: Sequence[Recipe],
+    recipes: Sequence[Augmenter],
     dataset: Sequence[Sample],
     *,
-    draws: int = DEFAULT_DRAWS,
+    draws: int | None = None,
     indices: Iterable[int] | None = None,
+    model: Any = None,
     device: Device | str = "cpu",
     workers: int | None = 1,
     scheduler: str | None = None,
-    progress: Callable[[int, int], object] | None = None,
-) -> list[Statistics]:
+    progress: Callable[..., object] | None = None,
+) -> list[RecipeMeasurements]:
     """Measure several recipes on the same samples and draws, reading each sample once."""
     try:
-        draws = _DRAWS.check(draws)
+        draws = None if draws is None else int(_DRAWS.check(draws))
     except ValueError as error:
         raise AugscopeError(f"draws {error}") from None
-    dataset = dataset if isinstance(dataset, Dataset) else SampleList(dataset)
-    chosen, random = _chosen(dataset, indices), [is_random(recipe) for recipe in recipes]
     if isinstance(device, str) and scheduler is None:
         Device.named(device)  # a GPU that cannot be used is reported once, before any worker starts
     elif isinstance(device, Device) and (workers != 1 or scheduler):
         device = device.choice
-    share_of_worst = max(math.ceil(WORST_DRAWS / len(chosen)), 2)
-    job = _Job(recipes, dataset, draws if any(random) else 1, share_of_worst, device)
+    detector = None if model is None else load_detector(model)
+    report = as_progress(progress)
+    if not any(recipe.is_random for recipe in recipes):
+        draws = 1
 
-    if any(step.draw_seconds is None for recipe in job.executed for step in recipe.steps):
-        _count(job, _Chunk(0, chosen[:1], range(min(job.draws, 2))))  # lets the step time itself
-    fixed, each = job.seconds
-    if workers is None and len(chosen) * (fixed + each * job.draws) < _WORTH_WORKERS_SECONDS:
-        workers = 1
-    total = len(chosen) * job.draws
-    report = progress or (lambda *_: None)
-    report(0, total)
-    results: Any = run_chunks(
-        _count, job, _chunks(job, chosen), workers=workers, scheduler=scheduler, processes=device != "gpu"
-    )
-    with closing(results):
-        totals = _gather(zip(_chunks(job, chosen), results, strict=True), lambda done: report(done, total))
-    if not totals.tallies:
-        raise DataError(f"No sample could be measured. {totals.failures[0].message}")
+    sampling = Sampling(*chosen_samples(dataset, indices), draws or DEFAULT_DRAWS, device, workers, scheduler)
+    job = LabelJob(recipes, sampling, stored_detections=detector is None)
+    labels = run(job, report)
+    sampling = _without_failures(sampling, labels)
+    before = labels.tallies[BEFORE]
+    findings = [*map(LABELS_NOT_TAKEN, left_out(_kinds_left_out(before))), *before.findings]
 
-    found, before = [], totals.tallies["before", 0]
-    for number, (recipe, varies) in enumerate(zip(recipes, random, strict=True)):
-        tally, precision = totals.tallies["objects", job.leaders[number]], None
-        if own := totals.tallies.pop(("detections", number), None):
-            tally = own.beside(tally)
-        if tally.detections:
-            rows = np.concatenate(tally.detections), np.concatenate(tally.objects)
-            tally.detections, tally.objects = [], []
-            precision = Precision.of(*rows, min(job.draws, GROUPS), min(len(chosen), GROUPS))
-            report(total, total)
-        found.append(Statistics(recipe, job.draws, varies, tuple(totals.failures), tally, precision, before))
+    extra = []
+    modelled = Totals()
+    if detector is not None:
+        # A model is not sent to other processes. It spreads over the cores by itself.
+        on_model = replace(sampling, draws=draws or DEFAULT_MODEL_DRAWS, workers=1, scheduler=None)
+        matched = matched_model(detector, on_model)
+        modelled = run(ModelJob(recipes, on_model, matched), report)
+        _check_scored(modelled, detector.name)
+        findings += matched.findings
+        extra += SCORES
+    with_pixels = any(recipe.executed().changes_pixels for recipe in recipes)
+    if with_pixels:
+        extra += [*PIXEL_VALUES, *OBJECT_CONTRAST]
+    has_pictures = any(recipe.executed().augmentations for recipe in recipes)
+    rendered = RenderedDraws(recipes, sampling, with_pixels=with_pixels) if has_pictures else None
+
+    found = []
+    for number, recipe in enumerate(recipes):
+        objects = labels.tallies["objects", job.leaders[number]]
+        outdated = _drop_outdated_scores(objects, labels.of(("detections", number)))
+        tallies = [objects, *labels.of(("detections", number)), before, *modelled.of(("model", number), BEFORE)]
+        measurements = RecipeMeasurements(
+            samples=before.counts["samples"],
+            draws=sampling.draws,
+            random=recipe.is_random,
+            applicable=in_order([*metrics_for(recipe), *extra]),
+            recipe=recipe,
+            sampling=sampling,
+            model=None if detector is None else detector.name,
+            _tallies=tallies,
+            _rendered=list if rendered is None else partial(rendered.tallies, number),
+            _failures=[*labels.failures, *modelled.failures],
+            _findings=[*outdated, *findings],
+            _draws_to_render=rendered,
+        )
+        found.append(measurements)
     return found
 
 
-def _gather(results: Iterable[tuple[_Chunk, _Totals]], report: Callable[[int], object]) -> _Totals:
-    totals, done = _Totals(), 0
-    for _, parts in itertools.groupby(results, lambda result: result[0].position):
-        together, split = _Totals(), False
-        for chunk, part in parts:
-            together.merge(part)
-            split |= chunk.draws.start > 0
-            done += len(chunk.indices) * len(chunk.draws)
-            report(done)
-        # A sample that fails in some of its draws is left out as a whole, however its draws were split.
-        totals.merge(_Totals({}, together.failures[:1]) if split and together.failures else together)
-    return totals
+def _without_failures(sampling: Sampling, totals: Totals) -> Sampling:
+    if not totals.tallies:
+        raise DataError(f"No sample could be measured. {totals.failures[0].message}")
+    if not totals.failures:
+        return sampling
+    failed = {failure.name for failure in totals.failures}
+    names = sampling.dataset.names
+    return replace(sampling, indices=[index for index in sampling.indices if names[index] not in failed])
+
+
+def _kinds_left_out(before: Tally) -> list[str]:
+    return [key[1] for key in before.counts if isinstance(key, tuple) and key[0] == "left out"]
+
+
+def _check_scored(totals: Totals, model: str) -> None:
+    if not totals.tallies:
+        raise DataError(f"{model} could be run on no sample. {totals.failures[0].message}")
+    if not any(tally.scores for tally in totals.tallies.values()):
+        raise DataError(
+            f"The answers of {model} cannot be scored on this dataset. Detections need labelled boxes, a mask needs "
+            "masks, and a class needs whole-image classes."
+        )
+
+
+def _drop_outdated_scores(objects: Tally, detections: Sequence[Tally]) -> list[Finding]:
+    """Where any draw has changed the pixels, forget how the stored detections scored, and say why."""
+    outdated = [finding for finding in objects.findings if finding.kind == DETECTIONS_OUTDATED.key]
+    if not (outdated and detections):
+        return []
+    for tally in detections:
+        del tally.tables["judged"]
+        tally.precisions.clear()
+    return [min(outdated, key=lambda finding: finding.facts["step"])]

@@ -1,244 +1,279 @@
-"""Every metric that can be reported or plotted, declared once."""
+"""Every metric that can be reported or plotted, declared once, in groups that apply together."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
 
 from augscope.core.errors import AugscopeError
+from augscope.core.metrics import (
+    OF_DRAWS,
+    OF_OBJECTS,
+    OF_THE_IMAGE,
+    PER_IMAGE,
+    PIXELS,
+    SCORE,
+    AveragePrecision,
+    Bins,
+    Formula,
+    MeanOfClasses,
+    MedianSize,
+    Metric,
+    Unit,
+)
 from augscope.core.settings import unknown
-from augscope.recipe import Recipe
-from augscope.statistics.intervals import Estimate
-from augscope.statistics.sizes import OCTAVES
-from augscope.steps import STEPS, StepMetric
-
-Row = tuple[str, str | None]
-"""Where sums are kept: what is counted, and for which class or mask label; None for all."""
+from augscope.recipe import Augmenter
+from augscope.statistics import recipes
+from augscope.steps import STEPS, Step
 
 SIZES = {"small": 32**2, "medium": 96**2, "large": math.inf}
-"""COCO's sizes, each with the area in pixels below which a box has it."""
+"""COCO's sizes, each with the area in pixels below which a box has it. A table by size is called ``TABLE_SIZE``."""
 
-OBJECT_COLUMNS = ("count", "lost", "cut", "whole", "dropped", "visible")
-SEEN_COLUMNS = ("draws", "present", "objects", *(f"under_{size:.0f}" for size in OCTAVES))
-FACT_COLUMNS = ("count", "total")
-NMS_COLUMNS = (
-    "count",
-    "kept",
-    "judged",
-    "hits",
-    "duplicates",
-    "false_alarms",
-    "objects",
-    "removed",
-    "no_candidate",
-    "twice_hits",
-    "judged_and_objects",
+_OF_DETECTIONS = Unit.share_of("detections")
+_OF_THE_RANGE = Unit("of the range", 3)
+
+
+def _with_before(*metrics: Metric) -> tuple[Metric, ...]:
+    return tuple(each for metric in metrics for each in (metric, metric.before) if each is not None)
+
+
+def _fate(name: str, caption: str, help: str, better: bool | None, bins: Bins | None = None) -> Metric:
+    return Metric(name, caption, help, OF_OBJECTS, better, Formula("objects", name), bins)
+
+
+def _lost(size: str, help: str) -> Metric:
+    formula = Formula(f"objects_{size}", "lost")
+    return Metric(f"lost_{size}", f"{size.title()} objects lost", help, OF_OBJECTS, False, formula)
+
+
+FATES = (
+    _fate("lost", "Objects lost", "Nothing of the object is left to see.", False),
+    _fate("cut", "Objects cut", "Some of the object is left, but not all.", None),
+    _fate("whole", "Objects whole", "All of the object is left.", True),
+    _fate("dropped", "Objects dropped", "Not lost, but too little is left for the label to be kept.", False),
+    _fate("visible", "Visible share", "The mean share of an object that is left.", True, Bins()),
+    _lost("small", "Boxes under 32² pixels that are lost."),
+    _lost("medium", "Boxes from 32² to 96² pixels that are lost."),
+    _lost("large", "Boxes from 96² pixels that are lost."),
+    Metric("empty", "No own object left", "An image keeps none of its objects. Partners' may show.", OF_DRAWS, False),
+    Metric(
+        "keypoints_lost",
+        "Keypoints lost",
+        "Labelled keypoints that leave the image or their label.",
+        Unit.share_of("keypoints"),
+        False,
+    ),
 )
+"""What becomes of an image's own objects."""
+
+PADDING = Metric("padding", "Padding", "The mean area that no source fills.", OF_THE_IMAGE, False, bins=Bins())
 
 
-@dataclass(frozen=True)
-class Metric:
-    """One number that describes what a recipe does.
-
-    Attributes
-    ----------
-    key, caption, help : str
-    unit : str
-        What it is a share or a mean of.
-    format : str
-        For Python's ``format`` and for Plotly alike.
-    higher_is_better : bool or None
-        None where that is a matter of taste.
-    ops : tuple of str
-        It applies to a recipe with one of these steps.
-    row, above, below
-        It is the ratio of these two columns of that row of sums. AP and the medians are no ratios.
-    has_classes : bool
-        Whether it can be had for one class: see `of_class`.
-    """
-
-    key: str
-    caption: str
-    help: str
-    unit: str
-    higher_is_better: bool | None
-    ops: tuple[str, ...]
-    row: Row
-    above: int = 1
-    below: int = 0
-    format: str = ".1%"
-    has_classes: bool = True
-
-    def of_class(self, name: str) -> Metric:
-        """Return the metric for one class or mask label. Its key is like "lost[cat]"."""
-        if not self.has_classes:
-            raise AugscopeError(f"{self.key} describes whole images, so it has no value for one class")
-        key = f"{self.key.partition('[')[0]}[{name}]"
-        return replace(self, key=key, caption=f"{self.caption} ({name})", row=(self.row[0], name), has_classes=False)
-
-    @property
-    def before(self) -> Metric | None:
-        """The same metric of the samples as they are, where there is one."""
-        name, bracket, rest = self.key.partition("[")
-        return metric_named(f"{name}_before{bracket}{rest}") if f"{name}_before" in METRICS else None
-
-    @property
-    def is_before(self) -> bool:
-        """Whether it describes the samples as they are, so that no setting changes it."""
-        return self.row[0] == "before"
-
-    @property
-    def is_per_draw(self) -> bool:
-        """Whether it is counted against all draws, even for one class."""
-        return self.unit in ("of draws", "per image", "per image")
-
-    @property
-    def is_share(self) -> bool:
-        """Whether it lies from 0 to 1."""
-        return self.format not in (".1f", ".2f")
-
-    def text(self, value: float | Estimate) -> str:
-        """Write a value as "37.4%", or an estimate as "37.4% (36.9% to 37.9%)"."""
-        if not isinstance(value, Estimate):
-            return "–" if math.isnan(value) else format(value, self.format)
-        ends = f" ({self.text(value.low)} to {self.text(value.high)})" if value.low < value.high else ""
-        return self.text(value.value) + ends
+def _under(side: int) -> Metric:
+    help = "Objects of the results that are smaller than that."
+    formula = Formula("seen", f"under_{side}", "objects")
+    return Metric(f"under_{side}", f"Under {side} pixels", help, OF_OBJECTS, False, formula, has_before=True)
 
 
-_MOVING = tuple(op for op, step in STEPS.items() if step.changes_picture)
-_ANY = tuple(STEPS)
-
-
-def _objects(column: str, caption: str, help: str, better: bool | None, size: str = "") -> Metric:
-    key = f"{column}_{size}" if size else column
-    return Metric(
-        key, caption, help, "of objects", better, _MOVING, (size or "objects", None), OBJECT_COLUMNS.index(column)
-    )
-
-
-def _seen(key: str, caption: str, help: str, unit: str, above: str = "objects", better: bool | None = None) -> Metric:
-    row, style = ("before" if key.endswith("_before") else "seen", None), {"pixels": ".1f", "per image": ".2f"}
-    columns = SEEN_COLUMNS.index(above), SEEN_COLUMNS.index("draws" if unit in ("of draws", "per image") else "objects")
-    return Metric(key, caption, help, unit, better, _ANY, row, *columns, style.get(unit, ".1%"))
-
-
-def _fact(metric: StepMetric, ops: tuple[str, ...]) -> Metric:
-    texts, style = (metric.caption, metric.help, metric.unit), ".1%" if metric.unit.startswith("of") else ".2f"
-    return Metric(metric.key, *texts, metric.higher_is_better, ops, (metric.key, None), 1, 0, style, metric.has_classes)
-
-
-def _of_steps() -> list[Metric]:
-    metrics = dict.fromkeys(metric for step in STEPS.values() for metric in step.metrics)
-    return [_fact(each, tuple(op for op, step in STEPS.items() if each in step.metrics)) for each in metrics]
-
-
-def _nms(key: str, caption: str, help: str, better: bool | None, above: str, below: str) -> Metric:
-    units = {"count": ("per image", ".2f"), "judged": ("of detections", ".1%"), "objects": ("of objects", ".1%")}
-    unit, style = units.get(below, ("", ".3f"))
-    columns = NMS_COLUMNS.index(above), NMS_COLUMNS.index(below)
-    return Metric(key, caption, help, unit, better, ("nms",), ("nms", None), *columns, style)
-
-
-def _average_precision(key: str, caption: str, overlap: str) -> Metric:
-    help = f"COCO's average precision {overlap}, over classes, with 100 detections of a class in an image."
-    return Metric(key, caption, help, "", True, ("nms",), ("ap", None), format=".4f")
-
-
-_ALL = (
-    _objects("lost", "Objects lost", "Nothing of the object is left to see.", False),
-    _objects("cut", "Objects cut", "Some of the object is left, but not all.", None),
-    _objects("whole", "Objects whole", "All of the object is left.", True),
-    _objects("dropped", "Objects dropped", "Not lost, but too little is left for the label to be kept.", False),
-    _objects("visible", "Visible share", "The mean share of an object that is left.", True),
-    _objects("lost", "Small objects lost", "Boxes under 32² pixels that are lost.", False, "small"),
-    _objects("lost", "Medium objects lost", "Boxes from 32² to 96² pixels that are lost.", False, "medium"),
-    _objects("lost", "Large objects lost", "Boxes from 96² pixels that are lost.", False, "large"),
-    _fact(
-        StepMetric(
-            "empty", "No own object left", "An image keeps none of its objects. Partners' may show.", "of draws", False
-        ),
-        _MOVING,
+SEEN = _with_before(
+    Metric(
+        "objects_per_image",
+        "Objects per image",
+        "The objects in a result, partners' too.",
+        PER_IMAGE,
+        formula=Formula("seen", "objects", "draws", below_all=True),
+        has_before=True,
     ),
-    *_of_steps(),
-    _average_precision("ap", "AP", "at IoUs from 0.5 to 0.95"),
-    _average_precision("ap50", "AP50", "at an IoU of 0.5"),
-    _nms("f1", "F1", "The harmonic mean of precision and recall.", True, "twice_hits", "judged_and_objects"),
-    _nms("precision", "Precision", "Kept detections that find an object, at an IoU of 0.5.", True, "hits", "judged"),
-    _nms("recall", "Recall", "Objects that a kept detection finds, at an IoU of 0.5.", True, "hits", "objects"),
-    _nms("removed", "Removed by NMS", "Missed, though a dropped candidate fitted.", False, "removed", "objects"),
-    _nms("no_candidate", "No candidate", "Missed, and no dropped candidate fitted.", False, "no_candidate", "objects"),
-    _nms("kept", "Detections kept", "What the suppression leaves.", None, "kept", "count"),
-    _nms("duplicates", "Duplicates", "Kept on an object that a better detection found.", False, "duplicates", "count"),
-    _nms("false_alarms", "False alarms", "Kept on no object of their class.", False, "false_alarms", "count"),
-    _seen("objects_per_image", "Objects per image", "The objects in a result, partners' too.", "per image"),
-    _seen("objects_per_image_before", "Objects per image before", "The same, in the samples as they are.", "per image"),
-    _seen("median_size", "Median size", "The square root of the upright box's area, in the results.", "pixels"),
-    _seen("median_size_before", "Median size before", "The same, in the samples as they are.", "pixels"),
-    _seen(
-        "under_32",
-        "Under 32 pixels",
-        "Objects of the results that are smaller than that.",
-        "of objects",
-        "under_32",
-        False,
+    Metric(
+        "median_size",
+        "Median size",
+        "The square root of the upright box's area, in the results.",
+        PIXELS,
+        formula=MedianSize("seen", below="objects"),
+        has_before=True,
     ),
-    _seen(
-        "under_32_before", "Under 32 pixels before", "The same, in the samples as they are.", "of objects", "under_32"
-    ),
-    _seen(
-        "under_16",
-        "Under 16 pixels",
-        "Objects of the results that are smaller than that.",
-        "of objects",
-        "under_16",
-        False,
-    ),
-    _seen(
-        "under_16_before", "Under 16 pixels before", "The same, in the samples as they are.", "of objects", "under_16"
-    ),
-    _seen(
+    _under(32),
+    _under(16),
+    Metric(
         "present",
         "Images with objects",
         "The result has an object; by class, one of that class.",
-        "of draws",
-        "present",
+        OF_DRAWS,
         True,
+        Formula("seen", "present", "draws", below_all=True),
     ),
-    _fact(StepMetric("padding", "Padding", "The mean area that no source fills.", "of the image", False), _MOVING),
-    _fact(
-        StepMetric(
-            "keypoints_lost",
-            "Keypoints lost",
-            "Labelled keypoints that leave the image or their label.",
-            "of keypoints",
-            False,
-            has_classes=True,
-        ),
-        _MOVING,
+)
+"""The objects that the results hold."""
+
+TARGET_SHARE = Metric(
+    "target_share",
+    "Share of the targets",
+    "The mean weight of a whole-image class in the targets, with mixing weights as soft targets.",
+    Unit.share_of("targets"),
+    formula=Formula("target_share", below_all=True),
+    only_by_class=True,
+    has_before=True,
+)
+TARGETS = _with_before(TARGET_SHARE)
+
+MASKS = _with_before(
+    Metric(
+        "mask_share",
+        "Mask share",
+        "The mean share of the pixels that are foreground; by class, that have that label.",
+        OF_THE_IMAGE,
+        formula=Formula("mask_share", below_all=True),
+        has_before=True,
+    ),
+    Metric("vanished", "Mask label vanishes", "A label of the sample's mask has no pixel left.", OF_DRAWS, False),
+)
+
+
+def _pixels(name: str, help: str, unit: Unit, better: bool | None = None) -> Metric:
+    return Metric(name, name.title(), help, unit, better, has_before=True)
+
+
+PIXEL_VALUES = _with_before(
+    _pixels("brightness", "The mean grey level.", _OF_THE_RANGE),
+    _pixels("contrast", "The standard deviation of the grey level.", _OF_THE_RANGE),
+    _pixels("sharpness", "How much neighbouring pixels differ: 0 if flat, and 1 for white noise.", Unit("", 3)),
+    _pixels("noise", "The estimated standard deviation of the noise.", Unit("of the range", 4)),
+    _pixels("clipped", "Values at either end of the range.", Unit.share_of("values"), False),
+)
+"""One for each field of `PixelMeasures`."""
+
+OBJECT_CONTRAST = (
+    Metric(
+        "contrast_kept",
+        "Contrast kept",
+        "Objects' contrast against their surroundings, over what it is with their pixels unchanged.",
+        Unit("of their contrast", 1, as_percent=True),
+        True,
+        Formula("object_contrast", "after", "before"),
+    ),
+    Metric(
+        "faded",
+        "Objects faded",
+        "Objects that keep less than half of their contrast against their surroundings.",
+        OF_OBJECTS,
+        False,
+        Formula("object_contrast", "faded", "distinct"),
     ),
 )
 
-METRICS: dict[str, Metric] = {metric.key: metric for metric in _ALL}
-"""Every metric, by key."""
+RENDERED = (*PIXEL_VALUES, *OBJECT_CONTRAST, *MASKS)
+"""These need rendered draws, and so are counted on a bounded number."""
 
 
-def metric_named(key: str) -> Metric:
-    """Look a metric up, or say which was probably meant. "lost[cat]" is "lost" for the class "cat"."""
+def _average_precision(name: str, caption: str, overlap: str) -> Metric:
+    help = f"COCO's average precision {overlap}, over classes, with 100 detections of a class in an image."
+    return Metric(name, caption, help, SCORE, True, AveragePrecision("ap", name), has_before=True)
+
+
+AP = _average_precision("ap", "AP", "at IoUs from 0.5 to 0.95")
+AP50 = _average_precision("ap50", "AP50", "at an IoU of 0.5")
+DICE = Metric(
+    "dice",
+    "Dice",
+    "Twice the agreed pixels over the labelled and the predicted ones; the mean of the classes but the background.",
+    SCORE,
+    True,
+    MeanOfClasses("dice"),
+    has_before=True,
+)
+ACCURACY = Metric(
+    "accuracy", "Accuracy", "The model names a class of the image.", Unit.share_of("images"), True, has_before=True
+)
+SCORES = _with_before(AP, AP50, DICE, ACCURACY)
+"""How well a model does."""
+
+
+def _judged(name: str, caption: str, help: str, unit: Unit, better: bool, above: str, below: str) -> Metric:
+    return Metric(name, caption, help, unit, better, Formula("judged", above, below, below_all=below == "count"))
+
+
+KEPT = Metric(
+    "kept", "Detections kept", "What the suppression leaves.", PER_IMAGE, formula=Formula("kept", below_all=True)
+)
+SUPPRESSION = (
+    _judged(
+        "f1",
+        "F1",
+        "The harmonic mean of precision and recall.",
+        Unit("", 3, is_share=True),
+        True,
+        "twice_hits",
+        "judged_and_objects",
+    ),
+    _judged("precision", "Precision", "Kept detections that find an object.", _OF_DETECTIONS, True, "hits", "judged"),
+    _judged("recall", "Recall", "Objects that a kept detection finds.", OF_OBJECTS, True, "hits", "objects"),
+    _judged(
+        "removed",
+        "Removed by NMS",
+        "Missed, though a dropped candidate fitted.",
+        OF_OBJECTS,
+        False,
+        "removed",
+        "objects",
+    ),
+    _judged(
+        "no_candidate",
+        "No candidate",
+        "Missed, and no dropped candidate fitted.",
+        OF_OBJECTS,
+        False,
+        "no_candidate",
+        "objects",
+    ),
+    KEPT,
+    _judged(
+        "duplicates",
+        "Duplicates",
+        "Kept on an object that a better detection found.",
+        PER_IMAGE,
+        False,
+        "duplicates",
+        "count",
+    ),
+    _judged(
+        "false_alarms", "False alarms", "Kept on no object of their class.", PER_IMAGE, False, "false_alarms", "count"
+    ),
+)
+"""Kept detections against the labels, at an IoU of 0.5."""
+
+_OF_STEPS = [metric for step in STEPS.values() if issubclass(step, Step) for metric in step.metrics]
+
+METRICS: dict[str, Metric] = {
+    metric.name: metric for metric in (*SCORES, *SUPPRESSION, *FATES, *_OF_STEPS, *SEEN, *TARGETS, PADDING, *RENDERED)
+}
+"""Every metric, by key, the most telling first."""
+
+
+def metric_named(key: str, known: Mapping[str, Metric] = METRICS) -> Metric:
+    """Look up a key that a user has given, or say which was probably meant. "lost[cat]" is "lost" for cats."""
     name, bracket, rest = key.partition("[")
-    if name not in METRICS or (bracket and not rest.endswith("]")):
-        raise AugscopeError(unknown("figure", key, METRICS))
-    return METRICS[name].of_class(rest[:-1]) if bracket else METRICS[name]
+    if name not in known or (bracket and not rest.endswith("]")):
+        raise AugscopeError(unknown("metric", key, known))
+    return known[name].of_class(rest[:-1] if bracket else None)
 
 
-def metrics_for(recipe: Recipe) -> list[Metric]:
-    """Return the metrics that say something about a recipe, the most telling first."""
-    steps = recipe.executed().active_steps
-    declared = {metric.key for step in steps for metric in step.metrics}
-    ops, moves = {step.op for step in steps}, any(step.changes_picture for step in steps)
-    general = {_MOVING: moves, _ANY: moves or not steps}
-    return [
-        metric
-        for metric in _ALL
-        if general.get(metric.ops, metric.key in declared or ops.intersection(metric.ops))
-        and (metric.key != "dropped" or recipe.min_visible or recipe.min_size)
-    ]
+def in_order(metrics: Iterable[Metric]) -> list[Metric]:
+    """Return metrics once each, as `METRICS` has them, and then those of a user's own steps."""
+    places = {name: place for place, name in enumerate(METRICS)}
+    return sorted(dict.fromkeys(metrics), key=lambda metric: places.get(metric.name, len(places)))
+
+
+def metrics_for(recipe: Augmenter) -> list[Metric]:
+    """Return the metrics that say something about a recipe or a pipeline, the most telling first."""
+    found = recipes.step_metrics(recipe)
+    if recipe.suppressions:
+        found += [AP, AP50, *SUPPRESSION]
+    if recipe.executed().augmentations:
+        drops = bool(recipe.min_visible or recipe.min_size)
+        found += [metric for metric in FATES if drops or metric.name != "dropped"]
+        found += [*SEEN, *TARGETS, PADDING, *MASKS]
+    elif not recipe.suppressions:
+        found += [*SEEN, *TARGETS]
+    if recipe.executed().changes_pixels:
+        found += [*PIXEL_VALUES, *OBJECT_CONTRAST]
+    return in_order(found)

@@ -9,21 +9,24 @@ from functools import cached_property
 import numpy as np
 
 from augscope.core.boxes import area
+from augscope.core.metrics import Bins
 from augscope.plan import Labels, Original
 from augscope.statistics import kernels
 from augscope.statistics.intervals import GROUPS
 from augscope.statistics.kernels import ONE, Flags, Floats, Integers
-from augscope.statistics.metrics import FACT_COLUMNS, OBJECT_COLUMNS, SEEN_COLUMNS, SIZES
+from augscope.statistics.metrics import SIZES
+from augscope.statistics.sizes import OCTAVES
 from augscope.statistics.tally import Tally
 from augscope.steps.metrics import counts_for_looseness
 
-SHARE_BINS = 20
+OBJECT_COLUMNS = ("count", "lost", "cut", "whole", "dropped", "visible")
+SEEN_COLUMNS = ("draws", "present", "objects", *(f"under_{size:.0f}" for size in OCTAVES))
 
 _SIZE_LIMITS = np.array(list(SIZES.values()))
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class DrawBatch:
     """Some draws of the image at `position`, from number `first` on. Group g has those from ``edges[g]`` on."""
 
     position: int
@@ -39,16 +42,18 @@ class Batch:
         return int(self.edges[-1])
 
 
-class Objects:
+class OwnObjects:
     """An image's own objects, which are its boxes `rows`, with their `classes` as places in `names`."""
 
     def __init__(self, original: Original) -> None:
-        self.original, self.rows = original, np.flatnonzero(original.is_object)
+        self.original = original
+        self.rows = np.flatnonzero(original.is_object)
         self.names, classes = original.object_classes
-        self.classes, self._numbers = classes[self.rows], np.full(len(classes) + 1, -1)
+        self.classes = classes[self.rows]
+        self._numbers = np.full(len(classes) + 1, -1)
         self._numbers[self.rows] = np.arange(len(self.rows))
         sizes = _SIZE_LIMITS.searchsorted(area(original.xyxy[self.rows]), "right")
-        strata = {"objects": sizes >= 0} | {size: sizes == number for number, size in enumerate(SIZES)}
+        strata = {"objects": sizes >= 0} | {f"objects_{size}": sizes == at for at, size in enumerate(SIZES)}
         self._strata = [
             (kind, chosen, names)
             for kind, chosen in strata.items()
@@ -67,22 +72,22 @@ class Objects:
             )
         ]
 
-    def count_as_they_are(self, position: int, tally: Tally) -> None:
-        """Count their sizes, as those of one draw."""
+    def count_as_they_are(self, position: int, tally: Tally, table: str) -> None:
+        """Count their sizes in a table, as those of one draw."""
         every, first = np.arange(len(self)), np.zeros(1, np.int64)
         found = np.zeros(len(self), np.int64), every, self.original.xyxy[self.rows], np.ones(len(self), np.bool_)
-        batch = Batch(position, 0, np.minimum(np.arange(GROUPS + 1), 1))
-        _count_seen("before", self.names, self.classes, first, found, batch, tally)
+        batch = DrawBatch(position, 0, np.minimum(np.arange(GROUPS + 1), 1))
+        _count_seen(table, self.names, self.classes, first, found, batch, tally)
 
-    def count(self, labels: Labels, kept: Flags, batch: Batch, tally: Tally) -> tuple[Floats, Floats]:
+    def count(self, labels: Labels, kept: Flags, batch: DrawBatch, tally: Tally) -> tuple[Floats, Floats]:
         """Count their fates, and return for each draw its harm, and 1 if none is kept."""
         own = self.among(labels)
         found = labels.pieces.draw, labels.piece, labels.box, labels.visible, kept
         shares, labelled = kernels.own_objects(own, *found, len(self), len(batch))
-        histogram = tally.counter(("histogram", "visible"), SHARE_BINS)
+        histogram = tally.counter(("histogram", "visible"), Bins().count)
         sums, harm, empty = kernels.count_objects(shares, labelled, batch.edges, histogram)
         for kind, chosen, names in self._strata:
-            table = tally.table(kind, len(OBJECT_COLUMNS))
+            table = tally.table(kind, OBJECT_COLUMNS)
             rows = table.rows(names)
             kernels.add_groups(table.sums, rows, batch.position % GROUPS, sums[chosen])
             if batch.first == 0:
@@ -91,7 +96,7 @@ class Objects:
             self._count_keypoints(labels, own[labels.box], kept, batch, tally)
         return harm, empty
 
-    def _count_keypoints(self, labels: Labels, own: Integers, kept: Flags, batch: Batch, tally: Tally) -> None:
+    def _count_keypoints(self, labels: Labels, own: Integers, kept: Flags, batch: DrawBatch, tally: Tally) -> None:
         given, keypoints = self.original.sample.boxes.keypoints, labels.source_boxes.keypoints
         assert given is not None and keypoints is not None
         chosen, left = np.flatnonzero(kept & (own >= 0)), np.zeros((len(self), len(batch)))
@@ -103,7 +108,7 @@ class Objects:
             "keypoints_lost", self.classes.repeat(len(batch)), np.tile(batch.groups, len(self)), values, batch, tally
         )
 
-    def count_looseness(self, labels: Labels, kept: Flags, batch: Batch, tally: Tally) -> None:
+    def count_looseness(self, labels: Labels, kept: Flags, batch: DrawBatch, tally: Tally) -> None:
         """Compare the boxes of those that are kept with what is left of their outlines."""
         if not any(self.original.outlines):
             return
@@ -116,13 +121,15 @@ class Objects:
         groups = batch.groups[labels.pieces.draw[labels.piece[chosen]]]
         self._add("looseness", self.classes[own[chosen]], groups, values, batch, tally)
 
-    def _add(self, kind: str, classes: Integers, groups: Integers, values: Floats, batch: Batch, tally: Tally) -> None:
-        table = tally.table(kind, len(FACT_COLUMNS))
+    def _add(
+        self, kind: str, classes: Integers, groups: Integers, values: Floats, batch: DrawBatch, tally: Tally
+    ) -> None:
+        table = tally.table(kind)
         table.add(self.names, classes, groups, batch.position, values)
         table.add([None], np.zeros_like(classes), groups, batch.position, values)
 
 
-def count_results(labels: Labels, kept: Flags, batch: Batch, tally: Tally) -> None:
+def count_results(labels: Labels, kept: Flags, batch: DrawBatch, tally: Tally) -> None:
     """Count the objects that the results hold, partners' too."""
     places: dict[str, int] = {}
 
@@ -141,11 +148,12 @@ def _count_seen(
     classes: Integers,
     draws: Integers,
     found: tuple[np.ndarray, ...],
-    batch: Batch,
+    batch: DrawBatch,
     tally: Tally,
 ) -> None:
     sums, counts, which, sizes, with_any = kernels.count_seen(classes, len(names), draws, *found, batch.groups, GROUPS)
-    table, picture = tally.table(kind, len(SEEN_COLUMNS)), batch.position % GROUPS
+    table = tally.table(kind, SEEN_COLUMNS)
+    picture = batch.position % GROUPS
     rows = table.rows(names)
     kernels.add_groups(table.sums, rows, picture, sums)
     # Unlike objects, draws do not add up over the classes.

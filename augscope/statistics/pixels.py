@@ -51,11 +51,13 @@ def spread(count: int, most: int) -> list[int]:
 
 
 def shares_of(image: NDArray[Any]) -> Shares:
-    """Return an image without its alpha, with 1 for the highest value of an integer type. Floats keep their values."""
+    """Return an image without its alpha. Integers of up to 16 bits run from 0 to 1, and others keep their values."""
     colours = image[..., :3] if image.shape[-1] == 4 else image
     values = colours.astype(np.float32, order="C")
-    if image.dtype.kind in "iu":
-        values /= np.iinfo(image.dtype).max
+    if image.dtype.kind in "iu" and image.dtype.itemsize <= 2:
+        limits = np.iinfo(image.dtype)
+        values -= limits.min
+        values /= limits.max - limits.min
         return values
     return np.nan_to_num(values, copy=False, posinf=1, neginf=0)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,9 +50,9 @@ class Precision:
         scores, curves = _score_lists(hit, ignored, position % groups, starts, counts.reshape(-1, groups), RECALLS)
         return cls(labels, scores.reshape(draws, len(labels), groups + 1, 2), counts.sum(0) > 0, _mean(curves, 0))
 
-    def jackknife(self, key: str, over: Over, label: int | None = None) -> Jackknife:
-        """Return "ap" or "ap50", of one class or as the mean of all. Each draw is a pass over the set of its own."""
-        classes = np.ones(len(self.labels), np.bool_) if label is None else self.labels == label
+    def jackknife(self, key: str, over: Over, labels: Sequence[int] | None = None) -> Jackknife:
+        """Return "ap" or "ap50", as the mean of some classes or of all. Each draw is a pass of its own."""
+        classes = np.ones(len(self.labels), np.bool_) if labels is None else np.isin(self.labels, labels)
         passes = _mean(self.scores[..., int(key == "ap50")][:, classes], 1)
         means = _mean(passes, 0)
         if over == "pictures":

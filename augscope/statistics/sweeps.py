@@ -4,36 +4,44 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augscope.core import limits
 from augscope.core.errors import AugscopeError, Failure, RecipeError
+from augscope.core.findings import Finding, counted
+from augscope.core.metrics import Metric
+from augscope.core.progress import as_progress
 from augscope.core.sample import Sample
 from augscope.core.settings import unknown
 from augscope.interop.pipelines import as_recipe
-from augscope.recipe import Recipe
+from augscope.recipe import Augmenter
 from augscope.statistics import tables
-from augscope.statistics.axes import Axis, applied
-from augscope.statistics.comparing import paired_over
-from augscope.statistics.intervals import SCOPE_WORDS, Over
-from augscope.statistics.measuring import Options, measure_all
-from augscope.statistics.metrics import METRICS, Metric, metric_named
+from augscope.statistics.axes import Axis, applied, value_text
+from augscope.statistics.best import Best, Limit, Point, best_of
+from augscope.statistics.intervals import Over
+from augscope.statistics.measuring import MeasureOptions, measure_all
+from augscope.statistics.metrics import in_order
+from augscope.statistics.recommending import FailingImage, first_to_fail, recommend, shared_score
 from augscope.statistics.results import Statistics
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Point = tuple[int, ...]
-"""A place in a sweep: the index of a value on each axis."""
-
-
-_BOLDER = (("blanked", True), ("area", False))
-"""Metrics that tell how strong an augmentation is, and whether that rises with them."""
+_MOST_SETTINGS = 25
+_MOST_METRICS = 6
+_MOST_FAILING = 12
+_TELLING = (
+    *("ap", "ap50", "dice", "accuracy", "f1", "hit", "contains", "contrast_kept", "lost", "keypoints_lost"),
+    *("objects_per_image", "median_size", "under_32", "vanished", "mask_share"),
+    *("brightness", "contrast", "sharpness", "noise", "clipped"),
+)
+"""The metrics that a short table shows first."""
 
 
 class Grid(NamedTuple):
@@ -45,65 +53,11 @@ class Grid(NamedTuple):
     over: Over
 
 
-class Limit(NamedTuple):
-    """A bound on a metric: a least value where higher is better, else a most, unless `at_least` says which."""
-
-    key: str
-    bound: float
-    at_least: bool | None = None
-
-    @property
-    def is_floor(self) -> bool:
-        """Whether the metric must be at least the bound."""
-        return bool(metric_named(self.key).higher_is_better) if self.at_least is None else self.at_least
-
-    def holds(self, value: float) -> bool:
-        """Tell whether a value keeps the limit."""
-        return value >= self.bound if self.is_floor else value <= self.bound
-
-    def __str__(self) -> str:
-        metric = metric_named(self.key)
-        return f"{metric.caption} at {'least' if self.is_floor else 'most'} {metric.text(self.bound)}"
-
-
-@dataclass(frozen=True)
-class Best:
-    """The best setting tried, and how sure that is.
-
-    Attributes
-    ----------
-    point : Point or None
-        None if no setting keeps the limit.
-    allowed : tuple of Point
-        The settings that keep the limit.
-    rivals : tuple of Point
-        Those of them that score worse, but whose paired 95% interval for the difference includes 0.
-    equals : tuple of Point
-        Those that score exactly the same.
-    safe : bool
-        Whether the limit holds across the metric's whole interval.
-    verdict : str
-        All that in plain words.
-    """
-
-    point: Point | None
-    verdict: str
-    allowed: tuple[Point, ...] = ()
-    rivals: tuple[Point, ...] = ()
-    equals: tuple[Point, ...] = ()
-    safe: bool = False
-
-    @property
-    def clear(self) -> bool:
-        """Whether the dataset tells the best setting from every worse one."""
-        return self.point is not None and not self.rivals
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
     """A recipe's statistics at each valid point of a grid. Make it with `sweep`."""
 
-    recipe: Recipe
+    recipe: Augmenter
     axes: tuple[Axis, ...]
     points: Mapping[Point, Statistics]
 
@@ -115,22 +69,29 @@ class Sweep:
     @property
     def metrics(self) -> list[Metric]:
         """The metrics that have a value at some point."""
-        keys = {metric.key for statistics in self.points.values() for metric in statistics.metrics}
-        return [metric for metric in METRICS.values() if metric.key in keys]
-
-    figures = metrics
+        return in_order(metric for found in self.points.values() for metric in found.metrics)
 
     def metrics_of(self, name: str | None) -> list[Metric]:
         """Return those that have a value for one class or mask label; with None, for all together."""
         if name is None:
             return self.metrics
-        classes = {
-            metric: {each for found in self.points.values() for each in found.classes(metric.key)}
-            for metric in self.metrics
-        }
-        if not (metrics := [metric.of_class(name) for metric, names in classes.items() if name in names]):
+        classes: dict[Metric, set[str]] = {}
+        for found in self.points.values():
+            for metric in found.applicable:
+                classes.setdefault(metric, set()).update(found.classes(metric.key))
+        if not (metrics := [metric.of_class(name) for metric in in_order(classes) if name in classes[metric]]):
             raise AugscopeError(unknown("class", name, sorted(set().union(*classes.values()))))
         return metrics
+
+    @property
+    def first(self) -> Statistics:
+        """The statistics of the first setting, which tell what was measured at all of them."""
+        return next(iter(self.points.values()))
+
+    def complete(self, progress: Callable[..., object] | None = None) -> Self:
+        """Count the metrics of pixels and masks now, and not when one is first asked for."""
+        self.first.render(as_progress(progress))
+        return self
 
     @property
     def invalid(self) -> dict[Point, str]:
@@ -147,13 +108,13 @@ class Sweep:
     @property
     def failures(self) -> tuple[Failure, ...]:
         """The samples that are left out, at every point alike."""
-        return next(iter(self.points.values())).failures
+        return self.first.failures
 
     def values_at(self, point: Point) -> tuple[Any, ...]:
         """Return each axis's value at a point."""
         return tuple(axis.values[at] for axis, at in zip(self.axes, point, strict=True))
 
-    def recipe_at(self, point: Point) -> Recipe:
+    def recipe_at(self, point: Point) -> Augmenter:
         """Return the recipe at a point, or raise a RecipeError that says why there is none."""
         return applied(self.recipe, list(zip(self.axes, self.values_at(point), strict=True)))
 
@@ -186,46 +147,50 @@ class Sweep:
         maximise : bool, optional
             By default a metric is maximised unless lower is better.
         """
-        if key is None:
-            if limit is None:
-                raise AugscopeError("best needs a metric to optimise, a limit, or both")
-            varying = (each for each in _BOLDER if len({f"{found[each[0]]:.3f}" for found in self.points.values()}) > 1)
-            key, maximise = next(varying, (limit.key, not limit.is_floor))
-        metric = metric_named(key)
-        sign = 1 if (metric.higher_is_better is not False if maximise is None else maximise) else -1
-        over = paired_over(next(iter(self.points.values())))
-        scores = {
-            point: statistics.jackknife(key, over)
-            for point, statistics in self.points.items()
-            if not math.isnan(statistics[key]) and (limit is None or limit.holds(statistics[limit.key]))
-        }
-        if not scores:
-            for needed in (metric, metric_named(limit.key) if limit else metric):
-                if all(math.isnan(statistics[needed.key]) for statistics in self.points.values()):
-                    return Best(None, f"{needed.caption} has no value here: there is nothing of the kind to count.")
-            assert limit is not None
-            near = min(
-                self.points, key=lambda at: np.nan_to_num(abs(self.points[at][limit.key] - limit.bound), nan=np.inf)
-            )
-            closest = f"{self.describe(near)}, at {metric_named(limit.key).text(self.points[near][limit.key])}"
-            return Best(None, f"No setting tried keeps the limit ({limit}). The closest is {closest}.")
+        return best_of(self.points, self.describe, key, limit, maximise)
 
-        point = max(scores, key=lambda point: sign * scores[point].value)
-        gaps = {other: scores[point] - score for other, score in scores.items() if other != point}
-        equals = tuple(other for other, gap in gaps.items() if gap.value == 0 and not gap.error > 0)
-        rivals = tuple(
-            other for other, gap in gaps.items() if other not in equals and not abs(gap.value) > gap.margin()
-        )
-        lines = [f"Best tried: {self.describe(point)}, with {metric.caption} at {metric.text(scores[point].value)}."]
-        lines += _certainty(self.points[point], over, len(rivals), len(equals), len(gaps))
-        safe = True
-        if limit is not None:
-            estimate = self.points[point].estimate(limit.key, over)
-            safe = limit.holds(estimate.low) and limit.holds(estimate.high)
-            limited = metric_named(limit.key)
-            doubt = "" if safe else f", so other {SCOPE_WORDS[over]} may break the limit"
-            lines.append(f"{limited.caption}: {limited.text(estimate)}{doubt}.")
-        return Best(point, " ".join(lines), tuple(scores), rivals, equals, safe)
+    def setting_text(self, point: Point) -> str:
+        """Write a point's setting as a verdict does."""
+        pairs = zip(self.axes, self.values_at(point), strict=True)
+        return f"`{', '.join(axis.setting_text(self.recipe, value) for axis, value in pairs)}`"
+
+    @cached_property
+    def _named(self) -> dict[str, Point]:
+        return {self.setting_text(point): point for point in self.points}
+
+    @property
+    def _settings(self) -> dict[str, Statistics]:
+        return {name: self.points[point] for name, point in self._named.items()}
+
+    def recommended(self, name: str | None = None) -> tuple[Point | None, str]:
+        """Return the setting to take, for all classes or for one, and the verdict. None says that all are alike."""
+        if name not in self._recommended:
+            setting, verdict = recommend(self._settings, name)
+            self._recommended[name] = None if setting is None else self._named[setting], verdict
+        return self._recommended[name]
+
+    @cached_property
+    def _recommended(self) -> dict[str | None, tuple[Point | None, str]]:
+        return {}
+
+    @property
+    def verdict(self) -> str:
+        """At most three sentences, which end in a recommendation or say that the settings cannot be told apart."""
+        return self.recommended()[1]
+
+    @property
+    def score(self) -> Metric | None:
+        """The metric by which the model, or the stored detections, are judged."""
+        return shared_score(self._settings)
+
+    def first_to_fail(self) -> list[tuple[Point, FailingImage]]:
+        """List the first images on which the model keeps less than half of its score, each with the setting."""
+        return [(self._named[image.setting], image) for image in first_to_fail(self._settings)[:_MOST_FAILING]]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The notices of all settings, and the samples that are left out."""
+        return list(dict.fromkeys(finding for found in self.points.values() for finding in found.remarks))
 
     def to_dict(self, name: str | None = None) -> dict[str, Any]:
         """Return what ``augscope sweep --json`` prints. With a class, each setting has its metrics under "class"."""
@@ -233,43 +198,78 @@ class Sweep:
         def values(point: Point) -> dict[str, Any]:
             return {axis.name: value for axis, value in zip(self.axes, self.values_at(point), strict=True)}
 
-        settings = [{"values": values(point), **found.to_dict()} for point, found in self.points.items()]
+        settings = []
         metrics = [] if name is None else self.metrics_of(name)
-        for setting, found in zip(settings, self.points.values(), strict=True) if metrics else ():
-            own = {metric.key.partition("[")[0]: found[metric.key] for metric in metrics}
-            setting["class"] = {"name": name} | {key: None if math.isnan(each) else each for key, each in own.items()}
+        for point, found in self.points.items():
+            setting = {"values": values(point), **found.to_row()}
+            if name is not None:
+                setting["class"] = {"name": name}
+                for metric in metrics:
+                    setting["class"][metric.name] = None if math.isnan(found[metric.key]) else found[metric.key]
+            settings.append(setting)
+        recommended, verdict = self.recommended(name)
+        failing = []
+        for point, (_, score, before) in self.first_to_fail():
+            where = {"sample": score.name, "draw": score.draw, "values": values(point)}
+            failing.append(where | {score.key: score.value, "before": before})
         return {
+            "verdict": verdict,
+            "recommended": None if recommended is None else values(recommended),
             "axes": [{"name": axis.name, "values": list(axis.values)} for axis in self.axes],
             "settings": settings,
             "invalid": [{"values": values(point), "message": reason} for point, reason in self.invalid.items()],
+            "first_to_fail": failing,
+            "findings": [finding.to_dict() for finding in self.findings],
         }
 
     def to_pandas(self) -> pd.DataFrame:
         """Return a row for each setting, with its values and every metric."""
-        return tables.sweep_frame(self)
+        import pandas as pd
+
+        keys = [metric.key for metric in self.metrics]
+        rows = [[*self.values_at(point), *(found[key] for key in keys)] for point, found in self.points.items()]
+        return pd.DataFrame(rows, columns=[*(axis.name for axis in self.axes), *keys])
+
+    def telling_metrics(self, name: str | None = None) -> list[Metric]:
+        """Return the few metrics that a short table shows: first those that differ between the settings."""
+
+        def rank(metric: Metric) -> tuple[bool, int]:
+            values = {metric.unit.rounded(found[metric.key]) for found in self.points.values()}
+            return len(values) == 1, (*_TELLING, metric.name).index(metric.name)
+
+        return sorted((metric for metric in self.metrics_of(name) if not metric.is_before), key=rank)[:_MOST_METRICS]
+
+    def table(self, metrics: Sequence[Metric]) -> tables.TextTable:
+        """Return a row of text for each setting."""
+        rows = [
+            [*map(value_text, self.values_at(point)), *(metric.text(found[metric.key]) for metric in metrics)]
+            for point, found in self.points.items()
+        ]
+        captions = [axis.caption(self.recipe) for axis in self.axes]
+        return tables.TextTable([*captions, *(metric.title for metric in metrics)], rows)
+
+    def lines(self, name: str | None = None, metrics: Sequence[Metric] = (), most: int | None = None) -> Iterator[str]:
+        """Yield the verdict, and a line for each of `most` settings with some metrics; for one class or for all."""
+        header, rows = self.table(metrics or self.telling_metrics(name))
+        yield from (self.recommended(name)[1], "")
+        yield from tables.scope_lines(self.first)
+        yield from dict.fromkeys(notice for found in self.points.values() for notice in found.notices)
+        if self.failures:
+            yield f"{counted(len(self.failures), 'sample')} could not be measured."
+        yield from tables.aligned([header, *rows[:most]])
+        if most and len(rows) > most:
+            yield f"and {len(rows) - most:,} more, which to_pandas() lists"
+        for point, reason in self.invalid.items():
+            yield f"Not tried, {self.describe(point)}: {reason}"
+        if failing := self.first_to_fail():
+            rows = [[image.score.name, str(image.score.draw), self.describe(at), image.text] for at, image in failing]
+            yield from tables.aligned([["First to fail", "Draw", "At", ""], *rows])
 
     def __repr__(self) -> str:
-        return "\n".join(tables.sweep_lines(self))
+        return "\n".join(self.lines(most=_MOST_SETTINGS))
 
 
-def _certainty(statistics: Statistics, over: Over, rivals: int, equals: int, others: int) -> list[str]:
-    lines, them = [], "one other setting" if rivals == 1 else f"{rivals} other settings"
-    if rivals and over == "pictures":
-        lines.append(
-            f"The dataset is too small to tell it from {them}: "
-            f"with {statistics.samples:,} images, the difference could be chance."
-        )
-    elif rivals:
-        few = f"{statistics.draws:,} draws are too few" if statistics.draws > 1 else "One image is too little"
-        lines.append(f"{few} to tell it from {them}.")
-    elif others > equals:
-        lines.append(f"On this {'dataset' if over == 'pictures' else 'image'}, that is clearly the best result.")
-    if equals:
-        lines.append(f"Exactly the same result comes from {equals} more.")
-    return lines
-
-
-def sweep(recipe: Any, dataset: Sequence[Sample], axes: Sequence[Axis], **options: Unpack[Options]) -> Sweep:
+def sweep(recipe: Any, dataset: Sequence[Sample], axes: Sequence[Axis], **options: Unpack[MeasureOptions]) -> Sweep:
     """Measure a recipe at every combination of one or two axes' values, on the same samples and draws.
 
     It takes the keywords of `measure`. A combination that is no valid recipe, such as a low end above the high one,
@@ -282,7 +282,8 @@ def sweep(recipe: Any, dataset: Sequence[Sample], axes: Sequence[Axis], **option
     empty = Sweep(recipe, axes, {})
     if math.prod(empty.shape) > limits.MAX_SWEEP_POINTS:
         raise RecipeError(f"a sweep may have {limits.MAX_SWEEP_POINTS:,} points, got {math.prod(empty.shape):,}")
-    recipes, mistakes = {}, []
+    recipes = {}
+    mistakes = []
     for point in itertools.product(*map(range, empty.shape)):
         try:
             recipes[point] = empty.recipe_at(point)
@@ -290,4 +291,5 @@ def sweep(recipe: Any, dataset: Sequence[Sample], axes: Sequence[Axis], **option
             mistakes.append(error)
     if not recipes:
         raise mistakes[0]
-    return Sweep(recipe, axes, dict(zip(recipes, measure_all(list(recipes.values()), dataset, **options), strict=True)))
+    measured = measure_all(list(recipes.values()), dataset, **options)
+    return Sweep(recipe, axes, dict(zip(recipes, map(Statistics.of, measured), strict=True)))

@@ -1,31 +1,43 @@
-"""Statistics, sweeps and comparisons as short tables of text, and as pandas' tables."""
+"""Measurements as rows of text, which the terminal, the pages and the reports lay out each in its own way."""
 
 from __future__ import annotations
 
-import json
+import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from augscope.core.errors import AugscopeError
 from augscope.core.findings import counted
-from augscope.statistics.metrics import METRICS, OBJECT_COLUMNS, Metric
+from augscope.core.metrics import Metric
+from augscope.statistics.measurements import Part
+from augscope.statistics.measuring import RecipeMeasurements
+from augscope.statistics.metrics import FATES, METRICS, PADDING, RENDERED, TARGET_SHARE
+from augscope.statistics.verdicts import main_score
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from augscope.statistics.comparing import Comparison
-    from augscope.statistics.results import Statistics
-    from augscope.statistics.sweeps import Sweep
-
-_MOST_CLASSES = 15
+_MOST_ROWS = 15
 _MOST_DRAWS = 5
-_MOST_SETTINGS = 25
-_MOST_METRICS = 6
-_TELLING = ("ap", "f1", "hit", "contains", "lost", "keypoints_lost", "objects_per_image", "median_size", "under_32")
-"""The metrics that a short table shows first."""
+
+_BY_SIZE = ("ap", "ap50", "dice", "lost", "cut", "whole")
+_BY_CLASS = (
+    ("ap_before", "ap", "ap50"),
+    ("objects_per_image", "median_size_before", "median_size", "under_32", "contrast_kept"),
+    ("lost", "cut", "whole"),
+)
+_BY_MASK_LABEL = ("dice_before", "dice", "mask_share_before", "mask_share", "vanished", "contrast_kept")
+_BY_IMAGE_CLASS = (
+    ("accuracy_before", "accuracy", "target_share_before", "target_share", "weight", "area", "blanked", "padding"),
+    ("brightness", "contrast", "sharpness", "noise", "clipped"),
+)
 
 
-def _table(rows: Iterable[Sequence[str]]) -> Iterator[str]:
+class TextTable(NamedTuple):
+    """Rows of text under a header."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def aligned(rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    """Yield an empty line, and then rows in aligned columns."""
     rows = list(rows)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     yield ""
@@ -33,141 +45,117 @@ def _table(rows: Iterable[Sequence[str]]) -> Iterator[str]:
         yield "  ".join(map(str.ljust, row, widths)).rstrip()
 
 
-def _scope(found: Statistics) -> Iterator[str]:
-    each = f"{counted(found.draws, 'draw')} each" if found.random else "nothing random"
-    yield f"{counted(found.samples, 'sample')} with {counted(found.objects, 'object')}, {each}."
+def scope_lines(found: RecipeMeasurements) -> Iterator[str]:
+    """Say what was counted, and what was not."""
+    if found.recipe is None:
+        yield f"{counted(found.samples, 'result')} of the loader, beside the dataset's files as they are."
+    else:
+        each = f"{counted(found.draws, 'draw')} each" if found.random else "nothing random"
+        objects = f" with {counted(found.objects, 'object')}" if found.objects else ""
+        yield f"{counted(found.samples, 'sample')}{objects}, {each}."
+    if found.model is not None and (score := main_score(found)):
+        yield f"{found.model} was run on {counted(found.draws_behind(score.key)[1], 'draw')} of each."
+    if rendered := next((metric for metric in RENDERED if not metric.is_before and found.has(metric)), None):
+        images, draws = found.draws_behind(rendered.key)
+        if images * draws < found.samples * found.draws:
+            part = f"Pixels and masks are measured on {counted(draws, 'draw')} each of {counted(images, 'sample')}"
+            differs = found.estimate(rendered.key).over != found.over
+            yield f"{part}, with intervals for other images." if differs else f"{part}."
+
+
+def interval_words(found: RecipeMeasurements) -> str:
+    """Say what the intervals are about."""
+    return "more draws on these images" if found.over == "draws" else "other images like these"
+
+
+def telling_metrics(found: RecipeMeasurements) -> list[Metric]:
+    """Return the metrics that are worth a row. Padding and fates are not, where nothing is ever padded or cut."""
+    idle = [] if found["padding"] > 0 else [PADDING]
+    if found["whole"] == 1 and not found["dropped"] > 0:
+        idle += FATES
+    return [metric for metric in found.metrics if not metric.is_before and metric not in idle]
+
+
+def summary_table(found: RecipeMeasurements) -> TextTable:
+    """Return a row for each metric, with its value without augmentation where it has one."""
+    rows = []
+    for metric in telling_metrics(found):
+        before = metric.before
+        was = f"{metric.text(found[before.key])} before" if before and found.has(before) else ""
+        rows.append([metric.caption, metric.text(found.estimate(metric.key)), metric.unit.words, was])
+    return TextTable(["Metric", "Value (95% interval)", "Unit", "Without augmentation"], rows)
+
+
+def split_tables(found: RecipeMeasurements) -> Iterator[TextTable]:
+    """Yield the tables by size, class, mask label and whole-image class that have something to say."""
+    telling = {metric.name for metric in telling_metrics(found)}
+    usable = {metric.name for metric in found.class_metrics if metric.name in telling or metric not in FATES}
+    usable -= {"padding"} - telling
+
+    def by_class(keys: Sequence[str], names: Sequence[str]) -> dict[str, list[Part]]:
+        columns = {key: [part for part in found.by_class(key) if part.name in names] for key in keys if key in usable}
+        return {key: parts for key, parts in columns.items() if parts}
+
+    sizes = {key: found.by_size(key) for key in _BY_SIZE if key in telling}
+    tables = [_split_table("Size", "Objects" if "lost" in telling else None, sizes, found)]
+    for keys in _BY_CLASS:
+        tables.append(_split_table("Class", "Objects", by_class(keys, found.classes("objects_per_image")), found))
+    labels = [*found.classes("mask_share"), *found.classes("dice")]
+    keys = [key for key in _BY_MASK_LABEL if key != "contrast_kept" or not found.objects]
+    tables.append(_split_table("Mask label", None, by_class(keys, labels), found))
+    for keys in _BY_IMAGE_CLASS:
+        tables.append(_split_table("Image class", "Images", by_class(keys, found.classes(TARGET_SHARE.key)), found))
+    if rates := found.hit_rates():
+        rows = [[rate.name, f"{rate.pixels:.1%}", METRICS["hit"].text(rate.estimate)] for rate in rates]
+        tables.append(TextTable(["Mask label", "Of the pixels", "Of the draws"], rows))
+    yield from (table for table in tables if table.rows)
+
+
+def _split_table(
+    heading: str, count: str | None, columns: dict[str, list[Part]], found: RecipeMeasurements
+) -> TextTable:
+    parts = {part.name: part for column in columns.values() for part in column}
+    estimates = {key: {part.name: part.estimate for part in column} for key, column in columns.items()}
+    rows = []
+    for name, part in parts.items():
+        row = [name]
+        if count is not None:
+            row.append(f"{found.images_of(name) if count == 'Images' else part.objects:,}")
+        for key, named in estimates.items():
+            metric = METRICS[key]
+            estimate = named.get(name)
+            row.append(metric.text(math.nan if estimate is None else estimate.value if metric.is_before else estimate))
+        rows.append(row)
+    return TextTable([heading, *filter(None, [count]), *(METRICS[key].caption for key in columns)], rows)
+
+
+def worst_keys(found: RecipeMeasurements) -> list[str | None]:
+    """Return the lists of worst draws to show: the usual one, and that by contrast if it is another."""
+    usual, faded = found.worst(), found.worst("contrast_kept") if found.has(METRICS["contrast_kept"]) else []
+    keys: list[str | None] = [None] if usual else []
+    return [*keys, "contrast_kept"] if faded and faded != usual else keys
+
+
+def summary_lines(found: RecipeMeasurements) -> Iterator[str]:
+    """Yield what was counted, and a line for each metric."""
+    table = summary_table(found)
+    yield from scope_lines(found)
     yield from found.notices
     if found.failures:
         yield f"{counted(len(found.failures), 'sample')} could not be measured."
+    if table.rows:
+        yield f"In brackets: the 95% interval for {interval_words(found)}."
+        yield from aligned(table.rows)
 
 
-def summary_lines(found: Statistics) -> Iterator[str]:
-    """Yield what was counted, and a line for each metric."""
-    yield from _scope(found)
-    scope = "more draws on these images" if found.over == "draws" else "other images like these"
-    yield f"In brackets: the 95% interval for {scope}."
-    yield from _table(
-        [metric.caption, metric.text(found.estimate(metric.key)), metric.unit] for metric in found.metrics
-    )
-
-
-def report_lines(found: Statistics) -> Iterator[str]:
-    """Yield the summary, and then the sizes, the commonest classes and the worst draws."""
-    yield from summary_lines(found)
-    keys = [metric.key for metric in found.metrics]
-    if "kept" in keys:
+def detail_lines(found: RecipeMeasurements) -> Iterator[str]:
+    """Yield the sizes, the commonest classes and the worst draws."""
+    if found.has(METRICS["kept"]):
         yield from ("", f"Detections kept in all: {found.detections:,.0f}")
-    splits = [
-        ("Size", found.by_size, ("lost", "cut", "whole")),
-        ("Class", found.by_class, ("lost", "cut", "whole", "ap")),
-        ("Class", found.by_class, ("objects_per_image", "median_size_before", "median_size", "under_32")),
-    ]
-    for heading, split, wanted in splits:
-        columns = {key: {part.name: part for part in split(key)} for key in wanted if key in keys}
-        parts = list(next(iter(columns.values()), {}).values())
-        rows = [
-            [part.name, f"{part.objects:,}"]
-            + [
-                METRICS[key].text(named[part.name].estimate) if part.name in named else "–"
-                for key, named in columns.items()
-            ]
-            for part in parts[:_MOST_CLASSES]
-        ]
-        if rows:
-            yield from _table([[heading, "Objects", *(METRICS[key].caption for key in columns)], *rows])
-        if len(parts) > len(rows):
-            yield f"and {len(parts) - len(rows):,} more, which --json lists"
-    if rates := found.hit_rates()[:_MOST_CLASSES]:
-        rows = [[rate.name, f"{rate.pixels:.1%}", METRICS["hit"].text(rate.estimate)] for rate in rates]
-        yield from _table([["Mask label", "Of the pixels", "Of the draws"], *rows])
-    if worst := found.worst()[:_MOST_DRAWS]:
-        yield from _table([["Worst draws", "Draw", ""], *([one.name, str(one.draw), one.text] for one in worst)])
-
-
-def sweep_lines(
-    found: Sweep, name: str | None = None, metrics: Sequence[Metric] = (), most: int | None = _MOST_SETTINGS
-) -> Iterator[str]:
-    """Yield a line for each of `most` settings, with those metrics, or else a few that differ; for one class or all."""
-    every, known = list(found.points.values()), found.metrics_of(name)
-    texts = {metric: [metric.text(each[metric.key]) for each in every] for metric in metrics or known}
-    shown = metrics or sorted(texts, key=lambda metric: (len(set(texts[metric])) == 1, _rank(metric)))[:_MOST_METRICS]
-    rows = [
-        [*map(_setting, found.values_at(point)), *(texts[metric][row] for metric in shown)]
-        for row, point in enumerate(found.points)
-    ]
-    headings = [*(axis.caption(found.recipe) for axis in found.axes), *(metric.caption for metric in shown)]
-    yield from _scope(every[0])
-    yield from _table([headings, *rows[:most]])
-    if most and len(rows) > most:
-        yield f"and {len(rows) - most:,} more, which to_pandas() lists"
-    for point, reason in found.invalid.items():
-        yield f"Not tried, {found.describe(point)}: {reason}"
-
-
-def _rank(metric: Metric) -> int:
-    return (*_TELLING, metric.key.partition("[")[0]).index(metric.key.partition("[")[0])
-
-
-def _setting(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
-
-
-def comparison_lines(found: Comparison) -> Iterator[str]:
-    """Yield a line for each metric, with its value under A and under B."""
-    rows = [
-        [
-            each.metric.caption,
-            *(each.metric.text(side) for side in (each.a.value, each.b.value, each.change)),
-            each.verdict,
-        ]
-        for each in found.differences()
-    ]
-    yield from _scope(found.a)
-    yield from _table([["", "A", "B", "Change", "Verdict"], *rows])
-
-
-def statistics_frame(found: Statistics, by: str | None) -> pd.DataFrame:
-    """Build `Statistics.to_pandas`."""
-    import pandas as pd
-
-    if by is None:
-        estimates = [(metric, found.estimate(metric.key)) for metric in found.metrics]
-        rows = [(metric.key, each.value, each.low, each.high, metric.unit) for metric, each in estimates]
-        return pd.DataFrame(rows, columns=["metric", "value", "low", "high", "unit"]).set_index("metric")
-    if by not in ("class", "size"):
-        raise AugscopeError(f"by must be class or size, got {by!r}")
-    parts: dict[str, dict[str, float]] = {}
-    for metric in found.metrics:
-        if metric.key in OBJECT_COLUMNS or (by == "class" and metric.has_classes):
-            for part in (found.by_class if by == "class" else found.by_size)(metric.key):
-                parts.setdefault(part.name, {"objects": part.objects})[metric.key] = part.estimate.value
-    return pd.DataFrame.from_dict(parts, orient="index").rename_axis(by)
-
-
-def sweep_frame(found: Sweep) -> pd.DataFrame:
-    """Build `Sweep.to_pandas`. An axis is called ``STEP.FIELD``, with steps counted from 1."""
-    import pandas as pd
-
-    names = [axis.name for axis in found.axes]
-    keys = [metric.key for metric in found.metrics]
-    rows = [[*found.values_at(point), *(each[key] for key in keys)] for point, each in found.points.items()]
-    return pd.DataFrame(rows, columns=[*names, *keys])
-
-
-def comparison_frame(found: Comparison) -> pd.DataFrame:
-    """Build `Comparison.to_pandas`."""
-    import pandas as pd
-
-    rows = [
-        (
-            each.metric.key,
-            each.a.value,
-            each.b.value,
-            each.change.value,
-            each.change.low,
-            each.change.high,
-            each.verdict,
-        )
-        for each in found.differences()
-    ]
-    return pd.DataFrame(rows, columns=["metric", "a", "b", "change", "low", "high", "verdict"]).set_index("metric")
+    for header, rows in split_tables(found):
+        yield from aligned([header, *rows[:_MOST_ROWS]])
+        if len(rows) > _MOST_ROWS:
+            yield f"and {len(rows) - _MOST_ROWS:,} more, which --json lists"
+    for key in worst_keys(found):
+        rows = [[one.name, str(one.draw), one.text] for one in found.worst(key)[:_MOST_DRAWS]]
+        yield from aligned([["Worst draws", "Draw", ""], *rows])

@@ -1,20 +1,25 @@
-"""Running totals that can be merged in any order, and do not grow with the dataset (but for the rows that AP needs)."""
+"""Running totals that can be merged in any order, and do not grow with the dataset (but for what scores a model)."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from augscope.statistics.intervals import GROUPS
+from augscope.core.findings import Finding
+from augscope.statistics.intervals import GROUPS, SCOPES, Over
 from augscope.statistics.kernels import Integers, add_at
+from augscope.statistics.precision import Precision
 from augscope.statistics.sizes import Sizes
 
 WORST_DRAWS = 12
+MEAN_COLUMNS = ("count", "total")
+
+_MOST_EXAMPLES = 16
 
 
 class Worst(NamedTuple):
@@ -32,20 +37,40 @@ class Worst(NamedTuple):
     harm: tuple[float, ...]
 
 
+class DrawScore(NamedTuple):
+    """How well a model did on one draw of the sample at `position` in the dataset, by the metric `key`."""
+
+    name: str
+    position: int
+    draw: int
+    key: str
+    value: float
+
+
+class Place(NamedTuple):
+    """Where a draw's values go: to the group of its number, and to that of its image's `position` among the counted."""
+
+    position: int
+    draw: int = 0
+
+
 class Table:
     """Sums of one kind, with a row for each class and one, under None, for all.
 
     Attributes
     ----------
+    columns : tuple of str
     sums : int (rows, 2, GROUPS, columns)
         By group of draws, and again by group of images.
-    images : int (rows,)
+    pictures : int (rows,)
         How many images have such objects of their own, where that is counted.
     """
 
-    def __init__(self, columns: int) -> None:
+    def __init__(self, columns: tuple[str, ...]) -> None:
+        self.columns = columns
         self.names: dict[str | None, int] = {None: 0}
-        self.sums, self.pictures = np.zeros((1, 2, GROUPS, columns), np.int64), np.zeros(1, np.int64)
+        self.sums = np.zeros((1, 2, GROUPS, len(columns)), np.int64)
+        self.pictures = np.zeros(1, np.int64)
 
     def rows(self, names: Sequence[str | None]) -> Integers:
         """Return the rows of those names, making any that are new. That replaces `sums` and `pictures`."""
@@ -61,11 +86,24 @@ class Table:
         rows = self.rows(names)[which]
         add_at(self.sums, rows, groups, position % GROUPS, np.ascontiguousarray(values, np.float64))
 
+    def add_draw(self, place: Place, names: Sequence[str | None], values: ArrayLike) -> None:
+        """Add one draw's values to the rows of some names: a row of values for each, or one for them all."""
+        every = np.broadcast_to(np.asarray(values, np.float64), (len(names), len(self.columns))).copy()
+        self.add(names, np.arange(len(names)), np.full(len(names), place.draw % GROUPS), place.position, every)
+
     def merge(self, other: Table) -> None:
         """Add another table's sums."""
         rows = self.rows(list(other.names))
         self.sums[rows] += other.sums[: len(rows)]
         self.pictures[rows] += other.pictures[: len(rows)]
+
+
+@dataclass(eq=False)
+class Matches:
+    """The rows that average precision needs, of the types `DETECTION` and `OBJECT`."""
+
+    detections: list[NDArray[Any]] = field(default_factory=list)
+    objects: list[NDArray[Any]] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -77,29 +115,38 @@ class Tally:
     share_of_worst : int
         How many of the worst draws may come from one image.
     tables : dict
-        The sums of each kind.
+        The sums, under the names that formulas use.
     sizes : Sizes
         Those of the objects in the results.
     counts : dict
         Histograms, heat maps, and plain counts.
-    detections, objects : list of arrays
-        The rows that AP needs, and `classes` names their labels.
+    matches, precisions : dict
+        What average precision needs, and once the tally is closed the precision itself. `classes` names their labels.
+    examples : dict
+        For each class, the first few samples that have it.
+    images, draws : int
+        How many images were to be counted, and how many draws of each. `close` sets them.
     """
 
-    share_of_worst: int
+    share_of_worst: int = 2
     tables: dict[str, Table] = field(default_factory=dict)
     sizes: Sizes = field(default_factory=Sizes)
     counts: dict[Hashable, Any] = field(default_factory=dict)
     worst: dict[str, list[Worst]] = field(default_factory=dict)
-    detections: list[NDArray[Any]] = field(default_factory=list)
-    objects: list[NDArray[Any]] = field(default_factory=list)
+    matches: dict[str, Matches] = field(default_factory=dict)
+    precisions: dict[str, Precision] = field(default_factory=dict)
     classes: dict[int, str] = field(default_factory=dict)
+    scores: list[DrawScore] = field(default_factory=list)
+    examples: dict[str, list[int]] = field(default_factory=dict)
+    findings: dict[Finding, None] = field(default_factory=dict)
+    images: int = 0
+    draws: int = 0
 
-    def table(self, kind: str, columns: int) -> Table:
+    def table(self, name: str, columns: tuple[str, ...] = MEAN_COLUMNS) -> Table:
         """Return a table to add to."""
-        if kind not in self.tables:
-            self.tables[kind] = Table(columns)
-        return self.tables[kind]
+        if name not in self.tables:
+            self.tables[name] = Table(columns)
+        return self.tables[name]
 
     def add_count(self, key: Hashable, count: Any) -> None:
         """Add to a number or an array."""
@@ -111,6 +158,15 @@ class Tally:
             self.counts[key] = np.zeros(shape, np.int64)
         return self.counts[key]
 
+    def add_findings(self, findings: Iterable[Finding]) -> None:
+        """Keep those findings that are new."""
+        self.findings.update(dict.fromkeys(findings))
+
+    def add_examples(self, name: str, indices: Iterable[int]) -> None:
+        """Note samples that have a class."""
+        known = self.examples.get(name, [])
+        self.examples[name] = sorted({*known, *indices})[:_MOST_EXAMPLES]
+
     def add_worst(self, key: str, draws: list[Worst]) -> None:
         """Keep the worst of these draws and of those already known."""
         ranked = sorted(self.worst.get(key, []) + draws, key=lambda one: (one.harm, -one.position, -one.draw))
@@ -121,25 +177,41 @@ class Tally:
             if taken[one.position] <= self.share_of_worst and len(self.worst[key]) < WORST_DRAWS:
                 self.worst[key].append(one)
 
-    def beside(self, objects: Tally) -> Tally:
-        """Return this tally of detections together with one of objects, whose sums are shared and not copied."""
-        return replace(
-            self,
-            tables=objects.tables | self.tables,
-            sizes=objects.sizes,
-            counts=objects.counts,
-            worst=objects.worst | self.worst,
-        )
-
     def merge(self, other: Tally) -> None:
         """Take over another tally's totals; it must not be used afterwards."""
-        for kind, table in other.tables.items():
-            self.table(kind, table.sums.shape[-1]).merge(table)
+        for name, table in other.tables.items():
+            self.table(name, table.columns).merge(table)
         self.sizes.merge(other.sizes)
         for key, count in other.counts.items():
             self.add_count(key, count)
         for name, draws in other.worst.items():
             self.add_worst(name, draws)
-        self.detections += other.detections
-        self.objects += other.objects
+        for name, theirs in other.matches.items():
+            ours = self.matches.setdefault(name, Matches())
+            ours.detections += theirs.detections
+            ours.objects += theirs.objects
+        for name, indices in other.examples.items():
+            self.add_examples(name, indices)
         self.classes |= other.classes
+        self.scores += other.scores
+        self.findings |= other.findings
+
+    def close(self, images: int, draws: int) -> None:
+        """End the counting, and rank the detections."""
+        self.images = images
+        self.draws = draws
+        while self.matches:
+            name, rows = self.matches.popitem()
+            detections, objects = np.concatenate(rows.detections), np.concatenate(rows.objects)
+            self.precisions[name] = Precision.of(detections, objects, self.groups("draws"), self.groups("pictures"))
+
+    def groups(self, over: Over) -> int:
+        """How many groups of draws, or of images, are in use."""
+        return min(self.draws if over == "draws" else self.images, GROUPS)
+
+    def column(self, table: str, name: str | None, column: str, over: Over) -> Integers:
+        """Return a sum for one class, or with None for all, in each group that is in use."""
+        found = self.tables.get(table)
+        if found is None or name not in found.names:
+            return np.zeros(self.groups(over), np.int64)
+        return found.sums[found.names[name], SCOPES.index(over), : self.groups(over), found.columns.index(column)]

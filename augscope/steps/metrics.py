@@ -1,4 +1,4 @@
-"""What a step adds to the statistics."""
+"""What steps add to the statistics. Unless it has a formula, each is the mean of the step's fact of its name."""
 
 from __future__ import annotations
 
@@ -9,92 +9,61 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from augscope.core.metrics import OF_DRAWS, OF_THE_IMAGE, TIMES, Bins, Formula, Metric, Unit
 
-@dataclass(frozen=True)
-class Bins:
-    """A histogram's `count` even bins from `low` to `high`; with `log`, of the value's base 2 logarithm."""
+StepMetric = Metric
 
-    low: float = 0.0
-    high: float = 1.0
-    count: int = 20
-    log: bool = False
-
-
-@dataclass(frozen=True)
-class StepMetric:
-    """The mean over the draws of the step's fact `key`. A `unit` that starts with "of" makes it a share.
-
-    With `worst`, which formats one value, the draws in which it is lowest are listed. One that `has_classes` is also
-    counted for each class or mask label.
-    """
-
-    key: str
-    caption: str
-    help: str
-    unit: str
-    higher_is_better: bool | None = None
-    bins: Bins | None = None
-    worst: str = ""
-    has_classes: bool = False
-
-
-FALLBACK = StepMetric("fallback", "Fallback", "A step gave up and did something plainer.", "of draws", False)
+FALLBACK = Metric("fallback", "Fallback", "A step gave up and did something plainer.", OF_DRAWS, False)
 """Counts the draws in which any step's fact ``fell_back`` is set."""
 
-WEIGHT = StepMetric(
-    "weight", "Own weight", "The mean mixing weight of the sample itself.", "of the image", None, Bins()
-)
+WEIGHT = Metric("weight", "Own weight", "The mean mixing weight of the sample itself.", OF_THE_IMAGE, bins=Bins())
 """Is taken from the recipe's result."""
 
-HIT = StepMetric(
-    "hit", "Hit rate", "The pixel drawn is foreground; by class, has that label.", "of draws", True, has_classes=True
+AREA = Metric("area", "Crop area", "The mean area of the crop.", OF_THE_IMAGE, bins=Bins())
+ASPECT = Metric(
+    "aspect", "Crop aspect ratio", "The mean of the crop's width over its height.", bins=Bins(-4, 4, 129, log=True)
 )
-CONTAINS = StepMetric(
+ATTEMPTS = Metric(
+    "attempts", "Attempts", "The mean number of crops tried.", Unit("per draw"), False, bins=Bins(0.5, 200.5, 200)
+)
+
+HIT = Metric(
+    "hit",
+    "Hit rate",
+    "The pixel drawn is foreground; by class, has that label.",
+    OF_DRAWS,
+    True,
+    Formula("hit", below_all=True),
+)
+CONTAINS = Metric(
     "contains",
     "Patches with the class",
     "The patch has a mask label other than 0 or the ignored one; by class, that label.",
-    "of draws",
+    OF_DRAWS,
     True,
-    has_classes=True,
+    Formula("contains", below_all=True),
 )
 """These two are counted by label from `Windows`."""
 
-LOOSENESS = StepMetric(
+LOOSENESS = Metric(
     "looseness",
     "Box looseness",
     "The mean area of a box over that of the tightest box around its outline.",
-    "times",
+    TIMES,
     False,
-    has_classes=True,
 )
 """Is taken from the objects of the recipe's result."""
+
+FOREGROUND = Metric(
+    "foreground", "Foreground share", "The mean foreground in a patch.", Unit.share_of("the patch"), True, bins=Bins()
+)
+BACKGROUND = Metric("background", "Empty patches", "The patch has no foreground at all.", OF_DRAWS, False)
+BLANKED = Metric("blanked", "Blanked share", "The mean area that the step blanks.", OF_THE_IMAGE, bins=Bins())
 
 
 def counts_for_looseness(areas: NDArray[Any], tight: NDArray[Any], visible: NDArray[Any]) -> NDArray[np.bool_]:
     """Tell which boxes count. One that is cut down to a sliver of its outline would outweigh all the others."""
     return tight >= np.maximum(1, areas / 10 * (visible < 1))
-
-
-FOREGROUND = StepMetric(
-    "foreground",
-    "Foreground share",
-    "The mean foreground in a patch.",
-    "of the patch",
-    True,
-    Bins(),
-    "{:.1%} foreground",
-)
-BACKGROUND = StepMetric("background", "Empty patches", "The patch has no foreground at all.", "of draws", False)
-
-AREA = StepMetric("area", "Crop area", "The mean area of the crop.", "of the image", bins=Bins())
-ASPECT = StepMetric(
-    "aspect", "Crop aspect ratio", "The mean of the crop's width over its height.", "", bins=Bins(-4, 4, 129, log=True)
-)
-ATTEMPTS = StepMetric(
-    "attempts", "Attempts", "The mean number of crops tried.", "per draw", False, bins=Bins(0.5, 200.5, 200)
-)
-
-BLANKED = StepMetric("blanked", "Blanked share", "The mean area that the step blanks.", "of the image", None, Bins())
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,7 +41,7 @@ def test_figures_equal_those_of_rendered_draws(recipe):
         "empty": np.mean([some.max() <= recipe.min_visible for some in each if len(some)]),
         "fallback": np.mean([trace.fell_back for trace in traces]),
     }
-    if "weight" in [figure.key for figure in found.figures]:
+    if "weight" in [metric.key for metric in found.metrics]:
         expected["weight"] = np.mean([trace.result.weights[trace.original.name] for trace in traces])
     for fact in ("area", "aspect", "attempts", "hit", "blanked"):
         steps = [

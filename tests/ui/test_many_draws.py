@@ -33,7 +33,7 @@ def test_every_parameter_on_offer_can_be_swept(path):
 def test_the_best_setting_is_adopted_without_sweeping_again():
     app = ui.finish_jobs(ui.choose(ui.open_page("nms", {"study.view": "sweep"}), "And", "Score threshold"))
     job = app.session_state["visit"].jobs["study"]
-    found = job.future.result()
+    found, _ = job.future.result()
     assert ui.in_view(ui.press(app, "Use the best"))[0].recipe == found.recipe_at(found.best("ap").point)
     assert app.session_state["visit"].jobs["study"] is job
 

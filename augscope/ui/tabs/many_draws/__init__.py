@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from augscope.recipe import Recipe
+from augscope.launch.served import SERVED_MODELS
+from augscope.recipe import Augmenter
 from augscope.ui.runtime.components import nothing
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.stored import Section
 from augscope.ui.tabs.many_draws.comparison import show_comparison
-from augscope.ui.tabs.many_draws.metrics import show_figures
+from augscope.ui.tabs.many_draws.metrics import show_metrics
+from augscope.ui.tabs.many_draws.picking import select
 from augscope.ui.tabs.many_draws.study import SCOPES, STUDY, Study
 from augscope.ui.tabs.many_draws.sweeps import show_sweep
 from augscope.ui.widgets.controls import controls
@@ -36,22 +38,26 @@ class ManyDraws:
     """
 
     page: str
-    adopt: Callable[[Recipe], None]
+    adopt: Callable[[Augmenter], None]
     one_step: bool = False
     opened: Callable[[], None] = nothing
 
     def __call__(self, work: ComputedDraw) -> None:
         if not work.recipe.active_steps:
-            st.info("Add a step, and this tab shows what it does to the labels.")
+            st.info("Add a step, and this tab shows what it does to the labels and the pixels.")
             return
-        study, (main, side) = Study.of(self.page, work), columns()
+        study = Study.of(self.page, work)
+        main, side = columns()
         with side:
             settings = STUDY.value.but(scope=study.scope)
-            fields = ["view", *["scope"] * (len(work.chosen.visitor_dataset) > 1), "draws"]
+            fields = ["view", "scope"] if len(work.chosen.visitor_dataset) > 1 else ["view"]
+            fields.append("draws" if study.model is None else "model_draws")
             split = work.chosen.visitor_dataset.split
             scope = {"unset": None, "options": SCOPES | {"set": f"All {split}"} if split else SCOPES}
             section = Section(STUDY.name, settings, STUDY.update, fields, {"scope": scope})
             controls("study controls", [section])
+            if SERVED_MODELS:
+                select(STUDY, "model", "Model", {None: "No model"} | {each.name: each.name for each in SERVED_MODELS})
         with main:
             study.note_edits()
         if STUDY.value.view == "sweep":
@@ -59,4 +65,4 @@ class ManyDraws:
         elif STUDY.value.view == "compare":
             show_comparison(study, main, side, self.adopt)
         else:
-            show_figures(study, main, side, self.opened)
+            show_metrics(study, main, side, self.opened)

@@ -7,12 +7,16 @@ from collections.abc import Collection, Mapping, Sequence
 
 from augscope.drawing import palette
 from augscope.statistics import METRICS, Metric, Statistics
-from augscope.statistics.results import Part
+from augscope.statistics.measurements import Part
+from augscope.statistics.recipes import step_metrics
 from augscope.ui.widgets import charts
 
 UNAUGMENTED = "unaugmented"
 
-_CHARTED = ("under_32", "objects_per_image", "keypoints_lost")
+_CHARTED = (
+    *("dice", "accuracy", "contrast_kept", "under_32", "objects_per_image"),
+    *("keypoints_lost", "mask_share", "vanished", "target_share"),
+)
 _FATES = {"lost": palette.VERMILION, "cut": palette.ORANGE, "whole": palette.BLUE}
 
 Series = Mapping[str, tuple[str, Sequence[Part]]]
@@ -27,18 +31,24 @@ def colours_of(sides: Collection[str]) -> list[str]:
 
 def worth_charting(sides: Mapping[str, Statistics]) -> list[Metric]:
     """Return the metrics of what the model sees, and those that steps add, where they are not 0 throughout."""
-    steps = [step for found in sides.values() for step in found.recipe.executed().active_steps]
-    keys = {*_CHARTED, *(metric.key for step in steps for metric in step.metrics if metric.has_classes)} - {"hit"}
-    metrics = (
-        metric for found in sides.values() for metric in found.metrics if metric.key in keys and found[metric.key]
+    keys = set(_CHARTED)
+    for found in sides.values():
+        keys |= {metric.key for metric in step_metrics(found.recipe)} if found.recipe else set()
+    keys.discard("hit")
+    charted = (
+        each for found in sides.values() for each in found.class_metrics if each.key in keys and _varies(found, each)
     )
-    return list(dict.fromkeys(metrics))
+    return list(dict.fromkeys(charted))
+
+
+def _varies(found: Statistics, metric: Metric) -> bool:
+    return any(found[metric.of_class(name).key] > 0 for name in found.classes(metric.key))
 
 
 def fates_by_size(found: Statistics) -> None:
     """Chart the shares of small, medium and large objects that are lost, cut and whole."""
     series = {key: (colour, found.by_size(key)) for key, colour in _FATES.items()}
-    _bars("Objects by size", "lost", series, [part.name for part in series["lost"][1]], stacked=True)
+    _bars("Objects by size", METRICS["lost"], series, [part.name for part in series["lost"][1]], stacked=True)
 
 
 def fates_by_class(found: Statistics) -> None:
@@ -46,19 +56,21 @@ def fates_by_class(found: Statistics) -> None:
     series = {key: (colour, found.by_class(key)) for key, colour in _FATES.items()}
     cut = {part.name: part.estimate.value for part in series["cut"][1]}
     worst = sorted(series["lost"][1], key=lambda part: (-part.estimate.value, -cut[part.name]))
-    _bars("Objects by class, worst first", "lost", series, [part.name for part in worst], stacked=True)
+    _bars("Objects by class, worst first", METRICS["lost"], series, [part.name for part in worst], stacked=True)
 
 
-def figure_by_class(key: str, sides: Mapping[str, Statistics]) -> None:
+def metric_by_class(key: str, sides: Mapping[str, Statistics]) -> None:
     """Chart one metric for each class, under one setting or side by side under two."""
-    metric, parts = METRICS[key], {name: found.by_class(key) for name, found in sides.items()}
+    first = next(iter(sides.values()))
+    metric = first.metric(key)
+    parts = {name: found.by_class(key) for name, found in sides.items()}
     if not any(parts.values()):
         return
     order = _worst_first(metric, [part for each in parts.values() for part in each])
-    if metric.before:
-        parts = {UNAUGMENTED: next(iter(sides.values())).by_class(metric.before.key)} | parts
+    if metric.before and (before := first.by_class(metric.before.key)):
+        parts = {UNAUGMENTED: before} | parts
     series = {name: (colour, each) for (name, each), colour in zip(parts.items(), colours_of(parts), strict=True)}
-    _bars(f"{metric.caption}, {'fewest' if metric.unit == 'per image' else 'worst class'} first", key, series, order)
+    _bars(f"{metric.caption}, {'least' if _is_amount(metric) else 'worst class'} first", metric, series, order)
 
 
 def hit_rates(sides: Mapping[str, Statistics]) -> None:
@@ -78,19 +90,25 @@ def hit_rates(sides: Mapping[str, Statistics]) -> None:
     charts.bars("hit rates", "Hit rate by mask label, lowest first", labels, series)
 
 
+def _is_amount(metric: Metric) -> bool:
+    """Whether it says how much of a class there is."""
+    return metric.higher_is_better is None and metric.sums.below_all
+
+
 def _worst_first(metric: Metric, parts: list[Part]) -> list[str]:
-    """Order classes by their worst value under any setting. Of a count in each image, that is the lowest."""
-    sign = 1 if metric.higher_is_better or metric.unit == "per image" else -1
+    """Order classes by their worst value under any setting. Of an amount, that is the lowest."""
+    sign = 1 if metric.higher_is_better or _is_amount(metric) else -1
     parts.sort(key=lambda part: (math.isnan(part.estimate.value), sign * part.estimate.value))
     return list(dict.fromkeys(part.name for part in parts))
 
 
-def _bars(title: str, key: str, series: Series, order: Sequence[str], *, stacked: bool = False) -> None:
-    metric, objects, bars = METRICS[key], dict[str, int](), {}
+def _bars(title: str, metric: Metric, series: Series, order: Sequence[str], *, stacked: bool = False) -> None:
+    objects: dict[str, int] = {}
+    bars = {}
     for label, (colour, parts) in series.items():
         objects |= {part.name: part.objects for part in parts}
         found = {part.name: part.estimate for part in parts}
         values = [found[name].value if name in found else math.nan for name in order]
         bars[label] = colour, values, [metric.text(found.get(name, math.nan)) for name in order]
     names = [f"{name} ({objects[name]:,})" if objects[name] else name for name in order]
-    charts.bars(title, title, names, bars, stacked=stacked, tickformat=".0%" if metric.format.endswith("%") else "")
+    charts.bars(title, title, names, bars, stacked=stacked, tickformat=".0%" if metric.unit.as_percent else "")

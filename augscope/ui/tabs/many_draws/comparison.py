@@ -11,33 +11,35 @@ from typing import Annotated, Any
 import streamlit as st
 
 from augscope.core.parameters import Kind, parameters
+from augscope.core.sample import Dataset
 from augscope.core.settings import Settings
 from augscope.drawing.numbers import exact
+from augscope.drawing.reports.comparison import comparison_report
 from augscope.interop.pipelines import Pipeline, Tuning
-from augscope.recipe import Recipe
-from augscope.statistics import Comparison, Difference, compare, metrics_for
-from augscope.statistics.metrics import Metric
+from augscope.recipe import Augmenter, Recipe
+from augscope.recipe.ultralytics.keys import keys_of
+from augscope.statistics import Comparison, Difference, compare
 from augscope.ui.session import pipeline
 from augscope.ui.session.stored import Stored, of_page
 from augscope.ui.tabs.many_draws import by_class, sizes
 from augscope.ui.tabs.many_draws.picking import about_class, select_class
-from augscope.ui.tabs.many_draws.study import STUDY, Study, show_failures
+from augscope.ui.tabs.many_draws.study import STUDY, Study, show_failures, show_verdict
 from augscope.ui.widgets.link import lift
 from augscope.ui.widgets.text import plain
 
 
 @dataclass(frozen=True, kw_only=True)
 class _RecipeKind(Kind):
-    def _check(self, value: Any) -> Recipe:
+    def _check(self, value: Any) -> Augmenter:
         if isinstance(value, Mapping) and isinstance(value.get("tuning"), Mapping):
             return pipeline.from_link(value["tuning"])
-        return value if isinstance(value, Recipe) else Recipe.from_dict(value)
+        return value if isinstance(value, Augmenter) else Recipe.from_dict(value)
 
 
 class Pin(Settings):
     """A page's setting A."""
 
-    recipe: Annotated[Recipe | None, _RecipeKind(label="Pinned setting", help="", unset="none")] = None
+    recipe: Annotated[Augmenter | None, _RecipeKind(label="Pinned setting", help="", unset="none")] = None
 
     def to_dict(self) -> dict[str, Any]:
         if isinstance(self.recipe, Pipeline):
@@ -48,7 +50,7 @@ class Pin(Settings):
 PIN = Stored("pinned", Pin())
 
 
-def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Recipe], None]) -> None:
+def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Augmenter], None]) -> None:
     """Offer to pin the page's setting as A, and compare it with whatever the setting then becomes."""
     pin, now = of_page(PIN, study.page), study.work.recipe
     pinned = pin.value.recipe if type(pin.value.recipe) is type(now) else None
@@ -71,14 +73,15 @@ def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Recipe]
             st.info(f"{first}, and the two are compared on the same draws.")
             return
         st.markdown("**From A to B:** " + plain("; ".join(changes(pinned, now))))
-        found = study.run((pinned, now), partial(compare, pinned.but(seed=now.seed), now), "Comparing")
+        found = study.run((pinned, now), partial(_compared, pinned.but(seed=now.seed), now), "Comparing")
     if found is None:
         return
     metrics = [each.metric for each in found.differences()]
     with side:
         name = select_class(STUDY, "of_class", "Class", [found.a, found.b], metrics)
     with main:
-        differences = [found.difference(each.key)._replace(figure=each) for each in about_class(metrics, name).values()]
+        show_verdict(found.verdict, partial(comparison_report, found), "comparison")
+        differences = [found.difference(each.key) for each in about_class(metrics, name).values()]
         differences = [each for each in differences if not math.isnan(each.change.value)]
         st.table([_row(found, difference) for difference in differences], border="horizontal")
         over = "images" if differences and differences[0].change.over == "pictures" else "draws"
@@ -90,27 +93,33 @@ def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Recipe]
         show_failures(found.a.failures)
 
 
+def _compared(a: Augmenter, b: Augmenter, dataset: Dataset, **options: Any) -> Comparison:
+    found = compare(a, b, dataset, **options)
+    found.a.render(options["progress"])
+    return found
+
+
 def _charts(found: Comparison, keys: Collection[str], of_class: str | None) -> Iterator[Callable[[], None]]:
     sides = {"A": found.a, "B": found.b}
     if "median_size" in keys:
         yield partial(sizes.distribution, sides, of_class if of_class in found.a.classes("median_size") else None)
         yield partial(sizes.by_class, sides)
     for key in ("lost", "cut", "ap", *(metric.key for metric in by_class.worth_charting(sides))):
-        if key in keys:
-            yield partial(by_class.figure_by_class, key, sides)
+        if key in keys or key == "target_share":
+            yield partial(by_class.metric_by_class, key, sides)
     if "hit" in keys:
         yield partial(by_class.hit_rates, sides)
 
 
 def _row(found: Comparison, difference: Difference) -> dict[str, str]:
     metric, change = difference.metric, difference.change
-    signed = f"+{metric.format}"
+    signed = f"+{metric.unit.format}"
     ends = f" ({change.low:{signed}} to {change.high:{signed}})" if change.low < change.high else ""
-    a, b = (_as_printed(metric, side.value) for side in (difference.a, difference.b))
+    a, b = (metric.unit.rounded(side.value) for side in (difference.a, difference.b))
     unaugmented = {"Unaugmented": metric.text(found.a[metric.before.key]) if metric.before else ""}
     return {
         "Metric": metric.caption,
-        **(unaugmented if any(each.is_before for each in metrics_for(found.a.recipe)) else {}),
+        **(unaugmented if any(each.is_before for each in found.a.applicable) else {}),
         "A": metric.text(difference.a.value),
         "B": metric.text(difference.b.value),
         "Change": f"{b - a:{signed}}{ends}",
@@ -118,15 +127,17 @@ def _row(found: Comparison, difference: Difference) -> dict[str, str]:
     }
 
 
-def _as_printed(metric: Metric, value: float) -> float:
-    text = format(value, metric.format.replace(",", ""))
-    return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-
-
-def changes(a: Recipe, b: Recipe) -> list[str]:
+def changes(a: Augmenter, b: Augmenter) -> list[str]:
     """Say in a few words each how two recipes differ."""
     if isinstance(a, Pipeline) and isinstance(b, Pipeline) and a.source is not b.source:
         return ["A is your code as it was before you saved it"]
+    keys, new_keys = keys_of(a), keys_of(b)
+    if keys is not None and new_keys is not None and keys != new_keys:
+        return [
+            f"{name} {_worded(value)} → {_worded(getattr(new_keys, name))}"
+            for name, value in keys
+            if value != getattr(new_keys, name)
+        ]
     if [step.op for step in a.steps] != [step.op for step in b.steps]:
         return [" → ".join(", ".join(step.title for step in recipe.steps) for recipe in (a, b))]
     pairs: list[tuple[Settings, Settings]] = [*zip(a.steps, b.steps, strict=True), (a, b)]

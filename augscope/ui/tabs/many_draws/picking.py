@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -29,19 +28,14 @@ def select_class(
     stored: Stored[Any], field: str, label: str, found: Iterable[Statistics], metrics: Iterable[Metric]
 ) -> str | None:
     """Let the visitor choose a class for which one of some metrics has a value. None stands for all."""
-    kinds = {metric.row[0]: metric.key for metric in metrics if metric.has_classes}
+    kinds = {metric.sums.table: metric.key for metric in metrics}
     names = sorted({name for each in found for key in kinds.values() for name in each.classes(key)}, key=str.casefold)
     return select(stored, field, label, {None: "All classes"} | {name: name for name in names}) if names else None
 
 
-def for_class(metric: Metric, name: str | None) -> Metric:
-    """Return a metric for one class, or as it is for None."""
-    return metric if name is None else metric.of_class(name)
-
-
 def about_class(metrics: Iterable[Metric], name: str | None) -> dict[str, Metric]:
-    """Say which class a view is about, and return the metrics that it has, under their usual keys and captions."""
+    """Say which class a view is about, and return its metrics under their names."""
     if name is not None:
         st.markdown(f"**Class:** {plain(name)}")
     offered = (each for each in metrics if not each.is_before and (name is None or each.has_classes))
-    return {each.key: replace(for_class(each, name), caption=each.caption) for each in offered}
+    return {each.name: each.of_class(name) for each in offered}

@@ -15,12 +15,17 @@ from augscope.core.errors import Failure
 from augscope.core.findings import counted
 from augscope.core.parameters import Choice, Number
 from augscope.core.settings import Settings
-from augscope.statistics import Statistics
+from augscope.drawing.report import HtmlReport
+from augscope.interop.detectors import Detector
+from augscope.launch.served import SERVED_MODELS
+from augscope.statistics import Statistics, tables
+from augscope.statistics.measuring import DEFAULT_MODEL_DRAWS
 from augscope.ui.session import compute, jobs
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import SAMPLES, VisitorDataset
 from augscope.ui.session.stored import Stored
 from augscope.ui.widgets.edited import edits_in_words
+from augscope.ui.widgets.report import report_button
 from augscope.ui.widgets.text import plain
 
 T = TypeVar("T")
@@ -32,7 +37,10 @@ _SMALL_SET = 100
 
 
 class StudyView(Settings):
-    """The choices that every view of the tab shares. `of_class` names the one class that metrics are about."""
+    """The choices that every view of the tab shares.
+
+    `of_class` names the one class that metrics are about, and `model` one of the models that the app is served.
+    """
 
     view: Annotated[
         str,
@@ -65,7 +73,21 @@ class StudyView(Settings):
             drawn=False,
         ),
     ] = 100
+    model_draws: Annotated[
+        int,
+        Number(
+            label="Draws per sample",
+            help="The model is run on every one of them.",
+            low=1,
+            high=100,
+            usual=(1, 32),
+            step=1,
+            integer=True,
+            drawn=False,
+        ),
+    ] = DEFAULT_MODEL_DRAWS
     of_class: str | None = None
+    model: str | None = None
 
 
 STUDY = Stored("study", StudyView(), undoable=False)
@@ -99,6 +121,11 @@ class Study:
             return cls(page, work, scope, visitor_dataset.indices if visitor_dataset.split else None)
         return cls(page, work, scope, [work.chosen.index])
 
+    @property
+    def model(self) -> Detector | None:
+        """The served model that the visitor has chosen."""
+        return next((model for model in SERVED_MODELS if model.name == STUDY.value.model), None)
+
     def note_edits(self) -> None:
         """Say so if the visitor's edits are among what is measured."""
         visitor_dataset = self.work.chosen.visitor_dataset
@@ -110,8 +137,11 @@ class Study:
 
     def run(self, subject: Any, measure: Callable[..., T], what: str) -> T | None:
         """Call `measure` with the dataset and the keywords of `statistics.measure`, again when `subject` changes."""
-        dataset, options = self.work.dataset, {"draws": STUDY.value.draws, "indices": self.indices}
-        signature, device = (what, subject, self.work.chosen.version, options), compute.device()
+        dataset = self.work.dataset
+        device = compute.device()
+        draws = STUDY.value.draws if self.model is None else STUDY.value.model_draws
+        options = {"draws": draws, "indices": self.indices, "model": self.model}
+        signature = what, subject, self.work.chosen.version, options
         return jobs.background(
             "study", signature, lambda report: measure(dataset, device=device, progress=report, **options), what=what
         )
@@ -123,13 +153,19 @@ def _crowded(visitor_dataset: VisitorDataset) -> list[int]:
     return indices[np.argsort(-counts, kind="stable")[: math.ceil(len(indices) / 4)]].tolist()
 
 
+def show_verdict(verdict: str, make_report: Callable[[], HtmlReport], name: str) -> None:
+    """Lead a view with its verdict, beside the button that saves its report."""
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.container(border=True, key="verdict").markdown(plain(verdict))
+        report_button(make_report, name)
+
+
 def describe_scope(found: Statistics) -> None:
     """Say what was counted, what the intervals are about, and what was left out."""
-    counts = f"{counted(found.samples, 'sample')} with {counted(found.objects, 'object')}"
-    fixed = ". Nothing is random: the die beside a value makes it so"
-    draws = f", {counted(found.draws, 'draw')} each" if found.random else fixed
-    scope = "more draws on these images" if found.over == "draws" else "other images like these"
-    st.caption(f"{counts}{draws}. Ranges are 95% intervals for {scope}.")
+    lines = list(tables.scope_lines(found))
+    if not found.random:
+        lines.append("The die beside a value makes it random.")
+    st.caption(plain(" ".join([*lines, f"Ranges are 95% intervals for {tables.interval_words(found)}."])))
     for notice in found.notices:
         st.warning(plain(notice))
     show_failures(found.failures)

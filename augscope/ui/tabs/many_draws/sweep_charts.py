@@ -9,7 +9,7 @@ import numpy as np
 
 from augscope.drawing import palette
 from augscope.statistics import Best, Metric, Sweep
-from augscope.statistics.sweeps import Point
+from augscope.statistics.best import Point
 from augscope.ui.widgets import charts
 from augscope.ui.widgets.charts import Spec
 
@@ -46,7 +46,7 @@ def plot(found: Sweep, metric: Metric, best: Best, now: Sequence[Any]) -> Point 
             markers(points, "", color=palette.BLUE, size=10),
         ]
     else:
-        bar = {"tickformat": metric.format, "thickness": 12}
+        bar = {"tickformat": metric.unit.format, "thickness": 12}
         heat = {"type": "heatmap", "z": grid.value.T.tolist(), "colorscale": "Viridis", "colorbar": bar}
         traces = [heat | {"hoverinfo": "skip", "xgap": 1, "ygap": 1}, markers(points, "", opacity=0, size=34)]
     edge = {"line": {"color": palette.BLACK, "width": 1}}
@@ -69,8 +69,8 @@ def plot(found: Sweep, metric: Metric, best: Best, now: Sequence[Any]) -> Point 
         }
         return ticks | {"title": found.axes[number].caption(found.recipe), "showgrid": False, "zeroline": False}
 
-    yaxis = {"tickformat": metric.format} if flat else axis(1) | {"range": [-0.5, found.shape[1] - 0.5]}
+    yaxis = {"tickformat": metric.unit.format} if flat else axis(1) | {"range": [-0.5, found.shape[1] - 0.5]}
     xaxis = axis(0) | {"range": [-0.5, found.shape[0] - 0.5]}
-    title = f"{charts.inert(metric.caption, 80)}. Click a point to use its setting."
+    title = f"{charts.inert(metric.title, 80)}. Click a point to use its setting."
     clicked = charts.show("sweep", title, traces, height=430, pick=True, xaxis=xaxis, yaxis=yaxis, showlegend=True)
     return None if clicked is None else tuple(clicked.values() if isinstance(clicked, dict) else clicked)

@@ -1,0 +1,97 @@
+"""The report of one recipe's statistics."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+
+from augscope.core.errors import AugscopeError
+from augscope.core.metrics import Metric
+from augscope.core.sample import Dataset
+from augscope.drawing import palette
+from augscope.drawing.charts import BarChart, Bars, Curve, LineChart
+from augscope.drawing.draw_scenes import stage_pane
+from augscope.drawing.report import HtmlReport, ReportCode, ReportPart, ReportPictures, ReportSection, ReportTable
+from augscope.drawing.scene import Pane
+from augscope.recipe import Augmenter, Recipe
+from augscope.statistics import Statistics, tables
+
+UNAUGMENTED = "unaugmented"
+
+_CHARTED = (
+    *("ap", "dice", "accuracy", "objects_per_image", "under_16"),
+    *("contrast_kept", "mask_share", "vanished", "target_share"),
+)
+_MOST_CLASSES = 20
+_MOST_PICTURES = 6
+
+
+def stats_report(found: Statistics) -> HtmlReport:
+    """Describe the verdict, with the charts, draws and tables behind it."""
+    scope = " ".join([*tables.scope_lines(found), f"Intervals are for {tables.interval_words(found)}."])
+    sections = [
+        ReportSection("What the model sees", list(class_charts({"augmented": found}))),
+        ReportSection("The worst draws", list(_worst_draws(found))),
+        ReportSection("Metrics", [scope, ReportTable(*tables.summary_table(found))]),
+        ReportSection("By size and by class", [ReportTable(*table) for table in tables.split_tables(found)]),
+        ReportSection("The recipe", recipe_parts(found.recipe)),
+    ]
+    return HtmlReport("What the augmentation does", found.verdict, found.findings, sections)
+
+
+def recipe_parts(recipe: Augmenter | None) -> list[ReportPart]:
+    """Show a recipe as its user wrote it."""
+    if isinstance(recipe, Recipe):
+        return [ReportCode(recipe.settings_file or recipe.to_json())]
+    return [] if recipe is None else [ReportCode(str(recipe))]
+
+
+def draw_pane(title: str, recipe: Augmenter, dataset: Dataset, position: int, draw: int) -> list[Pane]:
+    """Show one draw with its labels. An image that cannot be decoded gives no pane, and the findings name it."""
+    try:
+        trace = recipe.trace(dataset[position], draw=draw, dataset=dataset)
+    except AugscopeError:
+        return []
+    return [stage_pane(title, trace, trace.result)]
+
+
+def class_charts(sides: Mapping[str, Statistics]) -> Iterator[BarChart | LineChart]:
+    """Chart the main metrics by class, and the objects' sizes, under one setting or several."""
+    first = next(iter(sides.values()))
+    applying = {metric.name: metric for found in sides.values() for metric in found.class_metrics}
+    for metric in (applying[key] for key in _CHARTED if key in applying):
+        names = list(dict.fromkeys(name for found in sides.values() for name in found.classes(metric.key)))
+        shown = names[:_MOST_CLASSES]
+        series = [Bars(side, _values(found, metric, shown)) for side, found in sides.items()]
+        if not any(value > 0 for bars in series for value in bars.values):
+            continue
+        if metric.before and not all(map(math.isnan, before := _values(first, metric.before, shown))):
+            series.insert(0, Bars(UNAUGMENTED, before, palette.GREY))
+        title = metric.caption if shown == names else f"{metric.caption}, of the {len(shown)} commonest classes"
+        yield BarChart(title, shown, series, metric.unit.format)
+    histograms = {UNAUGMENTED: first.sizes()[0]} | {side: found.sizes()[1] for side, found in sides.items()}
+    curves = []
+    for side, (edges, counts) in histograms.items():
+        if counts.any():
+            shares = (counts.cumsum() / counts.sum()).tolist()
+            curves.append(
+                Curve(side, edges.tolist(), [0, *shares], colour=palette.GREY if side == UNAUGMENTED else None)
+            )
+    if curves:
+        yield LineChart("Objects up to each size", curves, "size in pixels", "of objects", y_format=".0%")
+
+
+def _values(found: Statistics, metric: Metric, names: list[str]) -> list[float]:
+    return [found[metric.of_class(name).key] for name in names]
+
+
+def _worst_draws(found: Statistics) -> Iterator[ReportPictures]:
+    if found.recipe is None:
+        return
+    for key in tables.worst_keys(found):
+        panes = []
+        for one in found.worst(key)[:_MOST_PICTURES]:
+            title = f"{one.name}, draw {one.draw}: {one.text}"
+            panes += draw_pane(title, found.recipe, found.sampling.dataset, one.position, one.draw)
+        if panes:
+            yield ReportPictures(panes, side=320)
