@@ -13,8 +13,8 @@ from ._checks import as_integer, as_number
 from ._images import as_images
 from ._streams import stream_safe
 from ._values import as_pixels, colour_count, finite_extremes, in_type, levels_of, real_type
+from .enlarging import enlarge
 from .shrinking import area_taps, shrink_by_area
-from .warping import warp
 
 MAX_JPEG_EXTENT = 65500
 
@@ -47,9 +47,7 @@ def downscale(image: Array, scale: float) -> Array:
         if not image.size or (rows, columns) == (height, width):
             return image.copy()
         small = _shrunk(as_pixels(image).reshape(shape), rows, columns)
-        across, down = width / columns, height / rows
-        enlarged = warp(_with_border(small), [[across, 0, -across], [0, down, -down]], (height, width))
-        return in_type(enlarged, image.dtype).reshape(image.shape)
+        return in_type(enlarge(small, height, width), image.dtype).reshape(image.shape)
 
 
 def _shrunk(batch: Array, rows: int, columns: int) -> Array:
@@ -78,18 +76,6 @@ def _means_along(batch: Array, axis: int, extent: int, real: Any) -> Array:
             with np.errstate(invalid="ignore"):
                 total = total + values * xp.asarray(column.reshape(-1, *[1] * (3 - axis)))
     return total
-
-
-def _with_border(batch: Array) -> Array:
-    """Repeat the outermost pixels, so that enlarging blends no fill into the edges."""
-    items, rows, columns, channels = batch.shape
-    bordered = array_module(batch).empty((items, rows + 2, columns + 2, channels), batch.dtype)
-    bordered[:, 1:-1, 1:-1] = batch
-    bordered[:, 1:-1, 0] = batch[:, :, 0]
-    bordered[:, 1:-1, -1] = batch[:, :, -1]
-    bordered[:, 0] = bordered[:, 1]
-    bordered[:, -1] = bordered[:, -2]
-    return bordered
 
 
 @stream_safe

@@ -6,7 +6,6 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._arrays import Array, address, array_module, as_host_array, contiguous, device_of, on_gpu
 from .._checks import as_number, as_out, check_real
@@ -17,6 +16,7 @@ from ..tones import scale_channels
 from . import cpu, gpu
 
 MAX_FACTOR = 1e9
+_NEUTRAL = {"hue": 0, "saturation": 1, "value": 1, "contrast": 1, "red": 1, "green": 1, "blue": 1, "brightness": 0}
 _GREY = np.array([0.2989, 0.587, 0.114])  # torchvision's weights
 
 
@@ -71,14 +71,9 @@ def adjust_color(
     """
     image, (items, height, width, channels) = as_images(image)
     batch = items if image.ndim == 4 else None
-    settings = np.empty((items, 6))
-    settings[:, 0] = _setting("hue", hue, -MAX_FACTOR, batch) % 1 * 6
-    for column, (name, factor) in enumerate({"saturation": saturation, "value": value, "contrast": contrast}.items()):
-        settings[:, 1 + column] = _setting(name, factor, 0, batch)
-    gains = np.empty((items, 4))
-    gains[:, 3] = _setting("brightness", brightness, -MAX_FACTOR, batch)
-    for column, (name, factor) in enumerate({"red": red, "green": green, "blue": blue}.items()):
-        gains[:, column] = _setting(name, factor, 0, batch)
+    given = hue, saturation, value, contrast, red, green, blue, brightness
+    table = [_setting(name, each, batch) for name, each in zip(_NEUTRAL, given, strict=True)]
+    is_changed = [_differs(each, neutral) for each, neutral in zip(table, _NEUTRAL.values(), strict=True)]
     colours = colour_count(channels, keep_alpha)
     result = None if out is None else as_out("out", out, image.shape, image.dtype)
     backend = gpu if on_gpu(image=image, out=result) else cpu
@@ -91,15 +86,16 @@ def adjust_color(
         if image.size:
             shape = (items, height * width, channels)
             pixels, changed = source.reshape(shape), target.reshape(shape)
-            if (gains == (1, 1, 1, 0)).all():
-                _adjust(backend, pixels, changed, settings, colours, image.dtype)
+            if not any(is_changed[4:]):
+                _adjust(backend, pixels, changed, table[:4], colours, image.dtype)
             else:
                 adjusted = pixels
-                if (settings[:, :4] != (0, 1, 1, 1)).any():
+                if any(is_changed[:4]):
                     adjusted = array_module(image).empty(shape, source.dtype)
-                    _adjust(backend, pixels, adjusted, settings, colours, image.dtype)
+                    _adjust(backend, pixels, adjusted, table[:4], colours, image.dtype)
                 for item, original in enumerate(image.reshape(shape)):
-                    _apply_gains(adjusted[item], changed[item], gains[item].tolist(), colours, levels_of(original))
+                    gains = [each if isinstance(each, float) else each[item] for each in table[4:]]
+                    _apply_gains(adjusted[item], changed[item], gains, colours, levels_of(original))
         if result is None:
             return target if target.dtype == image.dtype else target.astype(image.dtype)
         if target is not result:
@@ -107,14 +103,20 @@ def adjust_color(
     return out
 
 
-def _setting(name: str, value: Any, low: float, items: int | None) -> Any:
+def _setting(name: str, value: Any, items: int | None) -> Any:
+    """A float, or an array with one for each item."""
+    low = 0 if _NEUTRAL[name] else -MAX_FACTOR
     if isinstance(value, float | int):
         return as_number(name, value, low, MAX_FACTOR)
     array = per_item(name, as_host_array(name, value), items)
     check_real(name, array)
     for extreme in (array.min(), array.max()) if array.size else ():
         as_number(name, extreme, low, MAX_FACTOR)
-    return array.astype(np.float64)
+    return array.astype(np.float64) if array.ndim else float(array)
+
+
+def _differs(setting: Any, neutral: float) -> bool:
+    return setting != neutral if isinstance(setting, float) else bool((setting != neutral).any())
 
 
 def _can_write(target: Array, source: Array) -> bool:
@@ -135,10 +137,12 @@ def _apply_gains(source: Array, target: Array, row: list[float], colours: int, l
         target[...] = in_type(scaled, target.dtype)
 
 
-def _adjust(
-    backend: ModuleType, source: Array, target: Array, settings: NDArray[np.float64], colours: int, dtype: Any
-) -> None:
-    """`settings` has a row for each item: sixths of a turn, the three factors, and room for the lowest and highest."""
+def _adjust(backend: ModuleType, source: Array, target: Array, jitter: list[Any], colours: int, dtype: Any) -> None:
+    """`jitter` has the hue, saturation, value and contrast."""
+    settings = np.empty((len(source), 6))  # sixths of a turn, the three factors, and the lowest and highest value
+    settings[:, 0] = jitter[0] % 1 * 6
+    for column, factor in enumerate(jitter[1:], 1):
+        settings[:, column] = factor
     limits = settings[:, 4:]
     limits[:] = value_range(dtype)
     if dtype.kind == "f":

@@ -25,7 +25,7 @@ _EXP_SERIES = tuple(1 / order for order in range(13, 0, -1))
 
 def scale(source: NDArray[Any], target: NDArray[Any], lines: NDArray[Any], limits: NDArray[Any]) -> None:
     """Multiply each channel by its number in the first of `lines`, add that in the second, and clip."""
-    gains, offsets = np.tile(lines, RUN)
+    gains, offsets = lines[:, None].repeat(RUN, axis=1).reshape(2, -1)
     arguments = frozen(source).reshape(-1), target.reshape(-1), gains, offsets, limits, source.dtype.kind == "f"
     run_split(lambda start, stop: _scale(*arguments, start, stop), -(-len(source) // RUN), RUNS_PER_THREAD)
 
@@ -80,8 +80,8 @@ def _stored(value: Any, lowest: Any, highest: Any, is_float: bool, target: NDArr
     value = highest if value > highest else value
     if is_float:
         target[i] = value
-    else:
-        target[i] = np.int32(np.rint(value))
+    else:  # The sum rounds, and its low bits are the whole number.
+        target[i] = np.float32(value + np.float32(1.5 * 2**23)).view(np.int32)
 
 
 @kernel
