@@ -1,20 +1,20 @@
-"""A recipe as code for training: for augscope itself, DALI, TensorFlow or torchvision, or as Ultralytics' settings."""
+"""A recipe as code for training: for augscope itself or for another library, or as Ultralytics' settings."""
 
 from __future__ import annotations
 
 from augscope.core.errors import AugscopeError
 from augscope.core.sample import Kind
 from augscope.core.settings import unknown
-from augscope.export import dali, python, tensorflow, torchvision, ultralytics
+from augscope.export import albumentations, dali, python, tensorflow, torchvision, ultralytics
 from augscope.export.overlaps import export_overlaps_code
 from augscope.export.script import Code, Shown
-from augscope.interop.pipelines import Pipeline
-from augscope.recipe import Recipe
+from augscope.recipe import Augmenter, Recipe
 
 __all__ = ["TARGETS", "Code", "export_code", "export_overlaps_code", "targets_for"]
 
 _WRITERS = {
     "python": python,
+    "albumentations": albumentations,
     "dali": dali,
     "tensorflow": tensorflow,
     "torchvision": torchvision,
@@ -26,7 +26,7 @@ TARGETS: dict[str, str] = {name: writer.TITLE for name, writer in _WRITERS.items
 
 
 def export_code(
-    recipe: Recipe,
+    recipe: Augmenter,
     target: str,
     *,
     sample_name: str | None = None,
@@ -39,7 +39,7 @@ def export_code(
     Parameters
     ----------
     recipe : Recipe
-    target : "python", "dali", "tensorflow", "torchvision" or "ultralytics"
+    target : "python", "albumentations", "dali", "tensorflow", "torchvision" or "ultralytics"
     sample_name, draw : optional
         The draw that the file's example makes. augscope's and TensorFlow's code derive their seeds from these.
     kind, ignore_label : optional
@@ -49,15 +49,15 @@ def export_code(
     -------
     Code
     """
-    if isinstance(recipe, Pipeline):
-        raise AugscopeError(f"{recipe.source.name} is code already. Only a recipe can be exported.")
+    if not isinstance(recipe, Recipe):
+        raise AugscopeError("A pipeline is code already. Only a recipe can be exported.")
     if target not in _WRITERS:
         raise AugscopeError(unknown("target", target, _WRITERS))
     shown = Shown("example.jpg" if sample_name is None else sample_name, int(draw), kind, ignore_label)
     return _WRITERS[target].write(recipe, shown)
 
 
-def targets_for(recipe: Recipe) -> list[str]:
+def targets_for(recipe: Augmenter) -> list[str]:
     """Return the targets that can express at least one of the recipe's steps. "python" always can."""
     return [
         name

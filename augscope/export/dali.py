@@ -9,7 +9,8 @@ import numpy as np
 
 from augscope.export.script import (
     AFFINE_ARGUMENTS,
-    COLOR_ARGUMENTS,
+    GAIN_ARGUMENTS,
+    JITTER_ARGUMENTS,
     Code,
     Script,
     Shown,
@@ -18,8 +19,9 @@ from augscope.export.script import (
     constants,
     ends,
     indent,
+    is_built_in,
+    is_set,
     literal,
-    reached,
 )
 from augscope.recipe import Recipe
 from augscope.steps import (
@@ -35,6 +37,7 @@ from augscope.steps import (
     MixUp,
     Mosaic,
     Paste,
+    RecipeEntry,
     Region,
     Resize,
     Step,
@@ -44,7 +47,11 @@ from augscope.steps.grid_mask import GRID_ARGUMENTS
 
 TITLE = "DALI"
 
-_FLAT = GridMask, CutMix, Mosaic, Paste, YoloMosaic, MixUp, Affine, Letterbox, Color, Erase
+_FLAT = (
+    *("grid_mask", "cutmix", "mosaic", "paste", "yolo_mosaic", "mixup"),
+    *("affine", "letterbox", "rotate90", "color", "erase", "jpeg"),
+)
+_FLAT_OR_DEEP = ("foreground_crop", "resize", "flip", "gamma", "blur", "noise", "downscale")
 _MOST_INPUTS = 64  # of multi_paste
 _IMPORTS = [["import numpy as np", "from nvidia.dali import fn, math, pipeline_def, types"]]
 _TYPES = {
@@ -68,21 +75,23 @@ for name, batch in zip(OUTPUTS, batches, strict=True):
     print(name, batch.shape())"""
 
 
-def obstacle(step: Step) -> str | None:
+def obstacle(step: RecipeEntry) -> str | None:
     """Say why DALI cannot express a step; None if it can."""
     if isinstance(step, Paste) and any(isinstance(region.source, str) for region in step.regions):
         return "DALI pastes from the batch, and cannot fetch a sample by its name"
     if isinstance(step, Paste) and len(step.regions) > _MOST_INPUTS:
         return f"DALI's multi_paste takes at most {_MOST_INPUTS} such regions"
+    if step.op == "yolo_cutmix":
+        return "the pipeline has no boxes to place the patch by"
     if isinstance(step, CopyPaste):
         return "the pipeline has no outlines to cut objects out by"
-    if isinstance(step, Flip) and step.uses_depth:
+    if isinstance(step, Flip) and step.traits.uses_depth:
         return "this pipeline is for flat images"
-    return None if isinstance(step, (*_FLAT, ForegroundCrop, Resize, Flip)) else "DALI has no such operator"
+    return None if is_built_in(step) and step.op in _FLAT + _FLAT_OR_DEEP else "DALI has no such operator"
 
 
-def _obstacle_in_volumes(step: Step) -> str | None:
-    if isinstance(step, _FLAT):
+def _obstacle_in_volumes(step: RecipeEntry) -> str | None:
+    if step.op in _FLAT:
         return "DALI's operator is for flat images, and this pipeline is for volumes"
     return None if isinstance(step, Flip) else obstacle(step)
 
@@ -90,7 +99,7 @@ def _obstacle_in_volumes(step: Step) -> str | None:
 def write(recipe: Recipe, shown: Shown) -> Code:
     """Write a pipeline over images and masks."""
     deep = shown.has_depth(recipe)
-    writer = _Writer(Script(TITLE), deep)
+    writer = _Writer(Script(TITLE, shown), deep)
     blocks = [
         indent(heading if step is None else f"{heading}\n{writer.step(index + 1, step)}")
         for index, step, heading in writer.script.steps(recipe, _obstacle_in_volumes if deep else obstacle)
@@ -101,8 +110,7 @@ def write(recipe: Recipe, shown: Shown) -> Code:
     ending = indent("return " + (block("(", outputs, ")") if writer.outputs else "image, mask"))
     function = "\n\n".join([_PIPELINE, *blocks, ending])
     head = constants(SEED=recipe.seed % 2**31, LAYOUT="FHWC" if deep else "HWC", OUTPUTS=outputs)
-    if "IGNORE_LABEL" in "".join([function, *reached("dali", function)]):
-        head += f"\n{constants(IGNORE_LABEL=shown.ignore_label)}  # fills a mask's padding, and is never foreground"
+    writer.script.note_mirrors()
     main = _MAIN.format(example="example_volume" if deep else "example")
     return writer.script.code("dali", _IMPORTS, head, [function], main)
 
@@ -118,12 +126,12 @@ class _Writer:
     def step(self, number: int, step: Step) -> str:
         if step.is_random and not isinstance(step, GridMask):
             self._own_draws()
-        if not isinstance(step, GridMask | Resize | Color | Erase):
+        if step.traits.effect in ("moves", "mixes") and not isinstance(step, Resize):
             self.script.differs(
                 "Boxes are not moved, and min_visible has no effect. The further outputs say where each crop and "
                 "paste went, as y, x in pixels, and give each warp's matrix, so that your labels can follow."
             )
-        if step.partner_count:
+        if step.traits.partners:
             self.script.differs(
                 "Partners come from the same batch, not the dataset, and one may be drawn twice. A batch needs at "
                 "least 2 samples, all with the same type and number of channels."
@@ -210,11 +218,38 @@ class _Writer:
         options |= {"scale": self._drawn(step.scale), "place": literal(step.place if step.pad else None)}
         return self._changed(number, step, runs, ["scaled", "corner"], **options, fill=self.script.fill(step))
 
+    def _painted(self, number: int, step: Step, runs: str, *names: str) -> str:
+        """Call the function of a step on pixel values, with these parameters drawn."""
+        return self._changed(number, step, runs, [], **{name: self._drawn(getattr(step, name)) for name in names})
+
+    def _rotate90(self, number: int, step: Any, runs: str) -> str:
+        return self._changed(number, step, runs, ["turns"], turns=self._drawn(step.turns))
+
     def _color(self, number: int, step: Color, runs: str) -> str:
         self.script.differs("DALI takes only RGB, and changes hue and saturation in YIQ, not HSV: colours differ.")
-        return self._changed(
-            number, step, runs, [], **{name: self._drawn(getattr(step, name)) for name in COLOR_ARGUMENTS}
-        )
+        options = {name: self._drawn(getattr(step, name)) for name in JITTER_ARGUMENTS}
+        if is_set(step, *GAIN_ARGUMENTS):
+            *gains, brightness = (self._drawn(getattr(step, name)) for name in GAIN_ARGUMENTS)
+            options |= {"gains": block("(", gains, ")"), "added": f"{brightness} * WHITE"}
+        return self._changed(number, step, runs, [], **options)
+
+    def _gamma(self, number: int, step: Step, runs: str) -> str:
+        return self._painted(number, step, runs, "gamma")
+
+    def _blur(self, number: int, step: Step, runs: str) -> str:
+        self.script.differs("DALI cuts a Gaussian off at 3 sigmas, and augscope at 3.5.")
+        return self._painted(number, step, runs, "sigma")
+
+    def _noise(self, number: int, step: Step, runs: str) -> str:
+        return self._painted(number, step, runs, "sigma")
+
+    def _jpeg(self, number: int, step: Step, runs: str) -> str:
+        self.script.differs("DALI compresses only RGB images of uint8.")
+        return self._painted(number, step, runs, "quality")
+
+    def _downscale(self, number: int, step: Step, runs: str) -> str:
+        self._resizes()
+        return self._painted(number, step, runs, "scale")
 
     def _erase(self, number: int, step: Erase, runs: str) -> str:
         self.script.differs("Objects that are erased keep their labels; augscope drops them.")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from augscope.export.script import Code, Script, Shown, call, constants, literal
+from augscope.export.script import Code, Script, Shown, block, call, constants, is_built_in, literal
 from augscope.recipe import Recipe
-from augscope.steps import Paste
+from augscope.steps import Paste, RecipeEntry
 
 TITLE = "augscope"
 
@@ -35,6 +35,8 @@ class AugmentedDataset:
             "keypoints": sample.boxes.keypoints,  # x, y, visibility; or None
             "corners": sample.boxes.corners,  # of rotated boxes; or None
             "outlines": sample.boxes.outlines,
+            # The classes of the whole image, mixed as the images were; or None.
+            "target": sample.soft_target() if sample.image_labels else None,
             "weights": sample.weights,  # each mixed image's share, by name
             "detections": sample.detections.xyxy,
             "scores": sample.detections.scores,
@@ -63,10 +65,28 @@ print(result.image.shape, result.boxes.xyxy, result.detections.xyxy, sep="\\n")"
 
 def write(recipe: Recipe, shown: Shown) -> Code:
     """Write the recipe, a PyTorch Dataset around it, and an example."""
+    script = Script("Python")
     document = {name: literal(value) for name, value in recipe.to_dict().items() if name != "version"}
+    document["steps"] = block("[", [_step(step) for step in recipe.steps], "]")
+    own_classes = dict.fromkeys(type(step) for step in recipe.steps if not is_built_in(step))
+    own_imports = [f"from {each.__module__} import {each.__name__}" for each in own_classes if _can_be_imported(each)]
+    for each in own_classes:
+        if not _can_be_imported(each):
+            script.omissions.append(f"Your step {each.__name__} lies in no module. Copy its class into this file.")
     pasted = [region.source for step in recipe.steps if isinstance(step, Paste) for region in step.regions]
     names = dict.fromkeys([shown.name, "other.jpg", *(source for source in pasted if isinstance(source, str))])
     head = f"recipe = {call('augscope.Recipe', **document)}\n\n{constants(NAMES=list(names), DRAW=shown.draw)}"
     main = _MAIN.replace("example_sample", "example_volume") if shown.has_depth(recipe) else _MAIN
-    imports = [["import multiprocessing"], ["import augscope", "import numpy as np"]]
-    return Script("Python").code("python", imports, head, [_DATASET, _LOADER], main)
+    imports = [["import multiprocessing"], ["import augscope", "import numpy as np"], own_imports]
+    return script.code("python", imports, head, [_DATASET, _LOADER], main)
+
+
+def _step(step: RecipeEntry) -> str:
+    """A user's own step is written as a call of its class, since no recipe file can name it."""
+    if is_built_in(step):
+        return literal(step.to_dict())
+    return call(type(step).__name__, **{name: literal(value) for name, value in step})
+
+
+def _can_be_imported(step: type[RecipeEntry]) -> bool:
+    return step.__module__ != "__main__" and step.__qualname__ == step.__name__

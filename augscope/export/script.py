@@ -8,9 +8,11 @@ written an item a line, so that the result is as a formatter would leave it.
 from __future__ import annotations
 
 import ast
+import math
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -18,12 +20,14 @@ import numpy as np
 
 from augscope.core.sample import Kind
 from augscope.recipe import Recipe
-from augscope.steps import Affine, ForegroundCrop, Step
+from augscope.steps import STEPS, Affine, ForegroundCrop, RecipeEntry, Step
 
 _WIDTH = 88
 AFFINE_ARGUMENTS = ("degrees", "scale", "translate_x", "translate_y", "shear_x", "shear_y")
-COLOR_ARGUMENTS = ("hue", "saturation", "value", "contrast")
+JITTER_ARGUMENTS = ("hue", "saturation", "value", "contrast")
+GAIN_ARGUMENTS = ("red", "green", "blue", "brightness")
 NO_THRESHOLD = 'float("-inf")'
+_KEEP_BOXES_TIGHT = ("flip", "resize", "rotate90")
 
 
 class Code(NamedTuple):
@@ -102,7 +106,40 @@ def ends(value: Any) -> tuple[Any, ...]:
     return (low,) if low == high or (isinstance(low, float) and np.float32(low) == np.float32(high)) else value
 
 
-def turns(step: Step) -> bool:
+def span(value: Any, *, factor: float = 1, least: float = -math.inf) -> tuple[Any, Any]:
+    """Return a parameter as the (low, high) that other libraries take: times `factor`, and no lower than `least`."""
+    scaled = [max(round(end * factor, 12) + 0, least) for end in ends(value)]
+    return min(scaled), max(scaled)
+
+
+def given(step: RecipeEntry, *names: str) -> dict[str, str]:
+    """Write some of a step's parameters, as they are."""
+    return {name: literal(getattr(step, name)) for name in names}
+
+
+def is_set(step: RecipeEntry, *names: str) -> bool:
+    """Tell whether any of these parameters is not at its default."""
+    return any(ends(getattr(step, name)) != ends(type(step).model_fields[name].default) for name in names)
+
+
+def is_built_in(step: RecipeEntry) -> bool:
+    """Tell whether a step is one of augscope's. A user's own may have the same name."""
+    return type(step).__module__.startswith("augscope.") and type(step) is STEPS.get(step.op)
+
+
+def jitter_ranges(script: Script, step: Any) -> dict[str, str]:
+    """Write the arguments of torchvision's ColorJitter, which Albumentations shares."""
+    script.differs(
+        "ColorJitter takes its four changes in a random order, and saturates by mixing with grey, not in HSV."
+    )
+    if max(map(abs, ends(step.hue))) > 0.5:
+        script.differs("ColorJitter turns the hue by at most a half, so the range is cut to that.")
+    hue = tuple(min(max(end, -0.5), 0.5) for end in span(step.hue))
+    ranges = {"brightness": step.value, "contrast": step.contrast, "saturation": step.saturation, "hue": hue}
+    return {name: literal(span(value)) for name, value in ranges.items()}
+
+
+def turns(step: RecipeEntry) -> bool:
     """Tell whether a step can leave a box other than upright."""
     return isinstance(step, Affine) and any(
         ends(value) != (0,) for value in (step.degrees, step.shear_x, step.shear_y, step.perspective)
@@ -111,9 +148,11 @@ def turns(step: Step) -> bool:
 
 @dataclass
 class Script:
-    """One file in the making, for the target called `title`."""
+    """One file in the making, for the target called `title`. `written` has the steps that it holds so far."""
 
     title: str
+    shown: Shown | None = None
+    written: list[RecipeEntry] = field(default_factory=list)
     omissions: list[str] = field(default_factory=list)
     differences: list[str] = field(default_factory=list)
 
@@ -122,13 +161,38 @@ class Script:
         if note not in self.differences:
             self.differences.append(note)
 
-    def fill(self, step: Any) -> str:
-        """Write a step's fill, which the targets' operators take as one number."""
+    def note_mirrors(self) -> None:
+        """Note that the code does not know which labels have sides."""
+        if any(isinstance(step, Step) and step.traits.mirrors for step in self.written):
+            self.differs(
+                "A flip does not exchange left and right keypoints or classes, such as left_eye and right_eye. "
+                "If your labels have sides, exchange them yourself or take the flip out."
+            )
+
+    def note_labels(self, recipe: Recipe) -> None:
+        """Note where the written steps treat labels by simpler rules than augscope's, which know names and shapes."""
+        self.note_mirrors()
+        steps = [step for step in self.written if isinstance(step, Step)]
+        cuts = any(step.traits.effect == "moves" and step.op not in _KEEP_BOXES_TIGHT for step in steps)
+        if cuts and (recipe.box_from != "corners" or recipe.visible_by == "mask"):
+            self.differs(
+                "A box follows its own corners. Where an object has an outline, a bitmap or a rotated box, augscope "
+                "fits the box to what is left of that shape, and measures the shape's visible share."
+            )
+
+    def note_elastic(self) -> None:
+        """Note how the exported bends differ."""
+        self.differs("An elastic bend is drawn as in augscope, but is not weakened where a small image would fold.")
+
+    def fill(self, step: Any, grey: str = "114 * WHITE / 255") -> str:
+        """Write a step's fill, which the targets' operators take as one number. `grey` stands for none."""
+        if step.fill is None:
+            return grey
         if len(ends(step.fill)) > 1:
             self.differs(f"The fill of {step.op} is not drawn, but lies in the middle of its range.")
         return literal(float(np.mean(step.fill)))
 
-    def steps(self, recipe: Recipe, obstacle: Callable[[Step], str | None]) -> Iterator[tuple[int, Step | None, str]]:
+    def steps(self, recipe: Recipe, obstacle: Callable[[Any], str | None]) -> Iterator[tuple[int, Any, str]]:
         """Yield each active step's index, the step, and a heading. A step that meets an obstacle is noted, and None."""
         for index, step in enumerate(recipe.steps):
             if not step.enabled:
@@ -137,6 +201,7 @@ class Script:
                 self.omissions.append(f"Step {index + 1} ({step.op}) is left out: {reason}.")
                 yield index, None, _wrapped(self.omissions[-1], "# ", "# ", _WIDTH - 8)
             else:
+                self.written.append(step)
                 yield index, step, f"# Step {index + 1}: {step.op}"
 
     def code(
@@ -144,8 +209,9 @@ class Script:
     ) -> Code:
         """Put the file together, with those of the `imports` and of the functions in `parts` that it uses."""
         tail = [*functions, f'if __name__ == "__main__":\n{indent(main)}']
-        body = "\n\n\n".join([*reached(parts, "\n".join(tail)), *tail])
+        body = "\n\n\n".join([*_reached(parts, "\n".join(tail)), *tail])
         used = _names(f"{head}\n{body}")
+        head = "\n".join(filter(None, [head, *self._settings(used)]))
         groups = ["\n".join(filter(None, (_trimmed(line, used) for line in group))) for group in imports]
         opening = [self._docstring(), *groups, head]
         text = "\n\n".join(filter(None, opening)) + f"\n\n\n{body}\n"
@@ -156,6 +222,14 @@ class Script:
         comment = "\n\n".join([heading, *self._sections(_WIDTH - 2)])
         lines = (f"# {line}".rstrip() for line in comment.split("\n"))
         return Code("\n".join([*lines, "", text]), (*self.omissions, *self.differences), not self.omissions, "yaml")
+
+    def _settings(self, used: set[str]) -> Iterator[str]:
+        """Write those facts about the data that the code needs."""
+        if "IGNORE_LABEL" in used:
+            label = None if self.shown is None else self.shown.ignore_label
+            yield f"{constants(IGNORE_LABEL=label)}  # pads masks. Set it if yours have one, or 0 is used."
+        if "WHITE" in used:
+            yield "WHITE = 255  # 65535 for 16-bit images, and 1.0 for floats"
 
     def _docstring(self) -> str:
         sections = [f'"""An augscope recipe, as {self.title} code.', *self._sections(_WIDTH)]
@@ -183,13 +257,19 @@ def _trimmed(statement: str, used: set[str]) -> str:
     return f"{start}import {', '.join(names)}" if names else ""
 
 
-def reached(parts: str, code: str) -> list[str]:
+def _reached(parts: str, code: str) -> list[str]:
     """Return the functions and classes of a parts file that `code` leads to. There, each stands above its users."""
     found: list[str] = []
     used = _names(code)
-    text = (files(__package__) / "parts" / f"{parts}.py.in").read_text(encoding="utf-8")
-    for part in reversed(text.strip().split("\n\n\n")):
+    for part, needed in reversed(_parts(parts)):
         if part.partition("(")[0].split()[-1] in used:
             found.insert(0, part)
-            used |= _names(part)
+            used |= needed
     return found
+
+
+@cache
+def _parts(name: str) -> list[tuple[str, set[str]]]:
+    """Each function and class of a parts file, with the names that it looks up."""
+    text = (files(__package__) / "parts" / f"{name}.py.in").read_text(encoding="utf-8")
+    return [(part, _names(part)) for part in text.strip().split("\n\n\n")]

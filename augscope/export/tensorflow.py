@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 from augscope.export.script import (
     AFFINE_ARGUMENTS,
-    COLOR_ARGUMENTS,
+    GAIN_ARGUMENTS,
+    JITTER_ARGUMENTS,
     NO_THRESHOLD,
     Code,
     Script,
@@ -16,12 +18,15 @@ from augscope.export.script import (
     call,
     constants,
     ends,
+    given,
     indent,
+    is_built_in,
+    is_set,
     literal,
     turns,
 )
 from augscope.recipe import Recipe
-from augscope.steps import Affine, Color, DistortedCrop, Erase, Flip, Letterbox, Nms, Resize, Step
+from augscope.steps import Flip, Nms
 
 TITLE = "TensorFlow"
 _IMPORTS = [["import hashlib", "import json", "import math"], ["import tensorflow as tf"]]
@@ -58,43 +63,38 @@ found = [[200.0, 100.0, 400.0, 300.0], [210.0, 110.0, 400.0, 300.0]]
 print(*suppress(found, [0.9, 0.8], [1, 1]), sep="\\n")"""
 
 
-def obstacle(step: Step) -> str | None:
+def obstacle(step: Any) -> str | None:
     """Say why TensorFlow cannot express a step; None if it can."""
     if isinstance(step, Nms) and step.own_feature:
         return f"TensorFlow has no {step.own_feature}"
     if isinstance(step, Nms) and step.method == "linear":
         return "TensorFlow has Gaussian Soft-NMS, but not the linear one"
-    if isinstance(step, Flip) and step.uses_depth:
+    if isinstance(step, Flip) and step.traits.uses_depth:
         return "augment takes flat images"
-    if isinstance(step, DistortedCrop | Resize | Flip | Affine | Letterbox | Color | Erase | Nms):
+    if isinstance(step, Nms) or (is_built_in(step) and step.op in _CALLS):
         return None
-    return "augment sees one sample at a time" if step.partner_count else "TensorFlow has no such operator"
+    return "augment sees one sample at a time" if step.traits.partners else "TensorFlow has no such operator"
 
 
 def write(recipe: Recipe, shown: Shown) -> Code:
     """Write `augment` for the steps that change the image, and `suppress` for those on detections."""
-    script = Script(TITLE)
+    script = Script(TITLE, shown)
     picture: list[str] = []
     detections: list[str] = []
     for index, step, heading in script.steps(recipe, obstacle):
         if isinstance(step, Nms):
             heading += "\n" + _suppression(script, step)
         elif step is not None:
-            heading += "\n" + _augmentation(script, recipe, index, step)
-        (picture if recipe.steps[index].changes_picture else detections).append(indent(heading))
+            heading += "\n" + _augmentation(script, recipe, index)
+        (detections if isinstance(recipe.steps[index], Nms) else picture).append(indent(heading))
     functions, examples, head = [], [], constants(SEED=recipe.seed)
     if picture or not detections:
-        limits = {name: literal(getattr(recipe, name)) for name in ("min_visible", "min_size")}
+        limits = {name: literal(getattr(recipe, name)) for name in ("min_visible", "min_size", "max_aspect_ratio")}
         ending = indent(f"return {call('finish', 'sample', **limits)}")
         functions.append("\n\n".join([_AUGMENT, *picture, ending]))
         examples.append(_AUGMENT_EXAMPLE)
         head += "\n" + constants(NAME=shown.name, DRAW=shown.draw)
-        if any(isinstance(step, Affine | Letterbox | Erase) for step in recipe.active_steps):
-            head += f"\n{constants(IGNORE_LABEL=shown.ignore_label)}  # fills a mask's padding"
-        if recipe.box_from == "outline":
-            script.differs("A moved box encloses its own corners, not its object's outline.")
-        if recipe.visible_by == "mask":
-            script.differs("Visible shares are measured by box, not by each object's own mask.")
+        script.note_labels(recipe)
         if shown.kind != "image":
             script.differs("It takes single images. The same name and draw give each frame or slice the same crop.")
     if detections:
@@ -105,61 +105,130 @@ def write(recipe: Recipe, shown: Shown) -> Code:
     return script.code("tensorflow", _IMPORTS, head, functions, "\n".join(examples))
 
 
-def _augmentation(script: Script, recipe: Recipe, index: int, step: Step) -> str:
-    purposes = itertools.count(2)
+class _StepWriter:
+    """Writes the arguments of one step. Each drawn one gets a purpose of its own, from which its number is made."""
 
-    def drawn(name: str, purpose: int | None = None) -> str:
-        span, purpose = ends(getattr(step, name)), next(purposes) if purpose is None else purpose
-        if len(span) == 1:
-            return literal(span[0])
-        if isinstance(span[0], int):
-            return f"tf.floor(uniform(seed, {purpose}, {span[0]}, {span[1] + 1}))"
-        return f"uniform(seed, {purpose}, {', '.join(map(literal, span))})"
+    def __init__(self, script: Script, recipe: Recipe, index: int) -> None:
+        self.script, self.recipe, self.index = script, recipe, index
+        self.step: Any = recipe.steps[index]
+        self._purposes = itertools.count(2)
 
-    def fixed(*names: str) -> dict[str, str]:
-        return {name: literal(getattr(step, name)) for name in names}
+    def number(self, name: str, purpose: int | None = None) -> str:
+        bounds = ends(getattr(self.step, name))
+        purpose = next(self._purposes) if purpose is None else purpose
+        if len(bounds) == 1:
+            return literal(bounds[0])
+        if isinstance(bounds[0], int):
+            return f"tf.floor(uniform(seed, {purpose}, {bounds[0]}, {bounds[1] + 1}))"
+        return f"uniform(seed, {purpose}, {', '.join(map(literal, bounds))})"
 
-    if isinstance(step, Resize | Letterbox | Affine | Color):
-        script.differs("Resized, warped and coloured pixels can differ from augscope's by rounding.")
-    if isinstance(step, Letterbox | Affine | Erase):
-        options = {"fill": script.fill(step)}
-    if isinstance(step, Resize):
-        options = fixed("size")
-    elif isinstance(step, Flip):
-        options = fixed("axis")
-    elif isinstance(step, Color):
-        options = {name: drawn(name) for name in COLOR_ARGUMENTS}
-        script.differs("Colours are changed in RGB images of an integer type, or of floats from 0 to 1.")
-    elif isinstance(step, Affine):
-        options |= fixed("size") | {name: drawn(name) for name in AFFINE_ARGUMENTS}
-        options["tilt"] = block("(", [drawn("perspective"), drawn("perspective")], ")")
-        if turns(step) and recipe.visible_by != "bounds":
-            script.differs("A turned box is enclosed first and cut to the image then, as with visible_by bounds.")
-        if turns(step) and sum(map(turns, recipe.active_steps)) > 1:
-            script.differs("A box grows with each turn; augscope encloses it only once, at the end.")
-    elif isinstance(step, Letterbox):
-        options |= fixed("size", "fit", "longest") | {"scale": drawn("scale")}
-        luck = block("(", ["uniform(seed, 20, 0.0, 1.0)", "uniform(seed, 21, 0.0, 1.0)"], ")")
-        options |= {"pad": literal(step.pad), "place": luck if step.pad and step.place == "random" else "None"}
-    elif isinstance(step, Erase):
-        options |= fixed("area_range", "aspect_ratio_range", "blank_mask") | {"count": drawn("count"), "seed": "seed"}
-        script.differs("Objects that are erased keep their labels and their visible shares; augscope drops them.")
-        _draws_differ(script)
-    else:
-        assert isinstance(step, DistortedCrop)
-        attempts = ends(step.max_attempts)
-        if len(attempts) > 1:
-            script.differs(f"Step {index + 1}: TensorFlow cannot draw max_attempts, so it is fixed at {attempts[1]}.")
-        options = {"seed": "seed", "min_object_covered": drawn("min_object_covered")}
-        options |= fixed("aspect_ratio_range", "area_range", "use_image_if_no_bounding_boxes")
-        options["max_attempts"] = literal(attempts[-1])
-    text = "sample = " + call(step.op.removeprefix("distorted_"), "sample", **options)
+    def drawn(self, *names: str) -> dict[str, str]:
+        return {name: self.number(name) for name in names}
+
+    def fill(self) -> dict[str, str]:
+        return {"fill": self.script.fill(self.step, grey='grey_of(sample["image"])')}
+
+    def rounds(self) -> None:
+        self.script.differs("Resized, warped, blurred and coloured pixels can differ from augscope's by rounding.")
+
+
+Calls = dict[str, dict[str, str]]
+"""The functions that a step calls on the sample, each with its further arguments."""
+
+
+def _augmentation(script: Script, recipe: Recipe, index: int) -> str:
+    writer, step = _StepWriter(script, recipe, index), recipe.steps[index]
+    calls = _CALLS[step.op](writer)
+    text = "\n".join(f"sample = {call(function, 'sample', **options)}" for function, options in calls.items())
     if ends(step.p) != (1,):
-        text = f"if uniform(seed, 0, 0.0, 1.0) < {drawn('p', 1)}:\n{indent(text)}"
+        text = f"if uniform(seed, 0, 0.0, 1.0) < {writer.number('p', 1)}:\n{indent(text)}"
     if "uniform(" in text:
         _draws_differ(script)
     earlier = sum(other.op == step.op for other in recipe.steps[:index])
     return f"seed = step_seed(name, {literal(step.op)}, {earlier}, draw)\n{text}" if "seed" in text else text
+
+
+def _crop(writer: _StepWriter) -> Calls:
+    attempts = ends(writer.step.max_attempts)
+    if len(attempts) > 1:
+        writer.script.differs(
+            f"Step {writer.index + 1}: TensorFlow cannot draw max_attempts, so it is fixed at {attempts[1]}."
+        )
+    options = {"seed": "seed"} | writer.drawn("min_object_covered")
+    options |= given(writer.step, "aspect_ratio_range", "area_range", "use_image_if_no_bounding_boxes")
+    return {"crop": options | {"max_attempts": literal(attempts[-1])}}
+
+
+def _resize(writer: _StepWriter) -> Calls:
+    writer.rounds()
+    return {"resize": given(writer.step, "size")}
+
+
+def _affine(writer: _StepWriter) -> Calls:
+    writer.rounds()
+    step, recipe = writer.step, writer.recipe
+    options = writer.fill() | given(step, "size") | writer.drawn(*AFFINE_ARGUMENTS)
+    options["tilt"] = block("(", [writer.number("perspective"), writer.number("perspective")], ")")
+    if turns(step) and recipe.visible_by != "bounds":
+        writer.script.differs("A turned box is enclosed first and cut to the image then, as with visible_by bounds.")
+    if turns(step) and sum(map(turns, recipe.augmentations)) > 1:
+        writer.script.differs("A box grows with each turn; augscope encloses it only once, at the end.")
+    return {"affine": options}
+
+
+def _letterbox(writer: _StepWriter) -> Calls:
+    writer.rounds()
+    step = writer.step
+    options = writer.fill() | given(step, "size", "fit", "longest") | writer.drawn("scale") | given(step, "pad")
+    luck = block("(", ["uniform(seed, 20, 0.0, 1.0)", "uniform(seed, 21, 0.0, 1.0)"], ")")
+    return {"letterbox": options | {"place": luck if step.pad and step.place == "random" else "None"}}
+
+
+def _erase(writer: _StepWriter) -> Calls:
+    writer.script.differs("Objects that are erased keep their labels and their visible shares; augscope drops them.")
+    _draws_differ(writer.script)
+    options = writer.fill() | given(writer.step, "area_range", "aspect_ratio_range", "blank_mask")
+    return {"erase": options | writer.drawn("count") | {"seed": "seed"}}
+
+
+def _color(writer: _StepWriter) -> Calls:
+    writer.rounds()
+    writer.script.differs("Colours are changed in RGB images of an integer type, or of floats from 0 to 1.")
+    calls = {}
+    if is_set(writer.step, *JITTER_ARGUMENTS) or not is_set(writer.step, *GAIN_ARGUMENTS):
+        calls["color"] = writer.drawn(*JITTER_ARGUMENTS)
+    if is_set(writer.step, *GAIN_ARGUMENTS):
+        calls["scale_channels"] = writer.drawn(*GAIN_ARGUMENTS)
+    return calls
+
+
+def _painted(writer: _StepWriter, name: str) -> Calls:
+    """A step on pixel values with one parameter."""
+    writer.rounds()
+    writer.script.differs("Float images must lie between 0 and 1, and an alpha channel is changed like any other.")
+    return {writer.step.op: writer.drawn(name)}
+
+
+def _noise(writer: _StepWriter) -> Calls:
+    _draws_differ(writer.script)
+    return {"noise": _painted(writer, "sigma")["noise"] | {"seed": "seed"}}
+
+
+_CALLS: dict[str, Callable[[_StepWriter], Calls]] = {
+    "distorted_crop": _crop,
+    "resize": _resize,
+    "flip": lambda writer: {"flip": given(writer.step, "axis")},
+    "rotate90": lambda writer: {"rotate90": writer.drawn("turns")},
+    "affine": _affine,
+    "letterbox": _letterbox,
+    "erase": _erase,
+    "color": _color,
+    "gamma": lambda writer: _painted(writer, "gamma"),
+    "blur": lambda writer: _painted(writer, "sigma"),
+    "noise": _noise,
+    "jpeg": lambda writer: _painted(writer, "quality"),
+    "downscale": lambda writer: _painted(writer, "scale"),
+}
 
 
 def _suppression(script: Script, step: Nms) -> str:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from augscope.export.script import (
     AFFINE_ARGUMENTS,
+    GAIN_ARGUMENTS,
+    JITTER_ARGUMENTS,
     NO_THRESHOLD,
     Code,
     Script,
@@ -16,12 +19,17 @@ from augscope.export.script import (
     call,
     constants,
     ends,
+    given,
     indent,
+    is_built_in,
+    is_set,
+    jitter_ranges,
     literal,
+    span,
     turns,
 )
 from augscope.recipe import Recipe
-from augscope.steps import Affine, Color, Erase, Flip, Letterbox, Nms, Resize, Step
+from augscope.steps import Erase, Flip, Nms, RecipeEntry
 
 TITLE = "torchvision"
 
@@ -54,16 +62,16 @@ found = torch.tensor([[200, 100, 400, 300], [210, 110, 400, 300]])
 print(*suppress(found, torch.tensor([0.9, 0.8]), torch.tensor([1, 1])), sep="\\n")"""
 
 
-def obstacle(step: Step) -> str | None:
+def obstacle(step: Any) -> str | None:
     """Say why torchvision cannot express a step; None if it can."""
-    if isinstance(step, Flip) and step.uses_depth:
+    if isinstance(step, Flip) and step.traits.uses_depth:
         return "torchvision takes flat images"
     if isinstance(step, Erase) and (len(ends(step.count)) > 1 or step.blank_mask):
         return "torchvision neither draws the number of rectangles nor erases in masks"
-    if isinstance(step, Flip | Resize | Letterbox | Affine | Color | Erase):
+    if is_built_in(step) and step.op in _TRANSFORMS:
         return None
     if not isinstance(step, Nms):
-        return "a transform sees one sample at a time" if step.partner_count else "torchvision has no such transform"
+        return "a transform sees one sample at a time" if step.traits.partners else "torchvision has no such transform"
     if step.own_feature:
         return f"torchvision has no {step.own_feature}"
     if step.method == "linear" or (step.method == "gaussian" and ends(step.soft_nms_sigma) != (0,)):
@@ -73,7 +81,7 @@ def obstacle(step: Step) -> str | None:
 
 def write(recipe: Recipe, shown: Shown) -> Code:
     """Write `transform` for the steps that change the image, and `suppress` for those on detections."""
-    script = Script(TITLE)
+    script = Script(TITLE, shown)
     transforms: list[str] = []
     detections: list[str] = []
     for index, step, heading in script.steps(recipe, obstacle):
@@ -81,14 +89,14 @@ def write(recipe: Recipe, shown: Shown) -> Code:
             heading += "\n" + _suppression(script, step)
         elif step is not None:
             heading += "".join(f"\n{each}," for each in _applied(script, step))
-        (transforms if recipe.steps[index].changes_picture else detections).append(indent(heading))
+        (detections if isinstance(recipe.steps[index], Nms) else transforms).append(indent(heading))
     functions, examples, head = [], ["torch.manual_seed(SEED)"], constants(SEED=recipe.seed % 2**63)
     if transforms or not detections:
         listed = "\n".join(["[", *transforms, indent(_ending(script, recipe)), "]"])
         functions.append(f"transform = v2.Compose(\n{indent(listed)}\n)")
         examples.append(_TRANSFORM_EXAMPLE)
-        if any(isinstance(step, Affine | Letterbox) for step in recipe.active_steps):
-            head += f"\n{constants(IGNORE_LABEL=shown.ignore_label)}  # fills a mask's padding"
+        if shown.kind != "image":
+            script.differs("It takes single images, and clips with their frames first. A volume is not bent in depth.")
     if detections:
         functions.append("\n\n".join([_SUPPRESS, *detections, "    return rows, scores[rows]"]))
         examples.append(_SUPPRESS_EXAMPLE)
@@ -97,10 +105,10 @@ def write(recipe: Recipe, shown: Shown) -> Code:
     return script.code("torchvision", _IMPORTS, head, functions, "\n".join(examples))
 
 
-def _applied(script: Script, step: Step) -> list[str]:
+def _applied(script: Script, step: RecipeEntry) -> list[str]:
     if step.is_random:
         script.differs(_OWN_DRAWS)
-    transforms, chance = _transforms(script, step), float(np.mean(step.p))
+    transforms, chance = _TRANSFORMS[step.op](script, step), float(np.mean(step.p))
     if chance == 1 or not transforms:
         return transforms
     if isinstance(step, Flip):
@@ -108,51 +116,95 @@ def _applied(script: Script, step: Step) -> list[str]:
     return [call("v2.RandomApply", block("[", transforms, "]"), p=literal(chance))]
 
 
-def _transforms(script: Script, step: Step) -> list[str]:
-    def given(*names: str) -> dict[str, str]:
-        return {name: literal(getattr(step, name)) for name in names}
-
-    if isinstance(step, Flip):
-        script.differs("torchvision moves keypoints in a flip, but does not swap left and right.")
-        return [f"v2.Random{step.axis.title()}Flip(p=1.0)"]
-    if isinstance(step, Color):
-        return [_jitter(script, step)]
-    if isinstance(step, Erase):
-        script.differs(
-            "RandomErasing draws again where a rectangle does not fit, and erased objects keep their labels."
-        )
-        ratios = literal(tuple(1 / end for end in reversed(step.aspect_ratio_range)))
-        options = {"p": "1.0", "scale": literal(step.area_range), "ratio": ratios, "value": script.fill(step)}
-        return [call("v2.RandomErasing", **options)] * ends(step.count)[0]
+def _resamples(script: Script) -> None:
     script.differs("torchvision resamples with other filters, so pixels and the edges in masks differ a little.")
-    if isinstance(step, Affine):
-        return [call("Affine", **given("size", *AFFINE_ARGUMENTS, "perspective"), fill=script.fill(step))]
-    if isinstance(step, Letterbox):
-        place = literal(step.place if step.pad else None)
-        return [call("Letterbox", **given("size", "fit", "longest", "scale"), place=place, fill=script.fill(step))]
-    return [call("v2.Resize", **given("size"))]
 
 
-def _jitter(script: Script, step: Color) -> str:
-    script.differs(
-        "ColorJitter takes its four changes in a random order, and saturates by mixing with grey, not in HSV."
-    )
-    if max(map(abs, ends(step.hue))) > 0.5:
-        script.differs("ColorJitter turns the hue by at most a half, so the range is cut to that.")
-    names = {"brightness": step.value, "contrast": step.contrast, "saturation": step.saturation}
-    ranges = {name: (min(ends(value)), max(ends(value))) for name, value in names.items()}
-    hue = [min(max(end, -0.5), 0.5) for end in ends(step.hue)]
-    return call(
-        "v2.ColorJitter", **{name: literal(span) for name, span in (ranges | {"hue": (hue[0], hue[-1])}).items()}
-    )
+def _resize(script: Script, step: Any) -> list[str]:
+    _resamples(script)
+    return [call("v2.Resize", **given(step, "size"))]
+
+
+def _affine(script: Script, step: Any) -> list[str]:
+    _resamples(script)
+    options = given(step, "size", *AFFINE_ARGUMENTS, "perspective")
+    return [call("Affine", **options, fill=script.fill(step, grey="None"))]
+
+
+def _letterbox(script: Script, step: Any) -> list[str]:
+    _resamples(script)
+    options = given(step, "size", "fit", "longest", "scale") | {"place": literal(step.place if step.pad else None)}
+    return [call("Letterbox", **options, fill=script.fill(step, grey="None"))]
+
+
+def _elastic(script: Script, step: Any) -> list[str]:
+    script.note_elastic()
+    script.differs("torchvision bends a box by its corners alone, so its sides may cut into the object.")
+    return [call("Elastic", **given(step, "strength", "smoothness"))]
+
+
+def _erase(script: Script, step: Any) -> list[str]:
+    script.differs("RandomErasing draws again where a rectangle does not fit, and erased objects keep their labels.")
+    ratios = literal(tuple(1 / end for end in reversed(step.aspect_ratio_range)))
+    options = {"p": "1.0", "scale": literal(step.area_range), "ratio": ratios, "value": script.fill(step)}
+    return [call("v2.RandomErasing", **options) for _ in range(ends(step.count)[0])]
+
+
+def _color(script: Script, step: Any) -> list[str]:
+    transforms = []
+    if is_set(step, *JITTER_ARGUMENTS) or not is_set(step, *GAIN_ARGUMENTS):
+        transforms.append(call("v2.ColorJitter", **jitter_ranges(script, step)))
+    if is_set(step, *GAIN_ARGUMENTS):
+        transforms.append(call("Paint", "scale_channels", **given(step, *GAIN_ARGUMENTS)))
+    return transforms
+
+
+def _blur(script: Script, step: Any) -> list[str]:
+    sigmas = span(step.sigma, least=0.01)
+    return [call("v2.GaussianBlur", kernel_size=literal(2 * round(3.5 * sigmas[1]) + 1), sigma=literal(sigmas))]
+
+
+def _noise(script: Script, step: Any) -> list[str]:
+    script.differs("torchvision adds noise only to uint8 and float images.")
+    if isinstance(step.sigma, tuple):
+        return [call("Paint", "v2.functional.gaussian_noise", **given(step, "sigma"))]
+    return [call("v2.GaussianNoise", **given(step, "sigma"))]
+
+
+def _jpeg(script: Script, step: Any) -> list[str]:
+    script.differs("torchvision compresses only uint8 images on the CPU.")
+    return [call("v2.JPEG", quality=literal(span(step.quality)))]
+
+
+def _downscale(script: Script, step: Any) -> list[str]:
+    _resamples(script)
+    return [call("Paint", "downscale", **given(step, "scale"))]
+
+
+_TRANSFORMS: dict[str, Callable[[Script, Any], list[str]]] = {
+    "flip": lambda script, step: [f"v2.Random{step.axis.title()}Flip(p=1.0)"],
+    "resize": _resize,
+    "affine": _affine,
+    "letterbox": _letterbox,
+    "rotate90": lambda script, step: [call("QuarterTurns", turns=literal(span(step.turns)))],
+    "elastic": _elastic,
+    "erase": _erase,
+    "color": _color,
+    "gamma": lambda script, step: [call("Paint", "adjust_gamma", **given(step, "gamma"))],
+    "blur": _blur,
+    "noise": _noise,
+    "jpeg": _jpeg,
+    "downscale": _downscale,
+}
 
 
 def _ending(script: Script, recipe: Recipe) -> str:
     if recipe.min_visible:
         script.differs("min_visible has no effect: torchvision does not know how much of an object is left.")
-    if recipe.box_from == "outline":
-        script.differs("A moved box encloses its own corners, not its object's outline.")
-    if any(map(turns, recipe.active_steps)):
+    if recipe.max_aspect_ratio:
+        script.differs("max_aspect_ratio has no effect: torchvision has no such filter.")
+    script.note_labels(recipe)
+    if any(map(turns, script.written)):
         script.differs("A turned box is enclosed first and cut to the image then, and grows with each turn.")
     if recipe.min_size < 1:
         script.differs("Boxes thinner than one pixel are dropped.")
@@ -163,13 +215,13 @@ def _ending(script: Script, recipe: Recipe) -> str:
 
 def _suppression(script: Script, step: Nms) -> str:
     def drawn(value: Any, unset: str = "None") -> str:
-        span = ends(value)
-        if len(span) == 1:
-            return unset if value is None else literal(span[0])
+        bounds = ends(value)
+        if len(bounds) == 1:
+            return unset if value is None else literal(bounds[0])
         script.differs(_OWN_DRAWS)
-        if isinstance(span[0], int):
-            return f"torch.randint({span[0]}, {span[1] + 1}, ()).item()"
-        return f"torch.empty(()).uniform_({', '.join(map(literal, span))}).item()"
+        if isinstance(bounds[0], int):
+            return f"torch.randint({bounds[0]}, {bounds[1] + 1}, ()).item()"
+        return f"torch.empty(()).uniform_({', '.join(map(literal, bounds))}).item()"
 
     script.differs("On a GPU, torchvision does not promise that the earlier of two equal scores wins.")
     kept = call(

@@ -6,8 +6,10 @@ import runpy
 import sys
 
 import numpy as np
+import pytest
 
-from augscope import Boxes, Sample
+from augscope import Boxes, Sample, load_dataset
+from augscope.launch.served import APP_FOLDER
 from augscope.recipe import PRESETS, Recipe
 
 GRID = {"op": "grid_mask", "tile": 23, "ratio": 0.4, "angle": 0.7, "shift_x": 3.0, "shift_y": -5.0}
@@ -26,19 +28,46 @@ FIXED_MOVES = [
     {"op": "affine", "scale": 0.7, "translate_x": 0.3, "size": [70, 64], "fill": 114},
     TURN,
     TURN | {"shear_y": -5, "perspective": 0.002, "size": [90, 50]},
-    {"op": "letterbox", "size": [96, 64]},
+    {"op": "letterbox", "size": [96, 64], "fill": None},
     {"op": "letterbox", "size": 50, "fit": "cover", "scale": 1.5, "fill": 3},
     {"op": "letterbox", "size": 90, "fit": "cover", "longest": 100, "pad": False},
 ]
 DRAWN_STEPS = [
     {"op": "flip", "p": 0.3},
+    {"op": "rotate90", "turns": [1, 3]},
     {"op": "affine", "degrees": [-30, 90], "scale": [0.4, 1.2], "translate_x": [0, 0.4], "p": 0.8},
     {"op": "letterbox", "size": 70, "scale": [0.3, 2], "place": "random", "fill": 0},
     {"op": "color", "value": [0.2, 1.1]},
     {"op": "erase", "area_range": [0.02, 0.1], "aspect_ratio_range": [0.5, 3], "count": 2},
 ]
 
+FIXED_PAINTS = [
+    {"op": "blur", "sigma": 1.5},
+    {"op": "blur", "sigma": 0},
+    {"op": "jpeg", "quality": 30},
+    {"op": "downscale", "scale": 0.25},
+    {"op": "gamma", "gamma": 1.8},
+    {"op": "color", "brightness": -0.1},
+    {"op": "color", "red": 1.3, "blue": 0.6, "brightness": 0.05},
+]
+DRAWN_PAINTS = [
+    {"op": "blur", "sigma": [0, 2], "p": 0.8},
+    {"op": "noise", "sigma": [0.01, 0.2]},
+    {"op": "noise", "sigma": 0.1, "p": 0.5},
+    {"op": "jpeg", "quality": [1, 40]},
+    {"op": "gamma", "gamma": [0.5, 2]},
+    {"op": "color", "red": [0.5, 1.5], "green": 0.8, "brightness": [-0.2, 0.2]},
+]
+QUARTER_TURNS = [{"op": "rotate90", "turns": turns} for turns in (0, 1, 2, -1)]
+ELASTIC = {"op": "elastic", "strength": 2, "smoothness": 8}
+
 _STEPS = {
+    "fixed paints": [*FIXED_PAINTS, {"op": "motion_blur"}, {"op": "motion_blur", "length": 1}, {"op": "color"}],
+    "drawn paints": [*DRAWN_PAINTS, {"op": "motion_blur", "length": [2, 12], "degrees": [-200, 200], "p": 0.5},
+                     {"op": "downscale", "scale": [0.2, 1]}, {"op": "color", "hue": 0.1, "blue": [1, 2], "p": 0.5}],
+    "turns and bends": [*QUARTER_TURNS, {"op": "rotate90", "turns": [0, 3]},
+                        {"op": "rotate90", "turns": [1, 2], "p": 0.5},
+                        ELASTIC | {"strength": [0, 5], "smoothness": [8, 40], "p": 0.9}],
     "fixed moves": [*FIXED_MOVES, {"op": "color", "hue": [0, 0.7], "contrast": 1.2}],
     "drawn steps": [*DRAWN_STEPS, {"op": "erase", "count": [0, 3], "blank_mask": True, "fill": [0, 9]}],
     "blends": [{"op": "yolo_mosaic", "size": 64, "centre": 0.5}, {"op": "mixup", "p": 0.5}, {"op": "copy_paste"}],
@@ -125,6 +154,37 @@ def assert_close(image, mask, ours):
     assert (image.shape, image.dtype) == (ours.image.shape, ours.image.dtype)
     assert np.mean(np.abs(image.astype(int) - ours.image) <= 2) > 0.94
     assert np.mean(mask == ours.mask) > 0.96
+
+
+def textured_sample():
+    """A part of a bundled photograph, with made-up labels."""
+    image = load_dataset(APP_FOLDER / "sample_data" / "photos")[0].image[200:320:2, 200:360:2]
+    return smooth_sample().but(image=np.ascontiguousarray(image))
+
+
+def assert_painted_alike(image, recipe, sample, share=0.25):
+    """What another library makes of an image must differ from ours by only a `share` of what ours changed."""
+    ours = recipe(sample).image
+    assert (image.shape, image.dtype) == (ours.shape, ours.dtype)
+    assert np.abs(image - ours.astype(float)).mean() <= share * np.abs(sample.image - ours.astype(float)).mean()
+
+
+def assert_changed_alike(images, recipe, sample):
+    """Compare how far some results lie from the sample with how far as many of augscope's do."""
+    ours = [recipe(sample, draw=draw).image for draw in range(len(images))]
+    changes = [[np.std(image - sample.image.astype(float)) // 2 for image in each] for each in (images, ours)]
+    assert_same_distribution(*changes)
+
+
+def coordinate_sample():
+    """Floats whose first two channels are each pixel's x and y in hundreds, so that a bend can be read off."""
+    y, x = np.mgrid[:60, :80] / 100
+    return smooth_sample().but(image=np.float32(np.stack([x, y, x * 0], axis=2)))
+
+
+def assert_bent_by(image, strength):
+    shifts = (image - coordinate_sample().image)[..., :2] * 100
+    assert np.sqrt(np.mean(np.sum(shifts**2, axis=2))) == pytest.approx(strength, rel=0.02)
 
 
 def assert_same_distribution(theirs, ours):

@@ -7,10 +7,13 @@ import sys
 import numpy as np
 import pytest
 
-from augscope import Recipe
+from augscope import Recipe, Sample
 from augscope.export import TARGETS, export_code, export_overlaps_code
+from augscope.steps import PixelStep
 from tests.commands import augscope, recipe_file
-from tests.export.recipes import CROP, GRID, RECIPES, imported, made_up_sample, run_as_script
+from tests.export.recipes import CROP, GRID, RECIPES, TURN, imported, made_up_sample, run_as_script
+
+LIBRARIES = ["albumentations", "dali", "tensorflow", "torchvision"]
 
 
 @pytest.mark.parametrize("recipe", RECIPES.values(), ids=RECIPES)
@@ -24,6 +27,56 @@ def test_the_dataset_example_draws_by_epoch(tmp_path):
     dataset = imported(export_code(recipe, "python"), tmp_path).AugmentedDataset(samples)
     dataset.set_epoch(5)
     np.testing.assert_array_equal(dataset[1]["image"], recipe(samples[1], draw=5, dataset=samples).image)
+
+
+def test_the_dataset_mixes_the_classes_of_whole_images_as_it_mixes_their_pixels(tmp_path):
+    names = dict(enumerate(["cat", "dog", "owl"]))
+    samples = [
+        Sample(name, np.full((20, 30, 1), label, np.uint8), classes=names, image_labels=(label,))
+        for label, name in list(names.items())[:2]
+    ]
+    dataset = imported(export_code(Recipe(steps=[{"op": "cutmix"}]), "python"), tmp_path).AugmentedDataset(samples)
+    item = dataset[0]
+    pasted = item["image"].mean()
+    assert 0 < pasted < 1
+    np.testing.assert_allclose(item["target"], [1 - pasted, pasted, 0], atol=1e-6)
+
+
+class Blur(PixelStep):
+    """A user's own step, with the name of one of augscope's."""
+
+    level: int = 7
+
+    def paint(self, image, level):
+        return np.full_like(image, level)
+
+
+def test_a_users_own_step_is_imported_by_python_and_left_out_elsewhere(tmp_path):
+    recipe = Recipe(steps=[Blur(level=9)])
+    assert (run_as_script(export_code(recipe, "python"), tmp_path)["result"].image == 9).all()
+    assert not any(export_code(recipe, target).complete for target in LIBRARIES)
+
+
+@pytest.mark.parametrize("target", LIBRARIES)
+def test_code_says_where_it_does_not_follow_sides_and_outlines(target):
+    notes = " ".join(export_code(Recipe(steps=[{"op": "flip"}, TURN]), target).notes)
+    assert "left and right" in notes
+    assert ("Boxes are not moved" if target == "dali" else "outline") in notes
+    assert "left and right" not in export_code(Recipe(steps=[TURN]), target).text
+
+
+@pytest.mark.parametrize(
+    ("target", "lacks"),
+    [
+        ("albumentations", set()),
+        ("torchvision", {"motion_blur"}),
+        ("tensorflow", {"motion_blur", "elastic"}),
+        ("dali", {"motion_blur", "elastic"}),
+    ],
+)
+def test_each_library_gets_the_pixel_steps_turns_and_bends_that_it_has(target, lacks):
+    ops = {"blur", "motion_blur", "noise", "jpeg", "downscale", "gamma", "color", "rotate90", "elastic"}
+    assert {op for op in ops if not export_code(Recipe(steps=[{"op": op}]), target).complete} == lacks
 
 
 def test_all_code_is_tidy(tmp_path):

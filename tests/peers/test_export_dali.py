@@ -6,18 +6,24 @@ import pytest
 from augscope import Recipe
 from augscope.export import export_code
 from tests.export.recipes import (
+    DRAWN_PAINTS,
     DRAWN_STEPS,
     FIXED_MOVES,
+    FIXED_PAINTS,
     GRID,
+    QUARTER_TURNS,
     RECIPES,
     REGIONS,
+    assert_changed_alike,
     assert_close,
     assert_drawn_alike,
+    assert_painted_alike,
     assert_same_distribution,
     imported,
     made_up_sample,
     run_as_script,
     smooth_sample,
+    textured_sample,
 )
 
 pytestmark = pytest.mark.peers
@@ -148,7 +154,12 @@ def test_resizing_keeps_labels_and_comes_close(tmp_path):
 
 @pytest.mark.parametrize(
     "step",
-    [*FIXED_MOVES, {"op": "color", "value": 0.8, "contrast": 1.3}, {"op": "yolo_mosaic", "size": 64, "centre": 0.4}],
+    [
+        *FIXED_MOVES,
+        *QUARTER_TURNS,
+        {"op": "color", "value": 0.8, "contrast": 1.3},
+        {"op": "yolo_mosaic", "size": 64, "centre": 0.4},
+    ],
 )
 def test_fixed_moves_come_close(step, tmp_path):
     recipe, samples = Recipe(steps=[step]), [smooth_sample(0), smooth_sample(1)]
@@ -173,3 +184,21 @@ def test_mixup_tells_its_partner_and_its_weight(tmp_path):
     for result in outputs(Recipe(steps=[{"op": "mixup"}]), samples, tmp_path, 20)[::2]:
         assert result["image"].mean() == pytest.approx(210 - 200 * result["weight_1"], abs=0.51)
         assert (result["partner_1"], result["mask"].mean()) == (1, 10 if result["weight_1"] >= 0.5 else 210)
+
+
+def results(recipe, sample, folder, count=1):
+    return [each["image"] for each in outputs(recipe, [sample] * count, folder)]
+
+
+@pytest.mark.parametrize("step", FIXED_PAINTS)
+def test_fixed_paints_come_close(step, tmp_path):
+    recipe, sample = Recipe(steps=[step]), textured_sample()
+    assert_painted_alike(
+        results(recipe, sample, tmp_path)[0], recipe, sample, 0.5 if step["op"] == "downscale" else 0.25
+    )
+
+
+@pytest.mark.parametrize("step", DRAWN_PAINTS)
+def test_drawn_paints_have_the_same_distribution(step, tmp_path):
+    recipe, sample = Recipe(steps=[step]), textured_sample()
+    assert_changed_alike(results(recipe, sample, tmp_path, 200), recipe, sample)

@@ -9,15 +9,21 @@ from augscope import Recipe
 from augscope.export import export_code, export_overlaps_code
 from tests.export.recipes import (
     CROP,
+    DRAWN_PAINTS,
     DRAWN_STEPS,
     FIXED_MOVES,
+    FIXED_PAINTS,
+    QUARTER_TURNS,
     RECIPES,
+    assert_changed_alike,
     assert_close,
     assert_drawn_alike,
+    assert_painted_alike,
     imported,
     made_up_sample,
     run_as_script,
     smooth_sample,
+    textured_sample,
 )
 
 pytestmark = pytest.mark.peers
@@ -134,7 +140,8 @@ def test_a_matrix_keeps_the_same_rows(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "step", [*FIXED_MOVES, {"op": "color", "hue": 0.3, "saturation": 1.4, "value": 1.2, "contrast": 0.8}]
+    "step",
+    [*FIXED_MOVES, *QUARTER_TURNS, {"op": "color", "hue": 0.3, "saturation": 1.4, "value": 1.2, "contrast": 0.8}],
 )
 def test_fixed_moves_give_the_same_boxes_and_close_pixels(step, tmp_path):
     recipe, sample = Recipe(steps=[step], visible_by="bounds", min_visible=0.3, min_size=9), smooth_sample()
@@ -151,3 +158,21 @@ def test_drawn_steps_have_the_same_distribution_in_tf_data(step, tmp_path):
     augment = imported(export_code(recipe, "tensorflow"), tmp_path).augment
     data = tf.data.Dataset.range(400).map(lambda draw: augment(tensors(sample), sample.name, draw)["image"])
     assert_drawn_alike(list(data.as_numpy_iterator()), recipe, sample)
+
+
+def results(recipe, sample, folder, count=1):
+    augment = tf.function(imported(export_code(recipe, "tensorflow"), folder).augment)
+    given = {key: tf.constant(value) for key, value in tensors(sample).items()}
+    return [augment(given, sample.name, tf.constant(draw))["image"].numpy() for draw in range(count)]
+
+
+@pytest.mark.parametrize("step", FIXED_PAINTS)
+def test_fixed_paints_come_close(step, tmp_path):
+    recipe, sample = Recipe(steps=[step]), textured_sample()
+    assert_painted_alike(results(recipe, sample, tmp_path)[0], recipe, sample)
+
+
+@pytest.mark.parametrize("step", DRAWN_PAINTS)
+def test_drawn_paints_have_the_same_distribution(step, tmp_path):
+    recipe, sample = Recipe(steps=[step]), textured_sample()
+    assert_changed_alike(results(recipe, sample, tmp_path, 200), recipe, sample)

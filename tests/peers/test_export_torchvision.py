@@ -10,16 +10,25 @@ from augscope import Boxes, Recipe
 from augscope.export import export_code
 from augscope.recipe import PRESETS
 from tests.export.recipes import (
+    DRAWN_PAINTS,
     DRAWN_STEPS,
+    ELASTIC,
     FIXED_MOVES,
+    FIXED_PAINTS,
+    QUARTER_TURNS,
     RECIPES,
+    assert_bent_by,
+    assert_changed_alike,
     assert_close,
     assert_drawn_alike,
+    assert_painted_alike,
     assert_same_distribution,
+    coordinate_sample,
     imported,
     made_up_sample,
     run_as_script,
     smooth_sample,
+    textured_sample,
 )
 
 pytestmark = pytest.mark.peers
@@ -77,7 +86,9 @@ def transformed(transform, sample):
     return image.permute(1, 2, 0).numpy(), target
 
 
-@pytest.mark.parametrize("step", [*FIXED_MOVES, {"op": "resize", "size": [90, 40]}, {"op": "color", "hue": 0.25}])
+@pytest.mark.parametrize(
+    "step", [*FIXED_MOVES, *QUARTER_TURNS, {"op": "resize", "size": [90, 40]}, {"op": "color", "hue": 0.25}]
+)
 def test_fixed_moves_give_the_same_boxes_and_close_pixels(step, tmp_path):
     recipe, sample = Recipe(steps=[step], visible_by="bounds", min_size=9), smooth_sample()
     transform = imported(export_code(recipe, "torchvision", ignore_label=255), tmp_path).transform
@@ -111,3 +122,26 @@ def test_presets_scale_as_the_references_transforms_do(name, theirs, size):
     box = tv_tensors.BoundingBoxes([[0, 0, 1, 1]], format="XYXY", canvas_size=size)
     torch.manual_seed(0)
     assert_same_distribution([max(theirs(box).canvas_size) // 4 for _ in range(1000)], ours // 4)
+
+
+def results(recipe, sample, folder, count=1):
+    transform = imported(export_code(recipe, "torchvision"), folder).transform
+    torch.manual_seed(0)
+    return [transformed(transform, sample)[0] for _ in range(count)]
+
+
+@pytest.mark.parametrize("step", FIXED_PAINTS)
+def test_fixed_paints_come_close(step, tmp_path):
+    recipe, sample = Recipe(steps=[step]), textured_sample()
+    assert_painted_alike(results(recipe, sample, tmp_path)[0], recipe, sample)
+
+
+@pytest.mark.parametrize("step", DRAWN_PAINTS)
+def test_drawn_paints_have_the_same_distribution(step, tmp_path):
+    recipe, sample = Recipe(steps=[step]), textured_sample()
+    assert_changed_alike(results(recipe, sample, tmp_path, 200), recipe, sample)
+
+
+def test_a_bend_has_its_strength(tmp_path):
+    for image in results(Recipe(steps=[ELASTIC]), coordinate_sample(), tmp_path, 5):
+        assert_bent_by(image, ELASTIC["strength"])

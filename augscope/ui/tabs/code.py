@@ -40,7 +40,7 @@ def on_sample_in_view(code: Code, work: ComputedDraw) -> Code:
     frame = f".frame({chosen.frame})" if work.sample.kind != chosen.all_frames.kind else ""
     example = "example_volume" if "def example_volume" in code.text else "example_sample"
     main = _MAIN.format(load=indent(f"samples = {load}"), frame=frame, example=example)
-    if isinstance(work.dataset, WithPhotos) and any(step.partner_count for step in work.recipe.active_steps):
+    if isinstance(work.dataset, WithPhotos) and any(step.traits.partners for step in work.recipe.augmentations):
         origin.notes.append("Here your one image is mixed with the sample photos, and in the code with itself.")
     text = f"{code.text[: code.text.rindex(_GUARD)]}{_GUARD}{indent(main)}\n"
     return code._replace(text=text, notes=(*code.notes, *origin.notes))
