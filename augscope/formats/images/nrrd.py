@@ -72,9 +72,9 @@ def _describe(fields: dict[str, Any], name: str) -> tuple[Header, int | None]:
     axes = [axis for axis in range(len(sizes)) if axis != channel_axis]
     if len(axes) not in (2, 3):
         raise DataError(f"{name} has the sizes {sizes}. Expected two or three axes, and perhaps one of channels.")
-    no_voxels = {key: fields[key] for key in ("type", "endian") if key in fields}
-    no_voxels |= {"dimension": 1, "sizes": np.array([0]), "encoding": "raw"}
-    dtype = nrrd.read_data({"endian": "little"} | no_voxels, io.BytesIO()).dtype.newbyteorder("=")
+    # The library tells the type only of what it has read, so it is given no voxels to read.
+    no_voxels = {"type": fields["type"], "endian": "little", "dimension": 1, "sizes": np.array([0]), "encoding": "raw"}
+    dtype = nrrd.read_data(no_voxels, io.BytesIO()).dtype.newbyteorder("=")
     check_numeric(name, dtype)
     channels = 1 if channel_axis is None else sizes[channel_axis]
     check_channels(name, channels)

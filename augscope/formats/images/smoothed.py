@@ -36,33 +36,38 @@ def two_classes(labels: NDArray[Any], *, lossy: bool = False) -> NDArray[np.uint
     commonest = brightest // 2 + 1 + int(counts[brightest // 2 + 1 :].argmax())
     # A thin object has no pixel of its own full level, or more in its fringe.
     for level in dict.fromkeys([_WHITE if brightest > 200 else commonest, commonest]):
-        is_rippled = lossy or np.count_nonzero(np.abs(values - level) <= 2 * _DRIFT) > 3
-        if _are_shades(labels, values, level, is_rippled):
+        is_rippled = lossy or len(values[np.abs(values - level) <= 2 * _DRIFT]) > 3
+        if _has_only_fringes(labels, level, _DRIFT if is_rippled else 0) and (lossy or _has_slopes(labels, level)):
             return (labels > level // 2) * np.uint8(level)
     return None
 
 
-def _are_shades(labels: NDArray[np.uint8], values: NDArray[np.intp], level: int, is_rippled: bool) -> bool:
-    drift = _DRIFT if is_rippled else 0
-    if not is_rippled and not ((values > level / 8) & (values < level)).any():
-        return False  # Small class numbers beside 255.
+def _has_only_fringes(labels: NDArray[np.uint8], level: int, drift: int) -> bool:
+    """Tell whether the pixels that are further than `drift` from both classes fill no area, and lie by the object."""
     shaded = (labels > drift) & (cv2.absdiff(labels, np.full_like(labels, level)) > drift)
-    window = np.ones((5, 5) if is_rippled else (3, 3), np.uint8)
-    is_even = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, window) <= drift
-    if np.count_nonzero(shaded & is_even) > 0.02 * np.count_nonzero(shaded):
+    count = np.count_nonzero(shaded)
+    is_even = _spread(labels, 5 if drift else 3) <= drift // 2
+    if count > labels.size / 2 or np.count_nonzero(shaded & is_even) > 0.02 * count:
         return False
     foreground = (labels > level // 2).view(np.uint8)
-    reach = np.ones((2 * _REACH + 1, 2 * _REACH + 1), np.uint8)
-    is_near_edge = cv2.morphologyEx(foreground, cv2.MORPH_GRADIENT, reach) > 0
-    if np.count_nonzero(shaded & ~is_near_edge) > 0.05 * np.count_nonzero(shaded):
-        return False
-    return is_rippled or _lie_on_slopes(labels, shaded)
+    is_far = cv2.dilate(foreground, np.ones((2 * _REACH + 1, 2 * _REACH + 1), np.uint8)) == 0
+    return bool(np.count_nonzero(shaded & is_far) <= 0.05 * count)
 
 
-def _lie_on_slopes(labels: NDArray[np.uint8], shaded: NDArray[np.bool_]) -> bool:
-    """Tell whether most shades have a brighter neighbour, as a fringe has and a thin line of another class has not."""
+def _has_slopes(labels: NDArray[np.uint8], level: int) -> bool:
+    """Tell whether the middle shades lead up to something brighter, as small objects and thin lines do not."""
+    middle = (labels > level // 8) & (labels < level - level // 8)
+    if not middle.any():
+        # Ripples lie on both sides of an edge, whereas class numbers are only dark.
+        return len(np.unique(labels[labels > level // 2])) > 1
+    is_level = _spread(labels, 2) == 0
     has_brighter = cv2.dilate(labels, np.ones((3, 3), np.uint8)) > labels
-    return np.count_nonzero(shaded & has_brighter) >= 0.8 * np.count_nonzero(shaded)
+    return bool(is_level[middle].mean() < 0.2 and has_brighter[middle].mean() > 0.4)
+
+
+def _spread(labels: NDArray[np.uint8], side: int) -> NDArray[Any]:
+    """Return the difference between the largest and the smallest value in a square around each pixel."""
+    return cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
 
 
 def two_colours(pixels: NDArray[Any], legend: Collection[int], *, lossy: bool = False) -> NDArray[np.uint8] | None:
