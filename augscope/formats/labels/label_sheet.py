@@ -148,6 +148,18 @@ class LabelSheet:
         self.crowd.append(crowd)
         self.shapes.append(shape)
 
+    def add_lines(self, key: Hashable, boxes: Iterable[Sequence[float]], labels: list[int]) -> None:
+        """Add plain boxes that are known to be sound, one for each line of a file. This is quicker than `add`."""
+        count = len(labels)
+        self.keys += [key] * count
+        self.places.extend(range(1, count + 1))
+        for box in boxes:
+            self.numbers.extend(box)
+        self.labels += labels
+        self.scores.extend([1.0] * count)
+        self.crowd += [False] * count
+        self.shapes += [None] * count
+
     def add_image_labels(self, key: Hashable, labels: Iterable[int | str]) -> None:
         """Give the image `key` these classes, beside those that it has."""
         self.image_labels[key] = list(dict.fromkeys([*self.image_labels.get(key, ()), *labels]))

@@ -8,9 +8,6 @@ import math
 import zlib
 from typing import Any
 
-import imagecodecs
-
-from augscope.formats.images import common
 from augscope.formats.labels.drawings import Drawing, Point, add_drawings
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.protocol import LabelFile, ReadContext
@@ -124,6 +121,10 @@ def _node(name: str, node: dict[str, Any]) -> Point:
 
 def _bitmap(bitmap: dict[str, Any]) -> Drawing:
     """Read a PNG that was packed by zlib, and that may keep its shape in its alpha channel."""
+    import imagecodecs
+
+    from augscope.formats.images import common
+
     left, top = (round(number(value)) for value in bitmap["origin"])
     encoded = base64.b64decode(bitmap["data"])
     with blaming("its bitmap"):

@@ -49,6 +49,7 @@ _CONFIDENCES = guessed(
     "taken to have confidences for visibilities",
     "Labels have 0, 1 or 2. If these keypoints have no third number, kpt_shape must end in 2.",
 )
+_PLAIN_BOXES = re.compile(r"(?:[0-9]{1,9}(?: [01](?:\.[0-9]*+)?){4}(?:\r?\n|\Z))++")
 _BLANK_OR_BOX = re.compile(r"\s*$|\s*\d+ +[\d.]+ +[\d.]")
 _SAY_SHAPE = 'To settle it, write kpt_shape in data.yaml, or "task: segment" for polygons.'
 
@@ -92,7 +93,12 @@ class _Reader:
 
     def read(self, text: str, name: str, *, expected: bool) -> LabelSheet:
         """Take one image's file. Unless labels are `expected`, it is `NotLabels` if its first row is none."""
-        folder = folder_of(name)
+        if not self._names.kpt_shape and _PLAIN_BOXES.fullmatch(text):  # Nearly all files are written so.
+            fields = text.split()
+            columns = (map(float, fields[at::5]) for at in range(1, 5))
+            sheet = self._sheet_with(name)
+            sheet.add_lines(name, map(centred, *columns), [int(field) for field in fields[0::5]])
+            return sheet
         rows = []
         errors = []
         for line, content in enumerate(text.splitlines(), 1):
@@ -109,18 +115,23 @@ class _Reader:
             is_prose = re.match(r"[\s#]*[^\W\d]", text)
             line, reason = errors[0]
             raise (Prose if is_prose else DataError)(f"{name} is not a YOLO label file; line {line}: {reason}.")
-        if folder not in self._sheets:
-            self._sheets[folder] = LabelSheet(NAME, f"{folder}/", normalized=True)
-        sheet = self._sheets[folder]
-        sheet.pictures[name] = ImageReference(name, own_file=True)
+        sheet = self._sheet_with(name)
         for line, reason in errors:
             sheet.skip(name, line, reason)
         if self._names.kpt_shape or any(len(row.values) > 4 for row in rows):
-            self._waiting[folder] += rows
+            self._waiting[folder_of(name)] += rows
         else:
             for row in rows:
                 sheet.add(name, row.line, centred(*row.values), row.label)
         return sheet
+
+    def _sheet_with(self, name: str) -> LabelSheet:
+        """Return the sheet of a file's folder, with that file's image in it."""
+        folder = folder_of(name)
+        if folder not in self._sheets:
+            self._sheets[folder] = LabelSheet(NAME, f"{folder}/", normalized=True)
+        self._sheets[folder].pictures[name] = ImageReference(name, own_file=True)
+        return self._sheets[folder]
 
     def finish(self) -> None:
         """Add the rows that had to wait."""
@@ -136,7 +147,8 @@ class _Reader:
         rotated = names.task == "obb" or (None if names.task else yolo_kinds.are_rotated(rings))
         del numbers, rings
         for folder, rows in self._waiting.items():
-            sheet, pose = self._sheets[folder], poses[folder]
+            sheet = self._sheets[folder]
+            pose = poses[folder]
             rows.reverse()
             while rows:
                 row = rows.pop()
@@ -165,7 +177,9 @@ class _Reader:
 
     def _add_pose(self, sheet: LabelSheet, row: _Row, pose: Pose) -> None:
         name, line, label, values = row
-        end, score, is_declared = 4 + pose.count * pose.width, None, bool(self._names.kpt_shape)
+        end = 4 + pose.count * pose.width
+        score = None
+        is_declared = bool(self._names.kpt_shape)
         if pose.fits(values):
             _, score, has_id = yolo_kinds.without_tail([0, 0, 0, 0, *values[end:]], tracked=len(values) == end + 2)
             sheet.remark(_TRACK_IDS, name, line, has_id)
@@ -181,7 +195,8 @@ class _Reader:
         else:
             source = f"kpt_shape [{pose.count}, {pose.width}] asks for" if is_declared else "most rows have"
             reason = f"it has {len(values) - 4} numbers for keypoints, and {source} {end - 4}"
-            reason += " without visibilities, which this row has" * (len(values) == end)
+            if len(values) == end:
+                reason += " without visibilities, which this row has"
             sheet.flaw(name, line, reason, kinds.KEYPOINT_COUNT)
             points = list(values[4 : len(values) - (len(values) - 4) % 3])
             points = points if set(points[2::3]) <= {0, 1, 2} else []
