@@ -63,9 +63,9 @@ def object_headlines(trace: Trace) -> list[Headline]:
     if not len(shares):
         return []
     return [
-        Headline("Objects whole", f"{np.sum(shares == 1)} of {len(shares)}", "All of the object's box still shows."),
-        Headline("Cut", str(np.sum((shares > 0) & (shares < 1))), "Part of its box is gone."),
-        Headline("Lost", str(np.sum(shares == 0)), "Nothing of its box shows."),
+        Headline("Objects whole", f"{np.sum(shares == 1)} of {len(shares)}", "All of the object still shows."),
+        Headline("Cut", str(np.sum((shares > 0) & (shares < 1))), "Part of it is gone."),
+        Headline("Lost", str(np.sum(shares == 0)), "Nothing of it shows, so it has no label in the result."),
     ]
 
 
@@ -103,11 +103,11 @@ def size_headlines(trace: Trace) -> list[Headline]:
     sizes = [np.sqrt(area(each.boxes.xyxy[each.boxes.is_object])) for each in (trace.original, trace.result)]
     text = " → ".join(f"{np.median(each):.0f}" if len(each) else "none" for each in sizes)
     explained = "The square root of the upright box's area, in pixels: in the sample, and in the result."
-    return [Headline("Median size", text, explained)] * any(map(len, sizes))
+    return [Headline("Median size", text, explained)] if any(map(len, sizes)) else []
 
 
 def weights_headline(result: Sample) -> Headline:
     """Give the first few of a result's mixing weights."""
     weights = " + ".join(f"{part / 100:.2f}" for part in hundredths(list(result.weights.values()))[:4])
     explained = "Each image's share of the canvas, this sample's first: what a classifier's labels are mixed by."
-    return Headline("Mixing weights", weights + " + …" * (len(result.weights) > 4), explained)
+    return Headline("Mixing weights", f"{weights} + …" if len(result.weights) > 4 else weights, explained)

@@ -59,12 +59,7 @@ def colouring_of(sample: Sample, *, tinted: bool = True) -> Colouring:
 
 
 def object_outlines(
-    sample: Sample,
-    shares: NDArray[Any] | None = None,
-    *,
-    tagged: bool = True,
-    named: bool = True,
-    min_visible: float = 0,
+    sample: Sample, shares: NDArray[Any] | None = None, *, tagged: bool = True, named: bool = True
 ) -> list[Layer]:
     """Outline a sample's boxes by class, and crowd regions dashed, with their outlines and keypoints.
 
@@ -72,7 +67,7 @@ def object_outlines(
     `named`, the share is all that they give.
     """
     boxes = sample.boxes
-    lost = np.zeros(len(boxes), np.bool_) if shares is None else (shares <= min_visible) & boxes.is_object
+    lost = np.zeros(len(boxes), np.bool_) if shares is None else (shares == 0) & boxes.is_object
 
     def layer(which: NDArray[np.bool_], style: Style, colour: str | None = None) -> Outlines:
         rows = np.flatnonzero(which)
@@ -123,6 +118,8 @@ def mark_layers(marks: Sequence[Mark], source: int | None, *, dim: bool = False)
             layers.append(Points(mark.coordinates, palette.WHITE, ringed=True))
         elif mark.role == "region":
             layers.append(Outlines(mark.coordinates, colour, "window" if dim else "bold", lambda _, m=mark: m.name))  # type: ignore[misc]
+        elif mark.role == "line":
+            layers.append(Lines(mark.coordinates, palette.WHITE))
         elif mark.role == "polygon":
             layers.append(Lines(mark.coordinates, colour, "window" if dim else "bold", closed=True))
         else:

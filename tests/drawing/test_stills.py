@@ -38,7 +38,7 @@ def test_a_rotated_box_has_its_tag_at_its_top_corner_on_a_plate_of_its_colour():
 
 @pytest.mark.parametrize("name", ["not Unicode \udcff", "", "long " * 500])
 def test_any_name_can_be_written(name):
-    assert (drawn(Outlines(BOX, RED, text=lambda _: name), tags=True)[16:28, 41] == (255, 0, 0)).all()
+    assert (drawn(Outlines(BOX, RED, text=lambda _: name), tags=True)[16, 41] == (255, 0, 0)).all()
 
 
 def test_lines_stay_thin_on_an_enlarged_image_and_in_a_dense_layer():

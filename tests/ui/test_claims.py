@@ -31,9 +31,9 @@ LESSONS = {
 }
 
 
-def work_of(step, name, draw=0):
+def work_of(step, name, draw=0, **rules):
     photos = bundled("photos")
-    trace = Recipe(steps=[step]).trace(photos[photos.positions[name]], draw=draw, dataset=photos)
+    trace = Recipe(steps=[step], **rules).trace(photos[photos.positions[name]], draw=draw, dataset=photos)
     return ComputedDraw(SimpleNamespace(subject=""), photos, trace, Device())
 
 

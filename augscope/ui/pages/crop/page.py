@@ -23,7 +23,7 @@ class CropPage(OperatorPage):
         sample, result, facts, marks = work.sample, work.trace.result, work.outcome.facts, work.outcome.marks
         outlines = object_outlines(sample, work.trace.shares, named=False)
         before = pane_of(
-            "The crop, and how much of each box it covers", sample, [*outlines, *mark_layers(marks, 0, dim=True)]
+            "The crop, and how much of each object it covers", sample, [*outlines, *mark_layers(marks, 0, dim=True)]
         )
         after = pane_of(
             "Result, {1} × {0}".format(*result.size),

@@ -36,10 +36,12 @@ class GridMaskPage(OperatorPage):
         sample, result, shares = work.sample, work.outcome.sample, work.trace.shares
         with_mask = GRID_MASK.value.blank_mask
         before = pane_of("Before", sample, object_outlines(sample), mask_tints(sample) if with_mask else ())
-        outlines = object_outlines(sample, shares, named=False)
+        lost, kept = sample.but(boxes=sample.boxes[shares == 0]), work.trace.result
+        outlines = object_outlines(kept, kept.boxes.visible, named=False)
+        outlines += object_outlines(lost, shares[shares == 0], named=False)
         after = pane_of("After", result, outlines, mask_tints(result) if with_mask else (), levels=before.levels)
         headlines = [Headline("Blanked", f"{work.outcome.facts['blanked']:.1%}", "The share of all pixels set to 0.")]
         if (objects := sample.boxes.is_object).any():
-            least = Headline("Least visible", percent(np.min(shares[objects])), "The object whose box shows least.")
+            least = Headline("Least visible", percent(np.min(shares[objects])), "The object of which least shows.")
             headlines += [*object_headlines(work.trace), least]
         return Scene([before, after], headlines)

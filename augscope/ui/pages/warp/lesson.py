@@ -17,7 +17,8 @@ from augscope.drawing.raster import levels_of
 from augscope.drawing.scene import Layer, Lines, Outlines, Scene
 from augscope.plan.originals import outline_of
 from augscope.recipe import Trace
-from augscope.steps import Affine, Step
+from augscope.steps import Affine, Elastic, Step
+from augscope.ui.pages.warp.bend_lesson import bend_explanation, bend_presets, bend_walk
 from augscope.ui.pages.warp.page import WARP_VIEW, WARPS
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, Preset, Walk
@@ -61,6 +62,8 @@ class WarpLesson(Lesson):
     draws_searched = 20
 
     def walk(self, work: ComputedDraw) -> Walk:
+        if isinstance(work.step, Elastic):
+            return bend_walk(work)
         trace, frame = work.trace, work.chosen.frame
         matrix, one, levels = matrix_of(trace.result), followed(trace), levels_of(work.sample.image)
         corners, rings = carried(corners_of(one.xyxy), matrix), [carried(ring, matrix) for ring in one.rings]
@@ -90,7 +93,7 @@ class WarpLesson(Lesson):
                 ),
             ]
             scenes += [scene(trace.result, layers, words) for layers, words in steps]
-        source = "outline, where it has one" if trace.recipe.box_from == "outline" else "moved corners"
+        source = "moved corners" if trace.recipe.box_from == "corners" else "shape, where the labels give one"
         last = f"This is the result. A box encloses what the image still shows of the object's {source}."
         if trace.result.boxes.corners is not None:
             last += " A rotated box turns with its object, so it does not grow."
@@ -98,11 +101,13 @@ class WarpLesson(Lesson):
         return Walk(len(scenes), scenes.__getitem__)
 
     def explanation(self, work: ComputedDraw) -> Sequence[str]:
+        if isinstance(work.step, Elastic):
+            return bend_explanation(work)
         matrix, (width, height) = matrix_of(work.trace.result), _sides(followed(work.trace).xyxy)
         why = (
             "A box does not say where in it the object is, so the new box must enclose all four moved corners, which "
-            "mostly hold background. A square that is turned by 45° gets twice its area. Choose *The outline* under "
-            "*Box around* to enclose the object itself."
+            "mostly hold background. A square that is turned by 45° gets twice its area. Where an object has an "
+            "outline, its box encloses that instead, unless you choose *Its corners* under *Box around*."
         )
         if matrix[2, :2].any():
             return ["With a perspective, each corner is also divided by its own depth.", why]
@@ -120,6 +125,8 @@ class WarpLesson(Lesson):
         ]
 
     def presets(self, work: ComputedDraw) -> Sequence[Preset]:
+        if isinstance(work.step, Elastic):
+            return bend_presets()
         return [
             Preset(
                 "An eighth of a turn",
@@ -152,7 +159,9 @@ class WarpLesson(Lesson):
         ]
 
     def adopt(self, step: Step) -> None:
-        WARP_VIEW.update(mode=step.op, box_from="corners")
+        WARP_VIEW.update(mode=step.op)
+        if isinstance(step, Affine):  # These presets show what becomes of a box that has no outline.
+            WARP_VIEW.update(box_from="corners")
         WARPS[step.op].set(step)
 
 
