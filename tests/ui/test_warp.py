@@ -13,14 +13,16 @@ from augscope.core.shapes import Skeleton
 from augscope.drawing import palette
 from augscope.drawing.draw_scenes import keypoint_headlines, stage_pane
 from augscope.drawing.flat import flattened
-from augscope.drawing.scene import Lines
+from augscope.drawing.scene import Lines, Outlines
 from augscope.recipe import PRESETS
 from augscope.statistics import measure
 from augscope.steps import STEPS
 from augscope.ui.pages.nms import page as nms
 from augscope.ui.pages.warp.lesson import WarpLesson, followed
 from augscope.ui.session.compute import ComputedDraw
+from augscope.ui.session.visit import acting_for
 from augscope.ui.viewer.payload import Screen, panes_payload, reading
+from augscope.ui.widgets.downloads import offered
 from tests.formats.making import SAMPLE_DATA
 from tests.ui import driving as ui
 from tests.ui.test_claims import work_of
@@ -117,15 +119,16 @@ def test_each_presets_moral_is_true_of_the_first_photo():
         "Shear": lambda before, after: (after > before).all(),
         "Nothing lost, all small": lambda before, after: np.sum(after < 32**2) > np.sum(before < 32**2),
     }
-    for preset in WarpLesson().presets(None):
-        work = work_of(preset.step, "images/citrus.jpg")
+    for preset in WarpLesson().presets(work_of(STEPS["affine"](), "images/citrus.jpg")):
+        work = work_of(preset.step, "images/citrus.jpg", box_from="corners")
         assert preset.holds(work.trace)
         assert claims[preset.label](*areas(work)), preset.label
 
 
 def test_boxes_around_outlines_are_tight_and_that_choice_reaches_the_recipe():
     app = ui.open_page("warp", {"sample": "images/dogs.jpg", "tab.open": "Code"})
-    assert float(ui.headlines(app)["Looseness"].split()[0]) > 1.3
+    assert ui.headlines(app)["Looseness"] == "1.00 ×"
+    assert float(ui.headlines(ui.edit(app, "warp_view boxes", box_from="corners"))["Looseness"].split()[0]) > 1.3
     assert ui.headlines(ui.edit(app, "warp_view boxes", box_from="outline"))["Looseness"] == "1.00 ×"
     ui.gesture(ui.edit(app, "warp_view", mode="flip"), "drag", pane=1, xyxy=[0, 10, 100, 50])
     assert ui.in_view(app)[0].sample.boxes.xyxy[-1].tolist() == [700, 10, 800, 50]
@@ -183,3 +186,78 @@ def test_training_settings_open_and_a_class_is_measured_compared_and_swept():
     ui.finish_jobs(ui.edit(app, "study", "study controls", view="sweep", draws=1))
     (chart,) = ui.finish_jobs(ui.choose(app, "Metric", "Median size")).get("plotly_chart")
     assert json.loads(chart.proto.spec)["layout"]["title"]["text"].startswith("Median size (lime)")
+
+
+@pytest.mark.parametrize(
+    ("path", "link", "lost"),
+    [
+        ("warp", {}, 1),
+        ("warp", {"warp_view.box_from": "corners"}, 1),
+        ("crop", {"distorted_crop.area_range": "[0.2,0.3]"}, None),
+        ("grid-mask", {"grid_mask.tile": "300", "grid_mask.ratio": "0.8"}, None),
+    ],
+)
+def test_the_canvas_save_and_a_call_agree_on_what_is_lost(path, link, lost):
+    app = ui.open_page(path, link | {"tab.open": "Code"})
+    work, scene = ui.in_view(app)
+    called = work.recipe(work.sample).boxes.xyxy
+    with acting_for(app.session_state["visit"]):
+        saved = json.loads(offered(work, scene)["Labels (COCO)"].make())["annotations"]
+    (on_canvas,) = (each.xyxy for each in scene.panes[1].layers if isinstance(each, Outlines) and each.style == "plain")
+    np.testing.assert_array_equal(on_canvas, called)
+    np.testing.assert_allclose([each["bbox"][:2] for each in saved], called[:, :2], atol=0.01)
+    assert int(ui.headlines(app)["Lost"]) == 24 - len(called) == (24 - len(saved) if lost is None else lost)
+
+
+def test_the_bent_grid_lies_where_its_pixels_went_and_its_lesson_holds():
+    app = ui.open_page("warp", {"warp_view.mode": "elastic", "tab.open": "How it works"})
+    work, scene = ui.in_view(app)
+    straight, bent = (pane.layers[-1].xy[:, 4:-4].reshape(-1, 2) for pane in scene.panes)
+    places = np.dstack(np.meshgrid(np.arange(800), np.arange(527))).astype(np.float32) + 0.5
+    came_from = work.recipe(work.sample.but(image=places)).image
+    inside = ((bent > 1) & (bent < (799, 526))).all(1)
+    x, y = bent[inside].astype(int).T
+    assert np.abs(came_from[y, x] - straight[inside]).max() < 1.5 < np.abs(bent - straight).mean()
+    assert len({scene.remark for scene in frames(WarpLesson(), work)}) == 4
+    for preset in WarpLesson().presets(work):
+        assert ui.press(app, f"preset {preset.label}").info[0].value == preset.moral
+
+
+def test_keypoints_without_sides_can_be_mirrored_once_the_visitor_says_so():
+    row = b"0 0.5 0.5 0.6 0.6 0.3 0.3 2 0.6 0.4 2 0.5 0.7 2\n"
+    files = (
+        ("a.png", ui.png(np.zeros((40, 40), np.uint8))),
+        ("a.txt", row),
+        ("data.yaml", b"kpt_shape: [3, 3]\nnames: [a]"),
+    )
+    for path, section in (("warp", "warp_view boxes"), ("recipe", "keypoint sides")):
+        link = {"warp_view.mode": "flip", "recipe.steps": '[{"op":"flip"}]', "tab.open": "Code"}
+        app = ui.upload(ui.open_page(path, link), *files)
+        assert app.error
+        result = ui.in_view(ui.edit(app, section, no_sides=True)).work.trace.result
+        np.testing.assert_allclose(result.boxes.keypoints[0, :, 0], [28, 16, 20])
+
+
+def test_training_settings_are_tuned_by_their_keys_which_a_link_keeps():
+    own = b"# mine\nlr0: 0.02\n" + ARGS
+    app = ui.upload(ui.open_page("recipe", {"tab.open": "JSON"}), ("args.yaml", own))
+    assert [field["name"] for field in ui.shown(app, "controls")["fields"]][:3] == ["imgsz", "scale", "mosaic"]
+    assert ui.headlines(ui.edit(app, "ultralytics", imgsz=480, scale=0.2))["Result"] == "480 × 480"
+    recipe = ui.in_view(app).work.recipe
+    assert recipe.settings_file.encode() == own.replace(b"320", b"480").replace(b"scale: 0.5", b"scale: 0.2")
+    again = ui.open_page("recipe", ui.link(app))
+    assert ui.shown(again, "controls")["fields"] == ui.shown(app, "controls")["fields"]
+    assert ui.in_view(again).work.recipe == recipe and "lr0" not in str(ui.link(app))
+    ui.press(app, "Show the steps that the keys stand for keys")
+    assert ui.shown(app, "controls")["fields"][0]["section"].startswith("step 0")
+
+
+@pytest.mark.parametrize("data", ["photos", "volume"])
+def test_a_recipe_of_the_pixel_steps_turns_and_bends_shows_what_a_call_gives(data):
+    ops = ["blur", "motion_blur", "noise", "jpeg", "downscale", "gamma", "color", "rotate90", "elastic"]
+    link = {"set": data, "recipe.steps": json.dumps([{"op": op} for op in ops]), "tab.open": "JSON"}
+    app = ui.open_page("recipe", link | {"recipe_view.step": "8"})
+    work, scene = ui.in_view(app)
+    called = work.recipe(work.chosen.all_frames).frame(work.chosen.frame)
+    np.testing.assert_array_equal(next(pane for pane in scene.panes if pane.title == "Result").image, called.image)
+    assert ui.alerts(app) == []

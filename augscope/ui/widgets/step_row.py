@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from augscope.steps import Step
+from augscope.steps import RecipeEntry
 from augscope.ui.widgets.text import plain
 
 
@@ -21,21 +21,29 @@ class Action(NamedTuple):
 
 
 def step_row(
-    index: int, step: Step, in_hand: bool, choose: Callable[[], None], switch: Callable[[], None], *more: Action
+    index: int, step: RecipeEntry, in_hand: bool, choose: Callable[[], None], switch: Callable[[], None], *more: Action
 ) -> None:
     """Show a step's name, which chooses it, then its switch and any further buttons."""
-    key, label = f"step-{'in-hand' if in_hand else 'other'}-{index}", f"{index + 1}\\. {plain(step.title)}"
-    power = Action("Switch off", "toggle_on", switch) if step.enabled else Action("Switch on", "toggle_off", switch)
+    label = f"{index + 1}\\. {plain(step.title)}"
+    if step.enabled:
+        choice_row(index, label, in_hand, choose, Action("Switch off", "toggle_on", switch), *more)
+    else:
+        choice_row(index, f":gray[~~{label}~~]", in_hand, choose, Action("Switch on", "toggle_off", switch), *more)
+
+
+def choice_row(index: int | str, label: str, in_hand: bool, choose: Callable[[], None], *actions: Action) -> None:
+    """Show a label of Markdown, which chooses the row, and then its buttons."""
+    key = f"step-{'in-hand' if in_hand else 'other'}-{index}"
     with st.container(key=key, horizontal=True, wrap=False, gap=None, vertical_alignment="center"):
         st.button(
-            label if step.enabled else f":gray[~~{label}~~]",
+            label,
             key=f"choose {index}",
             type="tertiary",
             size="medium",
             width="stretch",
             on_click=choose,
         )
-        for words, icon, act, disabled in (power, *more):
+        for words, icon, act, disabled in actions:
             st.button(
                 "",
                 key=f"{words} {index}",

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from augscope.drawing.scene import Scene
 from augscope.steps import Paste
 from augscope.ui.pages import live
-from augscope.ui.pages.recipe import files, steps
+from augscope.ui.pages.recipe import files, keys, steps
 from augscope.ui.pages.recipe.apply import apply_tab
 from augscope.ui.pages.recipe.draw_grid import draws_tab
 from augscope.ui.pages.recipe.stages import scene_of, step_of_pane
@@ -23,6 +24,7 @@ from augscope.ui.tabs.code import code_tab
 from augscope.ui.tabs.many_draws import ManyDraws
 from augscope.ui.tabs.tables import regions_table
 from augscope.ui.viewer.component import Click
+from augscope.ui.widgets.keypoint_sides import sides_sections
 
 
 class RecipePage(live.LivePage):
@@ -44,13 +46,16 @@ class RecipePage(live.LivePage):
         steps.RECIPE_VIEW.update(step=step_of_pane(work, steps.selected(), click.pane))
 
     def sections(self, chosen: Selection) -> list[Section]:
-        return [*live.frame_sections(chosen), *steps.step_sections()]
+        sides = sides_sections(chosen.flat, RECIPE.value.keypoint_pairs, RECIPE.update)
+        return [*live.frame_sections(chosen), *steps.step_sections(), *sides]
 
     def common_sections(self) -> list[Section]:
         rest = {"main": False}
-        fields = ["min_visible", "min_size", "box_from", "visible_by", "seed"]
-        whole = RECIPE.section(fields, visible_by=rest, seed=rest | {"usual": (0, 100)})
-        return [whole, VIEW_POSITION.section(["draw"])]
+        rules = ["min_visible", "min_size", "box_from"]
+        tweaks: dict[str, Any] = dict.fromkeys(rules if steps.shows_keys() else [], rest)
+        tweaks |= {"visible_by": rest, "seed": rest | {"usual": (0, 100)}}
+        fields = [*rules, "visible_by", "max_aspect_ratio", "swap_classes", "unpaired_keypoints", "seed"]
+        return [RECIPE.section(fields, **tweaks), VIEW_POSITION.section(["draw"])]
 
     def above_controls(self) -> None:
         with st.container(horizontal=True, gap="xsmall", wrap=False):
@@ -61,6 +66,7 @@ class RecipePage(live.LivePage):
     def below_controls(self) -> None:
         with st.container(horizontal=True, gap="xsmall", wrap=False):
             files.load_and_save()
+        keys.save_settings_button()
         live.draw_again_button()
 
     def tabs(self) -> Mapping[str, live.Tab]:

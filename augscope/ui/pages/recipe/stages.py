@@ -90,7 +90,7 @@ def _thumbnail(work: ComputedDraw, number: int, in_hand: bool) -> Pane:
     sample = in_view(trace, trace.stages[number - 1].outcome.sample if number else trace.original, work.chosen.frame)
     is_alike = trace.keeps_levels and sample.image.dtype == trace.original.image.dtype
     levels = levels_of(trace.original.image if is_alike else sample.image)
-    layers = [Outlines(sample.bounds[None], palette.BLUE, "bold")] * in_hand
+    layers = [Outlines(sample.bounds[None], palette.BLUE, "bold")] if in_hand else []
     look: dict[str, Any] = {"levels": levels, "stretch": stretch_of(sample), "minor": True, "in_strip": True}
     return Pane(_title(trace, number), sample.image, layers, link=f"strip {number}", **look)
 
@@ -100,13 +100,14 @@ def _headlines(trace: Trace) -> list[Headline]:
     size = Headline("Result", " × ".join(map(str, result.image.shape[-2::-1])))
     headlines = [size, *object_headlines(trace), *keypoint_headlines(trace)]
     kept = np.count_nonzero(result.boxes.is_object)
-    if trace.recipe.min_visible or trace.recipe.min_size:
+    if trace.recipe.has_filters:
         dropped = max(0, np.count_nonzero(tracked.is_object & (tracked.visible > 0)) - kept)
         explained = "Objects that still show, but so little or so thin that the recipe takes them out of the labels."
         headlines.append(Headline("Dropped", str(dropped), explained))
     if any(stage.choice and isinstance(stage.step, Step) and stage.step.traits.layers > 1 for stage in trace.stages):
         headlines.append(Headline("In the result", str(kept), "The objects that it has labels for, partners' too."))
-        headlines += [weights_headline(result)] * (len(result.weights) <= 2)
+        if len(result.weights) <= 2:
+            headlines.append(weights_headline(result))
     if kept_detections(trace.stages, result):
         headlines.append(Headline("Detections kept", f"{len(result.detections):,}"))
     return headlines + size_headlines(trace) if trace.recipe.augmentations else headlines

@@ -12,17 +12,19 @@ from augscope.core import limits
 from augscope.core.errors import RecipeError
 from augscope.core.parameters import Number, parameters
 from augscope.core.settings import Settings
-from augscope.steps import STEPS, Step
+from augscope.steps import STEPS, RecipeEntry
+from augscope.ui.pages.recipe import keys
 from augscope.ui.session.recipe import RECIPE
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.visit import visit
-from augscope.ui.widgets.step_row import Action, step_row
+from augscope.ui.widgets.step_row import Action, choice_row, step_row
 
 
 class RecipeView(Settings):
-    """The step whose controls are shown."""
+    """The step whose controls are shown, and whether Ultralytics' settings are shown as steps instead of keys."""
 
     step: Annotated[int, Number(label="Step", help="", low=0, high=limits.MAX_STEPS, integer=True, drawn=False)] = 0
+    as_steps: bool = False
 
 
 RECIPE_VIEW = Stored("recipe_view", RecipeView(), undoable=False)
@@ -32,6 +34,16 @@ def selected() -> int | None:
     """Return the index of the step in hand; None in an empty recipe."""
     count = len(RECIPE.value.steps)
     return min(RECIPE_VIEW.value.step, count - 1) if count else None
+
+
+def _folded_steps() -> range:
+    """The steps that are shown as one row of keys."""
+    return range(0) if RECIPE_VIEW.value.as_steps else keys.described_steps()
+
+
+def shows_keys() -> bool:
+    """Tell whether the controls are Ultralytics' keys."""
+    return selected() in _folded_steps()
 
 
 def adjust(index: int, **changes: Any) -> None:
@@ -46,12 +58,14 @@ def step_sections() -> list[Section]:
     index = selected()
     if index is None:
         return []
+    if shows_keys():
+        return keys.key_sections()
     step = RECIPE.value.steps[index]
     names = [name for name in parameters(type(step)) if name != "enabled"]
     return [Section(f"step {index} {step.op}", step, lambda **changes: adjust(index, **changes), names)]
 
 
-def _replace(steps: Sequence[Step], in_hand: int) -> None:
+def _replace(steps: Sequence[RecipeEntry], in_hand: int) -> None:
     try:
         RECIPE.update(steps=steps)
         RECIPE_VIEW.update(step=max(0, in_hand))
@@ -93,11 +107,27 @@ def add_menu() -> None:
     )
 
 
+def _keys_row() -> None:
+    """Show Ultralytics' settings as one row, with the switch that unfolds their steps."""
+    as_steps = RECIPE_VIEW.value.as_steps
+    switch = partial(RECIPE_VIEW.update, as_steps=not as_steps)
+    if as_steps:
+        action = Action("Show the keys", "unfold_less", switch)
+    else:
+        action = Action("Show the steps that the keys stand for", "unfold_more", switch)
+    choose = partial(RECIPE_VIEW.update, step=0, as_steps=False)
+    choice_row("keys", "Ultralytics' settings", shows_keys(), choose, action)
+
+
 def step_list() -> None:
     """Show a row for each step."""
     steps, in_hand = RECIPE.value.steps, selected()
     with st.container(key="steps", gap=None):
+        if keys.described_steps():
+            _keys_row()
         for index, step in enumerate(steps):
+            if index in _folded_steps():
+                continue
             step_row(
                 index,
                 step,
