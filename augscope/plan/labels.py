@@ -6,7 +6,6 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,21 +13,22 @@ from numpy.typing import NDArray
 
 from augscope.core.boxes import Boxes, area, clip
 from augscope.core.shapes import Patch
-from augscope.plan import outlines, visibility
+from augscope.plan import visibility
 from augscope.plan.bounds import by_area, loosen
 from augscope.plan.nodes import Flags, Floats, Integers, Node
 from augscope.plan.originals import Original
-from augscope.plan.outlines import RingTable
+from augscope.plan.outlines import RingTable, outline_bounds
 from augscope.plan.pieces import MOST_KEPT_EMPTY, Walk
 from augscope.plan.planes import COVERED, NO_PLANE, Plane
 from augscope.plan.polygons import starts
+from augscope.plan.rasters import RunTable, pixels_in_view, show_a_pixel
 from augscope.plan.rules import LabelRules
 from augscope.plan.segments import PieceView
 from augscope.plan.visibility import ROUNDING, PieceTable
 
 NO_QUADS = np.zeros((0, 4, 2))
 
-_FEW_PIXELS = 64
+_FEW_PIXELS = 32
 """A shape that covers about this many pixels of the canvas, or fewer, may miss the centres of them all."""
 
 Planes = Callable[[Node, int, Mapping[Node, int]], Plane | None]
@@ -69,7 +69,6 @@ class Labels:
         self.originals: Sequence[Original] = walk.originals[:]
         self._sides, self._planes = walk.sides, planes
         self._firsts = np.array([0, *itertools.accumulate(len(original.xyxy) for original in self.originals)])
-        self._patches: dict[int, Patch | None] = {}
         self._quads = _quads([original.sample.boxes for original in self.originals])
         self.source_xyxy = self.column(lambda original: original.xyxy)
 
@@ -90,8 +89,11 @@ class Labels:
         if self.rules.visible_by == "bounds":
             sizes = np.ascontiguousarray(self.node.size[self.pieces.draw])
             loosen(*rows, self.source_xyxy, self._quads, self.pieces.matrix, sizes)
-        if (self.rules.box_from != "corners" or self.rules.visible_by == "mask") and self._has_shapes:
-            self._follow_shapes(rows, plane)
+        if self.rules.box_from == "shape":
+            if self._has_shape.any():
+                self._follow_shapes(rows, plane)
+        elif (self.rules.box_from == "outline" or self.rules.visible_by == "mask") and self._has_segment.any():
+            self._follow_outlines(rows, plane)
         if is_covered:
             if self.rules.box_from != "corners":
                 self._fit_to_uncovered(rows, plane)
@@ -141,7 +143,8 @@ class Labels:
 
     def outline_bounds(self, piece: Integers, box: Integers) -> Floats:
         """Return the rectangle around what shows of some rows' outlines: zeros if nothing, NaN with no outline."""
-        return self._bounds(piece, box, lambda original: original.outline_table)[0]
+        rings, objects = self._rings(piece, box, with_holes=False)
+        return outline_bounds(piece, objects, *rings, *self.table)[0]
 
     def keypoints(self, piece: Integers, given: Floats) -> Floats:
         """Move some rows' keypoints. Those that have left the image, or are pasted over, become zeros."""
@@ -163,95 +166,112 @@ class Labels:
         for chosen in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
             yield chosen, self.plane(chosen[0])
 
-    def _patch(self, box: int) -> Patch | None:
-        if box not in self._patches:
-            original, row = self.owner(box)
-            segment = original.sample.boxes.segments[row]
-            self._patches[box] = None if segment is None else segment.patch()
-        return self._patches[box]
+    def _patch(self, box: int) -> Patch:
+        original, row = self.owner(box)
+        return original.patch(row)
 
     @cached_property
     def _has_segment(self) -> Flags:
         return self.column(lambda original: original.has_segment)
 
     @cached_property
-    def _has_shapes(self) -> bool:
-        return bool(len(self._quads) or self._has_segment.any())
+    def _has_shape(self) -> Flags:
+        return self._has_segment | ~np.isnan(self._quads[:, 0, 0]) if len(self._quads) else self._has_segment
 
-    def _bounds(
-        self, piece: Integers, box: Integers, table_of: Callable[[Original], RingTable]
-    ) -> tuple[Floats, Flags]:
-        """Run `outlines.outline_bounds`, for which only the sources of these rows give their polygons."""
+    def _rings(self, piece: Integers, box: Integers, *, with_holes: bool) -> tuple[RingTable, Integers]:
+        """The polygons of these rows' sources alone, and each row's place among their objects."""
         sources = self.pieces.source[piece]
         used = np.flatnonzero(np.bincount(sources)) if len(sources) else np.zeros(1, np.int64)
-        rings = RingTable.joined([table_of(self.originals[source]) for source in used.tolist()])
+        originals = [self.originals[source] for source in used.tolist()]
+        rings = RingTable.joined([each.shape_table if with_holes else each.outline_table for each in originals])
         skipped = np.zeros(len(self.originals), np.int64)
         skipped[used] = self._firsts[used] - starts(np.diff(self._firsts)[used])[:-1]
-        return outlines.outline_bounds(piece, box - skipped[sources], *rings, *self.table)
+        return rings, box - skipped[sources]
+
+    def _follow_outlines(self, rows: _Rows, plane: Plane) -> None:
+        """Fit boxes to their outlines' outer edges, or measure shares on their segments' bitmaps, as the rules ask."""
+        rings, objects = self._rings(rows.piece, rows.box, with_holes=False)
+        tight, is_whole = outline_bounds(rows.piece, objects, *rings, *self.table)
+        has_outline = ~np.isnan(tight[:, 0])
+        if self.rules.box_from == "outline":
+            rows.xyxy[has_outline] = tight[has_outline]
+            rows.visible[area(rows.xyxy) == 0] = 0
+        if self.rules.visible_by != "mask":
+            return
+        shows = has_outline & (rows.visible > 0)
+        rows.visible[shows & is_whole] = 1
+        if len(chosen := np.flatnonzero(shows if plane.size else shows & ~is_whole)):
+            runs, objects = self._decoded(rows.box[chosen])
+            seen, totals = pixels_in_view(rows.piece[chosen], objects, *runs, plane, *self.table)
+            rows.visible[chosen[totals > 0]] = seen[totals > 0] / totals[totals > 0]
 
     def _follow_shapes(self, rows: _Rows, plane: Plane) -> None:
-        """Fit the boxes to what shows of the objects' own shapes, and measure their shares, as the rules ask."""
-        by_shape = self.rules.box_from == "shape"
-        chosen = np.arange(len(rows.box))
-        is_in_place = np.zeros(len(chosen), np.bool_)
-        if by_shape:  # An object that nothing has touched keeps the box that it was labelled with.
-            is_in_place = _is_identity(self.pieces.matrix)[rows.piece]
+        """Fit boxes to what is left of their objects' shapes, and lose those of which no pixel shows."""
+        # An object that nothing has touched keeps the box that it was labelled with.
+        is_in_place = _is_identity(self.pieces.matrix)[rows.piece]
+        if is_in_place.any():
             is_in_place &= (np.abs(rows.xyxy - self.source_xyxy[rows.box]) < ROUNDING).all(1)
-            chosen = np.flatnonzero((rows.visible > 0) & ~(is_in_place & (rows.visible == 1)))
-            if not len(chosen):
-                return
-        table_of = attrgetter("shape_table" if by_shape else "outline_table")
-        tight, is_whole = self._bounds(rows.piece[chosen], rows.box[chosen], table_of)
-        has_shape = ~np.isnan(tight[:, 0])
-        chosen, tight, is_whole = chosen[has_shape], tight[has_shape], is_whole[has_shape]
-        if by_shape and len(self._quads):  # Of a rotated box, only the part within its upright one counts.
-            is_quad = ~self._has_segment[rows.box[chosen]]
-            tight[is_quad] = clip(tight[is_quad], rows.xyxy[chosen[is_quad]])
-        if self.rules.box_from != "corners":
-            is_fitted = ~(is_in_place[chosen] & is_whole)
-            rows.xyxy[chosen[is_fitted]] = tight[is_fitted]
-            rows.visible[chosen[area(tight) == 0]] = 0
-
-        shows = rows.visible[chosen] > 0
-        if self.rules.visible_by == "mask":
-            rows.visible[chosen[shows & is_whole & self._has_segment[rows.box[chosen]]]] = 1
-        elif not by_shape:
+        chosen = np.flatnonzero(self._has_shape[rows.box] & (rows.visible > 0) & ~(is_in_place & (rows.visible == 1)))
+        if not len(chosen):
             return
-        is_doubtful = ~is_whole | bool(plane.size)
-        if by_shape:
-            sides = tight[:, 2:] - tight[:, :2]
-            is_doubtful |= (sides.prod(1) <= _FEW_PIXELS) | (sides.min(1) < 2)
-        if (shows & is_doubtful).any():
-            self._count_pixels(rows, chosen[shows & is_doubtful], plane)
-
-    def _count_pixels(self, rows: _Rows, chosen: Integers, plane: Plane) -> None:
-        """Settle what only the pixels of some objects can tell: their shares, and whether any of them shows."""
         piece, box = rows.piece[chosen], rows.box[chosen]
-        boxes, objects = np.unique(box, return_inverse=True)
-        rasters = [original.raster(row) for original, row in map(self.owner, boxes.tolist())]
-        firsts = starts(np.array([len(raster.runs) for raster in rasters]))
-        runs = np.concatenate([raster.runs for raster in rasters])
-        pixels = firsts, runs, np.array([raster.grid for raster in rasters], np.float64), plane, *self.table
-        seen, totals = outlines.pixels_in_view(piece, objects, *pixels)
-        has_pixels = totals > 0  # A shape that is thinner than a pixel is judged by its box.
-        shares = seen / np.maximum(totals, 1)
-        if self.rules.box_from == "shape":
-            shows = outlines.show_a_pixel(piece, objects, rows.xyxy[chosen], *pixels)
+        rings, objects = self._rings(piece, box, with_holes=True)
+        tight, is_whole = outline_bounds(piece, objects, *rings, *self.table)
+        has_segment, is_empty = self._has_segment[box], np.isnan(tight[:, 0])
+        if not has_segment.all():  # Of a rotated box, only the part within its upright one counts.
+            tight[~has_segment] = clip(tight[~has_segment], rows.xyxy[chosen[~has_segment]])
+        is_fitted = ~(is_empty | (is_in_place[chosen] & is_whole))
+        rows.xyxy[chosen[is_fitted]] = tight[is_fitted]
+
+        shares = (area(tight) > 0) * 1.0
+        is_counted = (shares > 0) & (~is_whole | bool(plane.size))
+        pixels = area(tight)
+        is_measured = has_segment & (self.rules.visible_by == "mask")
+        if is_counted.any():
+            seen, totals = self._count_pixels(piece[is_counted], rings, objects[is_counted], plane)
             # An enlarged image may show a part of a pixel whose centre is out of view.
-            shares = np.maximum(seen, 0.5) / np.maximum(totals, 1) * shows
-            rows.visible[chosen[has_pixels & ~shows]] = 0
-        if self.rules.visible_by == "mask":
-            is_measured = has_pixels & self._has_segment[box]
-            rows.visible[chosen[is_measured]] = shares[is_measured]
+            shares[is_counted] = np.maximum(seen, 0.5) / np.maximum(totals, 1)
+            is_measured[is_counted] &= totals > 0
+            pixels[is_counted] = seen * _magnification(self.pieces.matrix)[piece[is_counted]]
+        is_thin = (tight[:, 2:] - tight[:, :2]).min(1) < 2
+        if len(few := np.flatnonzero((shares > 0) & (is_thin | (pixels < _FEW_PIXELS)))):
+            runs, numbers = self._decoded(box[few])
+            shows = show_a_pixel(piece[few], numbers, tight[few], *runs, plane, *self.table)
+            has_none = np.diff(runs.firsts)[numbers] == 0  # It is thinner than a pixel, and was so when labelled.
+            shares[few] *= shows | has_none
+
+        is_measured = (is_measured | (shares == 0)) & ~is_empty
+        rows.visible[chosen[is_measured]] = shares[is_measured]
+
+    def _count_pixels(self, piece: Integers, rings: RingTable, objects: Integers, plane: Plane) -> tuple[Integers, ...]:
+        """Count the pixels of each row's shape that show, and all that it has in its own image."""
+        extents = np.array([original.extents[1:] for original in self.originals])
+        sizes = np.zeros((len(rings.bounds), 2), np.int64)
+        sizes[objects] = extents[self.pieces.source[piece]]
+        wanted = np.flatnonzero(sizes[:, 0])
+        runs = RunTable.of_rings(rings, wanted, sizes[wanted])
+        return pixels_in_view(piece, wanted.searchsorted(objects), *runs, plane, *self.table)
+
+    def _decoded(self, box: Integers) -> tuple[RunTable, Integers]:
+        """The bitmaps of some rows' objects, and each row's place among them."""
+        boxes, places = np.unique(box, return_inverse=True)
+        return RunTable.of_patches([self._patch(each) for each in boxes.tolist()]), places
 
     def _fit_to_uncovered(self, rows: _Rows, plane: Plane) -> None:
         """Fit boxes to the pixels of their segments that no bitmap is pasted over."""
         shown = cache(lambda piece: self.shown(piece, plane))
-        for row in np.flatnonzero(rows.visible > 0).tolist():
+        for row in np.flatnonzero((rows.visible > 0) & self._has_segment[rows.box]).tolist():
             patch, piece = self._patch(int(rows.box[row])), shown(rows.piece[row])
-            if patch is not None and piece.covers(patch):
+            if piece.covers(patch):
                 bitmap, (left, top, _, _) = piece.moved(patch)
                 _fit(rows.xyxy, rows.visible, row, bitmap, left, top)
+
+
+def _magnification(matrices: Floats) -> Floats:
+    """About how many pixels of the canvas one of the source becomes."""
+    return (
+        np.abs(matrices[:, 0, 0] * matrices[:, 1, 1] - matrices[:, 0, 1] * matrices[:, 1, 0]) / matrices[:, 2, 2] ** 2
+    )
 
 
 def _is_identity(matrices: Floats) -> Flags:

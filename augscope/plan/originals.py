@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from augscope.core.boxes import Boxes, area
 from augscope.core.sample import Piece, Sample
-from augscope.core.shapes import Outline, Ring, Segment, rings_of
-from augscope.plan.outlines import Raster, RingTable
+from augscope.core.shapes import Outline, Patch, Ring, Segment, rings_of
+from augscope.plan.outlines import RingTable
 from augscope.plan.polygons import kernel
 
 
@@ -24,7 +24,7 @@ class Original:
 
     def __init__(self, sample: Sample, *, resumed: bool = False, is_bent: bool = False) -> None:
         self.sample, self.resumed, self.is_bent = sample, resumed, is_bent
-        self._rasters: dict[int, Raster] = {}
+        self._patches: dict[int, Patch] = {}
         shape = sample.image.shape
         self.extents = shape[0] if len(shape) == 4 else 0, shape[-3], shape[-2]
         self.xyxy = _inside(np.array(sample.boxes.xyxy, np.float64, order="C"), shape[-3], shape[-2])
@@ -80,12 +80,11 @@ class Original:
         """Which objects have an outline or a bitmap."""
         return np.array([segment is not None for segment in self.sample.boxes.segments], np.bool_)
 
-    def raster(self, row: int) -> Raster:
-        """Return the pixels of an object that has a shape."""
-        if row not in self._rasters:
-            segment = self.sample.boxes.segments[row] or Outline(self._rotated_box(row))
-            self._rasters[row] = Raster.of(segment.patch())
-        return self._rasters[row]
+    def patch(self, row: int) -> Patch:
+        """Return the pixels of an object that has a segment or a rotated box."""
+        if row not in self._patches:
+            self._patches[row] = (self.sample.boxes.segments[row] or Outline(self._rotated_box(row))).patch()
+        return self._patches[row]
 
     @cached_property
     def bare(self) -> Original:

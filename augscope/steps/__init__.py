@@ -1,5 +1,6 @@
 """The steps of a recipe: each wraps an operator for a whole sample."""
 
+from augscope.core.metrics import Metric
 from augscope.steps.affine import Affine
 from augscope.steps.base import (
     Context,
@@ -22,7 +23,6 @@ from augscope.steps.flip import Flip
 from augscope.steps.foreground_crop import ForegroundCrop
 from augscope.steps.grid_mask import GridMask
 from augscope.steps.letterbox import Letterbox
-from augscope.steps.metrics import StepMetric
 from augscope.steps.mixing import CutMix, Mosaic, Paste, YoloMosaic
 from augscope.steps.nms import Nms
 from augscope.steps.opaque import OpaqueStep
@@ -63,6 +63,7 @@ __all__ = [
     "Jpeg",
     "Letterbox",
     "Mark",
+    "Metric",
     "MixUp",
     "Mosaic",
     "MotionBlur",
@@ -79,7 +80,6 @@ __all__ = [
     "Resize",
     "Rotate90",
     "Step",
-    "StepMetric",
     "Traits",
     "WindowStep",
     "YoloCutMix",
