@@ -143,8 +143,7 @@ class Labels:
 
     def outline_bounds(self, piece: Integers, box: Integers) -> Floats:
         """Return the rectangle around what shows of some rows' outlines: zeros if nothing, NaN with no outline."""
-        rings, objects = self._rings(piece, box, with_holes=False)
-        return outline_bounds(piece, objects, *rings, *self.table)[0]
+        return self._bounds(piece, box, of_shapes=False)[0]
 
     def keypoints(self, piece: Integers, given: Floats) -> Floats:
         """Move some rows' keypoints. Those that have left the image, or are pasted over, become zeros."""
@@ -178,20 +177,27 @@ class Labels:
     def _has_shape(self) -> Flags:
         return self._has_segment | ~np.isnan(self._quads[:, 0, 0]) if len(self._quads) else self._has_segment
 
-    def _rings(self, piece: Integers, box: Integers, *, with_holes: bool) -> tuple[RingTable, Integers]:
-        """The polygons of these rows' sources alone, and each row's place among their objects."""
+    @cached_property
+    def _is_unmoved(self) -> Flags:
+        matrices = self.pieces.matrix
+        return np.asarray((matrices == np.eye(3) * matrices[:, 2:, 2:]).all((1, 2)))
+
+    def _sources_of(self, piece: Integers, box: Integers) -> tuple[list[Original], Integers]:
+        """The originals that some rows are from, and each row's place among the objects of those alone."""
         sources = self.pieces.source[piece]
         used = np.flatnonzero(np.bincount(sources)) if len(sources) else np.zeros(1, np.int64)
-        originals = [self.originals[source] for source in used.tolist()]
-        rings = RingTable.joined([each.shape_table if with_holes else each.outline_table for each in originals])
         skipped = np.zeros(len(self.originals), np.int64)
         skipped[used] = self._firsts[used] - starts(np.diff(self._firsts)[used])[:-1]
-        return rings, box - skipped[sources]
+        return [self.originals[source] for source in used.tolist()], box - skipped[sources]
+
+    def _bounds(self, piece: Integers, box: Integers, *, of_shapes: bool) -> tuple[Floats, Flags]:
+        originals, objects = self._sources_of(piece, box)
+        rings = RingTable.joined([each.shape_table if of_shapes else each.outline_table for each in originals])
+        return outline_bounds(piece, objects, *rings, *self.table)
 
     def _follow_outlines(self, rows: _Rows, plane: Plane) -> None:
         """Fit boxes to their outlines' outer edges, or measure shares on their segments' bitmaps, as the rules ask."""
-        rings, objects = self._rings(rows.piece, rows.box, with_holes=False)
-        tight, is_whole = outline_bounds(rows.piece, objects, *rings, *self.table)
+        tight, is_whole = self._bounds(rows.piece, rows.box, of_shapes=False)
         has_outline = ~np.isnan(tight[:, 0])
         if self.rules.box_from == "outline":
             rows.xyxy[has_outline] = tight[has_outline]
@@ -208,15 +214,14 @@ class Labels:
     def _follow_shapes(self, rows: _Rows, plane: Plane) -> None:
         """Fit boxes to what is left of their objects' shapes, and lose those of which no pixel shows."""
         # An object that nothing has touched keeps the box that it was labelled with.
-        is_in_place = _is_identity(self.pieces.matrix)[rows.piece]
+        is_in_place = self._is_unmoved[rows.piece]
         if is_in_place.any():
             is_in_place &= (np.abs(rows.xyxy - self.source_xyxy[rows.box]) < ROUNDING).all(1)
         chosen = np.flatnonzero(self._has_shape[rows.box] & (rows.visible > 0) & ~(is_in_place & (rows.visible == 1)))
         if not len(chosen):
             return
         piece, box = rows.piece[chosen], rows.box[chosen]
-        rings, objects = self._rings(piece, box, with_holes=True)
-        tight, is_whole = outline_bounds(piece, objects, *rings, *self.table)
+        tight, is_whole = self._bounds(piece, box, of_shapes=True)
         has_segment, is_empty = self._has_segment[box], np.isnan(tight[:, 0])
         if not has_segment.all():  # Of a rotated box, only the part within its upright one counts.
             tight[~has_segment] = clip(tight[~has_segment], rows.xyxy[chosen[~has_segment]])
@@ -228,12 +233,12 @@ class Labels:
         pixels = area(tight)
         is_measured = has_segment & (self.rules.visible_by == "mask")
         if is_counted.any():
-            seen, totals = self._count_pixels(piece[is_counted], rings, objects[is_counted], plane)
+            seen, totals = self._count_pixels(piece[is_counted], box[is_counted], plane)
             # An enlarged image may show a part of a pixel whose centre is out of view.
             shares[is_counted] = np.maximum(seen, 0.5) / np.maximum(totals, 1)
             is_measured[is_counted] &= totals > 0
-            pixels[is_counted] = seen * _magnification(self.pieces.matrix)[piece[is_counted]]
-        is_thin = (tight[:, 2:] - tight[:, :2]).min(1) < 2
+            pixels[is_counted] = seen * _magnification(self.pieces.matrix[piece[is_counted]])
+        is_thin = np.minimum(tight[:, 2] - tight[:, 0], tight[:, 3] - tight[:, 1]) < 2
         if len(few := np.flatnonzero((shares > 0) & (is_thin | (pixels < _FEW_PIXELS)))):
             runs, numbers = self._decoded(box[few])
             shows = show_a_pixel(piece[few], numbers, tight[few], *runs, plane, *self.table)
@@ -243,14 +248,11 @@ class Labels:
         is_measured = (is_measured | (shares == 0)) & ~is_empty
         rows.visible[chosen[is_measured]] = shares[is_measured]
 
-    def _count_pixels(self, piece: Integers, rings: RingTable, objects: Integers, plane: Plane) -> tuple[Integers, ...]:
+    def _count_pixels(self, piece: Integers, box: Integers, plane: Plane) -> tuple[Integers, Integers]:
         """Count the pixels of each row's shape that show, and all that it has in its own image."""
-        extents = np.array([original.extents[1:] for original in self.originals])
-        sizes = np.zeros((len(rings.bounds), 2), np.int64)
-        sizes[objects] = extents[self.pieces.source[piece]]
-        wanted = np.flatnonzero(sizes[:, 0])
-        runs = RunTable.of_rings(rings, wanted, sizes[wanted])
-        return pixels_in_view(piece, wanted.searchsorted(objects), *runs, plane, *self.table)
+        originals, objects = self._sources_of(piece, box)
+        runs = RunTable.joined([original.shape_runs for original in originals])
+        return pixels_in_view(piece, objects, *runs, plane, *self.table)
 
     def _decoded(self, box: Integers) -> tuple[RunTable, Integers]:
         """The bitmaps of some rows' objects, and each row's place among them."""
@@ -272,10 +274,6 @@ def _magnification(matrices: Floats) -> Floats:
     return (
         np.abs(matrices[:, 0, 0] * matrices[:, 1, 1] - matrices[:, 0, 1] * matrices[:, 1, 0]) / matrices[:, 2, 2] ** 2
     )
-
-
-def _is_identity(matrices: Floats) -> Flags:
-    return (matrices == np.eye(3) * matrices[:, 2:, 2:]).all((1, 2))
 
 
 def _quads(boxes: Sequence[Boxes]) -> Floats:

@@ -13,6 +13,7 @@ from augscope.core.sample import Piece, Sample
 from augscope.core.shapes import Outline, Patch, Ring, Segment, rings_of
 from augscope.plan.outlines import RingTable
 from augscope.plan.polygons import kernel
+from augscope.plan.rasters import RunTable
 
 
 class Original:
@@ -74,6 +75,11 @@ class Original:
         """The objects' true shapes: their outlines with the holes of bitmaps, or else their rotated boxes."""
         outlines = [outline or self._rotated_box(row) for row, outline in enumerate(self.outlines)]
         return RingTable.of(outlines, [holes for _, holes in self._rings])
+
+    @cached_property
+    def shape_runs(self) -> RunTable:
+        """The pixels of those shapes."""
+        return RunTable.of_rings(self.shape_table, *self.extents[1:])
 
     @cached_property
     def has_segment(self) -> NDArray[np.bool_]:

@@ -14,18 +14,21 @@ from numpy.typing import NDArray
 
 from augscope.core.shapes import Ring
 from augscope.plan.polygons import (
+    NUDGE,
     Floats,
     Integers,
     edge,
     encloses,
     extent_of,
-    holds,
     is_upright,
     kernel,
     mapped,
     on_source,
     starts,
+    tight_kernel,
 )
+
+Box = tuple[float, float, float, float]
 
 
 class RingTable(NamedTuple):
@@ -60,17 +63,17 @@ class RingTable(NamedTuple):
         """Put the objects of several tables one after another."""
         if len(tables) == 1:
             return tables[0]
-        firsts, ends, signs, vertices, bounds = map(np.concatenate, zip(*tables, strict=True))
-        return cls(_chained(firsts, _lengths(tables, 0)), _chained(ends, _lengths(tables, 1)), signs, vertices, bounds)
+        firsts, ends, signs, vertices, bounds = zip(*tables, strict=True)
+        return cls(chained(firsts), chained(ends), *map(np.concatenate, (signs, vertices, bounds)))
 
 
-def _lengths(tables: Sequence[RingTable], column: int) -> Integers:
-    return np.array([len(table[column]) for table in tables])
+def chained(totals: Sequence[Integers]) -> Integers:
+    """Make one running total of several, each from 0."""
+    return _chained(np.concatenate(totals), np.array([len(each) for each in totals]))
 
 
 @kernel
 def _chained(totals: Integers, lengths: Integers) -> Integers:
-    """Make one running total of several that stand one after another, each from 0."""
     result = np.zeros(len(totals) - len(lengths) + 1, np.int64)
     given = filled = 0
     for length in lengths:
@@ -93,20 +96,24 @@ def _extents(firsts: Integers, vertices: Floats) -> Floats:
     return result
 
 
-@kernel
-def _holds_box(convex: Floats, x1: float, y1: float, x2: float, y2: float) -> bool:
-    return holds(convex, x1, y1) and holds(convex, x2, y2) and holds(convex, x1, y2) and holds(convex, x2, y1)
+@tight_kernel
+def _hold_box(planes: Floats, x1: float, y1: float, x2: float, y2: float) -> bool:
+    """Whether a rectangle lies in all of some half-planes."""
+    for side in range(len(planes)):
+        a, b, c = planes[side, 0], planes[side, 1], planes[side, 2]
+        if min(a * x1, a * x2) + min(b * y1, b * y2) + c < -NUDGE * (abs(a) + abs(b)):
+            return False
+    return True
 
 
 @kernel
-def _grow(box: Floats, x: float, y: float, matrix: Floats) -> None:
-    x, y = mapped(x, y, matrix)
-    box[0], box[1], box[2], box[3] = min(box[0], x), min(box[1], y), max(box[2], x), max(box[3], y)
+def _grown(box: Box, x: float, y: float) -> Box:
+    return min(box[0], x), min(box[1], y), max(box[2], x), max(box[3], y)
 
 
-@kernel
-def _grow_by_edges(box: Floats, ring: Floats, planes: Floats, matrix: Floats) -> None:
-    """Grow a box around as much of a ring's edges as lies in all the half-planes."""
+@tight_kernel
+def _around_edges(box: Box, ring: Floats, planes: Floats, matrix: Floats, turns: bool) -> Box:
+    """Grow a box around as much of a ring's edges as lies in all the half-planes; if it `turns`, under the matrix."""
     for at in range(len(ring)):
         x, y = ring[at - 1, 0], ring[at - 1, 1]
         dx, dy = ring[at, 0] - x, ring[at, 1] - y
@@ -122,8 +129,12 @@ def _grow_by_edges(box: Floats, ring: Floats, planes: Floats, matrix: Floats) ->
             elif start + slope < 0:
                 high = min(high, -start / slope)
         if low < high:
-            _grow(box, x + low * dx, y + low * dy, matrix)
-            _grow(box, x + high * dx, y + high * dy, matrix)
+            x1, y1, x2, y2 = x + low * dx, y + low * dy, x + high * dx, y + high * dy
+            if turns:
+                x1, y1 = mapped(x1, y1, matrix)
+                x2, y2 = mapped(x2, y2, matrix)
+            box = _grown(_grown(box, x1, y1), x2, y2)
+    return box
 
 
 @kernel
@@ -145,15 +156,16 @@ def outline_bounds(
     What shows reaches as far as the rings' edges do within a part, or to those of the part's corners that lie inside
     the object. Also tells for each whether one part holds all the pixels that the object touches.
     """
-    result, whole = np.empty((len(pieces), 4)), np.zeros(len(pieces), np.bool_)
+    result, whole = np.zeros((len(pieces), 4)), np.zeros(len(pieces), np.bool_)
     known, convex, planes = -1, points[:0], np.empty((0, 3))
     for row, piece in enumerate(pieces):
-        matrix, number, box = matrices[piece], objects[row], result[row]
+        matrix, number = matrices[piece], objects[row]
         if firsts[number] == firsts[number + 1]:
-            box[:] = math.nan
+            result[row] = math.nan
             continue
-        box[0] = box[1] = math.inf
-        box[2] = box[3] = -math.inf
+        # Unless the matrix turns, the box is found on the source, and only its corners are moved.
+        turns = not is_upright(matrix)
+        box = math.inf, math.inf, -math.inf, -math.inf
         x1, y1, x2, y2 = bounds[number, 0], bounds[number, 1], bounds[number, 2], bounds[number, 3]
         for part in range(parts[piece], parts[piece + 1]):
             if part != known:  # The objects of one piece follow each other.
@@ -161,24 +173,26 @@ def outline_bounds(
                 planes = np.empty((len(convex), 3))
                 for side in range(len(convex)):
                     planes[side, 0], planes[side, 1], planes[side, 2] = edge(convex, side)
-            whole[row] = _holds_box(convex, np.floor(x1), np.floor(y1), np.ceil(x2), np.ceil(y2))
-            if whole[row]:
-                if is_upright(matrix):
-                    _grow(box, x1, y1, matrix)
-                    _grow(box, x2, y2, matrix)
-                else:
-                    for at in range(ends[firsts[number]], ends[firsts[number + 1]]):
-                        _grow(box, vertices[at, 0], vertices[at, 1], matrix)
+            whole[row] = _hold_box(planes, np.floor(x1), np.floor(y1), np.ceil(x2), np.ceil(y2))
+            if whole[row] and not turns:
+                box = x1, y1, x2, y2
                 break
             for ring in range(firsts[number], firsts[number + 1]):
-                _grow_by_edges(box, vertices[ends[ring] : ends[ring + 1]], planes, matrix)
+                cutting = planes[:0] if whole[row] else planes
+                box = _around_edges(box, vertices[ends[ring] : ends[ring + 1]], cutting, matrix, turns)
+            if whole[row]:
+                break
             for at in range(len(convex)):
                 x, y, depth = convex[at, 0], convex[at, 1], 0
                 if x1 <= x <= x2 and y1 <= y <= y2:
                     for ring in range(firsts[number], firsts[number + 1]):
                         depth += signs[ring] * encloses(vertices[ends[ring] : ends[ring + 1]], x, y)
                 if depth > 0:
-                    _grow(box, x, y, matrix)
-        if not (box[2] - box[0] > 1e-6 and box[3] - box[1] > 1e-6):
-            box[:] = 0
+                    x, y = mapped(x, y, matrix) if turns else (x, y)
+                    box = _grown(box, x, y)
+        if not turns and box[0] <= box[2]:
+            (x1, y1), (x2, y2) = mapped(box[0], box[1], matrix), mapped(box[2], box[3], matrix)
+            box = _grown((x1, y1, x1, y1), x2, y2)
+        if box[2] - box[0] > 1e-6 and box[3] - box[1] > 1e-6:
+            result[row, 0], result[row, 1], result[row, 2], result[row, 3] = box
     return result, whole

@@ -15,6 +15,9 @@ Flags = NDArray[np.bool_]
 
 kernel = jit(error_model="numpy", no_cfunc_wrapper=True)
 
+tight_kernel = jit(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+"""For inner loops that allocate nothing. They count no references, which makes them several times as fast."""
+
 NUDGE = 1e-7
 """Added to a pixel's centre, so that one on an edge belongs to what follows it, however either is rounded."""
 

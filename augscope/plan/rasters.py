@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.core.shapes import Patch
-from augscope.plan.outlines import RingTable
+from augscope.plan.outlines import RingTable, chained
 from augscope.plan.planes import BLANKED, COVERED, Plane
 from augscope.plan.polygons import (
     NUDGE,
@@ -24,6 +24,7 @@ from augscope.plan.polygons import (
     on_source,
     span,
     starts,
+    tight_kernel,
 )
 
 
@@ -48,12 +49,21 @@ class RunTable(NamedTuple):
         return cls(starts(np.array([len(each) for each in runs])), np.concatenate(runs), np.array(grids, np.float64))
 
     @classmethod
-    def of_rings(cls, rings: RingTable, objects: Integers, sizes: Integers) -> RunTable:
-        """Find the pixels whose centres lie in some objects' polygons, within images of `sizes`.
+    def of_rings(cls, rings: RingTable, height: int, width: int) -> RunTable:
+        """Find the pixels whose centres lie in objects' polygons, within their image.
 
         That is many times as fast as decoding their bitmaps, from which it differs by a few pixels on the rim.
         """
-        return cls(*_scanned(objects, sizes, *rings), np.tile([0.0, 0.0, 1.0, 1.0], (len(objects), 1)))
+        firsts, runs = _scanned(rings.firsts, rings.ends, rings.signs, rings.vertices, height, width)
+        return cls(firsts, runs, np.tile([0.0, 0.0, 1.0, 1.0], (len(rings.bounds), 1)))
+
+    @classmethod
+    def joined(cls, tables: Sequence[RunTable]) -> RunTable:
+        """Put the objects of several tables one after another."""
+        if len(tables) == 1:
+            return tables[0]
+        firsts, runs, grids = zip(*tables, strict=True)
+        return cls(chained(firsts), np.concatenate(runs), np.concatenate(grids))
 
 
 @kernel
@@ -84,17 +94,10 @@ def _pixel(place: float, extent: int) -> int:
 
 @kernel
 def _scanned(
-    objects: Integers,
-    sizes: Integers,
-    firsts: Integers,
-    ends: Integers,
-    signs: Integers,
-    vertices: Floats,
-    bounds: Floats,
+    firsts: Integers, ends: Integers, signs: Integers, vertices: Floats, height: int, width: int
 ) -> tuple[Integers, Integers]:
-    totals, runs, count = np.zeros(len(objects) + 1, np.int64), np.empty((1024, 3), np.int64), 0
-    for at, number in enumerate(objects):
-        height, width = sizes[at, 0], sizes[at, 1]
+    totals, runs, count = np.zeros(len(firsts), np.int64), np.empty((1024, 3), np.int64), 0
+    for number in range(len(firsts) - 1):
         changes = np.empty(0, np.int64)
         for ring in range(firsts[number], firsts[number + 1]):
             found = _crossings(vertices[ends[ring] : ends[ring + 1]], signs[ring], height, width)
@@ -112,7 +115,7 @@ def _scanned(
                 count += 1
             depth += 1 if change % 2 else -1
             before = place
-        totals[at + 1] = count
+        totals[number + 1] = count
     return totals, runs[:count]
 
 
@@ -135,7 +138,7 @@ def _runs(bitmap: NDArray[np.bool_]) -> Integers:
     return found[:count]
 
 
-@kernel
+@tight_kernel
 def _unhidden(plane: Plane, matrix: Floats, y: int, first: int, last: int) -> int:
     """How many pixels of a run land on no hidden pixel of the canvas."""
     hidden = 0
@@ -171,6 +174,21 @@ def _on_bitmap(convex: Floats, grid: Floats) -> Floats:
     return result
 
 
+@tight_kernel
+def _pixels_in(runs: Integers, width: int, convex: Floats, is_rectangle: bool, plane: Plane, matrix: Floats) -> int:
+    _, top, _, bottom = extent_of(convex)
+    count = left = right = 0
+    for at in range(len(runs)):
+        if not top <= runs[at, 0] + 0.5 + NUDGE < bottom:
+            continue
+        if not is_rectangle or right == 0:
+            left, right = span(convex, runs[at, 0], width)
+        first, last = max(left, runs[at, 1]), min(right, runs[at, 2])
+        if first < last:
+            count += _unhidden(plane, matrix, runs[at, 0], first, last) if len(plane) else last - first
+    return count
+
+
 @kernel
 def pixels_in_view(
     pieces: Integers,
@@ -187,24 +205,16 @@ def pixels_in_view(
     """Count for each row the pixels of its object whose centres show, and all that it has."""
     seen, totals = np.zeros(len(pieces), np.int64), np.zeros(len(pieces), np.int64)
     for row, piece in enumerate(pieces):
-        own, grid, width = runs[firsts[objects[row]] : firsts[objects[row] + 1]], grids[objects[row]], 0
+        own, grid = runs[firsts[objects[row]] : firsts[objects[row] + 1]], grids[objects[row]]
+        total = width = 0
         for at in range(len(own)):
-            totals[row] += own[at, 2] - own[at, 1]
+            total += own[at, 2] - own[at, 1]
             width = max(width, own[at, 2])
+        totals[row] = total
         matrix = _from_bitmap(matrices[piece], grid)
         for part in range(parts[piece], parts[piece + 1] if len(own) else 0):
             convex = _on_bitmap(on_source(points[corners[part] : corners[part + 1]], matrices[piece]), grid)
-            _, top, _, bottom = extent_of(convex)
-            is_rectangle = corners[part + 1] - corners[part] == 2
-            left = right = 0
-            for at in range(len(own)):
-                if not top <= own[at, 0] + 0.5 + NUDGE < bottom:
-                    continue
-                if not is_rectangle or right == 0:
-                    left, right = span(convex, own[at, 0], width)
-                first, last = max(left, own[at, 1]), min(right, own[at, 2])
-                if first < last:
-                    seen[row] += _unhidden(plane, matrix, own[at, 0], first, last) if len(plane) else last - first
+            seen[row] += _pixels_in(own, width, convex, corners[part + 1] - corners[part] == 2, plane, matrix)
     return seen, totals
 
 

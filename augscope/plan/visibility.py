@@ -26,9 +26,9 @@ from augscope.plan.polygons import (
     signed_area,
     span,
     starts,
+    tight_kernel,
     within,
 )
-from augscope_ops.compiling import jit
 
 ROUNDING = 1e-9
 """A share this close to 0 or 1 is that, but for the rounding of a move or a resize."""
@@ -92,7 +92,7 @@ def _open_share(plane: Plane, flags: int, convex: Floats) -> float:
     )
 
 
-@jit(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+@tight_kernel
 def _cut_by_windows(
     chosen: Integers,
     start: int,

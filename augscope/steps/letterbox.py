@@ -74,7 +74,7 @@ class Letterbox(Step):
             main=False,
         ),
     ] = "centre"
-    fill: Fill = 114.0
+    fill: Fill = None
 
     @property
     def traits(self) -> Traits:

@@ -165,7 +165,7 @@ class YoloMosaic(Mixing):
         ),
     ] = (0.25, 0.75)
     fit: Fit = "inside"
-    fill: Fill = 114.0
+    fill: Fill = None
 
     @property
     def traits(self) -> Traits:

@@ -9,7 +9,7 @@ from augscope import Recipe, RecipeError, render_batch
 from augscope.core import device, workers
 from augscope.core.cache import ByteCache, freeze
 from augscope.core.device import OUT_OF_MEMORY, Device
-from augscope.statistics import measure, measuring
+from augscope.statistics import measure, running
 from augscope_ops import devices
 from tests.export.recipes import CROP, GRID, RECIPES, TURN, made_up_sample
 
@@ -102,7 +102,7 @@ def test_the_cpu_takes_over_wherever_memory_runs_out(gpu, room):
 
 
 def test_worker_processes_leave_the_gpu_alone(gpu, monkeypatch):
-    monkeypatch.setattr(measuring, "CHUNK_SECONDS", 1e-9)
+    monkeypatch.setattr(running, "CHUNK_SECONDS", 1e-9)
     monkeypatch.setattr(workers._Local, "_wants_processes", lambda self: pytest.fail("It may start processes."))
     measure(Recipe(steps=[CROP]), SAMPLES, draws=2, device="gpu", workers=2)
     assert gpu.launches

@@ -193,3 +193,10 @@ def test_yolos_cutmix_pastes_only_beside_the_objects():
         assert not result.image[40:60, 40:60].any()
         assert result.image.any() == (len(result.boxes) > 1)
         assert result.boxes.visible.min() >= 0.1
+
+
+@pytest.mark.parametrize(("dtype", "grey"), [("uint8", 114), ("uint16", 114 * 257), ("float32", 114 / 255)])
+@pytest.mark.parametrize("step", [{"op": "letterbox", "size": [40, 90]}, {"op": "yolo_mosaic", "size": [40, 90]}])
+def test_padding_is_grey_in_every_type(step, dtype, grey):
+    sample = Sample("a", BLANK.astype(dtype))
+    assert Recipe(steps=[step])(sample, dataset=[sample]).image.max() == pytest.approx(grey)
