@@ -91,7 +91,7 @@ class Assembler:
             splits=[None] * len(self._names),
             label_files=self._label_files,
             unread=np.zeros(len(self._names), np.bool_),
-            outlined=np.isin(self._owners.labels, drawn).any(axis=0),
+            outlined=np.isin(self._owners.labels, drawn).max(axis=0),
             boxes=boxes,
             detections=detections,
             image_labels=image_labels,

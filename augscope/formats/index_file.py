@@ -139,7 +139,7 @@ def _write_bytes(values: Sequence[bytes], name: str, arrays: dict[str, Any]) -> 
 
 
 def _read_bytes(name: str, arrays: Arrays) -> list[bytes | None]:
-    stream = io.BytesIO(arrays[name])
+    stream = io.BytesIO(arrays[name].data)
     return [stream.read(length) or None for length in arrays[f"{name}.lengths"].tolist()]
 
 

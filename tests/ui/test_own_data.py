@@ -92,6 +92,16 @@ def test_a_finding_leads_to_its_picture_and_filters_the_gallery():
     assert ui.in_view(ui.press(ui.choose(app, "Class", 7), "gallery 1"))[0].sample.name == "c.jpg"
 
 
+def test_the_gallery_filters_by_the_class_of_the_whole_image():
+    files = {"cat/1.jpg": JPEG, "dog/2.jpg": JPEG, "dog/3.jpg": JPEG}
+    app = ui.choose(ui.upload(ui.open_page("data"), ("pets.zip", zipped(files))), "Class", 1)
+    assert [button.label for button in app.button if str(button.key).startswith("gallery ")] == [
+        plain("2.jpg · dog"),
+        plain("3.jpg · dog"),
+    ]
+    assert ui.headlines(app)["Class"] == "dog"
+
+
 def test_ignore_is_switchable_and_classes_can_be_hidden():
     mask = square(3)
     mask[0] = 255

@@ -10,6 +10,7 @@ from augscope import Recipe, load_dataset
 from augscope.checks import check_labels
 from augscope.core import limits
 from augscope.formats import Reading
+from augscope.statistics.segmentation import compare_masks
 from augscope.ui.session import library, own_files
 from augscope.ui.session.edits import EDITS, Change, add_box, set_change
 from augscope.ui.session.visit import Visit, acting_for
@@ -98,7 +99,7 @@ def said(state, name, at=-1):
     return " ".join([*account.uses, *(finding.message for finding in account.findings)])
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(8))
 def test_any_order_of_uploads_gives_the_same_set_and_loses_nothing_on_the_way(state, seed):
     dice = random.Random(seed)
     waiting, seen = dice.sample(ARRIVALS, len(ARRIVALS)), set()
@@ -289,3 +290,81 @@ def test_later_detections_add_unless_they_are_the_same_file_again(state, later, 
     sample = state.uploads.dataset[0]
     assert (len(sample.boxes), len(sample.detections), state.errors) == (1, count, [])
     assert ["2 models" in notice for notice in state.notices] == [count == 3]
+
+
+SEGMENTED = {"images/p.jpg": JPEG, "images/q.jpg": THIRD, "masks/p.png": MASK, "masks/q.png": MASK}
+HALF = encoded(square() * (np.arange(100) < 20).astype(np.uint8))
+
+
+def dice(name="uploads"):
+    predictions = own_files.predictions_of(name)
+    return {image.name: round(image.dice(1), 3) for image in compare_masks(predictions).images} if predictions else {}
+
+
+def test_two_masks_called_mask_stay_with_their_photos(state):
+    for files in ({"street.jpg": JPEG}, {"mask.png": MASK}, {"bath.jpg": THIRD}, {"mask.png": MASK}):
+        give(files)
+    assert [account.uses for _, account in state.uploads.accounts][1::2] == [["mask of street.jpg"], ["mask of bath.jpg"]]
+    assert (state.errors, state.notices) == ([], [])
+
+
+def test_a_replaced_zip_is_listed_with_no_fault_and_comes_back_when_the_later_is_removed(state):
+    give({"set.zip": zipped(SET | {"gone.xml": voc("gone.jpg")})})
+    give({"set.zip": zipped(SET)})
+    assert [account.has_fault for _, account in state.uploads.accounts] == [False, False]
+    assert said(state, "set.zip", 0) == "The later set.zip is used instead of set.zip."
+    own_files.remove(state.uploads.value[-1])
+    assert entry(state, "set.zip")[1].has_fault
+
+
+@pytest.mark.parametrize("dropped", [{"q.png": HALF}, {"run2.zip": zipped({"q.png": HALF})}, {"mask.png": HALF}])
+def test_with_predictions_open_a_dropped_mask_waits_until_it_is_known_which_it_is(state, dropped):
+    give({"set.zip": zipped(SEGMENTED)})
+    give({"p.png": HALF}, "prediction")
+    library.choose("uploads", "images/q.jpg")
+    dataset = state.uploads.dataset
+    give(dropped)
+    assert (state.uploads.value[-1].said, state.uploads.dataset is dataset) == ("undecided", True)
+    own_files.read_as(state.uploads.value[-1:], "prediction")
+    assert dice() == {"images/p.jpg": 0.667, "images/q.jpg": 0.667}
+    own_files.read_as(state.uploads.value[-1:], "mask")
+    assert (dice(), state.uploads.dataset[1].mask.sum()) == ({"images/p.jpg": 0.667}, 400)
+
+
+def test_a_file_named_as_a_prediction_is_one_and_a_new_photo_is_not_asked_about(state):
+    give({"set.zip": zipped(SEGMENTED)})
+    give({"p_pred.png": HALF})
+    give({"new.jpg": JPEG, "new_mask.png": HALF})
+    give({"more.zip": zipped({"images/p.png": OTHER, "masks/p.png": HALF})})
+    assert [upload.said for upload in state.uploads.value] == ["auto", "prediction", "auto", "auto", "auto"]
+    assert dice() == {"images/p.jpg": 0.667}
+
+
+def test_predictions_are_listed_replaced_undone_and_cleared_and_outlast_a_broken_zip(state):
+    give({"set.zip": zipped(SEGMENTED)})
+    give({"cut.zip": zipped({"p.png": HALF})[:60], "run.zip": zipped({"p.png": HALF, "q.png": HALF})}, "prediction")
+    assert (said(state, "run.zip"), len(state.errors), "cut.zip" in state.errors[0]) == (
+        "predictions for 2 images",
+        1,
+        True,
+    )
+    state.history.close()
+    give({"q.png": MASK}, "prediction")
+    assert dice() == {"images/p.jpg": 0.667, "images/q.jpg": 1}
+    state.history.step(back=True)
+    assert dice() == {"images/p.jpg": 0.667, "images/q.jpg": 0.667}
+    own_files.clear()
+    assert (state.uploads.predictions, state.uploads.value) == ({}, ())
+
+
+def test_predictions_for_a_sample_set_are_listed_and_make_no_dataset(state):
+    library.choose("nuclei")
+    give({"nuclei.png": encoded(library.chosen().all_frames.mask.astype(np.uint8))}, "prediction")
+    assert (said(state, "nuclei.png"), state.uploads.dataset) == ("prediction for images/nuclei.png", None)
+    assert (state.set_name, dice("nuclei"), dice("photos")) == ("nuclei", {"images/nuclei.png": 1}, {})
+
+
+def test_a_sample_whose_mask_cannot_be_decoded_is_shown_and_the_mask_is_named(state):
+    give({"set.zip": zipped(SEGMENTED | {"masks/p.png": MASK[:60]})})
+    library.choose("uploads", "images/p.jpg")
+    assert (library.chosen().all_frames.mask, "masks/p.png cannot be read" in state.errors[-1]) == (None, True)

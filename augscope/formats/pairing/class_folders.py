@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.pairing.matching import Match
@@ -21,78 +21,76 @@ _BATCH = re.compile(
     r"(?:batch|part|chunk|shard|fold|set|run|session|seq|sequence|scene|video|vid|clip|cam|camera|day|case|patient"
     r"|upload|images?|imgs?)[-_. ]*\d+.*|(?:19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d.*|\d{3}(?:apple|canon|nikon|media)"
 )
+_ALL_IMAGES = re.compile(r"images|imgs?|jpegimages")
 _NO_CLASS = re.compile(r"unlabell?ed|unsorted")
 
 
 def class_folder_match(tree: FileTree, images: Sequence[File], paths: Sequence[str]) -> Match | None:
     """Return the classes of images that go by `paths`, if there are at least two. Each turn's folders stand alone."""
-    by_turn: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    by_turn: dict[int, dict[Parts, list[int]]] = defaultdict(lambda: defaultdict(list))
     for at, file in enumerate(images):
         given = tree.input_of(file.name)
         if given.is_bundle:
-            by_turn[given.turn][folder_of(paths[at])].append(at)
-    known = {name for folders in by_turn.values() for name in _sibling_classes(_parts_of(folders))}
+            by_turn[given.turn][_parts_of(folder_of(paths[at]))].append(at)
+    class_folders = {turn: set(_class_folders(folders, 0)) for turn, folders in by_turn.items()}
+    known = {folder[-1] for folders in class_folders.values() for folder in folders}
     if len(known) < 2:
         return None
     sheet = LabelSheet(FORMAT, "/")
     match = Match(sheet, as_labels=True, as_detections=False)
     reference = ImageReference(sheet.origin)
-    for folders in by_turn.values():
-        shared = _shared_depth(_parts_of(folders)) if len(folders) > 1 else 0
+    for turn, folders in by_turn.items():
         for folder, members in folders.items():
-            name = _class_in(_split(folder)[shared:], known)
-            if name is None:
-                continue
-            labels: list[int | str] = [name]
-            for at in members:
+            labels = _classes_of(folder, class_folders[turn], known)
+            for at in members if labels else ():
                 sheet.pictures[at] = reference
                 sheet.image_labels[at] = labels
                 match.samples[at] = at
     return match
 
 
-def _split(folder: str) -> Parts:
+def _parts_of(folder: str) -> Parts:
     return tuple(part.removesuffix(".zip") for part in folder.split("/") if part)
 
 
-def _parts_of(folders: Iterable[str]) -> list[Parts]:
-    return [_split(folder) for folder in folders]
+def _classes_of(folder: Parts, class_folders: Collection[Parts], known: Collection[str]) -> list[int | str]:
+    """A folder that is alone in its split is a class too, if it is one elsewhere."""
+    for depth in range(1, len(folder) + 1):
+        if folder[:depth] in class_folders:
+            return [folder[depth - 1]]
+    if folder and folder[-1] in known and not split_named(folder[-1]):
+        return [folder[-1]]
+    return []
 
 
-def _shared_depth(folders: Sequence[Parts]) -> int:
-    """Count the leading folders that hold everything, and so are no class."""
-    depth = 0
-    while all(len(parts) > depth and parts[depth] == folders[0][depth] for parts in folders):
-        depth += 1
-    return depth
-
-
-def _class_in(parts: Parts, known: Collection[str]) -> str | None:
-    return next((part for part in parts if part in known), None)
-
-
-def _sibling_classes(folders: Sequence[Parts]) -> Iterator[str]:
-    """Yield the names of the first folders on the way down that have siblings and are neither splits nor batches."""
+def _class_folders(folders: Collection[Parts], depth: int) -> Iterator[Parts]:
+    """Yield the first folders on the way down that have siblings, and are neither splits nor batches."""
     children: dict[str, list[Parts]] = defaultdict(list)
     for parts in folders:
-        if parts:
-            children[parts[0]].append(parts[1:])
-    if len(children) > 1 and not _are_containers(children):
-        yield from (name for name in children if not _NO_CLASS.fullmatch(folded(name)))
+        if len(parts) > depth:
+            children[parts[depth]].append(parts)
+    if len(children) > 1 and not _are_containers(children, depth):
+        yield from (each[0][: depth + 1] for name, each in children.items() if not _NO_CLASS.fullmatch(folded(name)))
         return
-    below = [parts for each in children.values() for parts in each if parts]
-    if any(map(split_named, children)) and len({parts[0] for parts in below}) > 1:
-        # train/cat beside val/dog are two classes, although neither has a sibling.
-        names = {parts[0] for parts in below if len(parts) == 1}
-        if len(names) > 1 and not _are_containers(names):
-            yield from names
-    for each in children.values():
-        yield from _sibling_classes(each)
+    found = [folder for each in children.values() for folder in _class_folders(each, depth + 1)]
+    yield from found
+    # Beside train/cat and train/dog, val/owl is a class although it has no sibling.
+    lone = (each[0] for name, each in children.items() if len(each) == 1 and split_named(name))
+    for parts in lone if found else ():
+        if len(parts) == depth + 2 and _may_be_class(parts[-1]):
+            yield parts
 
 
-def _are_containers(names: Collection[str]) -> bool:
-    strict = {split_named(name) for name in names} - {None}
-    loose = {split_named(name, loosely=True) for name in names} - {None}
-    if len(loose) > 1 or "train" in strict or (strict and len(names) == 2):
+def _are_containers(children: Mapping[str, list[Parts]], depth: int) -> bool:
+    """Tell whether sibling folders divide the dataset in another way than by class."""
+    if len({split_named(name, loosely=True) for name in children} - {None}) > 1:
         return True
-    return all(not place_of(name) or _BATCH.fullmatch(folded(name)) for name in names)
+    for name in filter(split_named, children):
+        # Among bus and car, train is a class.
+        if len(children) == 2 or any(len(parts) > depth + 1 for parts in children[name]):
+            return True
+    return any(_ALL_IMAGES.fullmatch(folded(name)) for name in children) or not any(map(_may_be_class, children))
+
+
+def _may_be_class(name: str) -> bool:
+    return bool(place_of(name)) and not _BATCH.fullmatch(folded(name)) and not _NO_CLASS.fullmatch(folded(name))

@@ -55,7 +55,7 @@ def outdated_files(
         if count == entries[name]:
             outdated[name] = tree.input_of(winners[name])
 
-    namesakes = defaultdict(list)
+    namesakes: dict[str, list[str]] = defaultdict(list)
     files = _label_files(matches, findings, names)
     for name in sorted(files, key=lambda name: tree.input_of(name).turn):
         key = without_copy_number(base_of(name))

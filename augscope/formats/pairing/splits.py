@@ -13,6 +13,7 @@ from augscope.formats.images import SUFFIXES
 from augscope.formats.kinds import NO_SPLIT, SPLIT_MISSING, SPLIT_OVERLAP
 from augscope.formats.labels.label_sheet import ImageReference
 from augscope.formats.labels.names import Names
+from augscope.formats.pairing import class_folders
 from augscope.formats.pairing.finder import ImageFinder
 from augscope.formats.pairing.matching import Match
 from augscope.formats.pairing.paths import folded, folder_of, in_other_splits, plain_parts, split_named, stem_of
@@ -74,7 +75,7 @@ class SplitFinder:
                 self._settle(self._declared(file, descriptions[file], texts), [file.name])
         self._from_lists([file for file in texts if file not in self.lists])
         listed = set(self._splits) if self._lacks_held_out_list else set()
-        by_folder = splits_of_folders(self._folders)
+        by_folder = self._named_by_folders(matches)
         self._from_labels(matches, by_folder)
         self._from_folders(matches, by_folder)
         splits = [self._splits.get(at) for at in range(len(self._names))]
@@ -84,6 +85,18 @@ class SplitFinder:
             rest = [name for name, split in zip(self._names, splits, strict=True) if not split]
             self.findings.append(NO_SPLIT(f"{counted(len(rest), 'image')} in no split: {some(rest)}."))
         return splits
+
+    def _named_by_folders(self, matches: list[Match]) -> dict[str, Split | None]:
+        """Return each folder's split. The folder of a class is none, although the class may be called "train"."""
+        classes = next((each.sheet.image_labels for each in matches if each.sheet.format == class_folders.FORMAT), {})
+        telling = {}
+        for folder, members in self._folders.items():
+            telling[folder] = folder
+            for name in classes.get(members[0], ()):
+                above, _, below = f"/{folder}/".rpartition(f"/{name}/")
+                telling[folder] = f"{above}/{below}".strip("/")
+        splits = splits_of_folders(telling.values())
+        return {folder: splits[telling[folder]] for folder in self._folders}
 
     def _settle(self, claims: Claims, sources: Sequence[str]) -> None:
         source = some(sources)

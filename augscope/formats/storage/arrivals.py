@@ -13,9 +13,10 @@ from pathlib import Path
 
 from augscope.core.errors import DataError
 from augscope.core.findings import unreadable
+from augscope.core.limits import MAX_NAMES_BYTES
 from augscope.core.progress import Progress, silent
 from augscope.formats import images
-from augscope.formats.labels import names
+from augscope.formats.labels import names, reader
 from augscope.formats.pairing.paths import (
     base_of,
     in_other_splits,
@@ -190,7 +191,7 @@ def _replace_descriptions(tree: FileTree) -> None:
     places: list[tuple[Branch, File]] = []
     for branch in tree.branches:
         lists = [file for file in branch.labels if file.suffix == ".txt" and split_named(stem_of(file.name))]
-        for file in dict.fromkeys([*branch.descriptions, *lists]):
+        for file in dict.fromkeys([*filter(_describes, branch.descriptions), *lists]):
             earlier = [place for place in places if _is_description_again(branch, file, *place)]
             if earlier and branch.input.turn not in turns_with_pictures:
                 owner, replaced = earlier[-1]
@@ -200,6 +201,16 @@ def _replace_descriptions(tree: FileTree) -> None:
                 file = file.under(replaced.name.removesuffix(file.inner_name))
                 branch.add([file])
             places.append((branch, file))
+
+
+def _describes(file: File) -> bool:
+    """labels.txt may be a list of classes, or the boxes of one image."""
+    if not reader.may_hold_labels(file.name):
+        return True
+    try:
+        return not names.parse(file.read_text(MAX_NAMES_BYTES), file.name, []).says_nothing
+    except DataError:  # It is read as a label file, and reported then.
+        return False
 
 
 def _is_description_again(branch: Branch, file: File, owner: Branch, earlier: File) -> bool:

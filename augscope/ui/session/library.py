@@ -9,12 +9,13 @@ from functools import cache, cached_property
 from typing import Annotated
 
 from augscope.core.cache import ByteCache, freeze
+from augscope.core.errors import DataError
 from augscope.core.parameters import Choice, Number
 from augscope.core.sample import SPLITS, Dataset, Sample, Split
 from augscope.core.settings import Settings
 from augscope.formats import FileDataset, load_dataset
 from augscope.launch.served import APP_FOLDER, BUNDLED, SERVED, SERVED_SPLITS, UPLOADS
-from augscope.steps import Step
+from augscope.steps import RecipeEntry, Step
 from augscope.ui.session.edits import EDITS, Edits
 from augscope.ui.session.stored import Position, Stored
 from augscope.ui.session.visit import Local, visit
@@ -213,26 +214,37 @@ class Selection:
 
     @cached_property
     def all_frames(self) -> Sample:
-        """All of it. Reading it may raise a DataError."""
-        return self.visitor_dataset.read(self.index)
+        """All of it. An image that cannot be read raises a DataError, and such a mask is named on the page."""
+        dataset = self.visitor_dataset
+        try:
+            return dataset.read(self.index)
+        except DataError as error:
+            if not dataset.files.has_mask(self.index):
+                raise
+            sample = dataset.files.read(self.index, mask=False)
+            visit().errors.append(f"{self.name} is shown without its mask. {error}")
+            return dataset.edits.applied(dataset.name, sample)
 
     @cached_property
     def frame(self) -> int:
         """The frame in view: at first a clip's first, and a volume's middle slice."""
-        count, wanted = len(self.all_frames.image), VIEW_POSITION.value.frame
         if self.all_frames.kind == "image":
             return 0
-        return min(wanted, count - 1) if wanted is not None else count // 2 if self.all_frames.kind == "volume" else 0
+        count = len(self.all_frames.image)
+        if VIEW_POSITION.value.frame is not None:
+            return min(VIEW_POSITION.value.frame, count - 1)
+        return count // 2 if self.all_frames.kind == "volume" else 0
 
     @cached_property
     def flat(self) -> Sample:
         """The image, or the frame in view."""
         return self.all_frames.frame(self.frame)
 
-    def input_of(self, steps: Iterable[Step]) -> Sample:
+    def input_of(self, steps: Iterable[RecipeEntry]) -> Sample:
         """Return what some steps are run on: the frame in view, unless that cannot stand for the others."""
         masked = self.all_frames.mask is not None
-        deep = any(step.uses_depth or (masked and step.reads == "mask") for step in steps)
+        traits = [step.traits for step in steps if isinstance(step, Step)]
+        deep = any(each.uses_depth or (masked and each.reads == "mask") for each in traits)
         return self.all_frames if deep else self.flat
 
     def partners(self, *, flat: bool = True) -> Dataset:

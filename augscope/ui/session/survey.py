@@ -7,8 +7,8 @@ from collections import defaultdict
 from weakref import WeakKeyDictionary
 
 from augscope.checks import Finding, SplitComparison, check_labels, check_pixels
+from augscope.core.progress import Progress
 from augscope.formats import FileDataset
-from augscope.ui.session.jobs import Report
 
 _BATCH = 32
 
@@ -24,29 +24,30 @@ class Survey:
     def __init__(self) -> None:
         self.by_kind: dict[str, list[Finding]] = {}
         self.by_sample: dict[str | None, list[Finding]] = defaultdict(list)
-        self.has_labels, self.inspected = False, 0
-        self._lock, self._splits = threading.Lock(), SplitComparison()
+        self.has_labels = False
+        self.inspected = 0
+        self._lock = threading.Lock()
+        self._splits = SplitComparison()
 
     @classmethod
     def of(cls, files: FileDataset) -> Survey:
         """Return a dataset's survey."""
         return _surveys.setdefault(files, cls())
 
-    def read_labels(self, files: FileDataset, report: Report) -> bool:
+    def read_labels(self, files: FileDataset, report: Progress) -> bool:
         """Run the checks that need no pixel, unless that has been done."""
-        found = (
-            [] if self.has_labels else check_labels(files, report)
-        )  # A job may wait in `report`, so it holds no lock.
+        # A job may wait in `report`, so it holds no lock meanwhile.
+        found = [] if self.has_labels else check_labels(files, report)
         with self._lock:
             if not self.has_labels:
                 self._add(found)
                 self.has_labels = True
         return True
 
-    def read_pixels(self, files: FileDataset, report: Report) -> bool:
+    def read_pixels(self, files: FileDataset, report: Progress) -> bool:
         """Go on decoding samples, from wherever that last stopped."""
         while self.inspected < len(files):
-            report(self.inspected, len(files))
+            report(self.inspected, len(files), "Checking pixels")
             with self._lock:
                 batch = range(len(files))[self.inspected : self.inspected + _BATCH]
                 said = "ignore_label" in self.by_kind

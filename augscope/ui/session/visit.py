@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 from urllib.parse import urlencode
 from weakref import WeakSet
 
@@ -18,13 +18,12 @@ import streamlit as st
 
 from augscope.ui.runtime.channel import Answer, Line
 from augscope.ui.session.history import History, Undoable
+from augscope.ui.session.job import Job
 from augscope.ui.session.uploads import Uploads
 
 if TYPE_CHECKING:
     from augscope.drawing.scene import Scene
     from augscope.ui.session.compute import ComputedDraw
-    from augscope.ui.session.jobs import Job
-    from augscope.ui.session.stored import Stored
 
 T = TypeVar("T")
 
@@ -32,6 +31,17 @@ _LONGEST_LINK = 30_000
 """Characters; servers refuse much longer request lines."""
 
 _acting: ContextVar[Visit | None] = ContextVar("acting", default=None)
+
+
+class LinkedSetting(Protocol):
+    """What a visit needs to know of a `Stored` setting."""
+
+    @property
+    def lasting(self) -> bool:
+        """Whether it outlives the page that it was set on."""
+
+    def link_parts(self, value: Any) -> dict[str, str | None]:
+        """Return what a link needs to restore a value."""
 
 
 class Shown(NamedTuple):
@@ -67,7 +77,7 @@ class Visit:
     set_name: str | None = None
     sample_name: str | None = None
     page: str | None = None
-    settings: dict[str, tuple[Stored[Any], Any]] = field(default_factory=dict)
+    settings: dict[str, tuple[LinkedSetting, Any]] = field(default_factory=dict)
     locals: dict[tuple[Local[Any], str | None], Any] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
@@ -90,7 +100,10 @@ class Visit:
         for job in self.jobs.values():
             job.cancel()
         self.uploads.delete()
-        self.jobs, self.locals, self.history, self.line = {}, {}, History(), Line()
+        self.jobs = {}
+        self.locals = {}
+        self.history = History()
+        self.line = Line()
         self.shown = None
 
     def forget_set(self, name: str) -> None:

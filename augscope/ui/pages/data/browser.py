@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from augscope.core.findings import counted
+from augscope.core.findings import counted, some
 from augscope.drawing import palette
 from augscope.drawing.flat import thumbnail
 from augscope.drawing.layers import colouring_of, mask_tints, stretch_of
@@ -53,7 +53,7 @@ def _pages(chosen: Selection) -> None:
     cells = []
     for index, picture in zip(indices, made, strict=True):
         faulty = any(finding.fault for finding in survey.by_sample.get(files.names[index], ()))
-        cells.append((picture, "⚠ " * faulty + base_name(files.names[index])))
+        cells.append((picture, f"⚠ {_caption(files, index)}" if faulty else _caption(files, index)))
     with pictures:
         clicked = gallery(
             "gallery", cells, columns=5, current=indices.index(chosen.index) if chosen.index in indices else None
@@ -61,6 +61,12 @@ def _pages(chosen: Selection) -> None:
     if clicked is not None:
         library.choose(chosen.visitor_dataset.name, files.names[indices[clicked]])
         lift()
+
+
+def _caption(files: FileDataset, index: int) -> str:
+    classes = [files.classes.get(label, label) for label in files.image_labels[index]]
+    name = base_name(files.names[index])
+    return f"{name} · {some(classes, 2)}" if classes else name
 
 
 def _cached_thumbnail(files: FileDataset, index: int) -> str:
