@@ -21,8 +21,8 @@ from augscope.formats.labels.skeletons import merged, reordered
 from augscope.formats.merging import absorb
 from augscope.formats.ownership import NOBODY, Ownership
 from augscope.formats.pairing import class_folders
-from augscope.formats.pairing.layout import Layout
-from augscope.formats.pairing.matching import Match
+from augscope.formats.pairing.layout import ImageLayout
+from augscope.formats.pairing.matching import SheetMatch
 from augscope.formats.pairing.paths import folder_of
 from augscope.formats.storage.files import File
 
@@ -37,13 +37,13 @@ class Assembler:
 
     Attributes
     ----------
-    used : list of Match
+    used : list of SheetMatch
         Those that anything is taken from.
-    labelling, detecting, classifying : list of Match
+    labelling, detecting, classifying : list of SheetMatch
         Those that gave objects, detections, and the classes of whole images. `build` fills them, and `findings`.
     """
 
-    def __init__(self, layout: Layout, names: list[str], matches: Sequence[Match], descriptions: Descriptions) -> None:
+    def __init__(self, layout: ImageLayout, names: list[str], matches: Sequence[SheetMatch], descriptions: Descriptions) -> None:
         self._layout = layout
         self._names = names
         self._descriptions = descriptions
@@ -59,9 +59,9 @@ class Assembler:
         self._origins: list[LabelOrigin] = []
         self._label_files = np.full(len(names), NOBODY, np.int32)
         self._skeletons: dict[int, Skeleton] = {}
-        self.labelling: list[Match] = []
-        self.detecting: list[Match] = []
-        self.classifying: list[Match] = []
+        self.labelling: list[SheetMatch] = []
+        self.detecting: list[SheetMatch] = []
+        self.classifying: list[SheetMatch] = []
         self.findings: list[Finding] = []
 
     def build(self) -> Index:
@@ -225,7 +225,7 @@ class Assembler:
             details[row] = detail
         return details
 
-    def _add_origins(self, match: Match, first: NDArray[np.bool_]) -> NDArray[np.int32]:
+    def _add_origins(self, match: SheetMatch, first: NDArray[np.bool_]) -> NDArray[np.int32]:
         """Note a sheet's files, as the label files of the samples that it is `first` for. Return each row's file."""
         sheet = match.sheet
         start = len(self._origins)
@@ -273,5 +273,5 @@ class Assembler:
         stated[unknown] = np.minimum(sizes, _LARGEST_CANVAS)[unknown]
 
 
-def _can_lend(match: Match) -> bool:
+def _can_lend(match: SheetMatch) -> bool:
     return match.as_labels and match.sheet.is_certain and any(each.keypoints for each in match.sheet.details.values())

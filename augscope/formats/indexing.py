@@ -19,8 +19,8 @@ from augscope.formats.pairing import precedence
 from augscope.formats.pairing.class_folders import class_folder_match
 from augscope.formats.pairing.finder import ImageFinder
 from augscope.formats.pairing.hints import ImageHints
-from augscope.formats.pairing.layout import Layout, arrange
-from augscope.formats.pairing.matching import Match, Matcher
+from augscope.formats.pairing.layout import ImageLayout, arrange
+from augscope.formats.pairing.matching import SheetMatch, SheetMatcher
 from augscope.formats.pairing.panoptic import find_id_maps
 from augscope.formats.pairing.parts import join_channels
 from augscope.formats.pairing.paths import folded, folder_of, split_named, stem_of
@@ -37,10 +37,10 @@ class _Pairing:
     """A tree's images, and its sheets matched with them. `paths` are the images' in the tree, and then canvases."""
 
     descriptions: Descriptions
-    layout: Layout
+    layout: ImageLayout
     finder: ImageFinder
     paths: list[str]
-    matches: list[Match]
+    matches: list[SheetMatch]
     tables: TableSettler
     passed_over: dict[File, str]
     findings: list[Finding]
@@ -111,7 +111,7 @@ def _pair(tree: FileTree, options: TableOptions, progress: Progress) -> _Pairing
     else:
         findings += layout.findings
     canvases = tree.is_lone_label_file or not layout.images
-    matcher = Matcher(finder, ImageHints(tree, layout.images), canvases=canvases, loose=not tree.is_lone_label_file)
+    matcher = SheetMatcher(finder, ImageHints(tree, layout.images), canvases=canvases, loose=not tree.is_lone_label_file)
     matcher.match_all(matches)
     tables = TableSettler(tree, list(map(layout.first_file, layout.images)), matches, options)
     findings += [*matcher.findings, *tables.findings]
@@ -121,22 +121,22 @@ def _pair(tree: FileTree, options: TableOptions, progress: Progress) -> _Pairing
 
 def _lay_out(
     tree: FileTree, descriptions: Descriptions, without: Set[File] = frozenset(), labelled: Set[str] = frozenset()
-) -> Layout:
+) -> ImageLayout:
     layout = arrange(tree, without, labelled)
     join_channels(layout, lambda folder: descriptions.near(folder, of_masks=True).channels)
     return layout
 
 
-def _finder_of(layout: Layout) -> ImageFinder:
+def _finder_of(layout: ImageLayout) -> ImageFinder:
     return ImageFinder([file.name for file in layout.images])
 
 
-def _stems_named(matches: Iterable[Match]) -> set[str]:
+def _stems_named(matches: Iterable[SheetMatch]) -> set[str]:
     names = {picture.name for match in matches for picture in match.sheet.pictures.values() if picture.name}
     return {stem for name in names for stem in (stem_of(name), folded(name))}
 
 
-def _spoken_of(images: Sequence[File], finder: ImageFinder, matches: Iterable[Match]) -> list[File]:
+def _spoken_of(images: Sequence[File], finder: ImageFinder, matches: Iterable[SheetMatch]) -> list[File]:
     """Keep, of the images around a lone label file, those that it names."""
     kept = set()
     for match in matches:
@@ -148,7 +148,7 @@ def _spoken_of(images: Sequence[File], finder: ImageFinder, matches: Iterable[Ma
     return [images[at] for at in sorted(kept)]
 
 
-def _class_folders(tree: FileTree, paired: _Pairing) -> Match | None:
+def _class_folders(tree: FileTree, paired: _Pairing) -> SheetMatch | None:
     """Folders name classes only in a dataset that has no other labels for the images in them."""
     labelling = [match for match in paired.matches if match.is_truth and match.samples]
     if paired.layout.masks or tree.exclusive("labels") or any(not each.sheet.only_image_labels for each in labelling):

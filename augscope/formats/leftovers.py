@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from augscope.core.findings import UNREADABLE, Finding, counted, some
 from augscope.formats.kinds import UNUSED_FILE
 from augscope.formats.labels.descriptions import Descriptions
-from augscope.formats.pairing.matching import Match
+from augscope.formats.pairing.matching import SheetMatch
 from augscope.formats.pairing.paths import RECIPE_FILE, SOURCES_FILE, base_of, folder_of
 from augscope.formats.pairing.splits import SplitFinder
 from augscope.formats.storage.files import File
@@ -63,7 +63,7 @@ def report_unused(tree: FileTree, reasons: Mapping[File, str], cause: str = UNUS
         yield UNUSED_FILE(message.strip(), cause=cause, file=files[0].name)
 
 
-def unused_for_named(tree: FileTree, matches: Iterable[Match], accounted_for: Set[File]) -> Iterator[Finding]:
+def unused_for_named(tree: FileTree, matches: Iterable[SheetMatch], accounted_for: Set[File]) -> Iterator[Finding]:
     """Report the label files that were found, and set aside since others were named."""
     if tree.alone or not tree.exclusive("labels"):
         return

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from augscope.core.findings import Finding, counted
 from augscope.formats.kinds import UNUSED_FILE
-from augscope.formats.pairing.matching import Match
+from augscope.formats.pairing.matching import SheetMatch
 
 NOBODY = -1
 
@@ -19,13 +19,13 @@ class Ownership:
 
     Attributes
     ----------
-    matches : list of Match
+    matches : list of SheetMatch
         With the preferred ones first.
     labels, detections, classes : arrays of shape (groups, samples)
         The owners of labelled objects, of detections, and of the classes of whole images.
     """
 
-    def __init__(self, matches: Sequence[Match], samples: int) -> None:
+    def __init__(self, matches: Sequence[SheetMatch], samples: int) -> None:
         self.matches = sorted(matches, key=_preference)
         self._count = samples
         groups = sorted({match.group for match in matches} or {0})
@@ -107,6 +107,6 @@ class Ownership:
         return UNUSED_FILE(f"{message}.", cause=cause, file=sheet.origin, left_out=len(rows))
 
 
-def _preference(match: Match) -> tuple[bool, bool, int, bool, int]:
+def _preference(match: SheetMatch) -> tuple[bool, bool, int, bool, int]:
     sheet = match.sheet
     return not sheet.is_certain, not sheet.keys, sheet.preference, "instances" not in sheet.origin, -len(sheet.keys)

@@ -12,7 +12,7 @@ from augscope.core.sample import SPLITS
 from augscope.formats.assembly import Assembler
 from augscope.formats.index import Index, Rows
 from augscope.formats.pairing import class_folders
-from augscope.formats.pairing.matching import Match
+from augscope.formats.pairing.matching import SheetMatch
 from augscope.formats.pairing.paths import folder_of
 from augscope.formats.storage.files import File
 
@@ -53,7 +53,7 @@ def _splits(index: Index) -> str:
     return ", ".join(f"{sizes[each]:,} in {each or 'none'}" for each in (*SPLITS, None) if sizes[each])
 
 
-def _boxes(rows: Rows, sources: Sequence[Match]) -> str:
+def _boxes(rows: Rows, sources: Sequence[SheetMatch]) -> str:
     if not sources:
         return ""
     images = counted(int(np.count_nonzero(np.diff(rows.starts))), "image")
@@ -61,7 +61,7 @@ def _boxes(rows: Rows, sources: Sequence[Match]) -> str:
     return f"{counted(len(rows.table.labels), 'box')} on {images}: {described}{_kinds(rows)}"
 
 
-def _image_classes(index: Index, sources: Sequence[Match]) -> str:
+def _image_classes(index: Index, sources: Sequence[SheetMatch]) -> str:
     if not sources:
         return ""
     described = [
@@ -106,7 +106,7 @@ def _folder(origin: str) -> str:
     return "the top folder" if origin == "/" else origin
 
 
-def _describe(match: Match) -> str:
+def _describe(match: SheetMatch) -> str:
     sheet = match.sheet
     if match.by_id:
         how = "paired by image id"

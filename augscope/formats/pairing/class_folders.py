@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
-from augscope.formats.pairing.matching import Match
+from augscope.formats.pairing.matching import SheetMatch
 from augscope.formats.pairing.paths import folded, folder_of, place_of, split_named
 from augscope.formats.storage.files import File
 from augscope.formats.storage.tree import FileTree
@@ -25,7 +25,7 @@ _ALL_IMAGES = re.compile(r"images|imgs?|jpegimages")
 _NO_CLASS = re.compile(r"unlabell?ed|unsorted")
 
 
-def class_folder_match(tree: FileTree, images: Sequence[File], paths: Sequence[str]) -> Match | None:
+def class_folder_match(tree: FileTree, images: Sequence[File], paths: Sequence[str]) -> SheetMatch | None:
     """Return the classes of images that go by `paths`, if there are at least two. Each turn's folders stand alone."""
     by_turn: dict[int, dict[Parts, list[int]]] = defaultdict(lambda: defaultdict(list))
     for at, file in enumerate(images):
@@ -37,7 +37,7 @@ def class_folder_match(tree: FileTree, images: Sequence[File], paths: Sequence[s
     if len(known) < 2:
         return None
     sheet = LabelSheet(FORMAT, "/")
-    match = Match(sheet, as_labels=True, as_detections=False)
+    match = SheetMatch(sheet, as_labels=True, as_detections=False)
     reference = ImageReference(sheet.origin)
     for turn, folders in by_turn.items():
         for folder, members in folders.items():

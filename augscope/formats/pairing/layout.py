@@ -19,7 +19,7 @@ _SERIES_SUFFIX = ".dcm"
 
 
 @dataclass
-class Layout:
+class ImageLayout:
     """A dataset's images in order, and the other files of those that have some.
 
     Attributes
@@ -46,12 +46,12 @@ class Layout:
         return image.name.removesuffix(_SERIES_SUFFIX) if is_folder else image.name
 
 
-def arrange(tree: FileTree, without: Set[File] = frozenset(), labelled: Set[str] = frozenset()) -> Layout:
+def arrange(tree: FileTree, without: Set[File] = frozenset(), labelled: Set[str] = frozenset()) -> ImageLayout:
     """Sort the tree's pictures, but for those that are known to be neither images nor masks.
 
     `labelled` has the stems of images that label files are known to name.
     """
-    layout = Layout([])
+    layout = ImageLayout([])
     named_labels = {branch.alone for branch in tree.branches if branch.input.exclusive and branch.input.role != "mask"}
     pictures = [file for branch in tree.found for file in branch.pictures]
     if extras := extra_layers(pictures):
@@ -94,7 +94,7 @@ def _by_name(files: Iterable[File]) -> list[File]:
     return sorted(files, key=lambda file: file.name)
 
 
-def _join_series(tree: FileTree, pictures: list[File], labelled: Set[str], layout: Layout) -> list[File]:
+def _join_series(tree: FileTree, pictures: list[File], labelled: Set[str], layout: ImageLayout) -> list[File]:
     """Put one picture in the place of each series of slices, named after its folder if nothing else is there.
 
     Slices that have masks or labels of their own stay flat images.

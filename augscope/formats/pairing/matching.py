@@ -23,7 +23,7 @@ _HOW_IDS_MATCH = "An id is matched through the file_name that a COCO file gives 
 
 
 @dataclass(eq=False)
-class Match:
+class SheetMatch:
     """A sheet, what it may be used for, and the sample of each of its images.
 
     Attributes
@@ -67,7 +67,7 @@ class Match:
         return np.fromiter(map(samples.__getitem__, self.sheet.keys), np.int64, len(self.sheet.keys))
 
 
-class Matcher:
+class SheetMatcher:
     """Matches sheets with a dataset's images.
 
     With `canvases`, an entry with no image file still becomes a sample, and joins `names`. With `loose`, a file about
@@ -83,7 +83,7 @@ class Matcher:
         self.names = list(finder.names)
         self.findings: list[Finding] = []
 
-    def match_all(self, matches: Sequence[Match]) -> None:
+    def match_all(self, matches: Sequence[SheetMatch]) -> None:
         """Fill in each match's samples: first those that name images, whose ids the others may then use."""
         naming = [match for match in matches if not match.by_id]
         for match in naming:
@@ -93,7 +93,7 @@ class Matcher:
             if match.by_id:
                 self._match(match, _samples_by_id(match.sheet, with_ids))
 
-    def _match(self, match: Match, by_id: Mapping[Hashable, int | None]) -> None:
+    def _match(self, match: SheetMatch, by_id: Mapping[Hashable, int | None]) -> None:
         pictures = match.sheet.pictures
         singles = self._single_files(match)
         claims: dict[int, list[Hashable]] = defaultdict(list)
@@ -123,7 +123,7 @@ class Matcher:
         elif missing:
             self.findings += self._without_images(match, missing)
 
-    def _single_files(self, match: Match) -> set[Hashable]:
+    def _single_files(self, match: SheetMatch) -> set[Hashable]:
         """Return the keys of the images that each have a file to themselves, which arrived as itself."""
         if not match.turn:
             return set()
@@ -141,12 +141,12 @@ class Matcher:
         nearest = self._hints.nearest(picture.origin, namesakes)
         return nearest if len(nearest) == 1 else []
 
-    def _best_claims(self, match: Match, keys: list[Hashable], at: int) -> list[Hashable]:
+    def _best_claims(self, match: SheetMatch, keys: list[Hashable], at: int) -> list[Hashable]:
         """Choose among entries such as cats/1.jpg and dogs/1.jpg, of which only one is here."""
         winners = best(range(len(keys)), lambda place: self._finder.rank(match.sheet.pictures[keys[place]], at))
         return [keys[place] for place in winners]
 
-    def _guess(self, match: Match, key: Hashable) -> bool:
+    def _guess(self, match: SheetMatch, key: Hashable) -> bool:
         """Give a file about one image, whose name leads to none, the image that it can only be meant for."""
         picture = match.sheet.pictures[key]
         guesses = self._hints.guesses(picture.origin) if match.turn else []
@@ -163,7 +163,7 @@ class Matcher:
             self.findings.append(ONLY_IMAGE(message, sample=self.names[guesses[0]], cause=cause, file=picture.origin))
         return True
 
-    def _add_canvases(self, match: Match, missing: list[Hashable]) -> None:
+    def _add_canvases(self, match: SheetMatch, missing: list[Hashable]) -> None:
         for key in missing:
             name = "/".join(plain_parts(_called(match.sheet.pictures[key]))) or "image"
             if name not in self._blank:
@@ -174,7 +174,7 @@ class Matcher:
         message += "." if match.sheet.origin == "/" else f" of {match.sheet.origin}."
         self.findings.append(BLANK_CANVAS(message, file=match.sheet.pictures[missing[0]].origin))
 
-    def _without_images(self, match: Match, missing: Mapping[Hashable, list[int]]) -> Iterator[Finding]:
+    def _without_images(self, match: SheetMatch, missing: Mapping[Hashable, list[int]]) -> Iterator[Finding]:
         """Report entries that match no image, or each of several."""
         sheet = match.sheet
         rows = Counter(sheet.keys)
@@ -204,14 +204,14 @@ def _loss(kind: FindingKind, message: str, cause: str, file: str, objects: int) 
     return kind(message, cause=cause, file=file, left_out=objects)
 
 
-def _samples_by_id(sheet: LabelSheet, others: Sequence[Match]) -> dict[Hashable, int | None]:
+def _samples_by_id(sheet: LabelSheet, others: Sequence[SheetMatch]) -> dict[Hashable, int | None]:
     """Return the samples by image id, from the label file that these results most likely go with.
 
     Other files add theirs where no id is used twice, as in COCO's own splits.
     """
     ids = {picture.id for picture in sheet.pictures.values()}
 
-    def rank(other: Match) -> tuple[object, ...]:
+    def rank(other: SheetMatch) -> tuple[object, ...]:
         shared = sum(picture.id in ids for picture in other.sheet.pictures.values())
         there = f"{folder_of(other.sheet.origin)}/{stem_of(other.sheet.origin)}"
         near = closeness(folder_of(sheet.origin), there, stem_of(sheet.origin))

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from augscope.core.findings import counted
 from augscope.formats.images import VOLUME_SUFFIXES
 from augscope.formats.kinds import CHANNEL_MISSING
-from augscope.formats.pairing.layout import Layout
+from augscope.formats.pairing.layout import ImageLayout
 from augscope.formats.pairing.paths import folder_of, stem_of, without_last_mask_word
 from augscope.formats.storage.files import File
 
@@ -21,7 +21,7 @@ _CHANNEL = re.compile(r"(.+)_(\d{4})")
 _NO_WORD = re.compile(r"[0-9a-f-]{8,}|[\W\d_]*|\w")
 
 
-def join_channels(layout: Layout, declared: Callable[[str], int]) -> None:
+def join_channels(layout: ImageLayout, declared: Callable[[str], int]) -> None:
     """Make one image of nnU-Net's CASE_0000, CASE_0001 and so on. `declared` gives a folder's number of channels."""
     cases: dict[tuple[str, str, str], dict[int, File]] = defaultdict(dict)
     for file in layout.images:

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from augscope.core.findings import UNREADABLE, Finding, counted, some
 from augscope.formats.kinds import UNUSED_FILE
-from augscope.formats.pairing.matching import Match
+from augscope.formats.pairing.matching import SheetMatch
 from augscope.formats.pairing.paths import base_of, without_copy_number
 from augscope.formats.storage.tree import DataInput, FileTree
 
@@ -23,7 +23,7 @@ class _Claim(NamedTuple):
     """One sheet's entry for an image. A guess has the turn -1, and so gives way to any other."""
 
     turn: int
-    match: Match
+    match: SheetMatch
     key: Hashable
 
     @property
@@ -40,7 +40,7 @@ class _LabelFile:
 
 
 def outdated_files(
-    tree: FileTree, matches: Sequence[Match], findings: Sequence[Finding], names: Sequence[str]
+    tree: FileTree, matches: Sequence[SheetMatch], findings: Sequence[Finding], names: Sequence[str]
 ) -> dict[str, DataInput]:
     """Return the label files that later ones replace as a whole, each with the input of such a one."""
     outdated = {}
@@ -66,10 +66,10 @@ def outdated_files(
     return outdated
 
 
-def prefer_later(tree: FileTree, matches: Sequence[Match]) -> list[Finding]:
+def prefer_later(tree: FileTree, matches: Sequence[SheetMatch]) -> list[Finding]:
     """Take single images away from the files that a later one also labels, and say so."""
     losses: dict[str, Counter[str]] = defaultdict(Counter)
-    taken: dict[Match, set[Hashable]] = defaultdict(set)
+    taken: dict[SheetMatch, set[Hashable]] = defaultdict(set)
     for lost, won in list(_contests(tree, matches)):
         kept = won.match.sheet.pictures[won.key]
         if kept.id is None:  # The image keeps the id that detections and pycocotools know it by.
@@ -86,7 +86,7 @@ def prefer_later(tree: FileTree, matches: Sequence[Match]) -> list[Finding]:
     return findings
 
 
-def number_models(tree: FileTree, matches: Sequence[Match]) -> None:
+def number_models(tree: FileTree, matches: Sequence[SheetMatch]) -> None:
     """Put detections of the same images that arrived apart in different groups, so that they add up."""
     models: list[dict[int, DataInput]] = []
     for match in matches:
@@ -105,13 +105,13 @@ def _agree(model: dict[int, DataInput], inputs: dict[int, DataInput]) -> bool:
     return all(model.get(sample, given) is given for sample, given in inputs.items())
 
 
-def _job_of(match: Match) -> Job:
+def _job_of(match: SheetMatch) -> Job:
     if not match.is_truth:
         return "detections"
     return "classes" if match.sheet.only_image_labels else "objects"
 
 
-def _contests(tree: FileTree, matches: Sequence[Match]) -> Iterator[tuple[_Claim, _Claim]]:
+def _contests(tree: FileTree, matches: Sequence[SheetMatch]) -> Iterator[tuple[_Claim, _Claim]]:
     """Yield each entry that gives way, with the one that is used instead."""
     claims: dict[tuple[Job, int], list[_Claim]] = defaultdict(list)
     for match in matches:
@@ -142,7 +142,7 @@ def _have_one_name(tree: FileTree, name: str, other: str) -> bool:
     return without_copy_number(base_of(name)) == without_copy_number(base_of(other))
 
 
-def _label_files(matches: Sequence[Match], findings: Sequence[Finding], names: Sequence[str]) -> dict[str, _LabelFile]:
+def _label_files(matches: Sequence[SheetMatch], findings: Sequence[Finding], names: Sequence[str]) -> dict[str, _LabelFile]:
     files: dict[str, _LabelFile] = defaultdict(_LabelFile)
     for match in matches:
         job = _job_of(match)

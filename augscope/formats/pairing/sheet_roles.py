@@ -13,7 +13,7 @@ from augscope.formats.labels.descriptions import Descriptions
 from augscope.formats.labels.label_sheet import LabelSheet
 from augscope.formats.labels.reader import SheetReader
 from augscope.formats.pairing.finder import ImageFinder
-from augscope.formats.pairing.matching import Match
+from augscope.formats.pairing.matching import SheetMatch
 from augscope.formats.storage.files import File
 from augscope.formats.storage.tree import FileTree, Role
 
@@ -22,7 +22,7 @@ from augscope.formats.storage.tree import FileTree, Role
 class ReadSheets:
     """The sheets, not yet matched with images, and the files that hold something else, each with the reason."""
 
-    matches: list[Match] = field(default_factory=list)
+    matches: list[SheetMatch] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     passed_over: dict[File, str] = field(default_factory=dict)
 
@@ -47,7 +47,7 @@ def read_sheets(
                 as_labels = role == "labels" and not is_other
                 as_detections = (role == "detections" and not is_other) or (sheet.scored and finds_detections)
                 if as_labels or as_detections:
-                    result.matches.append(Match(sheet, as_labels, as_detections, named=True, group=group))
+                    result.matches.append(SheetMatch(sheet, as_labels, as_detections, named=True, group=group))
 
     # Each turn is read by itself, or a corrected file would join the sheet of the one that it corrects.
     batches: dict[tuple[int, Role], list[File]] = defaultdict(list)
@@ -56,12 +56,12 @@ def read_sheets(
     for (turn, role), files in batches.items():
         for sheet in reader.read(files, progress, named=role in roles, alone=tree.is_lone_label_file):
             if role in roles:
-                result.matches.append(Match(sheet, role == "labels", role == "detections", named=True, turn=turn))
+                result.matches.append(SheetMatch(sheet, role == "labels", role == "detections", named=True, turn=turn))
                 continue
             as_labels = finds_labels and not sheet.only_detections
             as_detections = finds_detections and sheet.scored
             if as_labels or as_detections:
-                result.matches.append(Match(sheet, as_labels, as_detections, turn=turn))
+                result.matches.append(SheetMatch(sheet, as_labels, as_detections, turn=turn))
             elif finds_labels:
                 result.findings.append(_unused_detections(sheet))
     result.passed_over = {file: why for file, why in reader.passed_over.items() if file not in descriptions.files}

@@ -15,7 +15,7 @@ from augscope.formats.labels.label_sheet import ImageReference
 from augscope.formats.labels.names import Names
 from augscope.formats.pairing import class_folders
 from augscope.formats.pairing.finder import ImageFinder
-from augscope.formats.pairing.matching import Match
+from augscope.formats.pairing.matching import SheetMatch
 from augscope.formats.pairing.paths import folded, folder_of, in_other_splits, plain_parts, split_named, stem_of
 from augscope.formats.storage.files import File, suffix_of
 
@@ -68,7 +68,7 @@ class SplitFinder:
         self.lists: set[File] = set()
         self.partly_used: dict[File, str] = {}
 
-    def find(self, descriptions: Mapping[File, Names], texts: list[File], matches: list[Match]) -> list[Split | None]:
+    def find(self, descriptions: Mapping[File, Names], texts: list[File], matches: list[SheetMatch]) -> list[Split | None]:
         """Return the splits. `texts` are the files that may list images, and `matches` the labels."""
         for file in sorted(descriptions, key=lambda file: stem_of(file.name) not in ("data", "dataset")):
             if descriptions[file].splits:
@@ -86,7 +86,7 @@ class SplitFinder:
             self.findings.append(NO_SPLIT(f"{counted(len(rest), 'image')} in no split: {some(rest)}."))
         return splits
 
-    def _named_by_folders(self, matches: list[Match]) -> dict[str, Split | None]:
+    def _named_by_folders(self, matches: list[SheetMatch]) -> dict[str, Split | None]:
         """Return each folder's split. The folder of a class is none, although the class may be called "train"."""
         classes = next((each.sheet.image_labels for each in matches if each.sheet.format == class_folders.FORMAT), {})
         telling = {}
@@ -199,7 +199,7 @@ class SplitFinder:
             return []
         return found
 
-    def _from_labels(self, matches: list[Match], by_folder: Mapping[str, Split | None]) -> None:
+    def _from_labels(self, matches: list[SheetMatch], by_folder: Mapping[str, Split | None]) -> None:
         claims: dict[str, Claims] = defaultdict(lambda: defaultdict(set))
         files = defaultdict(list)
         for match in matches:
@@ -217,7 +217,7 @@ class SplitFinder:
         for folder, each in claims.items():
             self._settle(each, files[folder])
 
-    def _from_folders(self, matches: list[Match], by_folder: Mapping[str, Split | None]) -> None:
+    def _from_folders(self, matches: list[SheetMatch], by_folder: Mapping[str, Split | None]) -> None:
         """Go by the image's folder, or else by that of its own label file."""
         for folder, split in by_folder.items():
             for at in self._folders[folder] if split else ():

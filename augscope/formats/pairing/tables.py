@@ -15,7 +15,7 @@ from augscope.formats.images import read_header
 from augscope.formats.kinds import OPEN_TABLE
 from augscope.formats.labels.conventions import AmbiguousTable, Reading, settle
 from augscope.formats.labels.label_sheet import BoxFormat
-from augscope.formats.pairing.matching import Match
+from augscope.formats.pairing.matching import SheetMatch
 from augscope.formats.storage.files import File
 from augscope.formats.storage.tree import FileTree
 
@@ -59,13 +59,13 @@ class TableSettler:
     only if it turns out to be used.
     """
 
-    def __init__(self, tree: FileTree, images: Sequence[File], matches: Sequence[Match], options: TableOptions) -> None:
+    def __init__(self, tree: FileTree, images: Sequence[File], matches: Sequence[SheetMatch], options: TableOptions) -> None:
         self._tree = tree
         self._options = options
         self._extent = _extent_finder(images, matches)
         self.questions: list[TableQuestion] = []
-        self.ambiguous: dict[Match, AmbiguousTable] = {}
-        self.notices: dict[Match, list[Finding]] = {}
+        self.ambiguous: dict[SheetMatch, AmbiguousTable] = {}
+        self.notices: dict[SheetMatch, list[Finding]] = {}
         self.findings: list[Finding] = []
         # The options are for the table that needs them: one with named corners beside it keeps its own meaning.
         self._any_is_open = any(match.samples and len(match.sheet.box_formats) > 1 for match in matches)
@@ -74,7 +74,7 @@ class TableSettler:
             if match.sheet.is_table and match.samples:
                 self._settle(match)
 
-    def _settle(self, match: Match) -> None:
+    def _settle(self, match: SheetMatch) -> None:
         sheet = match.sheet
         samples = match.samples_of_rows()
         branch = self._tree.branch_of(sheet.origin)
@@ -100,7 +100,7 @@ class TableSettler:
             message = f"{sheet.origin} is not read until you say what a box's four numbers mean."
             self.findings.append(OPEN_TABLE(message, file=sheet.origin))
 
-    def _fitting_reading(self, match: Match, samples: NDArray[np.int64]) -> Reading:
+    def _fitting_reading(self, match: SheetMatch, samples: NDArray[np.int64]) -> Reading:
         sheet = match.sheet
         options = TableOptions() if self._any_is_open and len(sheet.box_formats) == 1 else self._options
         if self._options.asks and sheet.box_formats[0] != "xyxy":
@@ -114,7 +114,7 @@ class TableSettler:
 
 
 def _question(
-    match: Match, samples: NDArray[np.int64], reading: Reading | None, fitting: tuple[Reading, ...]
+    match: SheetMatch, samples: NDArray[np.int64], reading: Reading | None, fitting: tuple[Reading, ...]
 ) -> TableQuestion:
     sheet = match.sheet
     fullest = int(np.bincount(samples[samples >= 0], minlength=1).argmax())
@@ -124,7 +124,7 @@ def _question(
     return TableQuestion(sheet.origin, reading, fitting, fullest, numbers)
 
 
-def _extent_finder(images: Sequence[File], matches: Sequence[Match]) -> Extent:
+def _extent_finder(images: Sequence[File], matches: Sequence[SheetMatch]) -> Extent:
     """Return a function from a sample to its width and height, which are infinite where unknown."""
 
     @cache

@@ -83,7 +83,7 @@ def _is_stray(part: str) -> bool:
     return part.startswith((".", "~$")) or part in _STRAY
 
 
-class Source(ABC):
+class FileSource(ABC):
     """A folder or a zip. `prefix` leads the name of each of its files."""
 
     def __init__(self, path: Path, prefix: str = "") -> None:
@@ -111,7 +111,7 @@ class Source(ABC):
         return f"{self.path}/{name.removeprefix(self.prefix)}"
 
 
-class Folder(Source):
+class Folder(FileSource):
     """A folder on disk, down to `depth` levels below it if that is given."""
 
     def __init__(self, path: Path, depth: int | None = None, prefix: str = "") -> None:
@@ -159,7 +159,7 @@ class Folder(Source):
         return os.stat(self.disk_path(name)).st_size  # noqa: PTH116
 
 
-class Archive(Source):
+class Archive(FileSource):
     """A zip, read in place: nothing is ever unpacked under a name that it chose."""
 
     _open: ClassVar[WeakValueDictionary[int, Archive]] = WeakValueDictionary()
@@ -256,7 +256,7 @@ def _expands(name: str, size: int) -> str:
 class File(NamedTuple):
     """One file of a dataset, wherever it is stored."""
 
-    source: Source
+    source: FileSource
     name: str
 
     @property

@@ -11,7 +11,7 @@ from augscope.core.findings import unreadable
 from augscope.core.progress import Progress
 from augscope.formats import images
 from augscope.formats.pairing.paths import stem_of
-from augscope.formats.storage.files import Archive, File, Folder, Source, suffix_of
+from augscope.formats.storage.files import Archive, File, Folder, FileSource, suffix_of
 from augscope.formats.storage.tree import Branch, DataInput, FileTree
 
 StrPath = str | os.PathLike[str]
@@ -26,7 +26,7 @@ def tree_of_path(path: StrPath, named: Sequence[DataInput], progress: Progress) 
     given = DataInput(Path(path))
     _check_exists(given.path)
     suffix = suffix_of(given.name)
-    root: Source
+    root: FileSource
     if given.is_bundle:
         root = source_of(given.path)
         branch = _list_whole(given, root, progress)
@@ -40,7 +40,7 @@ def tree_of_path(path: StrPath, named: Sequence[DataInput], progress: Progress) 
     return FileTree(root.path, [branch, *(_list_named(each, root, progress) for each in named)])
 
 
-def source_of(path: Path, prefix: str = "") -> Source:
+def source_of(path: Path, prefix: str = "") -> FileSource:
     """Return the source of a folder or a zip."""
     return Folder(path, prefix=prefix) if path.is_dir() else Archive(path, prefix)
 
@@ -55,7 +55,7 @@ def _is_other_version(file: File, chosen: str) -> bool:
     return file.suffix in _YAML and "/" not in file.name and file.name != chosen
 
 
-def _list_whole(given: DataInput, source: Source, progress: Progress) -> Branch:
+def _list_whole(given: DataInput, source: FileSource, progress: Progress) -> Branch:
     branch = Branch(given)
     branch.add(File(source, name) for name in source.names(branch.findings, progress))
     if branch.pictures or isinstance(source, Archive):
@@ -72,7 +72,7 @@ def _list_whole(given: DataInput, source: Source, progress: Progress) -> Branch:
     return branch
 
 
-def _list_beside(given: DataInput, folder: Source) -> Branch:
+def _list_beside(given: DataInput, folder: FileSource) -> Branch:
     branch = Branch(given)
     branch.add(File(folder, name) for name in folder.names([]))
     branch.descriptions = [file for file in branch.descriptions if "/" not in file.name]
@@ -80,7 +80,7 @@ def _list_beside(given: DataInput, folder: Source) -> Branch:
     return branch
 
 
-def _list_lone_file(given: DataInput, folder: Source) -> Branch:
+def _list_lone_file(given: DataInput, folder: FileSource) -> Branch:
     branch = _list_beside(given, folder)
     branch.alone = File(folder, given.name)
     if branch.alone.suffix in images.SUFFIXES:
@@ -92,7 +92,7 @@ def _list_lone_file(given: DataInput, folder: Source) -> Branch:
     return branch
 
 
-def _list_named(given: DataInput, root: Source, progress: Progress) -> Branch:
+def _list_named(given: DataInput, root: FileSource, progress: Progress) -> Branch:
     """List a path that is named beside the dataset. Files inside the dataset keep the names that they have there."""
     _check_exists(given.path)
     if given.is_bundle:
@@ -116,7 +116,7 @@ def _list_named(given: DataInput, root: Source, progress: Progress) -> Branch:
     return branch
 
 
-def _seen_from(root: Source, file: File) -> File:
+def _seen_from(root: FileSource, file: File) -> File:
     path = file.path
     if path is None or not isinstance(root, Folder) or not path.is_relative_to(root.path):
         return file

@@ -27,7 +27,7 @@ class Undoable(Protocol):
 
 
 @dataclass(eq=False)
-class Action:
+class UndoStep:
     """One step to undo: what each part was before it, what it changed, and the dataset and sample that were in view."""
 
     before: dict[Undoable, Any] = field(default_factory=dict)
@@ -40,9 +40,9 @@ class History:
     """What a visitor has done, and what they have undone."""
 
     def __init__(self) -> None:
-        self.done: deque[Action] = deque(maxlen=_MOST_STEPS)
-        self.undone: deque[Action] = deque()
-        self._open = Action()
+        self.done: deque[UndoStep] = deque(maxlen=_MOST_STEPS)
+        self.undone: deque[UndoStep] = deque()
+        self._open = UndoStep()
 
     def note(self, part: Undoable, place: tuple[str | None, str | None]) -> None:
         """Remember a part's value, which is about to change."""
@@ -51,26 +51,26 @@ class History:
 
     def close(self, *, moving: bool = False) -> None:
         """Make the noted changes one step. While a control is `moving`, they join those that it has just made."""
-        action, self._open = self._open, Action()
+        action, self._open = self._open, UndoStep()
         action.before = {part: value for part, value in action.before.items() if value != part.value}
         if not action.before:
             return
         action.words = ", ".join(dict.fromkeys(part.describe(old, part.value) for part, old in action.before.items()))
-        now, last = time.monotonic(), self.done[-1] if self.done and not self.undone else Action()
+        now, last = time.monotonic(), self.done[-1] if self.done and not self.undone else UndoStep()
         same = moving and (last.words, last.before.keys()) == (action.words, action.before.keys())
         if not (same and last.moved_at is not None and now - last.moved_at < _ONE_MOVE):
             self.done.append(action)
         self.done[-1].moved_at = now if moving else None
         self.undone.clear()
 
-    def step(self, *, back: bool) -> Action | None:
+    def step(self, *, back: bool) -> UndoStep | None:
         """Undo the last step, or with `back` off redo one. Return it, or None if there is none."""
         self.close()
         source, target = (self.done, self.undone) if back else (self.undone, self.done)
         if not source:
             return None
         action = source[-1]
-        reverse = Action({part: part.value for part in action.before}, action.words, action.place)
+        reverse = UndoStep({part: part.value for part in action.before}, action.words, action.place)
         for part, value in action.before.items():  # Reading files again may fail, and the step must then remain.
             part.restore(value)
         target.append(reverse)

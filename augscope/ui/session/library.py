@@ -73,7 +73,7 @@ class ViewPosition(Settings):
 VIEW_POSITION = Stored("at", ViewPosition())
 
 
-class Part(Settings):
+class SplitChoice(Settings):
     """The split that every page works on."""
 
     split: Annotated[
@@ -96,7 +96,7 @@ class Filter(Settings):
     finding: str | None = None
 
 
-PART = Stored("part", Part(), undoable=False)
+PART = Stored("part", SplitChoice(), undoable=False)
 FILTER = Stored("filter", Filter(), undoable=False)
 
 
@@ -261,7 +261,7 @@ def choose(set_name: str, sample_name: str | None = None) -> None:
     """Go to a sample, or with no name to a dataset's first."""
     state = visit()
     if set_name != state.set_name:
-        PART.restore(Part())
+        PART.restore(SplitChoice())
         FILTER.restore(Filter())
     state.set_name, state.sample_name = set_name, sample_name
     state.messages.clear()

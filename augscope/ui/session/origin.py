@@ -10,7 +10,7 @@ from augscope.ui.session.library import Selection
 from augscope.ui.session.visit import visit
 
 
-class Origin(NamedTuple):
+class LoadingCall(NamedTuple):
     """The arguments of `load_dataset`, and in what the dataset that they open differs from the one in view."""
 
     arguments: dict[str, Any]
@@ -30,13 +30,13 @@ class Origin(NamedTuple):
         return words
 
 
-def origin_of(chosen: Selection) -> Origin:
+def origin_of(chosen: Selection) -> LoadingCall:
     """Say how the chosen sample's dataset is opened. An uploaded file goes by the visitor's name for it."""
     visitor_dataset = chosen.visitor_dataset
     if visitor_dataset.name in BUNDLED:
-        origin = Origin({"path": str(APP_FOLDER / "sample_data" / visitor_dataset.name)}, [])
+        origin = LoadingCall({"path": str(APP_FOLDER / "sample_data" / visitor_dataset.name)}, [])
     elif visitor_dataset.name in SERVED_ARGUMENTS:
-        origin = Origin(dict(SERVED_ARGUMENTS[visitor_dataset.name]), [])
+        origin = LoadingCall(dict(SERVED_ARGUMENTS[visitor_dataset.name]), [])
     else:
         origin = _of_uploads(chosen)
     if visitor_dataset.name in visitor_dataset.edits.ignore_255:
@@ -46,12 +46,12 @@ def origin_of(chosen: Selection) -> Origin:
     return origin
 
 
-def _of_uploads(chosen: Selection) -> Origin:
+def _of_uploads(chosen: Selection) -> LoadingCall:
     in_use = [upload for upload, account in visit().uploads.accounts if upload.is_data and account.uses]
     file = chosen.visitor_dataset.files.image_file(chosen.index)
     bundles = [upload for upload in in_use if upload.is_bundle]
     own = next((upload for upload in bundles if file and file.source.path == upload.path.resolve()), None)
-    origin = Origin({"path": own.name if own else "my_files"}, [])
+    origin = LoadingCall({"path": own.name if own else "my_files"}, [])
     if not bundles:
         origin.notes.append("my_files stands for a folder that holds the files that you uploaded, and no others.")
     elif len(in_use) > 1:

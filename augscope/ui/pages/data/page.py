@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from augscope.checks import Finding, check_pixels
 from augscope.core.boxes import clip, ordered
+from augscope.core.findings import some
 from augscope.core.parameters import Flag, Number
 from augscope.core.sample import Sample
 from augscope.core.settings import Settings
@@ -112,6 +113,42 @@ def labelled_pane(title: str, sample: Sample, view: DataView, hidden: Collection
     )
 
 
+def _finding_marks(chosen: Selection, sample: Sample, own: Sequence[Finding]) -> list[Layer]:
+    rows = sorted({row for finding in own for row in finding.rows})
+    if not rows:
+        return []
+    as_in_files = chosen.visitor_dataset.files.read(chosen.index, image=False, mask=False).boxes
+    return _fault_marks(sample, as_in_files.xyxy[rows], rows)
+
+
+def _headlines(chosen: Selection) -> list[Headline]:
+    whole, files = chosen.all_frames, chosen.visitor_dataset.files
+    headlines = [
+        Headline("Size", " × ".join(map(str, whole.image.shape[-2::-1]))),
+        Headline("Pixels", f"{whole.image.shape[-1]} × {whole.image.dtype}", "Channels, and their type."),
+    ]
+    if files.has_image_labels:
+        classes = some([whole.class_name(label) for label in whole.image_labels]) or "none"
+        headlines.append(Headline("Class", classes, "Of the whole image."))
+        if not (files.has_boxes or files.has_masks or files.has_detections or len(whole.boxes)):
+            return headlines
+    mask_labels = "no mask" if whole.mask is None else f"{len(_mask_labels(whole).keys() - {0}):,}"
+    return [
+        *headlines,
+        Headline("Boxes", f"{len(whole.boxes):,}"),
+        Headline("Mask labels", mask_labels),
+        Headline("Detections", f"{len(whole.detections):,}"),
+    ]
+
+
+def _notices(chosen: Selection, own: Sequence[Finding]) -> list[str]:
+    uploaded = chosen.visitor_dataset.name == UPLOADS
+    notices = [in_controls(f"{each.message} {each.cause}", uploaded=uploaded) for each in own[:_MOST_NOTICES]]
+    if len(own) > _MOST_NOTICES:
+        notices[-1] += f" Findings, below, has {len(own) - _MOST_NOTICES:,} more about this sample."
+    return notices
+
+
 class DataPage(live.LivePage):
     """One sample with all its labels, over the whole dataset and what is wrong with it."""
 
@@ -122,8 +159,8 @@ class DataPage(live.LivePage):
 
     def sections(self, chosen: Selection) -> list[Section]:
         sample = chosen.all_frames
-        fields = ["opacity", "outlines"] * (sample.mask is not None) + ["boxes"] * bool(len(sample.boxes))
-        fields += ["detections"] * bool(len(sample.detections))
+        fields = [] if sample.mask is None else ["opacity", "outlines"]
+        fields += [name for name in ("boxes", "detections") if len(getattr(sample, name))]
         slices: dict[str, Any] = {}
         if sample.kind == "volume":
             slices = {axis: {"usual": (0, extent - 1)} for axis, extent in zip("yx", sample.size, strict=True)}
@@ -134,37 +171,24 @@ class DataPage(live.LivePage):
         ]
 
     def scene(self, work: ComputedDraw) -> Scene:
-        whole, sample, view, own = work.chosen.all_frames, work.sample, DATA_VIEW.value, _own_findings(work.chosen)
+        chosen, view = work.chosen, DATA_VIEW.value
+        whole = chosen.all_frames
+        own = _own_findings(chosen)
         levels = levels_of(whole.image)
-        panes = [labelled_pane(sample.name, sample, view, _HIDDEN.value, levels=levels)]
-        rows = sorted({row for finding in own for row in finding.rows})
-        if rows and view.boxes:
-            boxes = work.chosen.visitor_dataset.files.read(work.chosen.index, image=False, mask=False).boxes
-            panes[0] = replace(panes[0], layers=[*panes[0].layers, *_fault_marks(sample, boxes.xyxy[rows], rows)])
-        panes[0] = replace(panes[0], layers=[*panes[0].layers, *doubt_marks(own) * view.boxes])
-        cuts = [] if whole.kind == "image" else [(0, work.chosen.frame)]
-        if whole.kind == "volume":
-            panes[0] = replace(panes[0], title=f"z = {work.chosen.frame}")
-            for axis in (1, 2):
-                extent, wanted = whole.image.shape[axis], getattr(view, AXES[axis])
-                at = extent // 2 if wanted is None else min(wanted, extent - 1)
-                cut = slice_of(whole, axis, at)
-                cuts.append((axis, at))
-                panes.append(
-                    labelled_pane(f"{AXES[axis]} = {at}", cut, view, _HIDDEN.value, levels=levels, link=AXES[axis])
-                )
-        headlines = [
-            Headline("Size", " × ".join(map(str, whole.image.shape[-2::-1]))),
-            Headline("Pixels", f"{whole.image.shape[-1]} × {whole.image.dtype}", "Channels, and their type."),
-            Headline("Boxes", f"{len(sample.boxes):,}"),
-            Headline("Mask labels", "no mask" if whole.mask is None else f"{len(_mask_labels(whole).keys() - {0}):,}"),
-            Headline("Detections", f"{len(sample.detections):,}"),
-        ]
-        texts = [f"{each.message} {each.cause}" for each in own[:_MOST_NOTICES]]
-        notices = [in_controls(text, uploaded=work.chosen.visitor_dataset.name == UPLOADS) for text in texts]
-        if own[_MOST_NOTICES:]:
-            notices[-1] += f" Findings, below, has {len(own) - _MOST_NOTICES:,} more about this sample."
-        return predictions.over_labels(Scene(panes, headlines, notices), work.chosen, cuts, view.opacity)
+        title = f"z = {chosen.frame}" if whole.kind == "volume" else work.sample.name
+        first = labelled_pane(title, work.sample, view, _HIDDEN.value, levels=levels)
+        if view.boxes:
+            first = replace(first, layers=[*first.layers, *_finding_marks(chosen, work.sample, own), *doubt_marks(own)])
+        panes = [first]
+        cuts = [] if whole.kind == "image" else [(0, chosen.frame)]
+        for axis in (1, 2) if whole.kind == "volume" else ():
+            extent, wanted = whole.image.shape[axis], getattr(view, AXES[axis])
+            at = extent // 2 if wanted is None else min(wanted, extent - 1)
+            cuts.append((axis, at))
+            cut = slice_of(whole, axis, at)
+            panes.append(labelled_pane(f"{AXES[axis]} = {at}", cut, view, _HIDDEN.value, levels=levels, link=AXES[axis]))
+        scene = Scene(panes, _headlines(chosen), _notices(chosen, own))
+        return predictions.over_labels(scene, chosen, cuts, view.opacity)
 
     def above_controls(self) -> None:
         findings.verdict(library.chosen().visitor_dataset.files)
