@@ -43,7 +43,9 @@ class Assembler:
         Those that gave objects, detections, and the classes of whole images. `build` fills them, and `findings`.
     """
 
-    def __init__(self, layout: ImageLayout, names: list[str], matches: Sequence[SheetMatch], descriptions: Descriptions) -> None:
+    def __init__(
+        self, layout: ImageLayout, names: list[str], matches: Sequence[SheetMatch], descriptions: Descriptions
+    ) -> None:
         self._layout = layout
         self._names = names
         self._descriptions = descriptions

@@ -257,6 +257,11 @@ class FileDataset(Dataset):
         """Return all the files of a sample's image: none, one, or one for each channel or slice."""
         return self._images.files(range(len(self))[index])
 
+    def turn_of(self, index: int) -> int:
+        """Return the turn in which a sample's image arrived. It is 0 in a dataset from one path."""
+        file = self._index.images[index]
+        return self._tree.turn_of(file.name) if file else 0
+
     def channel_files(self, index: int) -> tuple[File, ...]:
         """Return the files of a sample's channels, if it has one for each."""
         return self._index.channel_files.get(range(len(self))[index], ())

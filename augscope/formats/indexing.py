@@ -111,7 +111,9 @@ def _pair(tree: FileTree, options: TableOptions, progress: Progress) -> _Pairing
     else:
         findings += layout.findings
     canvases = tree.is_lone_label_file or not layout.images
-    matcher = SheetMatcher(finder, ImageHints(tree, layout.images), canvases=canvases, loose=not tree.is_lone_label_file)
+    matcher = SheetMatcher(
+        finder, ImageHints(tree, layout.images), canvases=canvases, loose=not tree.is_lone_label_file
+    )
     matcher.match_all(matches)
     tables = TableSettler(tree, list(map(layout.first_file, layout.images)), matches, options)
     findings += [*matcher.findings, *tables.findings]

@@ -96,19 +96,21 @@ def names_no_image(name: str) -> bool:
     return not _core(name) or re.fullmatch(_WORD, _core(name)) is not None
 
 
-def pair_predictions(dataset: FileDataset, files: Sequence[File]) -> PredictionPairs:
-    """Give each file the sample whose image or mask it is named like."""
+def pair_predictions(dataset: FileDataset, files: Sequence[File], turn: int = 0) -> PredictionPairs:
+    """Give each file the sample whose image or mask it is named like: if it can, one that was there by `turn`."""
     if len(files) == len(dataset) == 1:
         return PredictionPairs({0: files[0]})
     strays = _strays(dataset, files)
     masks = [own[0].name if (own := dataset.mask_files(at)) else "" for at in range(len(dataset))]
     lookups = [Lookup(dataset.names, stem_of), Lookup(masks, stem_of), Lookup(dataset.names, _core)]
 
-    def sample_of(file: File) -> int | None:
+    later = {at for at in range(len(dataset)) if dataset.turn_of(at) > turn}
+
+    def sample_of(file: File, left_out: set[int]) -> int | None:
         folder, stem = folder_of(file.name), stem_of(file.name)
         for key in (stem, _MARK.sub("", stem), _core(file.name)):
             for lookup in lookups:
-                found = [at for at in lookup.get(key, folder) if at not in strays]
+                found = [at for at in lookup.get(key, folder) if at not in strays and at not in left_out]
                 found = [at for at in found if not in_other_splits(folder, folder_of(dataset.names[at]))]
                 found = best(found, lambda at: closeness(folder, folder_of(dataset.names[at])))
                 if found:
@@ -117,7 +119,9 @@ def pair_predictions(dataset: FileDataset, files: Sequence[File]) -> PredictionP
 
     pairs = PredictionPairs({})
     for file in files:
-        at = sample_of(file)
+        at = sample_of(file, later)
+        if at is None and later:
+            at = sample_of(file, set())
         if at is None:
             pairs.unpaired.append(file)
         elif pairs.files.setdefault(at, file) != file:

@@ -159,4 +159,7 @@ def test_findings_cite_the_paths_that_are_in_the_zip(arrive):
 def test_a_broken_zip_costs_no_other_file(arrive, tmp_path):
     files = {"images.zip": zipped({"a.jpg": JPEG}), "more.zip": b"PK\3\4 cut short"}
     for dataset in (load_arrivals(arrive(files)).dataset, load_dataset(folder(tmp_path / "set", files))):
-        assert (len(dataset), [(each.kind, each.file) for each in dataset.findings]) == (1, [("unreadable", "more.zip")])
+        assert (len(dataset), [(each.kind, each.file) for each in dataset.findings]) == (
+            1,
+            [("unreadable", "more.zip")],
+        )

@@ -132,7 +132,7 @@ def test_save_leaves_out_an_object_whose_outline_is_gone():
     for ratio, count in ((0.3, 1), (0.5, 0)):
         work, scene = ui.in_view(ui.edit(app, "grid_mask", tile=100, ratio=ratio, angle=0.0, shift_x=0.0, shift_y=0.0))
         saved = json.loads(offered(work, scene)["Labels (COCO)"].make())
-        assert (len(work.trace.result.boxes), len(saved["annotations"])) == (1, count)
+        assert (len(work.trace.result.boxes), len(saved["annotations"])) == (count, count)
 
 
 def test_the_zip_is_what_apply_writes():

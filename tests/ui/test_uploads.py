@@ -304,7 +304,10 @@ def dice(name="uploads"):
 def test_two_masks_called_mask_stay_with_their_photos(state):
     for files in ({"street.jpg": JPEG}, {"mask.png": MASK}, {"bath.jpg": THIRD}, {"mask.png": MASK}):
         give(files)
-    assert [account.uses for _, account in state.uploads.accounts][1::2] == [["mask of street.jpg"], ["mask of bath.jpg"]]
+    assert [account.uses for _, account in state.uploads.accounts][1::2] == [
+        ["mask of street.jpg"],
+        ["mask of bath.jpg"],
+    ]
     assert (state.errors, state.notices) == ([], [])
 
 

@@ -31,8 +31,7 @@ class ImageHints:
         return dict(sorted(turns.items()))
 
     def _turn_of(self, at: int) -> int:
-        name = self._images[at].name
-        return self._tree.first_turns.get(name, self._tree.input_of(name).turn)
+        return self._tree.turn_of(self._images[at].name)
 
     def is_single(self, name: str) -> bool:
         """Tell whether a file arrived as itself, and so has no folders to say where it belongs."""

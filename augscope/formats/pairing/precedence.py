@@ -142,7 +142,9 @@ def _have_one_name(tree: FileTree, name: str, other: str) -> bool:
     return without_copy_number(base_of(name)) == without_copy_number(base_of(other))
 
 
-def _label_files(matches: Sequence[SheetMatch], findings: Sequence[Finding], names: Sequence[str]) -> dict[str, _LabelFile]:
+def _label_files(
+    matches: Sequence[SheetMatch], findings: Sequence[Finding], names: Sequence[str]
+) -> dict[str, _LabelFile]:
     files: dict[str, _LabelFile] = defaultdict(_LabelFile)
     for match in matches:
         job = _job_of(match)

@@ -68,7 +68,9 @@ class SplitFinder:
         self.lists: set[File] = set()
         self.partly_used: dict[File, str] = {}
 
-    def find(self, descriptions: Mapping[File, Names], texts: list[File], matches: list[SheetMatch]) -> list[Split | None]:
+    def find(
+        self, descriptions: Mapping[File, Names], texts: list[File], matches: list[SheetMatch]
+    ) -> list[Split | None]:
         """Return the splits. `texts` are the files that may list images, and `matches` the labels."""
         for file in sorted(descriptions, key=lambda file: stem_of(file.name) not in ("data", "dataset")):
             if descriptions[file].splits:

@@ -59,7 +59,9 @@ class TableSettler:
     only if it turns out to be used.
     """
 
-    def __init__(self, tree: FileTree, images: Sequence[File], matches: Sequence[SheetMatch], options: TableOptions) -> None:
+    def __init__(
+        self, tree: FileTree, images: Sequence[File], matches: Sequence[SheetMatch], options: TableOptions
+    ) -> None:
         self._tree = tree
         self._options = options
         self._extent = _extent_finder(images, matches)

@@ -11,7 +11,7 @@ from augscope.core.findings import unreadable
 from augscope.core.progress import Progress
 from augscope.formats import images
 from augscope.formats.pairing.paths import stem_of
-from augscope.formats.storage.files import Archive, File, Folder, FileSource, suffix_of
+from augscope.formats.storage.files import Archive, File, FileSource, Folder, suffix_of
 from augscope.formats.storage.tree import Branch, DataInput, FileTree
 
 StrPath = str | os.PathLike[str]

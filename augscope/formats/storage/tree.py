@@ -212,6 +212,10 @@ class FileTree:
         holding = [branch for branch in self.found if name.startswith(branch.prefix)]
         return max(holding or self.found, key=lambda branch: (branch.input.is_bundle, len(branch.prefix)))
 
+    def turn_of(self, name: str) -> int:
+        """Return the turn in which a file first came."""
+        return self.first_turns.get(name, self.input_of(name).turn)
+
     def sample_names(self, paths: Sequence[str], files: Sequence[File]) -> list[str]:
         """Name the samples whose images are `files`, and which have `paths` in the tree.
 
@@ -221,7 +225,7 @@ class FileTree:
             return list(paths)
         names = list(paths)
         taken: set[str] = set()
-        turns = [self.first_turns.get(file.name, self.input_of(file.name).turn) for file in files]
+        turns = [self.turn_of(file.name) for file in files]
         for at in sorted(range(len(files)), key=turns.__getitem__):
             offers = paths[at].removeprefix(files[at].source.prefix), paths[at], f"upload {turns[at]}/{paths[at]}"
             names[at] = next((offer for offer in offers if offer not in taken), offers[-1])

@@ -79,7 +79,7 @@ def _could_be_mask(file: File) -> bool:
 
 def _paired(upload: Upload, branch: Branch, dataset: FileDataset) -> PredictionPairs:
     """A single file goes with the image that was chosen for it, or that its name leads to, or that was in view."""
-    pairs = pair_predictions(dataset, branch.pictures)
+    pairs = pair_predictions(dataset, branch.pictures, upload.turn)
     if upload.is_bundle or not branch.pictures:
         return pairs
     wanted = upload.image or (upload.beside if names_no_image(upload.name) else None)

@@ -186,7 +186,9 @@ class DataPage(live.LivePage):
             at = extent // 2 if wanted is None else min(wanted, extent - 1)
             cuts.append((axis, at))
             cut = slice_of(whole, axis, at)
-            panes.append(labelled_pane(f"{AXES[axis]} = {at}", cut, view, _HIDDEN.value, levels=levels, link=AXES[axis]))
+            panes.append(
+                labelled_pane(f"{AXES[axis]} = {at}", cut, view, _HIDDEN.value, levels=levels, link=AXES[axis])
+            )
         scene = Scene(panes, _headlines(chosen), _notices(chosen, own))
         return predictions.over_labels(scene, chosen, cuts, view.opacity)
 
