@@ -50,7 +50,7 @@ def serve(
     ] = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(help="A detector to run over each PATH: an ONNX file, or FILE.py:NAME. Several can be fused."),
+        typer.Option(help="A model to run over each PATH: an ONNX file, or FILE.py:NAME. Detectors can be fused."),
     ] = None,
     predictions: Annotated[
         Path | None, typer.Option(metavar="MASKS", help="Predicted masks or probability maps, to lay over the labels.")
@@ -64,11 +64,10 @@ def serve(
     if pipeline:
         _serve_recipe(pipeline)
     served_models.load_models(model or ())
-    for path in paths or [APP_FOLDER / "sample_data" / "photos"] * bool(model):
-        name = base = path.resolve().name or "data"
-        for number in range(2, len(SERVED) + 4):
-            if name in (*SERVED, *BUNDLED, UPLOADS):
-                name = f"{base} ({number})"
+    if model and not paths:
+        paths = [APP_FOLDER / "sample_data" / "photos"]
+    for path in paths or ():
+        name = _free_name(path)
         SERVED[name] = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label)
         found = detections
         if model:
@@ -93,11 +92,23 @@ def serve(
     from streamlit.web import cli
 
     flags = [f"--server.address={host}"]
-    flags += [f"--server.port={port}"] if port else []
-    flags += ["--server.headless=true"] if no_browser else []
-    # Given no name to print, Streamlit asks a public service for this machine's address.
-    flags += ["--browser.serverAddress=localhost"] if host in ("0.0.0.0", "::") else []
+    if port:
+        flags.append(f"--server.port={port}")
+    if no_browser:
+        flags.append("--server.headless=true")
+    if host in ("0.0.0.0", "::"):  # Given no name to print, Streamlit asks a public service for this machine's address.
+        flags.append("--browser.serverAddress=localhost")
     cli.main(["run", str(APP_FOLDER / "app.py"), *flags], prog_name="augscope")
+
+
+def _free_name(path: Path) -> str:
+    """Return the name by which links call a dataset."""
+    name = base = path.resolve().name or "data"
+    number = 1
+    while name in (*SERVED, *BUNDLED, UPLOADS):
+        number += 1
+        name = f"{base} ({number})"
+    return name
 
 
 def _serve_recipe(path: Path) -> None:

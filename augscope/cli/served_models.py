@@ -23,12 +23,19 @@ def load_models(models: Sequence[str]) -> None:
 
 
 def candidates_of(dataset: FileDataset, split: str | None) -> list[Path]:
-    """Run each served model over a dataset, and return the temporary files that hold its candidates."""
+    """Run each served detector over a dataset, and return the temporary files that hold its candidates."""
+    from augscope.interop.detectors.base import NoDetector
+
     files = []
     for detector in SERVED_MODELS:
         SERVED_FOLDERS.append(tempfile.TemporaryDirectory(prefix="augscope-"))
-        files.append(Path(SERVED_FOLDERS[-1].name, detector.file_name))
-        done = run_detector(detector, dataset, files[-1], split)
+        file = Path(SERVED_FOLDERS[-1].name, detector.file_name)
+        try:
+            done = run_detector(detector, dataset, file, split)
+        except NoDetector:
+            options.say([f"{detector.name} gives no boxes. The Many draws tab can score it."], err=True)
+            continue
+        files.append(file)
         options.say([f"{detector.name}: {done}. To keep them for the next start, use augscope detect."], err=True)
         recipe_options.name_failures(done.failures)
     return files

@@ -22,6 +22,10 @@ class ModelError(AugscopeError):
     """A model that cannot be run, or whose output cannot be understood. The message names it."""
 
 
+class NoDetector(ModelError):
+    """A model that was asked for boxes, and gives a mask or a class."""
+
+
 @dataclass(frozen=True, eq=False)
 class ModelOutput:
     """What a model says of one image. Whatever it is not made for is None.
@@ -93,5 +97,5 @@ class Detector(ABC):
         output = self.predict(image)
         if output.detections is None:
             given = "a class" if output.mask is None else "a mask"
-            raise ModelError(f"{self.name} gives {given} and no boxes. To score it, use augscope stats --model.")
+            raise NoDetector(f"{self.name} gives {given} and no boxes. To score it, use augscope stats --model.")
         return output.detections

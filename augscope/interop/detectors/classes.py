@@ -19,7 +19,7 @@ CLASSES_BY_NUMBER = FindingKind("classes_by_number", "a model's classes could no
 MODEL_CLASS_UNKNOWN = FindingKind("model_class_unknown", "a model has a class that the dataset lacks", fault=False)
 
 
-class ClassNumbers:
+class ClassMatching:
     """Gives each of a model's labels the number that the dataset has for its name, or else a new one.
 
     Attributes
@@ -101,8 +101,8 @@ class MatchedModel:
         self, model: Detector, classes: Mapping[int, str], mask_classes: Mapping[int, str], foreground: int = 1
     ) -> None:
         self.model = model
-        self._classes = ClassNumbers(model, classes)
-        self._mask_classes = ClassNumbers(model, {0: "background", **mask_classes})
+        self._classes = ClassMatching(model, classes)
+        self._mask_classes = ClassMatching(model, {0: "background", **mask_classes})
         self._has_mask_names = bool(mask_classes.keys() - {0})
         self._foreground = foreground
 

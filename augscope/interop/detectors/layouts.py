@@ -20,7 +20,7 @@ _AROUND = np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]]) / 2
 
 
 @dataclass(frozen=True)
-class Layout:
+class OutputLayout:
     """Where an output has what.
 
     "v8" has a column for each candidate: centre, size and a score for each class. "v5" has a row, with a score for
@@ -81,7 +81,7 @@ def main_outputs(outputs: Sequence[NDArray[Any]]) -> tuple[NDArray[Any] | None, 
 
 def recognise(
     output: NDArray[Any], size: tuple[int, int], classes: int | None, extra: int, *, rotated: bool, end_to_end: bool
-) -> Layout | None:
+) -> OutputLayout | None:
     """Tell the layout of a model's answer for one image, or None.
 
     `classes` is the number of names in its file, if it has any. `extra` numbers of each candidate are about its mask
@@ -94,31 +94,35 @@ def recognise(
     # YOLOv5 with one class has six columns too, but its last is a score where this one is a class number.
     numbered = width == 6 + tail and (output[:, 5] % 1 == 0).all() and output[:, 5].max(initial=0) < (classes or np.inf)
     if end_to_end or (numbered and not (has_anchors and classes in (None, 1))):
-        layout = Layout("end-to-end", classes, rotated) if numbered else None
+        layout = OutputLayout("end-to-end", classes, rotated) if numbered else None
     elif classes is None:
         # With no names to count, only the number of candidates tells these from the like of YOLOX or DETR.
         is_v8, is_v5 = 4 + tail < height and (width in cells or width >= 16 * height), has_anchors and width > 5 + tail
         layout = (
-            Layout("v8", height - 4 - tail, rotated) if is_v8 else Layout("v5", width - 5 - tail) if is_v5 else None
+            OutputLayout("v8", height - 4 - tail, rotated)
+            if is_v8
+            else OutputLayout("v5", width - 5 - tail)
+            if is_v5
+            else None
         )
     elif height == 4 + classes + tail:
-        layout = Layout("v8", classes, rotated)
+        layout = OutputLayout("v8", classes, rotated)
     else:
-        layout = Layout("v5", classes) if width == 5 + classes + tail and not rotated else None
+        layout = OutputLayout("v5", classes) if width == 5 + classes + tail and not rotated else None
     return layout if layout and _is_plausible(layout, output) else None
 
 
-def recognise_detr(output: NDArray[Any], classes: int | None) -> Layout | None:
+def recognise_detr(output: NDArray[Any], classes: int | None) -> OutputLayout | None:
     """Like `recognise`, for a file that says it holds Ultralytics' RT-DETR."""
     width = output.shape[1]
     if np.abs(output[:, :4]).max(initial=0) > 2:
         return None
     if width == 6 and (output[:, 5] % 1 == 0).all():
-        return Layout("end-to-end", classes, is_relative=True)
-    return Layout("queries", classes, is_relative=True) if width - 4 == classes else None
+        return OutputLayout("end-to-end", classes, is_relative=True)
+    return OutputLayout("queries", classes, is_relative=True) if width - 4 == classes else None
 
 
-def _is_plausible(layout: Layout, output: NDArray[Any]) -> bool:
+def _is_plausible(layout: OutputLayout, output: NDArray[Any]) -> bool:
     """Whether the scores are chances and the boxes are in pixels, as they are not before a model's own decoding."""
     scores, boxes = layout.scores(output), output[:4] if layout.family == "v8" else output[:, :4]
     return not ((scores < 0) | (scores > 1)).any() and not 0 < np.abs(boxes).max(initial=0) <= 2

@@ -17,7 +17,7 @@ from augscope.core.findings import FindingKind
 from augscope.formats.storage.files import File
 from augscope.formats.writing.bands import is_stored_as_colour
 from augscope.interop.detectors.base import Detector, ModelError, ModelOutput
-from augscope.interop.detectors.layouts import KNOWN, Layout, main_outputs, recognise, recognise_detr
+from augscope.interop.detectors.layouts import KNOWN, OutputLayout, main_outputs, recognise, recognise_detr
 from augscope.interop.detectors.masks import PrototypeMask
 from augscope.interop.detectors.onnx_network import OTHERWISE, OnnxNetwork
 
@@ -101,7 +101,7 @@ class OnnxDetector(OnnxModel):
             ]
         return ModelOutput(Boxes.of(xyxy, found.labels, found.scores, segments=masks, corners=corners))
 
-    def _find_layout(self, outputs: list[NDArray[Any]]) -> Layout:
+    def _find_layout(self, outputs: list[NDArray[Any]]) -> OutputLayout:
         facts = self._network.facts
         output, prototypes = main_outputs(outputs)
         classes = len(self.classes) or None

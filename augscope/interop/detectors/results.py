@@ -20,7 +20,7 @@ from augscope.formats import FileDataset
 from augscope.formats.writing import coco
 from augscope.formats.writing.objects import finite
 from augscope.interop.detectors.base import Detector
-from augscope.interop.detectors.classes import ClassNumbers
+from augscope.interop.detectors.classes import ClassMatching
 from augscope.interop.detectors.journal import DetectedImage, DetectionJournal
 
 RESUMED = FindingKind("detect_resumed", "an interrupted run of a detector was taken up again", fault=False)
@@ -95,7 +95,7 @@ def _detect(
 ) -> Detected:
     """Run the detector on each image that the journal lacks."""
     done, ids = Detected(), _image_ids(dataset)
-    classes = ClassNumbers(detector, dataset.all_classes)
+    classes = ClassMatching(detector, dataset.all_classes)
     for image in journal.images.values():
         classes.new.update(image.new_classes)
     wanted = [index for index, key in keys.items() if key not in journal.images]

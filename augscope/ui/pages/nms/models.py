@@ -11,9 +11,11 @@ import streamlit as st
 
 from augscope.core.findings import some
 from augscope.core.parameters import Number
+from augscope.core.progress import Progress
 from augscope.core.settings import Settings
 from augscope.formats import FileDataset
 from augscope.interop.detectors import write_candidates
+from augscope.interop.detectors.base import NoDetector
 from augscope.launch.served import SERVED_MODELS, UPLOADS
 from augscope.steps import Nms
 from augscope.ui.session import jobs, own_files
@@ -55,18 +57,22 @@ def run_button(visitor_dataset: VisitorDataset) -> None:
             st.rerun()
 
 
-def _detected(dataset: FileDataset, report: jobs.Report) -> tuple[Files, list[str]]:
+def _detected(dataset: FileDataset, report: Progress) -> tuple[Files, list[str]]:
     files, notices = [], []
     with tempfile.TemporaryDirectory(prefix="augscope-") as folder:
         for model in SERVED_MODELS:
             out = Path(folder, model.file_name)
-            done = write_candidates(model, dataset, out, progress=report)
+            try:
+                done = write_candidates(model, dataset, out, progress=report)
+            except NoDetector:
+                notices.append(f"{model.name} gives no boxes, so it has none to suppress.")
+                continue
             files.append((out.name, out.read_bytes()))
             notices += [f"{model.name}: {done}.", *done.notices, *map(": ".join, done.failures[:3])]
     return files, notices
 
 
-class _Model(Settings):
+class _FusionWeight(Settings):
     """One file of detections in a fusion."""
 
     weight: Annotated[
@@ -83,13 +89,13 @@ def weight_sections(stored: Stored[Nms], visitor_dataset: VisitorDataset) -> lis
         return list(stored.value.weights or [1] * len(names))
 
     def save(index: int, weight: float) -> None:
-        changed = [_Model(weight=weight).weight if at == index else each for at, each in enumerate(weights())]
+        changed = [_FusionWeight(weight=weight).weight if at == index else each for at, each in enumerate(weights())]
         stored.update(weights=None if set(changed) == {1} else changed)
 
     if stored.value.method != "fuse" or not 1 < len(names) == len(weights()):
         return []
     return [
-        Section(f"weight {at}", _Model(weight=weight), partial(save, at), None, {"weight": {"label": label}})
+        Section(f"weight {at}", _FusionWeight(weight=weight), partial(save, at), None, {"weight": {"label": label}})
         for at, (name, weight) in enumerate(zip(names, weights(), strict=True))
         for label in [f"Weight of {ending(name, 20)}"]
     ]
