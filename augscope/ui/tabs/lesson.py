@@ -29,7 +29,7 @@ class LessonPlace(Settings):
 
 
 @dataclass(frozen=True)
-class Preset:
+class LessonPreset:
     """A setting that shows one thing.
 
     Attributes
@@ -51,7 +51,7 @@ class Preset:
 
 
 @dataclass(frozen=True)
-class Walk:
+class StepThrough:
     """One draw in `count` frames, each with its words as the scene's remark. `aside` may add a chart to a frame."""
 
     count: int
@@ -59,8 +59,8 @@ class Walk:
     aside: Callable[[int], None] | None = None
 
 
-_WALK: Local[tuple[ComputedDraw, Walk] | None] = Local(lambda: None, per_set=True)
-_TRIED: Local[Preset | None] = Local(lambda: None)
+_WALK: Local[tuple[ComputedDraw, StepThrough] | None] = Local(lambda: None, per_set=True)
+_TRIED: Local[LessonPreset | None] = Local(lambda: None)
 
 
 class Lesson:
@@ -70,7 +70,7 @@ class Lesson:
     draws_searched: ClassVar[int] = 1
     """How many draws are tried for one that shows a preset's moral. One is enough where presets are not random."""
 
-    def walk(self, work: ComputedDraw) -> Walk:
+    def walk(self, work: ComputedDraw) -> StepThrough:
         """Take the draw in view apart. The last frame is the operator's result."""
         raise NotImplementedError
 
@@ -78,7 +78,7 @@ class Lesson:
         """Return a few paragraphs of Markdown, with the formula filled in. They hold none of the user's text."""
         raise NotImplementedError
 
-    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[LessonPreset]:
         """Return settings worth seeing on this sample."""
         raise NotImplementedError
 
@@ -86,7 +86,7 @@ class Lesson:
         """Make a preset's step the page's setting."""
         raise NotImplementedError
 
-    def telling_draw(self, work: ComputedDraw, preset: Preset) -> int:
+    def telling_draw(self, work: ComputedDraw, preset: LessonPreset) -> int:
         """Return the first draw, from the one in view on, that shows a preset's moral; if none does, that one."""
         recipe, sample = work.recipe.but(steps=[preset.step]), work.sample.but(image=work.sample.image[..., :0])
         draws = range(work.trace.draw, work.trace.draw + self.draws_searched)

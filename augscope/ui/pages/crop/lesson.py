@@ -15,7 +15,7 @@ from augscope.recipe import Trace
 from augscope.steps import DistortedCrop, Step
 from augscope.ui.pages.crop.page import CROP
 from augscope.ui.session.compute import ComputedDraw
-from augscope.ui.tabs.lesson import Lesson, Preset, Walk
+from augscope.ui.tabs.lesson import Lesson, LessonPreset, StepThrough
 from augscope_ops.explain import CropAttempt, crop_attempts
 
 _ARGUMENTS = (
@@ -43,7 +43,7 @@ class CropLesson(Lesson):
     name = "distorted_crop"
     draws_searched = 100
 
-    def walk(self, work: ComputedDraw) -> Walk:
+    def walk(self, work: ComputedDraw) -> StepThrough:
         sample, attempts = work.outcome.sources[0], attempts_of(work)
         objects = sample.but(boxes=sample.boxes[DistortedCrop.steering_rows(sample)])
         least = work.choice["min_object_covered"]
@@ -70,7 +70,7 @@ class CropLesson(Lesson):
             layers.append(Outlines(_corners([attempt]), palette.GREEN if accepted else palette.YELLOW, "window"))
             return Scene([pane_of("", sample, layers)], legend=[(palette.WHITE, "earlier attempts")], remark=words)
 
-        return Walk(len(attempts) + 1, frame)
+        return StepThrough(len(attempts) + 1, frame)
 
     def explanation(self, work: ComputedDraw) -> Sequence[str]:
         choice = work.choice
@@ -86,32 +86,32 @@ class CropLesson(Lesson):
             f"This draw took {choice['attempts']:,}.",
         ]
 
-    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[LessonPreset]:
         aspect = work.sample.size[1] / work.sample.size[0]
         narrow = float(f"{0.2 * aspect:.2g}"), float(f"{0.5 * aspect:.2g}")
         return [
-            Preset(
+            LessonPreset(
                 "TensorFlow's defaults",
                 "A tenth of one object is enough, so crops often lose others, as this one does.",
                 DistortedCrop(),
                 lambda trace: (_shares(trace) == 0).any(),
                 "objects that lie apart",
             ),
-            Preset(
+            LessonPreset(
                 "One whole object",
                 "A cover of 1 protects one object. Others are still cut or lost.",
                 DistortedCrop(min_object_covered=1, area_range=(0.05, 0.6)),
                 lambda trace: len(shares := _shares(trace)) and shares.max() == 1 > shares.min(),
                 "several objects, of which one fits in 60% of the image",
             ),
-            Preset(
+            LessonPreset(
                 "Silent fallback",
                 "When no window is accepted, the image is not cropped at all, and TensorFlow does not say so.",
                 DistortedCrop(min_object_covered=1, area_range=(0.0001, 0.0005), max_attempts=10),
                 lambda trace: trace.fell_back,
                 "objects that are larger than the windows tried",
             ),
-            Preset(
+            LessonPreset(
                 "Shapes that cannot fit",
                 "A large area and a narrow shape rule each other out, whatever the objects: every attempt fails.",
                 DistortedCrop(area_range=(0.7, 1), aspect_ratio_range=narrow, max_attempts=10),

@@ -21,7 +21,7 @@ from augscope.steps import GridMask, Step
 from augscope.steps.grid_mask import GRID_ARGUMENTS
 from augscope.ui.pages.grid_mask.page import GRID_MASK
 from augscope.ui.session.compute import ComputedDraw
-from augscope.ui.tabs.lesson import Lesson, Preset, Walk
+from augscope.ui.tabs.lesson import Lesson, LessonPreset, StepThrough
 
 _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 
@@ -37,7 +37,7 @@ def tile_outline(grid: dict[str, Any], size: tuple[int, int], side: float = 1) -
 class GridMaskLesson(Lesson):
     name = "grid_mask"
 
-    def walk(self, work: ComputedDraw) -> Walk:
+    def walk(self, work: ComputedDraw) -> StepThrough:
         sample, final = work.sample, {name: work.choice[name] for name in GRID_ARGUMENTS}
         tile, ratio, angle, shift_x, shift_y = final.values()
         shown = _as_printed(ratio)
@@ -69,7 +69,7 @@ class GridMaskLesson(Lesson):
             pane = pane_of("", sample.but(image=image), layers, levels=levels_of(sample.image))
             return Scene([pane], legend=[(palette.YELLOW, "one tile"), (palette.SKY, "its square")], remark=words)
 
-        return Walk(len(frames), frame)
+        return StepThrough(len(frames), frame)
 
     def explanation(self, work: ComputedDraw) -> Sequence[str]:
         tile, ratio, angle, shift_x, shift_y = (work.choice[name] for name in GRID_ARGUMENTS)
@@ -85,7 +85,7 @@ class GridMaskLesson(Lesson):
             f"The GridMask paper's $r$ is what is *kept*:  \n$r = 1 - {exact(ratio)} = {exact(1 - ratio)}$",
         ]
 
-    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[LessonPreset]:
         boxes, side = work.sample.boxes, min(work.sample.size)
         objects = boxes.xyxy[boxes.is_object].clip(0, 1e5)
         x1, y1, x2, y2 = objects[area(objects).argmin()] if len(objects) else (0, 0, side / 4, side / 4)
@@ -96,28 +96,28 @@ class GridMaskLesson(Lesson):
         }
         paper = {"tile": max(5, side // 5), "angle": 0.6}
         return [
-            Preset(
+            LessonPreset(
                 "Too fine",
                 "Small tiles blank as much, but hide no object: it is just noise.",
                 GridMask(tile=max(4, side // 80 * 2)),
                 lambda trace: _blanks_about(trace, 0.25) and (trace.shares[trace.original.boxes.is_object] > 0.5).all(),
                 "objects that are several tiles wide",
             ),
-            Preset(
+            LessonPreset(
                 "Hides an object",
                 "A square larger than an object can hide all of it. The object is lost, and its label is dropped.",
                 GridMask(**hiding),
                 lambda trace: (trace.shares[trace.original.boxes.is_object] == 0).any(),
                 "a labelled object, which you can add with a drag",
             ),
-            Preset(
+            LessonPreset(
                 "The paper's r = 0.6",
                 "r = 0.6 is a ratio of 0.4, and blanks about 16%.",
                 GridMask(ratio=0.4, **paper),
                 lambda trace: _blanks_about(trace, 0.16),
                 "an image that is several tiles wide",
             ),
-            Preset(
+            LessonPreset(
                 "r taken for ratio",
                 "A ratio of 0.6 blanks about 36%: over twice the paper's.",
                 GridMask(ratio=0.6, **paper),

@@ -21,7 +21,7 @@ from augscope.steps.foreground_crop import is_foreground, operator_input
 from augscope.ui.pages.mask_pixel.page import FOREGROUND, HIT, PIXEL, foreground_tints
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import SAMPLES
-from augscope.ui.tabs.lesson import Lesson, Preset, Walk
+from augscope.ui.tabs.lesson import Lesson, LessonPreset, StepThrough
 from augscope_ops.explain import PixelDraw, pixel_draw
 
 _STAGES = 4
@@ -46,7 +46,7 @@ def draw_of(work: ComputedDraw) -> PixelDraw:
 class MaskPixelLesson(Lesson):
     name = "foreground_crop"
 
-    def walk(self, work: ComputedDraw) -> Walk:
+    def walk(self, work: ComputedDraw) -> StepThrough:
         sample, draw, levels = work.sample, draw_of(work), levels_of(work.sample.image)
         shape = sample.image.shape[:-1]
         eligible = np.ones(shape, np.bool_)
@@ -91,7 +91,7 @@ class MaskPixelLesson(Lesson):
                 [pane_of("", patch, layers, tints, levels=levels, link="patch")], remark=f"The patch around it, {edge}."
             )
 
-        return Walk(_STAGES + 3, frame)
+        return StepThrough(_STAGES + 3, frame)
 
     def explanation(self, work: ComputedDraw) -> Sequence[str]:
         draw, (threshold, value) = draw_of(work), _rule(work)
@@ -104,31 +104,31 @@ class MaskPixelLesson(Lesson):
             "Balancing picks a label first, and then a pixel of it.",
         ]
 
-    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[LessonPreset]:
         usual = ForegroundCrop(size=dict(work.step)["size"])
         return [
-            Preset(
+            LessonPreset(
                 "Any pixel",
                 "Unforced draws find the foreground only as often as its area says.",
                 usual.but(foreground_share=0),
                 lambda trace: _label_count(trace) > 0,
                 "a mask with some foreground",
             ),
-            Preset(
+            LessonPreset(
                 "Forced foreground",
                 "Every draw is on the foreground, and each label takes as many as its area says.",
                 usual,
                 lambda trace: _label_count(trace) > 0,
                 "a mask with some foreground",
             ),
-            Preset(
+            LessonPreset(
                 "Balanced",
                 "Picking the label first gives small classes as many draws as large ones.",
                 usual.but(balance=True),
                 lambda trace: _label_count(trace) > 1,
                 "a mask with several labels",
             ),
-            Preset(
+            LessonPreset(
                 "A label that is absent",
                 "With nothing eligible, any pixel is drawn, and DALI does not say so.",
                 usual.but(value=-1),

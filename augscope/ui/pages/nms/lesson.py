@@ -19,7 +19,7 @@ from augscope.ui.pages.nms.fusion import FusionReasons, fusion_explanation, fusi
 from augscope.ui.pages.nms.page import NMS, reasons_of
 from augscope.ui.pages.nms.reasons import LOSER, WINNER, Reasons
 from augscope.ui.session.compute import ComputedDraw
-from augscope.ui.tabs.lesson import Lesson, Preset, Walk
+from augscope.ui.tabs.lesson import Lesson, LessonPreset, StepThrough
 from augscope.ui.widgets import charts
 
 _MOST_BARS, _MOST_TOLD = 30, 5
@@ -46,7 +46,7 @@ def _best_first(chosen: NDArray[np.bool_], scores: NDArray[np.float32]) -> NDArr
 class NmsLesson(Lesson):
     name = "nms"
 
-    def walk(self, work: ComputedDraw) -> Walk:
+    def walk(self, work: ComputedDraw) -> StepThrough:
         sample, reasons = work.sample, reasons_of(work)
         found, kept = sample.detections, reasons.kept
         if isinstance(reasons, FusionReasons):
@@ -94,7 +94,7 @@ class NmsLesson(Lesson):
             legend = [(WINNER, "kept now"), (LOSER, fate), (palette.SKY, "kept before"), (palette.WHITE, "waiting")]
             return Scene([pane_of("", sample, layers)], legend=legend, remark=words)
 
-        return Walk(len(kept) + 2, frame, (lambda count: _decay(reasons, count)) if reasons.is_soft else None)
+        return StepThrough(len(kept) + 2, frame, (lambda count: _decay(reasons, count)) if reasons.is_soft else None)
 
     def explanation(self, work: ComputedDraw) -> Sequence[str]:
         reasons = reasons_of(work)
@@ -126,38 +126,38 @@ class NmsLesson(Lesson):
             )
         return [start, rule, "Repeat with the new scores. A box goes only when it falls to the score threshold."]
 
-    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[LessonPreset]:
         usual = NMS.initial
         return [
-            Preset(
+            LessonPreset(
                 "Too strict",
                 "A low threshold also removes true neighbours in a crowd. Colour against the labels to see which.",
                 usual.but(iou_threshold=0.02),
                 lambda trace: _hits(trace) < _hits(_usual(trace)),
                 "labelled objects of one class that overlap",
             ),
-            Preset(
+            LessonPreset(
                 "Too lax",
                 "A high threshold leaves several boxes on one object.",
                 usual.but(iou_threshold=0.9),
                 lambda trace: _kept(trace) - _kept(_usual(trace)),
                 "several detections of one object",
             ),
-            Preset(
+            LessonPreset(
                 "Across classes",
                 "A box now removes boxes of other classes too, be they second names for its object or other objects.",
                 usual.but(per_class=False),
                 lambda trace: _kept(_usual(trace)) - _kept(trace),
                 "detections of different classes that overlap",
             ),
-            Preset(
+            LessonPreset(
                 "Nested boxes",
                 "A small box in a large one has a low IoU but a high IoS, so now one of the two goes.",
                 usual.but(metric="ios"),
                 lambda trace: _kept(_usual(trace)) - _kept(trace),
                 "a small detection inside a large one",
             ),
-            Preset(
+            LessonPreset(
                 "Soft-NMS",
                 "Neighbours that hard NMS drops stay, with lower scores.",
                 usual.but(method="gaussian", soft_nms_sigma=0.25),

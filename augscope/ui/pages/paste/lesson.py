@@ -14,7 +14,7 @@ from augscope.recipe import Trace
 from augscope.steps import CutMix, Mosaic, Paste, Step
 from augscope.ui.pages.paste.page import MIXINGS, PASTE_VIEW, layout_of
 from augscope.ui.session.compute import ComputedDraw
-from augscope.ui.tabs.lesson import Lesson, Preset, Walk
+from augscope.ui.tabs.lesson import Lesson, LessonPreset, StepThrough
 from augscope.ui.widgets.text import base_name
 
 
@@ -22,7 +22,7 @@ class PasteLesson(Lesson):
     name = "paste"
     draws_searched = 200
 
-    def walk(self, work: ComputedDraw) -> Walk:
+    def walk(self, work: ComputedDraw) -> StepThrough:
         layout = layout_of(work)
 
         def frame(count: int) -> Scene:
@@ -49,7 +49,7 @@ class PasteLesson(Lesson):
             ]
             return Scene(panes, remark=words)
 
-        return Walk(len(layout.placements) + 1, frame)
+        return StepThrough(len(layout.placements) + 1, frame)
 
     def explanation(self, work: ComputedDraw) -> Sequence[str]:
         layout, choice = layout_of(work), work.choice
@@ -78,18 +78,18 @@ class PasteLesson(Lesson):
         formula = r"$\text{canvas}[\text{to} + p] = \text{source}[\text{from} + p]$"
         return [rule, f"For each pixel $p$ of each of the {len(layout.placements)} regions:  \n{formula}", own]
 
-    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[LessonPreset]:
         patch = {"source": 1, "in_anchor": (0.25, 0.25), "shape": (0.5, 0.5), "relative": True}
         stacked = [{}, patch | {"out_anchor": (0.1, 0.1)}, patch | {"source": 2, "out_anchor": (0.35, 0.35)}]
         return [
-            Preset(
+            LessonPreset(
                 "All or nothing",
                 "With a small α most draws ask for nearly nothing or nearly all, as this one does.",
                 CutMix(alpha=0.1),
                 lambda trace: _weight(trace) < 0.1 or 0.9 < _weight(trace) < 1,
                 "another draw",
             ),
-            Preset(
+            LessonPreset(
                 "About half",
                 "A large α asks for about a half, but the edge often cuts the rectangle, so more of the sample stays.",
                 CutMix(alpha=50),
@@ -99,14 +99,14 @@ class PasteLesson(Lesson):
                 ),
                 "another draw",
             ),
-            Preset(
+            LessonPreset(
                 "Lopsided mosaic",
                 "Off centre, one quarter's objects become tiny.",
                 Mosaic(centre=0.2),
                 lambda trace: trace.original.boxes.is_object.any(),
                 "a sample with labelled objects",
             ),
-            Preset(
+            LessonPreset(
                 "Order matters",
                 "A later region covers part of an earlier one.",
                 Paste(regions=stacked),

@@ -20,7 +20,7 @@ from augscope.statistics.pixels import grey_of, measure_pixels, shares_of
 from augscope.steps import Blur, Color, Gamma, Jpeg, Step
 from augscope.ui.pages.pixels.page import PIXEL_STEPS, PIXELS_VIEW
 from augscope.ui.session.compute import ComputedDraw
-from augscope.ui.tabs.lesson import Lesson, Preset, Walk
+from augscope.ui.tabs.lesson import Lesson, LessonPreset, StepThrough
 from augscope.ui.widgets import charts
 
 _PATCH = 32
@@ -97,7 +97,7 @@ def _difference(before: NDArray[Any], after: NDArray[Any]) -> tuple[NDArray[np.u
 class PixelsLesson(Lesson):
     name = "pixels"
 
-    def walk(self, work: ComputedDraw) -> Walk:
+    def walk(self, work: ComputedDraw) -> StepThrough:
         before, after = (
             in_view(work.trace, each, work.chosen.frame).image for each in (work.sample, work.trace.result)
         )
@@ -131,36 +131,36 @@ class PixelsLesson(Lesson):
             ]
             charts.described("profile", LineChart("Across the patch", curves, "x", "grey"), height=210)
 
-        return Walk(len(scenes), scenes.__getitem__, profile)
+        return StepThrough(len(scenes), scenes.__getitem__, profile)
 
     def explanation(self, work: ComputedDraw) -> Sequence[str]:
         values: Mapping[str, Any] = work.choice
         return [paragraph.format(**values) for paragraph in _EXPLANATIONS[work.step.op]]
 
-    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[LessonPreset]:
         return [
-            Preset(
+            LessonPreset(
                 "Detail goes, labels stay",
                 "The image has lost over half of its sharpness, and every label is still there to be learnt.",
                 Blur(sigma=8),
                 lambda trace: _ratio(trace, "sharpness") < 0.5,
                 "fine detail",
             ),
-            Preset(
+            LessonPreset(
                 "Brightness clips",
                 "Added brightness pushes the highlights past white, where they all become alike.",
                 Color(brightness=0.4),
                 lambda trace: _rise(trace, "clipped") > 0.01,
                 "highlights",
             ),
-            Preset(
+            LessonPreset(
                 "Gamma does not",
                 "A gamma below 1 brightens the image too, but leaves white where it is, so hardly anything is clipped.",
                 Gamma(gamma=0.6),
                 lambda trace: _rise(trace, "brightness") > 0.05 and _rise(trace, "clipped") < 0.01,
                 "middle tones",
             ),
-            Preset(
+            LessonPreset(
                 "JPEG's blocks",
                 "The steps between blocks are now much larger than those within them. Zoom in to see them.",
                 Jpeg(quality=3),
@@ -169,7 +169,7 @@ class PixelsLesson(Lesson):
             ),
         ]
 
-    def telling_draw(self, work: ComputedDraw, preset: Preset) -> int:
+    def telling_draw(self, work: ComputedDraw, preset: LessonPreset) -> int:
         """No preset is random."""
         return work.trace.draw
 

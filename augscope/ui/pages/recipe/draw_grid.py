@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import streamlit as st
 
+from augscope.core.progress import Progress
 from augscope.drawing.draw_scenes import draw_thumbnail
 from augscope.ui.session import compute, jobs
 from augscope.ui.session.compute import ComputedDraw
@@ -19,14 +20,18 @@ def draws_tab(work: ComputedDraw) -> None:
     """Show the dozen draws among which the present one lies. A click opens one."""
     first, device = work.trace.draw // _COUNT * _COUNT, compute.device()
 
-    def render(report: jobs.Report) -> list[tuple[str, str]]:
+    def render(report: Progress) -> list[tuple[str, str]]:
         cells = []
         for draw in range(first, first + _COUNT):
-            report(draw - first, _COUNT)
+            report(draw - first, _COUNT, "Drawing")
             trace = work.recipe.trace(work.sample, draw=draw, dataset=work.dataset, device=device)
             lost = np.count_nonzero(trace.shares[work.sample.boxes.is_object] == 0)
-            remarks = [f"{lost} lost"] * bool(lost) + ["gave up"] * trace.fell_back
-            cells.append((draw_thumbnail(trace), " · ".join([f"Draw {draw}", *remarks])))
+            caption = f"Draw {draw}"
+            if lost:
+                caption += f" · {lost} lost"
+            if trace.fell_back:
+                caption += " · gave up"
+            cells.append((draw_thumbnail(trace), caption))
         return cells
 
     signature = work.recipe, work.chosen.version, work.chosen.index, first

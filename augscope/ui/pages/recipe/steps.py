@@ -17,7 +17,7 @@ from augscope.ui.pages.recipe import keys
 from augscope.ui.session.recipe import RECIPE
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.visit import visit
-from augscope.ui.widgets.step_row import Action, choice_row, step_row
+from augscope.ui.widgets.step_row import RowButton, choice_row, step_row
 
 
 class RecipeView(Settings):
@@ -112,9 +112,9 @@ def _keys_row() -> None:
     as_steps = RECIPE_VIEW.value.as_steps
     switch = partial(RECIPE_VIEW.update, as_steps=not as_steps)
     if as_steps:
-        action = Action("Show the keys", "unfold_less", switch)
+        action = RowButton("Show the keys", "unfold_less", switch)
     else:
-        action = Action("Show the steps that the keys stand for", "unfold_more", switch)
+        action = RowButton("Show the steps that the keys stand for", "unfold_more", switch)
     choose = partial(RECIPE_VIEW.update, step=0, as_steps=False)
     choice_row("keys", "Ultralytics' settings", shows_keys(), choose, action)
 
@@ -134,7 +134,7 @@ def step_list() -> None:
                 index == in_hand,
                 partial(RECIPE_VIEW.update, step=index),
                 partial(_switch, index),
-                Action("Move up", "arrow_upward", partial(_move, index, -1), index == 0),
-                Action("Move down", "arrow_downward", partial(_move, index, 1), index == len(steps) - 1),
-                Action("Remove", "close", partial(_remove, index)),
+                RowButton("Move up", "arrow_upward", partial(_move, index, -1), index == 0),
+                RowButton("Move down", "arrow_downward", partial(_move, index, 1), index == len(steps) - 1),
+                RowButton("Remove", "close", partial(_remove, index)),
             )

@@ -13,7 +13,7 @@ from augscope.drawing.scene import Lines, Scene
 from augscope.recipe import Trace
 from augscope.steps import Elastic
 from augscope.ui.session.compute import ComputedDraw
-from augscope.ui.tabs.lesson import Preset, Walk
+from augscope.ui.tabs.lesson import LessonPreset, StepThrough
 
 _ARROWS_A_LINE = 24
 
@@ -29,7 +29,7 @@ def _stretches(trace: Trace) -> NDArray[np.float64]:
     return bent / np.maximum(straight, 1e-9)
 
 
-def bend_walk(work: ComputedDraw) -> Walk:
+def bend_walk(work: ComputedDraw) -> StepThrough:
     """Go from a straight grid to the bent image."""
     trace, frame = work.trace, work.chosen.frame
     straight, bent = grids_of(trace)
@@ -56,7 +56,7 @@ def bend_walk(work: ComputedDraw) -> Walk:
     scenes = [Scene([pane_of("", each, layers, levels=levels)], remark=words) for each, layers, words in frames]
     last = "This is the result. Masks, outlines, boxes and keypoints have made the same moves."
     scenes.append(Scene([stage_pane("", trace, trace.result, at=frame)], remark=last))
-    return Walk(len(scenes), scenes.__getitem__)
+    return StepThrough(len(scenes), scenes.__getitem__)
 
 
 def bend_explanation(work: ComputedDraw) -> list[str]:
@@ -70,17 +70,17 @@ def bend_explanation(work: ComputedDraw) -> list[str]:
     ]
 
 
-def bend_presets() -> list[Preset]:
+def bend_presets() -> list[LessonPreset]:
     """Return the settings that show what each parameter does."""
     return [
-        Preset(
+        LessonPreset(
             "Ripples",
             "Narrow bends change the shape of edges, although no point moves far.",
             Elastic(strength=2, smoothness=6),
             lambda trace: _stretches(trace).max() > 1.15,
             "a larger image",
         ),
-        Preset(
+        LessonPreset(
             "A slow wave",
             "A wide bend moves objects further, and hardly changes their shapes.",
             Elastic(strength=5, smoothness=128),

@@ -21,13 +21,13 @@ from augscope.steps import Affine, Elastic, Step
 from augscope.ui.pages.warp.bend_lesson import bend_explanation, bend_presets, bend_walk
 from augscope.ui.pages.warp.page import WARP_VIEW, WARPS
 from augscope.ui.session.compute import ComputedDraw
-from augscope.ui.tabs.lesson import Lesson, Preset, Walk
+from augscope.ui.tabs.lesson import Lesson, LessonPreset, StepThrough
 
 _OLD, _NEW, _TIGHT = palette.SKY, palette.ORANGE, palette.YELLOW
 _SMALL = 32
 
 
-class Followed(NamedTuple):
+class FollowedObject(NamedTuple):
     """The object that the lesson follows: what to call it, its box, and its `shape` as polygons."""
 
     name: str
@@ -36,7 +36,7 @@ class Followed(NamedTuple):
     shape: str
 
 
-def followed(trace: Trace) -> Followed:
+def followed(trace: Trace) -> FollowedObject:
     """Pick the largest of the objects that stay most in view. Where it has no outline, an ellipse stands in."""
     sample, boxes = trace.original, trace.original.boxes
     name, xyxy = "a made-up object", sample.bounds[[2, 3, 2, 3]] * (0.3, 0.4, 0.7, 0.6)
@@ -44,12 +44,12 @@ def followed(trace: Trace) -> Followed:
         row = max(rows, key=lambda row: (trace.shares[row], area(boxes.xyxy[row])))
         name, xyxy = sample.class_name(boxes.labels[row]), boxes.xyxy[row].clip(0, np.tile(sample.bounds[2:], 2))
         if boxes.corners is not None and np.isfinite(boxes.corners[row]).all():
-            return Followed(name, xyxy, [boxes.corners[row]], "its rotated box")
+            return FollowedObject(name, xyxy, [boxes.corners[row]], "its rotated box")
         if rings := outline_of(boxes.segments[row]):
-            return Followed(name, xyxy, rings, "its outline")
+            return FollowedObject(name, xyxy, rings, "its outline")
     angles = np.linspace(0, 2 * np.pi, 72, endpoint=False)
     ellipse = (xyxy[:2] + xyxy[2:] + np.column_stack([np.cos(angles), np.sin(angles)]) * (xyxy[2:] - xyxy[:2])) / 2
-    return Followed(name, xyxy, [ellipse], "an ellipse that stands in for its outline")
+    return FollowedObject(name, xyxy, [ellipse], "an ellipse that stands in for its outline")
 
 
 def _sides(xyxy: Floats) -> tuple[int, int]:
@@ -61,7 +61,7 @@ class WarpLesson(Lesson):
     name = "warp"
     draws_searched = 20
 
-    def walk(self, work: ComputedDraw) -> Walk:
+    def walk(self, work: ComputedDraw) -> StepThrough:
         if isinstance(work.step, Elastic):
             return bend_walk(work)
         trace, frame = work.trace, work.chosen.frame
@@ -98,7 +98,7 @@ class WarpLesson(Lesson):
         if trace.result.boxes.corners is not None:
             last += " A rotated box turns with its object, so it does not grow."
         scenes.append(Scene([stage_pane("", trace, trace.result, at=frame, link="False")], remark=last))
-        return Walk(len(scenes), scenes.__getitem__)
+        return StepThrough(len(scenes), scenes.__getitem__)
 
     def explanation(self, work: ComputedDraw) -> Sequence[str]:
         if isinstance(work.step, Elastic):
@@ -124,32 +124,32 @@ class WarpLesson(Lesson):
             why,
         ]
 
-    def presets(self, work: ComputedDraw) -> Sequence[Preset]:
+    def presets(self, work: ComputedDraw) -> Sequence[LessonPreset]:
         if isinstance(work.step, Elastic):
             return bend_presets()
         return [
-            Preset(
+            LessonPreset(
                 "An eighth of a turn",
                 "At 45° a box grows most: to at least twice its area, and more if it is long and thin.",
                 Affine(degrees=45),
                 lambda trace: _growth(trace) >= 2 - 1e-9,
                 "a box",
             ),
-            Preset(
+            LessonPreset(
                 "A quarter turn",
                 "At 90° the box is upright again, so it does not grow. Nor does a flip loosen it.",
                 Affine(degrees=90),
                 lambda trace: abs(_growth(trace) - 1) < 1e-9,
                 "a box",
             ),
-            Preset(
+            LessonPreset(
                 "Shear",
                 "A shear keeps an object's area, but its box grows all the same.",
                 Affine(shear_x=25),
                 lambda trace: _growth(trace) > 1.05,
                 "a box that is not very flat",
             ),
-            Preset(
+            LessonPreset(
                 "Nothing lost, all small",
                 f"Shrinking loses no object, so it looks harmless. But now more of them are under {_SMALL} pixels.",
                 Affine(scale=0.25),
