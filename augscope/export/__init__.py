@@ -6,11 +6,12 @@ from augscope.core.errors import AugscopeError
 from augscope.core.sample import Kind
 from augscope.core.settings import unknown
 from augscope.export import albumentations, dali, python, tensorflow, torchvision, ultralytics
+from augscope.export.entries import PipelineLines, pipeline_lines
 from augscope.export.overlaps import export_overlaps_code
 from augscope.export.script import Code, Shown
 from augscope.recipe import Augmenter, Recipe
 
-__all__ = ["TARGETS", "Code", "export_code", "export_overlaps_code", "targets_for"]
+__all__ = ["TARGETS", "Code", "PipelineLines", "export_code", "export_overlaps_code", "pipeline_lines", "targets_for"]
 
 _WRITERS = {
     "python": python,

@@ -33,7 +33,7 @@ from augscope.steps.grid_mask import GRID_ARGUMENTS
 
 TITLE = "Albumentations"
 
-_IMPORTS = [["import math"], ["import albumentations as A", "import cv2", "import numpy as np"]]
+IMPORTS = [["import math"], ["import albumentations as A", "import cv2", "import numpy as np"]]
 _NEAREST = "cv2.INTER_NEAREST_EXACT"
 _MASK_FILL = "IGNORE_LABEL or 0"
 
@@ -70,7 +70,7 @@ def write(recipe: Recipe, shown: Shown) -> Code:
     """Write `transform`, a ``Compose`` over an image, its mask, boxes and keypoints."""
     script = Script(TITLE, shown)
     lines = [
-        indent(heading if step is None else heading + "".join(f"\n{each}," for each in _applied(script, step)))
+        indent(heading if step is None else heading + "".join(f"\n{each}," for each in applied(script, step)))
         for _, step, heading in script.steps(recipe, obstacle)
     ]
     if all(isinstance(step, Step) and step.traits.effect == "paints" for step in script.written):
@@ -86,7 +86,7 @@ def write(recipe: Recipe, shown: Shown) -> Code:
         seed="SEED",
     )
     head = constants(SEED=recipe.seed % 2**32)
-    return script.code("albumentations", _IMPORTS, head, [f"transform = {compose}", _SEED_WORKER], _MAIN)
+    return script.code("albumentations", IMPORTS, head, [f"transform = {compose}", _SEED_WORKER], _MAIN)
 
 
 def _box_rules(script: Script, recipe: Recipe) -> str:
@@ -105,8 +105,8 @@ def _box_rules(script: Script, recipe: Recipe) -> str:
     return call("A.BboxParams", '"pascal_voc"', **fixed, **options)
 
 
-def _applied(script: Script, step: RecipeEntry) -> list[str]:
-    """A step's transforms, under one chance of running."""
+def applied(script: Script, step: RecipeEntry) -> list[str]:
+    """Write a step's transforms, under one chance of running."""
     if step.is_random:
         script.differs("Ranges and p use Albumentations' random numbers: the same distribution, but other draws.")
     transforms, chance = _TRANSFORMS[step.op](script, step), literal(float(np.mean(step.p)))

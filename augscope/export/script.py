@@ -208,14 +208,17 @@ class Script:
         self, parts: str, imports: Sequence[Sequence[str]], head: str, functions: Sequence[str], main: str
     ) -> Code:
         """Put the file together, with those of the `imports` and of the functions in `parts` that it uses."""
-        tail = [*functions, f'if __name__ == "__main__":\n{indent(main)}']
-        body = "\n\n\n".join([*_reached(parts, "\n".join(tail)), *tail])
-        used = _names(f"{head}\n{body}")
-        head = "\n".join(filter(None, [head, *self._settings(used)]))
-        groups = ["\n".join(filter(None, (_trimmed(line, used) for line in group))) for group in imports]
-        opening = [self._docstring(), *groups, head]
-        text = "\n\n".join(filter(None, opening)) + f"\n\n\n{body}\n"
+        tail = "\n\n\n".join([*functions, f'if __name__ == "__main__":\n{indent(main)}'])
+        text = f"{self._docstring()}\n\n{self.definitions(parts, imports, head, tail)}\n\n\n{tail}\n"
         return Code(text, (*self.omissions, *self.differences), not self.omissions)
+
+    def definitions(self, parts: str | None, imports: Sequence[Sequence[str]], head: str, code: str) -> str:
+        """Write what must stand above `code`: the imports that it needs, `head`, and what it uses of `parts`."""
+        functions = [] if parts is None else _reached(parts, code)
+        used = _names("\n".join([head, *functions, code]))
+        groups = ["\n".join(filter(None, (_trimmed(line, used) for line in group))) for group in imports]
+        settings = "\n".join(filter(None, [head, *self._settings(used)]))
+        return "\n\n\n".join(["\n\n".join(filter(None, [*groups, settings])), *functions])
 
     def commented(self, heading: str, text: str) -> Code:
         """Put the notes above a YAML file."""

@@ -39,7 +39,7 @@ def suppress(boxes, scores, labels):
     boxes, scores = boxes.float(), scores.float()
     rows = torch.arange(len(scores), device=scores.device)'''
 
-_IMPORTS = [
+IMPORTS = [
     ["import math"],
     [
         "import torch",
@@ -88,7 +88,7 @@ def write(recipe: Recipe, shown: Shown) -> Code:
         if isinstance(step, Nms):
             heading += "\n" + _suppression(script, step)
         elif step is not None:
-            heading += "".join(f"\n{each}," for each in _applied(script, step))
+            heading += "".join(f"\n{each}," for each in applied(script, step))
         (detections if isinstance(recipe.steps[index], Nms) else transforms).append(indent(heading))
     functions, examples, head = [], ["torch.manual_seed(SEED)"], constants(SEED=recipe.seed % 2**63)
     if transforms or not detections:
@@ -102,10 +102,11 @@ def write(recipe: Recipe, shown: Shown) -> Code:
         examples.append(_SUPPRESS_EXAMPLE)
     if transforms and detections:
         script.differs("transform does not move detections. Call suppress on what your detector finds in its result.")
-    return script.code("torchvision", _IMPORTS, head, functions, "\n".join(examples))
+    return script.code("torchvision", IMPORTS, head, functions, "\n".join(examples))
 
 
-def _applied(script: Script, step: RecipeEntry) -> list[str]:
+def applied(script: Script, step: RecipeEntry) -> list[str]:
+    """Write a step's transforms, under one chance of running."""
     if step.is_random:
         script.differs(_OWN_DRAWS)
     transforms, chance = _TRANSFORMS[step.op](script, step), float(np.mean(step.p))

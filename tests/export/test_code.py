@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from augscope import Recipe, Sample
-from augscope.export import TARGETS, export_code, export_overlaps_code
+from augscope.export import TARGETS, export_code, export_overlaps_code, pipeline_lines
 from augscope.steps import PixelStep
 from tests.commands import augscope, recipe_file
 from tests.export.recipes import CROP, GRID, RECIPES, TURN, imported, made_up_sample, run_as_script
@@ -77,6 +77,17 @@ def test_code_says_where_it_does_not_follow_sides_and_outlines(target):
 def test_each_library_gets_the_pixel_steps_turns_and_bends_that_it_has(target, lacks):
     ops = {"blur", "motion_blur", "noise", "jpeg", "downscale", "gamma", "color", "rotate90", "elastic"}
     assert {op for op in ops if not export_code(Recipe(steps=[{"op": op}]), target).complete} == lacks
+
+
+def test_entries_for_a_users_pipeline_take_a_line_each():
+    recipe = Recipe(steps=[{"op": "noise", "sigma": [0, 0.1], "p": 0.5}, {"op": "jpeg"}, {"op": "nms"}])
+    lines = pipeline_lines(recipe, "monai")
+    assert lines.definitions == "from monai import transforms as mt"
+    assert lines.entries == [
+        'mt.RandGaussianNoised(keys="image", std=0.1, sample_std=True, prob=0.5),',
+        "# Step 2 (jpeg) is left out: there is no such transform for MONAI.",
+    ]
+    assert "class Paint" in pipeline_lines(recipe, "torchvision").definitions
 
 
 def test_all_code_is_tidy(tmp_path):
