@@ -36,26 +36,31 @@ def nearest(field: Measures, augmented: Measures) -> NDArray[np.intp]:
     return distance.cdist(*points).argmin(1)
 
 
-def strangeness(field: Sequence[Image], train: Sequence[Image], levels: Levels) -> NDArray[np.float64]:
-    """Return how far each field image's content lies from the nearest training image's.
+class Content(NamedTuple):
+    """How far each field image's content lies from the training images', and whether the field shows other things."""
 
-    The unit is the distance within which 95% of the training images have a neighbour.
-    """
-    if len(train) < 5:
-        return np.zeros(len(field))
+    strangeness: NDArray[np.float64]
+    differs: bool
+
+
+def compare_content(field: Sequence[Image], train: Sequence[Image], levels: Levels) -> Content:
+    """The content differs if many field images are like no training image, or few training images like the field."""
     theirs, ours = (np.stack([_structure(image, levels) for image in images]) for images in (field, train))
-    units = np.hypot(ours.std(0), 0.05)
-    among = distance.cdist(ours / units, ours / units)
+    strangeness = _strangeness(theirs, ours)
+    if np.mean(strangeness > 1) > 0.5 or np.mean(strangeness > 2) > 0.25:
+        return Content(strangeness, bool(np.sum(strangeness - 1, where=strangeness > 1) > 1))
+    return Content(strangeness, bool(len(field) >= 20 and np.mean(_strangeness(ours, theirs) > 1) > 0.75))
+
+
+def _strangeness(points: NDArray[np.float64], known: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return each point's distance from the nearest known one. At 1, that is as far as 95% of those are apart."""
+    if len(known) < 5:
+        return np.zeros(len(points))
+    units = np.hypot(known.std(0), 0.05)
+    among = distance.cdist(known / units, known / units)
     np.fill_diagonal(among, np.inf)
     usual = max(np.quantile(among.min(1), 0.95), 3)
-    return distance.cdist(theirs / units, ours / units).min(1) / usual
-
-
-def has_other_content(distances: NDArray[np.float64]) -> bool:
-    """Tell from the `strangeness` of its images whether much of a field shows something else."""
-    return bool(
-        np.count_nonzero(distances > 1) > 0.4 * len(distances) and np.sum(distances - 1, where=distances > 1) > 1
-    )
+    return distance.cdist(points / units, known / units).min(1) / usual
 
 
 def _structure(image: Image, levels: Levels) -> NDArray[np.float64]:

@@ -15,7 +15,7 @@ from augscope.advice.costs import RobustnessCurve, robustness_curves
 from augscope.advice.dials import StepEntry
 from augscope.advice.fitting import Settings
 from augscope.advice.gaps import ENOUGH, Gap, covered, differs
-from augscope.advice.likeness import Match, has_other_content, nearest, strangeness
+from augscope.advice.likeness import Match, compare_content, nearest
 from augscope.advice.properties import OBJECT_SIZE, PROPERTIES, Measures
 from augscope.advice.sets import ImageSets, first_look, read_sets
 from augscope.advice.sources import Selection, selections
@@ -68,8 +68,8 @@ def suggest(
     differing = {key for key in in_field if differs(PROPERTIES[key], in_field[key], in_train[key])}
     before = _measured(sets, in_train, [given], examples)
 
-    distances = strangeness(sets.field.previews, sets.train.previews, sets.levels)
-    settings = shift.fit_shift(sets, in_field, differing, has_other_content(distances), report)
+    content = compare_content(sets.field.previews, sets.train.previews, sets.levels)
+    settings = shift.fit_shift(sets, in_field, differing, content.differs, report)
     ranges = _still_needed(shift.ranges_of(settings), in_field, before, in_train)
     ranges, findings = shift.keeping_objects_visible(ranges, sets)
     scaling: list[StepEntry] = []
@@ -86,12 +86,12 @@ def suggest(
     curves = () if model is None else tuple(robustness_curves(settings, model, *train, min(zoom, 1), report))
     gaps = _gaps(in_train, in_field, before, after, differing, settings, curves)
     matches = _matches(sets, chain, in_field, after)
-    findings += findings_on(gaps, sets.field.names, distances, len(sets.train.images))
+    findings += findings_on(gaps, sets.field.names, content, len(sets.train.images))
     return Suggestion(
         *result,
         gaps=gaps,
         findings=(*_unread(sets, field), *findings),
-        matches=tuple(matches[at] for at in np.argsort(-distances, kind="stable")),
+        matches=tuple(matches[at] for at in np.argsort(-content.strangeness, kind="stable")),
         curves=curves,
         levels=sets.levels,
         train_images=len(sets.train.images),

@@ -11,7 +11,7 @@ import numpy as np
 from augscope.advice.costs import RobustnessCurve
 from augscope.advice.gaps import ENOUGH, Gap
 from augscope.advice.images import Levels
-from augscope.advice.likeness import Match, has_other_content
+from augscope.advice.likeness import Content, Match
 from augscope.advice.terms import Lines
 from augscope.core.findings import Finding, FindingKind, counted, some
 from augscope.recipe import Recipe
@@ -133,18 +133,13 @@ def _listed(words: Sequence[str]) -> str:
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
 
 
-def findings_on(
-    gaps: Sequence[Gap], names: Sequence[str], strangeness: np.ndarray, train_images: int
-) -> Iterator[Finding]:
+def findings_on(gaps: Sequence[Gap], names: Sequence[str], content: Content, train_images: int) -> Iterator[Finding]:
     """Say what the steps cannot make, and how unsure the comparison is."""
-    strange = [names[at] for at in np.argsort(-strangeness) if strangeness[at] > 1]
-    if has_other_content(strangeness) or strangeness.max() > 2:
-        message = (
-            f"In their content, {len(strange)} of the field's {len(names)} images are like no training image. "
-            f"The least like are {some(strange)}."
-        )
-        yield OTHER_CONTENT(message, facts={"images": strange})
-    for gap in () if has_other_content(strangeness) else gaps:
+    if content.differs:
+        least_like = [names[at] for at in np.argsort(-content.strangeness, kind="stable")[:_MOST_NAMED]]
+        message = f"The field shows other content or viewpoints. Least like the training images are {some(least_like)}."
+        yield OTHER_CONTENT(message, facts={"images": least_like})
+    for gap in () if content.differs else gaps:
         if gap.differs and not gap.side_effect and gap.covered_after < 0.75:
             message = f"The field is {gap.in_words()}, and training covers only {gap.covered_after:.0%} of it in that."
             cause = "No step makes this difference. Images from the field among the training images would."

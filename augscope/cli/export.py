@@ -12,6 +12,7 @@ class Target(StrEnum):
     """The libraries that code is written for."""
 
     python = "python"
+    albumentations = "albumentations"
     dali = "dali"
     tensorflow = "tensorflow"
     torchvision = "torchvision"

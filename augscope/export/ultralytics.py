@@ -13,7 +13,7 @@ from augscope.recipe import Recipe
 from augscope.recipe.ultralytics import DEFAULTS, STRIDE, edited, parse, recipe_document
 from augscope.recipe.ultralytics.file import spelled
 from augscope.recipe.ultralytics.keys import recipe_of
-from augscope.steps import Affine, Color, CopyPaste, Flip, Letterbox, MixUp, Step, YoloMosaic
+from augscope.steps import Affine, Color, CopyPaste, Flip, Letterbox, MixUp, Step, YoloCutMix, YoloMosaic
 
 TITLE = "Ultralytics"
 
@@ -29,10 +29,10 @@ def obstacle(step: Step) -> str | None:
     """Say why Ultralytics has no setting for a step; None if it has."""
     if isinstance(step, Flip) and step.uses_depth:
         return "Ultralytics takes flat images"
-    if isinstance(step, Letterbox | YoloMosaic | CopyPaste | Affine | MixUp | Color | Flip):
+    if isinstance(step, Letterbox | YoloMosaic | CopyPaste | Affine | MixUp | YoloCutMix | Color | Flip):
         return None
     if step.op in ("mosaic", "cutmix"):
-        return f"Ultralytics' {step.op} works in another way" + " (see the step yolo_mosaic)" * (step.op == "mosaic")
+        return f"Ultralytics' {step.op} works in another way (see the step yolo_{step.op})"
     return "Ultralytics has no such setting for training a detector"
 
 
@@ -128,7 +128,8 @@ def _shared(recipe: Recipe, steps: Mapping[str, Any]) -> dict[str, Any]:
 def _detecting(recipe: Recipe, steps: Mapping[str, Any]) -> dict[str, Any]:
     settings = _shared(recipe, steps)
     del settings["erasing"]
-    settings |= {"mosaic": _chance(steps.get("yolo_mosaic")), "mixup": _chance(steps.get("mixup"))}
+    for name, op in (("mosaic", "yolo_mosaic"), ("mixup", "mixup"), ("cutmix", "yolo_cutmix")):
+        settings[name] = _chance(steps.get(op))
     if sizes := [steps[op].size for op in ("affine", "letterbox", "yolo_mosaic") if op in steps and steps[op].size]:
         settings["imgsz"] = -(-max(sizes[0]) // STRIDE) * STRIDE
     if affine := steps.get("affine"):

@@ -2,13 +2,16 @@
 
 import json
 
+import numpy as np
 import pytest
 import yaml
 
-from augscope import Boxes, Recipe, Sample
+from augscope import Boxes, Recipe, Sample, Skeleton
 from augscope.core.errors import RecipeError
 from augscope.export import export_code
 from augscope.recipe import PRESETS
+from augscope.recipe.ultralytics.keys import keys_of, with_keys
+from augscope.statistics import measure
 from tests.commands import augscope
 from tests.export.recipes import GRID
 from tests.formats.making import JPEG, PIXELS, YOLO_ROW, folder
@@ -51,7 +54,7 @@ def test_yolov5s_nested_settings_and_python_tags_are_read_as_text():
 
 
 @pytest.mark.parametrize(
-    "line", ["cutmix: 0.3", "bgr: 0.1", "close_mosaic: 10", "multi_scale: true", "classes: 0", "rect: true", "blur: 1"]
+    "line", ["bgr: 0.1", "close_mosaic: 10", "multi_scale: true", "classes: 0", "rect: true", "blur: 1"]
 )
 def test_a_setting_that_is_not_followed_is_named(line):
     (note,) = opened(f"mosaic: 1.0\nbgr: 0\nfraction: 1.0\n{line}")[1]
@@ -83,6 +86,7 @@ def test_a_mistake_names_the_file_and_its_cause(text, cause):
         "mosaic: 0\nhsv_h: 0\nhsv_s: 0\nhsv_v: 0\nfliplr: 0\nscale: 0\ntranslate: 0",
         "imgsz: 1280\nscale: 0.9\ndegrees: 15\nshear: 3\nperspective: 0.0005\nmixup: 0.15\nflipud: 0.5\nseed: 3",
         "scale: 1.0",
+        "cutmix: 0.2\nperspective: 0.00001",
         "scale: [0.3, 2.5]",
         "task: segment\ncopy_paste: 0.3",
         "task: segment\ncopy_paste: 0.3\ncopy_paste_mode: mixup",
@@ -91,7 +95,7 @@ def test_a_mistake_names_the_file_and_its_cause(text, cause):
 )
 def test_settings_come_back_from_an_export_as_the_same_recipe(text):
     recipe = opened(text)[0]
-    code = export_code(recipe, "ultralytics")
+    code = export_code(Recipe.from_json(recipe.to_json()), "ultralytics")
     assert (code.complete, opened(code.text)[0]) == (True, recipe)
     assert not [note for note in code.notes if note.startswith(("Step", "The recipe"))]
 
@@ -107,7 +111,78 @@ def test_an_export_says_what_ultralytics_lacks_or_bends_and_switches_the_rest_of
 
 
 def test_the_commands_take_a_settings_file_and_name_what_they_do_not_follow(tmp_path, caplog):
-    folder(tmp_path, {"set/images/a.jpg": JPEG, "set/labels/a.txt": YOLO_ROW, "args.yaml": "imgsz: 64\ncutmix: 0.5"})
+    folder(tmp_path, {"set/images/a.jpg": JPEG, "set/labels/a.txt": YOLO_ROW, "args.yaml": "imgsz: 64\nbgr: 0.5"})
     ran = augscope("stats", tmp_path / "args.yaml", tmp_path / "set", "--json", "--draws", 5)
-    assert (json.loads(ran.out)["objects"], "cutmix: 0.5 is not followed" in ran.err + caplog.text) == (1, True)
+    assert (json.loads(ran.out)["objects"], "bgr: 0.5 is not followed" in ran.err + caplog.text) == (1, True)
     assert yaml.safe_load(augscope("export", tmp_path / "args.yaml", "--to", "ultralytics").out)["imgsz"] == 64
+
+
+OWN_FILE = """\
+# My run\r
+task: obb   # ships\r
+epochs: 300\r
+lr0: 1e-3\r
+scale: 0.5  # was 0.9\r
+cutmix: 0.2\r
+close_mosaic: 15\r
+bgr: 0.1\r
+rect: False\r
+classes:\r
+save_dir: !!python/object/apply:pathlib.PosixPath [runs]\r
+"""
+
+
+def exported(recipe):
+    return export_code(recipe, "ultralytics").text
+
+
+@pytest.mark.parametrize("text", [OWN_FILE, "rect: true\nmosaic: 1.0\nimgsz: 300", "task: classify\nscale: 0.3\n"])
+def test_an_unchanged_recipe_is_exported_as_its_own_file(text):
+    assert exported(opened(text)[0]) == text
+
+
+def test_an_export_changes_only_the_changed_keys():
+    recipe = opened(OWN_FILE)[0]
+    steps = [step.but(scale=(0.8, 1.2)) if step.op == "affine" else step for step in recipe.steps]
+    assert exported(recipe.but(steps=steps)) == OWN_FILE.replace("scale: 0.5", "scale: 0.2")
+    without_flip = recipe.but(steps=[step for step in recipe.steps if step.op != "flip"])
+    assert exported(without_flip) == OWN_FILE + "fliplr: 0.0\r\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("scale:\n- 0.3\n- 2\nmosaic: 1", "scale: 0.2\nmosaic: 1"),
+        ("scale:\nmosaic: 1", "scale: 0.2\nmosaic: 1"),
+        ("hyp:\n  scale: 0.9 # é\nimgsz: 64\n", "hyp:\n  scale: 0.2 # é\nimgsz: 64\n"),
+        ("{mosaic: 1}", "{mosaic: 1, scale: 0.2}"),
+        ("\ufeff---\nmosaic: 1\n...\n", "\ufeff---\nmosaic: 1\nscale: 0.2\n...\n"),
+    ],
+)
+def test_a_key_is_changed_where_it_stands(text, expected):
+    assert exported(with_keys(opened(text)[0], scale=0.2)) == expected
+
+
+def test_a_value_that_another_key_shares_is_not_changed_behind_its_back():
+    with pytest.raises(RecipeError, match="anchor"):
+        with_keys(opened("mosaic: &half 0.5\nscale: *half")[0], scale=0.2)
+
+
+def test_imgsz_changes_all_its_steps_and_added_steps_stay():
+    recipe = with_keys(YOLO.but(steps=[*YOLO.steps, GRID]), imgsz=960, mixup=0.1)
+    assert [step.size for step in recipe.steps[:3]] == [(960, 960)] * 3
+    assert [step.op for step in recipe.steps[3:]] == ["mixup", "color", "flip", "grid_mask"]
+    assert (keys_of(recipe).imgsz, keys_of(recipe.but(steps=recipe.steps[1:]))) == (960, None)
+
+
+def test_an_object_a_hundred_times_as_long_as_wide_is_dropped():
+    recipe = opened("mosaic: 0\nscale: 0\ntranslate: 0")[0]
+    wires = Boxes.of([[20, 100, 620, 105], [20, 200, 620, 207]])
+    assert measure(recipe, [Sample("a", np.zeros((640, 640, 3), np.uint8), boxes=wires)], draws=4)["lost"] == 0.5
+
+
+def test_keypoints_without_pairs_are_not_flipped():
+    recipe = opened("task: pose\nimgsz: 64\nmosaic: 0\nscale: 0\ntranslate: 0\nfliplr: 1")[0]
+    boxes = Boxes.of([[4, 4, 30, 30]], keypoints=[[[10, 10, 2], [20, 10, 2]]])
+    sample = Sample("a", np.zeros((64, 64, 3), np.uint8), boxes=boxes, skeletons={0: Skeleton(("p1", "p2"))})
+    assert recipe(sample).boxes.keypoints[0, :, 0].tolist() == [10, 20]

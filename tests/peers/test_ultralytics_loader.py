@@ -25,6 +25,7 @@ SETTINGS = {
     "defaults": {},
     "little scaling": {"scale": 0.2, "translate": 0.3, "flipud": 0.5},
     "some mosaic, and mixup": {"mosaic": 0.5, "mixup": 0.4, "scale": 0.9},
+    "cutmix": {"cutmix": 1.0, "mosaic": 0.0},
     "turned": {"degrees": 45.0, "shear": 10.0, "perspective": 0.001},
     "no mosaic": {"mosaic": 0.0, "scale": [0.3, 2.5]},
     "turned outlines": _OUTLINED | {"degrees": 45.0, "translate": 0.3},

@@ -11,7 +11,7 @@ from augscope.recipe.ultralytics.settings import in_effect
 
 Entry = dict[str, Any]
 
-GREY = 114
+_OUTLINED = ("segment", "obb")
 _SMALLEST_SCALE = 1e-3
 
 
@@ -20,15 +20,20 @@ def recipe_document(given: Mapping[str, Any]) -> Entry:
     settings = in_effect(given)
     if settings["task"] == "classify":
         return {"seed": settings["seed"], "steps": list(_classifying(settings))}
-    outlined = settings["task"] in ("segment", "obb")
     return {
         "seed": settings["seed"],
-        "min_visible": 0.01 if outlined else 0.1,
+        "min_visible": _least_share(settings),
         "visible_by": "bounds",
         "min_size": 2,
-        "box_from": "outline" if outlined else "corners",
+        "max_aspect_ratio": 100,
+        "unpaired_keypoints": "skip",
+        "box_from": "outline" if settings["task"] in _OUTLINED else "corners",
         "steps": [*_placing(settings), *_colouring(settings), *_flipping(settings)],
     }
+
+
+def _least_share(settings: Entry) -> float:
+    return 0.01 if settings["task"] in _OUTLINED else 0.1
 
 
 def _around(middle: float, reach: float, least: float = -math.inf) -> float | list[float]:
@@ -47,7 +52,7 @@ def _placing(settings: Entry) -> Iterator[Entry]:
     yield {
         "op": "affine",
         "size": None if settings["rect"] else size,
-        "fill": GREY,
+        "fill": None,
         "scale": [max(end, _SMALLEST_SCALE) for end in scale]
         if isinstance(scale, tuple)
         else _around(1, scale, _SMALLEST_SCALE),
@@ -58,6 +63,8 @@ def _placing(settings: Entry) -> Iterator[Entry]:
         yield pasting | {"p": share, "skip_empty": True}
     if settings["mixup"]:
         yield {"op": "mixup", "alpha": 32, "p": settings["mixup"]}
+    if settings["cutmix"]:
+        yield {"op": "yolo_cutmix", "min_share": _least_share(settings), "p": settings["cutmix"]}
 
 
 def _colouring(settings: Entry) -> Iterator[Entry]:

@@ -10,10 +10,9 @@ from typing import Any
 from augscope.recipe.ultralytics.settings import DEFAULTS, in_effect
 
 NOT_FOLLOWED = {
-    "cutmix": "Ultralytics pastes only where no object is, which augscope's cutmix step does not",
     "bgr": "channels are never swapped, which changes no label",
     "multi_scale": "whole batches are not resized, so sizes are those at imgsz",
-    "close_mosaic": "that many last epochs have no mosaic, mixup or copy_paste, and this recipe is for the others",
+    "close_mosaic": "that many last epochs have no mosaic, mixup, cutmix or copy_paste, and this recipe is for the others",
     "augmentations": "open an Albumentations pipeline as FILE.py:NAME instead",
     "classes": "every class is kept",
     "single_cls": "classes stay apart",
@@ -43,7 +42,7 @@ def unfollowed(given: Mapping[str, Any]) -> Iterator[str]:
     """Yield a sentence for each setting that changes what the model sees, and that the recipe does not follow."""
     settings = in_effect(given)
     classifies, reasons = settings["task"] == "classify", dict(NOT_FOLLOWED)
-    if not any(settings[name] for name in ("mosaic", "mixup", "copy_paste")) or classifies:
+    if not any(settings[name] for name in ("mosaic", "mixup", "cutmix", "copy_paste")) or classifies:
         del reasons["close_mosaic"]
     if classifies:
         reasons["auto_augment"] = "the recipe has no step for that policy, which takes the place of colour jitter"
