@@ -178,7 +178,7 @@ def test_imgsz_changes_all_its_steps_and_added_steps_stay():
 def test_an_object_a_hundred_times_as_long_as_wide_is_dropped():
     recipe = opened("mosaic: 0\nscale: 0\ntranslate: 0")[0]
     wires = Boxes.of([[20, 100, 620, 105], [20, 200, 620, 207]])
-    assert measure(recipe, [Sample("a", np.zeros((640, 640, 3), np.uint8), boxes=wires)], draws=4)["lost"] == 0.5
+    assert measure(recipe, [Sample("a", np.zeros((640, 640, 3), np.uint8), boxes=wires)], draws=4)["dropped"] == 0.5
 
 
 def test_keypoints_without_pairs_are_not_flipped():

@@ -75,18 +75,9 @@ def _plain(value: Any, nested: bool = False) -> Any:
 
 def edited(text: str, changes: Mapping[str, Any]) -> str:
     """Return a file with some values replaced where they stand, or added at its end. Every other character stays."""
-    expected = dict(parse(text))
     for name, value in changes.items():
         text = _with_value(text, name, spelled(value))
-        expected[name] = _plain(yaml.load(spelled(value), yaml.BaseLoader))
-    if _described(parse(text)) != _described(expected):
-        raise RecipeError(f"{', '.join(changes)} cannot be changed alone: the file shares the value through an anchor")
     return text
-
-
-def _described(settings: Mapping[str, Any]) -> dict[str, str]:
-    """Values as text, in which NaN equals itself."""
-    return {name: repr(value) for name, value in settings.items()}
 
 
 def spelled(value: Any) -> str:
@@ -106,6 +97,8 @@ def _with_value(text: str, name: str, value: str) -> str:
     if name not in nodes:
         return _with_entry(text, root, f"{name}: {value}")
     node = nodes[name]
+    if sum(other is node for other in nodes.values()) > 1:
+        raise RecipeError(f"{name} cannot be changed alone: the file shares its value through an anchor")
     start, end = node.start_mark.index, node.end_mark.index
     if isinstance(node, yaml.SequenceNode) and not node.flow_style:  # a list with an item on each line
         start, end = len(text[:start].rstrip()), node.value[-1].end_mark.index
