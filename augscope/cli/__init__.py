@@ -20,6 +20,7 @@ from augscope.cli.repeats import Command
 from augscope.cli.schema import schema
 from augscope.cli.serve import serve
 from augscope.cli.stats import stats
+from augscope.cli.suggest import suggest
 from augscope.cli.sweep import sweep
 from augscope.cli.thresholds import thresholds
 from augscope.core.errors import AugscopeError
@@ -29,6 +30,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "check": check,
     "stats": stats,
     "sweep": sweep,
+    "suggest": suggest,
     "audit": audit,
     "apply": apply,
     "export": export,
