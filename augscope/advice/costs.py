@@ -13,12 +13,12 @@ from augscope.core.errors import DataError
 from augscope.core.progress import Progress
 from augscope.core.sample import Dataset
 from augscope.recipe import Recipe
-from augscope.statistics import measure
+from augscope.statistics.measuring import measure_all
+from augscope.statistics.verdicts import main_score
 from augscope.statistics.pixels import spread
 
 _STRENGTHS = (0, 0.5, 1, 1.5)
 _MOST_IMAGES = 24
-_SCORES = ("ap", "dice", "accuracy")
 
 
 @dataclass(frozen=True)
@@ -43,31 +43,26 @@ def robustness_curves(
 ) -> Iterator[RobustnessCurve]:
     """Yield a curve for each step of a shift that was fitted at `zoom` times the images' size."""
     chosen = [indices[at] for at in spread(len(indices), _MOST_IMAGES)]
-
-    def scored(entries: Sequence[dict[str, Any]]) -> tuple[str, float]:
-        found = measure(Recipe(steps=entries), dataset, draws=1, indices=chosen, model=model, progress=progress)
-        known = {metric.key for metric in found.metrics}
-        for key in _SCORES:
-            if key in known:
-                return key, found[key]
-        reasons = [failure.message for failure in found.failures[:1]]
-        raise DataError(" ".join(["The model cannot be scored on the training set's labels.", *reasons]))
-
-    metric, unshifted = scored([])
-    for op in dict.fromkeys(dial.op for dial in shift):
-        own = {dial: setting for dial, setting in shift.items() if dial.op == op}
-        settings = [field_strength(own, share, 1 / zoom) for share in _STRENGTHS]
-        scores = [unshifted, *(scored(step_entries(values))[1] for values in settings[1:])]
-        first, *others = own
+    by_op = {op: {dial: shift[dial] for dial in shift if dial.op == op} for op in (dial.op for dial in shift)}
+    tried = {op: [field_strength(own, share, 1 / zoom) for share in _STRENGTHS] for op, own in by_op.items()}
+    recipes = [Recipe(steps=step_entries(values)) for settings in tried.values() for values in settings[1:]]
+    unshifted, *shifted = measure_all([Recipe(), *recipes], dataset, draws=1, indices=chosen, model=model, progress=progress)
+    metric = main_score(unshifted)
+    if metric is None:
+        raise DataError("The model cannot be scored on the training set's labels.")
+    results = iter(shifted)
+    for op, settings in tried.items():
+        scores = [unshifted[metric.key], *(next(results)[metric.key] for _ in settings[1:])]
+        first, *others = by_op[op]
         values = list(_STRENGTHS) if others else [setting[first] for setting in settings]
         at_field = _STRENGTHS.index(1)
         yield RobustnessCurve(
             op,
             "strength" if others else first.field,
-            metric,
+            metric.key,
             values,
             scores,
             field_value=values[at_field],
-            cost=unshifted - scores[at_field],
-            mends=tuple(dict.fromkeys(key for dial in own for key in dial.mends)),
+            cost=scores[0] - scores[at_field],
+            mends=tuple(dict.fromkeys(key for dial in by_op[op] for key in dial.mends)),
         )

@@ -50,7 +50,7 @@ def extended(start: Augmenter, entries: Sequence[StepEntry]) -> Extended:
 
 
 def _for_pipeline(start: Pipeline, entries: Sequence[StepEntry]) -> Lines:
-    library = start.source.adapter.library.lower()
+    library = start.source.adapter.package
     if library not in _PIPELINE_LIBRARIES:
         return _for_function(entries)
     code = pipeline_lines(Recipe(steps=entries), library)
