@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augscope.advice.dials import StepEntry
-from augscope.export.pipeline_lines import pipeline_lines
+from augscope.export import pipeline_lines
 from augscope.interop.pipelines import Pipeline
 from augscope.recipe import Augmenter, Recipe
 from augscope.recipe.ultralytics.file import spelled
