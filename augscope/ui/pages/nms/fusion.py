@@ -14,7 +14,7 @@ from augscope.drawing import palette
 from augscope.drawing.layers import detection_outlines, pane_of
 from augscope.drawing.scene import Layer, Outlines, Scene
 from augscope.ui.pages.nms.reasons import LOSER, WINNER, Reasons
-from augscope.ui.tabs.lesson import Walk
+from augscope.ui.tabs.lesson import StepThrough
 from augscope_ops import explain
 
 
@@ -66,7 +66,7 @@ class FusionReasons(Reasons):
         return text, [self._outlines(members, LOSER, "faint", tagged=False), own, fused]
 
 
-def fusion_walk(reasons: FusionReasons, result: Any) -> Walk:
+def fusion_walk(reasons: FusionReasons, result: Any) -> StepThrough:
     """Take a fusion apart. `result` is the detections that the step gave."""
     sample, fusion = reasons.sample, reasons.fusion
 
@@ -101,7 +101,7 @@ def fusion_walk(reasons: FusionReasons, result: Any) -> Walk:
         ]
         return Scene([pane_of("", sample, layers)], legend=legend, remark=words)
 
-    return Walk(len(fusion.order) + 2, frame)
+    return StepThrough(len(fusion.order) + 2, frame)
 
 
 def fusion_explanation(reasons: FusionReasons) -> list[str]:
