@@ -128,6 +128,8 @@ class Pane:
         The colours of what is drawn by class.
     stretch : float
         A pixel's height over its width.
+    axes : (str, str)
+        What the directions across and down are called. They differ between the views of a volume.
     exact : bool
         Never sent as a JPEG, whose own flaws would be taken for the image's.
     """
@@ -145,6 +147,7 @@ class Pane:
     in_strip: bool = False
     colouring: Colouring = field(default_factory=Colouring)
     stretch: float = 1.0
+    axes: tuple[str, str] = ("x", "y")
     exact: bool = False
 
     @property
