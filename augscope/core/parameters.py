@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import reprlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from numbers import Real
 from typing import Annotated, Any, Literal
@@ -34,7 +34,7 @@ class Kind:
     Attributes
     ----------
     label, help : str
-        The control's caption and tooltip.
+        The control's caption and tooltip. Without a caption, the field's name stands in.
     unset : str or None
         What ``null`` stands for, such as "no limit". None where a value is required.
     needs : (name, values) or None
@@ -43,8 +43,8 @@ class Kind:
         Whether its control is in view from the start.
     """
 
-    label: str
-    help: str
+    label: str = ""
+    help: str = ""
     unset: str | None = None
     needs: tuple[str, tuple[Any, ...]] | None = None
     main: bool = True
@@ -224,7 +224,7 @@ class Choice(Kind):
         return value
 
 
-class ClassNumbers(dict[str, float]):
+class NumbersByClass(dict[str, float]):
     """A number for each of some classes. It hashes, since the step that holds it is frozen."""
 
     def __hash__(self) -> int:  # type: ignore[override]
@@ -239,10 +239,10 @@ class ByClass(Kind):
     def accepts(self) -> Any:
         return dict[str, float]
 
-    def _check(self, value: Any) -> ClassNumbers:
+    def _check(self, value: Any) -> NumbersByClass:
         if not isinstance(value, Mapping) or not all(isinstance(key, str | int) for key in value):
             raise mistake('an object such as {"dog": 0.4}', value)
-        return ClassNumbers({str(key): Bounded(label="", help="").one(number) for key, number in value.items()})
+        return NumbersByClass({str(key): Bounded().one(number) for key, number in value.items()})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -256,13 +256,15 @@ class Weights(Kind):
     def _check(self, value: Any) -> tuple[float, ...]:
         if not isinstance(value, list | tuple) or not any(value):
             raise mistake("a list of numbers, not all 0", value)
-        return tuple(map(Bounded(label="", help="", low=0).one, value))
+        return tuple(map(Bounded(low=0).one, value))
 
 
 @cache
 def parameters(model: type[BaseModel]) -> Mapping[str, Kind]:
     """Return a model's parameters by name, its own before those that it inherits."""
-    found = {
-        name: kind for name, field in model.model_fields.items() for kind in field.metadata if isinstance(kind, Kind)
-    }
+    found = {}
+    for name, field in model.model_fields.items():
+        for kind in field.metadata:
+            if isinstance(kind, Kind):
+                found[name] = kind if kind.label else replace(kind, label=name.replace("_", " ").capitalize())
     return dict(sorted(found.items(), key=lambda item: item[0] not in model.__annotations__))

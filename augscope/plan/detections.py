@@ -14,7 +14,7 @@ from augscope.plan.bending import bent_boxes
 from augscope.plan.labels import NO_QUADS
 from augscope.plan.moving import moved_shapes
 from augscope.plan.nodes import Bend, Blend, Integers, Node, Pixels, Relabel, Source, Stack, Warp
-from augscope.plan.pieces import Pieces, Walk
+from augscope.plan.pieces import PieceFinder, Pieces
 from augscope.plan.planes import NO_PLANE
 from augscope.plan.polygons import on_canvas, signed_area, starts
 from augscope.plan.segments import PieceView
@@ -32,10 +32,10 @@ class _Start(NamedTuple):
     rows: Integers
 
 
-class _Restarted(Walk):
+class _Restarted(PieceFinder):
     """A walk whose sources are `starts`: the pieces of the nodes that have detections of their own."""
 
-    def __init__(self, walk: Walk, skeletons: Mapping[int, Skeleton], swaps: Mapping[int, int]) -> None:
+    def __init__(self, walk: PieceFinder, skeletons: Mapping[int, Skeleton], swaps: Mapping[int, int]) -> None:
         super().__init__(walk.bent_labels)
         self._walk, self._skeletons, self._swaps = walk, skeletons, swaps
         self.starts: list[_Start] = []
@@ -65,7 +65,7 @@ def _any(node: Node) -> bool:
     return len(node.detections) > 0 if isinstance(node, Relabel) else any(map(_any, node.children))
 
 
-def detections_of(node: Node, walk: Walk, skeletons: Mapping[int, Skeleton], swaps: Mapping[int, int]) -> Boxes:
+def detections_of(node: Node, walk: PieceFinder, skeletons: Mapping[int, Skeleton], swaps: Mapping[int, int]) -> Boxes:
     """Return a node's detections. Once the image has been cut they are too, and those outside it are gone."""
     while isinstance(node, Pixels):
         node = node.child

@@ -18,7 +18,7 @@ from augscope.plan.bounds import by_area, loosen
 from augscope.plan.nodes import Flags, Floats, Integers, Node
 from augscope.plan.originals import Original
 from augscope.plan.outlines import RingTable, outline_bounds
-from augscope.plan.pieces import MOST_KEPT_EMPTY, Walk
+from augscope.plan.pieces import MOST_KEPT_EMPTY, PieceFinder
 from augscope.plan.planes import COVERED, NO_PLANE, Plane
 from augscope.plan.polygons import starts
 from augscope.plan.rasters import RunTable, pixels_in_view, show_a_pixel
@@ -62,7 +62,9 @@ class Labels:
         Each piece's part of the canvas, times its opacity.
     """
 
-    def __init__(self, node: Node, walk: Walk, planes: Planes, rules: LabelRules, *, keep_lost: bool = False) -> None:
+    def __init__(
+        self, node: Node, walk: PieceFinder, planes: Planes, rules: LabelRules, *, keep_lost: bool = False
+    ) -> None:
         self.node, self.rules = node, rules
         self.pieces = walk.pieces(node)
         self.table = PieceTable.of(self.pieces)

@@ -46,7 +46,7 @@ class Pieces(NamedTuple):
     Attributes
     ----------
     draw, source, side : int (P,)
-        `Walk.originals` lists the sources, and `Walk.sides` the ways through blends.
+        `PieceFinder.originals` lists the sources, and `PieceFinder.sides` the ways through blends.
     opacity : float (P,)
     mirrored : bool (P,)
         Whether its left and right have changed places.
@@ -99,7 +99,7 @@ def _ranges(firsts: Integers, counts: Integers) -> Integers:
     return np.arange(counts.sum()) + (firsts - starts(counts)[:-1]).repeat(counts)
 
 
-class Walk:
+class PieceFinder:
     """Finds the pieces of nodes, and remembers them.
 
     A `Bend` parts each piece in two. The first keeps the piece's area, as if nothing had bent. The second follows it at

@@ -29,7 +29,7 @@ from augscope.plan.nodes import (
     world_matrix,
 )
 from augscope.plan.originals import Original
-from augscope.plan.pieces import Walk
+from augscope.plan.pieces import PieceFinder
 from augscope.plan.placement import GpuRenderer
 from augscope.plan.planes import BLANKED, Plane
 from augscope.plan.polygons import kernel, on_canvas
@@ -45,7 +45,7 @@ class Evaluator:
     def __init__(self, device: Device, rules: LabelRules) -> None:
         self.rules = rules
         self.renderer = GpuRenderer(device, rules) if device.gpu else Renderer(device, rules)
-        self.walk = Walk(self._bent_labels)
+        self.walk = PieceFinder(self._bent_labels)
         self._labels: dict[tuple[Node, bool, bool], Labels] = {}
         self._samples: dict[Node, Sample] = {}
 

@@ -29,7 +29,7 @@ VERSION = 1
 """The newest recipe format that this release reads, and the one that it writes."""
 
 _log = logging.getLogger("augscope")
-_DRAW = Number(label="Draw", help="", low=0, high=2**62, integer=True, drawn=False)
+_DRAW = Number(low=0, high=2**62, integer=True, drawn=False)
 
 
 class Recipe(Augmenter):

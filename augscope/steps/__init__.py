@@ -1,6 +1,7 @@
 """The steps of a recipe: each wraps an operator for a whole sample."""
 
 from augscope.core.metrics import Metric
+from augscope.core.parameters import Choice, Drawn, DrawnWhole, Flag, Number
 from augscope.steps.affine import Affine
 from augscope.steps.base import (
     Context,
@@ -47,15 +48,19 @@ __all__ = [
     "STEPS",
     "Affine",
     "Blur",
+    "Choice",
     "Color",
     "Context",
     "CopyPaste",
     "CutMix",
     "DistortedCrop",
     "Downscale",
+    "Drawn",
     "DrawnValues",
+    "DrawnWhole",
     "Elastic",
     "Erase",
+    "Flag",
     "Flip",
     "ForegroundCrop",
     "Gamma",
@@ -69,6 +74,7 @@ __all__ = [
     "MotionBlur",
     "Nms",
     "Noise",
+    "Number",
     "OpaqueStep",
     "Outcome",
     "Paste",

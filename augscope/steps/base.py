@@ -168,7 +168,7 @@ class RecipeEntry(Leaving):
     def to_dict(self) -> dict[str, Any]:
         """Return it as a recipe file holds it."""
         values = super().to_dict()
-        return {"op": self.op, **{name: values[name] for name in parameters(type(self))}}
+        return {"op": self.op, **{name: values[name] for name in parameters(type(self))}, **values}
 
 
 class Step(RecipeEntry):

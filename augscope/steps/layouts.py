@@ -45,7 +45,7 @@ class Placement:
 
 
 @dataclass(frozen=True)
-class Layout:
+class PasteLayout:
     """What one draw pastes."""
 
     sources: Sequence[Sample]
@@ -68,7 +68,7 @@ class Layout:
 class Pasted(Outcome):
     """The outcome of a mixing step, with the layout that it followed."""
 
-    layout: Layout
+    layout: PasteLayout
 
 
 def inside(layers: Integers, source_size: Integers, canvas_size: Integers) -> Integers:
@@ -76,3 +76,6 @@ def inside(layers: Integers, source_size: Integers, canvas_size: Integers) -> In
     start, shape, to = layers.transpose(1, 0, 2)
     length = np.minimum(shape, np.minimum(source_size - start, canvas_size - to))
     return np.stack([start, length, to], 1) * (length > 0)[:, None]
+
+
+Layout = PasteLayout  # LEAVING

@@ -17,7 +17,7 @@ from augscope.plan import Node, Stack, per_draw, resized
 from augscope.plan.nodes import Integers
 from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Step, Traits
 from augscope.steps.fields import CUT_TO_FIT, Alpha, Fill, Fit, fill_findings
-from augscope.steps.layouts import Layout, Pasted, Placement, inside
+from augscope.steps.layouts import Pasted, PasteLayout, Placement, inside
 from augscope.steps.letterbox import fitted
 from augscope.steps.metrics import WEIGHT
 from augscope.steps.regions import Region, Regions
@@ -45,7 +45,7 @@ class Mixing(Step):
             for rectangle, source in ((placement.taken, placement.source), (placement.filled, None))
         ]
         facts = {**outcome.facts, "weight": outcome.sample.weights[outcome.sample.name]}
-        layout = Layout(outcome.sources, stack.size_at(0), placements, stack.dtype)
+        layout = PasteLayout(outcome.sources, stack.size_at(0), placements, stack.dtype)
         return Pasted(outcome.sample, outcome.sources, marks, facts, layout=layout)
 
 

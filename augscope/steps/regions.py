@@ -17,7 +17,7 @@ from augscope.core.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source(Kind):
+class RegionSource(Kind):
     """0 for the sample itself, k for its k-th random partner, or another sample's name."""
 
     @property
@@ -37,7 +37,9 @@ def _pair(label: str, help: str, unset: str | None = None) -> Interval:
 class Region(Settings):
     """One rectangle to paste. Pairs are ``(y, x)`` or ``(height, width)``, as in `multi_paste`."""
 
-    source: Annotated[int | str, Source(label="Source", help="0 is the sample, 1 and up are random partners.")] = 0
+    source: Annotated[
+        int | str, RegionSource(label="Source", help="0 is the sample, 1 and up are random partners.")
+    ] = 0
     in_anchor: Annotated[tuple[float, float], _pair("From", "The top left corner on the source.")] = (0.0, 0.0)
     shape: Annotated[tuple[float, float] | None, _pair("Size", "Height and width.", "the rest of the source")] = None
     out_anchor: Annotated[tuple[float, float], _pair("To", "The top left corner on the canvas.")] = (0.0, 0.0)
