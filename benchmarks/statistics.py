@@ -32,12 +32,19 @@ def _entries(samples: Sequence[Sample], which: str) -> list[dict[str, Any]]:
         columns = ordered(boxes.xyxy).tolist(), boxes.labels.tolist(), boxes.scores.tolist(), boxes.crowd.tolist()
         for (x1, y1, x2, y2), label, score, crowd in zip(*columns, strict=True):
             entry = {"image_id": image, "category_id": label, "score": score, "iscrowd": int(crowd)}
-            entries.append(entry | {"id": len(entries) + 1, "bbox": [x1, y1, x2 - x1, y2 - y1], "area": 1})
+            entry |= {"bbox": [x1, y1, x2 - x1, y2 - y1], "area": (x2 - x1) * (y2 - y1)}
+            entries.append(entry | {"id": len(entries) + 1})
     return entries
 
 
 def coco_precision(samples: Sequence[Sample]) -> tuple[float, float]:
     """AP and AP50 of the samples' detections, by pycocotools."""
+    scores = coco_scores(samples)
+    return scores[0], scores[1]
+
+
+def coco_scores(samples: Sequence[Sample]) -> list[float]:
+    """The twelve figures of pycocotools' summary, of which the fourth to the sixth are AP by size."""
     truth, objects = COCO(), _entries(samples, "boxes")
     categories = [{"id": label} for label in {entry["category_id"] for entry in objects}]
     images = [{"id": image} for image in range(len(samples))]
@@ -48,7 +55,7 @@ def coco_precision(samples: Sequence[Sample]) -> tuple[float, float]:
         scoring.evaluate()
         scoring.accumulate()
         scoring.summarize()
-    return scoring.stats[0], scoring.stats[1]
+    return scoring.stats.tolist()
 
 
 class Repeated(Dataset):

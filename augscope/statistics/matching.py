@@ -110,8 +110,8 @@ def judge_size(boxes: Boxes, kept: Boxes, low: float, high: float) -> tuple[NDAr
 
 def _roles(boxes: Boxes) -> Integers:
     roles = np.where(boxes.crowd, _CROWD, _COUNTED)
-    if (difficult := getattr(boxes, "difficult", None)) is not None:
-        roles[difficult & ~boxes.crowd] = _DIFFICULT
+    if boxes.difficult is not None:
+        roles[boxes.difficult & ~boxes.crowd] = _DIFFICULT
     return roles
 
 

@@ -269,8 +269,7 @@ def metrics_for(recipe: Augmenter) -> list[Metric]:
     if recipe.suppressions:
         found += [AP, AP50, *SUPPRESSION]
     if recipe.executed().augmentations:
-        drops = bool(recipe.min_visible or recipe.min_size)
-        found += [metric for metric in FATES if drops or metric.name != "dropped"]
+        found += [metric for metric in FATES if recipe.has_filters or metric.name != "dropped"]
         found += [*SEEN, *TARGETS, PADDING, *MASKS]
     elif not recipe.suppressions:
         found += [*SEEN, *TARGETS]

@@ -30,7 +30,7 @@ from augscope.statistics.detections import (
 )
 from augscope.statistics.matching import judge
 from augscope.statistics.metrics import ACCURACY, AP50, DICE, SIZES
-from augscope.statistics.rendered import foreground_shares, label_name
+from augscope.statistics.rendered import foreground_shares, label_name, main_classes
 from augscope.statistics.running import BEFORE, ChunkCost, CountingJob, SampleCounter, SampleDraws, Sampling, TallyKey
 from augscope.statistics.segmentation import overlaps
 from augscope.statistics.tally import DrawScore, Place, Tally
@@ -137,7 +137,7 @@ class ModelJob(CountingJob):
             if result.kind == "image":
                 _count_dice_by_size(result, output.mask, place, tally)
         if output.image_label is not None:
-            scores[ACCURACY.name] = _count_class(self._heaviest(result), output.image_label, place, tally, "accuracy")
+            scores[ACCURACY.name] = _count_class(result, output.image_label, place, tally, "accuracy")
         _keep_score(given, draw, scores, tally)
 
     def _count_before(self, given: SampleDraws, device: Device, tally: Tally) -> None:
@@ -160,15 +160,6 @@ class ModelJob(CountingJob):
             scores[ACCURACY.name] = _count_class(sample, output.image_label, place, tally, "accuracy_before")
         _keep_score(given, 0, scores, tally)
 
-    def _heaviest(self, result: Sample) -> Sample:
-        """Return the sample that makes up most of a result, whose class a classifier is to name."""
-        weights = result.weights
-        name = max(weights, key=weights.__getitem__)
-        dataset = self.sampling.dataset
-        if name == result.name:
-            return result
-        return dataset.read(dataset.positions[name], image=False, mask=False)
-
 
 def _keep_score(given: SampleDraws, draw: int, scores: dict[str, float], tally: Tally) -> None:
     for key, value in scores.items():
@@ -179,8 +170,9 @@ def _keep_score(given: SampleDraws, draw: int, scores: dict[str, float], tally: 
 def _count_class(sample: Sample, predicted: int, place: Place, tally: Tally, table: str) -> float:
     if not sample.image_labels:
         return np.nan
-    is_right = predicted in sample.image_labels
-    tally.table(table).add_draw(place, [None, *map(sample.class_name, sample.image_labels)], (1, is_right))
+    wanted = main_classes(sample)
+    is_right = predicted in wanted
+    tally.table(table).add_draw(place, [None, *map(sample.class_name, wanted)], (1, is_right))
     return float(is_right)
 
 

@@ -65,12 +65,14 @@ class OwnObjects:
 
     def among(self, labels: Labels) -> Integers:
         """Tell for each box of a plan's sources which of these objects it is, or -1."""
-        name, last = self.original.sample.name, len(self._numbers) - 1
-        return self._numbers[
-            labels.column(
-                lambda each: np.minimum(each.rows, last) if each.sample.name == name else np.full(len(each.rows), -1)
-            )
-        ]
+        last = len(self._numbers) - 1
+
+        def own_rows(original: Original) -> Integers:
+            if original.sample.name != self.original.sample.name:
+                return np.full(len(original.rows), -1)
+            return np.minimum(original.rows, last)
+
+        return self._numbers[labels.column(own_rows)]
 
     def count_as_they_are(self, position: int, tally: Tally, table: str) -> None:
         """Count their sizes in a table, as those of one draw."""
@@ -133,12 +135,22 @@ def count_results(labels: Labels, kept: Flags, batch: DrawBatch, tally: Tally) -
     """Count the objects that the results hold, partners' too."""
     places: dict[str, int] = {}
 
-    def classes(original: Original) -> Integers:
+    def classes(original: Original, mirrored: bool) -> Integers:
         names, which = original.object_classes
+        if mirrored:
+            sample = original.sample
+            swaps = labels.rules.swaps(sample.classes)
+            opposites = {sample.class_name(label): sample.class_name(other) for label, other in swaps.items()}
+            names = [opposites.get(name, name) for name in names]
         return np.array([*(places.setdefault(name, len(places)) for name in names), -1])[which]
 
-    found = labels.piece, labels.box, labels.xyxy, kept
-    column = labels.column(classes)
+    column = labels.column(lambda original: classes(original, False))
+    boxes = labels.box
+    if labels.pieces.mirrored.any() and labels.rules.swaps(labels.originals[0].sample.classes):
+        # In a mirror, left and right change places. Its boxes take their classes from a second copy of the column.
+        boxes = boxes + len(column) * labels.pieces.mirrored[labels.piece]
+        column = np.concatenate([column, labels.column(lambda original: classes(original, True))])
+    found = labels.piece, boxes, labels.xyxy, kept
     _count_seen("seen", list(places), column, labels.pieces.draw, found, batch, tally)
 
 

@@ -21,7 +21,7 @@ from augscope.recipe.partners import Partners
 from augscope.recipe.planner import Planner
 from augscope.statistics import kernels, recipes
 from augscope.statistics.intervals import GROUPS
-from augscope.statistics.kernels import ONE, Floats, Integers
+from augscope.statistics.kernels import ONE, Flags, Floats, Integers
 from augscope.statistics.metrics import METRICS, PADDING, TARGET_SHARE
 from augscope.statistics.objects import DrawBatch, OwnObjects, count_results
 from augscope.statistics.rendered import label_name
@@ -109,7 +109,7 @@ class PlanCounter:
                 self.tally.add_count(("pixels", label_name(self._sample, label)), round(count / mask.size * ONE))
 
     def _count_plan(self, planner: Planner, batch: DrawBatch) -> None:
-        labels = planner.evaluator.labels(planner.result, by_mask=self.recipe.visible_by == "mask")
+        labels = planner.evaluator.labels(planner.result)
         kept = self.recipe.keeps(labels.xyxy, labels.visible)
         count_results(labels, kept, batch, self.tally)
         facts = self._shares_of_canvas(labels, batch)
@@ -160,21 +160,28 @@ class PlanCounter:
         draws = len(batch)
         filled = np.bincount(labels.pieces.draw, labels.areas, draws)
 
-        def weight_of(chosen: list[bool], alone: bool) -> Floats:
-            areas = np.bincount(labels.pieces.draw, labels.areas * np.array(chosen)[labels.pieces.source], draws)
+        def weight_of(pieces: Flags, alone: bool) -> Floats:
+            """The share of some pieces in each draw. Where nothing is filled, it is that of the sample `alone`."""
+            areas = np.bincount(labels.pieces.draw, labels.areas * pieces, draws)
             return np.divide(areas, filled, out=np.full(draws, float(alone)), where=filled > 0)
 
         facts = {}
         samples = [original.sample for original in labels.originals]
+        sources = labels.pieces.source
         if not recipes.is_opaque(self.recipe):  # The user's code does not tell what it has padded.
             facts[PADDING.name] = np.maximum(1 - filled / (labels.node.size[:, 0] * labels.node.size[:, 1]), 0)
         if WEIGHT.name in self._metrics:
-            facts[WEIGHT.name] = weight_of([sample.name == self._sample.name for sample in samples], True)
-        classes = {label: sample.class_name(label) for sample in samples for label in sample.image_labels}
+            is_own = np.array([sample.name == self._sample.name for sample in samples])
+            facts[WEIGHT.name] = weight_of(is_own[sources], True)
         self._add(TARGET_SHARE.name, None, np.zeros(draws), batch)
-        for label, name in classes.items():
-            weights = weight_of([label in each.image_labels for each in samples], label in self._sample.image_labels)
-            self._add(TARGET_SHARE.name, name, weights, batch)
+        if shown := {label for sample in samples for label in sample.image_labels}:
+            swaps = labels.rules.swaps(self._sample.classes) if labels.pieces.mirrored.any() else {}
+            for label in shown | {swaps[label] for label in shown & swaps.keys()}:
+                plain = np.array([label in sample.image_labels for sample in samples])
+                in_mirror = np.array([swaps.get(label, label) in sample.image_labels for sample in samples])
+                pieces = np.where(labels.pieces.mirrored, in_mirror[sources], plain[sources])
+                weights = weight_of(pieces, label in self._sample.image_labels)
+                self._add(TARGET_SHARE.name, self._sample.class_name(label), weights, batch)
         return facts
 
     def _note_harm(self, harm: Floats, batch: DrawBatch) -> None:

@@ -15,6 +15,7 @@ from augscope.core.device import Device
 from augscope.core.errors import Failure
 from augscope.core.progress import Progress, silent
 from augscope.core.sample import Sample
+from augscope.core.sides import class_swaps
 from augscope.formats import label_counts
 from augscope.recipe import Augmenter
 from augscope.statistics import recipes
@@ -62,6 +63,12 @@ def label_name(sample: Sample, label: int) -> str:
     return f"{name} (ignored)" if label == sample.ignore_label else name
 
 
+def main_classes(sample: Sample) -> list[int]:
+    """Return the whole-image classes of a sample; of a mixture, those with the highest weight."""
+    weights = sample.class_weights
+    return [label for label, weight in weights.items() if weight == max(weights.values())]
+
+
 def foreground_shares(sample: Sample) -> dict[int, float]:
     """Return the share of the pixels of each label but the background and the ignored one."""
     if sample.mask is None:
@@ -81,7 +88,7 @@ def count_mask(sample: Sample, place: Place, tally: Tally, suffix: str = "") -> 
 
 def count_pixels(sample: Sample, place: Place, tally: Tally, suffix: str = "") -> None:
     """Count an image's pixel metrics, also under its whole-image classes. `suffix` ends the names of the tables."""
-    names = [None, *map(sample.class_name, sample.image_labels)]
+    names = [None, *map(sample.class_name, main_classes(sample))]
     for name, value in measure_pixels(sample.image)._asdict().items():
         tally.table(f"{name}{suffix}").add_draw(place, names, (1, value))
 
@@ -191,10 +198,12 @@ def _count_vanished(
     given: SampleDraws, had: dict[int, float], has: dict[int, float], place: Place, tally: Tally
 ) -> None:
     sample = given.sample
-    table = tally.table("vanished")
+    swaps = class_swaps(sample.mask_classes)
+    # A label that a mirror has turned into its opposite is still there.
+    gone = [label for label in had if label not in has and swaps.get(label) not in has.keys() - had.keys()]
     for label in had:
-        table.add_draw(place, [None, label_name(sample, label)], (1, label not in has))
-    if gone := [label for label in had if label not in has]:
+        tally.table("vanished").add_draw(place, [None, label_name(sample, label)], (1, label in gone))
+    if gone:
         share = len(gone) / len(had)
         text = f"{len(gone)} of {len(had)} labels vanish"
         tally.add_worst("vanished", [Worst(sample.name, place.draw, share, "vanished", given.index, text, (share,))])

@@ -43,3 +43,38 @@ def test_a_removed_object_is_told_from_one_that_had_no_candidate():
     judged = judge(labels, candidates[[0, 2, 3, 4]], candidates)
     assert judged.detections.tolist() == ["hit", "duplicate", "false_alarm", "ignored"]
     assert judged.objects.tolist() == ["found", "removed", "no_candidate", "crowd"]
+
+
+FEW = [made_up_sample(seed, (60, 80), boxes=5, detections=20) for seed in range(3)]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"op": "color", "value": 0},
+        {"op": "blur", "p": 0.5},
+        {"op": "grid_mask"},
+        {"op": "erase"},
+        {"op": "mixup"},
+        {"op": "elastic"},
+        {"op": "resize", "size": 8},
+        {"op": "affine", "degrees": 30},
+    ],
+    ids=lambda step: step["op"],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_stored_detections_are_not_scored_on_changed_pixels(step, order):
+    report = measure(Recipe(steps=[step, {"op": "nms"}][::order]), FEW, draws=4).to_row()
+    assert (report["ap"], report["ap50"], "f1" in report, report["detections"] > 0) == (None, None, False, True)
+    assert report["findings"][-1]["facts"] == {"step": 1 if order == 1 else 2, "op": step["op"]}
+    assert not any("ap" in each for each in report["by_class"].values())
+
+
+@pytest.mark.parametrize(
+    "step",
+    [{"op": "flip"}, {"op": "rotate90"}, {"op": "resize", "size": [120, 160]}, {"op": "color", "value": 0, "p": 0}],
+    ids=lambda step: step["op"],
+)
+def test_stored_detections_are_scored_while_their_pixels_are_all_there(step):
+    found = measure(Recipe(steps=[step, {"op": "nms"}]), FEW, draws=4)
+    assert found["ap"] == pytest.approx(measure(Recipe(steps=[{"op": "nms"}]), FEW)["ap"], abs=0.02)

@@ -57,7 +57,7 @@ def test_metrics_equal_those_of_rendered_draws(steps, options):
 def test_looseness_is_a_box_over_the_box_of_its_outline():
     diamond = [[40, 20], [60, 40], [40, 60], [20, 40]]
     sample = Sample("a", np.zeros((80, 80, 3), np.uint8), boxes=Boxes.of([[20, 20, 60, 60]], outlines=[[diamond]]))
-    found = sweep(Recipe(steps=[{"op": "affine"}]), [sample], [Axis(0, "degrees", [0, 45, 90])])
+    found = sweep(Recipe(steps=[{"op": "affine"}], box_from="corners"), [sample], [Axis(0, "degrees", [0, 45, 90])])
     assert found.grid("looseness").value == pytest.approx([1, 4, 1], abs=1e-5)
 
 

@@ -5,12 +5,13 @@ import json
 import numpy as np
 import pytest
 
-from augscope import Boxes, Recipe, Sample, load_dataset
+from augscope import Boxes, Recipe, Sample
+from augscope.core.sample import SampleList
 from augscope.recipe import PRESETS
 from augscope.statistics import measure
 from tests.commands import augscope, recipe_file
 from tests.export.recipes import CROP, RECIPES, made_up_sample
-from tests.formats.making import JPEG, SAMPLE_DATA, YOLO_ROW, folder
+from tests.formats.making import JPEG, YOLO_ROW, folder
 from tests.recipe.test_labels_follow import CODED, MIXING, UNSCALED
 
 SAMPLES = [made_up_sample(seed, (60 + seed, 80), boxes=seed * 2) for seed in range(4)]
@@ -28,7 +29,7 @@ ALL |= {name: Recipe(steps=steps, min_visible=0.2) for name, steps in SHAPES.ite
 
 
 @pytest.mark.parametrize("recipe", ALL.values(), ids=ALL)
-def test_figures_equal_those_of_rendered_draws(recipe):
+def test_metrics_equal_those_of_rendered_draws(recipe):
     found = measure(recipe, SAMPLES, draws=DRAWS)
     traces = [recipe.trace(sample, draw=draw, dataset=SAMPLES) for sample in SAMPLES for draw in range(DRAWS)]
     each = [trace.shares[~trace.original.boxes.crowd] for trace in traces]
@@ -53,7 +54,7 @@ def test_figures_equal_those_of_rendered_draws(recipe):
 
 
 @pytest.mark.parametrize("steps", [[UNSCALED[0]], [UNSCALED[2], GRID], [MIXING[0], GRID], [MIXING[1], UNSCALED[0]]])
-def test_figures_equal_what_the_rendered_pixels_show(steps):
+def test_metrics_equal_what_the_rendered_pixels_show(steps):
     recipe = Recipe(steps=steps)
     shares = np.array(
         [
@@ -100,10 +101,21 @@ def test_intervals_hold_the_truth_about_95_times_in_100():
     assert 0.91 < np.mean([each.low <= truth <= each.high for each in estimates]) < 0.99
 
 
+class WithoutImages(SampleList):
+    def read(self, index, *, image=True, mask=True):
+        assert not image
+        return super().read(index, image=image, mask=mask)
+
+
 @pytest.mark.parametrize("name", PRESETS)
-def test_no_image_is_decoded(name, monkeypatch):
-    monkeypatch.setattr("augscope.formats.dataset.read_pixels", None)
-    assert measure(PRESETS[name], load_dataset(SAMPLE_DATA / "photos"), draws=2).objects == 73
+def test_the_metrics_of_labels_decode_no_image(name):
+    found = measure(PRESETS[name], WithoutImages(SAMPLES), draws=2)
+    assert (found.samples, 0 <= found["lost"] <= 1) == (4, True)
+
+
+@pytest.mark.parametrize("step", [CROP, GRID, {"op": "elastic"}, {"op": "mixup"}], ids=lambda step: step["op"])
+def test_nothing_decodes_an_image_where_no_step_changes_its_values(step):
+    assert "pixels" not in measure(Recipe(steps=[step]), WithoutImages(SAMPLES), draws=2).to_dict()
 
 
 def test_progress_can_cancel_a_run():
