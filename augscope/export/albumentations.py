@@ -131,7 +131,9 @@ def _needs_common_types(script: Script) -> None:
 def _resize(script: Script, step: Any) -> list[Transform]:
     _resamples(script)
     height, width = map(literal, step.size)
-    options = {"height": height, "width": width, "area_for_downscale": '"image"', "mask_interpolation": _NEAREST}
+    options = {"height": height, "width": width, "mask_interpolation": _NEAREST}
+    if step.interpolation == "area":
+        options["area_for_downscale"] = '"image"'
     return [("A.Resize", options)]
 
 

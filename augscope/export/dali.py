@@ -200,7 +200,8 @@ class _Writer:
 
     def _resize(self, number: int, step: Resize, runs: str) -> str:
         self._resizes()
-        return self._changed(number, step, runs, [], size=f"np.int32({literal(step.size)})")
+        options = {"size": f"np.int32({literal(step.size)})", "antialias": literal(step.interpolation == "area")}
+        return self._changed(number, step, runs, [], **options)
 
     def _flip(self, number: int, step: Flip, runs: str) -> str:
         return self._changed(number, step, runs, [], axis=literal(step.axis))

@@ -161,7 +161,7 @@ def _crop(writer: _StepWriter) -> Calls:
 
 def _resize(writer: _StepWriter) -> Calls:
     writer.rounds()
-    return {"resize": given(writer.step, "size")}
+    return {"resize": given(writer.step, "size") | {"by_area": literal(writer.step.interpolation == "area")}}
 
 
 def _affine(writer: _StepWriter) -> Calls:

@@ -123,7 +123,7 @@ def _resamples(script: Script) -> None:
 
 def _resize(script: Script, step: Any) -> list[str]:
     _resamples(script)
-    return [call("v2.Resize", **given(step, "size"))]
+    return [call("v2.Resize", **given(step, "size"), antialias=literal(step.interpolation == "area"))]
 
 
 def _affine(script: Script, step: Any) -> list[str]:

@@ -58,6 +58,7 @@ DRAWN_PAINTS = [
     {"op": "gamma", "gamma": [0.5, 2]},
     {"op": "color", "red": [0.5, 1.5], "green": 0.8, "brightness": [-0.2, 0.2]},
 ]
+BILINEAR = {"op": "resize", "size": [19, 25], "interpolation": "linear"}
 QUARTER_TURNS = [{"op": "rotate90", "turns": turns} for turns in (0, 1, 2, -1)]
 ELASTIC = {"op": "elastic", "strength": 2, "smoothness": 8}
 
@@ -68,7 +69,7 @@ _STEPS = {
     "turns and bends": [*QUARTER_TURNS, {"op": "rotate90", "turns": [0, 3]},
                         {"op": "rotate90", "turns": [1, 2], "p": 0.5},
                         ELASTIC | {"strength": [0, 5], "smoothness": [8, 40], "p": 0.9}],
-    "fixed moves": [*FIXED_MOVES, {"op": "color", "hue": [0, 0.7], "contrast": 1.2}],
+    "fixed moves": [*FIXED_MOVES, BILINEAR, {"op": "color", "hue": [0, 0.7], "contrast": 1.2}],
     "drawn steps": [*DRAWN_STEPS, {"op": "erase", "count": [0, 3], "blank_mask": True, "fill": [0, 9]}],
     "blends": [{"op": "yolo_mosaic", "size": 64, "centre": 0.5}, {"op": "mixup", "p": 0.5}, {"op": "copy_paste"}],
     "nothing": [],

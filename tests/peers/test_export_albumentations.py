@@ -6,6 +6,7 @@ import pytest
 from augscope import Recipe
 from augscope.export import export_code
 from tests.export.recipes import (
+    BILINEAR,
     CROP,
     DRAWN_PAINTS,
     DRAWN_STEPS,
@@ -136,3 +137,8 @@ def test_seeded_workers_and_epochs_make_their_own_draws(tmp_path):
         range(2), collate_fn=lambda _: transformed(code.transform, sample)["image"].tobytes(), **options
     )
     assert len({*loader, *loader}) == 4
+
+
+def test_a_bilinear_resize_does_not_average(tmp_path):
+    recipe, sample = Recipe(steps=[BILINEAR]), textured_sample()
+    np.testing.assert_allclose(results(recipe, sample, tmp_path)[0].astype(int), recipe(sample).image, atol=1)

@@ -6,6 +6,7 @@ import pytest
 from augscope import Recipe
 from augscope.export import export_code
 from tests.export.recipes import (
+    BILINEAR,
     DRAWN_PAINTS,
     DRAWN_STEPS,
     FIXED_MOVES,
@@ -202,3 +203,8 @@ def test_fixed_paints_come_close(step, tmp_path):
 def test_drawn_paints_have_the_same_distribution(step, tmp_path):
     recipe, sample = Recipe(steps=[step]), textured_sample()
     assert_changed_alike(results(recipe, sample, tmp_path, 200), recipe, sample)
+
+
+def test_a_bilinear_resize_does_not_average(tmp_path):
+    recipe, sample = Recipe(steps=[BILINEAR]), textured_sample()
+    np.testing.assert_allclose(results(recipe, sample, tmp_path)[0].astype(int), recipe(sample).image, atol=1)

@@ -8,6 +8,7 @@ import augscope_ops
 from augscope import Recipe
 from augscope.export import export_code, export_overlaps_code
 from tests.export.recipes import (
+    BILINEAR,
     CROP,
     DRAWN_PAINTS,
     DRAWN_STEPS,
@@ -176,3 +177,9 @@ def test_fixed_paints_come_close(step, tmp_path):
 def test_drawn_paints_have_the_same_distribution(step, tmp_path):
     recipe, sample = Recipe(steps=[step]), textured_sample()
     assert_changed_alike(results(recipe, sample, tmp_path, 200), recipe, sample)
+
+
+def test_a_bilinear_resize_does_not_average(tmp_path):
+    recipe, sample = Recipe(steps=[BILINEAR]), textured_sample()
+    augment = imported(export_code(recipe, "tensorflow"), tmp_path).augment
+    assert_same(augment(tensors(sample), sample.name, 0), recipe(sample), levels=1)

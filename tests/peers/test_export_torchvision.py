@@ -10,6 +10,7 @@ from augscope import Boxes, Recipe
 from augscope.export import export_code
 from augscope.recipe import PRESETS
 from tests.export.recipes import (
+    BILINEAR,
     DRAWN_PAINTS,
     DRAWN_STEPS,
     ELASTIC,
@@ -145,3 +146,8 @@ def test_drawn_paints_have_the_same_distribution(step, tmp_path):
 def test_a_bend_has_its_strength(tmp_path):
     for image in results(Recipe(steps=[ELASTIC]), coordinate_sample(), tmp_path, 5):
         assert_bent_by(image, ELASTIC["strength"])
+
+
+def test_a_bilinear_resize_does_not_average(tmp_path):
+    recipe, sample = Recipe(steps=[BILINEAR]), textured_sample()
+    np.testing.assert_allclose(results(recipe, sample, tmp_path)[0].astype(int), recipe(sample).image, atol=1)

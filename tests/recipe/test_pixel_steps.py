@@ -1,5 +1,6 @@
 """The steps that change pixel values, in recipes. tests/ops/test_pixel_operators.py checks their arithmetic."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -82,3 +83,17 @@ def test_gains_on_a_grey_image_are_named_as_idle():
 def test_a_bad_value_names_the_step_and_the_field(op, field, value):
     with pytest.raises(RecipeError, match=f"{op}.*{field}"):
         Recipe.from_dict({"steps": [{"op": op, field: value}]})
+
+
+@pytest.mark.parametrize(
+    ("settings", "flag"),
+    [
+        ({}, cv2.INTER_AREA),
+        ({"interpolation": "linear"}, cv2.INTER_LINEAR),
+        ({"interpolation": "bilinear"}, cv2.INTER_LINEAR),
+    ],
+)
+def test_resize_shrinks_by_area_unless_it_is_told_to_be_bilinear(settings, flag):
+    image = np.random.default_rng(0).integers(0, 256, (60, 80, 3), np.uint8)
+    result = Recipe(steps=[{"op": "resize", "size": [19, 25], **settings}])(Sample("noise.png", image))
+    np.testing.assert_array_equal(result.image, cv2.resize(image, (25, 19), interpolation=flag))
