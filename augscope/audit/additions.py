@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from augscope.audit.probes import Probe
-from augscope.audit.reading import Reading, rim
+from augscope.audit.reading import ProbeReading, rim
 from augscope.interop.pipelines import Returned
 
 
-def without_additions(returned: Returned, bare: Returned, probe: Probe, reading: Reading) -> Returned | None:
+def without_additions(returned: Returned, bare: Returned, probe: Probe, reading: ProbeReading) -> Returned | None:
     """Take out of a draw what also came back for the `bare` probe, which had no labels. None if that is nothing."""
     own = returned
     if returned.boxes is not None and bare.boxes is not None:

@@ -12,21 +12,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.audit import causes
-from augscope.audit.complaints import OFTEN, Complaint, Verdict
+from augscope.audit.complaints import OFTEN, ClassPair, Complaint, Observation
+from augscope.audit.kinds import (
+    BOXES_DROPPED,
+    BOXES_EMPTY,
+    BOXES_ERASED,
+    BOXES_LOOSENED,
+    BOXES_MISPLACED,
+    BOXES_UNCLIPPED,
+    LABELS_MISALIGNED,
+    SLIVERS,
+)
 from augscope.audit.probes import Probe
-from augscope.audit.reading import Flags, Reading, grown, rim
+from augscope.audit.reading import Flags, ProbeReading, grown, rim
 from augscope.core.boxes import area, clip, ordered
+from augscope.core.findings import FindingKind
+from augscope.core.sides import class_swaps
 from augscope.interop.pipelines import Returned
 
 Box = NDArray[np.float64]
 
 
 def miscounted(returned: Returned) -> Complaint | None:
-    """Complain of classes that differ from the boxes in number."""
-    if returned.boxes is None or returned.labels is None or len(returned.boxes) == len(returned.labels):
+    """Complain of classes, boxes and masks that differ in number."""
+    counts = {name: len(column) for name, column in returned.columns().items() if name != "keypoints"}
+    if len(set(counts.values())) < 2:
         return None
-    detail = f"In one, the boxes number {len(returned.boxes)} and the labels {len(returned.labels)}."
-    return Complaint("labels_misaligned", detail, causes.LABELS_LEFT, 1, exact=True)
+    detail = f"In one, there are {' and '.join(f'{count} {name}' for name, count in counts.items())}."
+    return Complaint(LABELS_MISALIGNED, detail, causes.LABELS_LEFT, 1, exact=True)
 
 
 def outlived(returned: Returned) -> Complaint | None:
@@ -37,7 +50,7 @@ def outlived(returned: Returned) -> Complaint | None:
     boxes = clip(ordered(returned.boxes), [0, 0, *ends])
     if not ((boxes[:, :2] == boxes[:, 2:]) & ((boxes[:, 2:] <= 0) | (boxes[:, :2] >= ends - 1))).any():
         return None
-    return Complaint("boxes_empty", "It has no area within the image.", causes.NOT_FILTERED, exact=True)
+    return Complaint(BOXES_EMPTY, "It has no area within the image.", causes.NOT_FILTERED, exact=True)
 
 
 def _window(box: Box, reach: float = 0) -> tuple[slice, slice]:
@@ -58,7 +71,7 @@ class _Sighting:
     number: int
     box: Box
     sure: Flags
-    reading: Reading
+    reading: ProbeReading
 
     def outside(self, boxes: list[Box], reach: float) -> float:
         """The share of it that none of `boxes` holds."""
@@ -99,7 +112,7 @@ class _Sighting:
         return bool(np.count_nonzero(near & self.reading.void[_window(self.box, 2)]) < 0.01 * near.sum())
 
 
-def _sightings(reading: Reading) -> list[_Sighting]:
+def _sightings(reading: ProbeReading) -> list[_Sighting]:
     found = []
     for number, region in enumerate(reading.objects):
         count, pieces, facts, _ = cv2.connectedComponentsWithStats(region.sure.view(np.uint8), connectivity=8)
@@ -114,9 +127,9 @@ def _sightings(reading: Reading) -> list[_Sighting]:
 class BoxJudge:
     """Finds the object in each box, and then what is left over on either side."""
 
-    def __init__(self, probe: Probe, returned: Returned, reading: Reading, verdict: Verdict) -> None:
+    def __init__(self, probe: Probe, returned: Returned, reading: ProbeReading, observation: Observation) -> None:
         assert returned.boxes is not None
-        self.given, self.returned, self.reading, self.verdict = probe.sample, returned, reading, verdict
+        self.given, self.returned, self.reading, self.observation = probe.sample, returned, reading, observation
         self.raw = np.nan_to_num(returned.boxes, posinf=0, neginf=0)
         self.bounds = np.array([0, 0, *returned.image.shape[1::-1]]) / reading.stride
         self.boxes = clip(self.raw / reading.stride, self.bounds)
@@ -141,14 +154,14 @@ class BoxJudge:
     def _reach(self, box: Box) -> float:
         return self.reading.slack + 0.02 * float((box[2:] - box[:2]).max())
 
-    def _complain(self, kind: str, detail: str, cause: str, severity: float = 0, **weight: Any) -> None:
+    def _complain(self, kind: FindingKind, detail: str, cause: str, severity: float = 0, **weight: Any) -> None:
         if not self.reading.named:
             weight["least"] = max(weight.get("least", 0), OFTEN)
-        self.verdict.add(Complaint(kind, detail, cause, severity, **weight))
+        self.observation.add(Complaint(kind, detail, cause, severity, **weight))
 
     def judge(self) -> None:
-        """Add the draw's complaints and traits to the verdict."""
-        reading, traits = self.reading, self.verdict.traits
+        """Add the draw's complaints and traits to the observation."""
+        reading, traits = self.reading, self.observation.traits
         unboxed = [each for each in self.sightings if each.outside(list(self.boxes), reading.slack) > 0.95]
         if len(self.boxes) > len(self.given.boxes) or (
             reading.ground_is_known and reading.named and self._has_copies()
@@ -159,7 +172,7 @@ class BoxJudge:
         if self.labels is not None and not np.isin(self.labels, self.given.boxes.labels).all():
             traits.add("adds")
         if np.abs(self.raw / reading.stride - self.boxes).max(initial=0) > 2:
-            self._complain("boxes_unclipped", "", causes.UNCLIPPED, least=0.02)
+            self._complain(BOXES_UNCLIPPED, "", causes.UNCLIPPED, least=0.02)
         for row, owner in enumerate(self.owners):
             if owner is None:
                 self._judge_vacant(row, unboxed)
@@ -179,10 +192,11 @@ class BoxJudge:
     def _misplaced(self, row: int, truth: Box, **weight: Any) -> None:
         box, truth = self.raw[row], truth * self.reading.stride
         off = float(np.abs(box - truth).max())
-        cause = causes.of_box(box, truth, self.given, self.returned.image.shape[:2])
+        truths = np.array([truth, *(each.box * self.reading.stride for each in self.sightings)])
+        cause = causes.of_box(box, truths, self.given, self.returned.image.shape[:2])
         # A box that has left the image makes a poor example.
         severity = off * float(area(self.boxes[row])) * self.reading.stride**2 / max(float(area(box)), 1)
-        self._complain("boxes_misplaced", f"In one, an edge is {off:.0f} pixels off.", cause, severity, **weight)
+        self._complain(BOXES_MISPLACED, f"In one, an edge is {off:.0f} pixels off.", cause, severity, **weight)
 
     def _judge_vacant(self, row: int, unboxed: list[_Sighting]) -> None:
         """A box with no object in it has missed its object, or has outlived it."""
@@ -195,31 +209,29 @@ class BoxJudge:
         on_edge = (box[:2] < 1).any() or (box[2:] > self.bounds[2:] - 1).any()
         large = [each for each in orphans if min(each.sure.shape) > 3 * self.reading.slack]
         if self.reading.named and not is_thin and self._has_ghost(box):
-            self.verdict.traits.add("blends")
+            self.observation.traits.add("blends")
         elif large and (not inside.size or inside.mean() > 0.2 or not is_thin):
             self._misplaced(row, large[0].box)
         elif (raw[2:] < raw[:2] - 1).any() and area(clip(np.sort(raw.reshape(2, 2), 0).ravel(), self.bounds)) > 0:
-            self._complain(
-                "boxes_misplaced", "A box's second corner lies before its first.", causes.CORNERS, exact=True
-            )
+            self._complain(BOXES_MISPLACED, "A box's second corner lies before its first.", causes.CORNERS, exact=True)
         elif area(box) <= 0:
-            self._complain("boxes_empty", "It has no area within the image.", causes.NOT_FILTERED, 1, exact=True)
+            self._complain(BOXES_EMPTY, "It has no area within the image.", causes.NOT_FILTERED, 1, exact=True)
         elif is_thin:
-            self._complain("slivers", "", causes.SLIVERS, least=0.02)
-            self._complain("boxes_empty", "It is a line.", causes.NOT_FILTERED, least=0.15, excused_by=("turns",))
+            self._complain(SLIVERS, "", causes.SLIVERS, least=0.02)
+            self._complain(BOXES_EMPTY, "It is a line.", causes.NOT_FILTERED, least=0.15, excused_by=("turns",))
         elif inside.mean() < 0.5 and self.reading.void[_window(box)].any():
             if len(self.boxes) > len(self.given.boxes):
-                self.verdict.traits.add("adds")
-            self._complain("boxes_erased", "", causes.ERASED, least=0.04, excused_by=("adds",))
+                self.observation.traits.add("adds")
+            self._complain(BOXES_ERASED, "", causes.ERASED, least=0.04, excused_by=("adds",))
             detail = "It lies on padding or an erased part."
-            self._complain("boxes_empty", detail, causes.ERASED, least=0.5, excused_by=("adds",))
+            self._complain(BOXES_EMPTY, detail, causes.ERASED, least=0.5, excused_by=("adds",))
         elif unboxed and not on_edge:
             self._misplaced(row, unboxed[0].box, least=0.15, excused_by=("blends", "adds"))
         else:
             # The corner of a turned box may stay in the image when its object has left.
             excuses = ("blends", "adds", *["turns"] * bool(on_edge or self.reading.void[_window(box, 2)].any()))
             self._complain(
-                "boxes_empty", "", causes.NOT_FILTERED, 2, least=0.05, excused_by=excuses, doubted_by=("copies",)
+                BOXES_EMPTY, "", causes.NOT_FILTERED, 2, least=0.05, excused_by=excuses, doubted_by=("copies",)
             )
 
     def _is_lopsided(self, box: Box, piece: _Sighting) -> bool:
@@ -250,7 +262,7 @@ class BoxJudge:
             spilt = spilt if spilt > 0.25 or (piece.is_whole and (off_centre or too_narrow)) else 0
         truth = piece.box if piece else held
         if is_loose and reading.named and self._has_ghost(box):
-            self.verdict.traits.add("blends")
+            self.observation.traits.add("blends")
         elif spilt > 0.02 and is_loose:
             self._misplaced(row, truth, doubted_by=("copies",))
         elif spilt > 0.02 and reading.named:
@@ -259,17 +271,17 @@ class BoxJudge:
             self._misplaced(row, truth, least=0.15, excused_by=("turns",), doubted_by=("copies",))
             if piece and piece.is_whole and (area(piece.box) < 0.12 * area(box) or self._is_lopsided(box, piece)):
                 self._misplaced(row, truth, least=0.15, doubted_by=("copies",))
-        elif self.labels is not None and self.labels[row] != self.given.boxes.labels[owner] and piece:
-            detail = f"An object of class {self.given.class_name(self.given.boxes.labels[owner])} came back as "
-            detail += f"{self.given.class_name(self.labels[row])}."
-            cause = causes.LABELS_LEFT if self.labels[row] in self.given.boxes.labels else causes.LABELS_CHANGED
-            self._complain("labels_misaligned", detail, cause, 2, least=0.015)
+        elif self.labels is not None and piece:
+            label = int(self.given.boxes.labels[owner])
+            opposite = class_swaps(self.given.classes).get(label, label)
+            pair = ClassPair("object", label, self.given.class_name(label), self.labels[row].item(), opposite)
+            self.observation.pairs.append(pair)
         is_sure = reading.ground_is_known and reading.named
         if piece and is_sure and piece.pixels < 0.75 * area(box) and piece.has_bare_corners:
-            self._complain("boxes_loosened", "", causes.LOOSENED, loose, least=0.04)
+            self._complain(BOXES_LOOSENED, "", causes.LOOSENED, loose, least=0.04)
         sides, own = box[2:] - box[:2], np.diff(self.given.boxes.xyxy[owner].reshape(2, 2), axis=0)[0]
         if reading.named and sides.min() / sides.max() < 0.15 * own.min() / own.max():
-            self._complain("slivers", "", causes.SLIVERS, -sides.min(), least=0.02)
+            self._complain(SLIVERS, "", causes.SLIVERS, -sides.min(), least=0.02)
 
     def _looseness(self, box: Box, held: Box) -> float:
         """The widest strip of ground between an edge of a box and the object in it."""
@@ -299,7 +311,7 @@ class BoxJudge:
         for each in plain:
             detail = "One measured {} × {} pixels.".format(*(side * stride for side in each.sure.shape[::-1]))
             if each.number not in self.owners or labels_copies:
-                self._complain("boxes_dropped", detail, causes.DROPPED, each.sure.size, doubted_by=("copies",))
+                self._complain(BOXES_DROPPED, detail, causes.DROPPED, each.sure.size, doubted_by=("copies",))
             elif len({other.number for other in plain}) == len(self.reading.objects) > 1:
                 # A reflected border shows a copy of an object now and then, and a tile shows all of them.
-                self._complain("boxes_dropped", detail, causes.COPY_DROPPED, each.sure.size, least=0.5)
+                self._complain(BOXES_DROPPED, detail, causes.COPY_DROPPED, each.sure.size, least=0.5)

@@ -3,93 +3,35 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from augscope.core.findings import counted
-from augscope.core.sample import Sample
+from augscope.audit.kinds import KINDS, NOT_AUDITED
+from augscope.core.findings import Finding, counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FAULTS = {
-    "pipeline_fails": "the pipeline raised an error",
-    "boxes_misplaced": "boxes do not lie where their objects went",
-    "mask_misplaced": "the mask does not lie where the pixels went",
-    "keypoints_misplaced": "keypoints do not lie where their pixels went",
-    "labels_misaligned": "the classes no longer belong to their boxes",
-    "boxes_dropped": "an object in full view lost its box",
-    "boxes_empty": "a box stayed with nothing of its object in it",
-    "mask_new_labels": "the mask has values that it never had",
-    "keypoints_not_swapped": "left and right keypoints are the wrong way round",
-    "pixels_damaged": "the image is damaged",
-}
-NOTICES = {
-    "slivers": "a sliver of an object kept its box and label",
-    "boxes_erased": "an object was wholly erased and kept its box",
-    "boxes_loosened": "a box is looser than its object",
-    "boxes_unclipped": "a box reaches past the image's edge",
-    "padding_labelled": "padding is labelled as class 0",
-    "mask_renumbered": "an object came back with another mask label",
-    "keypoints_outside": "a keypoint outside the image is still marked as labelled",
-    "draws_identical": "",
-    "not_audited": "",
-}
-"""Each kind of finding, with what was seen. Faults are reported in this order."""
-
-
-@dataclass(frozen=True, eq=False)
-class Finding:
-    """One kind of fault, or a notice. All its text is plain.
-
-    Attributes
-    ----------
-    kind : str
-        A stable key, such as ``"boxes_misplaced"``; docs/pipelines.md lists them.
-    message, cause : str
-        What was seen and how often, and the mistake that most likely led to it.
-    count, draws : int
-        It was seen in `count` of the `draws` draws that were examined for it.
-    transform : str or None
-        The stage from which on it shows, where the pipeline has several.
-    sample, draw
-        The sample whose size and name the worst draw had, and that draw's number.
-    evidence : two Samples, or None
-        The worst draw: what went in, and what came out. ``augscope.show(finding)`` draws them.
-    """
-
-    kind: str
-    message: str
-    fault: bool
-    cause: str = ""
-    count: int = 0
-    draws: int = 0
-    transform: str | None = None
-    sample: str | None = None
-    draw: int | None = None
-    evidence: tuple[Sample, Sample] | None = field(default=None, repr=False)
-
-    @property
-    def share(self) -> float | None:
-        """How often it happens, as a share of the draws."""
-        return self.count / self.draws if self.draws else None
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return all but the evidence, as plain JSON values."""
-        return {name: value for name, value in vars(self).items() if name != "evidence"} | {"share": self.share}
+_COLUMNS = ["kind", "message", "fault", "cause", "count", "draws", "transform", "sample", "draw", "share"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings(Sequence[Finding]):
     """An audit's findings, faults first. A unit test is ``assert not audit(pipeline, dataset).faults``.
 
-    `audited` names what was examined, and `runs` is how often the pipeline was called.
+    `audited` names what was examined, and `runs` is how often the user's code was asked for an item.
     """
 
     findings: tuple[Finding, ...]
     audited: tuple[str, ...]
     runs: int
+
+    @classmethod
+    def of(cls, findings: Iterable[Finding], audited: Iterable[str], runs: int) -> Findings:
+        """Put findings in order."""
+        ordered = sorted(findings, key=lambda each: (not each.fault, list(KINDS).index(each.kind)))
+        return cls(tuple(ordered), tuple(audited), runs)
 
     def __len__(self) -> int:
         return len(self.findings)
@@ -105,34 +47,50 @@ class Findings(Sequence[Finding]):
     @property
     def summary(self) -> str:
         """One sentence on the whole audit."""
-        faults = counted(len(self.faults), "fault") if self.faults else "No fault"
-        notices = f" and {counted(len(self) - len(self.faults), 'notice')}" * (len(self) > len(self.faults))
-        return f"{faults}{notices} found, after {counted(self.runs, 'run')}. Audited: {', '.join(self.audited)}."
+        found = counted(len(self.faults), "fault") if self.faults else "No fault"
+        if notices := len(self) - len(self.faults):
+            found += f" and {counted(notices, 'notice')}"
+        return f"{found} found, after {counted(self.runs, 'run')}. Audited: {', '.join(self.audited)}."
+
+    @property
+    def verdict(self) -> str:
+        """At most three sentences on what matters most, and where to change it."""
+        if not self.faults:
+            verdict = f"No fault found in {counted(self.runs, 'run')}, which covered {', '.join(self.audited)}."
+            if any(finding.kind == NOT_AUDITED.key for finding in self):
+                verdict += " Not everything could be examined: see the notices."
+            return verdict
+        first, *others = self.faults
+        often = f", in {first.share:.0%} of draws" if first.share else ""
+        sentences = [f"{counted(len(self.faults), 'fault')} found: {KINDS[first.kind].meaning}{often}."]
+        if first.transform:
+            sentences.append(f"Look at {first.transform}.")
+        if others:
+            sentences.append(f"Besides, {'; '.join(KINDS[each.kind].meaning for each in others)}.")
+        return " ".join(sentences)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``augscope audit --json`` prints."""
-        return {"findings": [each.to_dict() for each in self], "audited": list(self.audited), "runs": self.runs}
+        findings = [each.to_dict() for each in self]
+        return {"verdict": self.verdict, "findings": findings, "audited": list(self.audited), "runs": self.runs}
 
     def to_pandas(self) -> pd.DataFrame:
         """Return a table with a row for each finding."""
         import pandas as pd
 
-        return pd.DataFrame([each.to_dict() for each in self], columns=list(Finding("", "", False).to_dict()))
+        return pd.DataFrame([each.to_dict() for each in self], columns=_COLUMNS)
 
     def lines(self) -> Iterator[str]:
         """Yield the report as text."""
+        yield from textwrap.wrap(self.verdict, 110, break_long_words=False, break_on_hyphens=False)
         for finding in self:
-            yield f"{'Fault' if finding.fault else 'Notice'}: {finding.kind}"
-            for caption, text in (
-                ("", finding.message),
-                ("From: ", finding.transform),
-                ("Likely cause: ", finding.cause),
-            ):
-                yield from textwrap.wrap(
-                    caption + text if text else "", 110, initial_indent="  ", subsequent_indent="  "
-                )
             yield ""
-        yield self.summary
+            yield f"{'Fault' if finding.fault else 'Notice'}: {finding.kind}"
+            texts = {"": finding.message, "From: ": finding.transform, "Likely cause: ": finding.cause}
+            for caption, text in texts.items():
+                if text:
+                    wrapped = textwrap.wrap(caption + text, 108, break_long_words=False, break_on_hyphens=False)
+                    yield from (f"  {line}" for line in wrapped)
 
     def __repr__(self) -> str:
         return "\n".join(self.lines())

@@ -8,20 +8,22 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.audit.complaints import OFTEN, Complaint, Verdict
+from augscope.audit import causes
+from augscope.audit.complaints import OFTEN, Complaint, Observation
+from augscope.audit.kinds import BOXES_MISPLACED, KEYPOINTS_MISPLACED, KEYPOINTS_NOT_SWAPPED, KEYPOINTS_OUTSIDE
 from augscope.audit.probes import Probe
-from augscope.audit.reading import Reading, grown, rim
+from augscope.audit.reading import ProbeReading, grown, rim
 from augscope.interop.pipelines import Returned
 
 _LEFT_BEHIND = "Boxes are dropped or reordered, and their keypoints are not. Index both alike."
+_DROPPED = (
+    "Keypoints are dropped, and their boxes are not. Keep those that leave the image, with visibility 0; in "
+    "Albumentations, set remove_invisible=False."
+)
 _NOT_MOVED = "The keypoints come back as they went in: the image is moved, and they are not."
 _MOVED_APART = (
     "The keypoints are moved, but not as the image is: a scale or an offset is left out, x and y are exchanged, or "
     "points that left the image are clipped to its edge and keep their visibility."
-)
-_NOT_SWAPPED = (
-    "A flip mirrors the coordinates and leaves the order alone, so a left eye is labelled as the right one. After each "
-    "flip, and only then, reorder the keypoints by flip_idx. Neither Albumentations nor torchvision does that for you."
 )
 
 
@@ -30,10 +32,11 @@ def unmatched(returned: Returned) -> Complaint | None:
     if returned.boxes is None or returned.keypoints is None or len(returned.boxes) == len(returned.keypoints):
         return None
     detail = f"In one, the boxes number {len(returned.boxes)} and the sets of keypoints {len(returned.keypoints)}."
-    return Complaint("keypoints_misplaced", detail, _LEFT_BEHIND, exact=True)
+    cause = _LEFT_BEHIND if len(returned.boxes) < len(returned.keypoints) else _DROPPED
+    return Complaint(KEYPOINTS_MISPLACED, detail, cause, exact=True)
 
 
-def judge_keypoints(probe: Probe, returned: Returned, reading: Reading, verdict: Verdict) -> None:
+def judge_keypoints(probe: Probe, returned: Returned, reading: ProbeReading, observation: Observation) -> None:
     """See that each keypoint lies on a spot, within its own box, and on its own side."""
     given = probe.sample.boxes.keypoints
     if returned.keypoints is None or given is None or not returned.keypoints.size:
@@ -47,31 +50,36 @@ def judge_keypoints(probe: Probe, returned: Returned, reading: Reading, verdict:
     near = grown(target.trace, math.ceil(reading.slack))[y, x]
     wrong = inside & ~near & (reading.ground.sure | reading.anything.sure)[y, x]
     cause = _NOT_MOVED if np.array_equal(returned.keypoints[..., :2], given[..., :2]) else _MOVED_APART
+    if places.shape[1] == given.shape[1]:
+        observation.traits.add("keeps")
+    else:
+        detail = f"In one, an object has {places.shape[1]} keypoints in place of {given.shape[1]}."
+        observation.add(Complaint(KEYPOINTS_MISPLACED, detail, _DROPPED, least=0.03, needs="keeps"))
     if wrong.any():
         detail = f"In the worst draw, {wrong.sum()} of {inside.sum()} are off their marks."
-        verdict.add(Complaint("keypoints_misplaced", detail, cause, wrong.sum(), least=0 if reading.named else OFTEN))
+        observation.add(Complaint(KEYPOINTS_MISPLACED, detail, cause, wrong.sum(), least=0 if reading.named else OFTEN))
         return
     if reading.spots and target is reading.spots and (off := _off_centre(reading, places[inside & near])):
         detail = f"In the worst draw, they are {off * reading.stride:.0f} pixels off."
-        verdict.add(Complaint("keypoints_misplaced", detail, cause, least=OFTEN))
+        observation.add(Complaint(KEYPOINTS_MISPLACED, detail, cause, least=OFTEN))
     if (labelled & ~inside).any():
         advice = "Give visibility 0 to the keypoints that leave the image."
-        verdict.add(Complaint("keypoints_outside", "", advice, exact=True))
+        observation.add(Complaint(KEYPOINTS_OUTSIDE, "", advice, exact=True))
         if not inside.any() and reading.spots and reading.spots.sure.any():
-            verdict.add(Complaint("keypoints_misplaced", "They lie outside the image.", cause, least=0.15))
-    boxes_are_right = not any(each.kind == "boxes_misplaced" for each in verdict.complaints)
+            observation.add(Complaint(KEYPOINTS_MISPLACED, "They lie outside the image.", cause, least=0.15))
+    boxes_are_right = not observation.has(BOXES_MISPLACED)
     if returned.boxes is not None and len(returned.boxes) == len(places) and boxes_are_right:
         boxes, reach = returned.boxes[:, None] / reading.stride, 2 * reading.slack
         astray = ((places < boxes[..., :2] - reach) | (places > boxes[..., 2:] + reach)).any(-1)
         if (inside & near & astray).any():
             detail = "They lie on another object than their box does."
-            verdict.add(Complaint("keypoints_misplaced", detail, _LEFT_BEHIND, least=0.03, doubted_by=("copies",)))
+            observation.add(Complaint(KEYPOINTS_MISPLACED, detail, _LEFT_BEHIND, least=0.03, doubted_by=("copies",)))
     if reading.named and places.shape[1] == given.shape[1]:
         for points, seen in zip(places, inside & near, strict=True):
-            verdict.add(_wrong_sides(probe, reading, points, seen))
+            observation.add(_wrong_sides(probe, reading, points, seen))
 
 
-def _off_centre(reading: Reading, places: NDArray[np.float64]) -> float:
+def _off_centre(reading: ProbeReading, places: NDArray[np.float64]) -> float:
     """How far keypoints usually lie from the middles of their spots, or 0 if that is within what is tolerated."""
     assert reading.spots is not None
     _, pieces, facts, middles = cv2.connectedComponentsWithStats(reading.spots.trace.view(np.uint8))
@@ -86,7 +94,7 @@ def _off_centre(reading: Reading, places: NDArray[np.float64]) -> float:
 
 
 def _wrong_sides(
-    probe: Probe, reading: Reading, points: NDArray[np.float64], seen: NDArray[np.bool_]
+    probe: Probe, reading: ProbeReading, points: NDArray[np.float64], seen: NDArray[np.bool_]
 ) -> Complaint | None:
     """In the probe, going from the first of a pair to the second has the object's middle on the right hand.
 
@@ -106,4 +114,8 @@ def _wrong_sides(
     # The middle of a cut object is off, but never this far on the wrong side.
     wrong = int(np.count_nonzero((turns < -0.28 * spans) | (spans == 0)))
     detail = f"In the worst draw, {wrong} of {len(pairs)} pairs are."
-    return Complaint("keypoints_not_swapped", detail, _NOT_SWAPPED, wrong, doubted_by=("copies",)) if wrong else None
+    return (
+        Complaint(KEYPOINTS_NOT_SWAPPED, detail, causes.KEYPOINTS_NOT_SWAPPED, wrong, doubted_by=("copies",))
+        if wrong
+        else None
+    )

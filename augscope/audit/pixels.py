@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.audit.complaints import OFTEN, Complaint
+from augscope.audit.kinds import PIXELS_DAMAGED
 from augscope.audit.probes import enlarged
 from augscope.audit.reading import Plane, planes_of, stride_of
 from augscope.core.sample import Sample
@@ -27,7 +28,7 @@ _JUMP = 0.6
 
 
 @dataclass(frozen=True, eq=False)
-class Chart:
+class LevelChart:
     """Squares of levels from 0 to 255, grey and coloured, on a sample with its own labels."""
 
     sample: Sample
@@ -36,7 +37,7 @@ class Chart:
     step: int
 
     @classmethod
-    def of(cls, sample: Sample, value_range: tuple[float, float], seed: Sequence[int]) -> Chart:
+    def of(cls, sample: Sample, value_range: tuple[float, float], seed: Sequence[int]) -> LevelChart:
         """Shuffle levels one step apart. Some charts have finer steps, at the two ends of the range only."""
         rng = np.random.default_rng(seed)
         step = int(rng.choice([3, 8, 8]))
@@ -52,11 +53,11 @@ class Chart:
         cells = (low + levels * ((high - low) / 255)).astype(like.dtype)
         return self.sample.but(image=enlarged(cells.reshape(*(8, 8) if like.ndim == 3 else (4, 4, 4), -1), like.shape))
 
-    def raised(self, steps: int) -> Sample:
-        """Return the chart, some steps brighter."""
-        return self.painted(self.levels + steps * self.step)
+    def raised(self, steps: int | None) -> Sample:
+        """Return the chart, some steps brighter; for None, one with finer squares."""
+        return self._finer() if steps is None else self.painted(self.levels + steps * self.step)
 
-    def finer(self) -> Sample:
+    def _finer(self) -> Sample:
         """Return the chart with half of each level taken from specks of two pixels."""
         (low, high), like = self.value_range, self.sample.image
         specks = np.random.default_rng(0).random([*(-(-side // 2) for side in like.shape[:-1]), 1], np.float32)
@@ -68,7 +69,7 @@ def _span(planes: Plane) -> float:
     return float(np.ptp(planes.reshape(len(planes), -1), axis=1).max())
 
 
-def _is_constant(chart: Chart, image: NDArray[Any]) -> bool:
+def _is_constant(chart: LevelChart, image: NDArray[Any]) -> bool:
     """Whether a result has next to no contrast, leaving aside padding, whose value may be far from all others."""
     planes = planes_of(image, stride_of(image) * 3)
     pixels = planes.reshape(len(planes), -1)
@@ -81,27 +82,27 @@ def _is_constant(chart: Chart, image: NDArray[Any]) -> bool:
     return _span(pixels) < least or (len(values) > 8 and float(np.ptp(np.percentile(rest[0], (3, 97)))) < least / 3)
 
 
-def judge_pixels(chart: Chart, run: Callable[[Sample], NDArray[Any]], repeats: bool) -> Complaint | None:
-    """Complain of a result that is all but constant, or wraps around. `run` gives one draw's image of a sample."""
-    first = run(chart.raised(1))
+def judge_pixels(chart: LevelChart, run: Callable[[int | None], NDArray[Any]], repeats: bool) -> Complaint | None:
+    """Complain of a result that is all but constant, or wraps around. `run` gives one draw of `LevelChart.raised`."""
+    first = run(1)
     stride = stride_of(first) * 2
     before = planes_of(first, stride)
     if not np.isfinite(before).all():
         cause = "Something divides by zero, or takes a root or a power of a negative value."
-        return Complaint("pixels_damaged", "It has values that are not numbers.", cause, least=0.1)
+        return Complaint(PIXELS_DAMAGED, "It has values that are not numbers.", cause, least=0.1)
     span = _span(before)
     # A small crop may lie within one square of the chart, but never within one of the finer chart.
-    if _is_constant(chart, first) and _is_constant(chart, run(chart.finer())):
+    if _is_constant(chart, first) and _is_constant(chart, run(None)):
         detail = f"It is all but constant, with values from {before.min():.4g} to {before.max():.4g}."
-        return Complaint("pixels_damaged", detail, _SCALED_TWICE, least=0.2)
+        return Complaint(PIXELS_DAMAGED, detail, _SCALED_TWICE, least=0.2)
 
-    def result(sample: Sample) -> Plane:
-        image = run(sample)
+    def result(steps: int) -> Plane:
+        image = run(steps)
         return planes_of(image, stride) if image.shape == first.shape else before
 
     if not repeats:
         return None
-    after = result(chart.raised(2))
+    after = result(2)
     change, lower = np.abs(after - before), np.minimum(before, after)
     # A wrap reaches the darkest values. Brightening only the dark parts, as for snow, jumps to the middle ones.
     falls_short = (change > 0.2 * span) & (lower > lower[change > 0].min(initial=np.inf) + 0.25 * span)
@@ -109,16 +110,13 @@ def judge_pixels(chart: Chart, run: Callable[[Sample], NDArray[Any]], repeats: b
     if np.count_nonzero(jumps) < max(0.001 * jumps.size, 4):
         return None
     # Solarising jumps too, but turns the slope round. A wrap goes on as it began, against the jump.
-    jump, into, onward = (
-        (b - a)[jumps]
-        for a, b in ((before, after), (result(chart.raised(0)), before), (after, result(chart.raised(3))))
-    )
+    jump, into, onward = ((b - a)[jumps] for a, b in ((before, after), (result(0), before), (after, result(3))))
     wrapped = (into * jump < 0) & (onward * jump < 0) & (np.maximum(np.abs(into), np.abs(onward)) < 0.25 * span)
     detail = "Its values wrap around, so that the brightest parts turn dark or the darkest bright."
-    return Complaint("pixels_damaged", detail, _WRAPS, float(jumps.mean())) if wrapped.mean() > 0.6 else None
+    return Complaint(PIXELS_DAMAGED, detail, _WRAPS, float(jumps.mean())) if wrapped.mean() > 0.6 else None
 
 
-def judge_black(chart: Chart, run: Callable[[Sample], NDArray[Any]]) -> Complaint | None:
+def judge_black(chart: LevelChart, run: Callable[[Sample], NDArray[Any]]) -> Complaint | None:
     """Complain where 0 and 1 come out at opposite ends. Multiplying uint8 by 255 does that, and inverts the rest."""
     black, next_to_it = (run(chart.painted(np.where(chart.levels < 80, level, chart.levels))) for level in (0, 1))
     if black.shape != next_to_it.shape:
@@ -129,10 +127,10 @@ def judge_black(chart: Chart, run: Callable[[Sample], NDArray[Any]]) -> Complain
     if np.mean(change > 0.8 * span) < max(0.05, np.mean(change > 0.1 * span) / 2):
         return None
     cause = "An image that already runs to 255 is multiplied by 255 again, and overflows."
-    return Complaint("pixels_damaged", "Its values wrap around.", cause, least=OFTEN / 3)
+    return Complaint(PIXELS_DAMAGED, "Its values wrap around.", cause, least=OFTEN / 3)
 
 
-def judge_depth(chart: Chart, run: Callable[[Sample], NDArray[Any]]) -> Complaint | None:
+def judge_depth(chart: LevelChart, run: Callable[[Sample], NDArray[Any]]) -> Complaint | None:
     """Complain where adding 128 changes the result and adding 256 does not, since only 8 bits are kept."""
     low, high = chart.value_range
     if high - low < 512:
@@ -144,4 +142,4 @@ def judge_depth(chart: Chart, run: Callable[[Sample], NDArray[Any]]) -> Complain
     if np.mean(np.abs(half.astype(np.float32) - first) > 0.25 * np.ptp(first.astype(np.float32))) < 0.2:
         return None
     cause = "An image of more than 8 bits is cast to uint8. Scale it to 0..255 first."
-    return Complaint("pixels_damaged", "Its values wrap around.", cause, least=OFTEN / 3)
+    return Complaint(PIXELS_DAMAGED, "Its values wrap around.", cause, least=OFTEN / 3)

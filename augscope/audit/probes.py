@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.audit.survey import Survey
+from augscope.audit.survey import SampleSurvey
 from augscope.core.boxes import Boxes
 from augscope.core.sample import Sample
 
@@ -56,14 +56,12 @@ class Probe:
 
     @cached_property
     def _levels(self) -> tuple[tuple[float, ...], ...]:
-        low, high = self.value_range
-        channels = self.sample.image.shape[-1]
-        return tuple(tuple(low + np.resize(shares, channels) * (high - low)) for shares in (_DARK, _BRIGHT))
+        return _levels(self.value_range, self.sample.image.shape[-1])
 
     def painted(self, changed: int | None = None) -> Sample:
         """Return the probe, with one region's dark and bright exchanged."""
-        like, levels = self.sample.image, self._levels
-        image = _chequers(like.shape, like.dtype, levels[::-1] if changed == GROUND else levels).copy()
+        levels = self._levels
+        image = chequered(self.sample.image, self.value_range, _SQUARES, changed == GROUND).copy()
         for number, block in enumerate(self.blocks):
             _fill(image, block, levels[(number + (changed == number)) % 2])
         for block in self.spots:
@@ -106,9 +104,20 @@ def _fill(image: NDArray[Any], block: Block, colour: Sequence[float]) -> None:
     part[...] = np.tile(np.array(colour).astype(image.dtype), (part.shape[-2], 1))
 
 
+def _levels(value_range: tuple[float, float], channels: int) -> tuple[tuple[float, ...], ...]:
+    low, high = value_range
+    return tuple(tuple(low + np.resize(shares, channels) * (high - low)) for shares in (_DARK, _BRIGHT))
+
+
+def chequered(like: NDArray[Any], value_range: tuple[float, float], count: int, exchanged: bool) -> NDArray[Any]:
+    """Return an image of `count` dark and bright squares each way. It is shared, and must not be written to."""
+    levels = _levels(value_range, like.shape[-1])
+    return _chequers(like.shape, like.dtype, levels[::-1] if exchanged else levels, count)
+
+
 @lru_cache(maxsize=12)
-def _chequers(shape: tuple[int, ...], dtype: np.dtype[Any], levels: tuple[tuple[float, ...], ...]) -> NDArray[Any]:
-    squares = np.indices((_SQUARES,) * (len(shape) - 1)).sum(0) % 2
+def _chequers(shape: tuple[int, ...], dtype: Any, levels: tuple[tuple[float, ...], ...], count: int) -> NDArray[Any]:
+    squares = np.indices((count,) * (len(shape) - 1)).sum(0) % 2
     return enlarged(np.array(levels).astype(dtype)[squares], shape)
 
 
@@ -120,7 +129,7 @@ def enlarged(cells: NDArray[Any], shape: Sequence[int]) -> NDArray[Any]:
 
 
 def make_probe(
-    survey: Survey, index: int, audited: frozenset[str], count: int, seed: Sequence[int], layout: int, room: float
+    survey: SampleSurvey, index: int, audited: frozenset[str], count: int, seed: Sequence[int], layout: int, room: float
 ) -> Probe:
     """Lay out up to `count` objects after one of the survey's samples, within `room` of its width and height.
 
@@ -156,7 +165,7 @@ def make_probe(
 
 
 def _layout(
-    survey: Survey, like: Sample, count: int, posed: bool, room: float, rng: np.random.Generator
+    survey: SampleSurvey, like: Sample, count: int, posed: bool, room: float, rng: np.random.Generator
 ) -> list[Block]:
     """Place blocks apart from each other and from the edge. Their sizes are those of the dataset's own boxes."""
     extents = np.ceil(np.multiply(like.image.shape[:-1], room)).astype(int)
@@ -186,7 +195,7 @@ def _layout(
 
 
 def _poses(
-    survey: Survey, boxes: Boxes, rng: np.random.Generator
+    survey: SampleSurvey, boxes: Boxes, rng: np.random.Generator
 ) -> tuple[NDArray[np.float64], list[Block], list[NDArray[np.int64]]]:
     """Put each keypoint on one of three spots. The sides of each pair are drawn, so that a wrong pairing shows."""
     keypoints, spots, pairs = np.zeros((len(boxes), survey.keypoint_slots, 3)), list[Block](), []

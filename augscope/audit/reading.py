@@ -16,7 +16,7 @@ Flags = NDArray[np.bool_]
 Plane = NDArray[np.float32]
 
 _MOST_PIXELS = 120_000
-_FAINT, _SOLID = 0.12, 0.7
+FAINT, _SOLID = 0.12, 0.7
 """Shares of a region's full contrast: from the first there is a trace of it, and from the second it is surely there."""
 
 
@@ -74,14 +74,14 @@ def rim(flags: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([flags.take(end, axis).ravel() for axis in (-2, -1) for end in (0, -1)])
 
 
-def _peak(change: Plane) -> float:
+def peak(change: Plane) -> float:
     """The largest change that fills two pixels each way, so that a lone pixel or a sharpened edge does not set it."""
     rows = change.reshape(-1, change.shape[-1])
     return float(cv2.erode(rows, np.ones((2, 2), np.uint8)).max())
 
 
 @dataclass(frozen=True, eq=False)
-class Region:
+class SeenRegion:
     """Where there is any trace of a region, and where it surely is.
 
     A trace excuses a label, and only what is sure demands one. Blur and blending widen the gap between the two.
@@ -92,14 +92,14 @@ class Region:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ProbeReading:
     """The regions of one draw, on a grid of every `stride`-th pixel.
 
     Attributes
     ----------
-    objects : list of Region
+    objects : list of SeenRegion
         One for each object. Where they cannot be told apart, `named` is False and one stands for all.
-    ground : Region
+    ground : SeenRegion
         Unless `ground_is_known`, it is taken to be all the rest, padding and erased parts too.
     strength : array
         How much of the objects' full contrast each pixel has.
@@ -108,9 +108,9 @@ class Reading:
         pixelated. It is at least 1.
     """
 
-    objects: Sequence[Region]
-    ground: Region
-    spots: Region | None
+    objects: Sequence[SeenRegion]
+    ground: SeenRegion
+    spots: SeenRegion | None
     strength: Plane
     stride: int
     zoom: float
@@ -120,23 +120,23 @@ class Reading:
     @classmethod
     def of(
         cls, objects: Sequence[Plane], spots: Plane | None, ground: Plane | None, stride: int, sizes: Sequence[int]
-    ) -> Reading:
+    ) -> ProbeReading:
         """Read the changes that each region's run made. `sizes` are the objects' pixels in the probe."""
         changes = [*objects, *([] if spots is None else [spots])]
-        peaks = [_peak(change) for change in changes]
-        full = max(*peaks, 0 if ground is None else _peak(ground), 1e-30)
+        peaks = [peak(change) for change in changes]
+        full = max(*peaks, 0 if ground is None else peak(ground), 1e-30)
         total = reduce(np.add, changes)
         rest = np.maximum(full - total, 0) if ground is None else ground
         regions = [
-            Region(change > _FAINT * full, (change > max(_SOLID * peak, 0.35 * full)) & (change > rest))
-            for change, peak in zip(changes, peaks, strict=True)
+            SeenRegion(change > FAINT * full, (change > max(_SOLID * most, 0.35 * full)) & (change > rest))
+            for change, most in zip(changes, peaks, strict=True)
         ]
         zooms = [
             (np.count_nonzero(each.sure) / size) ** (1 / rest.ndim) for each, size in zip(regions, sizes, strict=False)
         ]
         return cls(
             regions[: len(objects)],
-            Region(rest > _FAINT * full, rest > 0.5 * full),
+            SeenRegion(rest > FAINT * full, rest > 0.5 * full),
             None if spots is None else regions[-1],
             total / np.float32(full),
             stride,
@@ -145,13 +145,13 @@ class Reading:
         )
 
     @classmethod
-    def of_plain(cls, planes: Plane, stride: int, sizes: Sequence[int]) -> Reading:
+    def of_plain(cls, planes: Plane, stride: int, sizes: Sequence[int]) -> ProbeReading:
         """Read one result of a plain probe, where the objects are whatever stands out from the usual value."""
         smooth = _blurred(planes, 3)
         usual = np.median(smooth, range(1, smooth.ndim), keepdims=True)
         read = cls.of([difference(smooth, usual)], None, None, stride, [sum(sizes)])
         trace = read.objects[0].trace
-        return replace(read, ground=Region(np.ones_like(trace), ~trace), ground_is_known=True, named=False)
+        return replace(read, ground=SeenRegion(np.ones_like(trace), ~trace), ground_is_known=True, named=False)
 
     @property
     def pixels(self) -> int:
@@ -159,10 +159,12 @@ class Reading:
         return int(self.ground.sure.size * self.stride**self.ground.sure.ndim)
 
     @cached_property
-    def anything(self) -> Region:
+    def anything(self) -> SeenRegion:
         """All the objects together, with their spots."""
         regions = [*self.objects, *([self.spots] if self.spots else [])]
-        return Region(*(reduce(np.logical_or, (getattr(each, name) for each in regions)) for name in ("trace", "sure")))
+        return SeenRegion(
+            *(reduce(np.logical_or, (getattr(each, name) for each in regions)) for name in ("trace", "sure"))
+        )
 
     @cached_property
     def void(self) -> Flags:

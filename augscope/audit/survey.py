@@ -11,31 +11,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from augscope.core.boxes import area, clip
 from augscope.core.errors import DataError
 from augscope.core.sample import Dataset, Sample
 from augscope.plan import Original
 
-_MOST_SAMPLES = 6
+_MOST_SAMPLES = 7
 _MOST_TRIED = 48
+_MOST_COUNTED = 400
 _MOST_BYTES = 1 << 29
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class SampleSurvey:
     """Some samples, labelled ones where there are such, and the labels that they hold. A clip stands as one frame."""
 
     samples: Sequence[Sample]
 
     @classmethod
-    def of(cls, dataset: Dataset, indices: Sequence[int]) -> Survey:
+    def of(cls, dataset: Dataset, indices: Sequence[int]) -> SampleSurvey:
         """Read samples from all over the dataset."""
         places = np.random.default_rng(0).choice(len(indices), min(len(indices), _MOST_TRIED), replace=False)
         labelled: list[Sample] = []
         bare: list[Sample] = []
         failure = "There is no sample to audit on."
-        for index in _extremes_first(dataset, [indices[at] for at in places.tolist()]):
+        tried = _extremes_first(dataset, [indices[at] for at in places.tolist()])
+        for index in dict.fromkeys([*extreme_labels(dataset, indices), *tried]):
             try:
-                sample = _tidied(dataset.read(index))
+                sample = tidied(dataset.read(index))
             except (DataError, OSError) as error:
                 failure = f"No sample could be read. {error}"
                 continue
@@ -51,10 +54,10 @@ class Survey:
 
     @cached_property
     def held(self) -> frozenset[str]:
-        """Which of mask, boxes, labels and keypoints the samples have."""
+        """The kinds of label that the samples can give."""
         flat = [sample for sample in self.samples if sample.kind == "image"]
-        boxes = any(len(sample.boxes) for sample in flat)
-        has = {"mask": bool(self.mask_values), "boxes": boxes, "labels": boxes, "keypoints": bool(self.keypoint_counts)}
+        has = dict.fromkeys(("boxes", "labels", "masks", "corners"), any(len(sample.boxes) for sample in flat))
+        has |= {"mask": bool(self.mask_values), "keypoints": bool(self.keypoint_counts)}
         return frozenset(name for name, there in has.items() if there)
 
     @cached_property
@@ -106,6 +109,28 @@ class Survey:
             ranges.append((float(low), float(high if high > low else low + 1)))
         return ranges
 
+    @cached_property
+    def deviation(self) -> float:
+        """The standard deviation of the real images' values, as a share of their range."""
+        pairs = zip(self.samples, self.value_ranges, strict=True)
+        return float(
+            np.std(np.concatenate([(each.image.ravel()[::101] - low) / (high - low) for each, (low, high) in pairs]))
+        )
+
+
+def extreme_labels(dataset: Dataset, indices: Sequence[int]) -> list[int]:
+    """Return the sample with the largest box, and the one with the most boxes, which filters are the first to hit."""
+    places = np.random.default_rng(0).permutation(len(indices))[:_MOST_COUNTED]
+    largest, counts = {}, {}
+    for index in (indices[at] for at in places.tolist()):
+        with suppress(DataError, OSError):
+            sample = dataset.read(index, image=False, mask=False)
+            boxes = clip(sample.boxes.xyxy[~sample.boxes.crowd], sample.bounds)
+            if len(boxes):
+                largest[index] = area(boxes).max() / area(sample.bounds)
+                counts[index] = len(boxes)
+    return [max(each, key=each.__getitem__) for each in (largest, counts) if each]
+
 
 def _extremes_first(dataset: Dataset, indices: Sequence[int]) -> list[int]:
     """Put the widest, the tallest and the largest image in front, since many mistakes show at some sizes only."""
@@ -118,7 +143,7 @@ def _extremes_first(dataset: Dataset, indices: Sequence[int]) -> list[int]:
     return list(dict.fromkeys([*extremes, *indices]))
 
 
-def _tidied(sample: Sample) -> Sample:
+def tidied(sample: Sample) -> Sample:
     """Give a sample the boxes that a pipeline is run with: those with an area, cut to the image."""
     sample = sample.frame(0) if sample.kind == "clip" else sample
     boxes = Original(sample).tracked.boxes

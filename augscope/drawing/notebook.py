@@ -14,7 +14,9 @@ from augscope.core.errors import AugscopeError
 from augscope.core.sample import Dataset, Sample
 from augscope.drawing.draw_scenes import kept_detections, labelled_pane, stage_pane
 from augscope.drawing.flat import flattened
+from augscope.drawing.reports.audit import evidence_panes
 from augscope.drawing.scene import Pane, Scene
+from augscope.interop.loaders import is_loader, loader_samples
 from augscope.interop.pipelines import as_recipe
 
 _ROW_WIDTH, _LARGEST_CELL, _COLUMNS = 1280, 720, 4
@@ -30,13 +32,15 @@ def show(
     most: int = 12,
     columns: int | None = None,
     size: int | None = None,
+    returns: str | None = None,
 ) -> Image.Image:
-    """Draw a sample with its labels, several samples, the draws of a recipe or a pipeline, or an audit's worst draws.
+    """Draw samples with their labels, the draws of a recipe or a pipeline, a loader's items, or an audit's worst draws.
 
     Parameters
     ----------
     subject
-        A Sample, a sequence of them, a Finding or Findings; or, with `on`, anything that `audit` takes as a pipeline.
+        A Sample, a sequence of them, a Finding or Findings, or a Dataset or DataLoader, whose normalisation is undone.
+        Or, with `on`, anything that `audit` takes.
     on : Sample or sequence of Sample
         What the pipeline is run on. A sequence gets a row for each sample. The two arguments may change places.
     draws : int or sequence of int, default 7
@@ -47,6 +51,8 @@ def show(
         Of a longer sequence, only so many samples are drawn, and the last caption says so.
     columns, size : int, optional
         The images in a row, and the longer side of each in pixels.
+    returns : str, optional
+        How a loader writes its boxes, as `audit` takes it. By default, boxes of fractions are taken for YOLO's.
 
     Returns
     -------
@@ -61,7 +67,10 @@ def show(
     numbers = range(draws) if isinstance(draws, int) else draws
     if min(most, columns or 1, size or 1) < 1:
         raise AugscopeError("most, columns and size must be at least 1")
-    if on is not None:
+    if not _has_samples(subject) and not isinstance(subject, Finding | Findings) and is_loader(subject):
+        items = loader_samples(subject, on, returns=returns, most=most)
+        panes, left_out = [labelled_pane(_caption(sample), sample) for sample in items], 0
+    elif on is not None:
         pipeline, on = (on, subject) if _has_samples(subject) else (subject, on)
         samples, left_out = _first(on, most)
         partners = on if dataset is None and not isinstance(on, Sample) else dataset
@@ -74,6 +83,11 @@ def show(
         panes = [labelled_pane(sample.name, sample) for sample in samples]
     columns = min(columns or _COLUMNS, len(panes))
     return _grid(panes, columns, size or min(max(_ROW_WIDTH // columns, 200), _LARGEST_CELL), left_out)
+
+
+def _caption(sample: Sample) -> str:
+    classes = ", ".join(map(sample.class_name, sample.image_labels))
+    return f"{sample.name}: {classes}" if classes else sample.name
 
 
 def _has_samples(thing: Any) -> bool:
@@ -104,11 +118,7 @@ def _draws(
 
 
 def _evidence(findings: Sequence[Finding]) -> list[Pane]:
-    panes = [
-        labelled_pane(f"{finding.kind}: {caption}", sample)
-        for finding in findings
-        for caption, sample in zip(("what went in", "what came out"), finding.evidence or (), strict=False)
-    ]
+    panes = [pane for finding in findings for pane in evidence_panes(finding, f"{finding.kind}: ")]
     if not panes:
         raise AugscopeError("there is no finding with a draw to show")
     return panes

@@ -5,9 +5,12 @@ Only the command line and a Python caller make a `Reference`. No recipe file, li
 
 from __future__ import annotations
 
+import ctypes
 import hashlib
 import importlib
+import importlib.machinery
 import os
+import re
 import sys
 import sysconfig
 import threading
@@ -24,7 +27,9 @@ from augscope.core.errors import AugscopeError
 from augscope.core.settings import unknown
 
 _OURS = Path(__file__).resolve().parents[1]
-_LOADING = threading.RLock()
+_QUOTED_FRAME = re.compile(r'File "(.+)", line (\d+), in .+\n +(.+)')
+_LOADING = _PRINTING = threading.RLock()
+_C_LIBRARY = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
 
 
 class CodeError(AugscopeError):
@@ -51,6 +56,27 @@ def blamed(where: object) -> Iterator[None]:
         raise CodeError(_describe(error, str(where))) from error
 
 
+@contextmanager
+def printing_aside() -> Iterator[None]:
+    """Send what the code within prints, from Python or from C, to standard error, away from a command's JSON."""
+    with _PRINTING, redirect_stdout(sys.stderr):
+        _flush()
+        kept = os.dup(1)
+        os.dup2(2, 1)
+        try:
+            yield
+        finally:
+            _flush()
+            os.dup2(kept, 1)
+            os.close(kept)
+
+
+def _flush() -> None:
+    if sys.__stdout__ is not None:
+        sys.__stdout__.flush()
+    _C_LIBRARY.fflush(None)
+
+
 def _describe(error: BaseException, where: str) -> str:
     if isinstance(error, SyntaxError) and error.filename:
         return f"{error.filename}, line {error.lineno}: {type(error).__name__}: {error.msg}"
@@ -62,7 +88,12 @@ def _describe(error: BaseException, where: str) -> str:
     own = [frame for frame in frames if is_users(frame.filename) and frame.filename != "<string>"]
     place = f"{own[-1].filename}, line {own[-1].lineno}" if own else where
     line = f" (in: {own[-1].line})" if own and own[-1].line else ""
-    return f"{place}: {type(chain[-1]).__name__}: {str(chain[-1]).strip()[:600]}{line}"
+    message = str(chain[-1]).strip()
+    # An error of a loader's worker arrives as the text of its traceback.
+    if quoted := [each for each in _QUOTED_FRAME.findall(message) if is_users(each[0])]:
+        file, number, code = quoted[-1]
+        return f"{file}, line {number}: {message.splitlines()[-1][:600]} (in: {code})"
+    return f"{place}: {type(chain[-1]).__name__}: {message[:600]}{line}"
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
@@ -91,6 +122,14 @@ class _Loaded:
 _loaded: dict[Path, _Loaded] = {}
 
 
+def _module_name(path: Path, root: Path) -> str:
+    """Use the name that an import would, where that is free, since a loader's spawned workers import it by that."""
+    found = importlib.machinery.PathFinder.find_spec(path.stem) if path.parent == root else None
+    if found and found.origin == str(path) and path.stem not in sys.modules:
+        return path.stem
+    return f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+
+
 def _run(path: Path, previous: _Loaded | None) -> _Loaded:
     """Run a file as an import would, so that what stands under ``if __name__ == "__main__"`` does not run."""
     for name in previous.imported if previous else ():
@@ -100,12 +139,12 @@ def _run(path: Path, previous: _Loaded | None) -> _Loaded:
     sys.path += [
         str(folder) for folder in dict.fromkeys((path.parent, root, Path.cwd())) if str(folder) not in sys.path
     ]
-    module = ModuleType(f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}")
+    module = ModuleType(previous.module.__name__ if previous else _module_name(path, root))
     module.__file__, module.__package__ = str(path), ".".join(path.parent.relative_to(root).parts)
     sys.modules[module.__name__] = module
     before, stamps, source, error = set(sys.modules), {path: _stamp(path)}, path.read_bytes(), None
     try:
-        with blamed(path), redirect_stdout(sys.stderr):
+        with blamed(path), printing_aside():
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     except CodeError as failure:
         error = failure
@@ -158,6 +197,15 @@ class Reference:
                 raise CodeError(f"{self.path}: {unknown('name', part, known)}")
             found = getattr(found, part)
         return found
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether this process has run the file as it now stands."""
+        return self.path in _loaded and _loaded[self.path].is_current
+
+    def stamps(self) -> tuple[object, ...]:
+        """Return what changes when the file, or a module of the user's that it is known to import, is saved."""
+        return tuple(map(_stamp, _loaded[self.path].stamps if self.path in _loaded else [self.path]))
 
     def digest(self) -> str:
         """Return a hash of the code as it now stands, for the keys of caches."""

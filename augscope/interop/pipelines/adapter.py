@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +12,9 @@ from numpy.typing import NDArray
 from augscope.core.sample import Sample
 from augscope.interop.pipelines.returned import Returned
 
-LABELS = frozenset({"mask", "boxes", "labels", "keypoints"})
+LABELS = frozenset({"mask", "boxes", "labels", "keypoints", "masks", "corners"})
+
+_LIBRARIES = ("albumentations", "torchvision", "monai")
 
 
 class Adapter:
@@ -23,30 +26,58 @@ class Adapter:
         Which of `LABELS` the pipeline is given.
     transforms : list
         Its stages. A pipeline that is no plain chain has one, itself.
+    partners : int
+        How many other samples one draw is given.
+    prefix : str
+        How code customarily names the library's transforms.
     """
 
     package: ClassVar[str] = ""
     """The library's top-level module."""
-
-    prefix: ClassVar[str] = ""
-    """How code customarily names the library's transforms."""
 
     chaining_alters: ClassVar[bool] = False
     """Whether `chained` gives its transforms new generators, so that it must be handed copies."""
 
     takes: frozenset[str]
     transforms: list[Any]
+    partners = 0
+    prefix = ""
 
     def __init__(self, code: Any) -> None:
         self.code = code
+
+    @classmethod
+    def recognises(cls, code: Any) -> bool:
+        """Tell whether an object is one of the library's pipelines."""
+        return library_of(code) == cls.package
 
     def chained(self, transforms: Sequence[Any]) -> Any:
         """Return what `call` needs to run these in place of the pipeline's own stages."""
         raise NotImplementedError
 
-    def call(self, chain: Any, sample: Sample) -> Returned:
+    def call(self, chain: Any, sample: Sample, partners: Sequence[Sample]) -> Returned:
         """Run one draw on copies of the sample's arrays."""
         raise NotImplementedError
+
+
+def library_of(thing: Any) -> str | None:
+    """Return the library whose transform this is, or is derived from."""
+    packages = (base.__module__.partition(".")[0] for base in type(thing).__mro__)
+    return next((package for package in packages if package in _LIBRARIES), None) if callable(thing) else None
+
+
+def arguments_of(function: Any) -> Mapping[str, inspect.Parameter]:
+    """Return the named arguments of a function, or of an object that is called like one."""
+    arguments = inspect.signature(getattr(function, "forward", function)).parameters
+    return {name: each for name, each in arguments.items() if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
+
+
+def nested(transform: Any) -> Iterator[Any]:
+    """Yield a transform and all those within it, in the order in which they run."""
+    yield transform
+    inner = transform if type(transform).__name__ == "Sequential" else getattr(transform, "transforms", ())
+    for each in inner if hasattr(inner, "__iter__") else ():
+        yield from nested(each)
 
 
 def mask_or_blank(sample: Sample) -> NDArray[Any]:

@@ -15,23 +15,17 @@ from typing import Any
 
 import numpy as np
 
-from augscope.interop.pipelines.adapter import LABELS
-from augscope.interop.pipelines.function import arguments_of
+from augscope.interop.pipelines.adapter import LABELS, arguments_of, library_of
+from augscope.interop.pipelines.albumentations import compose_options
 
 ArgumentPath = tuple[str | int, ...]
 """Where a value stands in a call: an argument's name, then keys, indices and names within it."""
 
-_LIBRARIES = ("albumentations", "torchvision", "monai")
 _ABSENT = object()
 _RUNNING_STATE = {"R", "params", "seed", "processors", "check_each_transform", "_additional_targets", "_key2func"}
 _RUNNING_STATE |= {"_available_keys", "invalid_args", "_do_transform", "main_compose", "is_check_args"}
+_RUNNING_STATE |= {"_rng_initialized", "_rng_epoch", "_rng_process_id", "_rng_source_thread_id", "_rng_context"}
 """Attributes that a Compose or a draw sets, and no constructor."""
-
-
-def library_of(thing: Any) -> str | None:
-    """Return the library whose transform this is, or is derived from."""
-    packages = (base.__module__.partition(".")[0] for base in type(thing).__mro__)
-    return next((package for package in packages if package in _LIBRARIES), None) if callable(thing) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +45,8 @@ class Call:
         if inspect.isroutine(transform) or isinstance(transform, partial):
             return cls.of_function(transform)
         found = {name: _attribute(transform, name) for name in list(arguments_of(type(transform).__init__))[1:]}
+        if library_of(transform) == "albumentations" and hasattr(transform, "is_check_shapes"):
+            found |= {name: value for name, value in compose_options(transform).items() if name in found}
         arguments = {name: _described(value) for name, value in found.items() if value is not _ABSENT}
         if library_of(transform) == "albumentations" and isinstance(arguments.get("scale_limit"), tuple):
             # This one is kept as a factor, and given as that factor's distance from 1.

@@ -13,18 +13,15 @@ from augscope.core.dice import Dice
 from augscope.core.sample import Sample
 from augscope.interop.pipelines.samples import as_sample, check_labels_fit
 from augscope.interop.user_code import CodeError
-from augscope.plan import Evaluator
-from augscope.steps import Context, DrawnValues, Outcome, Planned, Step
+from augscope.plan import Node
+from augscope.steps import DrawnValues, Outcome
+from augscope.steps.base import PlanContext, Traits
 from augscope.steps.metrics import BACKGROUND, FOREGROUND
+from augscope.steps.opaque import OpaqueStep
 
 
-def seeds_of(dice: Dice) -> NDArray[np.int64]:
-    """Return the seed that each draw is run with."""
-    return (dice.uniform("seed") * 2**53).astype(np.int64)
-
-
-class Foreign(Step):
-    """Runs a `Pipeline`. With `labels_only`, as for statistics, its results have no channels and no mask."""
+class Foreign(OpaqueStep):
+    """Runs a `Pipeline`. With `labels_only`, as for statistics, its results have no channels."""
 
     op = "pipeline"
     title = "Your pipeline"
@@ -34,18 +31,23 @@ class Foreign(Step):
     labels_only: bool = False
 
     @property
-    def holds_pixels(self) -> bool:
-        return not self.labels_only
+    def traits(self) -> Traits:
+        return Traits(effect="unknown", holds_pixels=not self.labels_only, partners=self.pipeline.partners)
 
-    @property
-    def draw_seconds(self) -> float | None:
-        return self.pipeline.source.seconds and self.pipeline.source.seconds + 1e-3
+    def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
+        partners = [dice.uniform(f"partner {number}") for number in range(self.traits.partners)]
+        return {"seed": dice.seeds("seed"), "partners": np.reshape(partners, (-1, dice.count)).T}
 
-    def choose(self, sample: Sample, dice: Dice, device: Device) -> DrawnValues:
-        return {"seed": seeds_of(dice)}
+    def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
+        partners = np.empty(choices["partners"].shape, object)
+        for column, node in enumerate(context.partners(choices["partners"])):
+            for row in np.flatnonzero(context.runs).tolist():
+                partner = context.evaluator.sample(node, row)
+                partners[row, column] = partner.but(boxes=partner.boxes[partner.boxes.visible > 0])
+        return super().plan(source, choices | {"partners": partners}, context)
 
-    def apply(self, sample: Sample, choice: DrawnValues, context: Context) -> Outcome:
-        returned = self.pipeline.run(sample, choice["seed"])
+    def apply(self, sample: Sample, choice: DrawnValues, device: Device) -> Outcome:
+        returned = self.pipeline.run(sample, choice["seed"], choice["partners"])
         if returned.boxes is not None and returned.labels is None and len(returned.boxes) != len(sample.boxes):
             returned = replace(returned, labels=self._classes(sample, choice["seed"], returned.boxes))
         try:
@@ -56,21 +58,21 @@ class Foreign(Step):
         facts = {}
         if self.labels_only and (mask := returned.mask) is not None:
             ignored = np.count_nonzero(mask == sample.ignore_label) if sample.ignore_label else 0
-            facts[FOREGROUND.key] = (np.count_nonzero(mask) - ignored) / mask.size
+            share = (np.count_nonzero(mask) - ignored) / mask.size
+            facts = {FOREGROUND.key: share, BACKGROUND.key: share == 0}
         return Outcome(result, [sample], facts=facts)
 
     def _classes(self, sample: Sample, seed: int, boxes: NDArray[np.float64]) -> NDArray[np.int64] | None:
         """Find the classes of boxes that came back without any, by running the draw with one class at a time."""
-        given, labels, known = sample.boxes, np.zeros(len(boxes), np.int64), np.zeros(len(boxes), np.bool_)
+        given = sample.boxes
+        labels = np.zeros(len(boxes), np.int64)
+        known = np.zeros(len(boxes), np.bool_)
         *others, last = np.unique(given.labels).tolist() or [0]
         for label in others:
             alone = self.pipeline.run(sample.but(boxes=given[given.labels == label]), seed).boxes
             same = np.isclose(boxes[:, None], alone).all(2)
             if not same.any(0).all():  # The boxes steer the draw.
                 return None
-            labels[same.any(1)], known = label, known | same.any(1)
+            labels[same.any(1)] = label
+            known |= same.any(1)
         return np.where(known, labels, last) if np.count_nonzero(~known) <= np.sum(given.labels == last) else None
-
-    def facts(self, planned: Planned, evaluator: Evaluator) -> dict[str, NDArray[Any]]:
-        shares = [outcome.facts.get(FOREGROUND.key) for outcome in getattr(planned, "outcomes", ())]
-        return {} if None in shares else {FOREGROUND.key: np.array(shares), BACKGROUND.key: np.equal(shares, 0)}

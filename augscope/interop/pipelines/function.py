@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from augscope.core.sample import Sample
-from augscope.interop.pipelines.adapter import LABELS, Adapter, mask_or_blank
+from augscope.interop.pipelines.adapter import LABELS, Adapter, arguments_of, mask_or_blank
+from augscope.interop.pipelines.object_masks import corners_of, object_planes
 from augscope.interop.pipelines.returned import Returned
 
-_NAMES = "image, mask, boxes, labels, keypoints"
+_NAMES = "image, mask, boxes, labels, keypoints, masks, corners"
 
 
-def arguments_of(function: Any) -> Mapping[str, inspect.Parameter]:
-    """Return the named arguments of a function, or of an object that is called like one."""
-    arguments = inspect.signature(getattr(function, "forward", function)).parameters
-    return {name: each for name, each in arguments.items() if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
-
-
-class Function(Adapter):
+class PlainFunction(Adapter):
     """``def augment(image, boxes, labels): ...``, or any callable of that form."""
 
     def __init__(self, code: Any) -> None:
@@ -29,15 +23,22 @@ class Function(Adapter):
         arguments = arguments_of(code)
         self._names = [name for name in arguments if name == "image" or name in LABELS]
         strange = [name for name, each in arguments.items() if name not in self._names and each.default is each.empty]
+        if strange == ["root"]:
+            raise ValueError("this makes a loader, which only `audit`, `stats` and `show` take")
         if strange or "image" not in arguments:
             problem = f"takes {strange[0]!r}" if strange else "has no argument named 'image'"
             raise ValueError(f"the function {problem}; its arguments may be {_NAMES}, and others with a default")
-        self.takes, self.transforms = LABELS & set(arguments), [code]
+        self.takes = LABELS & set(arguments)
+        self.transforms = [code]
+
+    @classmethod
+    def recognises(cls, code: Any) -> bool:
+        return callable(code)
 
     def chained(self, transforms: Sequence[Any]) -> Any:
         return transforms[0] or (lambda **given: given)
 
-    def call(self, chain: Any, sample: Sample) -> Returned:
+    def call(self, chain: Any, sample: Sample, partners: Sequence[Sample]) -> Returned:
         boxes = sample.boxes
         makers = {
             "image": lambda: np.array(sample.image, order="C"),
@@ -45,6 +46,8 @@ class Function(Adapter):
             "boxes": lambda: boxes.xyxy.astype(np.float32),
             "labels": boxes.labels.copy,
             "keypoints": lambda: _keypoints(sample).astype(np.float32),
+            "masks": lambda: object_planes(boxes, sample.size).view(np.uint8),
+            "corners": lambda: corners_of(boxes).astype(np.float32),
         }
         result = chain(**{name: makers[name]() for name in self._names})
         if isinstance(result, tuple) and len(result) == len(self._names):

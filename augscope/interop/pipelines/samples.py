@@ -4,42 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from augscope.core.boxes import Boxes, area, clip, ordered
 from augscope.core.sample import Sample
+from augscope.interop.pipelines.normalising import shown
+from augscope.interop.pipelines.object_masks import ObjectBitmap, boxes_around
 from augscope.interop.pipelines.returned import Returned
 from augscope.plan.nodes import Floats
 from augscope.plan.polygons import kernel
 
-_IMAGENET_MEAN, _IMAGENET_STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
-_EXACT, _UNCLIPPED = (-0.02, 1.02), (-0.25, 1.5)
-"""How far restored values may reach. Noise or brightness that nothing clips takes them past 0 and 1."""
 _SEE_WHY = "`augscope audit` shows where this comes from"
-
-
-def shown(image: NDArray[Any], given: NDArray[Any]) -> NDArray[Any]:
-    """Bring an image that was uint8 back to that, undoing the usual normalisations. Other images keep their values."""
-    if given.dtype != np.uint8 or image.dtype == np.uint8 or image.ndim != 3:
-        return np.ascontiguousarray(image, image.dtype if image.dtype == given.dtype else np.float32)
-    planes = [np.ascontiguousarray(image[..., at], np.float32) for at in range(image.shape[-1])]
-    if not np.isfinite([plane.sum() for plane in planes]).all():
-        planes = [np.nan_to_num(plane, posinf=0, neginf=0) for plane in planes]
-    lows, highs = np.array([cv2.minMaxLoc(plane)[:2] for plane in planes]).T
-    # Each is a scale and an offset that would bring the values to the range from 0 to 1.
-    usual: list[tuple[Any, Any, Any]] = [(1, 0, _UNCLIPPED), (0.5, 0.5, _EXACT)]
-    usual += [(_IMAGENET_STD, _IMAGENET_MEAN, _EXACT)] * (len(planes) == 3)
-    usual += [(1 / 255, 0, _UNCLIPPED)] * bool(highs.max() > 16)
-    span = max(highs.max() - lows.min(), 1e-12)
-    scale, offset = next(
-        ((a, b) for a, b, (low, high) in usual if (lows * a + b).min() > low and (highs * a + b).max() < high),
-        (1 / span, -lows.min() / span),
-    )
-    scales, offsets = (np.broadcast_to(each, len(planes)) * 255.0 for each in (scale, offset))
-    eight = [cv2.addWeighted(p, a, p, 0, b, dtype=cv2.CV_8U) for p, a, b in zip(planes, scales, offsets, strict=True)]
-    return cv2.merge(eight).reshape(image.shape)
 
 
 def check_labels_fit(returned: Returned, given: Sample) -> None:
@@ -84,13 +60,12 @@ def as_sample(returned: Returned, given: Sample, *, pixels: bool = True) -> Samp
 
 
 def _objects(returned: Returned, given: Sample) -> Boxes:
-    xyxy, labels, keypoints, old = returned.boxes, returned.labels, returned.keypoints, given.boxes
-    if xyxy is None and keypoints is None:
-        return Boxes.of()
+    labels, old = returned.labels, given.boxes
+    xyxy = enclosing_boxes(returned)
     if xyxy is None:
-        xyxy = _around(keypoints)
-    for name, each in (("labels", labels), ("sets of keypoints", keypoints)):
-        if each is not None and len(each) != len(xyxy):
+        return Boxes.of()
+    for name, each in returned.columns().items():
+        if len(each) != len(xyxy):
             raise ValueError(f"{len(xyxy)} boxes came back with {len(each)} {name}; {_SEE_WHY}")
     if labels is None:
         if len(xyxy) not in (0, len(old)) and len(set(old.labels.tolist())) > 1:
@@ -98,6 +73,8 @@ def _objects(returned: Returned, given: Sample) -> Boxes:
         labels = old.labels if len(xyxy) == len(old) else np.resize(old.labels, len(xyxy))
     bounds = np.array([0, 0, *returned.image.shape[-2:-4:-1]], np.float64)
     xyxy = xyxy if np.isfinite(xyxy).all() else np.nan_to_num(xyxy)
+    if returned.masks is not None and returned.masks.shape[1:] != returned.image.shape[-3:-1]:
+        raise ValueError(f"the masks came back as {returned.masks.shape[1:]}, unlike the image; {_SEE_WHY}")
     rows = matched(old, xyxy, labels) if returned.rows is None else returned.rows
     inside, known = clip(xyxy, bounds), rows >= 0
     every, had = known.all(), rows[known]
@@ -110,8 +87,21 @@ def _objects(returned: Returned, given: Sample) -> Boxes:
     def column(values: NDArray[Any], default: Any) -> NDArray[Any]:
         return values[rows] if every else np.append(values, default)[rows]
 
-    boxes = Boxes.of(inside, labels, column(old.scores, 1), column(old.crowd, False), keypoints=keypoints)
+    segments = None if returned.masks is None else [ObjectBitmap.of(plane) for plane in returned.masks]
+    shapes = {"keypoints": returned.keypoints, "corners": returned.corners}
+    boxes = Boxes.of(inside, labels, column(old.scores, 1), column(old.crowd, False), segments, **shapes)
     return boxes.but(rows=column(old.rows, -1), visible=visible)
+
+
+def enclosing_boxes(returned: Returned) -> NDArray[np.float64] | None:
+    """Return the boxes that came back, or else those around the objects' other shapes."""
+    if returned.boxes is not None:
+        return returned.boxes
+    if returned.corners is not None:
+        return np.hstack([returned.corners.min(1), returned.corners.max(1)])
+    if returned.masks is not None:
+        return boxes_around(returned.masks)
+    return None if returned.keypoints is None else _around(returned.keypoints)
 
 
 def _around(keypoints: Any) -> NDArray[np.float64]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import os
+import pickle
 import random
 import sys
 import threading
@@ -28,10 +30,31 @@ _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _ONE_AT_A_TIME = threading.RLock()
 """The global generators belong to the process, so threads take turns."""
 
+_forks = [0]
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=lambda: _forks.append(_forks.pop() + 1))
 
-def _is_generator(thing: Any) -> bool:
+
+def is_generator(thing: Any) -> bool:
+    """Tell whether something is Python's, NumPy's or PyTorch's generator of random numbers."""
     kind = type(thing)
     return issubclass(kind, _GENERATORS) or (kind.__name__ == "Generator" and kind.__module__.startswith("torch"))
+
+
+def global_generators() -> list[Any]:
+    """Return the generators behind Python's, NumPy's and, if that is loaded, PyTorch's own functions."""
+    torch = getattr(sys.modules.get("torch"), "default_generator", None)
+    return [random.random.__self__, np.random.random.__self__, *([torch] if torch else [])]  # type: ignore[attr-defined]
+
+
+def state_of(generator: Any) -> bytes:
+    """Return what two generators have in common only if they will give the same numbers."""
+    if isinstance(generator, np.random.Generator):
+        return pickle.dumps(generator.bit_generator.state)
+    if isinstance(generator, random.Random):
+        return pickle.dumps(generator.getstate())
+    state = generator.get_state()
+    return bytes(state.numpy().tobytes()) if hasattr(state, "numpy") else pickle.dumps(state)
 
 
 def _names(code: CodeType) -> list[str]:
@@ -64,7 +87,7 @@ def _neighbours(thing: Any) -> Iterable[Any]:
         return [
             member
             for member in members
-            if _is_generator(member) or (isinstance(member, FunctionType) and is_users(member.__code__.co_filename))
+            if is_generator(member) or (isinstance(member, FunctionType) and is_users(member.__code__.co_filename))
         ]
     return [*getattr(thing, "__dict__", {}).values(), type(thing)]
 
@@ -77,7 +100,7 @@ def generators_of(root: Any) -> list[Any]:
         if isinstance(thing, _PLAIN) or id(thing) in seen:
             continue
         seen[id(thing)] = thing
-        if _is_generator(thing):
+        if is_generator(thing):
             found.append(thing)
         else:
             queue.extend(_neighbours(thing))
@@ -102,8 +125,13 @@ def _seed(generator: Any, source: random.Random) -> None:
 def _entropy_from(source: random.Random) -> Iterator[None]:
     """Let `source` seed the generators that this thread makes with no seed, as ``default_rng()`` in a function does."""
     thread, system_bits, seed = threading.get_ident(), bit_generator.randbits, random.Random.seed  # type: ignore[attr-defined]
+    process, forks_before = os.getpid(), _forks[0]
 
     def bits(count: int) -> int:
+        nonlocal process
+        if process != os.getpid():  # Each of a loader's workers must get other numbers, as it would from the system.
+            process = os.getpid()
+            source.seed(f"{source.getrandbits(64)} {_forks[0] - forks_before}")
         return source.getrandbits(count) if threading.get_ident() == thread else system_bits(count)
 
     def seed_from_source(self: random.Random, a: Any = None, version: int = 2) -> None:

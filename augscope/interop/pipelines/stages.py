@@ -6,25 +6,25 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import numpy as np
 
 from augscope.core.errors import AugscopeError
+from augscope.core.findings import Finding, FindingKind
 from augscope.core.sample import Sample
 from augscope.interop.pipelines.transform import Transform
-from augscope.recipe import Stage, Trace
+from augscope.recipe import Augmenter, Stage, Trace, left_out
 from augscope.steps import DrawnValues, Outcome
 
-if TYPE_CHECKING:
-    from augscope.interop.pipelines.pipeline import Pipeline
+LABELS_NOT_TAKEN = FindingKind("labels_not_taken", "a pipeline's results lack a kind of label", fault=False)
 
 
 @dataclass(frozen=True, eq=False)
 class PipelineTrace(Trace):
-    """Its `original` has only the labels that the pipeline takes, and `left_out` says which others there were."""
+    """Its `original` has only the labels that the pipeline takes, and `untaken` says which others there were."""
 
-    left_out: Sequence[str] = ()
+    untaken: Sequence[str] = ()
 
     keeps_levels = False
 
@@ -33,13 +33,13 @@ class PipelineTrace(Trace):
         return False
 
     @property
-    def notices(self) -> list[str]:
-        return list(self.left_out)
+    def findings(self) -> list[Finding]:
+        return [LABELS_NOT_TAKEN(message, facts={"labels": list(self.untaken)}) for message in left_out(self.untaken)]
 
 
-def stages_of(pipeline: Pipeline, whole: Trace) -> list[Stage]:
+def stages_of(pipeline: Augmenter, whole: Trace, dataset: Sequence[Sample] | None) -> list[Stage]:
     """Return the stages of a draw. Each one's result is that of the pipeline up to it, run when it is asked for."""
-    steps = pipeline.stages
+    steps = cast("Sequence[Transform]", pipeline.steps)
 
     @cache
     def after(count: int) -> Sample:
@@ -49,7 +49,8 @@ def stages_of(pipeline: Pipeline, whole: Trace) -> list[Stage]:
             return whole.original
         if steps[count - 1].enabled:
             with suppress(AugscopeError):  # Between two stages, image and labels need not agree.
-                return pipeline.up_to(count).executed().trace(whole.original, draw=whole.draw).tracked
+                start = pipeline.up_to(count).executed()
+                return start.trace(whole.original, draw=whole.draw, dataset=dataset).tracked
         return after(count - 1)
 
     return [_LazyStage(step, partial(after, at), partial(after, at + 1)) for at, step in enumerate(steps)]

@@ -13,6 +13,7 @@ from pydantic import create_model, model_validator
 from augscope.core.parameters import Choice, Flag, Interval, Kind, Number
 from augscope.interop.pipelines.calls import ArgumentPath, Call
 from augscope.steps import Step
+from augscope.steps.base import Traits
 
 _PLUMBING = {"allow_missing_keys", "lazy", "inplace", "track_meta", "allow_smaller", "cache_grid"}
 """Arguments that change how a transform works, and not what it gives."""
@@ -29,6 +30,10 @@ class Transform(Step):
     call: ClassVar[Call]
     places: ClassVar[Mapping[str, ArgumentPath]]
     originals: ClassVar[Mapping[str, Any]]
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(effect="unknown")
 
     @property
     def changes(self) -> dict[ArgumentPath, Any]:

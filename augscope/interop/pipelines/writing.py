@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from enum import Enum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from augscope.interop.pipelines.adapter import Adapter
 from augscope.interop.pipelines.calls import ArgumentPath, Call, within
-
-if TYPE_CHECKING:
-    from augscope.interop.pipelines.pipeline import Pipeline
+from augscope.interop.pipelines.pipeline import Pipeline
 
 
 def changed_calls(pipeline: Pipeline) -> str:
@@ -34,7 +32,8 @@ def _call(call: Call, changes: Mapping[ArgumentPath, Any], adapter: Adapter) -> 
             f"{key}={_text(value, within(changes, key), adapter)}" for key, value in call.needed(changes).items()
         ]
         return f"functools.partial({', '.join([name, *arguments])})" if arguments else name
-    name = adapter.prefix * (call.maker.__module__.partition(".")[0] == adapter.package) + name
+    if call.maker.__module__.partition(".")[0] == adapter.package:
+        name = adapter.prefix + name
     if call.arguments is None:
         return f"{name}(...)"
     arguments = [f"{key}={_text(value, within(changes, key), adapter)}" for key, value in call.needed(changes).items()]

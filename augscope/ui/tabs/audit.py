@@ -4,43 +4,48 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import streamlit as st
 
 from augscope.audit import Finding, Findings, audit
-from augscope.core import limits
-from augscope.drawing.draw_scenes import labelled_pane
-from augscope.drawing.flat import flattened
+from augscope.core.progress import Progress
+from augscope.drawing.flat import still
 from augscope.drawing.raster import data_uri
+from augscope.drawing.reports.audit import audit_report, evidence_panes
 from augscope.drawing.scene import Scene
+from augscope.interop.loaders import BOX_LAYOUTS
 from augscope.interop.pipelines import Pipeline
-from augscope.launch.served import EXAMPLE_PIPELINE, SERVED_RECIPE
-from augscope.recipe import Recipe
+from augscope.interop.user_code import Reference
+from augscope.launch.served import EXAMPLE_PIPELINE, SERVED, SERVED_RECIPE
+from augscope.recipe import Augmenter
 from augscope.ui.session import jobs
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.visit import Local
 from augscope.ui.widgets.findings import title_of
 from augscope.ui.widgets.layout import columns
+from augscope.ui.widgets.report import report_button
 from augscope.ui.widgets.text import plain
 
 _ON_EXAMPLE = Local(lambda: False)
+_LAYOUT = Local(str)
 
-_Images = dict[Finding, list[str]]
+_Images = dict[Finding, list[tuple[str, str]]]
+"""For each finding, the captions and the data URIs of its pictures."""
 
 
 @dataclass(frozen=True)
 class AuditTab:
-    """Audits what `recipe` gives, which may be one whose draw in view has failed."""
+    """Audits what `subject` gives: a recipe or a pipeline, whose draw in view may have failed, or a loader's file."""
 
-    recipe: Callable[[], Recipe]
+    subject: Callable[[], Augmenter | Reference]
 
     def __call__(self, work: ComputedDraw) -> None:
         main, side = columns()
         with side:
             st.caption(
-                "The audit sends probes through the steps: plain objects, with the size and the classes of this "
-                "dataset's samples. It finds where each one went, and compares that with the labels, in up to "
-                f"{limits.AUDIT_RUNS} runs."
+                "The audit sends probes through the steps or the loader: plain images with the size and the labels "
+                "of this dataset's samples. It finds where each part of them went, and compares that with the labels."
             )
             example = st.toggle(
                 "Audit an example with a planted fault",
@@ -48,47 +53,77 @@ class AuditTab:
                 on_change=lambda: _ON_EXAMPLE.set(not _ON_EXAMPLE.value),
             )
             if SERVED_RECIPE.code is None:
-                st.caption("To tune and audit your own code, start the app with `--pipeline FILE.py:NAME`.")
+                st.caption("To audit your own transform or loader, start the app with `--pipeline FILE.py:NAME`.")
         with main:
-            _report(Pipeline.of(f"{EXAMPLE_PIPELINE}:augment") if example else self.recipe(), work)
+            subject = Pipeline.of(f"{EXAMPLE_PIPELINE}:augment") if example else self.subject()
+            done = _audit_loader(subject) if isinstance(subject, Reference) else _audit_augmenter(subject, work)
+            if done is not None:
+                _report(*done, _name_of(subject))
             if example:
                 st.code(EXAMPLE_PIPELINE.read_text(encoding="utf-8"), line_numbers=True)
 
 
-def _report(recipe: Recipe, work: ComputedDraw) -> None:
-    visitor_dataset = work.chosen.visitor_dataset
-    dataset = work.chosen.partners(flat=False)
+def _name_of(subject: Augmenter | Reference) -> str:
+    if isinstance(subject, Pipeline):
+        return str(subject.source.name)
+    return str(subject) if isinstance(subject, Reference) else "the recipe"
 
-    def run(report: jobs.Report) -> tuple[Findings, _Images]:
-        findings = audit(recipe, dataset, indices=visitor_dataset.indices, progress=report)
+
+def _audit_augmenter(augmenter: Augmenter, work: ComputedDraw) -> tuple[Findings, _Images] | None:
+    chosen = work.chosen
+    dataset, indices = chosen.partners(flat=False), chosen.visitor_dataset.indices
+    signature = augmenter, chosen.version, chosen.visitor_dataset.split
+    return _in_background(signature, partial(audit, augmenter, dataset, indices=indices))
+
+
+def _audit_loader(code: Reference) -> tuple[Findings, _Images] | None:
+    """A loader reads a folder, so it is audited on the one that the command line has named first."""
+    if not SERVED:
+        st.info("A loader needs its dataset: start the app with `augscope PATH --pipeline FILE.py:NAME`.")
+        return None
+    name, dataset = next(iter(SERVED.items()))
+    layouts = ["as they say, else xyxy", *BOX_LAYOUTS]
+    st.selectbox(
+        plain(f"{code} runs on {name}, and writes its boxes"),
+        layouts,
+        layouts.index(_LAYOUT.value) if _LAYOUT.value else 0,
+        key="loader layout",
+        on_change=lambda: _LAYOUT.set(st.session_state["loader layout"]),
+    )
+    returns = _LAYOUT.value if _LAYOUT.value in BOX_LAYOUTS else None
+    return _in_background((code, code.stamps(), returns), partial(audit, code, dataset, returns=returns))
+
+
+def _in_background(signature: object, run_audit: Callable[..., Findings]) -> tuple[Findings, _Images] | None:
+    def run(progress: Progress) -> tuple[Findings, _Images]:
+        findings = run_audit(progress=progress)
         return findings, {finding: _images(finding) for finding in findings}
 
-    done = jobs.background("audit", (recipe, work.chosen.version, visitor_dataset.split), run, what="Auditing")
-    if done is None:
-        return
-    findings, images = done
+    return jobs.background("audit", signature, run, what="Auditing")
+
+
+def _images(finding: Finding) -> list[tuple[str, str]]:
+    return [(pane.title, data_uri(still(pane, 640))) for pane in Scene(evidence_panes(finding)).panes]
+
+
+def _report(findings: Findings, images: _Images, name: str) -> None:
     if findings.faults:
-        st.error(plain(findings.summary), icon=":material/bug_report:")
+        st.error(plain(findings.verdict), icon=":material/bug_report:")
     else:
-        st.success(plain(findings.summary), icon=":material/check_circle:")
+        st.success(plain(findings.verdict), icon=":material/check_circle:")
     for finding in findings:
         share = f" · {finding.share:.0%} of draws" if finding.share and finding.evidence else ""
         label = f"{'Fault' if finding.fault else 'Notice'}: {title_of(finding.kind)}{share}"
         with st.expander(label, finding.fault, icon=":material/error:" if finding.fault else ":material/info:"):
             _describe(finding, images[finding])
+    report_button(partial(audit_report, findings, name), "audit")
 
 
-def _images(finding: Finding) -> list[str]:
-    scene = Scene([labelled_pane("", sample) for sample in finding.evidence or ()])
-    return [data_uri(flattened(pane, 640, tags=True)) for pane in scene.panes]
-
-
-def _describe(finding: Finding, images: list[str]) -> None:
+def _describe(finding: Finding, images: list[tuple[str, str]]) -> None:
     st.markdown(plain(finding.message))
-    for caption, text in (("Transform at fault", finding.transform), ("Likely cause", finding.cause)):
+    for caption, text in (("From", finding.transform), ("Likely cause", finding.cause)):
         if text:
             st.markdown(f"**{caption}:** {plain(text)}")
     if images:
-        captions = "The worst draw: what went in", "What came out"
-        for column, image, caption in zip(st.columns(2), images, captions, strict=True):
+        for column, (caption, image) in zip(st.columns(2), images, strict=True):
             column.image(image, caption, width="stretch")

@@ -1,8 +1,8 @@
-"""The Recipe page of an app that was started with the user's own pipeline."""
+"""The Recipe page of an app that was started with the user's own pipeline or loader."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -13,7 +13,9 @@ from augscope.core.errors import AugscopeError
 from augscope.core.parameters import parameters
 from augscope.core.settings import Settings
 from augscope.drawing.scene import Scene
+from augscope.interop.loaders import is_loader
 from augscope.interop.pipelines import Tuning, changed_calls
+from augscope.interop.user_code import Reference
 from augscope.launch.served import SERVED_RECIPE
 from augscope.ui.pages import live
 from augscope.ui.pages.recipe.apply import apply_tab
@@ -34,13 +36,13 @@ from augscope.ui.widgets.step_row import step_row
 from augscope.ui.widgets.text import plain
 
 
-class Subject(Settings):
+class PageSubject(Settings):
     """Whether the page is about the pipeline or the recipe. Unless chosen, it is the recipe once that is edited."""
 
     is_pipeline: bool | None = None
 
 
-SUBJECT = Stored("recipe_page", Subject(), undoable=False)
+SUBJECT = Stored("recipe_page", PageSubject(), undoable=False)
 STAGE_VIEW = Stored("pipeline_view", RecipeView(), undoable=False)
 
 
@@ -48,6 +50,9 @@ def recipe_page() -> live.LivePage:
     """Return the Recipe page that the visitor is to see."""
     if SERVED_RECIPE.code is None:
         return RecipePage()
+    with suppress(AugscopeError):  # The pipeline's page says where the mistake is.
+        if is_loader(SERVED_RECIPE.code):
+            return _RecipeBesideLoader(SERVED_RECIPE.code)
     return PipelinePage() if _shows_pipeline() else _RecipeBesidePipeline()
 
 
@@ -73,6 +78,24 @@ class _RecipeBesidePipeline(RecipePage):
     def above_controls(self) -> None:
         _subject_switch()
         super().above_controls()
+
+
+class _RecipeBesideLoader(RecipePage):
+    """A loader has no stages to tune, so only its audit is shown."""
+
+    def __init__(self, code: Reference) -> None:
+        self._code = code
+
+    def above_controls(self) -> None:
+        _watch(self._code.stamps, self._code.stamps())
+        super().above_controls()
+
+    def tabs(self) -> Mapping[str, live.Tab]:
+        others = {label: tab for label, tab in super().tabs().items() if label != "Audit"}
+        return {"Audit": AuditTab(lambda: self._code), **others}
+
+    def mending_tabs(self) -> Collection[str]:
+        return ["Audit", *super().mending_tabs()]
 
 
 class PipelinePage(live.LivePage):
@@ -111,7 +134,7 @@ class PipelinePage(live.LivePage):
 
     def above_controls(self) -> None:
         _subject_switch()
-        _watch(code_state())
+        _watch(code_state, code_state())
         with suppress(AugscopeError), st.container(key="steps", gap=None):  # The error stands where the image would.
             for index, stage in enumerate(pipeline().steps):
                 choose = partial(STAGE_VIEW.update, step=index)
@@ -143,8 +166,8 @@ class PipelinePage(live.LivePage):
 
 
 @st.fragment(run_every=1)
-def _watch(shown: str) -> None:
-    if code_state() != shown:
+def _watch(state: Callable[[], object], shown: object) -> None:
+    if state() != shown:
         st.rerun()
     st.caption(plain(f"{SERVED_RECIPE.code} is loaded again when you save it."))
 
