@@ -105,7 +105,7 @@ def judge_spots(reading: LabelReading, observation: Observation, transposed: boo
     # A point that has left the image is often clipped to its edge.
     judged = inside & ~reading.edges[y, x]
     on_first, on_second = (grown(each.trace, reading.slack - 1)[y, x] for each in spots)
-    off = np.count_nonzero(judged & ~on_first & ~on_second)
+    off = int(np.count_nonzero(judged & ~on_first & ~on_second))
     if off and off >= 0.25 * np.count_nonzero(judged):
         detail = f"In the worst draw, {off} of {np.count_nonzero(judged)} are off their marks."
         observation.add(Complaint(KEYPOINTS_MISPLACED, detail, "", off, least=0.12, doubted_by=("copies",)))
@@ -119,7 +119,7 @@ def judge_spots(reading: LabelReading, observation: Observation, transposed: boo
             continue
         sides = np.array(layouts.pop())
         is_telling = judged & shown.flags[y, x] & (sides >= 0) & (on_first != on_second)
-        wrong = np.count_nonzero(is_telling & (on_second != ((sides == 1) != mirrored)))
+        wrong = int(np.count_nonzero(is_telling & (on_second != ((sides == 1) != mirrored))))
         if wrong and wrong >= 0.2 * np.count_nonzero(is_telling):
             detail = f"In the worst draw, {wrong} of {np.count_nonzero(is_telling)} are."
             cause = causes.KEYPOINTS_NOT_SWAPPED if mirrored else ""

@@ -101,7 +101,7 @@ def _judge_places(shapes: _Shapes, reading: LabelReading, observation: Observati
     wrong, vacant = [], []
     for row in np.flatnonzero(is_large).tolist():
         plane, box = shapes.planes[row], shapes.boxes[row]
-        on_ground = np.count_nonzero(plane & bare) / max(np.count_nonzero(plane), 1)
+        on_ground = np.count_nonzero(plane & bare) / max(int(np.count_nonzero(plane)), 1)
         is_cut = bool((plane & reading.edges).any())
         overlaps = _overlaps(places, box)
         best = int(overlaps.argmax()) if overlaps.any() else None

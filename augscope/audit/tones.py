@@ -70,7 +70,7 @@ class Tones:
         span = np.ptp(greys, axis=1).max()
         loses_shadows = bool(np.percentile(lightened, 98) < 0.01 * span)
         if loses_shadows:
-            black = np.percentile(greys, 10, axis=1)
+            black: NDArray[Any] = np.percentile(greys, 10, axis=1)
             has_middle = np.mean((greys[0] > black[0] + 0.1 * span) & (greys[0] < white[0] - 0.1 * span)) > 0.08
             loses_shadows = bool(has_middle)
         else:

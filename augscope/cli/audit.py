@@ -70,7 +70,7 @@ def audit(
             code,
             dataset,
             runs=runs,
-            indices=split and dataset.indices_of(split.value),
+            indices=dataset.indices_of(split.value) if split else None,
             returns=returns and returns.value,
             timeout=timeout,
             progress=progress,

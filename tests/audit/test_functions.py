@@ -19,5 +19,5 @@ def test_a_sound_function_passes(name):
 @pytest.mark.parametrize("name", FAULTY)
 def test_a_planted_fault_is_found(name):
     function, kind = FAULTY[name]
-    findings = augscope.audit(function, set_for(name), runs=500 if "rare" in name else QUICK)
+    findings = augscope.audit(function, set_for(name), runs=500 if "rare" in name or "two_corners" in name else QUICK)
     assert kind in [finding.kind for finding in findings.faults], findings

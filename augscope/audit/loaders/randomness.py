@@ -85,7 +85,7 @@ def changed_in_place(loader: SplitLoader, order: Sequence[Any], progress: Progre
                     message += " Only the new workers of each epoch hide that: it shows with none, or persistent ones."
                 else:
                     message += " They drift further in each epoch."
-                where = {"transform": loader.place(), "evidence": _pair(before, after)}
+                where: dict[str, Any] = {"transform": loader.place(), "evidence": _pair(before, after)}
                 return kinds.INPUT_CHANGED(message, cause=_IN_PLACE, fault=not is_hidden, **where)
     return None
 

@@ -160,7 +160,7 @@ class LoaderReport:
             item = dict(repainter.run(probes(), [draw.batch])).get(draw)
             for name in replaced:
                 copy.write(name, content(name))
-            return item and digest_of([item], image=False)
+            return None if item is None else digest_of([item], image=False)
 
         different = [each for each in others if all(content(a) != content(b) for a, b in zip(own, each, strict=True))]
         if not own or not different:
@@ -172,7 +172,7 @@ class LoaderReport:
 
     def shared_samples(self, name: str) -> tuple[set[int], set[int]]:
         """Return the samples that a split shows, and those that training shows."""
-        shown = defaultdict(set)
+        shown: dict[str, set[int]] = defaultdict(set)
         for draw, sources in self.run.sources.items():
             shown[draw.batch.split] |= {number for number, weight in sources.weights.items() if weight > 0.1}
         training = training_split(self.loaders)

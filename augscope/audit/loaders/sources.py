@@ -82,7 +82,7 @@ class Sources:
         is_clear = is_shown & (np.abs(vectors).max(0) > 0.3 * np.abs(vectors).max())
         is_alone = is_clear & (fits.max(0) > 0.985 * energy)
         mixed = np.flatnonzero(is_clear & ~is_alone)
-        blended = len(mixed) / max(np.count_nonzero(is_clear), 1)
+        blended = len(mixed) / max(int(np.count_nonzero(is_clear)), 1)
         weights = np.zeros(len(codes))
         if blended > 0.4 and len(codes) > 1:
             weights = _blend_weights(vectors[:, mixed[:: len(mixed) // _GRID + 1]], codes) * len(mixed)

@@ -51,7 +51,7 @@ def object_labels(found: Mapping[str, Any], size: Sequence[int], layout: str | N
         count = len(labels["boxes"]) if "boxes" in labels else None
         labels["keypoints"] = _keypoints(found["keypoints"].astype(np.float64), count, scale)
     if ("masks" in found or labels.keys() & {"boxes", "corners"}) and "labels" not in labels:
-        count = len(labels.get("boxes", labels.get("corners", found.get("masks"))))
+        count = len(labels.get("boxes", labels.get("corners", found.get("masks", ()))))
         columns = [each for each in found["targets"] if each.ndim == 1 or each.shape[1:] == (1,)]
         columns += [each.argmax(1) for each in found["targets"] if each.ndim == 2 and each.shape[1] > 1]
         fitting = [each for each in columns if len(each) == count]
@@ -115,7 +115,8 @@ def _keypoints(points: Floats, count: int | None, scale: Floats) -> Floats | Non
     if points.ndim != 3:
         return None
     seen = points[..., 2] if points.shape[-1] == 3 else 2.0 * (points > 0).all(-1)
-    return np.dstack([_in_pixels(points[..., :2] * (seen[..., None] > 0), scale), seen])
+    places = np.where(np.expand_dims(seen, -1) > 0, points[..., :2], 0)
+    return np.dstack([_in_pixels(places, scale), np.asarray(seen)])
 
 
 def _without_padding(labels: dict[str, Any]) -> dict[str, Any]:

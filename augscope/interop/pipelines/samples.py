@@ -88,7 +88,7 @@ def _objects(returned: Returned, given: Sample) -> Boxes:
         return values[rows] if every else np.append(values, default)[rows]
 
     segments = None if returned.masks is None else [ObjectBitmap.of(plane) for plane in returned.masks]
-    shapes = {"keypoints": returned.keypoints, "corners": returned.corners}
+    shapes: dict[str, Any] = {"keypoints": returned.keypoints, "corners": returned.corners}
     boxes = Boxes.of(inside, labels, column(old.scores, 1), column(old.crowd, False), segments, **shapes)
     return boxes.but(rows=column(old.rows, -1), visible=visible)
 

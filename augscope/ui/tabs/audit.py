@@ -10,6 +10,7 @@ import streamlit as st
 
 from augscope.audit import Finding, Findings, audit
 from augscope.core.progress import Progress
+from augscope.core.settings import Settings
 from augscope.drawing.flat import still
 from augscope.drawing.raster import data_uri
 from augscope.drawing.reports.audit import audit_report, evidence_panes
@@ -21,14 +22,21 @@ from augscope.launch.served import EXAMPLE_PIPELINE, SERVED, SERVED_RECIPE
 from augscope.recipe import Augmenter
 from augscope.ui.session import jobs
 from augscope.ui.session.compute import ComputedDraw
-from augscope.ui.session.visit import Local
+from augscope.ui.session.stored import Stored
 from augscope.ui.widgets.findings import title_of
 from augscope.ui.widgets.layout import columns
 from augscope.ui.widgets.report import report_button
 from augscope.ui.widgets.text import plain
 
-_ON_EXAMPLE = Local(lambda: False)
-_LAYOUT = Local(str)
+
+class AuditView(Settings):
+    """Whether the tab audits the bundled example, and how a loader writes its boxes."""
+
+    example: bool = False
+    returns: str | None = None
+
+
+AUDIT_VIEW = Stored("audit", AuditView(), undoable=False)
 
 _Images = dict[Finding, list[tuple[str, str]]]
 """For each finding, the captions and the data URIs of its pictures."""
@@ -47,10 +55,11 @@ class AuditTab:
                 "The audit sends probes through the steps or the loader: plain images with the size and the labels "
                 "of this dataset's samples. It finds where each part of them went, and compares that with the labels."
             )
-            example = st.toggle(
+            example = st.session_state["audit example"] = AUDIT_VIEW.value.example
+            st.toggle(
                 "Audit an example with a planted fault",
-                _ON_EXAMPLE.value,
-                on_change=lambda: _ON_EXAMPLE.set(not _ON_EXAMPLE.value),
+                key="audit example",
+                on_change=lambda: AUDIT_VIEW.update(example=st.session_state["audit example"]),
             )
             if SERVED_RECIPE.code is None:
                 st.caption("To audit your own transform or loader, start the app with `--pipeline FILE.py:NAME`.")
@@ -82,15 +91,15 @@ def _audit_loader(code: Reference) -> tuple[Findings, _Images] | None:
         st.info("A loader needs its dataset: start the app with `augscope PATH --pipeline FILE.py:NAME`.")
         return None
     name, dataset = next(iter(SERVED.items()))
-    layouts = ["as they say, else xyxy", *BOX_LAYOUTS]
+    returns = AUDIT_VIEW.value.returns if AUDIT_VIEW.value.returns in BOX_LAYOUTS else None
+    st.session_state["loader layout"] = returns or ""
     st.selectbox(
         plain(f"{code} runs on {name}, and writes its boxes"),
-        layouts,
-        layouts.index(_LAYOUT.value) if _LAYOUT.value else 0,
+        ["", *BOX_LAYOUTS],
+        format_func=lambda layout: layout or "as they say, or else as xyxy",
         key="loader layout",
-        on_change=lambda: _LAYOUT.set(st.session_state["loader layout"]),
+        on_change=lambda: AUDIT_VIEW.update(returns=st.session_state["loader layout"] or None),
     )
-    returns = _LAYOUT.value if _LAYOUT.value in BOX_LAYOUTS else None
     return _in_background((code, code.stamps(), returns), partial(audit, code, dataset, returns=returns))
 
 

@@ -113,6 +113,9 @@ class PipelinePage(live.LivePage):
     def hints(self, work: ComputedDraw) -> tuple[str, str]:
         return "a stage to tune it" if len(work.recipe.active_steps) > 1 else "", ""
 
+    def adopt(self, recipe: Any) -> None:
+        adopt(recipe)
+
     def clicked(self, work: ComputedDraw, click: Click) -> None:
         STAGE_VIEW.update(step=step_of_pane(work, _in_hand(), click.pane))
 
