@@ -14,8 +14,8 @@ from augscope.core.progress import Progress
 from augscope.core.sample import Dataset
 from augscope.recipe import Recipe
 from augscope.statistics.measuring import measure_all
-from augscope.statistics.verdicts import main_score
 from augscope.statistics.pixels import spread
+from augscope.statistics.verdicts import main_score
 
 _STRENGTHS = (0, 0.5, 1, 1.5)
 _MOST_IMAGES = 24
@@ -46,7 +46,9 @@ def robustness_curves(
     by_op = {op: {dial: shift[dial] for dial in shift if dial.op == op} for op in (dial.op for dial in shift)}
     tried = {op: [field_strength(own, share, 1 / zoom) for share in _STRENGTHS] for op, own in by_op.items()}
     recipes = [Recipe(steps=step_entries(values)) for settings in tried.values() for values in settings[1:]]
-    unshifted, *shifted = measure_all([Recipe(), *recipes], dataset, draws=1, indices=chosen, model=model, progress=progress)
+    unshifted, *shifted = measure_all(
+        [Recipe(), *recipes], dataset, draws=1, indices=chosen, model=model, progress=progress
+    )
     metric = main_score(unshifted)
     if metric is None:
         raise DataError("The model cannot be scored on the training set's labels.")

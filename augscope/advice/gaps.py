@@ -86,7 +86,7 @@ def covered(declared: Property, field: Values, train: Values) -> float:
 
 
 def differs(declared: Property, field: Values, train: Values) -> bool:
-    """Tell whether a part of the field that matters lies outside the range or at its edge, and chance does not explain it."""
+    """Tell whether a part of the field that matters lies outside the range or at its edge, beyond chance."""
     if covered(declared, field, train) >= ENOUGH and not _at_an_edge(declared, field, train):
         return False
     shifted = stats.mannwhitneyu(field, train).pvalue

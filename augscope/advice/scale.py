@@ -9,6 +9,7 @@ import numpy as np
 
 from augscope.advice.dials import StepEntry
 from augscope.advice.gaps import Values
+from augscope.advice.properties import OBJECT_SIZE
 from augscope.advice.sets import ImageSets
 from augscope.advice.shift import CHANCE, STRENGTH_LIMITED
 from augscope.core.findings import Finding
@@ -53,7 +54,8 @@ def scale_step(sizes: ObjectSizes, sets: ImageSets) -> tuple[StepEntry, list[Fin
     findings = []
     if low < least:
         message = f"The scale stops at {least:g}, since the class {name} would vanish below that."
-        findings.append(STRENGTH_LIMITED(message, facts={"op": "affine", "class": name}))
+        facts = {"op": "affine", "class": name, "properties": [OBJECT_SIZE.key]}
+        findings.append(STRENGTH_LIMITED(message, facts=facts))
     return {"op": "affine", "scale": [max(low, least), max(high, least)], "p": CHANCE}, findings
 
 

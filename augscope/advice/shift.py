@@ -24,6 +24,8 @@ CHANCE = 0.5
 _MARGIN = 0.25
 """A range reaches this share of the shift past the field on either side, as the fit is not exact."""
 
+_WEAKENINGS = (1, 0.85, 0.7, 0.55, 0.4, 0.25, 0.15, 0.08, 0)
+
 Ranges = dict[Dial, tuple[float, float]]
 
 
@@ -95,7 +97,7 @@ def keeping_objects_visible(ranges: Ranges, sets: ImageSets) -> tuple[Ranges, li
     for op in STEP_ORDER:
         own = {dial: ends for dial, ends in ranges.items() if dial.op == op}
         lost = None
-        for share in (1, 0.85, 0.7, 0.55, 0.4, 0.25, 0) if own else ():
+        for share in _WEAKENINGS if own else ():
             weaker = {dial: (low * share, high * share) for dial, (low, high) in own.items() if share}
             name = _vanishing(kept | weaker, sets) if weaker else None
             if name is None:
@@ -104,7 +106,8 @@ def keeping_objects_visible(ranges: Ranges, sets: ImageSets) -> tuple[Ranges, li
             lost = name
         if lost is not None:
             message = f"{op} is weaker than the field asks for, since the class {lost} would vanish at that strength."
-            findings.append(STRENGTH_LIMITED(message, facts={"op": op, "class": lost}))
+            properties = sorted({key for dial in own for key in dial.mends})
+            findings.append(STRENGTH_LIMITED(message, facts={"op": op, "class": lost, "properties": properties}))
     return kept, findings
 
 

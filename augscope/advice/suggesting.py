@@ -84,9 +84,10 @@ def suggest(
     chain = [as_fitted] if isinstance(given, Recipe) else [as_fitted, given]
     after = _measured(sets, in_train, chain, examples) if result.changes else before
     curves = () if model is None else tuple(robustness_curves(settings, model, *train, min(zoom, 1), report))
-    gaps = _gaps(in_train, in_field, before, after, differing, settings, curves)
+    held_back = {key for finding in findings for key in finding.facts["properties"]}
+    gaps = _gaps(in_train, in_field, before, after, differing, settings, curves, held_back)
     matches = _matches(sets, chain, in_field, after)
-    findings += findings_on(gaps, sets.field.names, content, len(sets.train.images))
+    findings += findings_on(gaps, held_back, sets.field.names, content, len(sets.train.images))
     return Suggestion(
         *result,
         gaps=gaps,
@@ -144,12 +145,14 @@ def _gaps(
     differing: set[str],
     settings: Settings,
     curves: Sequence[RobustnessCurve],
+    held_back: set[str],
 ) -> tuple[Gap, ...]:
     # Each dial stands for the first of its properties that differs.
     causes = {key for dial in settings for key in [key for key in dial.mends if key in differing][:1]}
     gaps = []
     for key, values in field.items():
         covered_after = covered(PROPERTIES[key], values, after[key])
+        has_other_cause = bool(causes) and key in differing - causes - {OBJECT_SIZE.key}
         gap = Gap(
             key,
             train=float(np.median(train[key])),
@@ -157,7 +160,7 @@ def _gaps(
             covered_before=covered(PROPERTIES[key], values, before[key]),
             covered_after=covered_after,
             differs=key in differing,
-            side_effect=bool(causes) and key in differing - causes - {OBJECT_SIZE.key} and covered_after >= 0.6,
+            side_effect=has_other_cause and (covered_after >= 0.6 or bool(held_back)),
             values={"train": train[key], "field": values, "augmented": after[key]},
         )
         costs = [curve.cost for curve in curves if key in curve.mends and gap.differs]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from augscope.advice.costs import RobustnessCurve
 from augscope.advice.gaps import ENOUGH, Gap
 from augscope.advice.images import Levels
 from augscope.advice.likeness import Content, Match
+from augscope.advice.shift import STRENGTH_LIMITED
 from augscope.advice.terms import Lines
 from augscope.core.findings import Finding, FindingKind, counted, some
 from augscope.recipe import Recipe
@@ -85,6 +86,11 @@ class Suggestion:
         if not differing:
             return "There is nothing to add."
         worst = min(differing, key=lambda gap: gap.covered_before)
+        limits = [finding.facts for finding in self.findings if finding.kind == STRENGTH_LIMITED.key]
+        if limits:
+            use = f"Use the suggested {_listed(self.changes)}, and" if self.changes else "Add nothing, but"
+            reason = f"{limits[0]['op']} at the field's strength would wipe out the class {limits[0]['class']}"
+            return f"{use} check that the field's images can be labelled at all: {reason}."
         if self.changes:
             helped = max(differing, key=lambda gap: gap.covered_after - gap.covered_before - gap.side_effect)
             return (
@@ -133,14 +139,16 @@ def _listed(words: Sequence[str]) -> str:
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
 
 
-def findings_on(gaps: Sequence[Gap], names: Sequence[str], content: Content, train_images: int) -> Iterator[Finding]:
-    """Say what the steps cannot make, and how unsure the comparison is."""
+def findings_on(
+    gaps: Sequence[Gap], held_back: Collection[str], names: Sequence[str], content: Content, train_images: int
+) -> Iterator[Finding]:
+    """Say what the steps cannot make, and how unsure the comparison is. Gaps that are `held_back` have a finding."""
     if content.differs:
         least_like = [names[at] for at in np.argsort(-content.strangeness, kind="stable")[:_MOST_NAMED]]
         message = f"The field shows other content or viewpoints. Least like the training images are {some(least_like)}."
         yield OTHER_CONTENT(message, facts={"images": least_like})
     for gap in () if content.differs else gaps:
-        if gap.differs and not gap.side_effect and gap.covered_after < 0.75:
+        if gap.differs and not gap.side_effect and gap.covered_after < 0.75 and gap.property not in held_back:
             message = f"The field is {gap.in_words()}, and training covers only {gap.covered_after:.0%} of it in that."
             cause = "No step makes this difference. Images from the field among the training images would."
             yield GAP_LEFT(message, cause=cause, facts={"property": gap.property})

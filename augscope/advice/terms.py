@@ -54,7 +54,8 @@ def _for_pipeline(start: Pipeline, entries: Sequence[StepEntry]) -> Lines:
     if library not in _PIPELINE_LIBRARIES:
         return _for_function(entries)
     code = pipeline_lines(Recipe(steps=entries), library)
-    text = "\n\n\n".join(filter(None, [code.definitions, "\n".join(code.entries)]))
+    notes = [f"# {note}" for note in code.notes if f"# {note}" not in code.entries]
+    text = "\n\n\n".join(filter(None, [code.definitions, "\n".join([*code.entries, *notes])]))
     return Lines(library, "Add these transforms at the start of the pipeline, once the image is loaded:", text)
 
 
@@ -62,7 +63,8 @@ def _for_function(entries: Sequence[StepEntry]) -> Lines:
     steps = "".join(f"    {json.dumps(entry)},\n" for entry in entries)
     text = (
         f"like_the_field = augscope.Recipe(steps=[\n{steps}])\n"
-        "sample = like_the_field(augscope.Sample(name, image, mask, boxes=augscope.Boxes.of(boxes, labels)), draw=epoch)"
+        "sample = augscope.Sample(name, image, mask, boxes=augscope.Boxes.of(boxes, labels))\n"
+        "sample = like_the_field(sample, draw=epoch)"
     )
     return Lines("python", "Run this recipe on each sample before your function:", text if entries else "")
 

@@ -27,7 +27,7 @@ _OFF = {name: 0.0 for name, value in DEFAULTS.items() if isinstance(value, float
 
 def obstacle(step: Step) -> str | None:
     """Say why Ultralytics has no setting for a step; None if it has."""
-    if isinstance(step, Flip) and step.uses_depth:
+    if isinstance(step, Flip) and step.traits.uses_depth:
         return "Ultralytics takes flat images"
     if isinstance(step, Letterbox | YoloMosaic | CopyPaste | Affine | MixUp | YoloCutMix | Color | Flip):
         return None

@@ -95,6 +95,7 @@ def test_a_blur_that_would_wipe_out_a_class_is_weakened():
     (finding,) = [each for each in found.findings if each.kind == "strength_limited"]
     assert finding.facts["class"] == "speck"
     assert np.max(steps_of(found)["blur"].sigma) < 4
+    assert "wipe out the class speck" in found.verdict and "gap_left" not in kinds_of(found)
 
 
 @pytest.mark.parametrize("as_detections", [False, True])

@@ -12,7 +12,7 @@ from augscope.recipe.ultralytics.settings import DEFAULTS, in_effect
 NOT_FOLLOWED = {
     "bgr": "channels are never swapped, which changes no label",
     "multi_scale": "whole batches are not resized, so sizes are those at imgsz",
-    "close_mosaic": "that many last epochs have no mosaic, mixup, cutmix or copy_paste, and this recipe is for the others",
+    "close_mosaic": "that many last epochs have no mosaic, mixup, cutmix or copy_paste; this recipe is for the others",
     "augmentations": "open an Albumentations pipeline as FILE.py:NAME instead",
     "classes": "every class is kept",
     "single_cls": "classes stay apart",
