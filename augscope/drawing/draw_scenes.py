@@ -10,7 +10,7 @@ import numpy as np
 from augscope.core.boxes import area
 from augscope.core.sample import Sample
 from augscope.drawing.flat import thumbnail
-from augscope.drawing.layers import detection_outlines, mask_tints, object_outlines, pane_of
+from augscope.drawing.layers import detection_layers, mask_tints, object_outlines, pane_of
 from augscope.drawing.numbers import hundredths
 from augscope.drawing.raster import levels_of
 from augscope.drawing.scene import Headline, Layer, Pane
@@ -49,7 +49,7 @@ def labelled_pane(title: str, sample: Sample) -> Pane:
 def kept_detections(stages: Sequence[Stage], sample: Sample) -> list[Layer]:
     """Outline a sample's detections, if one of the stages that led to it has suppressed some."""
     suppressed = any(isinstance(stage.step, Nms) and stage.choice for stage in stages)
-    return [detection_outlines(sample, sample.detections, "dashed")] if suppressed else []
+    return detection_layers(sample, sample.detections, "dashed") if suppressed else []
 
 
 def draw_thumbnail(trace: Trace) -> str:

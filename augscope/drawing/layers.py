@@ -14,7 +14,7 @@ from augscope.core.sample import Sample
 from augscope.drawing import palette
 from augscope.drawing.colouring import Colouring
 from augscope.drawing.numbers import percent
-from augscope.drawing.objects import object_shapes
+from augscope.drawing.objects import keypoint_layers, object_shapes
 from augscope.drawing.raster import PREVIEWS, levels_of
 from augscope.drawing.scene import ClassTint, Layer, Lines, Outlines, Pane, Points, Style, Tint
 from augscope.formats import label_counts
@@ -88,7 +88,7 @@ def object_outlines(
     layers = [
         layer(boxes.crowd, "dashed"),
         layer(~boxes.crowd & ~lost, "plain"),
-        layer(lost, "dashed", palette.VERMILION),
+        layer(lost, "dashed", palette.RED),
     ]
     return [*(layer for layer in layers if len(layer.xyxy)), *object_shapes(sample, boxes[~lost])]
 
@@ -99,6 +99,11 @@ def detection_outlines(
     """Outline detections, with their class and score as their words."""
     text = partial(detection_name, sample, found)
     return Outlines(found.xyxy, colour or found.labels, style, text, tagged, found.corners)
+
+
+def detection_layers(sample: Sample, found: Boxes, style: Style = "plain") -> list[Layer]:
+    """Draw detections by class, with their skeletons and keypoints."""
+    return [detection_outlines(sample, found, style), *keypoint_layers(sample, found, style=style)]
 
 
 def detection_name(sample: Sample, found: Boxes, row: int) -> str:

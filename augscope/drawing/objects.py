@@ -10,15 +10,15 @@ from augscope.core.boxes import Boxes
 from augscope.core.sample import Sample
 from augscope.core.shapes import Skeleton, rings_of
 from augscope.drawing import palette
-from augscope.drawing.scene import Keypoints, Layer, Lines, Pane
+from augscope.drawing.scene import Keypoints, Layer, Lines, Pane, Style
 from augscope.plan.originals import outline_of
 
 _SIDES = {
     "": (palette.WHITE, "keypoint"),
     "left": (palette.YELLOW, "left"),
-    "right": (palette.PINK, "right"),
+    "right": (palette.MAGENTA, "right"),
     "first": (palette.YELLOW, "first of a mirrored pair"),
-    "second": (palette.PINK, "second of a pair"),
+    "second": (palette.MAGENTA, "second of a pair"),
 }
 _HIDDEN = 1
 """COCO's visibility of a keypoint that is labelled, but cannot be seen."""
@@ -37,7 +37,7 @@ def object_shapes(sample: Sample, boxes: Boxes, colour: str | None = None) -> li
     return [*lines, *keypoint_layers(sample, boxes, colour)]
 
 
-def keypoint_layers(sample: Sample, boxes: Boxes, colour: str | None = None) -> list[Layer]:
+def keypoint_layers(sample: Sample, boxes: Boxes, colour: str | None = None, style: Style = "plain") -> list[Layer]:
     """Draw skeletons in `colour` or else their class's, and keypoints in their side's. Hidden keypoints are hollow."""
     if boxes.keypoints is None:
         return []
@@ -50,7 +50,7 @@ def keypoint_layers(sample: Sample, boxes: Boxes, colour: str | None = None) -> 
         edges = np.array([edge for edge in skeleton.edges if min(edge) >= 0 and max(edge) < count], np.intp)
         edges = edges.reshape(-1, 2)
         if len(bones := xy[rows][:, edges][labelled[rows][:, edges].all(2)]):
-            layers.append(Lines(bones, colour or np.full(len(bones), label)))
+            layers.append(Lines(bones, colour or np.full(len(bones), label), style))
 
     def layer(side: str, hidden: bool) -> Keypoints:
         rows, columns = np.nonzero(labelled & (sides == side) & ((visibility == _HIDDEN) == hidden))

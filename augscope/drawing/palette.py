@@ -1,19 +1,26 @@
-"""Colours. The usual ones come from Okabe and Ito's and Paul Tol's sets, which colour blindness keeps apart."""
+"""Colours, in two sets that never meet.
+
+Classes and charts have muted ones, the first from Okabe and Ito's and Paul Tol's sets, which colour blindness keeps
+apart. Marks, which are whatever else is drawn on an image, have the pure colours of `MARKS`.
+"""
 
 from __future__ import annotations
 
 import colorsys
 
-ORANGE, SKY, GREEN, YELLOW = "#E69F00", "#56B4E9", "#009E73", "#F0E442"
-BLUE, VERMILION, PINK, GREY, WHITE, BLACK = "#0072B2", "#D55E00", "#CC79A7", "#BBBBBB", "#FFFFFF", "#000000"
+YELLOW, CYAN, MAGENTA, LIME, RED = "#FFF000", "#00FFFF", "#FF00FF", "#30FF00", "#FF1010"
+GREY, WHITE, BLACK = "#BBBBBB", "#FFFFFF", "#000000"
+MARKS = (YELLOW, CYAN, MAGENTA, LIME, RED, GREY, WHITE)
 
-_USUAL = (SKY, ORANGE, GREEN, PINK, YELLOW, BLUE, "#44BB99", "#EE8866", "#AA4499", "#BBCC33", "#99DDFF")
-_SPARE = ("#8A7BFF", "#FF3D9A", "#7CFC00", "#A0642D", "#00FFE0", "#FFD0DC", "#808000", "#5B3FD1", "#FFE9A8", "#1F7A7A")
+ORANGE, SKY, GREEN, BLUE, VERMILION, PINK = "#E69F00", "#56B4E9", "#009E73", "#0072B2", "#D55E00", "#CC79A7"
+
+_USUAL = (SKY, ORANGE, GREEN, PINK, "#8A7BFF", BLUE, "#88BB55", "#EE8866", "#AA4499", "#999933", "#A0642D")
+_SPARE = ("#5B3FD1", "#1F7A7A", "#882255", "#117733", "#E8B070", "#332288", "#C79BF2", "#6B5B00", "#E0507F", "#4A6FE3")
 
 
 def _generated(number: int) -> str:
     """Hues a golden angle apart, in three shades."""
-    shade = ((0.85, 0.95), (0.45, 0.9), (0.9, 0.65))[number % 3]
+    shade = ((0.6, 0.68), (0.9, 0.55), (0.55, 0.48))[number % 3]
     return "#" + bytes(round(255 * part) for part in colorsys.hsv_to_rgb(number * 0.381966 % 1, *shade)).hex().upper()
 
 
@@ -21,8 +28,8 @@ CLASSES = (*_USUAL, *_SPARE, *map(_generated, range(230)))
 USUAL_COUNT = len(_USUAL)
 """A class takes the colour at its number modulo this, unless another class in view has it. See `colouring`."""
 
-SERIES = (YELLOW, SKY, PINK, GREEN, ORANGE, BLUE)
-"""For regions, in the order pasted."""
+SERIES = (YELLOW, CYAN, MAGENTA, LIME, WHITE)
+"""For regions, in the order pasted. Red is kept for what is lost or at fault."""
 
 
 def series_colour(index: int) -> str:

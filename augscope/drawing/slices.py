@@ -7,6 +7,8 @@ from augscope.core.parameters import Number
 from augscope.core.sample import Sample
 
 AXES = ("z", "y", "x")
+VIEW_AXES = (("x", "y"), ("x", "z"), ("y", "z"))
+"""For the view across each of `AXES`, the two that run across it and down it."""
 
 
 def slice_of(volume: Sample, axis: int, at: int) -> Sample:

@@ -14,7 +14,7 @@ from augscope.ui.pages.crop.lesson import CropLesson, attempts_of
 from augscope.ui.pages.grid_mask.lesson import GridMaskLesson
 from augscope.ui.pages.mask_pixel.lesson import MaskPixelLesson
 from augscope.ui.pages.nms.lesson import NmsLesson
-from augscope.ui.pages.nms.reasons import Reasons
+from augscope.ui.pages.nms.reasons import SuppressionReasons
 from augscope.ui.pages.paste.lesson import PasteLesson
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import bundled
@@ -154,4 +154,4 @@ def test_an_overlap_is_explained_by_its_own_areas(step, said):
     found = Boxes.of([[0, 0, 200, 100], [110, 0, 210, 100]], scores=[0.9, 0.8])
     sample = Sample("a", np.zeros((300, 300, 3), np.uint8), detections=found)
     stage = Recipe(steps=[step]).trace(sample).stages[0]
-    assert said in Reasons.of_step(step, stage.choice, sample, stage.outcome.kept).about(1)[0]
+    assert said in SuppressionReasons.of_step(step, stage.choice, sample, stage.outcome.kept).about(1)[0]

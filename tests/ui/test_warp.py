@@ -54,7 +54,7 @@ def test_a_flipped_samples_keypoints_skeleton_outline_and_rotated_box_are_drawn_
     pane = stage_pane("", trace, trace.result)
     (payload,) = panes_payload([pane], {"main": [40, 0, 80, 40]}, Screen())
     points = {each["colour"]: (each["points"], each["line"] > 0) for each in payload["shapes"] if "points" in each}
-    assert points == {palette.YELLOW: ([[60, 10]], True), palette.PINK: ([[70, 10]], False)}
+    assert points == {palette.YELLOW: ([[60, 10]], True), palette.MAGENTA: ([[70, 10]], False)}
     lines = [np.reshape(line, (-1, 2)) / 16 for each in payload["shapes"] for line in each.get("lines", ())]
     assert {frozenset(map(tuple, line.tolist())) for line in lines} == {
         frozenset((80 - x, y) for x, y in DIAMOND),
@@ -64,7 +64,7 @@ def test_a_flipped_samples_keypoints_skeleton_outline_and_rotated_box_are_drawn_
     assert [box for each in payload["shapes"] for box in each.get("boxes", ())] == [[55, 5, 75, 35]]
     assert {"left_eye (hidden)", "right_eye"} < {tag["text"] for tag in payload["tags"]}
     assert "keypoint: right_eye" in reading(pane, 69, 11)
-    assert tuple(flattened(pane, 80)[10, 70]) == palette.rgb(palette.PINK)
+    assert tuple(flattened(pane, 80)[10, 70]) == palette.rgb(palette.MAGENTA)
 
 
 @pytest.mark.parametrize(
@@ -84,8 +84,8 @@ def test_the_nms_page_draws_the_shapes_of_kept_detections_or_of_the_labels(colou
     lines = [np.reshape(line, (-1, 2)) / 16 for each in payload["shapes"] for line in each.get("lines", ())]
     assert {frozenset(map(tuple, line.tolist())) for line in lines} == {frozenset(map(tuple, ring)) for ring in rings}
     drawn_lines = [layer.colour for layer in scene.panes[0].layers if isinstance(layer, Lines)]
-    assert drawn_lines == [palette.GREEN] * 2 * (colour == "labels")
-    assert ((palette.GREEN, "labelled shape") in scene.legend) == (colour == "labels")
+    assert drawn_lines == [palette.LIME] * 2 * (colour == "labels")
+    assert ((palette.LIME, "labelled shape") in scene.legend) == (colour == "labels")
 
 
 def test_keypoints_that_leave_the_image_are_counted():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from augscope.ui.session.visit import visit
 
 _CORNERS = ["x1", "y1", "x2", "y2"]
 _MOST_ROWS = 2000
+_OWN = "this sample"
 _PAIRS = {"in_anchor": ("from y", "from x"), "shape": ("height", "width"), "out_anchor": ("to y", "to x")}
 
 
@@ -42,15 +43,27 @@ def _in_columns(text: str) -> str:
     """Call a region's fields what the table calls them."""
     for field, columns in _PAIRS.items():
         text = text.replace(f": {field} ", f": {' and '.join(columns)} ")
-    return text.replace("regions, number", "row")
+    return text.replace("regions, number", "region")
 
 
-def _named(typed: str, dataset: Dataset) -> str:
-    """Return the one sample whose name holds what was typed."""
+def _source_words(source: int | str) -> str:
+    if isinstance(source, str):
+        return source
+    return f"partner {source}" if source else _OWN
+
+
+def _source_of(typed: str, dataset: Dataset, listed: Collection[str]) -> int | str:
+    """Read a region's source: a partner's number, or the one sample whose name holds what was typed."""
+    if typed.lower() in ("", _OWN):
+        return 0
+    if (number := typed.lower().removeprefix("partner").strip()).isdecimal():
+        return int(number)
+    if typed in dataset.positions or typed in listed:
+        return typed
     found = [name for name in dataset.names if typed.lower() in name.lower()]
     if len(found) != 1:
         which = f"{some(found)} all fit" if found else "no sample of this dataset has that in its name"
-        raise RecipeError(f"the source {typed!r} must be a number or one sample's name, but {which}.")
+        raise RecipeError(f"the source {typed!r} must be a partner or one sample's name, but {which}.")
     return found[0]
 
 
@@ -106,29 +119,28 @@ def boxes_tab(which: Which) -> Callable[[ComputedDraw], None]:
 
 def regions_table(key: str, dataset: Dataset, regions: tuple[Region, ...], save: Callable[[list[Any]], None]) -> None:
     """Show a paste step's regions as a table. `save` takes the new list, and may raise a RecipeError."""
-    table = pd.DataFrame({"source": pd.Series([str(region.source) for region in regions], dtype="str")})
+    table = pd.DataFrame({"source": pd.Series([_source_words(region.source) for region in regions], dtype="str")})
+    table.insert(0, "region", range(1, len(regions) + 1))
     for field, columns in _PAIRS.items():
         table[list(columns)] = np.array([getattr(region, field) or (np.nan,) * 2 for region in regions]).reshape(-1, 2)
     table["relative"] = pd.Series([region.relative for region in regions], dtype=bool)
 
     def region_of(row: Any) -> dict[str, Any]:
-        source = row["source"].strip() if isinstance(row["source"], str) else ""
-        if source and not (source.isdecimal() or source in dataset.positions or source in set(table["source"])):
-            source = _named(source, dataset)
+        typed = row["source"].strip() if isinstance(row["source"], str) else ""
+        source = _source_of(typed, dataset, set(table["source"]))
         pairs = {field: row[list(columns)].astype(float) for field, columns in _PAIRS.items()}
         # One extent alone stands for both, so that they can be typed one after the other.
         given = {field: pair.ffill().bfill().tolist() for field, pair in pairs.items() if pair.notna().any()}
-        return {
-            "source": int(source) if source.isdecimal() else source or 0,
-            "relative": bool(row["relative"]),
-            **given,
-        }
+        return {"source": source, "relative": bool(row["relative"]), **given}
 
     st.caption(
-        "Regions are pasted from the top down. Source 0 is the sample, 1 and up are random partners, and a sample's "
-        "name is that sample. With no height and width, a region takes the rest of its source."
+        f"Regions are pasted from the top down. A source is “{_OWN}”, a random one such as “partner 1”, or a "
+        "sample's name. With no height and width, a region takes the rest of its source."
     )
-    columns_help = {"relative": st.column_config.CheckboxColumn(help="Shares from 0 to 1 instead of pixels.")}
+    columns_help = {
+        "region": st.column_config.NumberColumn(disabled=True),
+        "relative": st.column_config.CheckboxColumn(help="Shares from 0 to 1 instead of pixels."),
+    }
     _editor(
         key, table, lambda edited: save([region_of(row) for _, row in edited.iterrows()]), column_config=columns_help
     )

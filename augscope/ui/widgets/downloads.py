@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from augscope.batch.naming import output_stems
 from augscope.core.sample import Sample
 from augscope.drawing.flat import side_by_side
 from augscope.drawing.reports.draw import draw_report
@@ -56,7 +57,8 @@ def download_menu(more: Callable[[ComputedDraw], Mapping[str, Download]]) -> Non
 def offered(work: ComputedDraw, scene: Scene) -> dict[str, Download]:
     """Return what can be saved of a draw, by its label."""
     result, own_id = writable(work.trace.result), image_ids(work.chosen.visitor_dataset.files)[work.chosen.index]
-    image, mask, stem = PictureFile.of_image(result), PictureFile.of_mask(result), PurePosixPath(result.name).stem
+    image, mask = PictureFile.of_image(result), PictureFile.of_mask(result)
+    (stem,) = output_stems([result.name])
     picture = f"{stem}_result{image.suffix}"
     files = {
         "Result": Download(picture, image.content),

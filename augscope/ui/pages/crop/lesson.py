@@ -67,7 +67,7 @@ class CropLesson(Lesson):
             )
             words += f" of {what}. It needs {asked}."
             layers += object_outlines(objects, attempt.covered[: len(objects.boxes)], named=False)
-            layers.append(Outlines(_corners([attempt]), palette.GREEN if accepted else palette.YELLOW, "window"))
+            layers.append(Outlines(_corners([attempt]), palette.LIME if accepted else palette.YELLOW, "window"))
             return Scene([pane_of("", sample, layers)], legend=[(palette.WHITE, "earlier attempts")], remark=words)
 
         return StepThrough(len(attempts) + 1, frame)

@@ -13,4 +13,4 @@ def doubt_marks(findings: list[Finding]) -> list[Layer]:
     """Outline the detections that findings are about."""
     doubts = [finding for finding in findings if finding.seen]
     boxes = np.array([doubt.seen for doubt in doubts])
-    return [Outlines(boxes, palette.PINK, "bold", lambda at: doubts[at].seen_as)] if doubts else []
+    return [Outlines(boxes, palette.MAGENTA, "bold", lambda at: doubts[at].seen_as)] if doubts else []

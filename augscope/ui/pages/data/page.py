@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -17,10 +17,10 @@ from augscope.core.parameters import Flag, Number
 from augscope.core.sample import Sample
 from augscope.core.settings import Settings
 from augscope.drawing import palette
-from augscope.drawing.layers import detection_outlines, mask_name, mask_tints, object_outlines, pane_of
+from augscope.drawing.layers import detection_layers, mask_name, mask_tints, object_outlines, pane_of
 from augscope.drawing.raster import levels_of
 from augscope.drawing.scene import Headline, Layer, Outlines, Pane, Points, Scene
-from augscope.drawing.slices import AXES, slice_number, slice_of
+from augscope.drawing.slices import AXES, VIEW_AXES, slice_number, slice_of
 from augscope.formats import label_counts
 from augscope.launch.served import UPLOADS
 from augscope.recipe import Recipe
@@ -94,19 +94,20 @@ def _fault_marks(sample: Sample, xyxy: NDArray[np.float64], rows: Sequence[int])
     def text(at: int) -> str:
         return f"box {rows[at] + 1} lies beyond this edge" if outside[at] else f"box {rows[at] + 1}"
 
-    outlines = Outlines(shown, palette.VERMILION, "bold" if rows[1:] or unseen[0] else "window", text)
-    return [outlines, Points(centres[unseen] - 0.5, palette.VERMILION, ringed=True)]
+    outlines = Outlines(shown, palette.RED, "bold" if rows[1:] or unseen[0] else "window", text)
+    return [outlines, Points(centres[unseen] - 0.5, palette.RED, ringed=True)]
 
 
-def labelled_pane(title: str, sample: Sample, view: DataView, hidden: Collection[str] = (), **options: Any) -> Pane:
-    """Show a flat sample with its labels, but for the classes of those names."""
+def _toggled_pane(title: str, sample: Sample, **options: Any) -> Pane:
+    """Show a flat sample with the labels that the visitor has not switched off."""
+    view, hidden = DATA_VIEW.value, _HIDDEN.value
     boxes, found = sample.boxes, sample.detections
     shown = [view.boxes and sample.class_name(label) not in hidden for label in boxes.labels.tolist()]
     layers = object_outlines(sample.but(boxes=boxes[np.array(shown, np.bool_)]))
     if view.detections:
         best = found[np.argsort(-found.scores, kind="stable")[:_MOST_DETECTIONS]]
         best = best[np.array([sample.class_name(label) not in hidden for label in best.labels.tolist()], np.bool_)]
-        layers.insert(0, detection_outlines(sample, best, "dashed"))
+        layers = [*detection_layers(sample, best, "dashed"), *layers]
     labels = [label for label in _mask_labels(sample) if mask_name(sample, label) in hidden] if hidden else []
     return pane_of(
         title, sample, layers, mask_tints(sample, view.opacity, edges=view.outlines, hidden=labels), **options
@@ -176,7 +177,7 @@ class DataPage(live.LivePage):
         own = _own_findings(chosen)
         levels = levels_of(whole.image)
         title = f"z = {chosen.frame}" if whole.kind == "volume" else work.sample.name
-        first = labelled_pane(title, work.sample, view, _HIDDEN.value, levels=levels)
+        first = _toggled_pane(title, work.sample, levels=levels)
         if view.boxes:
             first = replace(first, layers=[*first.layers, *_finding_marks(chosen, work.sample, own), *doubt_marks(own)])
         panes = [first]
@@ -185,12 +186,10 @@ class DataPage(live.LivePage):
             extent, wanted = whole.image.shape[axis], getattr(view, AXES[axis])
             at = extent // 2 if wanted is None else min(wanted, extent - 1)
             cuts.append((axis, at))
-            cut = slice_of(whole, axis, at)
-            panes.append(
-                labelled_pane(f"{AXES[axis]} = {at}", cut, view, _HIDDEN.value, levels=levels, link=AXES[axis])
-            )
+            options = {"levels": levels, "link": AXES[axis], "axes": VIEW_AXES[axis]}
+            panes.append(_toggled_pane(f"{AXES[axis]} = {at}", slice_of(whole, axis, at), **options))
         scene = Scene(panes, _headlines(chosen), _notices(chosen, own))
-        return predictions.over_labels(scene, chosen, cuts, view.opacity)
+        return predictions.over_labels(scene, chosen, cuts, view.opacity, _HIDDEN.value)
 
     def above_controls(self) -> None:
         findings.verdict(library.chosen().visitor_dataset.files)
@@ -203,7 +202,7 @@ class DataPage(live.LivePage):
             return
         if 255 in _mask_labels(sample):
             _ignore_switch(chosen, sample)
-        _class_toggles(sample)
+        _class_toggles(sample, predictions.predicted_labels(chosen))
         predictions.upload_input(chosen)
 
     def show(self) -> None:
@@ -233,8 +232,8 @@ def _ignore_switch(chosen: Selection, sample: Sample) -> None:
     )
 
 
-def _class_toggles(sample: Sample) -> None:
-    labels = [label for label in _mask_labels(sample) if label][:_MOST_TOGGLES]
+def _class_toggles(sample: Sample, predicted: Sequence[int]) -> None:
+    labels = sorted({*_mask_labels(sample), *predicted} - {0})[:_MOST_TOGGLES]
     named = [*map(sample.class_name, np.unique(sample.boxes.labels)), *(mask_name(sample, label) for label in labels)]
     names = list(dict.fromkeys(named))[:_MOST_TOGGLES]
 

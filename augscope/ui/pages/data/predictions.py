@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -15,6 +16,7 @@ from augscope.core.findings import counted
 from augscope.core.parameters import Flag, Number
 from augscope.core.settings import Settings
 from augscope.drawing.flat import thumbnail
+from augscope.drawing.layers import mask_name
 from augscope.drawing.reports.masks import AGREEMENT_COLOURS, agreement_pane, agreement_tint, masks_report, worst_frame
 from augscope.drawing.scene import Headline, Scene
 from augscope.formats.prediction_values import THRESHOLD, Prediction
@@ -78,14 +80,17 @@ def sections(chosen: Selection) -> list[Section]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Agreement:
+class _SampleAgreement:
     """One whole sample against its prediction."""
 
     marks: NDArray[np.uint8]
     classes: dict[int, Overlap]
 
     @classmethod
-    def of(cls, visitor_dataset: VisitorDataset, predictions: Predictions, index: int) -> _Agreement:
+    def of(
+        cls, visitor_dataset: VisitorDataset, predictions: Predictions, index: int, hidden: tuple[int, ...] = ()
+    ) -> _SampleAgreement:
+        """The `hidden` labels count as background, in the labels and in the prediction."""
         view = PREDICTION_VIEW.value
 
         def read() -> list[Any]:
@@ -95,9 +100,11 @@ class _Agreement:
         def compare() -> list[Any]:
             truth, *arrays, ignored = SAMPLES.get(("prediction", index), read, owner=predictions)
             predicted, ignored = Prediction(*arrays).at(view.threshold), _ignored(visitor_dataset, ignored)
+            if hidden:
+                truth, predicted = (np.where(np.isin(each, hidden), 0, each) for each in (truth, predicted))
             return [agreement_map(truth, predicted, ignored, view.label), overlaps(truth, predicted, ignored)]
 
-        key = "agreement", index, view.threshold, view.label, _ignored(visitor_dataset, -1)
+        key = "agreement", index, view.threshold, view.label, hidden, _ignored(visitor_dataset, -1)
         return cls(*SAMPLES.get(key, compare, owner=predictions))
 
 
@@ -106,15 +113,32 @@ def _ignored(visitor_dataset: VisitorDataset, as_read: int | None) -> int | None
     return as_read if switch is None else 255 if switch else None
 
 
-def over_labels(scene: Scene, chosen: Selection, cuts: list[tuple[int, int]], opacity: float) -> Scene:
-    """Tint a scene's panes by their agreement. For a volume or a clip, `cuts` has each pane's axis and place."""
+def predicted_labels(chosen: Selection) -> list[int]:
+    """Return the classes that the overlay of a sample's prediction is about; none while there is no overlay."""
+    predictions = predictions_of(chosen.visitor_dataset)
+    if predictions is None or not PREDICTION_VIEW.value.shown or chosen.index not in predictions.files:
+        return []
+    try:
+        return list(_SampleAgreement.of(chosen.visitor_dataset, predictions, chosen.index).classes)
+    except USER_ERRORS:  # A notice under the image says why.
+        return []
+
+
+def over_labels(
+    scene: Scene, chosen: Selection, cuts: list[tuple[int, int]], opacity: float, hidden: Collection[str]
+) -> Scene:
+    """Tint a scene's panes by their agreement in the classes that are not `hidden`.
+
+    For a volume or a clip, `cuts` has each pane's axis and place.
+    """
     predictions, view = predictions_of(chosen.visitor_dataset), PREDICTION_VIEW.value
     if predictions is None or not view.shown:
         return scene
     if chosen.index not in predictions.files:
         return replace(scene, notices=[*scene.notices, "This sample has no prediction."])
+    left_out = tuple(label for label in predicted_labels(chosen) if mask_name(chosen.all_frames, label) in hidden)
     try:
-        found = _Agreement.of(chosen.visitor_dataset, predictions, chosen.index)
+        found = _SampleAgreement.of(chosen.visitor_dataset, predictions, chosen.index, left_out)
     except USER_ERRORS as error:
         return replace(scene, notices=[*scene.notices, message_of(error)])
     if found.marks.shape != chosen.all_frames.image.shape[:-1]:
@@ -124,7 +148,7 @@ def over_labels(scene: Scene, chosen: Selection, cuts: list[tuple[int, int]], op
         replace(pane, tints=[agreement_tint(plane, opacity)]) for pane, plane in zip(scene.panes, planes, strict=True)
     ]
     classes = {label: each for label, each in found.classes.items() if label and view.label in (None, label)}
-    scope = "The mean of this sample's classes" if view.label is None else "Of the chosen class"
+    scope = "The mean of the classes that are shown" if view.label is None else "Of the chosen class"
     figures = [
         Headline(name, "–" if math.isnan(value := mean_of(classes, name.lower())) else f"{value:.3f}", f"{scope}.")
         for name in ("Dice", "IoU")
@@ -170,7 +194,7 @@ def show_agreement(chosen: Selection) -> None:
 
     def card(place: int) -> tuple[str, str]:
         image = worst[place]
-        marks = _Agreement.of(visitor_dataset, predictions, image.position).marks
+        marks = _SampleAgreement.of(visitor_dataset, predictions, image.position).marks
         pane = agreement_pane("", visitor_dataset.read(image.position), marks)
         return thumbnail(pane, 256, 192), f"{image.dice(label):.3f} · {base_name(image.name)}"
 
@@ -179,7 +203,7 @@ def show_agreement(chosen: Selection) -> None:
         clicked = paged_gallery(f"worst {label}", len(worst), card)
     if clicked is not None:
         library.choose(visitor_dataset.name, worst[clicked].name)
-        marks = _Agreement.of(visitor_dataset, predictions, worst[clicked].position).marks
+        marks = _SampleAgreement.of(visitor_dataset, predictions, worst[clicked].position).marks
         library.show_frame(worst_frame(marks) if marks.ndim == 3 else None)
         lift()
 

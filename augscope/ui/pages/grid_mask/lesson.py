@@ -65,9 +65,9 @@ class GridMaskLesson(Lesson):
                 (left, top), masked, image = outline[0].astype(int), image, sample.image.copy()
                 image[top : top + tile, left : left + tile] = masked[top : top + tile, left : left + tile]
             square = tile_outline(grid, sample.size, ratio)
-            layers = [Lines(outline[None], palette.YELLOW, "bold"), Lines(square[None], palette.SKY)]
+            layers = [Lines(outline[None], palette.YELLOW, "bold"), Lines(square[None], palette.CYAN)]
             pane = pane_of("", sample.but(image=image), layers, levels=levels_of(sample.image))
-            return Scene([pane], legend=[(palette.YELLOW, "one tile"), (palette.SKY, "its square")], remark=words)
+            return Scene([pane], legend=[(palette.YELLOW, "one tile"), (palette.CYAN, "its square")], remark=words)
 
         return StepThrough(len(frames), frame)
 

@@ -12,12 +12,12 @@ from augscope.core.parameters import Number
 from augscope.core.sample import Sample
 from augscope.core.settings import Settings
 from augscope.drawing import palette
-from augscope.drawing.layers import mark_layers, pane_of
+from augscope.drawing.layers import mark_layers, mask_tints, pane_of
 from augscope.drawing.numbers import percent
 from augscope.drawing.objects import object_shapes
 from augscope.drawing.raster import levels_of
-from augscope.drawing.scene import Headline, Layer, Lines, Outlines, Pane, Points, Scene, Tint
-from augscope.drawing.slices import AXES, slice_number, slice_of
+from augscope.drawing.scene import ClassTint, Headline, Layer, Lines, Outlines, Pane, Points, Scene, Tint
+from augscope.drawing.slices import AXES, VIEW_AXES, slice_number, slice_of
 from augscope.steps import DrawnValues, ForegroundCrop, Step
 from augscope.steps.foreground_crop import is_foreground
 from augscope.ui.pages import live
@@ -27,12 +27,12 @@ from augscope.ui.session.library import SAMPLES, Selection
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.viewer.component import Click
 
-FOREGROUND, HIT, MISS = palette.SKY, palette.ORANGE, palette.WHITE
+FOREGROUND, HIT, MISS = palette.CYAN, palette.MAGENTA, palette.WHITE
 _PATCH = 128
 _AT_VOXEL = "at the drawn voxel"
 
 
-class PixelView(Settings):
+class MaskPixelView(Settings):
     """What the page shows beside the step's own draw."""
 
     count: Annotated[
@@ -54,11 +54,11 @@ class PixelView(Settings):
 
 
 PIXEL = Stored("foreground_crop", ForegroundCrop(size=_PATCH))
-PIXEL_VIEW = Stored("pixel_view", PixelView())
+PIXEL_VIEW = Stored("pixel_view", MaskPixelView())
 
 
-def foreground_tints(sample: Sample, choice: DrawnValues) -> list[Tint]:
-    """Tint the pixels of a flat sample that count as foreground in a draw."""
+def foreground_tints(sample: Sample, choice: DrawnValues) -> list[Tint | ClassTint]:
+    """Tint the pixels of a flat sample that count as foreground in a draw, and any other labels in their colours."""
     if sample.mask is None:
         return []
     rule = choice["threshold"], choice["value"], sample.ignore_label
@@ -66,7 +66,11 @@ def foreground_tints(sample: Sample, choice: DrawnValues) -> list[Tint]:
     def code(labels: NDArray[Any]) -> NDArray[np.uint8]:
         return is_foreground(labels, *rule).view(np.uint8)
 
-    return [Tint(sample.mask, code, [FOREGROUND], 0.45, key=("foreground", *rule))]
+    foreground = Tint(sample.mask, code, [FOREGROUND], 0.4, key=("foreground", *rule))
+    if choice["value"] is None and choice["threshold"] < 1:
+        return [foreground]
+    picked = () if choice["value"] is None else (choice["value"],)
+    return [*mask_tints(sample, 0.2, edges=True, hidden=picked), foreground]
 
 
 def _foreground_share(sample: Sample, choice: DrawnValues) -> float:
@@ -161,9 +165,8 @@ class MaskPixelPage(OperatorPage):
             if at == position[axis]:
                 layers.append(Points(position[None, across], palette.WHITE, ringed=True))
             view = slice_of(volume, axis, at)
-            panes.append(
-                pane_of(f"{name} = {at}", view, layers, foreground_tints(view, choice), levels=levels, link=name)
-            )
+            options = {"levels": levels, "link": name, "axes": VIEW_AXES[axis]}
+            panes.append(pane_of(f"{name} = {at}", view, layers, foreground_tints(view, choice), **options))
         inside = position - begin
         view = slice_of(patch, 0, inside[0])
         title = "Patch, {2} × {1} × {0}, through the drawn voxel".format(*patch.image.shape)

@@ -93,13 +93,13 @@ def _images(
             detection_outlines(
                 sample, boxes[[rows[side] for rows in entries if rows[side] is not None]], "bold", colour, tagged=False
             )
-            for side, (boxes, colour) in enumerate([(sample.boxes, palette.SKY), (kept, palette.ORANGE)])
+            for side, (boxes, colour) in enumerate([(sample.boxes, palette.CYAN), (kept, palette.YELLOW)])
         ]
         return thumbnail(pane_of("", sample, layers), 320, 240), f"{base_name(sample.name)} ({count})"
 
     where = f"{choice.confusion.count(cell):,} in {counted(len(images), 'image')}"
     st.caption(
-        f"{plain(title)}: {where}. Labels are blue and detections orange. Opening one also takes these settings."
+        f"{plain(title)}: {where}. Labels are cyan and detections yellow. Opening one also takes these settings."
     )
     if (clicked := paged_gallery(f"cell {cell}", len(images), card)) is not None:
         library.choose(visitor_dataset.name, visitor_dataset.names[images[clicked][0]])

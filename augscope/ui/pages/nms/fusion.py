@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from augscope.core.boxes import ordered
 from augscope.core.findings import counted
 from augscope.drawing import palette
-from augscope.drawing.layers import detection_outlines, pane_of
+from augscope.drawing.layers import detection_layers, detection_outlines, pane_of
 from augscope.drawing.scene import Layer, Outlines, Scene
-from augscope.ui.pages.nms.reasons import LOSER, WINNER, Reasons
+from augscope.ui.pages.nms.reasons import LOSER, WINNER, SuppressionReasons
 from augscope.ui.tabs.lesson import StepThrough
 from augscope_ops import explain
 
 
-class FusionReasons(Reasons):
+class FusionReasons(SuppressionReasons):
     """`kept` has the best box of each cluster that is in the result."""
 
     @cached_property
@@ -72,7 +72,7 @@ def fusion_walk(reasons: FusionReasons, result: Any) -> StepThrough:
 
     def frame(count: int) -> Scene:
         if count > len(fusion.order):
-            pane = pane_of("", sample, [detection_outlines(sample, result)])
+            pane = pane_of("", sample, detection_layers(sample, result))
             return Scene([pane], remark=f"No box is left to fuse. The result is {counted(len(result), 'box')}.")
         waiting = sample.detections[fusion.order[count:]]
         layers = [detection_outlines(sample, waiting, "faint", palette.WHITE, tagged=False)]
@@ -83,7 +83,7 @@ def fusion_walk(reasons: FusionReasons, result: Any) -> StepThrough:
             others = np.setdiff1d(fusion.clusters[fusion.order[:count]], fusion.clusters[row])
             before = [reasons.averaged(reasons.members(cluster, count)) for cluster in others]
             layers += [
-                Outlines(np.vstack([np.zeros((0, 4)), *before]), palette.SKY),
+                Outlines(np.vstack([np.zeros((0, 4)), *before]), palette.CYAN),
                 detection_outlines(sample, sample.detections[[row]], "plain", LOSER),
                 Outlines(reasons.averaged(members), WINNER, "bold"),
             ]
@@ -96,7 +96,7 @@ def fusion_walk(reasons: FusionReasons, result: Any) -> StepThrough:
         legend = [
             (LOSER, "its turn"),
             (WINNER, "its cluster"),
-            (palette.SKY, "other clusters"),
+            (palette.CYAN, "other clusters"),
             (palette.WHITE, "waiting"),
         ]
         return Scene([pane_of("", sample, layers)], legend=legend, remark=words)

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from augscope.core.findings import counted
 from augscope.drawing import palette
-from augscope.drawing.layers import detection_outlines, pane_of
+from augscope.drawing.layers import detection_layers, detection_outlines, pane_of
 from augscope.drawing.scene import Layer, Scene
 from augscope.recipe import Recipe, Trace
 from augscope.statistics import judge
 from augscope.steps import Nms, Step
 from augscope.ui.pages.nms.fusion import FusionReasons, fusion_explanation, fusion_walk
 from augscope.ui.pages.nms.page import NMS, reasons_of
-from augscope.ui.pages.nms.reasons import LOSER, WINNER, Reasons
+from augscope.ui.pages.nms.reasons import LOSER, WINNER, SuppressionReasons
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, LessonPreset, StepThrough
 from augscope.ui.widgets import charts
@@ -26,7 +26,7 @@ _MOST_BARS, _MOST_TOLD = 30, 5
 _SHAPES = {"rotated IoU": "rotated boxes", "mask IoU": "masks"}
 
 
-def state_after(reasons: Reasons, count: int) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
+def state_after(reasons: SuppressionReasons, count: int) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
     """Return which boxes still wait for their turn once `count` have been kept, and every box's score."""
     kept = reasons.kept[:count]
     if reasons.is_soft:
@@ -59,7 +59,7 @@ class NmsLesson(Lesson):
                 end = (
                     f"The output limit is reached, with {left:,} still waiting" if left else "No box is left to decide"
                 )
-                pane = pane_of("", sample, [detection_outlines(sample, now[kept])])
+                pane = pane_of("", sample, detection_layers(sample, now[kept]))
                 return Scene([pane], remark=f"{end}. The result is {counted(len(kept), 'box')}.")
             layers: list[Layer] = [detection_outlines(sample, now[waiting], "faint", palette.WHITE, tagged=False)]
             words = f"{counted(left, 'box')} above the score threshold wait, best first."
@@ -77,7 +77,7 @@ class NmsLesson(Lesson):
                     return falls if reasons.is_soft else f"{reasons.measure} {reasons.printed(overlaps[row], 2)}"
 
                 layers += [
-                    detection_outlines(sample, now[kept[: count - 1]], colour=palette.SKY, tagged=False),
+                    detection_outlines(sample, now[kept[: count - 1]], colour=palette.CYAN, tagged=False),
                     detection_outlines(sample, found[hit[_MOST_TOLD:]], "faint", LOSER, tagged=False),
                     replace(detection_outlines(sample, found[hit[:_MOST_TOLD]], "plain", LOSER), text=text),
                     detection_outlines(sample, now[[winner]], "bold", WINNER),
@@ -91,7 +91,7 @@ class NmsLesson(Lesson):
                     f"Left: {left:,}."
                 )
             fate = "lowered" if reasons.is_soft else "dropped"
-            legend = [(WINNER, "kept now"), (LOSER, fate), (palette.SKY, "kept before"), (palette.WHITE, "waiting")]
+            legend = [(WINNER, "kept now"), (LOSER, fate), (palette.CYAN, "kept before"), (palette.WHITE, "waiting")]
             return Scene([pane_of("", sample, layers)], legend=legend, remark=words)
 
         return StepThrough(len(kept) + 2, frame, (lambda count: _decay(reasons, count)) if reasons.is_soft else None)
@@ -183,7 +183,7 @@ def _hits(trace: Trace) -> int:
     return judge(trace.original.boxes, trace.result.detections, trace.original.detections).count("hit")
 
 
-def _decay(reasons: Reasons, count: int) -> None:
+def _decay(reasons: SuppressionReasons, count: int) -> None:
     """Chart the best boxes' first scores, and what they have come down to."""
     rows, kept = _best_first(reasons.candidates, reasons.scores)[:_MOST_BARS], reasons.kept[:count]
     names = [charts.inert(reasons.name(row)) for row in rows]

@@ -13,9 +13,9 @@ from augscope.core.findings import counted
 from augscope.core.parameters import Choice, Flag
 from augscope.core.settings import Settings
 from augscope.drawing import palette
-from augscope.drawing.layers import detection_outlines, pane_of
+from augscope.drawing.layers import detection_layers, detection_outlines, pane_of
 from augscope.drawing.numbers import percent
-from augscope.drawing.objects import keypoint_layers, object_shapes
+from augscope.drawing.objects import object_shapes
 from augscope.drawing.scene import Headline, Layer, Lines, Outlines, Scene
 from augscope.export import export_overlaps_code
 from augscope.statistics import judge
@@ -26,7 +26,7 @@ from augscope.ui.pages import live
 from augscope.ui.pages.nms.fusion import FusionReasons
 from augscope.ui.pages.nms.matrix import MATRIX_RULE, matrix_for, matrix_input, matrix_options, matrix_work
 from augscope.ui.pages.nms.models import equal_weights_button, run_button, weight_sections
-from augscope.ui.pages.nms.reasons import LOSER, SHARED, WINNER, Reasons
+from augscope.ui.pages.nms.reasons import LOSER, SHARED, WINNER, SuppressionReasons
 from augscope.ui.pages.nms.results import whole_results
 from augscope.ui.pages.nms.shapes import MaskReasons, RotatedReasons
 from augscope.ui.pages.nms.thresholds import show_thresholds
@@ -43,14 +43,17 @@ from augscope.ui.widgets.downloads import Download
 from augscope.ui.widgets.text import plain
 
 _VERDICTS = {
-    "hit": (palette.SKY, "hit"),
+    "hit": (palette.CYAN, "hit"),
     "duplicate": (palette.YELLOW, "duplicate"),
-    "false_alarm": (palette.ORANGE, "false alarm"),
+    "false_alarm": (palette.RED, "false alarm"),
     "ignored": (palette.GREY, "on a crowd"),
 }
-_MISSES = {"removed": (palette.PINK, "missed: removed here"), "no_candidate": (palette.WHITE, "missed: no candidate")}
+_MISSES = {
+    "removed": (palette.MAGENTA, "missed: removed here"),
+    "no_candidate": (palette.WHITE, "missed: no candidate"),
+}
 _DRAWN_SCORE = 0.9
-_BY_OVERLAP = {"box": Reasons, "rotated": RotatedReasons, "mask": MaskReasons}
+_BY_OVERLAP = {"box": SuppressionReasons, "rotated": RotatedReasons, "mask": MaskReasons}
 
 
 class NmsView(Settings):
@@ -76,7 +79,7 @@ _PICKED = Local(lambda: ("", 0), per_set=True)
 """The sample and the row of the detection that is being explained."""
 
 
-def reasons_of(work: ComputedDraw) -> Reasons:
+def reasons_of(work: ComputedDraw) -> SuppressionReasons:
     """Return what can be asked about the boxes of a draw."""
     step, outcome, choice = work.step, work.outcome, work.choice
     assert isinstance(step, Nms) and isinstance(outcome, Suppressed)
@@ -84,7 +87,7 @@ def reasons_of(work: ComputedDraw) -> Reasons:
     if matrix is None:
         kind = FusionReasons if step.method == "fuse" else _BY_OVERLAP[step.overlap]
         return kind.of_step(step, choice, work.sample, outcome.kept)
-    return Reasons(work.sample, outcome.kept, found.xyxy, found.scores, matrix_options(choice), matrix)
+    return SuppressionReasons(work.sample, outcome.kept, found.xyxy, found.scores, matrix_options(choice), matrix)
 
 
 class NmsPage(OperatorPage):
@@ -181,8 +184,7 @@ class NmsPage(OperatorPage):
                 judged, headlines[1:3], legend = _against_labels(work)
                 layers += judged
             else:
-                layers += [detection_outlines(sample, kept), *reasons.shapes(reasons.kept)]
-                layers += keypoint_layers(sample, kept)
+                layers += [*detection_layers(sample, kept), *reasons.shapes(reasons.kept)]
         notices = [] if len(found) else ["This sample has no detections. Upload some, or drag on the image to add one."]
         if view.colour == "labels" and not len(sample.boxes):
             notices.append("This sample has no labelled boxes to compare with.")
@@ -238,7 +240,7 @@ def _against_labels(work: ComputedDraw) -> tuple[list[Layer], list[Headline], li
         missed = sample.boxes[judged.objects == verdict]
         names = [f"missed {sample.class_name(label)}" for label in missed.labels]
         layers.append(Outlines(missed.xyxy, colour, "dashed", names.__getitem__, corners=missed.corners))
-    shapes = object_shapes(sample, sample.boxes, palette.GREEN)  # Their classes' colours would read as verdicts.
+    shapes = object_shapes(sample, sample.boxes, palette.LIME)  # Their classes' colours would read as verdicts.
     layers += shapes
     hits = judged.count("hit")
     headlines = [
@@ -252,5 +254,5 @@ def _against_labels(work: ComputedDraw) -> tuple[list[Layer], list[Headline], li
         (colour, f"{counts[key]} {words}") for key, (colour, words) in (_VERDICTS | _MISSES).items() if counts[key]
     ]
     if any(isinstance(each, Lines) for each in shapes):
-        legend.append((palette.GREEN, "labelled shape"))
+        legend.append((palette.LIME, "labelled shape"))
     return layers, headlines, legend

@@ -20,12 +20,12 @@ from augscope.steps import Nms
 from augscope.steps.overlaps import corners_of, has_corners
 from augscope_ops import explain
 
-WINNER, LOSER, SHARED = palette.YELLOW, palette.VERMILION, palette.WHITE
+WINNER, LOSER, SHARED = palette.YELLOW, palette.RED, palette.WHITE
 _MEASURES = {"iou": "IoU", "diou": "DIoU", "ios": "IoS"}
 
 
 @dataclass(frozen=True, eq=False)
-class Reasons:
+class SuppressionReasons:
     """One suppression, for asking about its boxes. `options` are the keywords that the operator was given."""
 
     sample: Sample
@@ -38,7 +38,7 @@ class Reasons:
     """Each box's own score threshold."""
 
     @classmethod
-    def of_step(cls, step: Nms, choice: dict[str, Any], sample: Sample, kept: NDArray[np.int32]) -> Reasons:
+    def of_step(cls, step: Nms, choice: dict[str, Any], sample: Sample, kept: NDArray[np.int32]) -> SuppressionReasons:
         """Ask about a draw of the step."""
         given = step.operator_input(sample.detections, choice, sample.classes, sample.detection_sources)
         floors = step.thresholds(sample.detections.labels, choice["score_threshold"], sample.classes)

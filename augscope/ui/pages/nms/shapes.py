@@ -14,13 +14,13 @@ from augscope.drawing.scene import Layer, Lines, Style
 from augscope.plan.originals import outline_of
 from augscope.steps.nms import mask_input
 from augscope.steps.overlaps import has_mask
-from augscope.ui.pages.nms.reasons import SHARED, Reasons, shared_pixels
+from augscope.ui.pages.nms.reasons import SHARED, SuppressionReasons, shared_pixels
 from augscope_ops import explain
 
 _MOST_DRAWN = 100
 
 
-class RotatedReasons(Reasons):
+class RotatedReasons(SuppressionReasons):
     """`boxes` are corners."""
 
     @property
@@ -41,7 +41,7 @@ class RotatedReasons(Reasons):
         return _in_pixels(cv2.contourArea(first) + cv2.contourArea(second), overlap), layers
 
 
-class MaskReasons(Reasons):
+class MaskReasons(SuppressionReasons):
     """Only the candidates have been compared."""
 
     @property

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from augscope.core.boxes import area, clip
+from augscope.core.sample import Sample
 from augscope.drawing import palette
 from augscope.drawing.layers import object_outlines, pane_of
 from augscope.drawing.numbers import rounded
@@ -36,8 +37,9 @@ class PasteLesson(Lesson):
                     [Outlines(last.taken[None], colour, "window")],
                     [Outlines(last.filled[None], colour, "bold")],
                 )
-                words = "Region {0}: {2} × {1} pixels from x {4}, y {3} of the source go to x {6}, y {5}".format(
-                    count, *last.shape, *last.in_anchor, *last.out_anchor
+                words = f"Region {count}: {_rescaling(work, source)}"
+                words += "{1} × {0} pixels from x {3}, y {2} of the source go to x {5}, y {4}".format(
+                    *last.shape, *last.in_anchor, *last.out_anchor
                 )
                 words += ", over whatever was there." + " This is the result." * (count == len(layout.placements))
             outlines = [*object_outlines(canvas, canvas.boxes.visible, named=False), *filled]
@@ -64,6 +66,7 @@ class PasteLesson(Lesson):
             shown = rounded(lam, lambda printed: f"{(1 - printed) ** 0.5:.2f}" == side)
             return [
                 rule,
+                "The partner is first stretched to this sample's size, and its objects with it.",
                 rf"CutMix drew $\lambda = {shown}$ from Beta({alpha:.3g}, {alpha:.3g}), and a rectangle whose sides "
                 rf"are $\sqrt{{1 - \lambda}} \approx {side}$ of the image's. "
                 "The edge may cut it, so this sample's weight is worked out again:",
@@ -74,7 +77,8 @@ class PasteLesson(Lesson):
         if isinstance(work.step, Mosaic):
             axes = zip("xy", choice["centre"][::-1], (width, height), strict=True)
             meet = ", ".join(_meeting(*axis) for axis in axes)
-            return [rule, f"The four quarters meet at {meet}.", own]
+            scaled = " Each image is first scaled until it just covers its quarter." if choice["fit"] else ""
+            return [rule, f"The four quarters meet at {meet}.{scaled}", own]
         formula = r"$\text{canvas}[\text{to} + p] = \text{source}[\text{from} + p]$"
         return [rule, f"For each pixel $p$ of each of the {len(layout.placements)} regions:  \n{formula}", own]
 
@@ -118,6 +122,14 @@ class PasteLesson(Lesson):
     def adopt(self, step: Step) -> None:
         MIXINGS[step.op].set(step)
         PASTE_VIEW.update(mode=step.op)
+
+
+def _rescaling(work: ComputedDraw, source: Sample) -> str:
+    """Say how a source was rescaled before anything was cut from it, if it was."""
+    own = work.dataset.read(work.dataset.positions[source.name], image=False, mask=False).size
+    if own == source.size:
+        return ""
+    return "its source is rescaled from {1} × {0} to {3} × {2}. Then ".format(*own, *source.size)
 
 
 def _meeting(axis: str, share: float, side: int) -> str:

@@ -60,6 +60,14 @@ def layout_of(work: ComputedDraw) -> Layout:
     return work.outcome.layout
 
 
+def _regions_from(layout: Layout, source: int) -> str:
+    """Name a source by the regions that are cut from it, so that the page has one numbering."""
+    numbers = [str(number) for number, each in enumerate(layout.placements, 1) if each.source == source]
+    if not numbers:
+        return "No region"
+    return f"Region {numbers[0]}" if len(numbers) == 1 else f"Regions {', '.join(numbers)}"
+
+
 def _absent_sources() -> list[str]:
     regions = REGIONS.value.regions if PASTE_VIEW.value.mode == "paste" else ()
     names = dict.fromkeys(region.source for region in regions if isinstance(region.source, str))
@@ -103,9 +111,8 @@ class PastePage(OperatorPage):
         for index, source in enumerate(sources[:_MOST_SOURCES]):
             layers = [*object_outlines(source, tagged=False), *mark_layers(marks, index)]
             link = "main" if isinstance(work.step, CutMix) else f"source {index}"
-            panes.append(
-                pane_of(f"{index}: {ending(base_name(source.name), 30)}", source, layers, link=link, minor=True)
-            )
+            title = f"{_regions_from(layout_of(work), index)}: {ending(base_name(source.name), 30)}"
+            panes.append(pane_of(title, source, layers, link=link, minor=True))
         lonely = "This dataset has one image, so it is mixed with the sample photos."
         notices = [
             f"This dataset has no sample named {name}, so a random partner stands in." for name in _absent_sources()

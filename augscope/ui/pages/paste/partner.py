@@ -25,19 +25,19 @@ _RANDOM = ""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class _Name(Choice):
+class _SampleName(Choice):
     """Its options depend on the dataset, so the section that shows it supplies them."""
 
     def _check(self, value: Any) -> str:
         return str(value)
 
 
-class Partner(Settings):
+class PartnerChoice(Settings):
     """The first sample that the one in view is mixed with."""
 
     name: Annotated[
         str,
-        _Name(
+        _SampleName(
             label="Partner",
             help="Regions are cut from it. CutMix and the mosaic draw partners, so they go to a draw that has it.",
             options={},
@@ -58,7 +58,7 @@ def partner_section(chosen: Selection, stored: Stored[Any]) -> Section:
     else:
         now, save = drawn_partner(chosen, step), partial(_go_to_draw, chosen, step)
         options = short_names(list(dict.fromkeys([*near, now])))
-    return Section("partner", Partner(name=now), save, None, {"name": {"options": options}})
+    return Section("partner", PartnerChoice(name=now), save, None, {"name": {"options": options}})
 
 
 def drawn_partner(chosen: Selection, step: Step) -> str:

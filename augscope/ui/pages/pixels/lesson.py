@@ -82,7 +82,7 @@ def _test_card() -> Sample:
         card[12 - reach : 13 + reach, centre - reach : centre + reach + 1] = 255
     for start, width in ((0, 1), (24, 2), (48, 4), (72, 8)):
         card[24:40, start : start + 24] = np.where(np.arange(24) // width % 2, 215, 40)[:, None]
-    card[40:52] = np.repeat([palette.rgb(colour) for colour in palette.SERIES], 16, axis=0)
+    card[40:52] = np.repeat([palette.rgb(colour) for colour in palette.CLASSES[:6]], 16, axis=0)
     card[52:] = np.linspace(0, 255, 96).round()[:, None]
     return Sample("test card", card)
 

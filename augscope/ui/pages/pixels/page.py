@@ -131,7 +131,7 @@ def _boxes(sample: Sample, kept: NDArray[np.float64]) -> list[Layer]:
             return name if np.isnan(share) else f"{name} {percent(share)}"
 
         corners = None if boxes.corners is None else boxes.corners[rows]
-        colour = palette.VERMILION if faded else boxes.labels[rows]
+        colour = palette.RED if faded else boxes.labels[rows]
         return Outlines(boxes.xyxy[rows], colour, "dashed" if faded else "thin", text, faded, corners)
 
     return [layer(np.flatnonzero(~is_faded), False), layer(np.flatnonzero(is_faded), True)]

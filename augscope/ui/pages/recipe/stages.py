@@ -90,7 +90,7 @@ def _thumbnail(work: ComputedDraw, number: int, in_hand: bool) -> Pane:
     sample = in_view(trace, trace.stages[number - 1].outcome.sample if number else trace.original, work.chosen.frame)
     is_alike = trace.keeps_levels and sample.image.dtype == trace.original.image.dtype
     levels = levels_of(trace.original.image if is_alike else sample.image)
-    layers = [Outlines(sample.bounds[None], palette.BLUE, "bold")] if in_hand else []
+    layers = [Outlines(sample.bounds[None], palette.YELLOW, "bold")] if in_hand else []
     look: dict[str, Any] = {"levels": levels, "stretch": stretch_of(sample), "minor": True, "in_strip": True}
     return Pane(_title(trace, number), sample.image, layers, link=f"strip {number}", **look)
 

@@ -12,6 +12,7 @@ from augscope.core.sample import Sample
 from augscope.drawing import palette
 from augscope.drawing.draw_scenes import in_view, stage_pane
 from augscope.drawing.layers import pane_of
+from augscope.drawing.numbers import exact
 from augscope.drawing.placing import Floats, around, carried, corners_of, enclosing, matrix_of
 from augscope.drawing.raster import levels_of
 from augscope.drawing.scene import Layer, Lines, Outlines, Scene
@@ -23,7 +24,7 @@ from augscope.ui.pages.warp.page import WARP_VIEW, WARPS
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, LessonPreset, StepThrough
 
-_OLD, _NEW, _TIGHT = palette.SKY, palette.ORANGE, palette.YELLOW
+_OLD, _NEW, _TIGHT = palette.CYAN, palette.MAGENTA, palette.YELLOW
 _SMALL = 32
 
 
@@ -55,6 +56,15 @@ def followed(trace: Trace) -> FollowedObject:
 def _sides(xyxy: Floats) -> tuple[int, int]:
     width, height = np.rint(xyxy[2:] - xyxy[:2]).clip(1).astype(int).tolist()
     return width, height
+
+
+def _sum(name: str, factors: Floats, xyxy: Floats, side: int) -> str:
+    """Write how a side of the new box comes about, with enough digits for the sum to give that very `side`."""
+    for decimals in range(6):
+        (a, b), (width, height) = factors.round(decimals + 3), (xyxy[2:] - xyxy[:2]).round(decimals)
+        if abs(a * width + b * height - side) < 0.5:
+            break
+    return rf"${name} = {exact(a)} \times {exact(width)} + {exact(b)} \times {exact(height)} \approx {side}$"
 
 
 class WarpLesson(Lesson):
@@ -103,7 +113,7 @@ class WarpLesson(Lesson):
     def explanation(self, work: ComputedDraw) -> Sequence[str]:
         if isinstance(work.step, Elastic):
             return bend_explanation(work)
-        matrix, (width, height) = matrix_of(work.trace.result), _sides(followed(work.trace).xyxy)
+        matrix, xyxy = matrix_of(work.trace.result), followed(work.trace).xyxy
         why = (
             "A box does not say where in it the object is, so the new box must enclose all four moved corners, which "
             "mostly hold background. A square that is turned by 45° gets twice its area. Where an object has an "
@@ -111,10 +121,8 @@ class WarpLesson(Lesson):
         )
         if matrix[2, :2].any():
             return ["With a perspective, each corner is also divided by its own depth.", why]
-        sums = [
-            rf"${name} = {a:.3f} \times {width} + {b:.3f} \times {height} \approx {a * width + b * height:.0f}$"
-            for name, (a, b) in zip("WH", np.abs(matrix[:2, :2] / matrix[2, 2]).round(3).tolist(), strict=True)
-        ]
+        factors, results = np.abs(matrix[:2, :2] / matrix[2, 2]), _sides(enclosing(xyxy, matrix))
+        sums = [_sum(name, row, xyxy, side) for name, row, side in zip("WH", factors, results, strict=True)]
         turned = [r"$W = s\,(w\,|\cos\theta| + h\,|\sin\theta|)$", r"$H = s\,(w\,|\sin\theta| + h\,|\cos\theta|)$"]
         return [
             r"A box of $w \times h$, scaled by $s$ and turned by $\theta$, needs an upright box of",
