@@ -67,7 +67,7 @@ def foreground_tints(sample: Sample, choice: DrawnValues) -> list[Tint | ClassTi
         return is_foreground(labels, *rule).view(np.uint8)
 
     foreground = Tint(sample.mask, code, [FOREGROUND], 0.4, key=("foreground", *rule))
-    if choice["value"] is None and choice["threshold"] < 1:
+    if choice["value"] is None and (choice["threshold"] or 0) < 1:
         return [foreground]
     picked = () if choice["value"] is None else (choice["value"],)
     return [*mask_tints(sample, 0.2, edges=True, hidden=picked), foreground]

@@ -16,7 +16,7 @@ from augscope.drawing.raster import levels_of
 from augscope.drawing.scene import Scene
 from augscope.recipe import Recipe
 from augscope.steps import CutMix, Mosaic, Paste, Region, Step
-from augscope.steps.layouts import Layout, Pasted
+from augscope.steps.layouts import PasteLayout, Pasted
 from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.pages.paste.partner import drawn_partner, partner_section
@@ -54,13 +54,13 @@ MIXINGS: dict[str, Stored[Any]] = {
 }
 
 
-def layout_of(work: ComputedDraw) -> Layout:
+def layout_of(work: ComputedDraw) -> PasteLayout:
     """Return the sources and rectangles of a mixing step's draw."""
     assert isinstance(work.outcome, Pasted)
     return work.outcome.layout
 
 
-def _regions_from(layout: Layout, source: int) -> str:
+def _regions_from(layout: PasteLayout, source: int) -> str:
     """Name a source by the regions that are cut from it, so that the page has one numbering."""
     numbers = [str(number) for number, each in enumerate(layout.placements, 1) if each.source == source]
     if not numbers:
