@@ -13,7 +13,7 @@ from augscope.advice.gaps import ENOUGH, Gap
 from augscope.advice.images import Levels
 from augscope.advice.likeness import Content, Match
 from augscope.advice.shift import STRENGTH_LIMITED
-from augscope.advice.terms import Lines
+from augscope.advice.terms import CodeChange
 from augscope.core.findings import Finding, FindingKind, counted, some
 from augscope.recipe import Recipe
 
@@ -40,7 +40,7 @@ class Suggestion:
         The recipe that was started from, with the new steps at its end. For a pipeline, it has the new steps alone.
     changes : tuple of str
         The names of the steps that were added, and of Ultralytics' keys that were changed.
-    lines : Lines
+    lines : CodeChange
         The `text` to add or change, in the terms of the `library` that was started from.
     gaps : tuple of Gap
         Every property, with those that differ first: by their cost to the model, or else the widest first.
@@ -53,7 +53,7 @@ class Suggestion:
 
     recipe: Recipe
     changes: tuple[str, ...]
-    lines: Lines
+    lines: CodeChange
     gaps: tuple[Gap, ...]
     findings: tuple[Finding, ...]
     matches: tuple[Match, ...]

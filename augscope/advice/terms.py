@@ -21,7 +21,7 @@ _HSV_KEYS = {"hue": ("hsv_h", 0), "saturation": ("hsv_s", 1), "value": ("hsv_v",
 """For a field of the step color: Ultralytics' key, and the value around which that key's range lies."""
 
 
-class Lines(NamedTuple):
+class CodeChange(NamedTuple):
     """The `text` to add to a file of some `library` or to change in it, under a `heading` that says where."""
 
     library: str
@@ -34,7 +34,7 @@ class Extended(NamedTuple):
 
     recipe: Recipe
     changes: tuple[str, ...]
-    lines: Lines
+    lines: CodeChange
 
 
 def extended(start: Augmenter, entries: Sequence[StepEntry]) -> Extended:
@@ -45,28 +45,28 @@ def extended(start: Augmenter, entries: Sequence[StepEntry]) -> Extended:
     assert isinstance(start, Recipe)
     if keys := keys_of(start):
         return _for_ultralytics(start, keys, entries)
-    lines = Lines("augscope", "Add these steps at the end of the recipe:", ",\n".join(map(json.dumps, entries)))
+    lines = CodeChange("augscope", "Add these steps at the end of the recipe:", ",\n".join(map(json.dumps, entries)))
     return Extended(start.but(steps=[*start.steps, *entries]), names, lines)
 
 
-def _for_pipeline(start: Pipeline, entries: Sequence[StepEntry]) -> Lines:
+def _for_pipeline(start: Pipeline, entries: Sequence[StepEntry]) -> CodeChange:
     library = start.source.adapter.package
     if library not in _PIPELINE_LIBRARIES:
         return _for_function(entries)
     code = pipeline_lines(Recipe(steps=entries), library)
     notes = [f"# {note}" for note in code.notes if f"# {note}" not in code.entries]
     text = "\n\n\n".join(filter(None, [code.definitions, "\n".join([*code.entries, *notes])]))
-    return Lines(library, "Add these transforms at the start of the pipeline, once the image is loaded:", text)
+    return CodeChange(library, "Add these transforms at the start of the pipeline, once the image is loaded:", text)
 
 
-def _for_function(entries: Sequence[StepEntry]) -> Lines:
+def _for_function(entries: Sequence[StepEntry]) -> CodeChange:
     steps = "".join(f"    {json.dumps(entry)},\n" for entry in entries)
     text = (
         f"like_the_field = augscope.Recipe(steps=[\n{steps}])\n"
         "sample = augscope.Sample(name, image, mask, boxes=augscope.Boxes.of(boxes, labels))\n"
         "sample = like_the_field(sample, draw=epoch)"
     )
-    return Lines("python", "Run this recipe on each sample before your function:", text if entries else "")
+    return CodeChange("python", "Run this recipe on each sample before your function:", text if entries else "")
 
 
 def _for_ultralytics(start: Recipe, keys: UltralyticsKeys, entries: Sequence[StepEntry]) -> Extended:
@@ -83,7 +83,7 @@ def _for_ultralytics(start: Recipe, keys: UltralyticsKeys, entries: Sequence[Ste
     text = "\n".join(f"{name}: {spelled(value)}" for name, value in changes.items())
     if added:
         text = "\n\n".join(filter(None, [text, _as_augmentations(added)]))
-    lines = Lines("ultralytics", "Change these settings of Ultralytics:", text)
+    lines = CodeChange("ultralytics", "Change these settings of Ultralytics:", text)
     return Extended(recipe.but(steps=[*recipe.steps, *added]), (*changes, *(entry["op"] for entry in added)), lines)
 
 
