@@ -50,7 +50,7 @@ def stats(
     if as_json:
         typer.echo(json.dumps(found.to_dict()))
     else:
-        options.say([found.verdict, "", *summary_lines(found), *detail_lines(found)])
+        options.say([*summary_lines(found, found.verdict), *detail_lines(found)])
     if report:
         from augscope.drawing.reports.stats import stats_report
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
 from augscope.core.metrics import Metric
@@ -15,8 +14,8 @@ from augscope.statistics import tables
 from augscope.statistics.intervals import SCOPE_WORDS, Estimate, Over
 from augscope.statistics.measuring import MeasureOptions, measure_all
 from augscope.statistics.metrics import in_order
-from augscope.statistics.recommending import Recommendation, paired_change, paired_over, recommend
 from augscope.statistics.results import Statistics
+from augscope.statistics.verdicts.recommending import Recommendation, paired_change, paired_over, recommend
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +32,7 @@ class Difference(NamedTuple):
     @property
     def clear(self) -> bool:
         """Whether the interval rules out that there is no change."""
-        return self.change.low > 0 or self.change.high < 0
+        return self.change.excludes_zero
 
     @property
     def better(self) -> Literal["A", "B"] | None:
@@ -41,6 +40,14 @@ class Difference(NamedTuple):
         if not self.clear or self.metric.higher_is_better is None:
             return None
         return "B" if (self.change.value > 0) == self.metric.higher_is_better else "A"
+
+    @property
+    def change_text(self) -> str:
+        """The change with its sign and its interval. It is that between the two values as they are shown."""
+        unit, change = self.metric.unit, self.change
+        signed = f"+{unit.format}"
+        text = format(unit.rounded(self.b.value) - unit.rounded(self.a.value), signed)
+        return f"{text} ({change.low:{signed}} to {change.high:{signed}})" if change.low < change.high else text
 
     @property
     def verdict(self) -> str:
@@ -67,29 +74,40 @@ class Comparison:
 
     def differences(self, over: Over | None = None) -> list[Difference]:
         """Compare every metric that applies to either recipe and has a value under both."""
-        metrics = in_order([*self.a.metrics, *self.b.metrics])
-        found = (self.difference(each.key, over) for each in metrics if self.a.knows(each) and self.b.knows(each))
+        return self._compared([*self.a.metrics, *self.b.metrics], over)
+
+    def changes(self, name: str | None = None) -> list[Difference]:
+        """Return the differences that a table shows, for one class or for all."""
+        return self._compared([*tables.telling_metrics(self.a, name), *tables.telling_metrics(self.b, name)], None)
+
+    def _compared(self, metrics: Sequence[Metric], over: Over | None) -> list[Difference]:
+        known = (each for each in in_order(metrics) if self.a.knows(each) and self.b.knows(each))
+        found = (self.difference(each.key, over) for each in known)
         return [difference for difference in found if not math.isnan(difference.change.value)]
 
-    @cached_property
-    def recommendation(self) -> Recommendation:
-        """Which of "A" and "B" to take, if they can be told apart."""
-        return recommend({"A": self.a, "B": self.b})
+    def recommended(self, name: str | None = None) -> Recommendation:
+        """Return which of "A" and "B" to take, for one class or for all, if they can be told apart."""
+        return recommend({"A": self.a, "B": self.b}, name)
 
     @property
     def verdict(self) -> str:
         """At most three sentences, which end in that recommendation."""
-        return self.recommendation.verdict
+        return self.recommended().verdict
 
-    def table(self) -> tables.TextTable:
-        """Return a row of text for each metric."""
+    @property
+    def interval_words(self) -> str:
+        """What the changes' intervals are about."""
+        return f"Changes are paired, with 95% intervals for other {SCOPE_WORDS[paired_over(self.a)]} like these."
+
+    def table(self, name: str | None = None) -> tables.TextTable:
+        """Return a row of text for each of the `changes`."""
         rows = []
-        for difference in self.differences():
+        for difference in self.changes(name):
             metric = difference.metric
-            if not metric.is_before:
-                values = (difference.a.value, difference.b.value, difference.change)
-                rows.append([metric.caption, *map(metric.text, values), difference.verdict])
-        return tables.TextTable(["", "A", "B", "Change", "Verdict"], rows)
+            before = metric.text(self.a[metric.before.key]) if metric.before else ""
+            a, b = metric.text(difference.a.value), metric.text(difference.b.value)
+            rows.append([metric.caption, before, a, b, difference.change_text, difference.verdict])
+        return tables.TextTable(["Metric", "Unaugmented", "A", "B", "Change", "Verdict"], rows)
 
     def to_pandas(self) -> pd.DataFrame:
         """Return a row for each metric: A, B, and the change with its interval."""
@@ -105,7 +123,7 @@ class Comparison:
 
     def __repr__(self) -> str:
         header, rows = self.table()
-        notices = dict.fromkeys([*self.a.notices, *self.b.notices])
+        notices = tables.remark_lines([self.a, self.b], self.verdict)
         return "\n".join([self.verdict, "", *tables.scope_lines(self.a), *notices, *tables.aligned([header, *rows])])
 
 

@@ -8,13 +8,13 @@ correlation is accounted for, and two recipes that are run on the same groups ca
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from augscope.plan.polygons import Floats, Integers
 
 GROUPS = 32
 RISK = 0.05
@@ -25,6 +25,9 @@ Over = Literal["draws", "pictures"]
 SCOPES: tuple[Over, Over] = ("draws", "pictures")
 SCOPE_WORDS = {"draws": "draws", "pictures": "images"}
 """What a sentence calls each."""
+
+_STUDENT = np.array([math.nan, math.nan, *stdtrit(np.arange(1, GROUPS), 1 - RISK / 2)])
+"""How many standard errors an interval reaches to either side, for each number of groups."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Estimate:
         """The interval, or None if there is none."""
         return [self.low, self.high] if self.low <= self.high else None
 
+    @property
+    def excludes_zero(self) -> bool:
+        """Whether a difference is beyond doubt."""
+        return self.low > 0 or self.high < 0
+
     def to_dict(self) -> dict[str, Any]:
         """Return the estimate for JSON, which has no NaN."""
         return {"value": None if math.isnan(self.value) else self.value, "interval": self.ends, "over": self.over}
@@ -48,75 +56,77 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Jackknife:
-    """A metric, and what it becomes with each group left out.
+    """A metric, and what it becomes with each group left out. It has a row for each of some classes.
 
-    `groups` counts the groups that bear on it, and `trials` the independent draws or images in them.
+    Attributes
+    ----------
+    values : float (R,)
+    without : float (R, groups in use)
+    groups, trials : int (R,)
+        How many groups bear on each row, and how many independent draws or images they hold.
+    over : "draws" or "pictures"
     """
 
-    value: float
-    without: NDArray[np.float64]
-    groups: int
-    trials: int
+    values: Floats
+    without: Floats
+    groups: Integers
+    trials: Integers
     over: Over
 
     @classmethod
-    def ratio(cls, above: NDArray[np.int64], below: NDArray[np.int64], trials: int, over: Over) -> Jackknife:
-        """The ratio of two sums, given by group."""
+    def ratio(cls, above: Floats | Integers, below: Integers, trials: Integers, over: Over) -> Jackknife:
+        """Return the ratios of two sums, which are given by row and group."""
+        top, bottom = above.sum(1, keepdims=True), below.sum(1, keepdims=True)
         with np.errstate(invalid="ignore", divide="ignore"):
-            value, without = above.sum() / below.sum(), (above.sum() - above) / (below.sum() - below)
-        return cls(float(value), without, int(np.count_nonzero(below)), trials, over)
+            return cls((top / bottom)[:, 0], (top - above) / (bottom - below), (below != 0).sum(1), trials, over)
 
-    @classmethod
-    def mean(cls, parts: Sequence[Jackknife], groups: int, trials: int) -> Jackknife:
-        """The mean of several classes' metrics. With a group left out, it is that of the classes that are left."""
-        without = np.array([part.without for part in parts])
-        with np.errstate(invalid="ignore"):
-            means = np.nansum(without, 0) / np.count_nonzero(~np.isnan(without), 0)
-        return cls(float(np.mean([part.value for part in parts])), means, groups, trials, parts[0].over)
+    def mean(self, groups: Integers, trials: Integers) -> Jackknife:
+        """Return the mean of the rows, as one row. With a group left out, it is that of the rows that are left."""
+        return Jackknife(self.values.mean(keepdims=True), known_mean(self.without, 0)[None], groups, trials, self.over)
 
     def __sub__(self, other: Jackknife) -> Jackknife:
-        if not (self.groups and other.groups):
-            return Jackknife(self.value - other.value, np.zeros(0), 0, 0, self.over)
-        groups = min(self.groups, other.groups)
-        trials = min(self.trials, other.trials)
-        return Jackknife(self.value - other.value, self.without - other.without, groups, trials, self.over)
+        groups = np.minimum(self.groups, other.groups)
+        without = self.without - other.without if groups.any() else self.without
+        return Jackknife(self.values - other.values, without, groups, np.minimum(self.trials, other.trials), self.over)
 
-    @property
-    def error(self) -> float:
-        """The standard error."""
-        if self.groups < 2:
-            return math.nan
-        return math.sqrt((len(self.without) - 1) * np.var(self.without - self.without[0]))
+    def margins(self) -> Floats:
+        """Return half the width of Student's intervals; NaN with fewer than two groups."""
+        count = self.without.shape[1]
+        if count < 2:
+            return np.full(len(self.values), np.nan)
+        with np.errstate(invalid="ignore"):
+            errors = np.sqrt((count - 1) * np.var(self.without - self.without[:, :1], 1))
+        return errors * _STUDENT[self.groups]
 
-    def margin(self) -> float:
-        """Half the width of Student's interval."""
-        return self.error * student(self.groups - 1, RISK / 2) if self.groups > 1 else math.nan
+    def estimates(self, low: float | Floats = -math.inf, high: float = math.inf) -> list[Estimate]:
+        """Return Student's intervals, cut to the values that the metric can take."""
+        margins = self.margins()
+        return self._between((self.values - margins).clip(low, high), (self.values + margins).clip(low, high))
 
-    def estimate(self, low: float = -math.inf, high: float = math.inf) -> Estimate:
-        """Return Student's interval, cut to the values that the metric can take."""
-        ends = np.clip([self.value - self.margin(), self.value + self.margin()], low, high).tolist()
-        return Estimate(self.value, ends[0], ends[1], self.over)
+    def shares(self) -> list[Estimate]:
+        """Return Wilson's intervals, for as many independent trials as would give these standard errors.
 
-    def share(self) -> Estimate:
-        """Return Wilson's interval, for as many independent trials as would give this standard error.
-
-        It stays within 0 and 1, and does not take something that was never seen to be impossible.
+        They stay within 0 and 1, and do not take something that was never seen to be impossible.
         """
-        value, error = self.value, self.error
-        if math.isnan(error) or (error == 0 and 0 < value < 1):
-            return self.estimate()
-        slack = self.margin() ** 2 / (value * (1 - value)) if 0 < value < 1 else 1.96**2 / self.trials
-        centre, half = value + slack / 2, math.sqrt(slack * value * (1 - value) + slack**2 / 4)
-        low, high = (centre - half) / (1 + slack), (centre + half) / (1 + slack)
-        return Estimate(value, min(max(low, 0.0), value), max(min(high, 1.0), value), self.over)
+        values, margins = self.values, self.margins()
+        spreads = values * (1 - values)
+        slack = np.divide(margins**2, spreads, out=1.96**2 / np.maximum(self.trials, 1), where=spreads > 0)
+        slack[np.isnan(margins)] = np.nan
+        centres = values + slack / 2
+        halves = np.sqrt(slack * spreads.clip(0) + slack**2 / 4)
+        lows = ((centres - halves) / (1 + slack)).clip(0, values)
+        return self._between(lows, np.maximum(np.minimum((centres + halves) / (1 + slack), 1), values))
+
+    def exact(self) -> list[Estimate]:
+        """Return the values of something that does not depend on chance."""
+        return self._between(self.values, self.values)
+
+    def _between(self, lows: Floats, highs: Floats) -> list[Estimate]:
+        rows = zip(self.values.tolist(), lows.tolist(), highs.tolist(), strict=True)
+        return [Estimate(value, low, high, self.over) for value, low, high in rows]
 
 
-@cache
-def student(freedom: int, tail: float) -> float:
-    """Return the value that Student's t exceeds with a chance of `tail`.
-
-    With t = sqrt(freedom) tan(a), the angle's density is proportional to cos(a) ** (freedom - 1).
-    """
-    angles = np.linspace(np.pi / 2, 0, 4097)
-    beyond = np.concatenate([[0], np.cumsum(np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1))])
-    return math.sqrt(freedom) * math.tan(np.interp(2 * tail, beyond / beyond[-1], angles))
+def known_mean(values: Floats, axis: int) -> Floats:
+    """Return the mean of what is not NaN, without a warning where that is nothing."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis) / np.count_nonzero(~np.isnan(values), axis)

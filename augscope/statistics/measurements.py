@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +15,14 @@ from numpy.typing import NDArray
 
 from augscope.core.errors import AugscopeError
 from augscope.core.metrics import AveragePrecision, MeanOfClasses, MedianSize, Metric
+from augscope.plan.polygons import Integers
+from augscope.statistics.counting.kernels import ONE
+from augscope.statistics.counting.objects import SEEN_COLUMNS
+from augscope.statistics.counting.tally import Tally
+from augscope.statistics.counting.worst import DrawScore, Worst, fallen_most, worst_of
 from augscope.statistics.intervals import SCOPES, Estimate, Jackknife, Over
-from augscope.statistics.kernels import ONE, Integers
-from augscope.statistics.matching import RECALLS
-from augscope.statistics.metrics import KEPT, METRICS, RENDERED, SEEN, SIZES, TARGET_SHARE, metric_named
-from augscope.statistics.objects import SEEN_COLUMNS
-from augscope.statistics.tally import WORST_DRAWS, DrawScore, Tally, Worst
+from augscope.statistics.metrics import KEPT, MAIN_SCORES, METRICS, RENDERED, SEEN, SIZES, TARGET_SHARE, metric_named
+from augscope.statistics.scoring.matching import RECALLS
 
 _SIZE_EDGES = 2 ** np.arange(0, 14.25, 0.25)
 _RENDERED_TABLES = {metric.sums.table for metric in RENDERED}
@@ -73,6 +77,8 @@ class Measurements:
     applicable: Sequence[Metric]
     _tallies: Sequence[Tally]
     _rendered: Callable[[], Sequence[Tally]] = list
+    _values: dict[str, float] = field(default_factory=dict)
+    _classes: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def objects(self) -> int:
@@ -81,11 +87,19 @@ class Measurements:
 
     def objects_of(self, name: str | None) -> int:
         """How many objects of a class they have."""
-        return self._count("seen_before", name, "objects")
+        return self._objects.get(name, 0)
 
     def images_of(self, name: str) -> int:
         """How many of them have a whole-image class."""
-        return self._count(f"{TARGET_SHARE.name}_before", name, "total")
+        return self._images.get(name, 0)
+
+    @cached_property
+    def _objects(self) -> dict[str | None, int]:
+        return self._counts("seen_before", "objects")
+
+    @cached_property
+    def _images(self) -> dict[str | None, int]:
+        return self._counts(f"{TARGET_SHARE.name}_before", "total")
 
     def examples_of(self, name: str) -> list[int]:
         """Return the indices of a few samples that have objects of a class, or else a mask label."""
@@ -95,7 +109,8 @@ class Measurements:
     @property
     def detections(self) -> float:
         """How many detections NMS keeps in the whole dataset; the mean of the draws, if they differ."""
-        kept, passes = self._count(KEPT.name, None, "total"), max(self._tally(KEPT.name).draws, 1)
+        kept = self._counts(KEPT.name, "total").get(None, 0)
+        passes = max(self._tally(KEPT.name).draws, 1)
         return kept / passes if kept % passes else kept // passes
 
     def draws_behind(self, key: str) -> tuple[int, int]:
@@ -124,9 +139,14 @@ class Measurements:
         """Tell whether a metric applies to the recipe, and has a value for all classes together."""
         if metric not in self.applicable or metric.only_by_class:
             return False
-        if metric in SEEN and not (self.objects or self._count("seen", None, "objects")):
+        if metric in SEEN and not (self.objects or self._counts("seen", "objects").get(None)):
             return False
-        return not math.isnan(self._jackknife(metric, self.over).value)
+        return not math.isnan(self[metric.key])
+
+    @property
+    def score(self) -> Metric | None:
+        """The metric by which a model, or the stored detections, are judged."""
+        return next(filter(self.has, MAIN_SCORES), None)
 
     @property
     def metrics(self) -> list[Metric]:
@@ -139,15 +159,23 @@ class Measurements:
         return [metric for metric in self.applicable if self.classes(metric.key)]
 
     def __getitem__(self, key: str) -> float:
-        return self.jackknife(key).value
+        if key not in self._values:
+            self._values[key] = float(self.jackknife(key).values[0])
+        return self._values[key]
+
+    def values(self, metric: Metric, names: Sequence[str | None]) -> list[float]:
+        """Return a metric for each of some classes. None stands for all together."""
+        return self._jackknife(metric, names, self.over).values.tolist() if names else []
 
     def estimate(self, key: str, over: Over | None = None) -> Estimate:
         """Return a metric of `METRICS` with its 95% interval; with a key like "lost[cat]", that of one class."""
-        return self._estimate(self.metric(key), over)
+        metric = self.metric(key)
+        return self._estimates(metric, [metric.class_name], over)[0]
 
     def jackknife(self, key: str, over: Over | None = None) -> Jackknife:
         """Return a metric with each group left out, from which intervals and paired comparisons follow."""
-        return self._jackknife(self.metric(key), self._scope(over))
+        metric = self.metric(key)
+        return self._jackknife(metric, [metric.class_name], self._scope(over))
 
     def is_split_by_size(self, metric: Metric) -> bool:
         """Tell whether `by_size` takes a metric."""
@@ -162,15 +190,20 @@ class Measurements:
         parts = []
         for size in SIZES:
             sized = replace(metric, formula=replace(metric.sums, table=f"{metric.sums.table}_{size}"))
-            estimate = self._estimate(sized, over)
+            (estimate,) = self._estimates(sized, [metric.class_name], over)
             if not math.isnan(estimate.value):
-                objects = self._count(f"objects_{size}", metric.class_name, "count") // self.draws
+                objects = self._counts(f"objects_{size}", "count").get(metric.class_name, 0) // self.draws
                 parts.append(Part(size, objects, estimate))
         return parts
 
     def classes(self, key: str = "lost") -> list[str]:
         """Return the classes, or the mask labels, for which a metric has a value; the commonest first."""
-        metric = self.metric(key)
+        if key not in self._classes:
+            names = self._having(self.metric(key))
+            self._classes[key] = sorted(names, key=lambda name: (-self.objects_of(name), -self.images_of(name), name))
+        return list(self._classes[key])
+
+    def _having(self, metric: Metric) -> set[str]:
         formula = metric.sums
         tally = self._tally(formula.table)
         if formula.table in tally.precisions:
@@ -185,15 +218,15 @@ class Measurements:
             if formula.table in ("hit", "contains"):
                 names |= self._counted("pixels").keys()
         else:
-            names = {name for name in self._rows(formula.table) if self._sums(formula.table, name, formula.below).any()}
-        return sorted(names, key=lambda name: (-self.objects_of(name), -self.images_of(name), name))
+            rows = list(self._rows(formula.table))
+            names = set(compress(rows, tally.sums(formula.table, rows, formula.below, "draws").any(1)))
+        return names
 
     def by_class(self, key: str = "lost", over: Over | None = None) -> list[Part]:
         """Return a metric for each class, the commonest first."""
-        metric = self.metric(key)
-        return [
-            Part(name, self.objects_of(name), self._estimate(metric.of_class(name), over)) for name in self.classes(key)
-        ]
+        names = self.classes(key)
+        estimates = self._estimates(self.metric(key), names, over) if names else []
+        return [Part(name, self.objects_of(name), each) for name, each in zip(names, estimates, strict=True)]
 
     def hit_rates(self, over: Over | None = None) -> list[HitRate]:
         """Return how often a foreground crop's pixel has each mask label, the largest label first."""
@@ -259,43 +292,31 @@ class Measurements:
             return None
         return RECALLS.copy(), precision.curve.copy()
 
-    def draw_scores(self, *, before: bool = False) -> list[DrawScore]:
-        """Return a model's score on each draw, or `before` on each sample as it is, by its main metric."""
+    def draw_scores(self, name: str | None = None, *, before: bool = False) -> list[DrawScore]:
+        """Return a model's score on each draw, or `before` on each sample as it is; for one class or for all."""
         for key in ("ap50", "dice", "accuracy"):
-            table = METRICS[key].sums.table + ("_before" if before else "")
-            if any(score.key == key for score in self._tally(METRICS[key].sums.table).scores):
-                return [score for score in self._tally(table).scores if score.key == key]
+            table = METRICS[key].sums.table
+            if any(score.key == key for score in self._tally(table).scores):
+                scores = self._tally(f"{table}_before" if before else table).scores
+                return [score for score in scores if (score.key, score.class_name) == (key, name)]
         return []
 
-    def worst(self, key: str | None = None) -> list[Worst]:
-        """Return up to 12 of the worst draws by "model", "lost", "contrast_kept", "foreground", "f1" or "vanished".
+    def worst(self, key: str | None = None, name: str | None = None) -> list[Worst]:
+        """Return up to 12 of the worst draws, for one class or for all.
 
-        By default it is the first of those that has any.
+        `key` is "model", "lost", "contrast_kept", "foreground", "f1" or "vanished". By default it is the first of
+        those that has any.
         """
-        for name in [key] if key else ["model", *_WORST_KEYS]:
-            if name == "model":
-                found = self._worst_for_the_model()
-            elif key is None and METRICS[name] not in self.applicable:
-                continue
+        keys = [key] if key else ["model", *(each for each in _WORST_KEYS if METRICS[each] in self.applicable)]
+        for each in keys:
+            if each == "model":
+                found = fallen_most(self.draw_scores(name), self.draw_scores(name, before=True))
             else:
-                table = METRICS[name].sums.table if name in METRICS else name
-                found = self._tally("objects" if name == "lost" else table).worst.get(name, [])
+                tally = self._tally(self.metric(each).sums.table)
+                found = worst_of(tally.worst.get((each, name), []), tally.share_of_worst)
             if found:
-                return list(found)
+                return found
         return []
-
-    def _worst_for_the_model(self) -> list[Worst]:
-        """The draws whose score has fallen most, one of each image."""
-        before = {score.position: score.value for score in self.draw_scores(before=True)}
-        found: dict[int, Worst] = {}
-        for name, position, draw, key, value in sorted(self.draw_scores(), key=lambda score: score.value):
-            metric = METRICS[key]
-            text = f"{metric.caption} {metric.text(value)}"
-            if position in before:
-                text += f", from {metric.text(before[position])}"
-            if (fall := before.get(position, 1) - value) > 0:
-                found.setdefault(position, Worst(name, draw, value, key, position, text, (fall,)))
-        return sorted(found.values(), key=lambda one: (-one.harm[0], one.position))[:WORST_DRAWS]
 
     def _scope(self, over: Over | None) -> Over:
         if over not in (None, *SCOPES):
@@ -315,11 +336,11 @@ class Measurements:
         found = self._tally(table).tables.get(table)
         return {name for name in (found.names if found else ()) if name is not None}
 
-    def _sums(self, table: str, name: str | None, column: str, over: Over = "draws") -> Integers:
-        return self._tally(table).column(table, name, column, over)
-
-    def _count(self, table: str, name: str | None, column: str) -> int:
-        return int(self._sums(table, name, column).sum()) // ONE
+    def _counts(self, table: str, column: str) -> dict[str | None, int]:
+        """A column of whole numbers, by class."""
+        names = [None, *self._rows(table)]
+        counts = self._tally(table).sums(table, names, column, "draws").sum(1) // ONE
+        return dict(zip(names, counts.tolist(), strict=True))
 
     def _counted(self, kind: str) -> dict[str, Any]:
         counts = {key: value for tally in self._tallies for key, value in tally.counts.items()}
@@ -328,37 +349,39 @@ class Measurements:
     def _sizes(self, name: str | None) -> list[tuple[NDArray[np.float64], Integers]]:
         return [self._tally(table).sizes.of(name) for table in ("seen_before", "seen")]
 
-    def _jackknife(self, metric: Metric, over: Over) -> Jackknife:
-        formula, name = metric.sums, metric.class_name
-        tally = self._tally(formula.table)
+    def _jackknife(self, metric: Metric, names: Sequence[str | None], over: Over) -> Jackknife:
+        formula = metric.sums
+        table = formula.table
+        tally = self._tally(table)
         if tally.images < self.samples or (tally.draws == 1 < self.draws and not metric.is_before):
             over = "pictures"  # Only some of the images were rendered, or only one draw of each.
-        if isinstance(formula, AveragePrecision) and formula.table in tally.precisions:
-            labels = [label for label, known in tally.classes.items() if known == name]
-            return tally.precisions[formula.table].jackknife(formula.above, over, None if name is None else labels)
-        whole = None if formula.below_all else name
-        below = tally.column(formula.table, whole, formula.below, over)
-        trials = self._trials(tally, formula.table, whole, formula.below, over)
+        if isinstance(formula, AveragePrecision) and table in tally.precisions:
+            labels = defaultdict(list)
+            for label, name in tally.classes.items():
+                labels[name].append(label)
+            rows = [None if name is None else labels[name] for name in names]
+            return tally.precisions[table].jackknife(formula.above, over, rows)
+        wholes = [None] * len(names) if formula.below_all else names
+        below = tally.sums(table, wholes, formula.below, over)
+        trials = np.minimum(self._trials(tally, table, wholes, over), below.sum(1) // ONE)
         if isinstance(formula, MedianSize):
-            under = [tally.column(formula.table, name, column, over) for column in SEEN_COLUMNS[3:]]
-            return tally.sizes.median(name, np.column_stack(under), below, trials, over)
-        if isinstance(formula, MeanOfClasses) and name is None and below.any():
-            parts = [self._jackknife(metric.of_class(each), over) for each in sorted(self._rows(formula.table))]
-            return Jackknife.mean(parts, int(np.count_nonzero(below)), trials)
-        return Jackknife.ratio(tally.column(formula.table, name, formula.above, over), below, trials, over)
+            under = [tally.sums(table, names, column, over) for column in SEEN_COLUMNS[3:]]
+            return tally.sizes.medians(names, np.dstack([*under, below]), trials, over)
+        if isinstance(formula, MeanOfClasses) and list(names) == [None] and below.any():
+            return self._jackknife(metric, sorted(self._rows(table)), over).mean((below != 0).sum(1), trials)
+        return Jackknife.ratio(tally.sums(table, names, formula.above, over), below, trials, over)
 
-    def _trials(self, tally: Tally, table: str, name: str | None, column: str, over: Over) -> int:
-        """How many independent draws or images bear on a row."""
-        rows = tally.tables.get("objects" if table == "empty" else table)
-        pictures = int(rows.pictures[rows.names[name]]) if rows and name in rows.names else 0
-        pictures = pictures or min(tally.images, self.samples)
-        return max(min(pictures * (tally.draws if over == "draws" else 1), self._count(table, name, column)), 1)
+    def _trials(self, tally: Tally, table: str, names: Sequence[str | None], over: Over) -> Integers:
+        """How many independent draws or images can bear on each of some rows."""
+        found = tally.tables.get("objects" if table == "empty" else table)
+        pictures = found.of(names, found.pictures) if found else np.zeros(len(names), np.int64)
+        pictures[pictures == 0] = min(tally.images, self.samples)
+        return pictures * (tally.draws if over == "draws" else 1)
 
-    def _estimate(self, metric: Metric, over: Over | None) -> Estimate:
-        jackknife = self._jackknife(metric, self._scope(over))
-        value = jackknife.value
+    def _estimates(self, metric: Metric, names: Sequence[str | None], over: Over | None) -> list[Estimate]:
+        jackknife = self._jackknife(metric, names, self._scope(over))
         if jackknife.over == "draws" and (not self.random or metric.is_before):
-            return Estimate(value, value, value, "draws")
+            return jackknife.exact()
         if metric.unit.is_share:
-            return jackknife.share()
-        return jackknife.estimate(low=0 if value >= 0 else -math.inf)
+            return jackknife.shares()
+        return jackknife.estimates(low=np.where(jackknife.values >= 0, 0, -math.inf))

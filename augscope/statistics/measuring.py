@@ -16,14 +16,14 @@ from augscope.core.progress import Progress, as_progress, silent
 from augscope.core.sample import Dataset, Sample, SampleList
 from augscope.interop.detectors import load_detector
 from augscope.recipe import Augmenter, left_out
-from augscope.statistics.counting import LabelJob
+from augscope.statistics.counting.labels import LabelJob
+from augscope.statistics.counting.modelled import ModelJob, matched_model
+from augscope.statistics.counting.plans import DETECTIONS_OUTDATED
+from augscope.statistics.counting.rendered import RenderedDraws
+from augscope.statistics.counting.running import BEFORE, Sampling, Totals, run
+from augscope.statistics.counting.tally import Tally
 from augscope.statistics.measurements import Measurements
 from augscope.statistics.metrics import OBJECT_CONTRAST, PIXEL_VALUES, SCORES, in_order, metrics_for
-from augscope.statistics.modelled import ModelJob, matched_model
-from augscope.statistics.plans import DETECTIONS_OUTDATED
-from augscope.statistics.rendered import RenderedDraws
-from augscope.statistics.running import BEFORE, Sampling, Totals, run
-from augscope.statistics.tally import Tally
 
 DEFAULT_DRAWS = 100
 DEFAULT_MODEL_DRAWS = 4

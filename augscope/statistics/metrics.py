@@ -51,6 +51,7 @@ FATES = (
     _fate("cut", "Objects cut", "Some of the object is left, but not all.", None),
     _fate("whole", "Objects whole", "All of the object is left.", True),
     _fate("dropped", "Objects dropped", "Not lost, but too little is left for the label to be kept.", False),
+    _fate("unlabelled", "In view, unlabelled", "Dropped, though more than a quarter of the object is left.", False),
     _fate("visible", "Visible share", "The mean share of an object that is left.", True, Bins()),
     _lost("small", "Boxes under 32² pixels that are lost."),
     _lost("medium", "Boxes from 32² to 96² pixels that are lost."),
@@ -187,6 +188,9 @@ ACCURACY = Metric(
 SCORES = _with_before(AP, AP50, DICE, ACCURACY)
 """How well a model does."""
 
+MAIN_SCORES = (AP, DICE, ACCURACY)
+"""A model is judged by the first of these that it has."""
+
 
 def _judged(name: str, caption: str, help: str, unit: Unit, better: bool, above: str, below: str) -> Metric:
     return Metric(name, caption, help, unit, better, Formula("judged", above, below, below_all=below == "count"))
@@ -269,7 +273,7 @@ def metrics_for(recipe: Augmenter) -> list[Metric]:
     if recipe.suppressions:
         found += [AP, AP50, *SUPPRESSION]
     if recipe.executed().augmentations:
-        found += [metric for metric in FATES if recipe.has_filters or metric.name != "dropped"]
+        found += [metric for metric in FATES if recipe.has_filters or metric.name not in ("dropped", "unlabelled")]
         found += [*SEEN, *TARGETS, PADDING, *MASKS]
     elif not recipe.suppressions:
         found += [*SEEN, *TARGETS]

@@ -14,13 +14,13 @@ from augscope.core.progress import as_progress
 from augscope.core.sample import Sample
 from augscope.interop.pipelines import as_recipe
 from augscope.statistics import tables
-from augscope.statistics.harms import Harm, harms_of
 from augscope.statistics.intervals import SCOPES
 from augscope.statistics.measurements import Histogram, Part
 from augscope.statistics.measuring import MeasureOptions, RecipeMeasurements, measure_all
 from augscope.statistics.metrics import KEPT, PIXEL_VALUES
-from augscope.statistics.remedies import Remedy, remedy_for
-from augscope.statistics.verdicts import harm_sentence, main_score, verdict_of
+from augscope.statistics.verdicts.harms import Harm, harms_of
+from augscope.statistics.verdicts.remedies import Remedy, remedy_for
+from augscope.statistics.verdicts.sentences import harm_sentence, verdict_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,7 +98,7 @@ class Statistics(RecipeMeasurements):
             report |= {"detections": self.detections, "ap": None, "ap50": None}
         report |= dict.fromkeys(_ALWAYS) | values
         if self.model is not None:
-            score = main_score(self)
+            score = self.score
             report["model"] = {"name": self.model, "draws": self.draws_behind(score.key)[1] if score else 0}
         measured = [metric for metric in PIXEL_VALUES if metric.before and metric.key in values]
         if measured:
@@ -113,8 +113,8 @@ class Statistics(RecipeMeasurements):
             "sizes": dict(zip(("before", "after"), map(_listed, self.sizes()), strict=True)),
             "worst": [
                 {"sample": one.name, "draw": one.draw, one.key: one.value}
-                for key in tables.worst_keys(self)
-                for one in self.worst(key)
+                for draws in tables.worst_lists(self)
+                for one in draws
             ],
             "notices": self.notices,
             "failures": [{"sample": name, "message": message} for name, message in self.failures],
@@ -150,7 +150,7 @@ class Statistics(RecipeMeasurements):
         return pd.DataFrame.from_dict(table, orient="index").rename_axis(by)
 
     def __repr__(self) -> str:
-        return "\n".join([self.verdict, "", *tables.summary_lines(self)])
+        return "\n".join(tables.summary_lines(self, self.verdict))
 
 
 def _plain(value: float) -> float | None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from augscope.core import limits
 from augscope.core.errors import AugscopeError, Failure, RecipeError
-from augscope.core.findings import Finding, counted
+from augscope.core.findings import Finding
 from augscope.core.metrics import Metric
 from augscope.core.progress import as_progress
 from augscope.core.sample import Sample
@@ -23,12 +23,12 @@ from augscope.interop.pipelines import as_recipe
 from augscope.recipe import Augmenter
 from augscope.statistics import tables
 from augscope.statistics.axes import Axis, applied, value_text
-from augscope.statistics.best import Best, Limit, Point, best_of
 from augscope.statistics.intervals import Over
 from augscope.statistics.measuring import MeasureOptions, measure_all
 from augscope.statistics.metrics import in_order
-from augscope.statistics.recommending import FailingImage, first_to_fail, recommend, shared_score
 from augscope.statistics.results import Statistics
+from augscope.statistics.verdicts.best import Best, Limit, Point, best_of
+from augscope.statistics.verdicts.recommending import FailingImage, first_to_fail, recommend, shared_score
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -183,9 +183,10 @@ class Sweep:
         """The metric by which the model, or the stored detections, are judged."""
         return shared_score(self._settings)
 
-    def first_to_fail(self) -> list[tuple[Point, FailingImage]]:
-        """List the first images on which the model keeps less than half of its score, each with the setting."""
-        return [(self._named[image.setting], image) for image in first_to_fail(self._settings)[:_MOST_FAILING]]
+    def first_to_fail(self, name: str | None = None) -> list[tuple[Point, FailingImage]]:
+        """List the first images on which the model keeps less than half of its score, for one class or for all."""
+        failing = first_to_fail(self._settings, name)[:_MOST_FAILING]
+        return [(self._named[image.setting], image) for image in failing]
 
     @property
     def findings(self) -> list[Finding]:
@@ -209,7 +210,7 @@ class Sweep:
             settings.append(setting)
         recommended, verdict = self.recommended(name)
         failing = []
-        for point, (_, score, before) in self.first_to_fail():
+        for point, (_, score, before) in self.first_to_fail(name):
             where = {"sample": score.name, "draw": score.draw, "values": values(point)}
             failing.append(where | {score.key: score.value, "before": before})
         return {
@@ -251,17 +252,16 @@ class Sweep:
     def lines(self, name: str | None = None, metrics: Sequence[Metric] = (), most: int | None = None) -> Iterator[str]:
         """Yield the verdict, and a line for each of `most` settings with some metrics; for one class or for all."""
         header, rows = self.table(metrics or self.telling_metrics(name))
-        yield from (self.recommended(name)[1], "")
+        verdict = self.recommended(name)[1]
+        yield from (verdict, "")
         yield from tables.scope_lines(self.first)
-        yield from dict.fromkeys(notice for found in self.points.values() for notice in found.notices)
-        if self.failures:
-            yield f"{counted(len(self.failures), 'sample')} could not be measured."
+        yield from tables.remark_lines(self.points.values(), verdict)
         yield from tables.aligned([header, *rows[:most]])
         if most and len(rows) > most:
             yield f"and {len(rows) - most:,} more, which to_pandas() lists"
         for point, reason in self.invalid.items():
             yield f"Not tried, {self.describe(point)}: {reason}"
-        if failing := self.first_to_fail():
+        if failing := self.first_to_fail(name):
             rows = [[image.score.name, str(image.score.draw), self.describe(at), image.text] for at, image in failing]
             yield from tables.aligned([["First to fail", "Draw", "At", ""], *rows])
 

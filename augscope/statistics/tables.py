@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from augscope.core.findings import counted
 from augscope.core.metrics import Metric
+from augscope.statistics.counting.worst import Worst
 from augscope.statistics.measurements import Part
 from augscope.statistics.measuring import RecipeMeasurements
 from augscope.statistics.metrics import FATES, METRICS, PADDING, RENDERED, TARGET_SHARE
-from augscope.statistics.verdicts import main_score
 
 _MOST_ROWS = 15
 _MOST_DRAWS = 5
@@ -53,7 +53,7 @@ def scope_lines(found: RecipeMeasurements) -> Iterator[str]:
         each = f"{counted(found.draws, 'draw')} each" if found.random else "nothing random"
         objects = f" with {counted(found.objects, 'object')}" if found.objects else ""
         yield f"{counted(found.samples, 'sample')}{objects}, {each}."
-    if found.model is not None and (score := main_score(found)):
+    if found.model is not None and (score := found.score):
         yield f"{found.model} was run on {counted(found.draws_behind(score.key)[1], 'draw')} of each."
     if rendered := next((metric for metric in RENDERED if not metric.is_before and found.has(metric)), None):
         images, draws = found.draws_behind(rendered.key)
@@ -68,20 +68,33 @@ def interval_words(found: RecipeMeasurements) -> str:
     return "more draws on these images" if found.over == "draws" else "other images like these"
 
 
-def telling_metrics(found: RecipeMeasurements) -> list[Metric]:
-    """Return the metrics that are worth a row. Padding and fates are not, where nothing is ever padded or cut."""
+def remark_lines(measured: Iterable[RecipeMeasurements], said: str) -> Iterator[str]:
+    """Yield the notices of some settings once each, unless they have been `said`, and count what was left out."""
+    measured = list(measured)
+    notices = dict.fromkeys(notice for found in measured for notice in found.notices)
+    yield from (notice for notice in notices if notice not in said)
+    if failures := measured[0].failures:
+        yield f"{counted(len(failures), 'sample')} could not be measured, such as {failures[0].name}."
+
+
+def telling_metrics(found: RecipeMeasurements, name: str | None = None) -> list[Metric]:
+    """Return the metrics that are worth a row, for one class or for all.
+
+    Padding and fates are not, where nothing is ever padded or cut.
+    """
     idle = [] if found["padding"] > 0 else [PADDING]
     if found["whole"] == 1 and not found["dropped"] > 0:
         idle += FATES
-    return [metric for metric in found.metrics if not metric.is_before and metric not in idle]
+    metrics = found.metrics if name is None else [each for each in found.applicable if name in found.classes(each.key)]
+    return [metric.of_class(name) for metric in metrics if not metric.is_before and metric not in idle]
 
 
-def summary_table(found: RecipeMeasurements) -> TextTable:
+def summary_table(found: RecipeMeasurements, name: str | None = None) -> TextTable:
     """Return a row for each metric, with its value without augmentation where it has one."""
     rows = []
-    for metric in telling_metrics(found):
-        before = metric.before
-        was = f"{metric.text(found[before.key])} before" if before and found.has(before) else ""
+    for metric in telling_metrics(found, name):
+        before = found[metric.before.key] if metric.before else math.nan
+        was = "" if math.isnan(before) else f"{metric.text(before)} before"
         rows.append([metric.caption, metric.text(found.estimate(metric.key)), metric.unit.words, was])
     return TextTable(["Metric", "Value (95% interval)", "Unit", "Without augmentation"], rows)
 
@@ -93,7 +106,8 @@ def split_tables(found: RecipeMeasurements) -> Iterator[TextTable]:
     usable -= {"padding"} - telling
 
     def by_class(keys: Sequence[str], names: Sequence[str]) -> dict[str, list[Part]]:
-        columns = {key: [part for part in found.by_class(key) if part.name in names] for key in keys if key in usable}
+        wanted = set(names)
+        columns = {key: [part for part in found.by_class(key) if part.name in wanted] for key in keys if key in usable}
         return {key: parts for key, parts in columns.items() if parts}
 
     sizes = {key: found.by_size(key) for key in _BY_SIZE if key in telling}
@@ -129,20 +143,19 @@ def _split_table(
     return TextTable([heading, *filter(None, [count]), *(METRICS[key].caption for key in columns)], rows)
 
 
-def worst_keys(found: RecipeMeasurements) -> list[str | None]:
-    """Return the lists of worst draws to show: the usual one, and that by contrast if it is another."""
-    usual, faded = found.worst(), found.worst("contrast_kept") if found.has(METRICS["contrast_kept"]) else []
-    keys: list[str | None] = [None] if usual else []
-    return [*keys, "contrast_kept"] if faded and faded != usual else keys
+def worst_lists(found: RecipeMeasurements, name: str | None = None) -> list[list[Worst]]:
+    """Return the worst draws to show, for one class or for all: the usual list, and that by contrast if it differs."""
+    usual = found.worst(name=name)
+    faded = found.worst("contrast_kept", name) if found.has(METRICS["contrast_kept"]) else []
+    return [draws for draws in (usual, [] if faded == usual else faded) if draws]
 
 
-def summary_lines(found: RecipeMeasurements) -> Iterator[str]:
-    """Yield what was counted, and a line for each metric."""
+def summary_lines(found: RecipeMeasurements, verdict: str) -> Iterator[str]:
+    """Yield the verdict, what was counted, and a line for each metric."""
     table = summary_table(found)
+    yield from (verdict, "")
     yield from scope_lines(found)
-    yield from found.notices
-    if found.failures:
-        yield f"{counted(len(found.failures), 'sample')} could not be measured."
+    yield from remark_lines([found], verdict)
     if table.rows:
         yield f"In brackets: the 95% interval for {interval_words(found)}."
         yield from aligned(table.rows)
@@ -156,6 +169,6 @@ def detail_lines(found: RecipeMeasurements) -> Iterator[str]:
         yield from aligned([header, *rows[:_MOST_ROWS]])
         if len(rows) > _MOST_ROWS:
             yield f"and {len(rows) - _MOST_ROWS:,} more, which --json lists"
-    for key in worst_keys(found):
-        rows = [[one.name, str(one.draw), one.text] for one in found.worst(key)[:_MOST_DRAWS]]
+    for draws in worst_lists(found):
+        rows = [[one.name, str(one.draw), one.text] for one in draws[:_MOST_DRAWS]]
         yield from aligned([["Worst draws", "Draw", ""], *rows])

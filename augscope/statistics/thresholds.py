@@ -17,9 +17,9 @@ from augscope.core.progress import as_progress
 from augscope.core.sample import Dataset, Sample, SampleList
 from augscope.formats import FileDataset
 from augscope.recipe import Recipe
-from augscope.statistics.matching import judge, suppression
 from augscope.statistics.scoring.confusion import Confusion
 from augscope.statistics.scoring.curves import DetectionCounts, ScoreCurve, ScoreCurves
+from augscope.statistics.scoring.matching import judge, suppression
 from augscope.statistics.scoring.threshold_choice import (
     FEWEST_OBJECTS,
     ClassThreshold,

@@ -9,7 +9,8 @@ from augscope import Recipe, RecipeError, render_batch
 from augscope.core import device, workers
 from augscope.core.cache import ByteCache, freeze
 from augscope.core.device import OUT_OF_MEMORY, Device
-from augscope.statistics import measure, running
+from augscope.statistics import measure
+from augscope.statistics.counting import running
 from augscope_ops import devices
 from tests.export.recipes import CROP, GRID, RECIPES, TURN, made_up_sample
 

@@ -25,7 +25,7 @@ SHAPES = {
     "grid, crop": [GRID, CROP],
 }
 ALL = {name: recipe for name, recipe in RECIPES.items() if name not in ("cube", "paste by name") and "nms" not in name}
-ALL |= {name: Recipe(steps=steps, min_visible=0.2) for name, steps in SHAPES.items()}
+ALL |= {name: Recipe(steps=steps, min_visible=0.4) for name, steps in SHAPES.items()}
 
 
 @pytest.mark.parametrize("recipe", ALL.values(), ids=ALL)
@@ -39,6 +39,7 @@ def test_metrics_equal_those_of_rendered_draws(recipe):
         "whole": np.mean(shares == 1),
         "visible": shares.mean(),
         "dropped": np.mean((shares > 0) & (shares <= recipe.min_visible)),
+        "unlabelled": np.mean((shares > 0.25) & (shares <= recipe.min_visible)),
         "empty": np.mean([some.max() <= recipe.min_visible for some in each if len(some)]),
         "fallback": np.mean([trace.fell_back for trace in traces]),
     }
@@ -75,6 +76,31 @@ def test_the_worst_draws_are_those_very_draws():
     for one in worst:
         sample = SAMPLES[one.position]
         assert np.mean(recipe.trace(sample, draw=one.draw).shares[~sample.boxes.crowd] == 0) == one.value
+
+
+def test_the_worst_draws_of_a_class_lose_most_of_that_class():
+    recipe = Recipe(steps=[CROP])
+    found = measure(recipe, SAMPLES, draws=30)
+    assert len(found.classes()) > 1
+    for name in found.classes():
+        lost = {}
+        for position, sample in enumerate(SAMPLES):
+            rows = ~sample.boxes.crowd & np.isin(list(map(sample.class_name, sample.boxes.labels)), name)
+            for draw in range(30) if rows.any() else ():
+                lost[position, draw] = np.mean(recipe.trace(sample, draw=draw).shares[rows] == 0)
+        worst = found.worst(name=name)
+        assert [one.value for one in worst] == [lost[one.position, one.draw] for one in worst]
+        assert worst[0].value == max(lost.values())
+
+
+@pytest.mark.parametrize("over", ["draws", "pictures"])
+def test_all_classes_at_once_give_what_each_gives_alone(over):
+    found = measure(Recipe(steps=[CROP, {"op": "nms"}]), SAMPLES, draws=DRAWS)
+    assert {"ap", "median_size", "lost", "present"} < {metric.key for metric in found.class_metrics}
+    for metric in found.class_metrics:
+        together = [part.estimate.to_dict() for part in found.by_class(metric.key, over)]
+        alone = [found.estimate(metric.of_class(name).key, over).to_dict() for name in found.classes(metric.key)]
+        assert together == alone
 
 
 def test_the_heat_map_counts_the_windows_over_each_cell():

@@ -60,6 +60,7 @@ def test_dice_is_pooled_by_class_and_by_size():
     )
     found = measure(recipe, SQUARES, model=segmenter)
     assert (found["dice[speck]"], found["dice"], found["dice_before"]) == pytest.approx((speck, (speck + slab) / 2, 1))
+    assert found.worst(name="speck")[0].value == pytest.approx(speck, abs=0.1) and slab > speck + 0.2
     assert found.by_size("dice")[0].estimate.value == pytest.approx(speck)
 
 
@@ -73,6 +74,7 @@ def test_accuracy_is_by_whole_image_class():
     found = measure(Recipe(steps=[{"op": "color", "value": 0.6}]), samples, model=lambda image: int(image.mean() > 100))
     assert (found["accuracy"], found["accuracy[light]"], found["accuracy_before"]) == (0.75, 0.5, 1)
     assert [one.name for one in found.worst()] == ["140.png"]
+    assert (len(found.worst(name="light")), found.worst(name="dark")) == (1, [])
 
 
 def test_a_sweep_gives_the_curve_of_robustness_and_the_first_images_to_fail():
@@ -127,7 +129,8 @@ def test_the_commands_take_a_model_and_write_a_report(tmp_path):
             (tmp_path / "set" / folder).mkdir(parents=True, exist_ok=True)
             cv2.imwrite(str(tmp_path / "set" / folder / sample.name), array)
     (tmp_path / "net.py").write_text(
-        "from tests.statistics.making import segmenter\ndef run(image):\n    print('thinking')\n    return segmenter(image)\n"
+        "from tests.statistics.making import segmenter\n"
+        "def run(image):\n    print('thinking')\n    return segmenter(image)\n"
     )
     words = recipe_file(tmp_path, {"op": "blur", "sigma": 5}), tmp_path / "set", "--model", f"{tmp_path}/net.py:run"
     page = tmp_path / "report.html"

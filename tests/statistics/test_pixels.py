@@ -52,6 +52,7 @@ def test_blur_wipes_out_the_small_class_and_its_worst_draws_are_named(samples):
     assert found["contrast_kept[speck]"] < 0.3 < 0.8 < found["contrast_kept[slab]"]
     assert (found["faded[speck]"], found["faded[slab]"]) == (1, 0)
     assert found.worst()[0].text.startswith("speck keeps")
+    assert {one.text.split()[0] for one in found.worst(name="slab")} == {"slab"}
     halved = measure(Recipe(steps=[{"op": "distorted_crop"}, {"op": "color", "value": 0.5}]), samples, draws=4)
     assert halved["contrast_kept"] == pytest.approx(0.5, abs=0.005)
 

@@ -46,6 +46,20 @@ def test_the_objects_that_a_mosaic_loses_are_no_harm():
     assert found.verdict.startswith("The model sees")
 
 
+def test_objects_that_stay_in_view_without_their_labels_are_a_harm():
+    found = measure(Recipe(steps=[{"op": "flip"}], min_size=30), CELLS, draws=2)
+    assert "objects_unlabelled" in [finding.kind for finding in found.findings]
+    assert (found["unlabelled[<b>dot]"], found["unlabelled[slab]"]) == (1, 0)
+
+
+def test_the_remedy_for_a_rare_class_is_measured_on_the_images_that_have_it():
+    others = [CELLS[0].but(name=f"other {at}", boxes=CELLS[0].boxes[1:]) for at in range(200)]
+    found = measure(Recipe(steps=[{"op": "affine", "scale": [0.5, 1]}]), [*CELLS * 2, *others, *others], draws=20)
+    assert (found.harms[0].metric.key, found.remedy.is_exact) == ("under_16[<b>dot]", False)
+    again = measure(found.remedy.recipe, CELLS, draws=20)
+    assert found.remedy.value == pytest.approx(again["under_16[<b>dot]"])
+
+
 def test_the_remedy_for_faded_objects_is_a_milder_pixel_step():
     found = measure(Recipe(steps=[{"op": "flip"}, {"op": "blur", "sigma": 3}]), SQUARES, draws=2)
     assert (found.remedy.axis.name, found.harms[0].metric.class_name) == ("2.sigma", "speck")
@@ -78,7 +92,16 @@ def test_settings_that_are_alike_are_said_to_be(axis):
 
 def test_a_comparison_ends_in_a_recommendation():
     found = compare(YOLO, Axis(None, "scale").applied(YOLO, 0.1), CELLS, draws=30)
-    assert (found.recommendation.setting, "Use B" in comparison_report(found).to_html()) == ("B", True)
+    assert (found.recommended().setting, "Use B" in comparison_report(found).to_html()) == ("B", True)
+    assert "The worst draws of A" in comparison_report(found, "slab").to_html()
+
+
+def test_a_change_never_takes_a_share_past_its_ends():
+    samples = [CELLS[0].but(name=str(at), boxes=Boxes.of([[x, 0, x + 20, 20]])) for at, x in enumerate([10, 100, 100])]
+    a, b = (Recipe(steps=[{"op": "affine", "translate_x": shift}]) for shift in (-0.3, 0))
+    gain, loss = (compare(a, b, samples).difference(key) for key in ("whole", "lost"))
+    assert (gain.a.value, gain.a.value + gain.change.high) == pytest.approx((2 / 3, 1))
+    assert (loss.a.value, loss.a.value + loss.change.low) == pytest.approx((1 / 3, 0))
 
 
 def test_ultralytics_settings_are_varied_by_their_keys(tmp_path):

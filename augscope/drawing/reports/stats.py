@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
 
 from augscope.core.errors import AugscopeError
-from augscope.core.metrics import Metric
 from augscope.core.sample import Dataset
 from augscope.drawing import palette
 from augscope.drawing.charts import BarChart, Bars, Curve, LineChart
 from augscope.drawing.draw_scenes import stage_pane
 from augscope.drawing.report import HtmlReport, ReportCode, ReportPart, ReportPictures, ReportSection, ReportTable
-from augscope.drawing.scene import Pane
 from augscope.recipe import Augmenter, Recipe
 from augscope.statistics import Statistics, tables
 
@@ -23,15 +23,25 @@ _CHARTED = (
     *("contrast_kept", "mask_share", "vanished", "target_share"),
 )
 _MOST_CLASSES = 20
-_MOST_PICTURES = 6
+MOST_PICTURES = 6
 
 
-def stats_report(found: Statistics) -> HtmlReport:
-    """Describe the verdict, with the charts, draws and tables behind it."""
+class ShownDraw(NamedTuple):
+    """A draw of the sample at `position`, whose picture gets its `name` and a `text`."""
+
+    recipe: Augmenter
+    name: str
+    position: int
+    draw: int
+    text: str
+
+
+def stats_report(found: Statistics, name: str | None = None) -> HtmlReport:
+    """Describe the verdict, with the charts, draws and tables behind it. The worst draws may be those of one class."""
     scope = " ".join([*tables.scope_lines(found), f"Intervals are for {tables.interval_words(found)}."])
     sections = [
         ReportSection("What the model sees", list(class_charts({"augmented": found}))),
-        ReportSection("The worst draws", list(_worst_draws(found))),
+        ReportSection("The worst draws", pictures_of(worst_draws(found, name), found.sampling.dataset)),
         ReportSection("Metrics", [scope, ReportTable(*tables.summary_table(found))]),
         ReportSection("By size and by class", [ReportTable(*table) for table in tables.split_tables(found)]),
         ReportSection("The recipe", recipe_parts(found.recipe)),
@@ -46,13 +56,23 @@ def recipe_parts(recipe: Augmenter | None) -> list[ReportPart]:
     return [] if recipe is None else [ReportCode(str(recipe))]
 
 
-def draw_pane(title: str, recipe: Augmenter, dataset: Dataset, position: int, draw: int) -> list[Pane]:
-    """Show one draw with its labels. An image that cannot be decoded gives no pane, and the findings name it."""
-    try:
-        trace = recipe.trace(dataset[position], draw=draw, dataset=dataset)
-    except AugscopeError:
+def worst_draws(found: Statistics, name: str | None, most: int = MOST_PICTURES) -> list[ShownDraw]:
+    """Return the worst draws for one class or for all. Those of a loader cannot be made again."""
+    if found.recipe is None:
         return []
-    return [stage_pane(title, trace, trace.result)]
+    lists = tables.worst_lists(found, name)
+    worst = [one for draws in lists for one in draws[: most // len(lists)]]
+    return [ShownDraw(found.recipe, one.name, one.position, one.draw, one.text) for one in worst]
+
+
+def pictures_of(draws: Iterable[ShownDraw], dataset: Dataset) -> list[ReportPart]:
+    """Show draws with their labels. An image that cannot be decoded is left out, and the findings name it."""
+    panes = []
+    for one in draws:
+        with suppress(AugscopeError):
+            trace = one.recipe.trace(dataset[one.position], draw=one.draw, dataset=dataset)
+            panes.append(stage_pane(f"{one.name}, draw {one.draw}: {one.text}", trace, trace.result))
+    return [ReportPictures(panes, side=320)] if panes else []
 
 
 def class_charts(sides: Mapping[str, Statistics]) -> Iterator[BarChart | LineChart]:
@@ -62,10 +82,10 @@ def class_charts(sides: Mapping[str, Statistics]) -> Iterator[BarChart | LineCha
     for metric in (applying[key] for key in _CHARTED if key in applying):
         names = list(dict.fromkeys(name for found in sides.values() for name in found.classes(metric.key)))
         shown = names[:_MOST_CLASSES]
-        series = [Bars(side, _values(found, metric, shown)) for side, found in sides.items()]
+        series = [Bars(side, found.values(metric, shown)) for side, found in sides.items()]
         if not any(value > 0 for bars in series for value in bars.values):
             continue
-        if metric.before and not all(map(math.isnan, before := _values(first, metric.before, shown))):
+        if metric.before and not all(map(math.isnan, before := first.values(metric.before, shown))):
             series.insert(0, Bars(UNAUGMENTED, before, palette.GREY))
         title = metric.caption if shown == names else f"{metric.caption}, of the {len(shown)} commonest classes"
         yield BarChart(title, shown, series, metric.unit.format)
@@ -79,19 +99,3 @@ def class_charts(sides: Mapping[str, Statistics]) -> Iterator[BarChart | LineCha
             )
     if curves:
         yield LineChart("Objects up to each size", curves, "size in pixels", "of objects", y_format=".0%")
-
-
-def _values(found: Statistics, metric: Metric, names: list[str]) -> list[float]:
-    return [found[metric.of_class(name).key] for name in names]
-
-
-def _worst_draws(found: Statistics) -> Iterator[ReportPictures]:
-    if found.recipe is None:
-        return
-    for key in tables.worst_keys(found):
-        panes = []
-        for one in found.worst(key)[:_MOST_PICTURES]:
-            title = f"{one.name}, draw {one.draw}: {one.text}"
-            panes += draw_pane(title, found.recipe, found.sampling.dataset, one.position, one.draw)
-        if panes:
-            yield ReportPictures(panes, side=320)

@@ -8,14 +8,13 @@ from dataclasses import replace
 
 from augscope.core.metrics import Metric
 from augscope.drawing.charts import Curve, LineChart
-from augscope.drawing.report import HtmlReport, ReportPart, ReportPictures, ReportSection, ReportTable
-from augscope.drawing.reports.stats import draw_pane, recipe_parts
+from augscope.drawing.report import HtmlReport, ReportSection, ReportTable
+from augscope.drawing.reports.stats import MOST_PICTURES, ShownDraw, pictures_of, recipe_parts
 from augscope.statistics import Sweep, tables
 from augscope.statistics.axes import value_text
 from augscope.statistics.metrics import SIZES
 
 _MOST_CURVES = 6
-_MOST_PICTURES = 6
 
 
 def sweep_report(found: Sweep, name: str | None = None, metrics: Sequence[Metric] = ()) -> HtmlReport:
@@ -23,10 +22,11 @@ def sweep_report(found: Sweep, name: str | None = None, metrics: Sequence[Metric
     metrics = metrics or found.telling_metrics(name)
     scope = " ".join(tables.scope_lines(found.first))
     not_tried = [f"Not tried, {found.describe(point)}: {reason}" for point, reason in found.invalid.items()]
+    dataset = found.first.sampling.dataset
     sections = [
         ReportSection("Curves", [*(metric_curve(found, metric) for metric in metrics), *robustness_curves(found)]),
-        ReportSection("The first images to fail", _first_to_fail(found)),
-        ReportSection("One draw at several settings", _one_draw(found)),
+        ReportSection("The first images to fail", pictures_of(failing_draws(found, name), dataset)),
+        ReportSection("One draw at several settings", pictures_of(_one_draw(found), dataset)),
         ReportSection("Settings", [scope, ReportTable(*found.table(metrics)), *not_tried]),
         ReportSection("The recipe that was varied", recipe_parts(found.recipe)),
     ]
@@ -78,21 +78,20 @@ def _chart(found: Sweep, title: str, curves: Sequence[Curve], metric: Metric) ->
     return chart if _is_numeric(found) else replace(chart, x_names=list(map(value_text, axis.values)))
 
 
-def _first_to_fail(found: Sweep) -> list[ReportPart]:
-    panes = []
-    for point, image in found.first_to_fail()[:_MOST_PICTURES]:
-        title = f"{image.score.name} at {found.describe(point)}: {image.text}"
-        dataset = found.first.sampling.dataset
-        panes += draw_pane(title, found.recipe_at(point), dataset, image.score.position, image.score.draw)
-    return [ReportPictures(panes, side=320)] if panes else []
+def failing_draws(found: Sweep, name: str | None, most: int = MOST_PICTURES) -> list[ShownDraw]:
+    """Return the first draws on which the model fails, for one class or for all."""
+    draws = []
+    for point, image in found.first_to_fail(name)[:most]:
+        score, text = image.score, f"{image.text} at {found.describe(point)}"
+        draws.append(ShownDraw(found.recipe_at(point), score.name, score.position, score.draw, text))
+    return draws
 
 
-def _one_draw(found: Sweep) -> list[ReportPart]:
+def _one_draw(found: Sweep) -> list[ShownDraw]:
     if not found.recipe.executed().augmentations:
         return []
-    points = list(found.points)
     sampling = found.first.sampling
-    panes = []
-    for point in points[:: math.ceil(len(points) / _MOST_PICTURES)]:
-        panes += draw_pane(found.describe(point), found.recipe_at(point), sampling.dataset, sampling.indices[0], 0)
-    return [ReportPictures(panes, side=320)] if panes else []
+    position = sampling.indices[0]
+    points = list(found.points)[:: math.ceil(len(found.points) / MOST_PICTURES)]
+    name = sampling.dataset.names[position]
+    return [ShownDraw(found.recipe_at(point), name, position, 0, found.describe(point)) for point in points]

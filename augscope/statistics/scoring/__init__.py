@@ -1,1 +1,1 @@
-"""The parts of scoring a model against the labels: curves, confusion, and mix-ups of numbers."""
+"""Matching a model's answers with the labels, and the scores, curves and mix-ups that follow."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from augscope.core.boxes import Boxes
-from augscope.statistics.matching import Judgement, judge
+from augscope.statistics.scoring.matching import Judgement, judge
 
 Cell = tuple[int | None, int | None]
 """The labelled class and the detected one. None is the background: a false alarm, or a miss."""

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.core.boxes import Boxes
-from augscope.statistics.matching import DETECTION, OBJECT, Judgement
-from augscope.statistics.precision import Precision
+from augscope.statistics.scoring.matching import DETECTION, Judgement
+from augscope.statistics.scoring.precision import Precision
 
 _MOST_DRAWN = 300
 
@@ -133,7 +133,5 @@ class ScoreCurves:
 
     def average_precision(self) -> tuple[float, float]:
         """Return COCO's AP and AP50 of all the images; NaN where they have no object."""
-        objects = np.zeros(self._objects.total(), OBJECT)
-        objects["label"] = list(self._objects.elements())
-        precision = Precision.of(np.concatenate(self._scored), objects, draws=1, groups=1)
-        return precision.jackknife("ap", "pictures").value, precision.jackknife("ap50", "pictures").value
+        precision = Precision.of_one_pass(np.concatenate(self._scored), list(self._objects.elements()))
+        return precision.overall("ap"), precision.overall("ap50")

@@ -49,12 +49,12 @@ class ManyDraws:
         study = Study.of(self.page, work)
         main, side = columns()
         with side:
-            settings = STUDY.value.but(scope=study.scope)
+            settings = STUDY.value.but(scope=study.scope, draws=study.draws)
             fields = ["view", "scope"] if len(work.chosen.visitor_dataset) > 1 else ["view"]
             fields.append("draws" if study.model is None else "model_draws")
             split = work.chosen.visitor_dataset.split
-            scope = {"unset": None, "options": SCOPES | {"set": f"All {split}"} if split else SCOPES}
-            section = Section(STUDY.name, settings, STUDY.update, fields, {"scope": scope})
+            scope = {"options": SCOPES | {"set": f"All {split}"} if split else SCOPES}
+            section = Section(STUDY.name, settings, STUDY.update, fields, {"scope": scope, "draws": {"unset": None}})
             controls("study controls", [section])
             if SERVED_MODELS:
                 select(STUDY, "model", "Model", {None: "No model"} | {each.name: each.name for each in SERVED_MODELS})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -15,15 +14,17 @@ from augscope.core.sample import Dataset
 from augscope.core.settings import Settings
 from augscope.drawing.numbers import exact
 from augscope.drawing.reports.comparison import comparison_report
+from augscope.drawing.reports.stats import worst_draws
 from augscope.interop.pipelines import Pipeline, Tuning
 from augscope.recipe import Augmenter, Recipe
 from augscope.recipe.ultralytics.keys import keys_of
-from augscope.statistics import Comparison, Difference, compare
+from augscope.statistics import Comparison, compare
 from augscope.ui.session import pipeline
 from augscope.ui.session.stored import Stored, of_page
 from augscope.ui.tabs.many_draws import by_class, sizes
-from augscope.ui.tabs.many_draws.picking import about_class, select_class
-from augscope.ui.tabs.many_draws.study import STUDY, Study, show_failures, show_verdict
+from augscope.ui.tabs.many_draws.picking import say_class, select_class
+from augscope.ui.tabs.many_draws.study import STUDY, Study, fold, show_verdict
+from augscope.ui.tabs.many_draws.worst import COLUMNS, draw_gallery
 from augscope.ui.widgets.link import lift
 from augscope.ui.widgets.text import plain
 
@@ -80,22 +81,47 @@ def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Augment
     with side:
         name = select_class(STUDY, "of_class", "Class", [found.a, found.b], metrics)
     with main:
-        show_verdict(found.verdict, partial(comparison_report, found), "comparison")
-        differences = [found.difference(each.key) for each in about_class(metrics, name).values()]
-        differences = [each for each in differences if not math.isnan(each.change.value)]
-        st.table([_row(found, difference) for difference in differences], border="horizontal")
-        over = "images" if differences and differences[0].change.over == "pictures" else "draws"
-        st.caption(f"Changes are paired, with 95% intervals for other {over} like these.")
-        grid = st.grid(2, min_column_width=320)
-        for chart in _charts(found, {metric.key for metric in metrics}, name):
-            with grid.cell():
-                chart()
-        show_failures(found.a.failures)
+        verdict = found.recommended(name).verdict
+        show_verdict(verdict, partial(comparison_report, found, name), "comparison")
+        study.show_remarks(verdict, [found.a, found.b])
+        say_class(name)
+        with fold("table", "The change in each metric"):
+            _show_changes(found, name)
+        with fold("worst", "The worst draws") as section:
+            if section.open:
+                _show_worst(study, found, name, partial(adopt, pinned.but(seed=now.seed)))
+        with fold("charts", "Charts") as section:
+            if section.open:
+                grid = st.grid(2, min_column_width=320)
+                for chart in _charts(found, {metric.key for metric in metrics}, name):
+                    with grid.cell():
+                        chart()
+
+
+def _show_changes(found: Comparison, name: str | None) -> None:
+    header, rows = found.table(name)
+    shown = [dict(zip(header, row, strict=True)) for row in rows]
+    for row, difference in zip(shown, found.changes(name), strict=True):
+        if difference.clear:
+            row["Verdict"] = f"**{difference.verdict}**"
+    st.table(shown, border="horizontal")
+    st.caption(found.interval_words)
+
+
+def _show_worst(study: Study, found: Comparison, name: str | None, go_back: Callable[[], None]) -> None:
+    st.markdown("**Under B**")
+    if draw_gallery(study, "worst", worst_draws(found.b, name, COLUMNS)):
+        lift()
+    st.markdown("**Under A.** A click goes back to A.")
+    if draw_gallery(study, "worst of A", worst_draws(found.a, name, COLUMNS)):
+        go_back()
+        lift()
 
 
 def _compared(a: Augmenter, b: Augmenter, dataset: Dataset, **options: Any) -> Comparison:
     found = compare(a, b, dataset, **options)
     found.a.render(options["progress"])
+    found.recommended()
     return found
 
 
@@ -109,22 +135,6 @@ def _charts(found: Comparison, keys: Collection[str], of_class: str | None) -> I
             yield partial(by_class.metric_by_class, key, sides)
     if "hit" in keys:
         yield partial(by_class.hit_rates, sides)
-
-
-def _row(found: Comparison, difference: Difference) -> dict[str, str]:
-    metric, change = difference.metric, difference.change
-    signed = f"+{metric.unit.format}"
-    ends = f" ({change.low:{signed}} to {change.high:{signed}})" if change.low < change.high else ""
-    a, b = (metric.unit.rounded(side.value) for side in (difference.a, difference.b))
-    unaugmented = {"Unaugmented": metric.text(found.a[metric.before.key]) if metric.before else ""}
-    return {
-        "Metric": metric.caption,
-        **(unaugmented if any(each.is_before for each in found.a.applicable) else {}),
-        "A": metric.text(difference.a.value),
-        "B": metric.text(difference.b.value),
-        "Change": f"{b - a:{signed}}{ends}",
-        "Verdict": f"**{difference.verdict}**" if difference.clear else difference.verdict,
-    }
 
 
 def changes(a: Augmenter, b: Augmenter) -> list[str]:

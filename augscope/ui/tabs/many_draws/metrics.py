@@ -9,48 +9,31 @@ from typing import Any
 
 import streamlit as st
 
-from augscope.core.device import Device
-from augscope.core.errors import AugscopeError
+from augscope.core.metrics import SCORE
 from augscope.core.sample import Dataset
 from augscope.drawing import palette
-from augscope.drawing.draw_scenes import draw_thumbnail
 from augscope.drawing.raster import encoded
-from augscope.drawing.reports.stats import stats_report
+from augscope.drawing.reports.stats import stats_report, worst_draws
 from augscope.drawing.scene import Pane
-from augscope.recipe import Augmenter
 from augscope.statistics import METRICS, Metric, Statistics, measure, tables
-from augscope.statistics.tally import Worst
 from augscope.steps.base import WindowStep
-from augscope.ui.session import library
-from augscope.ui.session.library import VIEW_POSITION
 from augscope.ui.tabs.many_draws import by_class, sizes
-from augscope.ui.tabs.many_draws.picking import about_class, select_class
-from augscope.ui.tabs.many_draws.study import STUDY, Study, describe_scope, show_verdict
+from augscope.ui.tabs.many_draws.picking import say_class, select_class
+from augscope.ui.tabs.many_draws.study import STUDY, Study, fold, show_verdict
+from augscope.ui.tabs.many_draws.worst import COLUMNS, draw_gallery
 from augscope.ui.widgets import charts
-from augscope.ui.widgets.gallery import gallery
 from augscope.ui.widgets.link import lift
-from augscope.ui.widgets.text import base_name
+from augscope.ui.widgets.text import plain
 
 _HEADLINES = (
-    "ap",
-    "ap50",
-    "dice",
-    "accuracy",
-    "precision",
-    "recall",
-    "removed",
-    "hit",
-    "foreground",
-    "lost",
-    "cut",
-    "lost_small",
+    *("ap", "ap50", "dice", "accuracy", "precision", "recall", "removed", "hit", "foreground", "contrast_kept"),
+    *("objects_per_image", "median_size", "under_32", "lost", "cut", "keypoints_lost", "looseness"),
+    *("mask_share", "vanished", "contains", "blanked", "weight", "brightness", "contrast", "sharpness", "noise"),
+    *("padding", "fallback", "area", "kept", "target_share"),
 )
-_HEADLINES_IF_ROOM = ("contains", "keypoints_lost", "blanked", "weight", "fallback", "empty", "area", "kept")
-_SEEN = ("under_32", "median_size", "objects_per_image", "looseness", "mask_share", "vanished", "padding")
-"""The second row of headlines: what the model sees."""
-_PIXELS = ("contrast_kept", "brightness", "contrast", "sharpness", "noise")
+"""The first few of these that have something to say stand under the verdict."""
+
 _MOST_HEADLINES = 5
-_MOST_PICTURES = 10
 _HEATS = {"seen": "What gets seen", "patches": "What the patches cover", "pixels": "Where the pixel falls"}
 
 
@@ -58,42 +41,60 @@ def show_metrics(study: Study, main: Any, side: Any, opened: Callable[[], None])
     """Measure the page's setting, and show the result."""
     recipe = study.work.recipe
 
-    def measured(dataset: Dataset, **options: Any) -> tuple[Statistics, list[tuple[Worst, str]]]:
-        found = measure(recipe, dataset, **options).complete(options["progress"])
-        keys = tables.worst_keys(found)
-        pictures = []
-        for worst in (one for key in keys for one in found.worst(key)[: _MOST_PICTURES // len(keys)]):
-            options["progress"](1, 1, "Rendering")
-            if picture := thumbnail_of(recipe, dataset, worst.position, worst.draw, options["device"]):
-                pictures.append((worst, picture))
-        return found, pictures
+    def measured(dataset: Dataset, **options: Any) -> Statistics:
+        return measure(recipe, dataset, **options).complete(options["progress"])
 
     with main:
-        result = study.run(recipe, measured, "Measuring")
-    if result is None:
+        found = study.run(recipe, measured, "Measuring")
+    if found is None:
         return
-    found, pictures = result
     with side:
         name = select_class(STUDY, "of_class", "Class", [found], found.class_metrics)
+        st.caption(plain(" ".join(_scope_lines(found))))
     with main:
-        show_verdict(found.verdict, partial(stats_report, found), "statistics")
-        offered = about_class(tables.telling_metrics(found) if name is None else found.class_metrics, name)
-        metrics = {key: each for key, each in offered.items() if name is None or name in found.classes(key)}
-    with side:
-        if metrics:
-            rows = {metric.caption: metric.text(found.estimate(metric.key)) for metric in metrics.values()}
-            st.table(rows, border="horizontal", hide_header=True)
-        describe_scope(found)
-    with main:
-        for keys in (_HEADLINES + _HEADLINES_IF_ROOM, _PIXELS, _SEEN):
-            _headlines(found, [metrics[key] for key in keys if key in metrics][:_MOST_HEADLINES])
-        if name is not None:
-            st.caption("A chart is about all classes, unless its title names one.")
-        grid = st.grid(3, min_column_width=270)
-        for chart in _charts(found, study, name):
-            with grid.cell():
-                chart()
-        _worst(study, pictures, opened)
+        show_verdict(found.verdict, partial(stats_report, found, name), "statistics")
+        study.show_remarks(found.verdict, [found])
+        say_class(name)
+        metrics = tables.telling_metrics(found, name)
+        _headlines(found, _most_telling(found, metrics))
+        with fold("worst", "The worst draws") as section:
+            if section.open and draw_gallery(study, "worst", worst_draws(found, name, 2 * COLUMNS)):
+                opened()
+                lift()
+        with fold("charts", "Charts") as section:
+            if section.open:
+                _show_charts(found, study, name)
+        with fold("table", "All metrics"):
+            header, rows = tables.summary_table(found, name)
+            st.table([dict(zip(header, map(plain, row), strict=True)) for row in rows], border="horizontal")
+
+
+def _scope_lines(found: Statistics) -> Iterator[str]:
+    yield from tables.scope_lines(found)
+    if not found.random:
+        yield "The die beside a value makes it random."
+    yield f"Ranges are 95% intervals for {tables.interval_words(found)}."
+
+
+def _most_telling(found: Statistics, metrics: Sequence[Metric]) -> list[Metric]:
+    """Leave out what augmentation does not change, and the losses that partners make up for."""
+    by_name = {metric.name: metric for metric in metrics}
+    chosen = []
+    for metric in (by_name[name] for name in _HEADLINES if name in by_name):
+        before = metric.before
+        is_unchanged = before is not None and metric.unit != SCORE and found[before.key] == found[metric.key]
+        if not is_unchanged and not (metric.name in ("lost", "cut") and found["weight"] < 1):
+            chosen.append(metric)
+    return chosen[:_MOST_HEADLINES]
+
+
+def _show_charts(found: Statistics, study: Study, of_class: str | None) -> None:
+    if of_class is not None:
+        st.caption("A chart is about all classes, unless its title names one.")
+    grid = st.grid(3, min_column_width=270)
+    for chart in _charts(found, study, of_class):
+        with grid.cell():
+            chart()
 
 
 def _headlines(found: Statistics, metrics: Sequence[Metric]) -> None:
@@ -157,32 +158,3 @@ def _backdrop(study: Study) -> dict[str, Any]:
         return {}
     pane = Pane("", sample.image)
     return {"aspect": sample.size[1] / sample.size[0], "under": encoded(pane, pane.bounds, 480)}
-
-
-def _worst(study: Study, pictures: list[tuple[Worst, str]], opened: Callable[[], None]) -> None:
-    if not pictures:
-        return
-    st.markdown("**The worst draws.** Click one to open it.")
-    cells = [(picture, f"{base_name(worst.name)}: {worst.text}") for worst, picture in pictures]
-    clicked = gallery("worst", cells, columns=5)
-    if clicked is not None:
-        worst = pictures[clicked][0]
-        open_draw(study, worst.name, worst.draw)
-        opened()
-        lift()
-
-
-def thumbnail_of(recipe: Augmenter, dataset: Dataset, position: int, draw: int, device: Device) -> str | None:
-    """Return a small picture of a draw. The metrics of labels need no pixel, so they stand even if it is damaged."""
-    try:
-        return draw_thumbnail(recipe.trace(dataset[position], draw=draw, dataset=dataset, device=device))
-    except AugscopeError:
-        return None
-
-
-def open_draw(study: Study, name: str, draw: int) -> None:
-    """Put a draw of a sample in view."""
-    chosen = study.work.chosen
-    if name != chosen.name:
-        library.choose(chosen.visitor_dataset.name, name)
-    VIEW_POSITION.update(draw=draw)

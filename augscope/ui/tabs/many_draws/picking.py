@@ -33,9 +33,7 @@ def select_class(
     return select(stored, field, label, {None: "All classes"} | {name: name for name in names}) if names else None
 
 
-def about_class(metrics: Iterable[Metric], name: str | None) -> dict[str, Metric]:
-    """Say which class a view is about, and return its metrics under their names."""
+def say_class(name: str | None) -> None:
+    """Say which class the rest of a view is about."""
     if name is not None:
         st.markdown(f"**Class:** {plain(name)}")
-    offered = (each for each in metrics if not each.is_before and (name is None or each.has_classes))
-    return {each.name: each.of_class(name) for each in offered}

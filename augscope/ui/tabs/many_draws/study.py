@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 import streamlit as st
 
 from augscope.core import limits
-from augscope.core.errors import Failure
-from augscope.core.findings import counted
 from augscope.core.parameters import Choice, Number
 from augscope.core.settings import Settings
 from augscope.drawing.report import HtmlReport
 from augscope.interop.detectors import Detector
 from augscope.launch.served import SERVED_MODELS
 from augscope.statistics import Statistics, tables
-from augscope.statistics.measuring import DEFAULT_MODEL_DRAWS
+from augscope.statistics.measuring import DEFAULT_DRAWS, DEFAULT_MODEL_DRAWS
 from augscope.ui.session import compute, jobs
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import SAMPLES, VisitorDataset
@@ -32,8 +30,10 @@ T = TypeVar("T")
 
 SCOPES = {"sample": "Sample", "crowded": "Crowded", "set": "Dataset"}
 
-_SMALL_SET = 100
-"""Up to this many samples, the whole dataset is measured unasked."""
+_USUAL_DRAWS_IN_ALL = 100_000
+"""Unless the visitor says otherwise, a large dataset gets so few draws of each sample that they add up to this."""
+
+Fold = Literal["worst", "charts", "table"]
 
 
 class StudyView(Settings):
@@ -51,17 +51,16 @@ class StudyView(Settings):
         ),
     ] = "figures"
     scope: Annotated[
-        str | None,
+        str,
         Choice(
             label="Measure",
             help="The sample in view, the quarter of the dataset that has the most objects, or every sample. With a "
             "split chosen, the dataset is that split.",
             options=SCOPES,
-            unset="by the dataset's size",
         ),
-    ] = None
+    ] = "set"
     draws: Annotated[
-        int,
+        int | None,
         Number(
             label="Draws per sample",
             help="More draws give narrower intervals, and take longer.",
@@ -71,8 +70,9 @@ class StudyView(Settings):
             step=10,
             integer=True,
             drawn=False,
+            unset="by the dataset's size",
         ),
-    ] = 100
+    ] = None
     model_draws: Annotated[
         int,
         Number(
@@ -88,6 +88,7 @@ class StudyView(Settings):
     ] = DEFAULT_MODEL_DRAWS
     of_class: str | None = None
     model: str | None = None
+    unfolded: tuple[Fold, ...] = ()
 
 
 STUDY = Stored("study", StudyView(), undoable=False)
@@ -106,16 +107,11 @@ class Study:
     def of(cls, page: str, work: ComputedDraw) -> Study:
         """Follow the visitor's choices. A lone image is measured alone, whatever it is mixed with."""
         visitor_dataset = work.chosen.visitor_dataset
-        usual = "set" if len(visitor_dataset.indices) <= _SMALL_SET else "sample"
-        scope = "sample" if len(visitor_dataset) == 1 else STUDY.value.scope or usual
+        scope = "sample" if len(visitor_dataset) == 1 else STUDY.value.scope
         if scope == "crowded":
+            key = scope, visitor_dataset.split
             return cls(
-                page,
-                work,
-                scope,
-                SAMPLES.get(
-                    (scope, visitor_dataset.split), lambda: _crowded(visitor_dataset), owner=visitor_dataset.files
-                ),
+                page, work, scope, SAMPLES.get(key, lambda: _crowded(visitor_dataset), owner=visitor_dataset.files)
             )
         if scope == "set":
             return cls(page, work, scope, visitor_dataset.indices if visitor_dataset.split else None)
@@ -125,6 +121,12 @@ class Study:
     def model(self) -> Detector | None:
         """The served model that the visitor has chosen."""
         return next((model for model in SERVED_MODELS if model.name == STUDY.value.model), None)
+
+    @property
+    def draws(self) -> int:
+        """How many draws of each sample are counted without a model."""
+        samples = len(self.work.dataset if self.indices is None else self.indices)
+        return STUDY.value.draws or min(DEFAULT_DRAWS, math.ceil(_USUAL_DRAWS_IN_ALL / samples))
 
     def note_edits(self) -> None:
         """Say so if the visitor's edits are among what is measured."""
@@ -139,12 +141,17 @@ class Study:
         """Call `measure` with the dataset and the keywords of `statistics.measure`, again when `subject` changes."""
         dataset = self.work.dataset
         device = compute.device()
-        draws = STUDY.value.draws if self.model is None else STUDY.value.model_draws
+        draws = self.draws if self.model is None else STUDY.value.model_draws
         options = {"draws": draws, "indices": self.indices, "model": self.model}
         signature = what, subject, self.work.chosen.version, options
         return jobs.background(
             "study", signature, lambda report: measure(dataset, device=device, progress=report, **options), what=what
         )
+
+    def show_remarks(self, verdict: str, measured: Iterable[Statistics]) -> None:
+        """Warn of what is not counted, but for what the verdict or the picture above already says."""
+        for line in tables.remark_lines(measured, " ".join([verdict, *self.work.trace.notices])):
+            st.warning(plain(line))
 
 
 def _crowded(visitor_dataset: VisitorDataset) -> list[int]:
@@ -160,18 +167,14 @@ def show_verdict(verdict: str, make_report: Callable[[], HtmlReport], name: str)
         report_button(make_report, name)
 
 
-def describe_scope(found: Statistics) -> None:
-    """Say what was counted, what the intervals are about, and what was left out."""
-    lines = list(tables.scope_lines(found))
-    if not found.random:
-        lines.append("The die beside a value makes it random.")
-    st.caption(plain(" ".join([*lines, f"Ranges are 95% intervals for {tables.interval_words(found)}."])))
-    for notice in found.notices:
-        st.warning(plain(notice))
-    show_failures(found.failures)
+def fold(name: Fold, label: str) -> Any:
+    """Return a section that is folded away until the visitor opens it. Fill it only if it is ``open``."""
+    key = f"{STUDY.name} fold {name}"
 
+    def toggled() -> None:
+        others = [each for each in STUDY.value.unfolded if each != name]
+        STUDY.update(unfolded=[*others, name] if st.session_state[key] else others)
 
-def show_failures(failures: Sequence[Failure]) -> None:
-    """Warn of the samples that are not counted."""
-    if failures:
-        st.warning(plain(f"Left out: {counted(len(failures), 'sample')}, such as {': '.join(failures[0])}"))
+    # Streamlit forgets the state of a section while a measurement runs in its place.
+    st.session_state[key] = name in STUDY.value.unfolded
+    return st.expander(label, key=key, on_change=toggled)

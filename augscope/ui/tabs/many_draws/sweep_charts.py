@@ -9,7 +9,7 @@ import numpy as np
 
 from augscope.drawing import palette
 from augscope.statistics import Best, Metric, Sweep
-from augscope.statistics.best import Point
+from augscope.statistics.verdicts.best import Point
 from augscope.ui.widgets import charts
 from augscope.ui.widgets.charts import Spec
 

@@ -13,20 +13,16 @@ import streamlit as st
 
 from augscope.core.errors import RecipeError
 from augscope.core.sample import Dataset
-from augscope.drawing.reports.sweep import robustness_curves, sweep_report
+from augscope.drawing.reports.sweep import failing_draws, robustness_curves, sweep_report
 from augscope.recipe import Augmenter
 from augscope.statistics import Axis, Sweep, axes_of, sweep
 from augscope.statistics.axes import applied
-from augscope.statistics.best import Point
-from augscope.ui.tabs.many_draws.metrics import open_draw, thumbnail_of
-from augscope.ui.tabs.many_draws.study import Study, show_failures, show_verdict
+from augscope.ui.tabs.many_draws.study import Study, fold, show_verdict
 from augscope.ui.tabs.many_draws.sweep_charts import plot
 from augscope.ui.tabs.many_draws.sweep_setup import pick_axes, pick_goal
+from augscope.ui.tabs.many_draws.worst import COLUMNS, draw_gallery
 from augscope.ui.widgets import charts
-from augscope.ui.widgets.gallery import gallery
-from augscope.ui.widgets.text import base_name, guarded, plain
-
-_MOST_PICTURES = 10
+from augscope.ui.widgets.text import guarded, plain
 
 
 def show_sweep(study: Study, main: Any, side: Any, adopt: Callable[[Augmenter], None], *, one_step: bool) -> None:
@@ -40,26 +36,22 @@ def show_sweep(study: Study, main: Any, side: Any, adopt: Callable[[Augmenter], 
     with side:
         axes = pick_axes(study.page, recipe, offered)
 
-    def swept(dataset: Dataset, **options: Any) -> tuple[Sweep, list[str | None]]:
+    def swept(dataset: Dataset, **options: Any) -> Sweep:
         found = sweep(recipe, dataset, axes, **options).complete(options["progress"])
         found.recommended()
-        pictures = [
-            thumbnail_of(found.recipe_at(point), dataset, image.score.position, image.score.draw, options["device"])
-            for point, image in found.first_to_fail()[:_MOST_PICTURES]
-        ]
-        return found, pictures
+        return found
 
     with main, guarded():
         # Adopting a point changes only what is swept, so the sweep still holds.
-        result = study.run((axes, _apart_from(recipe, axes)), swept, "Sweeping")
-        if result is None:
+        found = study.run((axes, _apart_from(recipe, axes)), swept, "Sweeping")
+        if found is None:
             return
-        found, pictures = result
         with side:
             metric, best = pick_goal(study.page, found)
         name = metric.class_name
         recommended, verdict = found.recommended(name)
         show_verdict(verdict, partial(sweep_report, found, name), "sweep")
+        study.show_remarks(verdict, found.points.values())
         point = plot(found, metric, best, [axis.value(recipe) for axis in axes])
         with st.container(horizontal=True, vertical_alignment="center"):
             (st.success if best.clear and best.safe else st.info)(plain(f"For your goal: {best.verdict}"))
@@ -67,34 +59,24 @@ def show_sweep(study: Study, main: Any, side: Any, adopt: Callable[[Augmenter], 
                 point = best.point
             if recommended not in (None, best.point) and st.button("Use the recommended"):
                 point = recommended
-        if curves := list(robustness_curves(found)):
-            for chart, column in zip(curves, st.columns(len(curves)), strict=True):
-                with column:
-                    charts.described(chart.title, chart)
-        point = _first_to_fail(study, found, pictures) or point
-        for notice in dict.fromkeys(notice for each in found.points.values() for notice in each.notices):
-            st.caption(plain(notice))
-        show_failures(found.failures)
-        if point is not None:
-            adopt(found.recipe_at(point))
+        adopted = None if point is None else found.recipe_at(point)
+        if found.first.model is not None:
+            adopted = _show_robustness(study, found, name) or adopted
+        if adopted is not None:
+            adopt(adopted)
             st.rerun()
 
 
-def _first_to_fail(study: Study, found: Sweep, pictures: Sequence[str | None]) -> Point | None:
-    """Show the images on which the model fails first. One that is clicked is opened, and its setting is returned."""
-    shown = [(*failing, picture) for failing, picture in zip(found.first_to_fail(), pictures, strict=False) if picture]
-    if not shown:
-        return None
-    st.markdown("**The first images to fail.** Click one to open it at that setting.")
-    cells = [
-        (picture, f"{base_name(image.score.name)}, {found.describe(at)}: {image.text}") for at, image, picture in shown
-    ]
-    clicked = gallery("failing", cells, columns=5)
-    if clicked is None:
-        return None
-    point, image, _ = shown[clicked]
-    open_draw(study, image.score.name, image.score.draw)
-    return point
+def _show_robustness(study: Study, found: Sweep, name: str | None) -> Augmenter | None:
+    """Show how the model fails. An image that is clicked is opened, and its setting is returned."""
+    if curves := list(robustness_curves(found)):
+        with fold("charts", "The model's score by class and size"):
+            for chart, column in zip(curves, st.columns(len(curves)), strict=True):
+                with column:
+                    charts.described(chart.title, chart)
+    with fold("worst", "The first images to fail") as section:
+        clicked = draw_gallery(study, "worst", failing_draws(found, name, 2 * COLUMNS)) if section.open else None
+    return None if clicked is None else clicked.recipe
 
 
 def _needs_depth(recipe: Augmenter, axis: Axis, value: Any) -> bool:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.statistics.intervals import Jackknife, Over
-from augscope.statistics.kernels import Floats, Integers, kernel
-from augscope.statistics.matching import OVERLAPS, RECALLS
+from augscope.plan.polygons import Floats, Integers, kernel
+from augscope.statistics.intervals import Jackknife, Over, known_mean
+from augscope.statistics.scoring.matching import OBJECT, OVERLAPS, RECALLS
 
 _LEVELS = len(OVERLAPS)
 
@@ -48,25 +48,35 @@ class Precision:
         starts = np.searchsorted(lists[order], np.arange(draws * len(labels) + 1))
         hit, ignored, position = (detections[name][order].astype(np.int64) for name in ("hit", "ignored", "position"))
         scores, curves = _score_lists(hit, ignored, position % groups, starts, counts.reshape(-1, groups), RECALLS)
-        return cls(labels, scores.reshape(draws, len(labels), groups + 1, 2), counts.sum(0) > 0, _mean(curves, 0))
+        return cls(labels, scores.reshape(draws, len(labels), groups + 1, 2), counts.sum(0) > 0, known_mean(curves, 0))
 
-    def jackknife(self, key: str, over: Over, labels: Sequence[int] | None = None) -> Jackknife:
-        """Return "ap" or "ap50", as the mean of some classes or of all. Each draw is a pass of its own."""
-        classes = np.ones(len(self.labels), np.bool_) if labels is None else np.isin(self.labels, labels)
-        passes = _mean(self.scores[..., int(key == "ap50")][:, classes], 1)
-        means = _mean(passes, 0)
+    @classmethod
+    def of_one_pass(cls, detections: NDArray[Any], labels: Sequence[int] | Integers) -> Precision:
+        """Score detections against objects of those labels, with no intervals."""
+        objects = np.zeros(len(labels), OBJECT)
+        objects["label"] = labels
+        return cls.of(detections, objects, draws=1, groups=1)
+
+    def overall(self, key: str) -> float:
+        """Return "ap" or "ap50" of all classes; NaN with no object."""
+        return float(self.jackknife(key, "pictures", [None]).values[0])
+
+    def jackknife(self, key: str, over: Over, rows: Sequence[Sequence[int] | None]) -> Jackknife:
+        """Return "ap" or "ap50" with a row for each list of labels, or for None all. Each draw is a pass of its own."""
+        places = {label: place for place, label in enumerate(self.labels.tolist())}
+        chosen = [
+            list(places.values()) if row is None else [places[each] for each in row if each in places] for row in rows
+        ]
+        scores = self.scores[..., int(key == "ap50")]
+        passes = np.array([scores[:, row[0]] if len(row) == 1 else known_mean(scores[:, row], 1) for row in chosen])
+        means = known_mean(passes, 1)
         if over == "pictures":
-            groups = int(np.count_nonzero(self.present[classes].any(0)))
-            return Jackknife(float(means[-1]), means[:-1], groups, groups, over)
-        others = np.where(np.eye(len(passes), dtype=np.bool_), np.nan, passes[:, -1])
-        groups = int(np.count_nonzero(~np.isnan(passes[:, -1])))
-        return Jackknife(float(means[-1]), _mean(others, 1), groups, groups, over)
-
-
-def _mean(values: Floats, axis: int) -> Floats:
-    """The mean of what is not NaN, without a warning where that is nothing."""
-    with np.errstate(invalid="ignore"):
-        return np.nansum(values, axis) / np.count_nonzero(~np.isnan(values), axis)
+            groups = np.array([np.count_nonzero(self.present[row].any(0)) for row in chosen])
+            return Jackknife(means[:, -1], means[:, :-1], groups, groups, over)
+        whole = passes[..., -1]
+        others = np.where(np.eye(len(scores), dtype=np.bool_), np.nan, whole[:, None])
+        groups = np.count_nonzero(~np.isnan(whole), 1)
+        return Jackknife(means[:, -1], known_mean(others, 2), groups, groups, over)
 
 
 @kernel

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,11 @@ from numpy.typing import NDArray
 
 from augscope.core.boxes import Boxes
 from augscope.core.sample import Sample
+from augscope.statistics.counting.tally import Matches, Place, Tally
+from augscope.statistics.counting.worst import Worst
 from augscope.statistics.intervals import GROUPS
-from augscope.statistics.matching import OBJECT, Judgement, judge, judge_size
 from augscope.statistics.metrics import SIZES
-from augscope.statistics.precision import Precision
-from augscope.statistics.tally import Matches, Place, Tally, Worst
+from augscope.statistics.scoring.matching import OBJECT, Judgement, judge, judge_size
 
 _COLUMNS = (
     "count",
@@ -68,12 +67,17 @@ def count_judged(sample: Sample, index: int, kept: Boxes, place: Place, tally: T
     tally.classes |= names
     add_matches("ap", judgement.scored, wanted_labels(sample.boxes, judgement), place, tally)
 
-    total = dict(zip(_COLUMNS, map(int, totals.tolist()), strict=True))
-    if mistakes := total["judged_and_objects"] - total["twice_hits"]:
-        f1 = total["twice_hits"] / total["judged_and_objects"]
-        missed = total["removed"] + total["no_candidate"]
-        text = f"{missed} missed, {total['duplicates']} duplicate, {total['false_alarms']} false"
-        tally.add_worst("f1", [Worst(sample.name, place.draw, f1, "f1", index, text, (1 - f1, mistakes))])
+    of_class = np.zeros((len(labels), len(_COLUMNS)))
+    np.add.at(of_class, which, sums)
+    is_labelled = of_class[:, _COLUMNS.index("objects")] > 0
+    labelled = [None, *map(names.get, labels[is_labelled].tolist())]
+    for name, row in zip(labelled, np.vstack([totals, of_class[is_labelled]]).astype(int).tolist(), strict=True):
+        total = dict(zip(_COLUMNS, row, strict=True))
+        if mistakes := total["judged_and_objects"] - total["twice_hits"]:
+            f1 = total["twice_hits"] / total["judged_and_objects"]
+            missed = total["removed"] + total["no_candidate"]
+            text = f"{missed} missed, {total['duplicates']} duplicate, {total['false_alarms']} false"
+            tally.add_worst(name, Worst(sample.name, place.draw, f1, "f1", index, text, (1 - f1, mistakes)))
     return judgement
 
 
@@ -102,15 +106,3 @@ def add_matches(table: str, scored: NDArray[Any], labels: NDArray[np.int64], pla
     matches = tally.matches.setdefault(table, Matches())
     matches.detections.append(detections)
     matches.objects.append(objects)
-
-
-def average_precision(images: Iterable[tuple[Boxes, Judgement]]) -> tuple[float, float]:
-    """Return COCO's AP and AP50 of some images, each as its labels and their judgement; NaN with no object."""
-    tally = Tally()
-    for position, (boxes, judgement) in enumerate(images):
-        add_matches("ap", judgement.scored, wanted_labels(boxes, judgement), Place(position), tally)
-    tally.close(images=1, draws=1)
-    precision: Precision | None = tally.precisions.get("ap")
-    if precision is None:
-        return np.nan, np.nan
-    return precision.jackknife("ap", "pictures").value, precision.jackknife("ap50", "pictures").value

@@ -15,13 +15,13 @@ from augscope.plan import Original
 from augscope.recipe import Recipe
 from augscope.recipe.partners import Partners
 from augscope.statistics import recipes
-from augscope.statistics.detections import count_judged, count_kept
+from augscope.statistics.counting.detections import count_judged, count_kept
+from augscope.statistics.counting.objects import OwnObjects
+from augscope.statistics.counting.plans import PlanCounter
+from augscope.statistics.counting.running import BEFORE, ChunkCost, CountingJob, SampleCounter, SampleDraws, TallyKey
+from augscope.statistics.counting.tally import Place, Tally
 from augscope.statistics.intervals import GROUPS
-from augscope.statistics.matching import suppression
-from augscope.statistics.objects import OwnObjects
-from augscope.statistics.plans import PlanCounter
-from augscope.statistics.running import BEFORE, ChunkCost, CountingJob, SampleCounter, SampleDraws, TallyKey
-from augscope.statistics.tally import Place, Tally
+from augscope.statistics.scoring.matching import suppression
 
 
 def count_labels(objects: OwnObjects, position: int, tally: Tally, suffix: str = "") -> None:

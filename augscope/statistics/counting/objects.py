@@ -11,15 +11,16 @@ import numpy as np
 from augscope.core.boxes import area
 from augscope.core.metrics import Bins
 from augscope.plan import Labels, Original
-from augscope.statistics import kernels
+from augscope.plan.polygons import Flags, Floats, Integers
+from augscope.statistics.counting import kernels
+from augscope.statistics.counting.kernels import ONE
+from augscope.statistics.counting.sizes import OCTAVES
+from augscope.statistics.counting.tally import Tally
 from augscope.statistics.intervals import GROUPS
-from augscope.statistics.kernels import ONE, Flags, Floats, Integers
 from augscope.statistics.metrics import SIZES
-from augscope.statistics.sizes import OCTAVES
-from augscope.statistics.tally import Tally
 from augscope.steps.metrics import counts_for_looseness
 
-OBJECT_COLUMNS = ("count", "lost", "cut", "whole", "dropped", "visible")
+OBJECT_COLUMNS = ("count", "lost", "cut", "whole", "dropped", "visible", "unlabelled")
 SEEN_COLUMNS = ("draws", "present", "objects", *(f"under_{size:.0f}" for size in OCTAVES))
 
 _SIZE_LIMITS = np.array(list(SIZES.values()))
@@ -82,12 +83,12 @@ class OwnObjects:
         _count_seen(table, self.names, self.classes, first, found, batch, tally)
 
     def count(self, labels: Labels, kept: Flags, batch: DrawBatch, tally: Tally) -> tuple[Floats, Floats]:
-        """Count their fates, and return for each draw its harm, and 1 if none is kept."""
+        """Count their fates, and return the harms and empty draws of `kernels.count_objects`."""
         own = self.among(labels)
         found = labels.pieces.draw, labels.piece, labels.box, labels.visible, kept
         shares, labelled = kernels.own_objects(own, *found, len(self), len(batch))
         histogram = tally.counter(("histogram", "visible"), Bins().count)
-        sums, harm, empty = kernels.count_objects(shares, labelled, batch.edges, histogram)
+        sums, harms, empty = kernels.count_objects(shares, labelled, self.classes, batch.edges, histogram)
         for kind, chosen, names in self._strata:
             table = tally.table(kind, OBJECT_COLUMNS)
             rows = table.rows(names)
@@ -96,7 +97,7 @@ class OwnObjects:
                 table.pictures[[0, *rows]] += 1
         if self.original.sample.boxes.keypoints is not None:
             self._count_keypoints(labels, own[labels.box], kept, batch, tally)
-        return harm, empty
+        return harms, empty
 
     def _count_keypoints(self, labels: Labels, own: Integers, kept: Flags, batch: DrawBatch, tally: Tally) -> None:
         given, keypoints = self.original.sample.boxes.keypoints, labels.source_boxes.keypoints

@@ -13,10 +13,11 @@ from augscope.core.progress import Progress
 from augscope.recipe import Augmenter
 from augscope.statistics import recipes
 from augscope.statistics.axes import Axis, axes_of
-from augscope.statistics.harms import Harm
+from augscope.statistics.counting.running import Sampling
+from augscope.statistics.counting.tally import MOST_EXAMPLES
 from augscope.statistics.measuring import RecipeMeasurements, measure_all
 from augscope.statistics.metrics import MASKS, RENDERED
-from augscope.statistics.running import Sampling
+from augscope.statistics.verdicts.harms import Harm
 
 _STRIDES = (0.4, 0.6, 0.8)
 """How far a value is moved towards where it does nothing. Each is tried until the harm is gone."""
@@ -27,6 +28,7 @@ _LAST_RESORTS = ("p", "size", "imgsz", "mosaic")
 _MOST_AXES = 24
 _TRIAL_DRAWS, _SLOW_TRIAL_DRAWS = 512, 16
 _PROOF_DRAWS, _SLOW_PROOF_DRAWS = 100_000, 1000
+_TRIAL_IMAGES, _PROOF_IMAGES = 16, 1000
 _WHAT = "Trying milder settings"
 
 
@@ -53,7 +55,7 @@ def remedy_for(harm: Harm, found: RecipeMeasurements, progress: Progress) -> Rem
         return None
     is_opaque = recipes.is_opaque(recipe)
     name = harm.metric.class_name
-    examples = found.examples_of(name) if name else []
+    examples = found.examples_of(name)[:_TRIAL_IMAGES] if name else []
     trial = replace(found.sampling, indices=examples or found.sampling.indices, workers=1, scheduler=None)
     trial = trial.at_most(_SLOW_TRIAL_DRAWS if is_opaque or harm.kind.metric in RENDERED else _TRIAL_DRAWS)
 
@@ -72,16 +74,37 @@ def remedy_for(harm: Harm, found: RecipeMeasurements, progress: Progress) -> Rem
         enough = 0.8 * now / harm.severity
         rungs = zip(ladder, severities([rung.recipe for rung in ladder]), strict=True)
         chosen = next((rung for rung, severity in rungs if severity < enough), ladder[-1])
-        proof = found.sampling.at_most(_SLOW_PROOF_DRAWS if is_opaque else _PROOF_DRAWS)
-        if harm.kind.metric in RENDERED:
-            proof = found.rendered_sampling
-        (after,) = _measured([chosen.recipe], proof, harm, progress)
+        return _proved(chosen, harm, found, progress)
     except AugscopeError:  # The user's code may refuse a value that its declaration allows.
         return None
-    if not harm.kind.severity(after, name) < harm.severity:
+
+
+def _proved(change: _Candidate, harm: Harm, found: RecipeMeasurements, progress: Progress) -> Remedy | None:
+    """Measure a change. Where that is on a part of the images, the harm is taken to fall as it does there."""
+    assert found.recipe is not None
+    whole = found.rendered_sampling if harm.kind.metric in RENDERED else found.sampling
+    proof = whole if harm.kind.metric in RENDERED else _bounded(harm, found, recipes.is_opaque(found.recipe))
+    share = len(proof.indices) / len(whole.indices)
+    if share == 1:
+        now, (after,) = found, _measured([change.recipe], proof, harm, progress)
+    else:
+        now, after = _measured([found.recipe, change.recipe], proof, harm, progress)
+    name, key = harm.metric.class_name, harm.metric.key
+    if not harm.kind.severity(after, name) < harm.kind.severity(now, name):
         return None
-    is_exact = harm.kind.metric in RENDERED or proof.total == found.sampling.total
-    return Remedy(*chosen, after[harm.metric.key], is_exact)
+    value = after[key] * (harm.value / now[key] if now[key] else share)
+    return Remedy(*change, value, proof.total == whole.total)
+
+
+def _bounded(harm: Harm, found: RecipeMeasurements, is_slow: bool) -> Sampling:
+    """Return the draws that prove a remedy: all of a small dataset, or those of the images that have the class."""
+    sampling, name = found.sampling, harm.metric.class_name
+    examples = found.examples_of(name) if name else []
+    is_rare = len(examples) < MOST_EXAMPLES and 20 * len(examples) < len(sampling.indices)
+    if is_rare or len(sampling.indices) > _PROOF_IMAGES:
+        some = examples or sampling.at_most(_PROOF_IMAGES).indices
+        sampling = replace(sampling, indices=some)
+    return sampling.at_most(_SLOW_PROOF_DRAWS if is_slow else _PROOF_DRAWS)
 
 
 def _measured(some: Sequence[Augmenter], on: Sampling, harm: Harm, progress: Progress) -> list[RecipeMeasurements]:

@@ -18,8 +18,9 @@ from augscope.core.progress import Progress
 from augscope.core.sample import Dataset, Sample
 from augscope.core.workers import run_chunks
 from augscope.recipe import Augmenter
+from augscope.statistics.counting.tally import Tally
+from augscope.statistics.counting.worst import WORST_DRAWS
 from augscope.statistics.pixels import spread
-from augscope.statistics.tally import WORST_DRAWS, Tally
 
 CHUNK_SECONDS = 0.1
 """About how long a chunk should take."""

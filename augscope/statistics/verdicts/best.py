@@ -13,7 +13,7 @@ from augscope.core.errors import AugscopeError
 from augscope.statistics.intervals import SCOPE_WORDS, Over
 from augscope.statistics.measurements import Measurements
 from augscope.statistics.metrics import metric_named
-from augscope.statistics.recommending import paired_over
+from augscope.statistics.verdicts.recommending import paired_over
 
 Point = tuple[int, ...]
 """A place in a sweep: the index of a value on each axis."""
@@ -101,11 +101,11 @@ def best_of(
     if not scores:
         return Best(None, _why_none(points, describe, key, limit))
 
-    point = (max if maximise else min)(scores, key=lambda point: scores[point].value)
-    gaps = {other: scores[point] - score for other, score in scores.items() if other != point}
-    equals = tuple(other for other, gap in gaps.items() if gap.value == 0 and not gap.error > 0)
-    rivals = tuple(other for other, gap in gaps.items() if other not in equals and not abs(gap.value) > gap.margin())
-    lines = [f"Best tried: {describe(point)}, with {metric.title} at {metric.text(scores[point].value)}."]
+    point = (max if maximise else min)(scores, key=lambda point: points[point][key])
+    gaps = {other: (scores[point] - score).estimates()[0] for other, score in scores.items() if other != point}
+    equals = tuple(other for other, gap in gaps.items() if gap.value == 0 and not gap.low < gap.high)
+    rivals = tuple(other for other, gap in gaps.items() if other not in equals and not gap.excludes_zero)
+    lines = [f"Best tried: {describe(point)}, with {metric.title} at {metric.text(points[point][key])}."]
     lines += _certainty(points[point], over, len(rivals), len(equals), len(gaps))
     safe = True
     if limit is not None:

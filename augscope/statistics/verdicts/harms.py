@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from augscope.core.findings import Finding, FindingKind, counted
@@ -45,11 +45,14 @@ class HarmKind:
 
     def severity(self, found: Measurements, name: str | None) -> float:
         """Return how far a class is harmed: 0 for not at all, and 1 where it starts to matter."""
-        metric = self.metric.of_class(name)
-        return self._severity_at(found[metric.key], found, metric)
+        return self._severities(found, [name])[name]
 
-    def _severity_at(self, value: float, found: Measurements, metric: Metric) -> float:
-        before = found[metric.before.key] if metric.before else 0.0
+    def _severities(self, found: Measurements, names: Sequence[str | None]) -> dict[str | None, float]:
+        before = found.values(self.metric.before, names) if self.metric.before else [0.0] * len(names)
+        rows = zip(names, found.values(self.metric, names), before, strict=True)
+        return {name: self._severity_at(value, was, found) for name, value, was in rows}
+
+    def _severity_at(self, value: float, before: float, found: Measurements) -> float:
         severity = self.excess(value, before, found) / self.limit
         return severity if severity > 0 else 0.0
 
@@ -63,16 +66,16 @@ class HarmKind:
             names = [name for name in every if is_common(found, name)] or [*every]
         if not names:
             return None
-        severities = {name: self.severity(found, name) for name in names}
+        severities = self._severities(found, names)
         name = max(severities, key=severities.__getitem__)
         metric = self.metric.of_class(name)
         estimate = found.estimate(metric.key)
         if math.isnan(estimate.value):
             return None
-        # Too few draws can look like harm. It counts only if the whole interval shows some.
-        is_sure = not found.random or all(self._severity_at(end, found, metric) for end in estimate.ends or ())
-        severity = severities[name] if is_sure else min(severities[name], 0.99)
         before = found[metric.before.key] if metric.before else math.nan
+        # Too few draws can look like harm. It counts only if the whole interval shows some.
+        at_ends = [self._severity_at(end, before if metric.before else 0.0, found) for end in estimate.ends or ()]
+        severity = severities[name] if all(at_ends) or not found.random else min(severities[name], 0.99)
         others = sum(each >= 1 for other, each in severities.items() if other != name)
         return Harm(self, metric, estimate.value, before, severity, others)
 
@@ -162,9 +165,9 @@ HARM_KINDS = (
     ),
     HarmKind(
         _notice("objects_unlabelled", "objects stay in view without their labels"),
-        METRICS["dropped"],
+        METRICS["unlabelled"],
         _rise,
-        0.15,
+        0.1,
         "objects of the class {name} stay in view without a label in {value} of cases",
     ),
     HarmKind(

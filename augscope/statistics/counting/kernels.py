@@ -5,17 +5,15 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.plan.polygons import kernel as kernel
-from augscope.statistics.sizes import BINS, DROPPED_BITS, FIRST_BIN, OCTAVES
+from augscope.plan.polygons import Flags, Floats, Integers, kernel
+from augscope.statistics.counting.sizes import BINS, DROPPED_BITS, FIRST_BIN, OCTAVES
 
 ONE = 1 << 20
 """Sums count in steps of 1 / ONE."""
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-
 _OCTAVES = len(OCTAVES)
+_ROUNDING = 1e-9
+_SLIVER = 0.25
 
 
 @kernel
@@ -53,18 +51,22 @@ def own_objects(
 
 
 @kernel
-def count_objects(shares: Floats, kept: Flags, edges: Integers, histogram: Integers) -> tuple[Integers, Floats, Floats]:
+def count_objects(
+    shares: Floats, kept: Flags, classes: Integers, edges: Integers, histogram: Integers
+) -> tuple[Integers, Floats, Floats]:
     """Sum each object's fates by group of draws, as `OBJECT_COLUMNS`; group g has the draws from `edges[g]` on.
 
-    Also returns each draw's harm (objects lost, plus half the mean share that is gone), and 1 if no object is kept.
+    Also returns the harm by class and draw, and for each draw 1 if no object is kept. Harm is the number of objects
+    lost, plus half the sum of the shares that are gone, over the number of all objects.
     """
     objects, draws = shares.shape
-    sums, harm, empty = np.zeros((objects, len(edges) - 1, 6), np.int64), np.zeros(draws), np.ones(draws)
+    sums = np.zeros((objects, len(edges) - 1, 7), np.int64)
+    harms, empty = np.zeros((classes.max() + 1, draws)), np.ones(draws)
     bins, part = len(histogram), 0.5 / objects
     # Neighbouring draws often share a bin. Four copies of the histogram keep them from waiting for each other.
     places, copies = np.empty(draws, np.uint8), np.zeros((4, 256), np.int64)
     for index in range(objects):
-        row, labelled = shares[index], kept[index]
+        row, labelled, harm = shares[index], kept[index], harms[classes[index]]
         for draw in range(draws):
             harm[draw] += (row[draw] == 0) + (1 - row[draw]) * part
             empty[draw] = 0.0 if labelled[draw] else empty[draw]
@@ -73,18 +75,20 @@ def count_objects(shares: Floats, kept: Flags, edges: Integers, histogram: Integ
             copies[draw & 3, places[draw]] += 1
         for group in range(len(edges) - 1):
             some, flags = row[edges[group] : edges[group + 1]], labelled[edges[group] : edges[group + 1]]
-            lost = whole = left = visible = 0
+            lost = whole = left = visible = unlabelled = 0
             for draw in range(len(some)):
                 lost += some[draw] == 0
                 whole += some[draw] == 1
                 left += flags[draw]
+                unlabelled += some[draw] > _SLIVER and not flags[draw]
                 visible += int(np.int32(some[draw] * ONE + 0.5))
             for column, count in enumerate((len(some), lost, len(some) - lost - whole, whole, len(some) - left - lost)):
                 sums[index, group, column] = count * ONE
             sums[index, group, 5] = visible
+            sums[index, group, 6] = unlabelled * ONE
     for place in range(bins):
         histogram[place] += copies[0, place] + copies[1, place] + copies[2, place] + copies[3, place]
-    return sums, harm, empty
+    return sums, harms, empty
 
 
 @kernel
@@ -193,13 +197,13 @@ def add_windows(starts: Floats, lengths: Floats, sizes: Floats, corners: Integer
 
 @kernel
 def highest(values: Floats, count: int) -> Integers:
-    """Where the `count` highest values above 0 are, highest first; of equal ones, the earliest."""
+    """Where the `count` highest values above 0 are, highest first. Of those that differ by rounding, the earliest."""
     found, filled, bar = np.empty(count, np.int64), 0, 0.0
     for index in range(len(values)):
-        if values[index] > bar:
+        if values[index] > bar + _ROUNDING:
             filled = min(filled + 1, count)
             place = filled - 1
-            while place and values[found[place - 1]] < values[index]:
+            while place and values[found[place - 1]] + _ROUNDING < values[index]:
                 found[place] = found[place - 1]
                 place -= 1
             found[place] = index

@@ -19,8 +19,7 @@ from augscope.core.sides import class_swaps
 from augscope.formats import label_counts
 from augscope.recipe import Augmenter
 from augscope.statistics import recipes
-from augscope.statistics.pixels import box_contrasts, label_contrast, measure_pixels
-from augscope.statistics.running import (
+from augscope.statistics.counting.running import (
     BEFORE,
     ChunkCost,
     CountingJob,
@@ -31,7 +30,9 @@ from augscope.statistics.running import (
     Totals,
     run,
 )
-from augscope.statistics.tally import Place, Tally, Worst
+from augscope.statistics.counting.tally import Place, Tally
+from augscope.statistics.counting.worst import Worst
+from augscope.statistics.pixels import box_contrasts, label_contrast, measure_pixels
 
 MOST_DRAWS = 128
 """How many draws of a recipe are rendered."""
@@ -45,6 +46,9 @@ _MOST_LABELS = 24
 
 _DISTINCT = 0.1
 """An object stands out, and so can fade, if its contrast is more than this share of its image's."""
+
+_BARELY_FADED = 0.9
+"""A draw whose objects all keep this share of their contrast is not among the worst."""
 
 _CONTRAST_COLUMNS = ("before", "after", "distinct", "faded")
 
@@ -206,7 +210,12 @@ def _count_vanished(
     if gone:
         share = len(gone) / len(had)
         text = f"{len(gone)} of {len(had)} labels vanish"
-        tally.add_worst("vanished", [Worst(sample.name, place.draw, share, "vanished", given.index, text, (share,))])
+        tally.add_worst(None, Worst(sample.name, place.draw, share, "vanished", given.index, text, (share,)))
+    for label in gone:
+        name = label_name(sample, label)
+        tally.add_worst(
+            name, Worst(sample.name, place.draw, 1, "vanished", given.index, f"{name} vanishes", (had[label],))
+        )
 
 
 def _against_the_same_draw(unchanged: Sample, result: Sample) -> Iterator[ObjectContrast]:
@@ -250,9 +259,14 @@ def _count_contrasts(
     table.add_draw(place, [None, *(each.name for each in contrasts)], np.vstack([values.sum(0), values]))
 
     kept = np.divide(after, before, out=np.ones(len(before)), where=distinct)
-    faintest = int(kept.argmin())
-    share = round(float(kept[faintest]), 6)
-    if share < 0.9:
-        text = f"{contrasts[faintest].name} keeps {share:.0%} of its contrast"
-        worst = Worst(given.sample.name, place.draw, share, "contrast_kept", given.index, text, (1 - share,))
-        tally.add_worst("contrast_kept", [worst])
+    noted: set[str | None] = set()
+    for row in np.argsort(kept, kind="stable").tolist():
+        share, name = round(float(kept[row]), 6), contrasts[row].name
+        if share >= _BARELY_FADED:
+            break
+        text = f"{name} keeps {share:.0%} of its contrast"
+        for key in {None, name} - noted:
+            tally.add_worst(
+                key, Worst(given.sample.name, place.draw, share, "contrast_kept", given.index, text, (1 - share,))
+            )
+            noted.add(key)

@@ -7,14 +7,12 @@ from collections.abc import Sequence
 
 from augscope.core.findings import counted
 from augscope.core.metrics import Metric
-from augscope.statistics.harms import Harm, is_common
+from augscope.statistics.counting.plans import DETECTIONS_OUTDATED
 from augscope.statistics.measurements import Measurements
 from augscope.statistics.measuring import RecipeMeasurements
-from augscope.statistics.metrics import ACCURACY, AP, DICE, METRICS, PIXEL_VALUES, TARGET_SHARE
-from augscope.statistics.remedies import Remedy
-
-MAIN_SCORES = (AP, DICE, ACCURACY)
-"""A model is judged by the first of these that it has."""
+from augscope.statistics.metrics import METRICS, PIXEL_VALUES, TARGET_SHARE
+from augscope.statistics.verdicts.harms import Harm, is_common
+from augscope.statistics.verdicts.remedies import Remedy
 
 _MOST_SENTENCES = 3
 
@@ -47,20 +45,15 @@ def verdict_of(found: RecipeMeasurements, harms: Sequence[str]) -> str:
     return " ".join(sentences[:_MOST_SENTENCES])
 
 
-def main_score(found: Measurements) -> Metric | None:
-    """Return the metric by which a model, or its stored detections, are judged."""
-    return next((metric for metric in MAIN_SCORES if found.has(metric)), None)
-
-
-def hardest_hit(metric: Metric, before: Measurements, after: Measurements, before_key: str) -> str:
+def hardest_hit(metric: Metric, after: Measurements, before: Measurements, before_metric: Metric) -> str:
     """Name the class whose score falls most, as the end of a sentence. With one class there is nothing to say."""
     classes = after.classes(metric.key)
-    scores = {name: (before[f"{before_key}[{name}]"], after[metric.of_class(name).key]) for name in classes}
-    falls = {name: was - now for name, (was, now) in scores.items() if was > now}
+    scores = zip(classes, before.values(before_metric, classes), after.values(metric, classes), strict=True)
+    falls = {name: (was, now) for name, was, now in scores if was > now}
     if len(classes) < 2 or not falls:
         return ""
-    name = max(falls, key=lambda name: (is_common(after, name), falls[name]))
-    was, now = scores[name]
+    name = max(falls, key=lambda name: (is_common(after, name), falls[name][0] - falls[name][1]))
+    was, now = falls[name]
     return f"; the class {name} falls most, from {metric.text(was)} to {metric.text(now)}"
 
 
@@ -69,20 +62,20 @@ def _only_suppresses(found: RecipeMeasurements) -> bool:
 
 
 def _on_scores(found: RecipeMeasurements) -> list[str]:
-    metric = main_score(found)
+    metric = found.score
     if found.model is not None and metric is not None and metric.before is not None:
         clause = f"{found.model} has {metric.caption} {metric.text(found[metric.key])} on the augmented images"
         before = found[metric.before.key]
         if not math.isnan(before):
             clause += f", against {metric.text(before)} without augmentation"
-            clause += hardest_hit(metric, found, found, metric.before.key)
+            clause += hardest_hit(metric, found, found, metric.before)
         return [f"{clause}."]
     if not found.has(METRICS["kept"]):
         return []
     kept = f"NMS keeps {counted(round(found.detections), 'stored detection')}"
     if metric is None:
-        reason = "the recipe changes their pixels" if found.objects else "there are no labelled objects"
-        return [f"{kept}, which are not scored, since {reason}."]
+        outdated = [finding.message for finding in found.remarks if finding.kind == DETECTIONS_OUTDATED.key]
+        return outdated or [f"{kept}, which are not scored, since there are no labelled objects."]
     removed, duplicates = (METRICS[key].text(found[key]) for key in ("removed", "duplicates"))
     return [
         f"{kept}, with AP {metric.text(found[metric.key])}.",
@@ -107,7 +100,7 @@ def _on_what_is_seen(found: RecipeMeasurements) -> str:
     elif found.has(METRICS["mask_share"]):
         parts.append(f"foreground in {beside_before('mask_share')} of the pixels")
     elif classes := found.classes(TARGET_SHARE.key):
-        rarest = min(classes, key=lambda name: found[TARGET_SHARE.of_class(name).key])
+        _, rarest = min(zip(found.values(TARGET_SHARE, classes), classes, strict=True))
         share = beside_before(TARGET_SHARE.of_class(rarest).key)
         parts.append(
             f"{counted(len(classes), 'class')}, of which the rarest, {rarest}, makes up {share} of the targets"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,40 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from augscope.core.findings import Finding
+from augscope.plan.polygons import Integers
+from augscope.statistics.counting.kernels import add_at
+from augscope.statistics.counting.sizes import Sizes
+from augscope.statistics.counting.worst import WORST_DRAWS, DrawScore, Worst, worst_of
 from augscope.statistics.intervals import GROUPS, SCOPES, Over
-from augscope.statistics.kernels import Integers, add_at
-from augscope.statistics.precision import Precision
-from augscope.statistics.sizes import Sizes
+from augscope.statistics.scoring.precision import Precision
 
-WORST_DRAWS = 12
 MEAN_COLUMNS = ("count", "total")
 
-_MOST_EXAMPLES = 16
-
-
-class Worst(NamedTuple):
-    """A harmful draw: ``recipe(dataset[position], draw=draw, dataset=dataset)`` gives it again.
-
-    `value` is the metric `key` for this draw alone, `text` says what happened, and `harm` ranks it.
-    """
-
-    name: str
-    draw: int
-    value: float
-    key: str
-    position: int
-    text: str
-    harm: tuple[float, ...]
-
-
-class DrawScore(NamedTuple):
-    """How well a model did on one draw of the sample at `position` in the dataset, by the metric `key`."""
-
-    name: str
-    position: int
-    draw: int
-    key: str
-    value: float
+MOST_EXAMPLES = 64
 
 
 class Place(NamedTuple):
@@ -91,6 +66,13 @@ class Table:
         every = np.broadcast_to(np.asarray(values, np.float64), (len(names), len(self.columns))).copy()
         self.add(names, np.arange(len(names)), np.full(len(names), place.draw % GROUPS), place.position, every)
 
+    def of(self, names: Sequence[str | None], values: Integers) -> Integers:
+        """Pick some names' rows from values that have one for each row. Those of a name that is not here are 0."""
+        rows = np.array([self.names.get(name, -1) for name in names], np.int64)
+        found = values[rows]
+        found[rows < 0] = 0
+        return found
+
     def merge(self, other: Table) -> None:
         """Add another table's sums."""
         rows = self.rows(list(other.names))
@@ -120,6 +102,8 @@ class Tally:
         Those of the objects in the results.
     counts : dict
         Histograms, heat maps, and plain counts.
+    worst : dict
+        Draws among which are the worst, for each metric and class.
     matches, precisions : dict
         What average precision needs, and once the tally is closed the precision itself. `classes` names their labels.
     examples : dict
@@ -132,7 +116,7 @@ class Tally:
     tables: dict[str, Table] = field(default_factory=dict)
     sizes: Sizes = field(default_factory=Sizes)
     counts: dict[Hashable, Any] = field(default_factory=dict)
-    worst: dict[str, list[Worst]] = field(default_factory=dict)
+    worst: dict[tuple[str, str | None], list[Worst]] = field(default_factory=dict)
     matches: dict[str, Matches] = field(default_factory=dict)
     precisions: dict[str, Precision] = field(default_factory=dict)
     classes: dict[int, str] = field(default_factory=dict)
@@ -162,20 +146,18 @@ class Tally:
         """Keep those findings that are new."""
         self.findings.update(dict.fromkeys(findings))
 
-    def add_examples(self, name: str, indices: Iterable[int]) -> None:
-        """Note samples that have a class."""
-        known = self.examples.get(name, [])
-        self.examples[name] = sorted({*known, *indices})[:_MOST_EXAMPLES]
+    def add_examples(self, name: str, indices: Sequence[int]) -> None:
+        """Note further samples that have a class."""
+        known = self.examples.setdefault(name, [])
+        known += indices[: MOST_EXAMPLES - len(known)]
 
-    def add_worst(self, key: str, draws: list[Worst]) -> None:
-        """Keep the worst of these draws and of those already known."""
-        ranked = sorted(self.worst.get(key, []) + draws, key=lambda one: (one.harm, -one.position, -one.draw))
-        taken: Counter[int] = Counter()
-        self.worst[key] = []
-        for one in reversed(ranked):
-            taken[one.position] += 1
-            if taken[one.position] <= self.share_of_worst and len(self.worst[key]) < WORST_DRAWS:
-                self.worst[key].append(one)
+    def add_worst(self, class_name: str | None, *draws: Worst) -> None:
+        """Note draws that harm one class, or with None all."""
+        for one in draws:
+            known = self.worst.setdefault((one.key, class_name), [])
+            known.append(one)
+            if len(known) > 3 * WORST_DRAWS:
+                known[:] = worst_of(known, self.share_of_worst)
 
     def merge(self, other: Tally) -> None:
         """Take over another tally's totals; it must not be used afterwards."""
@@ -184,8 +166,8 @@ class Tally:
         self.sizes.merge(other.sizes)
         for key, count in other.counts.items():
             self.add_count(key, count)
-        for name, draws in other.worst.items():
-            self.add_worst(name, draws)
+        for (_, class_name), draws in other.worst.items():
+            self.add_worst(class_name, *draws)
         for name, theirs in other.matches.items():
             ours = self.matches.setdefault(name, Matches())
             ours.detections += theirs.detections
@@ -209,9 +191,9 @@ class Tally:
         """How many groups of draws, or of images, are in use."""
         return min(self.draws if over == "draws" else self.images, GROUPS)
 
-    def column(self, table: str, name: str | None, column: str, over: Over) -> Integers:
-        """Return a sum for one class, or with None for all, in each group that is in use."""
+    def sums(self, table: str, names: Sequence[str | None], column: str, over: Over) -> Integers:
+        """Return a column for some classes, or with None for all, in each group that is in use."""
         found = self.tables.get(table)
-        if found is None or name not in found.names:
-            return np.zeros(self.groups(over), np.int64)
-        return found.sums[found.names[name], SCOPES.index(over), : self.groups(over), found.columns.index(column)]
+        if found is None:
+            return np.zeros((len(names), self.groups(over)), np.int64)
+        return found.of(names, found.sums[:, SCOPES.index(over), : self.groups(over), found.columns.index(column)])

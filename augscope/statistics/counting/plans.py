@@ -16,17 +16,20 @@ from augscope.core.metrics import Metric
 from augscope.core.sample import Sample
 from augscope.formats import label_counts
 from augscope.plan import Labels, Node, Source, Stack, Warp, When
+from augscope.plan.polygons import Flags, Floats, Integers
 from augscope.recipe import Recipe
 from augscope.recipe.partners import Partners
 from augscope.recipe.planner import Planner
-from augscope.statistics import kernels, recipes
+from augscope.statistics import recipes
+from augscope.statistics.counting import kernels
+from augscope.statistics.counting.kernels import ONE
+from augscope.statistics.counting.objects import DrawBatch, OwnObjects, count_results
+from augscope.statistics.counting.rendered import label_name
+from augscope.statistics.counting.running import SampleDraws
+from augscope.statistics.counting.tally import Tally
+from augscope.statistics.counting.worst import Worst
 from augscope.statistics.intervals import GROUPS
-from augscope.statistics.kernels import ONE, Flags, Floats, Integers
 from augscope.statistics.metrics import METRICS, PADDING, TARGET_SHARE
-from augscope.statistics.objects import DrawBatch, OwnObjects, count_results
-from augscope.statistics.rendered import label_name
-from augscope.statistics.running import SampleDraws
-from augscope.statistics.tally import Tally, Worst
 from augscope.steps import Planned, Step
 from augscope.steps.base import WindowStep
 from augscope.steps.metrics import CONTAINS, FALLBACK, FOREGROUND, HIT, LOOSENESS, WEIGHT, Windows
@@ -114,8 +117,8 @@ class PlanCounter:
         count_results(labels, kept, batch, self.tally)
         facts = self._shares_of_canvas(labels, batch)
         if len(self.objects):
-            harm, facts["empty"] = self.objects.count(labels, kept, batch, self.tally)
-            self._note_harm(harm, batch)
+            harms, facts["empty"] = self.objects.count(labels, kept, batch, self.tally)
+            self._note_harms(harms, batch)
             if LOOSENESS.name in self._metrics:
                 self.objects.count_looseness(labels, kept, batch, self.tally)
         for name, values in (self._facts_of_steps(planner, batch) | facts).items():
@@ -129,8 +132,8 @@ class PlanCounter:
                 continue
             if step.traits.effect == "unknown" or not all(map(_keeps_every_pixel, planned.after.nodes())):
                 message = (
-                    f"The stored detections are not scored: step {number} ({step.op}) changes the pixels that they "
-                    "were made from. Give a model, with --model, to score it on the augmented images."
+                    f"The stored detections are not scored, since step {number} ({step.op}) changes the pixels that "
+                    "they were made from; to score the augmented images, give a model with --model."
                 )
                 self.tally.add_findings([DETECTIONS_OUTDATED(message, facts={"step": number, "op": step.op})])
                 return
@@ -184,15 +187,18 @@ class PlanCounter:
                 self._add(TARGET_SHARE.name, self._sample.class_name(label), weights, batch)
         return facts
 
-    def _note_harm(self, harm: Floats, batch: DrawBatch) -> None:
-        worst = []
-        objects = len(self.objects)
-        # Rounded, so that draws which differ by rounding alone rank by their numbers.
-        for row in kernels.highest(harm.round(9), self.tally.share_of_worst).tolist():
-            lost, gone = divmod(round(float(harm[row]), 9), 1)
-            text = f"{lost:.0f} of {objects} lost" if lost else f"{1 - 2 * gone:.0%} visible"
-            worst.append(self._worst("lost", batch.first + row, lost / objects, text, lost / objects, lost, gone))
-        self.tally.add_worst("lost", worst)
+    def _note_harms(self, harms: Floats, batch: DrawBatch) -> None:
+        """Note the draws that lose most, of all objects and of each class."""
+        total = len(self.objects)
+        counts = np.bincount(self.objects.classes).tolist()
+        of_classes = zip(self.objects.names, harms, counts, strict=False)
+        for name, harm, objects in [(None, harms.sum(0), total), *of_classes]:
+            for row in kernels.highest(harm, self.tally.share_of_worst).tolist():
+                lost, rest = divmod(round(float(harm[row]), 9), 1)
+                gone = 2 * rest * total / objects
+                text = f"{lost:.0f} of {objects} lost" if lost else f"{1 - gone:.0%} visible"
+                worst = self._worst("lost", batch.first + row, lost / objects, text, lost / objects, lost, gone)
+                self.tally.add_worst(name, worst)
 
     def _add(self, table_name: str, class_name: str | None, values: Floats, batch: DrawBatch) -> None:
         table = self.tally.table(table_name)
@@ -208,11 +214,10 @@ class PlanCounter:
             histogram = self.tally.counter(("histogram", metric.name), bins.count)
             kernels.add_to_histogram(np.log2(values) if bins.log else values, bins.low, bins.high, histogram)
         if metric == FOREGROUND and self._sample.mask is not None:
-            worst = []
             for row in kernels.highest(1 - values, self.tally.share_of_worst).tolist():
                 share = float(values[row])
-                worst.append(self._worst(metric.name, batch.first + row, share, f"{share:.1%} foreground", 1 - share))
-            self.tally.add_worst(metric.name, worst)
+                worst = self._worst(metric.name, batch.first + row, share, f"{share:.1%} foreground", 1 - share)
+                self.tally.add_worst(None, worst)
 
     def _count_windows(self, planned: Planned, windows: Windows, batch: DrawBatch) -> dict[str, Floats]:
         tally = self.tally

@@ -11,14 +11,14 @@ import numpy as np
 
 from augscope.core.findings import counted, some
 from augscope.core.metrics import Metric
-from augscope.statistics.harms import HARM_KINDS, Harm
+from augscope.statistics.counting.worst import DrawScore
 from augscope.statistics.intervals import Estimate, Over
 from augscope.statistics.measurements import Measurements
 from augscope.statistics.measuring import RecipeMeasurements
-from augscope.statistics.metrics import METRICS
+from augscope.statistics.metrics import MAIN_SCORES
 from augscope.statistics.recipes import with_one_picture
-from augscope.statistics.tally import DrawScore
-from augscope.statistics.verdicts import MAIN_SCORES, change_of, hardest_hit, sentence
+from augscope.statistics.verdicts.harms import HARM_KINDS, Harm
+from augscope.statistics.verdicts.sentences import change_of, hardest_hit, sentence
 
 Settings = Mapping[str, RecipeMeasurements]
 """The measurements of each setting, under the name that a sentence calls it."""
@@ -50,8 +50,7 @@ class FailingImage(NamedTuple):
     @property
     def text(self) -> str:
         """What happens to its score."""
-        metric = METRICS[self.score.key]
-        return f"{metric.caption} {metric.text(self.score.value)}, from {metric.text(self.before)}"
+        return self.score.text(self.before)
 
 
 def paired_over(found: Measurements) -> Over:
@@ -60,11 +59,15 @@ def paired_over(found: Measurements) -> Over:
 
 
 def paired_change(a: Measurements, b: Measurements, key: str, over: Over) -> Estimate:
-    """Return a metric under `b` less that under `a`, with the 95% interval of the paired difference."""
+    """Return a metric under `b` less that under `a`, with the 95% interval of the paired difference.
+
+    The interval holds no change that would take the metric past the values that it can have.
+    """
     gap = b.jackknife(key, over) - a.jackknife(key, over)
     if gap.over == "draws" and not (a.random or b.random):
-        return Estimate(gap.value, gap.value, gap.value, gap.over)
-    return gap.estimate()
+        return gap.exact()[0]
+    lowest = -a[key] if a[key] >= 0 and b[key] >= 0 else -math.inf
+    return gap.estimates(lowest, 1 - a[key] if a.metric(key).unit.is_share else math.inf)[0]
 
 
 def shared_score(settings: Settings, class_name: str | None = None) -> Metric | None:
@@ -83,18 +86,18 @@ def recommend(settings: Settings, class_name: str | None = None) -> Recommendati
     return _by_harm(settings, class_name) if metric is None else _by_score(settings, metric)
 
 
-def first_to_fail(settings: Settings) -> list[FailingImage]:
+def first_to_fail(settings: Settings, class_name: str | None = None) -> list[FailingImage]:
     """List the images on which a model fails, from the setting that suits it best to the one that suits it least."""
-    metric = shared_score(settings)
+    metric = shared_score(settings, class_name)
     if metric is None:
         return []
     ranked = _ranked(settings, metric)
     best = settings[ranked[0]]
-    reference = _by_image(best.draw_scores()) | _by_image(best.draw_scores(before=True))
+    reference = _by_image(best.draw_scores(class_name)) | _by_image(best.draw_scores(class_name, before=True))
     failing: dict[int, FailingImage] = {}
     for name in ranked:
         here = []
-        for position, scores in _by_image(settings[name].draw_scores()).items():
+        for position, scores in _by_image(settings[name].draw_scores(class_name)).items():
             before = _mean_of(reference.get(position, scores))
             if position not in failing and _mean_of(scores) < _FAILS * before:
                 here.append(FailingImage(name, min(scores, key=lambda score: score.value), before))
@@ -120,16 +123,12 @@ def _ranked(settings: Settings, metric: Metric) -> list[str]:
     return sorted((name for name in scores if not math.isnan(scores[name])), key=lambda name: -scores[name])
 
 
-def _is_clear(change: Estimate) -> bool:
-    return change.low > 0 or change.high < 0
-
-
 def _by_score(settings: Settings, metric: Metric) -> Recommendation:
     ranked = _ranked(settings, metric)
     best, worst = settings[ranked[0]], settings[ranked[-1]]
     top, bottom = metric.text(best[metric.key]), metric.text(worst[metric.key])
     over = paired_over(best)
-    behind = [name for name in ranked[1:] if _is_clear(paired_change(best, settings[name], metric.key, over))]
+    behind = [name for name in ranked[1:] if paired_change(best, settings[name], metric.key, over).excludes_zero]
     if not behind:
         spread = f"{metric.title} is {top} at each" if top == bottom else f"{metric.title} runs from {bottom} to {top}"
         doubt = "" if top == bottom else f", which with {counted(best.samples, 'image')} could be chance"
@@ -137,7 +136,7 @@ def _by_score(settings: Settings, metric: Metric) -> Recommendation:
 
     fall = f"{metric.title} falls from {top} at {ranked[0]} to {bottom} at {ranked[-1]}"
     if metric.class_name is None:
-        fall += hardest_hit(metric, best, worst, metric.key)
+        fall += hardest_hit(metric, worst, best, metric)
     measured = [found.recipe for found in settings.values() if found.recipe is not None]
     if best.model is None or len(with_one_picture(measured)) == 1:
         rivals = len(ranked) - 1 - len(behind)
@@ -147,7 +146,7 @@ def _by_score(settings: Settings, metric: Metric) -> Recommendation:
         return Recommendation(ranked[0], f"{fall}. Use {ranked[0]}{doubt}.")
 
     sentences = [f"{fall}."]
-    if failing := first_to_fail(settings):
+    if failing := first_to_fail(settings, metric.class_name):
         first = [image.score.name for image in failing if image.setting == failing[0].setting]
         sentences.append(f"The first to fail, at {failing[0].setting}: {some(first)}.")
     costly = [name for name in behind if settings[name][metric.key] < _HOLDS_UP * best[metric.key]]

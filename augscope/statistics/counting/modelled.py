@@ -15,25 +15,35 @@ from scipy import ndimage
 from augscope.core.boxes import Boxes
 from augscope.core.device import Device
 from augscope.core.errors import AugscopeError, DataError, RecipeError
+from augscope.core.metrics import Metric
 from augscope.core.sample import Sample
 from augscope.formats import FileDataset
 from augscope.interop.detectors import Detector, MatchedModel, ModelOutput
 from augscope.recipe import Augmenter, Recipe
 from augscope.statistics import recipes
-from augscope.statistics.detections import (
+from augscope.statistics.counting.detections import (
     add_matches,
-    average_precision,
     count_by_size,
     count_judged,
     count_kept,
     wanted_labels,
 )
-from augscope.statistics.matching import judge
+from augscope.statistics.counting.rendered import foreground_shares, label_name, main_classes
+from augscope.statistics.counting.running import (
+    BEFORE,
+    ChunkCost,
+    CountingJob,
+    SampleCounter,
+    SampleDraws,
+    Sampling,
+    TallyKey,
+)
+from augscope.statistics.counting.tally import Place, Tally
+from augscope.statistics.counting.worst import DrawScore
 from augscope.statistics.metrics import ACCURACY, AP50, DICE, SIZES
-from augscope.statistics.rendered import foreground_shares, label_name, main_classes
-from augscope.statistics.running import BEFORE, ChunkCost, CountingJob, SampleCounter, SampleDraws, Sampling, TallyKey
+from augscope.statistics.scoring.matching import Judgement, judge
+from augscope.statistics.scoring.precision import Precision
 from augscope.statistics.segmentation import overlaps
-from augscope.statistics.tally import DrawScore, Place, Tally
 
 USUAL_NMS = Recipe(steps=[{"op": "nms", "iou_threshold": 0.7, "max_output_size": 300}])
 """What raw candidates go through where the recipe has no ``nms`` step. Ultralytics validates with these values."""
@@ -42,6 +52,9 @@ _PIXELS_A_COUNT = 1024
 """Dice is summed in units of so many pixels, so that the sums of a large dataset stay within 64 bits."""
 
 _SAMPLES_FOR_NAMES = 8
+
+ClassScores = dict[str, float]
+"""A model's score on one image, for each class that has one there."""
 
 
 def matched_model(model: Detector, sampling: Sampling) -> MatchedModel:
@@ -130,15 +143,10 @@ class ModelJob(CountingJob):
             kept = self._kept(recipe, result, draw, device)
             count_kept(result, kept, place, tally)
             count_by_size(result.boxes, kept, place, tally)
-            judgement = count_judged(result, given.index, kept, place, tally)
-            scores[AP50.name] = average_precision([(result.boxes, judgement)])[1]
-        if output.mask is not None and result.mask is not None:
-            scores[DICE.name] = _count_dice(result, output.mask, place, tally, "dice")
-            if result.kind == "image":
-                _count_dice_by_size(result, output.mask, place, tally)
-        if output.image_label is not None:
-            scores[ACCURACY.name] = _count_class(result, output.image_label, place, tally, "accuracy")
-        _keep_score(given, draw, scores, tally)
+            scores[AP50] = _own_ap50(result, count_judged(result, given.index, kept, place, tally))
+        if output.mask is not None and result.mask is not None and result.kind == "image":
+            _count_dice_by_size(result, output.mask, place, tally)
+        _keep_scores(given, draw, scores | _count_mask_and_class(result, output, place, tally), tally)
 
     def _count_before(self, given: SampleDraws, device: Device, tally: Tally) -> None:
         sample = given.sample
@@ -153,38 +161,41 @@ class ModelJob(CountingJob):
             judgement = judge(sample.boxes, kept, kept)
             add_matches("ap_before", judgement.scored, wanted_labels(sample.boxes, judgement), place, tally)
             tally.classes |= {label: sample.class_name(label) for label in sample.boxes.labels.tolist()}
-            scores[AP50.name] = average_precision([(sample.boxes, judgement)])[1]
-        if output.mask is not None and sample.mask is not None:
-            scores[DICE.name] = _count_dice(sample, output.mask, place, tally, "dice_before")
-        if output.image_label is not None:
-            scores[ACCURACY.name] = _count_class(sample, output.image_label, place, tally, "accuracy_before")
-        _keep_score(given, 0, scores, tally)
+            scores[AP50] = _own_ap50(sample, judgement)
+        _keep_scores(given, 0, scores | _count_mask_and_class(sample, output, place, tally, "_before"), tally)
 
 
-def _keep_score(given: SampleDraws, draw: int, scores: dict[str, float], tally: Tally) -> None:
-    for key, value in scores.items():
-        if not np.isnan(value):
-            tally.scores.append(DrawScore(given.sample.name, given.index, draw, key, value))
+def _keep_scores(given: SampleDraws, draw: int, scores: dict[Metric, ClassScores], tally: Tally) -> None:
+    for metric, values in scores.items():
+        if values:
+            for name, value in [(None, float(np.mean(list(values.values())))), *values.items()]:
+                tally.scores.append(DrawScore(given.sample.name, given.index, draw, metric.name, value, name))
 
 
-def _count_class(sample: Sample, predicted: int, place: Place, tally: Tally, table: str) -> float:
-    if not sample.image_labels:
-        return np.nan
-    wanted = main_classes(sample)
-    is_right = predicted in wanted
-    tally.table(table).add_draw(place, [None, *map(sample.class_name, wanted)], (1, is_right))
-    return float(is_right)
+def _own_ap50(sample: Sample, judgement: Judgement) -> ClassScores:
+    precision = Precision.of_one_pass(judgement.scored, wanted_labels(sample.boxes, judgement))
+    names = map(sample.class_name, precision.labels.tolist())
+    return dict(zip(names, precision.scores[0, :, -1, 1].tolist(), strict=True))
 
 
-def _count_dice(sample: Sample, predicted: NDArray[Any], place: Place, tally: Tally, table: str) -> float:
-    """Count each class's pixels, and return the image's own mean Dice."""
-    assert sample.mask is not None
-    classes = overlaps(sample.mask, predicted, sample.ignore_label)
-    classes.pop(0, None)
-    for label, (agreed, missed, extra) in classes.items():
-        counts = np.array([2 * agreed + missed + extra, 2 * agreed]) / _PIXELS_A_COUNT
-        tally.table(table).add_draw(place, [None, label_name(sample, label)], counts)
-    return float(np.mean([overlap.dice for overlap in classes.values()])) if classes else np.nan
+def _count_mask_and_class(
+    sample: Sample, output: ModelOutput, place: Place, tally: Tally, suffix: str = ""
+) -> dict[Metric, ClassScores]:
+    """Count the Dice and the accuracy of an answer, and return the image's own. `suffix` ends the tables' names."""
+    scores: dict[Metric, ClassScores] = {DICE: {}, ACCURACY: {}}
+    if output.mask is not None and sample.mask is not None:
+        for label, overlap in overlaps(sample.mask, output.mask, sample.ignore_label).items():
+            if label:
+                name = label_name(sample, label)
+                counts = np.array([sum(overlap) + overlap.agreed, 2 * overlap.agreed]) / _PIXELS_A_COUNT
+                tally.table(f"dice{suffix}").add_draw(place, [None, name], counts)
+                scores[DICE][name] = overlap.dice
+    if output.image_label is not None and sample.image_labels:
+        wanted = main_classes(sample)
+        is_right = float(output.image_label in wanted)
+        scores[ACCURACY] = dict.fromkeys(map(sample.class_name, wanted), is_right)
+        tally.table(f"accuracy{suffix}").add_draw(place, [None, *scores[ACCURACY]], (1, is_right))
+    return scores
 
 
 def _count_dice_by_size(sample: Sample, predicted: NDArray[Any], place: Place, tally: Tally) -> None:

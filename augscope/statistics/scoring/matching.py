@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from augscope.core.boxes import Boxes, area, ordered
 from augscope.core.device import Device
 from augscope.core.sample import Dataset, Sample
+from augscope.plan.polygons import Floats, Integers, kernel
 from augscope.recipe import Augmenter
-from augscope.statistics.kernels import Floats, Integers, kernel
 from augscope.statistics.recipes import without_suppression
 from augscope.steps.overlaps import has_corners
 from augscope_ops import explain

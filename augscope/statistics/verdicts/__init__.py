@@ -1,0 +1,5 @@
+"""What measurements come to: the harm to each class, a remedy for it, and the choice among settings."""
+
+from operator import attrgetter
+
+main_score = attrgetter("score")
