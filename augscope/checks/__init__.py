@@ -1,4 +1,4 @@
-"""Looks for what is wrong with a dataset's labels. docs/data.md lists the findings."""
+"""Looks for what is wrong with a dataset's labels. docs/findings.md lists the findings."""
 
 from augscope.checks.labels import check_labels
 from augscope.checks.pixels import check_pixels

@@ -3,39 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.checks.headers import BEFORE_ROTATION
-from augscope.checks.places import by_sample, first_located, located, rows_text
+from augscope.checks import kinds
+from augscope.checks.conventions import MisreadRows, find_misread
+from augscope.checks.places import by_sample, located, rows_text
 from augscope.core.findings import Finding
 from augscope.formats import BoxTable, FileDataset
-from augscope.formats.labels.conventions import fits, to_xyxy
-from augscope.formats.pairing.paths import folder_of
+from augscope.formats.labels.conventions import fits
 
-# Pixels that a box may reach past the edge: tools round, and Pascal VOC counts from 1.
 OVERSHOOT = 1.001
-_JUDGED = 20_000
-_SHARES, _PIXELS = (
-    "normalised coordinates (0 to 1) are read as pixels",
-    "pixels are read as normalised coordinates (0 to 1)",
-)
-_Y_FIRST = "y stands before x (yxyx)"
-
-_CAUSES = {
-    "box_flipped": "It was dragged from right to left or upwards, or a size was taken for a corner.",
-    "box_empty": "A click without a drag, or a box that was clipped or rounded to nothing.",
-    "box_outside": "The image was cropped or resized without its boxes, or they were never clipped.",
-    "corner_outside": "A rotated box around an object at the edge sticks out. Some training tools refuse that.",
-    "box_duplicate": "The object was labelled twice, or two exports were joined.",
-}
+"""Pixels that a box may reach past the edge: tools round, and Pascal VOC counts from 1."""
 
 
-def check_boxes(dataset: FileDataset, sizes: NDArray[np.int64]) -> Iterator[Finding]:
-    """Report labelled boxes that are flipped, empty, outside their image or repeated, and a wrong convention."""
-    table = dataset.box_table()
+class BoxFaults(NamedTuple):
+    """For each row of a dataset's box table, what is wrong with it."""
+
+    flipped: NDArray[np.bool_]
+    empty: NDArray[np.bool_]
+    outside: NDArray[np.bool_]
+    repeated: NDArray[np.bool_]
+    corner_outside: NDArray[np.bool_]
+    """A rotated box whose centre is inside. That is no fault, since clipping would bend it."""
+
+
+def box_faults(dataset: FileDataset, table: BoxTable, sizes: NDArray[np.int64]) -> BoxFaults:
+    """Judge the dataset's box table, or one with other corners in the same rows."""
     first, second = table.xyxy[:, :2], table.xyxy[:, 2:]
     extent = sizes[table.sample, ::-1]
     known = extent[:, 0] > 0
@@ -44,34 +40,67 @@ def check_boxes(dataset: FileDataset, sizes: NDArray[np.int64]) -> Iterator[Find
     flipped = known & (second < first).any(axis=1)
     empty = known & ~flipped & (second == first).any(axis=1)
     beyond = (np.minimum(first, second) < -slack) | (np.maximum(first, second) > extent + slack)
-    outside = known & (beyond | (first >= extent + slack - OVERSHOOT) & (second > extent)).any(axis=1)
-    cornered = np.zeros_like(outside)
-    if dataset.has_corners:  # Clipping a rotated box would bend it, so only its centre must be inside.
+    starts_at_the_edge = (first >= extent + slack - OVERSHOOT) & (second > extent)
+    outside = known & (beyond | starts_at_the_edge).any(axis=1)
+    corner_outside = np.zeros_like(outside)
+    if dataset.has_corners:
         turned = np.array([bool(detail and detail.corners) for detail in dataset.rows().extras.details])
-        cornered = outside & turned & (np.abs(first + second - extent) <= extent + 2 * slack).all(axis=1)
-    conventions = list(wrong_conventions(dataset, table, extent, np.flatnonzero(known & ~cornered)))
-    yield from conventions
-    for index, _, rows in by_sample(table, cornered & (not dataset.is_augmented)):
+        centre_inside = (np.abs(first + second - extent) <= extent + 2 * slack).all(axis=1)
+        corner_outside = outside & turned & centre_inside
+    # Two objects that both span a crop are cut to the same box.
+    repeated = known & _repeated(dataset, table) & ~_made_by_recipe(dataset)[table.sample]
+    return BoxFaults(flipped, empty, outside & ~corner_outside, repeated, corner_outside)
+
+
+def is_made_by_recipe(dataset: FileDataset, index: int) -> bool:
+    """Tell whether `apply` has augmented a sample. It copies the splits that are for scoring."""
+    return dataset.is_augmented and dataset.splits[index] not in ("val", "test")
+
+
+def _made_by_recipe(dataset: FileDataset) -> NDArray[np.bool_]:
+    return np.array([is_made_by_recipe(dataset, index) for index in range(len(dataset))])
+
+
+def misread_boxes(dataset: FileDataset, sizes: NDArray[np.int64], faults: BoxFaults) -> list[MisreadRows]:
+    """Find the labels that are in the wrong convention. Those of a turned or resized image say nothing about that."""
+    table, stated = dataset.box_table(), dataset.stated_sizes
+    sound = (sizes[:, 0] > 0) & ((stated[:, 0] == 0) | (stated == sizes).all(axis=1))
+    for index, _, _ in by_sample(table, faults.outside):
+        sound[index] &= not fits_only_as_stored(dataset, table, index)
+    rows = np.flatnonzero(sound[table.sample] & ~faults.corner_outside)
+    return find_misread(dataset, table, sizes[table.sample, ::-1], rows)
+
+
+def check_boxes(dataset: FileDataset, sizes: NDArray[np.int64]) -> Iterator[Finding]:
+    """Report labelled boxes that are flipped, empty, outside their image or repeated, and a wrong convention."""
+    table = dataset.box_table()
+    faults = box_faults(dataset, table, sizes)
+    causes: dict[int, str] = {}
+    for misread in misread_boxes(dataset, sizes, faults):
+        yield misread.finding(dataset)
+        cause = f"The file follows another convention than its format's: {misread.misreading.text}."
+        causes |= dict.fromkeys(np.unique(table.sample[misread.rows]).tolist(), cause)
+    for index, _, rows in by_sample(table, faults.corner_outside & ~_made_by_recipe(dataset)[table.sample]):
         message = f"A corner of a rotated box is outside the image: {rows_text(rows)}."
-        finding = Finding(dataset.names[index], "corner_outside", message, _CAUSES["corner_outside"], False, rows)
-        yield located(dataset, index, finding)
+        yield located(dataset, index, kinds.CORNER_OUTSIDE(message, sample=dataset.names[index], rows=rows))
     for kind, chosen, what in (
-        ("box_flipped", flipped, "Flipped corners"),
-        ("box_empty", empty, "No area"),
-        ("box_outside", outside & ~cornered, "Outside the image"),
-        # Two objects that both span a crop are cut to the same box.
-        ("box_duplicate", known & _repeated(table) & (not dataset.is_augmented), "Duplicate of an earlier box"),
+        (kinds.BOX_FLIPPED, faults.flipped, "Flipped corners"),
+        (kinds.BOX_EMPTY, faults.empty, "No area"),
+        (kinds.BOX_OUTSIDE, faults.outside, "Outside the image of {1} × {0}"),
+        (kinds.BOX_DUPLICATE, faults.repeated, "Duplicate of an earlier box"),
     ):
         for index, start, rows in by_sample(table, chosen):
-            name, corners = dataset.names[index], corners_text(table.xyxy[start + rows[0]])
-            where = f" of {sizes[index, 1]} × {sizes[index, 0]}" if kind == "box_outside" else ""
-            message = f"{what}{where}: {rows_text(rows)}{',' if len(rows) == 1 else '; the first is'} at {corners}."
-            if kind == "box_outside" and _fits_as_stored(dataset, index, table.xyxy[start + np.array(rows)]):
+            name = dataset.names[index]
+            lead = ", at" if len(rows) == 1 else "; the first is at"
+            corners = corners_text(table.xyxy[start + rows[0]])
+            message = f"{what.format(*sizes[index])}: {rows_text(rows)}{lead} {corners}."
+            if kind is kinds.BOX_OUTSIDE and fits_only_as_stored(dataset, table, index):
                 message += " It would fit without the image's EXIF rotation."
-                finding = Finding(name, "exif_rotation", message, BEFORE_ROTATION, rows=rows)
+                finding = kinds.EXIF_ROTATION(message, sample=name, rows=rows)
+            elif kind in (kinds.BOX_FLIPPED, kinds.BOX_OUTSIDE):
+                finding = kind(message, sample=name, rows=rows, cause=causes.get(index, kind.cause))
             else:
-                misread = conventions and kind in ("box_flipped", "box_outside")
-                finding = Finding(name, kind, message, conventions[0].cause if misread else _CAUSES[kind], rows=rows)
+                finding = kind(message, sample=name, rows=rows)
             yield located(dataset, index, finding)
 
 
@@ -80,74 +109,43 @@ def corners_text(xyxy: Any) -> str:
     return "({:.5g}, {:.5g}) to ({:.5g}, {:.5g})".format(*xyxy)
 
 
-def _repeated(table: BoxTable) -> NDArray[np.bool_]:
+def fits_only_as_stored(dataset: FileDataset, table: BoxTable, index: int) -> bool:
+    """Tell whether a sample's boxes leave its upright image and fit the stored one, where no stated size settles it."""
+    span = dataset.rows().span(index)
+    if dataset.stated_sizes[index, 0] or dataset.rows().extras.relative[span].any():
+        return False
+    header = dataset.header(index)
+    xyxy, stored_extent = table.xyxy[span], np.array(header.extents[-2:])
+    xyxy = xyxy[(xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)]
+    if header.orientation < 5 or fits(xyxy, stored_extent[::-1], 0).all():
+        return False
+    return bool(fits(xyxy, stored_extent, 0.01).all())
+
+
+def _repeated(dataset: FileDataset, table: BoxTable) -> NDArray[np.bool_]:
     columns = np.column_stack([table.sample, table.labels, table.scores, table.xyxy.round(2)])
     # One sort by a weighted sum brings equal rows together; sorting by all seven columns takes far longer.
     with np.errstate(invalid="ignore"):
         order = np.argsort((columns * np.sqrt([2e9, 3, 5, 7, 11, 13, 17])).sum(axis=1), kind="stable")
-    columns, repeated = columns[order], np.zeros(len(order), bool)
-    repeated[order[1:]] = (columns[1:] == columns[:-1]).all(axis=1)
+    columns = columns[order]
+    like_the_last = np.flatnonzero((columns[1:] == columns[:-1]).all(axis=1)) + 1
+    repeated = np.zeros(len(order), np.bool_)
+    # Two objects that cross have one box, and differ in their shapes.
+    seen: set[object] = set()
+    previous = -1
+    for at in like_the_last.tolist():
+        if at != previous + 1:
+            seen = {_shape_of(dataset, table, order[at - 1])}
+        shape = _shape_of(dataset, table, order[at])
+        repeated[order[at]] = shape in seen
+        seen.add(shape)
+        previous = at
     return repeated
 
 
-def _fits_as_stored(dataset: FileDataset, index: int, xyxy: NDArray[np.float64]) -> bool:
-    """Tell whether boxes that leave the upright image fit the stored one, where no stated size settles it."""
-    if dataset.stated_sizes[index, 0]:
-        return False
-    header = dataset.header(index)
-    return header.orientation >= 5 and bool(fits(xyxy, np.array(header.extents[-2:]), 0.01).all())
-
-
-def wrong_conventions(
-    dataset: FileDataset, table: BoxTable, extent: NDArray[np.int64], rows: NDArray[np.intp], detections: bool = False
-) -> Iterator[Finding]:
-    """Judge the rows together or, where that shows nothing and they are in only a few folders, those of each."""
-    what, slack = ("detections", 0.2) if detections else ("boxes", 0.01)
-    rows = rows[:: len(rows) // _JUDGED + 1]
-    folders = np.array([folder_of(dataset.names[index]) for index in table.sample[rows].tolist()])
-    distinct = np.unique(folders).tolist()
-    groups = {"": rows} | (
-        {f" in {each}/": rows[folders == each] for each in distinct} if 1 < len(distinct) < 20 else {}
-    )
-    for where, group in groups.items():
-        if len(group) and (verdict := _misreading(table.xyxy[group], extent[group], slack)):
-            cause = f"The file follows another convention than its format's: {verdict}."
-            message = f"The {what}{where} look like the wrong convention: {verdict}."
-            finding = Finding(
-                None, "box_convention", message, f"{cause} For a table, give --box-format or --normalized."
-            )
-            yield first_located(dataset, finding, group[0], detections=detections)
-            if not where:
-                return
-
-
-def _misreading(xyxy: NDArray[np.float64], extent: NDArray[np.int64], slack: float) -> str | None:
-    """Name the misreading whose undoing would mend nearly all the boxes that do not fit, if many do not."""
-    if ((np.abs(xyxy) <= 2).all(axis=1) & (extent > 8).all(axis=1)).mean() >= 0.9 and (xyxy % 1).any():
-        return _SHARES
-    has_area = (xyxy[:, 2:] != xyxy[:, :2]).all(axis=1)
-    wrong = int((has_area & ~fits(xyxy, extent, slack)).sum())
-    if wrong < max(0.15 * len(xyxy), min(2, len(xyxy))):
-        return None
-    undone = misreadings(xyxy, extent)
-    if np.median(xyxy[:, 2:] / extent) > 3:
-        undone, slack = {_PIXELS: undone[_PIXELS]}, 1
-    else:  # Any box fits once it is small enough, and a few fit either way round.
-        undone = {how: boxes for how, boxes in undone.items() if how != _PIXELS and (how != _Y_FIRST or len(xyxy) >= 8)}
-    left = {verdict: int((has_area & ~fits(boxes, extent, slack)).sum()) for verdict, boxes in undone.items()}
-    verdict = min(left, key=left.__getitem__)
-    return verdict if left[verdict] <= 0.1 * wrong else None
-
-
-def misreadings(xyxy: NDArray[np.float64], extent: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
-    """Return the ways in which boxes are misread, each with where these would lie if it were undone."""
-    first, size = xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]
-    return {
-        "x, y, width, height (xywh) is read as two corners (xyxy)": to_xyxy(xyxy, "xywh"),
-        "two corners (xyxy) are read as x, y, width, height (xywh)": np.hstack([first, size]),
-        "centres (cxcywh) are read as top left corners (xywh)": xyxy - np.tile(size / 2, 2),
-        "top left corners (xywh) are read as centres (cxcywh)": xyxy + np.tile(size / 2, 2),
-        _Y_FIRST: xyxy[:, [1, 0, 3, 2]],
-        _SHARES: xyxy * np.tile(extent, 2),
-        _PIXELS: xyxy / np.tile(extent, 2),
-    }
+def _shape_of(dataset: FileDataset, table: BoxTable, row: int) -> object:
+    """Return something hashable for all that an object has beside its class and its box."""
+    extras = dataset.rows().extras
+    detail = extras.details[row]
+    points = (detail.keypoints, tuple(detail.corners or ())) if detail else (None, ())
+    return bool(table.crowd[row]), repr(extras.shapes[row]), points

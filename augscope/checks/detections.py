@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.checks.boxes import misreadings, wrong_conventions
+from augscope.checks import kinds
+from augscope.checks.conventions import MISREADINGS, find_misread
 from augscope.checks.places import by_sample, first_located, located, rows_text
 from augscope.core.boxes import area, clip
 from augscope.core.findings import Finding, counted, some
@@ -20,10 +21,9 @@ _INPUT_SIDES = sorted({*range(128, 2049, 32), 300, 550, 1333})
 _STRIDE = 32
 # COCO's 80 classes have ids up to 90, with gaps.
 _COCO_IDS = [label for label in range(1, 91) if label not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
-_UNMAPPED = "They are still in the coordinates of the model's input. Take off its padding, and divide by its scale."
 
 
-class _Pairs(NamedTuple):
+class _ObjectPairs(NamedTuple):
     """The best detections of some labelled images, each with every labelled object of its image."""
 
     rows: NDArray[np.intp]
@@ -37,14 +37,13 @@ def check_detections(dataset: FileDataset, sizes: NDArray[np.int64]) -> Iterator
     """Report unsound scores and boxes, and a file whose coordinates or classes follow another convention."""
     labels, table = dataset.box_table(), dataset.box_table(detections=True)
     scored, detections = (table, True) if len(table.sample) else (labels, False)
-    cause = "The detector overflowed or divided by zero, as happens in float16, or a cell was left empty."
     for index, _, rows in by_sample(scored, ~np.isfinite(scored.scores)):
         message = f"The score is not a finite number: {rows_text(rows, 'detection')}."
-        finding = Finding(dataset.names[index], "score_not_finite", message, cause)
+        finding = kinds.SCORE_NOT_FINITE(message, sample=dataset.names[index])
         yield located(dataset, index, finding, rows, detections=detections)
     if len(odd := np.flatnonzero(np.isfinite(table.scores) & (np.abs(table.scores - 0.5) > 0.501))):
         message = f"{counted(len(odd), 'detection')} with a score outside 0 to 1, such as {table.scores[odd[0]]:g}."
-        finding = Finding(None, "score_range", message, "The scores are percentages or logits.", False)
+        finding = kinds.SCORE_RANGE(message)
         yield first_located(dataset, finding, odd[0], detections=True)
     if np.array_equal(table.xyxy, labels.xyxy) and np.array_equal(table.labels, labels.labels):
         return  # The labels serve as detections too, and have been checked.
@@ -54,7 +53,7 @@ def check_detections(dataset: FileDataset, sizes: NDArray[np.int64]) -> Iterator
             yield from _check_source(dataset, labels, table, extent, mine)
     for index, _, rows in by_sample(table, (table.xyxy[:, 2:] < table.xyxy[:, :2]).any(axis=1)):
         message = f"Flipped corners: {rows_text(rows, 'detection')}."
-        finding = Finding(dataset.names[index], "detection_flipped", message, "A size was taken for a corner.")
+        finding = kinds.DETECTION_FLIPPED(message, sample=dataset.names[index])
         yield located(dataset, index, finding, rows, detections=True)
 
 
@@ -65,7 +64,8 @@ def _check_source(
     placing, xyxy = _against_labels(labels, table, extent, pairs) if len(pairs.rows) else (None, table.xyxy[:0])
     fit = _best_objects(labels, xyxy, pairs)
     if placing is None:
-        conventions = list(wrong_conventions(dataset, table, extent, rows, detections=True))
+        misread = find_misread(dataset, table, extent, rows, detections=True)
+        conventions = [each.finding(dataset, detections=True) for each in misread]
         is_borne_out = len(pairs.rows) and fit[1].mean() >= 0.3
         spread = rows[:: len(rows) // _ROWS_JUDGED + 1]
         placing = None if is_borne_out else _against_images(table.xyxy[spread], extent[spread])
@@ -74,7 +74,7 @@ def _check_source(
         gone = rows[((table.xyxy[rows, :2] > 1.1 * extent[rows]) | (table.xyxy[rows, 2:] < -0.1 * extent[rows])).any(1)]
         if not (placing or conventions) and len(gone) > 0.05 * len(rows):
             message = f"{len(gone):,} of {counted(len(rows), 'detection')} lie wholly outside their images."
-            finding = Finding(None, "detection_outside", message, "They are for other images, or for another size.")
+            finding = kinds.DETECTION_OUTSIDE(message)
             yield first_located(dataset, finding, gone[0], detections=True)
     if placing:
         yield first_located(dataset, placing, rows[0], detections=True)
@@ -87,7 +87,7 @@ def _check_source(
         yield first_located(dataset, numbering, rows[0], detections=True)
 
 
-def _pairs(labels: BoxTable, table: BoxTable, rows: NDArray[np.intp]) -> _Pairs:
+def _pairs(labels: BoxTable, table: BoxTable, rows: NDArray[np.intp]) -> _ObjectPairs:
     samples = np.intersect1d(table.sample[rows], labels.sample[~labels.crowd])
     chosen, which, objects = [rows[:0]], [rows[:0]], [rows[:0]]
     of_rows, count = table.sample[rows], 0
@@ -100,10 +100,12 @@ def _pairs(labels: BoxTable, table: BoxTable, rows: NDArray[np.intp]) -> _Pairs:
         which.append(np.repeat(np.arange(count, count + len(best)), len(own)))
         objects.append(np.tile(own, len(best)))
         count += len(best)
-    return _Pairs(*map(np.concatenate, (chosen, which, objects)))
+    return _ObjectPairs(*map(np.concatenate, (chosen, which, objects)))
 
 
-def _best_objects(labels: BoxTable, xyxy: NDArray[Any], pairs: _Pairs) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+def _best_objects(
+    labels: BoxTable, xyxy: NDArray[Any], pairs: _ObjectPairs
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """Return for each of the pairs' detections, at `xyxy`, the object that it overlaps most, and their IoU."""
     found, wanted = xyxy[pairs.which], labels.xyxy[pairs.objects]
     shared = area(clip(found, wanted))
@@ -134,7 +136,7 @@ def _likely_sides(xyxy: NDArray[Any]) -> list[int]:
 
 
 def _against_labels(
-    labels: BoxTable, table: BoxTable, extent: NDArray[np.int64], pairs: _Pairs
+    labels: BoxTable, table: BoxTable, extent: NDArray[np.int64], pairs: _ObjectPairs
 ) -> tuple[Finding | None, NDArray[np.float64]]:
     """Look for a mistake whose undoing lays the detections on the labels. Also return them with it undone."""
     xyxy, extent = table.xyxy[pairs.rows], extent[pairs.rows]
@@ -145,7 +147,7 @@ def _against_labels(
     before = overlap(xyxy)
     if before >= 0.85:
         return None, xyxy
-    conventions = misreadings(xyxy, extent)
+    conventions = {each.text: each.undo(xyxy, extent) for each in MISREADINGS}
     undone = dict(_unmapped(xyxy, extent, _likely_sides(xyxy))) | conventions
     overlaps = {how: overlap(boxes) for how, boxes in undone.items()}
     how = max(overlaps, key=overlaps.__getitem__)
@@ -156,9 +158,9 @@ def _against_labels(
     evidence = f"With that undone, their mean IoU with the labels rises from {before:.2f} to {overlaps[how]:.2f}."
     if how in conventions:
         message = f"The detections look like the wrong convention: {how}. {evidence}"
-        return Finding(None, "box_convention", message, "For a table, give --box-format or --normalized."), undone[how]
+        return kinds.BOX_CONVENTION(message), undone[how]
     message = f"The detections are in the coordinates of images that were {how}. {evidence}"
-    return Finding(None, "detection_coordinates", message, _UNMAPPED), undone[how]
+    return kinds.DETECTION_COORDINATES(message), undone[how]
 
 
 def _against_images(xyxy: NDArray[np.float64], extent: NDArray[np.int64]) -> Finding | None:
@@ -188,7 +190,7 @@ def _against_images(xyxy: NDArray[np.float64], extent: NDArray[np.int64]) -> Fin
         return None
     seen = f"{outside:.0%} of the detections stick out of" if outside >= 0.1 else "All detections lie in a corner of"
     message = f"{seen} their images. They would fit in a model's input, as if the images had been {how}."
-    return Finding(None, "detection_coordinates", message, _UNMAPPED, outside >= 0.1)
+    return kinds.DETECTION_COORDINATES(message, fault=outside >= 0.1)
 
 
 def _numbering(
@@ -205,7 +207,7 @@ def _numbering(
         "numbered 1 to 80, and the labels with COCO's ids from 1 to 90": dict(enumerate(_COCO_IDS, 1)),
         "numbered with COCO's ids from 1 to 90, and the labels 0 to 79": {b: a for a, b in coco.items()},
     }
-    cause = "The model's class numbers were written as they came. Map them to the labels' ids."
+    cause = kinds.DETECTION_CLASSES.cause
     strange = [label for label in used if label not in known]
     if len(found):
         pairs, same = list(zip(found.tolist(), wanted.tolist(), strict=True)), float(np.mean(found == wanted))
@@ -224,12 +226,12 @@ def _numbering(
             a, b = max(wrong, key=wrong.count)
             example = f"{known[b]} ({b}) is detected as {known.get(a, 'the unknown class')} ({a})"
             message = f"{said} Of {len(pairs):,} that lie on an object, {len(wrong):,} have another class: {example}."
-            return Finding(None, "detection_classes", message, cause)
+            return kinds.DETECTION_CLASSES(message, cause=cause)
     # With no objects to go by, only numbers that the labels do not have can tell.
     for how in list(mappings)[:3] if strange and len(used) > 1 and is_named else ():
         if all(mappings[how].get(label) in known for label in used):
             message = f"The detections' classes seem to be {how}: the labels have no class {some(strange, 8)}."
-            return Finding(None, "detection_classes", message, cause)
+            return kinds.DETECTION_CLASSES(message, cause=cause)
     return _unknown(strange, is_named)
 
 
@@ -237,6 +239,5 @@ def _unknown(strange: list[int], is_named: bool) -> Finding | None:
     if not (strange and is_named):
         return None
     message = f"The detections have classes that the labels do not name: {some(strange, 8)}."
-    return Finding(
-        None, "detection_classes", message, "The model knows more classes, or numbers them otherwise.", False
-    )
+    cause = "The model knows more classes, or numbers them otherwise."
+    return kinds.DETECTION_CLASSES(message, cause=cause, fault=False)

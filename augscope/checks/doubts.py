@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 import augscope_ops
 from augscope.checks.boxes import corners_text
+from augscope.checks.kinds import DOUBT_CLASS, DOUBT_MISSING, DOUBT_PLACE
 from augscope.checks.places import located
 from augscope.core.boxes import area
-from augscope.core.findings import Finding
+from augscope.core.findings import FINDING_KINDS, Finding
 from augscope.core.progress import Progress
 from augscope.formats import BoxTable, FileDataset
 
-MISSING, CLASS, PLACE = "doubt_missing", "doubt_class", "doubt_place"
+MISSING, CLASS, PLACE = DOUBT_MISSING.key, DOUBT_CLASS.key, DOUBT_PLACE.key
 
 # Overlaps from which two boxes are near each other, on one object, and as good as equal.
 _NEAR, _SAME, _TIGHT = 0.15, 0.5, 0.65
@@ -28,12 +29,6 @@ _CONFIDENT, _VERY_CONFIDENT = 0.5, 0.75
 _RIVAL = 0.6
 """A candidate with this share of a detection's score is support enough for the label that it fits."""
 _FEWEST_HITS = 5
-
-_CAUSES = {
-    MISSING: "The object was overlooked in labelling, or the model is wrong.",
-    CLASS: "The wrong class was picked in labelling, or the model confuses the two.",
-    PLACE: "The box was drawn loosely or moved, or the model sees the object's extent differently.",
-}
 
 
 @dataclass(frozen=True)
@@ -63,7 +58,7 @@ class Doubt:
     weight: float
 
 
-class _Image(NamedTuple):
+class _ImageBoxes(NamedTuple):
     position: int
     labels: BoxTable
     found: BoxTable
@@ -113,19 +108,20 @@ def _notice(doubt: Doubt, dataset: FileDataset, table: BoxTable) -> Finding:
         message = f"The model sees {seen} at {corners_text(doubt.xyxy)}, where nothing is labelled."
     else:
         label = int(table.labels[np.searchsorted(table.sample, doubt.sample) + doubt.row])
-        box = f"Box {doubt.row}, {dataset.classes.get(label, f'class {label}')}"
+        box = f"Box {doubt.row + 1}, {dataset.classes.get(label, f'class {label}')}"
         placed = f"{box}, fits badly: the model sees {seen} at {corners_text(doubt.xyxy)}."
         message = placed if doubt.kind == PLACE else f"{box}, looks to the model like {seen}."
     rows = () if doubt.row is None else (doubt.row,)
-    name, cause = dataset.names[doubt.sample], _CAUSES[doubt.kind]
     tag = f"{guess}? {doubt.score:.2f}"
-    notice = Finding(name, doubt.kind, message, cause, False, rows, seen=doubt.xyxy, seen_as=tag)
+    notice = FINDING_KINDS[doubt.kind](
+        message, sample=dataset.names[doubt.sample], rows=rows, seen=doubt.xyxy, seen_as=tag
+    )
     return located(dataset, doubt.sample, notice)
 
 
 def _images(
     labels: BoxTable, detections: BoxTable, labelled: NDArray[np.bool_], progress: Progress | None, what: str
-) -> Iterator[_Image]:
+) -> Iterator[_ImageBoxes]:
     def rows(table: BoxTable, index: int) -> BoxTable:
         span = slice(*np.searchsorted(table.sample, [index, index + 1]))
         return BoxTable._make(column[span] for column in table)
@@ -137,7 +133,7 @@ def _images(
         found = rows(detections, index)
         sound = np.flatnonzero(np.isfinite(found.xyxy).all(1) & np.isfinite(found.scores))
         order = sound[np.argsort(-found.scores[sound], kind="stable")]
-        yield _Image(index, rows(labels, index), BoxTable._make(column[order] for column in found))
+        yield _ImageBoxes(index, rows(labels, index), BoxTable._make(column[order] for column in found))
 
 
 def _bounded(boxes: NDArray[Any]) -> NDArray[Any]:
@@ -148,7 +144,7 @@ def _overlaps(a: NDArray[Any], b: NDArray[Any], metric: str = "iou") -> NDArray[
     return augscope_ops.explain.box_overlaps(_bounded(a), _bounded(b), metric=metric)
 
 
-def _support(image: _Image, overlap: float) -> NDArray[np.float32]:
+def _support(image: _ImageBoxes, overlap: float) -> NDArray[np.float32]:
     """For each labelled box, the best score among the candidates of its class that overlap it so much."""
     _, labels, found = image
     fits = (_overlaps(found.xyxy, labels.xyxy) >= overlap) & (found.labels[:, None] == labels.labels) & ~labels.crowd
@@ -156,7 +152,7 @@ def _support(image: _Image, overlap: float) -> NDArray[np.float32]:
 
 
 def _doubts_of(
-    image: _Image, bars: Mapping[int, float], usual: float, small: float, labelled: set[int], detected: set[int]
+    image: _ImageBoxes, bars: Mapping[int, float], usual: float, small: float, labelled: set[int], detected: set[int]
 ) -> Iterator[Doubt]:
     index, labels, found = image
     loose, tight, doubted = _support(image, _SAME), _support(image, _TIGHT), labels.crowd.copy()

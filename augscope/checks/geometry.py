@@ -7,15 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from augscope.checks.kinds import MASK_GEOMETRY
 from augscope.core.errors import DataError
 from augscope.core.findings import Finding, some
 from augscope.formats import FileDataset
 from augscope.formats.images import read_header
-
-_CAUSE = (
-    "One of them was reoriented or resampled, or saved with another header. Voxels are paired here by their indices, "
-    "and a tool that goes by the headers would pair them otherwise."
-)
 
 
 def check_geometry(dataset: FileDataset, index: int) -> Iterator[Finding]:
@@ -34,8 +30,8 @@ def check_geometry(dataset: FileDataset, index: int) -> Iterator[Finding]:
             differing.setdefault((difference, _is_blank(affine)), []).append(file.name)
     for (difference, is_blank), names in differing.items():
         message = f"The header of {some(names)} gives another geometry than that of {files[0].name}: {difference}."
-        cause = "It was saved from a bare array, with no geometry of its own." if is_blank else _CAUSE
-        yield Finding(dataset.names[index], "mask_geometry", message, cause, not is_blank, file=names[0])
+        cause = "It was saved from a bare array, with no geometry of its own." if is_blank else MASK_GEOMETRY.cause
+        yield MASK_GEOMETRY(message, sample=dataset.names[index], cause=cause, fault=not is_blank, file=names[0])
 
 
 def _is_blank(affine: NDArray[np.float64]) -> bool:

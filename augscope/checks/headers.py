@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from augscope.checks.kinds import EXIF_ROTATION, IMAGE_SIZE, PARTLY_READ
 from augscope.core.errors import DataError
 from augscope.core.findings import Finding, unreadable
 from augscope.formats import FileDataset
+from augscope.formats.labels.kinds import GUESS
 
-BEFORE_ROTATION = "The labelling tool ignored the image's EXIF orientation, and showed it as it is stored."
 _AS_CHANNELS = 'To settle that they are channels, write their number in data.yaml, as "channels: 6".'
 
 
@@ -32,27 +33,22 @@ def check_header(dataset: FileDataset, index: int) -> Iterator[Finding]:
         yield unreadable(error, name)
         return
     if header.note:
-        yield Finding(name, "partly_read", header.note, "The file holds more than one sample can.", fault=False)
+        yield PARTLY_READ(header.note, sample=name, cause="The file holds more than one sample can.")
     if header.guess:
-        yield Finding(name, "guess", header.guess, f"A volume needs a mask of its own shape. {_AS_CHANNELS}", False)
+        yield GUESS(header.guess, sample=name, cause=f"A volume needs a mask of its own shape. {_AS_CHANNELS}")
     if _is_doubtful_stack(dataset, index) and dataset.label_file(index):
         message = f"It is read as a volume of {size_text(header.extents)}, not as an image with many channels."
-        yield Finding(name, "guess", message, _AS_CHANNELS, fault=False)
+        yield GUESS(message, sample=name, cause=_AS_CHANNELS)
     stated, size = tuple(dataset.stated_sizes[index].tolist()), header.extents[-2:]
     if not stated[0] or stated == size:
         return
     file = dataset.label_file(index)
-    message = (
-        f"The labels{f' in {file}' * bool(file)} are for an image of {size_text(stated)}, but it is {size_text(size)}."
-    )
+    labels = f"The labels in {file}" if file else "The labels"
+    facts = f"{labels} are for an image of {size_text(stated)}, but it is {size_text(size)}"
     if stated != size[::-1]:
-        yield Finding(
-            name, "image_size", message, "The image was resized or replaced after it was labelled.", file=file
-        )
+        yield IMAGE_SIZE(f"{facts}.", sample=name, file=file)
     elif header.orientation >= 5:
-        yield Finding(
-            name, "exif_rotation", f"{message[:-1]} once its EXIF rotation is applied.", BEFORE_ROTATION, file=file
-        )
+        yield EXIF_ROTATION(f"{facts} once its EXIF rotation is applied.", sample=name, file=file)
     else:
         cause = "Width and height were swapped, or the image was rotated or lost its EXIF tag after it was labelled."
-        yield Finding(name, "image_size", message, cause, file=file)
+        yield IMAGE_SIZE(f"{facts}.", sample=name, cause=cause, file=file)

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from augscope.checks import kinds
 from augscope.checks.boxes import corners_text
-from augscope.checks.headers import BEFORE_ROTATION, size_text
+from augscope.checks.headers import size_text
 from augscope.checks.places import rows_text
 from augscope.core.boxes import area, clip
 from augscope.core.errors import DataError
-from augscope.core.findings import Finding, counted
+from augscope.core.findings import UNREADABLE, Finding, counted
 from augscope.core.sample import Sample
 from augscope.formats import FileDataset, label_counts
 from augscope.formats.images import read_header
@@ -22,39 +23,41 @@ from augscope.formats.labels.segments import Polygons, RunLengths
 
 # A box may miss its mask's edge by this many pixels, or by this share of its side if that is more.
 _PIXELS, _SHARE = 3.0, 0.05
-_MOVED = "The box or the mask was edited, resized or flipped without the other."
 
 
 def check_mask_file(
-    dataset: FileDataset, index: int, sample: Sample, mask: Mask, counts: dict[int, int]
+    dataset: FileDataset, index: int, sample: Sample, mask: Mask, counts: dict[int, int], *, cut: bool
 ) -> Iterator[Finding]:
     """Report a mask that has another size than its image, was saved lossily, is empty, or misses the boxes."""
     file, name, extents = dataset.mask_files(index)[0], sample.name, sample.image.shape[:-1]
     if mask.labels.shape != extents:
-        cause = "One of the two was resized or cropped without the other."
-        if mask.labels.shape == extents[::-1]:
-            rotated = dataset.header(index).orientation >= 5
-            cause = BEFORE_ROTATION if rotated else "One of the two was rotated, or saved with its axes swapped."
         message = f"The mask {file.name} has size {size_text(mask.labels.shape)}, but its image {size_text(extents)}."
-        yield Finding(name, "mask_size", message, cause)
+        if mask.labels.shape != extents[::-1]:
+            yield kinds.MASK_SIZE(message, sample=name, file=file.name)
+        elif dataset.header(index).orientation >= 5:
+            cause, facts = kinds.EXIF_ROTATION.cause, {"before_rotation": True}
+            yield kinds.MASK_SIZE(message, sample=name, file=file.name, cause=cause, facts=facts)
+        else:
+            cause = "One of the two was rotated, or saved with its axes swapped."
+            yield kinds.MASK_SIZE(message, sample=name, file=file.name, cause=cause)
     foreground = counts.keys() - {0, mask.ignore_label}
     header = read_header(file)
     for note in filter(None, (header.note, mask.note)):
-        yield Finding(name, "partly_read", f"{file.name}: {note}", "A mask has one label a pixel.", fault=False)
+        yield kinds.PARTLY_READ(f"{file.name}: {note}", sample=name, cause="A mask has one label a pixel.")
     if len(counts) > 1 and header.lossy:
-        message = f"The mask {file.name} was saved lossily, and has {counted(len(counts), 'value')}."
-        yield Finding(name, "mask_lossy", message, "JPEG and lossy WebP invent values around edges. Save masks as PNG.")
-    elif _is_smeared(mask.labels, counts):
-        message = f"The mask {file.name} looks lossy: most of its {len(counts):,} values are specks along edges."
-        yield Finding(name, "mask_lossy", message, "It was once a JPEG, or was resized or drawn with smoothing.")
-    elif dataset.is_augmented:
+        cause = "JPEG and lossy WebP invent values around edges. Save masks as PNG."
+        yield kinds.MASK_LOSSY(f"The mask {file.name} was saved lossily.", sample=name, file=file.name, cause=cause)
+    elif mask.smoothed or _is_smeared(mask.labels, counts):
+        message = f"The mask {file.name} looks lossy: most of its values are specks along edges."
+        yield kinds.MASK_LOSSY(message, sample=name, file=file.name)
+    elif cut:
         return  # A crop may keep none of a mask, or only a bare corner of a box.
     elif not foreground and sample.boxes.is_object.any():
         message = f"The mask {file.name} is empty, but the image has {counted(len(sample.boxes), 'box')}."
-        yield Finding(name, "mask_empty", message, "Its export failed, or its labels were scaled down to 0.")
+        yield kinds.MASK_EMPTY(message, sample=name, file=file.name)
     elif not foreground and not dataset.labelled[index]:
         cause = "The image shows no object, or the mask's export failed."
-        yield Finding(name, "mask_empty", f"The mask {file.name} is empty.", cause, fault=False)
+        yield kinds.MASK_EMPTY(f"The mask {file.name} is empty.", sample=name, file=file.name, cause=cause, fault=False)
     elif foreground and mask.labels.shape == sample.size:
         yield from _boxes_off_mask(sample, mask, foreground)
 
@@ -90,7 +93,7 @@ def _boxes_off_mask(sample: Sample, mask: Mask, foreground: set[int]) -> Iterato
     bare = tuple(row for row in judged if not filled[slice(*windows[row][1::2]), slice(*windows[row][::2])].any())
     if bare:
         message = f"The mask is all background under {rows_text(bare)}."
-        yield Finding(sample.name, "box_mask_mismatch", message, _MOVED, rows=bare)
+        yield kinds.BOX_MASK_MISMATCH(message, sample=sample.name, rows=bare)
 
 
 def check_segments(sample: Sample, *, cut: bool = False) -> Iterator[Finding]:
@@ -104,23 +107,25 @@ def check_segments(sample: Sample, *, cut: bool = False) -> Iterator[Finding]:
             points = np.concatenate(rings)
             bounds[row] = np.concatenate([points.min(axis=0), points.max(axis=0)])
         elif isinstance(segment, RunLengths) and segment.size != sample.size:
-            message = (
-                f"The mask of box {row} has size {size_text(segment.size)}, but its image {size_text(sample.size)}."
-            )
+            sizes = f"size {size_text(segment.size)}, but its image {size_text(sample.size)}"
             cause = "The image was resized, or the mask's size was written as width, height."
-            yield Finding(sample.name, "mask_size", message, cause, rows=(row,))
+            yield kinds.MASK_SIZE(
+                f"The mask of box {row + 1} has {sizes}.", sample=sample.name, cause=cause, rows=(row,)
+            )
         elif segment is not None:
             try:
                 bitmap, span = segment.patch()
             except DataError as error:
                 cause = "Its counts were cut short or edited."
-                yield Finding(sample.name, "unreadable", f"Box {row}: {error}", cause, rows=(row,))
+                yield UNREADABLE(f"Box {row + 1}: {error}", sample=sample.name, cause=cause, rows=(row,))
                 continue
             if bitmap.any():
                 bounds[row] = np.array(span)
             elif not cut:
                 cause = "The object was erased or hidden, and its box kept."
-                yield Finding(sample.name, "mask_empty", f"The mask of box {row} is empty.", cause, rows=(row,))
+                yield kinds.MASK_EMPTY(
+                    f"The mask of box {row + 1} is empty.", sample=sample.name, cause=cause, rows=(row,)
+                )
     yield from _disagreeing(sample, bounds, cut=cut)
     if (corners := sample.boxes.corners) is not None and not cut:
         around = np.hstack([corners.min(axis=1), corners.max(axis=1)])
@@ -141,7 +146,7 @@ def _disagreeing(
     if wrong:
         what = what or ("outline" if isinstance(sample.boxes.segments[wrong[0]], Polygons) else "mask")
         message = (
-            f"Box and {what} disagree: {rows_text(wrong)}. Box {wrong[0]} spans "
+            f"Box and {what} disagree: {rows_text(wrong)}. Box {wrong[0] + 1} spans "
             f"{corners_text(sample.boxes.xyxy[wrong[0]])}, and its {what} {corners_text(bounds[wrong[0]])}."
         )
-        yield Finding(sample.name, "box_mask_mismatch", message, _MOVED, rows=wrong)
+        yield kinds.BOX_MASK_MISMATCH(message, sample=sample.name, rows=wrong)

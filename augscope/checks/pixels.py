@@ -9,15 +9,17 @@ from functools import partial
 
 import numpy as np
 
+from augscope.checks import kinds
+from augscope.checks.boxes import is_made_by_recipe
 from augscope.checks.geometry import check_geometry
 from augscope.checks.headers import check_header
 from augscope.checks.masks import check_mask_file, check_segments
 from augscope.checks.places import located
-from augscope.checks.splits import Look, SplitComparison, has_splits
+from augscope.checks.splits import ImageLook, SplitComparison, are_compared
 from augscope.checks.strays import stray_mask
 from augscope.core.errors import DataError
 from augscope.core.findings import Finding, unreadable
-from augscope.core.progress import Progress, silent
+from augscope.core.progress import Progress, as_progress
 from augscope.core.sample import Sample
 from augscope.formats import FileDataset, label_counts
 
@@ -37,7 +39,7 @@ class Inspection:
     ignore_label: int | None = None
     findings: list[Finding] = field(default_factory=list)
     mask_classes: Mapping[int, str] = field(default_factory=dict)
-    look: Look | None = None
+    look: ImageLook | None = None
 
 
 def check_pixels(
@@ -67,7 +69,9 @@ def inspect_all(
 ) -> Iterator[Inspection]:
     """Inspect samples in order. With `painted`, labels are also counted in masks that have to be painted first."""
     indices = range(len(dataset)) if indices is None else indices
-    told, splits = False, (splits or SplitComparison()) if has_splits(dataset) else None
+    progress = as_progress(progress)
+    splits = (splits or SplitComparison()) if are_compared(dataset) else None
+    told = False
     foregrounds: dict[frozenset[int], str] = {}
     with ThreadPoolExecutor(_THREADS) as pool:
         for start in range(0, len(indices), _BATCH):
@@ -82,14 +86,13 @@ def inspect_all(
                     index, blank = indices[done - 1], {0, inspection.ignore_label}
                     labels = inspection.mask_labels.keys() - blank if dataset.mask_files(index) else set()
                     inspection.findings += splits.add(dataset, index, inspection.look, labels, inspection.mask_classes)
-                (progress or silent)(done, len(indices), "Checking pixels")
+                progress(done, len(indices), "Checking pixels")
                 yield inspection
 
 
 def _ignore_notice(inspection: Inspection) -> Finding:
     message = f"{inspection.ignore_label} is treated as ignore, here and in masks like this one."
-    cause = "By custom 255 among small labels marks outlines or crowds. To make it a class, give --ignore-label none."
-    return Finding(inspection.name, "ignore_label", message, cause, fault=False)
+    return kinds.IGNORE_LABEL(message, sample=inspection.name)
 
 
 def _two_foregrounds(inspection: Inspection, first: dict[frozenset[int], str]) -> Iterator[Finding]:
@@ -99,8 +102,7 @@ def _two_foregrounds(inspection: Inspection, first: dict[frozenset[int], str]) -
     if first.keys() == {frozenset([1]), frozenset([255])}:
         ones, whites = (first[frozenset([label])] for label in (1, 255))
         message = f"The mask of {ones} is 0 and 1, and that of {whites} is 0 and 255. They are read as two classes."
-        cause = "Binary masks were saved by two tools. If they mean one class, save them all with one value."
-        yield Finding(inspection.name, "mask_values", message, cause, fault=False)
+        yield kinds.MASK_VALUES(message, sample=inspection.name)
 
 
 def _inspect(dataset: FileDataset, index: int, *, painted: bool) -> Inspection:
@@ -112,7 +114,8 @@ def _inspect(dataset: FileDataset, index: int, *, painted: bool) -> Inspection:
     except DataError:
         return result
     sample = result.sample = dataset.outline(index, header)
-    result.findings += check_segments(sample, cut=dataset.is_augmented)
+    cut = is_made_by_recipe(dataset, index)
+    result.findings += check_segments(sample, cut=cut)
     result.findings += check_geometry(dataset, index)
     try:
         result.channels = _decode(dataset, index, result) if dataset.image_file(index) else 3
@@ -125,7 +128,7 @@ def _inspect(dataset: FileDataset, index: int, *, painted: bool) -> Inspection:
             result.mask_labels, result.ignore_label = label_counts(mask.labels), mask.ignore_label
             result.mask_classes = mask.classes
             if files:
-                result.findings += check_mask_file(dataset, index, sample, mask, result.mask_labels)
+                result.findings += check_mask_file(dataset, index, sample, mask, result.mask_labels, cut=cut)
     except DataError as error:
         if files:  # A faulty outline has been reported above.
             result.findings.append(unreadable(error, sample.name))
@@ -137,10 +140,9 @@ def _decode(dataset: FileDataset, index: int, result: Inspection) -> int:
     """Decode an image to its end, and return its number of channels."""
     is_flat = dataset.header(index).kind == "image"
     pixels = dataset.preview(index, _LEAST_SIDE) if is_flat else dataset.read(index, mask=False).image
-    result.look = Look.of(pixels) if dataset.splits[index] and has_splits(dataset) else None
+    result.look = ImageLook.of(pixels) if are_compared(dataset) else None
     result.findings += stray_mask(dataset, index, pixels)
     if pixels.dtype.kind == "f" and (count := pixels.size - np.count_nonzero(np.isfinite(pixels))):
         message = f"{count:,} of the image's values are not finite."
-        cause = "NaN often marks missing data, and spreads through any blend."
-        result.findings.append(Finding(result.name, "pixels_not_finite", message, cause, fault=False))
+        result.findings.append(kinds.PIXELS_NOT_FINITE(message, sample=result.name))
     return pixels.shape[-1]

@@ -41,5 +41,7 @@ def by_sample(table: BoxTable, chosen: Any) -> Iterator[tuple[int, int, tuple[in
 
 
 def rows_text(rows: tuple[int, ...], noun: str = "box") -> str:
-    """Write ``box 3`` or ``boxes 3, 4``."""
-    return f"{noun}{'' if len(rows) == 1 else 'es' if noun == 'box' else 's'} {some(rows, 5)}"
+    """Write ``box 3`` or ``boxes 3, 4``. Rows count from 0, and people from 1."""
+    if len(rows) > 1:
+        noun += "es" if noun.endswith("x") else "s"
+    return f"{noun} {some([row + 1 for row in rows], 5)}"

@@ -8,16 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.checks.boxes import OVERSHOOT
+from augscope.checks.kinds import CORNERS_ORDER, KEYPOINT_OUTSIDE, KEYPOINT_VISIBILITY
 from augscope.checks.places import by_sample, located, rows_text
 from augscope.core.findings import Finding
 from augscope.formats import FileDataset
 
 _VALUES_AT_ONCE = 2**22
-_CAUSES = {
-    "keypoint_outside": "The image was cropped or resized without its keypoints. One that has left needs visibility 0.",
-    "keypoint_visibility": "Each keypoint needs three numbers: x, y, and 0 (not labelled), 1 (hidden) or 2 (visible).",
-    "corners_order": "The corners were listed row by row, and not in order around the box.",
-}
 
 
 def check_points(dataset: FileDataset, sizes: NDArray[np.int64]) -> Iterator[Finding]:
@@ -41,17 +37,17 @@ def check_points(dataset: FileDataset, sizes: NDArray[np.int64]) -> Iterator[Fin
             sides = np.diff(corners[:, [0, 1, 2, 3, 0, 1]] @ (1, 1j))
             turns = (sides[:, :-1].conj() * sides[:, 1:]).imag
             twisted[span] = np.where(((turns > 0).sum(axis=1) == 2) & ((turns < 0).sum(axis=1) == 2), 0, -1)
-    for kind, wrong in (("keypoint_outside", outside), ("keypoint_visibility", unknown)):
+    for kind, wrong, what in (
+        (KEYPOINT_OUTSIDE, outside, "is outside the image of {1} × {0}"),
+        (KEYPOINT_VISIBILITY, unknown, "has an unknown visibility"),
+    ):
         for index, start, found in by_sample(table, wrong >= 0):
             point = _keypoint_text(dataset, index, sizes[index], found[0], int(wrong[start + found[0]]))
-            what = f"is outside the image of {sizes[index, 1]} × {sizes[index, 0]}"
-            message = f"A keypoint {what if wrong is outside else 'has an unknown visibility'}: {rows_text(found)}."
-            finding = Finding(dataset.names[index], kind, f"{message} {point}", _CAUSES[kind], rows=found)
-            yield located(dataset, index, finding, keypoints=True)
+            message = f"A keypoint {what.format(*sizes[index])}: {rows_text(found)}. {point}"
+            yield located(dataset, index, kind(message, sample=dataset.names[index], rows=found), keypoints=True)
     for index, _, found in by_sample(table, twisted >= 0):
         message = f"The sides of a rotated box cross: {rows_text(found)}."
-        finding = Finding(dataset.names[index], "corners_order", message, _CAUSES["corners_order"], rows=found)
-        yield located(dataset, index, finding)
+        yield located(dataset, index, CORNERS_ORDER(message, sample=dataset.names[index], rows=found))
 
 
 def _first(wrong: NDArray[np.bool_]) -> NDArray[np.intp]:
@@ -63,4 +59,4 @@ def _keypoint_text(dataset: FileDataset, index: int, size: NDArray[np.int64], ro
     assert boxes.keypoints is not None
     skeleton, (x, y, visibility) = dataset.skeletons.get(int(boxes.labels[row])), boxes.keypoints[row, at]
     name = f" ({skeleton.names[at]})" if skeleton and at < len(skeleton.names) else ""
-    return f"Box {row} has keypoint {at}{name} at ({x:.5g}, {y:.5g}), with visibility {visibility:g}."
+    return f"Box {row + 1} has keypoint {at + 1}{name} at ({x:.5g}, {y:.5g}), with visibility {visibility:g}."

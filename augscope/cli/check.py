@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from augscope.cli import options
+from augscope.cli.reports import ReportOption, save_report
 
 if TYPE_CHECKING:
     from augscope.checks import Finding
@@ -29,10 +31,14 @@ def check(
     ignore_label: options.IgnoreLabelOption = "auto",
     split: options.SplitOption = None,
     as_json: options.JsonOption = False,
+    report: ReportOption = None,
 ) -> None:
     """Say how PATH was read, and what is wrong with its labels. The exit status is 1 if there is a fault."""
     from augscope.checks import check_labels
     from augscope.checks.pixels import inspect_all
+    from augscope.checks.verdict import verdict
+    from augscope.core.errors import DataError
+    from augscope.core.findings import UNREADABLE
 
     dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label, split, quiet=True)
     samples: list[dict[str, Any]] = []
@@ -45,16 +51,19 @@ def check(
             if as_json:
                 samples.append(_describe(dataset, len(samples), inspection))
     if not decoded:
-        from augscope.core.errors import DataError
-
-        reasons = [finding.message for finding in findings if finding.kind == "unreadable"]
+        reasons = [finding.message for finding in findings if finding.kind == UNREADABLE.key]
         raise DataError(" ".join(["No image can be read.", *reasons[:3]]) if len(dataset) > 1 else " ".join(reasons))
     findings.sort(key=lambda finding: not finding.fault)
+    lead = verdict(findings, len(dataset))
     if as_json:
-        report = {"summary": dataset.summary, "classes": dataset.classes, "samples": samples}
-        typer.echo(json.dumps(report | {"findings": [finding.to_dict() for finding in findings]}))
+        result = {"verdict": lead, "summary": dataset.summary, "classes": dataset.classes, "samples": samples}
+        typer.echo(json.dumps(result | {"findings": [finding.to_dict() for finding in findings]}))
     else:
-        options.say(_lines(dataset, findings))
+        options.say([lead, "", *_lines(dataset, findings)])
+    if report:
+        from augscope.drawing.reports.check import check_report
+
+        save_report(report, check_report(dataset, findings))
     if any(finding.fault for finding in findings):
         raise typer.Exit(1)
 
@@ -63,7 +72,9 @@ def _describe(dataset: FileDataset, index: int, inspection: Inspection) -> dict[
     sample, channels = inspection.sample, inspection.channels
     facts: dict[str, Any] = {"name": inspection.name, "shape": None, "dtype": None, "boxes": [], "labels": []}
     facts |= {"split": dataset.splits[index], "keypoints": [], "corners": [], "outlines": []}
+    facts["image_labels"] = [dataset.classes.get(label, label) for label in dataset.image_labels[index]]
     if sample is not None:
+        spacing = [round(each, 6) for each in sample.spacing[1 - sample.image.ndim :]]
         facts |= {
             "kind": sample.kind,
             "shape": [*sample.image.shape[:-1], *([] if channels in (1, None) else [channels])],
@@ -72,9 +83,7 @@ def _describe(dataset: FileDataset, index: int, inspection: Inspection) -> dict[
             "labels": [sample.classes.get(label, label) for label in sample.boxes.labels.tolist()],
             "crowd": sample.boxes.crowd.tolist(),
             "detections": len(sample.detections),
-            "spacing": None
-            if sample.affine is None
-            else [round(each, 6) for each in sample.spacing[-sample.image.ndim + 1 :]],
+            "spacing": None if sample.affine is None else spacing,
         } | _shapes(dataset, index, sample.boxes)
     named = {label: name for label, name in inspection.mask_classes.items() if label in inspection.mask_labels}
     return facts | {
@@ -106,16 +115,21 @@ def _lines(dataset: FileDataset, findings: list[Finding]) -> list[str]:
     from augscope.core.findings import counted
 
     lines = [f"{heading:<11} {text}" for heading, text in dataset.summary.items()]
+    faults = sum(finding.fault for finding in findings)
+    totals = counted(faults, "fault"), counted(len(findings) - faults, "notice"), counted(len(dataset), "sample")
+    return [*lines, *finding_lines(findings), "", "{} and {} in {}.".format(*totals)]
+
+
+def finding_lines(findings: Sequence[Finding], fault_word: str = "Fault") -> Iterator[str]:
+    """Yield the first findings of each kind, under a heading and with their likely causes."""
     groups: dict[tuple[bool, str], list[Finding]] = defaultdict(list)
     for finding in findings:
         groups[finding.fault, finding.kind].append(finding)
     for (fault, kind), group in groups.items():
         shown = group[:_SHOWN_OF_A_KIND]
-        lines += ["", f"{'Fault' if fault else 'Notice'}: {kind} ({len(group):,})"]
-        lines += [f"  {each.sample}: {each.message}" if each.sample else f"  {each.message}" for each in shown]
+        yield ""
+        yield f"{fault_word if fault else 'Notice'}: {kind} ({len(group):,})"
+        yield from (f"  {each.sample}: {each.message}" if each.sample else f"  {each.message}" for each in shown)
         if len(group) > len(shown):
-            lines.append(f"  and {len(group) - len(shown):,} more, which --json lists")
-        lines += [f"  Likely cause: {cause}" for cause in dict.fromkeys(each.cause for each in shown) if cause]
-    faults = sum(finding.fault for finding in findings)
-    totals = counted(faults, "fault"), counted(len(findings) - faults, "notice"), counted(len(dataset), "sample")
-    return [*lines, "", "{} and {} in {}.".format(*totals)]
+            yield f"  and {len(group) - len(shown):,} more, which --json lists"
+        yield from (f"  Likely cause: {cause}" for cause in dict.fromkeys(each.cause for each in shown) if cause)

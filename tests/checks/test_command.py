@@ -5,7 +5,7 @@ import pytest
 from augscope.cli.options import open_set
 from augscope.core.errors import DataError
 from tests.commands import augscope
-from tests.formats.making import BOX, INPUTS, JPEG, SAMPLE_DATA, YOLO_ROW, coco, folder, run_check, square, voc
+from tests.formats.making import BOX, INPUTS, JPEG, SAMPLE_DATA, YOLO_ROW, coco, folder, noise, run_check, square, voc
 
 
 def test_json_describes_each_sample(tmp_path):
@@ -69,4 +69,24 @@ def test_a_flag_that_is_given_twice_drops_nothing_in_silence(tmp_path):
 def test_other_commands_say_that_shapes_were_not_read(tmp_path, capsys):
     shapes = [{"label": "lane", "shape_type": "line", "points": [[1, 1], [9, 9]]}] * 12
     open_set(folder(tmp_path, {"a.jpg": JPEG, "a.json": {"shapes": shapes}}))
-    assert "12 line shapes were not read. The first are in a.json, shape 0" in capsys.readouterr().err
+    assert "12 line shapes were not read. The first are in a.json, shape 1" in capsys.readouterr().err
+
+
+def test_the_verdict_comes_first_and_the_report_shows_the_fault(tmp_path):
+    files = {"a.jpg": JPEG, "a.xml": voc(boxes=[BOX, [90, 10, 130, 20]], name="&lt;b&gt;")}
+    ran = augscope("check", folder(tmp_path / "set", files), "--report", tmp_path / "check.html")
+    verdict = ran.out.splitlines()[0]
+    assert verdict.startswith("1 fault was found in 1 sample. What matters most is that a box reaches past")
+    assert "Outside the image of 100 × 80: box 2, at (90, 10)" in ran.out
+    page = (tmp_path / "check.html").read_text()
+    assert (ran.status, page.count("<img"), "1 fault was found" in page, "<b>" in page) == (1, 2, True, False)
+
+
+def test_classes_of_whole_images_are_printed_and_checked(tmp_path):
+    seeds = {"train/cat/a": 1, "train/dog/b": 1, "train/dog/c": 2, "train/cat/d": 3, "val/cat/e": 4, "train/cat/f": 3}
+    ran = augscope("check", folder(tmp_path, {f"{name}.png": noise(seed) for name, seed in seeds.items()}), "--json")
+    report = json.loads(ran.out)
+    assert [each["image_labels"] for each in report["samples"]] == [[name.split("/")[1]] for name in sorted(seeds)]
+    conflict, lacking = report["findings"]
+    assert (ran.status, conflict["kind"], conflict["sample"]) == (1, "class_conflict", "train/dog/b.png")
+    assert (lacking["kind"], lacking["facts"]) == ("split_class_missing", {"split": "val", "classes": ["dog"]})

@@ -9,7 +9,10 @@ _FOR_UPLOADS = {
     "--normalized": "To read a table another way, press Change beside it under Your files.",
     "": "To choose, say what a file is read as, or remove it, under Your files.",
 }
-_EVERYWHERE = {"--ignore-label": "To make it a class, switch off “Mask label 255 means ignore” on the Data page."}
+_EVERYWHERE = {
+    "--ignore-label": "To make it a class, switch off “Mask label 255 means ignore” on the Data page.",
+    "--val-share": "Raise “Share held out as val”, or fill it in before you train.",
+}
 _TITLES = {
     "doubt_missing": "The model sees an unlabelled object",
     "doubt_class": "The model sees another class",
