@@ -12,29 +12,32 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.batch.folder import Folder, Journal
-from augscope.batch.job import Format, Job
+from augscope.batch import resuming
+from augscope.batch.folder import Journal, OutputFolder
+from augscope.batch.job import ApplyOptions, Job, OutputFormat
+from augscope.batch.leaks import ScoredImages
 from augscope.batch.listing import whole_set_files
-from augscope.batch.notices import notices
-from augscope.batch.rendering import render
-from augscope.batch.sources import Sources
+from augscope.batch.notices import notices, renewal_notices
+from augscope.batch.rendering import RenderWork, render
 from augscope.core import limits
 from augscope.core.device import Device
 from augscope.core.errors import AugscopeError, Failure
+from augscope.core.progress import Progress, as_progress, silent
 from augscope.core.workers import run_chunks
 from augscope.formats import FileDataset
 from augscope.formats.pairing.paths import RECIPE_FILE
 from augscope.formats.writing import yolo
-from augscope.recipe import Recipe
+from augscope.recipe import Augmenter
+
+FAULTS_FILE = ".augscope/faults.txt"
+"""Lists the failures of the last run, of which a terminal shows only the first."""
 
 _log = logging.getLogger("augscope")
 _FEWEST_IN_CHUNK, _MOST_IN_CHUNK = 4, 16
-_LAYOUT = 2
-"""Rises when the output of the same run changes, so that none is resumed in another form than it began in."""
 
 
 class Applied(NamedTuple):
-    """How many draws a run wrote or carried over, how many an earlier one had, and the samples that were left out."""
+    """How many images a run wrote, how many an earlier one had, and what was left out or changed for a fault."""
 
     written: int
     resumed: int
@@ -42,39 +45,43 @@ class Applied(NamedTuple):
 
 
 def apply_recipe(
-    recipe: Recipe,
+    recipe: Augmenter,
     dataset: FileDataset,
     out: str | os.PathLike[str],
     *,
     draws: int = 1,
-    format: Format = "coco",
+    format: OutputFormat = "coco",
     task: yolo.Task | None = None,
     split: str | None = None,
     augment: Collection[str] | None = None,
+    val_share: float | None = None,
     lossless: bool = False,
     device: str = "cpu",
     workers: int | None = 1,
     scheduler: str | None = None,
-    progress: Callable[[int, int], object] | None = None,
+    progress: Callable[..., object] | None = None,
     notify: Callable[[str], object] = _log.warning,
 ) -> Applied:
     """Write a recipe's draws of a dataset's training samples to a folder, or go on where the same call was interrupted.
 
     Parameters
     ----------
-    recipe : Recipe
+    recipe : Recipe or Pipeline
     dataset : FileDataset
     out : path
         A new or empty folder.
     draws : int
         Draws per sample.
-    format : "coco" or "yolo"
-    task : "detect", "segment", "pose" or "obb", optional
-        What YOLO's rows hold; by default, as much of the labels as they can.
+    format : "coco", "yolo" or "folders"
+        A dataset that has only classes of whole images always goes to a folder for each class.
+    task : "detect", "segment", "pose", "obb" or "semantic", optional
+        What YOLO's labels hold; by default, as much of the dataset's as they can.
     split : str, optional
         Write this split alone, and augment it.
     augment : collection of str, optional
         The splits to augment; by default the training split. The others are carried over unchanged.
+    val_share : float, optional
+        Hold this share of the training images out as val, in a dataset that has no such split.
     lossless : bool
         Write PNG where the source is a JPEG too.
     device, workers, scheduler, progress
@@ -86,91 +93,114 @@ def apply_recipe(
         most = min(limits.MAX_DRAWS, limits.MAX_OUTPUTS // len(dataset))
         raise AugscopeError(f"draws must be from 1 to the limit of {most:,} for this dataset, got {draws:,}")
     if scheduler is None:
-        Device.named(device)  # a GPU that cannot be used is reported before anything is written
-    folder = Folder(Path(out).resolve())
+        Device.named(device)  # A GPU that cannot be used is reported before anything is written.
+    folder = OutputFolder(Path(out).resolve())
     if searched := next(filter(folder.path.is_relative_to, map(Path.resolve, dataset.folders)), None):
         raise AugscopeError(f"{out} lies inside {searched}, and would become part of the input. Choose another folder.")
-    job = Job.of(recipe, dataset, format, task, split, augment, draws=draws, lossless=lossless, device=device)
-    run = {
-        "layout": _LAYOUT,
-        "recipe": recipe.to_dict(),
-        "set": dataset.fingerprint(),
-        "splits": {part.folder: [len(part.indices), part.augmented] for part in job.parts},
-        "draws": draws,
-        "format": f"yolo {job.task}" if format == "yolo" else format,
-        "encoding": "lossless" if lossless else "as the source",
-    }
+    report = as_progress(progress)
+    options = ApplyOptions(format, task, split, _as_splits(augment), val_share, draws, lossless)
+    job = Job(recipe, dataset, options, report)
     try:
-        with folder.claimed(run):
-            for notice in notices(job):
-                notify(notice)
-            return _run(job, folder, workers, scheduler, progress or (lambda *_: None))
+        with folder.claimed():
+            _begin(job, folder)
+            for notice in (*notices(job), *renewal_notices(folder)):
+                notify(notice.message)
+            work = RenderWork(job, folder, _scored_images(job, report), device)
+            return _run(work, workers, scheduler, report)
     except OSError as error:
         reason = error.strerror or error
         raise AugscopeError(f"{out} cannot be written: {reason}. Run the same again to go on from here.") from error
 
 
 def preview_notices(
-    recipe: Recipe,
+    recipe: Augmenter,
     dataset: FileDataset,
     *,
-    format: Format = "coco",
+    format: OutputFormat = "coco",
     task: yolo.Task | None = None,
     split: str | None = None,
     augment: Collection[str] | None = None,
+    val_share: float | None = None,
 ) -> list[str]:
     """Return what `apply_recipe` would say before writing, with the same arguments."""
-    return list(notices(Job.of(recipe, dataset, format, task, split, augment)))
+    job = Job(recipe, dataset, ApplyOptions(format, task, split, _as_splits(augment), val_share), silent)
+    return [notice.message for notice in notices(job)]
 
 
-def _run(
-    job: Job, folder: Folder, workers: int | None, scheduler: str | None, report: Callable[[int, int], object]
-) -> Applied:
-    wanted = np.zeros((len(job.dataset), job.draws), np.bool_)
+def _as_splits(augment: Collection[str] | None) -> Collection[str] | None:
+    return [augment] if isinstance(augment, str) else augment
+
+
+def _begin(job: Job, folder: OutputFolder) -> None:
+    """Record the run in its folder, unless that holds another one."""
+    run, earlier = resuming.run_of(job), folder.recorded_run()
+    if earlier is not None:
+        if other := resuming.differences(earlier, run):
+            raise AugscopeError(
+                f"{folder.path} holds the output of another run, which differs in its {' and '.join(other)}. "
+                "Choose another folder."
+            )
+        resuming.check_sources(job, folder, Journal(folder, len(job.dataset) * job.draws))
+        if earlier["layout"] < resuming.LAYOUT:
+            folder.begin_renewal()
+    folder.record_run(run)
+
+
+def _scored_images(job: Job, progress: Progress) -> ScoredImages | None:
+    indices = [*job.members.get("val", ()), *job.members.get("test", ())]
+    if not (indices and job.has_pictures and any(part.is_training for part in job.parts)):
+        return None
+    return ScoredImages(job.dataset, indices, progress)
+
+
+def _run(work: RenderWork, workers: int | None, scheduler: str | None, report: Progress) -> Applied:
+    job, folder = work.job, work.folder
+    wanted = np.zeros(len(job.dataset) * job.draws, np.bool_)
     for part in job.parts:
-        wanted[list(part.indices), : job.draws if part.augmented else 1] = True
-    journal = Journal(folder, wanted.size)
-    done, total = _done(job, folder, journal), int(wanted.sum())
+        wanted[job.items(part)] = True
+    journal = Journal(folder, len(wanted))
+    done = resuming.done_items(job, folder, journal)
     folder.revise(RECIPE_FILE, [job.recipe.to_json()])
-    pending, size = np.flatnonzero(wanted.ravel() & ~done), min(max(job.draws, _FEWEST_IN_CHUNK), _MOST_IN_CHUNK)
-    written, failures = 0, []
-    report(total - len(pending), total)
-    results = run_chunks(
-        render,
-        (job, folder),
-        _Chunks(pending, size),
-        workers=workers,
-        scheduler=scheduler,
-        processes=job.device != "gpu",
+
+    pending = np.flatnonzero(wanted & ~done)
+    size = min(max(job.draws, _FEWEST_IN_CHUNK), _MOST_IN_CHUNK)
+    total = int(wanted.sum())
+    written, resumed = 0, int(done.sum())
+    failures = [*job.screening.failures, *_unknown_mask_labels(job)]
+    report(total - len(pending), total, "Writing")
+    chunks = run_chunks(
+        render, work, _ItemChunks(pending, size), workers=workers, scheduler=scheduler, processes=work.device != "gpu"
     )
-    with closing(results):
-        for number, (records, failed) in enumerate(results, 1):
-            journal.add(records)
-            written += len(records)
-            failures += failed
-            report(min(total - len(pending) + number * size, total), total)
-    for name, pieces in whole_set_files(job, journal).items():
+    with closing(chunks):
+        for number, chunk in enumerate(chunks, 1):
+            journal.add(chunk.records)
+            written += len(chunk.records) - chunk.unchanged
+            resumed += chunk.unchanged
+            failures += chunk.failures
+            report(min(total - len(pending) + number * size, total), total, "Writing")
+
+    listings = whole_set_files(job, journal)
+    for name, pieces in listings.items():
         folder.revise(name, pieces)
-    return Applied(written, int(done.sum()), list(dict.fromkeys(failures)))
+    if folder.is_being_renewed:
+        folder.end_renewal({RECIPE_FILE, *listings, *(name for record in journal for name in record["files"])})
+    failures = list(dict.fromkeys(failures))
+    lines = (f"{name}: {message}\n".removeprefix(": ") for name, message in failures)
+    (folder.path / FAULTS_FILE).write_text("".join(lines), "utf-8", "backslashreplace")
+    return Applied(written, resumed, failures)
 
 
-def _done(job: Job, folder: Folder, journal: Journal) -> NDArray[np.bool_]:
-    """Tell which items an earlier run has finished and still have their files, or refuse if their sources changed."""
-    done, sources = np.zeros(len(job.dataset) * job.draws, np.bool_), Sources(job.dataset, job.unread)
-    for record in journal:
-        for index, checksums in record["sources"]:
-            for file, then, now in zip(sources.files(index), checksums, sources.checksums(index), strict=False):
-                if then != now:
-                    raise AugscopeError(f"{folder.path} was made from another {file.name}. Choose another folder.")
-        done[record["item"]] = all((folder.path / name).exists() for name in record["files"])
-    return done
+def _unknown_mask_labels(job: Job) -> Iterator[Failure]:
+    for label, name in job.semantic.unknown.items() if job.semantic else ():
+        yield Failure(name, f"The mask label {label} has no name, unlike the rest. Training ignores its pixels.")
 
 
-class _Chunks:
+class _ItemChunks:
     """The items in runs of `size`, made as they are asked for."""
 
     def __init__(self, items: NDArray[np.intp], size: int) -> None:
-        self._items, self._starts = items, range(0, len(items), size)
+        self._items = items
+        self._starts = range(0, len(items), size)
 
     def __len__(self) -> int:
         return len(self._starts)

@@ -7,7 +7,7 @@ import json
 import shutil
 import sqlite3
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,10 +21,15 @@ from augscope.core.errors import AugscopeError, DataError
 Record = dict[str, Any]
 """What is known of one written draw of one sample. Its ``item`` is its place in the output."""
 
+_MADE_FOR_ITEMS = ("images", "masks", "labels", "detections")
+
 
 @dataclass(frozen=True)
-class Folder:
-    """A folder in which a file appears whole or not at all, and never in place of someone else's."""
+class OutputFolder:
+    """A folder in which a file appears whole or not at all, and never in place of someone else's.
+
+    One that an earlier version began is *renewed*: all is made again, and a file that differs is moved to `replaced`.
+    """
 
     path: Path
 
@@ -34,33 +39,75 @@ class Folder:
         return self.path / ".augscope"
 
     @cached_property
+    def replaced(self) -> Path:
+        """Where a renewal keeps the files that it takes away."""
+        return self.state / "replaced"
+
+    @cached_property
     def _parts(self) -> Path:
         return self.state / "parts"
 
+    @cached_property
+    def _marker(self) -> Path:
+        return self.state / "run.json"
+
+    @cached_property
+    def _renewal_flag(self) -> Path:
+        return self.state / "renewing"
+
     @contextmanager
-    def claimed(self, run: Mapping[str, Any]) -> Iterator[None]:
-        """Hold a new or empty folder for a run, or one that the very same run began, and keep other runs out of it."""
-        marker, parts = self.state / "run.json", self._parts
+    def claimed(self) -> Iterator[None]:
+        """Hold a new or empty folder, or one that a run has begun, and keep other runs out of it."""
         in_use = self.path.exists() and (not self.path.is_dir() or set(self.path.iterdir()) - {self.state})
-        if in_use and not marker.exists():
+        if in_use and not self._marker.exists():
             raise AugscopeError(
                 f"{self.path} exists and is not an empty folder. Choose another: nothing is overwritten."
             )
         self.state.mkdir(parents=True, exist_ok=True)
         with self._locked():
-            earlier = json.loads(marker.read_bytes()) if marker.exists() else run
-            if other := [name for name, value in run.items() if earlier.get(name) != value]:
-                raise AugscopeError(
-                    f"{self.path} holds the output of another run, which differs in its {' and '.join(other)}. "
-                    "Choose another folder."
-                )
-            shutil.rmtree(parts, ignore_errors=True)  # what an interrupted run was in the middle of writing
-            parts.mkdir()
+            shutil.rmtree(self._parts, ignore_errors=True)  # What an interrupted run was in the middle of writing.
+            self._parts.mkdir()
             try:
-                self.put(marker.relative_to(self.path).as_posix(), json.dumps(run).encode())
                 yield
             finally:
-                shutil.rmtree(parts, ignore_errors=True)
+                shutil.rmtree(self._parts, ignore_errors=True)
+
+    def recorded_run(self) -> dict[str, Any] | None:
+        """Return the description of the run that began the folder, if one did."""
+        content = self._marker.read_bytes() if self._marker.exists() else b""
+        return json.loads(content) if content else None
+
+    def record_run(self, run: Mapping[str, Any]) -> None:
+        """Note which run the folder belongs to."""
+        self._replace(self._marker, json.dumps(run).encode())
+
+    @property
+    def is_being_renewed(self) -> bool:
+        """Whether a renewal has begun and not ended."""
+        return self._renewal_flag.exists()
+
+    def begin_renewal(self) -> None:
+        """Forget what is done."""
+        self._renewal_flag.touch()
+        (self.state / "journal").unlink(missing_ok=True)
+
+    def end_renewal(self, current: Collection[str]) -> None:
+        """Take away the images and labels that are not among the `current` files, and the folders that they leave."""
+        for top in _MADE_FOR_ITEMS:
+            for path in [*sorted((self.path / top).rglob("*"), reverse=True), self.path / top]:
+                name = path.relative_to(self.path).as_posix()
+                if path.is_file() and name not in current:
+                    self._set_aside(name)
+                elif path.is_dir() and not any(path.iterdir()):
+                    path.rmdir()
+        self._renewal_flag.unlink()
+
+    def size(self, name: str) -> int | None:
+        """Return a file's size in bytes, or None if it is not there."""
+        try:
+            return (self.path / name).stat().st_size
+        except FileNotFoundError:
+            return None
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -76,19 +123,17 @@ class Folder:
                 ) from None
             yield
 
-    def put(self, name: str, content: bytes) -> None:
-        """Write a file, unless it is there already. If that one has another content, raise a DataError."""
-        target = self.path / name
-        if not target.exists():
-            with self._part() as part:
-                part.write_bytes(content)
-                try:
-                    part.replace(target)
-                except FileNotFoundError:
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    part.replace(target)
-        elif target.read_bytes() != content:
+    def put(self, name: str, content: bytes) -> bool:
+        """Write a file, and tell whether it is new. If one with another content is there, raise a DataError."""
+        target, size = self.path / name, self.size(name)
+        if size == len(content) and target.read_bytes() == content:
+            return False
+        if size and not self.is_being_renewed:
             raise DataError(f"{target} was not written by this run, and is left as it is.")
+        if size:
+            self._set_aside(name)
+        self._replace(target, content)
+        return True
 
     def revise(self, name: str, pieces: Iterable[str]) -> None:
         """Write a file about the whole dataset. It may replace only an earlier version that nobody has changed."""
@@ -98,13 +143,26 @@ class Folder:
                 file.writelines(pieces)
             receipts.mkdir(exist_ok=True)
             receipt = receipts / _digest(part)
-            if target.exists() and not (receipts / _digest(target)).exists():
+            if self.size(name) and not (receipts / _digest(target)).exists():
                 if receipt.exists():
                     return
                 raise AugscopeError(f"{target} was changed after it was written. Move it away to have it made again.")
             receipt.touch()
             target.parent.mkdir(exist_ok=True)
             part.replace(target)
+
+    def _replace(self, target: Path, content: bytes) -> None:
+        with self._part() as part:
+            part.write_bytes(content)
+            try:
+                part.replace(target)
+            except FileNotFoundError:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                part.replace(target)
+
+    def _set_aside(self, name: str) -> None:
+        (self.replaced / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.path / name).replace(self.replaced / name)
 
     @contextmanager
     def _part(self) -> Iterator[Path]:
@@ -124,7 +182,7 @@ def _digest(path: Path) -> str:
 class Journal:
     """A line for each record, added once its files are in place. Only the lines' offsets stay in memory."""
 
-    def __init__(self, folder: Folder, items: int) -> None:
+    def __init__(self, folder: OutputFolder, items: int) -> None:
         self._path = folder.state / "journal"
         self._offsets = np.full(items, -1, np.int64)
         self._end = 0

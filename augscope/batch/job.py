@@ -6,166 +6,196 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal, get_args
+
+import numpy as np
 
 from augscope.batch.contents import Contents
-from augscope.batch.naming import output_stems
-from augscope.core.errors import AugscopeError
-from augscope.core.sample import SPLITS, Split
+from augscope.batch.mask_numbers import SemanticClasses, following_boxes
+from augscope.batch.naming import class_folders, output_stems
+from augscope.batch.parts import Part, divide, with_held_out
+from augscope.batch.screening import Screening, screen
+from augscope.checks.labels import unknown_classes
+from augscope.core.errors import AugscopeError, DataError, RecipeError
+from augscope.core.progress import Progress
+from augscope.core.sample import Split
 from augscope.formats import FileDataset
-from augscope.formats.writing import yolo
-from augscope.recipe import Recipe
+from augscope.formats.writing import coco, yolo
+from augscope.recipe import Augmenter
 
-Format = Literal["coco", "yolo"]
-
-UNSPLIT = "unsplit"
-"""The folder of the samples that are in none of a dataset's splits."""
+OutputFormat = Literal["coco", "yolo", "folders"]
 
 _FIRST_CHANNEL = re.compile(r"_0000(?=(\.\w+){1,2}$)")
 
 
-def _has_pictures(recipe: Recipe) -> bool:
-    """Tell whether a recipe's output has images, masks and labels, as it does unless the recipe only suppresses."""
-    steps = recipe.active_steps
-    return any(step.changes_picture for step in steps) or not any(step.op == "nms" for step in steps)
-
-
 @dataclass(frozen=True)
-class Part:
-    """The samples of one split. Their `folder` is empty in a dataset without splits."""
+class ApplyOptions:
+    """The arguments of `apply_recipe` that decide what is written."""
 
-    split: Split | None
-    folder: str
-    indices: Sequence[int]
-    augmented: bool
-    labelled: bool
-    """Whether a label file speaks of any of them."""
+    format: OutputFormat = "coco"
+    task: yolo.Task | None = None
+    split: str | None = None
+    augment: Collection[str] | None = None
+    val_share: float | None = None
+    draws: int = 1
+    lossless: bool = False
 
-
-def _parts(dataset: FileDataset, split: str | None, augment: Collection[str] | None, *, pictures: bool) -> list[Part]:
-    """Return what is written of a dataset, with the arguments of `apply_recipe`. Detections alone are not divided."""
-    for name in augment or ():
-        dataset.indices_of(name)  # says which splits there are, if this is none
-        if split not in (None, name):
-            raise AugscopeError(f"The split {name} cannot be augmented, since only {split} is to be written.")
-    if not pictures or list(dataset.members) == [None]:
-        return [Part(None, "", dataset.indices_of(split), augmented=True, labelled=True)]
-    dataset.indices_of(split)
-    training = "train" if "train" in dataset.members else None
-    augmented: Collection[str | None] = [split or training] if augment is None else augment
-    return [
-        Part(name, name or UNSPLIT, indices, name in augmented, bool(dataset.labelled[list(indices)].any()))
-        for name in (*SPLITS, None)
-        if (indices := dataset.members.get(name)) and split in (None, name)
-    ]
+    def __post_init__(self) -> None:
+        if self.format not in get_args(OutputFormat):
+            raise AugscopeError(f"format must be coco, yolo or folders, got {self.format!r}")
+        if self.task is not None and (self.format != "yolo" or self.task not in yolo.TASKS):
+            raise AugscopeError(f"task is for the format yolo, and one of {', '.join(yolo.TASKS)}; got {self.task!r}")
+        if self.val_share is not None and self.split is not None:
+            raise AugscopeError(f"No images can be held out for val, since only {self.split} is to be written.")
 
 
-@dataclass(frozen=True, eq=False)
 class Job:
     """All that a worker needs. Item k is draw ``k % draws`` of sample ``k // draws``.
 
-    A sample that is carried over has only the item of draw 0.
+    A sample that is copied has only the item of draw 0.
     """
 
-    recipe: Recipe
-    dataset: FileDataset
-    parts: Sequence[Part]
-    contents: Contents
-    format: Format
-    task: yolo.Task
-    draws: int = 1
-    lossless: bool = False
-    device: str = "cpu"
+    def __init__(self, recipe: Augmenter, dataset: FileDataset, options: ApplyOptions, progress: Progress) -> None:
+        self.recipe = recipe
+        self.dataset = dataset
+        self.options = options
+        self.draws = options.draws
+        self.has_detections = bool(recipe.suppressions)
+        self.has_pictures = bool(recipe.augmentations) or not recipe.suppressions
+        self.splits = dataset.splits if options.val_share is None else with_held_out(dataset, options.val_share)
+        self.parts = divide(dataset, self.splits, options.split, options.augment)
+        if not self.has_pictures:  # Detections alone are not divided.
+            self.parts = [Part(None, "", dataset.indices_of(options.split), augmented=True)]
+        indices = [index for part in self.parts for index in part.indices]
+        self.contents = Contents.of(dataset, indices, recipe, pictures=self.has_pictures)
+        self.format = self._chosen_format()
+        self.task = self._chosen_task()
+        self.screening = (
+            screen(dataset, self.parts, progress) if self.has_pictures else Screening(failures=dataset.unread)
+        )
+        self._refuse_in_good_time(indices)
+        self.semantic = SemanticClasses.of(dataset, indices, progress) if self.task == "semantic" else None
 
-    @classmethod
-    def of(
-        cls,
-        recipe: Recipe,
-        dataset: FileDataset,
-        format: Format,
-        task: yolo.Task | None,
-        split: str | None,
-        augment: Collection[str] | None,
-        **options: Any,
-    ) -> Job:
-        """Check the arguments of `apply_recipe`, and look at the dataset."""
-        if format not in ("coco", "yolo"):
-            raise AugscopeError(f"format must be coco or yolo, got {format!r}")
-        if task is not None and (format != "yolo" or task not in yolo.TASKS):
-            raise AugscopeError(f"task is for the format yolo, and one of {', '.join(yolo.TASKS)}; got {task!r}")
-        pictures = _has_pictures(recipe)
-        parts = _parts(dataset, split, [augment] if isinstance(augment, str) else augment, pictures=pictures)
-        contents = Contents.of(dataset, [index for part in parts for index in part.indices], recipe, pictures=pictures)
-        if task == "pose" and not contents.labels.keypoints:
+    def _refuse_in_good_time(self, indices: Sequence[int]) -> None:
+        """Raise what would leave a folder that is of no use, and that the mended run could not go on with."""
+        refusal = next((finding for finding in self.contents.findings if finding.fault), None)
+        if refusal and any(part.augmented for part in self.parts):
+            raise RecipeError(f"{refusal.message} {refusal.cause}".strip())
+        if all(index in self.screening.refused for index in indices):
+            raise DataError(f"No sample can be written. {self.screening.refused[indices[0]]}")
+
+    def _chosen_format(self) -> OutputFormat:
+        """Neither COCO nor YOLO's rows hold the class of a whole image."""
+        dataset = self.dataset
+        if self.options.format == "folders" and not (dataset.has_image_labels and self.has_pictures):
+            raise AugscopeError("The format folders needs images with classes, and a recipe that makes images.")
+        only_classes = dataset.has_image_labels and not (dataset.has_boxes or dataset.has_masks)
+        return "folders" if only_classes and self.has_pictures else self.options.format
+
+    def _chosen_task(self) -> yolo.Task | None:
+        asked, labels = self.options.task, self.contents.labels
+        if self.format != "yolo":
+            return None
+        is_flat = self.contents.kinds.keys() <= {"image"} and not self.has_channel_files(self.parts[0].indices[0])
+        has_flat_masks = self.dataset.has_masks and is_flat and self.has_pictures
+        if asked == "pose" and not labels.keypoints:
             raise AugscopeError("The task pose needs keypoints, and this dataset has none.")
-        return cls(recipe, dataset, parts, contents, format, task or contents.labels.task, **options)
-
-    @cached_property
-    def has_detections(self) -> bool:
-        """Whether the output has detections."""
-        return any(step.op == "nms" for step in self.recipe.active_steps)
-
-    @cached_property
-    def has_pictures(self) -> bool:
-        """Whether it has images, masks and labels."""
-        return _has_pictures(self.recipe)
+        if asked == "semantic" and not has_flat_masks:
+            raise AugscopeError("The task semantic needs flat images with masks, and this dataset has none.")
+        return asked or ("semantic" if has_flat_masks and not labels.objects else labels.task)
 
     @property
     def has_splits(self) -> bool:
-        """Whether it has a folder for each split."""
+        """Whether the output has a folder for each split."""
         return bool(self.parts[0].folder)
 
     @cached_property
-    def keeps_unlabelled(self) -> bool:
-        """Whether an image that no label file speaks of stays so, or is written as one without objects."""
-        return self.has_splits and bool(self.dataset.labelled.any())
+    def members(self) -> Mapping[Split | None, Sequence[int]]:
+        """The indices of each split, once any have been held out."""
+        members: dict[Split | None, list[int]] = {}
+        for index, split in enumerate(self.splits):
+            members.setdefault(split, []).append(index)
+        return members
 
     @cached_property
-    def unread(self) -> dict[str, str]:
-        """Why a sample's label file could not be read, by the sample's name."""
-        return dict(self.dataset.unread)
+    def unlabelled(self) -> frozenset[int]:
+        """The samples of which nobody has said what the output's labels are to say. A trainer would see background."""
+        dataset = self.dataset
+        if not self.has_pictures:
+            return frozenset()
+        if self.format == "folders":
+            lacking = np.array([not labels for labels in dataset.image_labels])
+            lacking &= ~dataset.labelled | (not self.has_several_classes)
+        elif self.task == "semantic" and not dataset.has_boxes:
+            lacking = np.array([not dataset.mask_files(index) for index in range(len(dataset))])
+        elif self.format == "yolo" and dataset.has_boxes:
+            lacking = ~dataset.labelled
+        else:
+            lacking = dataset.unmentioned
+        return frozenset(np.flatnonzero(lacking | dataset.labels_unread).tolist())
+
+    def items(self, part: Part) -> list[int]:
+        """Return the items that are to be written of a part. An unlabelled image is never augmented."""
+        if not part.augmented:
+            return [index * self.draws for index in part.indices]
+        known = (index for index in part.indices if index not in self.unlabelled or index in self.screening.refused)
+        return [index * self.draws + draw for index in known for draw in range(self.draws)]
 
     @cached_property
     def classes(self) -> Mapping[int, str]:
-        """The name of every box label."""
-        return self.dataset.all_classes
+        """The name of each class of boxes. Where none has a name, their numbers serve."""
+        dataset = self.dataset
+        if not dataset.classes:
+            return dataset.all_classes
+        used = set(np.unique(dataset.rows().table.labels).tolist()).difference(unknown_classes(dataset))
+        return {label: str(label) for label in used} | dict(dataset.classes)
 
     @cached_property
-    def label_rows(self) -> yolo.Schema:
+    def category_shift(self) -> int:
+        """What is added to a class's number to give its COCO id. Detections alone must still fit the input's labels."""
+        used = np.unique(self.dataset.rows().table.labels).tolist()
+        return coco.category_shift(self.dataset.all_classes, used) if self.has_pictures else 0
+
+    @cached_property
+    def label_rows(self) -> yolo.RowLayout:
         """What YOLO's label files hold."""
-        return yolo.Schema(self.classes, self.task, self.contents.labels.keypoints)
+        numbers = yolo.numbering(self.classes, self.dataset.all_classes)
+        return yolo.RowLayout(numbers, self.task or "detect", self.contents.labels.keypoints)
 
     @cached_property
-    def detection_rows(self) -> yolo.Schema:
+    def detection_rows(self) -> yolo.RowLayout:
         """What YOLO's files of detections hold."""
-        return yolo.Schema(self.classes, self.contents.detections.task, self.contents.detections.keypoints)
+        found = self.contents.detections
+        return yolo.RowLayout(self.label_rows.numbers, found.task, found.keypoints)
 
     @cached_property
     def mask_numbers(self) -> dict[int, int]:
-        """The mask labels that change, with their new values.
-
-        Masks that are numbered as the boxes are follow those to YOLO's numbers, plus 1 since 0 is the background. Any
-        label that was in the way takes a place that came free.
-        """
-        names = {label: name for label, name in self.contents.mask_classes.items() if label}
-        if self.format != "yolo" or not names:
+        """The labels that change in masks that are written beside YOLO's rows."""
+        if self.format != "yolo":
             return {}
-        for shift in (0, 1):
-            if all(self.classes.get(label - shift) == name for label, name in names.items()):
-                labels = (label for label in self.classes if label + shift > 0)
-                moves = {label + shift: self.label_rows.numbers[label] + 1 for label in labels}
-                in_the_way, freed = set(moves.values()) - set(moves), set(moves) - set(moves.values())
-                moves |= dict(zip(sorted(in_the_way), sorted(freed), strict=True))
-                return {old: new for old, new in moves.items() if old != new}
-        return {}
+        return following_boxes(self.contents.mask_classes, self.classes, self.label_rows.numbers)
+
+    @cached_property
+    def has_several_classes(self) -> bool:
+        """Whether some image has more classes than one, so that folders cannot say them."""
+        return any(len(labels) > 1 for labels in self.dataset.image_labels)
+
+    @cached_property
+    def class_folders(self) -> Mapping[int, str]:
+        """The folder of each class of whole images."""
+        used = {label for labels in self.dataset.image_labels for label in labels}
+        return class_folders({label: str(label) for label in used} | dict(self.dataset.classes))
 
     @cached_property
     def _places(self) -> dict[int, tuple[Part, str]]:
-        return {
-            index: (part, f"{part.folder}/{stem}".removeprefix("/"))
-            for part in self.parts
-            for index, stem in zip(part.indices, output_stems(list(map(self._name, part.indices))), strict=True)
-        }
+        places = {}
+        for part in self.parts:
+            names = list(map(self._name, part.indices))
+            if self.format == "folders":  # The source's folders are its classes, and a draw may have another.
+                names = [name.rpartition("/")[2] for name in names]
+            for index, stem in zip(part.indices, output_stems(names), strict=True):
+                places[index] = part, stem
+        return places
 
     def _name(self, index: int) -> str:
         name = self.dataset.names[index]
@@ -174,24 +204,28 @@ class Job:
     def has_channel_files(self, index: int) -> bool:
         """Tell whether an image is stored, and so written, as nnU-Net's CASE_0000, CASE_0001 and so on."""
         is_declared = self.dataset.channel_names and _FIRST_CHANNEL.search(self.dataset.names[index])
-        return bool(is_declared) or len(self.dataset.image_files(index)) > 1
+        return bool(is_declared) or bool(self.dataset.channel_files(index))
 
     @cached_property
     def _first_with_mask(self) -> dict[object, int]:
         indices = reversed(range(len(self.dataset)))
-        return {(self.dataset.splits[at], files): at for at in indices if (files := self.dataset.mask_files(at))}
+        return {(self.splits[at], files): at for at in indices if (files := self.dataset.mask_files(at))}
 
     def part(self, index: int) -> Part:
         """Return the part that a sample is in."""
         return self._places[index][0]
 
+    def is_training(self, index: int) -> bool:
+        """Tell whether a sample is written for a model to learn from."""
+        return index in self._places and self.part(index).is_training
+
     def stem(self, item: int) -> str:
-        """Return an item's path below ``images/``, without an extension."""
+        """Return an item's path within its split's folder, without an extension."""
         index, draw = divmod(item, self.draws)
         part, stem = self._places[index]
         return f"{stem}_{draw}" if part.augmented and self.draws > 1 else stem
 
     def drawn_as(self, index: int) -> str:
         """Return the name that decides a sample's draws. Images that share a mask are one case, and get the same."""
-        case = self.dataset.splits[index], self.dataset.mask_files(index)
+        case = self.splits[index], self.dataset.mask_files(index)
         return self.dataset.names[self._first_with_mask.get(case, index) if self.has_pictures else index]

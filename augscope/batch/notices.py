@@ -4,25 +4,41 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from augscope.batch.job import UNSPLIT, Job
-from augscope.core.findings import counted
+from augscope.batch.folder import OutputFolder
+from augscope.batch.job import Job
+from augscope.batch.kinds import EARLIER_OUTPUT, FAULT_COPIED, NOT_WRITTEN, SPLITS_WRITTEN, UNLABELLED_IMAGES
+from augscope.batch.parts import UNSPLIT
+from augscope.core.findings import Finding, counted, some
+from augscope.formats.writing import yolo
 from augscope.recipe import left_out
 
 _KEPT_BY_COCO = "--format coco keeps them."
+_MOST_FAULTS = 10
 
 
-def notices(job: Job) -> Iterator[str]:
-    """Yield, as plain sentences, what is augmented and what the output cannot hold."""
-    if job.has_pictures:
-        yield from left_out(job.contents.left_out)
-        yield from sorted(job.contents.cautions) if any(part.augmented for part in job.parts) else ()
-        yield from _splits(job)
-        yield from _unlabelled(job)
-        yield from _yolo(job) if job.format == "yolo" else _coco(job)
-    if faults := [each for each in job.dataset.findings if each.fault and each.kind != "unreadable"]:
-        yield (
-            f"The dataset was read with {counted(len(faults), 'fault')}, and what was not read is not written. "
-            f"augscope check lists them; the first is: {faults[0].message}"
+def notices(job: Job) -> Iterator[Finding]:
+    """Yield what is augmented, what the output cannot hold, and the faults that are copied."""
+    if not job.has_pictures:
+        return
+    yield from map(NOT_WRITTEN, left_out(job.contents.left_out))
+    if any(part.augmented for part in job.parts):
+        yield from sorted(job.contents.findings, key=lambda finding: finding.message)
+    yield from map(SPLITS_WRITTEN, _splits(job))
+    yield from map(UNLABELLED_IMAGES, _unlabelled(job))
+    yield from map(NOT_WRITTEN, {"coco": _coco, "yolo": _yolo, "folders": _folders}[job.format](job))
+    if job.dataset.has_image_labels and job.format != "folders":
+        yield NOT_WRITTEN("The classes of whole images are only in sources.jsonl. --format folders sorts by them.")
+    yield from job.screening.copied[:_MOST_FAULTS]
+    if more := len(job.screening.copied[_MOST_FAULTS:]):
+        yield FAULT_COPIED(f"And {counted(more, 'more fault')}, which augscope check lists.")
+
+
+def renewal_notices(folder: OutputFolder) -> Iterator[Finding]:
+    """Say what becomes of a folder that an earlier version began."""
+    if folder.is_being_renewed:
+        yield EARLIER_OUTPUT(
+            "An earlier version began this folder, so each file is compared with what is right today. "
+            f"One that differs is replaced, and kept in {folder.replaced}."
         )
 
 
@@ -31,70 +47,76 @@ def _splits(job: Job) -> Iterator[str]:
         chosen = (part for part in job.parts if part.augmented == augmented)
         return ", ".join(f"{part.folder} ({counted(len(part.indices), 'image')})" for part in chosen)
 
-    if not job.has_splits:
-        if job.format == "yolo":
-            yield (
-                "The dataset has no splits, so data.yaml names one folder as both train and val. "
-                "Point val at images that were held out before you trust a score."
-            )
-        return
-    if not listed(augmented=True):
+    if not any(part.augmented for part in job.parts):
         yield f"Nothing is augmented: there is no training split. --augment {job.parts[0].folder} augments that one."
     if carried := listed(augmented=False):
         yield f"Carried over unchanged: {carried}."
-    if any(part.split is None for part in job.parts):
-        yield f"The images that are in no split go to images/{UNSPLIT}."
+    if job.has_splits and any(part.split is None for part in job.parts):
+        yield f"The images that are in no split go to a folder called {UNSPLIT}."
     if job.format == "yolo" and not any(part.split == "val" for part in job.parts):
-        yield "No val split is written, so val is empty in data.yaml. Fill it in before you train."
+        remedy = "Fill it in" if job.options.split else "Give --val-share 0.2 to hold images out, or fill it in"
+        yield f"No val split is written, so val is empty in data.yaml. {remedy} before you train."
+    if job.dataset.channel_names and job.dataset.has_masks:
+        yield "Copy splits_final.json to the dataset's folder in nnUNet_preprocessed, or folds will share cases."
 
 
 def _unlabelled(job: Job) -> Iterator[str]:
-    if not job.dataset.labelled.any():
-        return
     for part in job.parts:
-        names = (job.dataset.names[index] for index in part.indices if not job.dataset.labelled[index])
-        if count := sum(name not in job.unread for name in names):
-            if not job.keeps_unlabelled:
-                fate = "They are written as backgrounds."
-            elif job.format == "coco":
-                fate = "No annotation file lists them."
-            else:
-                fate = "They get no label file" + (
-                    "." if part.split == "test" else ", which YOLO takes for background."
-                )
-            yield f"No label file speaks of {counted(count, 'image')}{part.folder and ' in '}{part.folder}. {fate}"
+        indices = (index for index in part.indices if index in job.unlabelled and index not in job.screening.refused)
+        if not (names := [job.dataset.names[index] for index in indices]):
+            continue
+        if part.augmented:
+            fate = "They are left out, since their objects would be taught as background. An empty label keeps one."
+        elif job.format == "yolo" and job.task != "semantic" and part.split == "val":
+            fate = "They get no label file, which YOLO takes for background."
+        else:
+            fate = "They are copied without labels."
+        where = f" in {part.folder}" if part.folder else ""
+        yield f"No labels are given for {counted(len(names), 'image')}{where}: {some(names)}. {fate}"
+
+
+def _folders(job: Job) -> Iterator[str]:
+    if job.has_several_classes:
+        yield "Some images have several classes, so each split's metadata.jsonl lists them in place of folders."
+    elif any(step.traits.partners for step in job.recipe.augmentations):
+        yield "A mixed image goes to the class that fills most of it. sources.jsonl has its soft targets."
+    if job.dataset.has_boxes or job.dataset.has_masks:
+        yield f"Class folders hold no boxes or masks, so they are left out. {_KEPT_BY_COCO}"
 
 
 def _coco(job: Job) -> Iterator[str]:
     shapes = job.contents.labels
     if shapes.rotated:
         yield 'COCO has no rotated boxes. Each is written as its upright box, with its "corners" beside that.'
-    if shapes.outlines and (bare := shapes.objects - shapes.outlines - shapes.rotated) > 0:
-        yield f"{_of(bare, shapes.objects)} have no outline, and a loader that draws masks stops at those."
+    if shapes.outlines and shapes.bare:
+        yield f"{_of(shapes.bare, shapes.objects)} have no outline, and a loader that draws masks stops at those."
 
 
 def _yolo(job: Job) -> Iterator[str]:
     shapes, skeletons, task = job.contents.labels, job.contents.skeletons, job.task
-    if job.dataset.has_masks and not shapes.objects:
-        yield "The dataset has masks and no objects, so YOLO's label files are empty. The masks are written to masks/."
+    if task == "semantic":
+        if shapes.objects:
+            yield f"YOLO's semantic task holds no objects, so they are left out. {_KEPT_BY_COCO}"
+        return
     if shapes.crowds:
         yield f"YOLO has no crowd regions, so they are left out. {_KEPT_BY_COCO}"
-    kinds = ("segment", "outlines", shapes.outlines), ("pose", "keypoints", shapes.posed)
-    for holder, what, count in (*kinds, ("obb", "rotated boxes", shapes.rotated)):
-        if count and task != holder:
+    for holders, what, count in (
+        (["segment"], "outlines", shapes.outlines),
+        (["pose"], "keypoints", shapes.posed),
+        (["obb", "segment"], "rotated boxes", shapes.rotated),
+    ):
+        if count and task not in holders:
             yield (
                 f"YOLO's {task} rows hold no {what}, so those of {counted(count, 'object')} are left out. "
-                f"--task {holder} or {_KEPT_BY_COCO}"
+                f"--task {holders[0]} or {_KEPT_BY_COCO}"
             )
-    if task == "segment":
-        yield "YOLO's segment rows have no box of their own: it is read as the bounds of the outline."
-        if shapes.bitmaps:
-            yield f"YOLO has no bitmaps, so those of {counted(shapes.bitmaps, 'object')} are traced as polygons."
-        if bare := shapes.objects - shapes.outlines:
-            yield f"{_of(bare, shapes.objects)} have no outline, and get their box as one. --task detect writes boxes."
+    if task == "segment" and shapes.bitmaps:
+        yield f"YOLO has no bitmaps, so those of {counted(shapes.bitmaps, 'object')} are traced as polygons."
+    if task == "segment" and shapes.bare:
+        yield f"{_of(shapes.bare, shapes.objects)} have no outline, and get their box. --task detect writes boxes."
     if task == "pose" and any(skeleton.edges for skeleton in skeletons.values()):
         yield f"YOLO has no place for a skeleton's lines, so they are left out. {_KEPT_BY_COCO}"
-    if task == "pose" and not job.label_rows.flip_idx(skeletons):
+    if task == "pose" and not yolo.flip_idx(skeletons, shapes.keypoints):
         yield "No one pairing of left and right keypoints is known, so data.yaml has no flip_idx."
     for kind in ("clip", "volume"):
         if count := job.contents.kinds[kind]:

@@ -1,25 +1,28 @@
-"""Reading the input for a run: only whole samples, and with a note of what was read."""
+"""Reading the input for a run: only samples that are fit to be written, and with a note of what was read."""
 
 from __future__ import annotations
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
+from augscope.batch.job import Job
+from augscope.batch.leaks import ScoredImages
 from augscope.core.errors import DataError
 from augscope.core.sample import Dataset, Sample, Split
-from augscope.formats import FileDataset
 from augscope.formats.storage.files import File
 
 
 class Sources(Dataset):
-    """A dataset in which a sample that has lost its mask or its labels cannot be read, as a partner neither.
+    """A job's dataset, in which a sample that must not be written cannot be read, as a partner neither.
 
-    Written without them, its objects would pass for background. `used` collects the indices of what has been read.
+    `used` collects the indices of what has been read.
     """
 
-    def __init__(self, dataset: FileDataset, unread: Mapping[str, str]) -> None:
-        self._dataset, self._unread = dataset, unread
+    def __init__(self, job: Job, scored: ScoredImages | None = None) -> None:
+        self._job = job
+        self._dataset = job.dataset
+        self._scored = scored
         self._checksums: dict[int, list[int]] = {}
         self.used: set[int] = set()
 
@@ -29,7 +32,11 @@ class Sources(Dataset):
 
     @property
     def splits(self) -> Sequence[Split | None]:
-        return self._dataset.splits
+        return self._job.splits
+
+    @property
+    def unknown_labels(self) -> Collection[int]:
+        return self._job.unlabelled
 
     @cached_property
     def positions(self) -> Mapping[str, int]:
@@ -37,18 +44,20 @@ class Sources(Dataset):
 
     @cached_property
     def members(self) -> Mapping[Split | None, Sequence[int]]:
-        return self._dataset.members
+        return self._job.members
 
     def read(self, index: int, *, image: bool = True, mask: bool = True) -> Sample:
-        if reason := self._unread.get(self.names[index]):
+        if reason := self._job.screening.refused.get(index):
             raise DataError(reason)
         sample = self._dataset.read(index, image=image, mask=mask)
         if mask and sample.mask is None and (files := self._dataset.mask_files(index)):
-            self._dataset.read_mask(index)  # says what is wrong with it, if that is not its size
+            self._dataset.read_mask(index)  # Says what is wrong with it, if that is not its size.
             raise DataError(f"Its mask {files[0].name} has another size.")
+        if image:
+            self._refuse_leak(index, sample)
         if image or mask:
             self.used.add(index)
-        return sample
+        return self._job.screening.mended(index, sample).but(split=self.splits[index])
 
     def files(self, index: int) -> list[File]:
         """Return a sample's image and mask files."""
@@ -59,3 +68,9 @@ class Sources(Dataset):
         if index not in self._checksums:
             self._checksums[index] = [zlib.crc32(file.read_bytes()) for file in self.files(index)]
         return self._checksums[index]
+
+    def _refuse_leak(self, index: int, sample: Sample) -> None:
+        if self._scored is None or not self._job.is_training(index):
+            return
+        if (other := self._scored.copy_of(self._dataset, sample.image)) is not None:
+            raise DataError(f"It is identical to {self.names[other]} in {self.splits[other]}, and would leak it.")

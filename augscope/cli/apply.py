@@ -9,21 +9,25 @@ import typer
 from augscope.cli import options, recipe_options
 from augscope.core.errors import DataError
 
+_MOST_FAILURES = 50
 
-class LabelFormat(StrEnum):
+
+class FormatChoice(StrEnum):
     """How the output's labels are written."""
 
     coco = "coco"
     yolo = "yolo"
+    folders = "folders"
 
 
-class Task(StrEnum):
-    """What YOLO's rows hold."""
+class TaskChoice(StrEnum):
+    """What YOLO's labels hold."""
 
     detect = "detect"
     segment = "segment"
     pose = "pose"
     obb = "obb"
+    semantic = "semantic"
 
 
 def apply(
@@ -31,9 +35,9 @@ def apply(
     path: options.SetPath,
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder.", show_default=False)],
     draws: recipe_options.DrawsOption = 1,
-    label_format: Annotated[LabelFormat, typer.Option("--format", help="How labels are written.")] = LabelFormat.coco,
+    label_format: Annotated[FormatChoice, typer.Option("--format", help="How labels are written.")] = FormatChoice.coco,
     task: Annotated[
-        Task | None, typer.Option("--task", help="What YOLO's rows hold.", show_default="what the labels have")
+        TaskChoice | None, typer.Option("--task", help="What YOLO's labels hold.", show_default="what the labels have")
     ] = None,
     split: options.SplitOption = None,
     augment: Annotated[
@@ -44,6 +48,10 @@ def apply(
             help="A split to augment; give it once for each. The others are carried over unchanged.",
             show_default="train",
         ),
+    ] = None,
+    val_share: Annotated[
+        float | None,
+        typer.Option("--val-share", metavar="SHARE", help="Hold this share of the images out as val, unaugmented."),
     ] = None,
     lossless: Annotated[bool, typer.Option("--lossless", help="Write PNG where the source is a JPEG too.")] = False,
     device: recipe_options.DeviceOption = recipe_options.DeviceChoice.auto,
@@ -56,8 +64,9 @@ def apply(
     normalized: options.NormalizedOption = None,
     ignore_label: options.IgnoreLabelOption = "auto",
 ) -> None:
-    """Write RECIPE's draws of PATH to OUT, or resume that. The exit status is 1 if some samples failed."""
+    """Write RECIPE's draws of PATH to OUT, or resume that. The exit status is 1 if a fault changed the output."""
     from augscope.batch import apply_recipe
+    from augscope.batch.applying import FAULTS_FILE
     from augscope.core.findings import counted
 
     steps = recipe_options.read_recipe(recipe)
@@ -69,20 +78,26 @@ def apply(
             dataset,
             out,
             draws=draws,
-            format="yolo" if label_format is LabelFormat.yolo else "coco",
+            format=label_format.value,
             task=task.value if task else None,
             split=split.value if split else None,
             augment=augment or None,
+            val_share=val_share,
             lossless=lossless,
             device=device.value,
             workers=workers,
             scheduler=scheduler,
-            progress=lambda done, total: progress(done, total, "Writing"),
+            progress=progress,
             notify=lambda notice: options.say([notice], err=True),
         )
+    faults = list(dict.fromkeys(text if name in text else f"{name}: {text}" for name, text in applied.failures))
     if not applied.written + applied.resumed:
-        raise DataError(f"No sample could be written. {applied.failures[0].message}")
+        raise DataError(" ".join(["No sample could be written.", *faults[:1]]))
     earlier = f", beside {applied.resumed:,} from an earlier run" if applied.resumed else ""
-    noun = "draw" if list(dataset.members) == [None] else "image"
+    noun = "draw" if list(dataset.members) == [None] and val_share is None else "image"
     options.say([f"Wrote {counted(applied.written, noun)} to {out}{earlier}."])
-    recipe_options.report_failures([*dataset.unread, *applied.failures])
+    options.say((f"Fault: {line}" for line in faults[:_MOST_FAILURES]), err=True)
+    if more := len(faults[_MOST_FAILURES:]):
+        options.say([f"and {more:,} more. {out / FAULTS_FILE} lists them all."], err=True)
+    if faults:
+        raise typer.Exit(1)

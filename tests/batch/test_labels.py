@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco_mask
 
-from augscope import Boxes, Recipe, Sample, load_dataset
+from augscope import Boxes, Recipe, load_dataset
 from augscope.batch import apply_recipe
 from augscope.core.shapes import Outline, Skeleton
-from augscope.formats.writing import writable, yolo
+from augscope.formats.writing import yolo
 from augscope.formats.writing.polygons import single_ring
 from tests.batch.datasets import OBJECTS, TURNED, own_masks, rendered, split_dataset
 from tests.export.recipes import CROP, GRID
-from tests.formats.making import HEIGHT, JPEG, PIXELS, WIDTH, coco, faults, folder, square, written
+from tests.formats.making import HEIGHT, JPEG, WIDTH, coco, faults, folder, square, written
 
 RECIPE = Recipe(steps=[{"op": "resize", "size": [120, 110]}, {"op": "cutmix"}, CROP])
 
@@ -58,22 +58,17 @@ def test_objects_come_back_as_they_were_rendered(task, label_format, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
-def test_no_object_is_written_whose_outline_is_gone_and_frpyobjects_takes_the_rest(tmp_path):
+def test_the_objects_written_are_those_that_the_recipe_keeps_and_frpyobjects_takes_them(tmp_path):
     dataset, out = split_dataset(tmp_path / "set", "segment"), tmp_path / "out"
     recipe = Recipe(steps=[{"op": "distorted_crop", "area_range": [0.02, 0.05], "min_object_covered": 0}, GRID])
     apply_recipe(recipe, dataset, out, draws=20, split="train")
     results = [recipe(dataset[at], draw=draw) for at in dataset.members["train"] for draw in range(20)]
     shown = np.concatenate([(own_masks(each) & ~each.blanked).any(axis=(1, 2)) for each in results])
     document = json.loads((out / "annotations/instances_train.json").read_text())
-    assert 0 < len(document["annotations"]) == shown.sum() < len(shown)
+    assert 0 < len(document["annotations"]) == shown.sum() == len(shown) < 2 * len(results)
     for entry in document["annotations"]:
         image = next(each for each in document["images"] if each["id"] == entry["image_id"])
         assert coco_mask.decode(coco_mask.frPyObjects(entry["segmentation"], image["height"], image["width"])).any()
-
-
-def test_a_rotated_box_of_which_only_the_upright_corner_shows_is_not_written():
-    boxes = Boxes.of([[22, 20, 26, 24], [22, 20, 40, 40]], corners=[TURNED] * 2)
-    assert writable(Sample("a", PIXELS, boxes=boxes)).boxes.rows.tolist() == [1]
 
 
 def test_overlapping_parts_become_one_polygon_without_a_hole():
@@ -88,7 +83,7 @@ def test_yolo_rows_stay_within_what_its_loader_takes():
     )
 
     def rows(task):
-        return np.loadtxt(yolo.Schema({0: "a"}, task, 1).rows(boxes, (HEIGHT, WIDTH)).splitlines())[:, 1:]
+        return np.loadtxt(yolo.RowLayout({0: 0}, task, 1).rows(boxes, (HEIGHT, WIDTH), cut=True).splitlines())[:, 1:]
 
     np.testing.assert_allclose(rows("pose"), [[0.91, 0.475, 0.18, 0.45, 0, 0, 0], [0.5, 0.5, 1, 1, 0.5, 0.5, 1]])
     rings = rows("obb").reshape(2, 4, 2)
@@ -107,7 +102,7 @@ def test_yolo_rows_stay_within_what_its_loader_takes():
     ],
 )
 def test_flip_idx_is_written_only_where_it_is_known_and_suits_every_class(skeletons, expected):
-    assert yolo.Schema({}, "pose", 3).flip_idx(dict(enumerate(skeletons))) == expected
+    assert yolo.flip_idx(dict(enumerate(skeletons)), 3) == expected
 
 
 def test_what_yolo_cannot_hold_is_said_before_the_first_image(tmp_path):
@@ -142,11 +137,9 @@ def test_extra_channels_and_mask_class_names_are_kept(channels, label_format, tm
 
     pixels = np.random.default_rng(0).integers(0, 2**16, (HEIGHT, WIDTH, channels), np.uint16)
     image = written(tifffile.imwrite, pixels, photometric="minisblack", planarconfig="contig")
-    files = {
-        f"{split}/{name}": each
-        for split in ("train", "val")
-        for name, each in (("images/a.tif", image), ("masks/a.png", square(2)))
-    }
+    other = written(tifffile.imwrite, pixels[::-1], photometric="minisblack", planarconfig="contig")
+    files = {"train/images/a.tif": image, "val/images/a.tif": other}
+    files |= {f"{split}/masks/a.png": square(2) for split in ("train", "val")}
     dataset = load_dataset(
         folder(
             tmp_path / "set",
@@ -154,9 +147,9 @@ def test_extra_channels_and_mask_class_names_are_kept(channels, label_format, tm
         )
     )
     apply_recipe(Recipe(), dataset, tmp_path / "out", format=label_format)
-    for sample in load_dataset(tmp_path / "out"):
-        np.testing.assert_array_equal(sample.image, pixels, strict=True)
-        assert sample.mask_classes == {1: "field", 2: "lake, frozen"}
+    for sample, expected in zip(load_dataset(tmp_path / "out"), (pixels, pixels[::-1]), strict=True):
+        np.testing.assert_array_equal(sample.image, expected, strict=True)
+        assert sample.mask_classes.items() >= {1: "field", 2: "lake, frozen"}.items()
 
 
 AFFINE = np.array([[0, -0.5, 0, 40], [0.75, 0, 0, -12], [0, 0, 3, 7], [0, 0, 0, 1]])

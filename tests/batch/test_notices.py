@@ -7,7 +7,7 @@ import yaml
 from augscope import Recipe, load_dataset
 from augscope.batch import apply_recipe, preview_notices
 from augscope.statistics import measure
-from tests.formats.making import JPEG, PIXELS, YOLO_ROW, folder, nifti, square
+from tests.formats.making import JPEG, PIXELS, YOLO_ROW, folder, nifti
 
 TRIANGLE = "0 .1 .1 .5 .1 .5 .6"
 BOXES = {"a.jpg": JPEG, "a.txt": YOLO_ROW}
@@ -50,11 +50,6 @@ def test_yolo_moves_outlines_even_for_detection(row, task, said, tmp_path):
     recipe, _ = Recipe.from_file("args.yaml", f"task: {task}".encode())
     cautions = recipe.cautions(load_dataset(folder(tmp_path, BOXES | {"a.txt": row}))[0])
     assert ["task: segment" in each for each in cautions] == [True] * said
-
-
-def test_masks_alone_leave_yolos_files_empty(tmp_path):
-    dataset = load_dataset(folder(tmp_path, {"images/a.jpg": JPEG, "masks/a.png": square()}))
-    assert "label files are empty" in " ".join(preview_notices(Recipe(), dataset, format="yolo"))
 
 
 @pytest.mark.parametrize(("stored", "declared"), [(4, None), (4, 4), (1, None), (1, 1)])

@@ -84,6 +84,7 @@ def test_images_keep_their_depth_and_masks_their_labels(image, mask, tmp_path):
 
 def test_names_never_collide_and_jpeg_stays_jpeg(tmp_path):
     files = {"猫 a.jpg": JPEG, "猫 a.png": PNG, "猫 A.JPEG": JPEG, "b.jpg": JPEG, "b.txt": "5" + YOLO_ROW[1:]}
+    files["x.csv"] = "image,xmin,ymin,xmax,ymax\n" + "".join(f"{name},,,,\n" for name in list(files)[:3])
     apply_recipe(Recipe(), load_dataset(folder(tmp_path / "in", files)), tmp_path / "out", format="yolo")
     assert sorted(path.suffix for path in (tmp_path / "out/images").iterdir()) == [".jpg", ".jpg", ".jpg", ".png"]
     assert len(list((tmp_path / "out/labels").iterdir())) == 4

@@ -75,9 +75,10 @@ def test_a_split_that_is_not_written_cannot_be_augmented(tmp_path):
 def test_a_dataset_without_splits_is_written_flat_with_a_word_on_val(tmp_path):
     root = folder(tmp_path / "set", FILES)
     ran = augscope("apply", recipe_file(tmp_path, GRID), root, tmp_path / "out", "--format", "yolo")
-    assert "one folder as both train and val" in ran.err
+    assert "--val-share" in ran.err
+    assert yaml.safe_load((tmp_path / "out/data.yaml").read_text()).items() >= {"train": "images", "val": None}.items()
     assert sorted(tree(tmp_path / "out", "[!.]*/*")) == sorted(FILES)
-    assert list(load_dataset(tmp_path / "out").members) == [None]
+    assert list(load_dataset(tmp_path / "out").members) == ["train"]
 
 
 def test_images_in_no_split_stay_out_of_train_and_val_is_never_train(tmp_path):

@@ -9,13 +9,14 @@ import torch
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from torchvision.datasets import CocoDetection, wrap_dataset_for_transforms_v2
+from torchvision.datasets import CocoDetection, ImageFolder, wrap_dataset_for_transforms_v2
 
 from augscope import Recipe, load_dataset
 from augscope.batch import apply_recipe
 from benchmarks.ultralytics_loader import loader
 from tests.batch.datasets import OBJECTS, own_masks, rendered, split_dataset
-from tests.formats.making import HEIGHT, WIDTH, YOLO_ROW, folder, written
+from tests.batch.test_trainers import BANDS, CLASSES
+from tests.formats.making import HEIGHT, WIDTH, YOLO_ROW, folder, noise, square, written
 
 pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
@@ -79,7 +80,36 @@ def test_ultralytics_takes_extra_channels(tmp_path):
     image = written(tifffile.imwrite, pixels, photometric="minisblack", planarconfig="contig")
     dataset = load_dataset(folder(tmp_path / "set", {"images/a.tif": image, "labels/a.txt": YOLO_ROW}))
     apply_recipe(Recipe(), dataset, tmp_path / "out", format="yolo")
-    np.testing.assert_array_equal(loader(tmp_path / "out/data.yaml", "val", imgsz=WIDTH).load_image(0)[0], pixels)
+    np.testing.assert_array_equal(loader(tmp_path / "out/data.yaml", "train", imgsz=WIDTH).load_image(0)[0], pixels)
+
+
+@pytest.mark.parametrize("storage", ["png", "pages", "colour"])
+def test_ultralytics_reads_four_bands_alike_in_train_and_val(storage, tmp_path):
+    files = {"data.yaml": "names: [cat]\nchannels: 4"}
+    for split, width in (("train", WIDTH), ("val", WIDTH + 1)):
+        pixels = np.full((HEIGHT, width, 4), (20, 70, 130, 200), np.uint8)
+        files[f"images/{split}/a.{'png' if storage == 'png' else 'tif'}"] = BANDS[storage](pixels)
+        files[f"labels/{split}/a.txt"] = YOLO_ROW
+    apply_recipe(Recipe(), load_dataset(folder(tmp_path / "set", files)), tmp_path / "out", format="yolo")
+    read = [loader(tmp_path / "out/data.yaml", split).load_image(0)[0][0, 0].tolist() for split in ("train", "val")]
+    assert read == [[20, 70, 130, 200] if storage == "pages" else [130, 70, 20, 200]] * 2
+
+
+def test_ultralytics_takes_every_mask_of_a_semantic_set(tmp_path):
+    files = {f"images/{at}.png": noise(at) for at in range(5)}
+    files |= {f"masks/{at}.png": square(255) + square(128)[:, ::-1] for at in range(5)}
+    dataset = load_dataset(folder(tmp_path / "set", files))
+    apply_recipe(RECIPE, dataset, tmp_path / "out", draws=3, format="yolo", val_share=0.2)
+    for split, count in (("train", 12), ("val", 1)):
+        theirs = loader(tmp_path / "out/data.yaml", split, task="semantic", imgsz=128)
+        assert (len(theirs), theirs.data["names"]) == (count, {0: "0", 1: "128", 2: "255"})
+    np.testing.assert_array_equal(theirs.load_mask(0), square(2) + square(1)[:, ::-1])
+
+
+def test_torchvision_takes_class_folders(tmp_path):
+    apply_recipe(RECIPE, load_dataset(folder(tmp_path / "set", CLASSES)), tmp_path / "out", draws=2)
+    theirs = ImageFolder(tmp_path / "out/train")
+    assert (theirs.classes, len(theirs)) == (["cat", "horse"], 16)
 
 
 @pytest.mark.parametrize(("task", "measure"), [("detect", "bbox"), ("segment", "segm"), ("pose", "keypoints")])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from augscope.core.boxes import Boxes, ordered
 from augscope.core.sample import Sample
 from augscope.core.shapes import Segment, Skeleton, rings_of
-from augscope.formats.writing.objects import finite, keypoints_of, rotated, with_area
+from augscope.formats.writing.objects import finite, keypoints_of, rotated
 from augscope.formats.writing.polygons import ring_area
 
 Entry = dict[str, Any]
@@ -24,10 +24,10 @@ def objects_of(sample: Sample, keypoints: int | None = None) -> list[Entry]:
     Loaders stack an image's keypoints, so an object whose class has no skeleton gets `keypoints` of them too; by
     default as many as the sample has.
     """
-    boxes = with_area(sample.boxes)
+    boxes = sample.boxes
     entries = _entries(boxes, sample, keypoints)
     for entry, crowd in zip(entries, boxes.crowd.tolist(), strict=True):
-        entry.setdefault("area", round(entry["bbox"][2] * entry["bbox"][3], 4))
+        entry.setdefault("area", round(abs(entry["bbox"][2] * entry["bbox"][3]), 4))
         entry["iscrowd"] = int(crowd)
     return entries
 
@@ -35,15 +35,29 @@ def objects_of(sample: Sample, keypoints: int | None = None) -> list[Entry]:
 def results(sample: Sample) -> list[Entry]:
     """Return a sample's detections as results, still without their ``image_id``. Scores keep every bit."""
     found = finite(sample.detections)
-    entries = _entries(found, sample, None)
+    entries = _entries(found.but(xyxy=ordered(found.xyxy)), sample, None)
     return [entry | {"score": float(str(score))} for entry, score in zip(entries, found.scores, strict=True)]
 
 
-def categories(classes: Mapping[int, str], skeletons: Mapping[int, Skeleton], keypoints: int = 0) -> Iterator[Entry]:
+def category_shift(classes: Mapping[int, str], used: Collection[int]) -> int:
+    """Return what to add to class numbers so that objects' ids start at 1: torchvision takes 0 for the background."""
+    labels = [label for label, name in classes.items() if label in used or name.strip("_").lower() != "background"]
+    return 1 if 0 in labels else 0
+
+
+def of_image(entries: Iterable[Entry], image_id: int | str, shift: int) -> Iterator[Entry]:
+    """Yield annotations or results with their image's id, and with `shift` added to their class numbers."""
+    for entry in entries:
+        yield {"image_id": image_id, **entry, "category_id": entry["category_id"] + shift}
+
+
+def categories(
+    classes: Mapping[int, str], skeletons: Mapping[int, Skeleton], keypoints: int = 0, shift: int = 0
+) -> Iterator[Entry]:
     """Yield the classes. Where there are `keypoints` and no class has a skeleton, each gets one of that many."""
     unknown = Skeleton() if keypoints and not skeletons else None
     for label, name in sorted(classes.items()):
-        entry: Entry = {"id": label, "name": name}
+        entry: Entry = {"id": label + shift, "name": name}
         if skeleton := skeletons.get(label, unknown):
             numbers = [str(at) for at in range(_length(skeleton) or keypoints)]
             entry["keypoints"] = list(skeleton.names) or numbers
@@ -64,17 +78,16 @@ def document(images: Iterable[Entry], objects: Iterable[Entry], classes: Iterabl
     yield "}\n"
 
 
-def labels_file(sample: Sample, image: str) -> str:
-    """Return the annotation file of one sample. `image` is what to call its file."""
-    entry = {"id": 1, "file_name": image, "height": sample.size[0], "width": sample.size[1], "weights": sample.weights}
-    classes = {label: sample.class_name(label) for label in (*sample.classes, *sample.boxes.labels.tolist())}
-    objects = ({"image_id": 1, **each} for each in objects_of(sample))
-    return "".join(document([entry], objects, categories(classes, sample.skeletons, _count(sample.boxes))))
+def labels_file(sample: Sample, image: str, image_id: int | str = 1) -> str:
+    """Return the annotation file of one sample. `image` is what to call its file.
 
-
-def results_file(sample: Sample) -> str:
-    """Return the results file that goes with `labels_file`."""
-    return "".join(listing({"image_id": 1, **entry} for entry in results(sample)))
+    Classes keep their numbers, so that the file fits the dataset's own labels and detections.
+    """
+    height, width = sample.size
+    entry = {"id": image_id, "file_name": image, "height": height, "width": width, "weights": sample.weights}
+    names = sample.classes or {label: str(label) for label in sample.boxes.labels.tolist()}
+    classes = categories(names, sample.skeletons, _count(sample.boxes))
+    return "".join(document([entry], of_image(objects_of(sample), image_id, 0), classes))
 
 
 def listing(entries: Iterable[Entry]) -> Iterator[str]:
@@ -86,7 +99,7 @@ def listing(entries: Iterable[Entry]) -> Iterator[str]:
 
 
 def _xywh(xyxy: NDArray[np.float64]) -> list[list[float]]:
-    xyxy = ordered(xyxy).round(4)
+    xyxy = xyxy.round(4)
     return np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]]).round(4).tolist()
 
 

@@ -25,12 +25,16 @@ def is_colour(label: int, name: str) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class PictureFile:
-    """Pixels, ``(H, W, C)`` or ``(F, H, W, C)``, to be saved. A `lossy` file is a JPEG where that can hold them."""
+    """Pixels, ``(H, W, C)`` or ``(F, H, W, C)``, to be saved.
+
+    A `lossy` file is a JPEG where that can hold them. A `paged` one has four bands as TIFF pages, and not as colour.
+    """
 
     pixels: NDArray[Any]
     kind: Kind
     lossy: bool = False
     affine: NDArray[np.float64] | None = None
+    paged: bool = False
 
     @classmethod
     def of_image(cls, sample: Sample, *, lossy: bool = False) -> PictureFile:
@@ -59,9 +63,13 @@ class PictureFile:
             return ".npy" if self.kind == "clip" else ".tif"
         if self.lossy and dtype == np.uint8 and channels in (1, 3) and side <= _LONGEST_JPEG_SIDE:
             return ".jpg"
-        return (
-            ".png" if dtype in (np.uint8, np.uint16) and channels in (1, 3, 4) and side <= _LONGEST_PNG_SIDE else ".tif"
-        )
+        fits_png = dtype in (np.uint8, np.uint16) and side <= _LONGEST_PNG_SIDE
+        return ".png" if fits_png and (channels == 1 or self._is_colour) else ".tif"
+
+    @property
+    def _is_colour(self) -> bool:
+        channels = self.pixels.shape[-1]
+        return channels == 3 or (channels == 4 and not self.paged)
 
     def content(self) -> bytes:
         """Encode the file."""
@@ -82,12 +90,15 @@ class PictureFile:
         else:
             import tifffile
 
-            axes, colour = "Z" * (self.kind == "volume") + "YX", shape[-1] in (3, 4)
+            axes = "ZYX" if self.kind == "volume" else "YX"
+            colour = self._is_colour
             if colour:
                 axes += "S"
             elif not grey:  # A page for each channel, which is the form that OpenCV and so Ultralytics can read.
                 axes, pixels = axes.replace("Y", "CY"), np.moveaxis(pixels, -1, -3)
             options: dict[str, Any] = {"photometric": "rgb" if colour else "minisblack", "metadata": {"axes": axes}}
+            if colour and shape[-1] == 4:  # OpenCV would multiply the colours by a band that is called alpha.
+                options["extrasamples"] = ["unspecified"]
             tifffile.imwrite(stream, pixels, compression="zlib", **options)
         return stream.getvalue()
 
