@@ -85,9 +85,9 @@ def _annotations(text: str, start: int, edits: FileEdits) -> Iterator[Splice]:
 def _check_box(text: str, item: JsonValue, edit: ObjectEdit, edits: FileEdits) -> None:
     """Where ids are used twice, make sure that the annotation is the one that is meant."""
     spans = json_spans.numbers_in(text, json_spans.members(text, item.start).get("bbox", (0, 0)))
-    if len(spans) == 4 and not edit.ring_points:
-        if not np.allclose(_values(text, spans), edits.numbers(edit.before, edit.size), atol=0.01):
-            raise DataError("some of its annotations could not be told apart")
+    is_plain = len(spans) == 4 and not edit.ring_points
+    if is_plain and not np.allclose(_values(text, spans), edits.numbers(edit.before, edit.size), atol=0.01):
+        raise DataError("some of its annotations could not be told apart")
 
 
 def _annotation(text: str, item: JsonValue, edit: ObjectEdit, edits: FileEdits) -> Iterator[Splice]:

@@ -31,6 +31,8 @@ class ObjectEdit:
         What moves its outline, its keypoints and the corners of its rotated box.
     ring_points, keypoints : int
         How many points its polygon or its rotated box has, and how many keypoints it has.
+    restates_size : bool
+        Whether a size that is stated beside the object is to become `size`.
     """
 
     place: int
@@ -42,6 +44,7 @@ class ObjectEdit:
     matrix: NDArray[np.float64] | None = None
     ring_points: int = 0
     keypoints: int = 0
+    restates_size: bool = False
 
     def moved(self, points: ArrayLike) -> NDArray[np.float64]:
         """Return some of the object's points, of shape (K, 2), where they are to be."""

@@ -32,7 +32,7 @@ def patched(
             cells = _cells(row, delimiter)
             splices = [*edits.box_splices(edit, _box(row, cells, box_columns), decimal_mark or ".")]
             splices = [_quoted(row, splice, delimiter) for splice in splices]
-            if size_columns and edit.image_id in edits.sizes:
+            if size_columns and edit.restates_size:
                 splices += _size(edit, [cells[column] for column in size_columns])
             pieces.append(spliced(row, splices))
     return "".join(pieces)

@@ -8,6 +8,7 @@ import streamlit as st
 
 from augscope.checks import Finding
 from augscope.core.findings import counted
+from augscope.drawing.reports.check import check_report
 from augscope.formats import FileDataset
 from augscope.launch.served import UPLOADS
 from augscope.ui.session import jobs, library
@@ -17,6 +18,7 @@ from augscope.ui.session.visit import Local
 from augscope.ui.widgets.findings import in_controls, title_of
 from augscope.ui.widgets.link import lift
 from augscope.ui.widgets.picker import filter_by_finding
+from augscope.ui.widgets.report import report_button
 from augscope.ui.widgets.text import base_name, guarded, plain
 
 _CHECKED_UNASKED = 1000
@@ -57,8 +59,11 @@ def show(chosen: Selection) -> None:
     """List the findings, each with a click through to its image, and say how the dataset was read."""
     files = chosen.visitor_dataset.files
     groups = Survey.of(files).groups()
-    if groups:
-        st.subheader("Findings", anchor=False)
+    if Survey.of(files).has_labels:
+        findings = [finding for group in groups for finding in group]
+        with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="bottom"):
+            st.subheader("Findings" if groups else "No findings", anchor=False, width="content")
+            report_button(lambda: check_report(files, findings), "check")
     for number, group in enumerate(groups):
         icon = ":material/warning:" if group[0].fault else ":material/info:"
         with st.expander(
