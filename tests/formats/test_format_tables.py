@@ -120,12 +120,12 @@ def test_open_images_boxes_are_labels(tmp_path, name):
         ("gt/gt.txt", "1,1,10,20,20,40,1,1,1", "1,2,10,,20,40,1,1,1"),
         ("gt/gt.txt", "1;1;10,0;20,0;20,0;40,0;1;1;1", "1;2;10;20;;40;1;1;1"),
         ("gt/gt.txt", "1\t1\t10\t20\t20\t40\t1\t1\t1", "1\t2\t\t20\t20\t40\t1\t1\t1"),
+        ("gt/gt.txt", "1e+00,1e+00,1e+01,2e+01,2e+01,4e+01,1e+00", '"1","2","","20","20","40","1"'),
         ("1.txt", "0,0.2,0.5,0.2,0.5,0.9", "0,0.2,,0.2,0.5,0.9"),
-        ("1.txt", "10,20,30,20,30,60,10,60,7up", "10,20,,20,30,60,10,60,77"),
+        ("gt_1.txt", "10,20,30,20,30,60,10,60,up", "10,20,,20,30,60,10,60,77"),
     ],
 )
 def test_an_empty_cell_does_not_move_the_others_up(tmp_path, name, good, bad):
-    name = "gt_1.txt" if "7up" in good else name
     dataset = load_dataset(folder(tmp_path, {"img1/1.png": PNG, name: f"{bad}\n{good}"}))
     assert [row[1:] for row in labelled(dataset)["img1/1.png"]] == [tuple(BOX)]
     assert [(each.kind, each.file) for each in dataset.findings if each.fault] == [("bad_row", name)]
@@ -149,11 +149,12 @@ def runs_of(mask, order="F", relative=False):
     [
         *((text, "3") for text in as_saved(f"ImageId,ClassId,EncodedPixels\na.png,3,{runs_of(blob())}\nb.png,1,")),
         (f"Image_Label,EncodedPixels\na.png_Fish,{runs_of(blob())}\nb.png_Fish,", "Fish"),
+        (f"Photo,Marked area\ra.png,{runs_of(blob())}\rb.png,", "0"),
         (f"img,rle_mask\na.png,{runs_of(blob(), 'C')}\nb.png,", "0"),
         (f"id,annotation,width,height,cell_type\na,{runs_of(blob(), 'C')},100,80,glia\nb,,100,80,glia", "glia"),
         ("ImageId, EncodedPixels\n" + f"a, {runs_of(blob(), relative=True)}\n" * 2 + "b, -1", "0"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_run_lengths(tmp_path, text, name):
     dataset = opened(tmp_path, {"train.csv": text})

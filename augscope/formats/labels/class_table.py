@@ -153,7 +153,7 @@ def _columns(start: Start, names_image: Callable[[str], bool]) -> _Columns | Non
     if len(flags) > 1:
         return columns._replace(flags=tuple(flags))
     candidates = columns_of_words(start, used)
-    if is_image_name(start.rows[0][image]) or not is_number(start.rows[0][image]):  # "1,cat" may just number a class.
+    if not is_number(start.first_record[image]):  # "1,cat" may just number a class.
         candidates = candidates or [at for at in spare if _is_numbered(start.column(at))]
     elif plain_heading(start.header[image]) == "id":
         return None
@@ -163,7 +163,7 @@ def _columns(start: Start, names_image: Callable[[str], bool]) -> _Columns | Non
 
 def _image(start: Start, roles: dict[str, int], names_image: Callable[[str], bool]) -> int | None:
     """Return the column of images. One without extensions must name images that are there."""
-    first = start.rows[0][: len(start.header)]
+    first = start.first_record[: len(start.header)]
     if sum(bool(cell.strip()) for cell in start.header) < 2:
         return None
     if (at := image_column(first)) is not None:

@@ -143,7 +143,7 @@ def _unbracketed(header: list[str]) -> list[str]:
 
 
 def _image_and_label(start: Start, names: list[str], roles: dict[str, int]) -> tuple[int | None, int | None]:
-    first_row = start.rows[0] if start.rows else []
+    first_row = start.first_record
     image = roles.get("image")
     label = roles.get("label")
     if image is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -65,6 +66,8 @@ class Drawing:
             for ring in (outline, *holes):
                 if len(ring) < 6 or len(ring) % 2:
                     raise ValueError(f"a polygon needs at least three points, got {len(ring) / 2:g}")
+                if not math.isfinite(sum(ring)):
+                    raise ValueError("a point needs finite numbers")
             rings.append(with_holes(outline, holes) if holes else outline)
         return cls(bounds_of([value for ring in rings for value in ring]), pack_rings(rings))
 

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import TRACK_IDS, ignored
-from augscope.formats.labels.values import NUMBER, fields_of, is_number, number, rows_of
+from augscope.formats.labels.values import fields_of, is_number, number, rows_of
 
 NAME = "MOT"
 SUFFIXES = (".txt",)
 
-_ROW = re.compile(rf"\d+(?:\.0*)?[\s,;]+-?\d+(?:\.0*)?(?:[\s,;]+{NUMBER}){{4,8}}[\s,;]*")
 _IGNORED = ignored("row", "a flag of 0")
 
 
@@ -33,11 +31,11 @@ def recognises(file: LabelFile) -> bool:
     has_usual_name = _base_name(file) in ("gt.txt", "det.txt")
     for line in file.first_lines:
         fields = fields_of(line)
-        if len(fields) < 6 or not _ROW.fullmatch(" ".join(field.replace(",", ".") or "9" for field in fields)):
-            continue
         is_usual = has_usual_name or (len(fields) >= 9 and ("," in line or ";" in line))
-        if is_usual and all(number(size) > 1 for size in fields[4:6] if is_number(size)):
-            return True
+        if is_usual and 6 <= len(fields) <= 10 and all(is_number(field) for field in fields if field):
+            counts = all(number(field).is_integer() for field in fields[:2] if field)
+            if counts and all(number(size) > 1 for size in fields[4:6] if size):
+                return True
     return False
 
 

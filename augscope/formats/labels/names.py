@@ -240,8 +240,15 @@ def _from_table(text: str, name: str) -> Names:
     if any(tabular.is_image_name(cell) for row in rows[:50] for cell in row):
         return Names({})  # It gives images their classes.
     pairs = [(row[0], row[1]) for row in rows if len(row) > 1 and not any(row[2:])]
-    if name.rpartition("/")[2].lower() == "classes.csv":  # Too many tools use this name for its numbers to be trusted.
-        return Names({}, aliases={code: text for code, text in pairs if code.startswith("/")})
+    codes = {}
+    for row in rows:
+        code = next((cell for cell in row if cell.startswith(("/m/", "/g/"))), None)
+        text = next((cell for cell in row if cell and cell != code), None)
+        if code and text:
+            codes[code] = text
+    # Too many tools have a classes.csv for its numbers to be trusted.
+    if codes or name.rpartition("/")[2].lower() == "classes.csv":
+        return Names({}, aliases=codes)
     if colours := [row for row in rows if len(row) == 4 and all(map(_whole, row[1:]))]:
         return _from_colours(colours)
     if classes := {int(key): re.sub("^'(?=[-=+@'])", "", text) for key, text in pairs if _whole(key)}:

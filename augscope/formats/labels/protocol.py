@@ -188,11 +188,14 @@ class ReadContext:
 def json_lines(file: LabelFile, sheet: LabelSheet) -> list[tuple[int, dict[str, Any]]]:
     """Return the number and the object of each line of a JSON Lines file. A malformed line is noted in the sheet."""
     records = []
-    for line, content in enumerate(file.text.split("\n"), 1):
+    for line, content in enumerate(re.split(r"\r\n?|\n", file.text), 1):
         if not content.strip():
             continue
         with sheet.row(None, line):
-            record = json.loads(content)
+            try:
+                record = json.loads(content)
+            except json.JSONDecodeError as error:
+                raise ValueError(f"it is not one whole JSON object ({error.msg} at column {error.colno})") from None
             if not isinstance(record, dict):
                 raise ValueError("it is no JSON object")
             records.append((line, record))

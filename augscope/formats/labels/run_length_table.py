@@ -29,7 +29,7 @@ SUFFIXES = (".csv", ".tsv")
 
 _HEADINGS = ("encodedpixels", "rlemask", "rle", "maskrle", "encodedmask", "runlength", "runlengths")
 _LOOSE_HEADINGS = ("segmentation", "annotation", "encoding", "mask", "pixels", "predicted")
-_PAIRS = re.compile(r"\d+ +\d+(?: +\d+ +\d+)*+")
+_PAIRS = re.compile(r"[0-9]{1,12} +[0-9]{1,12}(?: +[0-9]{1,12} +[0-9]{1,12})*+")
 _IMAGE_AND_CLASS = re.compile(r"(.+\.\w{3,4})_([^.]+)")
 _MASKS_JUDGED = 50
 _NO_SIZE = not_read("run-length mask", "Runs can be placed only on an image whose size is known.")
@@ -101,7 +101,7 @@ def _find_columns(file: LabelFile) -> tuple[Start, _Columns] | None:
         if runs is None:
             continue
         roles = roles_of(places)
-        image = roles.get("image", image_column(start.rows[0]) if start.rows else None)
+        image = roles.get("image", image_column(start.first_record[: len(start.header)]))
         if image is None:
             image = next((at for name, at in places.items() if name and at not in (runs, roles.get("label"))), None)
         if image is None:
@@ -120,10 +120,14 @@ def _runs_column(start: Start, places: dict[str, int]) -> int | None:
     for heading in _HEADINGS:
         if heading in places and not any(cell.startswith("{") for cell in start.column(places[heading])):
             return places[heading]
-    for heading in _LOOSE_HEADINGS:
-        cells = start.column(places[heading]) if heading in places else []
-        if cells and all(map(_PAIRS.fullmatch, cells)) and not any(_overlap(_pairs(cell)) for cell in cells):
-            return places[heading]
+    for heading, at in places.items():
+        cells = [cell for cell in start.column(at) if cell != "-1"]
+        if not cells or not all(map(_PAIRS.fullmatch, cells)):
+            continue
+        # Under another heading, a few numbers are more likely a box or some classes.
+        is_likely = heading in _LOOSE_HEADINGS or any(len(cell.split()) > 8 for cell in cells)
+        if is_likely and not any(_overlap(_pairs(cell)) for cell in cells):
+            return at
     return None
 
 

@@ -29,8 +29,8 @@ def recognises(file: LabelFile) -> bool:
     if not (file.mentions("objects") and file.mentions("size")):
         return False
     match _annotation(file):
-        case {"size": {"height": _, "width": _}, "objects": [] | [{"classTitle": _}, *_]}:
-            return True
+        case {"size": {"height": _, "width": _}, "objects": list(objects)}:
+            return not objects or file.mentions("classTitle", "geometryType")
     return False
 
 

@@ -35,6 +35,12 @@ class Start(NamedTuple):
     header: list[str]
     rows: list[list[str]]
 
+    @property
+    def first_record(self) -> list[str]:
+        """The first row that names an image, or else the first of all. A row of units may stand before it."""
+        named = (row for row in self.rows[:3] if any(map(is_image_name, row)))
+        return next(named, self.rows[0] if self.rows else [])
+
     def column(self, at: int) -> list[str]:
         """Return a column's first cells that are not empty."""
         cells = (row[at].strip() for row in self.rows if at < len(row))

@@ -19,7 +19,7 @@ _SEPARATOR = re.compile(r"\s*[,;]\s*| *\t *|\s+")
 
 def fields_of(line: str) -> list[str]:
     """Split a line at spaces, tabs, commas or semicolons. An empty cell keeps its place, unless it is the last."""
-    line = line.strip().rstrip(",; \t")
+    line = line.replace('"', "").strip().rstrip(",; \t")
     if ";" in line:  # Then a comma is a decimal mark.
         return [field.strip() for field in line.split(";")]
     return _SEPARATOR.split(line) if "," in line or "\t" in line else line.split()
