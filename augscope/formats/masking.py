@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from augscope.core.boxes import Boxes, area
 from augscope.core.errors import DataError
+from augscope.core.shapes import Segment
 from augscope.formats.images import VOLUME_SUFFIXES, masks, read_header
 from augscope.formats.images.masks import IGNORE, Mask
 from augscope.formats.index import Index
 from augscope.formats.labels.descriptions import NO_NAMES
-from augscope.formats.labels.label_sheet import Region
+from augscope.formats.labels.label_sheet import MaskRegion
 from augscope.formats.labels.segments import placed
 from augscope.formats.pairing.parts import meanings_of
 from augscope.formats.pairing.paths import folder_of
@@ -24,6 +26,14 @@ from augscope.formats.storage.files import File
 IgnoreLabel = int | Literal["auto"] | None
 
 _CONSULTED = 24
+
+
+class _Stroke(NamedTuple):
+    layer: int
+    crowd: bool
+    area: float
+    segment: Segment
+    label: int
 
 
 class MaskMaker:
@@ -45,7 +55,7 @@ class MaskMaker:
         for first, *others in index.masks.values():
             if not others:
                 folders[_kin(first)].append(first)
-        self._consulted = {kin: files[:: -(-len(files) // _CONSULTED)] for kin, files in folders.items()}
+        self._consulted = {kin: files[:: math.ceil(len(files) / _CONSULTED)] for kin, files in folders.items()}
         self._ignores_255: dict[str, bool] = {}
         self._coloured: dict[str, float] = {}
 
@@ -71,26 +81,27 @@ class MaskMaker:
             classes=mask.classes or names.classes or (self._classes if shared else {}), ignore_label=chosen
         )
 
-    def paint(self, boxes: Boxes, layers: Sequence[int], regions: Sequence[Region], size: tuple[int, int]) -> Mask:
+    def paint(self, boxes: Boxes, layers: Sequence[int], regions: Sequence[MaskRegion], size: tuple[int, int]) -> Mask:
         """Paint each object's class, layer by layer. In one layer crowds come first, and small objects last."""
         ignore = self._chosen
         if self._ignores_regions and self.ignore_label == "auto":
             ignore = IGNORE if self._top < IGNORE else max(65535, self._top + 1)
-        columns = (
-            layers,
-            (~boxes.crowd).tolist(),
-            (-area(boxes.xyxy)).tolist(),
-            boxes.segments,
-            boxes.labels + self._shift,
+        strokes = []
+        columns = zip(
+            layers, boxes.crowd.tolist(), area(boxes.xyxy).tolist(), boxes.segments, boxes.labels, strict=True
         )
-        strokes = [stroke for stroke in zip(*columns, strict=True) if stroke[3] is not None]
-        for shape, is_ignored, layer in regions:
-            segment = placed(shape, False, size)
-            extent = -float(area(np.array(segment.patch()[1]))) if segment else 0
-            strokes.append((layer, True, extent, segment, max(ignore or 0, 0) * is_ignored))
-        strokes.sort(key=lambda stroke: stroke[:3])
+        for layer, crowd, extent, segment, label in columns:
+            if segment is not None:
+                strokes.append(_Stroke(layer, crowd, extent, segment, label + self._shift))
+        for region in regions:
+            if segment := placed(region.shape, False, size):
+                extent = float(area(np.array(segment.patch()[1])))
+                label = max(ignore or 0, 0) if region.ignore else 0
+                strokes.append(_Stroke(region.layer, False, extent, segment, label))
+        strokes.sort(key=lambda stroke: (stroke.layer, not stroke.crowd, -stroke.area))
         top = max(self._top, ignore or 0) if self._ignores_regions else self._top
-        return Mask(masks.paint((stroke[3:] for stroke in strokes), size, top), self._painted_classes, ignore)
+        labels = masks.paint(((stroke.segment, stroke.label) for stroke in strokes), size, top)
+        return Mask(labels, self._painted_classes, ignore)
 
     def _others(self, file: File, *, rgb: bool) -> Iterator[Mask]:
         for other in self._consulted.get(_kin(file), ()):

@@ -16,7 +16,7 @@ from pydicom import encaps, uid
 
 from augscope.core.errors import DataError
 from augscope.formats import load_dataset
-from tests.formats.making import HEIGHT, PNG, WIDTH, encoded, faults, folder, rotated_jpeg, square, written
+from tests.formats.making import HEIGHT, PNG, WIDTH, encoded, faults, folder, nifti, rotated_jpeg, square, written
 
 STORED = np.arange(24, dtype=np.uint16).reshape(4, 6) * 10
 
@@ -85,6 +85,17 @@ def test_a_damaged_slice_is_named_and_its_gap_is_said(tmp_path):
     dataset = load_dataset(folder(tmp_path, files))
     assert ["ct/2.dcm" in each.message for each in faults(dataset)] == [True]
     assert "from 1 to 2 mm apart" in dataset.header(0).note
+
+
+@pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd"])
+def test_a_mask_is_put_in_the_order_of_its_series(tmp_path, suffix):
+    files = {f"images/ct/{y}.dcm": coronal(y, STORED + y) for y in (0, 4, 8)}
+    labels = (np.stack([STORED + y for y in (0, 4, 8)]) % 7).astype(np.uint8)
+    stored = labels.T[:, ::-1]  # Column, row and slice, with the rows from the last to the first.
+    affine = np.array([[-3, 0, 0, -5], [0, 0, -4, 0], [0, 2, 0, 1], [0, 0, 0, 1]], float)
+    space = {"space": "right-anterior-superior", "space directions": affine[:3, :3].T, "space origin": affine[:3, 3]}
+    files[f"masks/ct{suffix}"] = nrrd_of(stored, **space) if suffix == ".nrrd" else nifti(stored, affine)
+    np.testing.assert_array_equal(only_sample(tmp_path, files).mask, labels)
 
 
 def test_an_enhanced_file_is_a_volume(tmp_path):

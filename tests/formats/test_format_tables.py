@@ -31,6 +31,7 @@ def as_saved(text):
         text.replace(",", "\t").replace("\n", "\r\n"),
         "\n".join([header.upper(), *rows]),
         "\n".join([f"\ufeffLabels of May{commas}", commas, header, rows[0], commas, "", *rows[1:], f"Total{commas}"]),
+        "\n".join(["Photos, labels", header, *rows]),
         "\n".join(["Labels, May", header, *rows, "Checked twice"]),
     ]
 
@@ -154,7 +155,7 @@ def runs_of(mask, order="F", relative=False):
         (f"id,annotation,width,height,cell_type\na,{runs_of(blob(), 'C')},100,80,glia\nb,,100,80,glia", "glia"),
         ("ImageId, EncodedPixels\n" + f"a, {runs_of(blob(), relative=True)}\n" * 2 + "b, -1", "0"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_run_lengths(tmp_path, text, name):
     dataset = opened(tmp_path, {"train.csv": text})

@@ -35,7 +35,8 @@ class Header(NamedTuple):
 
 def check_size(name: str, extents: tuple[int, ...], pixel_bytes: int = 1) -> None:
     """Refuse an image that is empty or past the limits."""
-    pixels, size = math.prod(extents), " × ".join(map(str, extents))
+    pixels = math.prod(extents)
+    size = " × ".join(map(str, extents))
     if min(extents, default=1) <= 0:
         raise DataError(f"{name} has no pixels: its size is {size}.")
     if pixels > MAX_PIXELS:

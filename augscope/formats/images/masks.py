@@ -121,7 +121,8 @@ def join(files: Sequence[File], masks: Iterable[Mask], values: Sequence[int]) ->
         elif labels.shape != joined.shape:
             raise DataError(f"{file.name} has another size than {files[0].name}, a mask of the same image.")
         filled = labels != 0
-        own, under = labels[filled], joined[filled]
+        own = labels[filled]
+        under = joined[filled]
         if value and (own == own[:1]).all():
             own = np.full(len(own), value, np.min_scalar_type(value))
         covered += int(np.count_nonzero((under != 0) & (under != own)))
@@ -133,7 +134,8 @@ def join(files: Sequence[File], masks: Iterable[Mask], values: Sequence[int]) ->
 
 def _from_channels(pixels: NDArray[Any]) -> Mask:
     """Read a mask with a channel for each class, the first of which may be the background."""
-    count, filled = pixels.shape[-1], pixels != 0
+    count = pixels.shape[-1]
+    filled = pixels != 0
     if pixels[filled].min(initial=pixels.max()) != pixels.max():
         return Mask(np.ascontiguousarray(pixels[..., 0]), {}, note=f"Only the first of its {count} channels is read.")
     first = 0 if (filled[..., 0] != filled[..., 1:].any(axis=-1)).all() else 1

@@ -58,7 +58,8 @@ def _describe(stream: IO[bytes], name: str) -> tuple[Header, Any]:
     if length not in _VERSIONS or len(block) < length:
         raise DataError(f"{name} is not a NIfTI volume, or its header is cut short.")
     fields = _VERSIONS[length](block[:length], check=False)
-    shape, dtype = tuple(map(int, fields.get_data_shape())), fields.get_data_dtype()
+    shape = tuple(map(int, fields.get_data_shape()))
+    dtype = fields.get_data_dtype()
     if len(shape) < 2 or fields.get_data_offset() > _FARTHEST_VOXELS:
         raise DataError(f"{name} has a damaged header.")
     check_numeric(name, dtype)
@@ -69,7 +70,8 @@ def _describe(stream: IO[bytes], name: str) -> tuple[Header, Any]:
     fits = series <= MAX_CHANNELS and series * math.prod(shape[:3]) * dtype.itemsize <= MAX_ARRAY_BYTES
     note = "" if fits else f"Only the first of its {series:,} volumes is read."
     kind: Kind = "image" if len(shape) == 2 else "volume"
-    channels, affine = series if fits else 1, _affine(fields, kind)
+    channels = series if fits else 1
+    affine = _affine(fields, kind)
     return Header(shape[:3], dtype, kind, note=note, stored_channels=channels, affine=affine), fields
 
 

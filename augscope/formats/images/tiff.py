@@ -43,7 +43,8 @@ def decode(stream: IO[bytes], name: str, *, labels: bool = False, at_least: int 
             if page is None or max(ends, default=0) > tiff.filehandle.size:
                 raise DataError(f"{name} is cut short.")
         stored = series[0].asarray()[None] if len(series) == 1 else np.stack([part.asarray() for part in series])
-        pixels, page = stored.transpose(order).reshape(shape), series[0].keyframe
+        pixels = stored.transpose(order).reshape(shape)
+        page = series[0].keyframe
         if not labels:
             pixels = _as_seen(pixels, page)
     return upright(pixels if head.kind == "volume" else pixels[0], head.orientation)
@@ -68,13 +69,16 @@ def _series(tiff: tifffile.TiffFile, name: str) -> list[Any]:
 
 def _describe(series: list[Any], name: str) -> tuple[Header, list[int], tuple[int, ...]]:
     """Return the header, and the order of axes and the shape that make the stacked series (F, H, W, C)."""
-    axes, sizes, page = "I" + series[0].axes, (len(series), *series[0].shape), series[0].keyframe
+    axes = "I" + series[0].axes
+    sizes = (len(series), *series[0].shape)
+    page = series[0].keyframe
     plane = [axes.index("Y"), axes.index("X")]
     # ImageJ files call an unnamed stack of slices channels.
     is_stack = page.parent.is_imagej and "Z" not in axes and page.parent.imagej_metadata.get("mode") != "composite"
     channel = [at for at, axis in enumerate(axes) if axis == "S" or (axis == "C" and (sizes[at] <= 4 or not is_stack))]
     stack = [at for at in range(len(axes)) if at not in plane + channel]
-    frames, channels = math.prod(sizes[at] for at in stack), math.prod(sizes[at] for at in channel)
+    frames = math.prod(sizes[at] for at in stack)
+    channels = math.prod(sizes[at] for at in channel)
     height, width = (sizes[at] for at in plane)
     dtype = np.dtype(series[0].dtype)
     check_numeric(name, dtype)
@@ -96,7 +100,8 @@ def _describe(series: list[Any], name: str) -> tuple[Header, list[int], tuple[in
 
 def _affine(tiff: tifffile.TiffFile) -> NDArray[np.float64] | None:
     """Return the size of a stack's voxels as ImageJ or OME states it, in millimetres if its unit is known."""
-    page, imagej = tiff.pages.first, tiff.imagej_metadata or {}
+    page = tiff.pages.first
+    imagej = tiff.imagej_metadata or {}
     with contextlib.suppress(ValueError, TypeError, LookupError, ArithmeticError):
         if tiff.is_ome:
             stated = dict(re.findall(r'PhysicalSize([XYZ](?:Unit)?)="([^"]*)"', page.description))

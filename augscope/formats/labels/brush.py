@@ -15,12 +15,15 @@ def decode(stream: list[int], size: tuple[int, int]) -> tuple[RowRuns, tuple[flo
     check_size("A brush stroke", size)
     values, lengths = _runs(bytes(map(int, stream)), 4 * size[0] * size[1])
     pixels = np.diff(np.cumsum(lengths) // 4, prepend=0)  # Each pixel's alpha is the last of its four values.
-    alpha, pixels = np.array(values)[pixels > 0], pixels[pixels > 0]
+    alpha = np.array(values)[pixels > 0]
+    pixels = pixels[pixels > 0]
     if not alpha.any():
         raise ValueError("its brush stroke is empty")
     filled = 2 * alpha >= alpha.max()
     counts = np.add.reduceat(pixels, np.flatnonzero(np.diff(filled, prepend=~filled[0])))
-    runs = RowRuns(array("q", [0] * int(filled[0]) + counts.tolist()), size)
+    if filled[0]:  # The first run is always of background.
+        counts = np.insert(counts, 0, 0)
+    runs = RowRuns(array("q", counts.tolist()), size)
     return runs, runs.patch()[1]
 
 
@@ -30,17 +33,22 @@ def _runs(data: bytes, expected: int) -> tuple[list[int], list[int]]:
 
     def take(bits: int) -> int:
         nonlocal at
-        start, at = at >> 3, at + bits
+        start = at >> 3
+        at = at + bits
         if at > 8 * len(data):
             raise ValueError("its brush stroke is cut short")
         return int.from_bytes(data[start : (at + 7) >> 3]) >> (-at % 8) & (1 << bits) - 1
 
     if take(32) != expected:
         raise ValueError("its brush stroke is for an image of another size")
-    word, widths = take(5) + 1, [take(4) + 1 for _ in range(4)]
-    values, lengths, left = [], [], expected
+    word = take(5) + 1
+    widths = [take(4) + 1 for _ in range(4)]
+    values = []
+    lengths = []
+    left = expected
     while left > 0:
-        repeated, length = take(1), min(take(widths[take(2)]) + 1, left)
+        repeated = take(1)
+        length = min(take(widths[take(2)]) + 1, left)
         values += [take(word) for _ in range(1 if repeated else length)]
         lengths += [length] if repeated else [1] * length
         left -= length

@@ -30,7 +30,7 @@ _AT_SPACES = guessed(
 )
 
 
-class _Columns(NamedTuple):
+class _ClassColumns(NamedTuple):
     """A table has either a `label` column or `flags`, a column for each class."""
 
     image: int
@@ -112,7 +112,7 @@ def _read_list(file: LabelFile, sheet: LabelSheet) -> None:
             sheet.pictures[image] = _picture(sheet, image)
 
 
-def _find_columns(file: LabelFile, context: ReadContext) -> tuple[Start, _Columns]:
+def _find_columns(file: LabelFile, context: ReadContext) -> tuple[Start, _ClassColumns]:
     def names_image(cell: str) -> bool:
         return is_image_name(cell) or context.has_image(ImageReference(file.name, cell))
 
@@ -128,27 +128,35 @@ def _find_columns(file: LabelFile, context: ReadContext) -> tuple[Start, _Column
             f"{file.name} names no box columns and no column of classes. "
             "Head them xmin, ymin, xmax, ymax, or x, y, width, height, or else filename, class."
         )
-    # A row of the body passes for a header too, so the highest one that is followed by images wins.
-    return min(found, key=lambda each: (each[1].label_is_guess, each[0].header_rows + (not each[0].header)))
+
+    def rank(candidate: tuple[Start, _ClassColumns]) -> tuple[bool, ...]:
+        """A title such as "Photos, labels" passes for a header too, but has no image right under it."""
+        start, columns = candidate
+        cells_below = start.rows[0][columns.image : columns.image + 1]
+        return bool(start.header), any(map(names_image, cells_below)), not columns.label_is_guess
+
+    return max(found, key=rank)
 
 
-def _columns(start: Start, names_image: Callable[[str], bool]) -> _Columns | None:
+def _columns(start: Start, names_image: Callable[[str], bool]) -> _ClassColumns | None:
     if not start.header:
         first = [cell for cell in start.rows[0] if cell.strip()]
         has_two = len(first) == 2 and is_image_name(start.rows[0][0]) and start.header_rows == 0
-        return _Columns(0, 1) if has_two and "." not in first[1] and len(first[1].split()) <= 4 else None
+        return _ClassColumns(0, 1) if has_two and "." not in first[1] and len(first[1].split()) <= 4 else None
     roles = roles_of(places_of([plain_heading(cell) for cell in start.header]))
     image = _image(start, roles, names_image)
     if image is None:
         return None
-    columns = _Columns(image, score=roles.get("score"), subset=roles.get("subset"))
+    columns = _ClassColumns(image, score=roles.get("score"), subset=roles.get("subset"))
     if columns.score is not None and not {cell.lower() for cell in start.column(columns.score)} <= _FLAGS:
         return None  # A model's answers.
     used = {image, columns.score, columns.subset}
     flags = [at for at in range(len(start.header)) if at not in used and _is_flag_column(start, at)]
     spare = spare_columns(start, used)
     label = roles.get("label")
-    if label is not None and not (label in flags and len(flags) > 2):  # One of many classes may be called "tag".
+    if label not in (None, image) and not (
+        label in flags and len(flags) > 2
+    ):  # One of many classes may be called "tag".
         return columns._replace(label=label)
     if len(flags) > 1:
         return columns._replace(flags=tuple(flags))
@@ -188,7 +196,9 @@ def _is_numbered(cells: list[str]) -> bool:
     return bool(cells) and all(type(value := identifier(cell)) is int and 0 <= value < 20 for cell in cells)
 
 
-def _splitter(sheet: LabelSheet, start: Start, columns: _Columns, rows: list[list[str]]) -> Callable[[str], list[str]]:
+def _splitter(
+    sheet: LabelSheet, start: Start, columns: _ClassColumns, rows: list[list[str]]
+) -> Callable[[str], list[str]]:
     """Return the function that takes a cell's classes apart. Commas and spaces may also be part of one name."""
     if columns.label is None:
         return lambda cell: []
@@ -217,7 +227,9 @@ def _share_parts(cells: Collection[str], mark: str) -> bool:
     return max(parts.values()) > 1
 
 
-def _classes(row: list[str], start: Start, columns: _Columns, split: Callable[[str], list[str]]) -> list[int | str]:
+def _classes(
+    row: list[str], start: Start, columns: _ClassColumns, split: Callable[[str], list[str]]
+) -> list[int | str]:
     if columns.label is None:
         for at in columns.flags:
             if row[at].strip().lower() not in _FLAGS | NO_VALUE:

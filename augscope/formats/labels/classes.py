@@ -46,7 +46,8 @@ class ClassTable:
 
     def _number(self, name: str) -> int:
         if name not in self._numbers:
-            self._numbers[name], self.names[self._free] = self._free, name
+            self._numbers[name] = self._free
+            self.names[self._free] = name
             self._free += 1
         return self._numbers[name]
 

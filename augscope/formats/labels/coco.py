@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -60,11 +61,11 @@ def recognises(file: LabelFile) -> bool:
 
 def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     """Read annotations or results."""
-    reader = _Reader(file.name)
+    reader = _CocoReader(file.name)
     return [reader.finish(file.parse_json(reader.take))]
 
 
-class _Reader:
+class _CocoReader:
     """Takes annotations out of a JSON document while it is parsed.
 
     As Python objects, COCO's 860,000 polygons fill gigabytes. Here each is packed and dropped as soon as it is read.
@@ -90,7 +91,8 @@ class _Reader:
         return _TAKEN
 
     def _take(self, entry: dict[str, Any], colour: int | None = None) -> None:
-        key, place = None, entry.get("id")
+        key = None
+        place = entry.get("id")
         if type(place) is not int or not 0 <= place < 2**63:
             place = ~self._seen
         self._seen += 1
@@ -116,8 +118,11 @@ class _Reader:
                         self._take(segment | {"image_id": key}, int(segment["id"]))
 
     def _add(self, key: int | str, place: int, entry: dict[str, Any], colour: int | None) -> None:
-        sheet, outline, box = self.sheet, entry.get("segmentation"), entry.get("bbox")
-        shape, detail = colour, None
+        sheet = self.sheet
+        outline = entry.get("segmentation")
+        box = entry.get("bbox")
+        shape = colour
+        detail = None
         if outline:
             try:
                 shape = self._shape(key, place, outline)
@@ -131,9 +136,12 @@ class _Reader:
                 shape = None  # The corners once more, for tools that know no rotated boxes.
         if not box:
             box = _box_around(shape, detail)
-        label, score = entry.get("category_id", 0), entry.get("score", ...)
-        label = label if type(label) is int else identifier(label)
-        score = None if score is ... else float("nan") if score is None else number(score)
+        label = entry.get("category_id", 0)
+        if type(label) is not int:
+            label = identifier(label)
+        score = None
+        if "score" in entry:
+            score = float("nan") if entry["score"] is None else number(entry["score"])
         if "category_name" in entry and type(label) is int and isinstance(entry["category_name"], str):
             sheet.classes.setdefault(label, entry["category_name"])
         crowd = entry.get("iscrowd") in (1, "1")
@@ -144,7 +152,8 @@ class _Reader:
 
     def _shape(self, key: int | str, place: int, outline: Any) -> Any:
         if not isinstance(outline, list):
-            counts, size = outline["counts"], size_of(*outline["size"])
+            counts = outline["counts"]
+            size = size_of(*outline["size"])
             if size is None:
                 raise ValueError("no size")
             return RunLengths(counts.encode() if isinstance(counts, str) else array("q", map(int, counts)), size)
@@ -168,18 +177,22 @@ class _Reader:
 
     def _detail(self, key: int | str, place: int, entry: dict[str, Any], box: Any) -> tuple[Any, Detail]:
         """Return an annotation's keypoints and corners, and its box once that is turned."""
-        sheet, attributes = self.sheet, entry.get("attributes")
+        sheet = self.sheet
+        attributes = entry.get("attributes")
         attributes = dict(attributes) if isinstance(attributes, dict) else {}
-        degrees, drawing = number(attributes.pop("rotation", None) or entry.get("rotation") or 0), Drawing()
+        degrees = number(attributes.pop("rotation", None) or entry.get("rotation") or 0)
+        drawing = Drawing()
         if entry.get("corners"):
             drawing = Drawing.rotated(_numbers(entry["corners"]))
         elif box and len(box) == 5:
             *upright, angle = _numbers(box)
-            drawing, box = Drawing.turned(centred(*upright), -angle), None
+            drawing = Drawing.turned(centred(*upright), -angle)
+            box = None
             sheet.remark(_FIVE_NUMBERS, key, place)
         elif box and degrees % 360:
             x, y, width, height = _numbers(box)
-            drawing, box = Drawing.turned((x, y, x + width, y + height), degrees), None
+            drawing = Drawing.turned((x, y, x + width, y + height), degrees)
+            box = None
         if not box and drawing.box:
             box = _sized(drawing.box)
         sheet.remark(ATTRIBUTES, key, place, sum(map(bool, attributes.values())))
@@ -209,7 +222,8 @@ class _Reader:
 
     def finish(self, document: Any) -> LabelSheet:
         """Complete the sheet from what is left of the document."""
-        sheet, name = self.sheet, self.sheet.origin
+        sheet = self.sheet
+        name = self.sheet.origin
         parts = document if isinstance(document, dict) else {"annotations": document}
         listed: dict[str, list[Any]] = {part: parts[part] if type(parts.get(part)) is list else [] for part in _PARTS}
         rest = [(at, entry) for at, entry in enumerate(listed["annotations"]) if entry is not _TAKEN]
@@ -219,12 +233,8 @@ class _Reader:
         for at, _ in rest:
             sheet.skip(None, f"entry {at + 1} of annotations", KeyError("bbox or image_id"))
         names: dict[int | str, str] = {}
-        for part, add in (("images", self._add_image), ("categories", lambda each: self._add_category(each, names))):
-            for at, entry in enumerate(listed[part]):
-                try:
-                    add(entry)
-                except ROW_ERRORS as error:
-                    sheet.skip(None, f"entry {at + 1} of {part}", error, kinds.BAD_ENTRY)
+        self._add_entries("images", listed["images"], self._add_image)
+        self._add_entries("categories", listed["categories"], lambda entry: self._add_category(entry, names))
         self._check_keypoints()
         if listed["images"] and not sheet.id_maps:
             self._check_ids()
@@ -242,6 +252,13 @@ class _Reader:
             sheet.pictures[key] = ImageReference(name, image) if image else ImageReference(name, id=key)
         return sheet
 
+    def _add_entries(self, part: str, entries: list[Any], add: Callable[[Any], None]) -> None:
+        for number_in_part, entry in enumerate(entries, 1):
+            try:
+                add(entry)
+            except ROW_ERRORS as error:
+                self.sheet.skip(None, f"entry {number_in_part} of {part}", error, kinds.BAD_ENTRY)
+
     def _add_image(self, image: dict[str, Any]) -> None:
         key = identifier(image["id"])
         if key in self.sheet.pictures:
@@ -251,7 +268,8 @@ class _Reader:
         self.sheet.pictures[key] = ImageReference(self.sheet.origin, file if isinstance(file, str) else None, key, size)
 
     def _add_category(self, category: dict[str, Any], names: dict[int | str, str]) -> None:
-        label, text = identifier(category["id"]), category["name"]
+        label = identifier(category["id"])
+        text = category["name"]
         if not isinstance(text, str | int) or (isinstance(label, int) and abs(label) > 2**53):
             raise ValueError("its name is no text, or its id is too large")
         if names.setdefault(label, str(text)) != str(text):
@@ -279,7 +297,8 @@ class _Reader:
         expected = dict(each for each, _ in reversed(usual))
         expected |= {label: len(skeleton.names) for label, skeleton in sheet.skeletons.items()}
         for row, count in counts.items():
-            wanted, packed = expected[sheet.labels[row]], sheet.details[row].keypoints or b""
+            wanted = expected[sheet.labels[row]]
+            packed = sheet.details[row].keypoints or b""
             # A class with fewer keypoints than another may be padded to its length.
             if row not in self._ragged and (count < wanted or any(packed[12 * wanted :])):
                 reason = f"it has {counted(count, 'keypoint')}, and its category {wanted}"

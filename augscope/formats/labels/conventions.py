@@ -39,7 +39,8 @@ class AmbiguousTable(DataError):
         choices = " or ".join(f"--box-format {each.box_format} ({MEANINGS[each.box_format]})" for each in readings)
         scale = ", with --normalized" if readings[0].normalized else ". Add --normalized if they run from 0 to 1"
         super().__init__(f"{name} does not say what a box's four numbers mean. Choose {choices}{scale}.")
-        self.name, self.readings = name, readings
+        self.name = name
+        self.readings = readings
 
     def __reduce__(self) -> tuple[Any, ...]:
         return AmbiguousTable, (self.name, self.readings)

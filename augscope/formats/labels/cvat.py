@@ -167,14 +167,16 @@ def _add(sheet: LabelSheet, key: int | tuple[str, int], shapes: list[Owned]) -> 
     """Add one image's shapes, each with the element that has its label."""
     drawings = []
     for shape, owner in shapes:
-        place, label = line_of(shape), owner.get("label", "").strip()
+        place = line_of(shape)
+        label = owner.get("label", "").strip()
         with sheet.row(key, place):
             drawing = _drawing(shape, label)
             if drawing is None:
                 sheet.remark(not_read(shape.tag[:40]), key, place)
                 continue
             group = owner.get("group_id", "0")
-            drawing.place, drawing.group = place, None if group == "0" else group
+            drawing.place = place
+            drawing.group = None if group == "0" else group
             drawing.label = "" if shape.tag == "points" and len(drawing.points) == 1 else label
             drawing.layer = int(max(-1e6, min(number(shape.get("z_order", 0)), 1e6)))
             attributes = {each.get("name"): each.text for each in shape.iterfind("attribute")}

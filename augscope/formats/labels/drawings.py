@@ -13,7 +13,7 @@ import numpy as np
 from augscope.core.limits import MAX_KEYPOINTS
 from augscope.core.shapes import Skeleton
 from augscope.formats.labels.kinds import NO_OBJECT
-from augscope.formats.labels.label_sheet import Detail, LabelSheet, Region, pack_keypoints
+from augscope.formats.labels.label_sheet import Detail, LabelSheet, MaskRegion, pack_keypoints
 from augscope.formats.labels.remarks import CLASSLESS, Remark, guessed, not_read
 from augscope.formats.labels.segments import pack_rings
 from augscope.formats.labels.shape_polygons import bounds_of, rectangle, with_holes
@@ -100,7 +100,7 @@ def add_drawings(
     for each in drawings:
         if regions and each.label in regions and each.box is not None:
             shape = each.shape or pack_rings([each.corners or rectangle(each.box)])
-            sheet.regions.setdefault(key, []).append(Region(shape, regions[each.label], each.layer))
+            sheet.regions.setdefault(key, []).append(MaskRegion(shape, regions[each.label], each.layer))
             sheet.remark(_REGIONS[regions[each.label]], key, each.place)
         elif each.box is not None:
             areas.append(each)
@@ -122,7 +122,8 @@ def _joined(areas: list[Drawing]) -> list[Drawing]:
         groups[id(each) if each.group is None else (each.group, each.label)].append(each)
     objects = []
     for group in groups.values():
-        parts, boxes = [each for each in group if each.shape], [each for each in group if not each.shape]
+        parts = [each for each in group if each.shape]
+        boxes = [each for each in group if not each.shape]
         if parts:
             shapes = tuple(part.shape for part in parts)
             shape = b"".join(shapes) if {type(each) for each in shapes} == {bytes} else shapes
@@ -191,7 +192,9 @@ def _in_order(sheet: LabelSheet, label: str, points: list[Point]) -> bytes | Non
     """Pack points in the order of their class's skeleton, which grows by the names that it lacks."""
     if not points:
         return None
-    skeleton, seen, named = sheet.skeletons.get(label, Skeleton()), Counter[str](), {}
+    skeleton = sheet.skeletons.get(label, Skeleton())
+    seen = Counter[str]()
+    named = {}
     for name, *values in points:
         seen[name] += 1
         named[name if seen[name] == 1 else f"{name} {seen[name]}"] = values

@@ -69,12 +69,15 @@ class Detail(NamedTuple):
     """Whether a detector that misses the object is not to be blamed."""
 
 
-class Region(NamedTuple):
+class MaskRegion(NamedTuple):
     """An area that is no object, and is painted as background or to be ignored."""
 
     shape: Any
     ignore: bool
     layer: int
+
+
+Region = MaskRegion
 
 
 @dataclass(eq=False)
@@ -101,7 +104,7 @@ class LabelSheet:
     pictures: dict[Hashable, ImageReference] = field(default_factory=dict)
     image_labels: dict[Hashable, list[int | str]] = field(default_factory=dict)
     """The classes of whole images."""
-    regions: dict[Hashable, list[Region]] = field(default_factory=dict)
+    regions: dict[Hashable, list[MaskRegion]] = field(default_factory=dict)
     id_maps: dict[Hashable, str] = field(default_factory=dict)
     """For an image, the file in which its objects' `shapes` are colours."""
     flaws: list[Flaw] = field(default_factory=list)

@@ -121,8 +121,10 @@ def _add(sheet: LabelSheet, key: int, picture: ImageReference, results: list[Any
             if drawing is None:
                 sheet.remark(not_read(f"{first.get('type', 'other')!s:.40} result"), key, where)
                 continue
-            sheet.remark(ATTRIBUTES, key, where, len(set(names[1:]) - {label}) + sum("text" in each for each in values))
-            drawing.place, drawing.label = at, "" if drawing.points else label
+            sheet.remark(ATTRIBUTES, key, where, len(set(names) - {label}))
+            sheet.remark(ATTRIBUTES, key, where, sum("text" in each for each in values))
+            drawing.place = at
+            drawing.label = "" if drawing.points else label
             sure = first.get("score", values[0].get("score", score))
             drawing.score = None if sure is None else number(sure)
             drawings[identity] = drawing

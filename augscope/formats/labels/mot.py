@@ -15,7 +15,7 @@ SUFFIXES = (".txt",)
 _IGNORED = ignored("row", "a flag of 0")
 
 
-class _Row(NamedTuple):
+class _MotRow(NamedTuple):
     line: int
     frame: int
     track: float
@@ -71,7 +71,7 @@ def _base_name(file: LabelFile) -> str:
     return file.name.rpartition("/")[2].lower()
 
 
-def _row(line: int, fields: list[str]) -> _Row:
+def _row(line: int, fields: list[str]) -> _MotRow:
     """A row may lack its track, and may end before its flag or its class."""
     if len(fields) < 6 or not number(fields[0]).is_integer():
         raise ValueError("expected a frame, a track and a box")
@@ -81,4 +81,4 @@ def _row(line: int, fields: list[str]) -> _Row:
     label = number(fields[7]) if len(fields) > 7 else -1.0
     # The benchmark of 2015 has a place in the world there, or -1.
     has_class = label >= 0 and label.is_integer()
-    return _Row(line, int(number(fields[0])), track, box, flag, int(label) if has_class else 1)
+    return _MotRow(line, int(number(fields[0])), track, box, flag, int(label) if has_class else 1)

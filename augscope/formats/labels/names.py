@@ -203,7 +203,8 @@ def _from_json(text: str) -> Names:
     """Read the dataset.json of nnU-Net or the Medical Segmentation Decathlon. A label file may have that name too."""
     try:
         document = json.loads(text)
-        listed, labels = document.get("channel_names") or document.get("modality") or (), document["labels"]
+        listed = document.get("channel_names") or document.get("modality") or ()
+        labels = document["labels"]
         if isinstance(listed, dict):
             listed = [listed[key] for key in sorted(listed, key=lambda key: key.zfill(4))]
         channels = tuple(map(str, listed))
@@ -243,9 +244,9 @@ def _from_table(text: str, name: str) -> Names:
     codes = {}
     for row in rows:
         code = next((cell for cell in row if cell.startswith(("/m/", "/g/"))), None)
-        text = next((cell for cell in row if cell and cell != code), None)
-        if code and text:
-            codes[code] = text
+        readable = next((cell for cell in row if cell and cell != code), None)
+        if code and readable:
+            codes[code] = readable
     # Too many tools have a classes.csv for its numbers to be trusted.
     if codes or name.rpartition("/")[2].lower() == "classes.csv":
         return Names({}, aliases=codes)

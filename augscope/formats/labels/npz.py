@@ -101,12 +101,15 @@ def _fill(sheet: LabelSheet, boxes: NDArray[np.float64], columns: dict[str, NDAr
 
     sheet.scored = sheet.only_detections = "scores" in columns
     scores = columns["scores"][good].astype(np.float64) if sheet.scored else np.ones(count)
-    sheet.numbers, sheet.scores = array("d", boxes[good].tobytes()), array("d", scores.tobytes())
-    sheet.keys, sheet.labels = identifiers("images", ""), identifiers("labels", 0)
+    sheet.numbers = array("d", boxes[good].tobytes())
+    sheet.scores = array("d", scores.tobytes())
+    sheet.keys = identifiers("images", "")
+    sheet.labels = identifiers("labels", 0)
     if any(isinstance(label, int) and abs(label) > 2**53 for label in set(sheet.labels)):
         raise DataError(f"{sheet.origin}: a class number is too large.")
     sheet.places = array("q", np.flatnonzero(good).astype(np.int64).tobytes())
-    sheet.crowd, sheet.shapes = [False] * count, [None] * count
+    sheet.crowd = [False] * count
+    sheet.shapes = [None] * count
     for key in dict.fromkeys(sheet.keys or [""]):
         name = key if isinstance(key, str) and key else None
         sheet.pictures[key] = ImageReference(

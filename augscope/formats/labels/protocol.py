@@ -169,7 +169,7 @@ class ReadContext:
     def size_of(self, picture: ImageReference) -> tuple[int, int] | None:
         """Return an image's height and width, or None if it is not there. One that is damaged raises `DataError`."""
         found = self._finder.find(picture)
-        if len(found) != 1 or not self._images:
+        if len(found) != 1:
             return None
         height, width = read_header(self._images[found[0]]).extents[-2:]
         return height, width

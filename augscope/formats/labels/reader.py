@@ -40,7 +40,7 @@ class SheetReader:
     """Turns files into sheets, and what goes wrong with them into findings. `images` are those that `finder` names."""
 
     def __init__(
-        self, finder: ImageFinder, descriptions: Descriptions, findings: list[Finding], images: Sequence[File] = ()
+        self, finder: ImageFinder, descriptions: Descriptions, findings: list[Finding], images: Sequence[File]
     ) -> None:
         self._finder = finder
         self._descriptions = descriptions

@@ -38,7 +38,7 @@ _ALONG_ROWS = guessed("mask", "read along the rows, since only then do their run
 _DOWN_COLUMNS = guessed("mask", "read down the columns, as is usual on Kaggle", _REMEDY)
 
 
-class _Columns(NamedTuple):
+class _RunColumns(NamedTuple):
     runs: int
     image: int
     label: int | None
@@ -47,7 +47,7 @@ class _Columns(NamedTuple):
     size: tuple[int, int] | None
 
 
-class _Row(NamedTuple):
+class _RunRow(NamedTuple):
     image: str
     line: int
     label: int | str
@@ -94,7 +94,7 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     return [sheet]
 
 
-def _find_columns(file: LabelFile) -> tuple[Start, _Columns] | None:
+def _find_columns(file: LabelFile) -> tuple[Start, _RunColumns] | None:
     for start in tabular.starts_of(file.text, file.name):
         places = places_of([plain_heading(cell) for cell in start.header])
         runs = _runs_column(start, places)
@@ -112,7 +112,7 @@ def _find_columns(file: LabelFile) -> tuple[Start, _Columns] | None:
         height = roles.get("imageh", places.get("height"))
         width = roles.get("imagew", places.get("width"))
         size = None if height is None or width is None else (height, width)
-        return start, _Columns(runs, image, label, roles.get("score"), roles.get("subset"), size)
+        return start, _RunColumns(runs, image, label, roles.get("score"), roles.get("subset"), size)
     return None
 
 
@@ -131,7 +131,9 @@ def _runs_column(start: Start, places: dict[str, int]) -> int | None:
     return None
 
 
-def _rows(file: LabelFile, context: ReadContext, sheet: LabelSheet, start: Start, columns: _Columns) -> list[_Row]:
+def _rows(
+    file: LabelFile, context: ReadContext, sheet: LabelSheet, start: Start, columns: _RunColumns
+) -> list[_RunRow]:
     rows = []
     sizes: dict[str, tuple[int, int] | None] = {}
     for line, cells in tabular.records_of(file.text, file.name, start):
@@ -162,7 +164,7 @@ def _rows(file: LabelFile, context: ReadContext, sheet: LabelSheet, start: Start
             if columns.label is not None:
                 label = cells[columns.label].strip() or "object"
             score = None if columns.score is None else number(cells[columns.score])
-            rows.append(_Row(image, line, class_of(label), score, _pairs(runs), size))
+            rows.append(_RunRow(image, line, class_of(label), score, _pairs(runs), size))
     return rows
 
 

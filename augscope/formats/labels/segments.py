@@ -159,7 +159,8 @@ class Parts:
         if not patches:
             return _nothing()
         spans = np.array([span for _, span in patches])
-        start, (width, height) = spans[:, :2].min(axis=0), (spans[:, 2:].max(axis=0) - spans[:, :2].min(axis=0))
+        start = spans[:, :2].min(axis=0)
+        (width, height) = spans[:, 2:].max(axis=0) - spans[:, :2].min(axis=0)
         check_size("A mask of several parts", (int(height), int(width)))
         whole = np.zeros((height, width), bool)
         for bitmap, span in patches:
@@ -170,7 +171,9 @@ class Parts:
 
 def _cropped(bitmap: NDArray[np.bool_], left: int, top: int) -> Patch:
     """Trim a bitmap at `left`, `top` to what it holds, without what lies left of the image or above it."""
-    bitmap, left, top = bitmap[max(-top, 0) :, max(-left, 0) :], max(left, 0), max(top, 0)
+    bitmap = bitmap[max(-top, 0) :, max(-left, 0) :]
+    left = max(left, 0)
+    top = max(top, 0)
     rows, columns = np.flatnonzero(bitmap.any(axis=1)), np.flatnonzero(bitmap.any(axis=0))
     if not len(rows):
         return _nothing()

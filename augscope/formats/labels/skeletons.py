@@ -22,7 +22,8 @@ def declared(count: int, names: Any, edges: Sequence[tuple[int, int]], flip_idx:
     skeleton = Skeleton(tuple(map(str, names)) if is_named else (), joined)
     if not flip_idx:
         return skeleton, ""
-    texts = [str(each) if isinstance(each, str | int) else "" for each in flip_idx] if type(flip_idx) is list else [""]
+    entries = flip_idx if isinstance(flip_idx, list) else [None]
+    texts = [str(each) if isinstance(each, str | int) else "" for each in entries]
     if not all(each.isdecimal() and len(each) < 10 for each in texts):
         return skeleton, f"flip_idx must be a list of numbers from 0, got {brief(flip_idx)}"
     order = tuple(map(int, texts))
@@ -51,6 +52,7 @@ def merged(known: Skeleton | None, other: Skeleton) -> tuple[Skeleton, list[int]
 
 def reordered(packed: bytes, places: list[int]) -> bytes:
     """Move packed keypoints to `places`."""
-    points, moved = np.frombuffer(packed, np.float32).reshape(-1, 3), np.zeros((max(places) + 1, 3), np.float32)
+    points = np.frombuffer(packed, np.float32).reshape(-1, 3)
+    moved = np.zeros((max(places) + 1, 3), np.float32)
     moved[places[: len(points)]] = points[: len(places)]
     return moved.tobytes()

@@ -87,7 +87,8 @@ def _of_version_3(document: dict[str, Any], sheet: LabelSheet) -> Found:
                 sheet.remark(not_read("annotation", "They are about a video, or about a whole file."), key, at)
                 continue
             kind, *fields = _NUMBERED.get(entry["xy"][0], "other").split()
-            values, attributes = entry["xy"][1:], {}
+            values = entry["xy"][1:]
+            attributes = {}
             shape = {"name": kind, "all_points_x": values[0::2], "all_points_y": values[1::2]}
             for identity, value in entry["av"].items():
                 declared = document["attribute"][identity]
@@ -144,7 +145,9 @@ def _finish(sheet: LabelSheet, found: Found) -> LabelSheet:
             if drawing is None:
                 sheet.remark(not_read(f"{shape['name']!s:.40}"), key, place)
                 continue
-            drawing.place, drawing.label = place, "" if drawing.points else label or ("" if counts else "object")
+            drawing.place = place
+            if not drawing.points:
+                drawing.label = label if counts else "object"
             sheet.remark(ATTRIBUTES, key, place, len(attributes.keys() - {chosen}))
             drawings[key].append(drawing)
     for key, drawn in drawings.items():

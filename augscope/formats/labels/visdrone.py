@@ -13,7 +13,8 @@ NAME = "VisDrone"
 SUFFIXES = (".txt",)
 
 _CLASSES = "ignored-region pedestrian people bicycle car van truck tricycle awning-tricycle bus motor others"
-_GAP, _WHOLE = r" *[,;\t] *", r"(?:\.0*)?"
+_GAP = r" *[,;\t] *"
+_WHOLE = r"(?:\.0*)?"
 _ROW = re.compile(
     rf"(?:{NUMBER}{_GAP}){{4}}(?:[01]|[01]?\.\d+){_GAP}\d+{_WHOLE}(?:{_GAP}(?:-1|[012]){_WHOLE}){{2}}[\s,;]*"
 )

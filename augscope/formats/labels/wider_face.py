@@ -66,7 +66,9 @@ def _add_faces(sheet: LabelSheet, entry: _Entry) -> None:
             is_invalid = len(values) == 10 and values[7] != 0
             sheet.add(entry.image, line, values[:4], "face", score, is_invalid)
             sheet.remark(_INVALID, entry.image, line, is_invalid)
-            sheet.remark(ATTRIBUTES, entry.image, line, sum(map(bool, values[4:])) - is_invalid if values[5:] else 0)
+            if len(values) == 10:
+                attributes = values[4:7] + values[8:]
+                sheet.remark(ATTRIBUTES, entry.image, line, sum(map(bool, attributes)))
     if count is None:
         raise ValueError("the number of faces does not follow the image's name")
     if count != len(rows):

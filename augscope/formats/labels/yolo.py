@@ -54,7 +54,7 @@ _BLANK_OR_BOX = re.compile(r"\s*$|\s*\d+ +[\d.]+ +[\d.]")
 _SAY_SHAPE = 'To settle it, write kpt_shape in data.yaml, or "task: segment" for polygons.'
 
 
-class _Row(NamedTuple):
+class _YoloRow(NamedTuple):
     name: str
     line: int
     label: int | str
@@ -73,8 +73,8 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     """Add one image's file to its folder's sheet, which is complete once all files have been read."""
     names = context.names_near(file)
 
-    def new_reader() -> _Reader:
-        reader = _Reader(names)
+    def new_reader() -> _YoloReader:
+        reader = _YoloReader(names)
         context.at_end.append(reader.finish)
         return reader
 
@@ -83,13 +83,13 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     return [context.shared((NAME, names), new_reader).read(file.text, file.name, expected=expected)]
 
 
-class _Reader:
+class _YoloReader:
     """Reads the files that one data.yaml speaks for. What long rows mean is decided once all have been seen."""
 
     def __init__(self, names: Names) -> None:
         self._names = names
         self._sheets: dict[str, LabelSheet] = {}
-        self._waiting: dict[str, list[_Row]] = defaultdict(list)
+        self._waiting: dict[str, list[_YoloRow]] = defaultdict(list)
 
     def read(self, text: str, name: str, *, expected: bool) -> LabelSheet:
         """Take one image's file. Unless labels are `expected`, it is `NotLabels` if its first row is none."""
@@ -160,7 +160,7 @@ class _Reader:
                 except ROW_ERRORS as error:
                     sheet.skip(row.name, row.line, error)
 
-    def _add(self, sheet: LabelSheet, row: _Row, tracked: bool, rotated: bool | None) -> None:
+    def _add(self, sheet: LabelSheet, row: _YoloRow, tracked: bool, rotated: bool | None) -> None:
         values, score, has_id = yolo_kinds.without_tail(row.values, tracked)
         if len(values) == 4:
             sheet.add(row.name, row.line, centred(*values), row.label, score)
@@ -175,7 +175,7 @@ class _Reader:
             sheet.remark(_QUADRILATERALS[rotated], row.name, row.line)
         sheet.remark(_TRACK_IDS, row.name, row.line, has_id)
 
-    def _add_pose(self, sheet: LabelSheet, row: _Row, pose: Pose) -> None:
+    def _add_pose(self, sheet: LabelSheet, row: _YoloRow, pose: Pose) -> None:
         name, line, label, values = row
         end = 4 + pose.count * pose.width
         score = None
@@ -228,7 +228,7 @@ def _without_empty_ends(cells: list[str]) -> list[str]:
     return cells[filled[0] : filled[-1] + 1] if filled else []
 
 
-def _row(name: str, line: int, fields: list[str]) -> _Row:
+def _row(name: str, line: int, fields: list[str]) -> _YoloRow:
     if len(fields) < 5:
         raise ValueError(f"expected a class and at least four numbers, got {len(fields)} fields")
     try:
@@ -240,7 +240,7 @@ def _row(name: str, line: int, fields: list[str]) -> _Row:
         raise ValueError(f"the class comes first and is a whole number, got {label:.20}")
     if not sum(map(abs, values[:4])) < 1e14:
         raise ValueError("a box needs four finite numbers")
-    return _Row(name, line, label, values)
+    return _YoloRow(name, line, label, values)
 
 
 def _label(field: str) -> int | str:
