@@ -7,7 +7,7 @@ import weakref
 from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,13 +17,20 @@ _OVERHEAD = 512
 """Bytes charged for any entry, so that tiny ones are bounded too."""
 
 
+class _Entry(NamedTuple):
+    value: Any
+    size: int
+    watch: weakref.ref[Any] | None
+    """Reports the end of the entry's owner, for as long as it is kept."""
+
+
 class ByteCache:
     """Keeps the most recently used values that fit in `capacity` bytes. Threads may share it."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.used = 0
-        self._entries: OrderedDict[Hashable, tuple[Any, int, Any]] = OrderedDict()
+        self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._orphans: deque[Hashable] = deque()
         self._lock = threading.Lock()
 
@@ -38,7 +45,7 @@ class ByteCache:
             self._sweep()
             if key in self._entries:
                 self._entries.move_to_end(key)
-                return self._entries[key][0]
+                return self._entries[key].value
         value = make()
         size = _OVERHEAD + size_of(value)
         # The collector may run the callback while the lock is held, so it only leaves a note.
@@ -47,7 +54,7 @@ class ByteCache:
             self._sweep()
             self._drop(key)
             if size <= self.capacity:
-                self._entries[key] = value, size, watch
+                self._entries[key] = _Entry(value, size, watch)
                 self.used += size
             while self.used > self.capacity:
                 self._drop(next(iter(self._entries)))
@@ -73,11 +80,12 @@ class ByteCache:
             for key in list(self._entries):
                 if before - self.used >= size:
                     break
-                value, (cost, watch) = _weakly(self._entries[key][0]), self._entries[key][1:]
+                reference = _weakly(self._entries[key].value)
+                emptied = self._entries[key]._replace(value=None)
                 self._drop(key)
-                if (held := value()) is not None:
-                    self._entries[key] = held, cost, watch
-                    self.used += cost
+                if (held := reference()) is not None:
+                    self._entries[key] = emptied._replace(value=held)
+                    self.used += emptied.size
             return before - self.used
 
     def _sweep(self) -> None:
@@ -86,7 +94,7 @@ class ByteCache:
 
     def _drop(self, key: Hashable) -> None:
         if key in self._entries:
-            self.used -= self._entries.pop(key)[1]
+            self.used -= self._entries.pop(key).size
 
 
 def _weakly(value: Any) -> Callable[[], Any]:

@@ -16,7 +16,7 @@ from augscope.formats.labels.classes import ClassTable
 from augscope.formats.labels.conventions import to_xyxy
 from augscope.formats.labels.descriptions import Descriptions
 from augscope.formats.labels.flaws import findings_of
-from augscope.formats.labels.label_sheet import Region
+from augscope.formats.labels.label_sheet import MaskRegion
 from augscope.formats.labels.skeletons import merged, reordered
 from augscope.formats.merging import absorb
 from augscope.formats.ownership import NOBODY, Ownership
@@ -253,8 +253,8 @@ class Assembler:
         rotated = any(each.corners for each in details)
         return replace(rows, keypoints=keypoints, rotated=rotated, difficult=any(each.difficult for each in details))
 
-    def _regions(self) -> dict[int, list[Region]]:
-        regions: dict[int, list[Region]] = defaultdict(list)
+    def _regions(self) -> dict[int, list[MaskRegion]]:
+        regions: dict[int, list[MaskRegion]] = defaultdict(list)
         for at, match in enumerate(self._matches):
             for key, found in match.sheet.regions.items():
                 if key in match.samples and at in self._owners.labels[:, match.samples[key]]:

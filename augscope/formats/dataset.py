@@ -18,6 +18,7 @@ from augscope.core.errors import DataError, Failure
 from augscope.core.findings import UNREADABLE, some
 from augscope.core.progress import Progress, as_progress
 from augscope.core.sample import Dataset, Sample, Split
+from augscope.formats.images import VOLUME_SUFFIXES
 from augscope.formats.images.header import Header, check_size
 from augscope.formats.images.masks import Mask
 from augscope.formats.index import BoxTable, IndexedTree, LabelOrigin, Rows
@@ -370,7 +371,7 @@ class FileDataset(Dataset):
         files = self.mask_files(index)
         boxes = self.read(index, image=False, mask=False).boxes if boxes is None else boxes
         if files:
-            return self._masks.read(files, boxes)
+            return self._masks.read(files, boxes, self.header(index) if files[0].suffix in VOLUME_SUFFIXES else None)
         extents = self.header(index).extents
         if len(extents) != 2 or (len(boxes) and not any(boxes.segments)):
             return None

@@ -15,7 +15,7 @@ from augscope.core.findings import Finding
 from augscope.core.sample import Split
 from augscope.core.shapes import Skeleton
 from augscope.formats.labels.conventions import Reading
-from augscope.formats.labels.label_sheet import Region
+from augscope.formats.labels.label_sheet import MaskRegion
 from augscope.formats.labels.names import Names
 from augscope.formats.labels.segments import placed
 from augscope.formats.storage.files import File
@@ -201,7 +201,7 @@ class Index:
     origins: list[LabelOrigin]
     classes: dict[int, str]
     skeletons: dict[int, Skeleton]
-    regions: dict[int, list[Region]]
+    regions: dict[int, list[MaskRegion]]
     detection_sources: list[str]
     own_numbers: dict[str, dict[int, int]]
     """By label file, its numbers for the classes that have others here."""

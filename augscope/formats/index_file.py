@@ -21,7 +21,7 @@ from pydantic import TypeAdapter
 from augscope.core.findings import Finding
 from augscope.formats.index import BoxTable, Extras, Index, IndexedTree, LabelOrigin, Rows
 from augscope.formats.labels import segments
-from augscope.formats.labels.label_sheet import Detail, Region
+from augscope.formats.labels.label_sheet import Detail, MaskRegion
 from augscope.formats.storage.files import File, Stamp
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -97,7 +97,7 @@ def read(path: Path, state: str, files: Sequence[File]) -> IndexedTree | None:
         parts[name] = {at: tuple(files[position] for position in group) for at, group in document[name]}
     parts["regions"] = {}
     for at, shape, ignore, layer in document["regions"]:
-        parts["regions"].setdefault(at, []).append(Region(_unpacked(shape, files), ignore, layer))
+        parts["regions"].setdefault(at, []).append(MaskRegion(_unpacked(shape, files), ignore, layer))
     findings = [Finding(**each | {"rows": tuple(each["rows"]), "seen": ()}) for each in document["findings"]]
     return IndexedTree(Index(**parts), document["summary"], findings)
 

@@ -25,6 +25,8 @@ _REMEDIES = {
     **dict.fromkeys((".zip", ".rar", ".7z", ".tar", ".gz", ".tgz"), "Unpack it first."),
     **dict.fromkeys((".jxl", ".jp2", ".dng", ".cr2", ".nef"), "Save images as JPEG, PNG or TIFF."),
     **dict.fromkeys((".mha", ".mhd"), "Save scans as NIfTI or NRRD."),
+    ".nhdr": "Save each header and its voxels as one .nrrd file.",
+    ".parquet": "Save its images as files, with a metadata.jsonl.",
 }
 
 

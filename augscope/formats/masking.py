@@ -14,6 +14,8 @@ from augscope.core.boxes import Boxes, area
 from augscope.core.errors import DataError
 from augscope.core.shapes import Segment
 from augscope.formats.images import VOLUME_SUFFIXES, masks, read_header
+from augscope.formats.images.grids import on_grid
+from augscope.formats.images.header import Header
 from augscope.formats.images.masks import IGNORE, Mask
 from augscope.formats.index import Index
 from augscope.formats.labels.descriptions import NO_NAMES
@@ -59,15 +61,17 @@ class MaskMaker:
         self._ignores_255: dict[str, bool] = {}
         self._coloured: dict[str, float] = {}
 
-    def read(self, files: tuple[File, ...], boxes: Boxes) -> Mask:
-        """Read a sample's mask files."""
+    def read(self, files: tuple[File, ...], boxes: Boxes, image: Header | None = None) -> Mask:
+        """Read a sample's mask files. Volumes are put in the order of the `image` with this header."""
         names = self._names.get(folder_of(files[0].name), NO_NAMES)
         if values := self._parts.get(files):
-            mask = masks.join(files, (masks.read_mask(file, names.legend) for file in files), values)
+            parts = (_aligned(masks.read_mask(file, names.legend), file, image) for file in files)
+            mask = masks.join(files, parts, values)
             if any(values):
                 return mask._replace(classes=self._part_names.get(files[0], {}), ignore_label=self._chosen)
         else:
             mask = masks.read_mask(files[0], names.legend, as_colours=self._is_among_colours(files[0]))
+            mask = _aligned(mask, files[0], image)
         counts = masks.label_counts(mask.labels)
         chosen = self._chosen
         if self.ignore_label == "auto" and names.task == "semantic" and len(names.classes) > 1:
@@ -132,6 +136,16 @@ class MaskMaker:
         # A PNG with few colours may have been saved with one channel, but so are masks of class numbers.
         header = read_header(file)
         return header.dtype == np.uint8 and self._coloured[kin] >= (0.1 if header.stored_channels in (3, 4) else 0.5)
+
+
+def _aligned(mask: Mask, file: File, image: Header | None) -> Mask:
+    if image is None:
+        return mask
+    own = read_header(file)
+    # 3D Slicer saves only the part of a segmentation that is not empty.
+    is_slicers = bool(own.label_names) or file.name.lower().endswith(".seg.nrrd")
+    labels = on_grid(mask.labels, own, image, may_be_cropped=is_slicers)
+    return mask if labels is None else mask._replace(labels=labels)
 
 
 def _kin(file: File) -> str:

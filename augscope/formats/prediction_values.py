@@ -7,15 +7,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import nibabel
 import numpy as np
-from nibabel import orientations
 from numpy.typing import NDArray
 
 from augscope.core.errors import DataError
 from augscope.core.findings import Finding, FindingKind
 from augscope.core.progress import Progress, silent
 from augscope.formats.dataset import FileDataset
-from augscope.formats.images import read_header, read_pixels
+from augscope.formats.images import JPEG_SUFFIXES, VOLUME_SUFFIXES, read_header, read_pixels
+from augscope.formats.images.grids import on_grid
+from augscope.formats.images.header import Header
 from augscope.formats.images.masks import IGNORE, Mask, label_counts, read_mask
 from augscope.formats.images.npy import read_array
 from augscope.formats.images.smoothed import two_classes
@@ -27,8 +29,6 @@ PREDICTIONS_READ_AS = FindingKind("predictions_read_as", "how predicted masks we
 PREDICTIONS_LOSSY = FindingKind("predictions_lossy", "predicted masks are in a lossy format", fault=False)
 PREDICTIONS_TURNED = FindingKind("predictions_turned", "predicted volumes have another orientation", fault=False)
 
-_NIFTI = (".nii", ".nii.gz")
-_JPEG = (".jpg", ".jpeg")
 _MOST_CLASSES = 32
 """One image with more values than this holds instances, or shades of grey."""
 
@@ -170,7 +170,7 @@ class PredictionReader:
         """How the files were understood, where that is not plain."""
         found = sorted(self._turnings, key=lambda finding: finding.message)
         found += map(PREDICTIONS_READ_AS, self._readings())
-        if not self._meaning.is_grey and any(file.suffix in _JPEG for file in self.files.values()):
+        if not self._meaning.is_grey and any(file.suffix in JPEG_SUFFIXES for file in self.files.values()):
             message = "Some predictions are JPEG files, whose compression changes labels. Save them as PNG."
             found.append(PREDICTIONS_LOSSY(message))
         return found
@@ -215,7 +215,7 @@ class PredictionReader:
         for done, (index, file) in enumerate(self.files.items()):
             progress(done, len(self.files), "Reading predictions")
             try:
-                clues.add(*self._read(index), is_lossy=file.suffix in _JPEG)
+                clues.add(*self._read(index), is_lossy=file.suffix in JPEG_SUFFIXES)
             except DataError:
                 continue  # `read` raises it again, for whoever asks for this sample.
             if are_pictures and clues.are_plain_labels:
@@ -228,28 +228,26 @@ class PredictionReader:
             raise DataError("It has no labelled mask to compare its prediction with.")
         file = self.files[index]
         stored = read_array(file.read_bytes(), file.name) if file.suffix == ".npy" else read_pixels(file, labels=True)
-        if truth.labels.ndim == 3 and file.suffix in _NIFTI:
-            stored = self._oriented(stored, file, self.dataset.mask_files(index)[0])
+        if truth.labels.ndim == 3 and file.suffix in VOLUME_SUFFIXES:
+            stored = self._oriented(stored, file, self.dataset.header(index))
         return truth, _values(stored, file, truth.labels.shape, self.dataset.mask_legend(index))
 
-    def _oriented(self, voxels: NDArray[Any], file: File, labels: File) -> NDArray[Any]:
-        """Put a volume's axes in the labels' order and direction, where the two headers describe the same voxels."""
-        own, theirs = (read_header(each).affine if each.suffix in _NIFTI else None for each in (file, labels))
-        if own is None or theirs is None:
+    def _oriented(self, voxels: NDArray[Any], file: File, image: Header) -> NDArray[Any]:
+        """Put a volume's axes in the image's order and direction, where the two headers describe the same voxels."""
+        own = read_header(file)
+        if own.affine is None or image.affine is None:
             return voxels
-        between = np.linalg.pinv(theirs[:, [2, 1, 0, 3]]) @ own[:, [2, 1, 0, 3]]
-        turn = orientations.io_orientation(between)
-        if np.isnan(turn).any() or np.array_equal(turn, [[0, 1], [1, 1], [2, 1]]):
+        if nibabel.aff2axcodes(own.affine) == nibabel.aff2axcodes(image.affine):
             return voxels
-        if np.allclose(between @ orientations.inv_ornt_aff(turn, voxels.shape[:3]), np.eye(4), atol=0.1):
-            message = "Some predictions have their axes in another order or direction, which is undone."
-            voxels = np.ascontiguousarray(orientations.apply_orientation(voxels, turn))
-        else:
+        turned = on_grid(voxels, own, image)
+        if turned is None:
             message = (
                 "Some predictions have another orientation and place than their labels, and are compared as stored."
             )
+        else:
+            message = "Some predictions have their axes in another order or direction, which is undone."
         self._turnings.add(PREDICTIONS_TURNED(message))
-        return voxels
+        return voxels if turned is None else turned
 
 
 def _is_grey(values: set[int], foreground: int | None, name: str) -> bool:
@@ -279,7 +277,8 @@ def _values(
         return read_mask(file, legend).labels
     if stored.dtype.kind == "f" and not np.isfinite(stored).all():
         raise DataError(f"{file.name} holds values that are NaN or infinite.")
-    values, plain = stored.squeeze(), tuple(extent for extent in shape if extent != 1)
+    values = stored.squeeze()
+    plain = tuple(extent for extent in shape if extent != 1)
     if values.dtype == np.bool_:
         values = values.view(np.uint8)
     if values.shape == plain:

@@ -107,7 +107,8 @@ def pair_predictions(dataset: FileDataset, files: Sequence[File], turn: int = 0)
     later = {at for at in range(len(dataset)) if dataset.turn_of(at) > turn}
 
     def sample_of(file: File, left_out: set[int]) -> int | None:
-        folder, stem = folder_of(file.name), stem_of(file.name)
+        folder = folder_of(file.name)
+        stem = stem_of(file.name)
         for key in (stem, _MARK.sub("", stem), _core(file.name)):
             for lookup in lookups:
                 found = [at for at in lookup.get(key, folder) if at not in strays and at not in left_out]

@@ -35,6 +35,7 @@ TREES = {
         "train/car/2.jpg": "car",
         "train/train/2.jpg": "train",
     },
+    "a class named valid": {"invalid/1.jpg": "invalid", "valid/1.jpg": "valid"},
     "a class named test tube": {"flask/1.jpg": "flask", "test tube/1.jpg": "test tube"},
     "images at the top too": {"cat/1.jpg": "cat", "cover.jpg": "", "dog/1.jpg": "dog"},
     "splits alone": {"images/train/1.jpg": "", "images/val/2.jpg": "", "more/3.jpg": ""},

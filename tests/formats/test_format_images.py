@@ -98,6 +98,50 @@ def test_a_mask_is_put_in_the_order_of_its_series(tmp_path, suffix):
     np.testing.assert_array_equal(only_sample(tmp_path, files).mask, labels)
 
 
+@pytest.mark.parametrize("key", ["ImagePositionPatient", "SliceLocation", "InstanceNumber"])
+def test_slices_without_an_orientation_are_still_put_in_order(tmp_path, key):
+    files = {}
+    for name, z in enumerate([2, 1, 3]):
+        place = {key: [0, 0, z] if key == "ImagePositionPatient" else z}
+        files[f"ct/{name}.dcm"] = dicom(STORED + z, Modality="CT", **place)
+    assert only_sample(tmp_path, files).image[:, 0, 0, 0].tolist() == [1, 2, 3]
+
+
+def test_dicom_without_an_image_is_no_sample_and_patients_are_no_classes(tmp_path):
+    report = tags_of(SOPClassUID=uid.BasicTextSRStorage, SOPInstanceUID="1.2")
+    files = {f"{patient}/DICOM/{y}.dcm": coronal(y, STORED + patient) for patient in (1, 2) for y in (0, 1)}
+    files["1/DICOM/report.dcm"] = written(report.save_as, enforce_file_format=True, implicit_vr=True)
+    dataset = load_dataset(folder(tmp_path, files))
+    assert dataset.names == ["1/DICOM", "2/DICOM"]
+    assert not dataset.has_image_labels
+    assert [(each.kind, each.file) for each in dataset.findings] == [("unused_file", "1/DICOM/report.dcm")]
+
+
+@pytest.mark.parametrize(("origin", "is_turned"), [(2, True), (0, False)])
+def test_a_mask_is_turned_only_if_its_header_shows_the_image_s_voxels(tmp_path, origin, is_turned):
+    labels = (VOXELS % 7).astype(np.uint8)
+    mirrored = np.diag([-1.0, 1, 1, 1])
+    mirrored[0, 3] = origin
+    files = {"images/a.nii.gz": nifti(VOXELS, np.eye(4)), "labels/a.nii.gz": nifti(labels, mirrored)}
+    np.testing.assert_array_equal(only_sample(tmp_path, files).mask, labels[::-1] if is_turned else labels)
+
+
+def test_a_cropped_segmentation_is_put_back_in_its_place(tmp_path):
+    def placed(voxels, origin):
+        return nrrd_of(voxels, **{"space": "LPS", "space directions": 2 * np.eye(3), "space origin": np.array(origin)})
+
+    files = {"a.nrrd": placed(VOXELS, [1.0, 1, 1]), "a.seg.nrrd": placed(np.ones((2, 1, 1), np.uint8), [3.0, 5, 7])}
+    assert np.argwhere(only_sample(tmp_path, files).mask).tolist() == [[1, 2, 3], [2, 2, 3]]
+
+
+@pytest.mark.parametrize("name", ["images/ADE_val_1_seg.png", "masks/ADE_val_1.png"])
+def test_ade20k_s_colours_are_classes(tmp_path, name):
+    colours = np.dstack([square(10), square(25), square(77)])
+    np.testing.assert_array_equal(
+        only_sample(tmp_path, {"images/ADE_val_1.png": PNG, name: colours}).mask, square(281, np.uint16)
+    )
+
+
 def test_an_enhanced_file_is_a_volume(tmp_path):
     shared = tags_of(
         PlaneOrientationSequence=[tags_of(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])],

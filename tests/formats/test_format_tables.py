@@ -54,6 +54,18 @@ def as_saved(text):
         ('image,label\na.png,"tench, Tinca"\nb.png,cow\nc.png,cow', [["tench, Tinca"], ["cow"], ["cow"]]),
         ("file;cat;dog\na.png;1;1\nb.png;0;1\nc.png;1;0", SEVERAL),
         ("file,cat,dog,eel,fox\na.png,1,1,0,0\nb.png,0,1,0,0\nc.png,1,0,0,0", SEVERAL),
+        ("cat,a.png\ndog,b.png\ncat,c.png", CAT_DOG_CAT),
+        ("a,cat\nb,dog\nc,cat", CAT_DOG_CAT),
+        ("file,class id,labels\na.png,4,cat\nb.png,2,dog\nc.png,4,cat", CAT_DOG_CAT),
+        ("file,label1,label2\na.png,cat,dog\nb.png,dog,\nc.png,cat,", SEVERAL),
+        ("file,cat,dog\na.png,x,X\nb.png,,x\nc.png,x,", SEVERAL),
+        ("file,cat,dog,eel,fox\na.png,1,1,-1,-1\nb.png,-1,1,-1,-1\nc.png,1,-1,-1,-1", SEVERAL),
+        ("file,labels\na.png,barn owl\nb.png,owl\nc.png,owl", [["barn owl"], ["owl"], ["owl"]]),
+        (
+            "Image Index,Finding Labels,Original[Width,Height],Spacing[x,y]\n"
+            "a.png,cat|dog,100,80,0.1,0.1\nb.png,dog,100,80,0.2,0.2\nc.png,cat,100,80,0.1,0.1",
+            SEVERAL,
+        ),
         ("ImageID,Source,LabelName,Confidence\na,x,cat,1\na,x,dog,0\nb,x,dog,1\nc,x,cat,1", CAT_DOG_CAT),
     ],
 )
@@ -62,6 +74,80 @@ def test_a_table_of_classes(tmp_path, text, expected):
     assert classes_of(dataset) == expected
     assert not dataset.has_boxes
     assert not [each for each in dataset.findings if each.fault]
+
+
+def choice(name, label):
+    result = {"type": "choices", "value": {"choices": [label]}}
+    return {"data": {"image": f"/data/upload/1/{name}"}, "annotations": [{"result": [result]}]}
+
+
+PAIRS = {"a.png": "cat", "b.png": "dog", "c.png": "cat"}
+TAGGED = "".join(f'<image name="{name}"><tag label="{label}"/></image>' for name, label in PAIRS.items())
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("labels.json", PAIRS),
+        ("labels.json", {name: [label] for name, label in PAIRS.items()}),
+        ("export.json", [choice(*pair) for pair in PAIRS.items()]),
+        ("annotations.xml", f"<annotations>{TAGGED}</annotations>"),
+    ],
+    ids=["map", "map of lists", "Label Studio", "CVAT"],
+)
+def test_classes_from_other_files_than_tables(tmp_path, name, content):
+    dataset = opened(tmp_path, {name: content})
+    assert classes_of(dataset) == CAT_DOG_CAT
+    assert dataset.findings == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,label,is_valid\na.png,cat,False\nb.png,dog,False\nc.png,cat,True",
+        "file,label,data set\na.png,cat,train\nb.png,dog,train\nc.png,cat,valid",
+        "TRAIN,gs://bucket/a.png,cat\nTRAIN,gs://bucket/b.png,dog\nVALIDATION,gs://bucket/c.png,cat",
+    ],
+)
+def test_a_table_of_classes_may_give_splits(tmp_path, text):
+    dataset = opened(tmp_path, {"labels.csv": text})
+    assert classes_of(dataset) == CAT_DOG_CAT
+    assert dataset.splits == ["train", "train", "val"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("labels.csv", "file,label\na.png,cat\nb.png,\nc.png,dog"),
+        (
+            "metadata.jsonl",
+            "\n".join(json.dumps({"file_name": n, "label": c}) for n, c in (PAIRS | {"b.png": None}).items()),
+        ),
+    ],
+)
+def test_an_image_whose_class_is_left_empty_is_unlabelled(tmp_path, name, text):
+    assert opened(tmp_path, {name: text}).unknown_labels == {1}
+
+
+@pytest.mark.parametrize("row", ["2,1,10,20,40,1,1,1", "2 1 10  20 40 1 1 1", "\t1\t10\t20\t20\t40\t1\t1\t1"])
+def test_a_mot_row_that_has_lost_a_cell_is_a_fault(tmp_path, row):
+    files = {"img1/1.png": PNG, "img1/2.png": PNG, "gt/gt.txt": f"1,1,10,20,20,40,1,1,1\n{row}"}
+    dataset = load_dataset(folder(tmp_path, files))
+    assert labelled(dataset) == {"img1/1.png": [("1", *BOX)], "img1/2.png": []}
+    assert "line 2: it has 8 values and the other rows 9" in dataset.findings[0].message
+
+
+def test_wider_face_as_retinaface_has_it(tmp_path):
+    dataset = opened(tmp_path, {"label.txt": f"# a.png\n10 20 20 40 {'15 30 0 ' * 5}0.8\n# b.png\n10 20 20 40"})
+    assert list(labelled(dataset).values()) == [[("face", *BOX)], [("face", *BOX)], []]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("det_train.json", '[{"name": "a.png", "labels": [{"cat'), ("dataset.json", '{"channel_names": {"0": "CT"}, "la')],
+)
+def test_json_that_is_cut_short_is_a_fault(tmp_path, name, text):
+    assert [(each.kind, each.file) for each in opened(tmp_path, {name: text}).findings] == [("unreadable", name)]
 
 
 def test_a_list_of_images_with_class_numbers(tmp_path):
@@ -81,6 +167,9 @@ def test_a_list_of_images_with_class_numbers(tmp_path):
         ("sample_submission.csv", "image,label\na.png,0\nb.png,0"),
         ("answers.csv", "image,label,confidence\na.png,cat,0.9\nb.png,dog,0.4"),
         ("metadata.jsonl", '{"file_name": "images/a.png", "text": "a cat"}'),
+        ("captions.json", '{"a.png": "a cat on a mat"}'),
+        ("pairs.json", '{"a.png": "x.png"}'),
+        ("sizes.json", '{"a.png": [80, 100]}'),
     ],
 )
 def test_other_tables_give_no_classes(tmp_path, name, text):

@@ -185,6 +185,25 @@ def test_results_are_paired_by_their_file_names(tmp_path):
     assert [len(sample.detections) for sample in dataset] == [0, 1]
 
 
+@pytest.mark.parametrize(
+    "shape", [{"bbox": [10, 20, 20, 40]}, {"rbox": [20, 40, 20, 40, 0], "poly": [10, 20, 30, 20, 30, 60, 10, 60]}]
+)
+@pytest.mark.parametrize(("image_id", "label"), [(7, 1), (1, 2)], ids=["Ultralytics", "another tool"])
+def test_ultralytics_counts_its_results_classes_from_1(tmp_path, shape, image_id, label):
+    result = {"image_id": image_id, "file_name": "007.png", "category_id": 2, "score": 0.5, **shape}
+    files = {"007.png": PNG, "007.txt": "1 0.2 0.5 0.2 0.5", "predictions.json": [result]}
+    detections = load_dataset(folder(tmp_path, files))[0].detections
+    assert detections.labels.tolist() == [label]
+    assert detections.xyxy.tolist() == [[10, 20, 30, 60]]
+
+
+def test_bdd100k_s_results_are_detections(tmp_path):
+    result = {"name": "b.png", "timestamp": 1000, "category": "car", "bbox": [10, 20, 29, 59], "score": 0.5}
+    dataset = load_dataset(folder(tmp_path, {"a.png": PNG, "b.png": PNG, "out.json": [result]}))
+    assert [sample.detections.xyxy.tolist() for sample in dataset] == [[], [[10, 20, 30, 60]]]
+    assert dataset.classes == {0: "car"}
+
+
 def test_difficult_objects_are_marked(tmp_path):
     text = voc(boxes=[BOX, [1, 1, 9, 9]]).replace("</name>", "</name><difficult>1</difficult>", 1)
     assert load_dataset(folder(tmp_path, {"a.png": PNG, "a.xml": text}))[0].boxes.difficult.tolist() == [True, False]

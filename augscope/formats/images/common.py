@@ -87,7 +87,8 @@ def _open(stream: IO[bytes], name: str) -> tuple[Image.Image, Header]:
         raise DataError(f"{name} claims more pixels than the limit of {MAX_PIXELS:,}.") from error
     width, height = picture.size
     deep = picture.mode.startswith("I") or (picture.format == "PNG" and start[24] == 16)
-    dtype = np.dtype(np.float32 if picture.mode == "F" else np.uint16 if deep else np.uint8)
+    whole_type = np.uint16 if deep else np.uint8
+    dtype = np.dtype(np.float32 if picture.mode == "F" else whole_type)
     check_size(name, (height, width), dtype.itemsize * len(picture.getbands()))
     # A phone's JPEG with a second image inside is no animation.
     if picture.format != "MPO" and getattr(picture, "is_animated", False):

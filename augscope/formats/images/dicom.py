@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydicom import encaps, pixels, uid
 
 from augscope.core.errors import DataError
-from augscope.formats.images.header import Header, check_channels, check_size
+from augscope.formats.images.header import Header, NotAnImage, check_channels, check_size
 
 # pydicom has no decoder of its own for these, and scanners use them often.
 _DECODERS: dict[str, Any] = {
@@ -22,6 +22,8 @@ _DECODERS: dict[str, Any] = {
     uid.JPEGLSNearLossless: imagecodecs.jpegls_decode,
 }
 _LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
+_TOMOGRAPHY = ("CT", "MR", "PT")
+_AXIAL = (1, 0, 0, 0, 1, 0)
 # DICOM's axes run to the left and the back, and NIfTI's to the right and the front.
 _TO_NIFTI = np.diag([-1.0, -1.0, 1.0, 1.0])
 
@@ -67,6 +69,9 @@ def read_tags(stream: IO[bytes]) -> pydicom.Dataset:
 
 def describe(tags: pydicom.Dataset, name: str) -> Header:
     """Return the header that some tags make."""
+    kind = uid.UID(getattr(tags, "file_meta", {}).get("MediaStorageSOPClassUID", ""))
+    if kind.type == "SOP Class" and "Image" not in kind.name and "Rows" not in tags:
+        raise NotAnImage(f'{name} is DICOM of the kind "{kind.name.removesuffix(" Storage")}", which is not read.')
     if not all(tags.get(key) for key in ("Rows", "Columns", "BitsAllocated")):
         raise DataError(f"{name} is not a DICOM file with an image in it, or its header is damaged.")
     if tags.get("Modality") == "SEG":
@@ -107,15 +112,26 @@ def stacked(head: Header, planes: Sequence[Plane]) -> Header:
 
 
 def plane_of(tags: pydicom.Dataset, frame: int = 0) -> Plane | None:
-    """Return where a frame lies, if the file says."""
-    position = _of_frame(tags, frame, "PlanePositionSequence", "ImagePositionPatient")
-    orientation = _of_frame(tags, frame, "PlaneOrientationSequence", "ImageOrientationPatient")
-    if not position or not orientation:
+    """Return where a frame lies, if the file says. Without an orientation, it is taken to be axial."""
+    position = _of_frame(tags, frame, "PlanePositionSequence", "ImagePositionPatient") or _stand_in_position(tags)
+    orientation = _of_frame(tags, frame, "PlaneOrientationSequence", "ImageOrientationPatient") or _AXIAL
+    if not position:
         return None
     between_rows, between_columns = _of_frame(tags, frame, "PixelMeasuresSequence", "PixelSpacing") or (1, 1)
     along_row, along_column = np.array(orientation, np.float64).reshape(2, 3)
     plane = Plane(np.array(position, np.float64), along_row * between_columns, along_column * between_rows)
     return plane if np.isfinite(plane).all() and np.cross(plane.across, plane.down).any() else None
+
+
+def _stand_in_position(tags: pydicom.Dataset) -> list[float] | None:
+    """Place a slice that has lost its position by its location along the scan, or else by its number."""
+    depth = tags.get("SliceLocation")
+    if depth is None and tags.get("Modality") in _TOMOGRAPHY and tags.get("InstanceNumber") is not None:
+        depth = tags.InstanceNumber * float(tags.get("SpacingBetweenSlices") or tags.get("SliceThickness") or 1)
+    if depth is None:
+        return None
+    along_row, along_column = np.array(tags.get("ImageOrientationPatient") or _AXIAL, np.float64).reshape(2, 3)
+    return (np.cross(along_row, along_column) * float(depth)).tolist()
 
 
 def _planes(tags: pydicom.Dataset) -> list[Plane]:

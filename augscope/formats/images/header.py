@@ -13,6 +13,10 @@ from augscope.core.limits import MAX_ARRAY_BYTES, MAX_CHANNELS, MAX_PIXELS
 from augscope.core.sample import Kind
 
 
+class NotAnImage(DataError):
+    """A sound file, in a format of images, that holds something else."""
+
+
 class Header(NamedTuple):
     """An image's upright extents, ``(H, W)`` or ``(F, H, W)``, and how it is stored."""
 

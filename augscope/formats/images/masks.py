@@ -20,7 +20,7 @@ IGNORE = 255
 _MOST_CLASSES = 200
 _MOST_NAMED_COLOURS = 1024
 _MAYBE_LOSSY = JPEG_SUFFIXES | {".webp", ".avif", ".heic", ".tif", ".tiff"}
-_ADE20K = re.compile(r"(?<![a-z])ade(?![a-z]).*_seg\.png$", re.IGNORECASE)
+_ADE20K = re.compile(r"(?<![a-z])ade(?![a-z]).*\.png$", re.IGNORECASE)
 
 
 class Mask(NamedTuple):
@@ -62,8 +62,7 @@ def read_mask(file: File, legend: Mapping[int, tuple[int, str]], *, as_colours: 
     channels = pixels.shape[-1]
     if channels not in (1, 3, 4) or (channels > 1 and file.suffix in VOLUME_SUFFIXES):
         return _from_channels(pixels)
-    if channels > 1 and _ADE20K.search(f"{file.source.path.name}/{file.name}") and not (pixels[..., 0] % 10).any():
-        # Blue only tells the objects of a class apart.
+    if channels > 1 and _is_ade20k(file, pixels):
         return Mask(pixels[..., 0].astype(np.uint16) // 10 * 256 + pixels[..., 1], {})
     if as_colours and channels == 1:
         pixels = pixels.repeat(3, axis=-1)
@@ -71,6 +70,16 @@ def read_mask(file: File, legend: Mapping[int, tuple[int, str]], *, as_colours: 
     if file.suffix == ".nrrd":
         mask = mask._replace(classes=dict(read_header(file).label_names))
     return mask._replace(smoothed=clean is not None)
+
+
+def _is_ade20k(file: File, pixels: NDArray[Any]) -> bool:
+    """ADE20K has a class in red, which counts in tens, and in green. Blue numbers the objects from 1."""
+    if not _ADE20K.search(f"{file.source.path.name}/{file.name}") or (pixels[..., 0] % 10).any():
+        return False
+    if file.name.lower().endswith("_seg.png"):
+        return True
+    has_class = pixels[..., :2].any(axis=-1)
+    return not _is_grey(pixels[..., :3]) and np.array_equal(has_class, pixels[..., 2] != 0)
 
 
 def _without_shades(pixels: NDArray[Any], file: File, legend: Mapping[int, tuple[int, str]]) -> NDArray[Any] | None:
@@ -148,10 +157,10 @@ def _labels_of(pixels: NDArray[Any], name: str, legend: Mapping[int, tuple[int, 
     if pixels.shape[-1] == 4:
         pixels = _on_black(pixels)
     grey = _is_grey(pixels)
-    listed = (
-        grey and pixels.shape[-1] == 3 and legend and all(v * 0x010101 in legend for v in label_counts(pixels[..., 0]))
-    )
-    if grey and not listed and not (as_colours and pixels.shape[-1] == 3):
+    if grey and pixels.shape[-1] == 3:
+        is_listed = bool(legend) and all(level * 0x010101 in legend for level in label_counts(pixels[..., 0]))
+        grey = not (is_listed or as_colours)
+    if grey:
         return Mask(np.ascontiguousarray(pixels[..., 0]), {})
     if pixels.min() < 0 or pixels.max() > 255:
         raise DataError(f"{name} has three channels of more than 8 bits. Save it as one channel of labels.")
@@ -174,7 +183,7 @@ def _whole_numbers(pixels: NDArray[Any], name: str) -> NDArray[Any]:
     rounded = np.rint(pixels)
     if not -(2**31) <= low <= high < 2**31 or np.abs(rounded - pixels).max() > 1e-3:
         raise DataError(f"{name} holds values that are not whole numbers, so they are not labels. Threshold it first.")
-    return rounded.astype(np.int32 if low < 0 or high > 65535 else np.uint16 if high > 255 else np.uint8)
+    return rounded.astype(np.min_scalar_type(round(high)) if 0 <= low <= high <= 65535 else np.int32)
 
 
 def suggests_ignore(counts: Mapping[int, int]) -> bool | None:

@@ -90,7 +90,9 @@ def _layout(shape: tuple[int, ...], name: str) -> tuple[Kind, int | None]:
     if len(shape) == 2:
         return "image", None
     if len(shape) == 3 and 0 not in shape:
-        return ("image", 2) if shape[2] <= 4 else ("image", 0) if shape[0] in (1, 3) else ("volume", None)
+        if shape[2] <= 4:
+            return "image", 2
+        return ("image", 0) if shape[0] in (1, 3) else ("volume", None)
     if len(shape) == 4 and 0 not in shape:
         for axis in (3, 0, 1):
             if shape[axis] <= 4:

@@ -13,7 +13,8 @@ from augscope.core.errors import DataError
 from augscope.core.findings import Finding, FindingKind, counted
 from augscope.core.memory import room_for
 from augscope.formats import images
-from augscope.formats.images.header import Header, check_size
+from augscope.formats.images.header import Header, NotAnImage, check_size
+from augscope.formats.kinds import UNUSED_FILE
 from augscope.formats.storage.files import File, blaming
 
 if TYPE_CHECKING:
@@ -44,16 +45,21 @@ def is_dicom(file: File) -> bool:
         return stream.read(132)[128:] == b"DICM"
 
 
-def find_series(pictures: Iterable[File], findings: list[Finding]) -> dict[File, tuple[File, ...]]:
-    """Return, by its first slice, the files of each volume in the order of their positions.
+def find_series(pictures: Iterable[File], findings: list[Finding]) -> tuple[dict[File, tuple[File, ...]], set[File]]:
+    """Return, by its first slice, the files of each volume in order. Also return those that hold no image.
 
     A file that cannot be read belongs to none. It stays an image of its own, which is a fault when it is checked.
     """
     groups = defaultdict(list)
+    no_images = set()
     for file in pictures:
         if file.suffix in images.DICOM_SUFFIXES or file.suffix not in images.SUFFIXES:
             try:
                 found = _slice(file)
+            except NotAnImage as error:
+                findings.append(UNUSED_FILE(str(error), cause="Scanners save it beside their images.", file=file.name))
+                no_images.add(file)
+                continue
             except DataError:
                 continue
             if found.plane is not None and found.header.kind == "image":
@@ -69,7 +75,7 @@ def find_series(pictures: Iterable[File], findings: list[Finding]) -> dict[File,
             files = tuple(each.file for each in sorted(stack, key=_depth))
             if len(files) > 1:
                 volumes[files[0]] = files
-    return volumes
+    return volumes, no_images
 
 
 def read_header(files: Sequence[File]) -> Header:

@@ -12,7 +12,7 @@ from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import ATTRIBUTES, ignored, not_read
 from augscope.formats.labels.segments import RunLengths, pack_rings
 from augscope.formats.labels.shape_polygons import bounds_of
-from augscope.formats.labels.values import number, size_of
+from augscope.formats.labels.values import class_of, number, size_of
 
 NAME = "BDD100K"
 SUFFIXES = (".json",)
@@ -26,14 +26,18 @@ def recognises(file: LabelFile) -> bool:
     """Tell whether a JSON document is a list of frames, or has one."""
     if not file.mentions("box2d", "poly2d", "videoName", "timestamp"):
         return False
+    if _are_results(file.document) or _is_of_one_image(file.document):
+        return True
     frames = [frame for frame in _frames(file.document)[:100] if isinstance(frame, dict)]
     labels = [label for frame in frames if isinstance(frame.get("labels"), list) for label in frame["labels"]]
-    return any(isinstance(label, dict) and "category" in label for label in labels) or _is_of_one_image(file.document)
+    return any(isinstance(label, dict) and "category" in label for label in labels)
 
 
 def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
-    """Read a file of many frames, or one of the first release's files, which have an image each."""
+    """Read a file of many frames, or one of the first release's: results, or the labels of one image."""
     document = file.document
+    if _are_results(document):
+        return [_read_results(file)]
     if _is_of_one_image(document):
         sheet = context.folder_sheet(file, NAME, noun="label")
         sheet.pictures[file.name] = ImageReference(file.name, str(document["name"]), own_file=True)
@@ -61,6 +65,24 @@ def _is_of_one_image(document: Any) -> bool:
         case {"name": str(), "frames": [{"objects": list()}, *_]}:
             return True
     return False
+
+
+def _are_results(document: Any) -> bool:
+    match document:
+        case [{"name": str(), "category": _, "bbox": list(), "score": _}, *_]:
+            return True
+    return False
+
+
+def _read_results(file: LabelFile) -> LabelSheet:
+    sheet = LabelSheet(NAME, file.name, "detection", only_detections=True)
+    for at, entry in enumerate(file.document):
+        with sheet.row(None, at):
+            image = entry["name"].strip()
+            sheet.pictures[image] = ImageReference(file.name, image)
+            x1, y1, x2, y2 = map(number, entry["bbox"])
+            sheet.add(image, at, (x1, y1, x2 + 1, y2 + 1), class_of(entry["category"]), number(entry["score"]))
+    return sheet
 
 
 def _add(sheet: LabelSheet, key: int | str, labels: list[Any], of_frame: str) -> None:

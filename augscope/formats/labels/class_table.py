@@ -11,34 +11,46 @@ from augscope.formats.labels import tabular
 from augscope.formats.labels.columns import columns_of_words, image_column, places_of, roles_of, spare_columns
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet, NotLabels
 from augscope.formats.labels.protocol import LabelFile, ReadContext
-from augscope.formats.labels.remarks import class_from, guessed, not_kept
+from augscope.formats.labels.remarks import class_from, guessed
 from augscope.formats.labels.tabular import NO_VALUE, Start, is_image_name, plain_heading
 from augscope.formats.labels.values import class_of, identifier, is_number, is_true, number
-from augscope.formats.pairing.paths import stem_of
+from augscope.formats.pairing.paths import split_named, stem_of
 
 NAME = "table of classes"
 SUFFIXES = (".csv", ".tsv", ".txt")
 
+Splitter = Callable[[str], list[str]]
+"""Takes a cell's classes apart."""
+
 _NOT_TRUTH = re.compile(r"submission|(?<![a-z])pred(?:ict(?:ion)?)?s?(?![a-z])")
 _PLURALS = ("labels", "classes", "categories", "tags", "findinglabels")
-_FLAGS = {"0", "1", "0.0", "1.0", "0,0", "1,0", "-1", "-1.0", "true", "false", "yes", "no"}
+_NUMBERED_HEADING = re.compile(r"(?:label|class|category|tag)\d")
+_FLAGS = {"0", "1", "0.0", "1.0", "0,0", "1,0", "-1", "-1.0", "true", "false", "yes", "no", "y", "n", "x"}
 # A longer table may be sorted, so that its first rows all have one class.
 _FEW_ROWS = 20
-_LISTED = re.compile(r"(.+?\.\w{3,5})[\s,;]+([^\s,;]+)")
+_MOST_WORDS = 4
+_LISTED = re.compile(r"(.+?\.\w{3,5})(?:[\s,;]+([^\s,;]+)|\t([^\t,;]+))")
 _AT_SPACES = guessed(
     "cell", "split into several classes at their spaces", "If a class has several words, put | between classes."
 )
 
 
 class _ClassColumns(NamedTuple):
-    """A table has either a `label` column or `flags`, a column for each class."""
+    """A table has either `labels`, columns that name classes, or `flags`, a column for each class."""
 
     image: int
-    label: int | None = None
+    labels: tuple[int, ...] = ()
     flags: tuple[int, ...] = ()
     score: int | None = None
     subset: int | None = None
+    is_valid: int | None = None
+    """fastai's flag for the images that are held out."""
     label_is_guess: bool = False
+
+    def subset_of(self, row: list[str]) -> str | None:
+        if self.is_valid is not None:
+            return "val" if is_true(row[self.is_valid]) else "train"
+        return None if self.subset is None else row[self.subset]
 
 
 def recognises(file: LabelFile) -> bool:
@@ -57,34 +69,9 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     sheet = LabelSheet(NAME, file.name)
     if file.suffix == ".txt" and all(map(_listed, file.first_lines)):
         _read_list(file, sheet)
-        return [sheet]
-    start, columns = _find_columns(file, context)
-    records = list(tabular.records_of(file.text, file.name, start))
-    split = _splitter(sheet, start, columns, [row for _, row in records])
-    for line, row in records:
-        image = row[columns.image].strip() if columns.image < len(row) else ""
-        is_remark = sum(bool(cell.strip()) for cell in row) == 1 and not context.has_image(_picture(sheet, image))
-        if tabular.is_total(image) or (is_remark and not is_image_name(image)):
-            continue
-        with sheet.row(image, line):
-            if not image:
-                raise ValueError("it names no image")
-            row = tabular.padded(row, len(start.header or start.rows[0]))
-            subset = None if columns.subset is None else row[columns.subset]
-            sheet.pictures.setdefault(image, _picture(sheet, image)._replace(subset=subset))
-            sheet.add_image_labels(image, _classes(row, start, columns, split))
-    used = {columns.image, columns.label, columns.score, columns.subset, *columns.flags}
-    for at, title in enumerate(start.header):
-        if title.strip() and at not in used:
-            sheet.remark(not_kept("column"), None, f'"{title.strip():.40}"')
-    if columns.label is not None and columns.label_is_guess:
-        sheet.remark(class_from(start.header[columns.label]), None, "", len(sheet.pictures))
-    sheet.classes = {label: start.header[at].strip() for label, at in enumerate(columns.flags)}
+    else:
+        _read_table(file, context, sheet)
     return [sheet]
-
-
-def _picture(sheet: LabelSheet, image: str) -> ImageReference:
-    return ImageReference(sheet.origin, image)
 
 
 def _is_header(line: str) -> bool:
@@ -94,9 +81,14 @@ def _is_header(line: str) -> bool:
 def _listed(line: str) -> tuple[str, str] | None:
     """Return the image and the class of a row such as ``cats/1.jpg 3``. A list of images and their masks has none."""
     found = _LISTED.fullmatch(line.strip())
-    if found is None or not is_image_name(found[1]) or "." in found[2]:
+    if found is None or not is_image_name(found[1]):
         return None
-    return found[1], found[2]
+    label = found[2] or found[3]
+    return (found[1], label) if _may_be_class(label) else None
+
+
+def _may_be_class(text: str) -> bool:
+    return "." not in text and len(text.split()) <= _MOST_WORDS
 
 
 def _read_list(file: LabelFile, sheet: LabelSheet) -> None:
@@ -109,19 +101,53 @@ def _read_list(file: LabelFile, sheet: LabelSheet) -> None:
                 raise ValueError("expected an image's name and a class")
             image, label = listed
             sheet.add_image_labels(image, [class_of(label)])
-            sheet.pictures[image] = _picture(sheet, image)
+            sheet.pictures[image] = ImageReference(file.name, image)
+
+
+def _read_table(file: LabelFile, context: ReadContext, sheet: LabelSheet) -> None:
+    start, columns = _find_columns(file, context)
+    records = list(tabular.records_of(file.text, file.name, start))
+    cells = Counter(row[at].strip() for _, row in records for at in columns.labels if at < len(row))
+    is_plural = any(plain_heading(cell) in _PLURALS for at, cell in enumerate(start.header) if at in columns.labels)
+    split = _splitter(sheet, cells, is_plural)
+    has_one_class_each = len(columns.labels) == 1 and split is _whole and not is_plural and columns.score is None
+    for line, row in records:
+        image = row[columns.image].strip() if columns.image < len(row) else ""
+        picture = ImageReference(file.name, image)
+        is_one_cell = sum(bool(cell.strip()) for cell in row) == 1
+        if tabular.is_total(image) or (is_one_cell and not is_image_name(image) and not context.has_image(picture)):
+            continue
+        with sheet.row(image, line):
+            if not image:
+                raise ValueError("it names no image")
+            row = tabular.padded(row, len(start.header or start.rows[0]))
+            classes = _flagged(row, start, columns) if columns.flags else _named(row, columns, split)
+            if classes or not has_one_class_each:  # Otherwise nobody has labelled it yet.
+                sheet.pictures.setdefault(image, picture._replace(subset=columns.subset_of(row)))
+                sheet.add_image_labels(image, classes)
+    used = {columns.image, *columns.labels, *columns.flags, columns.score, columns.subset, columns.is_valid}
+    tabular.remark_unused(sheet, start, used)
+    if columns.label_is_guess:
+        sheet.remark(class_from(start.header[columns.labels[0]]), None, "", len(sheet.pictures))
+    sheet.classes = {label: start.header[at].strip() for label, at in enumerate(columns.flags)}
 
 
 def _find_columns(file: LabelFile, context: ReadContext) -> tuple[Start, _ClassColumns]:
+    def is_present(cell: str) -> bool:
+        return context.has_image(ImageReference(file.name, cell))
+
     def names_image(cell: str) -> bool:
-        return is_image_name(cell) or context.has_image(ImageReference(file.name, cell))
+        return is_image_name(cell) or is_present(cell)
 
     found = []
     for start in tabular.starts_of(file.text, file.name):
-        if image_column(start.header) is not None:
+        first = start.header[0]
+        if image_column(start.header) is not None or (not is_number(first) and is_present(first)):
             # A row that names an image is no header, but may be the first of a table without one.
-            start = Start(start.delimiter, start.header_rows - 1, [], [start.header, *start.rows])
-        if start.rows and (columns := _columns(start, names_image)):
+            headless = Start(start.delimiter, start.header_rows - 1, [], [start.header, *start.rows])
+            if columns := _without_header(headless):
+                found.append((headless, columns))
+        if image_column(start.header) is None and start.rows and (columns := _under_header(start, names_image)):
             found.append((start, columns))
     if not found:
         raise NotLabels(
@@ -133,40 +159,46 @@ def _find_columns(file: LabelFile, context: ReadContext) -> tuple[Start, _ClassC
         """A title such as "Photos, labels" passes for a header too, but has no image right under it."""
         start, columns = candidate
         cells_below = start.rows[0][columns.image : columns.image + 1]
-        return bool(start.header), any(map(names_image, cells_below)), not columns.label_is_guess
+        return any(map(names_image, cells_below)), not columns.label_is_guess, bool(start.header)
 
     return max(found, key=rank)
 
 
-def _columns(start: Start, names_image: Callable[[str], bool]) -> _ClassColumns | None:
-    if not start.header:
-        first = [cell for cell in start.rows[0] if cell.strip()]
-        has_two = len(first) == 2 and is_image_name(start.rows[0][0]) and start.header_rows == 0
-        return _ClassColumns(0, 1) if has_two and "." not in first[1] and len(first[1].split()) <= 4 else None
-    roles = roles_of(places_of([plain_heading(cell) for cell in start.header]))
+def _without_header(start: Start) -> _ClassColumns | None:
+    """Take rows of an image and a class in either order, and perhaps a split, as Vertex AI has them."""
+    row = start.rows[0]
+    image = image_column(row) or 0
+    others = [at for at, cell in enumerate(row) if cell.strip() and at != image]
+    subset = None
+    if len(others) == 2 and (subset := next((at for at in others if split_named(row[at])), None)) is not None:
+        others.remove(subset)
+    if start.header_rows or len(others) != 1 or not _may_be_class(row[others[0]]):
+        return None
+    return _ClassColumns(image, (others[0],), subset=subset)
+
+
+def _under_header(start: Start, names_image: Callable[[str], bool]) -> _ClassColumns | None:
+    headings = [plain_heading(cell) for cell in start.header]
+    places = places_of(headings)
+    roles = roles_of(places)
     image = _image(start, roles, names_image)
     if image is None:
         return None
-    columns = _ClassColumns(image, score=roles.get("score"), subset=roles.get("subset"))
+    columns = _ClassColumns(image, score=roles.get("score"), subset=roles.get("subset"), is_valid=places.get("isvalid"))
     if columns.score is not None and not {cell.lower() for cell in start.column(columns.score)} <= _FLAGS:
         return None  # A model's answers.
-    used = {image, columns.score, columns.subset}
-    flags = [at for at in range(len(start.header)) if at not in used and _is_flag_column(start, at)]
-    spare = spare_columns(start, used)
+    used = {image, columns.score, columns.subset, columns.is_valid}
+    flags = [at for at in range(len(headings)) if at not in used and _is_flag_column(start, at)]
     label = roles.get("label")
-    if label not in (None, image) and not (
-        label in flags and len(flags) > 2
-    ):  # One of many classes may be called "tag".
-        return columns._replace(label=label)
+    is_one_of_the_flags = label in flags and len(flags) > 2  # One of many classes may be called "tag".
+    if label is not None and label != image and not is_one_of_the_flags:
+        return columns._replace(labels=(label,))
     if len(flags) > 1:
         return columns._replace(flags=tuple(flags))
-    candidates = columns_of_words(start, used)
-    if not is_number(start.first_record[image]):  # "1,cat" may just number a class.
-        candidates = candidates or [at for at in spare if _is_numbered(start.column(at))]
-    elif plain_heading(start.header[image]) == "id":
-        return None
-    candidates = [at for at in candidates if len(set(start.column(at))) > 1 or len(start.rows) > _FEW_ROWS]
-    return columns._replace(label=candidates[0], label_is_guess=True) if len(candidates) == 1 else None
+    if numbered := [at for at, heading in enumerate(headings) if _NUMBERED_HEADING.fullmatch(heading)]:
+        return columns._replace(labels=tuple(numbered))
+    label = _only_candidate(start, image, used)
+    return None if label is None else columns._replace(labels=(label,), label_is_guess=True)
 
 
 def _image(start: Start, roles: dict[str, int], names_image: Callable[[str], bool]) -> int | None:
@@ -184,6 +216,17 @@ def _image(start: Start, roles: dict[str, int], names_image: Callable[[str], boo
     return None
 
 
+def _only_candidate(start: Start, image: int, used: Collection[int | None]) -> int | None:
+    """Return the one column that could hold classes: of words, or else of small whole numbers."""
+    candidates = columns_of_words(start, used)
+    if not is_number(start.first_record[image]):
+        candidates = candidates or [at for at in spare_columns(start, used) if _is_numbered(start.column(at))]
+    elif plain_heading(start.header[image]) == "id":  # "1,cat" may just number a class.
+        return None
+    candidates = [at for at in candidates if len(set(start.column(at))) > 1 or len(start.rows) > _FEW_ROWS]
+    return candidates[0] if len(candidates) == 1 else None
+
+
 def _is_flag_column(start: Start, at: int) -> bool:
     cells = start.column(at)
     heading = plain_heading(start.header[at])
@@ -196,17 +239,10 @@ def _is_numbered(cells: list[str]) -> bool:
     return bool(cells) and all(type(value := identifier(cell)) is int and 0 <= value < 20 for cell in cells)
 
 
-def _splitter(
-    sheet: LabelSheet, start: Start, columns: _ClassColumns, rows: list[list[str]]
-) -> Callable[[str], list[str]]:
-    """Return the function that takes a cell's classes apart. Commas and spaces may also be part of one name."""
-    if columns.label is None:
-        return lambda cell: []
-    cells = Counter(row[columns.label].strip() for row in rows if columns.label < len(row))
-    heading = plain_heading(start.header[columns.label]) if start.header else ""
-    is_plural = heading in _PLURALS
+def _splitter(sheet: LabelSheet, cells: Counter[str], is_plural: bool) -> Splitter:
+    """Tell from all cells what divides their classes. Commas and spaces may also be part of one name."""
     if any(cell.startswith("[") and cell.endswith("]") for cell in cells):
-        return lambda cell: [part.strip(" '\"") for part in re.split(r",|(?<=['\"\d])\s+", cell.strip("[]"))]
+        return _listed_in_brackets
     for mark in "|;":
         if any(mark in cell for cell in cells):
             return lambda cell: cell.split(mark)
@@ -216,10 +252,21 @@ def _splitter(
     words = {word for cell in spaced for word in cell.split()}
     if words and all(map(str.isdecimal, words)):
         return str.split
-    if is_plural and (not words.isdisjoint(cells) or any("_" in word for word in words)):
+    # "barn owl" beside "owl" is one name, unless most words turn up in several combinations.
+    uses = Counter(word for cell in cells for word in set(cell.split()))
+    recombine = not words.isdisjoint(cells) and 2 * sum(uses[word] > 1 for word in words) > len(words)
+    if is_plural and (recombine or any("_" in word for word in words)):
         sheet.remark(_AT_SPACES, None, "", sum(cells[cell] for cell in spaced))
         return str.split
-    return lambda cell: [cell]
+    return _whole
+
+
+def _whole(cell: str) -> list[str]:
+    return [cell]
+
+
+def _listed_in_brackets(cell: str) -> list[str]:
+    return [part.strip(" '\"") for part in re.split(r",|(?<=['\"\d])\s+", cell.strip("[]"))]
 
 
 def _share_parts(cells: Collection[str], mark: str) -> bool:
@@ -227,15 +274,15 @@ def _share_parts(cells: Collection[str], mark: str) -> bool:
     return max(parts.values()) > 1
 
 
-def _classes(
-    row: list[str], start: Start, columns: _ClassColumns, split: Callable[[str], list[str]]
-) -> list[int | str]:
-    if columns.label is None:
-        for at in columns.flags:
-            if row[at].strip().lower() not in _FLAGS | NO_VALUE:
-                raise ValueError(f"{start.header[at].strip():.40} must be 0 or 1, got {row[at].strip():.20}")
-        return [label for label, at in enumerate(columns.flags) if is_true(row[at])]
+def _flagged(row: list[str], start: Start, columns: _ClassColumns) -> list[int | str]:
+    for at in columns.flags:
+        if row[at].strip().lower() not in _FLAGS | NO_VALUE:
+            raise ValueError(f"{start.header[at].strip():.40} must be 0 or 1, got {row[at].strip():.20}")
+    return [label for label, at in enumerate(columns.flags) if is_true(row[at])]
+
+
+def _named(row: list[str], columns: _ClassColumns, split: Splitter) -> list[int | str]:
     if columns.score is not None and number(row[columns.score]) == 0:
         return []  # Open Images lists the classes that an image was seen not to have.
-    parts = (part.strip() for part in split(row[columns.label].strip()))
+    parts = (part.strip() for at in columns.labels for part in split(row[at].strip()))
     return [class_of(part) for part in parts if part.lower() not in NO_VALUE - {"none"}]

@@ -7,6 +7,7 @@ import unicodedata
 import numpy as np
 from numpy.typing import NDArray
 
+from augscope.formats.labels import yolo
 from augscope.formats.labels.label_sheet import LabelSheet
 from augscope.formats.labels.names import Names, are_placeholders
 
@@ -62,8 +63,18 @@ class ClassTable:
     def labels(self, at: int, like: int | None = None) -> NDArray[np.int64]:
         """Return a sheet's labels in the common numbering; its unnamed numbers mean what they do in sheet `like`."""
         sheet = self._sheets[at]
-        moved = self._maps[at] if like is None or self._is_named[at] else self._maps[like] | self._maps[at]
-        return np.array([moved.get(label, label) for label in sheet.labels] if moved else sheet.labels, np.int64)
+        labels = sheet.labels
+        moved = self._maps[at]
+        if like is not None and not self._is_named[at]:
+            moved = self._maps[like] | moved
+            if sheet.counts_from_1 and _is_counted_from_0(self._sheets[like]):
+                labels = [int(label) - 1 for label in labels]
+        return np.array([moved.get(label, label) for label in labels] if moved else labels, np.int64)
+
+
+def _is_counted_from_0(labels: LabelSheet) -> bool:
+    """Tell whether Ultralytics' results for these labels are one higher. For COCO itself they have COCO's ids."""
+    return labels.format == yolo.NAME and not labels.origin.endswith("val2017/")
 
 
 def _true_names(sheets: list[LabelSheet], listed: list[Names]) -> list[dict[int, str]]:

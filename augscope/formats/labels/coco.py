@@ -37,6 +37,7 @@ _TAKEN = object()
 
 _PLAIN = frozenset({"id", "image_id", "category_id", "bbox", "segmentation", "area", "iscrowd", "score", "file_name"})
 _READ = _PLAIN | {"keypoints", "num_keypoints", "corners", "attributes", "rotation", "bbox_mode", "category_name"}
+_READ |= {"poly", "rbox"}  # Ultralytics gives a rotated box in both forms.
 _PARTS = ("images", "categories", "annotations")
 _FIVE_NUMBERS = guessed(
     "box",
@@ -80,7 +81,7 @@ class _CocoReader:
 
     def take(self, entry: dict[str, Any]) -> Any:
         """Serve as the `object_hook` of `json.loads`."""
-        if "bbox" in entry or "segmentation" in entry or "keypoints" in entry:
+        if "bbox" in entry or "segmentation" in entry or "keypoints" in entry or "rbox" in entry:
             if "image_id" not in entry and ("score" not in entry or "id" in entry):
                 return entry
             self._take(entry)
@@ -182,8 +183,8 @@ class _CocoReader:
         attributes = dict(attributes) if isinstance(attributes, dict) else {}
         degrees = number(attributes.pop("rotation", None) or entry.get("rotation") or 0)
         drawing = Drawing()
-        if entry.get("corners"):
-            drawing = Drawing.rotated(_numbers(entry["corners"]))
+        if corners := entry.get("corners") or (entry.get("poly") if "rbox" in entry else None):
+            drawing = Drawing.rotated(_numbers(corners))
         elif box and len(box) == 5:
             *upright, angle = _numbers(box)
             drawing = Drawing.turned(centred(*upright), -angle)
@@ -244,6 +245,7 @@ class _CocoReader:
         if not listed["images"] and not sheet.id_maps:
             sheet.format = "COCO results"
             sheet.only_detections = sheet.scored or not self._seen
+            sheet.counts_from_1 = self._is_from_ultralytics()
         for key in self._keys:
             if key in sheet.pictures:
                 continue
@@ -251,6 +253,12 @@ class _CocoReader:
             image = self._file_names.get(key)
             sheet.pictures[key] = ImageReference(name, image) if image else ImageReference(name, id=key)
         return sheet
+
+    def _is_from_ultralytics(self) -> bool:
+        """Its results give each image's file, and make an id of that file's stem."""
+        files = self._file_names.items()
+        has_stems = bool(files) and all(key == identifier(file.rpartition(".")[0]) for key, file in files)
+        return has_stems and all(isinstance(label, int) and label > 0 for label in set(self.sheet.labels))
 
     def _add_entries(self, part: str, entries: list[Any], add: Callable[[Any], None]) -> None:
         for number_in_part, entry in enumerate(entries, 1):

@@ -25,12 +25,12 @@ _NAMES = {
     "box": "bbox box boundingbox bboxes boxes xyxy xywh cxcywh coordinates coords",
     "image": "filename imagefilename imagename imagepath imagefile filepath imgname imgpath image img file path fname "
     "imageid imgid photo imageurl url frame",
-    "label": "classname labelname categoryname class label category classid categoryid labelid cls labels classes "
-    "categories classlabel objectclass object species celltype type tag tags target findinglabel findinglabels",
+    "label": "classname labelname categoryname class label category labels classes categories classid categoryid "
+    "labelid cls classlabel objectclass object species celltype type tag tags target findinglabel findinglabels dx",
     "score": "score confidence conf probability prob scores confidencescore",
     "crowd": "iscrowd crowd isgroupof",
     "difficult": "difficult isdifficult",
-    "subset": "split subset set partition",
+    "subset": "split subset set partition dataset usage",
     "imagew": "imagewidth imgwidth imgw imagew",
     "imageh": "imageheight imgheight imgh imageh",
 }
@@ -46,7 +46,7 @@ _QUADRILATERAL = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
 # What tables say of an image or an object beside its class.
 _NO_CLASS = re.compile(
     r"^(?:unnamed\d*|index|text|pose|source|camera|usage|stage|phase|mode|dataset|status|age)?$|id$|by$|path|file|url|"
-    r"caption|descr|comment|note|remark|prompt|date|time|width|height|size|fold|split|count|licen[sc]e|author|annotator|"
+    r"caption|title|descr|comment|note|remark|prompt|date|time|width|height|size|fold|split|count|licen[sc]e|author|annotator|"
     r"user|hash|md5|trunc|occlu"
 )
 _MOST_WORDS = 4
@@ -135,8 +135,9 @@ def _unbracketed(header: list[str]) -> list[str]:
         if bracket is None:
             continue
         listed = re.split("[,;]", bracket[1])
-        if not bracket[2]:  # It was not quoted, and so fell into four cells.
-            cells[at] = bracket[1]
+        if not bracket[2]:  # It was not quoted, and so fell into several cells.
+            if not any(mark in each for each in header[at + 1 : at + 3] for mark in ")]"):
+                cells[at] = bracket[1]
         elif len(listed) == 4 and [each.strip() for each in header[at + 1 : at + 4]] == [""] * 3:
             cells[at : at + 4] = listed
     return cells
@@ -208,8 +209,10 @@ def from_values(body: list[list[str]], image: int | None) -> Columns | None:
     if len(runs) != 1:
         return None
     start, stop = runs[0].span()
-    if all(cell.strip() in ("0", "1", "0.0", "1.0") for row in body for cell in row[start:stop]):
+    if all(number(cell) in (-1, 0, 1) for row in body for cell in row[start:stop]):
         return None  # A column for each class.
+    if kinds[start:stop] == "iiuu" and number(body[0][start]) > 1:
+        return None  # An image's size and the size of its pixels.
     label = next((at for at, kind in enumerate(kinds) if kind == "t" and at != image), None)
     score = next((at for at, kind in enumerate(kinds) if kind == "u" and not start <= at < stop), None)
     run = kinds[start:stop]

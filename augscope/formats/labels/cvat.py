@@ -15,7 +15,7 @@ from augscope.core.errors import DataError
 from augscope.core.limits import MAX_BOXES
 from augscope.core.shapes import Skeleton
 from augscope.formats.labels import tracks
-from augscope.formats.labels.drawings import Drawing, Point, add_drawings
+from augscope.formats.labels.drawings import Drawing, Point, Tag, add_drawings, add_tags
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.markup import line_of
 from augscope.formats.labels.protocol import LabelFile, ReadContext
@@ -45,6 +45,7 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     """Read an ``<annotations>`` document."""
     root = file.xml
     sheet = LabelSheet(NAME, file.name, skeletons=_skeletons(root))
+    tags = []
     for key, image in enumerate(root.iterfind("image")):
         name = image.get("name")
         subset = image.get("subset")
@@ -52,9 +53,11 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
             name = f"{subset}/{name}"
         size = size_of(image.get("height"), image.get("width"))
         sheet.pictures[key] = ImageReference(file.name, name, size=size, subset=subset)
-        _add(sheet, key, [(shape, shape) for shape in image])
+        _add(sheet, key, [(shape, shape) for shape in image if shape.tag != "tag"])
+        tags += [Tag(key, line_of(tag), [tag.get("label", "").strip() or "object"]) for tag in image.iterfind("tag")]
     if root.find("track") is not None:
         _add_tracks(sheet, root, context.frames_of(file))
+    add_tags(sheet, tags)
     for other in root:
         sheet.remark(not_read(f"{other.tag:.40} element"), None, line_of(other), other.tag not in _PARTS)
     return [sheet]
@@ -206,9 +209,9 @@ def _drawing(shape: Element, label: str) -> Drawing | None:
             return Drawing((x, y, x + width, y + height), runs)
         case "points":
             points = _points(shape, label)
-            return Drawing(
-                points=[p._replace(name=str(at)) for at, p in enumerate(points, 1)] if points[1:] else points
-            )
+            if len(points) > 1:
+                points = [point._replace(name=str(at)) for at, point in enumerate(points, 1)]
+            return Drawing(points=points)
         case "skeleton":
             return Drawing(points=[point for part in shape.iterfind("points") for point in _points(part, "")])
     return None
@@ -222,6 +225,8 @@ def _points(shape: Element, label: str) -> list[Point]:
     values = _coordinates(shape)
     if len(values) % 2:
         raise ValueError("a point needs two numbers")
-    visibility = 0 if shape.get("outside") == "1" else 1 if shape.get("occluded") == "1" else 2
+    visibility = 1 if shape.get("occluded") == "1" else 2
+    if shape.get("outside") == "1":
+        visibility = 0
     name = shape.get("label", label)
     return [Point(name, x, y, visibility) for x, y in zip(values[0::2], values[1::2], strict=True)]

@@ -60,6 +60,6 @@ class Descriptions:
         ranked = [self.files[file] for file in sorted(fitting, key=rank, reverse=True)]
         # The nearest list of names wins, and a data.yaml further off still says what the rows are.
         naming = [each for each in ranked if each.classes or each.aliases]
-        named = min(naming, key=lambda each: names.are_placeholders(each.classes), default=NO_NAMES)
+        named = min(naming, key=lambda each: names.are_placeholders(each.classes, loosely=True), default=NO_NAMES)
         told = next((each for each in ranked if each.kpt_shape or each.task or each.channels), named)
         return named if told is named else replace(told, classes=named.classes, aliases=named.aliases)

@@ -37,6 +37,15 @@ class Point(NamedTuple):
     visibility: int = 2
 
 
+class Tag(NamedTuple):
+    """What was chosen for a whole image, and what the tool calls that."""
+
+    key: Hashable
+    place: int | str
+    names: list[str]
+    noun: str = "tag"
+
+
 @dataclass(eq=False)
 class Drawing:
     """One shape: an area, which has a `box`, or else `points`. Those of one `group` belong together."""
@@ -115,6 +124,15 @@ def add_drawings(
             sheet.remark(CLASSLESS, key, each.place, not each.label and each.box is not None)
 
 
+def add_tags(sheet: LabelSheet, tags: Sequence[Tag]) -> None:
+    """Give whole images their tags as classes. Beside objects, whose classes they would join, tags are not read."""
+    for tag in tags:
+        if sheet.keys or sheet.regions or not tag.names:
+            sheet.remark(not_read(tag.noun), tag.key, tag.place)
+        else:
+            sheet.add_image_labels(tag.key, tag.names)
+
+
 def _joined(areas: list[Drawing]) -> list[Drawing]:
     """Make one object of a group's outlines and masks that have one class, and of its box if it has just one."""
     groups: dict[Hashable, list[Drawing]] = defaultdict(list)
@@ -144,10 +162,14 @@ def _give_points(sheet: LabelSheet, key: Hashable, objects: list[Drawing], point
     loose: list[Drawing] = []
     for each in pointed:
         if each.group is None:
-            (made if each.label else loose).append(each)
+            if each.label:
+                made.append(each)
+            else:
+                loose.append(each)
         elif mates := groups[each.group]:
             free = (mate for mate in mates if mate.label == each.label and not mate.points)
-            if (owner := next(free, None if each.label and mates[0].points else mates[0])) is not None:
+            otherwise = None if each.label and mates[0].points else mates[0]
+            if (owner := next(free, otherwise)) is not None:
                 owner.points += each.points
             else:
                 made.append(each)

@@ -14,7 +14,11 @@ SUFFIXES = (".jsonl",)
 
 _IMAGE_KEYS = ("file_name", "image_file_name")
 _BOX_KEYS = ("bbox", "bboxes", "boxes")
-_CLASS_KEYS = ("labels", "label", "categories", "category", "category_id", "classes", "class", "tags")
+_CLASS_KEYS = (
+    *("category_name", "category_names", "class_name", "class_names", "label_name", "label_names"),
+    *("labels", "label", "categories", "category", "classes", "class", "tags"),
+    *("category_id", "category_ids", "class_id", "class_ids", "label_id", "label_ids"),
+)
 _PLAIN_KEYS = {*_IMAGE_KEYS, *_CLASS_KEYS, *_BOX_KEYS, "objects", "width", "height", "image_id", "id"}
 
 
@@ -48,6 +52,8 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
                 sheet.remark(not_kept(f'"{other:.40}" value'), line, line)
     if not (has_objects or sheet.image_labels or sheet.flaws):
         raise NotLabels(f'{file.name} gives its images no "label" and no "objects".')
+    if not has_objects:  # An image whose class is null has not been labelled.
+        sheet.pictures = {line: sheet.pictures[line] for line in sheet.image_labels}
     sheet.is_table = bool(sheet.keys)
     return [sheet]
 

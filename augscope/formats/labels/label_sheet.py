@@ -77,9 +77,6 @@ class MaskRegion(NamedTuple):
     layer: int
 
 
-Region = MaskRegion
-
-
 @dataclass(eq=False)
 class LabelSheet:
     """The objects of one label file, or of a folder's many small ones, in compact columns."""
@@ -97,6 +94,8 @@ class LabelSheet:
     """Whether the user may say what the numbers mean."""
     scored: bool = False
     only_detections: bool = False
+    counts_from_1: bool = False
+    """Whether a model's class 0 is written as 1, as Ultralytics does for COCO's sake."""
     preference: int = 0
     """Where several sheets label one image, that with the lowest number is taken."""
     classes: dict[int, str] = field(default_factory=dict)
@@ -188,7 +187,7 @@ class LabelSheet:
         if isinstance(error, KeyError):
             reason = f"it has no {error}"
         elif isinstance(error, ValueError):
-            reason = str(error)
+            reason = str(error).rstrip(".")
         self.flaw(key, place, reason, kind)
 
     @contextmanager
@@ -245,7 +244,8 @@ def pack_keypoints(values: Sequence[float]) -> bytes | None:
 def visibilities(values: Sequence[float]) -> list[float]:
     """Return keypoints whose third numbers are a model's confidences with COCO's visibilities in their place."""
     points = list(values)
-    points[2::3] = [
-        0 if not (x or y) else 2 if sure >= 0.5 else 1 for x, y, sure in zip(*[iter(values)] * 3, strict=True)
-    ]
+    for at in range(0, len(points), 3):
+        x, y, confidence = points[at : at + 3]
+        visibility = 2 if confidence >= 0.5 else 1
+        points[at + 2] = visibility if x or y else 0
     return points

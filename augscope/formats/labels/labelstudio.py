@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from augscope.formats.labels import brush
-from augscope.formats.labels.drawings import Drawing, Point, add_drawings
+from augscope.formats.labels.drawings import Drawing, Point, Tag, add_drawings, add_tags
 from augscope.formats.labels.kinds import NOT_READ
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.protocol import LabelFile, ReadContext
@@ -54,6 +54,7 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     name = file.name
     labels = LabelSheet(NAME, name, "region", normalized=True)
     predictions = LabelSheet(NAME, name, "region", normalized=True)
+    tags: list[Tag] = []
     for key, task in enumerate(document if isinstance(document, list) else [document]):
         with labels.row(key, f"task {key + 1}"):
             if "result" in task and "task" in task:  # A cloud storage gets a file for each annotation.
@@ -61,14 +62,15 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
             picture = ImageReference(name, _image(task.get("data", task)))
             if "data" not in task:
                 regions = (each for value in task.values() if isinstance(value, list) for each in value)
-                _add(labels, key, picture, [each for each in regions if isinstance(each, dict)])
+                tags += _add(labels, key, picture, [each for each in regions if isinstance(each, dict)])
                 continue
-            _add_last(labels, key, picture, task.get("annotations") or task.get("completions") or [])
+            tags += _add_last(labels, key, picture, task.get("annotations") or task.get("completions") or [])
             for draft in task.get("drafts") or ():
-                labels.remark(
-                    _DRAFT, key, f"task {key + 1}", len(draft.get("result") or ()) if type(draft) is dict else 0
-                )
-            _add_last(predictions, key, picture, task.get("predictions") or [])
+                if isinstance(draft, dict):
+                    labels.remark(_DRAFT, key, f"task {key + 1}", len(draft.get("result") or ()))
+            for tag in _add_last(predictions, key, picture, task.get("predictions") or []):
+                predictions.remark(not_read(tag.noun), key, tag.place)
+    add_tags(labels, tags)
     predictions.remark(PREDICTED, None, "", len(predictions.keys))
     predictions.scored = True
     predictions.only_detections = bool(labels.pictures)
@@ -86,17 +88,17 @@ def _image(data: dict[str, Any]) -> str:
     return next((link for link in links if is_image_name(link.partition("?")[0])), links[0] if links else "")
 
 
-def _add_last(sheet: LabelSheet, key: int, picture: ImageReference, annotations: list[Any]) -> None:
+def _add_last(sheet: LabelSheet, key: int, picture: ImageReference, annotations: list[Any]) -> list[Tag]:
     """Add a task's last annotation. A task without one has not been labelled, which is not the same as empty."""
     annotations = [each for each in annotations if not isinstance(each, int)]  # An export may list only their ids.
     last = next((each for each in reversed(annotations) if not each.get("was_cancelled")), None)
     for each in annotations:
         sheet.remark(_EARLIER, key, f"task {key + 1}", 0 if each is last else len(each.get("result") or ()))
-    if last is not None:
-        _add(sheet, key, picture, last["result"], last.get("score"))
+    return [] if last is None else _add(sheet, key, picture, last["result"], last.get("score"))
 
 
-def _add(sheet: LabelSheet, key: int, picture: ImageReference, results: list[Any], score: Any = None) -> None:
+def _add(sheet: LabelSheet, key: int, picture: ImageReference, results: list[Any], score: Any = None) -> list[Tag]:
+    """Add the results that are drawn. Return the others, which are about the whole image."""
     sizes = (size_of(each.get("original_height"), each.get("original_width")) for each in results if type(each) is dict)
     size = next(filter(None, sizes), None)
     sheet.pictures[key] = picture._replace(size=size)
@@ -110,6 +112,7 @@ def _add(sheet: LabelSheet, key: int, picture: ImageReference, results: list[Any
             else:
                 regions[str(result["id"]) if "id" in result else at].append((at, result))
     drawings: dict[object, Drawing] = {}
+    tags = []
     for identity, parts in regions.items():
         at, first = parts[0]
         where = f"region {at + 1} of task {key + 1}"
@@ -119,7 +122,8 @@ def _add(sheet: LabelSheet, key: int, picture: ImageReference, results: list[Any
             label = names[0] if names else ""
             drawing = next(filter(None, (_drawing(value, label, size) for value in values)), None)
             if drawing is None:
-                sheet.remark(not_read(f"{first.get('type', 'other')!s:.40} result"), key, where)
+                kind = first.get("type", "other")
+                tags.append(Tag(key, where, names if kind in ("choices", "taxonomy") else [], f"{kind!s:.40} result"))
                 continue
             sheet.remark(ATTRIBUTES, key, where, len(set(names) - {label}))
             sheet.remark(ATTRIBUTES, key, where, sum("text" in each for each in values))
@@ -134,11 +138,13 @@ def _add(sheet: LabelSheet, key: int, picture: ImageReference, results: list[Any
         pair = [drawings[end] for end in ends if end in drawings]
         if len(pair) == 2 and any(each.points for each in pair):
             point, owner = pair if pair[0].points else pair[::-1]
-            point.group = owner.group = owner.group or point.group or ends[1]
+            owner.group = owner.group or point.group or ends[1]
+            point.group = owner.group
         else:
             sheet.remark(not_read("relation"), key, f"region {at + 1} of task {key + 1}")
     height, width = size or (1000, 1000)
     add_drawings(sheet, key, list(drawings.values()), pixel=(1 / width, 1 / height))
+    return tags
 
 
 def _names(value: dict[str, Any]) -> Iterator[str]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from statistics import multimode
 from typing import NamedTuple
 
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import TRACK_IDS, ignored
 from augscope.formats.labels.values import fields_of, is_number, number, rows_of
+from augscope.formats.pairing.paths import base_of
 
 NAME = "MOT"
 SUFFIXES = (".txt",)
@@ -46,8 +48,14 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     first_class = 1 if 0 in classes else 0
     sheet.classes = {label + first_class: text for label, text in classes.items()}
     rows = []
+    lines = file.text.splitlines()
+    usual = max(multimode(_cell_count(content) for content in lines if content.strip()))
+    fullest = max(len(fields) for _, fields in rows_of(file.text))
     for line, fields in rows_of(file.text):
-        with sheet.row(int(fields[0]) if fields[0].isdecimal() and len(fields[0]) < 13 else None, line):
+        frame = int(fields[0]) if fields[0].isdecimal() and len(fields[0]) < 13 else None
+        with sheet.row(frame, line):
+            if _cell_count(lines[line - 1]) == usual - 1 and len(fields) < fullest:
+                raise ValueError(f"it has {usual - 1} values and the other rows {usual}, so one is missing")
             rows.append(_row(line, fields))
     is_scored = _base_name(file) == "det.txt" or any(row.flag not in (-1, 0, 1) for row in rows)
     sheet.only_detections = is_scored and _base_name(file) != "gt.txt"
@@ -68,7 +76,13 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
 
 
 def _base_name(file: LabelFile) -> str:
-    return file.name.rpartition("/")[2].lower()
+    return base_of(file.name).lower()
+
+
+def _cell_count(line: str) -> int:
+    """Count the cells of a row, with the empty ones that its separators show."""
+    marks = line.count(";") or line.count(",") or line.lstrip().count("\t")
+    return marks + 1 if marks else len(line.split())
 
 
 def _row(line: int, fields: list[str]) -> _MotRow:

@@ -28,7 +28,7 @@ _LISTS = {
     "labels.txt",
     "dataset.json",
 }
-_TABLES = re.compile(r"_?classes\.csv|class_dict.*\.csv|.*class-descriptions.*\.csv")
+_TABLES = re.compile(r"_?classes\.csv|class_dict.*\.csv|.*class[-_ ]descriptions.*\.csv")
 _PLACEHOLDER = re.compile(r"(?:class|cls|category|label|object)[ _-]?(\d{1,9})", re.IGNORECASE)
 _TASKS = ("detect", "segment", "pose", "obb", "semantic")
 _NO_PATH = ("", "null", "~", "None")

@@ -44,7 +44,10 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     with blaming(name):
         key, arrays, others = _arrays(data, name)
         boxes = arrays.pop("boxes")
-        boxes = boxes.reshape(0, 4) if boxes.size == 0 else boxes[0] if boxes.shape[:-2] == (1,) else boxes
+        if boxes.size == 0:
+            boxes = boxes.reshape(0, 4)
+        elif boxes.shape[:-2] == (1,):  # A batch of one image.
+            boxes = boxes[0]
         if boxes.ndim != 2 or boxes.shape[1] not in (4, 5, 6) or boxes.dtype.kind not in "uif":
             raise DataError(f"{name}: {key} must be numbers of shape (N, 4), got {boxes.dtype} {boxes.shape}.")
         count = len(boxes)
@@ -112,6 +115,5 @@ def _fill(sheet: LabelSheet, boxes: NDArray[np.float64], columns: dict[str, NDAr
     sheet.shapes = [None] * count
     for key in dict.fromkeys(sheet.keys or [""]):
         name = key if isinstance(key, str) and key else None
-        sheet.pictures[key] = ImageReference(
-            sheet.origin, name, key if isinstance(key, int) else None, own_file=key == ""
-        )
+        image_id = key if isinstance(key, int) else None
+        sheet.pictures[key] = ImageReference(sheet.origin, name, image_id, own_file=key == "")

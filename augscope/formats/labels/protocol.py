@@ -25,7 +25,11 @@ if TYPE_CHECKING:
 
 _Shared = TypeVar("_Shared")
 
-_ABOUT_LABELS = re.compile(r'"(?:bbox|annotations|images|image_id|shapes|categories|info|licenses|regions|geometry)"')
+_ABOUT_LABELS = re.compile(
+    r'"(?:bbox|annotations|images|image_id|shapes|categories|info|licenses|regions|geometry|labels?|objects|'
+    r'channel_names|modality)"|\.(?:jpe?g|png|tiff?)"',
+    re.IGNORECASE,
+)
 _LINE = re.compile(r"\S[^\r\n]*")
 _LINES_JUDGED = 3
 _LONGEST_LINE = 400
@@ -138,7 +142,7 @@ class LabelFile:
         except ValueError as error:
             message = f"{self.name} cannot be read as JSON: {error}."
             is_json = len(text) > 16 and text.lstrip()[:1] in "[{/"
-            if is_json and not self.expected and not _ABOUT_LABELS.search(text):
+            if is_json and not (self.expected or self.is_among_labels or _ABOUT_LABELS.search(text)):
                 raise NotLabels(message) from error
             raise DataError(message) from error
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from augscope.formats.labels import (
     bdd100k,
+    class_map,
     class_table,
     coco,
     createml,
@@ -55,6 +56,7 @@ FORMATS: tuple[LabelFormat, ...] = (
     named_boxes,
     npz,
     class_table,
+    class_map,
 )
 """The richest first: where files of several formats label one image, the earliest format is taken."""
 

@@ -18,7 +18,7 @@ from augscope.formats.labels import tabular
 from augscope.formats.labels.columns import columns_of_words, image_column, places_of, roles_of
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet, NotLabels
 from augscope.formats.labels.protocol import LabelFile, ReadContext
-from augscope.formats.labels.remarks import guessed, not_kept, not_read
+from augscope.formats.labels.remarks import guessed, not_read
 from augscope.formats.labels.segments import RowRuns, RunLengths
 from augscope.formats.labels.tabular import NO_VALUE, Start, is_image_name, plain_heading
 from augscope.formats.labels.values import class_of, number, size_of
@@ -87,10 +87,8 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
         sheet.remark(_DOWN_COLUMNS, None, "", len(sheet.keys))
     sheet.only_detections = "submission" in stem_of(file.name) and not file.named
     sheet.scored |= sheet.only_detections
-    used = {*columns[:-1], *(columns.size or ())}
-    for at, title in enumerate(start.header):
-        if title.strip() and at not in used:
-            sheet.remark(not_kept("column"), None, f'"{title.strip():.40}"')
+    used = {columns.runs, columns.image, columns.label, columns.score, columns.subset, *(columns.size or ())}
+    tabular.remark_unused(sheet, start, used)
     return [sheet]
 
 

@@ -91,7 +91,8 @@ class RunLengths:
         filled = np.flatnonzero(counts[1::2]) * 2 + 1
         if len(filled) == 0:
             return _nothing()
-        left, right = int(ends[filled[0] - 1]) // height, -(-int(ends[filled[-1]]) // height)
+        left = int(ends[filled[0] - 1]) // height
+        right = (int(ends[filled[-1]]) - 1) // height + 1
         lengths = np.diff(np.clip(ends, left * height, right * height), prepend=left * height)
         columns = np.repeat(np.arange(len(counts)) % 2 == 1, lengths).reshape(right - left, height)
         rows = np.flatnonzero(columns.any(axis=0))
@@ -160,7 +161,7 @@ class Parts:
             return _nothing()
         spans = np.array([span for _, span in patches])
         start = spans[:, :2].min(axis=0)
-        (width, height) = spans[:, 2:].max(axis=0) - spans[:, :2].min(axis=0)
+        width, height = spans[:, 2:].max(axis=0) - start
         check_size("A mask of several parts", (int(height), int(width)))
         whole = np.zeros((height, width), bool)
         for bitmap, span in patches:

@@ -11,7 +11,7 @@ from augscope.formats.labels import tabular
 from augscope.formats.labels.columns import Columns, from_header, from_values, image_column
 from augscope.formats.labels.label_sheet import Detail, ImageReference, LabelSheet, NotLabels
 from augscope.formats.labels.protocol import LabelFile, ReadContext
-from augscope.formats.labels.remarks import CLASSLESS, class_from, not_kept
+from augscope.formats.labels.remarks import CLASSLESS, class_from
 from augscope.formats.labels.shape_polygons import bounds_of
 from augscope.formats.labels.tabular import DELIMITERS, NO_VALUE, Start, is_image_name
 from augscope.formats.labels.values import ROW_ERRORS, identifier, is_number, is_true, number, size_of
@@ -52,9 +52,7 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
         reader.add(row, line)
     if sheet.flaws and not sheet.keys:
         raise DataError(f"{file.name} has no row that can be read; {sheet.flaws[0].message}.")
-    for at, title in enumerate(start.header):
-        if title.strip() and at not in columns.used:
-            sheet.remark(not_kept("column"), None, f'"{title.strip():.40}"')
+    tabular.remark_unused(sheet, start, columns.used)
     if columns.label is not None and columns.label_is_guess:
         sheet.remark(class_from(start.header[columns.label]), None, "", len(sheet.keys))
     if "labelname" in map(tabular.plain_heading, start.header) and sheet.is_certain:

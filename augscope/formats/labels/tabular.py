@@ -5,13 +5,15 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from augscope.core.errors import DataError
 from augscope.core.limits import MAX_ARRAY_BYTES
 from augscope.formats.images import SUFFIXES
+from augscope.formats.labels.label_sheet import LabelSheet
+from augscope.formats.labels.remarks import not_kept
 from augscope.formats.storage.files import suffix_of
 
 DELIMITERS = ",;\t|"
@@ -86,6 +88,13 @@ def padded(row: list[str], width: int) -> list[str]:
     if "".join(row[width:]).strip():
         raise ValueError(f"it has {len(row)} fields, and the header {width}")
     return row + [""] * (width - len(row))
+
+
+def remark_unused(sheet: LabelSheet, start: Start, used: Collection[int | None]) -> None:
+    """Note in a sheet each column that has a heading, and is not read."""
+    for at, title in enumerate(start.header):
+        if title.strip() and at not in used:
+            sheet.remark(not_kept("column"), None, f'"{title.strip():.40}"')
 
 
 def plain_heading(cell: str) -> str:

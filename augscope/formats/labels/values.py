@@ -58,7 +58,7 @@ def is_number(value: Any) -> bool:
 
 def is_true(value: Any) -> bool:
     """Read a flag, however it is written."""
-    return str(value).strip().lower() in ("1", "1.0", "1,0", "true", "yes")
+    return str(value).strip().lower() in ("1", "1.0", "1,0", "true", "yes", "y", "x")
 
 
 def identifier(value: Any) -> int | str:

@@ -37,10 +37,13 @@ def recognises(file: LabelFile) -> bool:
     if not file.mentions("_via_img_metadata", "regions", "fname"):
         return False
     document = file.document
-    if isinstance(document, dict) and ("_via_img_metadata" in document or {"file", "metadata"} <= document.keys()):
-        return "_via_img_metadata" in document or "project" in document
-    first = next(iter(document.values() if isinstance(document, dict) else document), None) if _many(document) else None
-    return isinstance(first, dict) and "filename" in first and "regions" in first
+    match document:
+        case {"_via_img_metadata": _} | {"file": _, "metadata": _, "project": _}:
+            return True
+    match _entries(document):
+        case [{"filename": _, "regions": _}, *_]:
+            return True
+    return False
 
 
 def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
@@ -48,12 +51,11 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     return [_read_json(file.document, file.name) if file.suffix == ".json" else _read_table(file.text, file.name)]
 
 
-def _many(value: Any) -> bool:
-    return isinstance(value, dict | list)
-
-
 def _entries(value: Any) -> list[Any]:
-    return list(value.values() if isinstance(value, dict) else value) if _many(value) else []
+    """VIA keeps the same things in a list in one version, and under keys in another."""
+    if isinstance(value, dict):
+        return list(value.values())
+    return value if isinstance(value, list) else []
 
 
 def _read_json(document: Any, name: str) -> LabelSheet:
@@ -61,9 +63,8 @@ def _read_json(document: Any, name: str) -> LabelSheet:
     if isinstance(document, dict) and "metadata" in document and "project" in document:
         return _finish(sheet, _of_version_3(document, sheet))
     found: Found = []
-    for key, image in enumerate(
-        _entries(document.get("_via_img_metadata", document) if type(document) is dict else document)
-    ):
+    images = document.get("_via_img_metadata", document) if isinstance(document, dict) else document
+    for key, image in enumerate(_entries(images)):
         with sheet.row(key, f"image {key + 1}"):
             sheet.pictures[key] = ImageReference(name, image["filename"].strip())
             sheet.remark(ATTRIBUTES, key, f"image {key + 1}", len(_given(image.get("file_attributes"))))
@@ -77,9 +78,8 @@ def _of_version_3(document: dict[str, Any], sheet: LabelSheet) -> Found:
     found: Found = []
     for key, view in document["view"].items() if isinstance(document.get("view"), dict) else ():
         with sheet.row(key, f"view {key:.40}"):
-            sheet.pictures[key] = ImageReference(
-                sheet.origin, document["file"][str(view["fid_list"][0])]["fname"].strip()
-            )
+            image = document["file"][str(view["fid_list"][0])]
+            sheet.pictures[key] = ImageReference(sheet.origin, image["fname"].strip())
     for at, entry in enumerate(_entries(document["metadata"])):
         with sheet.row(None, at):
             key = str(entry["vid"])
@@ -118,22 +118,26 @@ def _read_table(text: str, name: str) -> LabelSheet:
 
 def _given(attributes: Any) -> dict[str, str]:
     """Return the attributes that have a value. That of a set of checkboxes is those that are ticked."""
-    texts = {
-        name: ", ".join(each for each in value if value[each]) if isinstance(value, dict) else str(value or "").strip()
-        for name, value in (attributes.items() if isinstance(attributes, dict) else ())
-    }
-    return {
-        name: "0" if attributes[name] == 0 else text for name, text in texts.items() if text or attributes[name] == 0
-    }
+    if not isinstance(attributes, dict):
+        return {}
+    texts = {name: _text_of(value) for name, value in attributes.items()}
+    return {name: text for name, text in texts.items() if text}
+
+
+def _text_of(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(option for option, is_ticked in value.items() if is_ticked)
+    return "0" if value == 0 else str(value or "").strip()
 
 
 def _finish(sheet: LabelSheet, found: Found) -> LabelSheet:
     """Take the class from the attribute that is named like one, or else from the one that most regions have."""
     counts = Counter(name for *_, attributes in found for name in attributes)
-    ranks = {
-        name: next((at for at, word in enumerate(_CLASS_ATTRIBUTES) if word in name.lower()), 9) for name in counts
-    }
-    chosen = min(counts, key=lambda name: (ranks[name], -counts[name]), default="")
+
+    def rank(name: str) -> tuple[list[bool], int]:
+        return [word in name.lower() for word in _CLASS_ATTRIBUTES], counts[name]
+
+    chosen = max(counts, key=rank, default="")
     if len(counts) > 1 and chosen.lower() != "class":
         others = some([f"{name:.40}" for name in counts if name != chosen])
         fate = f'given the class in the attribute "{chosen:.40}", not in {others}'
@@ -141,7 +145,8 @@ def _finish(sheet: LabelSheet, found: Found) -> LabelSheet:
     drawings = defaultdict(list)
     for key, place, shape, attributes in found:
         with sheet.row(key, place):
-            drawing = _drawing(shape, label := attributes.get(chosen, ""))
+            label = attributes.get(chosen, "")
+            drawing = _drawing(shape, label)
             if drawing is None:
                 sheet.remark(not_read(f"{shape['name']!s:.40}"), key, place)
                 continue

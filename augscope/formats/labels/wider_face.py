@@ -1,6 +1,7 @@
 """WIDER FACE: an image's name, the number of its faces, and a row for each.
 
 A row has left, top, width and height, and then blur, expression, illumination, invalid, occlusion and pose.
+RetinaFace's copy has a # before each name and no count, and five landmarks after each box.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.protocol import LabelFile, ReadContext
-from augscope.formats.labels.remarks import ATTRIBUTES, ignored
+from augscope.formats.labels.remarks import ATTRIBUTES, ignored, not_kept
 from augscope.formats.labels.tabular import is_image_name
 from augscope.formats.labels.values import fields_of, number
 
@@ -17,6 +18,7 @@ NAME = "WIDER FACE"
 SUFFIXES = (".txt",)
 
 _INVALID = ignored("face", '"invalid"')
+_LANDMARKS = not_kept("landmark")
 
 
 class _Entry(NamedTuple):
@@ -28,9 +30,11 @@ class _Entry(NamedTuple):
 
 
 def recognises(file: LabelFile) -> bool:
-    """Tell whether a text starts with an image's name and a count."""
+    """Tell whether a text starts with an image's name, and then a count or RetinaFace's row."""
     lines = file.first_lines
-    return len(lines) > 1 and lines[1].strip().isdecimal() and is_image_name(lines[0])
+    if len(lines) < 2 or not is_image_name(lines[0]):
+        return False
+    return len(fields_of(lines[1])) in (4, 20) if lines[0].startswith("#") else lines[1].strip().isdecimal()
 
 
 def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
@@ -39,14 +43,25 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     entries: list[_Entry] = []
     for line, content in enumerate(file.text.splitlines(), 1):
         if is_image_name(content):
-            entries.append(_Entry(content.strip(), line, []))
+            entries.append(_Entry(content.strip("# \t"), line, []))
         elif entries and (fields := fields_of(content)):
             entries[-1].rows.append((line, fields))
+    add_faces = _add_retina_faces if file.first_lines[0].startswith("#") else _add_faces
     for entry in entries:
         sheet.pictures[entry.image] = ImageReference(file.name, entry.image)
         with sheet.row(entry.image, entry.line):
-            _add_faces(sheet, entry)
+            add_faces(sheet, entry)
     return [sheet]
+
+
+def _add_retina_faces(sheet: LabelSheet, entry: _Entry) -> None:
+    for line, fields in entry.rows:
+        with sheet.row(entry.image, line):
+            values = [number(field) for field in fields]
+            if len(values) not in (4, 20):
+                raise ValueError(f"expected a box, five landmarks and their quality, got {len(values)} numbers")
+            sheet.add(entry.image, line, values[:4], "face")
+            sheet.remark(_LANDMARKS, entry.image, line, sum(flag >= 0 for flag in values[6::3]))
 
 
 def _add_faces(sheet: LabelSheet, entry: _Entry) -> None:

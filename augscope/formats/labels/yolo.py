@@ -201,9 +201,8 @@ class _YoloReader:
             points = list(values[4 : len(values) - (len(values) - 4) % 3])
             points = points if set(points[2::3]) <= {0, 1, 2} else []
         sheet.add(name, line, centred(*values[:4]), label, score, detail=Detail(pack_keypoints(points)))
-        sheet.skeletons.setdefault(
-            label, self._names.skeletons.get(label) or self._names.skeletons.get(None, Skeleton())
-        )
+        skeletons = self._names.skeletons
+        sheet.skeletons.setdefault(label, skeletons.get(label) or skeletons.get(None, Skeleton()))
         if not is_declared:
             fate = f"read as a box and {counted(pose.count, 'keypoint')} of {pose.width} numbers, not as polygons"
             sheet.remark(guessed("row", fate, _SAY_SHAPE), name, line)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +25,8 @@ class Pose(NamedTuple):
 
     def fits(self, values: Values) -> bool:
         """Tell whether a row has these keypoints, and after them no more than a score and a track id."""
-        tail = values[4 + self.count * self.width :] if len(values) >= 4 + self.count * self.width else None
-        if tail is None or len(tail) > 2 or (len(tail) == 2 and not float(tail[1]).is_integer()):
+        extra = len(values) - 4 - self.count * self.width
+        if extra not in (0, 1, 2) or (extra == 2 and not float(values[-1]).is_integer()):
             return False
         return not (self.width == 2 and len(values) % 3 == 1 and _has_flags(values))
 
@@ -49,19 +49,25 @@ def pose_of(rows: list[Values], declared: tuple[int, int] | None, task: str) -> 
         return None
     judged = [values for values in rows[:: len(rows) // _ROWS_JUDGED + 1] if len(values) > 4]
     with np.errstate(all="ignore"):
-        shares = {
-            pose: np.mean([_share_in_box(values, pose) for values in judged] or [0])
-            for width in (3, 2)
-            for tail in (0, 1, 2)
-            if (min(lengths) - 4 - tail) % width == 0
-            and (pose := Pose((min(lengths) - 4 - tail) // width, width)).count
-            and all(map(pose.fits, judged))
-        }
-        if not shares or shares[best := max(shares, key=lambda pose: shares[pose])] < 0.9:
+        shares = {}
+        for pose in _poses_of_length(min(lengths)):
+            if judged and all(map(pose.fits, judged)):
+                shares[pose] = np.mean([_share_in_box(values, pose) for values in judged])
+        best = max(shares, key=lambda pose: shares[pose], default=None)
+        if best is None or shares[best] < 0.9:
             return None
         whole = best.width == 3 and all(set(values[6::3][: best.count]) <= {0, 1} for values in judged)
         no_polygon = np.mean([_crosses_itself(values[:128]) for values in judged]) >= (0.5 if min(lengths) > 9 else 0.3)
     return best if task == "pose" or (whole and best.count > 1) or no_polygon else None
+
+
+def _poses_of_length(length: int) -> Iterator[Pose]:
+    """Yield the layouts that a row of so many numbers may have, with a score and a track id or without."""
+    for width in (3, 2):
+        for tail in (0, 1, 2):
+            count, rest = divmod(length - 4 - tail, width)
+            if count and not rest:
+                yield Pose(count, width)
 
 
 def _has_flags(values: Values) -> bool:
@@ -96,9 +102,8 @@ def is_tracked(rows: list[Values], task: str) -> bool:
         return True
     if not all(values[-1] in (0, 1) for values in rows):
         return False
-    if all(
-        len(values) == 5 or (len(values) == 6 and task != "segment" and _starts_with_box(values)) for values in rows
-    ):
+    longer = [values for values in rows if len(values) > 5]
+    if all(len(values) == 6 and task != "segment" and _starts_with_box(values) for values in longer):
         return True
     return len(rows) > 2 and all(values[-1] == 1 and max(values[:-1]) < 1 for values in rows) and not task
 
@@ -108,9 +113,9 @@ def _starts_with_box(values: Values) -> bool:
 
 
 def _ends_in_large_id(values: Values) -> bool:
-    return (
-        values[-1] >= 2 and float(values[-1]).is_integer() and (len(values) == 5 or max(values[:-1]) <= _LARGEST_SHARE)
-    )
+    if values[-1] < 2 or not float(values[-1]).is_integer():
+        return False
+    return len(values) == 5 or max(values[:-1]) <= _LARGEST_SHARE
 
 
 def without_tail(values: Values, tracked: bool) -> tuple[Values, float | None, bool]:

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from augscope.formats.images import DICOM_SUFFIXES, VOLUME_SUFFIXES
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.pairing.matching import SheetMatch
 from augscope.formats.pairing.paths import folded, folder_of, place_of, split_named
@@ -34,7 +35,7 @@ def class_folder_match(tree: FileTree, images: Sequence[File], paths: Sequence[s
             by_turn[given.turn][_parts_of(folder_of(paths[at]))].append(at)
     class_folders = {turn: set(_class_folders(folders, 0)) for turn, folders in by_turn.items()}
     known = {folder[-1] for folders in class_folders.values() for folder in folders}
-    if len(known) < 2:
+    if len(known) < 2 or _are_cases(known, images):
         return None
     sheet = LabelSheet(FORMAT, "/")
     match = SheetMatch(sheet, as_labels=True, as_detections=False)
@@ -47,6 +48,14 @@ def class_folder_match(tree: FileTree, images: Sequence[File], paths: Sequence[s
                 sheet.image_labels[at] = labels
                 match.samples[at] = at
     return match
+
+
+def _are_cases(names: Collection[str], images: Sequence[File]) -> bool:
+    """Tell whether folders of scans are numbered after patients. Classes such as CT-0 have several scans each."""
+    if any(file.suffix not in DICOM_SUFFIXES | VOLUME_SUFFIXES for file in images):
+        return False
+    case_number = r"\d" if len(names) == len(images) else r"\d\d"
+    return all(re.search(case_number, name) for name in names)
 
 
 def _parts_of(folder: str) -> Parts:
@@ -85,6 +94,8 @@ def _are_containers(children: Mapping[str, list[Parts]], depth: int) -> bool:
     """Tell whether sibling folders divide the dataset in another way than by class."""
     if len({split_named(name, loosely=True) for name in children} - {None}) > 1:
         return True
+    if {"valid", "invalid"} <= set(map(folded, children)):
+        return False
     for name in filter(split_named, children):
         # Among bus and car, train is a class.
         if len(children) == 2 or any(len(parts) > depth + 1 for parts in children[name]):

@@ -27,7 +27,7 @@ from augscope.formats.storage.files import suffix_of
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(?:-|__)")
 _URL_QUERY = re.compile(r"^(\w+://[^?]*)\?.*")
 _LABEL_WORD = r"(?:b?boxes|labels?|annotations?|detections?|dets|preds?|predictions?|gt)"
-_LABEL_MARK = re.compile(rf"[-_. ]{_LABEL_WORD}$|^{_LABEL_WORD}[-_. ]")
+_LABEL_MARK = re.compile(rf"[-_. ]+{_LABEL_WORD}$|^{_LABEL_WORD}[-_. ]+")
 
 
 def best(candidates: Sequence[int], rank: Callable[[int], Any]) -> list[int]:
@@ -93,10 +93,12 @@ class ImageFinder:
 
     def frames_of(self, label_file: str) -> dict[int, str]:
         """Return, by their numbers, the images in the one folder that a sequence's label file suits best."""
-        own, stem, folders = folder_of(label_file), stem_of(label_file), list(self._by_folder)
+        own = folder_of(label_file)
+        stem = stem_of(label_file)
+        folders = list(self._by_folder)
 
         def rank(at: int) -> tuple[Any, ...]:
-            return stem in folded(folders[at]).split("/"), *closeness(own, folders[at], stem)[1:]
+            return stem in folded(folders[at]).split("/"), closeness(own, folders[at], stem).overlap
 
         found = best(range(len(folders)), rank)
         names = self._by_folder[folders[found[0]]] if len(found) == 1 else []
@@ -123,7 +125,8 @@ class ImageFinder:
         return found[:1] if len({folder_of(self.names[at]) for at in found}) == 1 else found
 
     def _by_name(self, reference: str, origin: str) -> list[int]:
-        folder, reference = folder_of(origin), reference.strip()
+        folder = folder_of(origin)
+        reference = reference.strip()
         if "/" in reference or "\\" in reference:
             *folders, reference = plain_parts(_URL_QUERY.sub(r"\1", reference)) or [""]
             folder = "/".join([folder, *folders])
@@ -133,16 +136,15 @@ class ImageFinder:
     def rank(self, picture: ImageReference, at: int) -> tuple[Any, ...]:
         """Rank a match: by how many trailing parts of the paths agree, and by how close the two files lie."""
         name = self.names[at]
-        near = closeness(
-            folder_of(picture.origin), folder_of(name), "" if picture.own_file else stem_of(picture.origin)
-        )
+        hint = "" if picture.own_file else stem_of(picture.origin)
+        near = closeness(folder_of(picture.origin), folder_of(name), hint)
         path = picture.id if isinstance(picture.id, str) else ""  # Results may give an image's path as its id.
         parts = plain_parts(picture.name or (stem_of(picture.origin) if picture.own_file else path))
         agreement = _agreement(parts, name.split("/"))
         if picture.own_file:
             is_namesake = stem_of(picture.origin) in (stem_of(name), folded(base_of(name)))
             return is_namesake, near, agreement.base, agreement.folders
-        return path == name, agreement.folders, near[1:], agreement.base
+        return path == name, agreement.folders, near.overlap, agreement.base
 
 
 class _Agreement(NamedTuple):

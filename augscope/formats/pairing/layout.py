@@ -99,7 +99,8 @@ def _join_series(tree: FileTree, pictures: list[File], labelled: Set[str], layou
 
     Slices that have masks or labels of their own stay flat images.
     """
-    found = series.find_series(pictures, layout.findings)
+    found, no_images = series.find_series(pictures, layout.findings)
+    pictures = [file for file in pictures if file not in no_images]
     if not found:
         return pictures
     slices = {file for files in found.values() for file in files}

@@ -30,7 +30,8 @@ def find_id_maps(sheets: list[LabelSheet], pictures: list[File], findings: list[
 
 
 def _files(sheet: LabelSheet, pictures: list[File]) -> dict[object, File]:
-    lookup, files = Lookup([file.name for file in pictures], stem_of), {}
+    lookup = Lookup([file.name for file in pictures], stem_of)
+    files = {}
     usual = sheet.origin.rpartition(".")[0]
 
     def rank(at: int) -> tuple[object, ...]:
@@ -39,7 +40,8 @@ def _files(sheet: LabelSheet, pictures: list[File]) -> dict[object, File]:
         return is_usual, "panoptic" in folder, role_of(folder) == "labels", closeness(usual, folder)
 
     for key, name in sheet.id_maps.items():
-        stem, image = stem_of("/".join(plain_parts(name))), sheet.pictures.get(key)
+        stem = stem_of("/".join(plain_parts(name)))
+        image = sheet.pictures.get(key)
         folders = {at: folder_of(pictures[at].name) for at in lookup.get(stem, usual)}
         # An image that is a PNG too has the same name.
         is_rival = image is not None and stem_of(image.name or "") == stem and (image.name or "").endswith(".png")

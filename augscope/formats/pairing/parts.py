@@ -61,7 +61,8 @@ def meanings_of(masks: Iterable[Files]) -> tuple[dict[Files, tuple[int, ...]], d
     for files in masks if known else ():  # An image that shows only one of the classes has only that file.
         if len(files) == 1:
             options = stem_of(files[0].name), _folders(files[0])[-1], re.split("[-_]", stem_of(files[0].name))[-1]
-            classes |= next(({files: [name]} for name in options if name in known), {})
+            if fitting := [name for name in options if name in known]:
+                classes[files] = fitting[:1]
     labels = {name: label for label, name in enumerate(sorted(known), 1)}
     values = {files: tuple(labels[name] for name in names) for files, names in classes.items()}
     for files in masks:
@@ -85,7 +86,8 @@ def _classes(files: Files) -> list[str] | None:
     """Return what tells a mask's files apart, if that is their folders or words in their names."""
     folders = [_folders(file) for file in files]
     for depth in range(1, min(map(len, folders)) + 1):
-        if len(set(names := [each[-depth] for each in folders])) == len(files):
+        names = [each[-depth] for each in folders]
+        if len(set(names)) == len(files):
             return names
     stems = [stem_of(file.name) for file in files]
     start = re.sub("[^-_]*$", "", os.path.commonprefix(stems))  # noqa: RUF071

@@ -24,7 +24,7 @@ _OTHER_WORD = r"dir|ground|txt|xmls?|json|yolo|voc|coco|data|configs?|prediction
 # The Medical Segmentation Decathlon has imagesTr and labelsTr, and CamVid has trainannot.
 _IS_IMAGE = re.compile(rf"(?:{_IMAGE_WORD})(?:tr|ts)?")
 _IS_MASK = re.compile(rf"(?:train|val|test)?(?:{_MASK_WORD})(?:tr|ts)?")
-_ROLE = re.compile(rf"(train|val|test)?(?:{_IMAGE_WORD}|{_MASK_WORD}|{_OTHER_WORD})(tr|ts)?")
+_ROLE = re.compile(rf"(?P<before>train|val|test)?(?:{_IMAGE_WORD}|{_MASK_WORD}|{_OTHER_WORD})(?P<after>tr|ts)?")
 _WORD = re.compile(r"8bit|[^\W\d_]+(?:8bit)?|\d+")
 _COPY_NUMBER = re.compile(r" ?\(\d+\)(?=[.\w]*$)")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -59,9 +59,9 @@ def base_of(name: str) -> str:
 
 
 def stem_of(name: str) -> str:
-    """Return a file's folded name without folder and extension."""
+    """Return a file's folded name without folder and extension, ``.ome.tif`` being one."""
     base = name.rpartition("/")[2]
-    return folded(base[: len(base) - len(suffix_of(base))])
+    return folded(base[: len(base) - len(suffix_of(base))]).removesuffix(".ome")
 
 
 def words_of(text: str) -> list[str]:
@@ -72,8 +72,13 @@ def words_of(text: str) -> list[str]:
 @lru_cache(4096)
 def place_of(folder: str) -> tuple[str, ...]:
     """Return a folder's words but those for what it holds: ``images/train`` and ``train/labels`` are one place."""
-    words = (match[1] or match[2] if (match := _ROLE.fullmatch(word)) else word for word in words_of(folder))
-    return tuple(_SPLITS.get(word, word) for word in words if word)
+    place = []
+    for word in words_of(folder):
+        role = _ROLE.fullmatch(word)
+        telling = (role["before"] or role["after"]) if role else word
+        if telling:
+            place.append(_SPLITS.get(telling, telling))
+    return tuple(place)
 
 
 @lru_cache(4096)
@@ -154,6 +159,11 @@ class Closeness(NamedTuple):
     shared_folders: int
     shared_words: int
     minus_other_words: int
+
+    @property
+    def overlap(self) -> tuple[int, int, int]:
+        """The rank for a file of many images, which need not lie in their place."""
+        return self.shared_folders, self.shared_words, self.minus_other_words
 
 
 def closeness(folder: str, other: str, hint: str = "") -> Closeness:

@@ -214,7 +214,8 @@ class Archive(FileSource):
 
     def open(self, name: str) -> IO[bytes]:
         archive, members = self._contents()
-        return open_member(archive, members[name], name)
+        with blaming(f"{name} in {self.path.name}"):
+            return open_member(archive, members[name], name)
 
     def size(self, name: str) -> int:
         return self._contents()[1][name].file_size
