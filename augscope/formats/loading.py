@@ -108,5 +108,7 @@ def _nothing_in(tree: FileTree, findings: Sequence[Finding]) -> DataError:
     why = " ".join(finding.message for finding in faults_first[:_REASONS_GIVEN])
     if not why and branch.files:
         why = f"Nothing came of {some([file.name for file in dict.fromkeys(branch.files)])}."
-    called = branch.alone.name if branch.alone else tree.root.name
+    stores = {file.source.path for file in branch.files}
+    store = stores.pop() if len(stores) == 1 else tree.root  # A folder may hold nothing but a zip.
+    called = branch.alone.name if branch.alone else store.name
     return DataError(f"{called} holds no image and no labels that can be read. {why}".strip())

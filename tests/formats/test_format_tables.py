@@ -180,7 +180,7 @@ def test_other_tables_give_no_classes(tmp_path, name, text):
 
 def test_a_flag_that_is_neither_0_nor_1_costs_its_row(tmp_path):
     rows = "".join(f"{name}.png,1,0\n" for name in ["a", "b"] * 30)
-    dataset = opened(tmp_path, {"_classes.csv": f"filename,cat,dog\n{rows}c.png,x,1"})
+    dataset = opened(tmp_path, {"_classes.csv": f"filename,cat,dog\n{rows}c.png,?,1"})
     assert classes_of(dataset) == [["cat"], ["cat"], []]
     assert "line 62: cat must be 0 or 1" in faults(dataset)[0].message
 

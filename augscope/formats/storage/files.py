@@ -214,8 +214,7 @@ class Archive(FileSource):
 
     def open(self, name: str) -> IO[bytes]:
         archive, members = self._contents()
-        with blaming(f"{name} in {self.path.name}"):
-            return open_member(archive, members[name], name)
+        return open_member(archive, members[name], name)
 
     def size(self, name: str) -> int:
         return self._contents()[1][name].file_size
