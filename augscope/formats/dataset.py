@@ -192,6 +192,16 @@ class FileDataset(Dataset):
         """What the images' channels are, where a dataset.json beside the masks says so."""
         return next((each.channel_names for each in self._index.mask_names.values() if each.channel_names), ())
 
+    @property
+    def mask_regions(self) -> Mapping[str, tuple[int, ...]]:
+        """nnU-Net's regions, each with its labels, where a dataset.json beside the masks declares any."""
+        return next((each.regions for each in self._index.mask_names.values() if each.regions), {})
+
+    @property
+    def regions_class_order(self) -> tuple[int, ...]:
+        """The label that each of the `mask_regions` is painted with."""
+        return next((each.regions_class_order for each in self._index.mask_names.values() if each.regions), ())
+
     @cached_property
     def labelled(self) -> NDArray[np.bool_]:
         """For each sample, whether a label file speaks of it, if only to say that it has no object.

@@ -39,6 +39,16 @@ def test_the_second_opening_reads_no_labels_and_gives_the_same(name, indexings):
     np.testing.assert_equal(everything(pickle.loads(pickle.dumps(second))), everything(first))
 
 
+def test_nnunet_s_regions_come_back_from_the_cache(indexings, tmp_path):
+    regions = {"whole": (1, 2), "core": (2,)}
+    description = {"channel_names": {"0": "CT"}, "labels": {"background": 0, **regions}, "regions_class_order": [1, 2]}
+    root = folder(tmp_path / "set", {"imagesTr/a_0000.png": PNG, "labelsTr/a.png": MASK, "dataset.json": description})
+    for dataset in (load_dataset(root), load_dataset(root)):
+        assert list(dataset.mask_regions.items()) == list(regions.items())
+        assert dataset.regions_class_order == (1, 2)
+    assert len(indexings) == 1
+
+
 def rewrite_in_place(path, content):
     """Change a file, and keep its size and the time of its last write."""
     before = path.stat()
