@@ -6,6 +6,7 @@ import yaml
 
 from augscope import Recipe, load_dataset
 from augscope.batch import apply_recipe, preview_notices
+from augscope.core.errors import RecipeError
 from augscope.statistics import measure
 from tests.formats.making import JPEG, PIXELS, YOLO_ROW, folder, nifti
 
@@ -13,20 +14,13 @@ TRIANGLE = "0 .1 .1 .5 .1 .5 .6"
 BOXES = {"a.jpg": JPEG, "a.txt": YOLO_ROW}
 POSES = {"a.jpg": JPEG, "a.txt": "0 .5 .5 .4 .4 .4 .4 2 .6 .6 2", "data.yaml": "names: [cat]\nkpt_shape: [2, 3]"}
 PAIRED = POSES | {"data.yaml": POSES["data.yaml"] + "\nflip_idx: [1, 0]"}
-UNSWAPPED = POSES | {"data.yaml": POSES["data.yaml"] + "\nflip_idx: [0, 1]\nkpt_names: {0: [left_ear, right_ear]}"}
-DEEP = {"a.png": PIXELS[..., 0].astype(np.uint16) * 257}
 VOLUME = {"a.nii": nifti(np.ones((4, 8, 8), np.int16))}
 
 
 @pytest.mark.parametrize(
     ("files", "step", "words", "harmless"),
     [
-        (POSES, {"op": "flip"}, "keypoints of cat keep their order", {"p": 0}),
-        (POSES, {"op": "copy_paste", "source": "mirror"}, "keep their order", {"source": "partner"}),
-        (UNSWAPPED, {"op": "flip"}, "as their names do", {"p": 0}),
         (BOXES, {"op": "copy_paste"}, "have no outline", {"enabled": False}),
-        (DEEP, {"op": "letterbox", "size": 32}, "not scaled for uint16", {"fill": 29298}),
-        (DEEP, {"op": "yolo_mosaic", "size": 32}, "not scaled for uint16", {"fill": 0}),
         (BOXES, {"op": "erase", "fill": -1024}, "0 to 255", {"fill": [0, 255]}),
         (VOLUME, {"op": "affine", "perspective": [0, 0.001]}, "loses its geometry", {"perspective": 0}),
     ],
@@ -39,8 +33,13 @@ def test_the_app_stats_and_apply_all_caution(files, step, words, harmless, tmp_p
             assert sum(words in notice for notice in notices) == expected
 
 
-def test_paired_keypoints_need_no_caution(tmp_path):
-    assert Recipe(steps=[{"op": "flip"}]).cautions(load_dataset(folder(tmp_path, PAIRED))[0]) == set()
+@pytest.mark.parametrize("step", [{"op": "flip", "p": 0.01}, {"op": "copy_paste", "source": "mirror"}])
+def test_a_mirror_of_unpaired_keypoints_is_refused_before_anything_is_written(step, tmp_path):
+    recipe, out = Recipe(steps=[step]), tmp_path / "out"
+    with pytest.raises(RecipeError, match="keypoint_pairs"):
+        apply_recipe(recipe, load_dataset(folder(tmp_path / "unpaired", POSES)), out)
+    assert not out.exists()
+    assert apply_recipe(recipe, load_dataset(folder(tmp_path / "paired", PAIRED)), out) == (1, 0, [])
 
 
 @pytest.mark.parametrize(

@@ -42,9 +42,7 @@ def test_what_the_release_wrote_otherwise_is_replaced_and_kept(released):
 def test_a_folder_of_the_release_still_refuses_another_run(released):
     root, command = released
     before = tree(root / "out")
-    other = recipe_file(
-        root, {"op": "flip", "p": 0.5}, {"op": "color", "value": [0.5, 1]}, {"op": "letterbox", "size": 9}
-    )
+    other = recipe_file(root.parent, {"op": "flip", "p": 0.5}, {"op": "letterbox", "size": 9})
     assert "differs in its recipe" in augscope("apply", other, *command[2:], root / "out").err
     assert "differs in its format" in augscope(*command, root / "out", "--format", "yolo").err
     folder(root / "set", {"a.png": noise(0)})

@@ -73,13 +73,13 @@ def test_other_commands_say_that_shapes_were_not_read(tmp_path, capsys):
 
 
 def test_the_verdict_comes_first_and_the_report_shows_the_fault(tmp_path):
-    files = {"a.jpg": JPEG, "a.xml": voc(boxes=[BOX, [90, 10, 130, 20]], name="&lt;b&gt;")}
+    files = {"a.jpg": JPEG, "a.xml": voc(boxes=[BOX, [90, 10, 130, 20]], name="&lt;kbd&gt;")}
     ran = augscope("check", folder(tmp_path / "set", files), "--report", tmp_path / "check.html")
     verdict = ran.out.splitlines()[0]
     assert verdict.startswith("1 fault was found in 1 sample. What matters most is that a box reaches past")
     assert "Outside the image of 100 × 80: box 2, at (90, 10)" in ran.out
     page = (tmp_path / "check.html").read_text()
-    assert (ran.status, page.count("<img"), "1 fault was found" in page, "<b>" in page) == (1, 2, True, False)
+    assert (ran.status, page.count("<img"), "1 fault was found" in page, "<kbd>" in page) == (1, 2, True, False)
 
 
 def test_classes_of_whole_images_are_printed_and_checked(tmp_path):

@@ -51,7 +51,7 @@ def test_the_cause_is_named(change, kind, words, tmp_path):
 def test_classes_from_0_to_79_against_cocos_ids(has_objects, tmp_path):
     ids = {label: COCO_IDS[3 * at] for label, at in PLACES.items()}
     labels = LABELS | {
-        "categories": [{"id": label, "name": f"class {label}"} for label in COCO_IDS],
+        "categories": [{"id": label, "name": f"species {label}"} for label in COCO_IDS],
         "annotations": [each | {"category_id": ids[each["category_id"]]} for each in LABELS["annotations"]]
         * has_objects,
     }

@@ -40,8 +40,8 @@ def yolo_text(boxes):
 
 
 def table_text(boxes):
-    rows = "".join('a.jpg;"two\nlines; ""x""";{};"{}"; {};{};cat\n\n'.format(*box) for box in boxes)
-    return f"Boxes of May\nImage;Note;XMin;YMin;XMax;YMax;Class\n{rows}"
+    rows = "".join('a.jpg;"two\nlines; ""x""";{};"{}"; {};{};cat\n'.format(*box) for box in boxes)
+    return f"Boxes of May\nImage;Note;XMin;YMin;XMax;YMax;Class\n\n{rows}\n"
 
 
 def listed_text(boxes):
@@ -103,10 +103,10 @@ def test_what_has_no_one_right_answer_is_left(files, left, tmp_path):
 
 
 def test_a_polygon_is_cut_along_the_edge_and_an_empty_box_goes_around_its_outline(tmp_path):
-    files = {"a.jpg": JPEG, "a.txt": "0 .8 .1 1.2 .5 .8 .9\n", "b.jpg": JPEG}
+    files = {"a.jpg": JPEG, "a.txt": "7 .8 .1 1.2 .5 .8 .9\n", "b.jpg": JPEG}
     files["x.json"] = coco("b.jpg", bbox=[0, 0, 0, 0], segmentation=[[10, 20, 30, 20, 30, 60]])
     assert fix(folder(tmp_path / "set", files), tmp_path / "out").left == []
-    assert (tmp_path / "out/a.txt").read_text() == "0 0.8 0.1 1 0.3 1 0.7 0.8 0.9\n"
+    assert (tmp_path / "out/a.txt").read_text() == "7 0.8 0.1 1 0.3 1 0.7 0.8 0.9\n"
     assert labelled(load_dataset(tmp_path / "out"))["b.jpg"] == [("cat", *BOX)]
 
 

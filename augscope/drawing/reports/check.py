@@ -72,9 +72,9 @@ def _pictures(dataset: FileDataset, findings: Sequence[Finding]) -> list[ReportP
 def _picture(dataset: FileDataset, finding: Finding) -> ReportPictures:
     sample = shown_sample(dataset, dataset.positions[finding.sample or ""])
     pane = labelled_pane(sample.name, sample)
-    layers = [*pane.layers, *marks(sample, sample.boxes.xyxy[list(finding.rows)], palette.VERMILION)]
+    layers = [*pane.layers, *marks(sample, sample.boxes.xyxy[list(finding.rows)], palette.RED)]
     if finding.seen:
-        layers.append(Outlines(np.array([finding.seen]), palette.VERMILION, "dashed", lambda _: finding.seen_as))
+        layers.append(Outlines(np.array([finding.seen]), palette.RED, "dashed", lambda _: finding.seen_as))
     panes = [replace(pane, layers=layers)]
     for name in finding.facts.get("copies", ())[:1]:
         panes.append(labelled_pane(name, shown_sample(dataset, dataset.positions[name])))

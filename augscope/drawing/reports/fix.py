@@ -32,8 +32,8 @@ def repair_panes(dataset: FileDataset, repair: Repair) -> list[Pane]:
         before = read_pixels(dataset.mask_files(repair.sample)[0])
         return [Pane("Before", _with_loud_specks(before)), Pane("After", _with_loud_specks(repair.mask.pixels()))]
     sample = sample.but(boxes=Boxes.of())
-    before = pane_of("Before", sample, marks(sample, repair.before, palette.VERMILION), [])
-    return [before, replace(before, title="After", layers=marks(sample, repair.after, palette.GREEN))]
+    before = pane_of("Before", sample, marks(sample, repair.before, palette.RED), [])
+    return [before, replace(before, title="After", layers=marks(sample, repair.after, palette.LIME))]
 
 
 def _with_loud_specks(pixels: np.ndarray) -> np.ndarray:

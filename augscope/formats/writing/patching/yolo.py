@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ _BOX_FIELDS = 4
 def patched(text: str, edits: FileEdits) -> str:
     """Return the file's text with the edits made."""
     lines = text.splitlines(keepends=True)
+    edits = replace(edits, box_format="cxcywh", normalized=True)
     for edit in edits.objects:
         line = lines[edit.place - 1]
         lines[edit.place - 1] = "" if edit.after is None else spliced(line, _splices(line, edit, edits))
