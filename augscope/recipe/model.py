@@ -143,7 +143,7 @@ class Recipe(Augmenter):
     def trace(
         self, sample: Sample, *, draw: int = 0, dataset: Sequence[Sample] | None = None, device: Device | str = "cpu"
     ) -> Trace:
-        return self._trace(sample, draw, dataset, device, keep_stages=True)
+        return trace_of(self._plan(sample, draw, dataset, device, keep_stages=True))
 
     def retrace(
         self, sample: Sample, known: Sequence[Stage], *, draw: int, dataset: Sequence[Sample], device: Device
@@ -151,12 +151,7 @@ class Recipe(Augmenter):
         return trace_of(self._plan(sample, draw, dataset, device, keep_stages=True), known=known)
 
     def _result(self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str) -> Sample:
-        return self._trace(sample, draw, dataset, device, keep_stages=False).result
-
-    def _trace(  # LEAVING
-        self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str, keep_stages: bool
-    ) -> Trace:
-        return trace_of(self._plan(sample, draw, dataset, device, keep_stages))
+        return trace_of(self._plan(sample, draw, dataset, device, keep_stages=False)).result
 
     def _plan(
         self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str, keep_stages: bool

@@ -193,7 +193,7 @@ class _StepContext:
 
     def planned(self, step: Step, node: Node, dice: Dice) -> Planned:
         """Let the step choose and plan."""
-        reads = step.traits.reads if type(step).plan is not Step.plan else "size"  # LEAVING
+        reads = step.traits.reads
         inputs = [] if reads == "size" else list(self._inputs(node, reads, self._fixed))
         choices = self._chosen(step, inputs, dice) if inputs else step.choose(node, dice, self.device)
         return Planned(step, self.runs, node, choices, step.plan(node, choices, self), inputs)

@@ -4,7 +4,6 @@ from augscope.core.metrics import Metric
 from augscope.core.parameters import Choice, Drawn, DrawnWhole, Flag, Number
 from augscope.steps.affine import Affine
 from augscope.steps.base import (
-    Context,
     DrawnValues,
     PlanContext,
     Planned,
@@ -50,7 +49,6 @@ __all__ = [
     "Blur",
     "Choice",
     "Color",
-    "Context",
     "CopyPaste",
     "CutMix",
     "DistortedCrop",

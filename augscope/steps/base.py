@@ -18,8 +18,8 @@ from augscope.core.findings import Finding
 from augscope.core.metrics import Metric
 from augscope.core.parameters import Drawn, Flag, Number, parameters
 from augscope.core.sample import Sample
+from augscope.core.settings import Settings
 from augscope.plan import Blend, Evaluator, Node, Stack
-from augscope.steps.leaving import Leaving
 from augscope.steps.metrics import Windows
 from augscope.steps.outcomes import Mark as Mark
 from augscope.steps.outcomes import Outcome as Outcome
@@ -87,10 +87,6 @@ class PlanContext(Protocol):
         """Return the sample of that name."""
 
 
-Supplies = PlanContext  # LEAVING
-Context = Any  # LEAVING
-
-
 @dataclass(frozen=True, eq=False)
 class Planned:
     """One step's part of a plan: the node that it was given, its choices, and the node that it made.
@@ -111,17 +107,13 @@ class Planned:
         """What the result is made from: the step's input, then any partners, as they were pasted from."""
         return self.after.children if isinstance(self.after, Stack | Blend) else [self.before]
 
-    @property
-    def outcomes(self) -> Any:  # LEAVING
-        return getattr(self.after, "outcomes", ())
-
 
 def _with_op(schema: dict[str, Any], step: type[Any]) -> None:
     schema["properties"] = {"op": {"const": step.op, "description": inspect.getdoc(step)}, **schema["properties"]}
     schema["required"] = ["op"]
 
 
-class RecipeEntry(Leaving):
+class RecipeEntry(Settings):
     """What a recipe lists under "steps": parameters, from which each draw makes its choices.
 
     `op` is its name in a recipe file, and `title` its name in the app. Both follow from the name of a class that does
@@ -183,17 +175,11 @@ class Step(RecipeEntry):
 
     def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
         """Return the node that carries out the choices on `source`."""
-        from augscope.steps.opaque import OpaqueStep  # LEAVING
-
-        return OpaqueStep.plan(self, source, choices, context)  # type: ignore[arg-type]
+        raise TypeError(f"{type(self).__name__} must define plan, or be a PixelStep or an OpaqueStep")
 
     @property
     def traits(self) -> Traits:
         """What kind of step it is. By default it moves the image at random, and needs only its size."""
-        if type(self).plan is Step.plan:  # LEAVING
-            return Traits(effect="unknown", reads="pixels", holds_pixels=not getattr(self, "labels_only", False))
-        if self.op == "color":  # LEAVING
-            return Traits(effect="paints", random=False)
         return Traits()
 
     @property
@@ -207,9 +193,6 @@ class Step(RecipeEntry):
     def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:
         """Add marks and findings to the outcome of a plan of one draw."""
         return outcome
-
-    def windows(self, planned: Planned) -> Windows | None:  # LEAVING
-        return None
 
 
 class WindowStep(Step):

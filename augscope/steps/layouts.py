@@ -76,6 +76,3 @@ def inside(layers: Integers, source_size: Integers, canvas_size: Integers) -> In
     start, shape, to = layers.transpose(1, 0, 2)
     length = np.minimum(shape, np.minimum(source_size - start, canvas_size - to))
     return np.stack([start, length, to], 1) * (length > 0)[:, None]
-
-
-Layout = PasteLayout  # LEAVING

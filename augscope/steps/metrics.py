@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 
 from augscope.core.metrics import OF_DRAWS, OF_THE_IMAGE, TIMES, Bins, Formula, Metric, Unit
 
-StepMetric = Metric
-
 FALLBACK = Metric("fallback", "Fallback", "A step gave up and did something plainer.", OF_DRAWS, False)
 """Counts the draws in which any step's fact ``fell_back`` is set."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,9 +42,6 @@ class Nms(RecipeEntry):
 
     op = "nms"
     title = "NMS"
-    changes_picture = False  # LEAVING
-    metrics: ClassVar[Any] = ()  # LEAVING
-    windows: ClassVar[Any] = None  # LEAVING
 
     method: Annotated[
         str,

@@ -59,4 +59,3 @@ class Outcome:
     marks: Sequence[Mark] = ()
     facts: Mapping[str, float] = field(default_factory=dict)
     findings: Sequence[Finding] = ()
-    notices: Sequence[str] = ()  # LEAVING
