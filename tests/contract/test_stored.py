@@ -30,6 +30,11 @@ def described(sample):
     }
 
 
+def expected(case):
+    """A corner that lies halfway between two hundredths may have been rounded either way."""
+    return case["result"] | {"boxes": [pytest.approx(box, abs=0.011) for box in case["result"]["boxes"]]}
+
+
 def recorded(name):
     return pytest.mark.parametrize("case", [json.loads(line) for line in (HERE / name).read_text().splitlines()])
 
@@ -38,7 +43,7 @@ def recorded(name):
 def test_a_version_1_recipe(case):
     photos, recipe = load_dataset(SAMPLE_DATA / "photos"), Recipe.load(HERE / "recipe_v1.json").but(**RULES)
     sample = photos[photos.positions[case["sample"]]]
-    assert described(recipe(sample, draw=case["draw"], dataset=photos)) == case["result"]
+    assert described(recipe(sample, draw=case["draw"], dataset=photos)) == expected(case)
 
 
 @recorded("links_v1.jsonl")
@@ -47,5 +52,5 @@ def test_a_link(case):
     app = ui.open_page(path, dict(parse_qsl(query)))
     work = ui.in_view(app)[0]
     result = work.recipe.but(**RULES)(work.trace.original, draw=work.trace.draw, dataset=work.dataset)
-    assert (described(result), ui.alerts(app)) == (case["result"], [])
+    assert (described(result), ui.alerts(app)) == (expected(case), [])
     assert described(work.trace.result)["mask"] == case["result"]["mask"]
