@@ -20,7 +20,7 @@ from augscope.plan.nodes import check_canvas
 from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Traits, WindowStep, groups
 from augscope.steps.fields import CUT_TO_FIT, FELL_BACK
 from augscope.steps.metrics import BACKGROUND, CONTAINS, FALLBACK, FOREGROUND, HIT, Windows
-from augscope.steps.patches import Runs
+from augscope.steps.patches import MaskRuns
 
 
 def is_foreground(labels: NDArray[Any], threshold: Any, value: Any, ignore_label: int | None) -> NDArray[np.bool_]:
@@ -204,7 +204,7 @@ class ForegroundCrop(WindowStep):
             if sample.mask is not None:
                 rule = choices["threshold" if self.value is None else "value"]
                 rules = np.broadcast_to(0 if rule is None else rule, len(shares))[rows]
-                runs = Runs(sample.mask, choices["window"][rows])
+                runs = MaskRuns(sample.mask, choices["window"][rows])
                 shares[rows] = runs.foreground(rules, self.value is not None, sample.ignore_label)
         own = {name: choices[name] for name in ("fell_back", "forced", "hit", "label")}
         return own | {"foreground": shares, "background": shares == 0}
@@ -213,7 +213,7 @@ class ForegroundCrop(WindowStep):
         choices, contents = planned.choices, dict[int, NDArray[np.bool_]]()
         masked = [(rows, sample.mask) for rows, sample in planned.inputs if sample.mask is not None]
         for rows, mask in masked:
-            for label, found in Runs(mask, choices["window"][rows]).contents():
+            for label, found in MaskRuns(mask, choices["window"][rows]).contents():
                 contents.setdefault(label, np.zeros(len(planned.runs), np.bool_))[rows] = found
         corner, pixels, labels = (
             choices["begin"][:, -2:],

@@ -14,7 +14,7 @@ _MOST_LABELS = 1024
 """A mask with more values holds measurements or instances, not classes."""
 
 
-class Runs:
+class MaskRuns:
     """A mask's rows as runs of one value, which are few, and `windows` of (draws, 2, 3): a corner and extents each.
 
     A flat mask has 0 for the first of both. Windows may reach outside the mask.
