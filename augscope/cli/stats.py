@@ -7,6 +7,7 @@ import json
 import typer
 
 from augscope.cli import options, recipe_options
+from augscope.cli.audit import ReturnsOption
 from augscope.cli.reports import ReportOption, save_report
 
 
@@ -17,6 +18,7 @@ def stats(
     model: recipe_options.ModelOption = None,
     as_json: options.JsonOption = False,
     report: ReportOption = None,
+    returns: ReturnsOption = None,
     device: recipe_options.DeviceOption = recipe_options.DeviceChoice.auto,
     workers: recipe_options.WorkersOption = None,
     scheduler: recipe_options.SchedulerOption = None,
@@ -28,18 +30,27 @@ def stats(
     ignore_label: options.IgnoreLabelOption = "auto",
     split: options.SplitOption = None,
 ) -> None:
-    """Say what RECIPE does to the labels and pixels of PATH. The exit status is 1 if some samples failed."""
+    """Say what RECIPE does to the labels and pixels of PATH. The exit status is 1 if some samples failed.
+
+    RECIPE may also be your loader, as FILE.py:NAME. --draws is then its number of epochs.
+    """
+    from augscope.interop.loaders import is_loader
     from augscope.statistics import measure
     from augscope.statistics.tables import detail_lines, summary_lines
 
-    steps = recipe_options.read_recipe(recipe)
-    dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label, split)
-    if model is None:
-        recipe_options.check_suits(steps, dataset)
+    part = split and split.value
+    steps = None if is_loader(recipe) else recipe_options.read_recipe(recipe)
+    dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label)
+    if steps is not None:  # A loader gets the whole folder, and makes its own splits.
+        dataset = dataset.only(part)
+        if model is None:
+            recipe_options.check_suits(steps, dataset)
     with options.progress_bar() as progress:
         found = measure(
-            steps,
+            recipe if steps is None else steps,
             dataset,
+            split=part if steps is None else None,
+            returns=returns and returns.value,
             draws=draws,
             model=model,
             device=device.value,

@@ -105,6 +105,14 @@ def chosen_samples(dataset: Sequence[Sample], indices: Iterable[int] | None) -> 
     return dataset, chosen
 
 
+def checked_draws(draws: int | None) -> int | None:
+    """Check a user's number of draws."""
+    try:
+        return None if draws is None else int(_DRAWS.check(draws))
+    except ValueError as error:
+        raise AugscopeError(f"draws {error}") from None
+
+
 def measure_all(
     recipes: Sequence[Augmenter],
     dataset: Sequence[Sample],
@@ -118,10 +126,7 @@ def measure_all(
     progress: Callable[..., object] | None = None,
 ) -> list[RecipeMeasurements]:
     """Measure several recipes on the same samples and draws, reading each sample once."""
-    try:
-        draws = None if draws is None else int(_DRAWS.check(draws))
-    except ValueError as error:
-        raise AugscopeError(f"draws {error}") from None
+    draws = checked_draws(draws)
     if isinstance(device, str) and scheduler is None:
         Device.named(device)  # a GPU that cannot be used is reported once, before any worker starts
     elif isinstance(device, Device) and (workers != 1 or scheduler):

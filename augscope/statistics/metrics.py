@@ -117,7 +117,7 @@ TARGET_SHARE = Metric(
 )
 TARGETS = _with_before(TARGET_SHARE)
 
-MASKS = _with_before(
+MASK_SHARES = _with_before(
     Metric(
         "mask_share",
         "Mask share",
@@ -125,7 +125,10 @@ MASKS = _with_before(
         OF_THE_IMAGE,
         formula=Formula("mask_share", below_all=True),
         has_before=True,
-    ),
+    )
+)
+MASKS = (
+    *MASK_SHARES,
     Metric("vanished", "Mask label vanishes", "A label of the sample's mask has no pixel left.", OF_DRAWS, False),
 )
 

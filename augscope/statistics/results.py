@@ -12,9 +12,12 @@ from augscope.core.errors import AugscopeError
 from augscope.core.findings import Finding
 from augscope.core.progress import as_progress
 from augscope.core.sample import Sample
+from augscope.interop.loaders import is_loader
 from augscope.interop.pipelines import as_recipe
+from augscope.recipe import Augmenter
 from augscope.statistics import tables
 from augscope.statistics.intervals import SCOPES
+from augscope.statistics.loaders import measure_loader
 from augscope.statistics.measurements import Histogram, Part
 from augscope.statistics.measuring import MeasureOptions, RecipeMeasurements, measure_all
 from augscope.statistics.metrics import KEPT, PIXEL_VALUES
@@ -169,16 +172,29 @@ def _nested(split: dict[str, list[Part]]) -> dict[str, dict[str, Any]]:
     return nested
 
 
-def measure(recipe: Any, dataset: Sequence[Sample], **options: Unpack[MeasureOptions]) -> Statistics:
+def measure(
+    recipe: Any,
+    dataset: Sequence[Sample],
+    *,
+    split: str | None = None,
+    returns: str | None = None,
+    **options: Unpack[MeasureOptions],
+) -> Statistics:
     """Find out what a recipe does to a dataset. The metrics of labels need no image to be decoded.
 
     Parameters
     ----------
-    recipe : Recipe, or a pipeline as `augscope.audit` takes one
-        A pipeline is run on the images, which are decoded for it.
+    recipe : Recipe, or a pipeline or a loader as `augscope.audit` takes one
+        A pipeline is run on the images, which are decoded for it. A loader reads its own files, and up to 2,000 of
+        its results are compared with the dataset.
     dataset : sequence of Sample
+    split : "train", "val" or "test", optional
+        Which of a loader's splits to run. The default is that for training.
+    returns : "xyxy", "xywh", "cxcywh", "xyxyn" or "cxcywhn", optional
+        How a loader writes its boxes.
     draws : int, optional
-        Draws 0 to ``draws - 1`` of each sample are counted. By default that is 100, of which a model sees 4.
+        Draws 0 to ``draws - 1`` of each sample are counted. By default that is 100, of which a model sees 4. A
+        loader is run for that many epochs.
     indices : iterable of int, optional
         Count only these samples. Partners still come from the whole dataset.
     model : path of an ONNX file, "FILE.py:NAME", or a function of an image, optional
@@ -197,4 +213,17 @@ def measure(recipe: Any, dataset: Sequence[Sample], **options: Unpack[MeasureOpt
         The same for any device, workers and cluster. A sample that cannot be read, or that does not suit the recipe,
         is listed in its `failures`; if that is every sample, a DataError is raised.
     """
+    if not isinstance(recipe, Augmenter) and is_loader(recipe):
+        if options.get("model") is not None:
+            raise AugscopeError("A model is scored on a recipe's or a pipeline's results, and not on a loader's.")
+        epochs, indices, progress = options.get("draws"), options.get("indices"), as_progress(options.get("progress"))
+        return Statistics.of(
+            measure_loader(
+                recipe, dataset, split=split, returns=returns, epochs=epochs, indices=indices, progress=progress
+            )
+        )
+    if returns is not None:
+        raise AugscopeError("returns says how a loader writes its boxes, and this is no loader.")
+    if split is not None:
+        raise AugscopeError("split names one of a loader's splits. For a recipe, pass dataset.only(split).")
     return Statistics.of(measure_all([as_recipe(recipe)], dataset, **options)[0])

@@ -130,6 +130,8 @@ def _split_table(
 ) -> TextTable:
     parts = {part.name: part for column in columns.values() for part in column}
     estimates = {key: {part.name: part.estimate for part in column} for key, column in columns.items()}
+    if not any(part.objects or found.images_of(name) for name, part in parts.items()):
+        count = None
     rows = []
     for name, part in parts.items():
         row = [name]

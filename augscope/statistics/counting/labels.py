@@ -28,8 +28,9 @@ def count_labels(objects: OwnObjects, position: int, tally: Tally, suffix: str =
     """Count a sample's objects and whole-image classes as they are. `suffix` ends the names of the tables."""
     sample = objects.original.sample
     objects.count_as_they_are(position, tally, f"seen{suffix}")
-    names = list(map(sample.class_name, sample.image_labels))
-    tally.table(f"target_share{suffix}").add_draw(Place(position), [None, *names], [(1, 0)] + [(0, 1)] * len(names))
+    weights = sample.class_weights
+    values = [(1, 0), *((0, weight) for weight in weights.values())]
+    tally.table(f"target_share{suffix}").add_draw(Place(position), [None, *map(sample.class_name, weights)], values)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ from augscope.statistics.counting.running import (
 )
 from augscope.statistics.counting.tally import Place, Tally
 from augscope.statistics.counting.worst import Worst
-from augscope.statistics.pixels import box_contrasts, label_contrast, measure_pixels
+from augscope.statistics.pixels import PixelMeasures, box_contrasts, label_contrast, measure_pixels
 
 MOST_DRAWS = 128
 """How many draws of a recipe are rendered."""
@@ -81,19 +81,17 @@ def foreground_shares(sample: Sample) -> dict[int, float]:
     return {label: count / sample.mask.size for label, count in counts.items() if label not in (0, sample.ignore_label)}
 
 
-def count_mask(sample: Sample, place: Place, tally: Tally, suffix: str = "") -> dict[int, float]:
-    """Count and return the foreground labels' shares of a mask. `suffix` ends the name of the table."""
-    shares = foreground_shares(sample)
+def count_mask(sample: Sample, shares: dict[int, float], place: Place, tally: Tally, suffix: str = "") -> None:
+    """Count the `foreground_shares` of a sample. `suffix` ends the name of the table."""
     names = [None, *(label_name(sample, label) for label in shares)]
     values = [(1, sum(shares.values())), *((0, share) for share in shares.values())]
     tally.table(f"mask_share{suffix}").add_draw(place, names, values)
-    return shares
 
 
-def count_pixels(sample: Sample, place: Place, tally: Tally, suffix: str = "") -> None:
+def count_pixels(sample: Sample, pixels: PixelMeasures, place: Place, tally: Tally, suffix: str = "") -> None:
     """Count an image's pixel metrics, also under its whole-image classes. `suffix` ends the names of the tables."""
     names = [None, *map(sample.class_name, main_classes(sample))]
-    for name, value in measure_pixels(sample.image)._asdict().items():
+    for name, value in pixels._asdict().items():
         tally.table(f"{name}{suffix}").add_draw(place, names, (1, value))
 
 
@@ -126,9 +124,9 @@ class RenderingJob(CountingJob):
         if sample.mask is None and not self.with_pixels:
             return
         had = foreground_shares(sample)
-        floor = _DISTINCT * measure_pixels(sample.image).contrast if self.with_pixels else 0.0
+        pixels = measure_pixels(sample.image) if self.with_pixels else None
         if given.draws.start == 0:
-            self._count_before(given, tallies[BEFORE])
+            _count_before(given, had, pixels, tallies[BEFORE])
         for draw in given.draws:
             unchanged: dict[Augmenter, Sample] = {}
             options: dict[str, Any] = {"draw": draw, "dataset": self.sampling.dataset, "device": device}
@@ -137,10 +135,12 @@ class RenderingJob(CountingJob):
                 place = Place(given.position, draw)
                 result = recipe(sample, **options)
                 if result.mask is not None:
-                    _count_vanished(given, had, count_mask(result, place, tally), place, tally)
-                if not self.with_pixels:
+                    has = foreground_shares(result)
+                    count_mask(result, has, place, tally)
+                    _count_vanished(given, had, has, place, tally)
+                if pixels is None:
                     continue
-                count_pixels(result, place, tally)
+                count_pixels(result, measure_pixels(result.image), place, tally)
                 if not (len(result.boxes) or result.mask is not None):
                     continue
                 if (geometry := self._geometries[number]) is None:
@@ -149,7 +149,7 @@ class RenderingJob(CountingJob):
                     if geometry not in unchanged:
                         unchanged[geometry] = geometry(sample, **options)
                     contrasts = _against_the_same_draw(unchanged[geometry], result)
-                _count_contrasts(given, list(contrasts), floor, place, tally)
+                _count_contrasts(given, list(contrasts), _DISTINCT * pixels.contrast, place, tally)
 
     @cached_property
     def _pictures(self) -> list[Augmenter]:
@@ -158,14 +158,6 @@ class RenderingJob(CountingJob):
     @cached_property
     def _geometries(self) -> list[Augmenter | None]:
         return [recipes.without_pixel_steps(recipe) for recipe in self.recipes]
-
-    def _count_before(self, given: SampleDraws, tally: Tally) -> None:
-        place = Place(given.position)
-        if given.sample.mask is not None:
-            for label in count_mask(given.sample, place, tally, "_before"):
-                tally.add_examples(label_name(given.sample, label), [given.index])
-        if self.with_pixels:
-            count_pixels(given.sample, place, tally, "_before")
 
 
 class RenderedDraws:
@@ -196,6 +188,16 @@ class RenderedDraws:
     def tallies(self, number: int) -> list[Tally]:
         """Return those of one recipe."""
         return self.count().of(("rendered", number), BEFORE)
+
+
+def _count_before(given: SampleDraws, shares: dict[int, float], pixels: PixelMeasures | None, tally: Tally) -> None:
+    place = Place(given.position)
+    if given.sample.mask is not None:
+        count_mask(given.sample, shares, place, tally, "_before")
+    for label in shares:
+        tally.add_examples(label_name(given.sample, label), [given.index])
+    if pixels is not None:
+        count_pixels(given.sample, pixels, place, tally, "_before")
 
 
 def _count_vanished(

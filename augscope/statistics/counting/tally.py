@@ -178,6 +178,11 @@ class Tally:
         self.scores += other.scores
         self.findings |= other.findings
 
+    def forget_classes(self) -> None:
+        """Keep only the sums of all classes together."""
+        for table in self.tables.values():
+            table.names = {None: 0}
+
     def close(self, images: int, draws: int) -> None:
         """End the counting, and rank the detections."""
         self.images = images

@@ -40,7 +40,7 @@ def verdict_of(found: RecipeMeasurements, harms: Sequence[str]) -> str:
         has_labels = found.objects or found.classes(TARGET_SHARE.key) or found.has(METRICS["mask_share"])
         if not has_labels:
             sentences.append("There are no labels here, so nothing can be said of what happens to them.")
-        elif found.recipe is not None:
+        else:
             sentences.append("No class comes to harm, so the labels call for no change.")
     return " ".join(sentences[:_MOST_SENTENCES])
 
@@ -86,7 +86,9 @@ def _on_scores(found: RecipeMeasurements) -> list[str]:
 def _on_what_is_seen(found: RecipeMeasurements) -> str:
     def beside_before(key: str) -> str:
         metric = found.metric(key)
-        before = found[metric.before.key] if metric.before else math.nan
+        before = math.nan
+        if metric.before and metric.class_name in (None, *found.classes(metric.before.key)):
+            before = found[metric.before.key]
         was = metric.text(before)
         now = metric.text(found[key])
         if math.isnan(before) or was == now:
