@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from augscope.core.errors import Failure
 from augscope.core.findings import counted
 from augscope.core.metrics import Metric
 from augscope.statistics.counting.worst import Worst
@@ -73,8 +74,13 @@ def remark_lines(measured: Iterable[RecipeMeasurements], said: str) -> Iterator[
     measured = list(measured)
     notices = dict.fromkeys(notice for found in measured for notice in found.notices)
     yield from (notice for notice in notices if notice not in said)
-    if failures := measured[0].failures:
-        yield f"{counted(len(failures), 'sample')} could not be measured, such as {failures[0].name}."
+    yield from failure_lines(measured[0].failures)
+
+
+def failure_lines(failures: Sequence[Failure]) -> Iterator[str]:
+    """Count the samples that were left out, if any were."""
+    if failures:
+        yield f"{counted(len(failures), 'sample')} could not be measured, such as {': '.join(failures[0])}"
 
 
 def telling_metrics(found: RecipeMeasurements, name: str | None = None) -> list[Metric]:

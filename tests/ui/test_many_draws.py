@@ -47,8 +47,8 @@ def test_the_worst_draws_follow_the_chosen_class():
 
 
 def test_a_warning_that_the_picture_has_is_not_said_again():
-    recipe = '{"version":1,"steps":[{"op":"foreground_crop","size":5000}]}'
-    app = ui.upload(ui.open_page("recipe", {"study.draws": "2"}), ("recipe.json", recipe.encode()))
+    recipe = '{"version":1,"steps":[{"op":"color","hue":0.1}]}'
+    app = ui.upload(ui.open_page("recipe", {"study.draws": "2", "set": "nuclei"}), ("recipe.json", recipe.encode()))
     ui.finish_jobs(ui.open_tab(app, "Recipe", "Many draws"))
     found = app.session_state["visit"].jobs["study"].future.result()
     twice = set(found.notices) & set(ui.shown(app)["notices"])

@@ -11,6 +11,7 @@ import numpy as np
 import streamlit as st
 
 from augscope.core import limits
+from augscope.core.errors import Failure
 from augscope.core.parameters import Choice, Number
 from augscope.core.settings import Settings
 from augscope.drawing.report import HtmlReport
@@ -178,3 +179,9 @@ def fold(name: Fold, label: str) -> Any:
     # Streamlit forgets the state of a section while a measurement runs in its place.
     st.session_state[key] = name in STUDY.value.unfolded
     return st.expander(label, key=key, on_change=toggled)
+
+
+def show_failures(failures: Sequence[Failure]) -> None:
+    """Warn of the samples that are not counted."""
+    for line in tables.failure_lines(failures):
+        st.warning(plain(line))
