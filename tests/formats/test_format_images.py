@@ -266,8 +266,11 @@ BLURRED = cv2.GaussianBlur(DISC, (0, 0), 1.5)
         ("a.png", cv2.resize(cv2.resize(DISC, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC), (WIDTH, HEIGHT)), 255),
         ("a.png", np.dstack([0 * DISC] * 3 + [BLURRED]), 255),
         ("a.npy", written(np.save, BLURRED / 255), 1),
+        ("a.png", BLURRED.astype(np.uint16) * 257, 65535),
+        ("a.png", encoded(Image.fromarray(BLURRED).convert("RGB").quantize(16)), 255),
+        ("a.gif", encoded(Image.fromarray(BLURRED).convert("RGB"), "GIF"), 255),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_mask_with_shades_has_two_classes(tmp_path, name, content, label):
     dataset = load_dataset(folder(tmp_path, {"images/a.png": PNG, f"masks/{name}": content}))
@@ -276,6 +279,18 @@ def test_a_mask_with_shades_has_two_classes(tmp_path, name, content, label):
     assert np.mean((sample.mask > 0) != (DISC > 0)) < 0.01
     assert sample.ignore_label is None
     assert dataset.read_mask(0).smoothed
+
+
+def test_a_thin_object_that_smoothing_has_dimmed_is_still_white(tmp_path):
+    line = cv2.line(np.zeros_like(DISC), (3, 5), (90, 70), 255)
+    files = {"images/a.png": PNG, "masks/a.png": cv2.GaussianBlur(line, (0, 0), 0.5)}
+    assert np.unique(only_sample(tmp_path, files).mask).tolist() == [0, 255]
+
+
+def test_a_jpeg_of_zeros_and_ones_has_no_third_class(tmp_path):
+    content = encoded(1 - DISC // 255, "JPEG", quality=95)
+    assert np.asarray(Image.open(io.BytesIO(content))).max() == 2
+    assert only_sample(tmp_path, {"images/a.png": PNG, "masks/a.jpg": content}).mask.max() == 1
 
 
 def lanes():

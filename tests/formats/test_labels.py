@@ -248,5 +248,3 @@ def test_an_empty_line_that_may_stand_for_a_class_is_said(tmp_path, text, line):
     said = [(each.message, each.fault) for each in dataset.findings if each.kind == "guess"]
     assert said == [(f"classes.txt: line {line} is empty, and was not counted as a class.", False)] * bool(line)
     assert dataset[0].class_name(0) == "cat"
-
-

@@ -97,7 +97,15 @@ def _open(stream: IO[bytes], name: str) -> tuple[Image.Image, Header]:
     orientation = _orientation(picture)
     lossy = picture.format in ("JPEG", "MPO", "AVIF") or start[8:16] == b"WEBPVP8 "
     size = upright_size(height, width, orientation)
-    return picture, Header(size, dtype, "image", orientation, lossy, stored_channels=len(picture.getbands()))
+    head = Header(size, dtype, "image", orientation, lossy, stored_channels=len(picture.getbands()))
+    return picture, head._replace(has_grey_palette=_has_grey_palette(picture))
+
+
+def _has_grey_palette(picture: Image.Image) -> bool:
+    if picture.mode != "P" or picture.palette is None:
+        return False
+    entries = bytes(picture.palette.palette)
+    return entries[0::3] == entries[1::3] == entries[2::3]
 
 
 def _orientation(picture: Image.Image) -> int:

@@ -35,6 +35,7 @@ class Header(NamedTuple):
     """How it is read, where the file allows another reading too."""
     label_names: tuple[tuple[int, str], ...] = ()
     """The labels that a mask's own file names."""
+    has_grey_palette: bool = False
 
 
 def check_size(name: str, extents: tuple[int, ...], pixel_bytes: int = 1) -> None:

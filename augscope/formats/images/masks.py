@@ -19,6 +19,7 @@ IGNORE = 255
 # The largest label sets that keep 255 for "ignore" (ADE20K, COCO-Stuff) stay below this.
 _MOST_CLASSES = 200
 _MOST_NAMED_COLOURS = 1024
+_DEEP_WHITE = 65535
 _MAYBE_LOSSY = JPEG_SUFFIXES | {".webp", ".avif", ".heic", ".tif", ".tiff"}
 _ADE20K = re.compile(r"(?<![a-z])ade(?![a-z]).*\.png$", re.IGNORECASE)
 
@@ -93,8 +94,13 @@ def _without_shades(pixels: NDArray[Any], file: File, legend: Mapping[int, tuple
             return None
         labels = smoothed.two_classes(np.rint(pixels[..., 0] * 255).astype(np.uint8))
         return None if labels is None else (labels > 0).view(np.uint8)[..., None]
+    if pixels.dtype == np.uint16 and pixels.shape[-1] == 1 and pixels.max() == _DEEP_WHITE:
+        labels = smoothed.two_classes((pixels[..., 0] >> 8).astype(np.uint8))
+        return None if labels is None else (labels > 0)[..., None] * np.uint16(_DEEP_WHITE)
     if pixels.dtype != np.uint8:
         return None
+    if pixels.shape[-1] == 1 and pixels.max() > 2 and read_header(file).has_grey_palette:
+        pixels = read_pixels(file)  # The palette's entries may stand in any order.
     if pixels.shape[-1] == 4:
         pixels = _on_black(pixels)
     lossy = file.suffix in _MAYBE_LOSSY and read_header(file).lossy

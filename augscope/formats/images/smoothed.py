@@ -25,9 +25,11 @@ def two_classes(labels: NDArray[Any], *, lossy: bool = False) -> NDArray[np.uint
 
     `lossy` says that its file was compressed lossily.
     """
-    if labels.ndim != 2 or labels.dtype != np.uint8 or labels.max() < _DARKEST_FOREGROUND:
+    if labels.ndim != 2 or labels.dtype != np.uint8:
         return None
     labels = np.ascontiguousarray(labels)
+    if labels.max() < _DARKEST_FOREGROUND:
+        return _zeros_and_ones(labels) if lossy else None
     counts = cv2.calcHist([labels], [0], None, [256], [0, 256]).ravel()
     values = np.flatnonzero(counts)
     if len(values) < (3 if lossy else 4):  # Three values are as likely to be a trimap.
@@ -36,10 +38,27 @@ def two_classes(labels: NDArray[Any], *, lossy: bool = False) -> NDArray[np.uint
     commonest = brightest // 2 + 1 + int(counts[brightest // 2 + 1 :].argmax())
     # A thin object has no pixel of its own full level, or more in its fringe.
     for level in dict.fromkeys([_WHITE if brightest > 200 else commonest, commonest]):
-        is_rippled = lossy or len(values[np.abs(values - level) <= 2 * _DRIFT]) > 3
-        if _has_only_fringes(labels, level, _DRIFT if is_rippled else 0) and (lossy or _has_slopes(labels, level)):
-            return (labels > level // 2) * np.uint8(level)
+        near_level = np.count_nonzero(np.abs(values - level) <= 2 * _DRIFT)
+        near_black = np.count_nonzero(values <= 2 * _DRIFT)
+        was_lossy = lossy or min(near_level, near_black) > _DRIFT
+        drift = _DRIFT if lossy or near_level > 3 else 0
+        if _has_only_fringes(labels, level, drift) and (was_lossy or _has_slopes(labels, level)):
+            # A level that fills no area is white that was dimmed, and would be another class in each file.
+            is_own_level = _fills_an_area(np.abs(labels.astype(np.int16) - level) <= drift)
+            return (labels > level // 2) * np.uint8(level if is_own_level else _WHITE)
     return None
+
+
+def _zeros_and_ones(labels: NDArray[np.uint8]) -> NDArray[np.uint8] | None:
+    """Read a lossy mask of 0 and 1, in which rounding has left specks of 2."""
+    is_speck = labels > 1
+    if not 1 < labels.max() <= 3 or _fills_an_area(is_speck) or is_speck.sum() > 0.1 * np.count_nonzero(labels):
+        return None
+    return np.minimum(labels, 1)
+
+
+def _fills_an_area(pixels: NDArray[np.bool_]) -> bool:
+    return bool(cv2.erode(pixels.view(np.uint8), np.ones((5, 5), np.uint8), borderValue=0).any())
 
 
 def _has_only_fringes(labels: NDArray[np.uint8], level: int, drift: int) -> bool:
