@@ -19,6 +19,7 @@ from tempfile import NamedTemporaryFile
 from augscope.core.findings import UNREADABLE
 from augscope.core.limits import MAX_CACHE_BYTES
 from augscope.core.progress import Progress
+from augscope.formats import index_file
 from augscope.formats.index import IndexedTree
 from augscope.formats.storage.files import ON_OPEN, File, Stamp
 from augscope.formats.storage.tree import FileTree
@@ -95,8 +96,6 @@ def _code() -> str:
 def _load(path: Path, state: str, files: list[File]) -> IndexedTree | None:
     if not path.is_file():
         return None
-    from augscope.formats import index_file  # It brings pydantic, which a small dataset does without.
-
     # An entry that is cut short or garbled, which the zip's checksums show, is made again.
     with suppress(Exception):
         indexed = index_file.read(path, state, files)
@@ -107,8 +106,6 @@ def _load(path: Path, state: str, files: list[File]) -> IndexedTree | None:
 
 
 def _save(path: Path, state: str, files: list[File], opened: dict[File, Stamp], indexed: IndexedTree) -> None:
-    from augscope.formats import index_file
-
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     partial = NamedTemporaryFile(dir=path.parent, suffix=_SUFFIX, delete=False)  # noqa: SIM115
     try:

@@ -12,16 +12,18 @@ from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import IO, Any, get_type_hints
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import TypeAdapter
 
 from augscope.core.findings import Finding
+from augscope.core.shapes import Skeleton
 from augscope.formats.index import BoxTable, Extras, Index, IndexedTree, LabelOrigin, Rows
 from augscope.formats.labels import segments
+from augscope.formats.labels.conventions import Reading
 from augscope.formats.labels.label_sheet import Detail, MaskRegion
+from augscope.formats.labels.names import Names
 from augscope.formats.storage.files import File, Stamp
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -30,14 +32,10 @@ _ARRAYS = "stated", "label_files", "unread", "outlined"
 _FILE_GROUPS = "masks", "channel_files", "slice_files"
 _ROWS = "boxes", "detections"
 _AS_THEY_ARE = "names", "ids", "splits", "detection_sources", "bands", "split_lists"
-_TYPED = "image_labels", "classes", "skeletons", "own_numbers", "mask_names"
+_PACKED = "classes", "skeletons", "own_numbers", "mask_names"
 _NUMERIC_EXTRAS = "relative", "groups", "origins", "places"
-_SEGMENTS = {
-    each.__name__: each for each in (segments.RunLengths, segments.RowRuns, segments.Cutout, segments.Coloured)
-}
-_DETAILS = TypeAdapter(list[Detail])
-_ORIGIN = TypeAdapter(LabelOrigin)
-_FIELDS = {name: TypeAdapter(hint) for name, hint in get_type_hints(Index).items() if name in _TYPED}
+_SEGMENTS = segments.RunLengths, segments.RowRuns, segments.Cutout, segments.Coloured
+_RECORDS: dict[str, Any] = {each.__name__: each for each in (*_SEGMENTS, Names, Skeleton)}
 
 
 def write(
@@ -55,6 +53,7 @@ def write(
     document = {
         "summary": indexed.summary,
         "findings": [vars(finding) for finding in indexed.findings],
+        "image_labels": list(index.image_labels.items()),
         "origin_files": [each.file for each in index.origins],
         "origin_kinds": list(kinds_of_origin),
         "regions": [
@@ -65,8 +64,8 @@ def write(
     }
     for name in _AS_THEY_ARE:
         document[name] = getattr(index, name)
-    for name, adapter in _FIELDS.items():
-        document[name] = adapter.dump_python(getattr(index, name), mode="json")
+    for name in _PACKED:
+        document[name] = _packed(getattr(index, name), positions)
     for name in _FILE_GROUPS:
         document[name] = [(at, [positions[file] for file in group]) for at, group in getattr(index, name).items()]
     for name in _ROWS:
@@ -84,15 +83,16 @@ def read(path: Path, state: str, files: Sequence[File]) -> IndexedTree | None:
         document = json.loads(arrays["document"].tobytes())
         parts: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
         parts["images"] = [None if at < 0 else files[at] for at in arrays["images"].tolist()]
-        kinds = [_ORIGIN.validate_python(["", *kind])[1:] for kind in document["origin_kinds"]]
+        kinds = [(noun, label_format, Reading(*reading)) for noun, label_format, reading in document["origin_kinds"]]
         origins = zip(document["origin_files"], arrays["origin_kinds"].tolist(), strict=True)
         parts["origins"] = [LabelOrigin(file, *kinds[at]) for file, at in origins]
         for name in _ROWS:
             parts[name] = _read_rows(document[name], name, arrays, files)
     for name in _AS_THEY_ARE:
         parts[name] = document[name]
-    for name, adapter in _FIELDS.items():
-        parts[name] = adapter.validate_python(document[name])
+    for name in _PACKED:
+        parts[name] = _unpacked(document[name], files)
+    parts["image_labels"] = {at: tuple(labels) for at, labels in document["image_labels"]}
     for name in _FILE_GROUPS:
         parts[name] = {at: tuple(files[position] for position in group) for at, group in document[name]}
     parts["regions"] = {}
@@ -115,7 +115,9 @@ def _write_rows(rows: Rows, name: str, arrays: dict[str, Any], positions: Mappin
     return {
         "facts": {each.name: getattr(rows, each.name) for each in fields(rows) if each.name not in ("table", "extras")},
         "bitmaps": [(row, _packed(shape, positions)) for row, shape in bitmaps],
-        "details": [(None, detail.corners and list(detail.corners), *detail[2:]) for detail in details.values()],
+        "details": [
+            (each.corners and list(each.corners), each.layer, each.lender, each.difficult) for each in details.values()
+        ],
     }
 
 
@@ -127,8 +129,8 @@ def _read_rows(document: Mapping[str, Any], name: str, arrays: Arrays, files: Se
     details = np.full(len(shapes), None, object)
     detailed = arrays[f"{name}.detailed"].tolist()
     keypoints = _read_bytes(f"{name}.keypoints", arrays)
-    for row, detail, points in zip(detailed, _DETAILS.validate_python(document["details"]), keypoints, strict=True):
-        details[row] = Detail(points, *detail[1:])
+    for row, points, (corners, layer, lender, difficult) in zip(detailed, keypoints, document["details"], strict=True):
+        details[row] = Detail(points, corners, layer, lender and tuple(lender), difficult)
     numeric = {column: arrays[f"{name}.{column}"] for column in _NUMERIC_EXTRAS}
     return Rows(table, Extras(shapes=shapes, details=details, **numeric), **document["facts"])
 
@@ -144,7 +146,7 @@ def _read_bytes(name: str, arrays: Arrays) -> list[bytes | None]:
 
 
 def _packed(value: Any, positions: Mapping[File, int]) -> Any:
-    """Turn a shape, or a value in one, into JSON."""
+    """Turn a value into JSON from which `_unpacked` gives it back with its types."""
     match value:
         case File():
             return {"file": positions[value]}
@@ -154,10 +156,14 @@ def _packed(value: Any, positions: Mapping[File, int]) -> Any:
             return {"counts": value.tolist(), "type": value.typecode}
         case tuple():
             return [_packed(part, positions) for part in value]
-        case int() | None:
+        case list():
+            return {"list": _packed(tuple(value), positions)}
+        case dict():
+            return {"items": _packed(tuple(value.items()), positions)}
+        case int() | str() | None:
             return value
     values = tuple(getattr(value, each.name) for each in fields(value))
-    return {"segment": type(value).__name__, "fields": _packed(values, positions)}
+    return {"record": type(value).__name__, "fields": _packed(values, positions)}
 
 
 def _unpacked(value: Any, files: Sequence[File]) -> Any:
@@ -168,8 +174,12 @@ def _unpacked(value: Any, files: Sequence[File]) -> Any:
             return b64decode(text)
         case {"counts": counts, "type": code}:
             return array(code, counts)
-        case {"segment": name, "fields": values}:
-            return _SEGMENTS[name](*_unpacked(values, files))
+        case {"list": values}:
+            return list(_unpacked(values, files))
+        case {"items": items}:
+            return dict(_unpacked(items, files))
+        case {"record": name, "fields": values}:
+            return _RECORDS[name](*_unpacked(values, files))
         case list():
             return tuple(_unpacked(part, files) for part in value)
     return value

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import io
+import math
+import struct
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -18,19 +20,21 @@ from augscope.formats.images import read_pixels
 from augscope.formats.images.header import check_size
 from augscope.formats.storage.files import File, blaming
 
-_BREAK = array("f", [np.nan, np.nan])
 # Drawing takes memory in proportion to an outline's length.
 _LONGEST_OUTLINE = 5_000_000
 
 
 def pack_rings(rings: Iterable[Sequence[float]]) -> bytes | None:
     """Pack polygons ``[x1, y1, x2, y2, ...]`` as float32 points with a NaN point after each; None if none has area."""
-    points = array("f")
+    packed = []
     for ring in rings:
-        if len(ring) >= 6 and len(ring) % 2 == 0:
-            points.fromlist(ring if isinstance(ring, list) else list(ring))
-            points.extend(_BREAK)
-    return points.tobytes() or None
+        count = len(ring)
+        if count >= 6 and count % 2 == 0:
+            try:
+                packed.append(struct.pack(f"{count + 2}f", *ring, math.nan, math.nan))
+            except struct.error as error:
+                raise TypeError("a point needs numbers") from error
+    return b"".join(packed) or None
 
 
 def placed(shape: Any, relative: bool, size: tuple[int, int]) -> Segment | None:
