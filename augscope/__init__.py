@@ -1,4 +1,4 @@
-"""See what an augmentation or a suppression does to your own images and labels."""
+"""Check your labels and your training code, and choose augmentations and NMS thresholds."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from augscope.audit import audit
     from augscope.core.boxes import Boxes
     from augscope.core.errors import AugscopeError, DataError, RecipeError
+    from augscope.core.findings import Finding
     from augscope.core.sample import Dataset, Sample
     from augscope.core.shapes import Skeleton
     from augscope.drawing.notebook import show
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from augscope.interop.pipelines import Pipeline
     from augscope.recipe import Recipe
     from augscope.recipe.batches import Batch, render_batch
+    from augscope.repair import fix
+    from augscope.statistics import score_masks, tune_thresholds
 
 __all__ = [
     "AugscopeError",
@@ -22,16 +25,20 @@ __all__ = [
     "Boxes",
     "DataError",
     "Dataset",
+    "Finding",
     "Pipeline",
     "Recipe",
     "RecipeError",
     "Sample",
     "Skeleton",
     "audit",
+    "fix",
     "load_dataset",
     "render_batch",
+    "score_masks",
     "show",
     "suggest",
+    "tune_thresholds",
 ]
 
 _HOMES = {
@@ -39,6 +46,7 @@ _HOMES = {
     "audit": ("audit",),
     "core.boxes": ("Boxes",),
     "core.errors": ("AugscopeError", "DataError", "RecipeError"),
+    "core.findings": ("Finding",),
     "formats": ("load_dataset",),
     "interop.pipelines": ("Pipeline",),
     "drawing.notebook": ("show",),
@@ -46,6 +54,8 @@ _HOMES = {
     "recipe.batches": ("Batch", "render_batch"),
     "core.sample": ("Dataset", "Sample"),
     "core.shapes": ("Skeleton",),
+    "repair": ("fix",),
+    "statistics": ("score_masks", "tune_thresholds"),
 }
 
 

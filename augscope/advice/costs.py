@@ -15,7 +15,6 @@ from augscope.core.sample import Dataset
 from augscope.recipe import Recipe
 from augscope.statistics.measuring import measure_all
 from augscope.statistics.pixels import spread
-from augscope.statistics.verdicts import main_score
 
 _STRENGTHS = (0, 0.5, 1, 1.5)
 _MOST_IMAGES = 24
@@ -49,7 +48,7 @@ def robustness_curves(
     unshifted, *shifted = measure_all(
         [Recipe(), *recipes], dataset, draws=1, indices=chosen, model=model, progress=progress
     )
-    metric = main_score(unshifted)
+    metric = unshifted.score
     if metric is None:
         raise DataError("The model cannot be scored on the training set's labels.")
     results = iter(shifted)

@@ -16,6 +16,7 @@ from augscope.cli.compile import compile_kernels
 from augscope.cli.detect import detect
 from augscope.cli.doctor import doctor
 from augscope.cli.export import export
+from augscope.cli.fix import fix
 from augscope.cli.repeats import Command
 from augscope.cli.schema import schema
 from augscope.cli.serve import serve
@@ -28,10 +29,11 @@ from augscope.core.errors import AugscopeError
 _COMMANDS: dict[str, Callable[..., None]] = {
     "app": serve,
     "check": check,
+    "fix": fix,
+    "audit": audit,
+    "suggest": suggest,
     "stats": stats,
     "sweep": sweep,
-    "suggest": suggest,
-    "audit": audit,
     "apply": apply,
     "export": export,
     "detect": detect,
@@ -43,7 +45,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
 }
 
 app = typer.Typer(
-    help="See what an augmentation or a suppression does to your own images and labels.\n\n"
+    help="Check your labels and your training code, and choose augmentations and NMS thresholds.\n\n"
     "With no command, augscope runs the app: augscope PATH ... --port N --host H --no-browser",
     add_completion=False,
     pretty_exceptions_enable=False,
