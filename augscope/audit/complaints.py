@@ -9,11 +9,12 @@ from typing import Any, Literal, NamedTuple
 
 from augscope.core.findings import Finding, FindingKind
 
-Trait = Literal["turns", "copies", "blends", "adds", "normalises", "keeps"]
+Trait = Literal["turns", "copies", "blends", "adds", "normalises", "keeps", "rgb"]
 """Something that code was seen to do, and that explains what would otherwise be a fault, or makes it one.
 
 It turns or bends objects; shows one more than once, as mosaics and reflected borders do; blends images; adds boxes for
-objects that it was not given; takes black well below 0; or returns as many keypoints as it was given.
+objects that it was not given; takes black well below 0; returns as many keypoints as it was given; or keeps red in the
+first channel.
 """
 
 TRAIT_DRAWS = 2
@@ -154,5 +155,5 @@ def finding_of(hits: Sequence[Hit], draws: int, of_what: str = "", **fields: Any
     worst, cause = worst_of(hits)
     kind = worst.complaint.kind
     message = f"In {len(hits)} of {draws} draws{of_what}, {kind.meaning}. {worst.complaint.detail}".strip()
-    fault = kind.fault and sum(hit.complaint.is_notice for hit in hits) <= len(hits) / 2
+    fault = kind.fault and sum(hit.complaint.is_notice for hit in hits) <= 0.75 * len(hits)
     return kind(message, **{"cause": cause, "fault": fault, "count": len(hits), "draws": draws, **fields})

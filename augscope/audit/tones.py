@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.audit.complaints import Complaint, Observation
+from augscope.audit.complaints import OFTEN, Complaint, Observation
 from augscope.audit.kinds import CHANNELS_SWAPPED, PIXELS_DAMAGED
 from augscope.audit.probes import enlarged
 from augscope.audit.reading import Plane
 from augscope.core.sample import Sample
 from augscope.interop.pipelines.normalising import CENTRED, FOR_RGB, UNIT, Normalisation
 
-PAINTINGS = ("greys", "lighter", "no red")
-"""Squares of black, grey and white; the same with half of the black ones dark grey; and with the white ones cyan."""
+PAINTINGS = ("greys", "exchanged", "no red")
+"""Squares of black, two greys and white; the same with black and dark grey exchanged; and with the white ones cyan.
+
+Exchanging keeps the image's mean, which a change of contrast depends on.
+"""
 
 _SQUARES = 12
 _GREY_WITHIN = 0.012
@@ -37,7 +40,8 @@ def painted(sample: Sample, value_range: tuple[float, float], painting: str) -> 
     like = sample.image
     places = np.indices((_SQUARES,) * (like.ndim - 1))
     squares = (places[-1] + 2 * places[-2]) % 4
-    shares = np.array([0, 0.6, 0.3 if painting == "lighter" else 0, 1])[squares, None].repeat(like.shape[-1], -1)
+    levels = [0.25, 0.6, 0, 1] if painting == "exchanged" else [0, 0.6, 0.25, 1]
+    shares = np.array(levels)[squares, None].repeat(like.shape[-1], -1)
     if painting == "no red":
         shares[squares == 3, 0] = 0
     low, high = value_range
@@ -57,24 +61,26 @@ class Tones:
     loses_shadows: bool
 
     @classmethod
-    def of(cls, greys: Plane, lighter: Plane, no_red: Plane) -> Tones | None:
+    def of(cls, greys: Plane, exchanged: Plane, no_red: Plane) -> Tones | None:
         """Read the results of the three paintings. None where too little of them is in view."""
-        greys, lighter, no_red = (each.reshape(len(each), -1) for each in (greys, lighter, no_red))
-        if not all(np.isfinite(each).all() for each in (greys, lighter, no_red)):
+        greys, exchanged, no_red = (each.reshape(len(each), -1) for each in (greys, exchanged, no_red))
+        if not all(np.isfinite(each).all() for each in (greys, exchanged, no_red)):
             return None
-        lightened, reddened = np.abs(lighter - greys).max(0), np.abs(no_red - greys)
+        darks, reddened = np.abs(exchanged - greys).max(0), np.abs(no_red - greys)
         is_white = reddened.max(0) > 0.7 * np.percentile(reddened.max(0), 98)
         if np.count_nonzero(is_white) < 20:
             return None
         white = np.median(greys[:, is_white], 1).astype(np.float64)
         span = np.ptp(greys, axis=1).max()
-        loses_shadows = bool(np.percentile(lightened, 98) < 0.01 * span)
+        loses_shadows = bool(np.percentile(darks, 90) < 0.02 * span)
         if loses_shadows:
             black: NDArray[Any] = np.percentile(greys, 10, axis=1)
             has_middle = np.mean((greys[0] > black[0] + 0.1 * span) & (greys[0] < white[0] - 0.1 * span)) > 0.08
             loses_shadows = bool(has_middle)
         else:
-            black = np.median(greys[:, lightened > 0.7 * np.percentile(lightened, 98)], 1).astype(np.float64)
+            both = np.stack([greys, exchanged])[..., darks > 0.7 * np.percentile(darks, 98)]
+            is_inverted = np.median(both) > white.mean()
+            black = np.median(both.max(0) if is_inverted else both.min(0), 1).astype(np.float64)
         responses = np.median(reddened[:, is_white], 1)
         is_clear = len(responses) >= 3 and np.sort(responses)[-2] < 0.6 * responses.max()
         return cls(black, white, int(responses.argmax()) if is_clear else None, loses_shadows)
@@ -104,17 +110,23 @@ def judge_tones(tones: Tones | None, sample: Sample, deviation: float, observati
     if tones.red_channel == 2 and sample.image.shape[-1] == len(tones.black) == 3:
         meant = next((each for each in FOR_RGB if _is_normalised_by(tones, each)), None)
         detail = f"{meant.name} mean and deviation, which are for RGB, are then applied." if meant else ""
-        observation.add(Complaint(CHANNELS_SWAPPED, detail, _BGR, least=0.7, is_notice=meant is None))
+        swapped = Complaint(CHANNELS_SWAPPED, detail, _BGR, least=0.7, is_notice=meant is None)
+        observation.add(swapped)
+        observation.add(replace(swapped, least=OFTEN, excused_by=("rgb",)))  # Other draws may be grey, or of any hue.
+    elif tones.red_channel == 0:
+        observation.traits.add("rgb")
     if sample.image.dtype != np.uint8:
         return
     if tones.black.max() < -0.5:
         observation.traits.add("normalises")
     if tones.loses_shadows and tones.black.min() > -0.01 and tones.white.max() < 1.01:
-        detail = "The darkest third of its values is cut off."
+        detail = "The darkest quarter of its values is cut off."
         observation.add(Complaint(PIXELS_DAMAGED, detail, _LATE_COLOURS, least=0.6))
         observation.add(Complaint(PIXELS_DAMAGED, detail, _LATE_COLOURS, least=0.1, needs="normalises"))
     reach = f"Its values run from {tones.black.min():.3g} to {tones.white.max():.3g}."
-    if _is_normalised_twice(tones) or (12 < tones.span < 60 and tones.span * deviation > 2.5):
+    is_too_wide = 12 < tones.span < 60 and tones.span * deviation > 2.5
+    is_too_narrow = tones.span < 0.15 and tones.white.max() < -0.5
+    if is_too_wide or is_too_narrow or _is_normalised_twice(tones):
         observation.add(Complaint(PIXELS_DAMAGED, reach, _TWICE, least=0.4))
     elif tones.span > 300 and any(tones.restored(each, scale=255) for each in (CENTRED, *FOR_RGB)):
         observation.add(Complaint(PIXELS_DAMAGED, reach, _UNSCALED, least=0.4))

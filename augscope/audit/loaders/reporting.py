@@ -206,15 +206,19 @@ class LoaderReport:
 def _on_tones(splits: Mapping[str, Sequence[Tones]]) -> Iterator[Finding]:
     if not all(splits.values()):
         return
-    as_bgr = {name: np.mean([each.red_channel == 2 for each in own]) for name, own in splits.items()}
-    as_rgb = {name: np.mean([each.red_channel == 0 for each in own]) for name, own in splits.items()}
-    bgr, rgb = max(as_bgr, key=as_bgr.__getitem__), max(as_rgb, key=as_rgb.__getitem__)
-    if bgr != rgb and min(as_bgr[bgr], as_rgb[rgb]) > 0.6:
-        yield kinds.CHANNELS_SWAPPED(f"The images of {bgr} come back as BGR, and those of {rgb} as RGB.")
+    by_red = {_usual_red(own): name for name, own in splits.items()}
+    if 0 in by_red and 2 in by_red:
+        yield kinds.CHANNELS_SWAPPED(f"The images of {by_red[2]} come back as BGR, and those of {by_red[0]} as RGB.")
     elif scales_differ(*splits.values()):
         ends = [f"{_usual_ends(own)} in {name}" for name, own in splits.items()]
         message = f"In the first channel, black and white come back as {ends[0]}, and as {ends[1]}."
         yield kinds.SPLITS_DIFFER(message, cause="One split's transform lacks the other's scaling or normalising.")
+
+
+def _usual_red(tones: Sequence[Tones]) -> int | None:
+    """Return the channel that red goes to in most of the draws that show it."""
+    counts = Counter(each.red_channel for each in tones if each.red_channel is not None)
+    return next((channel for channel, count in counts.items() if count > 0.7 * counts.total()), None)
 
 
 def _usual_ends(tones: Sequence[Tones]) -> str:

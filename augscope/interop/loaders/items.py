@@ -20,7 +20,7 @@ _MOST_CHANNELS, _LEAST_SIDE = 16, 8
 _IMAGE_KEYS = ("image", "img", "pixel_values", "images", "imgs", "input", "inputs", "x", "data", "picture", "vol")
 _ROLES = {
     None: r"pixel_mask|attention|pad|valid|ignore|weight|orig|size|shape|sem_masks|(^|_)(image|img)_?id|^id$|index|idx",
-    "corners": r"corner|quad|obb|rbox",
+    "corners": r"corner|quad|obb|rbox|rotated|polygon|^polys?$",
     "boxes": r"box|^rects?$",
     "keypoints": r"keypoint|kpt|^kps?$|landmark|joint|^points$|^pts$",
     "masks": r"^(gt_|instance_)?masks$|mask_labels",
@@ -190,6 +190,8 @@ def _by_role(fields: Sequence[tuple[str, Any]], pixels: NDArray[Any], extents: t
             found.setdefault(by_shape, array)
         elif role == "target":
             found["targets"].append(array)
+        elif role == "corners" and array.shape[1:] not in ((4, 2), (8,)):  # An outline, or a box with an angle.
+            continue
         elif role and (role not in ("mask", "masks") or is_plane):
             found.setdefault(role, array)
             if role == "boxes":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -64,8 +64,18 @@ def check_layout(returns: str | None) -> None:
 
 def built(make: Any, name: str, root: Path, layout: str | None) -> dict[str, SplitLoader]:
     """Call the user's function. It makes the same random choices every time, such as those of a split."""
-    with blamed(name), printing_aside(), seeded(0, [generators_of(make)]):
-        return splits_of(make(root), name, layout)
+
+    def build(given: Path | str) -> dict[str, SplitLoader]:
+        with blamed(name), printing_aside(), seeded(0, [generators_of(make)]):
+            return splits_of(make(given), name, layout)
+
+    try:
+        return build(root)
+    except CodeError as error:
+        if isinstance(error.__cause__, TypeError | AttributeError):  # It may need text, as for root + "/images".
+            with suppress(CodeError):
+                return build(str(root))
+        raise
 
 
 def loader_samples(
