@@ -10,7 +10,7 @@ from augscope.audit.findings import Findings
 from augscope.audit.loaders import audit_loader
 from augscope.audit.pipelines import PipelineAudit
 from augscope.audit.survey import SampleSurvey
-from augscope.audit.trials import Examiner
+from augscope.audit.trials import TrialRunner
 from augscope.core import limits
 from augscope.core.errors import AugscopeError
 from augscope.core.progress import Progress, as_progress
@@ -90,4 +90,4 @@ def _audit(
         raise AugscopeError(f"Only a loader can return {returns}. A pipeline gives boxes back as it is given them.")
     recipe = as_recipe(code)
     progress(0, runs, "Auditing")
-    return PipelineAudit(Examiner(recipe, dataset, SampleSurvey.of(dataset, indices)), runs, progress).findings()
+    return PipelineAudit(TrialRunner(recipe, dataset, SampleSurvey.of(dataset, indices)), runs, progress).findings()

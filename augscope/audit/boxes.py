@@ -65,7 +65,7 @@ def _extent(flags: Flags, corner: Any = (0, 0)) -> Box:
 
 
 @dataclass(eq=False)
-class _Sighting:
+class _BlockPiece:
     """One connected piece of an object. `sure` marks its pixels within `box`."""
 
     number: int
@@ -112,7 +112,7 @@ class _Sighting:
         return bool(np.count_nonzero(near & self.reading.void[_window(self.box, 2)]) < 0.01 * near.sum())
 
 
-def _sightings(reading: ProbeReading) -> list[_Sighting]:
+def _sightings(reading: ProbeReading) -> list[_BlockPiece]:
     found = []
     for number, region in enumerate(reading.objects):
         count, pieces, facts, _ = cv2.connectedComponentsWithStats(region.sure.view(np.uint8), connectivity=8)
@@ -120,7 +120,7 @@ def _sightings(reading: ProbeReading) -> list[_Sighting]:
             x, y, width, height, pixels = facts[piece].tolist()
             if pixels >= 9 and min(width, height) >= 3:
                 box = np.array([x, y, x + width, y + height], np.float64)
-                found.append(_Sighting(number, box, pieces[_window(box)] == piece, reading))
+                found.append(_BlockPiece(number, box, pieces[_window(box)] == piece, reading))
     return found
 
 
@@ -198,7 +198,7 @@ class BoxJudge:
         severity = off * float(area(self.boxes[row])) * self.reading.stride**2 / max(float(area(box)), 1)
         self._complain(BOXES_MISPLACED, f"In one, an edge is {off:.0f} pixels off.", cause, severity, **weight)
 
-    def _judge_vacant(self, row: int, unboxed: list[_Sighting]) -> None:
+    def _judge_vacant(self, row: int, unboxed: list[_BlockPiece]) -> None:
         """A box with no object in it has missed its object, or has outlived it."""
         box, raw = self.boxes[row], self.raw[row]
         orphans = [each for each in unboxed if not self.reading.named or each.number not in self.owners]
@@ -234,7 +234,7 @@ class BoxJudge:
                 BOXES_EMPTY, "", causes.NOT_FILTERED, 2, least=0.05, excused_by=excuses, doubted_by=("copies",)
             )
 
-    def _is_lopsided(self, box: Box, piece: _Sighting) -> bool:
+    def _is_lopsided(self, box: Box, piece: _BlockPiece) -> bool:
         """Whether a box that nothing has cut is off its object's centre. Turning loosens one on all sides alike."""
         on_edge = (box[:2] < 1).any() or (box[2:] > self.bounds[2:] - 1).any()
         is_cut = on_edge or rim(self.reading.void[_window(box, 2)]).mean() > 0.08
@@ -295,7 +295,7 @@ class BoxJudge:
                 widest = width
         return widest
 
-    def _is_too_small(self, sighting: _Sighting) -> bool:
+    def _is_too_small(self, sighting: _BlockPiece) -> bool:
         """Whether a usual filter of small boxes may have dropped its own: none does that keeps a smaller one."""
         stride, sides = self.reading.stride, self.boxes[:, 2:] - self.boxes[:, :2]
         side, pixels = min(sighting.sure.shape) * stride, sighting.pixels * stride**2
@@ -304,7 +304,7 @@ class BoxJudge:
         is_smaller = (sides.min(1) * stride <= side + 1) & (sides.prod(1) <= 1.05 * sighting.pixels)
         return pixels < 0.03 * self.reading.pixels and (side < 18 or pixels < 34**2) and not is_smaller.any()
 
-    def _judge_unboxed(self, unboxed: list[_Sighting]) -> None:
+    def _judge_unboxed(self, unboxed: list[_BlockPiece]) -> None:
         stride = self.reading.stride
         plain = [each for each in unboxed if not self._is_too_small(each) and each.is_whole]
         labels_copies = len(set(self.owners)) < len(self.owners)

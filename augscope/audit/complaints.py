@@ -106,7 +106,7 @@ class Observation:
         return any(each.kind == kind for each in self.complaints)
 
 
-class Hit(NamedTuple):
+class DrawComplaint(NamedTuple):
     """A complaint, with the draw that it was made of."""
 
     trial: Any
@@ -119,19 +119,21 @@ def traits_of(observations: Iterable[Observation]) -> set[Trait]:
     return {trait for trait, count in counts.items() if count >= TRAIT_DRAWS}
 
 
-def hits_of(kind: FindingKind, observations: Mapping[Any, Observation], traits: set[Trait]) -> list[Hit]:
+def hits_of(kind: FindingKind, observations: Mapping[Any, Observation], traits: set[Trait]) -> list[DrawComplaint]:
     """Return the complaints of a kind that can count, the worst last."""
-    every = (Hit(trial, each) for trial, observation in observations.items() for each in observation.complaints)
+    every = (
+        DrawComplaint(trial, each) for trial, observation in observations.items() for each in observation.complaints
+    )
     hits = [hit for hit in every if hit.complaint.kind == kind and hit.complaint.least_for(traits) <= 1]
     return sorted(hits, key=lambda hit: hit.complaint.severity)
 
 
-def one_a_draw(hits: Iterable[Hit]) -> list[Hit]:
+def one_a_draw(hits: Iterable[DrawComplaint]) -> list[DrawComplaint]:
     """Keep the last hit of each draw."""
     return list({hit.trial: hit for hit in hits}.values())
 
 
-def upheld(hits: Sequence[Hit], draws: int, traits: set[Trait]) -> list[Hit]:
+def upheld(hits: Sequence[DrawComplaint], draws: int, traits: set[Trait]) -> list[DrawComplaint]:
     """Return a hit for each draw that shows it, if those are enough among so many `draws`. Else return none."""
     for least in sorted({hit.complaint.least_for(traits) for hit in hits}, reverse=True):
         found = one_a_draw(hit for hit in hits if hit.complaint.least_for(traits) <= least)
@@ -140,7 +142,7 @@ def upheld(hits: Sequence[Hit], draws: int, traits: set[Trait]) -> list[Hit]:
     return one_a_draw(hit for hit in hits if hit.complaint.exact)
 
 
-def worst_of(hits: Sequence[Hit]) -> tuple[Hit, str]:
+def worst_of(hits: Sequence[DrawComplaint]) -> tuple[DrawComplaint, str]:
     """Return the worst typical hit, and the cause that the hits point to, unless they disagree."""
     causes = Counter(hit.complaint.cause for hit in hits if hit.complaint.cause)
     cause, count = causes.most_common(1)[0] if causes else ("", 0)
@@ -150,7 +152,7 @@ def worst_of(hits: Sequence[Hit]) -> tuple[Hit, str]:
     return max(reversed(typical), key=lambda hit: hit.complaint.severity), cause
 
 
-def finding_of(hits: Sequence[Hit], draws: int, of_what: str = "", **fields: Any) -> Finding:
+def finding_of(hits: Sequence[DrawComplaint], draws: int, of_what: str = "", **fields: Any) -> Finding:
     """Word the hits of one kind, of which each draw has one."""
     worst, cause = worst_of(hits)
     kind = worst.complaint.kind

@@ -1,5 +1,6 @@
 """The kinds of finding that an audit reports, in the order in which it reports them."""
 
+from augscope.checks import kinds as checks
 from augscope.core.findings import FindingKind
 
 PIPELINE_FAILS = FindingKind("pipeline_fails", "the code raised an error")
@@ -18,7 +19,7 @@ CHANNELS_SWAPPED = FindingKind("channels_swapped", "the image comes back as BGR"
 SAME_DRAWS = FindingKind("same_draws", "random numbers are repeated")
 VAL_AUGMENTED = FindingKind("val_augmented", "validation is random")
 SPLITS_DIFFER = FindingKind("splits_differ", "the splits are normalised differently")
-SPLIT_LEAK = FindingKind("split_leak", "validation holds training images")
+SPLIT_LEAK = checks.SPLIT_LEAK
 
 SLIVERS = FindingKind("slivers", "a sliver of an object kept its box and label", fault=False)
 BOXES_ERASED = FindingKind("boxes_erased", "an object was wholly erased and kept its box", fault=False)

@@ -30,20 +30,20 @@ _LEAST_SIDE = 0.03
 """Of an object that is painted, as a share of the image's."""
 
 
-class Mark(NamedTuple):
+class RegionKey(NamedTuple):
     """Names a region in all probes: its kind, and which of that kind it is."""
 
     kind: str
     number: int = 0
 
 
-WHOLE, GROUND = Mark("whole"), Mark("ground")
+WHOLE, GROUND = RegionKey("whole"), RegionKey("ground")
 """All of the image, and what lies outside all its boxes."""
 
-RAMPS = (Mark("ramp", 0), Mark("ramp", 1))
+RAMPS = (RegionKey("ramp", 0), RegionKey("ramp", 1))
 """All of the image, more and more towards the right, or the bottom. The two tell whether a draw is a mirror."""
 
-SPOTS = (Mark("spots", 0), Mark("spots", 1))
+SPOTS = (RegionKey("spots", 0), RegionKey("spots", 1))
 """Where the keypoints lie: those of one side, those of the other, and the unpaired ones in both."""
 
 
@@ -63,7 +63,7 @@ class LabelProbe:
     sample: Sample
     value_range: tuple[float, float]
     audited: Collection[str]
-    regions: dict[Mark, MarkedRegion] = field(default_factory=dict)
+    regions: dict[RegionKey, MarkedRegion] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.sample.kind == "image" and not {"boxes", "masks", "corners"}.isdisjoint(self.audited):
@@ -93,14 +93,14 @@ class LabelProbe:
         return class_swaps(self.sample.mask_classes)
 
     @property
-    def marks(self) -> list[Mark]:
+    def marks(self) -> list[RegionKey]:
         """The regions that need a run."""
         swaps = {"object": self.object_swaps, "class": self.mask_swaps}
         is_sided = any(each.label in swaps.get(mark.kind, ()) for mark, each in self.regions.items())
         is_sided |= SPOTS[0] in self.regions and any(each.can_mirror for each in self.sample.skeletons.values())
         return [*self.regions, *(RAMPS if is_sided and self.sample.kind == "image" else ())]
 
-    def painted(self, changed: Mark | None = None) -> Sample:
+    def painted(self, changed: RegionKey | None = None) -> Sample:
         """Return the probe, with one region's dark and bright exchanged."""
         image, opposite = (chequered(self.sample.image, self.value_range, _SQUARES, flip) for flip in (False, True))
         if changed == WHOLE:
@@ -114,7 +114,7 @@ class LabelProbe:
         return self.sample.but(image=image)
 
 
-def _object_regions(boxes: Boxes, size: tuple[int, int], swaps: Mapping[int, int]) -> dict[Mark, MarkedRegion]:
+def _object_regions(boxes: Boxes, size: tuple[int, int], swaps: Mapping[int, int]) -> dict[RegionKey, MarkedRegion]:
     """Give the slots to the largest object, and then to the last ones, which a limit on their number drops first."""
     xyxy = clip(boxes.xyxy, [0, 0, *size[::-1]])
     ground = np.ones(size, np.bool_)
@@ -139,11 +139,11 @@ def _object_regions(boxes: Boxes, size: tuple[int, int], swaps: Mapping[int, int
     regions = {GROUND: MarkedRegion(ground)}
     for number, (label, own) in enumerate(slots):
         flags = np.logical_or.reduce([object_plane(boxes, row, size) for row in own])
-        regions[Mark("object", number)] = MarkedRegion(flags & ~ground, label, len(own))
+        regions[RegionKey("object", number)] = MarkedRegion(flags & ~ground, label, len(own))
     return regions
 
 
-def _class_regions(sample: Sample, swaps: Mapping[int, int]) -> dict[Mark, MarkedRegion]:
+def _class_regions(sample: Sample, swaps: Mapping[int, int]) -> dict[RegionKey, MarkedRegion]:
     """Give the slots to a pair of sided classes, and then to the largest."""
     assert sample.mask is not None
     mask, is_certain = sample.mask, _painted_one_way(sample)
@@ -151,7 +151,9 @@ def _class_regions(sample: Sample, swaps: Mapping[int, int]) -> dict[Mark, Marke
     values = sorted(sizes, key=sizes.__getitem__, reverse=True)
     sided = [value for value in values if value in swaps][:2]
     values = [*sided, *(value for value in values if value not in sided)][:SLOTS]
-    return {Mark("class", at): MarkedRegion((mask == value) & is_certain, value) for at, value in enumerate(values)}
+    return {
+        RegionKey("class", at): MarkedRegion((mask == value) & is_certain, value) for at, value in enumerate(values)
+    }
 
 
 def _painted_one_way(sample: Sample) -> Flags | bool:
@@ -172,7 +174,7 @@ def keypoint_sides(sample: Sample, label: int, count: int) -> NDArray[np.int64]:
     return np.where(others == np.arange(count), -1, others < np.arange(count))
 
 
-def _spot_regions(sample: Sample) -> dict[Mark, MarkedRegion]:
+def _spot_regions(sample: Sample) -> dict[RegionKey, MarkedRegion]:
     assert sample.boxes.keypoints is not None
     flags = np.zeros((2, *sample.size), np.bool_)
     reach = max(round(0.015 * max(sample.size)), 3)

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.audit.label_probes import GROUND, RAMPS, LabelProbe, Mark, MarkedRegion
+from augscope.audit.label_probes import GROUND, RAMPS, LabelProbe, MarkedRegion, RegionKey
 from augscope.audit.reading import FAINT, Flags, Plane, SeenRegion, difference, grown, peak, planes_of, thinned
 from augscope.interop.pipelines.returned import Returned
 
@@ -91,7 +91,7 @@ class ShownProbe:
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class ObjectPiece:
     """One connected piece of a region. `flags` has its pixels within `box`.
 
     It `is_whole` if it lies clear of the edge of its probe, or if it makes up the share of the probe that it did.
@@ -119,15 +119,17 @@ class LabelReading:
 
     result: GridResult
     shown: Sequence[ShownProbe]
-    changes: Mapping[Mark, Plane]
+    changes: Mapping[RegionKey, Plane]
     strength: Plane
 
     @classmethod
-    def of_one(cls, probe: LabelProbe, result: GridResult, changes: Mapping[Mark, Plane], whole: Plane) -> LabelReading:
+    def of_one(
+        cls, probe: LabelProbe, result: GridResult, changes: Mapping[RegionKey, Plane], whole: Plane
+    ) -> LabelReading:
         """Read a draw that shows only one probe."""
         return cls(result, [ShownProbe(probe, whole > 2 * FAINT * peak(whole))], changes, whole)
 
-    def seen(self, mark: Mark) -> SeenRegion:
+    def seen(self, mark: RegionKey) -> SeenRegion:
         """Return where a region of any of the probes went."""
         change = self.changes[mark]
         return SeenRegion((change > 0.25 * self.strength) & self.within, (change > 0.7 * self.strength) & self.within)
@@ -142,7 +144,7 @@ class LabelReading:
         """Whether changing one region changed others too, as when the image is scaled by its own statistics."""
         apart = [mark for mark in self.changes if mark.kind == "class"]
         if len(apart) < 2:
-            apart = [mark for mark in self.changes if mark in (GROUND, Mark("object"))]
+            apart = [mark for mark in self.changes if mark in (GROUND, RegionKey("object"))]
         layers = sum(self.seen(mark).sure.astype(np.int8) for mark in apart)
         return bool(np.count_nonzero(np.greater(layers, 1)) > 0.05 * np.count_nonzero(self.within))
 
@@ -184,7 +186,7 @@ class LabelReading:
                         )
 
     @cached_property
-    def sightings(self) -> list[Sighting]:
+    def sightings(self) -> list[ObjectPiece]:
         """The pieces of objects that are large enough to be judged."""
         found = []
         for shown, region, seen in self.regions("object"):
@@ -197,7 +199,7 @@ class LabelReading:
                     flags = pieces[window] == piece
                     is_clear = not (self.edges[window] & flags).any()
                     is_whole = is_clear or (is_uncut and len(self.shown) == 1 and count == 2)
-                    found.append(Sighting(shown, region, np.array([x, y, x + width, y + height]), flags, is_whole))
+                    found.append(ObjectPiece(shown, region, np.array([x, y, x + width, y + height]), flags, is_whole))
         return found
 
     def axes_of(self, shown: ShownProbe) -> NDArray[np.float64] | None:

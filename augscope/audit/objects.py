@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from augscope.audit import causes
 from augscope.audit.complaints import OFTEN, ClassPair, Complaint, Observation
 from augscope.audit.kinds import BOXES_DROPPED, BOXES_EMPTY, BOXES_MISPLACED, LABELS_MISALIGNED, MASK_MISPLACED
-from augscope.audit.label_reading import LabelReading, Sighting
+from augscope.audit.label_reading import LabelReading, ObjectPiece
 from augscope.audit.reading import Flags, grown
 from augscope.core.boxes import area, clip
 from augscope.interop.pipelines.object_masks import boxes_around
@@ -30,7 +30,7 @@ _LOOSE = {"masks": 0.08, "corners": 0.35}
 
 
 @dataclass(frozen=True, eq=False)
-class _Shapes:
+class _DrawnShapes:
     """One kind of shape of a draw's objects, drawn on the grid, with the boxes around them."""
 
     name: str
@@ -51,16 +51,16 @@ def _filled(box: NDArray[np.float64], size: tuple[int, ...]) -> Flags:
     return plane
 
 
-def _shapes_of(reading: LabelReading) -> list[_Shapes]:
+def _shapes_of(reading: LabelReading) -> list[_DrawnShapes]:
     labels, size, found = reading.result.labels, reading.within.shape, []
     if labels.boxes is not None:
         boxes = clip(labels.boxes, [0, 0, *size[::-1]])
-        found.append(_Shapes("boxes", [_filled(box, size) for box in boxes], boxes))
+        found.append(_DrawnShapes("boxes", [_filled(box, size) for box in boxes], boxes))
     if labels.corners is not None:
         planes = [_drawn(corners, size) for corners in labels.corners]
-        found.append(_Shapes("corners", planes, boxes_around(np.array(planes))))
+        found.append(_DrawnShapes("corners", planes, boxes_around(np.array(planes))))
     if labels.masks is not None:
-        found.append(_Shapes("masks", list(labels.masks), boxes_around(labels.masks)))
+        found.append(_DrawnShapes("masks", list(labels.masks), boxes_around(labels.masks)))
     return found
 
 
@@ -89,7 +89,7 @@ def judge_objects(reading: LabelReading, observation: Observation, transposed: b
             observation.add(Complaint(LABELS_MISALIGNED, detail, causes.LABELS_LEFT, least=0.1))
 
 
-def _judge_places(shapes: _Shapes, reading: LabelReading, observation: Observation) -> bool:
+def _judge_places(shapes: _DrawnShapes, reading: LabelReading, observation: Observation) -> bool:
     """Return whether the shapes lie where they should."""
     sightings, slack = reading.sightings, reading.slack
     covered = grown(np.logical_or.reduce([np.zeros_like(reading.within), *shapes.planes]), slack)
@@ -143,7 +143,7 @@ def _is_lopsided(box: NDArray[np.float64], reading: LabelReading) -> bool:
     return bool((off > reading.slack + 1 + 0.08 * sides).any() or width * height < 0.2 * sides.prod())
 
 
-def _cause(shapes: _Shapes, wrong: Sequence[int], reading: LabelReading) -> str:
+def _cause(shapes: _DrawnShapes, wrong: Sequence[int], reading: LabelReading) -> str:
     labels, stride = reading.result.labels, reading.result.stride
     if shapes.name != "boxes" or labels.boxes is None or not reading.sightings:
         return ""
@@ -153,7 +153,7 @@ def _cause(shapes: _Shapes, wrong: Sequence[int], reading: LabelReading) -> str:
     return max(named, key=lambda cause: named.count(cause) if cause else 0)
 
 
-def _has_shape(sighting: Sighting, shapes: _Shapes) -> bool:
+def _has_shape(sighting: ObjectPiece, shapes: _DrawnShapes) -> bool:
     """Whether some box holds most of a piece, and is not so much larger that it must be another object's."""
     own = sighting.region.flags
     holds = area(clip(shapes.boxes, sighting.box)) > 0.5 * area(sighting.box)
@@ -162,7 +162,7 @@ def _has_shape(sighting: Sighting, shapes: _Shapes) -> bool:
     return bool((holds & (is_part | (area(shapes.boxes) < 8 * area(sighting.box)))).any())
 
 
-def _judge_dropped(shapes: _Shapes, reading: LabelReading, observation: Observation) -> None:
+def _judge_dropped(shapes: _DrawnShapes, reading: LabelReading, observation: Observation) -> None:
     stride = reading.result.stride
     for each in reading.sightings:
         width, height = (each.box[2:] - each.box[:2]) * stride
@@ -177,7 +177,7 @@ def _judge_dropped(shapes: _Shapes, reading: LabelReading, observation: Observat
             observation.add(Complaint(BOXES_DROPPED, detail, causes.DROPPED, width * height, **weight))
 
 
-def _note_classes(shapes: _Shapes, reading: LabelReading, observation: Observation, transposed: bool) -> None:
+def _note_classes(shapes: _DrawnShapes, reading: LabelReading, observation: Observation, transposed: bool) -> None:
     labels = reading.result.labels.labels
     if labels is None or len(labels) != len(shapes.boxes) or not len(labels):
         return

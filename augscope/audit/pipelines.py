@@ -13,7 +13,7 @@ import numpy as np
 
 from augscope.audit import kinds
 from augscope.audit.complaints import (
-    Hit,
+    DrawComplaint,
     Observation,
     Trait,
     finding_of,
@@ -26,7 +26,7 @@ from augscope.audit.complaints import (
 from augscope.audit.findings import Findings
 from augscope.audit.label_probes import RAMPS
 from augscope.audit.numbering import Numbering, judge_numbering, numbering_of
-from augscope.audit.trials import MOST_RUNS, Examiner, Form, Trial
+from augscope.audit.trials import MOST_RUNS, Form, Trial, TrialRunner
 from augscope.core.errors import AugscopeError
 from augscope.core.findings import Finding, FindingKind
 from augscope.core.progress import Progress
@@ -62,7 +62,7 @@ _NEED_GROUND = (kinds.PADDING_LABELLED, kinds.BOXES_LOOSENED)
 class PipelineAudit:
     """Spends a `budget` of runs."""
 
-    def __init__(self, examiner: Examiner, budget: int, progress: Progress) -> None:
+    def __init__(self, examiner: TrialRunner, budget: int, progress: Progress) -> None:
         self.examiner = examiner
         self.budget = budget
         self.progress = progress
@@ -218,7 +218,7 @@ class PipelineAudit:
             if hits and (is_counted or not is_effect):
                 yield self._finding(kind, hits, draws)
 
-    def _upheld(self, kind: FindingKind) -> tuple[list[Hit], int]:
+    def _upheld(self, kind: FindingKind) -> tuple[list[DrawComplaint], int]:
         """Return the draws that show a kind of finding, if they are enough, and how many could have shown it."""
         usual = "chart" if kind == kinds.PIXELS_DAMAGED else "probe"
         for group in (("real", "chart", "probe"), ("tones",), ("objects",), ("sides",)):
@@ -236,7 +236,7 @@ class PipelineAudit:
                 return found, draws
         return [], 0
 
-    def _shows(self, examiner: Examiner, trial: Trial, kind: FindingKind) -> bool:
+    def _shows(self, examiner: TrialRunner, trial: Trial, kind: FindingKind) -> bool:
         self.progress(self.examiner.runs[0], self.budget, "Auditing")
         with suppress(AugscopeError):
             if observation := examiner.examine(trial):
@@ -244,7 +244,7 @@ class PipelineAudit:
                 return bool(hits_of(kind, {trial: observation}, self.traits))
         return False
 
-    def _recurs(self, hit: Hit) -> bool:
+    def _recurs(self, hit: DrawComplaint) -> bool:
         """A fault of the draw shows on other probes too, and a misreading of one probe does not."""
         shown = 0
         for variant in range(1, 5):
@@ -253,7 +253,7 @@ class PipelineAudit:
             shown += self._shows(self.examiner, replace(hit.trial, variant=variant), hit.complaint.kind)
         return shown == 2
 
-    def _culprit(self, hit: Hit) -> str | None:
+    def _culprit(self, hit: DrawComplaint) -> str | None:
         """Halve the chain of steps, down to the one before which the draw is sound and after which it is not."""
         steps = self.examiner.recipe.steps
         active = [number for number, step in enumerate(steps, 1) if step.enabled]
@@ -268,7 +268,7 @@ class PipelineAudit:
         word = "stage" if isinstance(self.examiner.recipe, Pipeline) else "step"
         return f"{steps[active[0] - 1].title} ({word} {active[0]})"
 
-    def _finding(self, kind: FindingKind, hits: list[Hit], draws: int) -> Finding:
+    def _finding(self, kind: FindingKind, hits: list[DrawComplaint], draws: int) -> Finding:
         worst, evidence = worst_of(hits)[0], None
         if self.examiner.runs[0] < self.budget:
             with suppress(AugscopeError):

@@ -49,7 +49,7 @@ def painted(sample: Sample, value_range: tuple[float, float], painting: str) -> 
 
 
 @dataclass(frozen=True, eq=False)
-class Tones:
+class ToneResponse:
     """What one draw made of black and of white, in each channel.
 
     `red_channel` is the one that red went to, if it went to one. With `loses_shadows`, dark grey came back as black.
@@ -61,7 +61,7 @@ class Tones:
     loses_shadows: bool
 
     @classmethod
-    def of(cls, greys: Plane, exchanged: Plane, no_red: Plane) -> Tones | None:
+    def of(cls, greys: Plane, exchanged: Plane, no_red: Plane) -> ToneResponse | None:
         """Read the results of the three paintings. None where too little of them is in view."""
         greys, exchanged, no_red = (each.reshape(len(each), -1) for each in (greys, exchanged, no_red))
         if not all(np.isfinite(each).all() for each in (greys, exchanged, no_red)):
@@ -103,7 +103,7 @@ class Tones:
         return float(values[0].mean()), float(values[1].mean())
 
 
-def judge_tones(tones: Tones | None, sample: Sample, deviation: float, observation: Observation) -> None:
+def judge_tones(tones: ToneResponse | None, sample: Sample, deviation: float, observation: Observation) -> None:
     """Complain of BGR, and of values that no model expects. `deviation` is that of the real images, as a share."""
     if tones is None:
         return
@@ -132,7 +132,7 @@ def judge_tones(tones: Tones | None, sample: Sample, deviation: float, observati
         observation.add(Complaint(PIXELS_DAMAGED, reach, _UNSCALED, least=0.4))
 
 
-def _is_normalised_by(tones: Tones, normalisation: Normalisation) -> bool:
+def _is_normalised_by(tones: ToneResponse, normalisation: Normalisation) -> bool:
     """Whether the channels are set apart as by its mean, in the range of 0 to 1 or of 0 to 255, divided or not."""
     offsets = np.array(normalisation.mean)
     undivided = [Normalisation("", normalisation.mean, (1 / scale,) * 3) for scale in (1, 255)]
@@ -140,7 +140,7 @@ def _is_normalised_by(tones: Tones, normalisation: Normalisation) -> bool:
     return is_coloured and any(tones.restored(each) for each in (normalisation, *undivided))
 
 
-def _is_normalised_twice(tones: Tones) -> bool:
+def _is_normalised_twice(tones: ToneResponse) -> bool:
     if any(tones.restored(each) for each in (UNIT, CENTRED, *FOR_RGB)):
         return False
     if len(tones.black) == 1 or np.ptp(tones.black) < 0.01:
@@ -150,7 +150,7 @@ def _is_normalised_twice(tones: Tones) -> bool:
     return any(ends and ends[0] < 0.25 and ends[1] > 0.6 for ends in both)
 
 
-def scales_differ(first: Sequence[Tones], second: Sequence[Tones]) -> bool:
+def scales_differ(first: Sequence[ToneResponse], second: Sequence[ToneResponse]) -> bool:
     """Tell whether two splits take black or white to different values, beyond what their own draws differ by."""
     if not first or not second or len(first[0].black) != len(second[0].black):
         return False

@@ -80,7 +80,7 @@ class _Lookalikes(Dataset):
 
 
 @dataclass
-class Examiner:
+class TrialRunner:
     """A recipe under audit. `runs` has a count of its calls, which examiners made from this one share.
 
     `repeats` is whether the same draw of two images moves them alike. If not, probes are read from one run.
@@ -100,7 +100,7 @@ class Examiner:
         """The labels that the dataset has and the pipeline takes."""
         return self.survey.held & (self.recipe.takes if isinstance(self.recipe, Pipeline) else _OF_RECIPES)
 
-    def up_to(self, count: int) -> Examiner:
+    def up_to(self, count: int) -> TrialRunner:
         """Return the examiner of the recipe's first `count` steps."""
         return replace(self, recipe=self.recipe.up_to(count))
 
@@ -137,7 +137,7 @@ class Examiner:
             sample, value_range = self.survey.samples[trial.index], self.survey.value_ranges[trial.index]
             images = [self.run(tones.painted(sample, value_range, each), trial.draw).image for each in tones.PAINTINGS]
             if len({image.shape for image in images}) == 1:
-                read = tones.Tones.of(*(planes_of(image, 2 * stride_of(image)) for image in images))
+                read = tones.ToneResponse.of(*(planes_of(image, 2 * stride_of(image)) for image in images))
                 tones.judge_tones(read, sample, self.survey.deviation, observation)
             return observation
         if trial.form == "real":

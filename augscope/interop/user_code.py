@@ -105,7 +105,7 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 
 @dataclass(frozen=True)
-class _Loaded:
+class _LoadedFile:
     """A file that has run, with the user's own modules that it imported, and how all their files stood then."""
 
     module: ModuleType
@@ -119,7 +119,7 @@ class _Loaded:
         return all(_stamp(path) == stamp for path, stamp in self.stamps.items())
 
 
-_loaded: dict[Path, _Loaded] = {}
+_loaded: dict[Path, _LoadedFile] = {}
 
 
 def _module_name(path: Path, root: Path) -> str:
@@ -130,7 +130,7 @@ def _module_name(path: Path, root: Path) -> str:
     return f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
 
 
-def _run(path: Path, previous: _Loaded | None) -> _Loaded:
+def _run(path: Path, previous: _LoadedFile | None) -> _LoadedFile:
     """Run a file as an import would, so that what stands under ``if __name__ == "__main__"`` does not run."""
     for name in previous.imported if previous else ():
         sys.modules.pop(name, None)
@@ -155,7 +155,7 @@ def _run(path: Path, previous: _Loaded | None) -> _Loaded:
     failed = [getattr(error and error.__cause__, "filename", None), *(frame.filename for frame in frames)]
     watched = sorted({*own.values(), *(Path(file) for file in failed if isinstance(file, str) and is_users(file))})
     digest = hashlib.sha256(source + b"".join(file.read_bytes() for file in sorted(own.values()))).hexdigest()[:16]
-    return _Loaded(module, tuple(own), {file: _stamp(file) for file in watched} | stamps, digest, error)
+    return _LoadedFile(module, tuple(own), {file: _stamp(file) for file in watched} | stamps, digest, error)
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ class Reference:
     def __str__(self) -> str:
         return f"{self.path.name}:{self.name}"
 
-    def _current(self) -> _Loaded:
+    def _current(self) -> _LoadedFile:
         with _LOADING:
             loaded = _loaded.get(self.path)
             if loaded is None or not loaded.is_current:

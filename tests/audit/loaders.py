@@ -1,9 +1,7 @@
 """Datasets in NumPy and OpenCV alone: sound ones, and ones with one mistake."""
 
 import csv
-import glob
 import json
-import os
 import random
 from pathlib import Path
 
@@ -39,7 +37,7 @@ def normalised(image):
 
 
 def table(path):
-    with open(path) as file:
+    with path.open() as file:
         return list(csv.DictReader(file))
 
 
@@ -171,7 +169,7 @@ def classes_numbered_as_they_come(root):
 
 @faulty("class_table", "labels_misaligned")
 def folder_listed_beside_the_table(root):
-    names, rows = sorted(os.listdir(root / "images")), table(root / "labels.csv")
+    names, rows = sorted(path.name for path in root.glob("images/*")), table(root / "labels.csv")
     return classified(root, [row | {"image": name} for row, name in zip(rows, names, strict=True)], normalised)
 
 
@@ -191,13 +189,13 @@ def masked(pair):
 
 @sound("many_masks")
 def root_used_as_text(root):
-    images = sorted(glob.glob(root + "/images/*.png"))
-    return Items([(path, root + "/masks/" + Path(path).stem + "_mask.png") for path in images], masked)
+    images = sorted(Path(root + "/images").iterdir())
+    return Items([(path, root + "/masks/" + path.stem + "_mask.png") for path in images], masked)
 
 
 @faulty("many_masks", "labels_misaligned")
 def many_sorted_apart(root):
-    images, masks = (sorted(glob.glob(f"{root}/{folder}/*.png")) for folder in ("images", "masks"))
+    images, masks = (sorted(map(str, root.glob(f"{folder}/*"))) for folder in ("images", "masks"))
     return Items(zip(images, masks, strict=True), masked)
 
 

@@ -10,11 +10,11 @@ from typing import Any
 from augscope.audit import kinds
 from augscope.audit.findings import Findings
 from augscope.audit.label_probes import WHOLE, LabelProbe
-from augscope.audit.loaders.as_it_is import MOST_ITEMS, RealRun, training_split
 from augscope.audit.loaders.choosing import choose_samples
 from augscope.audit.loaders.painting import PlannedBatch, ProbedSample, Repainter, planned_batches
 from augscope.audit.loaders.probing import ProbeRun, probes
 from augscope.audit.loaders.randomness import digest_of
+from augscope.audit.loaders.real_run import MOST_ITEMS, RealRun, training_split
 from augscope.audit.loaders.reporting import LoaderReport
 from augscope.audit.survey import SampleSurvey, tidied
 from augscope.core.errors import DataError

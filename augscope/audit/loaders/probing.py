@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from augscope.audit import tones
 from augscope.audit.classes import judge_classes, judge_spots
 from augscope.audit.complaints import Observation
-from augscope.audit.label_probes import RAMPS, WHOLE, Mark
+from augscope.audit.label_probes import RAMPS, WHOLE, RegionKey
 from augscope.audit.label_reading import GridResult, LabelReading, ShownProbe
-from augscope.audit.loaders.as_it_is import counted_faults
 from augscope.audit.loaders.painting import LoaderDraw, Painter, PlannedBatch, ProbedSample, Repainter
-from augscope.audit.loaders.sources import Sources, codes_for
+from augscope.audit.loaders.real_run import counted_faults
+from augscope.audit.loaders.sources import DrawSources, codes_for
 from augscope.audit.loaders.targets import judge_target
 from augscope.audit.objects import judge_blended_objects, judge_objects
 from augscope.audit.pixels import LevelChart, judge_pixels
@@ -27,7 +27,7 @@ _CHARTED = 16
 """Draws of each split whose values are examined."""
 
 
-def probes(changed: Mark | None = None, among: Sequence[Any] | None = None) -> Painter:
+def probes(changed: RegionKey | None = None, among: Sequence[Any] | None = None) -> Painter:
     """Return what paints each probe with a region exchanged, or only those that are flagged `among` them."""
 
     def painter(number: int, sample: ProbedSample) -> tuple[Any, Any]:
@@ -46,9 +46,9 @@ class ProbeRun:
         self.batches = batches
         self.results: dict[LoaderDraw, GridResult] = {}
         self.observations: dict[LoaderDraw, Observation] = {}
-        self.sources: dict[LoaderDraw, Sources] = {}
+        self.sources: dict[LoaderDraw, DrawSources] = {}
         self.charted: dict[LoaderDraw, Observation] = {}
-        self.tones: dict[str, list[tones.Tones]] = defaultdict(list)
+        self.tones: dict[str, list[tones.ToneResponse]] = defaultdict(list)
 
     def repeats(self) -> bool:
         """Run the probes as they are, and tell whether the first draws are the same again."""
@@ -83,14 +83,14 @@ class ProbeRun:
                     changes[draw].append((planes - result.planes).sum(0))
                     strengths[draw] = np.maximum(difference(planes, result.planes), strengths.get(draw, 0))
         for draw, own in changes.items():
-            if len(own) == codes.shape[1] and (sources := Sources.of(own, strengths[draw], codes)).weights:
+            if len(own) == codes.shape[1] and (sources := DrawSources.of(own, strengths[draw], codes)).weights:
                 self.sources[draw] = sources
 
     def judge_labels(self) -> None:
         """Find where each region went, and compare the labels with that."""
         samples = self.repainter.samples
         marks = list(dict.fromkeys(mark for each in samples for mark in each.probe.marks))
-        changes: dict[LoaderDraw, dict[Mark, Plane]] = defaultdict(dict)
+        changes: dict[LoaderDraw, dict[RegionKey, Plane]] = defaultdict(dict)
         for mark in marks:
             for draw, item in self._run(probes(mark), self.batches):
                 if draw in self.sources and (change := self.results[draw].change(item)) is not None:
@@ -137,7 +137,7 @@ class ProbeRun:
                 continue
             self.charted[draw] = observation
             if len({each.shape for each in results}) == 1:
-                read = tones.Tones.of(*(planes_of(each, 1) for each in results))
+                read = tones.ToneResponse.of(*(planes_of(each, 1) for each in results))
                 tones.judge_tones(read, samples[number].probe.sample, deviation, observation)
                 if read:
                     self.tones[draw.batch.split].append(read)

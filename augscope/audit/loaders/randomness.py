@@ -154,7 +154,7 @@ def _local_generators(run: Callable[[], object]) -> list[Any]:
 
 
 @dataclass(frozen=True)
-class _Digesting:
+class _DigestingCollate:
     """A collate_fn that returns a hash of the batch. With `pins`, it then resets the global generators.
 
     Those are seeded anew in each worker, so with them pinned, all that differs comes from the others.
@@ -180,7 +180,7 @@ def _epochs(loader: SplitLoader, batch: Sequence[Any], pins: bool) -> Iterator[I
         loader.dataset,
         batch_sampler=[list(batch)] * (workers * _BATCHES),
         num_workers=workers,
-        collate_fn=_Digesting(source.collate_fn, pins),
+        collate_fn=_DigestingCollate(source.collate_fn, pins),
         **{name: getattr(source, name) for name in names},
     )
     for number in count():

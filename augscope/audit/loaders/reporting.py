@@ -9,14 +9,23 @@ from dataclasses import replace
 import numpy as np
 
 from augscope.audit import kinds
-from augscope.audit.complaints import Hit, Observation, finding_of, hits_of, one_a_draw, traits_of, upheld, worst_of
+from augscope.audit.complaints import (
+    DrawComplaint,
+    Observation,
+    finding_of,
+    hits_of,
+    one_a_draw,
+    traits_of,
+    upheld,
+    worst_of,
+)
 from augscope.audit.evidence import evidence_of
-from augscope.audit.loaders.as_it_is import training_split
 from augscope.audit.loaders.painting import LoaderDraw, PlannedBatch
 from augscope.audit.loaders.probing import ProbeRun, probes
 from augscope.audit.loaders.randomness import digest_of
+from augscope.audit.loaders.real_run import training_split
 from augscope.audit.numbering import differences, judge_numbering, numbering_of
-from augscope.audit.tones import Tones, scales_differ
+from augscope.audit.tones import ToneResponse, scales_differ
 from augscope.core.findings import Finding, FindingKind, counted, some
 from augscope.core.sample import Sample
 from augscope.interop.loaders.splits import SplitLoader
@@ -30,6 +39,7 @@ _NUMBERED_APART = (
     "Each split numbers the classes that it has, as ImageFolder does with its folders, and one of them lacks a class. "
     "Number them from one list."
 )
+_LEAK = "Both read the same folder or list, or each makes a random split of its own. Split once, and use both parts."
 _OTHER_LAYOUT = " If the loader is meant to give another layout than corners in pixels, say which with --returns."
 
 
@@ -84,7 +94,7 @@ class LoaderReport:
             finding = self._finding(hits, len(observations))
             yield replace(finding, cause="") if mispaired else finding
 
-    def _finding(self, hits: Sequence[Hit], draws: int) -> Finding:
+    def _finding(self, hits: Sequence[DrawComplaint], draws: int) -> Finding:
         worst = worst_of(hits)[0]
         draw, kind = worst.trial, worst.complaint.kind
         loader = self.loaders[draw.batch.split]
@@ -110,7 +120,9 @@ class LoaderReport:
         own = [batch for batch in self.run.batches if batch.split == draw.batch.split]
         return own[: own.index(draw.batch) + 1]
 
-    def _on_dropped(self, hits: Sequence[Hit], observations: Mapping[LoaderDraw, Observation]) -> Iterator[Finding]:
+    def _on_dropped(
+        self, hits: Sequence[DrawComplaint], observations: Mapping[LoaderDraw, Observation]
+    ) -> Iterator[Finding]:
         """Code may leave out whole classes on purpose, though hardly only the first. A filter hits the same samples."""
         kept = {pair.label for each in self.run.observations.values() for pair in each.pairs if pair.of == "object"}
         absent = {hit.complaint.label for hit in hits} - kept - {None} if kept else set()
@@ -127,7 +139,9 @@ class LoaderReport:
         if found:
             yield self._finding(found, len(observations))
 
-    def _mispaired(self, hits: Sequence[Hit], observations: Mapping[LoaderDraw, Observation]) -> Finding | None:
+    def _mispaired(
+        self, hits: Sequence[DrawComplaint], observations: Mapping[LoaderDraw, Observation]
+    ) -> Finding | None:
         """Find whether the worst draws take no notice of their own label file, and depend on another."""
         hits = [hit for hit in one_a_draw(hits) if len(self.run.sources[hit.trial].weights) == 1]
         suspects = {self._number(hit.trial): hit.trial for hit in hits}
@@ -190,7 +204,7 @@ class LoaderReport:
                 message = (
                     f"Of {counted(len(own), 'image')} of {name}, {training.name} has {len(leaked)} too: {some(names)}."
                 )
-                yield kinds.SPLIT_LEAK(message, sample=names[0])
+                yield kinds.SPLIT_LEAK(message, sample=names[0], cause=_LEAK)
             splits = (list(self.by_split[each].values()) for each in (training.name, name))
             if classes_are_faithful and (differing := differences(*splits)):
                 pair, usual = differing[0]
@@ -203,7 +217,7 @@ class LoaderReport:
         return len(set(map(frozenset, pairs))) > 1
 
 
-def _on_tones(splits: Mapping[str, Sequence[Tones]]) -> Iterator[Finding]:
+def _on_tones(splits: Mapping[str, Sequence[ToneResponse]]) -> Iterator[Finding]:
     if not all(splits.values()):
         return
     by_red = {_usual_red(own): name for name, own in splits.items()}
@@ -215,12 +229,12 @@ def _on_tones(splits: Mapping[str, Sequence[Tones]]) -> Iterator[Finding]:
         yield kinds.SPLITS_DIFFER(message, cause="One split's transform lacks the other's scaling or normalising.")
 
 
-def _usual_red(tones: Sequence[Tones]) -> int | None:
+def _usual_red(tones: Sequence[ToneResponse]) -> int | None:
     """Return the channel that red goes to in most of the draws that show it."""
     counts = Counter(each.red_channel for each in tones if each.red_channel is not None)
     return next((channel for channel, count in counts.items() if count > 0.7 * counts.total()), None)
 
 
-def _usual_ends(tones: Sequence[Tones]) -> str:
+def _usual_ends(tones: Sequence[ToneResponse]) -> str:
     black, white = np.median([(each.black[0], each.white[0]) for each in tones], 0)
     return f"{black:.3g} and {white:.3g}"

@@ -50,7 +50,7 @@ def _without_equal_sums(words: Sequence[int]) -> list[int]:
 
 
 @dataclass(frozen=True, eq=False)
-class Sources:
+class DrawSources:
     """The samples in one draw, by their numbers.
 
     Attributes
@@ -72,7 +72,7 @@ class Sources:
     void: float
 
     @classmethod
-    def of(cls, changes: Sequence[Plane], strength: Plane, codes: NDArray[np.float32]) -> Sources:
+    def of(cls, changes: Sequence[Plane], strength: Plane, codes: NDArray[np.float32]) -> DrawSources:
         """Decode the signed change that each run made."""
         vectors = np.nan_to_num(np.stack(changes).reshape(len(changes), -1))
         is_shown = (strength > 0.15 * peak(strength)).ravel() if strength.any() else np.zeros(strength.size, np.bool_)

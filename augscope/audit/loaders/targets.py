@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from augscope.audit.complaints import ClassPair, Complaint, Observation
 from augscope.audit.kinds import LABELS_MISALIGNED
-from augscope.audit.loaders.sources import Sources
+from augscope.audit.loaders.sources import DrawSources
 from augscope.core.sample import Sample
 
 _CUT, _BLENDED = 0.07, 0.18
@@ -19,7 +19,7 @@ _WRONG_AREA = "The weight is not the share that was pasted. Work it out from the
 
 
 def judge_target(
-    target: Mapping[int, float], sources: Sources, samples: Sequence[Sample], observation: Observation
+    target: Mapping[int, float], sources: DrawSources, samples: Sequence[Sample], observation: Observation
 ) -> None:
     """Note which class each came back as, and complain of weights that are not the classes' shares of the image."""
     shown = [samples[number] for number in sources.weights]

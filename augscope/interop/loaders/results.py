@@ -14,7 +14,7 @@ import numpy as np
 from augscope.core.boxes import Boxes, ordered
 from augscope.core.errors import AugscopeError
 from augscope.core.progress import Progress, as_progress, silent
-from augscope.core.sample import Sample
+from augscope.core.sample import Piece, Sample
 from augscope.formats import FileDataset, load_dataset
 from augscope.interop.code_process import CodeProcess, ask_once, process_for
 from augscope.interop.loaders.copying import copied
@@ -85,17 +85,18 @@ def loader_samples(
     split: str | None = None,
     returns: str | None = None,
     most: int = 2000,
+    epochs: int = 1,
     classes: Mapping[int, str] | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Sample]:
-    """Yield at most `most` items of one real epoch, with the normalisation undone.
+    """Yield at most `most` items of so many real `epochs`, with the normalisation undone.
 
     A function of ``root`` is given a copy of so many samples of `root`, a folder or its dataset. ``"FILE.py:NAME"``
     runs in a process of its own. Classes are named by `classes`, or by the Dataset's own ``classes``.
     """
     check_layout(returns)
     reference = Reference.parse(given) if isinstance(given, str | os.PathLike) else given
-    arguments = reference, root, split, returns or BY_VALUES, most, classes
+    arguments = reference, root, split, returns or BY_VALUES, most, epochs, classes
     if not isinstance(reference, Reference):
         yield from _samples(*arguments, progress=as_progress(progress))
         return
@@ -109,6 +110,7 @@ def _samples(
     split: str | None,
     layout: str,
     most: int,
+    epochs: int,
     classes: Mapping[int, str] | None,
     progress: Progress = silent,
 ) -> Iterator[Sample]:
@@ -122,6 +124,8 @@ def _samples(
         else:
             dataset = root if isinstance(root, FileDataset) else load_dataset(root)
             loader, items = _on_copy(stack, (code, name, layout), dataset, split, most, progress)
+        later = (item for number in range(1, epochs) for item in loader.epoch(number, most))
+        items = islice(chain(items, later), most)
         first = list(islice(items, _RANGE_FROM))
         if not first:
             raise CodeError(f"{name} gives no item for {loader.name}")
@@ -209,6 +213,7 @@ def sample_of(item: Returned, name: str, normalisation: Normalisation | None) ->
         kind="image" if image.ndim == 3 else "volume",
         ignore_label=next((label for label in (-100, -1) if mask is not None and (mask == label).any()), None),
         image_labels=tuple(sorted(weights, key=weights.__getitem__, reverse=True)),
+        pieces=(Piece(name, np.zeros((0, 4)), area=1.0, classes=weights),) if weights else (),
     )
 
 

@@ -17,7 +17,7 @@ LABELS = frozenset({"mask", "boxes", "labels", "keypoints", "masks", "corners"})
 _LIBRARIES = ("albumentations", "torchvision", "monai")
 
 
-class Adapter:
+class LibraryAdapter:
     """Wraps the user's object. A stage that is switched off is None in a list of transforms.
 
     Attributes

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from augscope.core.boxes import Boxes
 from augscope.core.sample import Sample
-from augscope.interop.pipelines.adapter import Adapter, arguments_of, hidden_outside, mask_or_blank, nested
+from augscope.interop.pipelines.adapter import LibraryAdapter, arguments_of, hidden_outside, mask_or_blank, nested
 from augscope.interop.pipelines.object_masks import corners_of, object_planes
 from augscope.interop.pipelines.returned import Returned, as_array, turned_corners
 from augscope.interop.user_code import CodeError, Reference, blamed, printing_aside
@@ -82,7 +82,7 @@ def _declared(params: Any) -> dict[str, Any]:
     return said | {"format": said.get("coord_format") or said["format"], "fields": said.get("label_fields") or ()}
 
 
-class Albumentations(Adapter):
+class Albumentations(LibraryAdapter):
     """Each box and keypoint carries its number in an extra column, which the library moves along with it."""
 
     package = "albumentations"

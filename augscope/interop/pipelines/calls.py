@@ -29,10 +29,10 @@ _RUNNING_STATE |= {"_rng_initialized", "_rng_epoch", "_rng_process_id", "_rng_so
 
 
 @dataclass(frozen=True, eq=False)
-class Call:
+class ConstructorCall:
     """A transform, and the arguments that make it. They are None where it cannot be made again as it is.
 
-    An argument that is a transform is a Call in its turn.
+    An argument that is a transform is a ConstructorCall in its turn.
     """
 
     original: Any
@@ -40,7 +40,7 @@ class Call:
     arguments: Mapping[str, Any] | None
 
     @classmethod
-    def of(cls, transform: Any) -> Call:
+    def of(cls, transform: Any) -> ConstructorCall:
         """Read the arguments from the transform's attributes, and check that they give the same transform again."""
         if inspect.isroutine(transform) or isinstance(transform, partial):
             return cls.of_function(transform)
@@ -56,7 +56,7 @@ class Call:
         return call if call._is_same(arguments) else cls(transform, type(transform), None)
 
     @classmethod
-    def of_function(cls, function: Any) -> Call:
+    def of_function(cls, function: Any) -> ConstructorCall:
         """Take a function's own defaults as its arguments."""
         try:
             arguments = arguments_of(function)
@@ -119,7 +119,7 @@ def _attribute(transform: Any, name: str) -> Any:
 
 def _described(value: Any) -> Any:
     if library_of(value):
-        return Call.of(value)
+        return ConstructorCall.of(value)
     if type(value) in (list, tuple):
         return type(value)(map(_described, value))
     return value.item() if isinstance(value, np.generic) else value
@@ -128,7 +128,7 @@ def _described(value: Any) -> Any:
 def _built(value: Any, changes: Mapping[ArgumentPath, Any]) -> Any:
     if () in changes:
         return changes[()]
-    if isinstance(value, Call):
+    if isinstance(value, ConstructorCall):
         return value.made(changes)
     if type(value) is dict:
         return {key: _built(item, within(changes, key)) for key, item in value.items()}
@@ -147,9 +147,9 @@ def _leaves(value: Any, place: ArgumentPath) -> Iterator[tuple[ArgumentPath, Any
         yield place, value
     elif sequence and len(value) == 2 and all(map(_is_number, value)):
         yield place, tuple(value)
-    elif isinstance(value, Call):
+    elif isinstance(value, ConstructorCall):
         yield from _leaves(dict(value.arguments or {}), place)
-    elif type(value) is dict or (sequence and (len(value) <= 4 or isinstance(value[0], Call))):
+    elif type(value) is dict or (sequence and (len(value) <= 4 or isinstance(value[0], ConstructorCall))):
         for key, item in enumerate(value) if sequence else value.items():
             if isinstance(key, str | int):
                 yield from _leaves(item, (*place, key))

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.core.sample import Sample
-from augscope.interop.pipelines.adapter import Adapter
+from augscope.interop.pipelines.adapter import LibraryAdapter
 from augscope.interop.pipelines.albumentations import Albumentations
-from augscope.interop.pipelines.calls import Call
+from augscope.interop.pipelines.calls import ConstructorCall
 from augscope.interop.pipelines.function import PlainFunction
 from augscope.interop.pipelines.monai import Monai
 from augscope.interop.pipelines.returned import Returned
@@ -25,7 +25,7 @@ from augscope.interop.pipelines.torchvision import Torchvision
 from augscope.interop.pipelines.transform import Transform, transform_of
 from augscope.interop.user_code import CodeError, Reference, blamed, printing_aside
 
-_ADAPTERS: tuple[type[Adapter], ...] = (Albumentations, Torchvision, Monai, PlainFunction)
+_ADAPTERS: tuple[type[LibraryAdapter], ...] = (Albumentations, Torchvision, Monai, PlainFunction)
 _MOST_PLANE_CLASSES = 256
 
 
@@ -45,6 +45,7 @@ class PipelineCode:
             if adapter is None:
                 raise CodeError(f"{self.name} is {type(code).__name__}; expected a function, or a library's transform")
             self.adapter = adapter(code)
+        self.is_chain = all(transform is not code for transform in self.adapter.transforms)
 
     @classmethod
     def of(cls, origin: Any) -> PipelineCode:
@@ -57,7 +58,7 @@ class PipelineCode:
     @cached_property
     def stages(self) -> tuple[Transform, ...]:
         """A step for each transform, with the user's own values."""
-        describe = Call.of_function if isinstance(self.adapter, PlainFunction) else Call.of
+        describe = ConstructorCall.of_function if isinstance(self.adapter, PlainFunction) else ConstructorCall.of
         with blamed(self.name):
             return tuple(transform_of(describe(transform)) for transform in self.adapter.transforms)
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from augscope.core.sample import Sample
-from augscope.interop.pipelines.adapter import LABELS, Adapter, arguments_of, mask_or_blank
+from augscope.interop.pipelines.adapter import LABELS, LibraryAdapter, arguments_of, mask_or_blank
 from augscope.interop.pipelines.object_masks import corners_of, object_planes
 from augscope.interop.pipelines.returned import Returned
 
 _NAMES = "image, mask, boxes, labels, keypoints, masks, corners"
 
 
-class PlainFunction(Adapter):
+class PlainFunction(LibraryAdapter):
     """``def augment(image, boxes, labels): ...``, or any callable of that form."""
 
     def __init__(self, code: Any) -> None:

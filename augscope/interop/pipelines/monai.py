@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.core.sample import Sample
-from augscope.interop.pipelines.adapter import Adapter, mask_or_blank, nested
+from augscope.interop.pipelines.adapter import LibraryAdapter, mask_or_blank, nested
 from augscope.interop.pipelines.returned import Returned, as_array
 
 _LABEL_KEY = re.compile(r"label|lbl|lab$|seg|mask|msk|target|annot|truth|(^|_)(gt|y)($|_)", re.IGNORECASE)
@@ -22,7 +22,7 @@ _READ_AS_STORED = (".nii", ".nii.gz", ".npy")
 """MONAI keeps the axes of these files. Of all others it puts x first, and the slices last."""
 
 
-class Monai(Adapter):
+class Monai(LibraryAdapter):
     """Both are float32 MetaTensors, channels first, under the keys that the transforms name."""
 
     package = "monai"

@@ -22,9 +22,9 @@ from augscope.core.sample import Sample
 from augscope.interop.code_process import ask_once, process_for
 from augscope.interop.pipelines.albumentations import SavedCompose
 from augscope.interop.pipelines.code import PipelineCode, TunedChain
-from augscope.interop.pipelines.foreign import Foreign
 from augscope.interop.pipelines.returned import Returned
 from augscope.interop.pipelines.stages import PipelineTrace, stages_of
+from augscope.interop.pipelines.step import PipelineStep
 from augscope.interop.pipelines.transform import Transform
 from augscope.interop.user_code import CodeError, Reference
 from augscope.recipe import VERSION, Augmenter, Recipe, Trace
@@ -79,7 +79,7 @@ class Pipeline(Augmenter):
 
     def executed(self, *, labels_only: bool = False) -> Recipe:
         options = {name: value for name, value in self if name not in ("steps", "source")}
-        return Recipe(steps=[Foreign(pipeline=self, labels_only=labels_only)], **options)
+        return Recipe(steps=[PipelineStep(pipeline=self, labels_only=labels_only)], **options)
 
     def narrowed(self, sample: Sample) -> tuple[Sample, list[str]]:
         boxes, takes = sample.boxes, self.takes
@@ -105,7 +105,7 @@ class Pipeline(Augmenter):
 
     def seed_of(self, name: str, draw: int) -> int:
         """Return the seed that a draw of a sample is run with."""
-        return int(Dice.of(self.seed, name, Foreign.op, 0, first=draw).seeds("seed")[0])
+        return int(Dice.of(self.seed, name, PipelineStep.op, 0, first=draw).seeds("seed")[0])
 
     def run(self, sample: Sample, seed: int, partners: Sequence[Sample] = ()) -> Returned:
         """Run one draw, and return what came back, sound or not."""

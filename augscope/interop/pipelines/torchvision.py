@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from augscope.core.sample import Sample
-from augscope.interop.pipelines.adapter import Adapter, arguments_of, hidden_outside, library_of, nested
+from augscope.interop.pipelines.adapter import LibraryAdapter, arguments_of, hidden_outside, library_of, nested
 from augscope.interop.pipelines.returned import Returned, as_array
 
 _IMAGE_ONLY = ("AutoAugment", "RandAugment", "TrivialAugmentWide", "AugMix")
 """Transforms that refuse every label."""
 
 
-class Torchvision(Adapter):
+class Torchvision(LibraryAdapter):
     """The target is a dict of ``boxes`` and ``labels``, with ``masks`` and ``keypoints`` where the sample has them.
 
     A pipeline with a transform that takes no labels, as none of the first version does, is given the image alone.

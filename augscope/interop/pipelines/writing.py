@@ -8,24 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from augscope.interop.pipelines.adapter import Adapter
-from augscope.interop.pipelines.calls import ArgumentPath, Call, within
+from augscope.interop.pipelines.adapter import LibraryAdapter
+from augscope.interop.pipelines.calls import ArgumentPath, ConstructorCall, within
 from augscope.interop.pipelines.pipeline import Pipeline
 
 
 def changed_calls(pipeline: Pipeline) -> str:
     """Return the call of each stage that differs from the user's code, under the call that it replaces."""
-    adapter, blocks = pipeline.source.adapter, []
+    adapter = pipeline.source.adapter
+    comma = "," if pipeline.source.is_chain else ""
+    blocks = []
     for number, step in enumerate(pipeline.stages, 1):
         before = _call(step.call, {}, adapter)
         if not step.enabled:
             blocks.append(f"# Stage {number} is switched off. Remove: {before}")
         elif step.changes:
-            blocks.append(f"# Stage {number} was: {before}\n{_call(step.call, step.changes, adapter)}")
+            blocks.append(f"# Stage {number} was: {before}\n{_call(step.call, step.changes, adapter)}{comma}")
     return "".join(f"{block}\n\n" for block in blocks).removesuffix("\n")
 
 
-def _call(call: Call, changes: Mapping[ArgumentPath, Any], adapter: Adapter) -> str:
+def _call(call: ConstructorCall, changes: Mapping[ArgumentPath, Any], adapter: LibraryAdapter) -> str:
     name = call.name
     if not isinstance(call.maker, type):
         arguments = [
@@ -40,10 +42,10 @@ def _call(call: Call, changes: Mapping[ArgumentPath, Any], adapter: Adapter) -> 
     return f"{name}({', '.join(arguments)})"
 
 
-def _text(value: Any, changes: Mapping[ArgumentPath, Any], adapter: Adapter) -> str:
+def _text(value: Any, changes: Mapping[ArgumentPath, Any], adapter: LibraryAdapter) -> str:
     if () in changes:
         return _text(changes[()], {}, adapter)
-    if isinstance(value, Call):
+    if isinstance(value, ConstructorCall):
         return _call(value, changes, adapter)
     if isinstance(value, Enum):
         return (

@@ -20,7 +20,7 @@ from augscope.steps.metrics import BACKGROUND, FOREGROUND
 from augscope.steps.opaque import OpaqueStep
 
 
-class Foreign(OpaqueStep):
+class PipelineStep(OpaqueStep):
     """Runs a `Pipeline`. With `labels_only`, as for statistics, its results have no channels."""
 
     op = "pipeline"
