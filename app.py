@@ -6,6 +6,7 @@ import streamlit as st
 
 from augscope.ui.hosting import MIDDLEWARE, lifespan
 from augscope.ui.runtime.channel import ROUTES
+from augscope.ui.widgets.chrome import run_page
 
 PAGES = {
     "home": "Home",
@@ -18,6 +19,7 @@ PAGES = {
     "pixels": "Pixels",
     "nms": "NMS",
     "recipe": "Recipe",
+    "suggest": "Suggest",
 }
 
 
@@ -28,7 +30,7 @@ def main() -> None:
         st.Page(folder / f"{name}.py", title=title, url_path=name.replace("_", "-"), default=name == "home")
         for name, title in PAGES.items()
     ]
-    st.navigation(pages, position="top").run()
+    run_page(pages)
 
 
 # As a plain script beside pages/, a first visit that links straight to a page would skip the navigation.

@@ -70,10 +70,12 @@ def chromium() -> Iterator[Browser]:
 
 
 IS_IDLE = """quiet => {
+  if (document.querySelector('[data-testid=stException]')) throw Error('The page shows a traceback.');
   const idle = document.querySelector('[data-testid=stApp][data-test-script-state=notRunning] .as-link')
     && [...document.querySelectorAll('.as-viewer')]
       .every(({dataset, viewer}) => +dataset.version === viewer?.data.version && viewer.isSharp())
-    && [...document.querySelectorAll('.as-controls')].every(root => root.panel && !root.panel.sent);
+    && [...document.querySelectorAll('.as-controls')].every(root => root.panel && !root.panel.sent)
+    && !window.augscopeOutbox.events.length;
   window.idleSince = idle ? window.idleSince ?? performance.now() : null;
   return idle && performance.now() - window.idleSince >= quiet;
 }"""

@@ -9,7 +9,17 @@ import typer
 from augscope.cli import options, served_models
 from augscope.core import memory
 from augscope.core.errors import AugscopeError
-from augscope.launch.served import APP_FOLDER, BUNDLED, SERVED, SERVED_ARGUMENTS, SERVED_RECIPE, SERVED_SPLITS, UPLOADS
+from augscope.launch.served import (
+    APP_FOLDER,
+    BUNDLED,
+    KEEP_VARIABLE,
+    SERVED,
+    SERVED_ARGUMENTS,
+    SERVED_RECIPE,
+    SERVED_SPLITS,
+    UPLOADS,
+    USUAL_KEEP_MINUTES,
+)
 
 
 def serve(
@@ -28,7 +38,8 @@ def serve(
         Path | None,
         typer.Option(
             metavar="RECIPE",
-            help="What the Recipe page opens with: your code as FILE.py:NAME, a recipe or Ultralytics' settings.",
+            help="What the Recipe page opens with: your pipeline or loader as FILE.py:NAME, a recipe or "
+            "Ultralytics' settings.",
         ),
     ] = None,
     labels: options.LabelsOption = None,
@@ -48,6 +59,15 @@ def serve(
             help="The memory that the server may take for all visitors together. By default, 80% of the machine's.",
         ),
     ] = None,
+    keep_minutes: Annotated[
+        float,
+        typer.Option(
+            min=0,
+            max=30 * 24 * 60,
+            envvar=KEEP_VARIABLE,
+            help="How long a browser's uploads and recipe are kept after its last tab has closed.",
+        ),
+    ] = USUAL_KEEP_MINUTES,
     model: Annotated[
         list[str] | None,
         typer.Option(help="A model to run over each PATH: an ONNX file, or FILE.py:NAME. Detectors can be fused."),
@@ -86,6 +106,7 @@ def serve(
             SERVED[name].indices_of(split.value)
             SERVED_SPLITS[name] = split.value
 
+    os.environ[KEEP_VARIABLE] = str(keep_minutes)
     if max_memory:
         os.environ[memory.VARIABLE] = str(max_memory)
 
@@ -113,17 +134,21 @@ def _free_name(path: Path) -> str:
 
 def _serve_recipe(path: Path) -> None:
     """A mistake within a pipeline's file does not keep the app from starting, since saving the file mends it."""
-    from augscope.interop.pipelines import Pipeline
-    from augscope.interop.user_code import CodeError, Reference
+    from augscope.interop.code_process import keep_apart
+    from augscope.interop.loaders import is_loader
+    from augscope.interop.pipelines import Pipeline, code_reference
+    from augscope.interop.user_code import CodeError
     from augscope.recipe import Recipe
 
-    SERVED_RECIPE.code = code = Reference.parse(path)
+    SERVED_RECIPE.code = code = code_reference(path)
     if code is None:
         SERVED_RECIPE.recipe, notes = Recipe.from_file(str(path), path.read_bytes())
         SERVED_RECIPE.notes = tuple(f"{path.name}: {note}" for note in notes)
         return
+    keep_apart(code)
     try:
-        Pipeline.of(code)
+        if not is_loader(code):
+            Pipeline.of(code)
     except CodeError as error:
         if not code.path.is_file():
             raise

@@ -51,8 +51,19 @@ SERVED_MODELS: list[Detector] = []
 SERVED_FOLDERS: list[TemporaryDirectory[str]] = []
 """Where their candidates lie until the server stops."""
 
-BUNDLED = {"photos": "Sample photos", "nuclei": "Sample nuclei", "volume": "Sample volume", "clip": "Sample clip"}
+BUNDLED = {
+    "photos": "Sample photos",
+    "nuclei": "Sample nuclei",
+    "volume": "Sample volume",
+    "clip": "Sample clip",
+    "mistakes": "Sample mistakes",
+}
 """The folders of ``sample_data/``, and their captions."""
+
+KEEP_VARIABLE = "AUGSCOPE_KEEP_MINUTES"
+"""Holds for how long a browser's uploads and recipe are kept after its last tab has closed."""
+
+USUAL_KEEP_MINUTES = 120
 
 UPLOADS = "uploads"
 """The name of a visitor's own files."""

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
 
 from starlette.middleware import Middleware
 
@@ -13,11 +13,15 @@ from augscope.core import memory
 from augscope.drawing.raster import PREVIEWS
 from augscope.launch import warm_up
 from augscope.launch.served import SERVED_FOLDERS
+from augscope.ui.runtime.socket_gate import SocketGate
 from augscope.ui.runtime.upload_gate import UploadGate
+from augscope.ui.session import locker
 from augscope.ui.session.compute import announce_compiling
 from augscope.ui.session.library import SAMPLES
 from augscope.ui.session.visit import Visit
 from augscope_ops import compiling
+
+_TIDY_SECONDS = 3
 
 
 @asynccontextmanager
@@ -26,19 +30,27 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     wanted = os.environ.get(memory.VARIABLE)
     memory.set_cap(float(wanted) if wanted else None, [SAMPLES, PREVIEWS])
     compiling.announce = announce_compiling
+    tidying = asyncio.create_task(_keep_tidying())
     try:
         with warm_up.loading():
             yield
     finally:
+        tidying.cancel()
         for state in list(Visit.present):
             state.forget()
+        locker.clear_all()
         for folder in SERVED_FOLDERS:
             folder.cleanup()
 
 
-def _tell(session_state: Any, reason: str) -> None:
-    if "visit" in session_state:
-        session_state["visit"].refusal = reason
+async def _keep_tidying() -> None:
+    while True:
+        await asyncio.sleep(_TIDY_SECONDS)
+        await asyncio.to_thread(locker.tidy)
 
 
-MIDDLEWARE = [Middleware(UploadGate, tell=_tell)]
+def _tell(state: Visit, reason: str) -> None:
+    state.refusal = reason
+
+
+MIDDLEWARE = [Middleware(UploadGate, tell=_tell), Middleware(SocketGate, connected=locker.connected)]

@@ -25,7 +25,7 @@ def server():
 def tab():
     """A tab, and the problems seen in it. It keeps its compiled scripts, so it loads twice as fast as a new one."""
     with chromium() as browser:
-        page, problems = browser.new_page(viewport={"width": 1280, "height": 720}), []
+        page, problems = browser.new_context(viewport={"width": 1280, "height": 720}).new_page(), []
         page.set_default_timeout(90_000)
         page.on("pageerror", lambda error: problems.append(f"script error: {error}"))
         local = ("http://127.0.0.1:", "blob:", "data:")
@@ -43,4 +43,5 @@ def page(tab, server):
     found = problems + page.get_by_test_id("stException").all_inner_texts()
     page.goto("about:blank")
     page.mouse.up()
+    page.context.clear_cookies()
     assert not found, server.log.read_text()[logged:]

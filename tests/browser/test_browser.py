@@ -24,6 +24,7 @@ PHOTO = np.random.default_rng(0).integers(30, 256, (300, 400, 3), np.uint8)
         ("paste", "Alpha"),
         ("crop", "Area"),
         ("warp", "Degrees"),
+        ("pixels", "Sigma"),
         ("nms", "Overlap threshold"),
         ("recipe", "Area"),
         ("data", "Mask opacity"),

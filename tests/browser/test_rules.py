@@ -96,7 +96,7 @@ def test_what_leaves_is_what_is_on_the_screen(server, page, tmp_path):
 
 
 def test_every_number_is_true(server, page):
-    visit(page, f"{server.url}/crop?study.draws=20")
+    visit(page, f"{server.url}/crop?study.draws=20&study.unfolded=[%22charts%22]")
     chart = page.locator(".js-plotly-plot", has_text="Objects by class")
     expect(chart).to_be_visible()
     names, lost = chart.evaluate("plot => [plot.layout.yaxis.ticktext, Array.from(plot._fullData[0].x)]")

@@ -3,18 +3,19 @@
 import base64
 import io
 import json
-import uuid
 from concurrent.futures import wait
 from urllib.parse import parse_qsl
 
 import numpy as np
 from PIL import Image
 from streamlit import config
-from streamlit.components.v2.bidi_component.main import _make_trigger_id
 from streamlit.testing.v1 import AppTest
 from streamlit.util import calc_hash
 
 from augscope.launch.served import APP_FOLDER
+from augscope.ui.runtime.channel import call
+from augscope.ui.session.screen import on_screen
+from augscope.ui.session.visit import acting_for
 
 # AppTest.from_file draws nothing for a file that ends in st.App.
 _SCRIPT = f"import runpy; runpy.run_path({str(APP_FOLDER / 'app.py')!r})['main']()"
@@ -33,9 +34,9 @@ def go_to(app, path):
     return run(app)
 
 
-def run(app, states=None):
+def run(app):
     """Run the page, which must not end in a traceback."""
-    app.run() if states is None else app._run(states)
+    app.run()
     assert not app.exception, "\n".join([app.exception[0].message, *app.exception[0].stack_trace])
     return app
 
@@ -60,23 +61,31 @@ def shown(app, key="viewer"):
     return json.loads(_component(app, key).json)
 
 
-def set_state(app, key, **state):
-    states = app._tree.get_widget_states()
-    states.widgets.add(id=_component(app, key).id, json_value=json.dumps(state))
-    return run(app, states)
+def _events(app, to, **event):
+    return [{"number": app.session_state["visit"].received + 1, "to": to, **event}]
+
+
+def send(app, to, **event):
+    """Send an event with a rerun. As on a real server, it is delivered before the page runs."""
+    call(shown(app, "page")["address"], {"events": _events(app, to, **event)})
+    return run(app)
 
 
 def edit(app, section, key="controls", **changes):
     """Move controls of a panel."""
-    return set_state(app, key, edit={"id": uuid.uuid4().hex, "changes": {section: changes}})
+    return send(app, shown(app, key)["name"], changes={section: changes})
+
+
+def slide(app, changes, gesture=None, **message):
+    """Send an edit, which has changed fields by section, down the channel. Return the answer."""
+    panel = shown(app, "controls")
+    return call(panel["address"], {"events": _events(app, panel["name"], changes=changes, gesture=gesture), **message})
 
 
 def gesture(app, event, key="viewer", **value):
     """Send a viewer's "click" (pane, x, y) or "drag" (pane, xyxy)."""
-    states = app._tree.get_widget_states()
-    payload = json.dumps([{"event": event, "value": value}])
-    states.widgets.add(id=_make_trigger_id(_component(app, key).id, "events"), json_trigger_value=payload)
-    return run(app, states)
+    assert ("xyxy" in value) == (event == "drag")
+    return send(app, key, subject=shown(app, key)["subject"], **value)
 
 
 def open_tab(app, title, label):
@@ -120,7 +129,8 @@ def png(array):
 
 def in_view(app):
     """Return the draw and the scene that the page shows."""
-    return app.session_state["visit"].shown
+    with acting_for(app.session_state["visit"]):
+        return on_screen()
 
 
 def choose(app, label, option):

@@ -10,7 +10,6 @@ from numba.core.dispatcher import Dispatcher
 
 from augscope.launch import warm_up
 from augscope.recipe import PRESETS
-from augscope.ui.runtime.channel import call
 from augscope.ui.session import compute
 from augscope_ops import compiling
 from tests.commands import augscope
@@ -49,7 +48,7 @@ def print_kernels_that_were_not_ready(folder):
         panel = ui.shown(app, "controls")
         for field in panel["fields"]:
             for value in moves(field):
-                if not call(panel["address"], {"changes": {field["section"]: {field["name"]: value}}}):
+                if not ui.slide(app, {field["section"]: {field["name"]: value}}):
                     ui.run(app)
         ui.finish_jobs(app)
     recipe = Path(folder, "recipe.json")

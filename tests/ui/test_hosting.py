@@ -15,7 +15,6 @@ from augscope.core import limits, memory
 from augscope.core.cache import ByteCache
 from augscope.core.errors import MemoryFull
 from augscope.core.memory import MemoryCap, room_for
-from augscope.ui.runtime.channel import call
 from augscope.ui.session import own_files
 from tests.formats.making import JPEG, PIXELS, coco, encoded, zipped
 from tests.ui import driving as ui
@@ -46,12 +45,11 @@ def test_a_cache_keeps_what_is_in_use_elsewhere():
 def test_a_draw_is_freed_as_soon_as_the_next_is_shown(path):
     """Reference cycles would keep each draw's pixels until the collector happens to run."""
     app = ui.open_page(path, {"tab.open": "Code"})
-    address = ui.shown(app, "controls")["address"]
     gc.disable()
     try:
-        call(address, {"changes": {"at": {"draw": 1}}})
+        ui.slide(app, {"at": {"draw": 1}})
         image = weakref.ref(ui.in_view(app).work.trace.result.image)
-        call(address, {"changes": {"at": {"draw": 2}}})
+        ui.slide(app, {"at": {"draw": 2}})
         assert image() is None
     finally:
         gc.enable()

@@ -46,7 +46,7 @@ def test_a_split_holds_on_every_page_for_the_arrows_the_partners_the_metrics_and
     ui.finish_jobs(ui.go_to(app, "paste"))
     partner = next(field for field in ui.shown(app, "controls")["fields"] if field["label"] == "Partner")
     assert ([name for name, _ in partner["options"]], ui.link(app)["part.split"]) == (names[4:], '"val"')
-    assert app.session_state["visit"].jobs["study"].future.result()[0].objects == 3
+    assert app.session_state["visit"].jobs["study"].future.result().objects == 3
 
 
 @pytest.mark.parametrize("mode", ["cutmix", "mosaic", "paste"])

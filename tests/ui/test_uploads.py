@@ -13,6 +13,7 @@ from augscope.formats import Reading
 from augscope.statistics.segmentation import compare_masks
 from augscope.ui.session import library, own_files
 from augscope.ui.session.edits import EDITS, Change, add_box, set_change
+from augscope.ui.session.undoing import take_step
 from augscope.ui.session.visit import Visit, acting_for
 from tests.formats.making import (
     BOX,
@@ -69,7 +70,7 @@ EXPECTED = {
 
 @pytest.fixture
 def state():
-    visit = Visit({})
+    visit = Visit()
     with acting_for(visit):
         yield visit
     visit.forget()
@@ -213,10 +214,10 @@ def test_edits_follow_their_image_and_go_with_it(state):
     give({"two.zip": zipped({"a.jpg": THIRD, "a.xml": voc()})})
     add_box("uploads/a.jpg", "boxes", (1, 1, 5, 5), 0)
     set_change("uploads/two.zip/a.jpg", "boxes", Change(removed=[0]))
-    state.history.close()
+    state.end_step()
     own_files.remove(entry(state, "one.zip")[0])
     assert EDITS.value.boxes == {"uploads/a.jpg": Change(removed=[0])}
-    state.history.step(back=True)
+    take_step(back=True)
     assert (set(contents(state)), len(EDITS.value.boxes)) == ({"a.jpg", "two.zip/a.jpg"}, 2)
     own_files.remove(entry(state, "one.zip")[0])
     give({"a.xml": voc(boxes=[[1, 2, 3, 4]])})
@@ -351,10 +352,10 @@ def test_predictions_are_listed_replaced_undone_and_cleared_and_outlast_a_broken
         1,
         True,
     )
-    state.history.close()
+    state.end_step()
     give({"q.png": MASK}, "prediction")
     assert dice() == {"images/p.jpg": 0.667, "images/q.jpg": 1}
-    state.history.step(back=True)
+    take_step(back=True)
     assert dice() == {"images/p.jpg": 0.667, "images/q.jpg": 0.667}
     own_files.clear()
     assert (state.uploads.predictions, state.uploads.value) == ({}, ())

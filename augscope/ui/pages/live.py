@@ -1,16 +1,17 @@
 """The shape of every page but the home page: an image that follows its controls, and tabs under it.
 
-A moving slider redraws only the image, through `channel`. The tabs follow once it has come to rest, and only while
-they are in view.
+`picture_after` is the one way from the visit and its events to the image. A moving slider's events come by the
+channel, which redraws nothing else, and all others with a rerun. The tabs follow once the slider has come to rest, and
+only while they are in view.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import streamlit as st
 
@@ -23,17 +24,18 @@ from augscope.ui.session import library
 from augscope.ui.session.compute import ComputedDraw, traced
 from augscope.ui.session.jobs import foreground
 from augscope.ui.session.library import VIEW_POSITION, Selection
+from augscope.ui.session.screen import ShownDraw, on_screen, put_on_screen
 from augscope.ui.session.stored import Section, Stored
-from augscope.ui.session.visit import Shown, visit
+from augscope.ui.session.visit import PageEvent, visit
 from augscope.ui.viewer.component import Click, Drag, Viewer
 from augscope.ui.viewer.payload import Screen
 from augscope.ui.widgets import chrome
-from augscope.ui.widgets.controls import controls, panel_data, save
+from augscope.ui.widgets.controls import panel_data, show_panel, take_edits
 from augscope.ui.widgets.downloads import Download, download_menu
 from augscope.ui.widgets.edited import edits_summary, with_edits_marked
 from augscope.ui.widgets.layout import columns
 from augscope.ui.widgets.link import link_data, write_link
-from augscope.ui.widgets.text import USER_ERRORS, guarded
+from augscope.ui.widgets.text import USER_ERRORS, guarded, message_of, plain
 from augscope_ops.compiling import NotCompiled, on_compile, refuse
 
 Tab = Callable[[ComputedDraw], None]
@@ -54,6 +56,8 @@ class LivePage:
     """A page about the chosen sample. It holds no state of its own: all that is in `Stored` settings."""
 
     title: ClassVar[str]
+    first_photo: ClassVar[str] = library.FIRST_PHOTO
+    """The sample photo on which the page's effect is plain. It is shown until the visitor chooses a sample."""
 
     def work(self, chosen: Selection) -> ComputedDraw:
         """Compute the draw in view."""
@@ -71,6 +75,10 @@ class LivePage:
         """Return the controls that follow those."""
         return []
 
+    def all_sections(self, chosen: Selection) -> list[Section]:
+        """Return every control. Both the panel and its edits go by this."""
+        return [*self.sections(chosen), *self.common_sections()]
+
     def hints(self, work: ComputedDraw) -> tuple[str, str]:
         """Say what a click does and what a drag does; an empty text where it does nothing."""
         return "", ""
@@ -80,6 +88,9 @@ class LivePage:
 
     def dragged(self, work: ComputedDraw, drag: Drag) -> None:
         """Act on a rectangle."""
+
+    def heading_controls(self) -> None:
+        """Show what comes first in the column of controls."""
 
     def above_controls(self) -> None:
         """Show any widgets of Streamlit's own over the controls."""
@@ -102,10 +113,12 @@ class LivePage:
     def show(self) -> None:
         """Draw the whole page."""
         chrome.begin(self.title)
+        library.start_on(self.first_photo)
         chrome.toolbar(self.title, partial(download_menu, self.downloads))
         pending = st.container()
         picture, side = columns()
         with side:
+            self.heading_controls()
             self.above_controls()
             panel = st.container()
             self.below_controls()
@@ -119,14 +132,41 @@ class LivePage:
                 _tabs(self, tabs)
 
 
-def _computed(page: LivePage, version: int) -> tuple[ComputedDraw, Viewer]:
+class PagePicture(NamedTuple):
+    """What a page shows: its image, the data of its panel, and the error that stands in the way of its draw."""
+
+    viewer: Viewer | None
+    panel: dict[str, Any]
+    error: BaseException | None
+
+
+def picture_after(page: LivePage, events: Iterable[PageEvent] = (), *, may_compile: bool = True) -> PagePicture:
+    """Act on the events that are new, and work out the image that follows. Nothing else changes the visit meanwhile.
+
+    A rerun's events have been delivered by the time that it starts. Unless it `may_compile`, it raises `NotCompiled`.
+    """
+    state = visit()
+    with state.lock, foreground():
+        state.receive(events)
+        version, error = next_version(), None
+        viewer: Viewer | None
+        with nullcontext() if may_compile else on_compile(refuse):
+            sections = _sections(page)
+            try:
+                shown, viewer = _drawn(page, version)
+            except USER_ERRORS as raised:
+                shown, viewer, error = None, _bare_viewer(version), raised
+        put_on_screen(shown, partial(picture_after, page))
+        return PagePicture(viewer, panel_data(page.title, sections, version), error)
+
+
+def _drawn(page: LivePage, version: int) -> tuple[ShownDraw, Viewer]:
     chosen = library.chosen()
     work = page.work(chosen)
     scene = with_edits_marked(page.scene(work), work)
     scene = replace(scene, notices=[*scene.notices, *work.trace.notices, *work.device.notices])
-    visit().shown = Shown(work, scene)
     footnote = work.footnote if work.trace.stages else ""
-    return work, Viewer("viewer", scene, chosen.subject, version, *page.hints(work), footnote)
+    return ShownDraw(work, scene), Viewer("viewer", scene, chosen.subject, version, *page.hints(work), footnote)
 
 
 def _bare() -> ComputedDraw:
@@ -134,48 +174,71 @@ def _bare() -> ComputedDraw:
     return traced(chosen, Recipe(), chosen.flat, 0)
 
 
+def _bare_viewer(version: int) -> Viewer | None:
+    try:
+        work = _bare()
+    except USER_ERRORS:  # The draw's own error says that the sample cannot be read.
+        return None
+    pane = pane_of("The sample, unchanged", work.sample, object_outlines(work.sample))
+    return Viewer("viewer", Scene([pane]), work.chosen.subject, version)
+
+
 def _sections(page: LivePage) -> list[Section]:
-    return [*page.sections(library.chosen()), *page.common_sections()]
+    try:
+        return page.all_sections(library.chosen())
+    except USER_ERRORS:  # The draw meets the same error, and shows it.
+        return page.common_sections()
+
+
+def _gestured(page: LivePage, event: PageEvent) -> None:
+    """Act on a click or a drag, unless the image that it was made on is gone."""
+    shown = on_screen()
+    if shown is None or event["subject"] != shown.work.chosen.subject or event["pane"] >= len(shown.scene.panes):
+        return
+    try:
+        if "xyxy" in event:
+            page.dragged(shown.work, Drag(event["pane"], tuple(event["xyxy"])))
+        else:
+            page.clicked(shown.work, Click(event["pane"], event["x"], event["y"], event.get("reach", 1.0)))
+    except USER_ERRORS as error:
+        visit().errors.append(message_of(error))
 
 
 @st.fragment
 def _picture(page: LivePage, panel: Any) -> None:
-    sections, version, shown = page.common_sections(), next_version(), False
-    with st.container(), foreground():
-        with guarded():
-            sections = _sections(page)
-            work, viewer = _computed(page, version)
-            shown = True
-            viewer.show(partial(page.clicked, work), partial(page.dragged, work))
-        if not shown:
-            visit().shown = None
-            with suppress(*USER_ERRORS):  # A sample that cannot be read has been reported just above.
-                work = _bare()
-                pane = pane_of("The sample, unchanged", work.sample, object_outlines(work.sample))
-                Viewer("viewer", Scene([pane]), work.chosen.subject, version).show()
+    state, picture = visit(), picture_after(page)
+    with st.container():
+        if picture.error:
+            st.error(plain(message_of(picture.error)), icon=":material/error:")
+        if picture.viewer:
+            with guarded():
+                picture.viewer.show()
+    take_edits(page.title, partial(_sections, page))
+    state.receivers["viewer"] = partial(_gestured, page)
+    address = state.offer(page.title, partial(_answer, page, picture.error is not None))
     with panel:
-        address = visit().offer(page.title, partial(_edited, page, shown))
-        controls("controls", sections, version=version, address=address)
+        show_panel("controls", picture.panel | {"address": address})
     write_link()
 
 
-def _edited(page: LivePage, shown: bool, message: Mapping[str, Any]) -> dict[str, Any]:
-    """Answer an edit with the new image, or with nothing where the page has to run: to show any message."""
-    try:
-        with foreground(), on_compile(refuse):
-            error, version = save(_sections(page), message["changes"]), next_version()
-            if not shown:
-                return {}
-            panel, viewer = panel_data(_sections(page), version, error), _computed(page, version)[1]
-            return {"panel": panel, "viewer": viewer.data(Screen(**message.get("screen", {}))), "link": link_data()}
-    except (*USER_ERRORS, NotCompiled):
-        return {}
+def _answer(page: LivePage, shows_error: bool, message: Mapping[str, Any]) -> dict[str, Any]:
+    """Answer the channel with the new image, or with nothing where the page has to run: to show or remove a message."""
+    with suppress(*USER_ERRORS, NotCompiled), visit().lock, foreground():
+        picture = picture_after(page, message["events"], may_compile=False)
+        if picture.viewer and not (picture.error or shows_error):
+            viewer = picture.viewer.data(Screen(**message.get("screen", {})))
+            return {"panel": picture.panel, "viewer": viewer, "link": link_data()}
+    return {}
+
+
+def _watch_controls(key: str) -> None:
+    _mount_watcher(key=f"watcher {key}", data={"received": visit().received}, on_posted_change=nothing)
 
 
 @st.fragment
 def _tabs(page: LivePage, contents: Mapping[str, Tab]) -> None:
-    _mount_watcher(key="watcher", data={"run": next_version()}, on_stale_change=nothing)
-    shown = visit().shown
+    _watch_controls("tabs")
+    shown = on_screen()
     visit().pause()
     key, labels = f"{page.title} tab", list(contents)
     if key not in st.session_state and TAB.value.open in labels:
@@ -198,16 +261,16 @@ def _tabs(page: LivePage, contents: Mapping[str, Tab]) -> None:
     write_link("address")
 
 
-def follow_controls(show: Callable[[], None]) -> None:
-    """Show something that follows the controls as the tabs do, on a page that has none."""
-    with st.container(key="tabs-area"):
-        _following(show)
+def follow_controls(show: Callable[[], None], key: str = "below") -> None:
+    """Show something that follows the controls as the tabs do. `key` tells such parts of one page apart."""
+    with st.container(key=f"tabs-area-{key}"):
+        _following(show, key)
 
 
 @st.fragment
-def _following(show: Callable[[], None]) -> None:
-    _mount_watcher(key="watcher", data={"run": next_version()}, on_stale_change=nothing)
-    with st.container(key="following"), guarded():
+def _following(show: Callable[[], None], key: str) -> None:
+    _watch_controls(key)
+    with st.container(key=f"following-{key}"), guarded():
         show()
 
 

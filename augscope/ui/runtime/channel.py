@@ -19,6 +19,9 @@ from starlette.routing import Route
 
 Answer = Callable[[Mapping[str, Any]], Mapping[str, Any]]
 
+BAD_MESSAGE = ArithmeticError, LookupError, TypeError, ValueError, AttributeError, RecursionError
+"""What a message raises that is malformed, or meant for a page that is gone."""
+
 _MOST_BYTES = 100_000
 
 
@@ -51,7 +54,7 @@ async def _post(request: Request) -> Response:
         answer = await run_in_threadpool(call, posted["address"], posted["message"])
         # Compressing JPEGs again would take longer than making them.
         return JSONResponse(answer, headers={"Content-Encoding": "identity"})
-    except (ArithmeticError, LookupError, TypeError, ValueError, AttributeError, RecursionError):
+    except BAD_MESSAGE:
         return Response(status_code=400)  # The browser then asks for a rerun, which shows whatever is wrong.
 
 

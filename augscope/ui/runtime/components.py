@@ -16,7 +16,7 @@ _versions = itertools.count(time.time_ns() // 1000)  # an open page may outlive 
 
 def component(name: str, *helpers: str) -> Any:
     """Return the component whose entry point is ``web/NAME.js``. The scripts named in `helpers` are put before it."""
-    script = "\n".join((WEB / f"{part}.js").read_text(encoding="utf-8") for part in ("dom", *helpers, name))
+    script = "\n".join((WEB / f"{part}.js").read_text(encoding="utf-8") for part in ("dom", "outbox", *helpers, name))
     return st.components.v2.component(
         f"augscope_{name}", html=f'<div class="as-{name}"></div>', js=script, isolate_styles=False
     )

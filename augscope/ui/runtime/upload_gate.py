@@ -9,18 +9,17 @@ from typing import Any
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
-from streamlit import runtime
-from streamlit.proto.ClientState_pb2 import ClientState
 
 from augscope.core.errors import MemoryFull
 from augscope.core.memory import room_for
+from augscope.ui.runtime.server import rerun_sessions
 
 _UPLOAD = re.compile(r"/_stcore/upload_file/([^/]+)/")
 _COPIES = 2
 
 
 class UploadGate:
-    """Middleware that refuses a file with no room. `tell` takes its visitor's session state, and the reason."""
+    """Middleware that refuses a file with no room. `tell` takes its visit, and the reason."""
 
     def __init__(self, app: ASGIApp, tell: Callable[[Any, str], None]) -> None:
         self._app, self._tell = app, tell
@@ -41,7 +40,9 @@ class UploadGate:
             await PlainTextResponse(str(error), 507)(scope, receive, send)
 
     def _report(self, session_id: str, reason: str) -> None:
-        if found := runtime.get_instance()._session_mgr.get_active_session_info(session_id):
-            session = found.session
-            self._tell(session.session_state, reason)
-            session.request_rerun(ClientState(page_script_hash=session._client_state.page_script_hash))
+        def is_told(session: str, visit: Any) -> bool:
+            if session == session_id:
+                self._tell(visit, reason)
+            return session == session_id
+
+        rerun_sessions(is_told)

@@ -17,16 +17,20 @@ from augscope.core.cache import freeze
 from augscope.core.device import Device
 from augscope.core.sample import Dataset, Sample
 from augscope.recipe import Recipe, Stage, Trace
+from augscope.recipe.augmenter import Augmenter
 from augscope.steps import DrawnValues, Outcome, Step
 from augscope.ui.runtime.server import is_running_page
 from augscope.ui.session.library import SAMPLES, Selection
-from augscope.ui.session.visit import Local, visit
+from augscope.ui.session.visit import Local
 from augscope_ops import compiling, devices
 
 T = TypeVar("T")
 
 DEVICE = Local(lambda: "Auto")
 """The device that the visitor would rather use."""
+
+LAST_DRAW: Local[ComputedDraw | None] = Local(lambda: None)
+"""The draw that was last put on the screen."""
 
 _TOLD_AT = Local(lambda: -math.inf)
 _TOAST_SECONDS = 10
@@ -120,12 +124,11 @@ def timed(work: Callable[[], T]) -> T:
     return work()
 
 
-def _unchanged_stages(chosen: Selection, recipe: Recipe, sample: Sample, draw: int) -> list[Stage]:
+def _unchanged_stages(chosen: Selection, recipe: Augmenter, sample: Sample, draw: int) -> list[Stage]:
     """The stages on the screen that come before the first step that has changed since. Their previews are kept too."""
-    shown = visit().shown
-    if shown is None or len(recipe.steps) < 2 or not type(recipe) is type(shown.work.recipe) is Recipe:
+    last = LAST_DRAW.value
+    if last is None or len(recipe.steps) < 2 or not type(recipe) is type(last.recipe) is Recipe:
         return []
-    last = shown.work
     now, then = ((each.version, each.index) for each in (chosen, last.chosen))
     if (now, draw, sample.kind) != (then, last.trace.draw, last.sample.kind):
         return []
@@ -137,7 +140,7 @@ def _unchanged_stages(chosen: Selection, recipe: Recipe, sample: Sample, draw: i
     return stages
 
 
-def traced(chosen: Selection, recipe: Recipe, sample: Sample, draw: int) -> ComputedDraw:
+def traced(chosen: Selection, recipe: Augmenter, sample: Sample, draw: int) -> ComputedDraw:
     """Run one draw of a recipe on the chosen sample, or on the frame of it that is given."""
     dataset, known = chosen.partners(flat=sample.kind == "image"), _unchanged_stages(chosen, recipe, sample, draw)
     trace = partial(recipe.retrace, sample, known) if known else partial(recipe.trace, sample)

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import time
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 _MOST_STEPS = 200
-_ONE_MOVE = 0.7
-"""Seconds within which further changes of one control belong to the same drag."""
 
 
 class Undoable(Protocol):
@@ -26,14 +23,33 @@ class Undoable(Protocol):
         """Say in a few words what differs between two values."""
 
 
+class Whereabouts(NamedTuple):
+    """The page, the dataset and the sample that a visitor is looking at."""
+
+    page: str | None
+    set_name: str
+    sample_name: str | None
+
+
 @dataclass(eq=False)
 class UndoStep:
-    """One step to undo: what each part was before it, what it changed, and the dataset and sample that were in view."""
+    """One step to undo, or to redo.
 
+    Attributes
+    ----------
+    before : dict
+        The value that each part gets.
+    leads_to, comes_from : Whereabouts
+        Where the visitor was while the parts had those values, and where they were afterwards.
+    gesture : str or None
+        The movement of a control that made it.
+    """
+
+    leads_to: Whereabouts
+    comes_from: Whereabouts
     before: dict[Undoable, Any] = field(default_factory=dict)
     words: str = ""
-    place: tuple[str | None, str | None] = (None, None)
-    moved_at: float | None = None
+    gesture: str | None = None
 
 
 class History:
@@ -42,43 +58,49 @@ class History:
     def __init__(self) -> None:
         self.done: deque[UndoStep] = deque(maxlen=_MOST_STEPS)
         self.undone: deque[UndoStep] = deque()
-        self._open = UndoStep()
+        self._open: UndoStep | None = None
 
-    def note(self, part: Undoable, place: tuple[str | None, str | None]) -> None:
+    def note(self, part: Undoable, here: Whereabouts) -> None:
         """Remember a part's value, which is about to change."""
-        self._open.before.setdefault(part, part.value)
-        self._open.place = place
+        self._open = step = self._open or UndoStep(here, here)
+        step.before.setdefault(part, part.value)
 
-    def close(self, *, moving: bool = False) -> None:
-        """Make the noted changes one step. While a control is `moving`, they join those that it has just made."""
-        action, self._open = self._open, UndoStep()
-        action.before = {part: value for part, value in action.before.items() if value != part.value}
-        if not action.before:
+    def close(self, here: Whereabouts, gesture: str | None = None) -> None:
+        """Make the noted changes one step. They join those of the same `gesture`, however long it has paused."""
+        step = self._open
+        self._open = None
+        if step is None:
             return
-        action.words = ", ".join(dict.fromkeys(part.describe(old, part.value) for part, old in action.before.items()))
-        now, last = time.monotonic(), self.done[-1] if self.done and not self.undone else UndoStep()
-        same = moving and (last.words, last.before.keys()) == (action.words, action.before.keys())
-        if not (same and last.moved_at is not None and now - last.moved_at < _ONE_MOVE):
-            self.done.append(action)
-        self.done[-1].moved_at = now if moving else None
+        if gesture is not None and self.done and not self.undone and self.done[-1].gesture == gesture:
+            step.before |= self.done.pop().before
+        step.before = {part: value for part, value in step.before.items() if value != part.value}
+        if not step.before:
+            return
+        step.words = ", ".join(dict.fromkeys(part.describe(old, part.value) for part, old in step.before.items()))
+        step.comes_from = here
+        step.gesture = gesture
+        self.done.append(step)
         self.undone.clear()
 
-    def step(self, *, back: bool) -> UndoStep | None:
-        """Undo the last step, or with `back` off redo one. Return it, or None if there is none."""
-        self.close()
+    def next_step(self, *, back: bool) -> UndoStep | None:
+        """Return what would be undone, or with `back` off redone."""
+        steps = self.done if back else self.undone
+        return steps[-1] if steps else None
+
+    def take_step(self, *, back: bool) -> None:
+        """Undo or redo that step."""
         source, target = (self.done, self.undone) if back else (self.undone, self.done)
-        if not source:
-            return None
-        action = source[-1]
-        reverse = UndoStep({part: part.value for part in action.before}, action.words, action.place)
-        for part, value in action.before.items():  # Reading files again may fail, and the step must then remain.
+        step = source[-1]
+        reverse = UndoStep(step.comes_from, step.leads_to, {part: part.value for part in step.before}, step.words)
+        for part, value in step.before.items():  # Reading files again may fail, and the step must then remain.
             part.restore(value)
         target.append(reverse)
-        return source.pop()
+        source.pop()
 
     def drop(self, *parts: Undoable) -> None:
         """Forget every step that changed one of these parts."""
-        self.close()
-        for actions in (self.done, self.undone):
-            for action in [action for action in actions if action.before.keys() & set(parts)]:
-                actions.remove(action)
+        for steps in (self.done, self.undone):
+            for step in [step for step in steps if step.before.keys() & set(parts)]:
+                steps.remove(step)
+        if self._open and self._open.before.keys() & set(parts):
+            self._open = None

@@ -18,9 +18,9 @@ from augscope.launch.served import APP_FOLDER, BUNDLED, SERVED, SERVED_SPLITS, U
 from augscope.steps import RecipeEntry, Step
 from augscope.ui.session.edits import EDITS, Edits
 from augscope.ui.session.stored import Position, Stored
-from augscope.ui.session.visit import Local, visit
+from augscope.ui.session.visit import Local, first_set, visit
 
-_FIRST_PHOTO = "images/citrus.jpg"
+FIRST_PHOTO = "images/citrus.jpg"
 
 SAMPLES = ByteCache(2 << 30)
 """Decoded samples and what operators derive from them. Entries belong to their dataset, and go with it."""
@@ -96,8 +96,8 @@ class Filter(Settings):
     finding: str | None = None
 
 
-PART = Stored("part", SplitChoice(), undoable=False)
-FILTER = Stored("filter", Filter(), undoable=False)
+PART = Stored("part", SplitChoice(), undoable=False, of_data=("split",))
+FILTER = Stored("filter", Filter(), undoable=False, of_data=("label", "finding"))
 
 
 @cache
@@ -260,19 +260,24 @@ class Selection:
 def choose(set_name: str, sample_name: str | None = None) -> None:
     """Go to a sample, or with no name to a dataset's first."""
     state = visit()
-    if set_name != state.set_name:
-        PART.restore(SplitChoice())
-        FILTER.restore(Filter())
     state.set_name, state.sample_name = set_name, sample_name
+    state.has_chosen = True
     state.messages.clear()
     show_frame(frame=None)
+
+
+def start_on(photo: str) -> None:
+    """Go to one of the sample photos, unless the visitor or their link has chosen a sample, or they drew on one."""
+    state = visit()
+    if state.set_name == "photos" and not state.has_chosen and not EDITS.value.samples_of("photos"):
+        state.sample_name = photo
 
 
 def leave_if_gone() -> None:
     """Go to another sample if the one in view was uploaded, and is no longer there."""
     state, dataset = visit(), visit().uploads.dataset
     if state.set_name == UPLOADS and not (dataset and state.sample_name in dataset.positions):
-        choose(UPLOADS if dataset else next(iter(SERVED), "photos"))
+        choose(UPLOADS if dataset else first_set())
 
 
 def show_frame(frame: int | None) -> None:
@@ -280,11 +285,9 @@ def show_frame(frame: int | None) -> None:
     VIEW_POSITION.restore(VIEW_POSITION.value.but(frame=frame))
 
 
-def chosen(first_photo: str = _FIRST_PHOTO) -> Selection:
+def chosen(first_photo: str = FIRST_PHOTO) -> Selection:
     """Return the visitor's sample. If their link names one that is not here, say so and take the default."""
     state = visit()
-    if state.set_name is None:
-        state.set_name = next(iter(SERVED), "photos")
     if state.set_name not in set_captions():
         if state.set_name == UPLOADS:
             AWAITED.set(state.sample_name)
@@ -293,7 +296,7 @@ def chosen(first_photo: str = _FIRST_PHOTO) -> Selection:
             )
         else:
             state.notices.append(f"This server has no dataset named {state.set_name}, so another is shown.")
-        state.set_name, state.sample_name = next(iter(SERVED), "photos"), None
+        state.set_name, state.sample_name = first_set(), None
     files, wanted = open_set(state.set_name), PART.value.split or SERVED_SPLITS.get(state.set_name)
     split = next((each for each in files.members if each == wanted), None)
     if state.sample_name not in files.positions:

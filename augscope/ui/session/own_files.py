@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +20,11 @@ from augscope.formats.pairing.paths import base_of
 from augscope.formats.predictions import Predictions
 from augscope.formats.storage.files import Location
 from augscope.launch.served import SERVED_PREDICTIONS, UPLOADS
+from augscope.ui.runtime.server import rerun_sessions
 from augscope.ui.session import library
 from augscope.ui.session.edits import EDITS, Edits, Which, change_of, set_change
+from augscope.ui.session.screen import clear_screen
+from augscope.ui.session.stored import forget_kept_settings
 from augscope.ui.session.upload import Upload, UploadRole
 from augscope.ui.session.uploaded_predictions import is_named_as_prediction, would_replace_masks
 from augscope.ui.session.uploads import Files
@@ -32,11 +36,57 @@ ASKED: Local[list[str]] = Local(list)
 _MOST_TRIED = 20
 
 
+class _SeenFiles(NamedTuple):
+    listed: tuple[Upload, ...]
+    dataset: FileDataset | None
+
+
+_SEEN: Local[_SeenFiles | None] = Local(lambda: None)
+"""The browser's files as this tab last saw them."""
+
+
 def predictions_of(set_name: str) -> Predictions | None:
     """Return the visitor's own predictions for a dataset, or else those from the command line."""
     return visit().uploads.predictions.get(library.open_set(set_name)) or SERVED_PREDICTIONS.get(set_name)
 
 
+@contextmanager
+def changing() -> Iterator[None]:
+    """Change the browser's files as they now stand, and then have its other tabs follow."""
+    state = visit()
+    locker = state.locker
+    with state.lock, locker.lock:
+        catch_up()
+        before = locker.uploads.value, locker.field.value, locker.clearings
+        try:
+            yield
+        finally:
+            _SEEN.set(_SeenFiles(locker.uploads.value, locker.uploads.dataset))
+    if before != (locker.uploads.value, locker.field.value, locker.clearings):
+        rerun_sessions(lambda _, other: other is not state and other.browser == state.browser)
+
+
+def catch_up() -> None:
+    """Follow what has become of the browser's files since this tab last looked: put away, changed or cleared."""
+    state = visit()
+    locker, uploads = state.locker, state.uploads
+    with state.lock, locker.lock:
+        try:
+            uploads.reopen()
+            locker.field.reopen()
+        except (DataError, MemoryFull) as error:
+            state.errors.append(f"Your files are kept, but cannot be opened now. {error}")
+        seen = _SEEN.value
+        if state.clearings != locker.clearings:
+            _forget_everything()
+        elif seen and seen.listed != uploads.value:
+            state.history.drop(uploads)
+            _follow(seen.dataset, adding=set(seen.listed) <= set(uploads.value))
+            library.leave_if_gone()
+        _SEEN.set(_SeenFiles(uploads.value, uploads.dataset))
+
+
+@changing()
 def add(files: Files, role: UploadRole = "auto") -> None:
     """Add files, and go to the first sample that they give or speak of."""
     state = visit()
@@ -57,18 +107,21 @@ def add(files: Files, role: UploadRole = "auto") -> None:
     state.errors += refused
 
 
+@changing()
 def read_as(chosen: Collection[Upload], role: UploadRole) -> None:
     """Say what some files, zips or folders are."""
     paths = {upload.path for upload in chosen}
     _change_to([_in_role(each, role) if each.path in paths else each for each in visit().uploads.value], paths)
 
 
+@changing()
 def pair(upload: Upload, image: Location) -> None:
     """Say which image a mask, a label file or a prediction is about."""
     listed = visit().uploads.value
     _change_to([replace(each, image=image) if each.path == upload.path else each for each in listed], {upload.path})
 
 
+@changing()
 def settle(tables: Collection[str], reading: Reading | None) -> None:
     """Say how the tables of those names are read, or with None that they are left out."""
     listed, touched = [], set()
@@ -80,19 +133,42 @@ def settle(tables: Collection[str], reading: Reading | None) -> None:
     _change_to(listed, touched)
 
 
+@changing()
 def remove(*gone: Upload) -> None:
     """Take some off the list."""
     paths = {upload.path for upload in gone}
     _change_to([each for each in visit().uploads.value if each.path not in paths], set())
 
 
+@changing()
+def add_field(files: Files) -> None:
+    """Add images from where the visitor's model must work. They are no part of their dataset."""
+    field = visit().locker.field
+    arrivals, refused = field.store(files)
+    visit().errors += refused
+    field.restore((*field.value, *(each for each in arrivals if not field.drop_if_repeated(each))))
+
+
+@changing()
+def clear_field() -> None:
+    """Delete those images."""
+    visit().locker.field.delete()
+
+
+@changing()
 def clear() -> None:
-    """Delete the visitor's files, and all that they have drawn, hidden or started on them."""
+    """Delete the browser's files and its recipe, and all that has been drawn, hidden or started on the files."""
+    visit().locker.clear()
+    _forget_everything()
+
+
+def _forget_everything() -> None:
     state = visit()
-    state.uploads.delete()
+    state.clearings = state.locker.clearings
     ASKED.reset()
     _forget_samples()
     state.history.drop(state.uploads, EDITS)
+    forget_kept_settings()
     state.messages.clear()
     library.leave_if_gone()
 
@@ -152,16 +228,13 @@ def _change_to(listed: Sequence[Upload], touched: set[Path], *, adding: bool = F
     except (DataError, MemoryFull) as error:
         state.errors.append(f"Your files are as they were. {error}")
         return
+    _follow(before, adding=adding)
     after = uploads.dataset
-    if before is not None and after is None:
-        _forget_samples()
-    elif before is not None and after is not None and after is not before:
-        _carry_edits_over(before, after, adding=adding)
-        if 0 < len(before.detection_sources) < len(after.detection_sources):
-            state.notices.append(
-                f"The detections of {len(after.detection_sources):,} models now count together: "
-                f"{some(list(after.detection_sources))}. Remove any that should not, under Your files."
-            )
+    if before is not None and after is not None and 0 < len(before.detection_sources) < len(after.detection_sources):
+        state.notices.append(
+            f"The detections of {len(after.detection_sources):,} models now count together: "
+            f"{some(list(after.detection_sources))}. Remove any that should not, under Your files."
+        )
     state.messages.clear()
     _open([at for each, account in uploads.accounts if each.path in touched for at in account.samples[:_MOST_TRIED]])
     ASKED.set([name for name in _open_tables() if name not in waiting or name in ASKED.value])
@@ -173,6 +246,19 @@ def _change_to(listed: Sequence[Upload], touched: set[Path], *, adding: bool = F
                 state.errors.append(finding.message)
             elif finding.kind == UNUSED_FILE.key:
                 state.notices.append(finding.message)
+
+
+def _follow(before: FileDataset | None, *, adding: bool) -> None:
+    """Keep of what the visitor has done on their earlier dataset what still holds for the present one."""
+    state = visit()
+    after = state.uploads.dataset
+    if before is None or after is before:
+        return
+    if after is None:
+        _forget_samples()
+    else:
+        _carry_edits_over(before, after, adding=adding)
+        state.forget_locals_of(UPLOADS)
 
 
 def _gist(finding: Finding) -> tuple[str, str]:
@@ -208,7 +294,9 @@ def _open(indices: Sequence[int]) -> None:
 def _forget_samples() -> None:
     state, edits = visit(), EDITS.value.carried_over(UPLOADS, {})
     EDITS.set(edits.but(ignore_255={name: on for name, on in edits.ignore_255.items() if name != UPLOADS}))
-    state.forget_set(UPLOADS)
+    state.end_jobs()
+    state.forget_locals_of(UPLOADS)
+    clear_screen()
 
 
 def _carry_edits_over(before: FileDataset, after: FileDataset, *, adding: bool) -> None:

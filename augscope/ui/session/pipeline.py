@@ -19,7 +19,7 @@ class _StoredTuning(Stored[Tuning]):
         return ", ".join(before.differences(after))
 
 
-TUNING = _StoredTuning("pipeline", Tuning())
+TUNING = _StoredTuning("pipeline", Tuning(), kept_for="Recipe")
 
 
 def pipeline() -> Pipeline:

@@ -6,8 +6,6 @@ import json
 import re
 from typing import Any
 
-import streamlit as st
-
 from augscope.core import limits
 from augscope.core.errors import RecipeError
 from augscope.core.findings import counted
@@ -48,13 +46,13 @@ class _StoredRecipe(Stored[Recipe]):
         keys = state.unread.pop(_KEYS_PART, None)
         recipe = super()._from_link(state)
         try:
-            return recipe if keys is None else recipe.but(settings_file=_settings_file(keys))
+            return recipe if keys is None else recipe.but(settings_file=linked_settings_file(keys))
         except (ValueError, TypeError, RecursionError) as error:
             state.notices.append(f"Part of this link is malformed, so the recipe is shown as steps: {error}")
             return recipe
 
 
-def _settings_file(linked: str) -> str:
+def linked_settings_file(linked: str) -> str:
     """Return a file with a link's keys: the one that the command line has named, if there is one."""
     keys = UltralyticsKeys(**json.loads(linked))
     served = SERVED_RECIPE.recipe
@@ -72,6 +70,7 @@ RECIPE = _StoredRecipe(
             GridMask(tile=(32, 96), ratio=0.4, angle=(0, 6.28), p=0.7),
         )
     ),
+    kept_for="Recipe",
 )
 
 
@@ -93,7 +92,7 @@ def open_recipe(name: str, content: bytes) -> None:
     if notes:
         state.notices.append(" ".join([opened, *notes]))
     where = "" if state.page == "Recipe" else " on the Recipe page"
-    st.toast(f"The recipe is open{where}", icon=":material/file_open:")
+    state.toasts.append(f"The recipe is open{where}.")
 
 
 def add_step(step: RecipeEntry, **settings: Any) -> None:
@@ -116,4 +115,4 @@ def add_step(step: RecipeEntry, **settings: Any) -> None:
     except RecipeError as error:
         visit().errors.append(f"The step was not added: {error}")
     else:
-        st.toast(f"{said} The recipe has {counted(len(steps), 'step')}.", icon=":material/playlist_add:")
+        visit().toasts.append(f"{said} The recipe has {counted(len(steps), 'step')}.")

@@ -7,17 +7,19 @@ Links are kept by users, so neither the names nor the initial values may change.
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from augscope.core.errors import RecipeError
 from augscope.core.parameters import Number, parameters
 from augscope.core.settings import Settings
-from augscope.ui.session.visit import Visit, visit
+from augscope.ui.session.visit import Visit, visit, within_a_link
 
 S = TypeVar("S", bound=Settings)
+
+_KEPT_NAMES: set[str] = set()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +49,8 @@ class Section:
         The parameters to show, in order; by default, all.
     tweaks : mapping
         For a field, attributes of its kind to replace, such as ``{"tile": {"usual": (4, 2000)}}``.
+    locked : collection of str
+        The fields that are shown, and cannot be changed.
     """
 
     name: str
@@ -54,28 +58,66 @@ class Section:
     save: Callable[..., None]
     fields: Sequence[str] | None = None
     tweaks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    locked: Collection[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Stored(Generic[S]):
     """Settings that each visitor has their own value of, under a name that is part of links.
 
-    A change can be undone, unless the settings only say where the visitor is looking, and `undoable` is off. Those that
-    are not `lasting` go back to their initial value when the visitor opens another page.
+    Attributes
+    ----------
+    undoable : bool
+        Is off for settings that only say where the visitor is looking.
+    lasting : bool
+        If off, they go back to their initial value when the visitor opens another page.
+    of_data : tuple of str
+        The fields that name something in the dataset, such as a class. They go back to their initial value when other
+        data is in view.
+    kept_for : str or None
+        The title of the page that shows them, for settings that the browser's locker keeps for its other tabs.
     """
 
     name: str
     initial: S
     undoable: bool = True
     lasting: bool = True
+    of_data: tuple[str, ...] = ()
+    kept_for: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.kept_for:
+            _KEPT_NAMES.add(self.name)
 
     @property
     def value(self) -> S:
         """The present visitor's value."""
         state = visit()
         if self.name not in state.settings:
-            state.settings[self.name] = self, self._from_link(state)
+            state.settings[self.name] = self, self._from_locker(state) or self._from_link(state)
+            if self.of_data:
+                state.subjects[self.name, *self.of_data] = state.linked_data or state.data
+        if self.of_data and state.subjects[self.name, *self.of_data] != state.data:
+            state.subjects[self.name, *self.of_data] = state.data
+            usual = {name: getattr(self.initial, name) for name in self.of_data}
+            state.settings[self.name] = self, state.settings[self.name][1].but(**usual)
         return state.settings[self.name][1]
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether any of the visitor's values was chosen for particular data."""
+        return any(key[0] == self.name for key in visit().subjects)
+
+    def tie(self, subject: Hashable, **usual: Any) -> None:
+        """Give some fields their `usual` values whenever `subject` is another than last time. A link's values stay."""
+        subjects, key = visit().subjects, (self.name, *usual)
+        if key not in subjects:
+            linked = [name for name in usual if getattr(self.value, name) != getattr(self.initial, name)]
+            usual = {name: value for name, value in usual.items() if name not in linked}
+        elif subjects[key] == subject:
+            return
+        subjects[key] = subject
+        self.restore(self.value.but(**usual))
 
     def set(self, value: S) -> None:
         """Replace the whole value."""
@@ -86,7 +128,10 @@ class Stored(Generic[S]):
     def restore(self, value: S) -> None:
         """Replace the whole value with one that the visitor did not choose, so that there is nothing to undo."""
         _ = self.value  # takes this setting's parts out of the link
-        visit().settings[self.name] = self, value
+        state = visit()
+        state.settings[self.name] = self, value
+        if self.kept_for:
+            state.locker.kept[self.name] = value
 
     def update(self, **changes: Any) -> None:
         """Change some fields, or raise a RecipeError and change none."""
@@ -111,6 +156,19 @@ class Stored(Generic[S]):
             if now != before[name]
         }
 
+    def _from_locker(self, state: Visit) -> S | None:
+        """Return the browser's latest value, unless the link means another. It has what a link leaves out."""
+        kept = cast("S | None", state.locker.kept.get(self.name))
+        if kept is None:
+            return None
+        linked = {part: text for part, text in state.unread.items() if part.rpartition(".")[0] == self.name}
+        is_meant = linked or state.linked_page == self.kept_for
+        if is_meant and linked != within_a_link(self.link_parts(kept)):
+            return None
+        for part in linked:
+            del state.unread[part]
+        return kept
+
     def _from_link(self, state: Visit) -> S:
         value = self.initial
         for part in [part for part in state.unread if part.rpartition(".")[0] == self.name]:
@@ -119,6 +177,16 @@ class Stored(Generic[S]):
             except RecipeError as error:
                 state.notices.append(f"Part of this link is malformed, so the default is used for {self.name}: {error}")
         return value
+
+
+def forget_kept_settings() -> None:
+    """Start afresh with the settings that lockers keep. Undo brings them back."""
+    state = visit()
+    for name, (stored, _) in list(state.settings.items()):
+        if isinstance(stored, Stored) and stored.kept_for:
+            state.note(stored)
+            del state.settings[name]
+    state.unread = {part: text for part, text in state.unread.items() if part.rpartition(".")[0] not in _KEPT_NAMES}
 
 
 @cache

@@ -1,4 +1,4 @@
-"""A visitor's uploaded files, in a temporary folder that goes when the visitor does."""
+"""A visitor's uploaded files, in a temporary folder of their own."""
 
 from __future__ import annotations
 
@@ -26,10 +26,14 @@ class Uploads:
     """The list of a visitor's files, the dataset that they make, and the predictions among them.
 
     A file that is taken off the list stays on the disk, so that this can be undone, until the room is needed.
+    While the visitor is away it is `put_away`: only the list and the disk hold anything, until `reopen`.
     """
 
     def __init__(self) -> None:
         self.value: tuple[Upload, ...] = ()
+        self.inputs: tuple[Upload, ...] = ()
+        self.is_open = True
+        self.has_samples = False
         self.dataset: FileDataset | None = None
         self.predictions: dict[FileDataset, Predictions] = {}
         self.folder: tempfile.TemporaryDirectory[str] | None = None
@@ -41,12 +45,12 @@ class Uploads:
     @property
     def accounts(self) -> list[tuple[Upload, Account]]:
         """Each file, zip and folder, with how it was read."""
-        return [(upload, self._accounts[upload.path]) for upload in self.value]
+        return [(upload, self._accounts.get(upload.path) or Account()) for upload in self.value]
 
     def restore(self, value: tuple[Upload, ...]) -> None:
         """Make another list the visitor's, and read it. The dataset stays the same if only predictions differ."""
-        data = [upload for upload in value if upload.is_data]
-        if data == [upload for upload in self.value if upload.is_data]:
+        data = tuple(upload for upload in value if upload.is_data)
+        if data == self.inputs and self.is_open:
             dataset = self.dataset
             accounts = {upload.path: self._accounts[upload.path] for upload in data}
         elif data:
@@ -58,9 +62,27 @@ class Uploads:
             accounts = {}
         predictions, their_accounts = open_predictions([upload for upload in value if not upload.is_data], dataset)
         self.value = value
+        self.inputs = data
+        self.is_open = True
+        self.has_samples = bool(dataset)
         self.dataset = dataset
         self.predictions = predictions
         self._accounts = accounts | their_accounts
+
+    def put_away(self) -> None:
+        """Give up all that has been read from the files."""
+        if self.folder is None or not self.is_open:
+            return
+        self.is_open = False
+        self.dataset = None
+        self.predictions = {}
+        self._accounts = {}
+        Archive.close_all_in(Path(self.folder.name))
+
+    def reopen(self) -> None:
+        """Read the files again, if they have been put away."""
+        if not self.is_open:
+            self.restore(self.value)
 
     def describe(self, before: Sequence[Upload], after: Sequence[Upload]) -> str:
         """Say how two lists differ."""

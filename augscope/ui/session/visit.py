@@ -1,31 +1,38 @@
-"""What is kept for one visitor. It outlives page switches, and none of it is shared with another.
+"""What is kept for one tab of a browser. It outlives page switches, and no other visitor shares any of it.
 
 What every page needs is a field of `Visit`. A module keeps anything else in a `Stored` setting, which links hold, or
-in a `Local` value, which they do not.
+in a `Local` value, which they do not. What outlives the tab is in the browser's `Locker`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import secrets
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 from urllib.parse import urlencode
 from weakref import WeakSet
 
 import streamlit as st
 
+from augscope.launch.served import SERVED, UPLOADS
 from augscope.ui.runtime.channel import Answer, Line
-from augscope.ui.session.history import History, Undoable
+from augscope.ui.runtime.server import session_visit
+from augscope.ui.runtime.socket_gate import browser_secret
+from augscope.ui.session.history import History, Undoable, Whereabouts
 from augscope.ui.session.job import Job
+from augscope.ui.session.locker import Locker, locker_of
+from augscope.ui.session.upload import Upload
 from augscope.ui.session.uploads import Uploads
 
-if TYPE_CHECKING:
-    from augscope.drawing.scene import Scene
-    from augscope.ui.session.compute import ComputedDraw
-
 T = TypeVar("T")
+
+PageEvent = Mapping[str, Any]
+"""Something done in the browser. It has a rising ``number``, the name of the receiver that it is ``to``, and perhaps
+the ``gesture`` that it is a part of."""
 
 _LONGEST_LINK = 30_000
 """Characters; servers refuse much longer request lines."""
@@ -33,91 +40,155 @@ _LONGEST_LINK = 30_000
 _acting: ContextVar[Visit | None] = ContextVar("acting", default=None)
 
 
-class LinkedSetting(Protocol):
+class LinkedSetting(Undoable, Protocol):
     """What a visit needs to know of a `Stored` setting."""
 
     @property
     def lasting(self) -> bool:
         """Whether it outlives the page that it was set on."""
 
+    @property
+    def undoable(self) -> bool:
+        """Whether it is work of the visitor's, and not merely where they are looking."""
+
     def link_parts(self, value: Any) -> dict[str, str | None]:
         """Return what a link needs to restore a value."""
 
 
-class Shown(NamedTuple):
-    """The draw on the screen, and its image."""
+class DataInView(NamedTuple):
+    """Tells one dataset from another. The visitor's own is another one whenever its `files` are."""
 
-    work: ComputedDraw
-    scene: Scene
+    set_name: str
+    files: tuple[Upload, ...]
 
 
 @dataclass(eq=False)
 class Visit:
-    """One visitor's state.
+    """One tab's state.
 
     Attributes
     ----------
+    browser : str
+        The secret of the browser that the tab is in.
     unread : dict
         The parts of the link that no page has asked for yet. They stay in the link.
-    notices, errors : list of str
-        For the top of the next page that is drawn.
+    linked_data, linked_page
+        The dataset that the link was for, and the page; None if the address had no link.
+    wanted_page : str or None
+        The title of a page to go to.
+    subjects : dict
+        What some fields of a setting were chosen for, by the setting's name and theirs.
+    notices, errors, toasts : list of str
+        For the next page that is drawn.
     messages : dict
         Those that are at the top of the page now, each with whether it is an error.
     refusal : str
         Why the server turned an upload away. It stays on the page until it is dismissed.
-    shown : Shown or None
-        For the tabs and the downloads, which run at other times than the image.
-    lifts : int
-        How often the page has been asked to scroll up to its image.
+    scrolls, scrolls_to
+        How often the page has been asked to scroll, and last to the container of which key; with None, to its top.
+    received : int
+        The number of the last event that has been acted on.
+    lock : RLock
+        Is held while an event is acted on, files are read or the image is worked out.
     """
 
     present: ClassVar[WeakSet[Visit]] = WeakSet()
 
-    unread: dict[str, str]
-    set_name: str | None = None
+    browser: str = field(default_factory=secrets.token_urlsafe)
+    unread: dict[str, str] = field(default_factory=dict)
+    linked_data: DataInView | None = None
+    linked_page: str | None = None
+    set_name: str = ""
     sample_name: str | None = None
+    has_chosen: bool = False
     page: str | None = None
+    wanted_page: str | None = None
     settings: dict[str, tuple[LinkedSetting, Any]] = field(default_factory=dict)
-    locals: dict[tuple[Local[Any], str | None], Any] = field(default_factory=dict)
+    subjects: dict[tuple[str, ...], Hashable] = field(default_factory=dict)
+    locals: dict[tuple[Local[Any], DataInView | None], Any] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    toasts: list[str] = field(default_factory=list)
     messages: dict[str, bool] = field(default_factory=dict)
     refusal: str = ""
-    shown: Shown | None = None
-    lifts: int = 0
+    shown: Any = None
+    scrolls: int = 0
+    scrolls_to: str | None = None
+    clearings: int = 0
     is_gone: bool = False
     jobs: dict[str, Job[Any]] = field(default_factory=dict)
-    uploads: Uploads = field(default_factory=Uploads)
     history: History = field(default_factory=History)
     line: Line = field(default_factory=Line)
+    receivers: dict[str, Callable[[PageEvent], None]] = field(default_factory=dict)
+    received: int = 0
+    lock: threading.RLock = field(default_factory=threading.RLock)
 
     def __post_init__(self) -> None:
         self.present.add(self)
+        self.set_name = self.set_name or (UPLOADS if self.uploads.has_samples else first_set())
+        self.clearings = self.locker.clearings
+
+    @property
+    def locker(self) -> Locker:
+        """What is kept for the tab's browser."""
+        return locker_of(self.browser)
+
+    @property
+    def uploads(self) -> Uploads:
+        """The visitor's own files."""
+        return self.locker.uploads
+
+    @property
+    def data(self) -> DataInView:
+        """Stays equal for as long as the same data is in view."""
+        return DataInView(self.set_name, self.uploads.inputs if self.set_name == UPLOADS else ())
+
+    @property
+    def whereabouts(self) -> Whereabouts:
+        """Where the visitor is."""
+        return Whereabouts(self.page, self.set_name, self.sample_name)
 
     def forget(self) -> None:
-        """Stop the visitor's background work, delete their files, and let go of all that is large."""
+        """Stop the tab's background work, and let go of all that is large. Its settings stay, in case it comes back."""
         self.is_gone = True
-        for job in self.jobs.values():
-            job.cancel()
-        self.uploads.delete()
-        self.jobs = {}
+        self.end_jobs()
         self.locals = {}
-        self.history = History()
-        self.line = Line()
+        self.receivers = {}
+        self.line.answers.clear()
         self.shown = None
 
-    def forget_set(self, name: str) -> None:
-        """Let go of what was kept for one dataset, and of all background work, which may be about it."""
-        for job in self.jobs.values():
+    def forget_locals_of(self, name: str) -> None:
+        """Let go of what was kept for one dataset."""
+        self.locals = {key: value for key, value in self.locals.items() if not (key[1] and key[1].set_name == name)}
+
+    def end_jobs(self) -> None:
+        """Cancel all background work, and drop its results."""
+        for job in list(self.jobs.values()):
             job.cancel()
-        self.jobs, self.shown = {}, None
-        self.locals = {key: value for key, value in self.locals.items() if key[1] != name}
+        self.jobs = {}
+
+    def read_link(self, link: Mapping[str, str]) -> None:
+        """Go to the view that a link's parts describe. Each setting takes its own when a page first asks for it."""
+        if "set" in link or "sample" in link:
+            self.set_name = link.get("set") or first_set()
+            self.sample_name = link.get("sample")
+            self.has_chosen = "sample" in link
+        self.unread |= {name: text for name, text in link.items() if "." in name}
+        self.linked_data = self.data if link else None
 
     def enter(self, page: str) -> None:
         """Note which page is running. On another than the last, the settings that were about that one go."""
+        if self.page is None and self.linked_data:
+            self.linked_page = page
         if self.page not in (None, page):
             self.settings = {name: kept for name, kept in self.settings.items() if kept[0].lasting}
-        self.page, self.is_gone = page, False
+        self.page = page
+        self.is_gone = False
+
+    def scroll_to(self, key: str | None) -> None:
+        """Have the next page that is drawn scroll to the container of that key, or with None to its top."""
+        self.scrolls += 1
+        self.scrolls_to = key
 
     def pause(self) -> None:
         """Hold the visitor's background work until a page asks for it again."""
@@ -126,7 +197,11 @@ class Visit:
 
     def note(self, part: Undoable) -> None:
         """Let the coming change of a part of the visitor's state be undone."""
-        self.history.note(part, (self.set_name, self.sample_name))
+        self.history.note(part, self.whereabouts)
+
+    def end_step(self, gesture: str | None = None) -> None:
+        """Make all that has changed since the last call one step to undo."""
+        self.history.close(self.whereabouts, gesture)
 
     def offer(self, name: str, answer: Answer) -> dict[str, str]:
         """Let the visitor's browser call `answer`, which must not call Streamlit. Return the address to post to."""
@@ -137,15 +212,46 @@ class Visit:
 
         return self.line.offer(name, as_visitor)
 
+    def receive(self, events: Iterable[PageEvent]) -> None:
+        """Act on each event once, and in order.
+
+        The browser sends all that it has no answer to yet, by the channel and with a rerun, and either may come first.
+        """
+        with self.lock:
+            for event in events:
+                if event["number"] <= self.received:
+                    continue
+                self.end_step()
+                try:
+                    if receiver := self.receivers.get(event["to"]):
+                        receiver(event)
+                finally:
+                    self.received = event["number"]
+                    self.end_step(event.get("gesture"))
+
     def query(self) -> str:
         """Return the query string that restores this view."""
         parts = {"set": self.set_name, "sample": self.sample_name}
-        for stored, value in self.settings.values():
-            parts |= stored.link_parts(value)
-        parts = {name: text for name, text in (parts | self.unread).items() if text is not None}
-        while len(query := urlencode(parts, safe="/,[]:", errors="replace")) > _LONGEST_LINK:
-            del parts[max(parts, key=lambda name: len(name) + len(parts[name] or ""))]
-        return query
+        for stored, _ in list(self.settings.values()):
+            parts |= stored.link_parts(stored.value)
+        return _encoded(within_a_link(parts | self.unread))
+
+
+def first_set() -> str:
+    """Return the name of the dataset that a visitor without files of their own starts on."""
+    return next(iter(SERVED), "photos")
+
+
+def within_a_link(parts: Mapping[str, str | None]) -> dict[str, str]:
+    """Return those of a link's parts that it has room for."""
+    fitting = {name: text for name, text in parts.items() if text is not None}
+    while len(_encoded(fitting)) > _LONGEST_LINK:
+        del fitting[max(fitting, key=lambda name: len(name) + len(fitting[name]))]
+    return fitting
+
+
+def _encoded(parts: Mapping[str, str]) -> str:
+    return urlencode(parts, safe="/,[]:", errors="replace")
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,19 +280,19 @@ class Local(Generic[T]):
         """Go back to the first value."""
         visit().locals.pop(self._key(), None)
 
-    def _key(self) -> tuple[Local[T], str | None]:
-        return self, visit().set_name if self.per_set else None
+    def _key(self) -> tuple[Local[T], DataInView | None]:
+        return self, visit().data if self.per_set else None
 
 
 def visit() -> Visit:
     """Return the present visitor's state. The first call reads the link that they came by."""
-    if acting := _acting.get():
-        return acting
-    if "visit" not in st.session_state:
-        link = st.query_params.to_dict()
-        named = {"set_name": link.pop("set", None), "sample_name": link.pop("sample", None)}
-        st.session_state["visit"] = Visit({name: text for name, text in link.items() if "." in name}, **named)  # type: ignore[arg-type]
-    return st.session_state["visit"]
+    return _acting.get() or session_visit(_arrival)
+
+
+def _arrival() -> Visit:
+    state = Visit(browser_secret())
+    state.read_link(st.query_params.to_dict())
+    return state
 
 
 @contextmanager

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import streamlit as st
-
 from augscope.drawing.objects import keypoint_legend
 from augscope.drawing.scene import Scene
-from augscope.ui.runtime.components import component, next_version, nothing
+from augscope.ui.runtime.components import component, next_version
 from augscope.ui.session.visit import visit
 from augscope.ui.viewer.payload import Screen, panes_payload, reading
 from augscope.ui.viewer.zoom import Zooms, keep_zooms, zooms_of
@@ -65,6 +63,7 @@ class Viewer:
         """Return all that the viewer's script draws. From now on, its zooming and pointing are about this scene."""
         return {
             "address": visit().offer(self.key, self._answer),
+            "name": self.key,
             "subject": self.subject,
             "version": self.version,
             "headlines": [asdict(headline) for headline in self.scene.headlines],
@@ -79,17 +78,9 @@ class Viewer:
             **self._zoomed(zooms_of(self.key, self.subject), screen),
         }
 
-    def show(
-        self, on_click: Callable[[Click], None] | None = None, on_drag: Callable[[Drag], None] | None = None
-    ) -> None:
-        """Put the viewer on the page. After a gesture has been handed on, the whole page runs again."""
-        events = _mount(key=self.key, data=self.data(Screen()), on_click_change=nothing, on_drag_change=nothing)
-        if on_click and events.click and events.click["pane"] < len(self.scene.panes):
-            on_click(Click(**events.click))
-            st.rerun()
-        if on_drag and events.drag and events.drag["pane"] < len(self.scene.panes):
-            on_drag(Drag(events.drag["pane"], tuple(events.drag["xyxy"])))
-            st.rerun()
+    def show(self) -> None:
+        """Put the viewer on the page. A click or a drag on it is an event for the receiver that has its key."""
+        _mount(key=self.key, data=self.data(Screen()))
 
     def _zoomed(self, zooms: Zooms, screen: Screen) -> dict[str, Any]:
         return {"zooms": zooms, "panes": panes_payload(self.scene.panes, zooms, screen)}

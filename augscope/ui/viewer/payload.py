@@ -80,6 +80,7 @@ def _pane(pane: Pane, side: int, window: Window | None) -> dict[str, Any]:
         "size": pane.bounds[2:],
         "frame": [float(edge) for edge in pane.frame or pane.bounds],
         "stretch": pane.stretch,
+        "axes": pane.axes,
         "link": pane.link,
         "minor": pane.minor,
         "strip": pane.in_strip,

@@ -1,21 +1,32 @@
 // A panel of controls. One edit is on its way at a time; later ones wait, merged, until the server has answered it.
 
-const PATIENCE = 4000; // milliseconds after which an unanswered edit no longer holds back the next
+const PATIENCE = 4000; // milliseconds after which an unanswered edit is sent again
 
 class Panel {
   constructor(root) {
-    Object.assign(this, {rows: new Map(), waiting: {}, sent: null});
+    Object.assign(this, {rows: new Map(), waiting: null, unanswered: [], sent: null, gesture: null});
     this.main = el("div", {className: "as-fields"});
     this.rest = el("div", {className: "as-fields"});
     this.more = el("details", {}, el("summary", {}, "More settings"), this.rest);
     this.error = el("div", {className: "as-error", role: "alert"});
     root.append(this.main, this.more, this.error);
+    // All that a slider does while it is held, or has the keyboard, is one step to undo.
+    const grip = () => { this.grip = Math.random().toString(36).slice(2); };
+    for (const type of ["pointerdown", "focusin"]) root.addEventListener(type, grip, {capture: true});
+    for (const type of ["input", "change", "click", "keydown"]) {
+      root.addEventListener(type, ({target, key}) => {
+        this.gesture = target.type === "range" || key?.startsWith("Arrow") ? this.grip : null;
+      }, {capture: true});
+    }
   }
 
-  update(data, send) {
-    this.send = send;
+  update(data, rerun) {
+    this.rerun = rerun;
     if (!(data.version < this.data?.version)) this.data = data;
-    if (this.sent?.id === data.done) this.sent = null;
+    const {received, name} = this.data;
+    outbox.answered(received);
+    this.unanswered = this.unanswered.filter(({number, to}) => number > received && to === name);
+    if (!this.unanswered.includes(this.sent)) this.sent = null;
     this.error.textContent = this.data.error;
     this.show();
     this.flush();
@@ -27,7 +38,7 @@ class Panel {
       // A control is rebuilt only if more than its value and span changed, so one that is being dragged lives on.
       const {value, span, ...shape} = field, id = JSON.stringify(shape);
       const row = this.rows.get(id) ?? BUILDERS[field.kind](field, value => this.edit(field, value), this);
-      const ahead = [this.waiting, this.sent?.changes].map(changes => changes?.[field.section]?.[field.name]);
+      const ahead = [this.waiting, ...this.unanswered.toReversed()].map(edit => edit?.changes[field.section]?.[field.name]);
       const now = {...field, value: [...ahead, value].find(candidate => candidate !== undefined)};
       // In a drag the other controls are left alone, or each frame would lay them all out again.
       const state = JSON.stringify([now.value, span]);
@@ -36,6 +47,7 @@ class Panel {
         row[1](now);
       }
       if (!this.rows.has(id)) Object.assign(row[0].dataset, {field: field.name, main: field.main});
+      row[0].inert = field.locked;
       rows.set(id, row);
     }
     for (const [id, [element]] of this.rows) if (!rows.has(id)) element.remove();
@@ -48,37 +60,47 @@ class Panel {
   }
 
   edit({section, name}, value) {
-    (this.waiting[section] ??= {})[name] = value;
+    if (this.waiting?.gesture !== this.gesture) this.seal();
+    this.waiting ??= {to: this.data.name, changes: {}, gesture: this.gesture};
+    (this.waiting.changes[section] ??= {})[name] = value;
     for (const row of this.rows.values()) if (row[0].dataset.field === name) row.state = null;
+    if (this.data.address) window.dispatchEvent(new CustomEvent("augscope:edited", {detail: outbox.last + 1}));
     this.flush();
     this.show();
-    if (this.data.address) window.dispatchEvent(new Event("augscope:edited"));
+  }
+
+  // Gives the waiting edit its place among the page's events. Nothing is merged into it after that.
+  seal() {
+    if (this.waiting) this.unanswered.push(outbox.add(this.waiting));
+    this.waiting = null;
   }
 
   async flush() {
-    if (this.sent || !Object.keys(this.waiting).length) return;
-    const sent = this.sent = {id: Math.random().toString(36).slice(2), changes: this.waiting};
-    this.waiting = {};
+    if (this.sent) return;
+    this.seal();
+    const sent = this.sent = this.unanswered.at(-1);
+    if (!sent) return;
     const viewer = document.querySelector(".st-key-viewer .as-viewer")?.viewer, held = viewer?.images();
     const screen = viewer && {sides: viewer.sides(), has: [...held.keys()]};
-    const answer = this.data.address && await post(this.data.address, {changes: sent.changes, screen});
+    const answer = this.data.address && await post(this.data.address, {events: outbox.events, screen});
+    if (!this.main.isConnected) return;
     if (answer?.viewer) {
       for (const image of answer.viewer.panes.flatMap(pane => pane.images)) image.source ??= held.get(image.id);
       // A new address costs the browser about as much as a picture, so in a drag only the last edit writes one.
-      if (!Object.keys(this.waiting).length) writeLink(answer.link);
+      if (!this.waiting) writeLink(answer.link);
       viewer?.update(answer.viewer); // Not awaited, so the server works on the next edit while this one is drawn.
-      return this.update({...this.data, ...answer.panel, done: sent.id}, this.send);
+      return this.update({...this.data, ...answer.panel}, this.rerun);
     }
-    this.send("edit", sent);
+    outbox.carry(this.rerun);
     setTimeout(() => {
-      if (this.sent !== sent) return;
+      if (this.sent !== sent || !this.main.isConnected) return;
       this.sent = null;
       this.flush();
     }, PATIENCE);
   }
 }
 
-export default function ({parentElement, data, setStateValue}) {
+export default function ({parentElement, data, setTriggerValue}) {
   const root = parentElement.querySelector(".as-controls");
-  (root.panel ??= new Panel(root)).update(data, setStateValue);
+  (root.panel ??= new Panel(root)).update(data, setTriggerValue);
 }

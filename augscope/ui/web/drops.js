@@ -1,6 +1,9 @@
 // Hands files and folders that are dropped anywhere on the page to its uploader.
 
-const UPLOADER = ":is(.st-key-quick-upload, .st-key-home-upload) input[type=file]";
+// A page that is about other files than the visitor's dataset marks their uploader as the target.
+const UPLOADERS = [".st-key-drop-target", ".st-key-quick-upload", ".st-key-home-upload"];
+const uploader = () => UPLOADERS.map(key => document.querySelector(`${key} input[type=file]`)).find(Boolean);
+const LONGEST_UPLOAD = 120000; // milliseconds
 
 // Each file of a folder is named by its path, as the folder uploader names them.
 async function filesUnder(entry) {
@@ -15,8 +18,20 @@ async function filesUnder(entry) {
   return files;
 }
 
+// An uploader is replaced once the server has taken its files, and any that it was given meanwhile would be lost.
+async function handOver(files) {
+  const input = uploader(), start = performance.now();
+  if (!input || !files.length) return;
+  input.files = files;
+  input.dispatchEvent(new Event("change", {bubbles: true}));
+  const hasFailed = () => input.closest("[data-testid=stFileUploader]").querySelector("[aria-invalid=true]");
+  do await new Promise(resolve => setTimeout(resolve, 50));
+  while ((!uploader() || (input.isConnected && !hasFailed())) && performance.now() - start < LONGEST_UPLOAD);
+}
+
 function listenForDrops() {
-  const isOurs = event => event.dataTransfer?.types.includes("Files") && document.querySelector(UPLOADER)
+  let handing = Promise.resolve();
+  const isOurs = event => event.dataTransfer?.types.includes("Files") && uploader()
     && !event.target.closest?.("[data-testid=stFileUploaderDropzone]");
   const invite = on => document.body.classList.toggle("as-dropping", Boolean(on));
   document.addEventListener("dragover", event => {
@@ -37,8 +52,6 @@ function listenForDrops() {
     });
     const all = new DataTransfer();
     for (const file of (await Promise.all(found)).flat()) all.items.add(file);
-    const input = document.querySelector(UPLOADER);
-    input.files = all.files;
-    input.dispatchEvent(new Event("change", {bubbles: true}));
+    handing = handing.then(() => handOver(all.files));
   }, {capture: true});
 }

@@ -64,11 +64,11 @@ function listen(viewer) {
     if (!done.moved && !done.again && viewer.data.click !== null && event.button === 0) {
       const click = {pane, x: from[0], y: from[1], reach: viewer.reachAt(pane)};
       // A double click leaves a zoom, so while there is one, a click waits to see whether it is half of that.
-      last.timer = setTimeout(() => viewer.trigger("click", click), Object.keys(viewer.zooms).length ? DOUBLE_CLICK : 0);
+      last.timer = setTimeout(() => viewer.report(click), Object.keys(viewer.zooms).length ? DOUBLE_CLICK : 0);
     } else if (done.moved && done.draws && end.every((value, axis) => Math.abs(value - done.at[axis]) >= THINNEST)) {
       const edge = (pick, axis) => clamp(Math.round(pick(from[axis], to[axis])), 0, size[axis]);
       const xyxy = [edge(Math.min, 0), edge(Math.min, 1), edge(Math.max, 0), edge(Math.max, 1)];
-      if (xyxy[0] < xyxy[2] && xyxy[1] < xyxy[3]) viewer.trigger("drag", {pane, xyxy});
+      if (xyxy[0] < xyxy[2] && xyxy[1] < xyxy[3]) viewer.report({pane, xyxy});
     }
   };
 

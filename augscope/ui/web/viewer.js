@@ -161,6 +161,8 @@ class Viewer {
     }, 80);
   }
 
+  report(gesture) { outbox.sendAll({to: this.data.name, subject: this.data.subject, ...gesture}); }
+
   choose(tool) {
     this.tool = tool;
     const draws = this.data.drag !== null;
@@ -187,12 +189,13 @@ class Viewer {
     const {pointer, data: {click, drag}} = this;
     const dragging = drag !== null && `${this.tool === "draw" ? "Drag" : "Shift-drag"} ${drag}`;
     const hints = ["Scroll to zoom", dragging, click !== null && `Click ${click}`];
-    const parts = pointer ? [`x ${pointer.x}, y ${pointer.y}`, pointer.text] : hints;
+    const [across, down] = this.data.panes[pointer?.pane]?.axes ?? [];
+    const parts = across ? [`${across} ${pointer.x}, ${down} ${pointer.y}`, pointer.text] : hints;
     fill(this.reading, [parts.filter(Boolean).join(" · ")], text => text);
   }
 }
 
-export default function ({parentElement, data, setTriggerValue}) {
+export default function ({parentElement, data}) {
   const root = parentElement.querySelector(".as-viewer");
-  Object.assign(root.viewer ??= new Viewer(root), {trigger: setTriggerValue}).update(data);
+  (root.viewer ??= new Viewer(root)).update(data);
 }

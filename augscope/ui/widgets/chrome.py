@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from typing import Any
 
 import streamlit as st
 
-from augscope.ui.runtime.components import WEB
-from augscope.ui.runtime.server import watch_departure
+from augscope.ui.runtime.components import WEB, component, next_version, nothing
+from augscope.ui.runtime.server import forget_removed_widgets, watch_departure
+from augscope.ui.session import own_files
 from augscope.ui.session.compute import DEVICE, gpu_status
+from augscope.ui.session.undoing import take_step
 from augscope.ui.session.visit import visit
 from augscope.ui.widgets.file_list import files_menu
 from augscope.ui.widgets.findings import in_controls
@@ -22,21 +25,44 @@ from augscope.ui.widgets.uploader import ANYTHING, data_input, receive_files
 _MOST_MESSAGES = 4
 _MARK = (WEB / "mark.svg").read_text(encoding="utf-8")
 
+_mount_page = component("page", "drops")
+
 
 @cache
 def _styles() -> str:
     return "<style>" + "".join(path.read_text(encoding="utf-8") for path in sorted(WEB.glob("*.css"))) + "</style>"
 
 
+def run_page(pages: Sequence[Any]) -> None:
+    """Show the navigation, and run the page that the address names, or the one that the visitor has been sent to."""
+    state, named = visit(), st.navigation(list(pages), position="top")
+    wanted = next((page for page in pages if page.title == state.wanted_page), pages[0])
+    if state.wanted_page is not None and wanted.title != named.title:
+        st.switch_page(wanted)
+    state.wanted_page = None
+    named.run()
+    forget_removed_widgets()
+
+
 def begin(title: str) -> None:
     """Set a page up. Every page calls this first."""
+    state = visit()
     st.set_page_config(f"{title} · augscope" if title else "augscope", page_icon=_MARK, layout="wide")
     st.logo(_MARK)
     st.html(_styles())
-    watch_departure(visit().pause, visit().forget)
-    visit().enter(title)
-    visit().pause()
+    watch_departure(state.pause, state.forget)
+    state.enter(title)
+    state.pause()
+    state.receivers["history"] = lambda event: take_step(back=event["back"])
+    data = {"address": state.offer("events", _received), "received": state.received, "run": next_version()}
+    _mount_page(key="page", data=data, on_posted_change=nothing)
+    own_files.catch_up()
     receive_files()
+
+
+def _received(message: Mapping[str, Any]) -> dict[str, Any]:
+    visit().receive(message["events"])
+    return {}
 
 
 def toolbar(title: str, actions: Callable[[], None] | None = None) -> None:
@@ -59,6 +85,9 @@ def toolbar(title: str, actions: Callable[[], None] | None = None) -> None:
 def messages() -> None:
     """Show any open question, and the notices and errors that have come up, until they are dismissed or replaced."""
     state = visit()
+    while state.toasts:
+        st.toast(plain(state.toasts[0]))
+        del state.toasts[0]
     ask_about_table()
     if state.errors or state.notices:
         state.messages = dict.fromkeys(state.errors, True) | dict.fromkeys(state.notices, False)

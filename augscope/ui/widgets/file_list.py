@@ -7,12 +7,14 @@ from typing import TypeVar
 
 import streamlit as st
 
+from augscope.core.findings import counted
 from augscope.formats import FileDataset
 from augscope.formats.kinds import AMBIGUOUS_IMAGE, LABELS_WITHOUT_IMAGE, MASK_WITHOUT_IMAGE
 from augscope.formats.pairing.tables import TableQuestion
 from augscope.formats.predictions import PREDICTIONS_UNPAIRED
 from augscope.ui.session import own_files
 from augscope.ui.session.accounts import Account
+from augscope.ui.session.locker import kept_minutes
 from augscope.ui.session.upload import Upload, UploadRole
 from augscope.ui.session.visit import visit
 from augscope.ui.widgets.findings import in_controls
@@ -48,15 +50,21 @@ def files_menu(label: str) -> None:
     )
     with menu, st.container(width=600):
         with st.container():
-            file_list("menu", rows=bool(menu.open))
+            if not visit().locker.is_empty:
+                _heading("menu")
+            if menu.open:
+                _rows("menu")
         more_inputs()
 
 
-def file_list(key: str, *, rows: bool = True) -> None:
-    """Show the list, those with a fault first. Without `rows`, show only its heading."""
-    uploads = visit().uploads
-    if not uploads.value:
-        return
+def file_list(key: str) -> None:
+    """Show the list, if there are any files. Those with a fault come first."""
+    if visit().uploads.value:
+        _heading(key)
+        _rows(key)
+
+
+def _heading(key: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("#### Your files", anchors=False)
         st.space("stretch")
@@ -65,13 +73,25 @@ def file_list(key: str, *, rows: bool = True) -> None:
             key=f"{key} clear",
             on_click=own_files.clear,
             icon=":material/delete:",
-            help="Delete them all from the server, with your edits of them. This cannot be undone.",
+            help="Delete all that the server has of yours: uploads, predictions, your edits of them, and your recipe.",
         )
-    if rows:
-        listed = sorted(uploads.accounts, key=lambda item: not item[1].has_fault)
-        with st.container(gap="xsmall"):
-            for upload, account in _paged(f"{key} files", listed):
-                _row(f"{key} {upload.path.parent.name}", upload, account, uploads.dataset)
+    st.caption(
+        f"The server keeps your files and your recipe for this browser alone, until {_kept_time()} after you close its "
+        "last tab. A link gives nobody access to the files."
+    )
+
+
+def _rows(key: str) -> None:
+    uploads = visit().uploads
+    listed = sorted(uploads.accounts, key=lambda item: not item[1].has_fault)
+    with st.container(gap="xsmall"):
+        for upload, account in _paged(f"{key} files", listed):
+            _row(f"{key} {upload.path.parent.name}", upload, account, uploads.dataset)
+
+
+def _kept_time() -> str:
+    minutes = round(kept_minutes())
+    return counted(minutes // 60, "hour") if minutes and minutes % 60 == 0 else counted(minutes, "minute")
 
 
 def _paged(key: str, items: Sequence[T]) -> Sequence[T]:

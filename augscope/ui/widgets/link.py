@@ -9,7 +9,7 @@ import streamlit as st
 from augscope.ui.runtime.components import component, next_version
 from augscope.ui.session.visit import visit
 
-_mount_link = component("link", "clicks", "drops")
+_mount_link = component("link")
 
 
 def write_link(key: str = "link") -> None:
@@ -19,11 +19,14 @@ def write_link(key: str = "link") -> None:
 
 def link_data() -> dict[str, Any]:
     """Return what the address bar's script needs. Whatever has changed since the last call is one step to undo."""
-    visit().history.close()
-    return {"version": next_version(), "query": visit().query(), "lifts": visit().lifts}
+    state = visit()
+    with state.lock:
+        state.end_step()
+        scrolling = {"scrolls": state.scrolls, "scrollsTo": state.scrolls_to}
+        return {"version": next_version(), "query": state.query(), **scrolling}
 
 
 def lift() -> NoReturn:
     """Run the whole page again and scroll to its image, which something further down has changed."""
-    visit().lifts += 1
+    visit().scroll_to(None)
     st.rerun()

@@ -20,6 +20,7 @@ from augscope.ui.session.library import FILTER, PART, SAMPLES, Filter, Selection
 from augscope.ui.session.stored import Stored
 from augscope.ui.session.survey import Survey
 from augscope.ui.session.visit import visit
+from augscope.ui.widgets import classes
 from augscope.ui.widgets.findings import title_of
 from augscope.ui.widgets.text import ending, plain
 
@@ -34,9 +35,16 @@ def pick(key: str, label: str, options: Sequence[Any], now: Any, act: Callable[[
     """Show a select box whose value is kept elsewhere, and call `act` with what the visitor picks.
 
     Each value gets a widget of its own. If one widget were given new values, a run that is cut short would leave the
-    browser with the old one, which would then come back as the visitor's choice.
+    browser with the old one, which would then come back as the visitor's choice. A pick among data that
+    is no longer in view is ignored.
     """
-    own = f"{key} {hash((visit().set_name, now))}"
+    data = visit().data
+    own = f"{key} {hash((data, now))}"
+
+    def picked() -> None:
+        if visit().data == data and st.session_state[own] != now:
+            act(st.session_state[own])
+
     look.setdefault("label_visibility", "collapsed")
     with st.container(key=key, width=look.pop("width", "stretch")):
         st.selectbox(
@@ -44,7 +52,7 @@ def pick(key: str, label: str, options: Sequence[Any], now: Any, act: Callable[[
             options,
             options.index(now) if now in options else None,
             key=own,
-            on_change=lambda: act(st.session_state[own]),
+            on_change=picked,
             **look,
         )
 
@@ -82,13 +90,14 @@ def sample_picker() -> None:
             disabled=bool(index == chosen.index),
         )
     if len(visitor_dataset) > 1:
-        with st.popover(
-            plain(ending(_filter_words(visitor_dataset.files), 12)),
-            icon=":material/filter_alt:",
-            help="Filter the samples",
-        ):
-            filter_boxes("filter", visitor_dataset.files, label_visibility="visible")
-            st.caption(f"{counted(len(offered), 'sample')} in the picker, for the arrows and in the gallery.")
+        words = plain(ending(_filter_words(visitor_dataset.files), 12))
+        menu = st.popover(
+            words, icon=":material/filter_alt:", help="Filter the samples", key="filters", on_change="rerun"
+        )
+        if menu.open:
+            with menu:
+                filter_boxes("filter", visitor_dataset.files, label_visibility="visible")
+                st.caption(f"{counted(len(offered), 'sample')} in the picker, for the arrows and in the gallery.")
 
 
 def _sample_box(chosen: Selection, offered: NDArray[np.intp]) -> None:
@@ -127,7 +136,8 @@ def short_names(names: Sequence[str]) -> dict[str, str]:
 
 def filter_boxes(key: str, files: FileDataset, **look: Any) -> None:
     """Show the select boxes of the class and the finding that samples must have."""
-    names, now = _class_names(files), FILTER.value
+    classes.read_mask_classes(key, files)
+    names, now = classes.class_names(files), FILTER.value
     boxes: list[tuple[str, str, list[Any], Callable[[Any], str]]] = [
         ("label", "Class", sorted(names, key=names.__getitem__), names.__getitem__),
         ("finding", "Finding", Survey.of(files).kinds_with_samples(), title_of),
@@ -164,18 +174,9 @@ def _narrow(stored: Stored[Any], **changes: Any) -> None:
         library.choose(chosen.visitor_dataset.name, chosen.visitor_dataset.names[offered[0]])
 
 
-def _class_names(files: FileDataset) -> dict[int, str]:
-    def find() -> dict[int, str]:
-        names = files.all_classes
-        times = Counter(names.values())
-        return {label: name if times[name] == 1 else f"{name} ({label})" for label, name in names.items()}
-
-    return SAMPLES.get("classes", find, owner=files)
-
-
 def _filter_words(files: FileDataset) -> str:
     label, finding = FILTER.value.label, FILTER.value.finding
-    words = [_class_names(files).get(label, str(label))] if label is not None else []
+    words = [classes.class_names(files).get(label, str(label))] if label is not None else []
     return ", ".join(words + ([title_of(finding)] if finding else []))
 
 
@@ -186,20 +187,10 @@ def passing(visitor_dataset: VisitorDataset, wanted: Filter) -> NDArray[np.intp]
         ("split", visitor_dataset.split), lambda: np.array(visitor_dataset.indices, np.intp), owner=files
     )
     if wanted.label is not None:
-        indices = indices[
-            SAMPLES.get(("having", wanted.label), lambda: _having(files, wanted.label), owner=files)[indices]
-        ]
+        indices = indices[classes.having(files, wanted.label)[indices]]
     if wanted.finding is not None:
         found = {finding.sample for finding in Survey.of(files).by_kind.get(wanted.finding, ())}
         indices = indices[
             np.isin(indices, [files.positions[name] for name in found if name and name in files.positions])
         ]
     return indices
-
-
-def _having(files: FileDataset, label: int | None) -> NDArray[np.bool_]:
-    table = files.box_table(detections=not files.has_boxes)
-    having = np.bincount(table.sample[table.labels == label], minlength=len(files)) > 0
-    if files.has_image_labels:
-        having |= [label in labels for labels in files.image_labels]
-    return having

@@ -28,31 +28,33 @@ ANYTHING = (
 def file_input(key: str, label: str, take: Callable[[Files], None], **options: Any) -> None:
     """Show an uploader whose files `receive_files` hands to `take`. It must not be inside a fragment."""
     inputs = _INPUTS.value
-    turn, _ = inputs.get(key, (0, None))
-    inputs[key] = turn, take
+    with visit().lock:
+        turn, _ = inputs.get(key, (0, None))
+        inputs[key] = turn, take
     st.file_uploader(label, key=f"{key} {turn}", **options)
 
 
 def receive_files() -> None:
     """Hand on what each uploader holds, and empty it. An error is kept for the page's messages.
 
-    This is no callback of the uploader: Streamlit may call one twice, or stop it halfway for the visitor's next click.
-    Here a run that is stopped leaves the files for the next.
+    This is no callback of the uploader, since Streamlit may call one twice. A run that is stopped has either taken the
+    files, and the next waits for it, or has left them for the next.
     """
     state = visit()
-    inputs = _INPUTS.value
-    for key, (turn, take) in list(inputs.items()):
-        files = uploaded_files(f"{key} {turn}")
-        if not files:
-            continue
-        # The spinner is the one place where the run can be stopped, so the files are taken once or not at all.
-        with st.spinner("Reading your files…", show_time=True):
-            inputs[key] = turn + 1, take  # Set first, or every later run would meet a bug again.
-            try:
-                take([(file.name, file.getvalue()) for file in files])
-            except USER_ERRORS as error:
-                state.errors.append(message_of(error))
-            release(files)
+    with state.lock:
+        inputs = _INPUTS.value
+        for key, (turn, take) in list(inputs.items()):
+            files = uploaded_files(f"{key} {turn}")
+            if not files:
+                continue
+            with st.spinner("Reading your files…", show_time=True):
+                inputs[key] = turn + 1, take  # Set first, or every later run would meet a bug again.
+                try:
+                    take([(file.name, file.getvalue()) for file in files])
+                except USER_ERRORS as error:
+                    state.errors.append(message_of(error))
+                state.end_step()
+                release(files)
 
 
 def _take(files: Files, role: UploadRole) -> None:
