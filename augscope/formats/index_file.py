@@ -50,7 +50,7 @@ def write(
     arrays["images"] = np.array([-1 if file is None else positions[file] for file in index.images], np.int64)
     kinds_of_origin = {kind: at for at, kind in enumerate(dict.fromkeys(each[1:] for each in index.origins))}
     arrays["origin_kinds"] = np.array([kinds_of_origin[each[1:]] for each in index.origins], np.int32)
-    document = {
+    document: dict[str, Any] = {
         "summary": indexed.summary,
         "findings": [vars(finding) for finding in indexed.findings],
         "image_labels": list(index.image_labels.items()),

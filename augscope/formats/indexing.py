@@ -23,7 +23,7 @@ from augscope.formats.pairing.layout import ImageLayout, arrange
 from augscope.formats.pairing.matching import SheetMatch, SheetMatcher
 from augscope.formats.pairing.panoptic import find_id_maps
 from augscope.formats.pairing.parts import join_channels
-from augscope.formats.pairing.paths import folded, folder_of, split_named, stem_of
+from augscope.formats.pairing.paths import folded, folder_of, plain_parts, split_named, stem_of
 from augscope.formats.pairing.sheet_roles import read_sheets
 from augscope.formats.pairing.splits import SplitFinder, splits_of_folders
 from augscope.formats.pairing.tables import TableOptions, TableQuestion, TableSettler
@@ -157,7 +157,11 @@ def _class_folders(tree: FileTree, paired: _Pairing) -> SheetMatch | None:
         return None
     if any(each.kind == OPEN_TABLE.key or (each.kind == UNREADABLE.key and each.sample) for each in paired.findings):
         return None
-    by_folder = class_folder_match(tree, paired.layout.images, paired.paths)
+    declared = (
+        path for names in paired.descriptions.files.values() for paths in names.splits.values() for path in paths
+    )
+    splits = {part for path in declared for part in plain_parts(path)}
+    by_folder = class_folder_match(tree, paired.layout.images, paired.paths, splits)
     if by_folder is None or any(at in by_folder.samples for each in labelling for at in each.samples.values()):
         return None
     return by_folder

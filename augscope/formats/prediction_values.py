@@ -302,7 +302,6 @@ def _from_channels(values: NDArray[Any], meaning: _Meaning) -> Prediction:
     if meaning.foreground and (classes.shape[-1] == 1 or meaning.foreground == IGNORE):
         labels = np.where(labels == 1, _as_label(meaning.foreground), labels)
     if meaning.is_exclusive:
-        background = np.zeros(labels.shape, np.float32)
-    else:
-        background = None if meaning.lacks_background else values[..., 0].copy()
+        return Prediction(labels, classes.max(-1), np.zeros(labels.shape, np.float32))
+    background = None if meaning.lacks_background else values[..., 0].copy()
     return Prediction(labels, classes.max(-1), background)

@@ -52,6 +52,13 @@ def test_trees(name, tmp_path):
     assert dict(zip(dataset.names, classes_of(dataset), strict=True)) == TREES[name]
 
 
+def test_folders_that_data_yaml_names_as_splits_are_no_classes(tmp_path):
+    files = dict.fromkeys(["north/cat/1.jpg", "north/dog/2.jpg", "south/cat/3.jpg"], JPEG)
+    dataset = load_dataset(folder(tmp_path, files | {"data.yaml": "train: north\nval: south"}))
+    assert classes_of(dataset) == ["cat", "dog", "cat"]
+    assert dataset.splits == ["train", "train", "val"]
+
+
 def test_a_class_named_train_is_no_split(tmp_path):
     for name, splits in (("a class named train", [None] * 3), ("a class named train in splits", ["test"] * 3)):
         assert load_dataset(folder(tmp_path / name, dict.fromkeys(TREES[name], JPEG))).splits[:3] == splits

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 
 from augscope.formats.images import DICOM_SUFFIXES, VOLUME_SUFFIXES
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
@@ -26,14 +26,19 @@ _ALL_IMAGES = re.compile(r"images|imgs?|jpegimages")
 _NO_CLASS = re.compile(r"unlabell?ed|unsorted")
 
 
-def class_folder_match(tree: FileTree, images: Sequence[File], paths: Sequence[str]) -> SheetMatch | None:
-    """Return the classes of images that go by `paths`, if there are at least two. Each turn's folders stand alone."""
+def class_folder_match(
+    tree: FileTree, images: Sequence[File], paths: Sequence[str], splits: Set[str]
+) -> SheetMatch | None:
+    """Return the classes of images that go by `paths`, if there are at least two. Each turn's folders stand alone.
+
+    `splits` has the names of the folders that are declared to be splits.
+    """
     by_turn: dict[int, dict[Parts, list[int]]] = defaultdict(lambda: defaultdict(list))
     for at, file in enumerate(images):
         given = tree.input_of(file.name)
         if given.is_bundle:
             by_turn[given.turn][_parts_of(folder_of(paths[at]))].append(at)
-    class_folders = {turn: set(_class_folders(folders, 0)) for turn, folders in by_turn.items()}
+    class_folders = {turn: set(_class_folders(folders, 0, splits)) for turn, folders in by_turn.items()}
     known = {folder[-1] for folders in class_folders.values() for folder in folders}
     if len(known) < 2 or _are_cases(known, images):
         return None
@@ -72,16 +77,16 @@ def _classes_of(folder: Parts, class_folders: Collection[Parts], known: Collecti
     return []
 
 
-def _class_folders(folders: Collection[Parts], depth: int) -> Iterator[Parts]:
+def _class_folders(folders: Collection[Parts], depth: int, splits: Set[str]) -> Iterator[Parts]:
     """Yield the first folders on the way down that have siblings, and are neither splits nor batches."""
     children: dict[str, list[Parts]] = defaultdict(list)
     for parts in folders:
         if len(parts) > depth:
             children[parts[depth]].append(parts)
-    if len(children) > 1 and not _are_containers(children, depth):
+    if len(children) > 1 and splits.isdisjoint(children) and not _are_containers(children, depth):
         yield from (each[0][: depth + 1] for name, each in children.items() if not _NO_CLASS.fullmatch(folded(name)))
         return
-    found = [folder for each in children.values() for folder in _class_folders(each, depth + 1)]
+    found = [folder for each in children.values() for folder in _class_folders(each, depth + 1, splits)]
     yield from found
     # Beside train/cat and train/dog, val/owl is a class although it has no sibling.
     lone = (each[0] for name, each in children.items() if len(each) == 1 and split_named(name))
