@@ -12,26 +12,38 @@ from augscope.core.errors import DataError
 from augscope.core.findings import Finding, some
 from augscope.formats import FileDataset
 from augscope.formats.images import read_header
+from augscope.formats.images.grids import on_grid
+
+_BLANK = "It was saved from a bare array, with no geometry of its own."
+_REORDERED = (
+    "One of them was reoriented. The mask is turned here to fit its header, and a loader that pairs voxels by their "
+    "indices would misplace it."
+)
 
 
 def check_geometry(dataset: FileDataset, index: int) -> Iterator[Finding]:
-    """Report a NIfTI mask or channel whose header has another orientation, spacing or origin than its image's."""
-    files = [file for file in (*dataset.image_files(index), *dataset.mask_files(index)) if ".nii" in file.suffix]
-    header = dataset.header(index)
-    if header.affine is None or not files or files[0] != dataset.image_file(index):
+    """Report a mask or a channel whose header has another orientation, spacing or origin than its image's."""
+    header, image = dataset.header(index), dataset.image_file(index)
+    if header.affine is None or image is None:
         return
-    differing: dict[tuple[str, bool], list[str]] = {}
-    for file in files[1:]:
+    masks = dataset.mask_files(index)
+    differing: dict[tuple[str, str], list[str]] = {}
+    for file in (*dataset.channel_files(index)[1:], *masks):
         try:
-            affine = read_header(file).affine
+            own = read_header(file)
         except DataError:
             continue  # That is reported when its voxels are read.
-        if affine is not None and (difference := _difference(header.affine, affine, len(header.extents))):
-            differing.setdefault((difference, _is_blank(affine)), []).append(file.name)
-    for (difference, is_blank), names in differing.items():
-        message = f"The header of {some(names)} gives another geometry than that of {files[0].name}: {difference}."
-        cause = "It was saved from a bare array, with no geometry of its own." if is_blank else MASK_GEOMETRY.cause
-        yield MASK_GEOMETRY(message, sample=dataset.names[index], cause=cause, fault=not is_blank, file=names[0])
+        if own.affine is None or sorted(own.extents) != sorted(header.extents):
+            continue
+        is_turned = file in masks and on_grid(np.broadcast_to(False, own.extents), own, header) is not None
+        if is_turned and file.suffix.removesuffix(".gz") != image.suffix.removesuffix(".gz"):
+            continue  # Each format has its own order of axes.
+        if difference := _difference(header.affine, own.affine, len(header.extents)):
+            cause = _BLANK if _is_blank(own.affine) else _REORDERED if is_turned else MASK_GEOMETRY.cause
+            differing.setdefault((difference, cause), []).append(file.name)
+    for (difference, cause), names in differing.items():
+        message = f"The header of {some(names)} gives another geometry than that of {image.name}: {difference}."
+        yield MASK_GEOMETRY(message, sample=dataset.names[index], cause=cause, fault=cause is not _BLANK, file=names[0])
 
 
 def _is_blank(affine: NDArray[np.float64]) -> bool:

@@ -23,6 +23,7 @@ from tests.formats.making import (
     encoded,
     faults,
     folder,
+    nifti,
     results,
     rotated_jpeg,
     square,
@@ -189,3 +190,23 @@ def test_pixel_checks_cover_chosen_samples_and_stop_when_told(tmp_path):
     assert next(findings).sample == "0.jpg"
     findings.close()
     assert calls == [(1, 3)]
+
+
+MIRRORED = np.array([[-0.5, 0, 0, 1.5], [0, 0.7, 0, 0], [0, 0, 3, 0], [0, 0, 0, 1]])
+
+
+@pytest.mark.parametrize(
+    ("affine", "fault", "words"),
+    [
+        (MIRRORED, True, "The mask is turned here"),
+        (np.diag([-0.5, 0.7, 3, 1]), True, "paired here by their indices"),
+        (np.diag([1, 1, 3, 1]), True, "its spacing is 1 × 1 × 3 mm, not 0.5 × 0.7 × 3"),
+        (np.eye(4), False, "a bare array"),
+    ],
+)
+def test_a_mask_whose_header_has_another_geometry(affine, fault, words, tmp_path):
+    voxels = np.ones((4, 8, 6), np.uint8)
+    files = {"images/a.nii.gz": nifti(voxels), "masks/a.nii.gz": nifti(voxels, affine)}
+    (finding,) = check_pixels(load_dataset(folder(tmp_path, files)))
+    assert (finding.kind, finding.fault) == ("mask_geometry", fault)
+    assert words in f"{finding.message} {finding.cause}"
