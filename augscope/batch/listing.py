@@ -25,7 +25,7 @@ def whole_set_files(job: Job, journal: Journal) -> TextFiles:
         return files | _class_lists(job, journal)
     if job.has_pictures:
         names = _mask_classes(job, journal)
-        if names:
+        if names and any(map(_mask_file, journal)):
             files["masks/_classes.csv"] = [table.mask_classes(names)]
         files |= _nnunet_files(job, journal, names)
     if job.format == "yolo":
@@ -61,6 +61,10 @@ def _class_lists(job: Job, journal: Journal) -> TextFiles:
     return {f"{part.folder or 'train'}/metadata.jsonl": lines(part) for part in labelled if job.has_several_classes}
 
 
+def _mask_file(record: Record) -> str | None:
+    return next((name for name in record["files"] if name.startswith("masks/")), None)
+
+
 def _mask_classes(job: Job, journal: Journal) -> Mapping[int, str]:
     if job.semantic:
         return job.semantic.names
@@ -85,7 +89,7 @@ def _nnunet_files(job: Job, journal: Journal, classes: Mapping[int, str]) -> Tex
     for record in journal:
         index = record["item"] // job.draws
         part = job.part(index)
-        mask = next((name for name in record["files"] if name.startswith("masks/")), None)
+        mask = _mask_file(record)
         if mask is None or not (part.is_training or part.split == "val"):
             continue
         stem = job.stem(record["item"]).replace("/", "_")

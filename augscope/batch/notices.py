@@ -11,6 +11,7 @@ from augscope.batch.parts import UNSPLIT
 from augscope.core.findings import Finding, counted, some
 from augscope.formats.writing import yolo
 from augscope.recipe import left_out
+from augscope.recipe.definition import OUTLINES_UNUSED
 
 _KEPT_BY_COCO = "--format coco keeps them."
 _MOST_FAULTS = 10
@@ -22,7 +23,9 @@ def notices(job: Job) -> Iterator[Finding]:
         return
     yield from map(NOT_WRITTEN, left_out(job.contents.left_out))
     if any(part.augmented for part in job.parts):
-        yield from sorted(job.contents.findings, key=lambda finding: finding.message)
+        # A row that is a polygon has no box of its own.
+        moot = OUTLINES_UNUSED.key if job.task == "segment" else None
+        yield from sorted((each for each in job.contents.findings if each.kind != moot), key=lambda each: each.message)
     yield from map(SPLITS_WRITTEN, _splits(job))
     yield from map(UNLABELLED_IMAGES, _unlabelled(job))
     yield from map(NOT_WRITTEN, {"coco": _coco, "yolo": _yolo, "folders": _folders}[job.format](job))

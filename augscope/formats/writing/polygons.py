@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -28,6 +27,8 @@ def ring_around(xyxy: ArrayLike) -> Ring:
 
 def cut_to(convex: Ring, xyxy: ArrayLike) -> Ring:
     """Return the part of a convex polygon that lies in an upright box; it may have no point."""
+    import cv2  # Loading a dataset imports this module, and does without OpenCV.
+
     _, points = cv2.intersectConvexConvex(convex.astype(np.float32), ring_around(xyxy).astype(np.float32))
     return np.zeros((0, 2)) if points is None else points.reshape(-1, 2).astype(np.float64)
 
@@ -60,6 +61,8 @@ def single_ring(segment: Segment) -> Ring | None:
 
 def _traced(patch: Patch) -> list[Ring]:
     """Return the borders of a bitmap's parts and holes, along the edges of its pixels."""
+    import cv2
+
     bitmap, span = patch
     if not bitmap.any():
         return []
