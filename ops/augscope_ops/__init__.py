@@ -13,6 +13,7 @@ from .filtering import gaussian_blur, motion_blur
 from .gridmask import grid_mask
 from .paste import multi_paste
 from .pixels import random_mask_pixel
+from .resizing import resize
 from .suppression import fuse_boxes, nms, nms_overlaps, nms_rotated, soft_nms
 from .tones import add_noise, adjust_gamma
 from .warping import warp
@@ -37,6 +38,7 @@ __all__ = [
     "nms_overlaps",
     "nms_rotated",
     "random_mask_pixel",
+    "resize",
     "sample_distorted_bounding_box",
     "soft_nms",
     "warp",

@@ -11,6 +11,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _copying
+from ._launches import finish_queued, is_queueing
+
 Array: TypeAlias = Any
 """A NumPy or a CuPy array."""
 
@@ -56,7 +59,10 @@ def _from_foreign(value: Any) -> Array:
 def as_host_array(name: str, value: Any) -> NDArray[Any]:
     """Like `as_array`, for small arguments that the host must read: one on the GPU is copied back."""
     array = as_array(name, value)
-    return array if type(array) is np.ndarray else array.get()
+    if type(array) is np.ndarray:
+        return array
+    finish_queued()
+    return np.asarray(array.get())
 
 
 def on_gpu(**arrays: Array | None) -> bool:
@@ -84,7 +90,35 @@ def address(array: Array) -> int:
 
 def contiguous(array: Array) -> Array:
     """A result of `as_array` itself if it is C-contiguous, or else such a copy on the same device."""
-    return array if array.flags.c_contiguous else array_module(array).ascontiguousarray(array)
+    if array.flags.c_contiguous:
+        return array
+    return copied(array)
+
+
+def copied(array: Array) -> Array:
+    """A C-contiguous copy of a result of `as_array`, on the same device."""
+    copy = array_module(array).empty(array.shape, array.dtype)
+    copy_into(copy, array)
+    return copy
+
+
+def copy_into(target: Array, source: Array) -> None:
+    """``target[...] = source``, for arrays of one type. Inside `launched_together` it takes its turn in the queue."""
+    if is_queueing() and is_device_array(target):
+        _copying.assign(target, source)
+    else:
+        target[...] = source
+
+
+def delivered(computed: Array, dtype: np.dtype[Any], out: Array | None) -> Array:
+    """Return what an operator has computed: as `dtype`, or written to `out` if there is one."""
+    if computed is out or (out is None and computed.dtype == dtype):
+        return computed
+    finish_queued()
+    if out is None:
+        return computed.astype(dtype)
+    out[...] = computed
+    return out
 
 
 def frozen(array: NDArray[Any], dtype: Any = None) -> NDArray[Any]:

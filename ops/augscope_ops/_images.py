@@ -10,10 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Array, as_array, as_host_array
-from ._checks import check_real, check_shape
+from ._checks import as_integer, check_real, check_shape, shown
+from ._launches import finish_queued
 
 Shape = tuple[int, int, int, int]
 """Items, height, width and channels."""
+
+MAX_EXTENT = 1 << 26
+"""The longest side that is resampled."""
 
 NUMBERS = tuple(map(np.dtype, ("u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8")))
 """The element types that kernels compute with. Booleans are taken as bytes, and half precision as single."""
@@ -31,6 +35,20 @@ def as_images(image: Any, max_extent: float = math.inf) -> tuple[Array, Shape]:
     return image, shape
 
 
+def as_batch(image: Array) -> Array:
+    """A view of a result of `as_images` with all four axes."""
+    return image if image.ndim == 4 else image[None] if image.ndim == 3 else image[None, :, :, None]
+
+
+def as_size(size: Any) -> tuple[int, int]:
+    """Return a result's height and width."""
+    try:
+        height, width = size
+    except (TypeError, ValueError):
+        raise ValueError(f"size must be (height, width), got {shown(size)}") from None
+    return as_integer("size", height, 0, MAX_EXTENT), as_integer("size", width, 0, MAX_EXTENT)
+
+
 def per_item(name: str, array: NDArray[Any], items: int | None) -> NDArray[Any]:
     """Refuse all but one number, or one for each item of a batch. `items` is None for a single image."""
     if array.ndim:
@@ -43,6 +61,7 @@ def per_item(name: str, array: NDArray[Any], items: int | None) -> NDArray[Any]:
 def as_numbers(image: Array) -> Array:
     """An image with one of the types in `NUMBERS`: itself, a view or a copy."""
     if image.dtype == np.float16:
+        finish_queued()
         return image.astype(np.float32)
     return image.view(np.uint8) if image.dtype == np.bool_ else image
 

@@ -15,7 +15,8 @@ from numba.core import cgutils
 from ._memory import splat
 
 LANES = 16
-I8, I32, I64, F32, F64 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType(), ir.DoubleType()
+I8, I16, I32, I64 = map(ir.IntType, (8, 16, 32, 64))
+F32, F64 = ir.FloatType(), ir.DoubleType()
 
 
 def _arithmetic(on_integers: str, on_floats: str = "") -> Callable[[Lanes, Any], Lanes]:
@@ -58,11 +59,11 @@ class Lanes:
     def _new(self, value: ir.Value) -> Lanes:
         return Lanes(self.builder, value)
 
-    def _call(self, name: str) -> Lanes:
-        kind = ir.FunctionType(self.value.type, [self.value.type])
+    def _call(self, name: str, *others: Any) -> Lanes:
+        kind = ir.FunctionType(self.value.type, [self.value.type] * (1 + len(others)))
         name = f"llvm.{name}.v{self.count}{self.element.intrinsic_name}"
         function = cgutils.get_or_insert_function(self.builder.module, kind, name)
-        return self._new(self.builder.call(function, [self.value]))
+        return self._new(self.builder.call(function, [self.value, *(self.like(each).value for each in others)]))
 
     def like(self, other: Any) -> Lanes:
         """`other` as a vector. A Python number, or a list of one for each lane, gets the type of this one."""
@@ -73,6 +74,10 @@ class Lanes:
     def where(self, condition: Lanes, otherwise: Any) -> Lanes:
         """These values where `condition` holds."""
         return self._new(self.builder.select(condition.value, self.value, self.like(otherwise).value))
+
+    def fused(self, factor: Any, addend: Any) -> Lanes:
+        """``x * factor + addend`` with one rounding."""
+        return self._call("fma", factor, addend)
 
     def at_most(self, limit: Any) -> Lanes:
         """``limit < x ? limit : x``, so NaN stays."""

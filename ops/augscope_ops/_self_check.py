@@ -8,16 +8,19 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import copy_context
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from . import _copying
 from ._arrays import Array, as_host_array
 from ._cuda import AS_IF_LARGE, cp
 from ._images import NUMBERS
-from ._values import PIXEL_TYPES
+from ._launches import launched_together
+from ._values import PIXEL_TYPES, in_type
 from .color import adjust_color
 from .crop import sample_distorted_bounding_box
 from .degrading import downscale
@@ -26,6 +29,7 @@ from .filtering import gaussian_blur, motion_blur
 from .gridmask import grid_mask
 from .paste import multi_paste
 from .pixels import random_mask_pixel
+from .resizing import resize
 from .suppression import fuse_boxes, nms, nms_overlaps, nms_rotated, soft_nms
 from .suppression.gpu import CHUNK
 from .tones import add_noise, adjust_gamma
@@ -79,7 +83,7 @@ def _grid_mask(place: ToDevice) -> Results:
 def _paste(place: ToDevice) -> Results:
     regions: dict[str, Any] = {"shapes": [[[15, 20], [11, 17]]] * 2, "out_anchors": [[[0, 0], [7, 11]]] * 2}
     for dtype in (np.uint8, np.float32):
-        yield from _either_way(multi_paste, place(_images()), in_ids=[[0, 1], [1, 0]], dtype=dtype, **regions)
+        yield from _either_way(multi_paste, place(_images()), in_ids=[[0, 1], [1, 0]], dtype=dtype, fill=9, **regions)
 
 
 def _warp(place: ToDevice) -> Results:
@@ -87,6 +91,14 @@ def _warp(place: ToDevice) -> Results:
     for dtype in NUMBERS:
         for interpolation in ("linear", "nearest"):
             yield warp(place(_images(dtype)), matrix, (21, 26), interpolation=interpolation, fill=114)
+
+
+def _resize(place: ToDevice) -> Results:
+    for dtype in PIXEL_TYPES:
+        images = place(_images(dtype, channels=6))[:, 1:, 1:]
+        for size in ((9, 14), (6, 7), (11, 13), (23, 17)):
+            yield resize(images, size)
+        yield resize(images, (23, 17), interpolation="nearest")
 
 
 def _color(place: ToDevice) -> Results:
@@ -145,11 +157,34 @@ def _fuse_boxes(place: ToDevice) -> Results:
     yield from fuse_boxes(*map(place, _detections(70)))
 
 
+def _shared_launches(place: ToDevice) -> Results:
+    """Calls of unlike sizes that share their launches, and NumPy's results for the copies that a batch makes."""
+    images = place(_images())
+    yield from launched_together(partial(gaussian_blur, images[0, :rows, ::-1], rows / 9) for rows in (19, 4, 11))
+    flags = _images()[0, ..., :1] > 100
+    for dtype in PIXEL_TYPES:
+        first, second = place(_images(dtype))
+        if isinstance(first, np.ndarray):
+            yield np.where(flags, first, second)
+            yield in_type(first.astype(np.float64) * 0.75 + second.astype(np.float64) * 0.25, dtype)
+            yield np.where(first == 0, dtype.type(1), first)
+            first[:5] = second[:-6:-1]
+            first[5:, 3:] = 7
+        else:
+            yield _copying.select(flags, first, second)
+            yield _copying.mix(first, second, 0.25)
+            yield _copying.replace_values(first, {0: 1})
+            _copying.assign(first[:5], second[:-6:-1])
+            _copying.assign(first[5:, 3:], dtype.type(7))
+        yield first
+
+
 CHECKS: dict[str, Callable[[ToDevice], Iterable[Array]]] = {
     "random_mask_pixel": _mask_pixel,
     "grid_mask": _grid_mask,
     "multi_paste": _paste,
     "warp": _warp,
+    "resize": _resize,
     "displace": _displace,
     "adjust_color": _color,
     "adjust_gamma": _each_type(adjust_gamma, 0.7),
@@ -163,6 +198,7 @@ CHECKS: dict[str, Callable[[ToDevice], Iterable[Array]]] = {
     "nms_rotated": _nms_rotated,
     "soft_nms": _soft_nms,
     "fuse_boxes": _fuse_boxes,
+    "shared launches": _shared_launches,
 }
 
 

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, array_module, contiguous
+from ._arrays import Array, array_module, contiguous, delivered
 from ._checks import as_flag
 from ._images import value_range
+from ._launches import finish_queued
 
 PIXEL_TYPES = tuple(map(np.dtype, ("u1", "u2", "i2", "f4", "f8")))
 """The types of image that have kernels of their own. Any other is computed as float64."""
@@ -49,6 +50,7 @@ def finite_extremes(image: Array) -> tuple[float, float]:
     """The least and the greatest finite value, with 0 counted among them. The host waits for a GPU here."""
     if not image.size:
         return 0.0, 0.0
+    finish_queued()
     least, greatest = float(image.min()), float(image.max())
     if math.isfinite(least) and math.isfinite(greatest):
         return min(least, 0.0), max(greatest, 0.0)
@@ -63,13 +65,14 @@ def colour_count(channels: int, keep_alpha: bool) -> int:
 
 def as_pixels(image: Array) -> Array:
     """An image as a contiguous array of one of `PIXEL_TYPES`: itself, or a copy."""
-    return contiguous(image if image.dtype in PIXEL_TYPES else image.astype(np.float64))
+    return contiguous(image if image.dtype in PIXEL_TYPES else delivered(image, np.dtype(np.float64), None))
 
 
 def in_type(values: Array, dtype: np.dtype[Any]) -> Array:
     """Bring computed values back to an image's type. For integers they are rounded and clipped."""
     if values.dtype == dtype:
         return values
+    finish_queued()
     if dtype.kind != "f":
         xp = array_module(values)
         values = xp.clip(xp.rint(values), *value_range(dtype))

@@ -8,13 +8,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, array_module, as_host_array, device_of, on_gpu
+from ._arrays import Array, array_module, as_host_array, device_of
 from ._checks import as_integer, as_number
 from ._images import as_images
 from ._streams import stream_safe
-from ._values import as_pixels, colour_count, finite_extremes, in_type, levels_of, real_type
-from .enlarging import enlarge
-from .shrinking import area_taps, shrink_by_area
+from ._values import colour_count, finite_extremes, in_type, levels_of
+from .resizing import resize
 
 MAX_JPEG_EXTENT = 65500
 
@@ -43,39 +42,9 @@ def downscale(image: Array, scale: float) -> Array:
     scale = as_number("scale", scale, 0, 1)
     _, height, width, _ = shape
     rows, columns = max(round(height * scale), 1), max(round(width * scale), 1)
-    with device_of(image):
-        if not image.size or (rows, columns) == (height, width):
-            return image.copy()
-        small = _shrunk(as_pixels(image).reshape(shape), rows, columns)
-        return in_type(enlarge(small, height, width), image.dtype).reshape(image.shape)
-
-
-def _shrunk(batch: Array, rows: int, columns: int) -> Array:
-    """Both ways give the same bits. The second serves every type on either device."""
-    if batch.dtype == np.uint8 and batch.shape[3] <= 4 and not on_gpu(image=batch):
-        return _stacked([shrink_by_area(frame, (rows, columns)) for frame in batch])
-    narrowed = _means_along(batch, 2, columns, real_type(batch.dtype))
-    return in_type(_means_along(narrowed, 1, rows, narrowed.dtype), batch.dtype)
-
-
-def _stacked(frames: list[NDArray[Any]]) -> NDArray[Any]:
-    return frames[0][None] if len(frames) == 1 else np.stack(frames)
-
-
-def _means_along(batch: Array, axis: int, extent: int, real: Any) -> Array:
-    xp = array_module(batch)
-    firsts, weights = area_taps(batch.shape[axis], extent)
-    weights = weights.astype(real)
-    if weights.dtype == np.float64:
-        weights /= weights.sum(axis=1, keepdims=True)
-    total = 0
-    for tap, column in enumerate(weights.T):
-        if column.any():
-            # A tap without weight reads the first pixel again, so that a NaN beside the area stays out of it.
-            values = xp.take(batch, xp.asarray(firsts + tap * (column > 0)), axis)
-            with np.errstate(invalid="ignore"):
-                total = total + values * xp.asarray(column.reshape(-1, *[1] * (3 - axis)))
-    return total
+    if not image.size:
+        return image.copy()
+    return resize(resize(image, (rows, columns)), (height, width), interpolation="linear")
 
 
 @stream_safe
@@ -132,6 +101,10 @@ def _compressed(batch: NDArray[Any], quality: int) -> NDArray[Any]:
         decoded = _compressed_bytes(in_type(shares * 255, np.dtype(np.uint8)), quality)
         target[...] = np.where(np.isfinite(frame), in_type(decoded / 255 * span + bottom, batch.dtype), frame)
     return result
+
+
+def _stacked(frames: list[NDArray[Any]]) -> NDArray[Any]:
+    return frames[0][None] if len(frames) == 1 else np.stack(frames)
 
 
 def _compressed_bytes(frame: NDArray[Any], quality: int) -> NDArray[Any]:

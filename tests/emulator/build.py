@@ -33,11 +33,19 @@ def runtime_library():
 
 
 def kernel_library(code, names):
-    """A library that exports ``call_N`` and ``parameters_N`` for the N-th of `names`."""
+    """A library that exports ``call_N`` and ``parameters_N`` for the N-th of `names`.
+
+    For ``calls<F>``, ``body_N`` lists the parameters of F.
+    """
     exports = "".join(
         f'extern "C" void call_{n}(void** addresses) {{ emu_call({name}, addresses); }}\n'
         f'extern "C" const emu_parameter* parameters_{n}() {{ return emu_parameters({name}); }}\n'
         for n, name in enumerate(names)
+    )
+    exports += "".join(
+        f'extern "C" const emu_parameter* body_{n}() {{ return emu_parameters({name[len("calls<") : -1]}); }}\n'
+        for n, name in enumerate(names)
+        if name.startswith("calls<")
     )
     header = (HERE / "cuda_host.h").read_text()
     source = f'#line 1 "cuda_host.h"\n{header}{code}\n#line 1 "exports"\n{exports}'

@@ -27,7 +27,7 @@ int emu_lane();
 float floorf(float), ceilf(float), truncf(float), rintf(float), roundf(float), sqrtf(float), fabsf(float);
 float fminf(float, float), fmaxf(float, float), copysignf(float, float), fmaf(float, float, float);
 double floor(double), ceil(double), trunc(double), rint(double), round(double), sqrt(double), fabs(double);
-double fmin(double, double), fmax(double, double), copysign(double, double);
+double fmin(double, double), fmax(double, double), copysign(double, double), fma(double, double, double);
 }
 
 // Vector types

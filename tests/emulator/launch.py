@@ -71,16 +71,20 @@ class RawModule:
             raise KernelError(f"{name} is not among the module's name expressions")
         return RawKernel(name, self._path, self._names.index(name))
 
+    def get_body(self, name):
+        """What ``calls<F>`` calls. It can only check arguments."""
+        return RawKernel(name, self._path, self._names.index(name), "body")
+
 
 class RawKernel:
-    def __init__(self, name, path, number):
+    def __init__(self, name, path, number, parameters="parameters"):
         self.name = name
         self._path = path
         self._runtime = ctypes.CDLL(build.runtime_library())
         library = ctypes.CDLL(path)
         self._entry = library[f"call_{number}"]
 
-        list_parameters = library[f"parameters_{number}"]
+        list_parameters = library[f"{parameters}_{number}"]
         list_parameters.restype = ctypes.POINTER(Parameter)
         self._parameters = list(itertools.takewhile(lambda parameter: parameter.signature, list_parameters()))
 
@@ -90,9 +94,7 @@ class RawKernel:
 
     def __call__(self, grid, block, args):
         shape = self._checked_shape(grid, block)
-        if len(args) != len(self._parameters):
-            raise KernelError(f"{self.name} takes {len(self._parameters)} arguments, got {len(args)}")
-        values = [self._checked_value(n, argument) for n, argument in enumerate(args)]
+        values = self._checked_values(args)
         addresses = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
         report = Report()
         with _one_launch_at_a_time:
@@ -113,6 +115,15 @@ class RawKernel:
             raise KernelError(f"{self.name}{line}: {report.fault.decode()}")
         GPU.is_busy = True
         GPU.launches.append(Launch(self.name, grid, block, report.bytes_read, report.bytes_written))
+
+    def check_arguments(self, args):
+        """Refuse what `SharedKernels.call` must not be given. A host array there stands for its upload."""
+        self._checked_values([ndarray(None, each.copy()) if isinstance(each, np.ndarray) else each for each in args])
+
+    def _checked_values(self, args):
+        if len(args) != len(self._parameters):
+            raise KernelError(f"{self.name} takes {len(self._parameters)} arguments, got {len(args)}")
+        return [self._checked_value(n, argument) for n, argument in enumerate(args)]
 
     def _checked_shape(self, grid, block):
         shape = (*grid, 1, 1)[:3] + (*block, 1, 1)[:3]

@@ -20,6 +20,7 @@ from tests.emulator.nvrtc import shipped_kernels
 
 ROOT = Path(__file__).parents[2]
 OPERATORS = {name for name in augscope_ops.__all__ if type(getattr(augscope_ops, name)) is type(find_fault)}
+CHECKED = OPERATORS | {"shared launches"}
 
 
 @pytest.fixture
@@ -104,7 +105,7 @@ def test_a_driver_with_no_card_is_reported(emulator, monkeypatch):
 
 def test_a_sound_gpu_passes_the_check_of_every_operator_once(device_backend):
     status = devices.gpu_status()
-    assert (status.usable, status.reason, status.checks) == (True, None, dict.fromkeys(OPERATORS, True))
+    assert (status.usable, status.reason, status.checks) == (True, None, dict.fromkeys(CHECKED, True))
     assert status.name and devices.gpu_status() is status
 
 

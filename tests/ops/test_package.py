@@ -9,19 +9,32 @@ import numpy as np
 import pytest
 
 import augscope_ops as ops
-from augscope_ops import color, crop, degrading, displacing, filtering, gridmask, paste, pixels, tones, warping
+from augscope_ops import (
+    color,
+    crop,
+    degrading,
+    displacing,
+    filtering,
+    gridmask,
+    paste,
+    pixels,
+    resizing,
+    tones,
+    warping,
+)
 
 SIGNATURES = {
     ops.random_mask_pixel: "(mask, *, foreground=False, threshold=None, value=None, count=None, seed=None, first=0)",
     ops.grid_mask: "(image, *, tile=100, ratio=0.5, angle=0.0, shift_x=0.0, shift_y=0.0, out=None)",
     ops.warp: "(image, matrix, size, *, interpolation='linear', fill=0, out=None)",
+    ops.resize: "(image, size, *, interpolation='area')",
     ops.adjust_color: (
         "(image, *, hue=0.0, saturation=1.0, value=1.0, contrast=1.0, brightness=0.0, red=1.0, green=1.0, "
         "blue=1.0, keep_alpha=True, out=None)"
     ),
     ops.multi_paste: (
         "(*batches, in_ids=None, in_anchors=None, in_anchors_rel=None, shapes=None, shapes_rel=None, out_anchors=None, "
-        "out_anchors_rel=None, output_size=None, dtype=None, out=None)"
+        "out_anchors_rel=None, output_size=None, dtype=None, fill=0, out=None)"
     ),
     ops.sample_distorted_bounding_box: (
         "(image_size, bounding_boxes, *, min_object_covered=0.1, aspect_ratio_range=(0.75, 1.33), "
@@ -35,6 +48,7 @@ CALLS = {
     "pixel": lambda array: ops.random_mask_pixel(array, foreground=True, threshold=0.5, count=5, seed=1),
     "grid": lambda array: ops.grid_mask(array, tile=2),
     "warp": lambda array: ops.warp(array, [[1.3, 0, 0.2], [0, 1.5, 0]], (2, 5)),
+    "resize": lambda array: ops.resize(array, (2, 5)),
     "color": lambda array: ops.adjust_color(array, hue=0.1, contrast=1.2),
     "blur": lambda array: ops.gaussian_blur(array, 1),
     "noise": lambda array: ops.add_noise(array, 0.1, seed=1),
@@ -79,7 +93,7 @@ def test_an_explanation_takes_the_arguments_of_one_draw(explanation, operator):
 
 
 @pytest.mark.parametrize(
-    "module", [pixels, gridmask, paste, crop, warping, color, degrading, displacing, filtering, tones]
+    "module", [pixels, gridmask, paste, crop, warping, resizing, color, degrading, displacing, filtering, tones]
 )
 def test_docstring_examples(module):
     failed, tried = doctest.testmod(module, extraglobs={"np": np})
@@ -101,7 +115,7 @@ assert kernels and not any(kernel.signatures for kernel in kernels)
 def test_awkward_numpy_arrays_give_the_same_result_with_the_same_kernels(call):
     def compiled():
         modules = (pixels.cpu, gridmask.cpu, paste.cpu, paste.plan, crop.cpu, warping.cpu, color.cpu)
-        modules += (displacing.cpu, filtering.cpu, tones.cpu)
+        modules += (displacing.cpu, filtering.cpu, tones.cpu, resizing.bilinear)
         return sum(len(getattr(value, "signatures", ())) for module in modules for value in vars(module).values())
 
     expected, before = call(VALUES.copy()), compiled()

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, address, array_module, as_host_array, contiguous, device_of, on_gpu
+from .._arrays import Array, address, array_module, as_host_array, contiguous, copy_into, delivered, device_of, on_gpu
 from .._checks import as_number, as_out, check_real
-from .._images import as_images, as_numbers, per_item, value_range
+from .._images import as_batch, as_images, as_numbers, per_item, value_range
 from .._streams import stream_safe
 from .._values import Levels, as_pixels, colour_count, in_type, levels_of
 from ..tones import scale_channels
@@ -17,7 +17,6 @@ from . import cpu, gpu
 
 MAX_FACTOR = 1e9
 _NEUTRAL = {"hue": 0, "saturation": 1, "value": 1, "contrast": 1, "red": 1, "green": 1, "blue": 1, "brightness": 0}
-_GREY = np.array([0.2989, 0.587, 0.114])  # torchvision's weights
 
 
 @stream_safe
@@ -93,14 +92,11 @@ def adjust_color(
                 if any(is_changed[:4]):
                     adjusted = array_module(image).empty(shape, source.dtype)
                     _adjust(backend, pixels, adjusted, table[:4], colours, image.dtype)
-                for item, original in enumerate(image.reshape(shape)):
+                for item, original in enumerate(as_batch(image)):
                     gains = [each if isinstance(each, float) else each[item] for each in table[4:]]
                     _apply_gains(adjusted[item], changed[item], gains, colours, levels_of(original))
-        if result is None:
-            return target if target.dtype == image.dtype else target.astype(image.dtype)
-        if target is not result:
-            result[...] = target
-    return out
+        target = delivered(target, image.dtype, result)
+    return target if out is None else out
 
 
 def _setting(name: str, value: Any, items: int | None) -> Any:
@@ -134,7 +130,7 @@ def _apply_gains(source: Array, target: Array, row: list[float], colours: int, l
     scaled = target if pixels.dtype == target.dtype else pixels
     scale_channels(pixels, scaled, gains + [1.0] * alphas, offsets + [0.0] * alphas, levels)
     if scaled is not target:
-        target[...] = in_type(scaled, target.dtype)
+        copy_into(target, in_type(scaled, target.dtype))
 
 
 def _adjust(backend: ModuleType, source: Array, target: Array, jitter: list[Any], colours: int, dtype: Any) -> None:
@@ -156,10 +152,5 @@ def _adjust(backend: ModuleType, source: Array, target: Array, jitter: list[Any]
     else:
         backend.rescale(source, target, np.column_stack([settings[:, 2], np.zeros(len(settings)), limits]), colours)
 
-    contrast = settings[:, 3]
-    if any(factor != 1 for factor in contrast.tolist()):
-        sums, counts = backend.survey(target)[:2, ..., :colours].sum(axis=2)
-        means = sums / np.maximum(counts, 1)
-        grey = (means * _GREY).sum(axis=1) if colours == 3 else means.mean(axis=1)
-        offsets = (1 - contrast) * grey
-        backend.rescale(target, target, np.column_stack([contrast, offsets, limits]), colours)
+    if any(factor != 1 for factor in settings[:, 3].tolist()):
+        backend.scale_contrast(target, settings, colours)

@@ -16,9 +16,9 @@ template <> struct Precision<u8> {
 };
 
 // A warp changes one `stretch` of an item's pixels, and a thread every 32nd of those.
-// An item's settings are: sixths of a turn, saturation, value, unused, low, high.
+// An item's settings are: sixths of a turn, saturation, value, contrast, low, high.
 template <class T>
-__global__ void shift_hsv(const T* source, T* target, const f64* settings, i64 threads, i64 stretches, i64 stretch,
+__device__ void shift_hsv(const T* source, T* target, const f64* settings, i64 threads, i64 stretches, i64 stretch,
                           i64 pixels, i64 channels) {
   typedef Precision<T> Numbers;
   typedef typename Numbers::Real Real;
@@ -55,7 +55,7 @@ __global__ void shift_hsv(const T* source, T* target, const f64* settings, i64 t
 
 // A thread changes one element. An item's line is: factor, offset, low, high.
 template <class T>
-__global__ void rescale(const T* source, T* target, const f64* lines, i64 total, i64 item_size, i64 has_alpha) {
+__device__ void rescale(const T* source, T* target, const f64* lines, i64 total, i64 item_size, i64 has_alpha) {
   const i64 i = (i64)blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= total) return;
   const f64* line = lines + i / item_size * 4;
@@ -65,7 +65,7 @@ __global__ void rescale(const T* source, T* target, const f64* lines, i64 total,
 
 // A thread adds up one channel of one strand (see strands.py). A run is that many elements long.
 template <class T>
-__global__ void survey(const T* source, f64* figures, i64 total, i64 item_size, i64 tiles, i64 run, i64 steps) {
+__device__ void survey(const T* source, f64* figures, i64 total, i64 item_size, i64 tiles, i64 run, i64 steps) {
   const i64 strand = (i64)blockIdx.x * blockDim.x + threadIdx.x, tile = strand / run;
   if (strand >= total) return;
   const f64 infinity = __longlong_as_double(0x7ff0000000000000ll);
@@ -77,4 +77,21 @@ __global__ void survey(const T* source, f64* figures, i64 total, i64 item_size, 
   }
   figures[strand] = sum, figures[total + strand] = count;
   figures[2 * total + strand] = lowest, figures[3 * total + strand] = highest;
+}
+
+// A thread finds one item's mean grey from the `figures` of `survey`, and writes the line that `rescale` takes.
+__device__ void contrast_lines(const f64* figures, const f64* settings, f64* lines, i64 items, i64 strands, i64 channels,
+                               i64 colours, f64 red, f64 green, f64 blue) {
+  const i64 item = (i64)blockIdx.x * blockDim.x + threadIdx.x;
+  if (item >= items) return;
+  const f64 *sums = figures + item * strands * channels, *counts = sums + items * strands * channels;
+  f64 grey = 0;
+  for (i64 channel = 0; channel < colours; ++channel) {
+    f64 sum = 0, count = 0;
+    for (i64 at = channel; at < strands * channels; at += channels) sum += sums[at], count += counts[at];
+    grey += sum / fmax(count, 1.0) * (colours != 3 ? 1 : channel == 0 ? red : channel == 1 ? green : blue);
+  }
+  const f64* row = settings + item * 6;
+  f64* line = lines + item * 4;
+  line[0] = row[3], line[1] = (1 - row[3]) * (colours == 3 ? grey : grey / colours), line[2] = row[4], line[3] = row[5];
 }

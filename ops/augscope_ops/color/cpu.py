@@ -15,13 +15,13 @@ from .._jit import as_int, intrinsic, kernel
 from .._lanes import F32, F64, LANES, Lanes, interleaved, load
 from .._memory import copy_bytes
 from .._threads import run_split
-from .strands import STEPS, STRANDS, survey_shape
+from .strands import GREY, STEPS, STRANDS, survey_shape
 
 PIXELS_PER_THREAD = 1 << 18
 
 
 def shift_hsv(source: NDArray[Any], target: NDArray[Any], settings: NDArray[np.float64]) -> None:
-    """Change the first three channels. An item's row is: sixths of a turn, saturation, value, unused, low, high."""
+    """Change the first three channels. An item's row is: sixths of a turn, saturation, value, contrast, low, high."""
     items, pixels, channels = source.shape
     # A tuple's length is part of its type, so the vector code is compiled for this many channels.
     source, pixel = frozen(source), (source.dtype.type(0),) * channels
@@ -38,6 +38,15 @@ def rescale(source: NDArray[Any], target: NDArray[Any], lines: NDArray[np.float6
     arguments = (frozen(source).reshape(items, -1), target.reshape(items, -1), lines, channels, colours < channels)
     is_float = source.dtype.kind == "f"
     run_split(lambda start, stop: _rescale(*arguments, is_float, start, stop), items * pixels, PIXELS_PER_THREAD)
+
+
+def scale_contrast(pixels: NDArray[Any], settings: NDArray[np.float64], colours: int) -> None:
+    """Scale the first `colours` channels about their mean grey, in place. `settings` are as in `shift_hsv`."""
+    sums, counts = survey(pixels)[:2, ..., :colours].cumsum(axis=2)[:, :, -1]
+    means = sums / np.maximum(counts, 1)
+    grey = (means * GREY).cumsum(axis=1)[:, -1] if colours == 3 else means.cumsum(axis=1)[:, -1] / colours
+    contrast = settings[:, 3]
+    rescale(pixels, pixels, np.column_stack([contrast, (1 - contrast) * grey, settings[:, 4:]]), colours)
 
 
 def survey(source: NDArray[Any]) -> NDArray[np.float64]:

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Array, array_module, as_array, as_host_array, contiguous, device_of, on_gpu
+from .._arrays import Array, array_module, as_array, as_host_array, contiguous, copied, device_of, on_gpu
 from .._checks import as_integers, check_choice, check_real, shown
-from .._images import as_fill, as_images
+from .._images import MAX_EXTENT, as_fill, as_images
 from .._streams import stream_safe
 from .._values import as_pixels, in_type
-from ..warping import MAX_EXTENT
 from . import cpu, gpu
 
 
@@ -65,7 +64,7 @@ def displace(
 
     with device_of(image):
         if not image.size:
-            return image.copy()
+            return copied(image)
         source, colour = (as_pixels(image), as_pixels(colour)) if blend else (contiguous(image), colour)
         target = array_module(image).empty(shape, source.dtype)
         backend.resample(source.reshape(shape), target, field.reshape(-1, *field.shape[-3:]), spacings, colour, blend)

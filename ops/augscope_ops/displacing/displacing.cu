@@ -47,7 +47,7 @@ struct Origin {
 
 // A thread copies one pixel. T is any type of the elements' size.
 template <class T>
-__global__ void copy_displaced(const void* source, void* target, const f64* field, const void* fill, Layout layout) {
+__device__ void copy_displaced(const void* source, void* target, const f64* field, const void* fill, Layout layout) {
   const i64 index = (i64)blockIdx.x * blockDim.x + threadIdx.x;
   if (index >= layout.extents[0] * layout.extents[1] * layout.extents[2]) return;
   const T* from = Origin(index, field, layout, false).at((const T*)source, (const T*)fill, layout, 0, 0, 0);
@@ -57,7 +57,7 @@ __global__ void copy_displaced(const void* source, void* target, const f64* fiel
 
 // A thread blends one pixel.
 template <class T>
-__global__ void blend_displaced(const T* source, T* target, const f64* field, const T* fill, Layout layout) {
+__device__ void blend_displaced(const T* source, T* target, const f64* field, const T* fill, Layout layout) {
   const i64 index = (i64)blockIdx.x * blockDim.x + threadIdx.x;
   if (index >= layout.extents[0] * layout.extents[1] * layout.extents[2]) return;
   const Origin origin(index, field, layout, true);

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import Array
-from .._cuda import Kernels, ceil_div, cp, instance, instances
+from .._cuda import instance, instances
+from .._launches import SharedKernels
 from .._values import PIXEL_TYPES
 
-THREADS = 256
 _NAMES = [*instances("copy_displaced", ["u1", "u2", "u4", "u8"]), *instances("blend_displaced", PIXEL_TYPES)]
-KERNELS = Kernels(__file__, "displacing.cu", _NAMES, headers=["_numbers.cuh", "_blending.cuh"])
+KERNELS = SharedKernels(__file__, "displacing.cu", _NAMES, headers=["_numbers.cuh", "_blending.cuh"])
 
 _LAYOUT = np.dtype(
     [("extents", "i8", 3), ("channels", "i8"), ("nodes", "i8", 3), ("axes", "i8"), ("spacings", "i8", 3)]
@@ -29,7 +29,6 @@ def resample(
     blend: bool,
 ) -> None:
     """Fill one batch from another. A field of two components has one slice of nodes, which serves every item."""
-    layout = np.array([(source.shape[:3], source.shape[3], field.shape[:3], field.shape[3], spacings)], _LAYOUT)
+    layout = np.array((source.shape[:3], source.shape[3], field.shape[:3], field.shape[3], spacings), _LAYOUT)[()]
     name = instance("blend_displaced", fill.dtype) if blend else instance("copy_displaced", f"u{fill.itemsize}")
-    blocks = ceil_div(source.size // source.shape[3], THREADS)
-    KERNELS.launch(name, blocks, THREADS, source, target, cp.asarray(field), cp.asarray(fill), layout)
+    KERNELS.call(name, source.size // source.shape[3], source, target, field, fill, layout)

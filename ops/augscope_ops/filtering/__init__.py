@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from functools import lru_cache
 
-from .._arrays import Array, array_module, device_of, on_gpu
+from .._arrays import Array, array_module, copied, device_of, on_gpu
 from .._checks import as_number
 from .._images import as_images
 from .._streams import stream_safe
@@ -103,7 +103,7 @@ def _filtered(image: Array, first: Taps, across: Taps) -> Array:
     backend = gpu if on_gpu(image=image) else cpu
     with device_of(image):
         if not image.size or len(first.weights) == len(across.weights) == 1:
-            return image.copy()
+            return copied(image)
         source = as_pixels(image).reshape(shape)
         target = array_module(image).empty(shape, source.dtype)
         backend.correlate(source, target, first, across)

@@ -29,7 +29,7 @@ __device__ Sum sum_around(const T* source, const i64* offsets, const Sum* weight
 
 // A thread makes one sum of the first filter.
 template <class T, class Sum>
-__global__ void weigh_pixels(const T* source, Sum* sums, const i64* offsets, const Sum* weights, i64 taps, i64 total,
+__device__ void weigh_pixels(const T* source, Sum* sums, const i64* offsets, const Sum* weights, i64 taps, i64 total,
                              i64 height, i64 width, i64 channels) {
   const i64 i = (i64)blockIdx.x * blockDim.x + threadIdx.x;
   if (i < total) sums[i] = sum_around(source, offsets, weights, taps, i, height, width, channels);
@@ -37,7 +37,7 @@ __global__ void weigh_pixels(const T* source, Sum* sums, const i64* offsets, con
 
 // A thread makes one sum of the second filter, and rounds it. A filter of one tap changes nothing.
 template <class T, class Sum>
-__global__ void weigh_sums(const Sum* sums, T* target, const i64* offsets, const Sum* weights, i64 taps, i64 total,
+__device__ void weigh_sums(const Sum* sums, T* target, const i64* offsets, const Sum* weights, i64 taps, i64 total,
                            i64 height, i64 width, i64 channels, i64 half) {
   const i64 i = (i64)blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= total) return;

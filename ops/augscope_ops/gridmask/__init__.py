@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Array, address, array_module, as_host_array, contiguous, device_of, on_gpu
+from .._arrays import Array, address, array_module, as_host_array, contiguous, delivered, device_of, on_gpu
 from .._checks import as_float32, as_integer, as_integers, as_out, check_real
 from .._images import as_images, per_item
 from .._streams import stream_safe
@@ -67,8 +67,7 @@ def grid_mask(
             target = array_module(image).empty(image.shape, image.dtype)
         if image.size:
             backend.blank(source, target, (items, height, width, channels * image.itemsize), grids)
-        if result is not None and target is not result:
-            result[...] = target
+        delivered(target, image.dtype, result)
     return target if out is None else out
 
 

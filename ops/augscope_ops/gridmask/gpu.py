@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import Array
-from .._cuda import Kernels, ceil_div, cp, instance
+from .._cuda import ceil_div, instance
+from .._launches import THREADS, SharedKernels
 
-THREADS = 256
 _LARGEST_GROUP = 8
 _CHUNKS_PER_THREAD = 4
 _ANY_PIXEL = 0
@@ -18,13 +18,12 @@ _SMALLEST_SAFE = 2.0**-100
 
 _FAST = {size: instance("blank_squares", size, np.float32) for size in (_ANY_PIXEL, *_PIXEL_BYTES)}
 _CAREFUL = instance("blank_squares", _ANY_PIXEL, np.float64)
-KERNELS = Kernels(__file__, "gridmask.cu", [*_FAST.values(), _CAREFUL], headers=["_memory.cuh"])
+KERNELS = SharedKernels(__file__, "gridmask.cu", [*_FAST.values(), _CAREFUL], headers=["_memory.cuh"])
 
 _LAYOUT = np.dtype(
     [(field, "i8") for field in ("items", "item_bytes", "width", "pixel_bytes")]
     + [(field, "u4") for field in ("blocks", "group", "chunks", "per_item")]
 )
-_GRID = np.dtype([(field, "f4") for field in ("cos", "sin", "shift_x", "shift_y", "ratio")])
 
 
 def blank(source: Array, target: Array, shape: tuple[int, int, int, int], grids: NDArray[np.float32]) -> None:
@@ -38,7 +37,5 @@ def blank(source: Array, target: Array, shape: tuple[int, int, int, int], grids:
     chunks = ceil_div(_CHUNKS_PER_THREAD, group)
     # An item may start anywhere in a chunk of 16 bytes, so it can touch one more than its size says.
     blocks = ceil_div(ceil_div(item_bytes, 16) + 1, THREADS * chunks)
-    layout = np.array([(items, item_bytes, width, pixel_bytes, blocks, group, chunks, per_item)], _LAYOUT)
-    # A shared grid goes by value, which saves an upload. The kernel then leaves the table alone.
-    table = cp.asarray(grids) if per_item else source
-    KERNELS.launch(name, ceil_div(items, group) * blocks, THREADS, source, target, layout, grids[0].view(_GRID), table)
+    layout = np.array((items, item_bytes, width, pixel_bytes, blocks, group, chunks, per_item), _LAYOUT)[()]
+    KERNELS.call(name, ceil_div(items, group) * blocks * THREADS, source, target, layout, grids)

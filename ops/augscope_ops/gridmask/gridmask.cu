@@ -97,12 +97,12 @@ __device__ inline void write_chunks(const u8* from, u8* to, u32 blanked, int ite
 // A thread writes `chunks` chunks, in each item of a group that shares a grid. Source may be target.
 // PIXEL is the bytes of a pixel, or 0 for any number.
 template <int PIXEL, class Real>
-__global__ void blank_squares(const void* source, void* target, Layout layout, Grid grid, const void* grids) {
+__device__ void blank_squares(const void* source, void* target, Layout layout, const void* grids) {
   const i64 item = (i64)(blockIdx.x / layout.blocks) * layout.group, item_bytes = layout.item_bytes;
   const int items = min((i64)layout.group, layout.items - item), step = blockDim.x * CHUNK;
   const u8* from = (const u8*)source + item * item_bytes;
   u8* to = (u8*)target + item * item_bytes;
-  if (layout.per_item) grid = ((const Grid*)grids)[item];
+  const Grid grid = ((const Grid*)grids)[layout.per_item ? item : 0];
 
   i64 chunk = (i64)(blockIdx.x % layout.blocks) * layout.chunks * step + threadIdx.x * CHUNK - (i64)((u64)to % CHUNK);
 #pragma unroll 1

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._arrays import Array, array_module, device_of, on_gpu
+from .._arrays import Array, array_module, delivered, device_of, on_gpu
 from .._checks import check_result_size, shown
+from .._images import as_fill
 from .._streams import stream_safe
 from . import cpu, gpu
 from .batch import Batch, allocate, can_take_directly, output_shapes, read_batches, read_out, total_bytes
@@ -27,9 +28,10 @@ def multi_paste(
     out_anchors_rel: Any = None,
     output_size: Any = None,
     dtype: DTypeLike | None = None,
+    fill: float = 0,
     out: Any = None,
 ) -> Any:
-    """Copy rectangles of samples onto canvases of zeros, later ones over earlier ones.
+    """Copy rectangles of samples onto new canvases, later ones over earlier ones.
 
     Nothing is scaled, blended or clipped. All pairs are ``(y, x)`` or ``(height, width)``. Each region argument has one
     entry per output, of shape (regions, 2) or, for video, (frames, regions, 2).
@@ -51,6 +53,8 @@ def multi_paste(
     dtype : optional
         Convert among uint8, int16, int32 and float32. Values are not rescaled: halves round away from zero, what
         does not fit is clamped, and NaN becomes 0.
+    fill : number
+        What the canvases start with. It is rounded and saturated to their type.
     out : batch, optional
         Where to write the result. It may be one of `batches`.
 
@@ -71,6 +75,7 @@ def multi_paste(
         return _no_outputs(inputs, output_size, dtype) if out is None else out
     first = inputs[0].parts[0]
     target_type = _target_type(first.dtype, dtype)
+    background = as_fill(fill, 1, target_type)
     picks, counts = read_picks(in_ids, len(inputs), len(inputs[0].shapes))
     forms = zip(
         ARGUMENTS, (in_anchors, shapes, out_anchors), (in_anchors_rel, shapes_rel, out_anchors_rel), strict=True
@@ -91,12 +96,13 @@ def multi_paste(
         plan = make_plan(inputs, target, picks, counts, geometry)
         if plan.rows:
             same = target_type == first.dtype
-            backend.paste(plan, None if same else (CONVERTIBLE.index(first.dtype), CONVERTIBLE.index(target_type)))
+            kinds = None if same else (CONVERTIBLE.index(first.dtype), CONVERTIBLE.index(target_type))
+            backend.paste(plan, kinds, background)
         if result is None:
             return target.parts[0] if stacked else target.parts
         if target is not result:
             for part, pasted in zip(result.parts, target.parts, strict=True):
-                part[...] = pasted
+                delivered(pasted, target_type, part)
     return out
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,16 +20,16 @@ _UINT8, _INT16, _INT32, _FLOAT32 = range(4)
 _stream_piece, _stream_line = mover(_PIECE, streaming=True), mover(LINE, streaming=True)
 
 
-def paste(plan: Plan, kinds: tuple[int, int] | None) -> None:
-    """Carry out a plan. `kinds` names the source's and the target's type, if they differ."""
+def paste(plan: Plan, kinds: tuple[int, int] | None, fill: NDArray[Any]) -> None:
+    """Carry out a plan. `kinds` names the source's and the target's type, if they differ. `fill` is one element."""
     streaming = plan.total_bytes >= STREAM_BYTES
-    zeros = np.zeros(plan.widest_row, np.uint8)
+    background = np.full(plan.widest_row // fill.itemsize, fill).view(np.uint8)
     most_regions = len(plan.table) - plan.canvases
 
     def work(start: int, stop: int) -> None:
         conversion = None if kinds is None else (*kinds, np.empty(_PIVOT, np.int32))
         active, runs = np.empty(most_regions, np.int64), np.empty((2 * most_regions + 1, 3), np.int64)
-        _paste_rows(plan.table, plan.canvases, zeros, active, runs, conversion, streaming, start, stop)
+        _paste_rows(plan.table, plan.canvases, background, active, runs, conversion, streaming, start, stop)
 
     run_split(work, plan.rows, BYTES_PER_THREAD * plan.rows // plan.total_bytes)
 
@@ -139,7 +141,7 @@ def _convert(target: int, source: int, skip: int, size: int, conversion: tuple[i
 def _paste_rows(
     table: NDArray[np.int64],
     canvases: int,
-    zeros: NDArray[np.uint8],
+    background: NDArray[np.uint8],
     active: NDArray[np.int64],
     runs: NDArray[np.int64],
     conversion: tuple[int, int, NDArray[np.int32]] | None,
@@ -156,7 +158,7 @@ def _paste_rows(
                 x, size, region = runs[run, 0], runs[run, 1], runs[run, 2]
                 target = table[canvas, 0] + y * table[canvas, 2] + x
                 if region < 0:
-                    _copy(target, as_int(zeros.ctypes.data), size, 0, streaming)
+                    _copy(target, as_int(background.ctypes.data), size, 0, streaming)
                     continue
                 source, skip = table[region, 0] + (y - table[region, 2]) * table[region, 1], x - table[region, 4]
                 if conversion is None:

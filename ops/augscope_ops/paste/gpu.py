@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-import numpy as np
+from typing import Any
 
-from .._cuda import AS_IF_LARGE, Kernels, ceil_div, cp, instance
+import numpy as np
+from numpy.typing import NDArray
+
+from .._cuda import AS_IF_LARGE, ceil_div, instance
+from .._launches import THREADS, SharedKernels
 from .plan import Plan
 
-THREADS = 256
 CHUNKS_PER_THREAD = 8
 SHORT_INDEX_BYTES = 1 << 30
 """Canvases smaller than this are indexed with 32 bits."""
@@ -17,13 +20,14 @@ _NAMES = {
     for converts in (False, True)
     for short in (False, True)
 }
-KERNELS = Kernels(__file__, "paste.cu", _NAMES.values(), headers=["_memory.cuh"])
+KERNELS = SharedKernels(__file__, "paste.cu", _NAMES.values(), headers=["_memory.cuh"])
 
 
-def paste(plan: Plan, kinds: tuple[int, int] | None) -> None:
-    """Carry out a plan. `kinds` names the source's and the target's type, if they differ."""
+def paste(plan: Plan, kinds: tuple[int, int] | None, fill: NDArray[Any]) -> None:
+    """Carry out a plan. `kinds` names the source's and the target's type, if they differ. `fill` is one element."""
     # A canvas may start anywhere in a chunk of 16 bytes, so it can touch one more than its size says.
     tiles = ceil_div(ceil_div(plan.largest_canvas, 16) + 1, THREADS * CHUNKS_PER_THREAD)
     numbers = map(np.int32, (tiles, CHUNKS_PER_THREAD, *(kinds or (0, 0))))
     name = _NAMES[kinds is not None, plan.largest_canvas < SHORT_INDEX_BYTES and not AS_IF_LARGE.get()]
-    KERNELS.launch(name, plan.canvases * tiles, THREADS, cp.asarray(plan.table), *numbers)
+    pattern = np.repeat(fill, 8 // fill.itemsize).view(np.uint64)[0]
+    KERNELS.call(name, plan.canvases * tiles * THREADS, plan.table, *numbers, pattern, keeping=plan.batches)

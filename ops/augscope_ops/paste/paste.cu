@@ -50,10 +50,11 @@ __device__ inline const Region* find_owner(const Region* regions, Index count, I
 
 // Write up to one chunk from byte x of row y on, all of which shows the same region or none.
 template <bool CONVERTS, class Index>
-__device__ inline void write_run(u8* to, int size, const Region* region, Index y, Index x, int from_kind, int to_kind) {
+__device__ inline void write_run(u8* to, int size, const Region* region, Index y, Index x, int from_kind, int to_kind,
+                                 u64 fill) {
   if (!region) {
-    if (size == CHUNK) *(uint4*)to = make_uint4(0, 0, 0, 0);
-    else for (int i = 0; i < size; ++i) to[i] = 0;
+    if (size == CHUNK) *(uint4*)to = make_uint4(fill, fill >> 32, fill, fill >> 32);
+    else for (int i = 0; i < size; ++i) to[i] = fill >> 8 * (i % 8);
     return;
   }
   const u8* row = region->source + (y - (Index)region->top) * region->stride;
@@ -96,8 +97,9 @@ __device__ inline i64 find_nearby(const Canvas& canvas, const Region* regions, i
 
 // A block takes a tile of a canvas's bytes, and a thread gathers `chunks` chunks of it, each byte written once.
 // Index counts within one canvas. As i32 it halves the arithmetic, which would otherwise outlast the memory traffic.
+// `fill` repeats the element that shows where no region does.
 template <bool CONVERTS, class Index>
-__global__ void paste_tiles(const i64* __restrict__ table, int tiles, int chunks, int from_kind, int to_kind) {
+__device__ void paste_tiles(const i64* __restrict__ table, int tiles, int chunks, int from_kind, int to_kind, u64 fill) {
   __shared__ Region nearby[NEARBY];
   __shared__ i64 nearby_count;
 
@@ -126,7 +128,7 @@ __global__ void paste_tiles(const i64* __restrict__ table, int tiles, int chunks
     for (int left = min(chunk + CHUNK, canvas_bytes) - at; left > 0;) {
       int size = min((Index)left, row_bytes - x);
       const Region* region = find_owner(regions, count, y, x, size);
-      write_run<CONVERTS>(canvas.bytes + at, size, region, y, x, from_kind, to_kind);
+      write_run<CONVERTS>(canvas.bytes + at, size, region, y, x, from_kind, to_kind, fill);
       at += size, x += size, left -= size;
       if (x == row_bytes) x = 0, ++y;
     }

@@ -51,6 +51,8 @@ class Plan(NamedTuple):
     total_bytes: int
     widest_row: int
     largest_canvas: int
+    batches: list[Batch]
+    """What the table's addresses point into."""
 
 
 def read_picks(in_ids: Any, batches: int, length: int) -> tuple[NDArray[np.int64], list[int]]:
@@ -114,7 +116,8 @@ def make_plan(
         sources, targets, itemsizes, picks, regions, forms, pairs, described, canvases, table, box, cursors
     )
     if fault == _FINE:
-        return Plan(table, canvases, *facts)
+        rows, total_bytes, widest_row, largest_canvas = facts
+        return Plan(table, canvases, rows, total_bytes, widest_row, largest_canvas, [*batches, outputs])
 
     output, frame, region, argument = facts
     name, place = geometry[argument].name, f"region {region} of output {output}"

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Array, array_module, contiguous, device_of, on_gpu
+from .._arrays import Array, array_module, contiguous, copied, copy_into, device_of, on_gpu
 from .._checks import as_number
 from .._images import as_images, value_range
 from .._philox import as_seed
@@ -53,7 +53,7 @@ def add_noise(image: Array, sigma: float, *, seed: int | None = None, keep_alpha
     backend = gpu if on_gpu(image=image) else cpu
     with device_of(image):
         if not image.size or sigma == 0:
-            return image.copy()
+            return copied(image)
         levels, source = levels_of(image), as_pixels(image).reshape(-1, shape[3])
         deviations = np.zeros(shape[3], real_type(source.dtype))
         deviations[:colours] = sigma * levels.span
@@ -93,7 +93,7 @@ def adjust_gamma(image: Array, gamma: float, *, keep_alpha: bool = True) -> Arra
     backend = gpu if on_gpu(image=image) else cpu
     with device_of(image):
         if not image.size or gamma == 1 or image.dtype.kind == "b":
-            return image.copy()
+            return copied(image)
         if image.dtype.kind != "f" and image.itemsize <= 2:
             result = backend.look_up(contiguous(image).view(f"u{image.itemsize}"), _gamma_table(image.dtype, gamma))
         else:
@@ -102,7 +102,7 @@ def adjust_gamma(image: Array, gamma: float, *, keep_alpha: bool = True) -> Arra
             backend.raise_shares(source, target, max(levels.top, -levels.bottom), gamma)
             result = in_type(target, image.dtype).reshape(image.shape)
         if colours < shape[3]:
-            result[..., colours:] = image[..., colours:]
+            copy_into(result[..., colours:], image[..., colours:])
         return result
 
 

@@ -8,21 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import Array
-from .._cuda import Kernels, ceil_div, cp, instance, instances
+from .._cuda import cp, instance, instances
+from .._launches import SharedKernels
 from .._values import PIXEL_TYPES
 
-THREADS = 256
 _NAMES = [
     *instances("scale", PIXEL_TYPES),
     *instances("add_normals", PIXEL_TYPES),
+    *instances("look_up", [np.uint8, np.uint16]),
     *instances("raise_shares", [np.float32, np.float64]),
 ]
-KERNELS = Kernels(__file__, "tones.cu", _NAMES, headers=["_numbers.cuh", "_values.cuh"])
+KERNELS = SharedKernels(__file__, "tones.cu", _NAMES, headers=["_numbers.cuh", "_values.cuh"])
 
 
 def scale(source: Array, target: Array, lines: NDArray[Any], limits: NDArray[Any]) -> None:
     """Multiply each channel by its number in the first of `lines`, add that in the second, and clip."""
-    _launch("scale", source, target, np.int64(source.shape[1]), cp.asarray(lines), *limits)
+    _launch("scale", source, target, np.int64(source.shape[1]), lines, *limits)
 
 
 def add_normals(
@@ -34,13 +35,14 @@ def add_normals(
     seed: int,
 ) -> None:
     """Add to each value one of `quantiles` times its channel's deviation, and clip."""
-    tables = cp.asarray(deviations), cp.asarray(quantiles)
-    _launch("add_normals", source, target, np.int64(source.shape[1]), *tables, *limits, np.int64(seed))
+    _launch("add_normals", source, target, np.int64(source.shape[1]), deviations, quantiles, *limits, np.int64(seed))
 
 
 def look_up(indices: Array, table: NDArray[Any]) -> Array:
     """Replace each index by its entry."""
-    return cp.take(cp.asarray(table), indices)
+    target = cp.empty(indices.shape, table.dtype)
+    _launch("look_up", indices, target, table)
+    return target
 
 
 def raise_shares(source: Array, target: Array, top: float, gamma: float) -> None:
@@ -49,5 +51,4 @@ def raise_shares(source: Array, target: Array, top: float, gamma: float) -> None
 
 
 def _launch(template: str, source: Array, target: Array, *arguments: Any) -> None:
-    blocks = ceil_div(source.size, THREADS)
-    KERNELS.launch(instance(template, source.dtype), blocks, THREADS, source, target, np.int64(source.size), *arguments)
+    KERNELS.call(instance(template, source.dtype), source.size, source, target, np.int64(source.size), *arguments)

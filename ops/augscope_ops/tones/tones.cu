@@ -1,12 +1,18 @@
 // A thread scales one value. `lines` has each channel's gain, and then each one's offset.
 template <class T>
-__global__ void scale(const T* source, T* target, i64 total, i64 channels, const typename Pixel<T>::Real* lines,
+__device__ void scale(const T* source, T* target, i64 total, i64 channels, const typename Pixel<T>::Real* lines,
                       typename Pixel<T>::Real lowest, typename Pixel<T>::Real highest) {
   const i64 i = (i64)blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= total) return;
   const i64 channel = i % channels;
   const auto value = Pixel<T>::read(source[i]) * lines[channel] + lines[channels + channel];
   target[i] = Pixel<T>::written(clipped(value, lowest, highest));
+}
+
+// A thread replaces one value by its entry in a table. Those may be signed.
+template <class T> __device__ void look_up(const T* source, void* target, i64 total, const void* table) {
+  const i64 i = (i64)blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < total) ((T*)target)[i] = ((const T*)table)[source[i]];
 }
 
 // The output function of SplitMix64.
@@ -18,7 +24,7 @@ __device__ inline u64 mixed(u64 word) {
 
 // A thread adds noise to one value. Four neighbours share a random word.
 template <class T>
-__global__ void add_normals(const T* source, T* target, i64 total, i64 channels,
+__device__ void add_normals(const T* source, T* target, i64 total, i64 channels,
                             const typename Pixel<T>::Real* deviations, const f32* quantiles,
                             typename Pixel<T>::Real lowest, typename Pixel<T>::Real highest, i64 seed) {
   const i64 i = (i64)blockIdx.x * blockDim.x + threadIdx.x;
@@ -47,7 +53,7 @@ __device__ inline f64 power(f64 share, f64 gamma) {
 }
 
 // A thread raises one value.
-template <class T> __global__ void raise_shares(const T* source, T* target, i64 total, f64 top, f64 gamma) {
+template <class T> __device__ void raise_shares(const T* source, T* target, i64 total, f64 top, f64 gamma) {
   const i64 i = (i64)blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= total) return;
   const f64 value = widened(source[i]), share = fabs(value) / top;

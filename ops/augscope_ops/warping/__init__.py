@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, array_module, as_host_array, device_of, on_gpu
-from .._checks import as_integer, as_out, check_choice, check_real, check_result_size, shown
-from .._images import as_fill, as_images, as_numbers
+from .._arrays import Array, array_module, as_host_array, delivered, device_of, on_gpu
+from .._checks import as_out, check_choice, check_real, check_result_size
+from .._images import MAX_EXTENT, as_batch, as_fill, as_images, as_numbers, as_size
 from .._streams import stream_safe
 from . import cpu, gpu
-
-MAX_EXTENT = 1 << 26
 
 
 @stream_safe
@@ -60,7 +58,7 @@ def warp(
     image, (items, _, _, channels) = as_images(image, MAX_EXTENT)
     check_choice("interpolation", interpolation, ("linear", "nearest"))
     inverses = _inverses(matrix, items if image.ndim == 4 else None)
-    size = _as_size(size)
+    size = as_size(size)
     shape = (items, *size, channels) if image.ndim == 4 else (*size, *image.shape[2:])
     check_result_size("size", math.prod(shape) * image.itemsize)
     colour = as_fill(fill, channels, image.dtype)
@@ -71,27 +69,12 @@ def warp(
     with device_of(image):
         source, colour = (as_numbers(image), as_numbers(colour)) if blend else (image, colour)
         target = result
-        if target is None or target.dtype != source.dtype or not backend.can_write(_batch(target), source):
+        if target is None or target.dtype != source.dtype or not backend.can_write(as_batch(target), source):
             target = array_module(image).empty(shape, source.dtype)
         if target.size:
-            backend.resample(_batch(source), _batch(target), np.array(inverses), colour, blend)
-        if result is None:
-            return target if target.dtype == image.dtype else target.astype(image.dtype)
-        if target is not result:
-            result[...] = target
-    return out
-
-
-def _batch(image: Array) -> Array:
-    return image if image.ndim == 4 else image[None] if image.ndim == 3 else image[None, :, :, None]
-
-
-def _as_size(size: Any) -> tuple[int, int]:
-    try:
-        height, width = size
-    except (TypeError, ValueError):
-        raise ValueError(f"size must be (height, width), got {shown(size)}") from None
-    return as_integer("size", height, 0, MAX_EXTENT), as_integer("size", width, 0, MAX_EXTENT)
+            backend.resample(as_batch(source), as_batch(target), np.array(inverses), colour, blend)
+        target = delivered(target, image.dtype, result)
+    return target if out is None else out
 
 
 def _inverses(matrix: Any, items: int | None) -> list[list[float]]:

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import Array, address, contiguous
-from .._cuda import Kernels, ceil_div, cp, instance, instances
+from .._cuda import ceil_div, instance, instances
 from .._images import NUMBERS, value_range
+from .._launches import SharedKernels
 
-THREADS = 256
 STRETCH = 512
 _NAMES = [*instances("copy_nearest", ["u1", "u2", "u4", "u8"]), *instances("blend_linear", NUMBERS)]
-KERNELS = Kernels(__file__, "warping.cu", _NAMES, headers=["_numbers.cuh", "_blending.cuh"])
+KERNELS = SharedKernels(__file__, "warping.cu", _NAMES, headers=["_numbers.cuh", "_blending.cuh"])
 
 _COUNTS = (
     "threads",
@@ -42,7 +42,6 @@ def resample(source: Array, target: Array, inverses: NDArray[np.float64], fill: 
     stretches, highest = ceil_div(width, STRETCH), value_range(fill.dtype)[1]
     threads = 32 * stretches * height * items
     counts = (threads, stretches, STRETCH, height, width, *source.shape[1:], len(inverses) > 1)
-    layout = np.array([(*counts, highest)], _LAYOUT)
+    layout = np.array((*counts, highest), _LAYOUT)[()]
     name = instance("blend_linear", fill.dtype) if blend else instance("copy_nearest", f"u{fill.itemsize}")
-    arrays = (contiguous(source), target, cp.asarray(inverses), cp.asarray(fill))
-    KERNELS.launch(name, ceil_div(threads, THREADS), THREADS, *arrays, layout)
+    KERNELS.call(name, threads, contiguous(source), target, inverses, fill, layout)

@@ -51,7 +51,7 @@ template <class T> struct Stretch {
 
 // A thread copies the pixels of its `Stretch`. T is any type of the elements' size.
 template <class T>
-__global__ void copy_nearest(const void* source, void* target, const f64* inverses, const void* fill, Layout layout) {
+__device__ void copy_nearest(const void* source, void* target, const f64* inverses, const void* fill, Layout layout) {
   const i64 thread = (i64)blockIdx.x * blockDim.x + threadIdx.x;
   if (thread >= layout.threads) return;
   const Stretch<T> own(source, target, inverses, fill, layout, thread);
@@ -66,7 +66,7 @@ __global__ void copy_nearest(const void* source, void* target, const f64* invers
 
 // A thread blends the pixels of its `Stretch`.
 template <class T>
-__global__ void blend_linear(const void* source, void* target, const f64* inverses, const void* fill, Layout layout) {
+__device__ void blend_linear(const void* source, void* target, const f64* inverses, const void* fill, Layout layout) {
   const i64 thread = (i64)blockIdx.x * blockDim.x + threadIdx.x;
   if (thread >= layout.threads) return;
   const Stretch<T> own(source, target, inverses, fill, layout, thread);

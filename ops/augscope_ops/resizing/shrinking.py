@@ -1,4 +1,4 @@
-"""Shrinking an 8-bit image by area on the CPU. It sums in the order of OpenCV's ``INTER_AREA``, and rounds alike."""
+"""Shrinking by area on the CPU. It sums in the order of OpenCV's ``INTER_AREA``, and rounds alike."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from ._arrays import frozen
-from ._jit import intrinsic, kernel
-from ._lanes import F32, I8, I32, I64, LANES, Lanes, gather, load
-from ._memory import LINE, copy_bytes, mover
+from .._arrays import address
+from .._jit import intrinsic, kernel
+from .._lanes import F32, I8, I32, I64, LANES, Lanes, gather, load
+from .._memory import LINE, copy_bytes, elements_like
 
 _ROWS = LANES // 4
 """Source rows that are narrowed at a time, each in four lanes for its channels."""
@@ -26,57 +26,19 @@ _SLIVER = 1e-3
 """Less of a source pixel than this is left out."""
 
 
-def shrink_by_area(image: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[np.uint8]:
-    """Shrink an HWC image of one to four channels to a height and a width. Each new pixel is the mean of its area."""
-    (rows, columns, channels), (height, width) = image.shape, size
-    if image.dtype != np.uint8 or not (0 < channels <= 4 and 0 < height <= rows and 0 < width <= columns):
-        raise ValueError(f"image must be uint8, of 1 to 4 channels and no smaller than {size}, got {image.shape}")
-    if image.strides[1:] != (channels, 1):
-        image = np.ascontiguousarray(image)
-    if (rows, columns) == (2 * height, 2 * width):
-        return _halved(image)
-    across, result = area_taps(columns, width), np.empty((height, width, channels), np.uint8)
+def shrink_by_area(frame: NDArray[Any], target: NDArray[Any]) -> None:
+    """Fill a contiguous HWC image of up to four channels from a larger one whose rows are contiguous."""
+    (rows, columns, channels), (height, width, _) = frame.shape, target.shape
+    down, across = area_taps(rows, height), area_taps(columns, width)
+    place = address(frame), frame.strides[0]
+    if frame.dtype != np.uint8:
+        lines = np.zeros((3, columns * channels + 4), np.float64 if frame.dtype == np.float64 else np.float32)
+        _shrink_numbers(*place, *down, *across, lines, frame.dtype.kind == "f", target.reshape(height, -1))
+        return
     wide = np.empty((_ROWS + 1, columns * channels + LANES), np.uint8)
     spread = np.zeros((columns + across[1].shape[1] + 1, LANES), np.float32)
     narrow = np.zeros((_ROWS + 2, width * channels + LANES), np.float32)
-    _shrink(
-        image.ctypes.data,
-        image.strides[0],
-        rows,
-        columns,
-        *area_taps(rows, height),
-        *across,
-        wide,
-        spread,
-        narrow,
-        result,
-    )
-    return result
-
-
-def _halved(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """The same bits as the general way gives, in a third of its time."""
-    rows, columns, channels = image.shape
-    memory = np.empty(image.size // 4 + 4, np.uint8)  # A pixel is written as four bytes.
-    _halve(frozen(image).reshape(rows, -1), channels, np.empty(columns * channels + 4, np.uint8), memory)
-    return memory[:-4].reshape(rows // 2, columns // 2, channels)
-
-
-_move_word = mover(4)
-
-
-@kernel
-def _halve(image: NDArray[np.uint8], channels: int, means: NDArray[np.uint8], result: NDArray[np.uint8]) -> None:
-    """Take the mean of every square of four pixels in two rows, which is vector work, and keep every other one."""
-    length, target = image.shape[1], np.int64(result.ctypes.data)
-    for y in range(0, len(image), 2):
-        a, b, c, d = image[y], image[y, channels:], image[y + 1], image[y + 1, channels:]
-        for i in range(length - channels):
-            total = np.uint16(a[i] + b[i] + c[i] + d[i])
-            means[i] = np.uint16(total + 1 + (total >> 2 & 1)) >> 2  # Halves round to even.
-        for at in range(0, length, 2 * channels):
-            _move_word(target, np.int64(means.ctypes.data) + at)
-            target += channels
+    _shrink_bytes(*place, rows, columns, *down, *across, wide, spread, narrow, target)
 
 
 @lru_cache(maxsize=1024)
@@ -147,7 +109,7 @@ def _add_row(context: Any, total: Any, start: Any, row: Any, weight: Any, rounde
 
 
 @kernel
-def _shrink(
+def _shrink_bytes(
     origin: int,
     stride: int,
     rows: int,
@@ -190,3 +152,58 @@ def _shrink(
             for at in range(0, length, LANES):
                 _add_row(total + 4 * at, start + 4 * at, own + 4 * at, weight, rounded + at)
         copy_bytes(np.int64(result.ctypes.data) + y * length, rounded, length)
+
+
+@intrinsic
+def _add_pixel(context: Any, total: Any, start: Any, pixel: Any, weight: Any) -> Any:
+    """Write four numbers of the weight's type at `total`: those at `start`, plus those at `pixel` times `weight`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        weights = Lanes(builder, arguments[3]).picked([0] * 4)
+        before, values = (load(builder, at, weights.element, 4) for at in arguments[1:3])
+        (before + values * weights).store(arguments[0])
+
+    return types.void(*[types.int64] * 3, weight), emit
+
+
+@kernel
+def _shrink_numbers(
+    origin: int,
+    stride: int,
+    tops: NDArray[np.int64],
+    down: NDArray[np.float32],
+    lefts: NDArray[np.int64],
+    across: NDArray[np.float32],
+    lines: NDArray[Any],
+    is_float: bool,
+    result: NDArray[Any],
+) -> None:
+    """`lines` hold a row as real numbers, the last row that was narrowed, and the sum of such rows."""
+    copy, narrow, total, real = lines[0], lines[1], lines[2], lines.dtype.type
+    values, narrowed = result.shape[1], -1
+    size = values // len(lefts) * lines.itemsize
+    numbers, sums = np.int64(copy.ctypes.data), np.int64(narrow.ctypes.data)
+    zeros = numbers + (len(copy) - 4) * lines.itemsize
+    for y in range(len(result)):
+        for tap in range(down.shape[1]):
+            weight = down[y, tap]
+            if weight == 0:
+                break
+            if tops[y] + tap != narrowed:
+                narrowed = tops[y] + tap
+                row = elements_like(origin + narrowed * stride, result)
+                for i in range(len(copy) - 4):
+                    copy[i] = row[i]
+                for x in range(len(lefts)):
+                    own = sums + x * size  # The next pixel overwrites the channels that this one does not have.
+                    for step in range(across.shape[1]):
+                        if across[x, step] == 0:
+                            break
+                        _add_pixel(
+                            own, own if step else zeros, numbers + (lefts[x] + step) * size, real(across[x, step])
+                        )
+            for i in range(values):
+                total[i] = (total[i] if tap else real(0)) + narrow[i] * weight
+        out = result[y]
+        for i in range(values):
+            out[i] = total[i] if is_float else np.rint(total[i])

@@ -1,0 +1,19 @@
+"""Letting the samples of a batch share their launches on the GPU, whatever their sizes and settings.
+
+`launched_together` runs a function for each sample. The operators on images take part in it, and so do the copies and
+mixes here, which stand in for CuPy's own.
+"""
+
+from ._copying import MIXED_TYPES, assign, mix, replace_values, select
+from ._launches import finish_queued, in_rounds, launched_together
+
+__all__ = [
+    "MIXED_TYPES",
+    "assign",
+    "finish_queued",
+    "in_rounds",
+    "launched_together",
+    "mix",
+    "replace_values",
+    "select",
+]
