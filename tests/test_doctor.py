@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 
 from augscope.cli import timings
-from augscope_ops import _self_check, devices
+from augscope_ops import devices
 from tests.commands import augscope
 
 
@@ -30,7 +30,8 @@ def report(tmp_path, monkeypatch):
 def test_every_operator_is_checked_and_timed_on_both_devices(emulator, report):
     found = report()
     assert found["gpu"]["usable"] and found["gpu"]["details"]["driver"] == 13000
-    assert {name.partition(",")[0] for name in found["benchmarks"]} == {"copy", *_self_check.CHECKS}
+    timed = {name.partition(",")[0] for name in found["benchmarks"]}
+    assert timed ^ found["gpu"]["checks"].keys() == {"copy", "shared launches"}
     for row in found["benchmarks"].values():
         assert row["equal"] and min(row["cpu_ms"], row["gpu_ms"], row["host_to_host_ms"]) > 0
 

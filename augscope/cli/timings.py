@@ -47,6 +47,14 @@ def benchmarks() -> Iterator[Benchmark]:
         "multi_paste": partial(ops.multi_paste, **mosaic),
         "warp": partial(ops.warp, matrix=[[0.98, 0.17, -70], [-0.17, 0.98, 170]], size=size),
         "adjust_color": partial(ops.adjust_color, hue=0.02, saturation=1.3, value=0.8),
+        "resize": partial(ops.resize, size=(height // 3, width // 4 + 1)),
+        "displace": partial(ops.displace, field=rng.normal(0, 4, (35, 61, 2)), spacing=32),
+        "gaussian_blur": partial(ops.gaussian_blur, sigma=2),
+        "motion_blur": partial(ops.motion_blur, length=9, degrees=30),
+        "add_noise": partial(ops.add_noise, sigma=0.05, seed=1),
+        "adjust_gamma": partial(ops.adjust_gamma, gamma=1.5),
+        "downscale": partial(ops.downscale, scale=0.5),
+        "compress_jpeg": partial(ops.compress_jpeg, quality=50),
     }
     for name, operator in on_images.items():
         yield Benchmark(f"{name}, {count} images of {width} x {height}", operator, (images,))

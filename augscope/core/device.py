@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from augscope.core import workers
 from augscope.core.cache import ByteCache, size_of
 from augscope.core.errors import AugscopeError
 from augscope_ops import devices, grid_mask, multi_paste, nms_overlaps, random_mask_pixel
@@ -53,13 +54,13 @@ class Device:
     def named(cls, name: str, cache: ByteCache | None = None) -> Device:
         """Return the device for "cpu", "gpu" or "auto".
 
-        "auto" does not touch the GPU before there is large work, and never in a worker process: each would open a CUDA
-        context of its own and repeat the self-check.
+        "auto" does not touch the GPU before there is large work, and never in a worker: each would open a CUDA
+        context of its own and repeat the self-check. The processes of distributed training are no workers.
         """
         if name not in ("auto", "cpu", "gpu"):
             raise AugscopeError(f"device must be auto, cpu or gpu, got {name!r}")
         if name == "auto":
-            return cls(multiprocessing.parent_process() is None and devices.may_have_gpu(), cache, auto=True)
+            return cls(not _is_worker() and devices.may_have_gpu(), cache, auto=True)
         if name == "gpu" and not devices.gpu_status().usable:
             raise AugscopeError(f"The GPU cannot be used: {devices.gpu_status().reason}")
         return cls(name == "gpu", cache)
@@ -75,8 +76,8 @@ class Device:
         return f"GPU ({devices.gpu_status().name})" if self.gpu and (self._has_uploaded or not self.auto) else "CPU"
 
     def derived(self, array: np.ndarray, key: Hashable, make: Callable[[], T]) -> T:
-        """Compute something from an array, or find it in the cache."""
-        return make() if self.cache is None else self.cache.derived(array, key, make)
+        """Compute something from an array, or find it in the cache. That holds only what comes from the host."""
+        return make() if self.cache is None or devices.is_device_array(array) else self.cache.derived(array, key, make)
 
     def prefers_gpu(self, size: int) -> bool:
         """Whether computing on `size` bytes is worth taking them to the GPU. 0 stands for a mere copy of any size."""
@@ -130,6 +131,11 @@ class Device:
         if isinstance(value, np.ndarray):
             return self.derived(value, "on the GPU", lambda: devices.to_gpu(value))
         return value
+
+
+def _is_worker() -> bool:
+    """The workers of a DataLoader, a Pool and a Dask cluster are daemons. Those of `run_chunks` say so themselves."""
+    return multiprocessing.current_process().daemon or workers.is_local_worker()
 
 
 def _is_on_gpu(value: Any) -> bool:

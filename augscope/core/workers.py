@@ -149,6 +149,11 @@ def _died() -> AugscopeError:
 _adopted: list[Callable[[Any], Any]] = []
 
 
+def is_local_worker() -> bool:
+    """Tell whether `run_chunks` started this process."""
+    return bool(_adopted)
+
+
 def _adopt(work: Callable[[Any], Any]) -> None:
     """Set up a worker process: one core, Ctrl-C left to the parent, and no life beyond the parent's."""
     import cv2

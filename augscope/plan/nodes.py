@@ -21,10 +21,8 @@ from augscope.plan.polygons import Flags as Flags
 from augscope.plan.polygons import Floats as Floats
 from augscope.plan.polygons import Integers as Integers
 from augscope.plan.polygons import are_mirrors, moved
-from augscope.plan.resizing import interpolate
 from augscope.plan.sampling import copied, slab
 from augscope_ops.devices import array_module
-from augscope_ops.nearest import nearest
 
 
 def per_draw(value: ArrayLike, *shape: int, dtype: type = np.int64) -> NDArray[Any]:
@@ -180,9 +178,8 @@ class Warp(Move):
             return device.run(augscope_ops.warp, image, matrix=self.matrix[row], **options)
         if size == image.shape[-3:-1]:
             return image
-        if labels:
-            return nearest(image[..., 0], size)[..., None]
-        return interpolate(image, size, by_area=self.filter == "resize")
+        interpolation = "nearest" if labels else "area" if self.filter == "resize" else "linear"
+        return augscope_ops.resize(image, size, interpolation=interpolation)
 
 
 @dataclass(eq=False)
@@ -269,6 +266,9 @@ class Pixels(Node):
         Whether those become the mask's ignore label, or else 0.
     on_gpu : "cannot", "can" or "gains"
         Whether `paint` also takes a CuPy array, and whether it computes so much that an image is worth sending there.
+        There it may only call operators and take views, since a batch's launches wait for one another.
+    op : str
+        The step that it is from. The draws of a batch share the launches of one step.
     """
 
     child: Node
@@ -276,6 +276,7 @@ class Pixels(Node):
     holes: Callable[[int, Device], NDArray[np.bool_]] | None = None
     blanks_mask: bool = False
     on_gpu: Literal["cannot", "can", "gains"] = "cannot"
+    op: str = ""
 
     def __post_init__(self) -> None:
         self.children, self.hides = (self.child,), self.child.hides or self.holes is not None

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 import augscope_ops
 from augscope.core.device import Device
-from augscope_ops.devices import array_module, is_device_array, to_gpu, to_host
+from augscope_ops import batching
+from augscope_ops.devices import array_module, is_device_array
 
 Array = NDArray[Any]
 Rectangle = tuple[int, int, int, int]
@@ -41,9 +42,23 @@ def saturated(value: Any, dtype: np.dtype[Any]) -> Array:
 
 
 def chosen(flags: NDArray[np.bool_], then: Array, otherwise: Array) -> Array:
-    """``np.where``, on the device of `otherwise`."""
-    xp = array_module(otherwise)
-    return xp.where(xp.asarray(flags), xp.asarray(then), otherwise)
+    """``np.where`` for arrays of one type, on the device of `otherwise`."""
+    return batching.select(flags, then, otherwise) if is_device_array(otherwise) else np.where(flags, then, otherwise)
+
+
+def erased(image: Array, rectangles: Sequence[Sequence[int]], value: float) -> Array:
+    """Return a copy of an image in which some ``xyxy`` rectangles have one value."""
+    result, element = batching.copied(image), saturated(value, image.dtype)[()]
+    for x1, y1, x2, y2 in rectangles:
+        _fill(result[..., y1:y2, x1:x2, :], element)
+    return result
+
+
+def _fill(part: Array, element: Any) -> None:
+    if is_device_array(part):
+        batching.assign(part, element)
+    else:
+        part[...] = element
 
 
 def alike(images: Sequence[Array], frames: tuple[int, ...]) -> list[Array]:
@@ -51,9 +66,7 @@ def alike(images: Sequence[Array], frames: tuple[int, ...]) -> list[Array]:
     first = images[0]
     if all((each.dtype, each.shape[:-3], each.shape[-1]) == (first.dtype, frames, first.shape[-1]) for each in images):
         return list(images)
-    if is_device_array(first):
-        return [to_gpu(each) for each in alike([to_host(each) for each in images], frames)]
-    dtype, channels = np.result_type(*images), max(image.shape[-1] for image in images)
+    dtype, channels = np.result_type(*(image.dtype for image in images)), max(image.shape[-1] for image in images)
     whites = [_white(image) for image in images] if any(image.dtype != dtype for image in images) else [None]
     if None not in whites:
         white = np.iinfo(dtype).max if dtype.kind == "u" else 1
@@ -68,7 +81,7 @@ def _white(image: Array) -> int | None:
     """An image's white level. Signed numbers and floats beyond 1 are measurements, which have none."""
     if image.dtype.kind == "u":
         return int(np.iinfo(image.dtype).max) if image.itemsize <= 2 else None
-    return 1 if image.dtype.kind in "fb" and image.max(initial=0) <= 1 else None
+    return 1 if image.dtype.kind in "fb" and (not image.size or float(image.max()) <= 1) else None
 
 
 def with_frames(image: NDArray[Any], frames: tuple[int, ...]) -> NDArray[Any]:
@@ -91,7 +104,8 @@ def _with_channels(image: NDArray[Any], channels: int) -> NDArray[Any]:
         return _with_channels(image.repeat(3 if channels == 4 else channels, -1), channels)
     if (have, channels) == (3, 4):
         opaque = np.iinfo(image.dtype).max if image.dtype.kind in "ui" else 1
-        return np.concatenate([image, np.full_like(image[..., :1], opaque)], -1)
+        xp = array_module(image)
+        return xp.concatenate([image, xp.full((*image.shape[:-1], 1), opaque, image.dtype)], -1)
     raise ValueError(f"images with {have} and {channels} channels cannot be mixed")
 
 
@@ -117,7 +131,7 @@ def pasted(
     if len(layers) == 1 and tuple(layers[0, 1].tolist()) == size and dtype is None:
         y, x = layers[0, 0].tolist()
         return images[sources[0]][..., y : y + size[0], x : x + size[1], :]
-    if fill == 0:
+    if fill == 0 or is_device_array(first):
         # The operator makes as many outputs as it has inputs. Only the first is wanted, so the others are empty.
         others = len(images) - 1
         starts, shapes, places = ([layers[:, part]] + [layers[:0, part]] * others for part in range(3))
@@ -130,8 +144,9 @@ def pasted(
             out_anchors=places,
             output_size=[size] + [(0, 0)] * others,
             dtype=dtype and np.dtype(dtype),
+            fill=fill,
         )[0]
-    canvas, (top, left, bottom, right) = array_module(first).empty(shape, first.dtype), wanted or (0, 0, *size)
+    canvas, (top, left, bottom, right) = np.empty(shape, first.dtype), wanted or (0, 0, *size)
     copies = []
     for source, ((from_y, from_x), (height, width), (y, x)) in zip(sources, layers.tolist(), strict=True):
         y1, x1, y2, x2 = max(y, top), max(x, left), min(y + height, bottom), min(x + width, right)
@@ -163,7 +178,9 @@ def blended(under: Array, over: Array, opacity: float) -> Array:
     """Mix two images that are `alike`."""
     if under.dtype == np.uint8:
         opacity = round(opacity * 2**16) / 2**16  # OpenCV's single precision is then exact, so both devices agree.
-    if under.dtype == np.uint8 and under.size and not is_device_array(under):
+    if is_device_array(under) and under.dtype in batching.MIXED_TYPES:
+        return batching.mix(under, over, opacity)
+    if under.dtype == np.uint8 and under.size:
         flat = (np.ascontiguousarray(each).reshape(-1, each.shape[-2] * each.shape[-1]) for each in (under, over))
         return cv2.addWeighted(next(flat), 1 - opacity, next(flat), opacity, 0).reshape(under.shape)
     return saturated(under.astype(np.float64) * (1 - opacity) + over.astype(np.float64) * opacity, under.dtype)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from augscope.core.device import Device
@@ -11,6 +12,7 @@ from augscope.plan.pasting import Array, Rectangle
 from augscope.plan.planes import Plane
 from augscope.plan.render import Renderer
 from augscope.plan.rules import LabelRules
+from augscope_ops import devices
 
 
 class GpuRenderer(Renderer):
@@ -34,10 +36,6 @@ class GpuRenderer(Renderer):
         """Only the host reads planes, so they are made there."""
         return self._on(False, super().plane, node, row, side)
 
-    def left_on_gpu(self, node: Node, row: int) -> tuple[Any, Any]:
-        """Return a draw's image and mask as CuPy arrays. Running out of memory is an error here."""
-        return self._on(True, lambda: (self.image(node, row), self.mask(node, row)))
-
     def _handed_over(self, make: Callable[..., Any], node: Node, row: int, *arguments: Any) -> Any:
         def made() -> Any:
             asked_on_gpu, key = self.device is self._gpu, (make.__name__, node, row)
@@ -59,14 +57,14 @@ class GpuRenderer(Renderer):
         before, self.device = self.device, self._gpu if gpu else self._host
         self._depth += 1
         try:
-            return make(*arguments)
+            with devices.current_gpu() if gpu else nullcontext():
+                return make(*arguments)
         finally:
             self.device, self._depth = before, self._depth - 1
             self._gpu.seconds, self._host.seconds = self._gpu.seconds + self._host.seconds, 0.0
 
     def _suits_gpu(self, node: Node, row: int, asked_on_gpu: bool, is_image: bool) -> bool:
-        # OpenCV defines a resize, and its bits cannot be had from a kernel of ours.
-        if isinstance(node, Source) or (isinstance(node, Warp) and node.filter.startswith("resize")):
+        if isinstance(node, Source):
             return False
         if isinstance(node, Pixels):
             if not is_image:
@@ -76,7 +74,7 @@ class GpuRenderer(Renderer):
             computes = node.on_gpu == "gains"
         elif isinstance(node, Bend) or (isinstance(node, Warp) and node.filter == "linear"):
             computes = is_image
-        elif isinstance(node, Stack):
+        elif isinstance(node, Stack) or (isinstance(node, Warp) and node.filter != "copy"):
             computes = False
         else:
             # All of a sample is worth uploading for a window of it only if the cache will keep it.

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from augscope.core.device import Device
 from augscope.plan.pasting import Array, pasted, saturated
-from augscope_ops.devices import array_module, is_device_array, to_gpu, to_host
+from augscope_ops import batching
+from augscope_ops.devices import array_module, is_device_array
 
 
 def copied(image: Array, matrix: NDArray[np.float64], size: tuple[int, int], fill: float, device: Device) -> Array:
@@ -42,16 +43,18 @@ def slab(image: Array, first: int, count: int, direction: int, fill: float) -> A
 
 def relabelled(mask: Array, swaps: Mapping[int, int]) -> Array:
     """Return a mask in which each key of `swaps` has become its value."""
+    dtype = np.result_type(mask.dtype, np.min_scalar_type(min(swaps)), np.min_scalar_type(max(swaps)))
     if is_device_array(mask):
-        return to_gpu(relabelled(to_host(mask), swaps))
-    if mask.dtype == np.uint8 and all(0 <= label < 256 for label in swaps):
+        if dtype != mask.dtype:
+            batching.finish_queued()
+        return batching.replace_values(mask.astype(dtype, copy=False), swaps)
+    if dtype == mask.dtype == np.uint8:
         table = np.arange(256, dtype=np.uint8)
         table[list(swaps)] = list(swaps.values())
         return cv2.LUT(mask.reshape(-1, mask.shape[-1]), table).reshape(mask.shape)
     old = np.array(sorted(swaps))
     new = np.array([swaps[label] for label in old.tolist()])
     places = old.searchsorted(mask).clip(max=len(old) - 1)
-    dtype = np.result_type(mask.dtype, np.min_scalar_type(old[0]), np.min_scalar_type(old[-1]))
     return np.where(old[places] == mask, new[places], mask).astype(dtype)
 
 

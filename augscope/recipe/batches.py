@@ -10,7 +10,7 @@ import numpy as np
 from augscope.core.device import Device
 from augscope.core.errors import RecipeError
 from augscope.core.sample import Dataset, Sample, SampleList
-from augscope.plan.placement import GpuRenderer
+from augscope.plan.gpu_batches import rendered_on_gpu, stacked_on_gpu
 from augscope.recipe.augmenter import Augmenter
 from augscope.recipe.traces import trace_of
 from augscope_ops import devices
@@ -38,7 +38,7 @@ class Batch(NamedTuple):
             return None
         count = max(max([*sample.classes, *sample.image_labels], default=0) for sample in self.samples) + 1
         targets = np.stack([sample.soft_target(count) for sample in self.samples])
-        return devices.array_module(self.images).asarray(targets)
+        return devices.to_gpu(targets) if devices.is_device_array(self.images) else targets
 
 
 def render_batch(
@@ -65,27 +65,19 @@ def render_batch(
     """
     on_gpu = Device.named(device).gpu and devices.gpu_status().usable
     dataset = dataset if dataset is None or isinstance(dataset, Dataset) else SampleList(dataset)
-    images, masks, results = [], [], []
-    for sample in samples:
-        result, image, mask = _rendered(recipe, sample, draw, dataset, on_gpu)
-        images.append(image)
-        masks.append(mask)
-        results.append(result.but(image=np.empty((*image.shape[:-1], 0), image.dtype), mask=None))
-    _check_alike(results, images, masks)
-    stack = devices.array_module(images[0]).stack
-    return Batch(stack(images), None if masks[0] is None else stack(masks), results)
-
-
-def _rendered(
-    recipe: Augmenter, sample: Sample, draw: int, dataset: Dataset | None, on_gpu: bool
-) -> tuple[Sample, Any, Any]:
-    device = Device(on_gpu, auto=True)  # Wherever the pixels go, a draw's random choices are small work.
     if on_gpu and not any(step.traits.effect == "unknown" for step in recipe.executed().augmentations):
-        planner = recipe.executed()._plan(sample, draw, dataset, device, keep_stages=False)
-        if isinstance(renderer := planner.evaluator.renderer, GpuRenderer):
-            return trace_of(planner, pixels=False).result, *renderer.left_on_gpu(planner.result, 0)
-    result = recipe(sample, draw=draw, dataset=dataset, device=device)
-    return result, device.moved(result.image, on_gpu), device.moved(result.mask, on_gpu)
+        host = Device()  # Wherever the pixels go, a draw's random choices are small work.
+        planners = [recipe.executed()._plan(sample, draw, dataset, host, keep_stages=False) for sample in samples]
+        results = [trace_of(planner, pixels=False).result for planner in planners]
+        images, masks = rendered_on_gpu([(planner.evaluator.renderer, planner.result, 0) for planner in planners])
+    else:
+        results = [recipe(sample, draw=draw, dataset=dataset, device=Device(on_gpu, auto=True)) for sample in samples]
+        images, masks = [result.image for result in results], [result.mask for result in results]
+    _check_alike(results, images, masks)
+    blank = np.empty((*images[0].shape[:-1], 0), images[0].dtype)
+    stack: Any = stacked_on_gpu if on_gpu else np.stack
+    labels = [result.but(image=blank, mask=None) for result in results]
+    return Batch(stack(images), None if masks[0] is None else stack(masks), labels)
 
 
 def _check_alike(samples: Sequence[Sample], images: Sequence[Any], masks: Sequence[Any]) -> None:

@@ -14,7 +14,7 @@ from augscope.core.findings import Finding, FindingKind
 from augscope.core.parameters import DrawnWhole, Flag, Interval, Number
 from augscope.core.sample import Sample
 from augscope.plan import Evaluator, Node, Pixels, per_draw
-from augscope.plan.pasting import fill_value, saturated
+from augscope.plan.pasting import erased, fill_value
 from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Step, Traits
 from augscope.steps.fields import Fill, fill_findings
 from augscope.steps.metrics import BLANKED
@@ -113,17 +113,19 @@ class Erase(Blanking):
     def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
         fill = per_draw(choices["fill"], len(source), dtype=np.float64)
 
-        def erased(image: NDArray[Any], row: int, value: Any) -> NDArray[Any]:
-            for x1, y1, x2, y2 in choices["rectangles"][row].tolist():
-                image[..., y1:y2, x1:x2, :] = value
-            return image
+        def paint(image: NDArray[Any], row: int, device: Device) -> NDArray[Any]:
+            return erased(image, choices["rectangles"][row].tolist(), fill_value(fill[row], image.dtype))
+
+        def holes(row: int, device: Device) -> NDArray[np.bool_]:
+            return erased(np.zeros((*source.size_at(row), 1), np.bool_), choices["rectangles"][row].tolist(), 1)[..., 0]
 
         return Pixels(
             source,
-            lambda image, row, _: erased(image.copy(), row, saturated(fill_value(fill[row], image.dtype), image.dtype)),
-            lambda row, _: erased(np.zeros((*source.size_at(row), 1), np.bool_), row, True)[..., 0],
+            paint,
+            holes,
             self.blank_mask,
             on_gpu="can",
+            op=self.op,
         )
 
     def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Outcome:

@@ -83,6 +83,7 @@ class GridMask(Blanking):
             lambda row, device: blanked_pixels(source.size_at(row), choice_of(grids, row), device),
             self.blank_mask,
             on_gpu="can",
+            op=self.op,
         )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache
 from typing import Any, ClassVar, Literal
 
@@ -15,6 +16,7 @@ from augscope.core.dice import Dice
 from augscope.plan import Node, Pixels
 from augscope.plan.nodes import originals_of
 from augscope.steps.base import DrawnValues, PlanContext, Step, Traits, choice_of
+from augscope_ops.batching import launching_at_once
 
 
 class PixelStep(Step):
@@ -48,18 +50,20 @@ class PixelStep(Step):
         arguments = _arguments(type(self).paint)
         takes_all = any(argument.kind is argument.VAR_KEYWORD for argument in arguments.values())
         wanted = {name: values for name, values in choices.items() if takes_all or name in arguments}
+        # Launches wait for the other samples of a batch. A user's function may read its results before they are there.
+        is_built_in = type(self).paint.__module__.startswith("augscope.")
 
         def paint(image: NDArray[Any], row: int, device: Device) -> NDArray[Any]:
             values = choice_of(wanted, row)
             if "kind" in arguments:
                 values["kind"] = originals_of(source, row)[0].sample.kind
-            with device.timing():
+            with device.timing(), nullcontext() if is_built_in else launching_at_once():
                 result = self.paint(image, **values)
             if np.shape(result)[:-1] != image.shape[:-1]:
                 raise ValueError(f"{self.op} must return an image of shape {image.shape}, got {np.shape(result)}")
             return result
 
-        return Pixels(source, paint, on_gpu=self.on_gpu)
+        return Pixels(source, paint, on_gpu=self.on_gpu, op=self.op)
 
 
 @cache

@@ -47,12 +47,12 @@ template <class T> __device__ void fill_pixels(Extents extents, u64 target, Stri
 
 // A thread takes one pixel from `then` if its flag is set, and else from `otherwise`.
 template <class T>
-__device__ void select_pixels(Extents extents, u64 target, Strides to, const bool* flags, Strides of_flags, u64 then,
+__device__ void select_pixels(Extents extents, u64 target, Strides to, u64 flags, Strides of_flags, u64 then,
                               Strides of_then, u64 otherwise, Strides of_otherwise) {
   const Place place(extents);
 #pragma unroll 1
   for (i64 i = 0; place.exists && i < extents.axes[4]; ++i) {
-    const bool is_set = place.in<const bool>((u64)flags, of_flags, i);
+    const bool is_set = place.in<const bool>(flags, of_flags, i);
     place.in<T>(target, to, i) = is_set ? place.in<const T>(then, of_then, i) : place.in<const T>(otherwise, of_otherwise, i);
   }
 }

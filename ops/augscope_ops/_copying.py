@@ -38,7 +38,10 @@ def assign(target: Any, source: Any) -> None:
 
 
 def select(flags: NDArray[np.bool_], then: Any, otherwise: Any) -> Any:
-    """``np.where`` for two arrays of one type, in the shape of `otherwise`. The flags are on the host."""
+    """``np.where`` for two arrays of one type, in the shape of `otherwise`. The flags are on the host.
+
+    `then` may also be a contiguous array on the host.
+    """
     target = cp.empty(otherwise.shape, otherwise.dtype)
     _call(_on_words("select_pixels", target), target, [np.ascontiguousarray(flags), then, otherwise])
     return target

@@ -10,6 +10,7 @@ must call `finish_queued` before CuPy or the host reads what it has launched.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
@@ -83,6 +84,17 @@ def launched_together(jobs: Iterable[Callable[[], T]]) -> list[T]:
         for start in range(0, len(calls), _MOST_CALLS):
             _launch(calls[start : start + _MOST_CALLS])
     return results
+
+
+@contextmanager
+def launching_at_once() -> Iterator[None]:
+    """Inside `launched_together`, make room for code that may read what it launches."""
+    finish_queued()
+    outer = _queue.set(None)
+    try:
+        yield
+    finally:
+        _queue.reset(outer)
 
 
 def is_queueing() -> bool:

@@ -23,7 +23,7 @@ from ._launches import launched_together
 from ._values import PIXEL_TYPES, in_type
 from .color import adjust_color
 from .crop import sample_distorted_bounding_box
-from .degrading import downscale
+from .degrading import compress_jpeg, downscale
 from .displacing import displace
 from .filtering import gaussian_blur, motion_blur
 from .gridmask import grid_mask
@@ -192,6 +192,7 @@ CHECKS: dict[str, Callable[[ToDevice], Iterable[Array]]] = {
     "gaussian_blur": _blur,
     "motion_blur": _each_type(motion_blur, 4.5, 30),
     "downscale": _each_type(downscale, 0.4),
+    "compress_jpeg": _each_type(compress_jpeg, 40),
     "sample_distorted_bounding_box": _crop,
     "nms": _nms,
     "nms_overlaps": _nms_overlaps,

@@ -1,9 +1,11 @@
 """Find out whether a GPU can be used, and move arrays to it and back."""
 
 import ctypes
+import os
 import re
 import sys
 import threading
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +20,7 @@ __all__ = [
     "GpuStatus",
     "array_module",
     "cupy_extra",
+    "current_gpu",
     "gpu_status",
     "is_device_array",
     "is_out_of_memory",
@@ -98,9 +101,21 @@ def cupy_extra() -> str | None:
     return "cuda13" if major >= 13 and (_capability() or _OLDEST_FOR_CUDA13) >= _OLDEST_FOR_CUDA13 else "cuda12"
 
 
+def current_gpu() -> AbstractContextManager[Any]:
+    """A context in which CuPy uses this process's GPU. That is PyTorch's current one if it uses any, or else CuPy's."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    number = cuda.current_device() if cuda is not None and cuda.is_initialized() else cp.cuda.runtime.getDevice()
+    device: AbstractContextManager[Any] = cp.cuda.Device(number)
+    return device
+
+
 def to_gpu(array: Any) -> Array:
-    """Return `array` as a CuPy array. One that is already on the GPU is not copied."""
-    return cp.asarray(as_array("array", array))
+    """Return `array` as a CuPy array, on the `current_gpu`. One that is already on a GPU is not copied."""
+    array = as_array("array", array)
+    if is_device_array(array):
+        return array
+    with current_gpu():
+        return cp.asarray(array)
 
 
 def to_host(array: Any) -> NDArray[Any]:
@@ -137,7 +152,8 @@ def _examine() -> GpuStatus:
         found = import_cupy().__version__
         if tuple(map(int, re.findall(r"\d+", found))) < _OLDEST_CUPY:
             return GpuStatus(False, reason=f"CuPy {found} is too old. {remedy}")
-        card = cp.cuda.runtime.getDeviceProperties(cp.cuda.runtime.getDevice())
+        with current_gpu():
+            card = cp.cuda.runtime.getDeviceProperties(cp.cuda.runtime.getDevice())
         details = {key: card[key] for key in ("major", "minor", "multiProcessorCount", "totalGlobalMem")}
         details |= {"driver": version, "nvrtc": cp.cuda.nvrtc.getVersion()}
     except Exception as error:  # A broken installation can raise anything, and the CPU still works.
@@ -145,11 +161,24 @@ def _examine() -> GpuStatus:
             return GpuStatus(False, reason=f"CuPy is not installed. {remedy}")
         return GpuStatus(False, reason=f"CuPy could not reach a GPU: {error}")
 
-    outcomes = find_faults()
+    with current_gpu():
+        outcomes = find_faults()
     faults = {operator: fault for operator, fault in outcomes.items() if fault}
     reason = next((f"The GPU failed its self-check: {fault}" for fault in faults.values()), None)
     checks = {operator: operator not in faults for operator in outcomes}
     return GpuStatus(reason is None, card["name"].decode(), reason, checks, faults, details)
+
+
+def _forget_gpu() -> None:
+    """A forked child cannot use the CUDA context that it inherits, and its lock may have been held."""
+    global _status, _status_lock
+    _status_lock = threading.Lock()
+    if _status is not None and _status.usable:
+        _status = GpuStatus(False, _status.name, "This process was forked from one that had used the GPU.")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_gpu)
 
 
 def _driver() -> ctypes.CDLL | None:

@@ -87,6 +87,7 @@ class ndarray:
         return self._derive(lambda values: values[_host_key(key)])
 
     def __setitem__(self, key, value):
+        GPU.cupy_operations += 1
         key = _host_key(key)
         self._values[key] = read(value) if isinstance(value, ndarray) else as_operand(value)
         self._written()[(*key, slice(None))] = 1
@@ -165,6 +166,11 @@ def allocate(shape, dtype=float):
 
 def store(values):
     """A new array that holds what the device has computed."""
+    GPU.cupy_operations += 1
+    return _holding(values)
+
+
+def _holding(values):
     values = np.asarray(values)
     array = allocate(values.shape, values.dtype)
     array._values[...] = values
@@ -174,7 +180,7 @@ def store(values):
 
 def upload(values):
     """A new array that holds what the host has sent."""
-    array = store(values)
+    array = _holding(values)
     GPU.uploads += 1
     GPU.bytes_uploaded += array.nbytes
     return array
@@ -234,7 +240,7 @@ for _name in ("shape", "dtype", "size", "ndim", "nbytes", "itemsize", "strides")
     setattr(ndarray, _name, property(operator.attrgetter(f"_values.{_name}")))
 for _name in ("reshape", "ravel", "view", "transpose", "squeeze", "swapaxes"):
     setattr(ndarray, _name, rearranged(getattr(np.ndarray, _name)))
-for _name in ("all", "any", "sum", "min", "max", "cumsum", "clip", "__neg__", "__abs__", "__invert__"):
+for _name in ("all", "any", "sum", "min", "max", "cumsum", "clip", "repeat", "__neg__", "__abs__", "__invert__"):
     setattr(ndarray, _name, computed(getattr(np.ndarray, _name)))
 for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
     setattr(ndarray, f"__{_name}__", computed(getattr(np.ndarray, f"__{_name}__")))

@@ -117,8 +117,14 @@ class RawKernel:
         GPU.launches.append(Launch(self.name, grid, block, report.bytes_read, report.bytes_written))
 
     def check_arguments(self, args):
-        """Refuse what `SharedKernels.call` must not be given. A host array there stands for its upload."""
-        self._checked_values([ndarray(None, each.copy()) if isinstance(each, np.ndarray) else each for each in args])
+        """Refuse what `SharedKernels.call` must not be given. A host array stands for its upload or its address."""
+
+        def uploaded(argument, parameter):
+            if not isinstance(argument, np.ndarray):
+                return argument
+            return np.uint64(0) if parameter.type == "long long unsigned int" else ndarray(None, argument.copy())
+
+        self._checked_values(list(itertools.starmap(uploaded, zip(args, self._parameters, strict=True))))
 
     def _checked_values(self, args):
         if len(args) != len(self._parameters):

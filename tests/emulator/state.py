@@ -27,6 +27,7 @@ class EmulatedGpu:
     """Counters for tests to read. An allocation that would pass `memory_limit` bytes fails.
 
     `is_busy` says whether a real GPU might still be at work: something was queued since the host last waited.
+    `cupy_operations` counts the copies and computations for which CuPy would launch kernels of its own.
     """
 
     memory_limit: int | None = None
@@ -34,6 +35,7 @@ class EmulatedGpu:
     peak_memory: int = 0
     uploads: int = 0
     downloads: int = 0
+    cupy_operations: int = 0
     bytes_uploaded: int = 0
     bytes_downloaded: int = 0
     launches: list[Launch] = field(default_factory=list)
@@ -42,6 +44,7 @@ class EmulatedGpu:
     def reset_counters(self):
         """Start counting afresh, say after the inputs have been uploaded."""
         self.uploads = self.downloads = self.bytes_uploaded = self.bytes_downloaded = 0
+        self.cupy_operations = 0
         self.peak_memory = self.memory_in_use
         self.launches = []
 

@@ -16,7 +16,7 @@ def test_every_kernel_of_every_source_file_is_listed():
     for kernels in KERNELS.values():
         defined = re.findall(r"__global__\s+void\s+(?:__launch_bounds__\(.*?\)\s+)?(\w+)", kernels.source())
         assert set(defined) == {name.partition("<")[0] for name in kernels.names}
-        shared = re.findall(r"__device__\s+void\s+(\w+)", kernels.source()) if defined == ["calls"] else []
+        shared = re.findall(r"(?m)^(?!\s).*__device__ void (\w+)", kernels.source()) if defined == ["calls"] else []
         assert set(shared) == set(re.findall(r"calls<(\w+)", " ".join(kernels.names)))
 
 

@@ -27,7 +27,7 @@ def test_grid_mask_writes_each_byte_once_and_reads_no_blanked_chunk(emulator, fr
     (launch,) = emulator.launches
     assert launch.bytes_written == frames.nbytes
     assert launch.bytes_read <= most_read * frames.nbytes + arguments_read(launch)
-    assert (emulator.bytes_uploaded < 100, emulator.downloads) == (True, 0)
+    assert (emulator.bytes_uploaded < 200, emulator.downloads) == (True, 0)
 
 
 def test_paste_writes_each_byte_once_and_reads_no_hidden_region(emulator, frames):

@@ -42,6 +42,7 @@ def images(draw, leading=()):
 @given(images(), GRIDS, LAYOUTS, st.integers(1, 15))
 def test_matches_the_reference(backend, monkeypatch, image, grid, layout, offset):
     monkeypatch.setattr(gpu, "THREADS", 32)
+    monkeypatch.setattr("augscope_ops._launches.THREADS", 32)
     placed = place(backend, image, layout, offset)
     assert_same_bits(backend.get(grid_mask(placed, **grid)), references.grid_mask(image, **grid))
     assert_same_bits(backend.get(placed), image)

@@ -30,6 +30,7 @@ def as_arguments(regions):
 def small_tiles(monkeypatch):
     """Small inputs then cross tiles on the GPU, and take the streaming stores of the CPU."""
     monkeypatch.setattr(gpu, "THREADS", 64)
+    monkeypatch.setattr("augscope_ops._launches.THREADS", 64)
     monkeypatch.setattr(gpu, "CHUNKS_PER_THREAD", 3)
     monkeypatch.setattr(cpu, "STREAM_BYTES", 2000)
 

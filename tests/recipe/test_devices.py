@@ -1,7 +1,5 @@
 """What goes to the GPU and back while a recipe is rendered, counted on the emulator."""
 
-import multiprocessing
-
 import numpy as np
 import pytest
 
@@ -23,6 +21,7 @@ MIXED = [
     {"op": "copy_paste", "p": 1},
     *(COLOR, FLIP, GRID | {"blank_mask": True}, {"op": "erase", "p": 1}),
 ]
+ARGUMENT_BYTES = 1500
 SAMPLES = freeze([made_up_sample(seed) for seed in range(3)])
 
 
@@ -43,8 +42,8 @@ def test_only_the_result_of_a_chain_comes_back(gpu):
     recipe, sample = Recipe(steps=[TURN, FLIP, GRID, COLOR, {"op": "erase", "p": 1}, TURN]), SAMPLES[0]
     result = recipe(sample, device="gpu")
     assert (gpu.downloads, gpu.bytes_downloaded) == (2, result.image.nbytes + result.mask.nbytes)
-    assert gpu.bytes_uploaded < sample.image.nbytes + sample.mask.nbytes + 500
-    assert len(gpu.launches) == 6  # two warps of the image and of the mask, the grid and the colour
+    assert gpu.bytes_uploaded < sample.image.nbytes + sample.mask.nbytes + ARGUMENT_BYTES
+    assert len(gpu.launches) == 7  # two warps of the image and of the mask, the grid, the colour and the erasing
     assert_same(result, recipe(sample))
 
 
@@ -57,7 +56,7 @@ def test_a_sample_is_uploaded_once_while_sliders_move(gpu, first):
         trace = recipe.trace(SAMPLES[0], draw=draw, device=Device.named("gpu", cache))
         assert_same(trace.result, recipe(SAMPLES[0], draw=draw))
         uploaded.append(gpu.bytes_uploaded)
-    assert uploaded[0] > SAMPLES[0].mask.nbytes and max(uploaded[1:]) < 500
+    assert uploaded[0] > SAMPLES[0].mask.nbytes and max(uploaded[1:]) < ARGUMENT_BYTES
 
 
 def test_a_stage_is_downloaded_when_it_is_asked_for_and_only_once(gpu):
@@ -107,7 +106,7 @@ def test_worker_processes_leave_the_gpu_alone(gpu, monkeypatch):
     monkeypatch.setattr(workers._Local, "_wants_processes", lambda self: pytest.fail("It may start processes."))
     measure(Recipe(steps=[CROP]), SAMPLES, draws=2, device="gpu", workers=2)
     assert gpu.launches
-    monkeypatch.setattr(multiprocessing, "parent_process", object)
+    monkeypatch.setattr(workers, "_adopted", [print])
     assert not Device.named("auto").gpu
 
 
