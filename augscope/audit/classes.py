@@ -39,7 +39,10 @@ def judge_classes(reading: LabelReading, observation: Observation, transposed: b
         if region.label is not None and counts.max() > 0.9 * counts.sum() and (has_255 or usual not in _IGNORED):
             name = shown.probe.sample.mask_classes.get(region.label, str(region.label))
             opposite = shown.probe.mask_swaps.get(region.label, region.label)
-            pairs.append(ClassPair("mask", region.label, name, usual, opposite, reading.is_mirrored(shown, transposed)))
+            pose, mirrored = None, reading.is_mirrored(shown, transposed)
+            if mask.ndim == 3 and opposite != region.label:
+                pose, mirrored = reading.pose_of(shown)
+            pairs.append(ClassPair("mask", region.label, name, usual, opposite, mirrored, pose))
     new = _new_labels(mask, reading)
     observation.add(new)
     if worst > 0.08 and not (new and new.severity > 0.5):

@@ -78,6 +78,7 @@ class ClassPair(NamedTuple):
     """Something of the dataset's class `label` came back with the class `returned`.
 
     In a mirror it is of the class `opposite`. `mirrored` is None where it is not known whether the draw is one.
+    Sided classes of volumes are compared only among draws of one `pose`.
     """
 
     of: Literal["object", "mask", "image"]
@@ -86,6 +87,7 @@ class ClassPair(NamedTuple):
     returned: Hashable
     opposite: Hashable
     mirrored: bool | None = None
+    pose: Hashable = None
 
 
 @dataclass

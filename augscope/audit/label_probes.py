@@ -40,8 +40,8 @@ class RegionKey(NamedTuple):
 WHOLE, GROUND = RegionKey("whole"), RegionKey("ground")
 """All of the image, and what lies outside all its boxes."""
 
-RAMPS = (RegionKey("ramp", 0), RegionKey("ramp", 1))
-"""All of the image, more and more towards the right, or the bottom. The two tell whether a draw is a mirror."""
+RAMPS = (RegionKey("ramp", 0), RegionKey("ramp", 1), RegionKey("ramp", 2))
+"""All of the image, more and more along x, y or z. Together they tell whether a draw is a mirror."""
 
 SPOTS = (RegionKey("spots", 0), RegionKey("spots", 1))
 """Where the keypoints lie: those of one side, those of the other, and the unpaired ones in both."""
@@ -98,7 +98,8 @@ class LabelProbe:
         swaps = {"object": self.object_swaps, "class": self.mask_swaps}
         is_sided = any(each.label in swaps.get(mark.kind, ()) for mark, each in self.regions.items())
         is_sided |= SPOTS[0] in self.regions and any(each.can_mirror for each in self.sample.skeletons.values())
-        return [*self.regions, *(RAMPS if is_sided and self.sample.kind == "image" else ())]
+        ramps = RAMPS[: self.sample.image.ndim - 1] if is_sided else ()
+        return [*self.regions, *ramps]
 
     def painted(self, changed: RegionKey | None = None) -> Sample:
         """Return the probe, with one region's dark and bright exchanged."""
@@ -106,7 +107,7 @@ class LabelProbe:
         if changed == WHOLE:
             image = opposite
         elif changed in RAMPS:
-            extent = self.sample.size[1 - changed.number]
+            extent = image.shape[-2 - changed.number]
             ramp = np.linspace(0, 1, extent, dtype=np.float32).reshape(-1, *[1] * (1 + changed.number))
             image = (image * (1 - ramp) + opposite * ramp).astype(image.dtype)
         elif changed in self.regions:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any
@@ -64,10 +64,14 @@ class GridResult:
             return None
         return planes_of(other.image, self.stride)
 
-    def change(self, other: Returned) -> Plane | None:
-        """Return how much another run of the same draw differs at each pixel."""
+    def change(self, other: Returned, changed: RegionKey | None = None) -> Plane | None:
+        """Return how much another run of the same draw, with a region `changed`, differs at each pixel."""
         planes = self.planes_like(other)
-        return None if planes is None else closed(difference(planes, self.planes))
+        if planes is None:
+            return None
+        if changed in RAMPS:  # A steep one would be taken for noise.
+            return closed(np.nan_to_num(np.abs(planes - self.planes).max(0)))
+        return closed(difference(planes, self.planes))
 
 
 def _are_close(first: NDArray[Any], second: NDArray[Any]) -> bool:
@@ -203,17 +207,17 @@ class LabelReading:
         return found
 
     def axes_of(self, shown: ShownProbe) -> NDArray[np.float64] | None:
-        """Return how the probe's x and y grow along the result's, or None where the ramps cannot be read."""
-        if RAMPS[0] not in self.changes or shown.flags.ndim != 2 or np.count_nonzero(shown.flags) < 200:
+        """Return how the probe's x, y and z grow along the result's, or None where the ramps cannot be read."""
+        ramps = RAMPS[: shown.flags.ndim]
+        if ramps[-1] not in self.changes or np.count_nonzero(shown.flags) < 200:
             return None
         if id(shown) not in self._axes:
-            rows, columns = (each[::3] for each in np.nonzero(shown.flags))
-            places = np.column_stack([columns, rows, np.ones(len(rows))])
-            shares = np.column_stack([self.changes[ramp][rows, columns] for ramp in RAMPS])
-            shares = shares / self.strength[rows, columns, None]
+            pixels = tuple(each[::3] for each in np.nonzero(shown.flags & (self.strength > 0)))
+            places = np.column_stack([*reversed(pixels), np.ones(len(pixels[0]))])
+            shares = np.column_stack([self.changes[ramp][pixels] / self.strength[pixels] for ramp in ramps])
             fit = np.linalg.lstsq(places, shares, rcond=None)[0]
             is_flat = ((places @ fit - shares).var(0) < 0.4 * shares.var(0)).all()
-            self._axes[id(shown)] = fit[:2] if is_flat else None
+            self._axes[id(shown)] = fit[:-1] if is_flat else None
         return self._axes[id(shown)]
 
     @cached_property
@@ -224,3 +228,19 @@ class LabelReading:
         """Tell whether a probe shows as in a mirror, in a result whose axes may be `transposed` by convention."""
         axes = self.axes_of(shown)
         return None if axes is None else bool(np.linalg.det(axes) < 0) != transposed
+
+    def pose_of(self, shown: ShownProbe) -> tuple[Hashable, bool | None]:
+        """Return how a volume lies apart from a flip of left and right, and whether it has that flip.
+
+        Code may reorient volumes, so only draws that lie alike can be compared.
+        """
+        axes, sample = self.axes_of(shown), shown.probe.sample
+        if axes is None or sample.affine is None:
+            return None, None
+        rightwards = axes @ (sample.affine[0, :3] * sample.image.shape[2::-1])
+        axis = int(np.abs(rightwards).argmax())
+        if abs(rightwards[axis]) < 0.85 * np.linalg.norm(rightwards):
+            return None, None
+        is_flipped = bool(rightwards[axis] < 0)
+        is_mirrored = bool(np.linalg.det(axes) * np.linalg.det(sample.affine[:3, :3]) < 0)
+        return (axis, is_flipped != is_mirrored), is_flipped

@@ -9,12 +9,12 @@ from augscope.audit import causes
 from augscope.audit.complaints import ClassPair, Complaint, Observation
 from augscope.audit.kinds import LABELS_MISALIGNED, MASK_NOT_SWAPPED
 
-Numbering = Mapping[tuple[str, Hashable], Hashable]
+Numbering = Mapping[tuple[Hashable, Hashable], Hashable]
 """What each of the dataset's classes of objects, masks or images comes back as."""
 
 
-def _meant(pair: ClassPair) -> tuple[str, Hashable]:
-    return pair.of, pair.opposite if pair.mirrored else pair.label
+def _meant(pair: ClassPair) -> tuple[Hashable, Hashable]:
+    return (pair.of, pair.pose), pair.opposite if pair.mirrored else pair.label
 
 
 def _telling(pairs: Iterable[ClassPair]) -> list[ClassPair]:
@@ -24,11 +24,12 @@ def _telling(pairs: Iterable[ClassPair]) -> list[ClassPair]:
 def numbering_of(observations: Iterable[Observation]) -> Numbering:
     """Find the numbering that most draws follow. Mirrored draws speak of a sided class only where no others do."""
     pairs = _telling(pair for each in observations for pair in each.pairs)
-    votes: dict[tuple[str, Hashable], Counter[Hashable]] = defaultdict(Counter)
+    votes: dict[tuple[Hashable, Hashable], Counter[Hashable]] = defaultdict(Counter)
     for pair in pairs:
         is_doubtful = pair.mirrored and pair.opposite != pair.label
         # Where every draw is a mirror, a class that keeps its number has not been exchanged.
-        returned = pair.opposite if is_doubtful and pair.returned == pair.label else pair.returned
+        is_kept = is_doubtful and pair.pose is None and pair.returned == pair.label
+        returned = pair.opposite if is_kept else pair.returned
         votes[_meant(pair)][returned] += 1 if is_doubtful else 1000
     unchanged = sum(pair.returned in (pair.label, pair.opposite) for pair in pairs)
     numbering = {key: each.most_common(1)[0][0] for key, each in votes.items()}
@@ -44,7 +45,7 @@ def judge_numbering(observation: Observation, numbering: Numbering, least: float
         usual = numbering.get(_meant(pair), pair.returned)
         if pair.returned == usual:
             continue
-        other_side = numbering.get((pair.of, pair.label if pair.mirrored else pair.opposite), pair.label)
+        other_side = numbering.get(_meant(pair._replace(mirrored=not pair.mirrored)), pair.label)
         if pair.opposite != pair.label and pair.returned == other_side:
             where = "keeps its number in a mirror" if pair.mirrored else "changes sides without a mirror"
             kind = MASK_NOT_SWAPPED if pair.of == "mask" else LABELS_MISALIGNED

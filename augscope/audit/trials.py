@@ -178,7 +178,7 @@ class TrialRunner:
         probe, draw = self.label_probe(trial.form, trial.index), trial.draw + 1000 * trial.variant
         returned = self.run(probe.painted(), draw)
         result, observation = GridResult.of(returned), Observation(self._counted(probe.sample, returned))
-        changes = {mark: result.change(self.run(probe.painted(mark), draw)) for mark in (WHOLE, *probe.marks)}
+        changes = {mark: result.change(self.run(probe.painted(mark), draw), mark) for mark in (WHOLE, *probe.marks)}
         known = {mark: change for mark, change in changes.items() if change is not None}
         if len(known) < len(changes):
             return observation

@@ -7,6 +7,7 @@ import nibabel
 import numpy as np
 from PIL import Image
 
+import augscope
 from tests.peers.code_cases import run_cases
 from tests.peers.code_cases.run_cases import COLOURS, SPLITS, background, scene, write
 
@@ -88,7 +89,7 @@ def volumes(root):
             (root / folder).mkdir(parents=True, exist_ok=True)
             nibabel.save(nibabel.Nifti1Image(array, np.diag([1.0, 1, 2, 1])), root / folder / name)
     pairs = [{"image": f"./imagesTr/{name}", "label": f"./labelsTr/{name}"} for name in names]
-    labels = {"0": "background", "1": "liver", "2": "spleen"}
+    labels = {"0": "background", "1": "kidney_left", "2": "kidney_right"}
     write(root / "dataset.json", json.dumps({"labels": labels, "training": pairs}))
 
 
@@ -107,10 +108,17 @@ LAYOUTS = run_cases.DATA | {layout.__name__: layout for layout in _OWN}
 
 
 class LoaderCases(dict):
-    """Functions of `root` by name, each with its layout, its kind of fault or None, and how it writes boxes."""
+    """Functions of `root` by name, each with its layout, its kinds of fault, and how it writes boxes."""
 
-    def faulty(self, layout, kind, returns=None):
-        return lambda function: self.setdefault(function.__name__, (function, layout, kind, returns))[0]
+    def faulty(self, layout, *kinds, returns=None):
+        return lambda function: self.setdefault(function.__name__, (function, layout, kinds, returns))[0]
 
     def sound(self, layout, returns=None):
-        return self.faulty(layout, None, returns)
+        return self.faulty(layout, returns=returns)
+
+
+def faults_of(case, folder, **options):
+    """Audit a case on a dataset of its own. Return the findings, and the kinds of fault that they should have."""
+    function, layout, kinds, returns = case
+    LAYOUTS[layout](folder)
+    return augscope.audit(function, augscope.load_dataset(folder), returns=returns, **options), set(kinds)

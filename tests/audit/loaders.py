@@ -6,6 +6,7 @@ import random
 from pathlib import Path
 
 import cv2
+import nibabel
 import numpy as np
 
 from tests.audit.layouts import LoaderCases
@@ -100,7 +101,7 @@ def too_few_slots(root):
 def large_boxes_filtered(root):
     def make(record):
         objects = record[1][(record[1][:, 2:4] - record[1][:, :2]).prod(1) < 150**2]
-        return {"picture": rgb(record[0]), "gt_bboxes": objects[:, :4], "gt_classes": objects[:, 4]}
+        return {"picture": rgb(record[0]), "gt_bboxes": objects[:, :4], "class_idx": objects[:, 4]}
 
     return Items(boxed_images(root), make)
 
@@ -184,7 +185,7 @@ def seeded_by_the_index(root):
 
 
 def masked(pair):
-    return {"x": rgb(pair[0]), "y": (cv2.imread(pair[1], 0) > 0).astype(np.float32)[None]}
+    return {"photo": rgb(pair[0]), "road": (cv2.imread(pair[1], 0) > 0).astype(np.float32)[None]}
 
 
 @sound("many_masks")
@@ -218,7 +219,7 @@ def posed(record, order):
     if random.random() < 0.5:
         image, points = image[:, ::-1], points[:, order]
         points[..., 0] = image.shape[1] - points[..., 0]
-    return {"image": image, "joints": points}
+    return {"image": image, "joints": points, "frame": 7}
 
 
 @sound("coco")
@@ -268,3 +269,23 @@ def rotated_boxes_turned(root):
 @faulty("yolo_rotated", "boxes_misplaced")
 def rotated_boxes_turned_the_other_way(root):
     return Items(sorted(root.glob("images/train/*")), lambda path: quarter_turned(path, False))
+
+
+def scan(path, other_side):
+    image, mask = (
+        np.asarray(nibabel.load(path.parents[1] / each / path.name).dataobj) for each in ("imagesTr", "labelsTr")
+    )
+    if random.random() < 0.5:
+        image, mask = image[::-1], np.array(other_side)[mask[::-1]]
+    turns = random.choice([0, 0, 2])
+    return np.rot90(image, turns)[None] / 100, np.rot90(mask, turns)
+
+
+@sound("volumes")
+def kidneys_exchanged(root):
+    return Items(sorted(root.glob("imagesTr/*")), lambda path: scan(path, [0, 2, 1]))
+
+
+@faulty("volumes", "mask_not_swapped")
+def kidneys_keep_their_sides(root):
+    return Items(sorted(root.glob("imagesTr/*")), lambda path: scan(path, [0, 1, 2]))

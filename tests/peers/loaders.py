@@ -37,7 +37,7 @@ def coco_as_it_is(root):
     return coco(root, transform=T.ToTensor())
 
 
-@faulty("coco", "boxes_misplaced")
+@faulty("coco", "boxes_misplaced", "keypoints_misplaced")
 def coco_with_only_the_image_resized(root):
     return coco(root, transform=T.Compose([T.Resize((224, 224)), T.ToTensor()]))
 
@@ -233,7 +233,7 @@ def scans(root, *changes):
 @sound("volumes")
 def monai_patches(root):
     patches = M.RandCropByPosNegLabeld(BOTH, "seg", (24, 24, 16), num_samples=2)
-    files, train = scans(root, patches, M.RandFlipd(BOTH, 0.5, 0), M.RandShiftIntensityd("img", 0.1, prob=0.5))
+    files, train = scans(root, patches, M.RandFlipd(BOTH, 0.5, 2), M.RandShiftIntensityd("img", 0.1, prob=0.5))
     cached = monai.data.CacheDataset(files[:4], train, progress=False)
     val = monai.data.Dataset(files[4:], scans(root)[1])
     return {"train": monai.data.DataLoader(cached, batch_size=2, num_workers=2), "val": monai.data.DataLoader(val)}
@@ -241,7 +241,12 @@ def monai_patches(root):
 
 @faulty("volumes", "mask_misplaced")
 def monai_flips_only_the_image(root):
-    return monai.data.Dataset(*scans(root, M.RandFlipd("img", 0.5, 0)))
+    return monai.data.Dataset(*scans(root, M.RandFlipd("img", 0.5, 1)))
+
+
+@faulty("volumes", "mask_not_swapped")
+def monai_mirrors_the_kidneys(root):
+    return monai.data.Dataset(*scans(root, M.Orientationd(BOTH, "LPS"), M.RandFlipd(BOTH, 0.5, 0)))
 
 
 def faces(root, *changes):

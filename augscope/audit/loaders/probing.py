@@ -31,7 +31,7 @@ def probes(changed: RegionKey | None = None, among: Sequence[Any] | None = None)
     """Return what paints each probe with a region exchanged, or only those that are flagged `among` them."""
 
     def painter(number: int, sample: ProbedSample) -> tuple[Any, Any]:
-        has_it = changed in (WHOLE, *RAMPS) or changed in sample.probe.regions
+        has_it = changed in (WHOLE, *RAMPS[: sample.probe.sample.image.ndim - 1]) or changed in sample.probe.regions
         mark = changed if has_it and (among is None or among[number]) else None
         return mark, partial(sample.probe.painted, mark)
 
@@ -93,7 +93,7 @@ class ProbeRun:
         changes: dict[LoaderDraw, dict[RegionKey, Plane]] = defaultdict(dict)
         for mark in marks:
             for draw, item in self._run(probes(mark), self.batches):
-                if draw in self.sources and (change := self.results[draw].change(item)) is not None:
+                if draw in self.sources and (change := self.results[draw].change(item, mark)) is not None:
                     changes[draw][mark] = change
         readings = {}
         for draw, sources in self.sources.items():
@@ -149,5 +149,6 @@ def _small(image: NDArray[Any]) -> NDArray[Any]:
 
 def _are_transposed(readings: Sequence[LabelReading]) -> bool:
     """Whether most draws have x for their first axis, as MONAI's have. That makes no mirror of them."""
-    every = [axes for each in readings if (axes := each.axes_of(each.shown[0])) is not None]
+    flat = (each for each in readings if each.within.ndim == 2)
+    every = [axes for each in flat if (axes := each.axes_of(each.shown[0])) is not None]
     return bool(every) and bool(np.mean([abs(axes[1, 0]) > abs(axes[0, 0]) for axes in every]) > 0.8)

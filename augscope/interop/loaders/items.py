@@ -18,17 +18,21 @@ from augscope.interop.pipelines.returned import Returned, as_array
 
 _MOST_CHANNELS, _LEAST_SIDE = 16, 8
 _IMAGE_KEYS = ("image", "img", "pixel_values", "images", "imgs", "input", "inputs", "x", "data", "picture", "vol")
+_CLASS_KEY = re.compile(r"(^|^(gt|b?box(es)?|obj|object)_)(label|cls|class|categor|cat_)")
 _ROLES = {
     None: r"pixel_mask|attention|pad|valid|ignore|weight|orig|size|shape|sem_masks|(^|_)(image|img)_?id|^id$|index|idx",
     "corners": r"corner|quad|obb|rbox|rotated|polygon|^polys?$",
     "boxes": r"box|^rects?$",
     "keypoints": r"keypoint|kpt|^kps?$|landmark|joint|^points$|^pts$",
     "masks": r"^(gt_|instance_)?masks$|mask_labels",
-    "mask": r"mask|seg",
+    "mask": r"mask|msk|seg|^sem",
     "share": r"^lam",
-    "target": r"label|cls|class|categor|target|annot|truth|(^|_)(gt|y)($|_)",
+    "target": r"label|lbl|cls|class|categor|target|^ann|truth|(^|_)(gts?|ys?|lab|cats?|objects)($|_)",
 }
-"""What a key holds, by the first pattern that it matches. A target is then told by its shape."""
+"""What a key holds, by the first pattern that it matches. A target is then told by its shape.
+
+So is a value under any other key, in an item that has no label under a known one.
+"""
 
 
 def unbatched(batch: Any, is_batched: bool) -> list[Any]:
@@ -125,7 +129,7 @@ def _taken(value: Any, number: int, count: int) -> Any:
     if isinstance(value, Mapping):
         if "batch_idx" not in value:
             return {key: _column(each, number, count) for key, each in value.items()}
-        own = np.flatnonzero(as_array(value["batch_idx"]) == number).tolist()
+        own = np.flatnonzero(as_array(value["batch_idx"]).reshape(-1) == number).tolist()
         rows = {"cls", "bboxes", "keypoints", "batch_idx"}
         if "masks" in value and len(value["masks"]) == len(value["batch_idx"]) and value["masks"].max() <= 1:
             rows.add("masks")
@@ -173,12 +177,16 @@ def read_item(item: Any, layout: str | None) -> Returned:
 def _by_role(fields: Sequence[tuple[str, Any]], pixels: NDArray[Any], extents: tuple[int, ...]) -> dict[str, Any]:
     """Sort an item's values by their keys, or else by their shapes. "targets" lists the numbers that are left."""
     found: dict[str, Any] = {"targets": []}
+    shapes = [_ROLES[role] for role in ("boxes", "corners", "keypoints", "mask")]
+    has_known_shapes = any(re.search(words, key) for key, _ in fields for words in shapes)
     for key, value in fields:
-        role = next((role for role, words in _ROLES.items() if re.search(words, key)), None) if key else "target"
         try:
             array = np.array(as_array(value))
         except (ValueError, TypeError, RuntimeError):  # A path, or a record of something else.
             continue
+        role = _role_by_key(key, array)
+        if role == "unknown":
+            role = "target" if _is_label_by_shape(array, extents) and not has_known_shapes else None
         is_plane = sum(side >= _LEAST_SIDE for side in array.shape) >= len(extents)
         if key.startswith("coco_"):
             found[key] = array
@@ -204,6 +212,18 @@ def _by_role(fields: Sequence[tuple[str, Any]], pixels: NDArray[Any], extents: t
     elif "mask" in found and found["mask"].ndim == 3 and len(found["mask"]) == len(found.get("boxes", ())) > 1:
         found["masks"] = found.pop("mask")
     return found
+
+
+def _role_by_key(key: str, array: NDArray[Any]) -> str | None:
+    if not key or (array.ndim < 2 and _CLASS_KEY.search(key) and "weight" not in key):
+        return "target"
+    return next((role for role, words in _ROLES.items() if re.search(words, key)), "unknown")
+
+
+def _is_label_by_shape(array: NDArray[Any], extents: tuple[int, ...]) -> bool:
+    """Tell whether an array can only be a mask of the image's size, or boxes."""
+    is_mask = array.squeeze().shape == extents and not (array % 1).any() and len(np.unique(array)) <= 64
+    return is_mask or array.shape[1:] in ((4,), (4, 2))
 
 
 def _role_by_shape(array: NDArray[Any]) -> str | None:
