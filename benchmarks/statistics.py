@@ -1,10 +1,15 @@
-"""Statistics beside the bare operator, a sweep beside a loop over pycocotools, and how both grow with the dataset."""
+"""Statistics beside the bare operator, a sweep beside a loop over pycocotools, and a report on many classes.
+
+With ``--growth``, which takes minutes, it also shows how time and memory grow with the dataset.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import io
 import itertools
+import sys
+import time
 import tracemalloc
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -15,7 +20,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import augscope_ops
-from augscope import Dataset, Recipe, Sample, load_dataset
+from augscope import Boxes, Dataset, Recipe, Sample, load_dataset
 from augscope.core.boxes import ordered
 from augscope.launch.served import APP_FOLDER
 from augscope.statistics import Axis, measure, sweep
@@ -132,13 +137,46 @@ def _growth_rows(name: str, recipe: Recipe, samples: Sequence[Sample]) -> Iterat
     )
 
 
+def _many_classes(classes: int) -> list[Sample]:
+    """Images with a dozen boxes each, whose classes have a long tail as LVIS's do."""
+    rng = np.random.default_rng(0)
+    names = {label: f"class {label}" for label in range(classes)}
+    chances = 1 / np.arange(1, classes + 1)
+    samples = []
+    for number in range(classes):
+        corners = rng.uniform(0, 400, (12, 2))
+        labels = [number, *rng.choice(classes, 11, p=chances / chances.sum())]
+        boxes = Boxes.of(np.hstack([corners, corners + rng.uniform(8, 200, (12, 2))]), labels)
+        samples.append(Sample(f"{number}.jpg", np.zeros((640, 640, 0), np.uint8), boxes=boxes, classes=names))
+    return samples
+
+
+def _class_rows() -> Iterator[Row]:
+    def timed(samples: Sequence[Sample]) -> tuple[float, float]:
+        """A result keeps what it has worked out, so each round measures anew."""
+        start = time.process_time()
+        found = measure(CROP, samples)
+        middle = time.process_time()
+        assert len(found.to_dict()["by_class"]) == len(samples[0].classes)
+        return middle - start, time.process_time() - middle
+
+    few, many = _many_classes(300), _many_classes(1200)
+    (_, with_few), (measuring, with_many) = np.min([[timed(few), timed(many)] for _ in range(3)], 0)
+    work, share = "to_dict, 1,200 classes in 1,200 images", with_many / measuring
+    yield work, duration(with_many), f"{ratio(share)} of measuring", "below 1x", verdict(share < 1)
+    growth = with_many / with_few
+    yield "its growth", duration(with_many), f"{ratio(growth)} of 300 classes", "linear", verdict(growth < 5)
+
+
 def main() -> None:
     """Print the table."""
     photos = load_dataset(APP_FOLDER / "sample_data/photos")
     samples = [photos.read(index, image=False, mask=False) for index in range(len(photos))]
     with threads(1):
-        rows = [*_crop_rows(samples), _sweep_row(samples), *_growth_rows("crop statistics", CROP, samples)]
-        rows += _growth_rows("NMS statistics", Recipe(steps=[{"op": "nms", "score_threshold": 0.05}]), samples)
+        rows = [*_crop_rows(samples), _sweep_row(samples), *_class_rows()]
+        if "--growth" in sys.argv:
+            rows += _growth_rows("crop statistics", CROP, samples)
+            rows += _growth_rows("NMS statistics", Recipe(steps=[{"op": "nms", "score_threshold": 0.05}]), samples)
     print(f"Statistics, on one thread of {processor()}\n")
     print(table(["Work", "Ours", "Ratio", "Target", ""], rows))
 

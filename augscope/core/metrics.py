@@ -22,12 +22,15 @@ class Unit:
     is_share : bool
         Whether values lie from 0 to 1.
     as_percent : bool
+    is_rate : bool
+        Whether a small value gets more decimals, as a rare class's count for each image must.
     """
 
     words: str
     decimals: int = 2
     is_share: bool = False
     as_percent: bool = False
+    is_rate: bool = False
 
     @classmethod
     def share_of(cls, whole: str) -> Unit:
@@ -43,6 +46,12 @@ class Unit:
         """Round a value to the digits that are shown."""
         return round(value, self.decimals + 2 if self.as_percent else self.decimals)
 
+    def text(self, value: float) -> str:
+        """Write a value without the unit's words."""
+        if self.is_rate and 1e-6 < value < 0.1:
+            return f"{value:.{1 - math.floor(math.log10(value))}f}"
+        return "–" if math.isnan(value) else format(value, self.format)
+
     def __str__(self) -> str:
         return self.words
 
@@ -50,7 +59,7 @@ class Unit:
 OF_OBJECTS = Unit.share_of("objects")
 OF_DRAWS = Unit.share_of("draws")
 OF_THE_IMAGE = Unit.share_of("the image")
-PER_IMAGE = Unit("per image")
+PER_IMAGE = Unit("per image", is_rate=True)
 PIXELS = Unit("pixels", 1)
 TIMES = Unit("times")
 NUMBER = Unit("")
@@ -200,7 +209,7 @@ class Metric:
     def text(self, value: float | Estimated) -> str:
         """Write a value as "37.4%", or an estimate as "37.4% (36.9% to 37.9%)"."""
         if isinstance(value, int | float):
-            return "–" if math.isnan(value) else format(value, self.unit.format)
+            return self.unit.text(value)
         if value.low < value.high:
             return f"{self.text(value.value)} ({self.text(value.low)} to {self.text(value.high)})"
         return self.text(value.value)

@@ -40,7 +40,7 @@ def test_a_worst_draw_opens_and_fewer_samples_can_be_measured():
 
 
 def test_the_worst_draws_follow_the_chosen_class():
-    app = ui.finish_jobs(ui.choose(ui.finish_jobs(ui.open_page("crop", WORST)), "Class", "lime"))
+    app = ui.finish_jobs(ui.choose(ui.finish_jobs(ui.open_page("crop", WORST)), "Of the class", "lime"))
     trace = ui.in_view(ui.press(app, "worst 0"))[0].trace
     is_lime = [trace.original.class_name(label) == "lime" for label in trace.original.boxes.labels]
     assert trace.shares[is_lime].tolist() == [0] * sum(is_lime) != []

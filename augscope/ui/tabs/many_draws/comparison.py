@@ -79,7 +79,7 @@ def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Augment
         return
     metrics = [each.metric for each in found.differences()]
     with side:
-        name = select_class(STUDY, "of_class", "Class", [found.a, found.b], metrics)
+        name = select_class(STUDY, "of_class", "Of the class", [found.a, found.b], metrics)
     with main:
         verdict = found.recommended(name).verdict
         show_verdict(verdict, partial(comparison_report, found, name), "comparison")

@@ -49,7 +49,7 @@ def show_metrics(study: Study, main: Any, side: Any, opened: Callable[[], None])
     if found is None:
         return
     with side:
-        name = select_class(STUDY, "of_class", "Class", [found], found.class_metrics)
+        name = select_class(STUDY, "of_class", "Of the class", [found], found.class_metrics)
         st.caption(plain(" ".join(_scope_lines(found))))
     with main:
         show_verdict(found.verdict, partial(stats_report, found, name), "statistics")

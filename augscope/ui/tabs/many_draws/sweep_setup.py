@@ -79,12 +79,12 @@ def pick_goal(page: str, found: Sweep) -> tuple[Metric, Best]:
         metric = offered[select(setup, field, label, captions)]
         return metric.of_class(select_class(*classes, found.points.values(), [metric]))
 
-    metric = pick("metric", "Metric", (STUDY, "of_class", "Class"))
+    metric = pick("metric", "Metric", (STUDY, "of_class", "Of the class"))
     # The least harm always comes from doing nothing, so there the usual question is how far one can go.
     goal = select(setup, "goal", "Goal", _GOALS, usual=1 if found.score is None else 0)
     if goal == "best":
         return metric, found.best(metric.key)
-    limited = metric if goal == "limit" else pick("limited", "Limit on", (setup, "limited_class", "Of the class"))
+    limited = metric if goal == "limit" else pick("limited", "Limit on", (setup, "limited_class", "Limit for the class"))
     floor = limited.unit in (PIXELS, PER_IMAGE) or bool(limited.higher_is_better)
     percent = limited.unit.as_percent
     label = plain(f"{limited.title}, at {'least' if floor else 'most'}" + (" (%)" if percent else ""))
