@@ -18,8 +18,8 @@ from augscope.ui.pages.nms.reasons import SuppressionReasons
 from augscope.ui.pages.paste.lesson import PasteLesson
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import bundled
+from augscope.ui.tabs.lesson import CROWDED_PHOTO
 from augscope_ops.explain import box_overlaps
-from tests.ui import driving as ui
 from tests.ui.test_lessons import GRID, drawn, frames
 
 LESSONS = {
@@ -97,19 +97,14 @@ CLAIMS = {
 
 @pytest.mark.parametrize("name", ["images/citrus.jpg", "images/living_room.jpg", "images/mountain.jpg"])
 @pytest.mark.parametrize("op", LESSONS)
-def test_a_presets_moral_is_shown_only_where_it_is_true_and_the_first_photo_shows_them_all(op, name):
+def test_a_presets_moral_is_shown_only_where_it_is_true_and_the_crowded_photo_shows_them_all(op, name):
     lesson, first = LESSONS[op], work_of({"op": op}, name)
     for preset in lesson.presets(first):
         work = work_of(preset.step, name, lesson.telling_draw(first, preset))
         if preset.holds(work.trace):
             assert not len(work.sample.boxes) or CLAIMS[preset.label](work), preset.label
         else:
-            assert name != "images/citrus.jpg", preset.label
-
-
-def test_a_sample_that_cannot_show_a_moral_says_so():
-    app = ui.open_tab(ui.open_page("grid-mask", {"sample": "images/mountain.jpg"}), "GridMask", "How it works")
-    assert "does not show “Hides an object”" in ui.press(app, "Hides an object").info[0].value
+            assert name != CROWDED_PHOTO, preset.label
 
 
 def assert_sums_hold(text):

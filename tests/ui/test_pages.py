@@ -27,10 +27,8 @@ def test_every_tab_opens(path, data):
 
 
 @pytest.mark.parametrize("data", ["photos", "volume", "clip"])
-def test_home_and_data_open(data):
-    app = ui.open_page("", {"set": data})
-    assert (len(app.get("image")), ui.alerts(app)) == (7, [])
-    ui.finish_jobs(ui.go_to(app, "data"))
+def test_the_data_page_opens(data):
+    app = ui.finish_jobs(ui.open_page("data", {"set": data}))
     assert app.success[0].value.startswith("No fault")
     assert len(ui.shown(app)["panes"]) == (3 if data == "volume" else 1)
 
@@ -116,7 +114,7 @@ def test_a_zoom_gets_true_pixels_and_the_pointer_their_values():
 def test_an_edit_through_the_channel_gives_what_a_rerun_does_and_reaches_no_other_visitor():
     app, other = ui.open_page("paste"), ui.open_page("paste")
     address = ui.shown(app, "controls")["address"]
-    answer = json.loads(json.dumps(call(address, {"changes": {"cutmix": {"alpha": 9}, "at": {"seed": "x"}}})))
+    answer = json.loads(json.dumps(ui.slide(app, {"cutmix": {"alpha": 9}, "at": {"seed": "x"}})))
     assert (answer["viewer"]["panes"], answer["link"]["query"]) == (
         ui.shown(ui.run(app))["panes"],
         ui.shown(app, "link")["query"],
@@ -124,7 +122,7 @@ def test_an_edit_through_the_channel_gives_what_a_rerun_does_and_reaches_no_othe
     assert (ui.link(app)["cutmix.alpha"], "Seed must be" in answer["panel"]["error"]) == ("9.0", True)
     assert "cutmix.alpha" not in ui.link(ui.run(other))
     held = [pane["images"][0]["id"] for pane in answer["viewer"]["panes"]]
-    again = call(address, {"changes": {"cutmix": {"alpha": 0.2}}, "screen": {"has": held}})["viewer"]["panes"]
+    again = ui.slide(app, {"cutmix": {"alpha": 0.2}}, screen={"has": held})["viewer"]["panes"]
     assert ["source" in pane["images"][0] for pane in again] == [True, False, False]
     with pytest.raises(KeyError):
         call(address | {"token": "guess"}, {})

@@ -168,6 +168,7 @@ def test_tuning_a_late_step_gives_what_a_fresh_draw_does_and_a_click_picks_a_sta
 
 def test_training_settings_open_and_a_class_is_measured_compared_and_swept():
     link = {"tab.open": "Many draws", "study.draws": "4", "study.of_class": "lime", "study.view": "compare"}
+    link["study.unfolded"] = '["charts"]'
     app = ui.upload(ui.open_page("recipe", link), ("args.yaml", ARGS))
     assert all(name in ui.alerts(app)[0] for name in ("close_mosaic: 10 is not followed", "bgr: 0.5 is not followed"))
     ui.finish_jobs(ui.upload(ui.press(app, "Pin this setting as A"), ("b.yaml", ARGS.replace(b"e: 0.5", b"e: 0.2"))))
@@ -198,7 +199,7 @@ def test_training_settings_open_and_a_class_is_measured_compared_and_swept():
     ],
 )
 def test_the_canvas_save_and_a_call_agree_on_what_is_lost(path, link, lost):
-    app = ui.open_page(path, link | {"tab.open": "Code"})
+    app = ui.open_page(path, link | {"sample": "images/citrus.jpg", "tab.open": "Code"})
     work, scene = ui.in_view(app)
     called = work.recipe(work.sample).boxes.xyxy
     with acting_for(app.session_state["visit"]):
@@ -210,7 +211,7 @@ def test_the_canvas_save_and_a_call_agree_on_what_is_lost(path, link, lost):
 
 
 def test_the_bent_grid_lies_where_its_pixels_went_and_its_lesson_holds():
-    app = ui.open_page("warp", {"warp_view.mode": "elastic", "tab.open": "How it works"})
+    app = ui.open_page("warp", {"sample": "images/citrus.jpg", "warp_view.mode": "elastic", "tab.open": "How it works"})
     work, scene = ui.in_view(app)
     straight, bent = (pane.layers[-1].xy[:, 4:-4].reshape(-1, 2) for pane in scene.panes)
     places = np.dstack(np.meshgrid(np.arange(800), np.arange(527))).astype(np.float32) + 0.5

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -13,10 +13,12 @@ from augscope.core.sample import Sample
 from augscope.recipe import Recipe
 from augscope.steps import Step
 from augscope.ui.pages import live
+from augscope.ui.pages.tuning import TuningPage
 from augscope.ui.session import edits
 from augscope.ui.session.compute import ComputedDraw, traced
 from augscope.ui.session.library import VIEW_POSITION, Selection
 from augscope.ui.session.recipe import add_step
+from augscope.ui.session.screen import on_screen
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.visit import visit
 from augscope.ui.tabs.code import code_tab
@@ -25,13 +27,8 @@ from augscope.ui.tabs.tables import boxes_tab
 from augscope.ui.viewer.component import Drag
 
 
-class OperatorPage(live.LivePage):
+class OperatorPage(TuningPage):
     """The page of one step, with `lesson` as its How it works tab."""
-
-    summary: ClassVar[str]
-    """One sentence for the home page."""
-    cover: ClassVar[int] = 0
-    """The pane that the home page shows."""
 
     def __init__(self, lesson: live.Tab | None = None) -> None:
         self.lesson = lesson
@@ -104,7 +101,7 @@ class OperatorPage(live.LivePage):
             )
 
     def _add_to_recipe(self) -> None:
-        shown = visit().shown
+        shown = on_screen()
         add_step(self.step(shown.work.sample) if shown else self.stored.value, **self.recipe_settings())
 
     def mending_tabs(self) -> Collection[str]:
@@ -121,6 +118,16 @@ class OperatorPage(live.LivePage):
         else:
             visit().errors.append(f"That setting is not for {self.stored.initial.title}, so nothing has changed.")
 
+    def has_control(self, key: str) -> bool:
+        op, _, name = key.rpartition(".")
+        return name not in Step.model_fields if op else name in self.recipe_settings()
+
     def tabs(self) -> Mapping[str, live.Tab]:
         lesson = {"How it works": self.lesson} if self.lesson else {}
-        return {"Many draws": self.many_draws(), **lesson, "Code": self.code, **self.tables()}
+        return {
+            "Many draws": self.many_draws(),
+            **lesson,
+            "Code": self.code,
+            **self.tables(),
+            "Exercise": self.exercise_tab(),
+        }

@@ -13,13 +13,17 @@ from augscope.drawing.scene import Scene
 from augscope.recipe import Trace
 from augscope.steps import Step
 from augscope.ui.runtime.components import next_version
-from augscope.ui.session.compute import ComputedDraw
+from augscope.ui.session import library
+from augscope.ui.session.compute import ComputedDraw, traced
 from augscope.ui.session.library import VIEW_POSITION
 from augscope.ui.session.stored import Position, Section, Stored
 from augscope.ui.session.visit import Local
 from augscope.ui.viewer.component import Viewer
 from augscope.ui.widgets.controls import controls
 from augscope.ui.widgets.layout import columns
+
+CROWDED_PHOTO = "images/citrus.jpg"
+"""The sample photo on which every preset's moral shows."""
 
 
 class LessonPlace(Settings):
@@ -95,7 +99,7 @@ class Lesson:
 
     def __call__(self, work: ComputedDraw) -> None:
         picture, side = columns()
-        place = Stored(f"{self.name}_lesson", LessonPlace(), undoable=False)
+        place = self._place
         with picture:
             panel = st.container()
             held = _WALK.value
@@ -114,13 +118,31 @@ class Lesson:
             with st.container(horizontal=True, gap="xsmall"):
                 for preset in self.presets(work):
                     if st.button(preset.label, key=f"preset {preset.label}"):
-                        VIEW_POSITION.update(draw=self.telling_draw(work, preset))
-                        self.adopt(preset.step)
-                        place.update(step=2**20)
-                        _TRIED.set(preset)
-                        st.rerun()
-            # A moral is shown for the setting that its preset made, and only while the image bears it out.
-            tried = _TRIED.value
-            if tried and tried.step == work.step:
-                absent = f"This draw of this sample does not show “{tried.label}”. It takes {tried.needs}."
-                st.info(tried.moral if tried.holds(work.trace) else absent)
+                        self._try(work, preset)
+            self._moral(work)
+
+    @property
+    def _place(self) -> Stored[LessonPlace]:
+        return Stored(f"{self.name}_lesson", LessonPlace(), undoable=False)
+
+    def _try(self, work: ComputedDraw, preset: LessonPreset) -> None:
+        VIEW_POSITION.update(draw=self.telling_draw(work, preset))
+        self.adopt(preset.step)
+        self._place.update(step=2**20)
+        _TRIED.set(preset)
+        st.rerun()
+
+    def _moral(self, work: ComputedDraw) -> None:
+        """Show the moral of the preset that made the setting, but only while the image bears it out."""
+        tried = _TRIED.value
+        if tried is None or tried.step != work.step:
+            return
+        if tried.holds(work.trace):
+            st.info(tried.moral)
+            return
+        st.info(f"This draw of this sample does not show “{tried.label}”. It takes {tried.needs}.")
+        if st.button("Show it on a sample photo", icon=":material/image:"):
+            library.choose("photos", CROWDED_PHOTO)
+            chosen = library.chosen()
+            on_photo = traced(chosen, work.recipe, chosen.flat, work.trace.draw)
+            self._try(on_photo, next(each for each in self.presets(on_photo) if each.label == tried.label))

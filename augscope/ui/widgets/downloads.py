@@ -22,6 +22,7 @@ from augscope.formats.writing import coco, table, writable
 from augscope.formats.writing.images import PictureFile
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import SAMPLES
+from augscope.ui.session.screen import on_screen
 from augscope.ui.session.visit import acting_for, visit
 from augscope.ui.widgets.text import plain
 
@@ -41,7 +42,8 @@ def download_menu(more: Callable[[ComputedDraw], Mapping[str, Download]]) -> Non
         return
 
     def entries() -> dict[str, Download]:
-        return {**offered(*state.shown), **more(state.shown.work)} if state.shown else {}
+        shown = on_screen()
+        return {**offered(*shown), **more(shown.work)} if shown else {}
 
     def content(label: str) -> bytes | str:
         with acting_for(state):
@@ -50,7 +52,7 @@ def download_menu(more: Callable[[ComputedDraw], Mapping[str, Download]]) -> Non
     for label, (name, _) in entries().items():
         kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
         menu.download_button(plain(label), partial(content, label), name, kind, on_click="ignore", width="stretch")
-    if not state.shown:
+    if on_screen() is None:
         menu.caption("There is no result to save.")
 
 

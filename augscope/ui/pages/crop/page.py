@@ -16,7 +16,7 @@ CROP = Stored("distorted_crop", DistortedCrop())
 
 class CropPage(OperatorPage):
     title = "Crop"
-    summary = "Draw TensorFlow's box-aware crop, and see which objects it cuts or loses."
+    first_photo = "images/coffee.jpg"
     stored = CROP
 
     def scene(self, work: ComputedDraw) -> Scene:

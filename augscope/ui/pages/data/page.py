@@ -44,9 +44,6 @@ _MOST_TOGGLES, _MOST_NOTICES, _MOST_DETECTIONS = 40, 3, 100
 _FAINTEST = 0.005
 """A box that is thinner than this share of the image is easily overlooked."""
 
-_MOST_CLASSES = "images/living_room.jpg"
-"""The sample photo with the most classes, for a visit that starts on this page."""
-
 
 class DataView(Settings):
     """How the labels are laid over the image."""
@@ -61,7 +58,7 @@ class DataView(Settings):
     x: Annotated[int | None, slice_number("x", "in the middle", main=True)] = None
 
 
-DATA_VIEW = Stored("data_view", DataView())
+DATA_VIEW = Stored("data_view", DataView(), of_data=("y", "x"))
 
 _HIDDEN: Local[set[str]] = Local(set, per_set=True)
 """The names of the classes that are not drawn."""
@@ -154,6 +151,7 @@ class DataPage(live.LivePage):
     """One sample with all its labels, over the whole dataset and what is wrong with it."""
 
     title = "Data"
+    first_photo = "images/living_room.jpg"
 
     def work(self, chosen: Selection) -> ComputedDraw:
         return traced(chosen, Recipe(), chosen.flat, 0)
@@ -206,7 +204,6 @@ class DataPage(live.LivePage):
         predictions.upload_input(chosen)
 
     def show(self) -> None:
-        library.chosen(first_photo=_MOST_CLASSES)
         super().show()
         chosen = library.chosen()
         if predictions.predictions_of(chosen.visitor_dataset) is not None:

@@ -57,7 +57,7 @@ class PredictionView(Settings):
     ] = None
 
 
-PREDICTION_VIEW = Stored("predictions", PredictionView())
+PREDICTION_VIEW = Stored("predictions", PredictionView(), of_data=("label",))
 
 
 def predictions_of(visitor_dataset: VisitorDataset) -> Predictions | None:

@@ -20,8 +20,7 @@ GRID_MASK = Stored("grid_mask", GridMask())
 
 class GridMaskPage(OperatorPage):
     title = "GridMask"
-    summary = "Blank a grid of squares, and see how much of each object is left."
-    cover = 1
+    first_photo = "images/coins.jpg"
     stored = GRID_MASK
 
     def sections(self, chosen: Selection) -> list[Section]:

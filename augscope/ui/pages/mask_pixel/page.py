@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,14 +19,18 @@ from augscope.drawing.objects import object_shapes
 from augscope.drawing.raster import levels_of
 from augscope.drawing.scene import ClassTint, Headline, Layer, Lines, Outlines, Pane, Points, Scene, Tint
 from augscope.drawing.slices import AXES, VIEW_AXES, slice_number, slice_of
+from augscope.recipe import Recipe
 from augscope.steps import DrawnValues, ForegroundCrop, Step
 from augscope.steps.foreground_crop import is_foreground
 from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
+from augscope.ui.session import library
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import SAMPLES, Selection
 from augscope.ui.session.stored import Section, Stored
+from augscope.ui.session.visit import visit
 from augscope.ui.viewer.component import Click
+from augscope.ui.widgets.text import USER_ERRORS
 
 FOREGROUND, HIT, MISS = palette.CYAN, palette.MAGENTA, palette.WHITE
 _PATCH = 128
@@ -53,8 +58,8 @@ class MaskPixelView(Settings):
     x: Annotated[int | None, slice_number("x", _AT_VOXEL)] = None
 
 
-PIXEL = Stored("foreground_crop", ForegroundCrop(size=_PATCH))
-PIXEL_VIEW = Stored("pixel_view", MaskPixelView())
+PIXEL = Stored("foreground_crop", ForegroundCrop(size=_PATCH), of_data=("value", "threshold"))
+PIXEL_VIEW = Stored("pixel_view", MaskPixelView(), of_data=AXES)
 
 
 def foreground_tints(sample: Sample, choice: DrawnValues) -> list[Tint | ClassTint]:
@@ -93,10 +98,25 @@ def _shapes(sample: Sample) -> list[Layer]:
     return [*rotated, *object_shapes(sample, boxes)]
 
 
+def _suit_patch(chosen: Selection) -> None:
+    """Give each dataset of volumes a patch size of its own. That of the photos would hold the whole of a thin one."""
+    sample = chosen.all_frames
+    if sample.kind != "volume":
+        PIXEL.tie(None, size=_PATCH)
+        return
+    thinnest = min(sample.image.shape[:-1])
+    PIXEL.tie(visit().data, size=_PATCH if thinnest > _PATCH else max(1, thinnest // 3))
+
+
 class MaskPixelPage(OperatorPage):
     title = "Mask pixel"
-    summary = "Pick a pixel from the foreground of a mask, and cut a patch around it."
+    first_photo = "images/rocket.jpg"
     stored = PIXEL
+
+    def adopt(self, recipe: Recipe) -> None:
+        with suppress(*USER_ERRORS):  # The picture says why a sample cannot be read.
+            _suit_patch(library.chosen())
+        super().adopt(recipe)
 
     def sample(self, chosen: Selection) -> Sample:
         return chosen.all_frames if chosen.all_frames.kind == "volume" else chosen.flat
@@ -109,9 +129,7 @@ class MaskPixelPage(OperatorPage):
     def sections(self, chosen: Selection) -> list[Section]:
         sample = self.sample(chosen)
         mask, shape = sample.mask, sample.image.shape[:-1]
-        if sample.kind == "volume" and PIXEL.value is PIXEL.initial and min(shape) <= _PATCH:
-            # The patch that suits a photo would hold the whole volume.
-            PIXEL.restore(PIXEL.value.but(size=max(1, min(shape) // 3)))
+        _suit_patch(chosen)
         highest = 1 if mask is None else max(1, int(SAMPLES.derived(mask, "highest", mask.max)))
         step = self.step_section(
             size={"depth": sample.kind == "volume", "usual": (min(8, *shape), max(*shape, 16))},

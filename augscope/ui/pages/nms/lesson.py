@@ -171,7 +171,7 @@ class NmsLesson(Lesson):
 
 
 def _usual(trace: Trace) -> Trace:
-    """The same sample under the setting that the page opens with."""
+    """The same sample under the setting that the presets start from."""
     return Recipe(steps=[NMS.initial]).trace(trace.original)
 
 

@@ -35,7 +35,7 @@ from augscope.ui.session import edits, library
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import Selection
 from augscope.ui.session.stored import Section, Stored
-from augscope.ui.session.visit import Local
+from augscope.ui.session.visit import Local, visit
 from augscope.ui.tabs.code import pick_target, show_code
 from augscope.ui.tabs.tables import boxes_tab
 from augscope.ui.viewer.component import Click, Drag
@@ -72,7 +72,9 @@ class NmsView(Settings):
     ] = "class"
 
 
-NMS = Stored("nms", Nms(score_threshold=0.05))
+NMS = Stored("nms", Nms(score_threshold=0.05), of_data=("class_thresholds", "weights"))
+FIRST_SETTING = NMS.initial.but(score_threshold=0.2)
+"""Keeps one box for each object of the first photo. Links count from `NMS.initial`, which therefore cannot be this."""
 NMS_VIEW = Stored("nms_view", NmsView())
 
 _PICKED = Local(lambda: ("", 0), per_set=True)
@@ -92,8 +94,13 @@ def reasons_of(work: ComputedDraw) -> SuppressionReasons:
 
 class NmsPage(OperatorPage):
     title = "NMS"
-    summary = "Suppress a detector's duplicates, and ask any box why it was dropped."
+    first_photo = "images/dogs.jpg"
     stored = NMS
+
+    def show(self) -> None:
+        if NMS.value is NMS.initial and visit().set_name == "photos" and not visit().has_chosen:
+            NMS.restore(FIRST_SETTING)
+        super().show()
 
     def work(self, chosen: Selection) -> ComputedDraw:
         work, matrix = super().work(chosen), matrix_for(chosen)

@@ -16,7 +16,7 @@ from augscope.drawing.raster import levels_of
 from augscope.drawing.scene import Scene
 from augscope.recipe import Recipe
 from augscope.steps import CutMix, Mosaic, Paste, Region, Step
-from augscope.steps.layouts import PasteLayout, Pasted
+from augscope.steps.layouts import Pasted, PasteLayout
 from augscope.ui.pages import live
 from augscope.ui.pages.operator import OperatorPage
 from augscope.ui.pages.paste.partner import drawn_partner, partner_section
@@ -76,7 +76,7 @@ def _absent_sources() -> list[str]:
 
 class PastePage(OperatorPage):
     title = "Paste"
-    summary = "Mix images with CutMix, a mosaic or free regions. Masks and boxes follow."
+    first_photo = "images/dogs.jpg"
 
     @property
     def stored(self) -> Stored[Any]:

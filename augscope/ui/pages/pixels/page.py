@@ -72,8 +72,7 @@ def contrast_kept(before: Sample, after: Sample) -> NDArray[np.float64]:
 
 class PixelsPage(OperatorPage):
     title = "Pixels"
-    summary = "Blur, add noise, compress or change colours, and see what is left of each object."
-    cover = 1
+    first_photo = "images/bee.jpg"
 
     @property
     def stored(self) -> Stored[Any]:

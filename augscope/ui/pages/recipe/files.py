@@ -10,7 +10,7 @@ from augscope.ui.pages.recipe.steps import RECIPE_VIEW
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.recipe import RECIPE, open_recipe
 from augscope.ui.session.uploads import Files
-from augscope.ui.session.visit import visit
+from augscope.ui.session.visit import acting_for, visit
 from augscope.ui.widgets.text import plain
 from augscope.ui.widgets.uploader import file_input
 
@@ -42,12 +42,17 @@ def preset_menu() -> None:
 def load_and_save() -> None:
     """Show the buttons that open and save a recipe file."""
     state = visit()
+
+    def content() -> str:
+        with acting_for(state):
+            return RECIPE.value.to_json()
+
     with st.popover("Load recipe", icon=":material/file_open:", width="stretch"):
         file_input("recipe file", "A recipe file (.json), or Ultralytics' args.yaml", _load)
     # Sliders change the recipe without this button being drawn again, so the text is made at the click.
     st.download_button(
         "Save recipe",
-        lambda: state.settings[RECIPE.name][1].to_json(),
+        content,
         "recipe.json",
         "application/json",
         icon=":material/save:",

@@ -9,12 +9,14 @@ from typing import Any
 import streamlit as st
 
 from augscope.drawing.scene import Scene
+from augscope.recipe import Recipe
 from augscope.steps import Paste
 from augscope.ui.pages import live
 from augscope.ui.pages.recipe import files, keys, steps
 from augscope.ui.pages.recipe.apply import apply_tab
 from augscope.ui.pages.recipe.draw_grid import draws_tab
 from augscope.ui.pages.recipe.stages import scene_of, step_of_pane
+from augscope.ui.pages.tuning import TuningPage
 from augscope.ui.session.compute import ComputedDraw, traced
 from augscope.ui.session.library import VIEW_POSITION, Selection
 from augscope.ui.session.recipe import RECIPE
@@ -27,7 +29,7 @@ from augscope.ui.viewer.component import Click
 from augscope.ui.widgets.keypoint_sides import sides_sections
 
 
-class RecipePage(live.LivePage):
+class RecipePage(TuningPage):
     """Several steps in a row, with every stage of a draw in view."""
 
     title = "Recipe"
@@ -35,6 +37,9 @@ class RecipePage(live.LivePage):
     def work(self, chosen: Selection) -> ComputedDraw:
         recipe = RECIPE.value
         return traced(chosen, recipe, chosen.input_of(recipe.active_steps), VIEW_POSITION.value.draw)
+
+    def adopt(self, recipe: Recipe) -> None:
+        RECIPE.set(recipe)
 
     def scene(self, work: ComputedDraw) -> Scene:
         return scene_of(work, steps.selected())
@@ -72,7 +77,7 @@ class RecipePage(live.LivePage):
     def tabs(self) -> Mapping[str, live.Tab]:
         tabs: dict[str, live.Tab] = {
             "Grid of draws": draws_tab,
-            "Many draws": ManyDraws(self.title, RECIPE.set),
+            "Many draws": ManyDraws(self.title, self.adopt),
             "Audit": AuditTab(lambda: RECIPE.value),
             "Code": code_tab,
             "JSON": files.json_tab,
@@ -82,7 +87,7 @@ class RecipePage(live.LivePage):
         if pastes:
             in_hand = steps.selected()
             tabs["Edit regions"] = partial(_regions_tab, in_hand if in_hand in pastes else pastes[0])
-        return tabs
+        return tabs | {"Exercise": self.exercise_tab()}
 
     def mending_tabs(self) -> Collection[str]:
         return [label for label in self.tabs() if label in ("Edit regions", "JSON")]

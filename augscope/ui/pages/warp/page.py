@@ -63,8 +63,7 @@ WARPS: dict[str, Stored[Any]] = {
 
 class WarpPage(OperatorPage):
     title = "Warp"
-    summary = "Turn, scale, flip, letterbox or bend an image, and see its labels follow."
-    cover = 1
+    first_photo = "images/rocket.jpg"
 
     @property
     def stored(self) -> Stored[Any]:
@@ -76,7 +75,7 @@ class WarpPage(OperatorPage):
 
     def adopt(self, recipe: Recipe) -> None:
         if len(recipe.steps) == 1 and recipe.steps[0].op in WARPS:
-            WARP_VIEW.update(mode=recipe.steps[0].op, box_from=recipe.box_from)
+            WARP_VIEW.update(mode=recipe.steps[0].op, box_from=recipe.box_from, no_sides=recipe.keypoint_pairs == ())
         super().adopt(recipe)
 
     def sections(self, chosen: Selection) -> list[Section]:
