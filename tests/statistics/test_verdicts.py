@@ -7,12 +7,12 @@ import re
 import pytest
 
 from augscope import Boxes, Recipe, RecipeError
-from augscope.core.metrics import Metric, Unit
+from augscope.core.metrics import Metric
 from augscope.drawing.reports.comparison import comparison_report
 from augscope.drawing.reports.stats import stats_report
 from augscope.recipe.ultralytics.keys import keys_of, recipe_of
 from augscope.statistics import Axis, axes_of, compare, measure, sweep
-from augscope.steps import Flip
+from augscope.steps import Blur
 from tests.commands import augscope
 from tests.formats.making import SAMPLE_DATA
 from tests.statistics.making import SQUARES
@@ -121,11 +121,13 @@ def test_ultralytics_settings_are_varied_by_their_keys(tmp_path):
     assert large["median_size"] == pytest.approx(2 * small["median_size"], rel=0.1)
 
 
-def test_a_step_of_ones_own_adds_a_metric_by_declaring_it():
-    class Wide(Flip):
-        metrics = (Metric("width", "Width", "The mean width of the result.", Unit("pixels", 0)),)
+@pytest.mark.parametrize("sigma", [2, (1, 3)])
+def test_a_step_of_ones_own_adds_a_metric_by_declaring_it(sigma):
+    class CountedBlur(Blur):
+        metrics = (Metric("sigma", "Blur radius", "The mean sigma."),)
 
         def facts(self, planned, evaluator):
-            return {"width": planned.after.size[:, 1]}
+            return {"sigma": planned.choices["sigma"]}
 
-    assert measure(Recipe(steps=[Wide()]), CELLS, draws=4).to_dict()["width"] == 160
+    found = measure(Recipe(steps=[CountedBlur(sigma=sigma)]), CELLS[:2], draws=500)
+    assert (found["sigma"], found.metric("sigma") in found.applicable) == (pytest.approx(2, abs=0.1), True)

@@ -153,7 +153,7 @@ class PlanCounter:
             if "fell_back" in own:
                 facts[FALLBACK.name] = np.maximum(facts[FALLBACK.name], own["fell_back"] & planned.runs)
             for name in names & own.keys():
-                facts[name] = np.where(planned.runs, own[name].astype(np.float64), np.nan)
+                facts[name] = np.where(planned.runs, np.asarray(own[name], np.float64), np.nan)
             if names and isinstance(step, WindowStep):
                 facts |= self._count_windows(planned, step.windows(planned), batch)
         return facts

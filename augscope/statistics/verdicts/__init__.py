@@ -1,5 +1,1 @@
 """What measurements come to: the harm to each class, a remedy for it, and the choice among settings."""
-
-from operator import attrgetter
-
-main_score = attrgetter("score")
