@@ -61,4 +61,4 @@ def _lines(found: MaskComparison) -> Iterator[str]:
     yield f"{counted(len(found.images), 'sample')} compared. Each metric is over all their pixels."
     for table in (class_table(found), worst_table(found)):
         if table.rows:
-            yield from options.table([table.header, *table.rows])
+            yield from table.lines()

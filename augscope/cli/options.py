@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -143,15 +143,6 @@ def open_set(
             err=True,
         )
     return dataset
-
-
-def table(rows: Iterable[Sequence[str]]) -> Iterator[str]:
-    """Yield an empty line, and then rows in aligned columns."""
-    rows = list(rows)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    yield ""
-    for row in rows:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
 
 
 def say(lines: Iterable[str], *, err: bool = False) -> None:

@@ -12,6 +12,7 @@ import typer
 from augscope.cli import options, recipe_options
 from augscope.cli.reports import ReportOption, save_report
 from augscope.core.errors import AugscopeError
+from augscope.core.text_tables import aligned
 
 if TYPE_CHECKING:
     from augscope.advice import Suggestion
@@ -66,6 +67,6 @@ def _lines(suggestion: Suggestion) -> Iterator[str]:
     yield suggestion.verdict
     if suggestion.changes:
         yield from ["", suggestion.lines.heading, *suggestion.lines.text.splitlines()]
-    yield from options.table(suggestion.table())
+    yield from aligned(suggestion.table())
     for finding in suggestion.findings:
         yield from ["", f"{finding.message} {finding.cause}".strip()]

@@ -72,10 +72,9 @@ def _lines(choice: ThresholdChoice) -> Iterator[str]:
     if choice.mix_up:
         yield choice.mix_up.cause
         return
-    table = threshold_table(choice)
     yield ""
     yield f"{choice.parts.description} With no score threshold, AP is {choice.ap:.3f} and AP50 {choice.ap50:.3f} there."
-    yield from options.table([table.header, *table.rows])
+    yield from threshold_table(choice).lines()
     yield ""
     for finding in choice.input_findings[:_MOST_FINDINGS]:
         yield f"{finding.sample}: {finding.message}" if finding.sample else finding.message

@@ -13,6 +13,7 @@ from pathlib import Path
 import jinja2
 
 from augscope.core.findings import Finding
+from augscope.core.text_tables import TextTable
 from augscope.drawing.charts import AxisScale, BarChart, Curve, LineChart, colours_of
 from augscope.drawing.flat import still
 from augscope.drawing.raster import data_uri
@@ -22,14 +23,6 @@ SIGNATURE = '<meta name="generator" content="augscope">'
 """What tells a report from any other HTML file. It stands in the first lines."""
 
 _MOST_OF_A_KIND = 200
-
-
-@dataclass(frozen=True)
-class ReportTable:
-    """Rows of text under a header."""
-
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -48,7 +41,7 @@ class ReportCode:
     text: str
 
 
-ReportPart = str | ReportTable | ReportPictures | ReportCode | LineChart | BarChart
+ReportPart = str | TextTable | ReportPictures | ReportCode | LineChart | BarChart
 """A string is a paragraph."""
 
 
@@ -89,7 +82,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for kind in (ReportTable, ReportPictures, ReportCode, LineChart, BarChart):
+    for kind in (TextTable, ReportPictures, ReportCode, LineChart, BarChart):
         environment.tests[kind.__name__] = lambda part, kind=kind: isinstance(part, kind)
     environment.tests["finite"] = math.isfinite
     environment.filters["formatted"] = format

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
 from augscope.core.metrics import Metric
 from augscope.core.sample import Sample
+from augscope.core.text_tables import TextTable
 from augscope.interop.pipelines import as_recipe
 from augscope.statistics import tables
 from augscope.statistics.intervals import SCOPE_WORDS, Estimate, Over
@@ -99,7 +100,7 @@ class Comparison:
         """What the changes' intervals are about."""
         return f"Changes are paired, with 95% intervals for other {SCOPE_WORDS[paired_over(self.a)]} like these."
 
-    def table(self, name: str | None = None) -> tables.TextTable:
+    def table(self, name: str | None = None) -> TextTable:
         """Return a row of text for each of the `changes`."""
         rows = []
         for difference in self.changes(name):
@@ -107,7 +108,7 @@ class Comparison:
             before = metric.text(self.a[metric.before.key]) if metric.before else ""
             a, b = metric.text(difference.a.value), metric.text(difference.b.value)
             rows.append([metric.caption, before, a, b, difference.change_text, difference.verdict])
-        return tables.TextTable(["Metric", "Unaugmented", "A", "B", "Change", "Verdict"], rows)
+        return TextTable(["Metric", "Unaugmented", "A", "B", "Change", "Verdict"], rows)
 
     def to_pandas(self) -> pd.DataFrame:
         """Return a row for each metric: A, B, and the change with its interval."""
@@ -122,9 +123,8 @@ class Comparison:
         return pd.DataFrame(rows, columns=["metric", "a", "b", "change", "low", "high", "verdict"]).set_index("metric")
 
     def __repr__(self) -> str:
-        header, rows = self.table()
         notices = tables.remark_lines([self.a, self.b], self.verdict)
-        return "\n".join([self.verdict, "", *tables.scope_lines(self.a), *notices, *tables.aligned([header, *rows])])
+        return "\n".join([self.verdict, "", *tables.scope_lines(self.a), *notices, *self.table().lines()])
 
 
 def compare(a: Any, b: Any, dataset: Sequence[Sample], **options: Unpack[MeasureOptions]) -> Comparison:

@@ -19,6 +19,7 @@ from augscope.core.metrics import Metric
 from augscope.core.progress import as_progress
 from augscope.core.sample import Sample
 from augscope.core.settings import unknown
+from augscope.core.text_tables import TextTable, aligned
 from augscope.interop.pipelines import as_recipe
 from augscope.recipe import Augmenter
 from augscope.statistics import tables
@@ -240,14 +241,14 @@ class Sweep:
 
         return sorted((metric for metric in self.metrics_of(name) if not metric.is_before), key=rank)[:_MOST_METRICS]
 
-    def table(self, metrics: Sequence[Metric]) -> tables.TextTable:
+    def table(self, metrics: Sequence[Metric]) -> TextTable:
         """Return a row of text for each setting."""
         rows = [
             [*map(value_text, self.values_at(point)), *(metric.text(found[metric.key]) for metric in metrics)]
             for point, found in self.points.items()
         ]
         captions = [axis.caption(self.recipe) for axis in self.axes]
-        return tables.TextTable([*captions, *(metric.title for metric in metrics)], rows)
+        return TextTable([*captions, *(metric.title for metric in metrics)], rows)
 
     def lines(self, name: str | None = None, metrics: Sequence[Metric] = (), most: int | None = None) -> Iterator[str]:
         """Yield the verdict, and a line for each of `most` settings with some metrics; for one class or for all."""
@@ -256,14 +257,14 @@ class Sweep:
         yield from (verdict, "")
         yield from tables.scope_lines(self.first)
         yield from tables.remark_lines(self.points.values(), verdict)
-        yield from tables.aligned([header, *rows[:most]])
+        yield from aligned([header, *rows[:most]])
         if most and len(rows) > most:
             yield f"and {len(rows) - most:,} more, which to_pandas() lists"
         for point, reason in self.invalid.items():
             yield f"Not tried, {self.describe(point)}: {reason}"
         if failing := self.first_to_fail(name):
             rows = [[image.score.name, str(image.score.draw), self.describe(at), image.text] for at, image in failing]
-            yield from tables.aligned([["First to fail", "Draw", "At", ""], *rows])
+            yield from aligned([["First to fail", "Draw", "At", ""], *rows])
 
     def __repr__(self) -> str:
         return "\n".join(self.lines(most=_MOST_SETTINGS))

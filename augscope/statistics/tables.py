@@ -1,14 +1,14 @@
-"""Measurements as rows of text, which the terminal, the pages and the reports lay out each in its own way."""
+"""Measurements as tables and lines of text."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from augscope.core.errors import Failure
 from augscope.core.findings import counted
 from augscope.core.metrics import Metric
+from augscope.core.text_tables import TextTable, aligned
 from augscope.statistics.counting.worst import Worst
 from augscope.statistics.measurements import Part
 from augscope.statistics.measuring import RecipeMeasurements
@@ -28,22 +28,6 @@ _BY_IMAGE_CLASS = (
     ("accuracy_before", "accuracy", "target_share_before", "target_share", "weight", "area", "blanked", "padding"),
     ("brightness", "contrast", "sharpness", "noise", "clipped"),
 )
-
-
-class TextTable(NamedTuple):
-    """Rows of text under a header."""
-
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-
-
-def aligned(rows: Iterable[Sequence[str]]) -> Iterator[str]:
-    """Yield an empty line, and then rows in aligned columns."""
-    rows = list(rows)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    yield ""
-    for row in rows:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
 
 
 def scope_lines(found: RecipeMeasurements) -> Iterator[str]:

@@ -8,9 +8,10 @@ import pytest
 
 from augscope import Boxes, Sample
 from augscope.core.findings import UNREADABLE
+from augscope.core.text_tables import TextTable
 from augscope.drawing.charts import AxisScale, BarChart, Bars, Curve, LineChart
 from augscope.drawing.draw_scenes import labelled_pane
-from augscope.drawing.report import SIGNATURE, HtmlReport, ReportCode, ReportPictures, ReportSection, ReportTable
+from augscope.drawing.report import SIGNATURE, HtmlReport, ReportCode, ReportPictures, ReportSection
 
 
 class Parsed(HTMLParser):
@@ -35,7 +36,7 @@ def report_with(name):
     curve = Curve(name, [0, 1, 2, 3], np.array([0.9, 0.8, math.nan, 0.2]), [0.8, 0.7, 0, 0.1], [1, 0.9, 1, 0.3])
     parts = [
         name,
-        ReportTable([name], [[name]]),
+        TextTable([name], [[name]]),
         ReportCode(name),
         ReportPictures([labelled_pane(name, sample)], name),
         LineChart(name, [curve, Curve("other", [0, 3], [0.5, 0.4])], name, name, marks=[(1, name)]),

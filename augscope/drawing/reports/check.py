@@ -15,10 +15,11 @@ from augscope.core.boxes import clip, ordered
 from augscope.core.errors import DataError
 from augscope.core.findings import Finding
 from augscope.core.sample import Sample
+from augscope.core.text_tables import TextTable
 from augscope.drawing import palette
 from augscope.drawing.charts import BarChart, Bars
 from augscope.drawing.draw_scenes import labelled_pane
-from augscope.drawing.report import HtmlReport, ReportPictures, ReportSection, ReportTable
+from augscope.drawing.report import HtmlReport, ReportPictures, ReportSection
 from augscope.drawing.scene import Layer, Outlines, Points
 from augscope.formats import FileDataset
 
@@ -35,7 +36,7 @@ def check_report(dataset: FileDataset, findings: Sequence[Finding]) -> HtmlRepor
         ReportSection("The findings in their images", _pictures(dataset, findings)),
         ReportSection("Some samples with their labels", _examples(dataset)),
         ReportSection("Classes", _class_chart(dataset)),
-        ReportSection("How it was read", [ReportTable(["What", "How"], list(dataset.summary.items()))]),
+        ReportSection("How it was read", [TextTable(["What", "How"], list(dataset.summary.items()))]),
     ]
     return HtmlReport("Check of labels", verdict(findings, len(dataset)), findings, sections)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from augscope.drawing.report import HtmlReport, ReportSection, ReportTable
+from augscope.drawing.report import HtmlReport, ReportSection
 from augscope.drawing.reports.stats import class_charts, pictures_of, recipe_parts, worst_draws
 from augscope.statistics import Comparison, tables
 
@@ -13,7 +13,7 @@ def comparison_report(found: Comparison, name: str | None = None) -> HtmlReport:
     dataset = found.a.sampling.dataset
     sections = [
         ReportSection("What the model sees", list(class_charts({"A": found.a, "B": found.b}))),
-        ReportSection("Metrics", [scope, ReportTable(*found.table(name))]),
+        ReportSection("Metrics", [scope, found.table(name)]),
         ReportSection("The worst draws of A", pictures_of(worst_draws(found.a, name), dataset)),
         ReportSection("The worst draws of B", pictures_of(worst_draws(found.b, name), dataset)),
         ReportSection("A", recipe_parts(found.a.recipe)),

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from augscope.core.findings import counted
-from augscope.drawing.report import HtmlReport, ReportCode, ReportPictures, ReportSection, ReportTable
+from augscope.core.text_tables import TextTable
+from augscope.drawing.report import HtmlReport, ReportCode, ReportPictures, ReportSection
 from augscope.drawing.scene import Scene
 from augscope.recipe import Recipe, Trace
 
@@ -18,7 +19,7 @@ def draw_report(trace: Trace, scene: Scene) -> HtmlReport:
     rows = [[headline.label, headline.value, headline.help] for headline in scene.headlines]
     sections = [
         ReportSection("The picture", [ReportPictures(panes, side=960 if len(panes) == 1 else 500), *remarks]),
-        ReportSection("Its numbers", [ReportTable(["Measure", "Value", "Meaning"], rows)] if rows else []),
+        ReportSection("Its numbers", [TextTable(["Measure", "Value", "Meaning"], rows)] if rows else []),
     ]
     if trace.stages and isinstance(trace.recipe, Recipe):
         call = f"Call this recipe on {trace.original.name} with draw={trace.draw} to make the same result."

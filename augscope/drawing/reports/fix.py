@@ -8,9 +8,10 @@ import numpy as np
 
 from augscope.core.boxes import Boxes
 from augscope.core.errors import DataError
+from augscope.core.text_tables import TextTable
 from augscope.drawing import palette
 from augscope.drawing.layers import pane_of
-from augscope.drawing.report import HtmlReport, ReportPictures, ReportSection, ReportTable
+from augscope.drawing.report import HtmlReport, ReportPictures, ReportSection
 from augscope.drawing.reports.check import marks, shown_sample
 from augscope.drawing.scene import Pane
 from augscope.formats import FileDataset
@@ -53,7 +54,7 @@ def fix_report(fixed: Fixed) -> HtmlReport:
             except DataError as error:
                 pictures.append(ReportPictures([], str(error)))
     rows = fixed.changes[:_MOST_LISTED]
-    listed: list[ReportTable | str] = [ReportTable(["File", "Kind", "Change"], rows)] if rows else []
+    listed: list[TextTable | str] = [TextTable(["File", "Kind", "Change"], rows)] if rows else []
     if more := len(fixed.changes) - len(rows):
         listed.append(f"And {more:,} more, which --json lists.")
     sections = [ReportSection("Before and after", pictures), ReportSection("Changes", listed)]

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from augscope.core.errors import DataError
 from augscope.core.findings import counted
 from augscope.core.sample import Sample
+from augscope.core.text_tables import TextTable
 from augscope.drawing import palette
 from augscope.drawing.charts import BarChart, Bars
 from augscope.drawing.layers import pane_of
-from augscope.drawing.report import HtmlReport, ReportPictures, ReportSection, ReportTable
+from augscope.drawing.report import HtmlReport, ReportPictures, ReportSection
 from augscope.drawing.scene import Pane, Tint
 from augscope.statistics.segmentation import AGREED, MaskComparison, Overlap, mean_of
 
@@ -44,7 +45,7 @@ def agreement_pane(title: str, sample: Sample, marks: NDArray[Any]) -> Pane:
     return pane_of(title, sample, tints=[agreement_tint(marks, 0.55)])
 
 
-def class_table(found: MaskComparison) -> ReportTable:
+def class_table(found: MaskComparison) -> TextTable:
     """Give each class's scores, and those of all together."""
 
     def row(name: str, overlap: Overlap) -> list[str]:
@@ -55,13 +56,13 @@ def class_table(found: MaskComparison) -> ReportTable:
         rows.append(row("All as one foreground", found.foreground))
         means = [f"{mean_of(found.classes, metric):.4f}" for metric in ("dice", "iou")]
         rows.append(["Mean but background", *means, "", "", ""])
-    return ReportTable(["Class", "Dice", "IoU", "Agreed", "Missed", "Extra"], rows)
+    return TextTable(["Class", "Dice", "IoU", "Agreed", "Missed", "Extra"], rows)
 
 
-def worst_table(found: MaskComparison) -> ReportTable:
+def worst_table(found: MaskComparison) -> TextTable:
     """List the images that agree least."""
     rows = [[image.name, f"{image.dice():.4f}"] for image in found.worst()[:_MOST_IMAGES]]
-    return ReportTable(["Worst first", "Mean Dice"], rows)
+    return TextTable(["Worst first", "Mean Dice"], rows)
 
 
 def masks_report(found: MaskComparison) -> HtmlReport:

@@ -12,7 +12,7 @@ from augscope.core.sample import Dataset
 from augscope.drawing import palette
 from augscope.drawing.charts import BarChart, Bars, Curve, LineChart
 from augscope.drawing.draw_scenes import stage_pane
-from augscope.drawing.report import HtmlReport, ReportCode, ReportPart, ReportPictures, ReportSection, ReportTable
+from augscope.drawing.report import HtmlReport, ReportCode, ReportPart, ReportPictures, ReportSection
 from augscope.recipe import Augmenter, Recipe
 from augscope.statistics import Statistics, tables
 
@@ -42,8 +42,8 @@ def stats_report(found: Statistics, name: str | None = None) -> HtmlReport:
     sections = [
         ReportSection("What the model sees", list(class_charts({"augmented": found}))),
         ReportSection("The worst draws", pictures_of(worst_draws(found, name), found.sampling.dataset)),
-        ReportSection("Metrics", [scope, ReportTable(*tables.summary_table(found))]),
-        ReportSection("By size and by class", [ReportTable(*table) for table in tables.split_tables(found)]),
+        ReportSection("Metrics", [scope, tables.summary_table(found)]),
+        ReportSection("By size and by class", list(tables.split_tables(found))),
         ReportSection("The recipe", recipe_parts(found.recipe)),
     ]
     return HtmlReport("What the augmentation does", found.verdict, found.findings, sections)

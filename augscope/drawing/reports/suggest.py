@@ -11,9 +11,10 @@ from augscope.advice.costs import RobustnessCurve
 from augscope.advice.likeness import Match
 from augscope.advice.properties import PROPERTIES
 from augscope.core.sample import Sample
+from augscope.core.text_tables import TextTable
 from augscope.drawing.charts import Curve, LineChart
 from augscope.drawing.layers import pane_of
-from augscope.drawing.report import HtmlReport, ReportCode, ReportPictures, ReportSection, ReportTable
+from augscope.drawing.report import HtmlReport, ReportCode, ReportPictures, ReportSection
 from augscope.drawing.scene import Pane
 from augscope.statistics.pixels import spread
 
@@ -72,7 +73,7 @@ def suggestion_report(suggestion: Suggestion) -> HtmlReport:
     sections = [
         ReportSection("What to change", lines if suggestion.changes else []),
         ReportSection("What each gap costs the model", [robustness_chart(curve) for curve in suggestion.curves]),
-        ReportSection("The gaps", [ReportTable(header, rows), *map(distribution_chart, differing)]),
+        ReportSection("The gaps", [TextTable(header, rows), *map(distribution_chart, differing)]),
         ReportSection("Field images beside their most similar augmented ones", pairs),
         ReportSection("The whole recipe", [ReportCode(suggestion.recipe.to_json())]),
     ]

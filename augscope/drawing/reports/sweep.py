@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from augscope.core.metrics import Metric
 from augscope.drawing.charts import Curve, LineChart
-from augscope.drawing.report import HtmlReport, ReportSection, ReportTable
+from augscope.drawing.report import HtmlReport, ReportSection
 from augscope.drawing.reports.stats import MOST_PICTURES, ShownDraw, pictures_of, recipe_parts
 from augscope.statistics import Sweep, tables
 from augscope.statistics.axes import value_text
@@ -27,7 +27,7 @@ def sweep_report(found: Sweep, name: str | None = None, metrics: Sequence[Metric
         ReportSection("Curves", [*(metric_curve(found, metric) for metric in metrics), *robustness_curves(found)]),
         ReportSection("The first images to fail", pictures_of(failing_draws(found, name), dataset)),
         ReportSection("One draw at several settings", pictures_of(_one_draw(found), dataset)),
-        ReportSection("Settings", [scope, ReportTable(*found.table(metrics)), *not_tried]),
+        ReportSection("Settings", [scope, found.table(metrics), *not_tried]),
         ReportSection("The recipe that was varied", recipe_parts(found.recipe)),
     ]
     return HtmlReport("A sweep of settings", found.recommended(name)[1], found.findings, sections)

@@ -7,10 +7,11 @@ import math
 from augscope.core.device import Device
 from augscope.core.errors import DataError
 from augscope.core.sample import Dataset
+from augscope.core.text_tables import TextTable
 from augscope.drawing import palette
 from augscope.drawing.charts import Curve, LineChart
 from augscope.drawing.layers import detection_outlines, pane_of
-from augscope.drawing.report import HtmlReport, ReportCode, ReportPictures, ReportSection, ReportTable
+from augscope.drawing.report import HtmlReport, ReportCode, ReportPictures, ReportSection
 from augscope.drawing.scene import Outlines, Pane
 from augscope.statistics.scoring.curves import DetectionCounts, ScoreCurve
 from augscope.statistics.scoring.threshold_choice import ThresholdChoice
@@ -20,7 +21,7 @@ _MOST_PICTURES = 6
 _MOST_CELLS = 15
 
 
-def threshold_table(choice: ThresholdChoice) -> ReportTable:
+def threshold_table(choice: ThresholdChoice) -> TextTable:
     """Give each class's threshold with its held-out scores, and the scores of all together."""
 
     def cells(counts: DetectionCounts) -> list[str]:
@@ -33,7 +34,7 @@ def threshold_table(choice: ThresholdChoice) -> ReportTable:
         if each.is_own or any(each.held_out)
     ]
     rows += [["All, held out", "", *cells(choice.held_out)], ["All, where chosen", "", *cells(choice.chosen_on)]]
-    return ReportTable(["Class", "Score above", "Objects", "Precision", "Recall", "F1"], rows)
+    return TextTable(["Class", "Score above", "Objects", "Precision", "Recall", "F1"], rows)
 
 
 def thresholds_report(choice: ThresholdChoice, dataset: Dataset) -> HtmlReport:
@@ -64,14 +65,14 @@ def _charts(choice: ThresholdChoice) -> list[LineChart]:
     ]
 
 
-def _mistakes(choice: ThresholdChoice) -> ReportTable:
+def _mistakes(choice: ThresholdChoice) -> TextTable:
     cells = choice.confusion.to_rows({each.label: each.name for each in choice.classes})
     rows = [
         [cell["labelled"] or "nothing", cell["detected"] or "nothing", f"{cell['count']:,}"]
         for cell in cells
         if cell["labelled"] != cell["detected"]
     ]
-    return ReportTable(["Labelled", "Detected", "Count"], rows[:_MOST_CELLS])
+    return TextTable(["Labelled", "Detected", "Count"], rows[:_MOST_CELLS])
 
 
 def _worst(choice: ThresholdChoice, dataset: Dataset) -> list[Pane]:

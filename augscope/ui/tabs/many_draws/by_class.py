@@ -6,12 +6,11 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 
 from augscope.drawing import palette
+from augscope.drawing.reports.stats import UNAUGMENTED
 from augscope.statistics import METRICS, Metric, Statistics
 from augscope.statistics.measurements import Part
 from augscope.statistics.recipes import step_metrics
 from augscope.ui.widgets import charts
-
-UNAUGMENTED = "unaugmented"
 
 _CHARTED = (
     *("dice", "accuracy", "contrast_kept", "under_32", "objects_per_image"),
@@ -23,7 +22,7 @@ Series = Mapping[str, tuple[str, Sequence[Part]]]
 """For each name in the legend, its colour and its parts."""
 
 
-def colours_of(sides: Collection[str]) -> list[str]:
+def side_colours(sides: Collection[str]) -> list[str]:
     """Return a colour for each setting. The present one comes last, and the samples as they are may come first."""
     settings = (palette.ORANGE, palette.BLUE)[-(len(sides) - (UNAUGMENTED in sides)) :]
     return [palette.GREY] * (UNAUGMENTED in sides) + list(settings)
@@ -69,7 +68,7 @@ def metric_by_class(key: str, sides: Mapping[str, Statistics]) -> None:
     order = _worst_first(metric, [part for each in parts.values() for part in each])
     if metric.before and (before := first.by_class(metric.before.key)):
         parts = {UNAUGMENTED: before} | parts
-    series = {name: (colour, each) for (name, each), colour in zip(parts.items(), colours_of(parts), strict=True)}
+    series = {name: (colour, each) for (name, each), colour in zip(parts.items(), side_colours(parts), strict=True)}
     _bars(f"{metric.caption}, {'least' if _is_amount(metric) else 'worst class'} first", metric, series, order)
 
 
@@ -83,7 +82,7 @@ def hit_rates(sides: Mapping[str, Statistics]) -> None:
     series = {
         "of pixels": (palette.GREY, [pixels[each] for each in labels], [f"{pixels[each]:.1%}" for each in labels])
     }
-    for (name, each), colour in zip(rates.items(), colours_of(sides), strict=True):
+    for (name, each), colour in zip(rates.items(), side_colours(sides), strict=True):
         found = [each[label].estimate if label in each else None for label in labels]
         texts = [METRICS["hit"].text(estimate or math.nan) for estimate in found]
         series[name] = colour, [estimate.value if estimate else 0 for estimate in found], texts

@@ -13,7 +13,7 @@ from augscope.core.metrics import SCORE
 from augscope.core.sample import Dataset
 from augscope.drawing import palette
 from augscope.drawing.raster import encoded
-from augscope.drawing.reports.stats import stats_report, worst_draws
+from augscope.drawing.reports.stats import UNAUGMENTED, stats_report, worst_draws
 from augscope.drawing.scene import Pane
 from augscope.statistics import METRICS, Metric, Statistics, measure, tables
 from augscope.steps.base import WindowStep
@@ -104,7 +104,7 @@ def _headlines(found: Statistics, metrics: Sequence[Metric]) -> None:
         low, high = metric.text(estimate.low), metric.text(estimate.high)
         under = f"{low} to {high}" if low != high else None
         if metric.before and not math.isnan(found[metric.before.key]):
-            under = f"{metric.text(found[metric.before.key])} {by_class.UNAUGMENTED}"
+            under = f"{metric.text(found[metric.before.key])} {UNAUGMENTED}"
         column.metric(metric.caption, metric.text(estimate.value), under, "off", help=metric.help, delta_arrow="off")
 
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from augscope.drawing.reports.stats import UNAUGMENTED
 from augscope.statistics import Statistics
-from augscope.ui.tabs.many_draws.by_class import UNAUGMENTED, colours_of
+from augscope.ui.tabs.many_draws.by_class import side_colours
 from augscope.ui.widgets import charts
 
 _SHARES = {"lowerfence": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence": 0.95}
@@ -32,7 +33,7 @@ def distribution(sides: Mapping[str, Statistics], name: str | None) -> None:
             "fill": "tozeroy" if side == UNAUGMENTED else "none",
             "hovertemplate": "%{y:.1%} of objects near %{x:.0f} pixels",
         }
-        for (side, (edges, counts)), colour in zip(histograms.items(), colours_of(histograms), strict=True)
+        for (side, (edges, counts)), colour in zip(histograms.items(), side_colours(histograms), strict=True)
         if counts.any()
     ]
     title = "Object size" + (f" ({charts.inert(name)})" if name is not None else "")
@@ -48,7 +49,7 @@ def by_class(sides: Mapping[str, Statistics]) -> None:
     series |= {side: {name: found.size_quantiles(shares, name)[1] for name in names} for side, found in sides.items()}
     order = sorted(names, key=lambda name: min(np.nan_to_num(series[side][name][2]) for side in sides))
     traces = []
-    for (side, quantiles), colour in zip(series.items(), colours_of(series), strict=True):
+    for (side, quantiles), colour in zip(series.items(), side_colours(series), strict=True):
         rows = [row for row, name in enumerate(order) if np.isfinite(quantiles[name]).all()]
         table = np.reshape([quantiles[order[row]] for row in rows], (-1, len(shares))).round(1)
         look = {"type": "box", "orientation": "h", "name": side, "line": {"color": colour, "width": 1.5}}
