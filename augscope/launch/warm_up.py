@@ -5,12 +5,9 @@ Numba compiles a kernel for each combination of array types, so the work is real
 
 from __future__ import annotations
 
-import gc
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -28,7 +25,7 @@ from augscope.launch.served import APP_FOLDER, BUNDLED
 from augscope.recipe import Recipe
 from augscope.statistics import judge, measure
 from augscope.steps import STEPS
-from augscope_ops import compiling, explain
+from augscope_ops import explain
 
 _TURN = {"op": "affine", "degrees": 10}
 _VARIANTS: list[list[dict[str, Any]]] = [
@@ -63,28 +60,6 @@ def exercises() -> Iterator[Callable[[], object]]:
     for recipe in recipes + choices:
         yield partial(_draw, recipe, labelled)
         yield partial(_measure, recipe, labelled)
-
-
-@contextmanager
-def loading() -> Iterator[threading.Thread]:
-    """Meanwhile, bring the kernels that have been compiled into memory, which takes some seconds. Compile none."""
-    ended = threading.Event()
-
-    def load() -> None:
-        for exercise in takewhile(lambda _: not ended.is_set(), exercises()):
-            with suppress(compiling.NotCompiled), compiling.on_compile(compiling.refuse):
-                exercise()
-        # Each full collection would walk all that the libraries and kernels hold, and so stall a drag.
-        gc.collect()
-        gc.freeze()
-
-    thread = threading.Thread(target=load, name="augscope-warm-up", daemon=True)
-    thread.start()
-    try:
-        yield thread
-    finally:  # A process that ends while a thread is in OpenCV aborts.
-        ended.set()
-        thread.join(5)
 
 
 def _choices(settings: type[Settings]) -> Iterator[dict[str, Any]]:

@@ -11,7 +11,7 @@ from starlette.middleware import Middleware
 
 from augscope.core import memory
 from augscope.drawing.raster import PREVIEWS
-from augscope.launch import warm_up
+from augscope.launch import first_start
 from augscope.launch.served import SERVED_FOLDERS
 from augscope.ui.runtime.socket_gate import SocketGate
 from augscope.ui.runtime.upload_gate import UploadGate
@@ -32,7 +32,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     compiling.announce = announce_compiling
     tidying = asyncio.create_task(_keep_tidying())
     try:
-        with warm_up.loading():
+        with first_start.serving():
             yield
     finally:
         tidying.cancel()

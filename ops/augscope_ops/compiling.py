@@ -13,14 +13,27 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from numba import config, njit
+from numba import config, njit, types
 from numba.core import event
+from numba.core.dispatcher import Dispatcher, OmittedArg
 
-__all__ = ["NotCompiled", "announce", "is_compiling", "jit", "log_once", "on_compile", "refuse", "spare_cache"]
+__all__ = [
+    "MissingKernel",
+    "NotCompiled",
+    "announce",
+    "is_compiling",
+    "jit",
+    "log_once",
+    "on_compile",
+    "provide",
+    "refuse",
+    "spare_cache",
+]
 
 NOTICE = "augscope is compiling its kernels. That takes some seconds for each operator, once on this machine."
 
@@ -28,6 +41,13 @@ NOTICE = "augscope is compiling its kernels. That takes some seconds for each op
 def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """Numba's ``njit`` for a function that releases the GIL and is cached on disk, even in a read-only install."""
     decorate = njit(nogil=True, cache=True, **options)
+
+    def kernel(function: Callable[..., Any]) -> Any:
+        dispatcher = cached(function)
+        if isinstance(dispatcher, Dispatcher):  # It is not where NUMBA_DISABLE_JIT is set.
+            # Numba calls this for arguments of new types, and then calls what it returns.
+            dispatcher._compile_for_args = lambda *arguments: provide(MissingKernel(dispatcher, arguments))
+        return dispatcher
 
     def cached(function: Callable[..., Any]) -> Any:
         try:
@@ -43,7 +63,46 @@ def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         finally:
             settings.CACHE_DIR = before
 
-    return cached
+    return kernel
+
+
+@dataclass(frozen=True)
+class MissingKernel:
+    """A kernel that has been called on arguments of types that it has no code for in this process."""
+
+    dispatcher: Any
+    arguments: tuple[Any, ...]
+
+    @property
+    def name(self) -> str:
+        """Its function, as ``MODULE:NAME``."""
+        return f"{self.dispatcher.py_func.__module__}:{self.dispatcher.py_func.__qualname__}"
+
+    @property
+    def types(self) -> tuple[Any, ...]:
+        """Numba's types of the arguments."""
+        return tuple(
+            types.Omitted(each.value) if isinstance(each, OmittedArg) else self.dispatcher.typeof_pyval(each)
+            for each in self.arguments
+        )
+
+    def python(self, *arguments: Any) -> Any:
+        """Run it without compiling it, which one that is written in LLVM's terms cannot be."""
+        return self.dispatcher.py_func(*(each.value if isinstance(each, OmittedArg) else each for each in arguments))
+
+    def compile(self) -> Any:
+        """Return its code, from the cache on the disk or else from the compiler."""
+        return Dispatcher._compile_for_args(self.dispatcher, *self.arguments)
+
+    def load(self) -> Any:
+        """Return its code if the cache on the disk has it, or else None."""
+        with suppress(NotCompiled), on_compile(refuse):
+            return self.compile()
+        return None
+
+
+provide: Callable[[MissingKernel], Any] = MissingKernel.compile
+"""Returns what to call for a missing kernel. A program that has better things to do than to wait may replace it."""
 
 
 @cache

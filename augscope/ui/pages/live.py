@@ -18,6 +18,7 @@ import streamlit as st
 from augscope.core.settings import Settings
 from augscope.drawing.layers import object_outlines, pane_of
 from augscope.drawing.scene import Scene
+from augscope.launch.first_start import hurrying
 from augscope.recipe import Recipe
 from augscope.ui.runtime.components import component, next_version, nothing
 from augscope.ui.session import library
@@ -146,7 +147,7 @@ def picture_after(page: LivePage, events: Iterable[PageEvent] = (), *, may_compi
     A rerun's events have been delivered by the time that it starts. Unless it `may_compile`, it raises `NotCompiled`.
     """
     state = visit()
-    with state.lock, foreground():
+    with state.lock, foreground(), hurrying():
         state.receive(events)
         version, error = next_version(), None
         viewer: Viewer | None
@@ -248,7 +249,7 @@ def _tabs(page: LivePage, contents: Mapping[str, Tab]) -> None:
         if not tab.open:
             continue
         TAB.restore(OpenTab(open=None if label == labels[0] else label))
-        with tab, guarded():
+        with tab, guarded(), hurrying():
             if shown:
                 show(shown.work)
             elif label in page.mending_tabs():

@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from augscope.core.memory import room_for
 from augscope.core.progress import Progress
+from augscope.launch.first_start import patiently
 
 T = TypeVar("T")
 
@@ -54,17 +55,21 @@ class Job(Generic[T]):
 
     def _run(self, work: Callable[[Progress], T]) -> None:
         try:
-            self.future.set_result(work(self._report))
+            with patiently(self._wait_until_wanted):
+                self.future.set_result(work(self._report))
         except Cancelled:
             self.future.cancel()
         except Exception as error:
             self.future.set_exception(error)
 
-    def _report(self, done: int, total: int, what: str = "") -> None:
-        self.share = min(1.0, done / total) if total else 0.0
+    def _wait_until_wanted(self) -> None:
         if self.cancelled or not self.wanted.wait(_FORGOTTEN) or self.cancelled:
             self.cancelled = True
             raise Cancelled
+
+    def _report(self, done: int, total: int, what: str = "") -> None:
+        self.share = min(1.0, done / total) if total else 0.0
+        self._wait_until_wanted()
         with room_for(0, "This work"):
             now = time.monotonic()
         # On a busy server someone is always drawing, so a job waits only so long, and then has a turn of its own.

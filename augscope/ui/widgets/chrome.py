@@ -8,6 +8,7 @@ from typing import Any
 
 import streamlit as st
 
+from augscope.launch import first_start
 from augscope.ui.runtime.components import WEB, component, next_version, nothing
 from augscope.ui.runtime.server import forget_removed_widgets, watch_departure
 from augscope.ui.session import own_files
@@ -40,7 +41,11 @@ def run_page(pages: Sequence[Any]) -> None:
     if state.wanted_page is not None and wanted.title != named.title:
         st.switch_page(wanted)
     state.wanted_page = None
-    named.run()
+    try:
+        with first_start.hurrying():
+            named.run()
+    finally:
+        first_start.first_page_drawn.set()
     forget_removed_widgets()
 
 
