@@ -4,6 +4,7 @@ It makes the environment ``.venv`` (or the one that ``VENV`` names), and repeats
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -28,7 +29,9 @@ def python(*words: object) -> bool:
 
 def install(*requirements: str) -> bool:
     """Install with uv, which is many times faster than pip, or else with pip, where only that is set up."""
-    pip, uv = ("-m", "pip", "install", "--quiet"), ("-m", "uv", "pip", "install", "--quiet", "--python", PYTHON)
+    pip = "-m", "pip", "install", "--quiet"
+    # Without bytecode, which pip always makes, the first start would take several times as long.
+    uv = "-m", "uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", PYTHON
     return (python(*pip, "uv") and python(*uv, *requirements)) or python(*pip, *requirements)
 
 
@@ -38,28 +41,36 @@ def is_older(stamp: Path, sources: Iterable[Path]) -> bool:
 
 
 def set_up() -> None:
-    """Install the package, and CuPy where there is an NVIDIA driver, and compile the kernels."""
+    """Install the package, and CuPy where there is an NVIDIA driver. The app compiles its kernels as it runs."""
     if not PYTHON.exists():
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    if is_older(installed := VENV / ".app", [ROOT / "pyproject.toml", ROOT / "requirements.txt"]):
+    installed = VENV / ".app"
+    is_due = is_older(installed, [ROOT / "pyproject.toml", ROOT / "requirements.txt"])
+    if is_due:
         print(f"Installing augscope into {VENV}.", flush=True)
         if not install("-r", "requirements.txt"):
             sys.exit("augscope could not be installed.")
+        python("-m", "compileall", "-q", "-j", 0, "augscope", "ops")
+    if is_due or shutil.which("nvidia-smi"):
+        install_cupy()
+    if is_due:
         installed.touch()
+        print("Installed.", flush=True)
+
+
+def install_cupy() -> None:
+    """Install the CuPy that suits the NVIDIA driver, if there is a driver and no CuPy."""
     if extra := subprocess.check_output([PYTHON, "-c", MISSING_EXTRA], text=True).strip():
         print(f"Found an NVIDIA driver: installing CuPy ({extra}).", flush=True)
         if not install("-e", f".[{extra}]"):
             print("CuPy could not be installed, so the app runs on the CPU.", flush=True)
-    sources = [installed, *ROOT.glob("augscope/**/*.py"), *ROOT.glob("ops/**/*.py")]
-    if is_older(compiled := VENV / ".compiled", sources) and python("-m", "augscope", "compile"):
-        compiled.touch()
 
 
 def main() -> None:
     """Hand the command line over to ``augscope``."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("augscope needs Python 3.11 or later.")
-    # Unlike pip, uv leaves no bytecode. Where Python may not write any either, each new process takes seconds longer.
+    # Where Python may write no bytecode, each new process takes seconds longer.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     command = [str(PYTHON), "-m", "augscope", *sys.argv[1:]]
     try:

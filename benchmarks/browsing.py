@@ -75,7 +75,7 @@ IS_IDLE = """quiet => {
     && [...document.querySelectorAll('.as-viewer')]
       .every(({dataset, viewer}) => +dataset.version === viewer?.data.version && viewer.isSharp())
     && [...document.querySelectorAll('.as-controls')].every(root => root.panel && !root.panel.sent)
-    && !window.augscopeOutbox.events.length;
+    && window.augscopeOutbox?.events.length === 0;
   window.idleSince = idle ? window.idleSince ?? performance.now() : null;
   return idle && performance.now() - window.idleSince >= quiet;
 }"""

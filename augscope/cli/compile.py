@@ -10,7 +10,7 @@ def compile_kernels() -> None:
     from augscope.launch import warm_up
     from augscope_ops import compiling
 
-    typer.echo("Compiling the kernels. The first time on a machine, this takes a minute or two.", err=True)
+    typer.echo("Compiling the kernels. The first time on a machine, this takes a few minutes.", err=True)
     exercises = list(warm_up.exercises())
     with options.progress_bar() as report, compiling.on_compile(lambda: None):
         for done, exercise in enumerate(exercises):

@@ -44,22 +44,30 @@ _VARIANTS: list[list[dict[str, Any]]] = [
 
 
 def exercises() -> Iterator[Callable[[], object]]:
-    """Yield each piece of work."""
-    recipes = [Recipe(steps=steps) for steps in [*([{"op": op}] for op in STEPS), *_VARIANTS]]
+    """Yield each piece of work, in the order in which a new visitor is likely to need it."""
+    usual = [Recipe(steps=[{"op": op}]) for op in STEPS]
+    variants = [Recipe(steps=steps) for steps in _VARIANTS]
     choices = [Recipe(steps=[{"op": op} | choice]) for op, step in STEPS.items() for choice in _choices(step)]
     choices += [Recipe(steps=[{"op": "cutmix"}, _TURN, {"op": "grid_mask"}], **choice) for choice in _choices(Recipe)]
-    for name in BUNDLED:
-        samples = [_small(sample) for sample in load_dataset(APP_FOLDER / "sample_data" / name)[:2]]
-        wanted = recipes + choices if name == "photos" else recipes
-        yield from (partial(_draw, recipe, samples) for recipe in wanted)
+    photos = _samples_of("photos")
+    yield partial(_explain, photos[0])
+    for recipes in (usual, variants, choices):
+        yield from (partial(draw, recipe, photos) for recipe in recipes)
+        yield from (partial(_measure, recipe, photos) for recipe in recipes)
+        if recipes is usual:
+            yield partial(_suppress, photos[0])
+    for name in [name for name in BUNDLED if name != "photos"]:
+        samples = _samples_of(name)
+        yield from (partial(draw, recipe, samples) for recipe in usual + variants)
         yield partial(_explain, samples[0])
-        if name == "photos":
-            yield partial(_suppress, samples[0])
-            yield from (partial(_measure, recipe, samples) for recipe in wanted)
     labelled = [_with_every_label("a"), _with_every_label("b")]
-    for recipe in recipes + choices:
-        yield partial(_draw, recipe, labelled)
+    for recipe in usual + variants + choices:
+        yield partial(draw, recipe, labelled)
         yield partial(_measure, recipe, labelled)
+
+
+def _samples_of(name: str) -> list[Sample]:
+    return [_small(sample) for sample in load_dataset(APP_FOLDER / "sample_data" / name)[:2]]
 
 
 def _choices(settings: type[Settings]) -> Iterator[dict[str, Any]]:
@@ -85,11 +93,15 @@ def _with_every_label(name: str) -> Sample:
     return Sample(name, np.zeros((32, 32, 3), np.uint8), np.eye(32, dtype=np.uint8), boxes, found)
 
 
-def _draw(recipe: Recipe, samples: list[Sample]) -> None:
-    with suppress(AugscopeError):  # Not every step suits every sample.
+def draw(recipe: Recipe, samples: list[Sample]) -> Sample | None:
+    """Make a draw as a page does, and return its result; None where the steps do not suit the sample."""
+    try:
         trace = recipe.trace(samples[0], dataset=samples)
         list(trace.stages)
         list(map(rings_of, trace.tracked.boxes.segments))
+    except AugscopeError:
+        return None
+    return trace.result
 
 
 def _measure(recipe: Recipe, samples: list[Sample]) -> None:

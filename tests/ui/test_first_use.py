@@ -1,14 +1,18 @@
-"""After `augscope compile`, nobody waits for the compiler. Where somebody does, they are told."""
+"""The app works before its kernels are compiled, and after `augscope compile` nobody waits for the compiler."""
 
+import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from numba import njit
 from numba.core.dispatcher import Dispatcher
 
-from augscope.launch import warm_up
+from augscope.launch import first_start, warm_up
+from augscope.plan import polygons
 from augscope.recipe import PRESETS
 from augscope.ui.session import compute
 from augscope_ops import compiling
@@ -17,7 +21,7 @@ from tests.formats.making import SAMPLE_DATA
 from tests.ui import driving as ui
 
 ROOT = Path(__file__).parents[2]
-PAGES = ("mask-pixel", "grid-mask", "paste", "crop", "warp", "nms", "recipe")
+PAGES = ("mask-pixel", "grid-mask", "paste", "crop", "warp", "pixels", "nms", "recipe")
 
 
 def moves(field):
@@ -83,9 +87,54 @@ def test_a_page_that_has_to_wait_says_so_and_does_not_count_the_wait(new_kernel,
     assert len(told) == 1 and told[0].startswith("Compiling") and len(runs) >= 2
 
 
-def test_the_servers_loading_compiles_nothing(new_kernel, monkeypatch):
-    later = []
+def test_the_servers_loading_leaves_compiling_to_another_process(new_kernel, monkeypatch):
+    later, started = [], []
     monkeypatch.setattr(warm_up, "exercises", lambda: [lambda: new_kernel(1), lambda: later.append(True)])
-    with warm_up.loading() as thread:
+    monkeypatch.setattr(first_start.COMPILER, "start", lambda: started.append(True))
+    first_start.first_page_drawn.set()
+    with first_start.serving() as thread:
         thread.join()
-    assert (new_kernel.signatures, later, compiling.is_compiling()) == ([], [True], False)
+    assert (new_kernel.signatures, started, later, compiling.is_compiling()) == ([], [True], [True], False)
+
+
+def print_after_waiting_for_the_compiler():
+    waits = []
+    with first_start.serving(), first_start.patiently(lambda: waits.append(True)):
+        print(polygons.signed_area(np.array([[0, 0], [4, 0], [4, 3]], np.float32)), bool(waits))
+        print(sum(polygons.signed_area.stats.cache_hits.values()), first_start.COMPILER.is_running)
+    print(first_start.COMPILER.is_running)
+
+
+def test_background_work_gets_its_kernel_from_the_compiling_process_ahead_of_all_others(tmp_path):
+    code = "from tests.ui.test_first_use import *; print_after_waiting_for_the_compiler()"
+    own = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_CACHE")}
+    own["NUMBA_CACHE_DIR"] = str(tmp_path)
+    ran = subprocess.run([sys.executable, "-c", code], cwd=ROOT, env=own, capture_output=True, text=True)
+    assert ran.stdout.split() == ["6.0", "True", "1", "True", "False"], ran.stderr[-2000:]
+
+
+def draws():
+    """The warm-up's draws on a photo, and on a sample with every kind of label."""
+    wanted = [each for each in warm_up.exercises() if each.func is warm_up.draw]
+    names = wanted[0].args[1][0].name, "a"
+    with first_start.hurrying(float("inf")):
+        results = [each() for each in wanted if each.args[1][0].name in names]
+    return [each and (each.image, each.mask, each.boxes.xyxy, each.boxes.visible) for each in results]
+
+
+def save_interpreted_draws(path):
+    load = compiling.MissingKernel.load
+    compiling.MissingKernel.load = lambda missing: None if missing.name.startswith("augscope.") else load(missing)
+    compiling.provide = first_start.provide
+    first_start.COMPILER.order = lambda missing: True
+    Path(path).write_bytes(pickle.dumps(draws()))
+    assert not polygons.moved.signatures
+
+
+def test_geometry_that_is_run_as_python_gives_the_same_draws(tmp_path):
+    code = f"from tests.ui.test_first_use import *; save_interpreted_draws({str(tmp_path / 'draws')!r})"
+    ran = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr[-2000:]
+    compiled = draws()
+    assert sum(map(bool, compiled)) > 50
+    np.testing.assert_equal(pickle.loads((tmp_path / "draws").read_bytes()), compiled)

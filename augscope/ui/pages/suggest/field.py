@@ -3,28 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import streamlit as st
 
 from augscope.core.findings import counted
 from augscope.core.sample import Dataset, Sample
+from augscope.core.settings import Settings
 from augscope.recipe import Recipe
 from augscope.statistics.pixels import spread
-from augscope.ui.session.uploads import Files, Uploads
-from augscope.ui.session.visit import Local, visit
+from augscope.ui.session import own_files
+from augscope.ui.session.stored import Stored
+from augscope.ui.session.uploads import Files
+from augscope.ui.session.visit import visit
+from augscope.ui.widgets.picker import pick
 from augscope.ui.widgets.text import plain
 from augscope.ui.widgets.uploader import file_input
 
-_UPLOAD, _EXAMPLE = "Your upload", "An example"
+_CAPTIONS = {"upload": "Your upload", "val": "The val split", "test": "The test split", "example": "An example"}
 _EXAMPLE_CAMERA = Recipe(steps=[{"op": "color", "value": [0.4, 0.5]}, {"op": "blur", "sigma": [2, 3]}])
 _EXAMPLE_IMAGES = 30
 
-_FILES = Local(Uploads)
-_SOURCE = Local(lambda: _UPLOAD)
+
+class FieldChoice(Settings):
+    """Which images stand for the field."""
+
+    source: Literal["upload", "val", "test", "example"] = "upload"
 
 
-class Field(NamedTuple):
+FIELD = Stored("field", FieldChoice(), undoable=False, of_data=("source",))
+
+
+class FieldImages(NamedTuple):
     """What `suggest` takes as ``like``, and a value that changes whenever that does."""
 
     images: Sequence[Sample] | str
@@ -47,37 +57,41 @@ class _ThroughAnotherCamera(Dataset):
         return _EXAMPLE_CAMERA(Sample(sample.name, sample.image, kind=sample.kind))
 
 
-def _take(files: Files) -> None:
-    uploads = _FILES.value
-    arrivals, refused = uploads.store(files)
-    visit().errors += refused
-    uploads.restore((*uploads.value, *(each for each in arrivals if not uploads.drop_if_repeated(each))))
-    _SOURCE.set(_UPLOAD)
-
-
-def choose_field(dataset: Dataset) -> Field | None:
+def choose_field(dataset: Dataset) -> FieldImages | None:
     """Show the controls, and return the field once there is one."""
-    splits = {f"The {split} split": split for split in ("val", "test") if split in dataset.members}
-    sources = [_UPLOAD, *(splits if len(dataset.members) > 1 else ()), _EXAMPLE]
-    st.session_state["field source"] = _SOURCE.value if _SOURCE.value in sources else _UPLOAD
-    source = st.radio(
+    splits = [split for split in ("val", "test") if split in dataset.members and len(dataset.members) > 1]
+    sources = ["upload", *splits, "example"]
+    source = FIELD.value.source if FIELD.value.source in sources else "upload"
+    pick(
+        "field source",
         "Images from where the model must work",
         sources,
-        key="field source",
-        on_change=lambda: _SOURCE.set(st.session_state["field source"]),
+        source,
+        lambda chosen: FIELD.update(source=chosen),
+        format_func=_CAPTIONS.get,
+        label_visibility="visible",
     )
-    if source == _EXAMPLE:
-        st.caption("The dataset's own images, as a darker camera that is out of focus would take them.")
-        return Field(_ThroughAnotherCamera(dataset), source)
-    if source != _UPLOAD:
-        return Field(splits[source], source)
-    file_input("field", "A few dozen images, a zip or a clip. They need no labels.", _take, accept_multiple_files=True)
-    uploads = _FILES.value
-    if uploads.value:
-        st.button("Remove the field's files", icon=":material/delete:", on_click=uploads.delete)
-    if uploads.dataset is None or not len(uploads.dataset):
-        if uploads.value:
-            st.warning(plain(f"No image was found in {counted(len(uploads.value), 'file')}."))
+    with st.container(key="drop-target"):
+        file_input("field", "A few dozen images, a zip or a clip, without labels", _take, accept_multiple_files=True)
+    if source == "example":
+        st.caption("The example is the dataset's own images, as a darker camera that is out of focus would take them.")
+        return FieldImages(_ThroughAnotherCamera(dataset), source)
+    return _uploaded() if source == "upload" else FieldImages(source, source)
+
+
+def _take(files: Files) -> None:
+    own_files.add_field(files)
+    FIELD.update(source="upload")
+
+
+def _uploaded() -> FieldImages | None:
+    field = visit().locker.field
+    if not field.value:
         return None
-    st.caption(f"{counted(len(uploads.dataset), 'sample')} from {counted(len(uploads.value), 'file')}.")
-    return Field(uploads.dataset, uploads.value)
+    st.button("Remove the field's files", icon=":material/delete:", on_click=own_files.clear_field)
+    files = counted(len(field.value), "file")
+    if not field.dataset:
+        st.warning(plain(f"No image was found in {files}."))
+        return None
+    st.caption(f"{counted(len(field.dataset), 'sample')} from {files}.")
+    return FieldImages(field.dataset, field.value)

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import streamlit as st
 
 from augscope.advice import Suggestion, suggest
 from augscope.drawing.flat import still
 from augscope.drawing.raster import data_uri
 from augscope.drawing.reports import suggest as drawn
+from augscope.interop.detectors import Detector
 from augscope.launch.served import SERVED_MODELS
 from augscope.recipe import Recipe
-from augscope.ui.pages.suggest.field import choose_field
+from augscope.ui.pages.suggest.field import FIELD, FieldImages, choose_field
 from augscope.ui.session import jobs, library
+from augscope.ui.session.links import open_link
 from augscope.ui.session.recipe import RECIPE
 from augscope.ui.session.visit import Local
 from augscope.ui.widgets import charts, chrome
 from augscope.ui.widgets.layout import columns
+from augscope.ui.widgets.link import write_link
 from augscope.ui.widgets.report import report_button
 from augscope.ui.widgets.text import guarded, plain
 
@@ -30,34 +31,42 @@ _LANGUAGES = {"augscope": "json", "ultralytics": "yaml"}
 _FROM_RECIPE = Local(lambda: True)
 
 
-def show(recipe_page: Path) -> None:
-    """Show the page. `recipe_page` is the script at which a suggestion is opened."""
+def show() -> None:
+    """Draw the page."""
     chrome.begin("Suggest")
-    chosen = library.chosen()
     chrome.toolbar("Suggest")
-    chrome.messages()
+    pending = st.container()
     main, side = columns()
     with side:
-        field = choose_field(chosen.visitor_dataset)
+        field = choose_field(library.chosen().visitor_dataset)
         start = _start()
-        model = (
-            st.selectbox("Rank the gaps by a model", SERVED_MODELS, None, lambda each: plain(each.name))
-            if SERVED_MODELS
-            else None
-        )
+        model = _model()
     with main, guarded():
         if field is None:
             st.info(_INTRODUCTION, icon=":material/photo_camera:")
-            return
-        suggestion = jobs.background(
-            "suggest",
-            (chosen.version, field.version, start, start and start.settings_file, model),
-            lambda report: suggest(chosen.visitor_dataset, field.images, recipe=start, model=model, progress=report),
-            what="Fitting steps to the field",
-        )
-        if suggestion is not None:
-            _verdict(suggestion, recipe_page)
+            st.button("See an example", on_click=lambda: FIELD.update(source="example"))
+        elif suggestion := _suggestion(field, start, model):
+            _verdict(suggestion)
             _evidence(suggestion)
+    with pending:
+        chrome.messages()
+    write_link()
+
+
+def _suggestion(field: FieldImages, start: Recipe | None, model: Detector | None) -> Suggestion | None:
+    chosen = library.chosen()
+    return jobs.background(
+        "suggest",
+        (chosen.version, field.version, start, start and start.settings_file, model),
+        lambda report: suggest(chosen.visitor_dataset, field.images, recipe=start, model=model, progress=report),
+        what="Fitting steps to the field",
+    )
+
+
+def _model() -> Detector | None:
+    if not SERVED_MODELS:
+        return None
+    return st.selectbox("Rank the gaps by a model", SERVED_MODELS, None, lambda each: plain(each.name))
 
 
 def _start() -> Recipe | None:
@@ -72,7 +81,7 @@ def _start() -> Recipe | None:
     return RECIPE.value if keeps else None
 
 
-def _verdict(suggestion: Suggestion, recipe_page: Path) -> None:
+def _verdict(suggestion: Suggestion) -> None:
     st.success(plain(suggestion.verdict), icon=":material/lightbulb:")
     for finding in suggestion.findings:
         st.warning(plain(f"{finding.message} {finding.cause}"))
@@ -80,10 +89,15 @@ def _verdict(suggestion: Suggestion, recipe_page: Path) -> None:
         st.caption(plain(suggestion.lines.heading))
         st.code(suggestion.lines.text, _LANGUAGES.get(suggestion.lines.library, "python"), wrap_lines=True)
     with st.container(horizontal=True):
-        if suggestion.changes and st.button("Open the recipe", type="primary", icon=":material/playlist_add:"):
-            RECIPE.set(suggestion.recipe)
-            st.switch_page(recipe_page)
+        if suggestion.changes:
+            icon = ":material/playlist_add:"
+            st.button("Open the recipe", type="primary", icon=icon, on_click=_open, args=(suggestion.recipe,))
         report_button(lambda: drawn.suggestion_report(suggestion), "suggestion")
+
+
+def _open(recipe: Recipe) -> None:
+    RECIPE.set(recipe)
+    open_link("Recipe", {})
 
 
 def _evidence(suggestion: Suggestion) -> None:
