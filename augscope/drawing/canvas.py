@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.drawing import palette
-from augscope.drawing.looks import TAG_LOOK, Dots, Strokes, Tag, Window
+from augscope.drawing.looks import TAG_LOOK, Dots, NameTag, Strokes, Window
 
 _SHIFT = 4
 """Bits of fraction in the coordinates that OpenCV draws at."""
@@ -65,7 +65,7 @@ class ArrayCanvas:
             for centre in centres:
                 cv2.circle(self.picture, centre, size, palette.rgb(colour), thickness, shift=_SHIFT)
 
-    def tags(self, tags: Sequence[Tag]) -> None:
+    def tags(self, tags: Sequence[NameTag]) -> None:
         """Write each tag above its box, or else inside it, unless it would cover a more important one."""
         height, padding = round(TAG_LOOK.height * self._weight), round(TAG_LOOK.padding * self._weight)
         taken = np.zeros(self.picture.shape[:2], np.bool_)

@@ -71,7 +71,7 @@ class Dots(NamedTuple):
     line: float = 0
 
 
-class Tag(NamedTuple):
+class NameTag(NamedTuple):
     """Words in `ink` on a plate of `colour`. They go at the top left of `box`, `offset` to the right."""
 
     text: str
@@ -139,10 +139,10 @@ def dots_of(pane: Pane, layers: Iterable[Layer]) -> Iterator[Dots]:
             yield Dots(layer.colour, layer.xy, 1.5 if pane.minor else 3, rim, line)
 
 
-def tags_of(pane: Pane, zoomed_to: Window | None = None) -> list[Tag]:
+def tags_of(pane: Pane, zoomed_to: Window | None = None) -> list[NameTag]:
     """Return the words of the boxes in view, the most important first. A zoomed view also names its keypoints."""
     window = zoomed_to or pane.bounds
-    tags: list[Tag] = []
+    tags: list[NameTag] = []
     for layer in pane.layers[::-1]:
         if not isinstance(layer, Outlines) or not layer.tagged or layer.text is None:
             continue
@@ -155,11 +155,11 @@ def tags_of(pane: Pane, zoomed_to: Window | None = None) -> list[Tag]:
             tops = layer.corners[rows, np.nan_to_num(layer.corners[rows, :, 1]).argmin(1)]
             places = np.where(np.isfinite(tops).all(1)[:, None], np.tile(tops, 2), places)
         for row, box, colour in zip(rows.tolist(), places, colours, strict=True):
-            tags.append(Tag(layer.text(row), box, colour, _ink_on(colour)))
+            tags.append(NameTag(layer.text(row), box, colour, _ink_on(colour)))
     return tags + _keypoint_tags(pane, zoomed_to) if zoomed_to else tags
 
 
-def _keypoint_tags(pane: Pane, window: Window) -> list[Tag]:
+def _keypoint_tags(pane: Pane, window: Window) -> list[NameTag]:
     """The names of the keypoints in a window, once they are few enough to be read."""
     seen = [
         (layer, row)
@@ -170,7 +170,7 @@ def _keypoint_tags(pane: Pane, window: Window) -> list[Tag]:
     if len(seen) > _MOST_NAMED_KEYPOINTS:
         return []
     return [
-        Tag(layer.text(row), np.tile(layer.xy[row], 2), layer.colour, _ink_on(layer.colour), offset=6)
+        NameTag(layer.text(row), np.tile(layer.xy[row], 2), layer.colour, _ink_on(layer.colour), offset=6)
         for layer, row in seen
     ]
 

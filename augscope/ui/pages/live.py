@@ -25,7 +25,7 @@ from augscope.ui.session import library
 from augscope.ui.session.compute import ComputedDraw, traced
 from augscope.ui.session.jobs import foreground
 from augscope.ui.session.library import VIEW_POSITION, Selection
-from augscope.ui.session.screen import ShownDraw, on_screen, put_on_screen
+from augscope.ui.session.screen import ScreenDraw, on_screen, put_on_screen
 from augscope.ui.session.stored import Section, Stored
 from augscope.ui.session.visit import PageEvent, visit
 from augscope.ui.viewer.component import Click, Drag, Viewer
@@ -161,13 +161,13 @@ def picture_after(page: LivePage, events: Iterable[PageEvent] = (), *, may_compi
         return PagePicture(viewer, panel_data(page.title, sections, version), error)
 
 
-def _drawn(page: LivePage, version: int) -> tuple[ShownDraw, Viewer]:
+def _drawn(page: LivePage, version: int) -> tuple[ScreenDraw, Viewer]:
     chosen = library.chosen()
     work = page.work(chosen)
     scene = with_edits_marked(page.scene(work), work)
     scene = replace(scene, notices=[*scene.notices, *work.trace.notices, *work.device.notices])
     footnote = work.footnote if work.trace.stages else ""
-    return ShownDraw(work, scene), Viewer("viewer", scene, chosen.subject, version, *page.hints(work), footnote)
+    return ScreenDraw(work, scene), Viewer("viewer", scene, chosen.subject, version, *page.hints(work), footnote)
 
 
 def _bare() -> ComputedDraw:

@@ -25,10 +25,10 @@ BAD_MESSAGE = ArithmeticError, LookupError, TypeError, ValueError, AttributeErro
 _MOST_BYTES = 100_000
 
 
-class Line:
+class Channel:
     """What one browser may ask for. Its secret `token` is how it is known outside a run of the page."""
 
-    by_token: ClassVar[WeakValueDictionary[str, Line]] = WeakValueDictionary()
+    by_token: ClassVar[WeakValueDictionary[str, Channel]] = WeakValueDictionary()
 
     def __init__(self) -> None:
         self.token = secrets.token_urlsafe()
@@ -42,8 +42,8 @@ class Line:
 
 
 def call(address: Mapping[str, str], message: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Answer one message, on the line whose secret the address holds."""
-    return Line.by_token[address["token"]].answers[address["name"]](message)
+    """Answer one message, on the channel whose secret the address holds."""
+    return Channel.by_token[address["token"]].answers[address["name"]](message)
 
 
 async def _post(request: Request) -> Response:

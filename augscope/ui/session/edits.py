@@ -62,7 +62,7 @@ class Change(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Changes(Kind):
+class _BoxEdits(Kind):
     def _check(self, value: Any) -> dict[str, Change]:
         if not isinstance(value, Mapping) or not all(isinstance(change, Change | Mapping) for change in value.values()):
             raise mistake("an object of changes, by sample", value)
@@ -80,8 +80,8 @@ class _Switches(Kind):
 class Edits(Settings):
     """Every change of boxes, by the dataset's name and the sample's joined with a slash, and which sets ignore 255."""
 
-    boxes: Annotated[dict[str, Change], _Changes(label="Edit of boxes", help="")] = {}  # noqa: RUF012
-    detections: Annotated[dict[str, Change], _Changes(label="Edit of detections", help="")] = {}  # noqa: RUF012
+    boxes: Annotated[dict[str, Change], _BoxEdits(label="Edit of boxes", help="")] = {}  # noqa: RUF012
+    detections: Annotated[dict[str, Change], _BoxEdits(label="Edit of detections", help="")] = {}  # noqa: RUF012
     ignore_255: Annotated[dict[str, bool], _Switches(label="Mask label 255 means ignore", help="")] = {}  # noqa: RUF012
 
     def samples_of(self, set_name: str) -> set[str]:

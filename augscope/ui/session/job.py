@@ -35,7 +35,7 @@ def foreground() -> Iterator[None]:
         _drawing.discard(threading.get_ident())
 
 
-class Job(Generic[T]):
+class BackgroundJob(Generic[T]):
     """Work on a thread of its own, which goes on only while it is `wanted`. It must not call Streamlit."""
 
     def __init__(self, signature: Any, work: Callable[[Progress], T]) -> None:

@@ -10,7 +10,7 @@ import streamlit as st
 
 from augscope.core.errors import MemoryFull
 from augscope.core.progress import Progress
-from augscope.ui.session.job import Cancelled, Job, foreground
+from augscope.ui.session.job import BackgroundJob, Cancelled, foreground
 from augscope.ui.session.visit import visit
 from augscope_ops.compiling import is_compiling
 
@@ -35,7 +35,7 @@ def background(
     if job is None or job.signature != signature:
         if job is not None:
             job.cancel()
-        job = jobs[slot] = Job(signature, work)
+        job = jobs[slot] = BackgroundJob(signature, work)
         wait([job.future], patience)
     job.wanted.set()
     if job.cancelled:
@@ -50,7 +50,7 @@ def background(
 
 
 @st.fragment(run_every=0.4)
-def _progress(slot: str, job: Job[Any], what: str) -> None:
+def _progress(slot: str, job: BackgroundJob[Any], what: str) -> None:
     job.wanted.set()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(job.share, text=f"{what}… Compiling kernels, which happens once." if is_compiling() else f"{what}…")

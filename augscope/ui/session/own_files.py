@@ -27,7 +27,7 @@ from augscope.ui.session.screen import clear_screen
 from augscope.ui.session.stored import forget_kept_settings
 from augscope.ui.session.upload import Upload, UploadRole
 from augscope.ui.session.uploaded_predictions import is_named_as_prediction, would_replace_masks
-from augscope.ui.session.uploads import Files
+from augscope.ui.session.uploads import NamedFiles
 from augscope.ui.session.visit import Local, visit
 
 ASKED: Local[list[str]] = Local(list)
@@ -87,7 +87,7 @@ def catch_up() -> None:
 
 
 @changing()
-def add(files: Files, role: UploadRole = "auto") -> None:
+def add(files: NamedFiles, role: UploadRole = "auto") -> None:
     """Add files, and go to the first sample that they give or speak of."""
     state = visit()
     uploads = state.uploads
@@ -141,7 +141,7 @@ def remove(*gone: Upload) -> None:
 
 
 @changing()
-def add_field(files: Files) -> None:
+def add_field(files: NamedFiles) -> None:
     """Add images from where the visitor's model must work. They are no part of their dataset."""
     field = visit().locker.field
     arrivals, refused = field.store(files)

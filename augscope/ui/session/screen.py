@@ -10,7 +10,7 @@ from augscope.ui.session.compute import LAST_DRAW, ComputedDraw
 from augscope.ui.session.visit import Local, visit
 
 
-class ShownDraw(NamedTuple):
+class ScreenDraw(NamedTuple):
     """A draw, and its image."""
 
     work: ComputedDraw
@@ -18,7 +18,7 @@ class ShownDraw(NamedTuple):
 
 
 class _ScreenState(NamedTuple):
-    shown: ShownDraw | None
+    shown: ScreenDraw | None
     moment: Hashable
     redraw: Callable[[], object]
 
@@ -31,14 +31,14 @@ def _moment() -> Hashable:
     return state.received, state.data, state.sample_name
 
 
-def put_on_screen(shown: ShownDraw | None, redraw: Callable[[], object]) -> None:
+def put_on_screen(shown: ScreenDraw | None, redraw: Callable[[], object]) -> None:
     """Record what the page shows, or with None that its draw has failed. `redraw` works it out and records it anew."""
     _SCREEN.set(_ScreenState(shown, _moment(), redraw))
     LAST_DRAW.set(shown and shown.work)
     visit().shown = shown
 
 
-def on_screen() -> ShownDraw | None:
+def on_screen() -> ScreenDraw | None:
     """Return what the page shows. After an event or an upload that it has yet to follow, that is worked out first."""
     with visit().lock:
         screen = _SCREEN.value

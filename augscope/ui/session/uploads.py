@@ -18,7 +18,7 @@ from augscope.ui.session.accounts import Account, accounts_of
 from augscope.ui.session.upload import Upload
 from augscope.ui.session.uploaded_predictions import open_predictions
 
-Files = Sequence[tuple[str, bytes]]
+NamedFiles = Sequence[tuple[str, bytes]]
 """Names and contents. A folder's files are named by their paths."""
 
 
@@ -90,7 +90,7 @@ class Uploads:
             return "Reading of a file"
         return "Upload" if len(after) > len(before) else "Removal"
 
-    def has_room(self, files: Files) -> bool:
+    def has_room(self, files: NamedFiles) -> bool:
         """Tell whether files fit beside all that is on the disk."""
         return sum(self._sizes.values()) + sum(len(content) for _, content in files) <= limits.MAX_UPLOAD_BYTES
 
@@ -108,7 +108,7 @@ class Uploads:
         self.folder = None
         self._sizes = {}
 
-    def store(self, files: Files) -> tuple[list[Upload], list[str]]:
+    def store(self, files: NamedFiles) -> tuple[list[Upload], list[str]]:
         """Write files that have arrived together to the disk. Return them, and why any are refused."""
         self._turn += 1
         arrivals, refused = [], []
@@ -129,7 +129,7 @@ class Uploads:
         self._delete(upload.path)
         return True
 
-    def _write(self, name: str, parts: Files) -> Path:
+    def _write(self, name: str, parts: NamedFiles) -> Path:
         if not self.has_room(parts):
             limit = limits.MAX_UPLOAD_BYTES >> 20
             raise ValueError(f"uploads are limited to {limit:,} MB in all. Remove some of your files first.")
@@ -147,9 +147,9 @@ class Uploads:
         del self._sizes[path]
 
 
-def _grouped(files: Files) -> list[tuple[str, Files]]:
+def _grouped(files: NamedFiles) -> list[tuple[str, NamedFiles]]:
     """Sort files into single ones, whose inner name is empty, and folders. A zip counts alone wherever it lies."""
-    single: list[tuple[str, Files]] = []
+    single: list[tuple[str, NamedFiles]] = []
     folders: dict[str, list[tuple[str, bytes]]] = {}
     for name, content in files:
         parts = PurePosixPath(name.replace("\\", "/")).parts

@@ -19,11 +19,11 @@ from weakref import WeakSet
 import streamlit as st
 
 from augscope.launch.served import SERVED, UPLOADS
-from augscope.ui.runtime.channel import Answer, Line
+from augscope.ui.runtime.channel import Answer, Channel
 from augscope.ui.runtime.server import session_visit
 from augscope.ui.runtime.socket_gate import browser_secret
 from augscope.ui.session.history import History, Undoable, Whereabouts
-from augscope.ui.session.job import Job
+from augscope.ui.session.job import BackgroundJob
 from augscope.ui.session.locker import Locker, locker_of
 from augscope.ui.session.upload import Upload
 from augscope.ui.session.uploads import Uploads
@@ -116,9 +116,9 @@ class Visit:
     scrolls_to: str | None = None
     clearings: int = 0
     is_gone: bool = False
-    jobs: dict[str, Job[Any]] = field(default_factory=dict)
+    jobs: dict[str, BackgroundJob[Any]] = field(default_factory=dict)
     history: History = field(default_factory=History)
-    line: Line = field(default_factory=Line)
+    channel: Channel = field(default_factory=Channel)
     receivers: dict[str, Callable[[PageEvent], None]] = field(default_factory=dict)
     received: int = 0
     lock: threading.RLock = field(default_factory=threading.RLock)
@@ -154,7 +154,7 @@ class Visit:
         self.end_jobs()
         self.locals = {}
         self.receivers = {}
-        self.line.answers.clear()
+        self.channel.answers.clear()
         self.shown = None
 
     def forget_locals_of(self, name: str) -> None:
@@ -210,7 +210,7 @@ class Visit:
             with acting_for(self):
                 return answer(message)
 
-        return self.line.offer(name, as_visitor)
+        return self.channel.offer(name, as_visitor)
 
     def receive(self, events: Iterable[PageEvent]) -> None:
         """Act on each event once, and in order.

@@ -13,11 +13,11 @@ from augscope.ui.runtime.server import release, uploaded_files
 from augscope.ui.session import own_files
 from augscope.ui.session.recipe import is_recipe_file, open_recipe
 from augscope.ui.session.upload import UploadRole
-from augscope.ui.session.uploads import Files
+from augscope.ui.session.uploads import NamedFiles
 from augscope.ui.session.visit import Local, visit
 from augscope.ui.widgets.text import USER_ERRORS, message_of
 
-_INPUTS: Local[dict[str, tuple[int, Callable[[Files], None]]]] = Local(dict)
+_INPUTS: Local[dict[str, tuple[int, Callable[[NamedFiles], None]]]] = Local(dict)
 """For each uploader, how often it has been emptied, and what takes its files."""
 
 ANYTHING = (
@@ -25,7 +25,7 @@ ANYTHING = (
 )
 
 
-def file_input(key: str, label: str, take: Callable[[Files], None], **options: Any) -> None:
+def file_input(key: str, label: str, take: Callable[[NamedFiles], None], **options: Any) -> None:
     """Show an uploader whose files `receive_files` hands to `take`. It must not be inside a fragment."""
     inputs = _INPUTS.value
     with visit().lock:
@@ -57,7 +57,7 @@ def receive_files() -> None:
                 release(files)
 
 
-def _take(files: Files, role: UploadRole) -> None:
+def _take(files: NamedFiles, role: UploadRole) -> None:
     recipes = [file for file in files if role == "auto" and is_recipe_file(*file)]
     if data := [file for file in files if file not in recipes]:
         own_files.add(data, role)

@@ -21,7 +21,7 @@ from augscope.ui.session import compute, library
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.library import Selection
 from augscope.ui.session.stored import Stored
-from augscope.ui.session.uploads import Files
+from augscope.ui.session.uploads import NamedFiles
 from augscope.ui.session.visit import Local
 from augscope.ui.widgets.uploader import file_input
 
@@ -77,7 +77,7 @@ def matrix_work(work: ComputedDraw, matrix: NDArray[np.float32]) -> ComputedDraw
     return compute.timed(run)
 
 
-def _take(files: Files) -> None:
+def _take(files: NamedFiles) -> None:
     (name, content), chosen = files[0], library.chosen()
     count, matrix = len(chosen.all_frames.detections), read_array(content, name)
     if matrix.shape != (count, count):

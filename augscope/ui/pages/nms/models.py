@@ -21,7 +21,7 @@ from augscope.steps import Nms
 from augscope.ui.session import jobs, own_files
 from augscope.ui.session.library import VisitorDataset
 from augscope.ui.session.stored import Section, Stored
-from augscope.ui.session.uploads import Files
+from augscope.ui.session.uploads import NamedFiles
 from augscope.ui.session.visit import Local, visit
 from augscope.ui.widgets.text import base_names, ending, guarded, plain
 
@@ -57,7 +57,7 @@ def run_button(visitor_dataset: VisitorDataset) -> None:
             st.rerun()
 
 
-def _detected(dataset: FileDataset, report: Progress) -> tuple[Files, list[str]]:
+def _detected(dataset: FileDataset, report: Progress) -> tuple[NamedFiles, list[str]]:
     files, notices = [], []
     with tempfile.TemporaryDirectory(prefix="augscope-") as folder:
         for model in SERVED_MODELS:

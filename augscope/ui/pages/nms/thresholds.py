@@ -120,9 +120,9 @@ def _scores(choice: ThresholdChoice, adopt: Callable[[Nms], None]) -> None:
 
 def _curves(choice: ThresholdChoice) -> None:
     common = sorted(choice.classes, key=lambda each: -each.held_out.objects)[:_MOST_CURVES]
-    series = [_Series("all", palette.GREY, choice.curves.of(), None)]
+    series = [_ClassCurve("all", palette.GREY, choice.curves.of(), None)]
     series += [
-        _Series(charts.inert(each.name), colour, choice.curves.of(each.label), each.threshold)
+        _ClassCurve(charts.inert(each.name), colour, choice.curves.of(each.label), each.threshold)
         for colour, each in zip(palette.CLASSES, common, strict=False)
         if each.held_out.objects
     ]
@@ -145,7 +145,7 @@ def _curves(choice: ThresholdChoice) -> None:
             )
 
 
-class _Series(NamedTuple):
+class _ClassCurve(NamedTuple):
     name: str
     colour: str
     curve: ScoreCurve

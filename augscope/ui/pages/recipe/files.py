@@ -9,7 +9,7 @@ from augscope.recipe import PRESETS, Recipe
 from augscope.ui.pages.recipe.steps import RECIPE_VIEW
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.recipe import RECIPE, open_recipe
-from augscope.ui.session.uploads import Files
+from augscope.ui.session.uploads import NamedFiles
 from augscope.ui.session.visit import acting_for, visit
 from augscope.ui.widgets.text import plain
 from augscope.ui.widgets.uploader import file_input
@@ -21,7 +21,7 @@ def _adopt(recipe: Recipe) -> None:
     visit().messages.clear()
 
 
-def _load(files: Files) -> None:
+def _load(files: NamedFiles) -> None:
     open_recipe(*files[0])
     RECIPE_VIEW.update(step=0)
 

@@ -14,7 +14,7 @@ from augscope.recipe import Recipe
 from augscope.statistics.pixels import spread
 from augscope.ui.session import own_files
 from augscope.ui.session.stored import Stored
-from augscope.ui.session.uploads import Files
+from augscope.ui.session.uploads import NamedFiles
 from augscope.ui.session.visit import visit
 from augscope.ui.widgets.picker import pick
 from augscope.ui.widgets.text import plain
@@ -79,7 +79,7 @@ def choose_field(dataset: Dataset) -> FieldImages | None:
     return _uploaded() if source == "upload" else FieldImages(source, source)
 
 
-def _take(files: Files) -> None:
+def _take(files: NamedFiles) -> None:
     own_files.add_field(files)
     FIELD.update(source="upload")
 
