@@ -11,7 +11,7 @@ install = { $(1)/bin/python -m pip install --quiet uv && $(1)/bin/uv pip install
 # Unlike pip, uv leaves no bytecode. Where Python may not write any either, each new process takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint test-peers test-matrix test-lowest test-newest test-firefox bench screenshot
+.PHONY: run test lint test-peers test-matrix test-lowest test-newest test-firefox bench screenshot docs
 
 run:  ## make run ARGS="my/data --port 8600"
 	VENV=$(VENV) $(PYTHON) run.py $(ARGS)
@@ -55,6 +55,9 @@ bench: $(VENV)/.test $(PEERS)/.peers
 	$(BIN)/python -m benchmarks.visitors
 	$(BIN)/python -m benchmarks.classroom
 	$(BIN)/python -m benchmarks.memory
+
+docs: $(VENV)/.test
+	$(BIN)/python -m docs.write_api
 
 screenshot: $(VENV)/.test
 	$(BIN)/python -m benchmarks.screenshot

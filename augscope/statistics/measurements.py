@@ -159,6 +159,7 @@ class Measurements:
         return [metric for metric in self.applicable if self.classes(metric.key)]
 
     def __getitem__(self, key: str) -> float:
+        """Return a metric's value, as in ``statistics["lost"]``, or ``statistics["lost[cat]"]`` for one class."""
         if key not in self._values:
             self._values[key] = float(self.jackknife(key).values[0])
         return self._values[key]

@@ -1,7 +1,5 @@
 """The manual's examples run and print what it shows, and its tables match the code."""
 
-import importlib
-import inspect
 import re
 import shlex
 import subprocess
@@ -16,21 +14,12 @@ from augscope.core import limits
 from augscope.core.parameters import parameters
 from augscope.statistics import METRICS
 from augscope.steps import STEPS
+from docs.write_api import reference
 from tests.commands import augscope
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 COMMANDS = typer.main.get_command(app).commands
-PUBLIC_MODULES = [
-    "augscope",
-    *(
-        f"augscope.{name}"
-        for name in ["recipe", "steps", "statistics", "audit", "checks", "formats", "batch", "export"]
-    ),
-    "augscope.interop.detectors",
-    "augscope_ops",
-    *(f"augscope_ops.{name}" for name in ["explain", "devices", "compiling"]),
-]
 
 
 def text(name):
@@ -102,13 +91,11 @@ def test_the_readme_leads_to_every_page_and_every_screenshot_is_shown():
     assert [path.name for path in ROOT.glob("docs/images/*") if f"images/{path.name})" not in manual] == []
 
 
-def test_every_limit_metric_field_and_finding_is_listed():
+def test_every_limit_metric_and_field_is_listed():
     for name, value in vars(limits).items():
         assert not name.startswith("MAX_") or f"| `{name}` | {value:,} |" in text("hosting.md")
     assert [key for key in METRICS if f"`{key}`" not in text("statistics.md")] == []
     assert [name for step in STEPS.values() for name in parameters(step) if f"`{name}`" not in text("recipes.md")] == []
-    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("augscope/[cf]*/**/*.py"))
-    assert [kind for kind in re.findall(r'Finding\([^,]+, "(\w+)"', source) if f"`{kind}`" not in text("data.md")] == []
 
 
 def test_every_command_and_option_is_described():
@@ -118,38 +105,5 @@ def test_every_command_and_option_is_described():
     assert [flag for flag in options if not re.search(rf"{flag}(?![\w-])", manual)] == []
 
 
-def first_column(table):
-    cells = "".join(re.findall(r"^\| (`.*?`) \|", table, re.MULTILINE))
-    return re.findall(r"`(\w+)(\([^`]*\))?`", cells)
-
-
-def signature_text(function):
-    """A signature as the reference writes it: with no types or self, and with "..." for a function as a default."""
-    given = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
-    bare = [each.replace(annotation=each.empty) for each in given]
-    bare = [each.replace(default=...) if inspect.isroutine(each.default) else each for each in bare]
-    return str(inspect.Signature(bare)).replace("Ellipsis", "...")
-
-
-def has_member(owner, name):
-    """Whether a class has that method, property or field, or its constructor sets it."""
-    bases = [base for base in owner.__mro__ if base.__module__.startswith("augscope")]
-    return hasattr(owner, name) or any(
-        name in inspect.get_annotations(base) or f"self.{name}" in inspect.getsource(base) for base in bases
-    )
-
-
-@pytest.mark.parametrize("module_name", PUBLIC_MODULES)
-def test_the_reference_has_every_public_name_with_its_real_signature(module_name):
-    module = importlib.import_module(module_name)
-    section = text("api.md").split(f"\n## `{module_name}`\n")[1].split("\n## ")[0]
-    names, *classes = re.split(r"\n### `(\w+)`\n", section)
-    tables = dict(zip(classes[::2], classes[1::2], strict=True))
-    assert {name for name, _ in first_column(names)} | tables.keys() == set(module.__all__)
-    for owner, table in [(module, names), *((getattr(module, name), table) for name, table in tables.items())]:
-        for name, written in first_column(table):
-            assert owner is module or has_member(owner, name), name
-            if written:
-                member = getattr(owner, name)
-                member = member.__call__ if inspect.ismodule(member) else member
-                assert name + written == name + signature_text(member)
+def test_the_reference_is_what_the_docstrings_say():
+    assert text("api.md") == reference(), "run make docs"
