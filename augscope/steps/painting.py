@@ -51,7 +51,7 @@ class PixelStep(Step):
         takes_all = any(argument.kind is argument.VAR_KEYWORD for argument in arguments.values())
         wanted = {name: values for name, values in choices.items() if takes_all or name in arguments}
         # Launches wait for the other samples of a batch. A user's function may read its results before they are there.
-        is_built_in = type(self).paint.__module__.startswith("augscope.")
+        is_built_in = str(type(self).paint.__module__).startswith("augscope.")
 
         def paint(image: NDArray[Any], row: int, device: Device) -> NDArray[Any]:
             values = choice_of(wanted, row)
