@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -128,32 +129,20 @@ class Boxes:
         """Put the rows of several `Boxes` one after another."""
         if len(parts) == 1:
             return parts[0]
-        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
-        for name, absent in (("keypoints", 0.0), ("corners", np.nan)):
-            given = [getattr(part, name) for part in parts]
-            if shapes := [points.shape[1:] for points in given if points is not None]:
-                columns[name] = np.full((len(columns["xyxy"]), *max(shapes)), absent)
-                for points, end in zip(given, np.cumsum([len(part) for part in parts]), strict=True):
-                    if points is not None:
-                        columns[name][end - len(points) : end, : points.shape[1]] = points
-        for name, dtype in (("sources", np.int64), ("difficult", np.bool_)):
-            given = [getattr(part, name) for part in parts]
-            if any(column is not None for column in given):
-                pairs = zip(parts, given, strict=True)
-                columns[name] = np.concatenate(
-                    [np.zeros(len(part), dtype) if own is None else own for part, own in pairs]
-                )
-        return cls(**columns)
+        columns = zip(*map(attrgetter(*_COLUMNS), parts), strict=True)
+        return cls(*map(np.concatenate, columns), **optional_columns(parts))
 
     def __len__(self) -> int:
         return len(self.xyxy)
 
     def __getitem__(self, which: slice | Sequence[int] | NDArray[Any]) -> Boxes:
-        columns = [(name, column) for name, column in vars(self).items() if column is not None]
         if isinstance(which, slice):
-            return changed(self, {name: column[which] for name, column in columns})
-        rows = np.arange(len(self))[which]  # `take` is several times as fast as an index of flags or numbers
-        return changed(self, {name: column.take(rows, 0) for name, column in columns})
+            return changed(self, {name: column[which] for name, column in vars(self).items() if column is not None})
+        return self.take(np.arange(len(self))[which])
+
+    def take(self, rows: NDArray[np.intp]) -> Boxes:
+        """Return the rows of those numbers. It is several times as fast as indexing each column."""
+        return changed(self, {name: column.take(rows, 0) for name, column in vars(self).items() if column is not None})
 
     def but(self, **columns: Any) -> Boxes:
         """Return a copy with some columns replaced."""
@@ -172,13 +161,34 @@ class Boxes:
 
 _COLUMNS = [field.name for field in fields(Boxes) if field.default is not None]
 
+OPTIONAL_COLUMNS = {"keypoints": 0.0, "corners": np.nan, "sources": 0, "difficult": False}
+"""The columns that may be None, each with what stands in it for an object that has none."""
+
+
+def optional_columns(parts: Sequence[Boxes]) -> dict[str, Any]:
+    """Join those of the optional columns that any of the parts has."""
+    columns = {}
+    for name, absent in OPTIONAL_COLUMNS.items():
+        shapes = [own.shape[1:] for part in parts if (own := getattr(part, name)) is not None]
+        if not shapes:
+            continue
+        columns[name] = np.full((sum(map(len, parts)), *max(shapes)), absent)
+        start = 0
+        for part in parts:
+            if (own := getattr(part, name)) is not None:
+                columns[name][start:][tuple(map(slice, own.shape))] = own
+            start += len(part)
+    return columns
+
 
 def changed(frozen: _Frozen, changes: Mapping[str, Any]) -> _Frozen:
     """Do what `dataclasses.replace` does, but for ``__post_init__``. Every draw makes several such copies."""
     copy = object.__new__(type(frozen))
-    vars(copy).update(vars(frozen), **changes)
-    if len(vars(copy)) != len(vars(frozen)):
-        raise TypeError(f"{type(frozen).__name__} has no field {', '.join(changes.keys() - vars(frozen).keys())}")
+    before, after = frozen.__dict__, copy.__dict__
+    after.update(before)
+    after.update(changes)
+    if len(after) != len(before):
+        raise TypeError(f"{type(frozen).__name__} has no field {', '.join(after.keys() - before.keys())}")
     return copy
 
 

@@ -57,6 +57,9 @@ MAX_NAMES_BYTES = 2**20
 MAX_BOXES = 20_000_000
 """Boxes of one .npz file, and lines of one table or YOLO file."""
 
+MAX_OUTLINE_LENGTH = 5_000_000
+"""Pixels along the polygons of one object that is drawn."""
+
 MAX_KEYPOINTS = 2048
 """Keypoints of one object or class."""
 

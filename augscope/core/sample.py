@@ -6,7 +6,8 @@ import os
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import attrgetter
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -112,8 +113,8 @@ class Sample:
     image_labels: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
-        axes = "(H, W, C)" if self.kind == "image" else "(F, H, W, C)"
-        if self.image.ndim != axes.count(",") + 1:
+        if self.image.ndim != (3 if self.kind == "image" else 4):
+            axes = "(H, W, C)" if self.kind == "image" else "(F, H, W, C)"
             raise ValueError(f"image must have shape {axes}, got {self.image.shape}")
         if self.mask is not None and self.mask.shape != self.image.shape[:-1]:
             raise ValueError(f"mask must have shape {self.image.shape[:-1]}, got {self.mask.shape}")
@@ -203,7 +204,7 @@ class Dataset(Sequence[Sample]):
     @cached_property
     def positions(self) -> Mapping[str, int]:
         """Each sample's index, by name."""
-        return {name: index for index, name in enumerate(self.names)}
+        return _positions(self.names)
 
     @property
     def splits(self) -> Sequence[Split | None]:
@@ -218,10 +219,7 @@ class Dataset(Sequence[Sample]):
     @cached_property
     def members(self) -> Mapping[Split | None, Sequence[int]]:
         """The indices of each split that has any sample, rising."""
-        found: dict[Split | None, list[int]] = {}
-        for index, split in enumerate(self.splits):
-            found.setdefault(split, []).append(index)
-        return found
+        return _members(self.splits)
 
     @cached_property
     def partners(self) -> Mapping[Split | None, Sequence[int]]:
@@ -272,12 +270,38 @@ class SampleList(Dataset):
 
     @cached_property
     def names(self) -> list[str]:
-        return [sample.name for sample in self._samples]
+        return list(map(attrgetter("name"), self._samples))
 
     @cached_property
     def splits(self) -> list[Split | None]:
-        return [sample.split for sample in self._samples]
+        return list(map(attrgetter("split"), self._samples))
+
+    @cached_property
+    def positions(self) -> Mapping[str, int]:
+        return _recent_positions(tuple(self.names))
+
+    @cached_property
+    def members(self) -> Mapping[Split | None, Sequence[int]]:
+        return _recent_members(tuple(self.splits))
 
     def read(self, index: int, *, image: bool = True, mask: bool = True) -> Sample:
         sample = self._samples[index]
+        if image and mask:
+            return sample
         return sample.but(image=sample.image if image else sample.image[..., :0], mask=sample.mask if mask else None)
+
+
+def _positions(names: Sequence[str]) -> dict[str, int]:
+    return {name: index for index, name in enumerate(names)}
+
+
+def _members(splits: Sequence[Split | None]) -> dict[Split | None, list[int]]:
+    found: dict[Split | None, list[int]] = {}
+    for index, split in enumerate(splits):
+        found.setdefault(split, []).append(index)
+    return found
+
+
+# A training loop hands the same list to every call of a recipe, and each call wraps it anew.
+_recent_positions = lru_cache(maxsize=2)(_positions)
+_recent_members = lru_cache(maxsize=2)(_members)

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from itertools import groupby
+from typing import Any, Protocol
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from augscope.core import limits
+from augscope.core.errors import DataError
+from augscope.core.rings import FlatRings
+from augscope.core.rings import Ring as Ring
 from augscope.core.sides import opposites, side_of, spells_out_a_side
 
-Ring = NDArray[np.float64]
-"""A polygon's points as x, y in pixels, of shape (K, 2). The last point joins the first."""
-
 Patch = tuple[NDArray[np.bool_], tuple[float, float, float, float]]
+
+_SET = np.ones(1, np.int64)
+_FAR = 1e8
 
 
 class Segment(Protocol):
@@ -47,16 +53,80 @@ class Outline:
 
     def patch(self) -> Patch:
         """Draw the object as pycocotools does, within its own bounds."""
-        from pycocotools import mask as coco_mask
-
-        points = np.concatenate([*self._rings, np.zeros((0, 2))])
+        rings = FlatRings.of([self._rings])
+        points = rings.vertices
         if not len(points) or (points.max(0) <= 0).any():
             return np.zeros((0, 0), np.bool_), (0, 0, 0, 0)
         start, end = np.floor(points.min(0)).clip(0), np.ceil(points.max(0))
         width, height = (end - start).clip(1).astype(int).tolist()
-        encoded = coco_mask.frPyObjects([(ring - start).ravel().tolist() for ring in self._rings], height, width)
+        bitmap = np.zeros((height, width), np.uint8)
+        rings._replace(vertices=(points - start).clip(-_FAR, _FAR)).paint(bitmap, _SET)
         left, top = start.tolist()
-        return coco_mask.decode(coco_mask.merge(encoded)).astype(np.bool_), (left, top, left + width, top + height)
+        return bitmap.view(np.bool_), (left, top, left + width, top + height)
+
+
+@dataclass(frozen=True, slots=True)
+class Polygons:
+    """A segment as label files are kept: float32 points with a NaN point after each polygon.
+
+    They lie on an image of `size` (height, width); `relative` ones run from 0 to 1.
+    """
+
+    packed: bytes
+    size: tuple[int, int]
+    relative: bool = False
+
+    def rings(self) -> list[Ring]:
+        """Return each polygon's points in pixels."""
+        return FlatRings.unpacked([self.packed], self._scale).rings()
+
+    def patch(self) -> Patch:
+        """Draw the object as pycocotools does, within its own bounds."""
+        rings = _drawable(FlatRings.unpacked([self.packed], self._scale), self.size)
+        left, top, right, bottom = rings.window(self.size)
+        bitmap = np.zeros((bottom - top, right - left), np.uint8)
+        rings.paint(bitmap, _SET, left, top)
+        x, y, width, height = cv2.boundingRect(bitmap) if bitmap.size else (0, 0, 0, 0)
+        if not width:
+            return np.zeros((1, 1), np.bool_), (0.0, 0.0, 1.0, 1.0)
+        trimmed = np.ascontiguousarray(bitmap[y : y + height, x : x + width]).view(np.bool_)
+        return trimmed, (float(left + x), float(top + y), float(left + x + width), float(top + y + height))
+
+    @property
+    def _scale(self) -> tuple[int, int]:
+        return (self.size[1], self.size[0]) if self.relative else (1, 1)
+
+
+def flat_rings(segments: Sequence[Segment | None]) -> FlatRings:
+    """Return the polygons of some segments; none for a bitmap. Those of one label file are read in one go."""
+    given = [segment for segment in segments if segment is not None]
+    packed = [segment for segment in given if type(segment) is Polygons]
+    if len(packed) < len(given) or len({(each.size, each.relative) for each in packed}) != 1:
+        return FlatRings.of(list(map(rings_of, segments)))
+    return FlatRings.unpacked([getattr(segment, "packed", b"") for segment in segments], packed[0]._scale)
+
+
+def paint_segments(canvas: NDArray[Any], segments: Sequence[Segment], values: ArrayLike) -> None:
+    """Give the pixels of each segment its value in place, later ones over earlier ones."""
+    numbers, start = np.array(values, np.int64), 0
+    for kind, alike in groupby(segments, type):
+        group = list(alike)
+        own = numbers[start : start + len(group)]
+        start += len(group)
+        if kind is Polygons:
+            _drawable(flat_rings(group), canvas.shape).paint(canvas, own)
+            continue
+        for segment, value in zip(group, own.tolist(), strict=True):
+            bitmap, (left, top, right, bottom) = segment.patch()
+            window = canvas[int(top) : int(bottom), int(left) : int(right)]
+            window[bitmap[: window.shape[0], : window.shape[1]]] = value
+
+
+def _drawable(rings: FlatRings, size: tuple[int, ...]) -> FlatRings:
+    """Bring far-flung points near an image in place, and refuse outlines that would take too long to draw."""
+    if rings.bring_near(*size) > limits.MAX_OUTLINE_LENGTH:
+        raise DataError(f"A polygon's outline is longer than the limit of {limits.MAX_OUTLINE_LENGTH:,} pixels.")
+    return rings
 
 
 @dataclass(frozen=True)

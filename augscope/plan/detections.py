@@ -20,7 +20,7 @@ from augscope.plan.polygons import on_canvas, signed_area, starts
 from augscope.plan.segments import PieceView
 from augscope.plan.visibility import PieceTable
 
-_NONE = Boxes.of()
+NO_DETECTIONS = Boxes.of()
 
 
 class _Start(NamedTuple):
@@ -70,7 +70,7 @@ def detections_of(node: Node, walk: PieceFinder, skeletons: Mapping[int, Skeleto
     while isinstance(node, Pixels):
         node = node.child
     if len(node) > 1 or not _any(node):
-        return _NONE
+        return NO_DETECTIONS
     if isinstance(node, Source):
         return node.originals[node.which[0]].tracked.detections
     if isinstance(node, Relabel):

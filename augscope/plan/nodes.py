@@ -102,8 +102,8 @@ class Source(Node):
 
     def __post_init__(self) -> None:
         self.children, self.hides = (), False
-        extents = np.array([original.extents for original in self.originals]).take(self.which, 0)
-        self.depth, self.size = extents[:, 0], extents[:, 1:]
+        self.size = np.array([original.size for original in self.originals]).take(self.which, 0)
+        self.depth = np.array([original.depth for original in self.originals]).take(self.which)
 
     @classmethod
     def of(cls, original: Original, draws: int = 1) -> Source:
@@ -356,8 +356,18 @@ def originals_of(node: Node, row: int) -> list[Original]:
     """Return the samples that one draw of a node is made from, its own first."""
     found, waiting = [], [node]
     while waiting:
-        node = taken(waiting.pop(), row)
+        node = waiting.pop()
         if isinstance(node, Source):
             found.append(node.originals[node.which[row]])
-        waiting += node.children[::-1]
+        elif isinstance(node, When):
+            waiting.append(node.then if node.runs[row] else node.otherwise)
+        else:
+            waiting += node.children[::-1]
     return found
+
+
+def own_original(node: Node, row: int) -> Original:
+    """Return the first of those samples."""
+    while not isinstance(node := taken(node, row), Source):
+        node = node.children[0]
+    return node.originals[node.which[row]]

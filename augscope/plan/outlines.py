@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.core.shapes import Ring
+from augscope.core.rings import FlatRings, Ring
 from augscope.plan.polygons import (
     NUDGE,
     Floats,
@@ -24,7 +24,6 @@ from augscope.plan.polygons import (
     kernel,
     mapped,
     on_source,
-    starts,
     tight_kernel,
 )
 
@@ -47,16 +46,16 @@ class RingTable(NamedTuple):
     @classmethod
     def of(cls, outlines: Sequence[Sequence[Ring]], holes: Sequence[Sequence[Ring]]) -> RingTable:
         """Pack each object's outer rings and its holes."""
-        rings: list[Ring] = []
-        signs: list[int] = []
-        firsts = [0]
-        for outer, inner in zip(outlines, holes, strict=True):
-            rings += [*outer, *inner]
-            signs += [1] * len(outer) + [-1] * len(inner)
-            firsts.append(len(rings))
-        ends = starts(np.fromiter(map(len, rings), np.int64))
-        vertices = np.concatenate([np.zeros((0, 2)), *rings])
-        return cls(np.array(firsts), ends, np.array(signs, np.int64), vertices, _extents(ends[firsts], vertices))
+        objects = list(zip(outlines, holes, strict=True))
+        signs = [sign for outer, inner in objects for sign in [1] * len(outer) + [-1] * len(inner)]
+        table = cls.without_holes(FlatRings.of([[*outer, *inner] for outer, inner in objects]))
+        return table._replace(signs=np.array(signs, np.int64))
+
+    @classmethod
+    def without_holes(cls, rings: FlatRings) -> RingTable:
+        """Take all rings for outer ones."""
+        firsts, ends, vertices = rings
+        return cls(firsts, ends, np.ones(len(ends) - 1, np.int64), vertices, _extents(ends.take(firsts), vertices))
 
     @classmethod
     def joined(cls, tables: Sequence[RingTable]) -> RingTable:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -82,10 +83,12 @@ class Pieces(NamedTuple):
         points = _ranges(starts(self.corners)[parts], self.corners[parts])
         return Pieces._make([*(column[order] for column in self[:7]), self.corners[parts], self.points[points]])
 
-    def carried(self, matrix: Floats, corner: Integers | None, size: Integers) -> Pieces:
-        """Move the pieces by their draws' matrices, and cut them to windows at y, x; with None, at the origin."""
-        corner = _NO_CORNERS if corner is None else np.ascontiguousarray(corner)
-        return Pieces._make([*self[:5], *_carried(self.draw, *self[5:], matrix, corner, np.ascontiguousarray(size))])
+    def carried(self, matrix: Floats, corner: Integers, size: Integers, mirrors: Flags, cuts: bool = True) -> Pieces:
+        """Move the pieces by their draws' matrices, and cut them to windows at y, x, unless nothing `cuts` them.
+
+        With no rows, `corner` stands for the origin, and `mirrors` for no change of sides.
+        """
+        return Pieces(*self[:4], *_carried(self.draw, *self[4:], matrix, corner, size, mirrors, cuts))
 
     def without(self, holes: Floats) -> Pieces:
         """Cut an ``xyxy`` hole for each draw out of the pieces."""
@@ -93,6 +96,7 @@ class Pieces(NamedTuple):
 
 
 _NO_CORNERS = np.zeros((0, 2), np.int64)
+_NO_MIRRORS = np.zeros(0, np.bool_)
 
 
 def _ranges(firsts: Integers, counts: Integers) -> Integers:
@@ -140,18 +144,18 @@ class PieceFinder:
     def _found(self, node: Node) -> Pieces:
         if isinstance(node, Source):
             numbers = np.array([self.number(original) for original in node.originals])
-            return Pieces._make(_whole(numbers, node.which, np.ascontiguousarray(node.size)))
+            return Pieces._make(_whole(numbers, node.which, node.size))
         if isinstance(node, Warp):
-            pieces = self.pieces(node.child).carried(node.matrix, None, node.size)
-            return pieces._replace(mirrored=pieces.mirrored ^ node.swaps_sides[pieces.draw])
+            size = np.ascontiguousarray(node.size)
+            return self.pieces(node.child).carried(node.matrix, _NO_CORNERS, size, node.swaps_sides, node.crops)
         if isinstance(node, Bend):
             return self._bent(node)
         if isinstance(node, When):
             then, otherwise = map(self.pieces, node.children)
             return Pieces.joined([then.only(node.runs[then.draw]), otherwise.only(~node.runs[otherwise.draw])])
-        if isinstance(node, Stack | Blend):
+        if isinstance(node, (Stack, Blend)):
             return _joined(self._stacked(node) if isinstance(node, Stack) else self._blended(node), len(node))
-        if isinstance(node, Pixels | Relabel):
+        if isinstance(node, (Pixels, Relabel)):
             return self.pieces(node.child)
         unknown_node(node)
 
@@ -174,12 +178,17 @@ class PieceFinder:
         layers, sources = node.layers, list(node.sources)
         if all(sources):  # the sample keeps its place as the first piece, though nothing of it shows
             layers, sources = np.concatenate([np.zeros((len(node), 1, 3, 2), np.int64), layers], 1), [0, *sources]
-        covered, found, count = _overlaps(layers), list[Pieces](), 0
+        covered = _overlaps(layers).tolist()
+        start, shape, to = np.ascontiguousarray(layers.transpose(2, 1, 0, 3))
+        moves = shifts((to - start).reshape(-1, 2)).reshape(len(sources), -1, 3, 3)
+        found: list[Pieces] = []
+        count = 0
         for layer in sorted(range(len(sources)), key=lambda layer: sources[layer] != 0):
-            start, shape, to = layers[:, layer].transpose(1, 0, 2)
-            pieces = self.pieces(node.children[sources[layer]]).carried(shifts(to - start), to, shape)
-            for _, shape, to in (layers[:, later].transpose(1, 0, 2) for later in np.flatnonzero(covered[layer])):
-                pieces = pieces.without(np.hstack([to[:, ::-1], (to + shape)[:, ::-1]], dtype=np.float64))
+            pieces = self.pieces(node.children[sources[layer]])
+            pieces = pieces.carried(moves[layer], to[layer], shape[layer], _NO_MIRRORS)
+            for later in compress(range(len(sources)), covered[layer]):
+                corners = to[later], to[later] + shape[later]
+                pieces = pieces.without(np.hstack([corner[:, ::-1] for corner in corners], dtype=np.float64))
             count += len(pieces.draw)
             found.append(pieces if count <= MOST_KEPT_EMPTY or not found else pieces.only(pieces.parts > 0))
         return found
@@ -274,6 +283,7 @@ def _put(polygon: Floats, corners: Integers, points: Floats, part: int, point: i
 @kernel
 def _carried(
     draws: Integers,
+    mirrored: Flags,
     matrices: Floats,
     parts: Integers,
     corners: Integers,
@@ -281,12 +291,15 @@ def _carried(
     moves: Floats,
     windows: Integers,
     sizes: Integers,
-) -> tuple[Floats, Integers, Integers, Floats]:
-    products, counts = np.empty_like(matrices), np.empty_like(parts)
+    mirrors: Flags,
+    cuts: bool,
+) -> tuple[Flags, Floats, Integers, Integers, Floats]:
+    swapped, products, counts = np.empty_like(mirrored), np.empty_like(matrices), np.empty_like(parts)
     new_corners, new_points = np.empty_like(corners), np.empty((2 * len(points) + 8 * len(corners), 2))
     part = point = new_part = new_point = 0
     for piece in range(len(draws)):
         draw, first = draws[piece], new_part
+        swapped[piece] = mirrored[piece] != (len(mirrors) > 0 and mirrors[draw])
         for row in range(3):
             for column in range(3):
                 products[piece, row, column] = (
@@ -316,14 +329,15 @@ def _carried(
                     new_part, new_point = new_part + 1, new_point + 2
             else:
                 polygon, matrix = on_source(points[point : point + corners[part]], matrices[piece]), products[piece]
-                polygon = _beyond(_beyond(polygon, matrix, 0, left, 1.0), matrix, 0, right, -1.0)
-                polygon = _beyond(_beyond(polygon, matrix, 1, top, 1.0), matrix, 1, bottom, -1.0)
+                if cuts:
+                    polygon = _beyond(_beyond(polygon, matrix, 0, left, 1.0), matrix, 0, right, -1.0)
+                    polygon = _beyond(_beyond(polygon, matrix, 1, top, 1.0), matrix, 1, bottom, -1.0)
                 if len(polygon) > 2:
                     new_part, new_point = _put(polygon, new_corners, new_points, new_part, new_point)
             point += corners[part]
             part += 1
         counts[piece] = new_part - first
-    return products, counts, new_corners[:new_part], new_points[:new_point]
+    return swapped, products, counts, new_corners[:new_part], new_points[:new_point]
 
 
 @kernel

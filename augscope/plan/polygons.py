@@ -221,38 +221,63 @@ def looked_up(plane: NDArray[np.uint8], matrix: Floats, height: int, width: int)
 @kernel
 def _cutting_edges(ring: Floats, convex: Floats) -> NDArray[np.int64]:
     """The edges that do not have all of a polygon strictly inside them; only one, if that has none of it inside."""
-    cutting = np.zeros(len(convex), np.bool_)
+    cutting, count = np.empty(len(convex), np.int64), 0
     for at in range(len(convex)):
         a, b, c = edge(convex, at)
         inside = 0
         for point in range(len(ring)):
             inside += ring[point, 0] * a + ring[point, 1] * b + c > 0
         if inside == 0:
-            return np.full(1, at)
-        cutting[at] = inside < len(ring)
-    return np.flatnonzero(cutting)
+            cutting[0] = at
+            return cutting[:1]
+        if inside < len(ring):
+            cutting[count] = at
+            count += 1
+    return cutting[:count]
 
 
 def rings_within(ring: Floats, convex: Floats) -> list[Floats]:
-    """Return what is left of any polygon in a clockwise convex one, which may cut it into several."""
+    """Return what is left of any C-ordered polygon in a clockwise convex one, which may cut it into several."""
     rings = [ring]
-    for at in _cutting_edges(np.array(ring, np.float64, order="C"), convex).tolist():
+    for at in _cutting_edges(ring, convex).tolist():
         rings = [part for ring in rings for part in _split(ring, *edge(convex, at))]
     return rings
 
 
+@kernel
+def _crossed(ring: Floats, a: float, b: float, c: float) -> tuple[Floats, Integers]:
+    """Return a polygon's points beyond a line, with one for each crossing, and the places of those crossings.
+
+    It starts with a crossing inwards, if there is any.
+    """
+    sides, outer, is_cut = np.empty(len(ring)), -1, False
+    for at in range(len(ring)):
+        sides[at] = ring[at, 0] * a + ring[at, 1] * b + c
+        is_cut |= sides[at] < 0
+        if outer < 0 and not sides[at] > 0:
+            outer = at
+    points, crossings = np.empty((2 * len(ring), 2)), np.empty(len(ring), np.int64)
+    filled = count = 0
+    for step in range(len(ring)):
+        at, after = (outer + step) % len(ring), (outer + step + 1) % len(ring)
+        if (sides[at] > 0) != (sides[after] > 0):
+            share = sides[at] / (sides[at] - sides[after])
+            for axis in range(2):
+                points[filled, axis] = ring[at, axis] + share * (ring[after, axis] - ring[at, axis])
+            crossings[count] = filled
+            filled, count = filled + 1, count + 1
+        if sides[after] > 0:
+            points[filled, 0], points[filled, 1] = ring[after, 0], ring[after, 1]
+            filled += 1
+    return (ring, crossings[:0]) if filled and not is_cut else (points[:filled], crossings[:count])
+
+
 def _split(ring: Floats, a: float, b: float, c: float) -> list[Floats]:
     """Cut a polygon by a line. Taken in their order along the line, its crossings pair up as the new edges."""
-    sides = ring @ (a, b) + c
-    inside = sides > 0
-    if not inside.any() or (sides >= 0).all():
-        return [ring] if inside.any() else []
-    order = np.arange(len(ring) + 1) + (inside.argmin() - len(ring))  # from an outer point, and back to it
-    ring, sides, inside = ring[order[:-1]], sides[order[:-1]], inside[order]
-    before = np.flatnonzero(inside[:-1] != inside[1:])
-    after = (before + 1) % len(ring)
-    shares = sides[before] / (sides[before] - sides[after])
-    crossings = ring[before] + shares[:, None] * (ring[after] - ring[before])
+    points, places = _crossed(ring, a, b, c)
+    if len(places) <= 2:
+        return [points] if len(points) else []
+    crossings = points[places]
     pairs = np.argsort(crossings @ (-b, a), kind="stable").reshape(-1, 2).tolist()
     across = {pair[end]: pair[1 - end] for pair in pairs for end in (0, 1)}
     rings, waiting = [], set(range(0, len(crossings), 2))
@@ -260,8 +285,7 @@ def _split(ring: Floats, a: float, b: float, c: float) -> list[Floats]:
         at, chains = min(waiting), []
         while (entry := at - at % 2) in waiting:
             waiting.remove(entry)
-            between = ring[before[entry] + 1 : before[entry + 1] + 1]
-            chain = np.concatenate([crossings[entry, None], between, crossings[entry + 1, None]])
+            chain = points[places[entry] : places[entry + 1] + 1]
             chains.append(chain if at == entry else chain[::-1])
             at = across[at ^ 1]
         rings.append(np.concatenate(chains))

@@ -14,6 +14,7 @@ from augscope.plan.outlines import RingTable, chained
 from augscope.plan.planes import BLANKED, COVERED, Plane
 from augscope.plan.polygons import (
     NUDGE,
+    Flags,
     Floats,
     Integers,
     extent_of,
@@ -23,9 +24,10 @@ from augscope.plan.polygons import (
     mapped,
     on_source,
     span,
-    starts,
     tight_kernel,
 )
+
+_WHOLE_PIXELS = np.array([[0.0, 0.0, 1.0, 1.0]])
 
 
 class RunTable(NamedTuple):
@@ -40,13 +42,12 @@ class RunTable(NamedTuple):
     grids: Floats
 
     @classmethod
-    def of_patches(cls, patches: Sequence[Patch]) -> RunTable:
-        """Find the runs of bitmaps."""
-        runs, grids = [], []
-        for bitmap, (left, top, right, bottom) in patches:
-            runs.append(_runs(np.require(bitmap, np.bool_, ["C", "W"])))
-            grids.append((left, top, (right - left) / max(bitmap.shape[1], 1), (bottom - top) / max(len(bitmap), 1)))
-        return cls(starts(np.array([len(each) for each in runs])), np.concatenate(runs), np.array(grids, np.float64))
+    def of_patch(cls, patch: Patch) -> RunTable:
+        """Find the runs of one object's bitmap."""
+        bitmap, (left, top, right, bottom) = patch
+        runs = _runs(np.array(bitmap, np.bool_, order="C"))
+        grid = left, top, (right - left) / max(bitmap.shape[1], 1), (bottom - top) / max(len(bitmap), 1)
+        return cls(np.array([0, len(runs)]), runs, np.array([grid], np.float64))
 
     @classmethod
     def of_rings(cls, rings: RingTable, height: int, width: int) -> RunTable:
@@ -55,7 +56,7 @@ class RunTable(NamedTuple):
         That is many times as fast as decoding their bitmaps, from which it differs by a few pixels on the rim.
         """
         firsts, runs = _scanned(rings.firsts, rings.ends, rings.signs, rings.vertices, height, width)
-        return cls(firsts, runs, np.tile([0.0, 0.0, 1.0, 1.0], (len(rings.bounds), 1)))
+        return cls(firsts, runs.copy(), _WHOLE_PIXELS.repeat(len(rings.bounds), 0))
 
     @classmethod
     def joined(cls, tables: Sequence[RunTable]) -> RunTable:
@@ -193,6 +194,7 @@ def _pixels_in(runs: Integers, width: int, convex: Floats, is_rectangle: bool, p
 def pixels_in_view(
     pieces: Integers,
     objects: Integers,
+    is_whole: Flags,
     firsts: Integers,
     runs: Integers,
     grids: Floats,
@@ -201,21 +203,26 @@ def pixels_in_view(
     parts: Integers,
     corners: Integers,
     points: Floats,
-) -> tuple[Integers, Integers]:
-    """Count for each row the pixels of its object whose centres show, and all that it has."""
-    seen, totals = np.zeros(len(pieces), np.int64), np.zeros(len(pieces), np.int64)
+) -> Integers:
+    """Count for each row the pixels of its object whose centres show, and all that it has, as two columns.
+
+    An object that `is_whole` shows all unless there is a plane, and has -1 for both.
+    """
+    counts = np.full((len(pieces), 2), -1)
     for row, piece in enumerate(pieces):
+        if is_whole[row] and not len(plane):
+            continue
         own, grid = runs[firsts[objects[row]] : firsts[objects[row] + 1]], grids[objects[row]]
-        total = width = 0
+        seen = total = width = 0
         for at in range(len(own)):
             total += own[at, 2] - own[at, 1]
             width = max(width, own[at, 2])
-        totals[row] = total
         matrix = _from_bitmap(matrices[piece], grid)
         for part in range(parts[piece], parts[piece + 1] if len(own) else 0):
             convex = _on_bitmap(on_source(points[corners[part] : corners[part + 1]], matrices[piece]), grid)
-            seen[row] += _pixels_in(own, width, convex, corners[part + 1] - corners[part] == 2, plane, matrix)
-    return seen, totals
+            seen += _pixels_in(own, width, convex, corners[part + 1] - corners[part] == 2, plane, matrix)
+        counts[row, 0], counts[row, 1] = seen, total
+    return counts
 
 
 @kernel

@@ -25,7 +25,6 @@ from augscope.plan.nodes import (
 )
 from augscope.plan.pasting import Array, Rectangle, alike, blended, chosen, fill_value, pasted, saturated, with_frames
 from augscope.plan.planes import BLANKED, COVERED, CUT_AWAY, Plane
-from augscope.plan.polygons import moved, rectangle
 from augscope.plan.rules import LabelRules
 from augscope.plan.sampling import relabelled
 from augscope_ops.devices import array_module
@@ -226,11 +225,15 @@ def _both(plane: Plane | None, flags: Plane) -> Plane:
 
 def _reach(node: Move, row: int) -> Rectangle | None:
     """The part of a stack that a warp reads, so that a mosaic is pasted only as far as it will show."""
-    if not isinstance(node, Warp) or not isinstance(node.child, Stack):
+    if not isinstance(node, Warp) or node.filter != "linear" or not isinstance(taken(node.child, row), Stack):
         return None
-    if node.filter != "linear" or node.matrix[row, 2, :2].any():
+    (a, b, c), (d, e, f), (g, h, i) = node.matrix[row].tolist()
+    determinant = a * e - b * d
+    if g or h or not determinant:
         return None
     (height, width), (rows, columns) = node.size_at(row), node.child.size_at(row)
-    xs, ys = moved(rectangle(0.0, 0.0, float(width), float(height)), np.linalg.inv(node.matrix[row])).T.tolist()
+    corners = [(x * i - c, y * i - f) for x in (0, width) for y in (0, height)]
+    xs = [(e * x - b * y) / determinant for x, y in corners]
+    ys = [(a * y - d * x) / determinant for x, y in corners]
     top, left = min(max(math.floor(min(ys)) - 2, 0), rows), min(max(math.floor(min(xs)) - 2, 0), columns)
     return top, left, max(min(math.ceil(max(ys)) + 2, rows), top), max(min(math.ceil(max(xs)) + 2, columns), left)

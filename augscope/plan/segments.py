@@ -15,6 +15,7 @@ from augscope.plan.nodes import Floats
 from augscope.plan.planes import COVERED, Plane
 from augscope.plan.polygons import (
     fill,
+    kernel,
     looked_up,
     moved,
     on_canvas,
@@ -46,10 +47,13 @@ class PieceView:
     @cached_property
     def has_cover(self) -> bool:
         """Whether a bitmap is pasted over any pixel of the canvas."""
-        return bool((self.plane & COVERED).any())
+        return self.plane.size > 0 and bool((self.plane & COVERED).any())
 
     def cut(self, ring: Ring) -> list[Ring]:
         """Return what shows of a source's polygon, on the source. Where two parts meet, it is not divided."""
+        ring = np.array(ring, np.float64, order="C")
+        if len(self.parts) == 1:
+            return rings_within(ring, self.on_source[0])
         by_part = [scraps for part in self.on_source if (scraps := rings_within(ring, part))]
         scraps = [scrap for some in by_part for scrap in some]
         if len(by_part) < 2:
@@ -99,9 +103,18 @@ class MovedSegment:
         shown, rings = self.shown, rings_of(self.segment)
         if rings and shown.has_cover and shown.covers(self.segment.patch()):
             return []
-        cut = (rest for ring in rings for rest in shown.cut(ring))
-        placed = (moved(np.array(ring, np.float64, order="C"), shown.matrix).round(9).clip(0) for ring in cut)
-        return [ring for ring in placed if abs(signed_area(ring)) > 1e-6]
+        placed = [_placed(rest, shown.matrix) for ring in rings for rest in shown.cut(ring)]
+        return [ring for ring in placed if len(ring)]
+
+
+@kernel
+def _placed(ring: Floats, matrix: Floats) -> Floats:
+    """Move a ring onto the canvas, without the last digits that rounding has left. With no area it has no points."""
+    points = moved(ring, matrix)
+    for at in range(len(points)):
+        for axis in range(2):
+            points[at, axis] = max(np.rint(points[at, axis] * 1e9) / 1e9, 0.0)
+    return points if abs(signed_area(points)) > 1e-6 else points[:0]
 
 
 def _area(ring: Ring) -> float:

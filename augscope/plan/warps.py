@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from augscope.core.sides import class_swaps
-from augscope.plan.nodes import Flags, Floats, Integers, Node, Source, Warp, originals_of, per_draw, world_matrix
+from augscope.plan.nodes import Node, Source, Warp, originals_of, per_draw, world_matrix
+from augscope.plan.polygons import Flags, Floats, Integers, kernel
 
 _QUARTER_TURNS = np.array(
     [
@@ -21,20 +22,42 @@ _QUARTER_TURNS = np.array(
 )
 """Their shifts are in widths and heights of the result."""
 
+_MIRRORS = {
+    "horizontal": np.diag([-1.0, 1, 1])[None],
+    "vertical": np.diag([1.0, -1, 1])[None],
+    "depth": np.eye(3)[None],
+}
 
+
+@kernel
 def shifts(by: Integers) -> Floats:
     """Return the matrices that move by (draws, 2) pixels, given as y, x."""
-    matrix = np.zeros((len(by), 9))
-    matrix[:, 0] = matrix[:, 4] = matrix[:, 8] = 1
-    matrix[:, 2], matrix[:, 5] = by[:, 1], by[:, 0]
-    return matrix.reshape(-1, 3, 3)
+    matrices = np.zeros((len(by), 3, 3))
+    for row in range(len(by)):
+        matrices[row, 0, 0] = matrices[row, 1, 1] = matrices[row, 2, 2] = 1
+        matrices[row, 0, 2], matrices[row, 1, 2] = by[row, 1], by[row, 0]
+    return matrices
+
+
+@kernel
+def _stretches(old: Integers, new: Integers) -> Floats:
+    """Whole numbers over a common denominator, so that the image's edge lands exactly on the new edge."""
+    matrices = np.zeros((len(old), 3, 3))
+    for row in range(len(old)):
+        if old[row, 0] == new[row, 0] and old[row, 1] == new[row, 1]:  # as where no draw has a new size
+            matrices[row, 0, 0] = matrices[row, 1, 1] = matrices[row, 2, 2] = 1
+        else:
+            matrices[row, 0, 0] = new[row, 1] * old[row, 0]
+            matrices[row, 1, 1] = new[row, 0] * old[row, 1]
+            matrices[row, 2, 2] = old[row, 0] * old[row, 1]
+    return matrices
 
 
 def window(
     node: Node, corner: Integers, size: ArrayLike, *, fill: Floats | None = None, slices: Integers | None = None
 ) -> Warp:
     """Cut a window whose top left `corner` is at y, x. It may reach outside the image."""
-    return Warp(node, shifts(-corner), per_draw(size, len(node), 2), "copy", fill, slices)
+    return Warp(node, shifts(per_draw(-corner, len(node), 2)), per_draw(size, len(node), 2), "copy", fill, slices)
 
 
 def resized(node: Node, size: ArrayLike, filter: Literal["resize", "resize_linear"] = "resize") -> Node:
@@ -42,27 +65,25 @@ def resized(node: Node, size: ArrayLike, filter: Literal["resize", "resize_linea
     new, old = per_draw(size, len(node), 2), node.size
     if new.tobytes() == old.tobytes():
         return node
-    # Whole numbers over a common denominator, so that the image's edge lands exactly on the new edge.
-    matrix = np.zeros((len(node), 9))
-    matrix[:, 4::-4], matrix[:, 8] = new * old[:, ::-1], old[:, 0] * old[:, 1]
-    return Warp(node, matrix.reshape(-1, 3, 3), new, filter, crops=False)
+    return Warp(node, _stretches(old, new), new, filter, crops=False)
 
 
 def mirrored(node: Node, axis: str) -> Warp:
     """Reverse the "horizontal", "vertical" or "depth" axis."""
-    matrix, slices = per_draw(np.eye(3), len(node), 3, 3, dtype=np.float64), None
+    matrix = _MIRRORS[axis].repeat(len(node), 0)
+    slices = None
     if axis == "depth":
         slices = np.stack([node.depth - 1, node.depth, np.full(len(node), -1)], 1)
     else:
         at = int(axis == "vertical")
-        matrix[:, at, at], matrix[:, at, 2] = -1, node.size[:, 1 - at]
+        matrix[:, at, 2] = node.size[:, 1 - at]
     return Warp(node, matrix, node.size, "copy", slices=slices, crops=False, mirrors=swaps_sides(node, axis))
 
 
 def swaps_sides(node: Node, axis: str) -> Flags:
     """Tell for each draw whether reversing an axis exchanges left and right. In a volume, only one axis does."""
-    swaps = np.full(len(node), axis != "depth")
-    if not node.depth.any():
+    swaps = per_draw(axis != "depth", len(node), dtype=np.bool_)
+    if not np.count_nonzero(node.depth):
         return swaps
     samples = [each.sample for source in node.nodes() if isinstance(source, Source) for each in source.originals]
     if not any(class_swaps(each.mask_classes) or class_swaps(each.classes) or each.skeletons for each in samples):

@@ -80,7 +80,8 @@ class Augmenter(RecipeDefinition):
             Its image and mask are its own, contiguous and writable. `Sample.weights` has the mixing weights.
         """
         result = self._result(sample, draw, dataset, device)
-        return result.but(image=_own(result.image, sample.image), mask=_own(result.mask, sample.mask))
+        image, mask = _own(result.image, sample.image), _own(result.mask, sample.mask)
+        return result if image is result.image and mask is result.mask else result.but(image=image, mask=mask)
 
     def _result(self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str) -> Sample:
         return self.trace(sample, draw=draw, dataset=dataset, device=device).result

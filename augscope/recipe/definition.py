@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +22,10 @@ from augscope.core.findings import Finding, FindingKind
 from augscope.core.parameters import Choice, Flag, Kind, Number, listed, mistake
 from augscope.core.sample import Sample
 from augscope.core.settings import Settings, unknown
+from augscope.plan.polygons import kernel
 from augscope.plan.rules import KeypointPairs, LabelRules
 from augscope.recipe.mirrors import Pairs, mirror_findings
-from augscope.steps import STEPS, Nms, RecipeEntry, Step, choice_of
+from augscope.steps import STEPS, Nms, RecipeEntry, Step, Traits, choice_of
 
 OUTLINES_UNUSED = FindingKind("outlines_unused", "boxes move by their corners though there are outlines", fault=False)
 
@@ -60,8 +61,27 @@ class _Steps(Kind):
         return tuple(steps)
 
 
+class PreparedStep(NamedTuple):
+    """A step that is on, with its place in the recipe. `earlier` steps have its op. A suppression has no `traits`."""
+
+    place: int
+    step: RecipeEntry
+    earlier: int
+    traits: Traits | None
+
+
+class PreparedRecipe(NamedTuple):
+    """What every draw asks of a recipe."""
+
+    steps: tuple[PreparedStep, ...]
+    rules: LabelRules
+    augments: bool
+
+
 class RecipeDefinition(Settings):
     """The fields of an `Augmenter`, which are all that planning and tracing need of it."""
+
+    __slots__ = ("_prepared",)  # Unlike a cached property, a slot is not copied, compared or pickled with the fields.
 
     steps: Annotated[tuple[RecipeEntry, ...], _Steps(label="Steps", help="Applied in order.")] = ()
     seed: Annotated[
@@ -158,6 +178,19 @@ class RecipeDefinition(Settings):
         return self
 
     @property
+    def prepared(self) -> PreparedRecipe:
+        """What does not change between draws, worked out once."""
+        if not hasattr(self, "_prepared"):
+            steps = tuple(
+                PreparedStep(place, step, self._earlier(place), step.traits if isinstance(step, Step) else None)
+                for place, step in enumerate(self.steps)
+                if step.enabled
+            )
+            rules = LabelRules(self.box_from, self.visible_by, self.swap_classes, self.keypoint_pairs)
+            object.__setattr__(self, "_prepared", PreparedRecipe(steps, rules, bool(self.augmentations)))
+        return self._prepared  # type: ignore[attr-defined]
+
+    @property
     def active_steps(self) -> list[RecipeEntry]:
         """The steps that are switched on."""
         return [step for step in self.steps if step.enabled]
@@ -187,7 +220,7 @@ class RecipeDefinition(Settings):
     @property
     def rules(self) -> LabelRules:
         """How labels follow a plan."""
-        return LabelRules(self.box_from, self.visible_by, self.swap_classes, self.keypoint_pairs)
+        return self.prepared.rules
 
     @property
     def has_filters(self) -> bool:
@@ -200,7 +233,7 @@ class RecipeDefinition(Settings):
 
     def forbids_mirrors(self, sample: Sample) -> bool:
         """Tell whether a sample's keypoints cannot be paired. YOLO then flips no image of their dataset."""
-        if self.rules.unpaired(sample):
+        if sample.boxes.keypoints is not None and self.rules.unpaired(sample):
             return True
         as_yolo = self.unpaired_keypoints == "skip" and self.keypoint_pairs is None
         return as_yolo and not all(skeleton.can_mirror for skeleton in sample.skeletons.values())
@@ -242,14 +275,18 @@ class RecipeDefinition(Settings):
 
     def keeps(self, xyxy: NDArray[np.float64], visible: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Tell which objects keep their labels, from their boxes and visible shares."""
-        kept = visible > self.min_visible
-        if self.min_size or self.max_aspect_ratio:
-            widths, heights = xyxy[:, 2] - xyxy[:, 0], xyxy[:, 3] - xyxy[:, 1]
-            shorter = np.minimum(widths, heights)
-            kept &= shorter >= self.min_size - 1e-9
-            if self.max_aspect_ratio:
-                kept &= np.maximum(widths, heights) < self.max_aspect_ratio * shorter
-        return kept
+        return _kept(xyxy, visible, self.min_visible, self.min_size, self.max_aspect_ratio or 0.0)
+
+    def result_of(self, original: Sample, tracked: Sample) -> Sample:
+        """Return what a draw gives, from the sample that still has its lost objects."""
+        if not (self.prepared.augments or self.min_size or self.max_aspect_ratio):
+            return original.but(detections=tracked.detections)
+        boxes = tracked.boxes
+        kept = self.keeps(boxes.xyxy, boxes.visible)
+        if np.count_nonzero(boxes.crowd):
+            kept = np.where(boxes.crowd, boxes.visible > 0, kept)
+        rows = kept.nonzero()[0]
+        return tracked if len(rows) == len(kept) else tracked.but(boxes=boxes.take(rows))
 
     def dice(self, index: int, name: str, first: int = 0, count: int = 1) -> Dice:
         """Return the randomness of step `index` on the sample `name`.
@@ -257,6 +294,22 @@ class RecipeDefinition(Settings):
         It is keyed by how many steps of the same kind come before, not by `index`, so that adding, moving or switching
         off other steps leaves this one's draws alone.
         """
-        op = self.steps[index].op
-        earlier = sum(step.op == op for step in self.steps[:index])
-        return Dice.of(self.seed, name, op, earlier, first=first, count=count)
+        return Dice.of(self.seed, name, self.steps[index].op, self._earlier(index), first=first, count=count)
+
+    def _earlier(self, index: int) -> int:
+        return sum(step.op == self.steps[index].op for step in self.steps[:index])
+
+
+@kernel
+def _kept(
+    xyxy: NDArray[np.float64], visible: NDArray[np.float64], least_share: float, least_side: float, most_ratio: float
+) -> NDArray[np.bool_]:
+    """A side or a ratio of 0 is no limit."""
+    kept = np.empty(len(visible), np.bool_)
+    for row in range(len(visible)):
+        width, height = xyxy[row, 2] - xyxy[row, 0], xyxy[row, 3] - xyxy[row, 1]
+        shorter = min(width, height)
+        is_wide_enough = not least_side or shorter >= least_side - 1e-9
+        is_short_enough = not most_ratio or max(width, height) < most_ratio * shorter
+        kept[row] = visible[row] > least_share and is_wide_enough and is_short_enough
+    return kept

@@ -15,21 +15,18 @@ from pydantic.json_schema import GenerateJsonSchema, SkipJsonSchema
 from augscope.core import limits
 from augscope.core.device import Device
 from augscope.core.errors import RecipeError
-from augscope.core.parameters import Number, mistake, parameters
-from augscope.core.sample import Dataset, Sample, SampleList
+from augscope.core.parameters import mistake, parameters
+from augscope.core.sample import Sample
 from augscope.core.settings import unknown
-from augscope.plan import Original
 from augscope.recipe import ultralytics
 from augscope.recipe.augmenter import Augmenter
-from augscope.recipe.partners import Partners
-from augscope.recipe.planner import Planner
+from augscope.recipe.planner import plan_draw
 from augscope.recipe.traces import Stage, Trace, trace_of
 
 VERSION = 1
 """The newest recipe format that this release reads, and the one that it writes."""
 
 _log = logging.getLogger("augscope")
-_DRAW = Number(low=0, high=2**62, integer=True, drawn=False)
 
 
 class Recipe(Augmenter):
@@ -143,32 +140,15 @@ class Recipe(Augmenter):
     def trace(
         self, sample: Sample, *, draw: int = 0, dataset: Sequence[Sample] | None = None, device: Device | str = "cpu"
     ) -> Trace:
-        return trace_of(self._plan(sample, draw, dataset, device, keep_stages=True))
+        return trace_of(plan_draw(self, [sample], draw, dataset, device, keep_stages=True))
 
     def retrace(
         self, sample: Sample, known: Sequence[Stage], *, draw: int, dataset: Sequence[Sample], device: Device
     ) -> Trace:
-        return trace_of(self._plan(sample, draw, dataset, device, keep_stages=True), known=known)
+        return trace_of(plan_draw(self, [sample], draw, dataset, device, keep_stages=True), known)
 
     def _result(self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str) -> Sample:
-        return trace_of(self._plan(sample, draw, dataset, device, keep_stages=False)).result
-
-    def _plan(
-        self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str, keep_stages: bool
-    ) -> Planner:
-        try:
-            draw = _DRAW.check(draw)
-        except ValueError as error:
-            raise RecipeError(f"draw {error}") from None
-        if dataset is not None and not isinstance(dataset, Dataset):
-            dataset = SampleList(dataset)
-        # Partners are read as fully as the sample was.
-        image = sample.image.shape[-1] > 0
-        mask = image or sample.mask is not None or self.reads["mask"]
-        partners = Partners(dataset, image=image, mask=mask)
-        if isinstance(device, str):
-            device = Device.named(device)
-        return Planner(self, Original(sample), partners, device, draw, keep_stages=keep_stages)
+        return self.result_of(sample, plan_draw(self, [sample], draw, dataset, device).tracked(0))
 
 
 def left_out(kinds: Iterable[str]) -> list[str]:

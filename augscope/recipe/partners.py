@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -50,14 +49,14 @@ class Partners:
             raise ValueError("it mixes samples, but no label file mentions any that it could draw")
         return [index]
 
-    def draw(
-        self, pool: Sequence[int], owners: Sequence[Original], which: Integers, uniforms: Floats
-    ) -> list[list[Original]]:
+    def draw(self, pool: Sequence[int], owners: Sequence[Original], uniforms: Floats) -> list[list[Original]]:
         """Pick for each row of `uniforms` samples that differ from its owner and each other, while there are such."""
-        own = np.array([self._place(pool, owner.sample.name) for owner in owners])[which]
-        picked, found = _picked(np.ascontiguousarray(uniforms), own, len(pool)), dict[int, Original]()
+        places = {owner: self._place(pool, owner.sample.name) for owner in set(owners)}
+        own = [places[owner] for owner in owners]
+        picked = _picked(np.ascontiguousarray(uniforms), np.array(own), len(pool))
+        found: dict[int, Original] = {}
         return [
-            [self._readable(pool, place, owner, found) for place, owner in zip(column, own.tolist(), strict=True)]
+            [self._readable(pool, place, owner, found) for place, owner in zip(column, own, strict=True)]
             for column in picked.T.tolist()
         ]
 
@@ -83,10 +82,13 @@ class Partners:
         """Let one of the next samples stand in for a partner that cannot be read, which fails in its own turn."""
         if known := self._kept.get(pool[place]):
             return known
-        for at in ((place + tried) % len(pool) for tried in range(min(len(pool), _MOST_STAND_INS))):
-            with suppress(DataError):
-                if at == place or at != own:
+        for tried in range(min(len(pool), _MOST_STAND_INS)):
+            at = (place + tried) % len(pool)
+            if at == place or at != own:
+                try:
                     return self._read(pool[at], found)
+                except DataError:
+                    continue
         return self._read(pool[own if own >= 0 else place], found)
 
     def _read(self, index: int, found: dict[int, Original]) -> Original:

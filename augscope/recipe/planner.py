@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,19 +12,22 @@ from numpy.typing import NDArray
 
 from augscope.core import limits
 from augscope.core.device import Device
-from augscope.core.dice import Dice, PartnerDice
+from augscope.core.dice import Dice, MixedDice, step_key
 from augscope.core.errors import AugscopeError, RecipeError
-from augscope.core.sample import Sample
-from augscope.plan import Evaluator, Node, Original, Relabel, Source, When
-from augscope.plan.nodes import Floats, check_canvas, originals_of
+from augscope.core.parameters import Number
+from augscope.core.sample import Dataset, Sample, SampleList
+from augscope.plan import Evaluator, Node, Original, Relabel, Source, When, per_draw
+from augscope.plan.nodes import check_canvas, originals_of
+from augscope.plan.polygons import Flags, Floats, Integers, kernel
 from augscope.plan.warps import swaps_sides
-from augscope.recipe.definition import RecipeDefinition
+from augscope.recipe.definition import PreparedStep, RecipeDefinition
 from augscope.recipe.mirrors import unpaired_message
 from augscope.recipe.partners import Partners
-from augscope.steps import DrawnValues, Nms, Planned, Step, choice_of
+from augscope.steps import DrawnValues, Nms, Planned, RecipeEntry, Step, choice_of
 
-Flags = NDArray[np.bool_]
 Inputs = list[tuple[NDArray[np.intp], Sample]]
+
+_DRAW = Number(low=0, high=2**62, integer=True, drawn=False)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,12 +38,40 @@ class PlannedSuppression(Planned):
     kept: NDArray[np.int32]
 
 
+def plan_draw(
+    recipe: RecipeDefinition,
+    samples: Sequence[Sample],
+    draw: int,
+    dataset: Sequence[Sample] | None,
+    device: Device | str,
+    *,
+    keep_stages: bool = False,
+) -> Planner:
+    """Plan one draw of some samples, from arguments as a user gives them."""
+    if type(draw) is not int or not 0 <= draw <= _DRAW.high:
+        try:
+            draw = _DRAW.check(draw)
+        except ValueError as error:
+            raise RecipeError(f"draw {error}") from None
+    if dataset is not None and not isinstance(dataset, Dataset):
+        dataset = SampleList(dataset)
+    # Partners are read as fully as the sample was.
+    image = samples[0].image.shape[-1] > 0
+    mask = image or samples[0].mask is not None or recipe.reads["mask"]
+    if isinstance(device, str):
+        device = Device.named(device)
+    partners = Partners(dataset, image=image, mask=mask)
+    return Planner(recipe, list(map(Original, samples)), partners, device, draw, keep_stages=keep_stages)
+
+
 class Planner:
-    """Plans the `count` draws from `first` on of one sample. Suppression is left out unless `detections`.
+    """Plans `count` rows: that many draws of one sample from `first` on, or the draw `first` of each of several.
+
+    Suppression is left out unless `detections`. Only a plan of one row has any.
 
     Attributes
     ----------
-    result : Node
+    source, result : Node
     planned : list of Planned or None
         For each step of the recipe; None where it ran in no draw.
     """
@@ -48,7 +79,7 @@ class Planner:
     def __init__(
         self,
         recipe: RecipeDefinition,
-        original: Original,
+        originals: Original | Sequence[Original],
         partners: Partners,
         device: Device,
         first: int,
@@ -57,79 +88,122 @@ class Planner:
         detections: bool = True,
         keep_stages: bool = False,
     ) -> None:
-        self.recipe, self.original, self.partners, self.device = recipe, original, partners, device
-        self.first, self.count, self._detections = first, count, detections
+        if isinstance(originals, Original):
+            self.source = Source.of(originals, count)
+        else:
+            self.source = Source(originals, np.arange(len(originals)))
+        self.recipe, self.partners, self.device = recipe, partners, device
+        self.first, self.count = first, len(self.source)
+        self.is_batch = len(self.source.originals) > 1
         self.evaluator = Evaluator(device, recipe.rules)
-        self._counted: set[Node] = set()
-        self._pixels: Any = 0
-        self.source = Source.of(original, count)
-        self._most_pixels = limits.MAX_PLAN_PIXELS + (len(recipe.steps) + 1) * self.source.pixels(0)
-        self.result, self.planned = self.through(self.source, len(recipe.steps), None, keep_stages)
+        self.originals: list[Original] = []
+        """The samples met so far, partners included."""
+        self._steps = [each for each in recipe.prepared.steps if each.traits or detections]
+        self._pool: Sequence[int] | None = None
+        # Each step may make one image of the sample's own size before anything counts against the limit.
+        self._pixels = np.zeros(self.count, np.int64)
+        _add_pixels(self._pixels, self.source.size, self.source.depth, -len(recipe.steps))
+        self._counted: set[Node] = {self.source}
+        everywhere = per_draw(True, self.count, dtype=np.bool_)
+        self.result, self.planned = self.through(self.source, len(recipe.steps), everywhere, keep_stages)
 
-    @cached_property
+    @property
     def pool(self) -> Sequence[int]:
         """The indices that partners may have."""
-        return self.partners.pool(self.original.sample)
+        if self._pool is None:
+            first, *others = (self.partners.pool(original.sample) for original in self.source.originals)
+            if any(pool is not first for pool in others):
+                raise ValueError("samples that are planned together must take their partners from one split")
+            self._pool = first
+        return self._pool
+
+    def sample(self, row: int) -> Sample:
+        """Return the sample that a row starts from."""
+        return self.source.originals[self.source.which[row]].sample
+
+    def tracked(self, row: int, *, pixels: bool = True) -> Sample:
+        """Render a row, or only its labels. Lost objects are still in it."""
+        with self._naming(row):
+            return self.evaluator.sample(self.result, row, image=pixels, mask=pixels, by_mask=True)
+
+    def pixels(self, row: int) -> tuple[Any, Any]:
+        """Render only a row's image and mask."""
+        renderer = self.evaluator.renderer
+        has_mask = any(original.sample.mask is not None for original in self.originals)
+        with self._naming(row):
+            return renderer.image(self.result, row), renderer.mask(self.result, row) if has_mask else None
+
+    @contextmanager
+    def _naming(self, row: int) -> Iterator[None]:
+        try:
+            yield
+        except AugscopeError:
+            raise
+        except (ValueError, TypeError) as error:
+            raise RecipeError(f"{self.sample(row).name}: {error}") from error
 
     def through(
-        self, source: Source, stop: int, wanted: Flags | None, keep: bool = False
+        self, source: Source, stop: int, wanted: Flags, keep: bool = False
     ) -> tuple[Node, list[Planned | None]]:
         """Take a source through the steps before `stop`, in the draws in which it is `wanted`."""
+        self.originals += source.originals
         node: Node = source
-        found: list[Planned | None] = []
-        for index, step in enumerate(self.recipe.steps[:stop]):
-            found.append(None)
-            if not step.enabled or (isinstance(step, Nms) and not self._detections):
-                continue
-            dice = self._dice(index, source)
-            runs = step.runs(dice) if wanted is None else step.runs(dice) & wanted
+        found: list[Planned | None] = [None] * stop
+        for entry in self._steps:
+            if entry.place >= stop:
+                break
+            step, traits = entry.step, entry.traits
+            dice = self._dice(entry, source)
+            runs = wanted if step.p == 1 else step.runs(dice) & wanted
             try:
-                if isinstance(step, Step) and (axis := step.traits.mirrors) and step.p:
-                    runs &= self._may_mirror(node, axis)
+                if traits and traits.mirrors and step.p:
+                    runs = self._where_mirrors_can(runs, node, traits.mirrors)
                 running = np.count_nonzero(runs)
                 if not running:
                     continue
-                if isinstance(step, Nms):
-                    planned: Planned = self._suppressed(step, node, runs, dice)
+                if traits:
+                    planned = _StepContext(self, source, entry.place, runs).planned(step, traits.reads, node, dice)
                 else:
-                    assert isinstance(step, Step)
-                    planned = _StepContext(self, source, index, runs).planned(step, node, dice)
-                found[-1] = planned
+                    planned = self._suppressed(step, node, runs, dice)
+                found[entry.place] = planned
                 node = planned.after if running == self.count else When(runs, planned.after, node)
                 self._afford(node)
             except AugscopeError:
                 raise
             except (ValueError, TypeError) as error:
                 name = source.originals[source.which[runs.argmax()]].sample.name
-                raise RecipeError(f"step {index + 1} ({step.op}) on {name}: {error}") from error
+                raise RecipeError(f"step {entry.place + 1} ({step.op}) on {name}: {error}") from error
             if keep:
                 self.evaluator.renderer.kept.update((node, *planned.sources))
         return node, found
 
-    def _may_mirror(self, node: Node, axis: str) -> Flags:
-        """Tell in which draws a mirror can put all keypoints in their places, or refuse, as the recipe asks."""
-        allowed = np.ones(self.count, np.bool_)
-        originals = {each for source in node.nodes() if isinstance(source, Source) for each in source.originals}
-        unpaired = {each for each in originals if self.recipe.forbids_mirrors(each.sample)}
-        for row in np.flatnonzero(swaps_sides(node, axis)).tolist() if unpaired else ():
+    def _where_mirrors_can(self, runs: Flags, node: Node, axis: str) -> Flags:
+        """Leave out the draws in which a mirror cannot put all keypoints in their places, or refuse them."""
+        if not any(self.recipe.forbids_mirrors(original.sample) for original in self.originals):
+            return runs
+        allowed = runs.copy()
+        for row in np.flatnonzero(swaps_sides(node, axis)).tolist():
             for original in originals_of(node, row):
-                if original in unpaired and self.recipe.unpaired_keypoints == "refuse":
-                    raise ValueError(unpaired_message(original.sample, self.recipe.rules))
-                allowed[row] &= original not in unpaired
+                if self.recipe.forbids_mirrors(original.sample):
+                    if self.recipe.unpaired_keypoints == "refuse":
+                        raise ValueError(unpaired_message(original.sample, self.recipe.rules))
+                    allowed[row] = False
         return allowed
 
-    def _suppressed(self, step: Nms, node: Node, runs: Flags, dice: Dice) -> PlannedSuppression:
-        """Only a plan of one draw has detections."""
+    def _suppressed(self, step: RecipeEntry, node: Node, runs: Flags, dice: Dice) -> Planned:
+        assert isinstance(step, Nms)
         sample = self.evaluator.sample(node, image=False, mask=False)
         choices = step.choose(sample, dice, self.device)
         kept, detections = step.suppress(sample, choice_of(choices, 0), self.device)
         return PlannedSuppression(step, runs, node, choices, after=Relabel(node, detections), kept=kept)
 
-    def _dice(self, index: int, source: Source) -> Dice:
-        dice = [self.recipe.dice(index, original.sample.name, self.first, self.count) for original in source.originals]
-        if len(dice) == 1:
-            return dice[0]
-        return PartnerDice(dice[0].key, self.first, self.count, [each.key for each in dice], source.which)
+    def _dice(self, entry: PreparedStep, source: Source) -> Dice:
+        seed, op = self.recipe.seed, entry.step.op
+        keys = [step_key(seed, original.sample.name, op, entry.earlier) for original in source.originals]
+        if len(keys) == 1 and not self.is_batch:
+            return Dice(keys[0], self.first, self.count)
+        stride = 0 if self.is_batch else 1
+        return MixedDice(keys[0], self.first, self.count, keys=keys, which=source.which.tolist(), stride=stride)
 
     def _afford(self, node: Node) -> None:
         """Add up the pixels of the new nodes, and refuse a plan that would cost too much before any is made."""
@@ -139,26 +213,36 @@ class Planner:
                 continue
             self._counted.add(node)
             waiting += node.children
-            if isinstance(node, When | Relabel):
+            if isinstance(node, (When, Relabel)):
                 continue
-            pixels = node.pixels(0) if self.count == 1 else node.pixels(slice(None))
-            self._pixels += pixels
-            if (pixels if self.count == 1 else pixels.max()) > limits.MAX_PIXELS and not isinstance(node, Source):
-                check_canvas(node.extents(int(np.argmax(pixels))))
-        if (most := self._pixels if self.count == 1 else np.max(self._pixels)) > self._most_pixels:
-            raise ValueError(
-                f"the steps up to here would read and make {most:,} pixels a draw, past the limit of "
-                f"{limits.MAX_PLAN_PIXELS:,}. Partners pass through all earlier steps, so use smaller sizes or mix less"
-            )
+            largest, most = _add_pixels(self._pixels, node.size, node.depth, 1)
+            if largest > limits.MAX_PIXELS and not isinstance(node, Source):
+                check_canvas(node.extents(int(node.pixels(slice(None)).argmax())))
+            if most > limits.MAX_PLAN_PIXELS:
+                raise ValueError(
+                    f"the steps up to here would read and make more than the limit of {limits.MAX_PLAN_PIXELS:,} "
+                    "pixels a draw. Partners pass through all earlier steps, so use smaller sizes or mix less"
+                )
+
+
+@kernel
+def _add_pixels(totals: Integers, size: Integers, depth: Integers, times: int) -> tuple[int, int]:
+    """Add each draw's pixels to its total, some `times`. Return the most pixels, and the greatest total."""
+    largest = most = 0
+    for row in range(len(totals)):
+        pixels = size[row, 0] * size[row, 1] * max(depth[row], 1)
+        totals[row] += times * pixels
+        largest, most = max(largest, pixels), max(most, totals[row])
+    return largest, most
 
 
 @dataclass(eq=False)
 class _StepContext:
-    """Step number `index` on `source`. It is that step's `PlanContext`."""
+    """The step at some `place` of the recipe, on `source`. It is that step's `PlanContext`."""
 
     planner: Planner
     source: Source
-    index: int
+    place: int
     runs: Flags
 
     @property
@@ -173,49 +257,51 @@ class _StepContext:
         if not uniforms.size:
             return []
         planner, runs, source = self.planner, self.runs, self.source
+        rows = runs.nonzero()[0]
+        owners = [source.originals[at] for at in source.which.take(rows).tolist()]
         nodes = []
-        for column in planner.partners.draw(planner.pool, source.originals, source.which[runs], uniforms[runs]):
+        for column in planner.partners.draw(planner.pool, owners, uniforms.take(rows, 0)):
             numbers: dict[Original, int] = {}
             which = np.zeros(len(runs), np.int64)
-            which[runs] = [numbers.setdefault(original, len(numbers)) for original in column]
-            nodes.append(planner.through(Source(list(numbers), which), self.index, runs)[0])
+            which[rows] = [numbers.setdefault(original, len(numbers)) for original in column]
+            nodes.append(planner.through(Source(list(numbers), which), self.place, runs)[0])
         return nodes
 
     def named(self, name: str) -> Node:
         source = Source.of(self.planner.partners.named(name), len(self.runs))
-        return self.planner.through(source, self.index, self.runs)[0]
+        return self.planner.through(source, self.place, self.runs)[0]
 
-    @property
-    def _fixed(self) -> bool:
-        """Whether the earlier steps do the same in every draw."""
-        earlier = self.planner.recipe.steps[: self.index]
-        return not any(isinstance(step, Step) and step.enabled and step.is_random for step in earlier)
-
-    def planned(self, step: Step, node: Node, dice: Dice) -> Planned:
+    def planned(self, step: RecipeEntry, reads: str, node: Node, dice: Dice) -> Planned:
         """Let the step choose and plan."""
-        reads = step.traits.reads
-        inputs = [] if reads == "size" else list(self._inputs(node, reads, self._fixed))
-        choices = self._chosen(step, inputs, dice) if inputs else step.choose(node, dice, self.device)
+        assert isinstance(step, Step)
+        inputs = [] if reads == "size" else list(self._inputs(node, reads))
+        choices = self._chosen(step, inputs, dice) if inputs else step.choose(node, dice, self.planner.device)
         return Planned(step, self.runs, node, choices, step.plan(node, choices, self), inputs)
 
-    def _inputs(self, node: Node, reads: str, fixed: bool) -> Iterator[tuple[NDArray[np.intp], Sample]]:
-        """Supply what a step reads: once for each source where earlier steps are `fixed`, and else draw by draw."""
+    def _inputs(self, node: Node, reads: str) -> Iterator[tuple[NDArray[np.intp], Sample]]:
+        """Supply what a step reads: once for each source if that is the same in every draw, and else row by row."""
         rows, which = self.runs.nonzero()[0], self.source.which
-        if len(rows) == 1 or (fixed and len(self.source.originals) == 1):
-            groups: Any = [rows]
+        groups: Any
+        if len(rows) == 1:
+            groups = [rows]
+        elif self.planner.is_batch or self._follows_chance():
+            groups = rows[:, None]
         else:
-            groups = [rows[which[rows] == number] for number in np.unique(which[rows])] if fixed else rows[:, None]
+            groups = [rows[which[rows] == number] for number in np.unique(which[rows])]
         for group in groups:
             yield group, self.evaluator.sample(node, group[0], image=reads == "pixels", mask=reads != "boxes")
 
+    def _follows_chance(self) -> bool:
+        earlier = self.planner.recipe.steps[: self.place]
+        return any(isinstance(step, Step) and step.enabled and step.is_random for step in earlier)
+
     def _chosen(self, step: Step, inputs: Inputs, dice: Dice) -> DrawnValues:
         """Join the choices for each input. Draws in which the step does not run get those of one in which it does."""
-        if len(inputs) == 1:
-            rows, sample = inputs[0]
-            return step.choose(sample, Dice(_key(dice, rows[0]), dice.first, dice.count), self.planner.device)
+        if len(inputs) == 1 and not isinstance(dice, MixedDice):
+            return step.choose(inputs[0][1], dice, self.device)
         joined: DrawnValues = {}
         for rows, sample in inputs:
-            for name, value in step.choose(sample, _own_dice(dice, rows[0], rows[-1]), self.planner.device).items():
+            for name, value in step.choose(sample, dice.of_rows(int(rows[0]), int(rows[-1])), self.device).items():
                 if not isinstance(value, np.ndarray):
                     joined[name] = value
                     continue
@@ -224,12 +310,3 @@ class _StepContext:
                 if joined[name].shape[1:] == value.shape[1:]:  # it may not be, among partners of different kinds
                     joined[name][rows] = value[rows - rows[0]]
         return joined
-
-
-def _key(dice: Dice, row: int) -> int:
-    return dice.keys[dice.which[row]] if isinstance(dice, PartnerDice) else dice.key
-
-
-def _own_dice(dice: Dice, first: int, last: int) -> Dice:
-    """The dice of the draws from row `first` to row `last`, on the sample that the first is on."""
-    return Dice(_key(dice, first), dice.first + int(first), int(last - first) + 1)

@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.core.errors import AugscopeError, RecipeError
 from augscope.core.findings import Finding
 from augscope.core.sample import Sample
 from augscope.plan import Evaluator, Source
@@ -45,13 +44,7 @@ class Trace:
     @cached_property
     def result(self) -> Sample:
         """What the recipe returns."""
-        if not (self.recipe.augmentations or self.recipe.min_size or self.recipe.max_aspect_ratio):
-            return self.original.but(detections=self.tracked.detections)
-        boxes = self.tracked.boxes
-        kept = self.recipe.keeps(boxes.xyxy, boxes.visible)
-        if np.count_nonzero(boxes.crowd):
-            kept = np.where(boxes.crowd, boxes.visible > 0, kept)
-        return self.tracked if np.count_nonzero(kept) == len(kept) else self.tracked.but(boxes=boxes[kept])
+        return self.recipe.result_of(self.original, self.tracked)
 
     @cached_property
     def shares(self) -> NDArray[np.float64]:
@@ -78,22 +71,12 @@ class Trace:
         return [finding.message for finding in self.findings]
 
 
-def trace_of(planner: Planner, *, pixels: bool = True, known: Sequence[Stage] = ()) -> Trace:
-    """Render a plan of one draw, or only its labels.
-
-    Its stages are worked out when they are asked for, but for the first ones where those are `known`.
-    """
-    recipe, sample = planner.recipe, planner.original.sample
+def trace_of(planner: Planner, known: Sequence[Stage] = ()) -> Trace:
+    """Render a plan of one draw. Its stages are worked out when asked for, but for the first ones if `known`."""
     for stage, planned in zip(known, planner.planned, strict=False):
         if planned is not None and not isinstance(planned.after, Source):
             planner.evaluator.remember(planned.after, stage.outcome.sample)
-    try:
-        tracked = planner.evaluator.sample(planner.result, image=pixels, mask=pixels, by_mask=True)
-    except AugscopeError:
-        raise
-    except (ValueError, TypeError) as error:
-        raise RecipeError(f"{sample.name}: {error}") from error
-    return Trace(recipe, planner.first, sample, _Stages(planner, known), tracked)
+    return Trace(planner.recipe, planner.first, planner.sample(0), _Stages(planner, known), planner.tracked(0))
 
 
 def _outcome(planned: Planned, evaluator: Evaluator) -> Outcome:
@@ -118,7 +101,7 @@ class _Stages(Sequence[Stage]):
     @cached_property
     def _all(self) -> list[Stage]:
         planner, stages = self._planner, list(self._known)
-        sample = stages[-1].outcome.sample if stages else planner.original.tracked
+        sample = stages[-1].outcome.sample if stages else planner.source.originals[0].tracked
         for step, planned in list(zip(planner.recipe.steps, planner.planned, strict=True))[len(stages) :]:
             if planned is None:
                 stages.append(Stage(step, None, Outcome(sample, [sample])))

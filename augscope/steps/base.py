@@ -6,6 +6,7 @@ import inspect
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 import numpy as np
@@ -108,6 +109,12 @@ class Planned:
         return self.after.children if isinstance(self.after, Stack | Blend) else [self.before]
 
 
+@cache
+def _numbers(entry: type[RecipeEntry]) -> list[tuple[str, bool]]:
+    """The parameters that may be drawn from a pair, and whether each is a whole number."""
+    return [(name, kind.integer) for name, kind in parameters(entry).items() if isinstance(kind, Number)]
+
+
 def _with_op(schema: dict[str, Any], step: type[Any]) -> None:
     schema["properties"] = {"op": {"const": step.op, "description": inspect.getdoc(step)}, **schema["properties"]}
     schema["required"] = ["op"]
@@ -138,8 +145,7 @@ class RecipeEntry(Settings):
     @property
     def is_random(self) -> bool:
         """Whether two draws can differ."""
-        numbers = (name for name, kind in parameters(type(self)).items() if isinstance(kind, Number))
-        return self.p not in (0, 1) or any(isinstance(getattr(self, name), tuple) for name in numbers)
+        return self.p not in (0, 1) or any(isinstance(getattr(self, name), tuple) for name, _ in _numbers(type(self)))
 
     def runs(self, dice: Dice) -> NDArray[np.bool_]:
         """Tell for each draw whether it runs."""
@@ -147,10 +153,11 @@ class RecipeEntry(Settings):
 
     def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Make the choices of `dice.count` draws. They start from its own parameters, with pairs drawn."""
-        choices = {name: value for name, value in self if name not in ("p", "enabled")}
-        for name, kind in parameters(type(self)).items():
-            if name in choices and isinstance(kind, Number):
-                choices[name] = dice.number(name, choices[name], integer=kind.integer)
+        choices = vars(self).copy()
+        del choices["p"], choices["enabled"]
+        for name, is_whole in _numbers(type(self)):
+            if isinstance(choices.get(name), tuple):
+                choices[name] = dice.number(name, choices[name], integer=is_whole)
         return choices
 
     def findings(self, sample: Sample) -> list[Finding]:

@@ -79,7 +79,8 @@ class DistortedCrop(WindowStep):
     @staticmethod
     def steering_rows(sample: Sample) -> NDArray[np.intp]:
         """The boxes that a crop is judged by: objects that earlier steps have not lost."""
-        return (sample.boxes.is_object & (sample.boxes.visible > 0)).nonzero()[0]
+        boxes = sample.boxes
+        return _steering(boxes.whole, boxes.visible, boxes.crowd)
 
     @classmethod
     def operator_boxes(cls, sample: Sample) -> NDArray[np.float32]:
@@ -138,6 +139,17 @@ class DistortedCrop(WindowStep):
             marks=[Mark("region", np.array([[x, y, x + width, y + height]]), name="crop")],
             findings=[FELL_BACK(gave_up)] if choice["fell_back"] else [],
         )
+
+
+@kernel
+def _steering(whole: NDArray[np.float64], visible: NDArray[np.float64], crowd: NDArray[np.bool_]) -> NDArray[np.intp]:
+    rows, count = np.empty(len(whole), np.intp), 0
+    for row in range(len(whole)):
+        has_area = whole[row, 2] > whole[row, 0] and whole[row, 3] > whole[row, 1]
+        if has_area and visible[row] > 0 and not crowd[row]:
+            rows[count] = row
+            count += 1
+    return rows[:count]
 
 
 @kernel

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -14,18 +13,22 @@ from augscope.core.findings import Finding
 from augscope.core.parameters import Choice, Drawn, Flag, Number, Size
 from augscope.core.sample import Sample
 from augscope.plan import Node, per_draw, resized, window
-from augscope.plan.nodes import Integers
+from augscope.plan.polygons import Floats, Integers, kernel
 from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Step, Traits
 from augscope.steps.fields import Fill, Fit, fill_findings
 
 
-def fitted(
-    size: Integers, room: Integers, rounding: Callable[..., Any], cover: bool = False, scale: Any = 1
-) -> Integers:
-    """Scale sizes, along the last axis, until they just fit into `room` or just `cover` it, and then by `scale`."""
-    ratios = room / size
-    ratio = (np.maximum if cover else np.minimum)(ratios[..., :1], ratios[..., 1:])
-    return np.maximum(rounding(np.rint(size * (ratio * scale) * 1e9) / 1e9), 1).astype(np.int64)
+@kernel
+def fitted(sizes: Integers, height: int, width: int, scales: Floats, cover: bool, round_up: bool) -> Integers:
+    """Scale (N, 2) sizes until they just fit into a height and a width or just `cover` them, and then by `scales`."""
+    result = np.empty((len(sizes), 2), np.int64)
+    for row in range(len(sizes)):
+        down, across = height / sizes[row, 0], width / sizes[row, 1]
+        ratio = (max(down, across) if cover else min(down, across)) * scales[row]
+        for axis in range(2):
+            extent = np.rint(sizes[row, axis] * ratio * 1e9) / 1e9
+            result[row, axis] = max(np.ceil(extent) if round_up else np.rint(extent), 1)
+    return result
 
 
 class Letterbox(Step):
@@ -82,16 +85,19 @@ class Letterbox(Step):
 
     def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Adds the ``scaled`` size, and the ``corner`` at which the image lies in the result, as y, x."""
-        choices, size = super().choose(sample, dice, device), np.array(self.size)
-        scale = per_draw(choices["scale"], dice.count, dtype=np.float64)[:, None]
-        scaled = fitted(per_draw(sample.size, dice.count, 2), size, np.rint, self.fit == "cover", scale)
+        choices = super().choose(sample, dice, device)
+        sizes = per_draw(sample.size, dice.count, 2)
+        scales = per_draw(choices["scale"], dice.count, dtype=np.float64)
+        scaled = fitted(sizes, *self.size, scales, self.fit == "cover", False)
         if self.longest:
-            limit = np.full(2, self.longest)
-            scaled = np.minimum(scaled, fitted(per_draw(sample.size, dice.count, 2), limit, np.rint))
-        corner = (size - scaled) // 2
-        if self.place == "random":
-            corner = -(dice.uniforms("place", 2) * (np.maximum(scaled - size, 0) + 1)).astype(np.int64)
-        return choices | {"scaled": scaled, "corner": corner * self.pad}
+            scaled = np.minimum(scaled, fitted(sizes, self.longest, self.longest, np.ones(dice.count), False, False))
+        if not self.pad:
+            corner = np.zeros((dice.count, 2), np.int64)
+        elif self.place == "random":
+            corner = -(dice.uniforms("place", 2) * (np.maximum(scaled - self.size, 0) + 1)).astype(np.int64)
+        else:
+            corner = (self.size - scaled) // 2
+        return choices | {"scaled": scaled, "corner": corner}
 
     def findings(self, sample: Sample) -> list[Finding]:
         return fill_findings(self.fill, sample) if self.pad else []

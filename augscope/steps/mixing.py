@@ -14,7 +14,7 @@ from augscope.core.findings import Finding
 from augscope.core.parameters import Choice, Drawn, Flag, Number, Size
 from augscope.core.sample import Sample
 from augscope.plan import Node, Stack, per_draw, resized
-from augscope.plan.nodes import Integers
+from augscope.plan.polygons import Floats, Integers, kernel
 from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Step, Traits
 from augscope.steps.fields import CUT_TO_FIT, Alpha, Fill, Fit, fill_findings
 from augscope.steps.layouts import Pasted, PasteLayout, Placement, inside
@@ -174,7 +174,8 @@ class YoloMosaic(Mixing):
     def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Makes ``centre`` a y, x pair."""
         centre = np.empty((dice.count, 2))
-        centre[:, 0], centre[:, 1] = (dice.number(f"centre {axis}", self.centre) for axis in "yx")
+        centre[:, 0] = dice.number("centre y", self.centre)
+        centre[:, 1] = dice.number("centre x", self.centre)
         fill = dice.number("fill", self.fill)
         return {"size": self.size, "centre": centre, "fill": fill, "partners": dice.uniforms("partner", 3)}
 
@@ -182,17 +183,34 @@ class YoloMosaic(Mixing):
         return fill_findings(self.fill, sample)
 
     def plan(self, source: Node, choices: DrawnValues, context: PlanContext) -> Node:
-        children, size = [source, *context.partners(choices["partners"])], 2 * per_draw(self.size, len(source), 2)
-        sizes = np.array([child.size for child in children])
-        have = fitted(sizes, np.array(self.size), np.ceil, self.fit == "cover").swapaxes(0, 1)
-        children = [resized(child, have[:, at], "resize_linear") for at, child in enumerate(children)]
-        centre, layers = (
-            (choices["centre"] * size).astype(np.int64)[:, None],
-            np.empty((len(source), 4, 3, 2), np.int64),
-        )
-        layers[:, :, 1] = shapes = np.minimum(np.where(_QUARTERS, size[:, None] - centre, centre), have)
-        layers[:, :, 0], layers[:, :, 2] = (have - shapes) * ~_QUARTERS, centre - shapes * ~_QUARTERS
-        return Stack(children, size, range(4), layers, per_draw(choices["fill"], len(source), dtype=np.float64))
+        children = [source, *context.partners(choices["partners"])]
+        height, width = self.size
+        sizes = np.concatenate([child.size for child in children])
+        scaled = fitted(sizes, height, width, per_draw(1, len(sizes), dtype=np.float64), self.fit == "cover", True)
+        if scaled.tobytes() != sizes.tobytes():
+            pairs = zip(children, np.split(scaled, 4), strict=True)
+            children = [resized(child, size, "resize_linear") for child, size in pairs]
+        canvas = per_draw((2 * height, 2 * width), len(source), 2)
+        layers = _around_centres(choices["centre"], scaled, canvas)
+        return Stack(children, canvas, range(4), layers, per_draw(choices["fill"], len(source), dtype=np.float64))
+
+
+@kernel
+def _around_centres(centres: Floats, sizes: Integers, canvas: Integers) -> Integers:
+    """Return the layers of four images that touch a centre. `sizes` has the first image's draws, then the second's."""
+    draws = len(centres)
+    layers = np.empty((draws, 4, 3, 2), np.int64)
+    for draw in range(draws):
+        for axis in range(2):
+            centre = int(centres[draw, axis] * canvas[draw, axis])
+            for quarter in range(4):
+                extent = sizes[quarter * draws + draw, axis]
+                lies_after = _QUARTERS[quarter, axis]
+                length = min(extent, canvas[draw, axis] - centre if lies_after else centre)
+                layers[draw, quarter, 0, axis] = 0 if lies_after else extent - length
+                layers[draw, quarter, 1, axis] = length
+                layers[draw, quarter, 2, axis] = centre if lies_after else centre - length
+    return layers
 
 
 class Paste(Mixing):

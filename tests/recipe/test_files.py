@@ -59,7 +59,7 @@ def test_a_draw_depends_on_seed_name_and_number_and_not_on_other_steps():
 
 
 def test_dice_are_uniform_include_both_ends_and_follow_beta():
-    dice = Dice.of("any", count=60_000)
+    dice = Dice.of(0, "any", "flip", count=60_000)
     assert np.bincount(dice.number("x", (3, 5), integer=True))[3:] / dice.count == pytest.approx([1 / 3] * 3, abs=0.01)
     assert abs(np.corrcoef(dice.uniform("a"), dice.uniform("b"))[0, 1]) < 0.02
     for alpha in (0.2, 1, 8):

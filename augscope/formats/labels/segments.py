@@ -16,12 +16,10 @@ from numpy.typing import NDArray
 
 from augscope.core.errors import DataError
 from augscope.core.shapes import Patch, Segment
+from augscope.core.shapes import Polygons as Polygons
 from augscope.formats.images import read_pixels
 from augscope.formats.images.header import check_size
 from augscope.formats.storage.files import File, blaming
-
-# Drawing takes memory in proportion to an outline's length.
-_LONGEST_OUTLINE = 5_000_000
 
 
 def pack_rings(rings: Iterable[Sequence[float]]) -> bytes | None:
@@ -42,38 +40,6 @@ def placed(shape: Any, relative: bool, size: tuple[int, int]) -> Segment | None:
     if isinstance(shape, bytes):
         return Polygons(shape, size, relative)
     return Parts(tuple(placed(part, relative, size) for part in shape)) if isinstance(shape, tuple) else shape
-
-
-@dataclass(frozen=True, slots=True)
-class Polygons:
-    """Polygons from `pack_rings`, on an image of `size` (height, width); `relative` ones run from 0 to 1."""
-
-    packed: bytes
-    size: tuple[int, int]
-    relative: bool = False
-
-    def rings(self) -> list[NDArray[np.float64]]:
-        """Return each polygon's points in pixels, shaped (K, 2)."""
-        points = np.frombuffer(self.packed, np.float32).reshape(-1, 2).astype(np.float64)
-        # Rounding gives back the decimals that the file had before they became float32.
-        points = (points * self.size[::-1] if self.relative else points).round(3)
-        breaks = np.flatnonzero(~np.isfinite(points).all(axis=1))
-        starts = np.concatenate([[0], breaks[:-1] + 1])
-        return [points[start:stop] for start, stop in zip(starts, breaks, strict=True) if stop - start >= 3]
-
-    def patch(self) -> Patch:
-        """Draw the object as pycocotools does, within its own bounds."""
-        from pycocotools import mask as coco_mask
-
-        extent = np.array(self.size[::-1])
-        rings = [np.clip(ring, -extent, 2 * extent) for ring in self.rings()]
-        if not rings:
-            return _nothing()
-        if sum(np.abs(np.diff(ring, axis=0, append=ring[:1])).sum() for ring in rings) > _LONGEST_OUTLINE:
-            raise DataError(f"A polygon's outline is longer than the limit of {_LONGEST_OUTLINE:,} pixels.")
-        height, width = self.size
-        encoded = coco_mask.merge(coco_mask.frPyObjects([ring.ravel().tolist() for ring in rings], height, width))
-        return RunLengths(encoded["counts"], self.size).patch()
 
 
 @dataclass(frozen=True, slots=True)
