@@ -14,14 +14,16 @@ from numpy.typing import NDArray
 
 from augscope.batch import resuming
 from augscope.batch.folder import Journal, OutputFolder
-from augscope.batch.job import ApplyOptions, Job, OutputFormat
+from augscope.batch.job import ApplyJob, ApplyOptions, OutputFormat
 from augscope.batch.leaks import ScoredImages
 from augscope.batch.listing import whole_set_files
-from augscope.batch.notices import notices, renewal_notices
+from augscope.batch.notices import mask_notices, notices, renewal_notices
 from augscope.batch.rendering import RenderWork, render
+from augscope.checks.splits import are_identical
 from augscope.core import limits
 from augscope.core.device import Device
 from augscope.core.errors import AugscopeError, Failure
+from augscope.core.findings import Finding
 from augscope.core.progress import Progress, as_progress, silent
 from augscope.core.workers import run_chunks
 from augscope.formats import FileDataset
@@ -87,7 +89,7 @@ def apply_recipe(
     device, workers, scheduler, progress
         As in `augscope.statistics.measure`. The output does not depend on them.
     notify : callable
-        Is told, before anything is written, what is carried over and what the format cannot hold.
+        Is told what is carried over, with which faults, and what the format cannot hold.
     """
     if not 1 <= draws <= limits.MAX_DRAWS or draws * len(dataset) > limits.MAX_OUTPUTS:
         most = min(limits.MAX_DRAWS, limits.MAX_OUTPUTS // len(dataset))
@@ -99,14 +101,14 @@ def apply_recipe(
         raise AugscopeError(f"{out} lies inside {searched}, and would become part of the input. Choose another folder.")
     report = as_progress(progress)
     options = ApplyOptions(format, task, split, _as_splits(augment), val_share, draws, lossless)
-    job = Job(recipe, dataset, options, report)
+    job = ApplyJob(recipe, dataset, options, report)
     try:
         with folder.claimed():
             _begin(job, folder)
             for notice in (*notices(job), *renewal_notices(folder)):
                 notify(notice.message)
             work = RenderWork(job, folder, _scored_images(job, report), device)
-            return _run(work, workers, scheduler, report)
+            return _run(work, workers, scheduler, report, notify)
     except OSError as error:
         reason = error.strerror or error
         raise AugscopeError(f"{out} cannot be written: {reason}. Run the same again to go on from here.") from error
@@ -123,7 +125,7 @@ def preview_notices(
     val_share: float | None = None,
 ) -> list[str]:
     """Return what `apply_recipe` would say before writing, with the same arguments."""
-    job = Job(recipe, dataset, ApplyOptions(format, task, split, _as_splits(augment), val_share), silent)
+    job = ApplyJob(recipe, dataset, ApplyOptions(format, task, split, _as_splits(augment), val_share), silent)
     return [notice.message for notice in notices(job)]
 
 
@@ -131,7 +133,7 @@ def _as_splits(augment: Collection[str] | None) -> Collection[str] | None:
     return [augment] if isinstance(augment, str) else augment
 
 
-def _begin(job: Job, folder: OutputFolder) -> None:
+def _begin(job: ApplyJob, folder: OutputFolder) -> None:
     """Record the run in its folder, unless that holds another one."""
     run, earlier = resuming.run_of(job), folder.recorded_run()
     if earlier is not None:
@@ -146,14 +148,16 @@ def _begin(job: Job, folder: OutputFolder) -> None:
     folder.record_run(run)
 
 
-def _scored_images(job: Job, progress: Progress) -> ScoredImages | None:
+def _scored_images(job: ApplyJob, progress: Progress) -> ScoredImages | None:
     indices = [*job.members.get("val", ()), *job.members.get("test", ())]
     if not (indices and job.has_pictures and any(part.is_training for part in job.parts)):
         return None
     return ScoredImages(job.dataset, indices, progress)
 
 
-def _run(work: RenderWork, workers: int | None, scheduler: str | None, report: Progress) -> Applied:
+def _run(
+    work: RenderWork, workers: int | None, scheduler: str | None, report: Progress, notify: Callable[[str], object]
+) -> Applied:
     job, folder = work.job, work.folder
     wanted = np.zeros(len(job.dataset) * job.draws, np.bool_)
     for part in job.parts:
@@ -167,6 +171,7 @@ def _run(work: RenderWork, workers: int | None, scheduler: str | None, report: P
     total = int(wanted.sum())
     written, resumed = 0, int(done.sum())
     failures = [*job.screening.failures, *_unknown_mask_labels(job)]
+    mask_faults: dict[Finding, None] = {}
     report(total - len(pending), total, "Writing")
     chunks = run_chunks(
         render, work, _ItemChunks(pending, size), workers=workers, scheduler=scheduler, processes=work.device != "gpu"
@@ -177,6 +182,7 @@ def _run(work: RenderWork, workers: int | None, scheduler: str | None, report: P
             written += len(chunk.records) - chunk.unchanged
             resumed += chunk.unchanged
             failures += chunk.failures
+            mask_faults |= dict.fromkeys(chunk.mask_faults)
             report(min(total - len(pending) + number * size, total), total, "Writing")
 
     listings = whole_set_files(job, journal)
@@ -184,15 +190,30 @@ def _run(work: RenderWork, workers: int | None, scheduler: str | None, report: P
         folder.revise(name, pieces)
     if folder.is_being_renewed:
         folder.end_renewal({RECIPE_FILE, *listings, *(name for record in journal for name in record["files"])})
-    failures = list(dict.fromkeys(failures))
+    for notice in mask_notices(list(mask_faults)):
+        notify(notice.message)
+    failures = list(dict.fromkeys([*failures, *_class_conflicts(job, journal)]))
     lines = (f"{name}: {message}\n".removeprefix(": ") for name, message in failures)
     (folder.path / FAULTS_FILE).write_text("".join(lines), "utf-8", "backslashreplace")
     return Applied(written, resumed, failures)
 
 
-def _unknown_mask_labels(job: Job) -> Iterator[Failure]:
+def _unknown_mask_labels(job: ApplyJob) -> Iterator[Failure]:
     for label, name in job.semantic.unknown.items() if job.semantic else ():
         yield Failure(name, f"The mask label {label} has no name, unlike the rest. Training ignores its pixels.")
+
+
+def _class_conflicts(job: ApplyJob, journal: Journal) -> Iterator[Failure]:
+    """Name the training files that are in two classes. Their draws differ, so no check of the output could."""
+    dataset = job.dataset
+    first_with: dict[tuple[int, ...], int] = {}
+    for record in journal if job.format == "folders" else ():
+        index = record["item"] // job.draws
+        if not job.is_training(index):
+            continue
+        other = first_with.setdefault(tuple(dict(record["sources"])[index]), index)
+        if dataset.image_labels[index] != dataset.image_labels[other] and are_identical(dataset, index, other):
+            yield Failure(dataset.names[index], f"It is identical to {dataset.names[other]}, which has another class.")
 
 
 class _ItemChunks:

@@ -6,7 +6,7 @@ import numpy as np
 
 from augscope.batch.contents import named_labels
 from augscope.batch.folder import Record
-from augscope.batch.job import Job
+from augscope.batch.job import ApplyJob
 from augscope.batch.mask_numbers import renumbered
 from augscope.core.errors import DataError
 from augscope.core.sample import Sample
@@ -21,7 +21,7 @@ _WHOLE_VOLUMES = {".nii", ".nii.gz", ".npy", *TIFF_SUFFIXES}
 """A volume in one of these needs no other file."""
 
 
-def encoded(job: Job, item: int, result: Sample) -> tuple[Record, dict[str, bytes]]:
+def encoded(job: ApplyJob, item: int, result: Sample) -> tuple[Record, dict[str, bytes]]:
     """Return an item's record, and the content of its files by name. The image's come first."""
     index = item // job.draws
     part = job.part(index)
@@ -52,7 +52,7 @@ def encoded(job: Job, item: int, result: Sample) -> tuple[Record, dict[str, byte
     return record, files
 
 
-def _mixture(job: Job, index: int, result: Sample) -> Record:
+def _mixture(job: ApplyJob, index: int, result: Sample) -> Record:
     """Return the share of each source image in a result, and of each class of whole images."""
     own = job.dataset.names[index]
     record: Record = {"weights": {own if name == result.name else name: each for name, each in result.weights.items()}}
@@ -62,7 +62,7 @@ def _mixture(job: Job, index: int, result: Sample) -> Record:
     return record
 
 
-def _path_by_class(job: Job, item: int, result: Sample) -> str:
+def _path_by_class(job: ApplyJob, item: int, result: Sample) -> str:
     """Every image is in a split's folder, since torchvision takes any folder beside the classes for one of them."""
     part = job.part(item // job.draws)
     folders = [part.folder or "train"]
@@ -73,7 +73,7 @@ def _path_by_class(job: Job, item: int, result: Sample) -> str:
     return "/".join([*folders, job.stem(item)])
 
 
-def _image(job: Job, index: int, path: str, result: Sample) -> dict[str, bytes]:
+def _image(job: ApplyJob, index: int, path: str, result: Sample) -> dict[str, bytes]:
     sources, augmented = job.dataset.image_files(index), job.part(index).augmented
     paths = [f"{path}_{at:04}" for at in range(len(sources))] if job.has_channel_files(index) else [path]
     if not augmented and len(sources) == len(paths) and _can_be_copied(job, index, sources[0], result):
@@ -85,7 +85,7 @@ def _image(job: Job, index: int, path: str, result: Sample) -> dict[str, bytes]:
     return {each + image.suffix: image.content() for each, image in zip(paths, images, strict=True)}
 
 
-def _can_be_copied(job: Job, index: int, file: File, result: Sample) -> bool:
+def _can_be_copied(job: ApplyJob, index: int, file: File, result: Sample) -> bool:
     """Tell whether any loader reads a file as it reads the augmented ones: with no tag, and bands in one order."""
     if job.dataset.header(index).orientation != 1:
         return False
@@ -101,7 +101,7 @@ def _can_be_copied(job: Job, index: int, file: File, result: Sample) -> bool:
     return storage == "colour" and (channels == 3 or (channels == 4 and file.suffix not in TIFF_SUFFIXES))
 
 
-def _mask(job: Job, index: int, path: str, result: Sample) -> dict[str, bytes]:
+def _mask(job: ApplyJob, index: int, path: str, result: Sample) -> dict[str, bytes]:
     if result.mask is not None and job.semantic:
         mask = job.semantic.renumbered(result, augmented=job.part(index).augmented)
         result = result.but(mask=mask, mask_classes={})
@@ -111,7 +111,7 @@ def _mask(job: Job, index: int, path: str, result: Sample) -> dict[str, bytes]:
     return {path + file.suffix: file.content()} if file else {}
 
 
-def _further_mask_classes(job: Job, result: Sample) -> dict[int, str]:
+def _further_mask_classes(job: ApplyJob, result: Sample) -> dict[int, str]:
     """Return the names of a mask's labels that the first masks did not have."""
     known, names = job.contents.mask_classes, named_labels(result.mask_classes)
     for label in names.keys() & known.keys():

@@ -192,6 +192,11 @@ class Journal:
                 if line.endswith(b"\n"):
                     self._note(json.loads(line)["item"], line)
 
+    @property
+    def items(self) -> list[int]:
+        """The items that have a record."""
+        return np.flatnonzero(self._offsets >= 0).tolist()
+
     def add(self, records: Iterable[Record]) -> None:
         """Append records, over any line that an interruption left unfinished."""
         with self._path.open("r+b") as file:

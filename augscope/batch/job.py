@@ -13,13 +13,14 @@ import numpy as np
 from augscope.batch.contents import Contents
 from augscope.batch.mask_numbers import SemanticClasses, following_boxes
 from augscope.batch.naming import class_folders, output_stems
-from augscope.batch.parts import Part, divide, with_held_out
+from augscope.batch.parts import OutputSplit, divide, with_held_out
 from augscope.batch.screening import Screening, screen
 from augscope.checks.labels import unknown_classes
 from augscope.core.errors import AugscopeError, DataError, RecipeError
 from augscope.core.progress import Progress
 from augscope.core.sample import Split
 from augscope.formats import FileDataset
+from augscope.formats.labels.yolo import NAME as YOLO
 from augscope.formats.writing import coco, yolo
 from augscope.recipe import Augmenter
 
@@ -49,7 +50,7 @@ class ApplyOptions:
             raise AugscopeError(f"No images can be held out for val, since only {self.split} is to be written.")
 
 
-class Job:
+class ApplyJob:
     """All that a worker needs. Item k is draw ``k % draws`` of sample ``k // draws``.
 
     A sample that is copied has only the item of draw 0.
@@ -65,7 +66,7 @@ class Job:
         self.splits = dataset.splits if options.val_share is None else with_held_out(dataset, options.val_share)
         self.parts = divide(dataset, self.splits, options.split, options.augment)
         if not self.has_pictures:  # Detections alone are not divided.
-            self.parts = [Part(None, "", dataset.indices_of(options.split), augmented=True)]
+            self.parts = [OutputSplit(None, "", dataset.indices_of(options.split), augmented=True)]
         indices = [index for part in self.parts for index in part.indices]
         self.contents = Contents.of(dataset, indices, recipe, pictures=self.has_pictures)
         self.format = self._chosen_format()
@@ -134,12 +135,22 @@ class Job:
             lacking = dataset.unmentioned
         return frozenset(np.flatnonzero(lacking | dataset.labels_unread).tolist())
 
-    def items(self, part: Part) -> list[int]:
-        """Return the items that are to be written of a part. An unlabelled image is never augmented."""
-        if not part.augmented:
-            return [index * self.draws for index in part.indices]
-        known = (index for index in part.indices if index not in self.unlabelled or index in self.screening.refused)
-        return [index * self.draws + draw for index in known for draw in range(self.draws)]
+    def items(self, part: OutputSplit) -> list[int]:
+        """Return the items that are to be written of a part, or else to be named with their fault."""
+        left_out = frozenset() if self.keeps_unlabelled(part) else self.unlabelled - self.screening.refused.keys()
+        draws = range(self.draws if part.augmented else 1)
+        return [index * self.draws + draw for index in part.indices if index not in left_out for draw in draws]
+
+    def keeps_unlabelled(self, part: OutputSplit) -> bool:
+        """Tell whether a part's unlabelled images are written.
+
+        YOLO scores such an image as a background, which is what it means only in a source that is YOLO's too.
+        """
+        if part.augmented:
+            return False
+        if self.format != "yolo" or part.split != "val":
+            return True
+        return self.task != "semantic" and any(origin.format == YOLO for origin in self.dataset.origins)
 
     @cached_property
     def classes(self) -> Mapping[int, str]:
@@ -187,7 +198,7 @@ class Job:
         return class_folders({label: str(label) for label in used} | dict(self.dataset.classes))
 
     @cached_property
-    def _places(self) -> dict[int, tuple[Part, str]]:
+    def _places(self) -> dict[int, tuple[OutputSplit, str]]:
         places = {}
         for part in self.parts:
             names = list(map(self._name, part.indices))
@@ -211,13 +222,17 @@ class Job:
         indices = reversed(range(len(self.dataset)))
         return {(self.splits[at], files): at for at in indices if (files := self.dataset.mask_files(at))}
 
-    def part(self, index: int) -> Part:
+    def part(self, index: int) -> OutputSplit:
         """Return the part that a sample is in."""
         return self._places[index][0]
 
     def is_training(self, index: int) -> bool:
         """Tell whether a sample is written for a model to learn from."""
         return index in self._places and self.part(index).is_training
+
+    def is_augmented(self, index: int) -> bool:
+        """Tell whether a sample is drawn from, and not copied."""
+        return index in self._places and self.part(index).augmented
 
     def stem(self, item: int) -> str:
         """Return an item's path within its split's folder, without an extension."""

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from augscope.batch.folder import Journal, Record
-from augscope.batch.job import Job
-from augscope.batch.parts import Part, shuffled_place
+from augscope.batch.job import ApplyJob
+from augscope.batch.parts import OutputSplit, shuffled_place
 from augscope.formats.pairing.paths import SOURCES_FILE
 from augscope.formats.writing import coco, nnunet, table, yolo
 
@@ -16,7 +16,7 @@ TextFiles = dict[str, Iterable[str]]
 """Each file's text, in pieces, by its name."""
 
 
-def whole_set_files(job: Job, journal: Journal) -> TextFiles:
+def whole_set_files(job: ApplyJob, journal: Journal) -> TextFiles:
     """Return the files that are written once all images are."""
     files: TextFiles = {}
     if job.has_pictures:
@@ -29,13 +29,13 @@ def whole_set_files(job: Job, journal: Journal) -> TextFiles:
             files["masks/_classes.csv"] = [table.mask_classes(names)]
         files |= _nnunet_files(job, journal, names)
     if job.format == "yolo":
-        return files | {"data.yaml": [_data_yaml(job)]}
+        return files | {"data.yaml": [_data_yaml(job, journal)]}
     for part in job.parts:
         files |= _coco_files(job, part, journal)
     return files
 
 
-def _origin(job: Job, record: Record) -> coco.Entry:
+def _origin(job: ApplyJob, record: Record) -> coco.CocoEntry:
     index, draw = divmod(record["item"], job.draws)
     part, name = job.part(index), job.dataset.names[index]
     origin = {"file": record["files"][0], "source": name, "draw": draw if part.augmented else None}
@@ -47,10 +47,10 @@ def _origin(job: Job, record: Record) -> coco.Entry:
     return origin
 
 
-def _class_lists(job: Job, journal: Journal) -> TextFiles:
+def _class_lists(job: ApplyJob, journal: Journal) -> TextFiles:
     """Where an image has several classes, each split gets the metadata.jsonl of Hugging Face's imagefolder."""
 
-    def lines(part: Part) -> Iterator[str]:
+    def lines(part: OutputSplit) -> Iterator[str]:
         for record in journal:
             index = record["item"] // job.draws
             if job.part(index) is part and index not in job.unlabelled:
@@ -65,21 +65,21 @@ def _mask_file(record: Record) -> str | None:
     return next((name for name in record["files"] if name.startswith("masks/")), None)
 
 
-def _mask_classes(job: Job, journal: Journal) -> Mapping[int, str]:
+def _mask_classes(job: ApplyJob, journal: Journal) -> Mapping[int, str]:
     if job.semantic:
         return job.semantic.names
     names = dict(pair for record in journal for pair in record.get("mask classes", ())) | job.contents.mask_classes
     return {job.mask_numbers.get(label, label): name for label, name in names.items()}
 
 
-def _channel_names(job: Job) -> Sequence[str]:
+def _channel_names(job: ApplyJob) -> Sequence[str]:
     """Channels in separate files need a dataset.json to be read as one image, so they get numbers for lack of names."""
     indices = (index for part in job.parts for index in part.indices if job.has_channel_files(index))
     most = max((len(job.dataset.image_files(index)) for index in indices), default=0)
     return job.dataset.channel_names or [str(at) for at in range(most)]
 
 
-def _nnunet_files(job: Job, journal: Journal, classes: Mapping[int, str]) -> TextFiles:
+def _nnunet_files(job: ApplyJob, journal: Journal, classes: Mapping[int, str]) -> TextFiles:
     channels = _channel_names(job)
     if not channels:
         return {}
@@ -108,18 +108,19 @@ def _nnunet_files(job: Job, journal: Journal, classes: Mapping[int, str]) -> Tex
     return files
 
 
-def _data_yaml(job: Job) -> str:
+def _data_yaml(job: ApplyJob, journal: Journal) -> str:
     """Ultralytics demands the keys train and val. One that has no images of its own stays empty."""
     folders: dict[str, str | None] = {"train": None, "val": None}
+    written = {job.part(item // job.draws).folder for item in journal.items}
     for part in job.parts:
-        if part.split or part.augmented:
+        if part.folder in written and (part.split or part.augmented):
             folders[part.split or "train"] = f"images/{part.folder}".removesuffix("/")
     layout = job.label_rows
     names = job.semantic.names if job.semantic else {layout.numbers[label]: name for label, name in job.classes.items()}
     return yolo.data_yaml(folders, names, layout, job.contents.skeletons, job.contents.channels)
 
 
-def _coco_files(job: Job, part: Part, journal: Journal) -> TextFiles:
+def _coco_files(job: ApplyJob, part: OutputSplit, journal: Journal) -> TextFiles:
     image_id = _numbering(job, part)
 
     def records(key: str, only_draw: int | None = None) -> Iterator[Record]:
@@ -128,11 +129,11 @@ def _coco_files(job: Job, part: Part, journal: Journal) -> TextFiles:
             if key in record and job.part(index) is part and only_draw in (None, draw):
                 yield record
 
-    def entries(key: str, only_draw: int | None = None) -> Iterator[coco.Entry]:
+    def entries(key: str, only_draw: int | None = None) -> Iterator[coco.CocoEntry]:
         for record in records(key, only_draw):
             yield from coco.of_image(record[key], image_id(record["item"]), job.category_shift)
 
-    def images() -> Iterator[coco.Entry]:
+    def images() -> Iterator[coco.CocoEntry]:
         folder = f"images/{part.folder}/" if part.folder else "images/"
         for record in records("annotations"):
             height, width = record["size"]
@@ -153,7 +154,7 @@ def _coco_files(job: Job, part: Part, journal: Journal) -> TextFiles:
     return files
 
 
-def _numbering(job: Job, part: Part) -> Callable[[int], int | str]:
+def _numbering(job: ApplyJob, part: OutputSplit) -> Callable[[int], int | str]:
     """Return what gives an item its image id. The input's own images keep theirs, so that its results still fit."""
     ids, names = job.dataset.image_ids, job.dataset.names
     if not job.has_pictures:

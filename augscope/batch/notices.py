@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from augscope.batch.folder import OutputFolder
-from augscope.batch.job import Job
+from augscope.batch.job import ApplyJob
 from augscope.batch.kinds import EARLIER_OUTPUT, FAULT_COPIED, NOT_WRITTEN, SPLITS_WRITTEN, UNLABELLED_IMAGES
 from augscope.batch.parts import UNSPLIT
 from augscope.core.findings import Finding, counted, some
@@ -17,7 +18,7 @@ _KEPT_BY_COCO = "--format coco keeps them."
 _MOST_FAULTS = 10
 
 
-def notices(job: Job) -> Iterator[Finding]:
+def notices(job: ApplyJob) -> Iterator[Finding]:
     """Yield what is augmented, what the output cannot hold, and the faults that are copied."""
     if not job.has_pictures:
         return
@@ -45,7 +46,14 @@ def renewal_notices(folder: OutputFolder) -> Iterator[Finding]:
         )
 
 
-def _splits(job: Job) -> Iterator[str]:
+def mask_notices(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """Name the faults of masks that were written as they are read, with one example of each kind."""
+    for kind, count in Counter(finding.kind for finding in findings).items():
+        first = next(finding for finding in findings if finding.kind == kind)
+        yield FAULT_COPIED(f"Written as read, with the fault {kind}: {counted(count, 'mask')}. {first.message}")
+
+
+def _splits(job: ApplyJob) -> Iterator[str]:
     def listed(*, augmented: bool) -> str:
         chosen = (part for part in job.parts if part.augmented == augmented)
         return ", ".join(f"{part.folder} ({counted(len(part.indices), 'image')})" for part in chosen)
@@ -63,22 +71,20 @@ def _splits(job: Job) -> Iterator[str]:
         yield "Copy splits_final.json to the dataset's folder in nnUNet_preprocessed, or folds will share cases."
 
 
-def _unlabelled(job: Job) -> Iterator[str]:
+def _unlabelled(job: ApplyJob) -> Iterator[str]:
     for part in job.parts:
         indices = (index for index in part.indices if index in job.unlabelled and index not in job.screening.refused)
         if not (names := [job.dataset.names[index] for index in indices]):
             continue
-        if part.augmented:
-            fate = "They are left out, since their objects would be taught as background. An empty label keeps one."
-        elif job.format == "yolo" and job.task != "semantic" and part.split == "val":
-            fate = "They get no label file, which YOLO takes for background."
-        else:
+        if job.keeps_unlabelled(part):
             fate = "They are copied without labels."
+        else:
+            fate = "They are left out, since their objects would count as background. An empty label keeps one."
         where = f" in {part.folder}" if part.folder else ""
         yield f"No labels are given for {counted(len(names), 'image')}{where}: {some(names)}. {fate}"
 
 
-def _folders(job: Job) -> Iterator[str]:
+def _folders(job: ApplyJob) -> Iterator[str]:
     if job.has_several_classes:
         yield "Some images have several classes, so each split's metadata.jsonl lists them in place of folders."
     elif any(step.traits.partners for step in job.recipe.augmentations):
@@ -87,7 +93,7 @@ def _folders(job: Job) -> Iterator[str]:
         yield f"Class folders hold no boxes or masks, so they are left out. {_KEPT_BY_COCO}"
 
 
-def _coco(job: Job) -> Iterator[str]:
+def _coco(job: ApplyJob) -> Iterator[str]:
     shapes = job.contents.labels
     if shapes.rotated:
         yield 'COCO has no rotated boxes. Each is written as its upright box, with its "corners" beside that.'
@@ -95,12 +101,14 @@ def _coco(job: Job) -> Iterator[str]:
         yield f"{_of(shapes.bare, shapes.objects)} have no outline, and a loader that draws masks stops at those."
 
 
-def _yolo(job: Job) -> Iterator[str]:
+def _yolo(job: ApplyJob) -> Iterator[str]:
     shapes, skeletons, task = job.contents.labels, job.contents.skeletons, job.task
     if task == "semantic":
         if shapes.objects:
             yield f"YOLO's semantic task holds no objects, so they are left out. {_KEPT_BY_COCO}"
         return
+    if job.dataset.rows().difficult:
+        yield f"YOLO has no marks for difficult objects, so they count as any other. {_KEPT_BY_COCO}"
     if shapes.crowds:
         yield f"YOLO has no crowd regions, so they are left out. {_KEPT_BY_COCO}"
     for holders, what, count in (

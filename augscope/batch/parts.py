@@ -17,7 +17,7 @@ UNSPLIT = "unsplit"
 
 
 @dataclass(frozen=True)
-class Part:
+class OutputSplit:
     """The samples of one split. Their `folder` is empty in a dataset without splits."""
 
     split: Split | None
@@ -78,7 +78,7 @@ def divide(
     splits: Sequence[Split | None],
     only: str | None,
     augment: Collection[str] | None,
-) -> list[Part]:
+) -> list[OutputSplit]:
     """Return what is written of a dataset whose samples have these `splits`: all, or `only` one split."""
     members: dict[Split | None, list[int]] = defaultdict(list)
     for index, split in enumerate(splits):
@@ -89,11 +89,11 @@ def divide(
         if only not in (None, name):
             raise AugscopeError(f"The split {name} cannot be augmented, since only {only} is to be written.")
     if list(members) == [None]:
-        return [Part(None, "", members[None], augmented=True)]
+        return [OutputSplit(None, "", members[None], augmented=True)]
     training = "train" if "train" in members else None
     augmented: Collection[str | None] = [only or training] if augment is None else augment
     return [
-        Part(name, name or UNSPLIT, members[name], name in augmented)
+        OutputSplit(name, name or UNSPLIT, members[name], name in augmented)
         for name in (*SPLITS, None)
         if name in members and only in (None, name)
     ]

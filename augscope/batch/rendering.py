@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 
 from augscope.batch.encoding import encoded
 from augscope.batch.folder import OutputFolder, Record
-from augscope.batch.job import Job
+from augscope.batch.job import ApplyJob
 from augscope.batch.leaks import ScoredImages
 from augscope.batch.sources import Sources
+from augscope.checks.kinds import MASK_LOSSY
 from augscope.checks.masks import check_segments
 from augscope.core.device import Device
 from augscope.core.errors import AugscopeError, Failure
@@ -25,7 +26,7 @@ _ONE_NAME_ONLY = (errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL)
 class RenderWork:
     """What all chunks of a run share."""
 
-    job: Job
+    job: ApplyJob
     folder: OutputFolder
     scored: ScoredImages | None
     device: str
@@ -38,6 +39,8 @@ class RenderedChunk:
     records: list[Record] = field(default_factory=list)
     unchanged: int = 0
     failures: list[Failure] = field(default_factory=list)
+    mask_faults: list[Finding] = field(default_factory=list)
+    """Of the masks that are written as they are read."""
 
 
 def render(work: RenderWork, items: Sequence[int]) -> RenderedChunk:
@@ -48,8 +51,8 @@ def render(work: RenderWork, items: Sequence[int]) -> RenderedChunk:
         name = job.dataset.names[index]
         try:
             sample = sources.read(index, image=job.has_pictures, mask=job.has_pictures)
-            if job.has_pictures and job.part(index).augmented:  # Its new box will agree with its shape.
-                chunk.failures += (Failure(name, each.message) for each in _shape_faults(job, sample))
+            if job.has_pictures:
+                _note_faults(job, index, sample, sources.mask_faults.get(index, []), chunk)
             for record, files in _draws(work, sources, index, sample, own):
                 # The image comes last, so that an interrupted run leaves none without its mask and labels.
                 are_new = [work.folder.put(file, content) for file, content in reversed(files.items())]
@@ -63,8 +66,16 @@ def render(work: RenderWork, items: Sequence[int]) -> RenderedChunk:
     return chunk
 
 
-def _shape_faults(job: Job, sample: Sample) -> list[Finding]:
-    return [finding for finding in check_segments(sample, cut=job.dataset.is_augmented) if finding.fault]
+def _note_faults(job: ApplyJob, index: int, sample: Sample, of_mask: list[Finding], chunk: RenderedChunk) -> None:
+    """Where a box disagrees with its shape or its mask, no check of a draw could tell any more."""
+    if not job.part(index).augmented:
+        chunk.mask_faults += of_mask
+        return
+    for finding in (*check_segments(sample, cut=job.dataset.is_augmented), *of_mask):
+        if finding.kind == MASK_LOSSY.key:
+            chunk.mask_faults.append(finding)
+        elif finding.fault:
+            chunk.failures.append(Failure(sample.name, finding.message))
 
 
 def _draws(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.batch.folder import Journal, OutputFolder, Record
-from augscope.batch.job import Job
+from augscope.batch.job import ApplyJob
 from augscope.batch.sources import Sources
 from augscope.core.errors import AugscopeError
 
@@ -21,7 +21,7 @@ _NEW_DEFAULTS = {"box_from": "shape", "visible_by": "mask", "fill": None}
 _NEW_STEP = "yolo_cutmix"
 
 
-def run_of(job: Job) -> dict[str, Any]:
+def run_of(job: ApplyJob) -> dict[str, Any]:
     """Describe a run by all that its output depends on."""
     return {
         "layout": LAYOUT,
@@ -59,7 +59,7 @@ def _agrees(recorded: Any, given: Any) -> bool:
     return bool(recorded == given)
 
 
-def check_sources(job: Job, folder: OutputFolder, records: Iterable[Record]) -> None:
+def check_sources(job: ApplyJob, folder: OutputFolder, records: Iterable[Record]) -> None:
     """Refuse to go on if an image or a mask has changed since it was used."""
     sources = Sources(job)
     for record in records:
@@ -69,7 +69,7 @@ def check_sources(job: Job, folder: OutputFolder, records: Iterable[Record]) -> 
                     raise AugscopeError(f"{folder.path} was made from another {file.name}. Choose another folder.")
 
 
-def done_items(job: Job, folder: OutputFolder, journal: Journal) -> NDArray[np.bool_]:
+def done_items(job: ApplyJob, folder: OutputFolder, journal: Journal) -> NDArray[np.bool_]:
     """Tell which items are finished and still have their files. A crash can leave a file with no bytes."""
     done = np.zeros(len(job.dataset) * job.draws, np.bool_)
     for record in journal:

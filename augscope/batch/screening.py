@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.batch.kinds import FAULT_COPIED
-from augscope.batch.parts import Part
+from augscope.batch.parts import OutputSplit
 from augscope.checks import kinds
 from augscope.checks.boxes import box_faults, misread_boxes
 from augscope.checks.labels import check_objects, unknown_classes
@@ -20,6 +20,7 @@ from augscope.core.findings import UNREADABLE, Finding, some
 from augscope.core.progress import Progress
 from augscope.core.sample import Sample
 from augscope.formats import FileDataset
+from augscope.formats.labels.kinds import BAD_ROW
 
 _REMEDIES = {
     kinds.BOX_FLIPPED.key: "The corners are swapped back.",
@@ -77,7 +78,7 @@ class Screening:
         return sample.but(boxes=left.but(rows=np.arange(len(left))))
 
 
-def screen(dataset: FileDataset, parts: Sequence[Part], progress: Progress) -> Screening:
+def screen(dataset: FileDataset, parts: Sequence[OutputSplit], progress: Progress) -> Screening:
     """Check the labels, and decide about each fault."""
     written = np.zeros(len(dataset), np.bool_)
     augmented = np.zeros(len(dataset), np.bool_)
@@ -87,6 +88,7 @@ def screen(dataset: FileDataset, parts: Sequence[Part], progress: Progress) -> S
     screening = Screening()
     sizes = dataset.sizes(progress)
     _refuse_unread(screening, dataset)
+    _refuse_maybe_held_out(screening, dataset, augmented)
     _screen_conventions(screening, dataset, sizes, written, augmented)
     for finding in (*dataset.findings, *check_objects(dataset, sizes), *_unknown_classes(dataset)):
         if not finding.fault or finding.kind == kinds.BOX_CONVENTION.key:
@@ -94,7 +96,10 @@ def screen(dataset: FileDataset, parts: Sequence[Part], progress: Progress) -> S
         if finding.sample not in dataset.positions:
             screening.failures.append(Failure("", finding.message))
         elif written[index := dataset.positions[finding.sample]] and index not in screening.refused:
-            _decide(screening, index, finding, augmented=bool(augmented[index]))
+            if _leaves_no_object(dataset, index, finding):
+                screening.refused[index] = finding.message
+            else:
+                _decide(screening, index, finding, augmented=bool(augmented[index]))
     return screening
 
 
@@ -103,6 +108,14 @@ def _refuse_unread(screening: Screening, dataset: FileDataset) -> None:
     for index in np.flatnonzero(dataset.labels_unread).tolist():
         shared = f"Its labels may be in a file that cannot be read: {reasons.get('', '')}"
         screening.refused[index] = reasons.get(dataset.names[index], shared)
+
+
+def _refuse_maybe_held_out(screening: Screening, dataset: FileDataset, augmented: NDArray[np.bool_]) -> None:
+    """The images of a list that cannot be read are in no split, and must not be trained on for that."""
+    for finding in dataset.findings:
+        if finding.kind == UNREADABLE.key and finding.facts.get("split") in ("val", "test"):
+            doubtful = (index for index in dataset.members.get(None, ()) if augmented[index])
+            screening.refused |= dict.fromkeys(doubtful, f"It may be in {finding.facts['split']}. {finding.message}")
 
 
 def _screen_conventions(
@@ -130,6 +143,12 @@ def _unknown_classes(dataset: FileDataset) -> list[Finding]:
         message = f"The unknown class {some(labels)} has no name: {rows_text(rows)}."
         findings.append(located(dataset, index, kinds.UNKNOWN_CLASS(message, sample=dataset.names[index], rows=rows)))
     return findings
+
+
+def _leaves_no_object(dataset: FileDataset, index: int, finding: Finding) -> bool:
+    """Tell whether none of an image's rows could be read, so that it would pass for a background."""
+    rows = dataset.rows().span(index)
+    return finding.kind == BAD_ROW.key and finding.file == dataset.label_file(index) and rows.start == rows.stop
 
 
 def _decide(screening: Screening, index: int, finding: Finding, *, augmented: bool) -> None:

@@ -103,7 +103,7 @@ MASK_VALUES = FindingKind(
     "mask_values",
     "some binary masks use 1, and others 255",
     fault=False,
-    cause="Binary masks were saved by two tools. If they mean one class, save them all with one value.",
+    cause="Binary masks were saved by two tools. Another loader would take the values for two classes.",
 )
 IGNORE_LABEL = FindingKind(
     "ignore_label",
@@ -124,11 +124,6 @@ UNKNOWN_CLASS = FindingKind(
 )
 SIMILAR_CLASSES = FindingKind(
     "similar_classes", "a class has two spellings", fault=False, cause="The name was typed in several ways."
-)
-CLASS_CONFLICT = FindingKind(
-    "class_conflict",
-    "one picture is in two classes",
-    cause="It was copied to its right class, and not removed from the other. A model cannot learn both.",
 )
 SPLIT_LEAK = FindingKind(
     "split_leak",

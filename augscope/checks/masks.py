@@ -44,6 +44,9 @@ def check_mask_file(
     header = read_header(file)
     for note in filter(None, (header.note, mask.note)):
         yield kinds.PARTLY_READ(f"{file.name}: {note}", sample=name, cause="A mask has one label a pixel.")
+    if mask.stored_label:
+        message = f"The {mask.stored_label} of the mask {file.name} is read as {max(counts)}, which most masks have."
+        yield kinds.MASK_VALUES(message, sample=name, file=file.name)
     if len(counts) > 1 and header.lossy:
         cause = "JPEG and lossy WebP invent values around edges. Save masks as PNG."
         yield kinds.MASK_LOSSY(f"The mask {file.name} was saved lossily.", sample=name, file=file.name, cause=cause)

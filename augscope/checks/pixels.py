@@ -72,7 +72,6 @@ def inspect_all(
     progress = as_progress(progress)
     splits = (splits or SplitComparison()) if are_compared(dataset) else None
     told = False
-    foregrounds: dict[frozenset[int], str] = {}
     with ThreadPoolExecutor(_THREADS) as pool:
         for start in range(0, len(indices), _BATCH):
             batch = pool.map(partial(_inspect, dataset, painted=painted), indices[start : start + _BATCH])
@@ -80,8 +79,6 @@ def inspect_all(
                 if not told and inspection.ignore_label in inspection.mask_labels:
                     inspection.findings.append(_ignore_notice(inspection))
                     told = True
-                if len(foregrounds) < 2 and dataset.mask_files(indices[done - 1]):
-                    inspection.findings += _two_foregrounds(inspection, foregrounds)
                 if splits:
                     index, blank = indices[done - 1], {0, inspection.ignore_label}
                     labels = inspection.mask_labels.keys() - blank if dataset.mask_files(index) else set()
@@ -93,16 +90,6 @@ def inspect_all(
 def _ignore_notice(inspection: Inspection) -> Finding:
     message = f"{inspection.ignore_label} is treated as ignore, here and in masks like this one."
     return kinds.IGNORE_LABEL(message, sample=inspection.name)
-
-
-def _two_foregrounds(inspection: Inspection, first: dict[frozenset[int], str]) -> Iterator[Finding]:
-    """Note the `first` mask with each set of labels, and report it if the first two sets are 1 alone and 255 alone."""
-    if labels := frozenset(inspection.mask_labels.keys() - {0, inspection.ignore_label}):
-        first.setdefault(labels, inspection.name)
-    if first.keys() == {frozenset([1]), frozenset([255])}:
-        ones, whites = (first[frozenset([label])] for label in (1, 255))
-        message = f"The mask of {ones} is 0 and 1, and that of {whites} is 0 and 255. They are read as two classes."
-        yield kinds.MASK_VALUES(message, sample=inspection.name)
 
 
 def _inspect(dataset: FileDataset, index: int, *, painted: bool) -> Inspection:

@@ -13,11 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.checks import likeness
-from augscope.checks.kinds import CLASS_CONFLICT, SPLIT_CLASS_MISSING, SPLIT_LEAK
+from augscope.checks.kinds import SPLIT_CLASS_MISSING, SPLIT_LEAK
 from augscope.core.errors import DataError
 from augscope.core.findings import Finding, counted, some
 from augscope.core.sample import SPLITS, Split
 from augscope.formats import FileDataset
+from augscope.formats.labels.kinds import CLASS_CONFLICT
 
 _COMPARED_SIDE = 64
 _FEW_LABELS = 8
@@ -129,7 +130,7 @@ def _class_conflicts(dataset: FileDataset, looks: Mapping[int, ImageLook]) -> It
     for first, *others in _by_digest(looks, classified).values():
         for index in others:
             own, theirs = classes_of(index), classes_of(first)
-            if own != theirs and _are_identical(dataset, index, first):
+            if own != theirs and are_identical(dataset, index, first):
                 name, other = dataset.names[index], dataset.names[first]
                 message = f"One picture is in two classes: {name} is {some(own)}, and {other} is {some(theirs)}."
                 yield CLASS_CONFLICT(message, sample=name, facts={"copies": [other]})
@@ -149,7 +150,7 @@ def _leaks(dataset: FileDataset, looks: Mapping[int, ImageLook]) -> Iterator[Fin
             # A copy in another format has another preview, and so is found by its signature.
             digests = [looks[index].digest, *(looks[other].digest for other, _ in suspects[index])]
             candidates = [other for digest in dict.fromkeys(digests) for other in alike.get(digest, ())]
-            copies = [other for other in candidates if _are_identical(dataset, index, other)]
+            copies = [other for other in candidates if are_identical(dataset, index, other)]
             if copies:
                 yield _leak(dataset, index, "is identical to", copies, identical=True)
             elif near := next((each for each in suspects[index] if _are_alike(dataset, index, *each)), None):
@@ -167,7 +168,8 @@ def _leak(dataset: FileDataset, index: int, how: str, others: list[int], *, iden
     return SPLIT_LEAK(message, sample=name, fault=identical, facts={"copies": copies, "identical": identical})
 
 
-def _are_identical(dataset: FileDataset, index: int, other: int) -> bool:
+def are_identical(dataset: FileDataset, index: int, other: int) -> bool:
+    """Tell whether two images have the very same pixels."""
     try:
         if dataset.header(index).extents != dataset.header(other).extents:
             return False

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from augscope.formats import FileDataset
 
 
-class BoxFormat(StrEnum):
+class BoxFormatChoice(StrEnum):
     """What the four numbers of a box in a table mean."""
 
     xyxy = "xyxy"
@@ -23,7 +23,7 @@ class BoxFormat(StrEnum):
     cxcywh = "cxcywh"
 
 
-class Split(StrEnum):
+class SplitChoice(StrEnum):
     """A part of a dataset."""
 
     train = "train"
@@ -48,7 +48,8 @@ DetectionsOption = Annotated[
     typer.Option("--detections", help=f"A detector's boxes, with scores. {_REPEATS}", rich_help_panel=_DATA),
 ]
 BoxFormatOption = Annotated[
-    BoxFormat | None, typer.Option("--box-format", help="What a table's four numbers mean.", rich_help_panel=_DATA)
+    BoxFormatChoice | None,
+    typer.Option("--box-format", help="What a table's four numbers mean.", rich_help_panel=_DATA),
 ]
 NormalizedOption = Annotated[
     bool | None,
@@ -65,7 +66,9 @@ IgnoreLabelOption = Annotated[
         rich_help_panel=_DATA,
     ),
 ]
-SplitOption = Annotated[Split | None, typer.Option("--split", help="Take only this split.", rich_help_panel=_DATA)]
+SplitOption = Annotated[
+    SplitChoice | None, typer.Option("--split", help="Take only this split.", rich_help_panel=_DATA)
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 
 
@@ -113,10 +116,10 @@ def open_set(
     labels: list[Path] | None = None,
     masks: list[Path] | None = None,
     detections: list[Path] | None = None,
-    box_format: BoxFormat | None = None,
+    box_format: BoxFormatChoice | None = None,
     normalized: bool | None = None,
     ignore_label: str = "auto",
-    split: Split | None = None,
+    split: SplitChoice | None = None,
     *,
     quiet: bool = False,
 ) -> FileDataset:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from augscope.core.findings import Finding
 from augscope.core.shapes import Skeleton
-from augscope.formats.index import BoxTable, Extras, Index, LabelOrigin, Rows, SheetRows
+from augscope.formats.index import BoxTable, Extras, Index, LabelOrigin, ObjectRows, SheetRows
 from augscope.formats.labels.classes import ClassTable
 from augscope.formats.labels.conventions import to_xyxy
 from augscope.formats.labels.descriptions import Descriptions
@@ -116,7 +116,7 @@ class Assembler:
         folders = {folder_of(file.name) for file in self._layout.images}
         return {folder: self._descriptions.near(folder).channels for folder in folders}
 
-    def _labelled_objects(self) -> Rows:
+    def _labelled_objects(self) -> ObjectRows:
         """Keep an object that several groups have only once, and let unused files lend their keypoints."""
         owned = self._owned_rows(self._owners.labels)
         kept: dict[int, SheetRows] = {}
@@ -133,7 +133,7 @@ class Assembler:
         self.labelling = [self._matches[at] for at in self._used if at in kept or (at in lent and lent[at].any())]
         return self._joined(kept.values())
 
-    def _detections(self) -> tuple[Rows, list[str]]:
+    def _detections(self) -> tuple[ObjectRows, list[str]]:
         """Return the detections, and the first file of each group of them."""
         owned = self._owned_rows(self._owners.detections)
         self.detecting = [self._matches[at] for at in owned]
@@ -243,8 +243,8 @@ class Assembler:
                 self._label_files[sample] = numbers[key]
         return np.fromiter(map(numbers.__getitem__, sheet.keys), np.int32, len(sheet.keys))
 
-    def _joined(self, parts: Iterable[SheetRows]) -> Rows:
-        rows = Rows.gather(list(parts), len(self._names))
+    def _joined(self, parts: Iterable[SheetRows]) -> ObjectRows:
+        rows = ObjectRows.gather(list(parts), len(self._names))
         details = list(filter(None, rows.extras.details.tolist()))
         keypoints = max((len(each.keypoints) // _KEYPOINT_BYTES for each in details if each.keypoints), default=0)
         if keypoints:
@@ -261,7 +261,7 @@ class Assembler:
                     regions[match.samples[key]] += found
         return dict(regions)
 
-    def _size_canvases(self, stated: NDArray[np.int64], *groups: Rows) -> None:
+    def _size_canvases(self, stated: NDArray[np.int64], *groups: ObjectRows) -> None:
         """Make each canvas of unknown size just large enough for its boxes."""
         unknown = stated[:, 0] == 0
         unknown[: len(self._layout.images)] = False

@@ -21,7 +21,7 @@ from augscope.core.sample import Dataset, Sample, Split
 from augscope.formats.images import VOLUME_SUFFIXES
 from augscope.formats.images.header import Header, check_size
 from augscope.formats.images.masks import Mask
-from augscope.formats.index import BoxTable, IndexedTree, LabelOrigin, Rows
+from augscope.formats.index import BoxTable, IndexedTree, LabelOrigin, ObjectRows
 from augscope.formats.labels.label_sheet import place_text
 from augscope.formats.masking import IgnoreLabel, MaskMaker
 from augscope.formats.pairing.paths import folder_of
@@ -127,7 +127,7 @@ class FileDataset(Dataset):
 
     @property
     def origins(self) -> Sequence[LabelOrigin]:
-        """The label files that are used, as `Rows.extras.origins` counts them."""
+        """The label files that are used, as `ObjectRows.extras.origins` counts them."""
         return self._index.origins
 
     @property
@@ -236,7 +236,7 @@ class FileDataset(Dataset):
                     digest.update((detail.keypoints or b"") + repr((detail.corners, detail.layer)).encode())
         return digest.hexdigest()
 
-    def rows(self, *, detections: bool = False) -> Rows:
+    def rows(self, *, detections: bool = False) -> ObjectRows:
         """Return the index of the labelled objects, or of the detections, with all that their files say of them."""
         return self._index.detections if detections else self._index.boxes
 

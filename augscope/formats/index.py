@@ -76,7 +76,7 @@ _NO_ROWS = SheetRows(
 
 
 @dataclass(frozen=True)
-class Rows:
+class ObjectRows:
     """Labelled objects or detections, of `samples` samples.
 
     `keypoints` is the most that one has. The flags tell whether any is rotated or marked as difficult, and whether they
@@ -92,7 +92,7 @@ class Rows:
     difficult: bool = False
 
     @classmethod
-    def gather(cls, parts: Sequence[SheetRows], samples: int) -> Rows:
+    def gather(cls, parts: Sequence[SheetRows], samples: int) -> ObjectRows:
         """Join several sheets' rows and order them by sample."""
         tables, extras = zip(_NO_ROWS, *parts, strict=True)
         joined = cls(
@@ -102,12 +102,12 @@ class Rows:
         )
         return joined.take(np.argsort(joined.table.sample, kind="stable"))
 
-    def take(self, which: NDArray[Any]) -> Rows:
+    def take(self, which: NDArray[Any]) -> ObjectRows:
         """Return some of the rows."""
         table, extras = SheetRows(self.table, self.extras).take(which)
         return replace(self, table=table, extras=extras)
 
-    def of_samples(self, indices: Sequence[int]) -> Rows:
+    def of_samples(self, indices: Sequence[int]) -> ObjectRows:
         """Return the rows of some samples, which are counted anew."""
         rows = self.take(np.isin(self.table.sample, indices))
         table = rows.table._replace(sample=np.searchsorted(indices, rows.table.sample).astype(np.int64))
@@ -194,8 +194,8 @@ class Index:
     """Whether it has no label file, and one that may be meant for it could not be read."""
     outlined: NDArray[np.bool_]
     """Whether its label file gives objects their own masks."""
-    boxes: Rows
-    detections: Rows
+    boxes: ObjectRows
+    detections: ObjectRows
     image_labels: dict[int, tuple[int, ...]]
     """The classes of the whole image, for the samples of which that is said."""
     origins: list[LabelOrigin]

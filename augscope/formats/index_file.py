@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from augscope.core.findings import Finding
 from augscope.core.shapes import Skeleton
-from augscope.formats.index import BoxTable, Extras, Index, IndexedTree, LabelOrigin, Rows
+from augscope.formats.index import BoxTable, Extras, Index, IndexedTree, LabelOrigin, ObjectRows
 from augscope.formats.labels import segments
 from augscope.formats.labels.conventions import Reading
 from augscope.formats.labels.label_sheet import Detail, MaskRegion
@@ -102,7 +102,7 @@ def read(path: Path, state: str, files: Sequence[File]) -> IndexedTree | None:
     return IndexedTree(Index(**parts), document["summary"], findings)
 
 
-def _write_rows(rows: Rows, name: str, arrays: dict[str, Any], positions: Mapping[File, int]) -> dict[str, Any]:
+def _write_rows(rows: ObjectRows, name: str, arrays: dict[str, Any], positions: Mapping[File, int]) -> dict[str, Any]:
     """Add the rows' columns to `arrays`, polygons and keypoints among them. Return the rest."""
     arrays.update({f"{name}.{column}": values for column, values in rows.table._asdict().items()})
     arrays.update({f"{name}.{column}": getattr(rows.extras, column) for column in _NUMERIC_EXTRAS})
@@ -121,7 +121,7 @@ def _write_rows(rows: Rows, name: str, arrays: dict[str, Any], positions: Mappin
     }
 
 
-def _read_rows(document: Mapping[str, Any], name: str, arrays: Arrays, files: Sequence[File]) -> Rows:
+def _read_rows(document: Mapping[str, Any], name: str, arrays: Arrays, files: Sequence[File]) -> ObjectRows:
     table = BoxTable._make(arrays[f"{name}.{column}"] for column in BoxTable._fields)
     shapes = np.fromiter(_read_bytes(f"{name}.polygons", arrays), object, len(table.sample))
     for row, shape in document["bitmaps"]:
@@ -132,7 +132,7 @@ def _read_rows(document: Mapping[str, Any], name: str, arrays: Arrays, files: Se
     for row, points, (corners, layer, lender, difficult) in zip(detailed, keypoints, document["details"], strict=True):
         details[row] = Detail(points, corners, layer, lender and tuple(lender), difficult)
     numeric = {column: arrays[f"{name}.{column}"] for column in _NUMERIC_EXTRAS}
-    return Rows(table, Extras(shapes=shapes, details=details, **numeric), **document["facts"])
+    return ObjectRows(table, Extras(shapes=shapes, details=details, **numeric), **document["facts"])
 
 
 def _write_bytes(values: Sequence[bytes], name: str, arrays: dict[str, Any]) -> None:

@@ -96,7 +96,8 @@ def _pair(tree: FileTree, options: TableOptions, progress: Progress) -> _Pairing
     finder = _finder_of(layout)
     sheets = read_sheets(tree, list(map(layout.first_file, layout.images)), finder, descriptions, progress)
     matches = sheets.matches
-    findings += sheets.findings
+    of_descriptions = set(findings)  # labels.txt is read in both ways, and fails alike.
+    findings += [each for each in sheets.findings if each not in of_descriptions]
     # The labels may show that some pictures hold their segments, or that slices are labelled one by one.
     pictures = [file for branch in tree.branches for file in branch.pictures]
     id_maps = find_id_maps([match.sheet for match in matches], pictures, findings)

@@ -28,6 +28,7 @@ from augscope.formats.storage.files import File
 IgnoreLabel = int | Literal["auto"] | None
 
 _CONSULTED = 24
+_BINARY = ({1}, {255})
 
 
 class _Stroke(NamedTuple):
@@ -58,7 +59,7 @@ class MaskMaker:
             if not others:
                 folders[_kin(first)].append(first)
         self._consulted = {kin: files[:: math.ceil(len(files) / _CONSULTED)] for kin, files in folders.items()}
-        self._ignores_255: dict[str, bool] = {}
+        self._counts: dict[str, list[dict[int, int]]] = {}
         self._coloured: dict[str, float] = {}
 
     def read(self, files: tuple[File, ...], boxes: Boxes, image: Header | None = None) -> Mask:
@@ -79,6 +80,8 @@ class MaskMaker:
         elif self.ignore_label == "auto" and not (mask.classes or mask.smoothed):
             ignored = masks.suggests_ignore(counts)
             chosen = IGNORE if (self._others_ignore(files[0]) if ignored is None else ignored) else None
+        if chosen is None and not (mask.classes or names.classes) and mask.labels.ndim == 2:
+            mask = self._in_usual_value(mask, counts.keys() - {0}, files[0])
         # Mask labels that are all classes of the sample's own boxes are taken to be those classes.
         shared = counts.keys() - {0, chosen} <= set(boxes.labels.tolist()) and self._shift == 0
         return mask._replace(
@@ -115,14 +118,27 @@ class MaskMaker:
             except DataError:
                 continue  # It is reported when its own sample is read.
 
+    def _counts_of_others(self, file: File) -> list[dict[int, int]]:
+        if (kin := _kin(file)) not in self._counts:
+            self._counts[kin] = [masks.label_counts(each.labels) for each in self._others(file, rgb=False)]
+        return self._counts[kin]
+
     def _others_ignore(self, file: File) -> bool:
         """Settle a mask of only 0 and 255 by what 255 means in most of the others."""
-        if (kin := _kin(file)) not in self._ignores_255:
-            verdicts = [
-                masks.suggests_ignore(masks.label_counts(each.labels)) for each in self._others(file, rgb=False)
-            ]
-            self._ignores_255[kin] = verdicts.count(True) > verdicts.count(None)
-        return self._ignores_255[kin]
+        verdicts = [masks.suggests_ignore(counts) for counts in self._counts_of_others(file)]
+        return verdicts.count(True) > verdicts.count(None)
+
+    def _in_usual_value(self, mask: Mask, foreground: set[int], file: File) -> Mask:
+        """Give a binary mask the value that most have, where some were saved with 1 and some with 255."""
+        if foreground not in _BINARY:
+            return mask
+        others = [found for counts in self._counts_of_others(file) if (found := counts.keys() - {0})]
+        if not others or any(each not in _BINARY for each in others):
+            return mask
+        (usual,) = max(_BINARY, key=others.count)
+        if usual in foreground:
+            return mask
+        return mask._replace(labels=(mask.labels != 0) * np.uint8(usual), stored_label=min(foreground))
 
     def _is_among_colours(self, file: File) -> bool:
         """Tell whether the others have a colour for each class, so that grey and white are colours in this one too."""

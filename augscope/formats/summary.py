@@ -10,7 +10,7 @@ import numpy as np
 from augscope.core.findings import counted, some
 from augscope.core.sample import SPLITS
 from augscope.formats.assembly import Assembler
-from augscope.formats.index import Index, Rows
+from augscope.formats.index import Index, ObjectRows
 from augscope.formats.pairing import class_folders
 from augscope.formats.pairing.matching import SheetMatch
 from augscope.formats.pairing.paths import folder_of
@@ -53,7 +53,7 @@ def _splits(index: Index) -> str:
     return ", ".join(f"{sizes[each]:,} in {each or 'none'}" for each in (*SPLITS, None) if sizes[each])
 
 
-def _boxes(rows: Rows, sources: Sequence[SheetMatch]) -> str:
+def _boxes(rows: ObjectRows, sources: Sequence[SheetMatch]) -> str:
     if not sources:
         return ""
     images = counted(int(np.count_nonzero(np.diff(rows.starts))), "image")
@@ -85,7 +85,7 @@ def _classes(index: Index) -> str:
     return f"{len(used):,} in use: {some([index.classes.get(label, label) for label in used], 12)}" if used else ""
 
 
-def _kinds(rows: Rows) -> str:
+def _kinds(rows: ObjectRows) -> str:
     details = list(filter(None, rows.extras.details.tolist()))
     counts = {
         "with outlines or masks": len(list(filter(None, rows.extras.shapes.tolist()))),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from augscope.checks import kinds
 from augscope.checks.boxes import box_faults, corners_text, misread_boxes
-from augscope.checks.conventions import PIXELS_AS_SHARES, SHARES_AS_PIXELS, MisreadRows
+from augscope.checks.conventions import PIXELS_AS_SHARES, SHARES_AS_PIXELS, Corners, MisreadRows, RowNumbers
 from augscope.checks.places import by_sample, rows_text
 from augscope.core.boxes import area, clip, ordered
 from augscope.core.errors import DataError
@@ -18,9 +18,6 @@ from augscope.core.findings import Finding, FindingKind, counted
 from augscope.core.shapes import rings_of
 from augscope.formats.labels.conventions import fits
 from augscope.repair.plan import FileChange, Repair, RepairKey, RepairPlan
-
-Corners = NDArray[np.float64]
-RowNumbers = NDArray[np.intp]
 
 _LARGEST_CUT_BOX = 3
 """A box with a side of more than this many times its image's is in other units, and does not just overshoot."""

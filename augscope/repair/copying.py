@@ -18,7 +18,7 @@ from augscope.core.progress import Progress
 from augscope.formats.storage.files import blaming, member_name, open_member
 
 
-class _Entry(NamedTuple):
+class _CopiedPath(NamedTuple):
     """A file, which can be opened; a link that leads out of the dataset, which has a target; or else a folder."""
 
     name: str
@@ -39,7 +39,7 @@ def copy_changed(
             write(entry)
         for name, content in changed.items():
             if content is not None:
-                write(_Entry(name, partial(io.BytesIO, content)))
+                write(_CopiedPath(name, partial(io.BytesIO, content)))
 
 
 def is_zip_name(path: Path) -> bool:
@@ -48,7 +48,7 @@ def is_zip_name(path: Path) -> bool:
 
 
 @contextmanager
-def _entries(root: Path) -> Iterator[list[_Entry]]:
+def _entries(root: Path) -> Iterator[list[_CopiedPath]]:
     if root.is_dir():
         yield list(_folder_entries(root, root, linked=False))
     else:
@@ -56,23 +56,23 @@ def _entries(root: Path) -> Iterator[list[_Entry]]:
             yield list(_zip_entries(archive))
 
 
-def _folder_entries(root: Path, folder: Path, *, linked: bool) -> Iterator[_Entry]:
+def _folder_entries(root: Path, folder: Path, *, linked: bool) -> Iterator[_CopiedPath]:
     """A link within the dataset becomes a copy of what it leads to, so that no change can reach the original."""
     for path in sorted(folder.iterdir()):
         name, is_link = path.relative_to(root).as_posix(), path.is_symlink()
         target = Path(os.path.realpath(path))
         loops = is_link and path.is_dir() and (linked or folder.is_relative_to(target))
         if is_link and (loops or not target.is_relative_to(root) or not path.exists()):
-            yield _Entry(name, target=str(path.readlink() if loops else target))
+            yield _CopiedPath(name, target=str(path.readlink() if loops else target))
         elif path.is_dir():
-            yield _Entry(name)
+            yield _CopiedPath(name)
             yield from _folder_entries(root, path, linked=linked or is_link)
         elif path.is_file():
             facts = path.stat()
-            yield _Entry(name, partial(path.open, "rb"), modified=facts.st_mtime, mode=stat.S_IMODE(facts.st_mode))
+            yield _CopiedPath(name, partial(path.open, "rb"), modified=facts.st_mtime, mode=stat.S_IMODE(facts.st_mode))
 
 
-def _zip_entries(archive: zipfile.ZipFile) -> Iterator[_Entry]:
+def _zip_entries(archive: zipfile.ZipFile) -> Iterator[_CopiedPath]:
     """Links, and names that climb out of the zip, are not unpacked. `check` names them."""
     for name, info in {member_name(info): info for info in archive.infolist()}.items():
         parts = PurePosixPath(name).parts
@@ -80,14 +80,14 @@ def _zip_entries(archive: zipfile.ZipFile) -> Iterator[_Entry]:
         if climbs or stat.S_ISLNK(info.external_attr >> 16):
             continue
         if name.endswith("/"):
-            yield _Entry(name.rstrip("/"))
+            yield _CopiedPath(name.rstrip("/"))
         else:
-            yield _Entry(
+            yield _CopiedPath(
                 name, partial(open_member, archive, info, name), modified=time.mktime((*info.date_time, 0, 0, -1))
             )
 
 
-def _pour(entry: _Entry, sink: IO[bytes]) -> None:
+def _pour(entry: _CopiedPath, sink: IO[bytes]) -> None:
     assert entry.open is not None
     with blaming(entry.name):
         stream = entry.open()
@@ -101,8 +101,8 @@ def _pour(entry: _Entry, sink: IO[bytes]) -> None:
 
 
 @contextmanager
-def _folder_writer(out: Path) -> Iterator[Callable[[_Entry], None]]:
-    def write(entry: _Entry) -> None:
+def _folder_writer(out: Path) -> Iterator[Callable[[_CopiedPath], None]]:
+    def write(entry: _CopiedPath) -> None:
         path = out / entry.name
         path.parent.mkdir(parents=True, exist_ok=True)
         if entry.target:
@@ -122,8 +122,8 @@ def _folder_writer(out: Path) -> Iterator[Callable[[_Entry], None]]:
 
 
 @contextmanager
-def _zip_writer(out: Path) -> Iterator[Callable[[_Entry], None]]:
-    def write(entry: _Entry) -> None:
+def _zip_writer(out: Path) -> Iterator[Callable[[_CopiedPath], None]]:
+    def write(entry: _CopiedPath) -> None:
         if entry.target:
             raise AugscopeError(f"{entry.name} is a link, which a zip cannot hold. Write the copy to a folder.")
         if entry.open is None:

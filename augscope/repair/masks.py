@@ -21,7 +21,7 @@ from augscope.formats.storage.files import File
 from augscope.formats.writing.images import PictureFile
 from augscope.repair import snapping
 from augscope.repair.plan import FileChange, MendedMask, Repair, RepairKey, RepairPlan
-from augscope.repair.snapping import Colour, Pixels
+from augscope.repair.snapping import Colour, MaskColours
 
 _SOUND_CONSULTED = 24
 _TURNS = {
@@ -54,7 +54,7 @@ def cleaned_masks(dataset: FileDataset, findings: Sequence[Finding], progress: P
     return cleaned
 
 
-def _of_two_classes(dataset: FileDataset, index: int) -> Pixels | None:
+def _of_two_classes(dataset: FileDataset, index: int) -> MaskColours | None:
     """Return a mask of one class on black as it is read, which is without its shades."""
     (file,), mask = dataset.mask_files(index), dataset.read_mask(index)
     if mask is None or not mask.smoothed:
@@ -64,12 +64,12 @@ def _of_two_classes(dataset: FileDataset, index: int) -> Pixels | None:
     return two_colours(read_pixels(file)[..., :3], dataset.mask_legend(index), lossy=read_header(file).lossy)
 
 
-def _as_png(file: File, pixels: Pixels) -> MendedMask:
+def _as_png(file: File, pixels: MaskColours) -> MendedMask:
     name = file.name if file.suffix == ".png" else file.name[: len(file.name) - len(file.suffix)] + ".png"
     return MendedMask(name, PictureFile(pixels, "image").content())
 
 
-def _colours(file: File) -> Pixels | None:
+def _colours(file: File) -> MaskColours | None:
     """Return a mask as three channels of bytes, unless it is something else than grey or colour."""
     pixels = read_pixels(file, labels=True)
     if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] not in (1, 3):

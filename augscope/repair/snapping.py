@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Colour = tuple[int, int, int]
-Pixels = NDArray[np.uint8]
+MaskColours = NDArray[np.uint8]
 """Of shape (H, W, 3)."""
 
 _NOISE = 24
@@ -23,7 +23,7 @@ _WIDER_THAN_A_BLOCK = 9
 _FRINGE = 7
 
 
-def flat_colours(pixels: Pixels) -> Counter[Colour]:
+def flat_colours(pixels: MaskColours) -> Counter[Colour]:
     """Count the colours of the pixels that lie within flat areas."""
     return _counted(pixels[_spread(pixels, 5) <= 2])
 
@@ -38,7 +38,7 @@ def palette_of(flat: Counter[Colour], declared: Collection[Colour]) -> list[Colo
     return [*meant, *(colour for colour in declared if colour not in meant)]
 
 
-def snapped(pixels: Pixels, palette: Sequence[Colour]) -> Pixels | None:
+def snapped(pixels: MaskColours, palette: Sequence[Colour]) -> MaskColours | None:
     """Give each pixel a colour of the palette. Return None where there is more than one way to do so."""
     if len(palette) < 2 or _has_close_classes(pixels):
         return None
@@ -77,7 +77,7 @@ class _Nearest:
         self.distance[closer] = distance[closer]
 
 
-def _has_close_classes(pixels: Pixels) -> bool:
+def _has_close_classes(pixels: MaskColours) -> bool:
     """Tell whether wide flat areas differ only slightly, as class numbers such as 1 and 2 do."""
     counts = _counted(pixels[_spread(pixels, _WIDER_THAN_A_BLOCK) == 0])
     colours = [colour for colour, count in counts.most_common(256) if count >= _FEWEST_FLAT]
@@ -92,7 +92,7 @@ def _as_meant(colour: Colour, declared: Collection[Colour]) -> Colour:
     return red, green, blue
 
 
-def _spread(pixels: Pixels, side: int) -> NDArray[np.uint8]:
+def _spread(pixels: MaskColours, side: int) -> NDArray[np.uint8]:
     """Return how much the values differ in a square around each pixel."""
     return cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8)).max(axis=2)
 

@@ -20,6 +20,7 @@ from tests.formats.making import (
     labelled,
     noise,
     rotated_jpeg,
+    square,
     voc,
 )
 
@@ -114,3 +115,56 @@ def test_a_training_copy_of_a_scored_image_is_left_out_and_is_no_partner(words, 
     entries = map(json.loads, (tmp_path / "out/sources.jsonl").read_text().splitlines())
     used = {name for entry in entries if entry["split"] == "train" for name in entry["weights"]}
     assert used == {"train/a.png", "train/d.png"}
+
+
+def test_an_image_whose_only_row_cannot_be_read_is_no_background(tmp_path):
+    document = coco("a.png", "b.png")
+    document["annotations"][1]["bbox"][2] = "x"
+    root = folder(tmp_path / "set", {"a.png": noise(1), "b.png": noise(2), "x.json": document})
+    ran = augscope("apply", recipe_file(tmp_path), root, tmp_path / "out")
+    assert (ran.status, list(tree(tmp_path / "out/images"))) == (1, ["a.png"])
+
+
+def test_images_that_an_unreadable_list_may_hold_out_are_not_trained_on(tmp_path):
+    files = {"train/a.png": noise(1), "train/b.png": noise(2), "val.txt": "train/b.png".encode("utf-16")}
+    ran = augscope("apply", recipe_file(tmp_path), folder(tmp_path / "set", files), tmp_path / "out")
+    assert (ran.status, "may be in val. val.txt is not UTF-8" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize(("labels", "val"), [(coco("b.png"), ["b.png"]), ("{", [])])
+def test_yolo_scores_no_image_of_unknown_objects_as_a_background(labels, val, tmp_path):
+    files = {"train/a.png": noise(1), "val/b.png": noise(2), "val/c.png": noise(3)}
+    root = folder(tmp_path / "set", files | {"train/x.json": coco("a.png"), "val/annotations.json": labels})
+    apply_recipe(Recipe(), load_dataset(root), tmp_path / "out", format="yolo")
+    assert list(tree(tmp_path / "out/images/val")) == val
+    assert yaml.safe_load((tmp_path / "out/data.yaml").read_text())["val"] == ("images/val" if val else None)
+
+
+def test_a_difficult_object_stays_so(tmp_path):
+    labels = voc("a.png", [BOX, [50, 5, 60, 15]]).replace("<name>", "<difficult>1</difficult><name>", 1)
+    dataset = load_dataset(folder(tmp_path / "set", {"val/a.png": noise(1), "val/a.xml": labels}))
+    apply_recipe(Recipe(), dataset, tmp_path / "out")
+    assert load_dataset(tmp_path / "out")[0].boxes.difficult.tolist() == [True, False]
+
+
+def test_the_shades_of_a_lossy_mask_are_never_taught_and_its_fault_is_named(tmp_path):
+    three = square(128)
+    three[10:50, 50:90] = 255
+    files = {"images/a.png": noise(1), "images/b.png": noise(2)}
+    files |= {"masks/a.jpg": encoded(square(255), "JPEG"), "masks/b.jpg": encoded(three, "JPEG")}
+    ran = augscope("apply", recipe_file(tmp_path), folder(tmp_path / "set", files), tmp_path / "out")
+    assert (ran.status, "masks/a.jpg was saved lossily" in ran.err, "taught as classes" in ran.err) == (1, True, True)
+    (sample,) = load_dataset(tmp_path / "out")
+    assert (sample.mask == square(255)).all()
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"a.png": noise(1), "a.txt": YOLO_ROW, "a_mask.png": square(0)}, "a_mask.png is empty"),
+        ({"cat/a.png": noise(1), "dog/b.png": noise(1)}, "identical to cat/a.png, which has another class"),
+    ],
+)
+def test_a_fault_that_the_draws_would_not_show_is_named(files, words, tmp_path):
+    ran = augscope("apply", recipe_file(tmp_path), folder(tmp_path / "set", files), tmp_path / "out")
+    assert (ran.status, words in ran.err) == (1, True)

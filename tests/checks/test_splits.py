@@ -52,5 +52,7 @@ def test_a_class_that_a_split_lacks(files, words, tmp_path):
 
 def test_an_image_that_two_lists_name(tmp_path):
     files = {"a.png": noise(1), "b.png": noise(2), "train.txt": "a.png\nb.png", "val.txt": "b.png"}
-    (finding,) = all_findings(load_dataset(folder(tmp_path, files)))
+    dataset = load_dataset(folder(tmp_path, files))
+    (finding,) = all_findings(dataset)
     assert (finding.kind, finding.fault, "b.png" in finding.message) == ("split_overlap", True, True)
+    assert dataset.splits == ["train", "val"]

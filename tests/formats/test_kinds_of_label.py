@@ -297,8 +297,12 @@ def test_splits(name, tmp_path):
     ]
 
 
-@pytest.mark.parametrize(("labels", "said"), [((1, 255, 255), True), ((255, 255), False), ((1, 2, 255), False)])
-def test_binary_masks_of_two_conventions(labels, said, tmp_path):
+@pytest.mark.parametrize(
+    ("labels", "read"),
+    [((1, 255, 255), (255, 255, 255)), ((1, 1, 255), (1, 1, 1)), ((255, 255), (255, 255)), ((1, 2, 255), (1, 2, 255))],
+)
+def test_binary_masks_of_two_conventions_have_one_class(labels, read, tmp_path):
     files = {f"images/{at}.png": PNG for at in range(len(labels))}
-    _, kinds = checked(tmp_path, files | {f"masks/{at}.png": square(label) for at, label in enumerate(labels)})
-    assert ("mask_values" in kinds) == said
+    samples, kinds = checked(tmp_path, files | {f"masks/{at}.png": square(label) for at, label in enumerate(labels)})
+    assert tuple(max(map(int, sample["mask_labels"])) for sample in samples.values()) == read
+    assert ("mask_values" in kinds) == (read != labels)

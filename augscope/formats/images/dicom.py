@@ -28,7 +28,7 @@ _AXIAL = (1, 0, 0, 0, 1, 0)
 _TO_NIFTI = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
-class Plane(NamedTuple):
+class SlicePlane(NamedTuple):
     """Where a slice lies, in millimetres: its first pixel, and the steps to the next column and the next row."""
 
     position: NDArray[np.float64]
@@ -93,7 +93,7 @@ def describe(tags: pydicom.Dataset, name: str) -> Header:
     return head._replace(kind="clip") if channels == 3 or "FrameTime" in tags or "FrameTimeVector" in tags else head
 
 
-def stacked(head: Header, planes: Sequence[Plane]) -> Header:
+def stacked(head: Header, planes: Sequence[SlicePlane]) -> Header:
     """Return the header of a volume whose slices are `planes`, in order, and otherwise like `head`."""
     affine = np.eye(4)
     affine[:3, 0] = planes[0].across
@@ -111,7 +111,7 @@ def stacked(head: Header, planes: Sequence[Plane]) -> Header:
     return head._replace(extents=extents, kind="volume", affine=_TO_NIFTI @ affine, note=note)
 
 
-def plane_of(tags: pydicom.Dataset, frame: int = 0) -> Plane | None:
+def plane_of(tags: pydicom.Dataset, frame: int = 0) -> SlicePlane | None:
     """Return where a frame lies, if the file says. Without an orientation, it is taken to be axial."""
     position = _of_frame(tags, frame, "PlanePositionSequence", "ImagePositionPatient") or _stand_in_position(tags)
     orientation = _of_frame(tags, frame, "PlaneOrientationSequence", "ImageOrientationPatient") or _AXIAL
@@ -119,7 +119,7 @@ def plane_of(tags: pydicom.Dataset, frame: int = 0) -> Plane | None:
         return None
     between_rows, between_columns = _of_frame(tags, frame, "PixelMeasuresSequence", "PixelSpacing") or (1, 1)
     along_row, along_column = np.array(orientation, np.float64).reshape(2, 3)
-    plane = Plane(np.array(position, np.float64), along_row * between_columns, along_column * between_rows)
+    plane = SlicePlane(np.array(position, np.float64), along_row * between_columns, along_column * between_rows)
     return plane if np.isfinite(plane).all() and np.cross(plane.across, plane.down).any() else None
 
 
@@ -134,7 +134,7 @@ def _stand_in_position(tags: pydicom.Dataset) -> list[float] | None:
     return (np.cross(along_row, along_column) * float(depth)).tolist()
 
 
-def _planes(tags: pydicom.Dataset) -> list[Plane]:
+def _planes(tags: pydicom.Dataset) -> list[SlicePlane]:
     """Return the planes of a file's frames, if it has several and each has a place of its own."""
     count = _frame_count(tags)
     if count == 1 or "PerFrameFunctionalGroupsSequence" not in tags:

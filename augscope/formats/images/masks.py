@@ -34,6 +34,8 @@ class Mask(NamedTuple):
     """What was lost or guessed when the files became one label a pixel."""
     smoothed: bool = False
     """Whether the file has shades between its two classes, each of which was read as the nearer class."""
+    stored_label: int | None = None
+    """What the file has for its only class, where most masks have another value for it and that was taken."""
 
 
 def label_counts(labels: NDArray[Any]) -> dict[int, int]:

@@ -28,7 +28,7 @@ _SIGNS = {
 }
 
 
-class _Segment(NamedTuple):
+class _SlicerSegment(NamedTuple):
     """A segment of 3D Slicer. It is stored as `value` in one `layer`, and is read as `label`."""
 
     name: str
@@ -114,20 +114,20 @@ def _affine(fields: dict[str, Any], axes: list[int]) -> NDArray[np.float64] | No
     return affine[:, [2, 1, 0, 3]] if is_usable else None
 
 
-def _segments(fields: dict[str, Any]) -> list[_Segment]:
+def _segments(fields: dict[str, Any]) -> list[_SlicerSegment]:
     """Return Slicer's segments. Each layer counts its values anew, so in several layers they are numbered in order."""
-    segments: list[_Segment] = []
+    segments: list[_SlicerSegment] = []
     while f"Segment{len(segments)}_ID" in fields or f"Segment{len(segments)}_Name" in fields:
         at = len(segments)
         value = int(fields.get(f"Segment{at}_LabelValue", 1))
         layer = int(fields.get(f"Segment{at}_Layer", at if len(fields["sizes"]) == 4 else 0))
-        segments.append(_Segment(fields.get(f"Segment{at}_Name", ""), layer, value, value))
+        segments.append(_SlicerSegment(fields.get(f"Segment{at}_Name", ""), layer, value, value))
     if len({segment.value for segment in segments}) < len(segments):
         return [segment._replace(label=label) for label, segment in enumerate(segments, 1)]
     return segments
 
 
-def _flattened(layers: NDArray[Any], segments: list[_Segment]) -> NDArray[Any]:
+def _flattened(layers: NDArray[Any], segments: list[_SlicerSegment]) -> NDArray[Any]:
     labels = np.zeros(layers.shape[:-1], np.min_scalar_type(max(segment.label for segment in segments)))
     for segment in segments:
         labels[layers[..., segment.layer] == segment.value] = segment.label

@@ -18,7 +18,7 @@ from augscope.formats.kinds import UNUSED_FILE
 from augscope.formats.storage.files import File, blaming
 
 if TYPE_CHECKING:
-    from augscope.formats.images.dicom import Plane
+    from augscope.formats.images.dicom import SlicePlane
 
 UNSTACKED = FindingKind(
     "unstacked_series",
@@ -34,7 +34,7 @@ _PASSES = ("TemporalPositionIdentifier", "EchoNumbers", "AcquisitionNumber", "Di
 class _Slice(NamedTuple):
     file: File
     header: Header
-    plane: Plane | None
+    plane: SlicePlane | None
     series: Hashable
     passes: tuple[str, ...]
 

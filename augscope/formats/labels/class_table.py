@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from augscope.formats.labels import tabular
 from augscope.formats.labels.columns import columns_of_words, image_column, places_of, roles_of, spare_columns
+from augscope.formats.labels.kinds import CLASS_CONFLICT
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet, NotLabels
 from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import class_from, guessed
-from augscope.formats.labels.tabular import NO_VALUE, Start, is_image_name, plain_heading
+from augscope.formats.labels.tabular import NO_VALUE, TableHead, is_image_name, plain_heading
 from augscope.formats.labels.values import class_of, identifier, is_number, is_true, number
 from augscope.formats.pairing.paths import split_named, stem_of
 
@@ -29,6 +30,8 @@ _FLAGS = {"0", "1", "0.0", "1.0", "0,0", "1,0", "-1", "-1.0", "true", "false", "
 # A longer table may be sorted, so that its first rows all have one class.
 _FEW_ROWS = 20
 _MOST_WORDS = 4
+# Where so many rows have an image of their own, a second row for an image is a slip, and not a further class.
+_MOSTLY = 0.8
 _LISTED = re.compile(r"(.+?\.\w{3,5})(?:[\s,;]+([^\s,;]+)|\t([^\t,;]+))")
 _AT_SPACES = guessed(
     "cell", "split into several classes at their spaces", "If a class has several words, put | between classes."
@@ -111,8 +114,9 @@ def _read_table(file: LabelFile, context: ReadContext, sheet: LabelSheet) -> Non
     is_plural = any(plain_heading(cell) in _PLURALS for at, cell in enumerate(start.header) if at in columns.labels)
     split = _splitter(sheet, cells, is_plural)
     has_one_class_each = len(columns.labels) == 1 and split is _whole and not is_plural and columns.score is None
-    for line, row in records:
-        image = row[columns.image].strip() if columns.image < len(row) else ""
+    images = [row[columns.image].strip() if columns.image < len(row) else "" for _, row in records]
+    is_exclusive = has_one_class_each and len(set(images)) >= _MOSTLY * len(images)
+    for image, (line, row) in zip(images, records, strict=True):
         picture = ImageReference(file.name, image)
         is_one_cell = sum(bool(cell.strip()) for cell in row) == 1
         if tabular.is_total(image) or (is_one_cell and not is_image_name(image) and not context.has_image(picture)):
@@ -122,7 +126,11 @@ def _read_table(file: LabelFile, context: ReadContext, sheet: LabelSheet) -> Non
                 raise ValueError("it names no image")
             row = tabular.padded(row, len(start.header or start.rows[0]))
             classes = _flagged(row, start, columns) if columns.flags else _named(row, columns, split)
-            if classes or not has_one_class_each:  # Otherwise nobody has labelled it yet.
+            earlier = sheet.image_labels.get(image, classes)
+            if is_exclusive and classes and classes != earlier:
+                reason = f"{image:.100} is in two classes, {earlier[0]} and {classes[0]}"
+                sheet.flaw(image, line, reason, CLASS_CONFLICT)
+            elif classes or not has_one_class_each:  # Otherwise nobody has labelled it yet.
                 sheet.pictures.setdefault(image, picture._replace(subset=columns.subset_of(row)))
                 sheet.add_image_labels(image, classes)
     used = {columns.image, *columns.labels, *columns.flags, columns.score, columns.subset, columns.is_valid}
@@ -132,7 +140,7 @@ def _read_table(file: LabelFile, context: ReadContext, sheet: LabelSheet) -> Non
     sheet.classes = {label: start.header[at].strip() for label, at in enumerate(columns.flags)}
 
 
-def _find_columns(file: LabelFile, context: ReadContext) -> tuple[Start, _ClassColumns]:
+def _find_columns(file: LabelFile, context: ReadContext) -> tuple[TableHead, _ClassColumns]:
     def is_present(cell: str) -> bool:
         return context.has_image(ImageReference(file.name, cell))
 
@@ -144,7 +152,7 @@ def _find_columns(file: LabelFile, context: ReadContext) -> tuple[Start, _ClassC
         first = start.header[0]
         if image_column(start.header) is not None or (not is_number(first) and is_present(first)):
             # A row that names an image is no header, but may be the first of a table without one.
-            headless = Start(start.delimiter, start.header_rows - 1, [], [start.header, *start.rows])
+            headless = TableHead(start.delimiter, start.header_rows - 1, [], [start.header, *start.rows])
             if columns := _without_header(headless):
                 found.append((headless, columns))
         if image_column(start.header) is None and start.rows and (columns := _under_header(start, names_image)):
@@ -155,7 +163,7 @@ def _find_columns(file: LabelFile, context: ReadContext) -> tuple[Start, _ClassC
             "Head them xmin, ymin, xmax, ymax, or x, y, width, height, or else filename, class."
         )
 
-    def rank(candidate: tuple[Start, _ClassColumns]) -> tuple[bool, ...]:
+    def rank(candidate: tuple[TableHead, _ClassColumns]) -> tuple[bool, ...]:
         """A title such as "Photos, labels" passes for a header too, but has no image right under it."""
         start, columns = candidate
         cells_below = start.rows[0][columns.image : columns.image + 1]
@@ -164,7 +172,7 @@ def _find_columns(file: LabelFile, context: ReadContext) -> tuple[Start, _ClassC
     return max(found, key=rank)
 
 
-def _without_header(start: Start) -> _ClassColumns | None:
+def _without_header(start: TableHead) -> _ClassColumns | None:
     """Take rows of an image and a class in either order, and perhaps a split, as Vertex AI has them."""
     row = start.rows[0]
     image = image_column(row) or 0
@@ -177,7 +185,7 @@ def _without_header(start: Start) -> _ClassColumns | None:
     return _ClassColumns(image, (others[0],), subset=subset)
 
 
-def _under_header(start: Start, names_image: Callable[[str], bool]) -> _ClassColumns | None:
+def _under_header(start: TableHead, names_image: Callable[[str], bool]) -> _ClassColumns | None:
     headings = [plain_heading(cell) for cell in start.header]
     places = places_of(headings)
     roles = roles_of(places)
@@ -201,7 +209,7 @@ def _under_header(start: Start, names_image: Callable[[str], bool]) -> _ClassCol
     return None if label is None else columns._replace(labels=(label,), label_is_guess=True)
 
 
-def _image(start: Start, roles: dict[str, int], names_image: Callable[[str], bool]) -> int | None:
+def _image(start: TableHead, roles: dict[str, int], names_image: Callable[[str], bool]) -> int | None:
     """Return the column of images. One without extensions must name images that are there."""
     first = start.first_record[: len(start.header)]
     if sum(bool(cell.strip()) for cell in start.header) < 2:
@@ -216,7 +224,7 @@ def _image(start: Start, roles: dict[str, int], names_image: Callable[[str], boo
     return None
 
 
-def _only_candidate(start: Start, image: int, used: Collection[int | None]) -> int | None:
+def _only_candidate(start: TableHead, image: int, used: Collection[int | None]) -> int | None:
     """Return the one column that could hold classes: of words, or else of small whole numbers."""
     candidates = columns_of_words(start, used)
     if not is_number(start.first_record[image]):
@@ -227,7 +235,7 @@ def _only_candidate(start: Start, image: int, used: Collection[int | None]) -> i
     return candidates[0] if len(candidates) == 1 else None
 
 
-def _is_flag_column(start: Start, at: int) -> bool:
+def _is_flag_column(start: TableHead, at: int) -> bool:
     cells = start.column(at)
     heading = plain_heading(start.header[at])
     is_counter = not heading or re.fullmatch(r"k?fold|index|unnamed\d*|id", heading)
@@ -274,7 +282,7 @@ def _share_parts(cells: Collection[str], mark: str) -> bool:
     return max(parts.values()) > 1
 
 
-def _flagged(row: list[str], start: Start, columns: _ClassColumns) -> list[int | str]:
+def _flagged(row: list[str], start: TableHead, columns: _ClassColumns) -> list[int | str]:
     for at in columns.flags:
         if row[at].strip().lower() not in _FLAGS | NO_VALUE:
             raise ValueError(f"{start.header[at].strip():.40} must be 0 or 1, got {row[at].strip():.20}")

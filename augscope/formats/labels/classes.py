@@ -21,7 +21,9 @@ class ClassTable:
         self._used = [set(sheet.labels).union(*sheet.image_labels.values()) for sheet in sheets]
         own = _true_names(sheets, listed)
         self._is_named = [bool(sheet.classes and classes) for sheet, classes in zip(sheets, own, strict=True)]
-        taken = [label for group in (*self._used, *own) for label in group if isinstance(label, int)]
+        # A model's bare numbers stand for the labels' classes, and so are left free for the names of those.
+        of_labels = [used for used, sheet in zip(self._used, sheets, strict=True) if not sheet.scored]
+        taken = [label for group in (*of_labels, *own) for label in group if isinstance(label, int)]
         self._free = max(taken, default=-1) + 1
         self._maps: list[dict[int | str, int]] = [self._admit(classes) for classes in own]
         self._sheets = sheets
@@ -74,7 +76,9 @@ class ClassTable:
 
 def _is_counted_from_0(labels: LabelSheet) -> bool:
     """Tell whether Ultralytics' results for these labels are one higher. For COCO itself they have COCO's ids."""
-    return labels.format == yolo.NAME and not labels.origin.endswith("val2017/")
+    if labels.format == yolo.NAME:
+        return not labels.origin.endswith("val2017/")
+    return all(isinstance(label, str) for label in labels.labels)
 
 
 def _true_names(sheets: list[LabelSheet], listed: list[Names]) -> list[dict[int, str]]:

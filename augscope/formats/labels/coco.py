@@ -26,7 +26,7 @@ from augscope.formats.labels.remarks import ATTRIBUTES, Remark, guessed, not_kep
 from augscope.formats.labels.segments import RunLengths, pack_rings
 from augscope.formats.labels.shape_polygons import bounds_of, centred
 from augscope.formats.labels.skeletons import declared
-from augscope.formats.labels.values import ROW_ERRORS, identifier, number, size_of
+from augscope.formats.labels.values import ROW_ERRORS, classes_of, identifier, is_true, number, size_of
 from augscope.formats.writing.patching import coco as patching
 
 NAME = "COCO"
@@ -37,7 +37,7 @@ _TAKEN = object()
 
 _PLAIN = frozenset({"id", "image_id", "category_id", "bbox", "segmentation", "area", "iscrowd", "score", "file_name"})
 _READ = _PLAIN | {"keypoints", "num_keypoints", "corners", "attributes", "rotation", "bbox_mode", "category_name"}
-_READ |= {"poly", "rbox"}  # Ultralytics gives a rotated box in both forms.
+_READ |= {"difficult", "poly", "rbox"}  # Ultralytics gives a rotated box in both of the last forms.
 _PARTS = ("images", "categories", "annotations")
 _FIVE_NUMBERS = guessed(
     "box",
@@ -196,10 +196,11 @@ class _CocoReader:
             box = None
         if not box and drawing.box:
             box = _sized(drawing.box)
+        difficult = is_true(attributes.pop("difficult", None) or entry.get("difficult"))
         sheet.remark(ATTRIBUTES, key, place, sum(map(bool, attributes.values())))
         for other in entry.keys() - _READ:
             sheet.remark(not_kept(f'"{other:.40}" value'), key, place, bool(entry[other]))
-        return box, Detail(self._keypoints(key, place, entry), drawing.corners)
+        return box, Detail(self._keypoints(key, place, entry), drawing.corners, difficult=difficult)
 
     def _keypoints(self, key: int | str, place: int, entry: dict[str, Any]) -> bytes | None:
         values = entry.get("keypoints")
@@ -229,7 +230,9 @@ class _CocoReader:
         listed: dict[str, list[Any]] = {part: parts[part] if type(parts.get(part)) is list else [] for part in _PARTS}
         rest = [(at, entry) for at, entry in enumerate(listed["annotations"]) if entry is not _TAKEN]
         has_images = any(isinstance(image, dict) and "file_name" in image for image in listed["images"])
-        if not self._seen and not sheet.id_maps and document != [] and (rest or not has_images):
+        if has_images and not self._seen:
+            rest = [(at, entry) for at, entry in rest if not self._take_class(at, entry)]
+        if not (self._seen or sheet.id_maps or sheet.image_labels) and document != [] and (rest or not has_images):
             raise NotLabels(f"{name} holds no boxes in a known form.")
         for at, _ in rest:
             sheet.skip(None, f"entry {at + 1} of annotations", KeyError("bbox or image_id"))
@@ -253,6 +256,14 @@ class _CocoReader:
             image = self._file_names.get(key)
             sheet.pictures[key] = ImageReference(name, image) if image else ImageReference(name, id=key)
         return sheet
+
+    def _take_class(self, at: int, entry: Any) -> bool:
+        """Take an annotation with no shape for the class of its whole image, as iNaturalist and camera traps have."""
+        if not (isinstance(entry, dict) and {"image_id", "category_id"} <= entry.keys()):
+            return False
+        with self.sheet.row(None, f"entry {at + 1} of annotations"):
+            self.sheet.add_image_labels(identifier(entry["image_id"]), classes_of(entry["category_id"]))
+        return True
 
     def _is_from_ultralytics(self) -> bool:
         """Its results give each image's file, and make an id of that file's stem."""

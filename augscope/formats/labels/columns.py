@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from augscope.formats.labels.label_sheet import BOX_FORMATS, BoxFormat
-from augscope.formats.labels.tabular import Start, is_image_name, plain_heading
+from augscope.formats.labels.tabular import TableHead, is_image_name, plain_heading
 from augscope.formats.labels.values import is_number, number
 
 # Each role's names, the most telling first, in lower case and without spaces or punctuation.
@@ -45,9 +45,9 @@ _BOX_WAYS: list[tuple[str, tuple[BoxFormat, ...]]] = [
 _QUADRILATERAL = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
 # What tables say of an image or an object beside its class.
 _NO_CLASS = re.compile(
-    r"^(?:unnamed\d*|index|text|pose|source|camera|usage|stage|phase|mode|dataset|status|age)?$|id$|by$|path|file|url|"
-    r"caption|title|descr|comment|note|remark|prompt|date|time|width|height|size|fold|split|count|licen[sc]e|author|annotator|"
-    r"user|hash|md5|trunc|occlu"
+    r"^(?:unnamed\d*|index|text|pose|camera|usage|stage|phase|mode|dataset|status|age)?$|id$|by$|source$|path|file|"
+    r"url|caption|title|descr|comment|note|remark|prompt|date|time|width|height|size|fold|split|count|licen[sc]e|"
+    r"author|annotator|user|hash|md5|trunc|occlu"
 )
 _MOST_WORDS = 4
 
@@ -93,7 +93,7 @@ def roles_of(places: dict[str, int]) -> dict[str, int]:
     return roles
 
 
-def from_header(start: Start) -> Columns | None:
+def from_header(start: TableHead) -> Columns | None:
     """Return the columns that a header names, with the help of the rows under it; None if it names no box."""
     names = [plain_heading(cell) for cell in _unbracketed(start.header)]
     plain = places_of(names)
@@ -143,7 +143,7 @@ def _unbracketed(header: list[str]) -> list[str]:
     return cells
 
 
-def _image_and_label(start: Start, names: list[str], roles: dict[str, int]) -> tuple[int | None, int | None]:
+def _image_and_label(start: TableHead, names: list[str], roles: dict[str, int]) -> tuple[int | None, int | None]:
     first_row = start.first_record
     image = roles.get("image")
     label = roles.get("label")
@@ -167,20 +167,20 @@ def image_column(row: Sequence[str]) -> int | None:
     return next((at for at, cell in enumerate(row) if is_image_name(cell)), None)
 
 
-def spare_columns(start: Start, used: Collection[int | None]) -> list[int]:
+def spare_columns(start: TableHead, used: Collection[int | None]) -> list[int]:
     """Return the columns that have no role, and whose headings do not rule out that they hold classes."""
     headings = enumerate(map(plain_heading, start.header))
     return [at for at, heading in headings if at not in used and not _NO_CLASS.search(heading)]
 
 
-def columns_of_words(start: Start, used: Collection[int | None]) -> list[int]:
+def columns_of_words(start: TableHead, used: Collection[int | None]) -> list[int]:
     """Return the spare columns whose cells could be the names of classes."""
     columns = {at: start.column(at) for at in spare_columns(start, used)}
     return [at for at, cells in columns.items() if cells and all(map(_is_class_name, cells))]
 
 
 def _is_class_name(cell: str) -> bool:
-    if is_number(cell) or is_image_name(cell) or cell.lower() in ("true", "false", "yes", "no"):
+    if is_number(cell) or is_image_name(cell) or "{" in cell or cell.lower() in ("true", "false", "yes", "no"):
         return False
     is_short = all(len(part.split()) <= _MOST_WORDS for part in cell.split("|"))
     return is_short and any(map(str.isalpha, cell))

@@ -15,7 +15,7 @@ from augscope.core.errors import DataError
 from augscope.core.limits import MAX_BOXES
 from augscope.core.shapes import Skeleton
 from augscope.formats.labels import tracks
-from augscope.formats.labels.drawings import Drawing, Point, Tag, add_drawings, add_tags
+from augscope.formats.labels.drawings import Drawing, ImageTag, NamedPoint, add_drawings, add_tags
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.markup import line_of
 from augscope.formats.labels.protocol import LabelFile, ReadContext
@@ -54,7 +54,9 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
         size = size_of(image.get("height"), image.get("width"))
         sheet.pictures[key] = ImageReference(file.name, name, size=size, subset=subset)
         _add(sheet, key, [(shape, shape) for shape in image if shape.tag != "tag"])
-        tags += [Tag(key, line_of(tag), [tag.get("label", "").strip() or "object"]) for tag in image.iterfind("tag")]
+        tags += [
+            ImageTag(key, line_of(tag), [tag.get("label", "").strip() or "object"]) for tag in image.iterfind("tag")
+        ]
     if root.find("track") is not None:
         _add_tracks(sheet, root, context.frames_of(file))
     add_tags(sheet, tags)
@@ -67,9 +69,11 @@ def _add_tracks(sheet: LabelSheet, root: Element, images: Mapping[int, str]) -> 
     """Add a video's frames. A track that lists only its keyframes is on the frames between them too."""
     listed = {track: _listed_frames(sheet, track) for track in root.iterfind("track")}
     shown = {frame for shapes in listed.values() for frame, shape in shapes.items() if _is_inside(shape)}
-    frames = sorted(shown.union(images))
     stop = root.findtext("meta//stop_frame", "").strip()
     end = int(stop) + 1 if stop.isdecimal() and len(stop) < 10 else 0
+    if end and len(images) == max(images, default=0) == end and 0 not in images:
+        images = {number - 1: name for number, name in images.items()}  # FFmpeg counts from 1, and CVAT from 0.
+    frames = sorted(shown.union(images))
     spans = [span for track, shapes in listed.items() for span in _spans(track, shapes, frames, end)]
     if sum(len(span.frames) for span in spans) > MAX_BOXES:
         raise DataError(f"{sheet.origin} has more shapes between its keyframes than the limit of {MAX_BOXES:,}.")
@@ -98,7 +102,7 @@ def _is_inside(shape: Element) -> bool:
     return any(each.get("outside") != "1" for each in shape.findall("points") or [shape])
 
 
-class _Span(NamedTuple):
+class _Stretch(NamedTuple):
     """A track's shape on the frame `first`, and the one `following` on `last`. `frames` are positions among all."""
 
     track: Element
@@ -114,7 +118,7 @@ class _Span(NamedTuple):
         return _blended(self.shape, self.following, (frame - self.first) / (self.last - self.first))
 
 
-def _spans(track: Element, shapes: dict[int, Element], frames: list[int], end: int) -> Iterator[_Span]:
+def _spans(track: Element, shapes: dict[int, Element], frames: list[int], end: int) -> Iterator[_Stretch]:
     """Yield the stretches that an object is in view. After its last keyframe it stays until the task's `end`."""
     if not shapes:
         return
@@ -124,7 +128,7 @@ def _spans(track: Element, shapes: dict[int, Element], frames: list[int], end: i
         shape = shapes[first]
         if _is_inside(shape):
             covered = range(bisect_left(frames, first), bisect_left(frames, last))
-            yield _Span(track, shape, first, shapes.get(last, shape), last, covered)
+            yield _Stretch(track, shape, first, shapes.get(last, shape), last, covered)
 
 
 def _blended(first: Element, second: Element, share: float) -> Element:
@@ -221,7 +225,7 @@ def _coordinates(shape: Element) -> list[float]:
     return [number(value) for value in re.split("[,;]", shape.attrib["points"].strip("; "))]
 
 
-def _points(shape: Element, label: str) -> list[Point]:
+def _points(shape: Element, label: str) -> list[NamedPoint]:
     values = _coordinates(shape)
     if len(values) % 2:
         raise ValueError("a point needs two numbers")
@@ -229,4 +233,4 @@ def _points(shape: Element, label: str) -> list[Point]:
     if shape.get("outside") == "1":
         visibility = 0
     name = shape.get("label", label)
-    return [Point(name, x, y, visibility) for x, y in zip(values[0::2], values[1::2], strict=True)]
+    return [NamedPoint(name, x, y, visibility) for x, y in zip(values[0::2], values[1::2], strict=True)]

@@ -28,7 +28,7 @@ _REGIONS = {
 }
 
 
-class Point(NamedTuple):
+class NamedPoint(NamedTuple):
     """A named keypoint."""
 
     name: str
@@ -37,7 +37,7 @@ class Point(NamedTuple):
     visibility: int = 2
 
 
-class Tag(NamedTuple):
+class ImageTag(NamedTuple):
     """What was chosen for a whole image, and what the tool calls that."""
 
     key: Hashable
@@ -53,7 +53,7 @@ class Drawing:
     box: Sequence[float] | None = None
     shape: Any = None
     corners: Sequence[float] | None = None
-    points: list[Point] = field(default_factory=list)
+    points: list[NamedPoint] = field(default_factory=list)
     label: str = ""
     place: int = 0
     group: Hashable = None
@@ -124,7 +124,7 @@ def add_drawings(
             sheet.remark(CLASSLESS, key, each.place, not each.label and each.box is not None)
 
 
-def add_tags(sheet: LabelSheet, tags: Sequence[Tag]) -> None:
+def add_tags(sheet: LabelSheet, tags: Sequence[ImageTag]) -> None:
     """Give whole images their tags as classes. Beside objects, whose classes they would join, tags are not read."""
     for tag in tags:
         if sheet.keys or sheet.regions or not tag.names:
@@ -202,7 +202,7 @@ def _give_loose_points(
     return []
 
 
-def _box_around(points: list[Point], pixel: Sequence[float]) -> tuple[float, float, float, float]:
+def _box_around(points: list[NamedPoint], pixel: Sequence[float]) -> tuple[float, float, float, float]:
     """Return the box around the labelled points, at least a pixel wide and high."""
     if not any(point.visibility for point in points):
         raise ValueError("none of its points is in the image")
@@ -210,7 +210,7 @@ def _box_around(points: list[Point], pixel: Sequence[float]) -> tuple[float, flo
     return x1, y1, max(x2, x1 + pixel[0]), max(y2, y1 + pixel[1])
 
 
-def _in_order(sheet: LabelSheet, label: str, points: list[Point]) -> bytes | None:
+def _in_order(sheet: LabelSheet, label: str, points: list[NamedPoint]) -> bytes | None:
     """Pack points in the order of their class's skeleton, which grows by the names that it lacks."""
     if not points:
         return None

@@ -14,6 +14,7 @@ _WORDS = {
     kinds.BAD_ENTRY: ("image or category record", "could not be read"),
     kinds.BAD_OUTLINE: ("outline", "could not be read whole"),
     kinds.KEYPOINT_COUNT: ("keypoint list", "did not have the right length"),
+    kinds.CLASS_CONFLICT: ("row", "went unused"),
     kinds.FLIP_IDX: ("flip_idx", "went unused"),
 }
 

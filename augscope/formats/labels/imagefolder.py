@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from augscope.formats.labels.columns import columns_of_words
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet, NotLabels
 from augscope.formats.labels.protocol import LabelFile, ReadContext, json_lines
-from augscope.formats.labels.remarks import not_kept
-from augscope.formats.labels.values import class_of, is_true, number, size_of
+from augscope.formats.labels.remarks import class_from, not_kept
+from augscope.formats.labels.tabular import TableHead
+from augscope.formats.labels.values import class_of, classes_of, is_true, number, size_of
 
 NAME = "imagefolder"
 SUFFIXES = (".jsonl",)
@@ -19,6 +21,7 @@ _CLASS_KEYS = (
     *("labels", "label", "categories", "category", "classes", "class", "tags"),
     *("category_id", "category_ids", "class_id", "class_ids", "label_id", "label_ids"),
 )
+_RECORDS_JUDGED = 50
 _PLAIN_KEYS = {*_IMAGE_KEYS, *_CLASS_KEYS, *_BOX_KEYS, "objects", "width", "height", "image_id", "id"}
 
 
@@ -33,7 +36,9 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
         NAME, file.name, box_formats=("xywh", "xyxy", "cxcywh"), presumed=True, normalized=None, is_table=True
     )
     has_objects = False
-    for line, record in json_lines(file, sheet):
+    records = json_lines(file, sheet)
+    guessed_keys = _only_key_of_words([record for _, record in records])
+    for line, record in records:
         with sheet.row(line, line):
             image = _first(record, _IMAGE_KEYS)
             if not isinstance(image, str):
@@ -42,20 +47,32 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
             sheet.pictures[line] = ImageReference(file.name, f"{file.folder}/{image}".lstrip("/"), size=size)
             lists_boxes = _first(record, _BOX_KEYS) is not None
             objects = record if lists_boxes else record.get("objects")
-            classes = None if lists_boxes else _first(record, _CLASS_KEYS)
+            classes = None if lists_boxes else _first(record, _CLASS_KEYS + guessed_keys)
             if classes is not None:
-                sheet.add_image_labels(line, map(class_of, classes if isinstance(classes, list) else [classes]))
+                sheet.add_image_labels(line, classes_of(classes))
             if objects is not None:
                 has_objects = True
                 _add_objects(sheet, line, objects)
-            for other in sorted(record.keys() - _PLAIN_KEYS):
+            for other in sorted(record.keys() - _PLAIN_KEYS - {*guessed_keys}):
                 sheet.remark(not_kept(f'"{other:.40}" value'), line, line)
+    for key in guessed_keys:
+        sheet.remark(class_from(key), None, "", len(sheet.image_labels))
     if not (has_objects or sheet.image_labels or sheet.flaws):
         raise NotLabels(f'{file.name} gives its images no "label" and no "objects".')
     if not has_objects:  # An image whose class is null has not been labelled.
         sheet.pictures = {line: sheet.pictures[line] for line in sheet.image_labels}
     sheet.is_table = bool(sheet.keys)
     return [sheet]
+
+
+def _only_key_of_words(records: list[dict[str, Any]]) -> tuple[str, ...]:
+    """Return the one key that could hold classes, where none is called so."""
+    keys = list(records[0]) if records else []
+    if not {"objects", *_CLASS_KEYS, *_BOX_KEYS}.isdisjoint(keys):
+        return ()
+    rows = [[str(record.get(key, "")) for key in keys] for record in records[:_RECORDS_JUDGED]]
+    worded = columns_of_words(TableHead("", 0, keys, rows), ())
+    return (keys[worded[0]],) if len(worded) == 1 else ()
 
 
 def _first(record: dict[str, Any], keys: tuple[str, ...]) -> Any:

@@ -19,6 +19,11 @@ FLIP_IDX = FindingKind(
     "flip_idx does not pair the keypoints",
     cause="A mirrored image would get the wrong keypoints. This flip_idx is not used.",
 )
+CLASS_CONFLICT = FindingKind(
+    "class_conflict",
+    "one picture is in two classes",
+    cause="It was added to its right class, and not removed from the other. A model cannot learn both.",
+)
 CLASS_COUNT = FindingKind(
     "class_count", "nc is not the number of names", cause="A class was added or removed in one place and not the other."
 )

@@ -6,7 +6,7 @@ import base64
 import math
 from typing import Any
 
-from augscope.formats.labels.drawings import Drawing, Point, add_drawings
+from augscope.formats.labels.drawings import Drawing, NamedPoint, add_drawings
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import ATTRIBUTES, not_kept, not_read
@@ -84,7 +84,7 @@ def _drawing(kind: str, label: str, shape: dict[str, Any]) -> Drawing | None:
         left, top, right, bottom = map(int, bounds_of(ring))
         return Drawing((left, top, right + 1, bottom + 1), Cutout(base64.b64decode(shape["mask"]), (left, top)))
     if kind == "point":
-        return Drawing(points=[Point(label, ring[0], ring[1], 1 if shape.get("difficult") else 2)])
+        return Drawing(points=[NamedPoint(label, ring[0], ring[1], 1 if shape.get("difficult") else 2)])
     if kind == "points":
-        return Drawing(points=[Point(str(at // 2 + 1), ring[at], ring[at + 1]) for at in range(0, len(ring), 2)])
+        return Drawing(points=[NamedPoint(str(at // 2 + 1), ring[at], ring[at + 1]) for at in range(0, len(ring), 2)])
     return Drawing.polygon(ring)

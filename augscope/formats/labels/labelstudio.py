@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from augscope.formats.labels import brush
-from augscope.formats.labels.drawings import Drawing, Point, Tag, add_drawings, add_tags
+from augscope.formats.labels.drawings import Drawing, ImageTag, NamedPoint, add_drawings, add_tags
 from augscope.formats.labels.kinds import NOT_READ
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.protocol import LabelFile, ReadContext
@@ -54,7 +54,7 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     name = file.name
     labels = LabelSheet(NAME, name, "region", normalized=True)
     predictions = LabelSheet(NAME, name, "region", normalized=True)
-    tags: list[Tag] = []
+    tags: list[ImageTag] = []
     for key, task in enumerate(document if isinstance(document, list) else [document]):
         with labels.row(key, f"task {key + 1}"):
             if "result" in task and "task" in task:  # A cloud storage gets a file for each annotation.
@@ -88,7 +88,7 @@ def _image(data: dict[str, Any]) -> str:
     return next((link for link in links if is_image_name(link.partition("?")[0])), links[0] if links else "")
 
 
-def _add_last(sheet: LabelSheet, key: int, picture: ImageReference, annotations: list[Any]) -> list[Tag]:
+def _add_last(sheet: LabelSheet, key: int, picture: ImageReference, annotations: list[Any]) -> list[ImageTag]:
     """Add a task's last annotation. A task without one has not been labelled, which is not the same as empty."""
     annotations = [each for each in annotations if not isinstance(each, int)]  # An export may list only their ids.
     last = next((each for each in reversed(annotations) if not each.get("was_cancelled")), None)
@@ -97,7 +97,7 @@ def _add_last(sheet: LabelSheet, key: int, picture: ImageReference, annotations:
     return [] if last is None else _add(sheet, key, picture, last["result"], last.get("score"))
 
 
-def _add(sheet: LabelSheet, key: int, picture: ImageReference, results: list[Any], score: Any = None) -> list[Tag]:
+def _add(sheet: LabelSheet, key: int, picture: ImageReference, results: list[Any], score: Any = None) -> list[ImageTag]:
     """Add the results that are drawn. Return the others, which are about the whole image."""
     sizes = (size_of(each.get("original_height"), each.get("original_width")) for each in results if type(each) is dict)
     size = next(filter(None, sizes), None)
@@ -123,7 +123,9 @@ def _add(sheet: LabelSheet, key: int, picture: ImageReference, results: list[Any
             drawing = next(filter(None, (_drawing(value, label, size) for value in values)), None)
             if drawing is None:
                 kind = first.get("type", "other")
-                tags.append(Tag(key, where, names if kind in ("choices", "taxonomy") else [], f"{kind!s:.40} result"))
+                tags.append(
+                    ImageTag(key, where, names if kind in ("choices", "taxonomy") else [], f"{kind!s:.40} result")
+                )
                 continue
             sheet.remark(ATTRIBUTES, key, where, len(set(names) - {label}))
             sheet.remark(ATTRIBUTES, key, where, sum("text" in each for each in values))
@@ -176,7 +178,7 @@ def _drawing(value: dict[str, Any], label: str, size: tuple[int, int] | None) ->
         return None
     if "height" not in value and "rectanglelabels" not in value:  # A keypoint's width is that of its dot.
         x, y = shares(pixels("x", "y"))
-        return Drawing(points=[Point(label, x, y)])
+        return Drawing(points=[NamedPoint(label, x, y)])
     x, y, across, down = pixels("x", "y", "width", "height")
     box = x, y, x + across, y + down
     return Drawing.rotated(shares(rectangle(box, degrees, (x, y)))) if degrees else Drawing(shares(box))

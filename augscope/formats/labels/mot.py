@@ -9,10 +9,10 @@ from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import TRACK_IDS, ignored
 from augscope.formats.labels.values import fields_of, is_number, number, rows_of
-from augscope.formats.pairing.paths import base_of
+from augscope.formats.pairing.paths import stem_of
 
 NAME = "MOT"
-SUFFIXES = (".txt",)
+SUFFIXES = (".txt", ".csv")
 
 _IGNORED = ignored("row", "a flag of 0")
 
@@ -30,10 +30,10 @@ def recognises(file: LabelFile) -> bool:
     """Tell whether a file that is not named after an image has MOT's rows."""
     if file.has_image:
         return False
-    has_usual_name = _base_name(file) in ("gt.txt", "det.txt")
+    has_usual_name = stem_of(file.name) in ("gt", "det")
     for line in file.first_lines:
         fields = fields_of(line)
-        is_usual = has_usual_name or (len(fields) >= 9 and ("," in line or ";" in line))
+        is_usual = has_usual_name or (file.suffix == ".txt" and len(fields) >= 9 and ("," in line or ";" in line))
         if is_usual and 6 <= len(fields) <= 10 and all(is_number(field) for field in fields if field):
             counts = all(number(field).is_integer() for field in fields[:2] if field)
             if counts and all(number(size) > 1 for size in fields[4:6] if size):
@@ -57,8 +57,8 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
             if _cell_count(lines[line - 1]) == usual - 1 and len(fields) < fullest:
                 raise ValueError(f"it has {usual - 1} values and the other rows {usual}, so one is missing")
             rows.append(_row(line, fields))
-    is_scored = _base_name(file) == "det.txt" or any(row.flag not in (-1, 0, 1) for row in rows)
-    sheet.only_detections = is_scored and _base_name(file) != "gt.txt"
+    is_scored = stem_of(file.name) == "det" or any(row.flag not in (-1, 0, 1) for row in rows)
+    sheet.only_detections = is_scored and stem_of(file.name) != "gt"
     # Frames are counted from 1, also where their files are counted from 0.
     frames = context.frames_of(file)
     shift = 1 if 0 in frames and all(row.frame for row in rows) else 0
@@ -73,10 +73,6 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
             sheet.remark(TRACK_IDS, row.frame, row.line, row.track >= 0 and row.track not in tracks)
             tracks.add(row.track)
     return [sheet]
-
-
-def _base_name(file: LabelFile) -> str:
-    return base_of(file.name).lower()
 
 
 def _cell_count(line: str) -> int:

@@ -28,7 +28,7 @@ _LISTS = {
     "labels.txt",
     "dataset.json",
 }
-_TABLES = re.compile(r"_?classes\.csv|class_dict.*\.csv|.*class[-_ ]descriptions.*\.csv")
+_TABLES = re.compile(r"_?classes\.csv|class_(?:dict.*|names)\.csv|.*class[-_ ]descriptions.*\.csv")
 _PLACEHOLDER = re.compile(r"(?:class|cls|category|label|object)[ _-]?(\d{1,9})", re.IGNORECASE)
 _TASKS = ("detect", "segment", "pose", "obb", "semantic")
 _NO_PATH = ("", "null", "~", "None")
@@ -248,7 +248,7 @@ def _from_table(text: str, name: str) -> Names:
         if code and readable:
             codes[code] = readable
     # Too many tools have a classes.csv for its numbers to be trusted.
-    if codes or name.rpartition("/")[2].lower() == "classes.csv":
+    if codes or name.rpartition("/")[2].lower() in ("classes.csv", "class_names.csv"):
         return Names({}, aliases=codes)
     if colours := [row for row in rows if len(row) == 4 and all(map(_whole, row[1:]))]:
         return _from_colours(colours)

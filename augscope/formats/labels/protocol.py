@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from augscope.formats.labels.descriptions import Descriptions
     from augscope.formats.pairing.finder import ImageFinder
 
-_Shared = TypeVar("_Shared")
+_Kept = TypeVar("_Kept")
 
 _ABOUT_LABELS = re.compile(
     r'"(?:bbox|annotations|images|image_id|shapes|categories|info|licenses|regions|geometry|labels?|objects|'
@@ -178,7 +178,7 @@ class ReadContext:
         height, width = read_header(self._images[found[0]]).extents[-2:]
         return height, width
 
-    def shared(self, key: Hashable, make: Callable[[], _Shared]) -> _Shared:
+    def shared(self, key: Hashable, make: Callable[[], _Kept]) -> _Kept:
         """Return what was made for this key while an earlier file was read, or else make it."""
         if key not in self._shared:
             self._shared[key] = make()

@@ -2,72 +2,50 @@
 
 from __future__ import annotations
 
-from augscope.formats.labels import (
-    bdd100k,
-    class_map,
-    class_table,
-    coco,
-    createml,
-    crowdhuman,
-    cvat,
-    dota,
-    imagefolder,
-    keras,
-    kitti,
-    labelme,
-    labelstudio,
-    mot,
-    named_boxes,
-    npz,
-    qupath,
-    run_length_table,
-    supervisely,
-    table,
-    via,
-    visdrone,
-    voc,
-    wider_face,
-    yolo,
-)
+from importlib import import_module
+from typing import cast
+
 from augscope.formats.labels.protocol import LabelFormat
 
-FORMATS: tuple[LabelFormat, ...] = (
-    coco,
-    cvat,
-    labelme,
-    labelstudio,
-    via,
-    supervisely,
-    qupath,
-    bdd100k,
-    run_length_table,
-    voc,
-    dota,
-    yolo,
-    table,
-    kitti,
-    visdrone,
-    mot,
-    wider_face,
-    crowdhuman,
-    imagefolder,
-    createml,
-    keras,
-    named_boxes,
-    npz,
-    class_table,
-    class_map,
+# The richest first: where files of several formats label one image, the earliest format is taken.
+_MODULES = (
+    "coco",
+    "cvat",
+    "labelme",
+    "labelstudio",
+    "via",
+    "supervisely",
+    "qupath",
+    "bdd100k",
+    "run_length_table",
+    "voc",
+    "dota",
+    "yolo",
+    "table",
+    "kitti",
+    "visdrone",
+    "mot",
+    "wider_face",
+    "crowdhuman",
+    "imagefolder",
+    "createml",
+    "keras",
+    "named_boxes",
+    "npz",
+    "class_table",
+    "class_map",
 )
-"""The richest first: where files of several formats label one image, the earliest format is taken."""
+FORMATS = tuple(cast(LabelFormat, import_module(f"{__package__}.{module}")) for module in _MODULES)
 
 # These take any file with one of their extensions, and find out as they read whether it holds labels.
-_ASKED_LAST = (coco, yolo)
+_ASKED_LAST = ("table of classes", "COCO", "YOLO")
 
 
 def formats_for(suffix: str) -> list[LabelFormat]:
     """Return the formats that a file with this extension may be in, in the order in which to ask them."""
     fitting = [each for each in FORMATS if suffix in each.SUFFIXES]
-    return sorted(fitting, key=lambda each: each in _ASKED_LAST)
+    last = [each for name in _ASKED_LAST for each in fitting if name == each.NAME]
+    return [*(each for each in fitting if each not in last), *last]
 
 
 def format_named(name: str) -> LabelFormat | None:

@@ -20,12 +20,12 @@ from augscope.formats.labels.label_sheet import ImageReference, LabelSheet, NotL
 from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import guessed, not_read
 from augscope.formats.labels.segments import RowRuns, RunLengths
-from augscope.formats.labels.tabular import NO_VALUE, Start, is_image_name, plain_heading
+from augscope.formats.labels.tabular import NO_VALUE, TableHead, is_image_name, plain_heading
 from augscope.formats.labels.values import class_of, number, size_of
 from augscope.formats.pairing.paths import stem_of
 
 NAME = "run lengths"
-SUFFIXES = (".csv", ".tsv")
+SUFFIXES = (".csv", ".tsv", ".txt")
 
 _HEADINGS = ("encodedpixels", "rlemask", "rle", "maskrle", "encodedmask", "runlength", "runlengths")
 _LOOSE_HEADINGS = ("segmentation", "annotation", "encoding", "mask", "pixels", "predicted")
@@ -57,7 +57,9 @@ class _RunRow(NamedTuple):
 
 
 def recognises(file: LabelFile) -> bool:
-    """Tell whether a table has a column of run lengths."""
+    """Tell whether a table has a column of run lengths. A spreadsheet saves tab-separated tables as .txt."""
+    if file.suffix == ".txt" and (file.has_image or not any("\t" in line for line in file.first_lines)):
+        return False
     return _find_columns(file) is not None
 
 
@@ -92,7 +94,7 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     return [sheet]
 
 
-def _find_columns(file: LabelFile) -> tuple[Start, _RunColumns] | None:
+def _find_columns(file: LabelFile) -> tuple[TableHead, _RunColumns] | None:
     for start in tabular.starts_of(file.text, file.name):
         places = places_of([plain_heading(cell) for cell in start.header])
         runs = _runs_column(start, places)
@@ -114,7 +116,7 @@ def _find_columns(file: LabelFile) -> tuple[Start, _RunColumns] | None:
     return None
 
 
-def _runs_column(start: Start, places: dict[str, int]) -> int | None:
+def _runs_column(start: TableHead, places: dict[str, int]) -> int | None:
     for heading in _HEADINGS:
         if heading in places and not any(cell.startswith("{") for cell in start.column(places[heading])):
             return places[heading]
@@ -130,7 +132,7 @@ def _runs_column(start: Start, places: dict[str, int]) -> int | None:
 
 
 def _rows(
-    file: LabelFile, context: ReadContext, sheet: LabelSheet, start: Start, columns: _RunColumns
+    file: LabelFile, context: ReadContext, sheet: LabelSheet, start: TableHead, columns: _RunColumns
 ) -> list[_RunRow]:
     rows = []
     sizes: dict[str, tuple[int, int] | None] = {}

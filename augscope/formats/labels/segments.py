@@ -39,7 +39,7 @@ def placed(shape: Any, relative: bool, size: tuple[int, int]) -> Segment | None:
     """Return a sheet's shape as a segment of an image of `size`. A tuple of shapes is one object's parts."""
     if isinstance(shape, bytes):
         return Polygons(shape, size, relative)
-    return Parts(tuple(placed(part, relative, size) for part in shape)) if isinstance(shape, tuple) else shape
+    return JoinedSegments(tuple(placed(part, relative, size) for part in shape)) if isinstance(shape, tuple) else shape
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +119,7 @@ def _ids(file: File) -> NDArray[np.int32]:
 
 
 @dataclass(frozen=True, slots=True)
-class Parts:
+class JoinedSegments:
     """An object that was drawn in several pieces, some of them bitmaps."""
 
     parts: tuple[Any, ...]

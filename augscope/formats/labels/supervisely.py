@@ -8,7 +8,7 @@ import math
 import zlib
 from typing import Any
 
-from augscope.formats.labels.drawings import Drawing, Point, add_drawings
+from augscope.formats.labels.drawings import Drawing, NamedPoint, add_drawings
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import ATTRIBUTES, not_read
@@ -99,7 +99,7 @@ def _drawing(kind: str, label: str, entry: dict[str, Any]) -> Drawing | None:
             return _bitmap(entry["bitmap"])
         case "point":
             x, y = _centres(entry["points"]["exterior"])
-            return Drawing(points=[Point(label, x, y)])
+            return Drawing(points=[NamedPoint(label, x, y)])
         case "graph":
             return Drawing(points=[_node(name, node) for name, node in entry["nodes"].items()])
     return None
@@ -114,9 +114,9 @@ def _around(centres: list[float]) -> tuple[float, float, float, float]:
     return x1 - 0.5, y1 - 0.5, x2 + 0.5, y2 + 0.5
 
 
-def _node(name: str, node: dict[str, Any]) -> Point:
+def _node(name: str, node: dict[str, Any]) -> NamedPoint:
     x, y = _centres([node["loc"]])
-    return Point(name, x, y, 1 if node.get("disabled") else 2)
+    return NamedPoint(name, x, y, 1 if node.get("disabled") else 2)
 
 
 def _bitmap(bitmap: dict[str, Any]) -> Drawing:

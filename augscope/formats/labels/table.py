@@ -13,7 +13,7 @@ from augscope.formats.labels.label_sheet import Detail, ImageReference, LabelShe
 from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import CLASSLESS, class_from
 from augscope.formats.labels.shape_polygons import bounds_of
-from augscope.formats.labels.tabular import DELIMITERS, NO_VALUE, Start, is_image_name
+from augscope.formats.labels.tabular import DELIMITERS, NO_VALUE, TableHead, is_image_name
 from augscope.formats.labels.values import ROW_ERRORS, identifier, is_number, is_true, number, size_of
 from augscope.formats.writing.patching import table as patching
 from augscope.formats.writing.patching.edits import FileEdits
@@ -27,7 +27,7 @@ _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,.' \xa0\u202f’])\d{3}(?:\1\d{3})*(?:(
 class TableLayout(NamedTuple):
     """Where a table's boxes are, and how their numbers are written. The decimal mark is None if nothing shows it."""
 
-    start: Start
+    start: TableHead
     columns: Columns
     decimal_mark: str | None
 
@@ -38,7 +38,7 @@ def recognises(file: LabelFile) -> bool:
         return _find_columns(file.text, file.name) is not None
     lines = [line for line in file.first_lines if not line[0].isdigit()]
     return any(
-        from_header(Start(mark, 1, line.split(mark), [])) for line in lines for mark in DELIMITERS if mark in line
+        from_header(TableHead(mark, 1, line.split(mark), [])) for line in lines for mark in DELIMITERS if mark in line
     )
 
 
@@ -82,7 +82,7 @@ def find_layout(text: str, name: str) -> TableLayout:
     return TableLayout(start, columns, _decimal_mark(text, name, start, columns))
 
 
-def _find_columns(text: str, name: str) -> tuple[Start, Columns] | None:
+def _find_columns(text: str, name: str) -> tuple[TableHead, Columns] | None:
     headed = [(start, columns) for start in tabular.starts_of(text, name) if (columns := from_header(start))]
     if headed:  # A title such as "Boxes, May" passes for a header too, but names less.
         return max(headed, key=lambda found: (len(found[1].box), found[1].image is not None))
@@ -95,11 +95,11 @@ def _find_columns(text: str, name: str) -> tuple[Start, Columns] | None:
         if above and image is None:
             continue  # Under unknown names and with no image named, four numbers could be anything.
         if columns := from_values(body, image):
-            return Start(delimiter, above, rows[above - 1] if above else [], body), columns
+            return TableHead(delimiter, above, rows[above - 1] if above else [], body), columns
     return None
 
 
-def _decimal_mark(text: str, name: str, start: Start, columns: Columns) -> str | None:
+def _decimal_mark(text: str, name: str, start: TableHead, columns: Columns) -> str | None:
     """Tell from the numbers that leave no doubt whether decimals follow a point or a comma."""
     wanted = [at for at in (*columns.box, columns.score) if at is not None]
     for _, row in islice(tabular.rows_of(text[: 2**20], name, start.delimiter), start.header_rows, None):

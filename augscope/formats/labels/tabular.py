@@ -28,7 +28,7 @@ _UNIT = re.compile(r"[(\[].*?[)\]]|[ _](?:px|pixels?|norm|normali[sz]ed|rel)$")
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ARRAY_BYTES - 1))
 
 
-class Start(NamedTuple):
+class TableHead(NamedTuple):
     """One guess at where a table begins: its header, with some of the rows under it."""
 
     delimiter: str
@@ -68,15 +68,15 @@ def first_rows(text: str, name: str) -> dict[str, list[list[str]]]:
     return {mark: [row for _, row in islice(rows_of(start, name, mark), _ROWS_SEARCHED)] for mark in DELIMITERS}
 
 
-def starts_of(text: str, name: str) -> Iterator[Start]:
+def starts_of(text: str, name: str) -> Iterator[TableHead]:
     """Yield each of the first rows that could be a header, under each delimiter."""
     for delimiter, rows in first_rows(text, name).items():
         for at, row in enumerate(rows):
             if len(row) > 1:
-                yield Start(delimiter, at + 1, row, rows[at + 1 :])
+                yield TableHead(delimiter, at + 1, row, rows[at + 1 :])
 
 
-def records_of(text: str, name: str, start: Start) -> Iterator[tuple[int, list[str]]]:
+def records_of(text: str, name: str, start: TableHead) -> Iterator[tuple[int, list[str]]]:
     """Yield the line and the cells of each row under the header. Tables that were joined repeat their header."""
     for line, row in islice(rows_of(text, name, start.delimiter), start.header_rows, None):
         if row != start.header:
@@ -90,7 +90,7 @@ def padded(row: list[str], width: int) -> list[str]:
     return row + [""] * (width - len(row))
 
 
-def remark_unused(sheet: LabelSheet, start: Start, used: Collection[int | None]) -> None:
+def remark_unused(sheet: LabelSheet, start: TableHead, used: Collection[int | None]) -> None:
     """Note in a sheet each column that has a heading, and is not read."""
     for at, title in enumerate(start.header):
         if title.strip() and at not in used:

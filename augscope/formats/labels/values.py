@@ -83,6 +83,11 @@ def class_of(value: Any) -> int | str:
     return label
 
 
+def classes_of(value: Any) -> list[int | str]:
+    """Read one class, or a list of them."""
+    return [class_of(each) for each in (value if isinstance(value, list) else [value])]
+
+
 def size_of(height: Any, width: Any) -> tuple[int, int] | None:
     """Read an image's stated size; None where a tool left it out or wrote 0."""
     try:

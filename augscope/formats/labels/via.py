@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from augscope.core.findings import some
-from augscope.formats.labels.drawings import Drawing, Point, add_drawings
+from augscope.formats.labels.drawings import Drawing, NamedPoint, add_drawings
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import ATTRIBUTES, guessed, not_read
@@ -175,7 +175,7 @@ def _drawing(shape: dict[str, Any], label: str) -> Drawing | None:
             return Drawing.polygon(ellipse(x, y, across, down, math.degrees(shape.get("theta", 0))))
         case "point":
             x, y = numbers("cx", "cy")
-            return Drawing(points=[Point(label, x, y)])
+            return Drawing(points=[NamedPoint(label, x, y)])
         case "polygon":
             if len(shape["all_points_x"]) != len(shape["all_points_y"]):
                 raise ValueError("its lists of x and y differ in length")

@@ -6,6 +6,7 @@ RetinaFace's copy has a # before each name and no count, and five landmarks afte
 
 from __future__ import annotations
 
+from itertools import dropwhile
 from typing import NamedTuple
 
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
@@ -21,7 +22,7 @@ _INVALID = ignored("face", '"invalid"')
 _LANDMARKS = not_kept("landmark")
 
 
-class _Entry(NamedTuple):
+class _ImageFaces(NamedTuple):
     """An image's name, and the number and the fields of each line under it."""
 
     image: str
@@ -31,22 +32,26 @@ class _Entry(NamedTuple):
 
 def recognises(file: LabelFile) -> bool:
     """Tell whether a text starts with an image's name, and then a count or RetinaFace's row."""
-    lines = file.first_lines
-    if len(lines) < 2 or not is_image_name(lines[0]):
+    lines = _without_title(file.first_lines)
+    if len(lines) < 2:
         return False
     return len(fields_of(lines[1])) in (4, 20) if lines[0].startswith("#") else lines[1].strip().isdecimal()
+
+
+def _without_title(lines: list[str]) -> list[str]:
+    return list(dropwhile(lambda line: not is_image_name(line), lines))
 
 
 def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     """Read the faces. Names are told by their extensions, so a wrong count spoils no other image."""
     sheet = LabelSheet(NAME, file.name, box_formats=("xywh",))
-    entries: list[_Entry] = []
+    entries: list[_ImageFaces] = []
     for line, content in enumerate(file.text.splitlines(), 1):
         if is_image_name(content):
-            entries.append(_Entry(content.strip("# \t"), line, []))
+            entries.append(_ImageFaces(content.strip("# \t"), line, []))
         elif entries and (fields := fields_of(content)):
             entries[-1].rows.append((line, fields))
-    add_faces = _add_retina_faces if file.first_lines[0].startswith("#") else _add_faces
+    add_faces = _add_retina_faces if _without_title(file.first_lines)[0].startswith("#") else _add_faces
     for entry in entries:
         sheet.pictures[entry.image] = ImageReference(file.name, entry.image)
         with sheet.row(entry.image, entry.line):
@@ -54,7 +59,7 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     return [sheet]
 
 
-def _add_retina_faces(sheet: LabelSheet, entry: _Entry) -> None:
+def _add_retina_faces(sheet: LabelSheet, entry: _ImageFaces) -> None:
     for line, fields in entry.rows:
         with sheet.row(entry.image, line):
             values = [number(field) for field in fields]
@@ -64,7 +69,7 @@ def _add_retina_faces(sheet: LabelSheet, entry: _Entry) -> None:
             sheet.remark(_LANDMARKS, entry.image, line, sum(flag >= 0 for flag in values[6::3]))
 
 
-def _add_faces(sheet: LabelSheet, entry: _Entry) -> None:
+def _add_faces(sheet: LabelSheet, entry: _ImageFaces) -> None:
     rows = entry.rows
     count = None
     if rows and len(rows[0][1]) == 1:

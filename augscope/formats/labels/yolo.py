@@ -26,7 +26,7 @@ from augscope.formats.labels.remarks import guessed
 from augscope.formats.labels.segments import pack_rings
 from augscope.formats.labels.shape_polygons import bounds_of, centred
 from augscope.formats.labels.values import ROW_ERRORS, identifier, number
-from augscope.formats.labels.yolo_kinds import Pose, Values
+from augscope.formats.labels.yolo_kinds import Pose, RowValues
 from augscope.formats.pairing.paths import folder_of
 from augscope.formats.writing.patching import yolo as patching
 
@@ -58,7 +58,7 @@ class _YoloRow(NamedTuple):
     name: str
     line: int
     label: int | str
-    values: Values
+    values: RowValues
 
 
 write = patching.patched

@@ -10,7 +10,7 @@ import numpy as np
 
 from augscope.core.limits import MAX_KEYPOINTS
 
-Values = Sequence[float]
+RowValues = Sequence[float]
 
 # Coordinates run from 0 to 1, though a model's may overshoot.
 _LARGEST_SHARE = 1.5
@@ -23,19 +23,19 @@ class Pose(NamedTuple):
     count: int  # type: ignore[assignment]
     width: int
 
-    def fits(self, values: Values) -> bool:
+    def fits(self, values: RowValues) -> bool:
         """Tell whether a row has these keypoints, and after them no more than a score and a track id."""
         extra = len(values) - 4 - self.count * self.width
         if extra not in (0, 1, 2) or (extra == 2 and not float(values[-1]).is_integer()):
             return False
         return not (self.width == 2 and len(values) % 3 == 1 and _has_flags(values))
 
-    def suits(self, values: Values) -> bool:
+    def suits(self, values: RowValues) -> bool:
         """Tell whether a row is a pose, if only a short one."""
         return self.fits(values) or (len(values) > 6 and set(values[6::3]) <= {0, 1, 2})
 
 
-def pose_of(rows: list[Values], declared: tuple[int, int] | None, task: str) -> Pose | None:
+def pose_of(rows: list[RowValues], declared: tuple[int, int] | None, task: str) -> Pose | None:
     """Return the layout of a folder's poses, or None if its rows are not poses."""
     if declared:
         return Pose(*declared)
@@ -70,14 +70,14 @@ def _poses_of_length(length: int) -> Iterator[Pose]:
                 yield Pose(count, width)
 
 
-def _has_flags(values: Values) -> bool:
+def _has_flags(values: RowValues) -> bool:
     """Tell keypoints by their visibilities: 2 is no coordinate of a polygon."""
     flags = values[6::3]
     # A triangle that ends in the track id 2 has the length of a box with one keypoint.
     return 2 in flags and set(flags) <= {0, 1, 2} and (len(values) != 7 or _starts_with_box(values))
 
 
-def _share_in_box(values: Values, pose: Pose) -> float:
+def _share_in_box(values: RowValues, pose: Pose) -> float:
     """Return the share of labelled keypoints that lie in the row's box, or close to it."""
     points = np.reshape(values[4 : 4 + pose.count * pose.width], (-1, pose.width))
     points = points[points[:, :2].any(axis=1) & (points[:, -1] >= (0.5 if pose.width == 3 else 0)), :2]
@@ -87,7 +87,7 @@ def _share_in_box(values: Values, pose: Pose) -> float:
     return float((np.abs(points - centre) <= 0.6 * size).all(axis=1).mean()) if len(points) else 1
 
 
-def _crosses_itself(values: Values) -> bool:
+def _crosses_itself(values: RowValues) -> bool:
     start = np.reshape(values[: len(values) // 2 * 2], (-1, 2)) @ (1, 1j)
     step = np.roll(start, -1) - start
     before, after = ((step.conj()[:, None] * (ends - start[:, None])).imag for ends in (start, start + step))
@@ -95,7 +95,7 @@ def _crosses_itself(values: Values) -> bool:
     return bool((straddles & straddles.T).any())
 
 
-def is_tracked(rows: list[Values], task: str) -> bool:
+def is_tracked(rows: list[RowValues], task: str) -> bool:
     """Tell whether a folder's rows end in track ids, so that a last 1 is neither a score nor the image's edge."""
     rows = [values for values in rows if len(values) > 4]
     if any(map(_ends_in_large_id, rows)):
@@ -108,24 +108,24 @@ def is_tracked(rows: list[Values], task: str) -> bool:
     return len(rows) > 2 and all(values[-1] == 1 and max(values[:-1]) < 1 for values in rows) and not task
 
 
-def _starts_with_box(values: Values) -> bool:
+def _starts_with_box(values: RowValues) -> bool:
     return all(abs(values[axis] - 0.5) + values[axis + 2] / 2 <= 0.51 for axis in (0, 1))
 
 
-def _ends_in_large_id(values: Values) -> bool:
+def _ends_in_large_id(values: RowValues) -> bool:
     if values[-1] < 2 or not float(values[-1]).is_integer():
         return False
     return len(values) == 5 or max(values[:-1]) <= _LARGEST_SHARE
 
 
-def without_tail(values: Values, tracked: bool) -> tuple[Values, float | None, bool]:
+def without_tail(values: RowValues, tracked: bool) -> tuple[RowValues, float | None, bool]:
     """Return a row's coordinates, its score if it has one, and whether it ends in a track id."""
     has_id = len(values) > 4 and (_ends_in_large_id(values) or (tracked and values[-1] in (0, 1)))
     values = values[:-1] if has_id else values
     return (values[:-1], values[-1], has_id) if len(values) % 2 else (values, None, has_id)
 
 
-def are_rotated(rings: Iterable[Values]) -> bool | None:
+def are_rotated(rings: Iterable[RowValues]) -> bool | None:
     """Tell whether rows of four points are rotated boxes; None if other polygons leave no doubt that they are not.
 
     Divided by the image's width and height, a rectangle is still a parallelogram.

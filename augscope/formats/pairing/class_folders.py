@@ -15,7 +15,7 @@ from augscope.formats.storage.tree import FileTree
 
 FORMAT = "class folders"
 
-Parts = tuple[str, ...]
+FolderPath = tuple[str, ...]
 
 # Folders like these divide a collection by when or where it was made, and say nothing of what it shows.
 _BATCH = re.compile(
@@ -33,7 +33,7 @@ def class_folder_match(
 
     `splits` has the names of the folders that are declared to be splits.
     """
-    by_turn: dict[int, dict[Parts, list[int]]] = defaultdict(lambda: defaultdict(list))
+    by_turn: dict[int, dict[FolderPath, list[int]]] = defaultdict(lambda: defaultdict(list))
     for at, file in enumerate(images):
         given = tree.input_of(file.name)
         if given.is_bundle:
@@ -63,23 +63,24 @@ def _are_cases(names: Collection[str], images: Sequence[File]) -> bool:
     return all(re.search(case_number, name) for name in names)
 
 
-def _parts_of(folder: str) -> Parts:
+def _parts_of(folder: str) -> FolderPath:
     return tuple(part.removesuffix(".zip") for part in folder.split("/") if part)
 
 
-def _classes_of(folder: Parts, class_folders: Collection[Parts], known: Collection[str]) -> list[int | str]:
+def _classes_of(folder: FolderPath, class_folders: Collection[FolderPath], known: Collection[str]) -> list[int | str]:
     """A folder that is alone in its split is a class too, if it is one elsewhere."""
     for depth in range(1, len(folder) + 1):
         if folder[:depth] in class_folders:
             return [folder[depth - 1]]
-    if folder and folder[-1] in known and not split_named(folder[-1]):
-        return [folder[-1]]
-    return []
+    if not folder or folder[-1] not in known:
+        return []
+    is_split = split_named(folder[-1]) and not any(map(split_named, folder[:-1]))
+    return [] if is_split else [folder[-1]]
 
 
-def _class_folders(folders: Collection[Parts], depth: int, splits: Set[str]) -> Iterator[Parts]:
+def _class_folders(folders: Collection[FolderPath], depth: int, splits: Set[str]) -> Iterator[FolderPath]:
     """Yield the first folders on the way down that have siblings, and are neither splits nor batches."""
-    children: dict[str, list[Parts]] = defaultdict(list)
+    children: dict[str, list[FolderPath]] = defaultdict(list)
     for parts in folders:
         if len(parts) > depth:
             children[parts[depth]].append(parts)
@@ -95,7 +96,7 @@ def _class_folders(folders: Collection[Parts], depth: int, splits: Set[str]) -> 
             yield parts
 
 
-def _are_containers(children: Mapping[str, list[Parts]], depth: int) -> bool:
+def _are_containers(children: Mapping[str, list[FolderPath]], depth: int) -> bool:
     """Tell whether sibling folders divide the dataset in another way than by class."""
     if len({split_named(name, loosely=True) for name in children} - {None}) > 1:
         return True

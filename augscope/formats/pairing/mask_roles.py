@@ -17,7 +17,7 @@ from augscope.formats.storage.files import File, Location
 from augscope.formats.storage.listing import source_of
 from augscope.formats.storage.tree import FileTree
 
-Key = tuple[str, str]
+FolderAndStem = tuple[str, str]
 """A file's folder and stem."""
 
 # ADE20K keeps the parts of its objects, and each object's own shape, beside the mask of classes.
@@ -85,12 +85,12 @@ class _NameClues:
         # Folders that hold everything, such as face_masks/, tell no image from another.
         self._start = len(folder_of(os.path.commonprefix([file.name for file in pictures])))  # noqa: RUF071
         self._keys = [(folder_of(file.name), stem_of(file.name)) for file in pictures]
-        self._photos: set[Key] = set()
-        self._lossless: set[Key] = set()
+        self._photos: set[FolderAndStem] = set()
+        self._lossless: set[FolderAndStem] = set()
         for key, file in zip(self._keys, pictures, strict=True):
             (self._photos if file.suffix in JPEG_SUFFIXES else self._lossless).add(key)
         self._stems_among_labels = {stem for folder, stem in self._keys if self._role(folder) == "labels"}
-        self._image_meant: dict[Key, Key] = {}
+        self._image_meant: dict[FolderAndStem, FolderAndStem] = {}
         for key in self._keys:
             self._note_mask_word(key)
         self._having_masks = set(self._image_meant.values())
@@ -98,10 +98,10 @@ class _NameClues:
     def _role(self, folder: str) -> str | None:
         return role_of(folder[self._start :])
 
-    def _is_present(self, key: Key | None) -> bool:
+    def _is_present(self, key: FolderAndStem | None) -> bool:
         return key in self._photos or key in self._lossless
 
-    def _note_mask_word(self, key: Key) -> None:
+    def _note_mask_word(self, key: FolderAndStem) -> None:
         folder, stem = key
         shorter = without_last_mask_word(stem)
         if shorter != stem and self._is_present((folder, shorter)):
@@ -112,7 +112,7 @@ class _NameClues:
     def possible_masks(self) -> set[File]:
         return {file for key, file in zip(self._keys, self._files, strict=True) if self._may_be_mask(key, file)}
 
-    def _may_be_mask(self, key: Key, file: File) -> bool:
+    def _may_be_mask(self, key: FolderAndStem, file: File) -> bool:
         suffix = file.suffix
         if suffix in VIDEO_SUFFIXES:
             return False
@@ -123,18 +123,18 @@ class _NameClues:
             return True
         return suffix == ".png" and key in self._photos and _has_one_channel(file)
 
-    def _owns_marked_mask(self, key: Key) -> bool:
+    def _owns_marked_mask(self, key: FolderAndStem) -> bool:
         """Whether a name with a mask word leads to this picture, whose own name leads to no further one."""
         return key in self._having_masks and not self._is_present(self._image_meant.get(key))
 
-    def _has_mask(self, key: Key, suffix: str) -> bool:
+    def _has_mask(self, key: FolderAndStem, suffix: str) -> bool:
         if self._owns_marked_mask(key):
             return True
         if self._role(key[0]) != "labels" and key[1] in self._stems_among_labels:
             return True
         return suffix in JPEG_SUFFIXES and key in self._lossless
 
-    def _is_among_images(self, key: Key, suffix: str) -> bool:
+    def _is_among_images(self, key: FolderAndStem, suffix: str) -> bool:
         if role_of(key[0]) != "images":
             return False
         if suffix in JPEG_SUFFIXES:

@@ -14,7 +14,7 @@ from augscope.formats.pairing.layout import ImageLayout
 from augscope.formats.pairing.paths import folder_of, stem_of, without_last_mask_word
 from augscope.formats.storage.files import File
 
-Files = tuple[File, ...]
+MaskFiles = tuple[File, ...]
 
 _CHANNEL = re.compile(r"(.+)_(\d{4})")
 # Numbers and hashes name objects, and words name classes.
@@ -50,7 +50,7 @@ def join_channels(layout: ImageLayout, declared: Callable[[str], int]) -> None:
         layout.images = [file for file in layout.images if file not in further]
 
 
-def meanings_of(masks: Iterable[Files]) -> tuple[dict[Files, tuple[int, ...]], dict[File, dict[int, str]]]:
+def meanings_of(masks: Iterable[MaskFiles]) -> tuple[dict[MaskFiles, tuple[int, ...]], dict[File, dict[int, str]]]:
     """Return the label of each file of the masks that have several, and by their first files the labels' names.
 
     A class has one label throughout. Objects are counted from 1. Pieces of one mask get 0, and keep their own.
@@ -82,7 +82,7 @@ def _folders(file: File) -> list[str]:
     return f"{file.source.path.as_posix()}/{file.name}".split("/")[:-1]
 
 
-def _classes(files: Files) -> list[str] | None:
+def _classes(files: MaskFiles) -> list[str] | None:
     """Return what tells a mask's files apart, if that is their folders or words in their names."""
     folders = [_folders(file) for file in files]
     for depth in range(1, min(map(len, folders)) + 1):

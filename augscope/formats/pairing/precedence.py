@@ -16,7 +16,7 @@ from augscope.formats.pairing.matching import SheetMatch
 from augscope.formats.pairing.paths import base_of, without_copy_number
 from augscope.formats.storage.tree import DataInput, FileTree
 
-Job = Literal["objects", "classes", "detections"]
+SheetUse = Literal["objects", "classes", "detections"]
 
 
 class _Claim(NamedTuple):
@@ -32,10 +32,10 @@ class _Claim(NamedTuple):
 
 
 @dataclass
-class _LabelFile:
+class _Coverage:
     """The images that a file speaks of, or would if it could be read."""
 
-    job: Job | None = None
+    use: SheetUse | None = None
     samples: set[int] = field(default_factory=set)
 
 
@@ -90,7 +90,7 @@ def number_models(tree: FileTree, matches: Sequence[SheetMatch]) -> None:
     """Put detections of the same images that arrived apart in different groups, so that they add up."""
     models: list[dict[int, DataInput]] = []
     for match in matches:
-        if _job_of(match) != "detections" or not match.samples:
+        if _use_of(match) != "detections" or not match.samples:
             continue
         inputs = {at: tree.input_of(match.sheet.pictures[key].origin) for key, at in match.samples.items()}
         match.group = next((number for number, model in enumerate(models) if _agree(model, inputs)), len(models))
@@ -105,7 +105,7 @@ def _agree(model: dict[int, DataInput], inputs: dict[int, DataInput]) -> bool:
     return all(model.get(sample, given) is given for sample, given in inputs.items())
 
 
-def _job_of(match: SheetMatch) -> Job:
+def _use_of(match: SheetMatch) -> SheetUse:
     if not match.is_truth:
         return "detections"
     return "classes" if match.sheet.only_image_labels else "objects"
@@ -113,17 +113,17 @@ def _job_of(match: SheetMatch) -> Job:
 
 def _contests(tree: FileTree, matches: Sequence[SheetMatch]) -> Iterator[tuple[_Claim, _Claim]]:
     """Yield each entry that gives way, with the one that is used instead."""
-    claims: dict[tuple[Job, int], list[_Claim]] = defaultdict(list)
+    claims: dict[tuple[SheetUse, int], list[_Claim]] = defaultdict(list)
     for match in matches:
-        job = _job_of(match)
+        use = _use_of(match)
         for key, sample in match.samples.items():
-            claims[job, sample].append(_Claim(-1 if key in match.guessed else match.turn, match, key))
-    for (job, _), rivals in claims.items():
+            claims[use, sample].append(_Claim(-1 if key in match.guessed else match.turn, match, key))
+    for (use, _), rivals in claims.items():
         rivals.sort(key=lambda claim: (-claim.turn, -claim.match.turn))
         for at, lost in enumerate(rivals):
             for won in rivals[:at]:
                 is_later = (won.turn, won.match.turn) > (lost.turn, lost.match.turn)
-                if is_later and (job != "detections" or _is_same_model(tree, won, lost)):
+                if is_later and (use != "detections" or _is_same_model(tree, won, lost)):
                     yield lost, won
                     break
 
@@ -144,12 +144,12 @@ def _have_one_name(tree: FileTree, name: str, other: str) -> bool:
 
 def _label_files(
     matches: Sequence[SheetMatch], findings: Sequence[Finding], names: Sequence[str]
-) -> dict[str, _LabelFile]:
-    files: dict[str, _LabelFile] = defaultdict(_LabelFile)
+) -> dict[str, _Coverage]:
+    files: dict[str, _Coverage] = defaultdict(_Coverage)
     for match in matches:
-        job = _job_of(match)
+        use = _use_of(match)
         for key, picture in match.sheet.pictures.items():
-            files[picture.origin].job = job
+            files[picture.origin].use = use
             if key in match.samples:
                 files[picture.origin].samples.add(match.samples[key])
     positions = {name: at for at, name in enumerate(names)}
@@ -161,17 +161,17 @@ def _label_files(
 
 
 def _is_new_version(
-    tree: FileTree, name: str, later: _LabelFile, earlier_name: str, earlier: _LabelFile, names: Sequence[str]
+    tree: FileTree, name: str, later: _Coverage, earlier_name: str, earlier: _Coverage, names: Sequence[str]
 ) -> bool:
     """Tell whether a file corrects an earlier one of its name, and is not the labels of other images."""
     given, before = tree.input_of(name), tree.input_of(earlier_name)
     if given.turn == before.turn:
         return False
-    if later.job is None:
-        return earlier.job is None and not given.is_bundle and later.samples == earlier.samples
-    if earlier.job not in (None, later.job):
+    if later.use is None:
+        return earlier.use is None and not given.is_bundle and later.samples == earlier.samples
+    if earlier.use not in (None, later.use):
         return False
-    if earlier.job == "detections" and not _have_one_name(tree, name, earlier_name):
+    if earlier.use == "detections" and not _have_one_name(tree, name, earlier_name):
         return False
     if earlier.samples:
         return 2 * len(earlier.samples & later.samples) > len(earlier.samples)

@@ -111,13 +111,19 @@ class SplitFinder:
             self._splits = dict.fromkeys(train) | self._splits
         for first, second in combinations(SPLITS, 2):
             both = claims.get(first, set()) & claims.get(second, set())
-            if shared := [self._names[at] for at in sorted(both) if self._splits.get(at, first)]:
-                message = (
-                    f"{source}: {counted(len(shared), 'image')} in both {first} and {second}, "
-                    f"and taken as {first}: {some(shared)}."
-                )
-                cause = f"Scores on {second} will look better than they are."
-                self.findings.append(SPLIT_OVERLAP(message, cause=cause, fault=first == "train", file=sources[0]))
+            shared = [self._names[at] for at in sorted(both) if self._splits.get(at, first)]
+            if not shared:
+                continue
+            # What is held out is not trained on, unless that would leave nothing to train on.
+            is_held_out = first == "train" and both != train
+            if is_held_out:
+                train -= both
+            message = (
+                f"{source}: {counted(len(shared), 'image')} in both {first} and {second}, "
+                f"and taken as {second if is_held_out else first}: {some(shared)}."
+            )
+            cause = f"A loader that follows these files gives better scores on {second} than the model deserves."
+            self.findings.append(SPLIT_OVERLAP(message, cause=cause, fault=first == "train", file=sources[0]))
         for split in SPLITS:
             for at in claims.get(split, ()):
                 self._splits.setdefault(at, split)
@@ -166,7 +172,7 @@ class SplitFinder:
         try:
             lines = file.read_text().splitlines()
         except DataError as error:
-            self.findings.append(UNREADABLE(str(error), cause=_UNREAD_LIST, file=file.name))
+            self.findings.append(UNREADABLE(str(error), cause=_UNREAD_LIST, file=file.name, facts={"split": split}))
             self.lists.add(file)
             self._lacks_held_out_list |= split != "train"
             return None

@@ -15,10 +15,10 @@ from augscope.core.shapes import Segment, Skeleton, rings_of
 from augscope.formats.writing.objects import finite, keypoints_of, rotated
 from augscope.formats.writing.polygons import ring_area
 
-Entry = dict[str, Any]
+CocoEntry = dict[str, Any]
 
 
-def objects_of(sample: Sample, keypoints: int | None = None) -> list[Entry]:
+def objects_of(sample: Sample, keypoints: int | None = None) -> list[CocoEntry]:
     """Return a sample's annotations, still without their ``id`` and ``image_id``.
 
     Loaders stack an image's keypoints, so an object whose class has no skeleton gets `keypoints` of them too; by
@@ -29,10 +29,12 @@ def objects_of(sample: Sample, keypoints: int | None = None) -> list[Entry]:
     for entry, crowd in zip(entries, boxes.crowd.tolist(), strict=True):
         entry.setdefault("area", round(abs(entry["bbox"][2] * entry["bbox"][3]), 4))
         entry["iscrowd"] = int(crowd)
+    for row in () if boxes.difficult is None else np.flatnonzero(boxes.difficult):
+        entries[row]["difficult"] = 1
     return entries
 
 
-def results(sample: Sample) -> list[Entry]:
+def results(sample: Sample) -> list[CocoEntry]:
     """Return a sample's detections as results, still without their ``image_id``. Scores keep every bit."""
     found = finite(sample.detections)
     entries = _entries(found.but(xyxy=ordered(found.xyxy)), sample, None)
@@ -45,7 +47,7 @@ def category_shift(classes: Mapping[int, str], used: Collection[int]) -> int:
     return 1 if 0 in labels else 0
 
 
-def of_image(entries: Iterable[Entry], image_id: int | str, shift: int) -> Iterator[Entry]:
+def of_image(entries: Iterable[CocoEntry], image_id: int | str, shift: int) -> Iterator[CocoEntry]:
     """Yield annotations or results with their image's id, and with `shift` added to their class numbers."""
     for entry in entries:
         yield {"image_id": image_id, **entry, "category_id": entry["category_id"] + shift}
@@ -53,11 +55,11 @@ def of_image(entries: Iterable[Entry], image_id: int | str, shift: int) -> Itera
 
 def categories(
     classes: Mapping[int, str], skeletons: Mapping[int, Skeleton], keypoints: int = 0, shift: int = 0
-) -> Iterator[Entry]:
+) -> Iterator[CocoEntry]:
     """Yield the classes. Where there are `keypoints` and no class has a skeleton, each gets one of that many."""
     unknown = Skeleton() if keypoints and not skeletons else None
     for label, name in sorted(classes.items()):
-        entry: Entry = {"id": label + shift, "name": name}
+        entry: CocoEntry = {"id": label + shift, "name": name}
         if skeleton := skeletons.get(label, unknown):
             numbers = [str(at) for at in range(_length(skeleton) or keypoints)]
             entry["keypoints"] = list(skeleton.names) or numbers
@@ -67,7 +69,7 @@ def categories(
         yield entry
 
 
-def document(images: Iterable[Entry], objects: Iterable[Entry], classes: Iterable[Entry]) -> Iterator[str]:
+def document(images: Iterable[CocoEntry], objects: Iterable[CocoEntry], classes: Iterable[CocoEntry]) -> Iterator[str]:
     """Yield an annotation file piece by piece, so that a set of any size takes no memory. It numbers the `objects`."""
     yield '{"info": {"description": "Written by augscope"}, "licenses": [],\n"categories": '
     yield from listing(classes)
@@ -90,7 +92,7 @@ def labels_file(sample: Sample, image: str, image_id: int | str = 1) -> str:
     return "".join(document([entry], of_image(objects_of(sample), image_id, 0), classes))
 
 
-def listing(entries: Iterable[Entry]) -> Iterator[str]:
+def listing(entries: Iterable[CocoEntry]) -> Iterator[str]:
     """Yield a JSON list, an entry a line."""
     yield "["
     for number, entry in enumerate(entries):
@@ -111,7 +113,7 @@ def _length(skeleton: Skeleton) -> int:
     return len(skeleton.names or skeleton.flip_idx)
 
 
-def _entries(boxes: Boxes, sample: Sample, keypoints: int | None) -> list[Entry]:
+def _entries(boxes: Boxes, sample: Sample, keypoints: int | None) -> list[CocoEntry]:
     """What annotations and results have in common."""
     labels = boxes.labels.tolist()
     entries = [{"category_id": label, "bbox": bbox} for label, bbox in zip(labels, _xywh(boxes.xyxy), strict=True)]
@@ -135,7 +137,7 @@ def _entries(boxes: Boxes, sample: Sample, keypoints: int | None) -> list[Entry]
     return entries
 
 
-def _outline(segment: Segment, size: tuple[int, int]) -> Entry:
+def _outline(segment: Segment, size: tuple[int, int]) -> CocoEntry:
     """An object's ``segmentation`` and ``area``. Run lengths are plain, since ``frPyObjects`` takes no others."""
     if rings := rings_of(segment):
         polygons = [ring.round(4).ravel().tolist() for ring in rings]

@@ -98,7 +98,7 @@ def image_ids(files: FileDataset) -> list[int | str]:
     return SAMPLES.get("image ids", find, owner=files)
 
 
-def results_of(result: Sample, own_id: int | str) -> list[coco.Entry]:
+def results_of(result: Sample, own_id: int | str) -> list[coco.CocoEntry]:
     """Return a sample's detections as COCO results."""
     return [{"image_id": own_id, **entry} for entry in coco.results(result)]
 

@@ -56,7 +56,7 @@ def _results(work: ComputedDraw, indices: Sequence[int]) -> str:
     visitor_dataset, state, device = work.chosen.visitor_dataset, visit(), compute.device()
     ids = image_ids(visitor_dataset.files)
 
-    def entries() -> Iterator[coco.Entry]:
+    def entries() -> Iterator[coco.CocoEntry]:
         for index in indices:
             if state.is_gone:
                 raise Cancelled
