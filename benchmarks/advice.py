@@ -29,13 +29,13 @@ _BATCH_IMAGES, _PATCHES_OF_AN_IMAGE = 6, 2
 
 
 def _network(classes: int) -> nn.Module:
-    """Five layers, which work at half the image's resolution."""
-    return nn.Sequential(
-        nn.Conv2d(3, 16, 4, stride=2, padding=1),
-        nn.ReLU(),
-        *(layer for gap in (1, 2, 4) for layer in (nn.Conv2d(16, 16, 3, padding=gap, dilation=gap), nn.ReLU())),
-        nn.Conv2d(16, classes, 1),
-    ).to(memory_format=torch.channels_last)
+    """Five layers, at half the image's resolution. Without normalising, they often learn nothing from dark images."""
+    convolutions = [nn.Conv2d(3, 16, 4, stride=2, padding=1)]
+    convolutions += [nn.Conv2d(16, 16, 3, padding=gap, dilation=gap) for gap in (1, 2, 4)]
+    layers: list[nn.Module] = []
+    for convolution in convolutions:
+        layers += [convolution, nn.BatchNorm2d(16), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers, nn.Conv2d(16, classes, 1)).to(memory_format=torch.channels_last)
 
 
 def _tensor(images: Sequence[Image]) -> torch.Tensor:
@@ -69,7 +69,7 @@ def trained(samples: Sequence[Sample], augment: Augment, classes: int, steps: in
         loss.backward()
         optimiser.step()
         schedule.step()
-    return network
+    return network.eval()
 
 
 def mean_iou(network: nn.Module, samples: Sequence[Sample], classes: int) -> float:
@@ -90,7 +90,7 @@ def _with_shift(shift: Shift, random: np.random.Generator) -> Augment:
 
 
 def trial(samples: Sequence[Sample], names: Sequence[str], steps: int, seed: int) -> dict[str, list[float]]:
-    """Return for each field its three scores, the suggested recipe's loss on unshifted images, and the seconds."""
+    """Return for each field its three scores, what both trainings lose on unshifted images, and the seconds."""
     random = np.random.default_rng(seed)
     shuffled = [samples[at] for at in random.permutation(len(samples))]
     field, test = shuffled[:FIELD_IMAGES], shuffled[FIELD_IMAGES : FIELD_IMAGES + TEST_IMAGES]
@@ -108,7 +108,8 @@ def trial(samples: Sequence[Sample], names: Sequence[str], steps: int, seed: int
         fitted = trained(train, _with_recipe(recipe), classes, steps, seed)
         ideal = trained(train, _with_shift(shift, random), classes, steps, seed)
         scores = [mean_iou(network, shifted, classes) for network in (plain, fitted, ideal)]
-        rows[name] = [*scores, mean_iou(plain, test, classes) - mean_iou(fitted, test, classes), seconds]
+        losses = [mean_iou(plain, test, classes) - mean_iou(network, test, classes) for network in (fitted, ideal)]
+        rows[name] = [*scores, *losses, seconds]
         print(seed, name, np.round(rows[name], 3), [step.op for step in recipe.steps], flush=True)
     return rows
 
@@ -129,12 +130,11 @@ def main() -> None:
             results[name].append(row)
     rows = []
     for name, runs in results.items():
-        plain, fitted, ideal, lost, seconds = np.mean(runs, 0)
+        plain, fitted, ideal, lost, lost_by_ideal, seconds = np.mean(runs, 0)
         closed = (fitted - plain) / (ideal - plain)
-        rows.append(
-            [name, f"{plain:.2f}", f"{fitted:.2f}", f"{ideal:.2f}", f"{closed:.0%}", f"{lost:.3f}", f"{seconds:.0f}"]
-        )
-    header = ["Field", "No augmentation", "Suggested", "True shift", "Closed", "Lost unshifted", "CPU seconds"]
+        scores = [f"{score:.2f}" for score in (plain, fitted, ideal)]
+        rows.append([name, *scores, f"{closed:.0%}", f"{lost:.3f}", f"{lost_by_ideal:.3f}", f"{seconds:.0f}"])
+    header = ["Field", "No augmentation", "Suggested", "True shift", "Closed", "Lost", "By the true shift", "Seconds"]
     print(table(header, rows))
 
 
