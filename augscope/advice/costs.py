@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from augscope.advice.dials import step_entries
-from augscope.advice.fitting import Settings
+from augscope.advice.fitting import DialSettings
 from augscope.advice.shift import field_strength
 from augscope.core.errors import DataError
 from augscope.core.progress import Progress
@@ -38,7 +38,7 @@ class RobustnessCurve:
 
 
 def robustness_curves(
-    shift: Settings, model: Any, dataset: Dataset, indices: Sequence[int], zoom: float, progress: Progress
+    shift: DialSettings, model: Any, dataset: Dataset, indices: Sequence[int], zoom: float, progress: Progress
 ) -> Iterator[RobustnessCurve]:
     """Yield a curve for each step of a shift that was fitted at `zoom` times the images' size."""
     chosen = [indices[at] for at in spread(len(indices), _MOST_IMAGES)]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from augscope.advice.images import Levels
+from augscope.advice.images import ValueRange
 
 StepEntry = dict[str, Any]
 """A step as a recipe file holds it."""
@@ -52,7 +52,7 @@ class Dial:
         return float(f"{value:.2g}") if abs(value) < 0.1 else round(value, 2)
 
 
-def tone_dials(levels: Levels, channels: int) -> list[Dial]:
+def tone_dials(levels: ValueRange, channels: int) -> list[Dial]:
     """List the dials of brightness and colour that suit some images."""
     dials = [
         Dial("color", "value", math.exp, -2.8, 1.6, 0.04, ("brightness",)),
@@ -72,7 +72,7 @@ def tone_dials(levels: Levels, channels: int) -> list[Dial]:
     return dials
 
 
-def detail_dials(levels: Levels) -> list[Dial]:
+def detail_dials(levels: ValueRange) -> list[Dial]:
     """List the dials of lost detail, in the order in which a camera loses it."""
     return [
         Dial("blur", "sigma", _blur_sigma, 0, 8, 0.15, ("sharpness", "resolution"), 1),

@@ -26,17 +26,17 @@ _GROUPS = 8
 _MOST_ROUNDS = 6
 
 
-class Setting(NamedTuple):
+class DialSetting(NamedTuple):
     """A dial's positions in the field: evenly spread up to `reach` on either side of `middle`."""
 
     middle: float
     reach: float = 0.0
 
 
-Settings = Mapping[Dial, Setting]
+DialSettings = Mapping[Dial, DialSetting]
 
 
-def painted(frames: Image, settings: Settings) -> Image:
+def painted(frames: Image, settings: DialSettings) -> Image:
     """Apply settings to a stack of frames for each image. Where they have a reach, groups of images take turns."""
     if not settings:
         return frames
@@ -55,7 +55,7 @@ def painted(frames: Image, settings: Settings) -> Image:
 
 
 @dataclass
-class Fit:
+class DialSearch:
     """One search.
 
     Attributes
@@ -67,13 +67,13 @@ class Fit:
         The share of the misfit that a dial must remove, or it would only be chasing what no step can make.
     """
 
-    simulate: Callable[[Settings], Measures]
+    simulate: Callable[[DialSettings], Measures]
     properties: Sequence[Property]
     field: Measures
     price_share: float
 
     def __post_init__(self) -> None:
-        self._known: dict[tuple[tuple[Dial, Setting], ...], NDArray[np.float64]] = {}
+        self._known: dict[tuple[tuple[Dial, DialSetting], ...], NDArray[np.float64]] = {}
         train = self.simulate({})
         self._target = self._summary(self.field)
         counts = len(train[self.properties[0].key]), len(self.field[self.properties[0].key])
@@ -89,7 +89,7 @@ class Fit:
         middle = values.clip(low, high).mean(0)
         return np.stack([middle, middle - low, high - middle])
 
-    def residuals(self, settings: Settings) -> NDArray[np.float64]:
+    def residuals(self, settings: DialSettings) -> NDArray[np.float64]:
         """Return the misses in standard errors. A field that varies less than the training images is no miss."""
         key = tuple(settings.items())
         if key not in self._known:
@@ -98,13 +98,13 @@ class Fit:
             self._known[key] = misses.ravel()
         return self._known[key]
 
-    def misfit(self, settings: Settings) -> float:
+    def misfit(self, settings: DialSettings) -> float:
         """Return the sum of the squared misses."""
         return float(np.sum(self.residuals(settings) ** 2))
 
-    def best(self, dials: Sequence[Dial]) -> dict[Dial, Setting]:
+    def best(self, dials: Sequence[Dial]) -> dict[Dial, DialSetting]:
         """Add dials while one pays its price, and take away whatever the later ones have made needless."""
-        chosen: dict[Dial, Setting] = {}
+        chosen: dict[Dial, DialSetting] = {}
         for _ in range(_MOST_ROUNDS):
             if self.misfit(chosen) < _PRICE:
                 break
@@ -117,24 +117,24 @@ class Fit:
             chosen = self._pruned(candidate)
         return chosen
 
-    def _pays(self, before: Settings, after: Settings) -> bool:
+    def _pays(self, before: DialSettings, after: DialSettings) -> bool:
         return self.misfit(before) - self.misfit(after) > max(_PRICE, self.price_share * self.misfit(before))
 
-    def _scanned(self, chosen: Settings, dial: Dial) -> dict[Dial, Setting]:
+    def _scanned(self, chosen: DialSettings, dial: Dial) -> dict[Dial, DialSetting]:
         """Try a new dial at a few positions and reaches, or a chosen one at a few reaches."""
         span = dial.high - dial.low
         if dial in chosen:
-            options = [Setting(chosen[dial].middle, span * share) for share in (0.04, 0.15)]
+            options = [DialSetting(chosen[dial].middle, span * share) for share in (0.04, 0.15)]
         else:
-            options = [Setting(end * share) for end in (dial.low, dial.high) if end for share in (0.08, 0.25, 0.6)]
+            options = [DialSetting(end * share) for end in (dial.low, dial.high) if end for share in (0.08, 0.25, 0.6)]
             if self.misfit(chosen) < 4 * self._spread_misfit(chosen):
-                options += [Setting(0, span * share) for share in (0.07, 0.2)]
+                options += [DialSetting(0, span * share) for share in (0.07, 0.2)]
         return min(({**chosen, dial: option} for option in options), key=self.misfit)
 
-    def _spread_misfit(self, settings: Settings) -> float:
+    def _spread_misfit(self, settings: DialSettings) -> float:
         return float(np.sum(self.residuals(settings)[len(self.properties) :] ** 2))
 
-    def _refined(self, settings: Settings) -> dict[Dial, Setting]:
+    def _refined(self, settings: DialSettings) -> dict[Dial, DialSetting]:
         """Move all dials together, by a few steps of Gauss and Newton's method."""
         settings = dict(settings)
         for _ in range(5 if settings else 0):
@@ -155,23 +155,25 @@ class Fit:
                 break
         return settings
 
-    def _pruned(self, settings: dict[Dial, Setting]) -> dict[Dial, Setting]:
+    def _pruned(self, settings: dict[Dial, DialSetting]) -> dict[Dial, DialSetting]:
         for dial in list(settings)[:-1]:
             without = self._refined({other: setting for other, setting in settings.items() if other is not dial})
             if not self._pays(without, settings):
                 settings = without
         for dial in [dial for dial, setting in settings.items() if setting.reach]:
-            narrow = {**settings, dial: Setting(settings[dial].middle)}
+            narrow = {**settings, dial: DialSetting(settings[dial].middle)}
             if not self._pays(narrow, settings):
                 settings = narrow
         return settings
 
 
-def _turned(settings: Settings, notches: Mapping[tuple[Dial, str], float]) -> dict[Dial, Setting]:
+def _turned(settings: DialSettings, notches: Mapping[tuple[Dial, str], float]) -> dict[Dial, DialSetting]:
     """Move the middles and the reaches of some dials by some notches."""
     turned = {}
     for dial, (middle, reach) in settings.items():
         middle += notches.get((dial, "middle"), 0) * dial.notch
         reach += notches.get((dial, "reach"), 0) * dial.notch
-        turned[dial] = Setting(min(max(middle, dial.low), dial.high), min(max(reach, 0), (dial.high - dial.low) / 2))
+        turned[dial] = DialSetting(
+            min(max(middle, dial.low), dial.high), min(max(reach, 0), (dial.high - dial.low) / 2)
+        )
     return turned

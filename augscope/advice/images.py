@@ -25,7 +25,7 @@ _SAME_SIZE = (0.75, 1.34)
 
 
 @dataclass(frozen=True)
-class Levels:
+class ValueRange:
     """The values that count as black and as white. Twelve bits in a 16-bit type have their white at 4,095."""
 
     black: float
@@ -34,7 +34,7 @@ class Levels:
     """How much of the range of the images' type lies between the two."""
 
     @classmethod
-    def of(cls, images: Sequence[Image]) -> Levels:
+    def of(cls, images: Sequence[Image]) -> ValueRange:
         """Find the levels of some images of one type."""
         dtype = images[0].dtype
         if dtype == np.uint8:
@@ -82,10 +82,10 @@ def colours_only(image: Image) -> Image:
     return np.nan_to_num(image.astype(np.float32), posinf=0, neginf=0)
 
 
-def like(image: Image, example: Image, levels: Levels) -> Image:
+def like(image: Image, example: Image, levels: ValueRange) -> Image:
     """Return an image in the type and with the channels of an `example`, whose set has those `levels`."""
     if image.dtype != example.dtype:
-        values = Levels.of([image]).shares(image) * (levels.white - levels.black) + levels.black
+        values = ValueRange.of([image]).shares(image) * (levels.white - levels.black) + levels.black
         image = (values if example.dtype.kind == "f" else np.rint(values)).astype(example.dtype)
     if image.shape[-1] < example.shape[-1]:
         return image.repeat(3, -1)

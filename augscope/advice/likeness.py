@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import distance
 
-from augscope.advice.images import Image, Levels, resized
+from augscope.advice.images import Image, ValueRange, resized
 from augscope.advice.properties import DETAIL, TONE, Measures
 
 _SIDE = 96
 _SCALES = (1.5, 3, 6)
 
 
-class Match(NamedTuple):
+class MatchedImage(NamedTuple):
     """A field image, and the augmented training image that is nearest to it in its properties."""
 
     name: str
@@ -36,20 +36,20 @@ def nearest(field: Measures, augmented: Measures) -> NDArray[np.intp]:
     return distance.cdist(*points).argmin(1)
 
 
-class Content(NamedTuple):
+class ContentComparison(NamedTuple):
     """How far each field image's content lies from the training images', and whether the field shows other things."""
 
     strangeness: NDArray[np.float64]
     differs: bool
 
 
-def compare_content(field: Sequence[Image], train: Sequence[Image], levels: Levels) -> Content:
+def compare_content(field: Sequence[Image], train: Sequence[Image], levels: ValueRange) -> ContentComparison:
     """The content differs if many field images are like no training image, or few training images like the field."""
     theirs, ours = (np.stack([_structure(image, levels) for image in images]) for images in (field, train))
     strangeness = _strangeness(theirs, ours)
     if np.mean(strangeness > 1) > 0.5 or np.mean(strangeness > 2) > 0.25:
-        return Content(strangeness, bool(np.sum(strangeness - 1, where=strangeness > 1) > 1))
-    return Content(strangeness, bool(len(field) >= 20 and np.mean(_strangeness(ours, theirs) > 1) > 0.75))
+        return ContentComparison(strangeness, bool(np.sum(strangeness - 1, where=strangeness > 1) > 1))
+    return ContentComparison(strangeness, bool(len(field) >= 20 and np.mean(_strangeness(ours, theirs) > 1) > 0.75))
 
 
 def _strangeness(points: NDArray[np.float64], known: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -63,7 +63,7 @@ def _strangeness(points: NDArray[np.float64], known: NDArray[np.float64]) -> NDA
     return distance.cdist(points / units, known / units).min(1) / usual
 
 
-def _structure(image: Image, levels: Levels) -> NDArray[np.float64]:
+def _structure(image: Image, levels: ValueRange) -> NDArray[np.float64]:
     """Describe coarse shapes by their directions and how evenly they are spread, whatever the tone and the light."""
     grey = resized(levels.shares(image), _SIDE, _SIDE).mean(-1)
     grey -= cv2.GaussianBlur(grey, (0, 0), 8)

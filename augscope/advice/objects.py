@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 import augscope_ops
 from augscope.advice.dials import StepEntry
-from augscope.advice.images import Image, Levels, resized
+from augscope.advice.images import Image, ValueRange, resized
 from augscope.core.boxes import area
 from augscope.core.sample import Sample
 from augscope.recipe import Recipe
 
-Boxes = NDArray[np.float64]
+BoxArray = NDArray[np.float64]
 
 _SURE_SCORE = 0.3
 _SMALLEST_REGION = 9
@@ -32,7 +32,7 @@ _LEAST_SHARE = 0.3
 _LEAST_SIGNAL = 1 / 255
 
 
-def objects_of(sample: Sample) -> tuple[Boxes, list[str]]:
+def objects_of(sample: Sample) -> tuple[BoxArray, list[str]]:
     """Return the boxes and class names of a sample's labels: its boxes, the regions of its mask, or its detections."""
     boxes, found = sample.boxes[~sample.boxes.crowd], sample.detections
     if not len(boxes) and sample.mask is not None:
@@ -43,7 +43,7 @@ def objects_of(sample: Sample) -> tuple[Boxes, list[str]]:
     return boxes.xyxy, [sample.class_name(label) for label in boxes.labels]
 
 
-def _regions_of(sample: Sample) -> tuple[Boxes, list[str]]:
+def _regions_of(sample: Sample) -> tuple[BoxArray, list[str]]:
     assert sample.mask is not None
     boxes, names = [], []
     for label in np.unique(sample.mask[::2, ::2]).tolist()[: 2 * _MOST_CLASSES]:
@@ -56,7 +56,7 @@ def _regions_of(sample: Sample) -> tuple[Boxes, list[str]]:
     return np.reshape(boxes, (-1, 4)).astype(np.float64), names
 
 
-def typical_sizes(boxes: Boxes, names: Sequence[str], image_size: tuple[int, int]) -> dict[str, float]:
+def typical_sizes(boxes: BoxArray, names: Sequence[str], image_size: tuple[int, int]) -> dict[str, float]:
     """Return each class's median size in one image: the root of a box's area, as a share of the long side."""
     sizes, classes = np.sqrt(area(boxes)) / max(image_size), np.array(names)
     return {name: float(np.median(sizes[classes == name])) for name in dict.fromkeys(names)}
@@ -68,7 +68,7 @@ class ObjectPatches:
 
     by_class: dict[str, list[Image]] = field(default_factory=lambda: defaultdict(list))
 
-    def add(self, image: Image, boxes: Boxes, names: Sequence[str]) -> None:
+    def add(self, image: Image, boxes: BoxArray, names: Sequence[str]) -> None:
         """Cut out one object of each class in an image, while there is room."""
         for name, box in dict(zip(names, boxes, strict=True)).items():
             if name not in self.by_class and len(self.by_class) == _MOST_CLASSES:
@@ -81,7 +81,7 @@ class ObjectPatches:
             if patch.size and len(self.by_class[name]) < _PATCHES_OF_A_CLASS:
                 self.by_class[name].append(patch.copy())
 
-    def vanishing(self, entries: Sequence[StepEntry], levels: Levels) -> str | None:
+    def vanishing(self, entries: Sequence[StepEntry], levels: ValueRange) -> str | None:
         """Name a class that could be seen, and of which the steps wipe out most objects."""
         tone = Recipe(steps=[entry for entry in entries if entry["op"] in ("color", "gamma")])
         whole = Recipe(steps=entries)
@@ -98,7 +98,7 @@ class ObjectPatches:
         return None
 
 
-def _pattern(patch: Image, levels: Levels) -> NDArray[np.float32]:
+def _pattern(patch: Image, levels: ValueRange) -> NDArray[np.float32]:
     values = resized(levels.shares(patch), _GRID, _GRID)
     return (values - values.mean((0, 1))).ravel()
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from augscope.advice.images import Image, Levels, resized
+from augscope.advice.images import Image, ValueRange, resized
 
 Measures = dict[str, NDArray[np.float64]]
 """For each property, a value for each image."""
@@ -90,7 +90,7 @@ class Digests:
             tiles.append(_tiles_of(image))
         return cls(np.stack(thumbnails), np.stack(tiles))
 
-    def measures(self, levels: Levels) -> Measures:
+    def measures(self, levels: ValueRange) -> Measures:
         """Measure every property of the pixels."""
         return measure_tone(self.thumbnails, levels) | measure_detail(self.tiles, levels)
 
@@ -110,7 +110,7 @@ def _tiles_of(image: Image) -> Image:
     return np.stack([image[row * TILE :, column * TILE :][:TILE, :TILE] for row, column in places])
 
 
-def measure_tone(thumbnails: Image, levels: Levels) -> Measures:
+def measure_tone(thumbnails: Image, levels: ValueRange) -> Measures:
     """Measure the properties of `TONE`, and `LIGHTING`."""
     count, side = len(thumbnails), THUMBNAIL // _REGIONS
     channels = np.moveaxis(levels.shares(thumbnails), -1, 0).reshape(-1, count, THUMBNAIL**2)
@@ -144,7 +144,7 @@ def _unexplained(values: NDArray[Any], centred: NDArray[Any]) -> NDArray[Any]:
     return values - values.mean(1, keepdims=True) - slopes * centred
 
 
-def measure_detail(tiles: Image, levels: Levels) -> Measures:
+def measure_detail(tiles: Image, levels: ValueRange) -> Measures:
     """Measure the properties of `DETAIL`."""
     count, channels = len(tiles), tiles.shape[-1]
     values = levels.shares(tiles)

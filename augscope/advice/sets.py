@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from augscope.advice import images
-from augscope.advice.images import Image, Levels
+from augscope.advice.images import Image, ValueRange
 from augscope.advice.objects import ObjectPatches, objects_of, typical_sizes
 from augscope.advice.properties import Digests, Measures
 from augscope.core.errors import DataError, Failure
@@ -56,7 +56,7 @@ class ImageSets:
 
     train: ImageSet
     field: ImageSet
-    levels: Levels
+    levels: ValueRange
     side: float
     failures: Sequence[Failure]
 
@@ -85,7 +85,7 @@ def read_sets(
     side = zoom * float(np.median([max(sample.size) for sample in examples]))
     colours = [images.colours_only(sample.image) for sample in examples]
     example = max(colours, key=lambda image: (image.itemsize, image.shape[-1]))
-    levels = Levels.of([image for image in colours if image.dtype == example.dtype])
+    levels = ValueRange.of([image for image in colours if image.dtype == example.dtype])
     failures: list[Failure] = []
     sets = []
     for title, (dataset, indices), most in (

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from augscope.advice.dials import STEP_ORDER, Dial, StepEntry, detail_dials, step_entries, tone_dials
-from augscope.advice.fitting import Fit, Setting, Settings, painted
+from augscope.advice.fitting import DialSearch, DialSetting, DialSettings, painted
 from augscope.advice.properties import DETAIL, LIGHTING, TONE, Digests, Measures, measure_detail, measure_tone
 from augscope.advice.sets import ImageSets
 from augscope.core.findings import Finding, FindingKind
@@ -31,7 +31,7 @@ Ranges = dict[Dial, tuple[float, float]]
 
 def fit_shift(
     sets: ImageSets, field: Measures, differing: Collection[str], other_content: bool, progress: Progress
-) -> dict[Dial, Setting]:
+) -> dict[Dial, DialSetting]:
     """Fit the tone, and then the detail under that tone. If detail is lost, which lowers contrast, fit both again."""
     levels = sets.levels
     # Other content changes every property a little. Only a shift that explains most of the difference counts then.
@@ -39,23 +39,23 @@ def fit_shift(
     digests = Digests.of(sets.train.images)
     tones = tone_dials(levels, digests.tiles.shape[-1])
 
-    def fit_tone(thumbnails: np.ndarray) -> dict[Dial, Setting]:
-        def simulate(settings: Settings) -> Measures:
+    def fit_tone(thumbnails: np.ndarray) -> dict[Dial, DialSetting]:
+        def simulate(settings: DialSettings) -> Measures:
             progress(0, 0, "Fitting brightness and colour")
             return measure_tone(painted(thumbnails, settings), levels)
 
         if not any(each.key in differing for each in TONE):
             return {}
-        return Fit(simulate, TONE, field, price_share).best(tones)
+        return DialSearch(simulate, TONE, field, price_share).best(tones)
 
-    def fit_detail(tiles: np.ndarray) -> dict[Dial, Setting]:
-        def simulate(settings: Settings) -> Measures:
+    def fit_detail(tiles: np.ndarray) -> dict[Dial, DialSetting]:
+        def simulate(settings: DialSettings) -> Measures:
             progress(0, 0, "Fitting blur, noise and compression")
             return measure_detail(painted(tiles, settings), levels)
 
         if not any(each.key in differing for each in DETAIL):
             return {}
-        return Fit(simulate, DETAIL, field, price_share).best(detail_dials(levels))
+        return DialSearch(simulate, DETAIL, field, price_share).best(detail_dials(levels))
 
     tone = fit_tone(digests.thumbnails)
     detail = fit_detail(painted(digests.tiles, tone))
@@ -72,16 +72,16 @@ def fit_shift(
     return tone | detail
 
 
-def _for_uneven_light(tone: Settings, gain: Dial, field: Measures, fitted: Measures) -> dict[Dial, Setting]:
+def _for_uneven_light(tone: DialSettings, gain: Dial, field: Measures, fitted: Measures) -> dict[Dial, DialSetting]:
     """No step lights an image unevenly, but a range of brightness shows the model each part of such an image."""
     excess = math.log(np.median(field[LIGHTING.key]) / np.median(fitted[LIGHTING.key]))
     if excess < 2 * LIGHTING.least:
         return dict(tone)
-    middle, reach = tone.get(gain, Setting(0))
-    return {**tone, gain: Setting(middle, reach + excess / 2)}
+    middle, reach = tone.get(gain, DialSetting(0))
+    return {**tone, gain: DialSetting(middle, reach + excess / 2)}
 
 
-def ranges_of(shift: Settings) -> Ranges:
+def ranges_of(shift: DialSettings) -> Ranges:
     """Return the positions between which each dial is to be drawn."""
     ranges = {}
     for dial, (middle, reach) in shift.items():
@@ -129,7 +129,7 @@ def entries_for(ranges: Ranges, zoom: float) -> list[StepEntry]:
     return [entry | {"p": CHANCE} for entry in step_entries(values)]
 
 
-def field_strength(shift: Settings, share: float, zoom: float) -> Mapping[Dial, float]:
+def field_strength(shift: DialSettings, share: float, zoom: float) -> Mapping[Dial, float]:
     """Return each dial's value at a `share` of the field's typical strength."""
     values = {}
     for dial, (middle, reach) in shift.items():

@@ -13,7 +13,7 @@ from augscope.core.sample import SPLITS, Dataset, Sample, SampleList
 from augscope.formats import FileDataset, load_dataset
 
 
-class Selection(NamedTuple):
+class ChosenSamples(NamedTuple):
     """Some samples of a dataset."""
 
     dataset: Dataset
@@ -22,25 +22,25 @@ class Selection(NamedTuple):
 
 def selections(
     dataset: Sequence[Sample], like: Sequence[Sample] | str | os.PathLike[str], progress: Progress
-) -> tuple[Selection, Selection]:
+) -> tuple[ChosenSamples, ChosenSamples]:
     """Return the training samples and the field's. Images of the field never count as training images."""
     whole = _as_dataset(dataset)
     training = whole.members.get("train") or whole.members.get(None) or range(len(whole))
     if isinstance(like, str) and like in SPLITS and (like in whole.members or not Path(like).exists()):
-        field = Selection(whole, whole.indices_of(like))
+        field = ChosenSamples(whole, whole.indices_of(like))
         if like != "train":
             training = [index for index in training if whole.splits[index] != like]
     elif isinstance(like, str | os.PathLike):
         opened = load_dataset(like, progress=progress)
-        field = Selection(opened, range(len(opened)))
+        field = ChosenSamples(opened, range(len(opened)))
         inner = _place_within(whole, Path(like))
         if inner is not None:
             training = [index for index in training if not Path(whole.names[index]).is_relative_to(inner)]
     else:
-        field = Selection(_as_dataset(like), range(len(like)))
+        field = ChosenSamples(_as_dataset(like), range(len(like)))
     if not training:
         raise DataError("The dataset has no training images apart from the field's.")
-    return Selection(whole, training), field
+    return ChosenSamples(whole, training), field
 
 
 def _as_dataset(samples: Sequence[Sample]) -> Dataset:

@@ -13,12 +13,12 @@ from scipy import stats
 from augscope.advice import scale, shift, start
 from augscope.advice.costs import RobustnessCurve, robustness_curves
 from augscope.advice.dials import StepEntry
-from augscope.advice.fitting import Settings
+from augscope.advice.fitting import DialSettings
 from augscope.advice.gaps import ENOUGH, Gap, covered, differs
-from augscope.advice.likeness import Match, compare_content, nearest
+from augscope.advice.likeness import MatchedImage, compare_content, nearest
 from augscope.advice.properties import OBJECT_SIZE, PROPERTIES, Measures
 from augscope.advice.sets import ImageSets, first_look, read_sets
-from augscope.advice.sources import Selection, selections
+from augscope.advice.sources import ChosenSamples, selections
 from augscope.advice.suggestion import Suggestion, findings_on
 from augscope.advice.terms import extended
 from augscope.core.findings import UNREADABLE, Finding
@@ -143,7 +143,7 @@ def _gaps(
     before: Measures,
     after: Measures,
     differing: set[str],
-    settings: Settings,
+    settings: DialSettings,
     curves: Sequence[RobustnessCurve],
     held_back: set[str],
 ) -> tuple[Gap, ...]:
@@ -168,7 +168,7 @@ def _gaps(
     return tuple(sorted(gaps, key=lambda gap: (not gap.differs, gap.side_effect, -(gap.cost or 0), -gap.distance())))
 
 
-def _matches(sets: ImageSets, chain: Sequence[Augmenter], field: Measures, after: Measures) -> list[Match]:
+def _matches(sets: ImageSets, chain: Sequence[Augmenter], field: Measures, after: Measures) -> list[MatchedImage]:
     """Pair each field image with its most similar augmented image."""
     painters, count = _painters(sets, chain), len(sets.train.images)
     matches, twins = [], {}
@@ -176,10 +176,12 @@ def _matches(sets: ImageSets, chain: Sequence[Augmenter], field: Measures, after
         draw, number = divmod(place, count)
         if place not in twins:
             twins[place] = start.preview_of(sets.train.images[number], number, painters, draw)
-        matches.append(Match(sets.field.names[at], sets.field.previews[at], sets.train.names[number], twins[place]))
+        matches.append(
+            MatchedImage(sets.field.names[at], sets.field.previews[at], sets.train.names[number], twins[place])
+        )
     return matches
 
 
-def _unread(sets: ImageSets, field: Selection) -> list[Finding]:
+def _unread(sets: ImageSets, field: ChosenSamples) -> list[Finding]:
     findings = [UNREADABLE(failure.message, sample=failure.name) for failure in sets.failures]
     return findings + [each for each in getattr(field.dataset, "findings", ()) if each.kind == UNREADABLE.key]

@@ -10,8 +10,8 @@ import numpy as np
 
 from augscope.advice.costs import RobustnessCurve
 from augscope.advice.gaps import ENOUGH, Gap
-from augscope.advice.images import Levels
-from augscope.advice.likeness import Content, Match
+from augscope.advice.images import ValueRange
+from augscope.advice.likeness import ContentComparison, MatchedImage
 from augscope.advice.shift import STRENGTH_LIMITED
 from augscope.advice.terms import CodeChange
 from augscope.core.findings import Finding, FindingKind, counted, some
@@ -45,7 +45,7 @@ class Suggestion:
     gaps : tuple of Gap
         Every property, with those that differ first: by their cost to the model, or else the widest first.
     findings : tuple of Finding
-    matches : tuple of Match
+    matches : tuple of MatchedImage
         The field's images, each beside its most similar augmented image. The least like the training set comes first.
     curves : tuple of RobustnessCurve
         With a model, its score against the strength of each step.
@@ -56,9 +56,9 @@ class Suggestion:
     lines: CodeChange
     gaps: tuple[Gap, ...]
     findings: tuple[Finding, ...]
-    matches: tuple[Match, ...]
+    matches: tuple[MatchedImage, ...]
     curves: tuple[RobustnessCurve, ...]
-    levels: Levels
+    levels: ValueRange
     train_images: int
 
     @property
@@ -140,7 +140,7 @@ def _listed(words: Sequence[str]) -> str:
 
 
 def findings_on(
-    gaps: Sequence[Gap], held_back: Collection[str], names: Sequence[str], content: Content, train_images: int
+    gaps: Sequence[Gap], held_back: Collection[str], names: Sequence[str], content: ContentComparison, train_images: int
 ) -> Iterator[Finding]:
     """Say what the steps cannot make, and how unsure the comparison is. Gaps that are `held_back` have a finding."""
     if content.differs:

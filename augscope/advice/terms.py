@@ -29,7 +29,7 @@ class CodeChange(NamedTuple):
     text: str
 
 
-class Extended(NamedTuple):
+class ExtendedRecipe(NamedTuple):
     """A recipe with the new steps, the names of what has changed, and those changes as text."""
 
     recipe: Recipe
@@ -37,16 +37,16 @@ class Extended(NamedTuple):
     lines: CodeChange
 
 
-def extended(start: Augmenter, entries: Sequence[StepEntry]) -> Extended:
+def extended(start: Augmenter, entries: Sequence[StepEntry]) -> ExtendedRecipe:
     """Add steps to a start. For a pipeline, the recipe has the new steps alone."""
     names = tuple(entry["op"] for entry in entries)
     if isinstance(start, Pipeline):
-        return Extended(Recipe(steps=entries), names, _for_pipeline(start, entries))
+        return ExtendedRecipe(Recipe(steps=entries), names, _for_pipeline(start, entries))
     assert isinstance(start, Recipe)
     if keys := keys_of(start):
         return _for_ultralytics(start, keys, entries)
     lines = CodeChange("augscope", "Add these steps at the end of the recipe:", ",\n".join(map(json.dumps, entries)))
-    return Extended(start.but(steps=[*start.steps, *entries]), names, lines)
+    return ExtendedRecipe(start.but(steps=[*start.steps, *entries]), names, lines)
 
 
 def _for_pipeline(start: Pipeline, entries: Sequence[StepEntry]) -> CodeChange:
@@ -69,7 +69,7 @@ def _for_function(entries: Sequence[StepEntry]) -> CodeChange:
     return CodeChange("python", "Run this recipe on each sample before your function:", text if entries else "")
 
 
-def _for_ultralytics(start: Recipe, keys: UltralyticsKeys, entries: Sequence[StepEntry]) -> Extended:
+def _for_ultralytics(start: Recipe, keys: UltralyticsKeys, entries: Sequence[StepEntry]) -> ExtendedRecipe:
     """Widen the keys that can do a step's work. The other steps go to Ultralytics as Albumentations' transforms."""
     changes: dict[str, Any] = {}
     added = []
@@ -84,7 +84,9 @@ def _for_ultralytics(start: Recipe, keys: UltralyticsKeys, entries: Sequence[Ste
     if added:
         text = "\n\n".join(filter(None, [text, _as_augmentations(added)]))
     lines = CodeChange("ultralytics", "Change these settings of Ultralytics:", text)
-    return Extended(recipe.but(steps=[*recipe.steps, *added]), (*changes, *(entry["op"] for entry in added)), lines)
+    return ExtendedRecipe(
+        recipe.but(steps=[*recipe.steps, *added]), (*changes, *(entry["op"] for entry in added)), lines
+    )
 
 
 def _keys_for(entry: StepEntry, keys: UltralyticsKeys) -> dict[str, Any] | None:

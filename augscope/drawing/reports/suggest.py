@@ -8,7 +8,7 @@ import numpy as np
 
 from augscope.advice import Gap, Suggestion
 from augscope.advice.costs import RobustnessCurve
-from augscope.advice.likeness import Match
+from augscope.advice.likeness import MatchedImage
 from augscope.advice.properties import PROPERTIES
 from augscope.core.sample import Sample
 from augscope.core.text_tables import TextTable
@@ -49,13 +49,13 @@ def robustness_chart(curve: RobustnessCurve) -> LineChart:
     )
 
 
-def shown_matches(suggestion: Suggestion) -> Sequence[Match]:
+def shown_matches(suggestion: Suggestion) -> Sequence[MatchedImage]:
     """Pick the field images that are least like the training set, and some of the others."""
     least, others = suggestion.matches[: _MOST_PAIRS // 3], suggestion.matches[_MOST_PAIRS // 3 :]
     return [*least, *(others[at] for at in spread(len(others), _MOST_PAIRS - len(least)))]
 
 
-def match_panes(match: Match, suggestion: Suggestion) -> list[Pane]:
+def match_panes(match: MatchedImage, suggestion: Suggestion) -> list[Pane]:
     """Show a field image and its augmented twin between the same black and white, so that both look as they are."""
     panes = []
     for title, image in ((f"Field: {match.name}", match.image), (f"Augmented: {match.nearest_name}", match.nearest)):
