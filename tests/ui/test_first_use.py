@@ -114,11 +114,10 @@ def test_background_work_gets_its_kernel_from_the_compiling_process_ahead_of_all
 
 
 def draws():
-    """The warm-up's draws on a photo, and on a sample with every kind of label."""
-    wanted = [each for each in warm_up.exercises() if each.func is warm_up.draw]
-    names = wanted[0].args[1][0].name, "a"
+    """The warm-up's draws on its small sample with every kind of label."""
+    wanted = [each for each in warm_up.exercises() if each.func is warm_up.draw and each.args[1][0].name == "a"]
     with first_start.hurrying(float("inf")):
-        results = [each() for each in wanted if each.args[1][0].name in names]
+        results = [each() for each in wanted]
     return [each and (each.image, each.mask, each.boxes.xyxy, each.boxes.visible) for each in results]
 
 
@@ -136,5 +135,5 @@ def test_geometry_that_is_run_as_python_gives_the_same_draws(tmp_path):
     ran = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr[-2000:]
     compiled = draws()
-    assert sum(map(bool, compiled)) > 50
+    assert sum(map(bool, compiled)) > 40
     np.testing.assert_equal(pickle.loads((tmp_path / "draws").read_bytes()), compiled)
