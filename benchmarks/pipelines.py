@@ -12,8 +12,7 @@ import cv2
 import numpy as np
 import torch
 
-from augscope import Boxes, Recipe, Sample, load_dataset, render_batch
-from augscope.batch import apply_recipe
+from augscope import Recipe, Sample, load_dataset, render_batch
 from augscope.launch.served import APP_FOLDER
 from augscope.recipe import PRESETS
 from augscope.statistics import measure
@@ -28,26 +27,31 @@ DENSE_BOXES = 30
 SECONDS = 10
 
 Row = tuple[str, str, str, str, str, str]
+LabelRows = Callable[[Sample, np.random.Generator], list[np.ndarray]]
 
 
-def photos_at_640() -> list[Sample]:
-    """Return a batch of the sample photos, at the size at which YOLO's cache holds them."""
+def dense_boxes(sample: Sample, rng: np.random.Generator) -> list[np.ndarray]:
+    """Many small boxes, as a blood smear has, in place of a sample's objects."""
+    return list(np.hstack([rng.uniform(0.1, 0.9, (DENSE_BOXES, 2)), rng.uniform(0.05, 0.2, (DENSE_BOXES, 2))]))
+
+
+def outlines(sample: Sample, rng: np.random.Generator) -> list[np.ndarray]:
+    """Each object's longest polygon, since a row holds only one."""
+    return [(max(rings, key=len) / sample.size[::-1]).ravel() for rings in sample.boxes.outlines if rings]
+
+
+def written_for_yolo(folder: Path, rows_of: LabelRows) -> list[Sample]:
+    """Write a batch of the sample photos, at the size at which YOLO's cache holds them, and decode them."""
     fitted = Recipe(steps=[{"op": "letterbox", "size": 640, "pad": False}])
-    photos = itertools.cycle(map(fitted, load_dataset(APP_FOLDER / "sample_data/photos")))
-    return [next(photos).but(name=f"{number}.png", detections=Boxes.of()) for number in range(BATCH)]
-
-
-def with_dense_boxes(samples: Sequence[Sample]) -> Iterator[Sample]:
-    """Replace the objects by many small boxes, as a blood smear has."""
-    rng = np.random.default_rng(0)
-    for sample in samples:
-        corners = rng.uniform(0, 0.8, (DENSE_BOXES, 2))
-        xyxy = np.hstack([corners, corners + rng.uniform(0.05, 0.2, corners.shape)]) * np.tile(sample.size[::-1], 2)
-        yield sample.but(boxes=Boxes.of(xyxy), classes={0: "cell"})
-
-
-def _written_for_yolo(samples: Sequence[Sample], folder: Path, task: str) -> list[Sample]:
-    apply_recipe(Recipe(), samples, folder, format="yolo", task=task, lossless=True, notify=lambda _: None)
+    photos, rng = load_dataset(APP_FOLDER / "sample_data/photos"), np.random.default_rng(0)
+    for part in ("images", "labels"):
+        (folder / part / "train").mkdir(parents=True)
+    for number in range(BATCH):
+        photo = fitted(photos[number % len(photos)])
+        cv2.imwrite(str(folder / f"images/train/{number}.png"), photo.image[..., ::-1])
+        lines = [f"0 {' '.join(map(str, row.round(6)))}\n" for row in rows_of(photo, rng)]
+        (folder / f"labels/train/{number}.txt").write_text("".join(lines))
+    (folder / "data.yaml").write_text("train: images/train\nval: images/train\nnames: [object]\n")
     return list(load_dataset(folder))
 
 
@@ -74,13 +78,13 @@ def _row(work: str, other: str, ours: float, theirs: float, target: float) -> Ro
     return work, duration(ours), other, duration(theirs), ratio(theirs / ours), outcome
 
 
-def yolo_rows(labels: str, recipe: Recipe, samples: Sequence[Sample], task: str) -> Iterator[Row]:
+def yolo_rows(labels: str, recipe: Recipe, rows_of: LabelRows) -> Iterator[Row]:
     """A recipe beside Ultralytics' loader on the same files, and its statistics beside rendering it.
 
     Both give an image and its boxes. Where the files have outlines, both fit the boxes to those.
     """
     with tempfile.TemporaryDirectory() as folder:
-        samples = _written_for_yolo([sample.but(mask=None) for sample in samples], Path(folder), task)
+        samples = [sample.but(mask=None) for sample in written_for_yolo(Path(folder), rows_of)]
         theirs = loader(Path(folder) / "data.yaml", "train", cache="ram")
         calls = {
             "call": _ours(recipe, samples),
@@ -123,12 +127,10 @@ def main() -> None:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     with threads(1), tempfile.TemporaryDirectory() as folder:
-        photos = photos_at_640()
-        apply_recipe(Recipe(), photos, folder, format="coco", lossless=True, notify=lambda _: None)
-        photos = list(load_dataset(folder))
+        photos = written_for_yolo(Path(folder), outlines)
         rows = [
-            *yolo_rows("dense boxes", YOLO, list(with_dense_boxes(photos)), "detect"),
-            *yolo_rows("outlines", YOLO.but(box_from="outline"), photos, "segment"),
+            *yolo_rows("dense boxes", YOLO, dense_boxes),
+            *yolo_rows("outlines", YOLO.but(box_from="outline"), outlines),
             *crop_rows(photos, 224),
             *crop_rows(photos, 512),
         ]
