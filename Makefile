@@ -43,6 +43,7 @@ bench: $(VENV)/.test $(PEERS)/.peers
 	$(PEERS)/bin/python -m benchmarks.operators
 	$(PEERS)/bin/python -m benchmarks.suppression
 	$(PEERS)/bin/python -m benchmarks.pipelines
+	$(BIN)/python -m benchmarks.outlines
 	$(PEERS)/bin/python -m benchmarks.own_pipelines
 	$(PEERS)/bin/python -m benchmarks.models
 	$(BIN)/python -m benchmarks.resampling

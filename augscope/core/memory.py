@@ -11,7 +11,7 @@ import platform
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -88,18 +88,19 @@ class MemoryCap:
 cap: MemoryCap | None = None
 
 
-@contextmanager
 def room_for(
     size: int | Callable[[], int], what: str, *, wait: bool = True, is_new_data: bool = False
-) -> Iterator[None]:
+) -> AbstractContextManager[None]:
     """Do some work within the cap, if there is one. `size` gives its bytes, and `what` names it to open a sentence."""
     if cap is None:
-        yield
-        return
-    # Work inside a claim would wait for itself.
-    with cap.claim(
-        size() if callable(size) else size, what, wait=wait and not _is_nested.get(), is_new_data=is_new_data
-    ):
+        return nullcontext()
+    may_wait = wait and not _is_nested.get()  # Work inside a claim would wait for itself.
+    return _nesting(cap.claim(size() if callable(size) else size, what, wait=may_wait, is_new_data=is_new_data))
+
+
+@contextmanager
+def _nesting(claim: AbstractContextManager[None]) -> Iterator[None]:
+    with claim:
         before = _is_nested.set(True)
         try:
             yield

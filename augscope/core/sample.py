@@ -93,6 +93,8 @@ class Sample:
     image_labels : tuple of int
         The classes of the whole image, which `classes` names. After mixing, those of every image that shows, the
         heaviest first.
+    labels_known : bool
+        False where no label file mentions the image, or its file is unreadable. It is then mixed into no other.
     """
 
     name: str
@@ -111,6 +113,7 @@ class Sample:
     affine: NDArray[np.float64] | None = None
     detection_sources: int = 1
     image_labels: tuple[int, ...] = ()
+    labels_known: bool = True
 
     def __post_init__(self) -> None:
         if self.image.ndim != (3 if self.kind == "image" else 4):
@@ -121,7 +124,8 @@ class Sample:
 
     def __repr__(self) -> str:
         parts = [repr(self.name), f"{self.kind} {self.image.shape} of {self.image.dtype}"]
-        parts += ["a mask"] * (self.mask is not None)
+        if self.mask is not None:
+            parts.append("a mask")
         parts += [f"{name}: {len(rows)}" for name in ("boxes", "detections") if len(rows := getattr(self, name))]
         return f"Sample({', '.join(parts)})"
 
@@ -283,6 +287,12 @@ class SampleList(Dataset):
     @cached_property
     def members(self) -> Mapping[Split | None, Sequence[int]]:
         return _recent_members(tuple(self.splits))
+
+    @cached_property
+    def unknown_labels(self) -> Collection[int]:
+        if all(map(attrgetter("labels_known"), self._samples)):
+            return frozenset()
+        return {at for at, sample in enumerate(self._samples) if not sample.labels_known}
 
     def read(self, index: int, *, image: bool = True, mask: bool = True) -> Sample:
         sample = self._samples[index]

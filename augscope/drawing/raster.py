@@ -13,7 +13,7 @@ from augscope.core.cache import ByteCache
 from augscope.drawing.canvas import ArrayCanvas
 from augscope.drawing.looks import Window, dots_of, is_dense, strokes_of
 from augscope.drawing.scene import Pane, Tint
-from augscope.plan.resizing import interpolate
+from augscope_ops import resize
 from augscope_ops.nearest import nearest
 
 RgbImage = NDArray[Any]
@@ -59,7 +59,7 @@ def _reduced(image: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
         return cv2.resize(image, size[::-1]).reshape(*size, -1)
     elif image.shape[:2] != double:
         image = cv2.resize(image, double[::-1]).reshape(*double, -1)
-    return interpolate(image, size)
+    return resize(image, size)
 
 
 def _photo(pane: Pane, window: Window, size: tuple[int, int]) -> RgbImage:

@@ -367,6 +367,7 @@ class FileDataset(Dataset):
             affine=header.affine,
             detection_sources=len(self.detection_sources) or 1,
             image_labels=self._index.image_labels.get(index, ()),
+            labels_known=index not in self.unknown_labels,
         )
 
     def declared_channels(self, index: int) -> int:

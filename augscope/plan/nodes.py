@@ -102,8 +102,11 @@ class Source(Node):
 
     def __post_init__(self) -> None:
         self.children, self.hides = (), False
-        self.size = np.array([original.size for original in self.originals]).take(self.which, 0)
-        self.depth = np.array([original.depth for original in self.originals]).take(self.which)
+        self.size = np.array([original.size for original in self.originals])
+        self.depth = np.array([original.depth for original in self.originals])
+        if len(self.which) > 1 or len(self.originals) > 1:
+            self.size = self.size.take(self.which, 0)
+            self.depth = self.depth.take(self.which)
 
     @classmethod
     def of(cls, original: Original, draws: int = 1) -> Source:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -41,6 +42,11 @@ def saturated(value: Any, dtype: np.dtype[Any]) -> Array:
     return xp.asarray(value).astype(dtype)
 
 
+@lru_cache(maxsize=64)
+def _element(value: float, dtype: np.dtype[Any]) -> Any:
+    return saturated(value, dtype)[()]
+
+
 def chosen(flags: NDArray[np.bool_], then: Array, otherwise: Array) -> Array:
     """``np.where`` for arrays of one type, on the device of `otherwise`."""
     return batching.select(flags, then, otherwise) if is_device_array(otherwise) else np.where(flags, then, otherwise)
@@ -48,7 +54,8 @@ def chosen(flags: NDArray[np.bool_], then: Array, otherwise: Array) -> Array:
 
 def erased(image: Array, rectangles: Sequence[Sequence[int]], value: float) -> Array:
     """Return a copy of an image in which some ``xyxy`` rectangles have one value."""
-    result, element = batching.copied(image), saturated(value, image.dtype)[()]
+    result = batching.copied(image)
+    element = _element(value, image.dtype)
     for x1, y1, x2, y2 in rectangles:
         _fill(result[..., y1:y2, x1:x2, :], element)
     return result
@@ -153,7 +160,7 @@ def pasted(
         if y1 < y2 and x1 < x2:
             taken = images[source][..., from_y + y1 - y : from_y + y2 - y, from_x + x1 - x : from_x + x2 - x, :]
             copies.append(((y1, x1, y2, x2), taken))
-    value = saturated(fill, first.dtype)
+    value = _element(fill, first.dtype)
     for y1, x1, y2, x2 in _uncovered((top, left, bottom, right), [place for place, _ in copies]):
         canvas[..., y1:y2, x1:x2, :] = value
     for (y1, x1, y2, x2), taken in copies:

@@ -26,6 +26,8 @@ def copied(image: Array, matrix: NDArray[np.float64], size: tuple[int, int], fil
         image, y = image[..., ::-1, :, :], y - height
     from_y, height, y = _overlap(int(y), height, size[0])
     from_x, width, x = _overlap(int(x), width, size[1])
+    if (height, width) == size:
+        return image[..., from_y : from_y + height, from_x : from_x + width, :]
     return pasted([image], size, [0], np.array([[(from_y, from_x), (height, width), (y, x)]]), device, fill=fill)
 
 

@@ -79,15 +79,25 @@ class Augmenter(RecipeDefinition):
         Sample
             Its image and mask are its own, contiguous and writable. `Sample.weights` has the mixing weights.
         """
-        result = self._result(sample, draw, dataset, device)
-        image, mask = _own(result.image, sample.image), _own(result.mask, sample.mask)
+        result, sources = self._result(sample, draw, dataset, device)
+        image = _own(result.image, [source.image for source in sources])
+        mask = _own(result.mask, [source.mask for source in sources])
         return result if image is result.image and mask is result.mask else result.but(image=image, mask=mask)
 
-    def _result(self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str) -> Sample:
-        return self.trace(sample, draw=draw, dataset=dataset, device=device).result
+    def _result(
+        self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str
+    ) -> tuple[Sample, list[Sample]]:
+        """Return a draw, and the samples whose memory its pixels may share."""
+        return self.trace(sample, draw=draw, dataset=dataset, device=device).result, [sample]
 
 
-def _own(array: Any, original: Any) -> Any:
-    if array is None or (array.flags.owndata and array.flags.writeable and array is not original):
+def _own(array: Any, sources: Sequence[Any]) -> Any:
+    """Copy an array, unless it was made for this draw and is no mere part of a larger one."""
+    if array is None:
+        return None
+    owner = array if array.base is None else array.base
+    is_whole = isinstance(owner, np.ndarray) and owner.flags.owndata and owner.nbytes == array.nbytes
+    is_shared = any(source is owner or source.base is owner for source in sources if source is not None)
+    if is_whole and not is_shared and array.flags.writeable and array.flags.c_contiguous:
         return array
     return np.array(array, order="C")

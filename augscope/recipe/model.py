@@ -147,8 +147,11 @@ class Recipe(Augmenter):
     ) -> Trace:
         return trace_of(plan_draw(self, [sample], draw, dataset, device, keep_stages=True), known)
 
-    def _result(self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str) -> Sample:
-        return self.result_of(sample, plan_draw(self, [sample], draw, dataset, device).tracked(0))
+    def _result(
+        self, sample: Sample, draw: int, dataset: Sequence[Sample] | None, device: Device | str
+    ) -> tuple[Sample, list[Sample]]:
+        plan = plan_draw(self, [sample], draw, dataset, device)
+        return self.result_of(sample, plan.tracked(0)), [original.sample for original in plan.originals]
 
 
 def left_out(kinds: Iterable[str]) -> list[str]:

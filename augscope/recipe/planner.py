@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -123,24 +123,22 @@ class Planner:
 
     def tracked(self, row: int, *, pixels: bool = True) -> Sample:
         """Render a row, or only its labels. Lost objects are still in it."""
-        with self._naming(row):
+        try:
             return self.evaluator.sample(self.result, row, image=pixels, mask=pixels, by_mask=True)
+        except (ValueError, TypeError) as error:
+            _raise_on(self.sample(row).name, error)
 
     def pixels(self, row: int) -> tuple[Any, Any]:
         """Render only a row's image and mask."""
         renderer = self.evaluator.renderer
-        has_mask = any(original.sample.mask is not None for original in self.originals)
-        with self._naming(row):
-            return renderer.image(self.result, row), renderer.mask(self.result, row) if has_mask else None
-
-    @contextmanager
-    def _naming(self, row: int) -> Iterator[None]:
         try:
-            yield
-        except AugscopeError:
-            raise
+            return renderer.image(self.result, row), renderer.mask(self.result, row) if self._has_mask else None
         except (ValueError, TypeError) as error:
-            raise RecipeError(f"{self.sample(row).name}: {error}") from error
+            _raise_on(self.sample(row).name, error)
+
+    @cached_property
+    def _has_mask(self) -> bool:
+        return any(original.sample.mask is not None for original in self.originals)
 
     def through(
         self, source: Source, stop: int, wanted: Flags, keep: bool = False
@@ -153,6 +151,9 @@ class Planner:
             if entry.place >= stop:
                 break
             step, traits = entry.step, entry.traits
+            is_idle_at = traits.is_idle_at if traits and node is source and not keep else None
+            if is_idle_at and all(is_idle_at(*original.size) for original in source.originals):
+                continue
             dice = self._dice(entry, source)
             runs = wanted if step.p == 1 else step.runs(dice) & wanted
             try:
@@ -168,11 +169,9 @@ class Planner:
                 found[entry.place] = planned
                 node = planned.after if running == self.count else When(runs, planned.after, node)
                 self._afford(node)
-            except AugscopeError:
-                raise
             except (ValueError, TypeError) as error:
                 name = source.originals[source.which[runs.argmax()]].sample.name
-                raise RecipeError(f"step {entry.place + 1} ({step.op}) on {name}: {error}") from error
+                _raise_on(f"step {entry.place + 1} ({step.op}) on {name}", error)
             if keep:
                 self.evaluator.renderer.kept.update((node, *planned.sources))
         return node, found
@@ -225,6 +224,13 @@ class Planner:
                 )
 
 
+def _raise_on(place: str, error: Exception) -> NoReturn:
+    """Say where an operator's or a step's error arose. The project's own errors already do."""
+    if isinstance(error, AugscopeError):
+        raise error
+    raise RecipeError(f"{place}: {error}") from error
+
+
 @kernel
 def _add_pixels(totals: Integers, size: Integers, depth: Integers, times: int) -> tuple[int, int]:
     """Add each draw's pixels to its total, some `times`. Return the most pixels, and the greatest total."""
@@ -257,6 +263,9 @@ class _StepContext:
         if not uniforms.size:
             return []
         planner, runs, source = self.planner, self.runs, self.source
+        if len(runs) == 1:
+            columns = planner.partners.draw(planner.pool, source.originals, uniforms)
+            return [planner.through(Source.of(original), self.place, runs)[0] for (original,) in columns]
         rows = runs.nonzero()[0]
         owners = [source.originals[at] for at in source.which.take(rows).tolist()]
         nodes = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Protocol
@@ -54,6 +54,8 @@ class Traits:
         Whether it needs all of a clip or a volume, so that one frame cannot stand for the others.
     holds_pixels : bool
         Whether its plan keeps an image or a bitmap for each draw, so that few draws should be planned at once.
+    is_idle_at : callable or None
+        Tells from a height and a width that the step leaves such an image as it is, so that it need not be planned.
     """
 
     effect: Effect = "moves"
@@ -64,6 +66,7 @@ class Traits:
     mirrors: str | None = None
     uses_depth: bool = False
     holds_pixels: bool = False
+    is_idle_at: Callable[[int, int], bool] | None = None
 
 
 class PlanContext(Protocol):

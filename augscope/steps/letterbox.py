@@ -81,7 +81,12 @@ class Letterbox(Step):
 
     @property
     def traits(self) -> Traits:
-        return Traits(random=self.pad and self.place == "random")
+        only_fits = not self.pad and self.scale == 1 and not self.longest
+        return Traits(random=self.pad and self.place == "random", is_idle_at=self._fits if only_fits else None)
+
+    def _fits(self, height: int, width: int) -> bool:
+        margins = self.size[0] - height, self.size[1] - width
+        return (max(margins) if self.fit == "cover" else min(margins)) == 0
 
     def choose(self, sample: Any, dice: Dice, device: Device) -> DrawnValues:
         """Adds the ``scaled`` size, and the ``corner`` at which the image lies in the result, as y, x."""

@@ -200,3 +200,23 @@ def test_yolos_cutmix_pastes_only_beside_the_objects():
 def test_padding_is_grey_in_every_type(step, dtype, grey):
     sample = Sample("a", BLANK.astype(dtype))
     assert Recipe(steps=[step])(sample, dataset=[sample]).image.max() == pytest.approx(grey)
+
+
+def test_a_list_of_samples_still_knows_which_no_label_file_mentions(tmp_path):
+    for part in ("images", "labels"):
+        (tmp_path / part).mkdir()
+    for name in "abc":
+        cv2.imwrite(str(tmp_path / f"images/{name}.png"), BLANK)
+    for name in "ab":
+        (tmp_path / f"labels/{name}.txt").write_text("0 0.5 0.5 0.2 0.2\n")
+    samples, recipe = list(load_dataset(tmp_path)), Recipe(steps=[{"op": "mixup"}])
+    partners = {name for draw in range(12) for name in recipe(samples[0], draw=draw, dataset=samples).weights}
+    assert partners == {"images/a.png", "images/b.png"}
+
+
+@pytest.mark.parametrize("source", [0, 1])
+def test_a_result_shares_no_memory_with_its_sample_or_a_partner(source):
+    samples = [Sample(name, BLANK.copy(), np.zeros((100, 100), np.uint8)) for name in "ab"]
+    result = Recipe(steps=[{"op": "paste", "regions": [{"source": source}]}])(samples[0], dataset=samples)
+    assert not np.shares_memory(result.image, samples[source].image)
+    assert not np.shares_memory(result.mask, samples[source].mask)
