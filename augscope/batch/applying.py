@@ -91,6 +91,8 @@ def apply_recipe(
     notify : callable
         Is told what is carried over, with which faults, and what the format cannot hold.
     """
+    if not isinstance(dataset, FileDataset):
+        raise TypeError(f"dataset must come from load_dataset, got a {type(dataset).__name__}")
     if not 1 <= draws <= limits.MAX_DRAWS or draws * len(dataset) > limits.MAX_OUTPUTS:
         most = min(limits.MAX_DRAWS, limits.MAX_OUTPUTS // len(dataset))
         raise AugscopeError(f"draws must be from 1 to the limit of {most:,} for this dataset, got {draws:,}")

@@ -78,7 +78,7 @@ def _classes_of(dataset: FileDataset, index: int) -> tuple[list[int], dict[int, 
         mask = None  # It is reported when its turn to be written comes.
     if mask is None:
         return [], {}
-    used = [label for label in label_counts(mask.labels) if label != mask.ignore_label]
+    used = [label for label in mask.counted() if label != mask.ignore_label]
     return used, {label: name for label, name in mask.classes.items() if label != mask.ignore_label}
 
 

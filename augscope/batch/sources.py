@@ -14,7 +14,6 @@ from augscope.checks.masks import check_mask_file
 from augscope.core.errors import DataError
 from augscope.core.findings import Finding
 from augscope.core.sample import Dataset, Sample, Split
-from augscope.formats import label_counts
 from augscope.formats.images.masks import Mask
 from augscope.formats.storage.files import File
 
@@ -80,7 +79,7 @@ class Sources(Dataset):
         """Refuse a mask of another size, and one whose shades would be taught as classes. Note other faults."""
         if not self._dataset.mask_files(index):
             return
-        counts = label_counts(mask.labels)
+        counts = mask.counted()
         found = check_mask_file(self._dataset, index, sample, mask, counts, cut=is_made_by_recipe(self._dataset, index))
         self.mask_faults[index] = [finding for finding in found if finding.fault]
         has_shades = len(counts) > 2 and self._job.is_augmented(index)

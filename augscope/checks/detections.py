@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.checks import kinds
-from augscope.checks.conventions import MISREADINGS, find_misread
+from augscope.checks.conventions import find_misread
+from augscope.checks.misreadings import MISREADINGS
 from augscope.checks.places import by_sample, first_located, located, rows_text
 from augscope.core.boxes import area, clip
 from augscope.core.findings import Finding, counted, some

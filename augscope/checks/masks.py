@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,6 @@ from augscope.core.errors import DataError
 from augscope.core.findings import UNREADABLE, Finding, counted
 from augscope.core.sample import Sample
 from augscope.formats import FileDataset, label_counts
-from augscope.formats.images import read_header
 from augscope.formats.images.masks import Mask
 from augscope.formats.labels.segments import Polygons, RunLengths
 
@@ -26,7 +25,7 @@ _PIXELS, _SHARE = 3.0, 0.05
 
 
 def check_mask_file(
-    dataset: FileDataset, index: int, sample: Sample, mask: Mask, counts: dict[int, int], *, cut: bool
+    dataset: FileDataset, index: int, sample: Sample, mask: Mask, counts: Mapping[int, int], *, cut: bool
 ) -> Iterator[Finding]:
     """Report a mask that has another size than its image, was saved lossily, is empty, or misses the boxes."""
     file, name, extents = dataset.mask_files(index)[0], sample.name, sample.image.shape[:-1]
@@ -41,13 +40,12 @@ def check_mask_file(
             cause = "One of the two was rotated, or saved with its axes swapped."
             yield kinds.MASK_SIZE(message, sample=name, file=file.name, cause=cause)
     foreground = counts.keys() - {0, mask.ignore_label}
-    header = read_header(file)
-    for note in filter(None, (header.note, mask.note)):
-        yield kinds.PARTLY_READ(f"{file.name}: {note}", sample=name, cause="A mask has one label a pixel.")
+    if mask.note:
+        yield kinds.PARTLY_READ(f"{file.name}: {mask.note}", sample=name, cause="A mask has one label a pixel.")
     if mask.stored_label:
         message = f"The {mask.stored_label} of the mask {file.name} is read as {max(counts)}, which most masks have."
         yield kinds.MASK_VALUES(message, sample=name, file=file.name)
-    if len(counts) > 1 and header.lossy:
+    if len(counts) > 1 and mask.lossy:
         cause = "JPEG and lossy WebP invent values around edges. Save masks as PNG."
         yield kinds.MASK_LOSSY(f"The mask {file.name} was saved lossily.", sample=name, file=file.name, cause=cause)
     elif mask.smoothed or _is_smeared(mask.labels, counts):
@@ -65,7 +63,7 @@ def check_mask_file(
         yield from _boxes_off_mask(sample, mask, foreground)
 
 
-def _is_smeared(labels: NDArray[Any], counts: dict[int, int]) -> bool:
+def _is_smeared(labels: NDArray[Any], counts: Mapping[int, int]) -> bool:
     """Tell whether most labels are specks and fringes that lie against other labels, as blending leaves them."""
     if labels.ndim != 2 or len(counts) < 6:
         return False
@@ -84,7 +82,7 @@ def _is_smeared(labels: NDArray[Any], counts: dict[int, int]) -> bool:
 
 
 def _boxes_off_mask(sample: Sample, mask: Mask, foreground: set[int]) -> Iterator[Finding]:
-    boxes, filled = sample.boxes, mask.labels != 0
+    boxes = sample.boxes
     inside = clip(boxes.xyxy, sample.bounds)
     judged = np.flatnonzero(~boxes.crowd & (area(inside) >= 9) & (boxes.scores == 1)).tolist()
     if len(boxes) == len(foreground) == len(judged) == 1 and boxes.segments[0] is None:
@@ -93,10 +91,14 @@ def _boxes_off_mask(sample: Sample, mask: Mask, foreground: set[int]) -> Iterato
         yield from _disagreeing(sample, {0: np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1])})
         return
     windows = np.hstack([np.floor(inside[:, :2]), np.ceil(inside[:, 2:])]).astype(int).tolist()
-    bare = tuple(row for row in judged if not filled[slice(*windows[row][1::2]), slice(*windows[row][::2])].any())
+    bare = tuple(row for row in judged if _is_background(mask.labels, *windows[row]))
     if bare:
         message = f"The mask is all background under {rows_text(bare)}."
         yield kinds.BOX_MASK_MISMATCH(message, sample=sample.name, rows=bare)
+
+
+def _is_background(labels: NDArray[Any], left: int, top: int, right: int, bottom: int) -> bool:
+    return not (labels[(top + bottom) // 2, (left + right) // 2] or labels[top:bottom, left:right].any())
 
 
 def check_segments(sample: Sample, *, cut: bool = False) -> Iterator[Finding]:

@@ -21,7 +21,7 @@ from augscope.core.errors import DataError
 from augscope.core.findings import Finding, unreadable
 from augscope.core.progress import Progress, as_progress
 from augscope.core.sample import Sample
-from augscope.formats import FileDataset, label_counts
+from augscope.formats import FileDataset
 
 # Decoders release the interpreter's lock. Few threads, since each may hold a very large image.
 _THREADS, _BATCH = 4, 32
@@ -112,7 +112,7 @@ def _inspect(dataset: FileDataset, index: int, *, painted: bool) -> Inspection:
     try:
         mask = dataset.read_mask(index, sample.boxes) if files or painted else None
         if mask is not None:
-            result.mask_labels, result.ignore_label = label_counts(mask.labels), mask.ignore_label
+            result.mask_labels, result.ignore_label = dict(mask.counted()), mask.ignore_label
             result.mask_classes = mask.classes
             if files:
                 result.findings += check_mask_file(dataset, index, sample, mask, result.mask_labels, cut=cut)

@@ -136,6 +136,11 @@ class FileDataset(Dataset):
         return self._index.split_lists
 
     @property
+    def name_lists(self) -> Sequence[str]:
+        """The names of the files that may name classes, such as data.yaml."""
+        return [file.name for branch in self._tree.branches for file in branch.descriptions]
+
+    @property
     def unread(self) -> list[Failure]:
         """The label files that could not be read, each with its sample's name if it has one."""
         return [Failure(each.sample or "", each.message) for each in self.findings if each.kind == UNREADABLE.key]

@@ -12,7 +12,7 @@ from augscope.core.findings import UNREADABLE, Finding
 from augscope.core.progress import Progress
 from augscope.formats.assembly import Assembler
 from augscope.formats.index import Index, IndexedTree
-from augscope.formats.kinds import OPEN_TABLE
+from augscope.formats.kinds import AMBIGUOUS_IMAGE, OPEN_TABLE
 from augscope.formats.labels.descriptions import Descriptions
 from augscope.formats.leftovers import report_unused, unused_files, unused_for_named
 from augscope.formats.pairing import precedence
@@ -156,8 +156,9 @@ def _class_folders(tree: FileTree, paired: _Pairing) -> SheetMatch | None:
     labelling = [match for match in paired.matches if match.is_truth and match.samples]
     if paired.layout.masks or tree.exclusive("labels") or any(not each.sheet.only_image_labels for each in labelling):
         return None
-    if any(each.kind == OPEN_TABLE.key or (each.kind == UNREADABLE.key and each.sample) for each in paired.findings):
-        return None
+    for finding in paired.findings:  # Labels that could not be used still show that the folders are no classes.
+        if finding.kind in (OPEN_TABLE.key, AMBIGUOUS_IMAGE.key) or (finding.kind == UNREADABLE.key and finding.sample):
+            return None
     declared = (
         path for names in paired.descriptions.files.values() for paths in names.splits.values() for path in paths
     )

@@ -74,6 +74,7 @@ class MaskMaker:
             mask = masks.read_mask(files[0], names.legend, as_colours=self._is_among_colours(files[0]))
             mask = _aligned(mask, files[0], image)
         counts = masks.label_counts(mask.labels)
+        mask = mask._replace(counts=counts)
         chosen = self._chosen
         if self.ignore_label == "auto" and names.task == "semantic" and len(names.classes) > 1:
             chosen = None if IGNORE in names.classes else IGNORE
@@ -138,7 +139,7 @@ class MaskMaker:
         (usual,) = max(_BINARY, key=others.count)
         if usual in foreground:
             return mask
-        return mask._replace(labels=(mask.labels != 0) * np.uint8(usual), stored_label=min(foreground))
+        return mask._replace(labels=(mask.labels != 0) * np.uint8(usual), counts=None, stored_label=min(foreground))
 
     def _is_among_colours(self, file: File) -> bool:
         """Tell whether the others have a colour for each class, so that grey and white are colours in this one too."""

@@ -88,7 +88,7 @@ class _Clues:
     """The same if it is label 1."""
 
     def add(self, truth: Mask, values: NDArray[Any], is_lossy: bool) -> None:
-        present = label_counts(truth.labels).keys() - {truth.ignore_label}
+        present = truth.counted().keys() - {truth.ignore_label}
         self.labelled |= present - {0}
         self.most_labels = max(self.most_labels, len(present - {0}))
         self.has_background |= 0 in present
@@ -202,7 +202,9 @@ class PredictionReader:
         only = _as_label(meaning.foreground or 1)
         if meaning.foreground is None:
             is_plain = (truth.labels == 0) | (truth.labels == truth.ignore_label)
-            truth = truth._replace(labels=np.where(is_plain, truth.labels, only), classes={int(only): "foreground"})
+            truth = truth._replace(
+                labels=np.where(is_plain, truth.labels, only), classes={int(only): "foreground"}, counts=None
+            )
             self._has_merged = True
         if not is_chance:
             return truth, Prediction((values != 0) * only)

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from augscope.checks import kinds
 from augscope.checks.boxes import box_faults, corners_text, misread_boxes
-from augscope.checks.conventions import PIXELS_AS_SHARES, SHARES_AS_PIXELS, Corners, MisreadRows, RowNumbers
+from augscope.checks.conventions import MisreadRows, RowNumbers
+from augscope.checks.misreadings import PIXELS_AS_SHARES, SHARES_AS_PIXELS, Corners
 from augscope.checks.places import by_sample, rows_text
 from augscope.core.boxes import area, clip, ordered
 from augscope.core.errors import DataError

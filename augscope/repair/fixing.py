@@ -96,7 +96,7 @@ def fix(
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".augscope-", dir=target.parent) as scratch:
             copy = Path(scratch, "copy.zip" if is_zip_name(target) else "copy")
-            used = None if is_whole else {source.name, *leaks.file_users(dataset)}
+            used = None if dataset.is_whole_folder else {source.name, *leaks.file_users(dataset), *dataset.name_lists}
             copy_changed(dataset.root.resolve(), used, changed.contents, copy, report)
             if target.exists():
                 target.rmdir()

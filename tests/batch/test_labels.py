@@ -203,7 +203,8 @@ def test_every_channel_file_is_carried_over_and_watched(suffix, channels, tmp_pa
     def content(number):
         return nifti(VOXELS + number) if suffix == ".nii" else square(number + 1)
 
-    files = {f"images{part}/{part}_{at:04}{suffix}": content(at) for part in ("Tr", "Ts") for at in range(channels)}
+    files = {f"imagesTr/Tr_{at:04}{suffix}": content(at) for at in range(channels)}
+    files |= {f"imagesTs/Ts_{at:04}{suffix}": content(at + 3) for at in range(channels)}
     described = {"channel_names": dict(enumerate("abc"[:channels])), "labels": {"background": 0, "lesion": 1}}
     mask = nifti((VOXELS % 2).astype(np.uint8)) if suffix == ".nii" else square()
     root = folder(tmp_path / "set", files | {f"labelsTr/Tr{suffix}": mask, "dataset.json": described})

@@ -154,9 +154,9 @@ def test_no_false_alarm_on_the_sample_data(name):
     ("kind", "verdict", "change"),
     [
         ("coco", r"two corners (xyxy) are read as", lambda x, y, w, h, size: [x, y, x + w, y + h]),
-        ("coco", "centres (cxcywh) are read as", lambda x, y, w, h, size: [x + w / 2, y + h / 2, w, h]),
+        ("coco", "(cxcywh) are read as top", lambda x, y, w, h, size: [x + w / 2, y + h / 2, w, h]),
         ("coco", "normalised coordinates (0 to 1) are read", lambda *box, size: np.divide(box, size * 2).tolist()),
-        ("csv", "(xywh) is read as two corners", lambda *box, size: box),
+        ("csv", "(xywh) are read as two corners", lambda *box, size: box),
         ("yolo", "pixels are read as normalised", lambda x, y, w, h, size: [x + w / 2, y + h / 2, w, h]),
         ("yolo", "(xywh) are read as centres", lambda *box, size: np.divide(box, size * 2).tolist()),
     ],

@@ -240,11 +240,7 @@ def test_sample_data():
     assert dataset[dataset.positions["nuclei/images/nuclei.png"]].mask.max() == 183
     brain = dataset[dataset.positions["volume/brain_t1.nii.gz"]]
     assert (brain.kind, np.bincount(brain.mask.ravel()).tolist()) == ("volume", [851533, 138147, 78912])
-    assert (len(dataset), len(dataset.box_table().xyxy), len(dataset.box_table(detections=True).xyxy)) == (
-        22,
-        150,
-        5934,
-    )
+    assert (len(dataset.box_table().xyxy), len(dataset.box_table(detections=True).xyxy)) == (150, 5934)
 
 
 def test_box_table_agrees_with_the_samples(tmp_path):

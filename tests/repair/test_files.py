@@ -149,3 +149,36 @@ def test_the_command_lists_each_change_and_what_is_left(tmp_path):
     assert (tmp_path / "fix.html").read_text().count("<img") == 2
     said = augscope("fix", tmp_path / "set", tmp_path / "again").out
     assert message in said and "Left: image_size (1)" in said
+
+
+SOUND = "0 .3 .3 .2 .2\n"
+NEAR_THE_CORNER = [[1 + at, 2, 21 + at, 22] for at in range(8)]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        lambda x1, y1, x2, y2: f"0 {x1 / 100} {y1 / 80} {(x2 - x1) / 100} {(y2 - y1) / 80}",
+        lambda x1, y1, x2, y2: f"0 {x1 / 100} {y1 / 80} {x2 / 100} {y2 / 80}",
+        lambda x1, y1, x2, y2: f"0 {x1} {y1} {x2} {y2}",
+    ],
+    ids=["xywh", "xyxy", "xyxy in pixels"],
+)
+def test_one_yolo_file_in_another_convention_is_converted_and_its_neighbours_are_not(row, tmp_path):
+    boxes = [*NEAR_THE_CORNER, [70, 50, 95, 75]]
+    files = {"a.png": noise(1), "a.txt": "\n".join(row(*box) for box in boxes), "b.png": noise(2), "b.txt": SOUND}
+    fixed = fix(folder(tmp_path / "set", files), tmp_path / "out")
+    assert ([change.file for change in fixed.changes], fixed.left) == (["a.txt"], [])
+    assert [list(box[1:]) for box in labelled(load_dataset(tmp_path / "out"))["a.png"]] == boxes
+
+
+def test_two_boxes_that_may_be_swapped_or_in_another_convention_are_left(tmp_path):
+    files = {"a.png": noise(1), "a.xml": voc("a.png", [[30, 20, 10, 60], [10, 60, 30, 20]])}
+    assert fix(folder(tmp_path / "set", files), tmp_path / "out").changes == []
+
+
+@pytest.mark.parametrize(("opened", "left_out"), [("data.yaml", set()), ("a.txt", {"README.md"})])
+def test_the_copy_of_a_file_has_what_belongs_to_it(opened, left_out, tmp_path):
+    files = {"a.png": noise(1), "a.txt": SOUND * 2, "data.yaml": "names: [cat]", "README.md": "Cats"}
+    fix(folder(tmp_path / "set", files) / opened, tmp_path / "out")
+    assert {path.name for path in (tmp_path / "out").iterdir()} == files.keys() - left_out

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import IO, Any
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageSequence, UnidentifiedImageError
@@ -39,19 +40,13 @@ def decode(stream: IO[bytes], name: str, *, labels: bool = False, at_least: int 
         for target, frame in zip(clip, ImageSequence.Iterator(picture), strict=False):
             target[...] = np.asarray(frame.convert("RGB"))
         return clip
-    pixels: NDArray[Any] | None
+    pixels: NDArray[Any]
     if head.dtype == np.uint16 and picture.mode in ("RGB", "RGBA"):
-        import imagecodecs  # Pillow would drop the low byte.
-
         stream.seek(0)
-        pixels = imagecodecs.png_decode(stream.read())
+        pixels = imagecodecs.png_decode(stream.read())  # Pillow would drop the low byte.
         pixels = pixels[..., :1] if pixels.shape[-1] == 2 else pixels
     elif picture.format == "JPEG" and picture.mode == "RGB" and not at_least and (whole := _whole_jpeg(stream)):
-        import cv2  # The same pixels in two thirds of the time, since Pillow copies them twice.
-
-        pixels = cv2.imdecode(np.frombuffer(whole, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
-        if pixels is None:
-            raise DataError(f"{name} cannot be read: its JPEG data is damaged.")
+        pixels = imagecodecs.jpeg8_decode(whole, outcolorspace="RGB")  # Pillow's pixels, without its two copies.
     else:
         if at_least:
             picture.draft(None, (at_least, at_least))

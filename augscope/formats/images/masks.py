@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from augscope.core.errors import DataError
 from augscope.core.shapes import Segment
-from augscope.formats.images import JPEG_SUFFIXES, VOLUME_SUFFIXES, read_header, read_pixels
+from augscope.formats.images import VOLUME_SUFFIXES, read_header, read_pixels
+from augscope.formats.images.header import Header
 from augscope.formats.storage.files import File
 
 IGNORE = 255
@@ -20,8 +21,11 @@ IGNORE = 255
 _MOST_CLASSES = 200
 _MOST_NAMED_COLOURS = 1024
 _DEEP_WHITE = 65535
-_MAYBE_LOSSY = JPEG_SUFFIXES | {".webp", ".avif", ".heic", ".tif", ".tiff"}
 _ADE20K = re.compile(r"(?<![a-z])ade(?![a-z]).*\.png$", re.IGNORECASE)
+
+
+Legend = Mapping[int, tuple[int, str]]
+"""The label and the name of each colour ``0xRRGGBB``."""
 
 
 class Mask(NamedTuple):
@@ -34,8 +38,16 @@ class Mask(NamedTuple):
     """What was lost or guessed when the files became one label a pixel."""
     smoothed: bool = False
     """Whether the file has shades between its two classes, each of which was read as the nearer class."""
+    lossy: bool = False
+    """Whether a file of it was compressed lossily."""
+    counts: Mapping[int, int] | None = None
+    """The `label_counts`, where reading the mask took them."""
     stored_label: int | None = None
     """What the file has for its only class, where most masks have another value for it and that was taken."""
+
+    def counted(self) -> Mapping[int, int]:
+        """Return the number of pixels of each label."""
+        return self.counts or label_counts(self.labels)
 
 
 def label_counts(labels: NDArray[Any]) -> dict[int, int]:
@@ -46,22 +58,38 @@ def label_counts(labels: NDArray[Any]) -> dict[int, int]:
     for start in range(0, flat.size, 2**22):
         part = flat[start : start + 2**22]
         firsts = np.concatenate([[0], np.flatnonzero(part[1:] != part[:-1]) + 1])
-        values, which = np.unique(part[firsts], return_inverse=True)
-        counts = np.bincount(which, np.diff(firsts, append=part.size))
+        lengths = np.append(firsts[1:], part.size) - firsts
+        if part.dtype == np.uint8:
+            counts = np.bincount(part[firsts], lengths)
+            values = np.flatnonzero(counts)
+            counts = counts[values]
+        else:
+            values, which = np.unique(part[firsts], return_inverse=True)
+            counts = np.bincount(which, lengths)
         for value, count in zip(values.tolist(), counts.tolist(), strict=True):
             totals[value] = totals.get(value, 0) + int(count)
     return dict(sorted(totals.items()))
 
 
-def read_mask(file: File, legend: Mapping[int, tuple[int, str]], *, as_colours: bool = False) -> Mask:
+def read_mask(file: File, legend: Legend, *, as_colours: bool = False) -> Mask:
     """Read a mask file. With `as_colours`, grey levels and palette entries are colours too.
 
-    `legend` gives the label and name of colours ``0xRRGGBB``. Any other colour is its own label, which keeps it the
-    same in every mask of a dataset without all of them being read.
+    A colour that the `legend` lacks is its own label, which keeps it the same in every mask of a dataset without all
+    of them being read.
     """
+    header = read_header(file)
     pixels = read_pixels(file, labels=not as_colours)
-    clean = _without_shades(pixels, file, legend)
-    pixels = _whole_numbers(pixels if clean is None else clean, file.name)
+    clean = _without_shades(pixels, file, header, legend)
+    mask = _mask_of(_whole_numbers(pixels if clean is None else clean, file.name), file, legend, as_colours)
+    return mask._replace(
+        classes=mask.classes or dict(header.label_names),
+        note=f"{header.note} {mask.note}".strip(),
+        smoothed=clean is not None,
+        lossy=header.lossy,
+    )
+
+
+def _mask_of(pixels: NDArray[Any], file: File, legend: Legend, as_colours: bool) -> Mask:
     channels = pixels.shape[-1]
     if channels not in (1, 3, 4) or (channels > 1 and file.suffix in VOLUME_SUFFIXES):
         return _from_channels(pixels)
@@ -69,10 +97,7 @@ def read_mask(file: File, legend: Mapping[int, tuple[int, str]], *, as_colours: 
         return Mask(pixels[..., 0].astype(np.uint16) // 10 * 256 + pixels[..., 1], {})
     if as_colours and channels == 1:
         pixels = pixels.repeat(3, axis=-1)
-    mask = _labels_of(pixels, file.name, legend, as_colours)
-    if file.suffix == ".nrrd":
-        mask = mask._replace(classes=dict(read_header(file).label_names))
-    return mask._replace(smoothed=clean is not None)
+    return _labels_of(pixels, file.name, legend, as_colours)
 
 
 def _is_ade20k(file: File, pixels: NDArray[Any]) -> bool:
@@ -85,7 +110,7 @@ def _is_ade20k(file: File, pixels: NDArray[Any]) -> bool:
     return not _is_grey(pixels[..., :3]) and np.array_equal(has_class, pixels[..., 2] != 0)
 
 
-def _without_shades(pixels: NDArray[Any], file: File, legend: Mapping[int, tuple[int, str]]) -> NDArray[Any] | None:
+def _without_shades(pixels: NDArray[Any], file: File, header: Header, legend: Legend) -> NDArray[Any] | None:
     """Return the pixels of a flat mask of two classes without the shades between them; None if it has none."""
     from augscope.formats.images import smoothed  # It brings OpenCV with it.
 
@@ -101,15 +126,14 @@ def _without_shades(pixels: NDArray[Any], file: File, legend: Mapping[int, tuple
         return None if labels is None else (labels > 0)[..., None] * np.uint16(_DEEP_WHITE)
     if pixels.dtype != np.uint8:
         return None
-    if pixels.shape[-1] == 1 and pixels.max() > 2 and read_header(file).has_grey_palette:
+    if header.has_grey_palette and pixels.shape[-1] == 1 and pixels.max() > 2:
         pixels = read_pixels(file)  # The palette's entries may stand in any order.
     if pixels.shape[-1] == 4:
         pixels = _on_black(pixels)
-    lossy = file.suffix in _MAYBE_LOSSY and read_header(file).lossy
     if _is_grey(pixels):
-        labels = smoothed.two_classes(pixels[..., 0], lossy=lossy)
+        labels = smoothed.two_classes(pixels[..., 0], lossy=header.lossy)
         return None if labels is None else labels[..., None]
-    return smoothed.two_colours(pixels, legend, lossy=lossy)
+    return smoothed.two_colours(pixels, legend, lossy=header.lossy)
 
 
 def _on_black(pixels: NDArray[Any]) -> NDArray[Any]:
@@ -129,10 +153,11 @@ def join(files: Sequence[File], masks: Iterable[Mask], values: Sequence[int]) ->
     """Lay one image's masks over one another. A mask with a single label gets its value instead, unless that is 0."""
     joined = np.zeros(0, np.uint8)
     covered = 0
-    smoothed = False
+    smoothed = lossy = False
     for file, mask, value in zip(files, masks, values, strict=True):
         labels = mask.labels
         smoothed |= mask.smoothed
+        lossy |= mask.lossy
         if file is files[0]:
             joined = np.zeros(labels.shape, np.min_scalar_type(max(values)))
         elif labels.shape != joined.shape:
@@ -146,7 +171,7 @@ def join(files: Sequence[File], masks: Iterable[Mask], values: Sequence[int]) ->
         joined = joined.astype(np.result_type(joined, own), copy=False)
         joined[filled] = own
     note = f"{covered:,} of its pixels are in several of its {len(files)} files, and keep the last one's label."
-    return Mask(joined, {}, note=note if covered else "", smoothed=smoothed)
+    return Mask(joined, {}, note=note if covered else "", smoothed=smoothed, lossy=lossy)
 
 
 def _from_channels(pixels: NDArray[Any]) -> Mask:
@@ -161,7 +186,7 @@ def _from_channels(pixels: NDArray[Any]) -> Mask:
     return Mask(labels.astype(np.min_scalar_type(count)), {}, note=note)
 
 
-def _labels_of(pixels: NDArray[Any], name: str, legend: Mapping[int, tuple[int, str]], as_colours: bool) -> Mask:
+def _labels_of(pixels: NDArray[Any], name: str, legend: Legend, as_colours: bool) -> Mask:
     if pixels.shape[-1] == 4:
         pixels = _on_black(pixels)
     grey = _is_grey(pixels)

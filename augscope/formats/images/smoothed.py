@@ -35,6 +35,8 @@ def two_classes(labels: NDArray[Any], *, lossy: bool = False) -> NDArray[np.uint
     if len(values) < (3 if lossy else 4):  # Three values are as likely to be a trimap.
         return None
     brightest = int(values[-1])
+    if not lossy and len(values) - 1 == brightest < _WHITE:  # Small objects, numbered in a row.
+        return None
     commonest = brightest // 2 + 1 + int(counts[brightest // 2 + 1 :].argmax())
     # A thin object has no pixel of its own full level, or more in its fringe.
     for level in dict.fromkeys([_WHITE if brightest > 200 else commonest, commonest]):

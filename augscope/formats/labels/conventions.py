@@ -54,6 +54,14 @@ def to_xyxy(numbers: NDArray[np.float64], box_format: BoxFormat) -> NDArray[np.f
     return np.hstack([first, first + second] if box_format == "xywh" else [first - second / 2, first + second / 2])
 
 
+def from_xyxy(xyxy: NDArray[np.float64], box_format: BoxFormat) -> NDArray[np.float64]:
+    """Turn corners of shape (N, 4) into a format's four numbers."""
+    first, second = xyxy[:, :2], xyxy[:, 2:]
+    if box_format == "xyxy":
+        return xyxy
+    return np.hstack([first if box_format == "xywh" else (first + second) / 2, second - first])
+
+
 def fits(xyxy: NDArray[np.float64], extent: NDArray[Any], slack: float = 0.02) -> NDArray[np.bool_]:
     """Tell which boxes have an area and lie in images of `extent` (width, height), give or take a share of it."""
     first, second = xyxy[:, :2], xyxy[:, 2:]

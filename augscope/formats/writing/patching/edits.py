@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from augscope.formats.labels.conventions import from_xyxy
+from augscope.formats.labels.label_sheet import BoxFormat
+
 ImageId = int | str | None
-Convention = Literal["xyxy", "xywh", "cxcywh"]
 
 PIXEL_DECIMALS, SHARE_DECIMALS = 4, 6
 
@@ -62,18 +64,13 @@ class FileEdits:
     objects: Sequence[ObjectEdit] = ()
     sizes: Mapping[ImageId, tuple[int, int]] = field(default_factory=dict)
     removed_images: Collection[ImageId] = ()
-    box_format: Convention = "xyxy"
+    box_format: BoxFormat = "xyxy"
     normalized: bool = False
 
     def numbers(self, xyxy: NDArray[np.float64], size: tuple[int, int]) -> list[float]:
         """Return a box's four numbers as the file writes them."""
-        first, second = np.reshape(xyxy, (2, 2)) / (size[::-1] if self.normalized else 1)
-        pairs = {
-            "xyxy": (first, second),
-            "xywh": (first, second - first),
-            "cxcywh": ((first + second) / 2, second - first),
-        }
-        return np.concatenate(pairs[self.box_format]).tolist()
+        scaled = xyxy / (np.tile(size[::-1], 2) if self.normalized else 1)
+        return from_xyxy(scaled[None], self.box_format)[0].tolist()
 
     def box_splices(self, edit: ObjectEdit, spans: Sequence[Span], decimal_mark: str = ".") -> Iterator[Splice]:
         """Replace those of a box's numbers, which stand at `spans`, whose value changes."""
