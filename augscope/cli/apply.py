@@ -71,6 +71,7 @@ def apply(
 
     steps = recipe_options.read_recipe(recipe)
     dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label)
+    steps = recipe_options.for_labels(steps, dataset)
     recipe_options.check_suits(steps, dataset)
     with options.progress_bar() as progress:
         applied = apply_recipe(

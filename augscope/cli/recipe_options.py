@@ -77,6 +77,22 @@ def check_suits(recipe: Augmenter, dataset: FileDataset) -> None:
         raise DataError(" ".join(["The recipe suppresses detections, and this dataset has none.", *reasons]))
 
 
+def for_labels(recipe: Augmenter, dataset: FileDataset) -> Augmenter:
+    """Read Ultralytics' settings as it does on this dataset: if every YOLO row is a polygon, boxes follow those."""
+    from augscope.formats.labels import yolo
+    from augscope.recipe.ultralytics.keys import keys_of
+    from augscope.recipe.ultralytics.translation import OUTLINE_RULES
+
+    keys = keys_of(recipe)
+    if keys is None or keys.task != "detect":
+        return recipe
+    is_yolo = {origin.format for origin in dataset.origins} == {yolo.NAME}
+    shapes = dataset.rows().extras.shapes
+    if is_yolo and len(shapes) and all(shape is not None for shape in shapes):
+        return recipe.but(**OUTLINE_RULES)
+    return recipe
+
+
 def report_failures(failures: Sequence[Failure]) -> None:
     """Name what was left out, and exit with 1 if anything was."""
     name_failures(failures)

@@ -43,6 +43,7 @@ def stats(
     dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label)
     if steps is not None:  # A loader gets the whole folder, and makes its own splits.
         dataset = dataset.only(part)
+        steps = recipe_options.for_labels(steps, dataset)
         if model is None:
             recipe_options.check_suits(steps, dataset)
     with options.progress_bar() as progress:

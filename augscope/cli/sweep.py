@@ -66,6 +66,7 @@ def sweep(
     for value in axes[0].values if len(axes) == 1 else ():
         axes[0].applied(steps, value)
     dataset = options.open_set(path, labels, masks, detections, box_format, normalized, ignore_label, split)
+    steps = recipe_options.for_labels(steps, dataset)
     if model is None:
         recipe_options.check_suits(steps, dataset)
     with options.progress_bar() as progress:

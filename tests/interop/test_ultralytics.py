@@ -186,3 +186,16 @@ def test_keypoints_without_pairs_are_not_flipped():
     boxes = Boxes.of([[4, 4, 30, 30]], keypoints=[[[10, 10, 2], [20, 10, 2]]])
     sample = Sample("a", np.zeros((64, 64, 3), np.uint8), boxes=boxes, skeletons={0: Skeleton(("p1", "p2"))})
     assert recipe(sample).boxes.keypoints[0, :, 0].tolist() == [10, 20]
+
+
+@pytest.mark.parametrize(("other_row", "follows_polygons"), [("", True), (YOLO_ROW, False)], ids=["polygons", "mixed"])
+def test_commands_fit_boxes_to_polygon_rows_even_for_detection(tmp_path, other_row, follows_polygons):
+    rod = "0 0.2 0.2 0.22 0.2 0.8 0.8 0.78 0.8"
+    settings = "imgsz: 64\nmosaic: 0\ndegrees: 45\nhsv_h: 0\nhsv_s: 0\nhsv_v: 0\n"
+    files = {"set/images/a.jpg": JPEG, "set/labels/a.txt": rod, "set/images/b.jpg": JPEG, "set/labels/b.txt": other_row}
+    folder(tmp_path, files | {"detect.yaml": settings, "segment.yaml": f"{settings}task: segment"})
+    detect, segment = (
+        json.loads(augscope("stats", tmp_path / name, tmp_path / "set", "--json", "--draws", 9).out)["median_size"]
+        for name in ("detect.yaml", "segment.yaml")
+    )
+    assert (detect == segment) == follows_polygons

@@ -18,7 +18,7 @@ _MIXING = ("task", ("detect", "segment", "pose", "obb", "semantic"))
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Key(Number):
+class _KeyNumber(Number):
     """One number, by default a probability or a share."""
 
     low: float = 0
@@ -27,7 +27,7 @@ class _Key(Number):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Side(_Key):
+class _Side(_KeyNumber):
     """Training takes the longer of two sides."""
 
     def _check(self, value: Any) -> Drawn:
@@ -36,7 +36,7 @@ class _Side(_Key):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Gain(_Key):
+class _Gain(_KeyNumber):
     """One number that reaches either way from a factor of 1, or the two ends of the factor."""
 
     def _check(self, value: Any) -> Drawn:
@@ -61,38 +61,44 @@ class UltralyticsKeys(Settings):
     scale: Annotated[
         Drawn, _Gain(label="scale", help="Images are scaled by 1 - scale to 1 + scale.", high=100, usual=(0, 0.9))
     ] = 0.5
-    mosaic: Annotated[float, _Key(label="mosaic", help="The chance of joining four images.", needs=_MIXING)] = 1.0
+    mosaic: Annotated[float, _KeyNumber(label="mosaic", help="The chance of joining four images.", needs=_MIXING)] = 1.0
     translate: Annotated[
         float,
-        _Key(
+        _KeyNumber(
             label="translate", help="The largest shift, as a share of imgsz.", high=100, usual=(0, 0.9), needs=_WARPING
         ),
     ] = 0.1
     degrees: Annotated[
         float,
-        _Key(label="degrees", help="The largest turn either way.", high=3600, usual=(0, 180), step=1, needs=_WARPING),
+        _KeyNumber(
+            label="degrees", help="The largest turn either way.", high=3600, usual=(0, 180), step=1, needs=_WARPING
+        ),
     ] = 0.0
     shear: Annotated[
         float,
-        _Key(label="shear", help="The largest shear, in degrees.", high=89, usual=(0, 20), step=0.5, needs=_WARPING),
+        _KeyNumber(
+            label="shear", help="The largest shear, in degrees.", high=89, usual=(0, 20), step=0.5, needs=_WARPING
+        ),
     ] = 0.0
     perspective: Annotated[
         float,
-        _Key(label="perspective", help="The largest tilt.", high=0.1, usual=(0, 0.001), step=1e-5, needs=_WARPING),
+        _KeyNumber(
+            label="perspective", help="The largest tilt.", high=0.1, usual=(0, 0.001), step=1e-5, needs=_WARPING
+        ),
     ] = 0.0
-    fliplr: Annotated[float, _Key(label="fliplr", help="The chance of mirroring left and right.")] = 0.5
-    flipud: Annotated[float, _Key(label="flipud", help="The chance of mirroring top and bottom.")] = 0.0
+    fliplr: Annotated[float, _KeyNumber(label="fliplr", help="The chance of mirroring left and right.")] = 0.5
+    flipud: Annotated[float, _KeyNumber(label="flipud", help="The chance of mirroring top and bottom.")] = 0.0
     hsv_h: Annotated[
-        float, _Key(label="hsv_h", help="The largest change of hue, in turns.", usual=(0, 0.1), step=0.001)
+        float, _KeyNumber(label="hsv_h", help="The largest change of hue, in turns.", usual=(0, 0.1), step=0.001)
     ] = 0.015
-    hsv_s: Annotated[float, _Key(label="hsv_s", help="The largest relative change of saturation.")] = 0.7
-    hsv_v: Annotated[float, _Key(label="hsv_v", help="The largest relative change of brightness.")] = 0.4
-    mixup: Annotated[float, _Key(label="mixup", help="The chance of blending two images.", needs=_MIXING)] = 0.0
+    hsv_s: Annotated[float, _KeyNumber(label="hsv_s", help="The largest relative change of saturation.")] = 0.7
+    hsv_v: Annotated[float, _KeyNumber(label="hsv_v", help="The largest relative change of brightness.")] = 0.4
+    mixup: Annotated[float, _KeyNumber(label="mixup", help="The chance of blending two images.", needs=_MIXING)] = 0.0
     cutmix: Annotated[
-        float, _Key(label="cutmix", help="The chance of pasting a part of another image.", needs=_MIXING)
+        float, _KeyNumber(label="cutmix", help="The chance of pasting a part of another image.", needs=_MIXING)
     ] = 0.0
     copy_paste: Annotated[
-        float, _Key(label="copy_paste", help="The share of outlined objects that are pasted.", needs=_MIXING)
+        float, _KeyNumber(label="copy_paste", help="The share of outlined objects that are pasted.", needs=_MIXING)
     ] = 0.0
     copy_paste_mode: Annotated[
         str,
@@ -105,7 +111,7 @@ class UltralyticsKeys(Settings):
         ),
     ] = "flip"
     erasing: Annotated[
-        float, _Key(label="erasing", help="The chance of erasing a rectangle.", needs=("task", ("classify",)))
+        float, _KeyNumber(label="erasing", help="The chance of erasing a rectangle.", needs=("task", ("classify",)))
     ] = 0.4
     rect: Annotated[
         bool, Flag(label="rect", help="Keep the images' shapes, with no mixing.", needs=_WARPING, main=False)
@@ -114,7 +120,8 @@ class UltralyticsKeys(Settings):
         str, Choice(label="task", help="What the model predicts.", options={task: task for task in _TASKS}, main=False)
     ] = "detect"
     seed: Annotated[
-        int, _Key(label="seed", help="Fixes every draw.", low=-(2**63), high=2**64, step=1, integer=True, main=False)
+        int,
+        _KeyNumber(label="seed", help="Fixes every draw.", low=-(2**63), high=2**64, step=1, integer=True, main=False),
     ] = 0
 
 

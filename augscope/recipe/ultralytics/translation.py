@@ -11,7 +11,10 @@ from augscope.recipe.ultralytics.settings import in_effect
 
 Entry = dict[str, Any]
 
-_OUTLINED = ("segment", "obb")
+OUTLINE_RULES: Entry = {"box_from": "outline", "min_visible": 0.01}
+"""How boxes move and are dropped where the label files hold polygons."""
+
+_BOX_RULES: Entry = {"box_from": "corners", "min_visible": 0.1}
 _SMALLEST_SCALE = 1e-3
 
 
@@ -22,18 +25,23 @@ def recipe_document(given: Mapping[str, Any]) -> Entry:
         return {"seed": settings["seed"], "steps": list(_classifying(settings))}
     return {
         "seed": settings["seed"],
-        "min_visible": _least_share(settings),
+        **_rules(settings),
         "visible_by": "bounds",
         "min_size": 2,
         "max_aspect_ratio": 100,
         "unpaired_keypoints": "skip",
-        "box_from": "outline" if settings["task"] in _OUTLINED else "corners",
         "steps": [*_placing(settings), *_colouring(settings), *_flipping(settings)],
     }
 
 
-def _least_share(settings: Entry) -> float:
-    return 0.01 if settings["task"] in _OUTLINED else 0.1
+def _rules(settings: Entry) -> Entry:
+    return OUTLINE_RULES if settings["task"] in ("segment", "obb") else _BOX_RULES
+
+
+def _scale_range(scale: float | tuple[float, float]) -> float | list[float]:
+    if isinstance(scale, tuple):
+        return [max(end, _SMALLEST_SCALE) for end in scale]
+    return _around(1, scale, _SMALLEST_SCALE)
 
 
 def _around(middle: float, reach: float, least: float = -math.inf) -> float | list[float]:
@@ -41,7 +49,8 @@ def _around(middle: float, reach: float, least: float = -math.inf) -> float | li
 
 
 def _placing(settings: Entry) -> Iterator[Entry]:
-    size, scale, share = [settings["imgsz"]] * 2, settings["scale"], settings["copy_paste"]
+    size = [settings["imgsz"]] * 2
+    share = settings["copy_paste"]
     fitted = {"size": size, "fit": "cover" if settings["task"] == "semantic" else "inside"}
     pasting = {"op": "copy_paste", "share": share, "max_overlap": 0.3}
     yield {"op": "letterbox", **fitted, "pad": False}
@@ -53,9 +62,7 @@ def _placing(settings: Entry) -> Iterator[Entry]:
         "op": "affine",
         "size": None if settings["rect"] else size,
         "fill": None,
-        "scale": [max(end, _SMALLEST_SCALE) for end in scale]
-        if isinstance(scale, tuple)
-        else _around(1, scale, _SMALLEST_SCALE),
+        "scale": _scale_range(settings["scale"]),
         **{name: _around(0, settings[name]) for name in ("degrees", "perspective")},
         **{f"{name}_{axis}": _around(0, settings[name]) for name in ("translate", "shear") for axis in "xy"},
     }
@@ -64,7 +71,7 @@ def _placing(settings: Entry) -> Iterator[Entry]:
     if settings["mixup"]:
         yield {"op": "mixup", "alpha": 32, "p": settings["mixup"]}
     if settings["cutmix"]:
-        yield {"op": "yolo_cutmix", "min_share": _least_share(settings), "p": settings["cutmix"]}
+        yield {"op": "yolo_cutmix", "min_share": _rules(settings)["min_visible"], "p": settings["cutmix"]}
 
 
 def _colouring(settings: Entry) -> Iterator[Entry]:

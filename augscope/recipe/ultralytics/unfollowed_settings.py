@@ -41,7 +41,8 @@ _NO_EFFECT_ON_SAMPLES = frozenset(
 def unfollowed(given: Mapping[str, Any]) -> Iterator[str]:
     """Yield a sentence for each setting that changes what the model sees, and that the recipe does not follow."""
     settings = in_effect(given)
-    classifies, reasons = settings["task"] == "classify", dict(NOT_FOLLOWED)
+    classifies = settings["task"] == "classify"
+    reasons = dict(NOT_FOLLOWED)
     if not any(settings[name] for name in ("mosaic", "mixup", "cutmix", "copy_paste")) or classifies:
         del reasons["close_mosaic"]
     if classifies:
