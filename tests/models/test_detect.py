@@ -270,6 +270,7 @@ def test_an_answer_in_another_convention_is_named(data, answer, status, message)
 
 COUNTING = """
 from pathlib import Path
+WEIGHTS = "best.pt"
 def find(image):
     level, here = int(image.max()), Path(__file__).parent
     if (here / f"stop at {level}").exists():
@@ -287,6 +288,7 @@ def interrupted(tmp_path):
     for level in range(1, 6):
         cv2.imwrite(str(tmp_path / f"set/{level}.png"), np.full((20, 20), level, np.uint8))
     (tmp_path / "mine.py").write_text(COUNTING)
+    (tmp_path / "best.pt").write_text("trained")
     arguments = "detect", f"{tmp_path}/mine.py:find", tmp_path / "set", tmp_path / "out.json"
     (tmp_path / "stop at 4").touch()
     assert augscope(*arguments).status != 0 and not (tmp_path / "out.json").exists()
@@ -306,10 +308,14 @@ def test_an_interrupted_run_resumes_and_writes_the_same_file(tmp_path, interrupt
     assert (tmp_path / "out.json").read_bytes() == (tmp_path / "whole.json").read_bytes()
 
 
-@pytest.mark.parametrize(("change", "seen"), [("image", "945"), ("model", "12345"), ("option", "12345")])
+@pytest.mark.parametrize(
+    ("change", "seen"), [("image", "945"), ("model", "12345"), ("weights", "12345"), ("option", "12345")]
+)
 def test_what_has_changed_since_the_interruption_is_detected_again(tmp_path, interrupted, change, seen):
     if change == "image":
         cv2.imwrite(str(tmp_path / "set/2.png"), np.full((30, 20), 9, np.uint8))
+    if change == "weights":
+        (tmp_path / "best.pt").write_text("retrained")
     if change == "model":
         (tmp_path / "mine.py").write_text(COUNTING.replace("0.5", "0.75"))
     assert augscope(*interrupted, "--score-threshold", 0.2 if change == "option" else 0.001).status == 0

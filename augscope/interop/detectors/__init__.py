@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from augscope.interop.detectors.base import SCORE_THRESHOLD, Detector, ModelError, ModelOutput
-from augscope.interop.detectors.classes import MatchedModel
-from augscope.interop.detectors.function import FunctionDetector
+from augscope.interop.detectors.classes import CLASSES_BY_NUMBER, MODEL_CLASS_UNKNOWN, MatchedModel
+from augscope.interop.detectors.function import MODEL_BOXES, FunctionDetector
 from augscope.interop.detectors.onnx_model import load_onnx
 from augscope.interop.detectors.results import Detected, write_candidates
 from augscope.interop.user_code import Reference
 
 __all__ = [
+    "MISREADINGS",
     "SCORE_THRESHOLD",
     "Detected",
     "Detector",
@@ -26,6 +27,9 @@ __all__ = [
     "load_detector",
     "write_candidates",
 ]
+
+MISREADINGS = (MODEL_BOXES.key, CLASSES_BY_NUMBER.key, MODEL_CLASS_UNKNOWN.key)
+"""The kinds of finding that can explain why a model scores next to nothing."""
 
 
 def load_detector(

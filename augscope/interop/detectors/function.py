@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ MODEL_BOXES = FindingKind("model_boxes", "a model's boxes do not look like corne
 
 _BOX_KEYS = ("boxes", "scores", "labels", "corners", "masks")
 _CLASS_KEY = re.compile("label|class|cls|categor|name", re.IGNORECASE)
+_WEIGHTS = re.compile(rb"""["']([^"'\n]+\.(?:pt|pth|ckpt|safetensors|onnx|h5|keras))["']""")
 _FIRST_NAMED = 1 << 40  # Labels given as text get numbers that no label given as a number has.
 _EXPECTED = (
     "a dict of boxes, scores and labels, those as a tuple, rows of x1, y1, x2, y2, score and label, "
@@ -45,7 +48,10 @@ class FunctionDetector(Detector):
         self._numbers = {name: label for label, name in self.classes.items()}
 
     def fingerprint(self) -> str | None:
-        return self._reference and f"{self._reference} {self._reference.digest()} {self._threshold}"
+        if self._reference is None:
+            return None
+        weights = list(_weight_stamps(self._reference.path))
+        return f"{self._reference} {self._reference.digest()} {weights} {self._threshold}"
 
     def predict(self, image: NDArray[Any]) -> ModelOutput:
         with blamed(self.name), redirect_stdout(sys.stderr):
@@ -105,6 +111,15 @@ class FunctionDetector(Detector):
         label = self._numbers.setdefault(name, _FIRST_NAMED + len(self._numbers))
         self.classes[label] = name
         return label
+
+
+def _weight_stamps(source: Path) -> Iterator[tuple[int, int]]:
+    """Yield the size and the time of each file of weights that a source file names, since retraining replaces those."""
+    for name in _WEIGHTS.findall(source.read_bytes()):
+        for folder in (Path(), source.parent):
+            with suppress(OSError):
+                status = (folder / os.fsdecode(name)).stat()
+                yield status.st_size, status.st_mtime_ns
 
 
 def _named_parts(answer: Any, size: tuple[int, ...]) -> dict[str, NDArray[Any]]:

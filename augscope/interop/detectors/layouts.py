@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -42,9 +43,11 @@ class OutputLayout:
         rows = output.T if self.family == "v8" else output
         scores = self.scores(output)
         passed = np.flatnonzero(scores.max(1) > np.float32(threshold))
-        rows, scores = rows[passed].astype(np.float64), scores[passed]
+        rows = rows[passed].astype(np.float64)
+        scores = scores[passed]
         labels = rows[:, 5] if self.family == "end-to-end" else scores.argmax(1)
-        first, second, corners = rows[:, :2], rows[:, 2:4], None
+        first, second = rows[:, :2], rows[:, 2:4]
+        corners = None
         if self.rotated:
             cos, sin = np.cos(rows[:, -1]), np.sin(rows[:, -1])
             turns = np.stack([cos, sin, -sin, cos], 1).reshape(-1, 2, 2)
@@ -87,29 +90,41 @@ def recognise(
     `classes` is the number of names in its file, if it has any. `extra` numbers of each candidate are about its mask
     or keypoints. `end_to_end` is true where the file says so.
     """
+    layout = _by_shape(output, size, classes, extra + rotated, rotated=rotated, end_to_end=end_to_end)
+    return layout if layout and _is_plausible(layout, output) else None
+
+
+def _by_shape(
+    output: NDArray[Any], size: tuple[int, int], classes: int | None, tail: int, *, rotated: bool, end_to_end: bool
+) -> OutputLayout | None:
+    """`tail` numbers of each candidate follow its scores."""
     height, width = output.shape
-    tail = extra + rotated
-    cells = {sum(-(-size[0] // s) * -(-size[1] // s) for s in strides) for strides in _STRIDES}
+    cells = {_cell_count(size, strides) for strides in _STRIDES}
     has_anchors = height % 3 == 0 and height // 3 in cells
     # YOLOv5 with one class has six columns too, but its last is a score where this one is a class number.
-    numbered = width == 6 + tail and (output[:, 5] % 1 == 0).all() and output[:, 5].max(initial=0) < (classes or np.inf)
-    if end_to_end or (numbered and not (has_anchors and classes in (None, 1))):
-        layout = OutputLayout("end-to-end", classes, rotated) if numbered else None
-    elif classes is None:
+    is_numbered = width == 6 + tail and _are_class_numbers(output[:, 5], classes)
+    if end_to_end or (is_numbered and not (has_anchors and classes in (None, 1))):
+        return OutputLayout("end-to-end", classes, rotated) if is_numbered else None
+    if classes is None:
         # With no names to count, only the number of candidates tells these from the like of YOLOX or DETR.
-        is_v8, is_v5 = 4 + tail < height and (width in cells or width >= 16 * height), has_anchors and width > 5 + tail
-        layout = (
-            OutputLayout("v8", height - 4 - tail, rotated)
-            if is_v8
-            else OutputLayout("v5", width - 5 - tail)
-            if is_v5
-            else None
-        )
-    elif height == 4 + classes + tail:
-        layout = OutputLayout("v8", classes, rotated)
-    else:
-        layout = OutputLayout("v5", classes) if width == 5 + classes + tail and not rotated else None
-    return layout if layout and _is_plausible(layout, output) else None
+        if height > 4 + tail and (width in cells or width >= 16 * height):
+            return OutputLayout("v8", height - 4 - tail, rotated)
+        if has_anchors and width > 5 + tail:
+            return OutputLayout("v5", width - 5 - tail)
+        return None
+    if height == 4 + classes + tail:
+        return OutputLayout("v8", classes, rotated)
+    if width == 5 + classes + tail and not rotated:
+        return OutputLayout("v5", classes)
+    return None
+
+
+def _cell_count(size: tuple[int, int], strides: Sequence[int]) -> int:
+    return sum(math.ceil(size[0] / stride) * math.ceil(size[1] / stride) for stride in strides)
+
+
+def _are_class_numbers(column: NDArray[Any], classes: int | None) -> bool:
+    return bool((column % 1 == 0).all() and column.max(initial=0) < (classes or np.inf))
 
 
 def recognise_detr(output: NDArray[Any], classes: int | None) -> OutputLayout | None:
@@ -117,12 +132,15 @@ def recognise_detr(output: NDArray[Any], classes: int | None) -> OutputLayout | 
     width = output.shape[1]
     if np.abs(output[:, :4]).max(initial=0) > 2:
         return None
-    if width == 6 and (output[:, 5] % 1 == 0).all():
+    if width == 6 and _are_class_numbers(output[:, 5], None):
         return OutputLayout("end-to-end", classes, is_relative=True)
     return OutputLayout("queries", classes, is_relative=True) if width - 4 == classes else None
 
 
 def _is_plausible(layout: OutputLayout, output: NDArray[Any]) -> bool:
     """Whether the scores are chances and the boxes are in pixels, as they are not before a model's own decoding."""
-    scores, boxes = layout.scores(output), output[:4] if layout.family == "v8" else output[:, :4]
-    return not ((scores < 0) | (scores > 1)).any() and not 0 < np.abs(boxes).max(initial=0) <= 2
+    scores = layout.scores(output)
+    boxes = output[:4] if layout.family == "v8" else output[:, :4]
+    are_chances = not ((scores < 0) | (scores > 1)).any()
+    are_relative = 0 < np.abs(boxes).max(initial=0) <= 2
+    return are_chances and not are_relative

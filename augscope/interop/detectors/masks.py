@@ -32,6 +32,7 @@ class PrototypeMask:
         logits = np.tensordot(self.weights, self.prototypes, 1).astype(np.float32)
         first = (np.array([left, top]) + 0.5) * self.scale + self.shift - 0.5
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        matrix, size = np.c_[np.diag(self.scale), first], (right - left, bottom - top)
+        matrix = np.c_[np.diag(self.scale), first]
+        size = (right - left, bottom - top)
         inside = cv2.warpAffine(logits, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0
         return inside, (left, top, right, bottom)

@@ -129,7 +129,8 @@ class OnnxClassifier(OnnxModel):
     """Scales an image until it covers the input, and classifies its middle, as Ultralytics does."""
 
     def predict(self, image: NDArray[Any]) -> ModelOutput:
-        image, size = self._network.as_bytes(image), self._network.size
+        image = self._network.as_bytes(image)
+        size = self._network.size
         own = np.array(image.shape[:2])
         covering = np.maximum(own * (size / own).max(), size).astype(int) if size[0] == size[1] else size
         top, left = np.rint((covering - size) / 2).astype(int)

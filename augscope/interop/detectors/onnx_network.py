@@ -21,6 +21,7 @@ OTHERWISE = "A Python function, given as FILE.py:NAME, can serve any model."
 _PADDING = 114
 _USUAL_SIZE = 640
 _USUAL_STRIDE = 32
+_ONLY_FATAL = 4
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
 
 
@@ -145,8 +146,10 @@ def _open(path: Path) -> Any:
     except ImportError:
         raise ModelError('Running an ONNX model needs ONNX Runtime: pip install "augscope[detect]"') from None
     onnxruntime.disable_telemetry_events()
-    options, threads = onnxruntime.SessionOptions(), os.environ.get("AUGSCOPE_THREADS", "")
-    options.intra_op_num_threads, options.log_severity_level = int(threads) if threads.isdecimal() else 0, 4
+    threads = os.environ.get("AUGSCOPE_THREADS", "")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
+    options.log_severity_level = _ONLY_FATAL
     providers = [
         each
         for each in ("CUDAExecutionProvider", "CPUExecutionProvider")

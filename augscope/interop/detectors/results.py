@@ -94,7 +94,8 @@ def _detect(
     progress: Progress,
 ) -> Detected:
     """Run the detector on each image that the journal lacks."""
-    done, ids = Detected(), _image_ids(dataset)
+    done = Detected()
+    ids = _image_ids(dataset)
     classes = ClassMatching(detector, dataset.all_classes)
     for image in journal.images.values():
         classes.new.update(image.new_classes)
