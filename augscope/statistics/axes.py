@@ -91,8 +91,8 @@ class Axis:
 
     def kind(self, recipe: Augmenter) -> Kind:
         """Return the parameter's declaration."""
-        owner, (name, _, part) = self._owner(recipe), self.field.partition(".")
-        kinds = parameters(type(owner))
+        name, _, part = self.field.partition(".")
+        kinds = parameters(type(self._owner(recipe)))
         if name not in kinds or (part and part not in _parts(kinds[name])):
             known = [*kinds, *(f"{name}.{part}" for name, kind in kinds.items() for part in _parts(kind))]
             raise RecipeError(unknown("field", self.field, known))
@@ -101,7 +101,9 @@ class Axis:
     def caption(self, recipe: Augmenter) -> str:
         """Return what to write along the axis, such as "Area, low end"."""
         part = self.field.partition(".")[2]
-        caption = self.kind(recipe).label + (f", {part}" + " end" * (part in _ENDS) if part else "")
+        caption = self.kind(recipe).label
+        if part:
+            caption += f", {part} end" if part in _ENDS else f", {part}"
         if self.step is None or len(recipe.steps) == 1:
             return caption
         return f"{self.step + 1}. {recipe.steps[self.step].title}: {caption}"
@@ -109,7 +111,8 @@ class Axis:
     def value(self, recipe: Augmenter) -> Any:
         """Return the value that a recipe has now."""
         name, _, part = self.field.partition(".")
-        kind, value = self.kind(recipe), getattr(self._owner(recipe), name)
+        kind = self.kind(recipe)
+        value = getattr(self._owner(recipe), name)
         if part:
             return _spelt_out(value)[_place(part)]
         square = isinstance(kind, Size) and isinstance(value, tuple) and len(set(value)) == 1
@@ -117,7 +120,8 @@ class Axis:
 
     def filled(self, recipe: Augmenter, points: int = DEFAULT_POINTS) -> Axis:
         """Return the axis with values: its own, or else up to `points` round ones across the usual range."""
-        kind, (name, _, part) = self.kind(recipe), self.field.partition(".")
+        kind = self.kind(recipe)
+        name, _, part = self.field.partition(".")
         if self.is_key(recipe) and (keys := keys_of(recipe)) and name not in variable_keys(keys):
             raise RecipeError(
                 f"{name} cannot be varied in these settings, whose keys are: {', '.join(variable_keys(keys))}"

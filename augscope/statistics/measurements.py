@@ -37,7 +37,7 @@ class Histogram(NamedTuple):
     counts: NDArray[np.int64]
 
 
-class Part(NamedTuple):
+class GroupEstimate(NamedTuple):
     """A metric for one class or size, which has that many `objects`."""
 
     name: str
@@ -182,7 +182,7 @@ class Measurements:
         """Tell whether `by_size` takes a metric."""
         return metric.sums.table in _TABLES_BY_SIZE
 
-    def by_size(self, key: str = "lost", over: Over | None = None) -> list[Part]:
+    def by_size(self, key: str = "lost", over: Over | None = None) -> list[GroupEstimate]:
         """Return an object's fate, or a model's AP or Dice, for small, medium and large objects, where any are."""
         metric = self.metric(key)
         if not self.is_split_by_size(metric):
@@ -194,7 +194,7 @@ class Measurements:
             (estimate,) = self._estimates(sized, [metric.class_name], over)
             if not math.isnan(estimate.value):
                 objects = self._counts(f"objects_{size}", "count").get(metric.class_name, 0) // self.draws
-                parts.append(Part(size, objects, estimate))
+                parts.append(GroupEstimate(size, objects, estimate))
         return parts
 
     def classes(self, key: str = "lost") -> list[str]:
@@ -223,11 +223,11 @@ class Measurements:
             names = set(compress(rows, tally.sums(formula.table, rows, formula.below, "draws").any(1)))
         return names
 
-    def by_class(self, key: str = "lost", over: Over | None = None) -> list[Part]:
+    def by_class(self, key: str = "lost", over: Over | None = None) -> list[GroupEstimate]:
         """Return a metric for each class, the commonest first."""
         names = self.classes(key)
         estimates = self._estimates(self.metric(key), names, over) if names else []
-        return [Part(name, self.objects_of(name), each) for name, each in zip(names, estimates, strict=True)]
+        return [GroupEstimate(name, self.objects_of(name), each) for name, each in zip(names, estimates, strict=True)]
 
     def hit_rates(self, over: Over | None = None) -> list[HitRate]:
         """Return how often a foreground crop's pixel has each mask label, the largest label first."""

@@ -140,7 +140,7 @@ def _pixels(name: str, help: str, unit: Unit, better: bool | None = None) -> Met
 PIXEL_VALUES = _with_before(
     _pixels("brightness", "The mean grey level.", _OF_THE_RANGE),
     _pixels("contrast", "The standard deviation of the grey level.", _OF_THE_RANGE),
-    _pixels("sharpness", "How much neighbouring pixels differ: 0 if flat, and 1 for white noise.", Unit("", 3)),
+    _pixels("sharpness", "How much neighbouring pixels differ: 0 if flat, and 1 for pure noise.", Unit("", 3)),
     _pixels("noise", "The estimated standard deviation of the noise.", Unit("of the range", 4)),
     _pixels("clipped", "Values at either end of the range.", Unit.share_of("values"), False),
 )

@@ -18,7 +18,7 @@ from augscope.recipe import Augmenter
 from augscope.statistics import tables
 from augscope.statistics.intervals import SCOPES
 from augscope.statistics.loaders import measure_loader
-from augscope.statistics.measurements import Histogram, Part
+from augscope.statistics.measurements import GroupEstimate, Histogram
 from augscope.statistics.measuring import MeasureOptions, RecipeMeasurements, measure_all
 from augscope.statistics.metrics import KEPT, PIXEL_VALUES
 from augscope.statistics.verdicts.harms import Harm, harms_of
@@ -131,7 +131,7 @@ class Statistics(RecipeMeasurements):
                 values["images"] = images
         return classes
 
-    def _split(self, by: str) -> dict[str, list[Part]]:
+    def _split(self, by: str) -> dict[str, list[GroupEstimate]]:
         if by == "class":
             return {metric.key: self.by_class(metric.key) for metric in self.class_metrics}
         return {metric.key: self.by_size(metric.key) for metric in self.metrics if self.is_split_by_size(metric)}
@@ -164,7 +164,7 @@ def _listed(histogram: Histogram) -> dict[str, list[float]]:
     return {"edges": histogram.edges.tolist(), "counts": histogram.counts.tolist()}
 
 
-def _nested(split: dict[str, list[Part]]) -> dict[str, dict[str, Any]]:
+def _nested(split: dict[str, list[GroupEstimate]]) -> dict[str, dict[str, Any]]:
     nested: dict[str, dict[str, Any]] = {}
     for key, parts in split.items():
         for part in parts:
@@ -216,12 +216,16 @@ def measure(
     if not isinstance(recipe, Augmenter) and is_loader(recipe):
         if options.get("model") is not None:
             raise AugscopeError("A model is scored on a recipe's or a pipeline's results, and not on a loader's.")
-        epochs, indices, progress = options.get("draws"), options.get("indices"), as_progress(options.get("progress"))
-        return Statistics.of(
-            measure_loader(
-                recipe, dataset, split=split, returns=returns, epochs=epochs, indices=indices, progress=progress
-            )
+        found = measure_loader(
+            recipe,
+            dataset,
+            split=split,
+            returns=returns,
+            epochs=options.get("draws"),
+            indices=options.get("indices"),
+            progress=as_progress(options.get("progress")),
         )
+        return Statistics.of(found)
     if returns is not None:
         raise AugscopeError("returns says how a loader writes its boxes, and this is no loader.")
     if split is not None:

@@ -52,7 +52,8 @@ class Overlap(NamedTuple):
 
 def pixel_pairs(truth: NDArray[Any], predicted: NDArray[Any], ignore_label: int | None = None) -> PixelPairs:
     """Count the pixels of each pair of a true and a predicted label, but for those that the labels ignore."""
-    truth, predicted, pairs = truth.reshape(-1), predicted.reshape(-1), PixelPairs()
+    truth, predicted = truth.reshape(-1), predicted.reshape(-1)
+    pairs = PixelPairs()
     # Masks are long runs of one label, so it is the runs that are sorted; in parts, to bound the memory.
     for start in range(0, truth.size, _PIXELS_AT_ONCE):
         ours, theirs = truth[start : start + _PIXELS_AT_ONCE], predicted[start : start + _PIXELS_AT_ONCE]
@@ -203,7 +204,7 @@ class MaskComparison:
         def by_label(classes: Mapping[int, Overlap], metric: str) -> dict[str, Any]:
             return {str(label): getattr(overlap, metric) for label, overlap in classes.items()}
 
-        def figures(classes: Mapping[int, Overlap]) -> dict[str, Any]:
+        def scores(classes: Mapping[int, Overlap]) -> dict[str, Any]:
             means = {f"mean_{metric}": mean_of(classes, metric) for metric in ("dice", "iou")}
             means_or_none = {key: None if math.isnan(value) else value for key, value in means.items()}
             return {metric: by_label(classes, metric) for metric in ("dice", "iou")} | means_or_none
@@ -211,12 +212,12 @@ class MaskComparison:
         whole = self.foreground
         return {
             "verdict": self.verdict,
-            **figures(self.classes),
+            **scores(self.classes),
             "foreground": {"dice": whole.dice, "iou": whole.iou} if any(whole) else None,
             "pixels": {str(label): overlap._asdict() for label, overlap in self.classes.items()},
             "names": {str(label): self.name(label) for label in self.classes},
             "compared": len(self.images),
-            "worst": [{"name": image.name} | figures(image.classes) for image in self.worst()],
+            "worst": [{"name": image.name} | scores(image.classes) for image in self.worst()],
             "failures": [failure._asdict() for failure in self.failures],
             "findings": [finding.to_dict() for finding in self.findings],
             "notices": [finding.message for finding in self.findings if finding.kind != NOT_COMPARED.key],
@@ -238,8 +239,11 @@ def compare_masks(
     """
     chosen = [index for index in (predictions.files if indices is None else indices) if index in predictions.files]
     parts: dict[int, list[Overlap]] = defaultdict(list)
-    images, failures, names = list[ImageScore](), list[Failure](), dict[int, str]()
-    evidence, report = NumberingEvidence(), as_progress(progress)
+    images: list[ImageScore] = []
+    failures: list[Failure] = []
+    names: dict[int, str] = {}
+    evidence = NumberingEvidence()
+    report = as_progress(progress)
     for done, index in enumerate(chosen):
         report(done, len(chosen), "Comparing masks")
         name = predictions.dataset.names[index]

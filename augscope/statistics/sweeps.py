@@ -45,7 +45,7 @@ _TELLING = (
 """The metrics that a short table shows first."""
 
 
-class Grid(NamedTuple):
+class MetricGrid(NamedTuple):
     """A metric and the ends of its 95% interval at each point, the first axis first; NaN where there is none."""
 
     value: NDArray[np.float64]
@@ -126,14 +126,14 @@ class Sweep:
             for axis, value in zip(self.axes, self.values_at(point), strict=True)
         )
 
-    def grid(self, key: str, over: Over | None = None) -> Grid:
+    def grid(self, key: str, over: Over | None = None) -> MetricGrid:
         """Return a metric at every point. Intervals are over the draws unless told, or unless those do not differ."""
         over = over or ("draws" if any(some.over == "draws" for some in self.points.values()) else "pictures")
         table = np.full((*self.shape, 3), np.nan)
         for point, statistics in self.points.items():
             estimate = statistics.estimate(key, over)
             table[point] = estimate.value, estimate.low, estimate.high
-        return Grid(table[..., 0], table[..., 1], table[..., 2], over)
+        return MetricGrid(table[..., 0], table[..., 1], table[..., 2], over)
 
     def best(self, key: str | None = None, *, limit: Limit | None = None, maximise: bool | None = None) -> Best:
         """Find the best setting tried, and whether the dataset can tell it from the others.

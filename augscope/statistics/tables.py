@@ -10,7 +10,8 @@ from augscope.core.findings import counted
 from augscope.core.metrics import Metric
 from augscope.core.text_tables import TextTable, aligned
 from augscope.statistics.counting.worst import Worst
-from augscope.statistics.measurements import Part
+from augscope.statistics.intervals import Estimate
+from augscope.statistics.measurements import GroupEstimate
 from augscope.statistics.measuring import RecipeMeasurements
 from augscope.statistics.metrics import FATES, METRICS, PADDING, RENDERED, TARGET_SHARE
 
@@ -95,7 +96,7 @@ def split_tables(found: RecipeMeasurements) -> Iterator[TextTable]:
     usable = {metric.name for metric in found.class_metrics if metric.name in telling or metric not in FATES}
     usable -= {"padding"} - telling
 
-    def by_class(keys: Sequence[str], names: Sequence[str]) -> dict[str, list[Part]]:
+    def by_class(keys: Sequence[str], names: Sequence[str]) -> dict[str, list[GroupEstimate]]:
         wanted = set(names)
         columns = {key: [part for part in found.by_class(key) if part.name in wanted] for key in keys if key in usable}
         return {key: parts for key, parts in columns.items() if parts}
@@ -116,7 +117,7 @@ def split_tables(found: RecipeMeasurements) -> Iterator[TextTable]:
 
 
 def _split_table(
-    heading: str, count: str | None, columns: dict[str, list[Part]], found: RecipeMeasurements
+    heading: str, count: str | None, columns: dict[str, list[GroupEstimate]], found: RecipeMeasurements
 ) -> TextTable:
     parts = {part.name: part for column in columns.values() for part in column}
     estimates = {key: {part.name: part.estimate for part in column} for key, column in columns.items()}
@@ -128,11 +129,15 @@ def _split_table(
         if count is not None:
             row.append(f"{found.images_of(name) if count == 'Images' else part.objects:,}")
         for key, named in estimates.items():
-            metric = METRICS[key]
-            estimate = named.get(name)
-            row.append(metric.text(math.nan if estimate is None else estimate.value if metric.is_before else estimate))
+            row.append(_cell(METRICS[key], named.get(name)))
         rows.append(row)
     return TextTable([heading, *filter(None, [count]), *(METRICS[key].caption for key in columns)], rows)
+
+
+def _cell(metric: Metric, estimate: Estimate | None) -> str:
+    if estimate is None:
+        return metric.text(math.nan)
+    return metric.text(estimate.value if metric.is_before else estimate)
 
 
 def worst_lists(found: RecipeMeasurements, name: str | None = None) -> list[list[Worst]]:
@@ -163,4 +168,5 @@ def detail_lines(found: RecipeMeasurements) -> Iterator[str]:
             yield f"and {len(rows) - _MOST_ROWS:,} more, which --json lists"
     for draws in worst_lists(found):
         rows = [[one.name, str(one.draw), one.text] for one in draws[:_MOST_DRAWS]]
-        yield from aligned([["Worst draws", "Draw", ""], *rows])
+        heading = "Most faded" if draws[0].key == "contrast_kept" else "Worst draws"
+        yield from aligned([[heading, "Draw", ""], *rows])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from augscope.checks.detections import check_detections
 from augscope.core.device import Device
 from augscope.core.errors import AugscopeError, DataError, Failure
 from augscope.core.findings import Finding, FindingKind
-from augscope.core.progress import as_progress
+from augscope.core.progress import Progress, as_progress
 from augscope.core.sample import Dataset, Sample, SampleList
 from augscope.formats import FileDataset
 from augscope.recipe import Recipe
@@ -44,7 +45,9 @@ SIGMAS = (0.05, 0.1, 0.25, 0.5)
 
 def divide(dataset: Dataset, indices: Sequence[int] | None = None, seed: int = 0) -> DatasetParts:
     """Choose on val and score on test. Without both, halve what the model has not been trained on, by name."""
-    indices, splits = range(len(dataset)) if indices is None else indices, dataset.splits
+    if indices is None:
+        indices = range(len(dataset))
+    splits = dataset.splits
     val, test = ([index for index in indices if splits[index] == split] for split in ("val", "test"))
     if val and test:
         return DatasetParts(
@@ -109,13 +112,15 @@ def tune_thresholds(
     """
     goal = Goal.requiring(precision, recall)
     dataset = dataset if isinstance(dataset, Dataset) else SampleList(dataset)
-    indices, findings = dataset.indices_of(split), []
+    indices = dataset.indices_of(split)
+    findings = []
     if isinstance(dataset, FileDataset):
         if not dataset.has_detections:
             reasons = [failure.message for failure in dataset.unread[:3]]
             advice = "Name their file with --detections, or make it with augscope detect."
             raise DataError(" ".join(["This dataset has no detections.", *(reasons or [advice])]))
-        indices, findings = usable(dataset, indices), detection_findings(dataset)
+        indices = usable(dataset, indices)
+        findings = detection_findings(dataset)
     if recipe is None:
         recipe = Recipe(steps=[Nms(overlap="rotated" if _has_rotated_detections(dataset, indices) else "box")])
     return choose_thresholds(recipe, dataset, goal, indices=indices, input_findings=findings, progress=progress)
@@ -152,48 +157,19 @@ def choose_thresholds(
     given = recipe.steps[places[-1]]
     assert isinstance(given, Nms)
     parts = divide(dataset, indices, recipe.seed)
-    total = len(parts.chosen_on) + len(parts.held_out)
-    failures: list[Failure] = []
-    names: dict[int, str] = {}
-    report, cpu = as_progress(progress), Device.named("cpu")
-
-    def using(step: Nms) -> Recipe:
-        return recipe.but(steps=[step if at == places[-1] else each for at, each in enumerate(recipe.steps)])
-
-    def run(
-        some: Sequence[int], done: int, steps: Sequence[Nms], confusion: Confusion | None = None
-    ) -> list[ScoreCurves]:
-        """Each step's curves. The confusion is that of the first."""
-        recipes, curves = list(map(using, steps)), [ScoreCurves() for _ in steps]
-        for count, index in enumerate(some, done):
-            report(count, total, "Choosing thresholds")
-            try:
-                sample: Sample = dataset.read(index, image=False, mask=False)
-                results = [suppression(each, sample, 0, dataset, cpu)[:2] for each in recipes]
-            except AugscopeError as error:
-                failures.append(Failure(dataset.names[index], str(error)))
-                continue
-            names.update(sample.classes)
-            for at, (labels, kept) in enumerate(results):
-                judged = judge(labels, kept, kept[:0])
-                curves[at].add(labels, kept, judged)
-                if confusion is not None and at == 0:
-                    confusion.add(index, labels, kept, judged)
-        return curves
-
-    # Fusion's score threshold says which candidates go in, so it stays. Any other would only hide a part of the curve.
-    floor = {"fuse": given.score_threshold, "hard": None}.get(given.method, 0)
-    free = given.but(class_thresholds=None, score_threshold=floor)
-    field, values = ("soft_nms_sigma", SIGMAS) if given.method == "gaussian" else ("iou_threshold", OVERLAPS)
-    trials = [free.but(**{field: value}) for value in dict.fromkeys([getattr(given, field), *values])]
-    tried = run(parts.chosen_on, 0, trials)
+    scorer = _StepScorer(recipe, places[-1], dataset, len(parts.chosen_on) + len(parts.held_out), as_progress(progress))
+    trials = _trials(given)
+    tried = scorer.curves(parts.chosen_on, trials)
     has_hits = any(curves.of().hits.any() for curves in tried)
     if not has_hits and mix_up_among(input_findings) is None:
-        reason = failures[0].message if failures else "No detection overlaps a labelled object of its class."
-        raise DataError(f"There is nothing to choose thresholds by. {reason}")
-    settled = [_settle(curves, goal) for curves in tried]
-    best = max(range(len(trials)), key=lambda at: goal.merit(settled[at].counts))
-    general, own, _ = settled[best]
+        reasons = [each.message for each in scorer.failures] or [
+            "No detection overlaps a labelled object of its class."
+        ]
+        raise DataError(f"There is nothing to choose thresholds by. {reasons[0]}")
+    candidates = [_best_thresholds(curves, goal) for curves in tried]
+    best = max(range(len(trials)), key=lambda at: goal.merit(candidates[at].counts))
+    general, own, _ = candidates[best]
+    names = scorer.names
     if given.method == "fuse":
         by_class = dict.fromkeys({*names, *tried[best].labels}, general) | own
         step = trials[best].but(class_thresholds=_named(by_class, names))
@@ -201,7 +177,7 @@ def choose_thresholds(
         step = trials[best].but(score_threshold=general, class_thresholds=_named(own, names) or None)
 
     confusion = Confusion()
-    scored, before, curves = run(parts.held_out, len(parts.chosen_on), [step, given, trials[best]], confusion)
+    scored, before, curves = scorer.curves(parts.held_out, [step, given, trials[best]], confusion)
     classes = [
         ClassThreshold(
             label,
@@ -215,7 +191,7 @@ def choose_thresholds(
     ]
     ap, ap50 = curves.average_precision()
     return ThresholdChoice(
-        recipe=using(step),
+        recipe=scorer.recipe_with(step),
         step=step,
         goal=goal,
         parts=parts,
@@ -223,28 +199,83 @@ def choose_thresholds(
         before=before.of().above(-math.inf),
         curves=curves,
         confusion=confusion,
-        failures=failures,
+        failures=scorer.failures,
         ap=ap,
         ap50=ap50,
         input_findings=input_findings,
     )
 
 
-class _Settled(NamedTuple):
+def _trials(given: Nms) -> list[Nms]:
+    """Return the step at each overlap setting that is tried, with its own first."""
+    # Fusion's score threshold says which candidates go in, so it stays. Any other would only hide a part of the curve.
+    floor = {"fuse": given.score_threshold, "hard": None}.get(given.method, 0)
+    free = given.but(class_thresholds=None, score_threshold=floor)
+    name, values = ("soft_nms_sigma", SIGMAS) if given.method == "gaussian" else ("iou_threshold", OVERLAPS)
+    return [free.but(**{name: value}) for value in dict.fromkeys([getattr(given, name), *values])]
+
+
+@dataclass
+class _StepScorer:
+    """Scores other steps at one `place` of a recipe, and keeps the `names` and the `failures` that it meets."""
+
+    recipe: Recipe
+    place: int
+    dataset: Dataset
+    total: int
+    progress: Progress
+    done: int = 0
+    names: dict[int, str] = field(default_factory=dict)
+    failures: list[Failure] = field(default_factory=list)
+
+    def recipe_with(self, step: Nms) -> Recipe:
+        steps = list(self.recipe.steps)
+        steps[self.place] = step
+        return self.recipe.but(steps=steps)
+
+    def curves(
+        self, indices: Sequence[int], steps: Sequence[Nms], confusion: Confusion | None = None
+    ) -> list[ScoreCurves]:
+        """Return each step's curves on some samples. The first step's mistakes are added to `confusion`."""
+        recipes = [self.recipe_with(step) for step in steps]
+        curves = [ScoreCurves() for _ in steps]
+        cpu = Device.named("cpu")
+        for index in indices:
+            self.progress(self.done, self.total, "Choosing thresholds")
+            self.done += 1
+            try:
+                sample = self.dataset.read(index, image=False, mask=False)
+                results = [suppression(each, sample, 0, self.dataset, cpu) for each in recipes]
+            except AugscopeError as error:
+                self.failures.append(Failure(self.dataset.names[index], str(error)))
+                continue
+            self.names.update(sample.classes)
+            for at, (labels, kept, _) in enumerate(results):
+                judged = judge(labels, kept, kept[:0])
+                curves[at].add(labels, kept, judged)
+                if confusion is not None and at == 0:
+                    confusion.add(index, labels, kept, judged)
+        return curves
+
+
+class _ScoreThresholds(NamedTuple):
+    """The threshold of all classes together, those of the classes that have their own, and what they give."""
+
     general: float
     own: dict[int, float]
     counts: DetectionCounts
 
 
-def _settle(curves: ScoreCurves, goal: Goal) -> _Settled:
+def _best_thresholds(curves: ScoreCurves, goal: Goal) -> _ScoreThresholds:
     def threshold(curve: ScoreCurve) -> float | None:
         point = goal.pick(curve)
         return None if point is None else curve.threshold(point)
 
-    general, by_class = threshold(curves.of()) or 0.0, {label: curves.of(label) for label in curves.labels}
+    general = threshold(curves.of()) or 0.0
+    by_class = {label: curves.of(label) for label in curves.labels}
     picks = {label: threshold(curve) for label, curve in by_class.items() if curve.objects >= FEWEST_OBJECTS}
     own = {label: bar for label, bar in picks.items() if bar is not None}
-    return _Settled(
+    return _ScoreThresholds(
         general, own, DetectionCounts.total(curve.above(own.get(label, general)) for label, curve in by_class.items())
     )
 

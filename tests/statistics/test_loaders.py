@@ -114,4 +114,4 @@ def test_the_command_runs_one_split_of_a_function_of_root(tmp_path):
     assert (report["median_size"], report["median_size_before"], report["objects"]) == (10, 40, 2)
     assert (report["findings"][0]["kind"], report["findings"][0]["facts"]["class"]) == ("objects_tiny", "cell")
     assert report["verdict"].split(" (")[0] in (tmp_path / "r.html").read_text()
-    assert "median size in pixels is 20.0 (from 40.0)" in augscope(*words, "--split", "val", "--draws", 1).out
+    assert "median size of 20.0 pixels (40.0 before)" in augscope(*words, "--split", "val", "--draws", 1).out

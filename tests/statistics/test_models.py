@@ -139,3 +139,28 @@ def test_the_commands_take_a_model_and_write_a_report(tmp_path):
     swept = json.loads(augscope("sweep", *words, "--vary", "blur.sigma=0,5", "--json", "--report", page).out)
     assert [row["dice"] for row in swept["settings"]] == [1, stats["dice"]]
     assert ("Dice by size" in page.read_text(), "The first images to fail" in page.read_text()) == (True, True)
+
+
+def test_a_verdict_says_whether_the_model_withstands_the_augmentation():
+    mild, strong = (measure(Recipe(steps=[{"op": "blur", "sigma": s}]), SQUARES, model=detector) for s in (0.3, 5))
+    assert ("train with this" in mild.verdict, "falls most" in mild.verdict) == (False, False)
+    assert ("train with this" in strong.verdict, "the class speck falls most" in strong.verdict) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("changed", "cause"),
+    [
+        (lambda answer: {"boxes": answer["boxes"] / 160}, "Multiply them by the image's width"),
+        (lambda answer: {"labels": answer["labels"] - 1}, "matched by their numbers"),
+        (lambda answer: {"labels": ["square"] * len(answer["labels"])}, "no class named square"),
+    ],
+    ids=["relative boxes", "classes from 0", "other names"],
+)
+def test_a_model_whose_answers_are_misread_gets_no_advice(changed, cause):
+    def model(image):
+        answer = detector(image)
+        return answer | changed(answer)
+
+    swept = sweep(BLUR, SQUARES[:2], [Axis(0, "sigma", [0, 0.5])], model=model)
+    assert swept.verdict == swept.first.verdict
+    assert ("even without augmentation" in swept.verdict, cause in swept.verdict) == (True, True)

@@ -26,7 +26,7 @@ _MOST_CLASSES = 20
 MOST_PICTURES = 6
 
 
-class ShownDraw(NamedTuple):
+class CaptionedDraw(NamedTuple):
     """A draw of the sample at `position`, whose picture gets its `name` and a `text`."""
 
     recipe: Augmenter
@@ -56,16 +56,16 @@ def recipe_parts(recipe: Augmenter | None) -> list[ReportPart]:
     return [] if recipe is None else [ReportCode(str(recipe))]
 
 
-def worst_draws(found: Statistics, name: str | None, most: int = MOST_PICTURES) -> list[ShownDraw]:
+def worst_draws(found: Statistics, name: str | None, most: int = MOST_PICTURES) -> list[CaptionedDraw]:
     """Return the worst draws for one class or for all. Those of a loader cannot be made again."""
     if found.recipe is None:
         return []
     lists = tables.worst_lists(found, name)
     worst = [one for draws in lists for one in draws[: most // len(lists)]]
-    return [ShownDraw(found.recipe, one.name, one.position, one.draw, one.text) for one in worst]
+    return [CaptionedDraw(found.recipe, one.name, one.position, one.draw, one.text) for one in worst]
 
 
-def pictures_of(draws: Iterable[ShownDraw], dataset: Dataset) -> list[ReportPart]:
+def pictures_of(draws: Iterable[CaptionedDraw], dataset: Dataset) -> list[ReportPart]:
     """Show draws with their labels. An image that cannot be decoded is left out, and the findings name it."""
     panes = []
     for one in draws:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from augscope.core.metrics import Metric
 from augscope.drawing.charts import Curve, LineChart
 from augscope.drawing.report import HtmlReport, ReportSection
-from augscope.drawing.reports.stats import MOST_PICTURES, ShownDraw, pictures_of, recipe_parts
+from augscope.drawing.reports.stats import MOST_PICTURES, CaptionedDraw, pictures_of, recipe_parts
 from augscope.statistics import Sweep, tables
 from augscope.statistics.axes import value_text
 from augscope.statistics.metrics import SIZES
@@ -78,20 +78,20 @@ def _chart(found: Sweep, title: str, curves: Sequence[Curve], metric: Metric) ->
     return chart if _is_numeric(found) else replace(chart, x_names=list(map(value_text, axis.values)))
 
 
-def failing_draws(found: Sweep, name: str | None, most: int = MOST_PICTURES) -> list[ShownDraw]:
+def failing_draws(found: Sweep, name: str | None, most: int = MOST_PICTURES) -> list[CaptionedDraw]:
     """Return the first draws on which the model fails, for one class or for all."""
     draws = []
     for point, image in found.first_to_fail(name)[:most]:
         score, text = image.score, f"{image.text} at {found.describe(point)}"
-        draws.append(ShownDraw(found.recipe_at(point), score.name, score.position, score.draw, text))
+        draws.append(CaptionedDraw(found.recipe_at(point), score.name, score.position, score.draw, text))
     return draws
 
 
-def _one_draw(found: Sweep) -> list[ShownDraw]:
+def _one_draw(found: Sweep) -> list[CaptionedDraw]:
     if not found.recipe.executed().augmentations:
         return []
     sampling = found.first.sampling
     position = sampling.indices[0]
     points = list(found.points)[:: math.ceil(len(found.points) / MOST_PICTURES)]
     name = sampling.dataset.names[position]
-    return [ShownDraw(found.recipe_at(point), name, position, 0, found.describe(point)) for point in points]
+    return [CaptionedDraw(found.recipe_at(point), name, position, 0, found.describe(point)) for point in points]

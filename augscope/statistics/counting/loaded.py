@@ -28,7 +28,7 @@ _ALIKE = 0.25
 _CLEARLY_BETTER = 0.1
 
 
-class Observation(NamedTuple):
+class LoadedSample(NamedTuple):
     """What is kept of a sample: its `labels` and, if it is among the few that are looked at, what its pixels show."""
 
     labels: Sample
@@ -36,7 +36,7 @@ class Observation(NamedTuple):
     pixels: PixelMeasures | None = None
 
     @classmethod
-    def of(cls, sample: Sample, *, with_pixels: bool) -> Observation:
+    def of(cls, sample: Sample, *, with_pixels: bool) -> LoadedSample:
         """Measure a sample, and let go of its pixels."""
         boxes = sample.boxes.but(segments=np.full(len(sample.boxes), None))
         labels = sample.but(image=np.zeros((*sample.image.shape[:-1], 0), np.uint8), mask=None, boxes=boxes)
@@ -45,18 +45,18 @@ class Observation(NamedTuple):
         return cls(labels, None if sample.mask is None else foreground_shares(sample), measure_pixels(sample.image))
 
 
-def observe_results(results: Iterable[Sample], expected: int, ignore_label: int | None) -> list[Observation]:
+def observe_results(results: Iterable[Sample], expected: int, ignore_label: int | None) -> list[LoadedSample]:
     """Observe a loader's results, and the pixels of some that are spread over the `expected` number."""
     stride = -(-expected // MOST_DRAWS)
     found = []
     for number, sample in enumerate(results):
         if sample.ignore_label is None:
             sample = sample.but(ignore_label=ignore_label)
-        found.append(Observation.of(sample, with_pixels=number % stride == 0 and number < stride * MOST_DRAWS))
+        found.append(LoadedSample.of(sample, with_pixels=number % stride == 0 and number < stride * MOST_DRAWS))
     return found
 
 
-def observe_files(sampling: Sampling, progress: Progress) -> tuple[list[Observation], list[Failure]]:
+def observe_files(sampling: Sampling, progress: Progress) -> tuple[list[LoadedSample], list[Failure]]:
     """Observe some samples of a dataset, and list those that cannot be read."""
     looked_at = set(sampling.at_most(MOST_DRAWS).indices)
     found, failures = [], []
@@ -68,11 +68,11 @@ def observe_files(sampling: Sampling, progress: Progress) -> tuple[list[Observat
         except (DataError, OSError) as error:
             failures.append(Failure(sampling.dataset.names[index], str(error)))
         else:
-            found.append(Observation.of(sample, with_pixels=with_pixels))
+            found.append(LoadedSample.of(sample, with_pixels=with_pixels))
     return found, failures
 
 
-def tallies_of(results: Sequence[Observation], files: Sequence[Observation]) -> tuple[list[Tally], list[Finding]]:
+def tallies_of(results: Sequence[LoadedSample], files: Sequence[LoadedSample]) -> tuple[list[Tally], list[Finding]]:
     """Count both sides. The results' classes get the dataset's names, where it can be told which those are."""
     names = {label: name for each in files for label, name in each.labels.classes.items()}
     mask_names = {label: name for each in files for label, name in each.labels.mask_classes.items()}
@@ -90,7 +90,7 @@ def tallies_of(results: Sequence[Observation], files: Sequence[Observation]) -> 
     return [*_counted(renamed, ""), labels_before, rendered_before], findings
 
 
-def _counted(observations: Sequence[Observation], suffix: str) -> tuple[Tally, Tally]:
+def _counted(observations: Sequence[LoadedSample], suffix: str) -> tuple[Tally, Tally]:
     labels, rendered = Tally(), Tally()
     looked_at = 0
     for position, (sample, mask_shares, pixels) in enumerate(observations):
@@ -105,7 +105,7 @@ def _counted(observations: Sequence[Observation], suffix: str) -> tuple[Tally, T
     return labels, rendered
 
 
-def _class_amounts(observations: Sequence[Observation]) -> Counter[int]:
+def _class_amounts(observations: Sequence[LoadedSample]) -> Counter[int]:
     amounts = Counter[int]()
     for sample, _, _ in observations:
         amounts.update(sample.boxes.labels[sample.boxes.is_object].tolist())
@@ -113,7 +113,7 @@ def _class_amounts(observations: Sequence[Observation]) -> Counter[int]:
     return amounts
 
 
-def _mask_amounts(observations: Sequence[Observation]) -> Counter[int]:
+def _mask_amounts(observations: Sequence[LoadedSample]) -> Counter[int]:
     amounts = Counter[int]()
     for each in observations:
         amounts.update(each.mask_shares or {})

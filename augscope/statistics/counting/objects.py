@@ -102,7 +102,8 @@ class OwnObjects:
     def _count_keypoints(self, labels: Labels, own: Integers, kept: Flags, batch: DrawBatch, tally: Tally) -> None:
         given, keypoints = self.original.sample.boxes.keypoints, labels.source_boxes.keypoints
         assert given is not None and keypoints is not None
-        chosen, left = np.flatnonzero(kept & (own >= 0)), np.zeros((len(self), len(batch)))
+        chosen = np.flatnonzero(kept & (own >= 0))
+        left = np.zeros((len(self), len(batch)))
         moved = labels.keypoints(labels.piece[chosen], keypoints[labels.box[chosen]])
         np.maximum.at(left, (own[chosen], labels.pieces.draw[labels.piece[chosen]]), (moved[..., 2] > 0).sum(1))
         counts = (given[self.rows, :, 2] > 0).sum(1).repeat(len(batch))

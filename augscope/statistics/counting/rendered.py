@@ -216,8 +216,14 @@ def _count_vanished(
     for label in gone:
         name = label_name(sample, label)
         tally.add_worst(
-            name, Worst(sample.name, place.draw, 1, "vanished", given.index, f"{name} vanishes", (had[label],))
+            name,
+            Worst(sample.name, place.draw, 1, "vanished", given.index, f"{_subject(name)} vanishes", (had[label],)),
         )
+
+
+def _subject(name: str) -> str:
+    """A class that has only a number cannot open a sentence."""
+    return f"class {name}" if name.isdecimal() else name
 
 
 def _against_the_same_draw(unchanged: Sample, result: Sample) -> Iterator[ObjectContrast]:
@@ -266,7 +272,7 @@ def _count_contrasts(
         share, name = round(float(kept[row]), 6), contrasts[row].name
         if share >= _BARELY_FADED:
             break
-        text = f"{name} keeps {share:.0%} of its contrast"
+        text = f"{_subject(name)} keeps {share:.0%} of its contrast"
         for key in {None, name} - noted:
             tally.add_worst(
                 key, Worst(given.sample.name, place.draw, share, "contrast_kept", given.index, text, (1 - share,))

@@ -132,7 +132,7 @@ class Totals:
         return [self.tallies[key] for key in keys if key in self.tallies]
 
 
-class _Chunk(NamedTuple):
+class _DrawChunk(NamedTuple):
     """The samples `indices`, from `position` on. With only some of the draws, it has one sample."""
 
     position: int
@@ -162,7 +162,7 @@ def run(job: CountingJob, progress: Progress) -> Totals:
     return totals
 
 
-def _chunks(sampling: Sampling, cost: ChunkCost) -> Iterator[_Chunk]:
+def _chunks(sampling: Sampling, cost: ChunkCost) -> Iterator[_DrawChunk]:
     draws = min(math.ceil(max(CHUNK_SECONDS, 4 * cost.fixed) / cost.each), sampling.draws)
     pictures = 1
     if draws == sampling.draws:
@@ -170,10 +170,10 @@ def _chunks(sampling: Sampling, cost: ChunkCost) -> Iterator[_Chunk]:
     for position in range(0, len(sampling.indices), pictures):
         indices = sampling.indices[position : position + pictures]
         for first in range(0, sampling.draws, draws):
-            yield _Chunk(position, indices, range(first, min(first + draws, sampling.draws)))
+            yield _DrawChunk(position, indices, range(first, min(first + draws, sampling.draws)))
 
 
-def _count(job: CountingJob, chunk: _Chunk) -> Totals:
+def _count(job: CountingJob, chunk: _DrawChunk) -> Totals:
     device = job.sampling.device
     count = job.counter(Device.named(device) if isinstance(device, str) else device)
     share_of_worst = max(math.ceil(WORST_DRAWS / len(job.sampling.indices)), 2)
@@ -187,7 +187,7 @@ def _count(job: CountingJob, chunk: _Chunk) -> Totals:
             except job.tolerated as error:
                 # The tallies may hold a part of this sample, so those before it are counted again without it.
                 earlier = [each for _, each in waiting[:done]]
-                totals.merge(_count(job, _Chunk(waiting[0][0], earlier, chunk.draws)))
+                totals.merge(_count(job, _DrawChunk(waiting[0][0], earlier, chunk.draws)))
                 totals.failures.append(Failure(job.sampling.dataset.names[index], str(error)))
                 waiting = waiting[done + 1 :]
                 break
@@ -197,7 +197,7 @@ def _count(job: CountingJob, chunk: _Chunk) -> Totals:
     return totals
 
 
-def _gather(results: Iterable[tuple[_Chunk, Totals]], report: Callable[[int], object]) -> Totals:
+def _gather(results: Iterable[tuple[_DrawChunk, Totals]], report: Callable[[int], object]) -> Totals:
     totals = Totals()
     done = 0
     for _, parts in itertools.groupby(results, lambda result: result[0].position):

@@ -50,7 +50,8 @@ class Sizes:
 
     def _keep(self, total: int, exact: list[tuple[Sequence[str], Integers, Floats]]) -> None:
         self._total += total
-        self._exact += exact if total else []
+        if total:
+            self._exact += exact
         if self._total > _MOST_EXACT:
             self._exact = []
 

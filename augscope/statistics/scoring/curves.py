@@ -77,16 +77,15 @@ class ScoreCurve:
     def above(self, threshold: float) -> DetectionCounts:
         """Count what scores strictly above a threshold."""
         last = int(np.count_nonzero(self.scores > np.float32(threshold))) - 1
-        return (
-            DetectionCounts(int(self.hits[last]), int(self.detections[last]), self.objects)
-            if last >= 0
-            else DetectionCounts(0, 0, self.objects)
-        )
+        if last < 0:
+            return DetectionCounts(0, 0, self.objects)
+        return DetectionCounts(int(self.hits[last]), int(self.detections[last]), self.objects)
 
     def threshold(self, point: int) -> float:
         """Return a short number that keeps a point's detections and no others, from the middle of the gap below it."""
         high = min(float(self.scores[point]), 1e30)
-        low = float(self.scores[point + 1]) if point + 1 < len(self.scores) else 0.0 if high > 0 else high - 1
+        floor = 0.0 if high > 0 else high - 1
+        low = float(self.scores[point + 1]) if point + 1 < len(self.scores) else floor
         middles = (round((low + high) / 2, digits) for digits in range(2, 46))
         return next((middle for middle in middles if low <= np.float32(middle) < high), low)
 
@@ -110,7 +109,8 @@ class ScoreCurves:
     @cached_property
     def _ranked(self) -> list[NDArray[Any]]:
         columns = [np.concatenate(column) for column in zip(*self._rows, strict=True)]
-        order, self._rows = np.argsort(-columns[1], kind="stable"), []
+        self._rows = []
+        order = np.argsort(-columns[1], kind="stable")
         return [column[order] for column in columns]
 
     @property

@@ -160,7 +160,8 @@ class ThresholdChoice:
         if self.mix_up:
             return f"Mend the detections before you choose thresholds. {self.mix_up.message}"
         advice = f"For {self.goal}, use {self.overlap_in_words} and {self._scores_in_words()}."
-        now, images = self.held_out, counted(len(self.parts.held_out), "held-out image")
+        now = self.held_out
+        images = counted(len(self.parts.held_out), "held-out image")
         if not now.objects:
             return f"{advice} It could not be tested, for lack of objects in the {images}."
         precision = "no detection" if math.isnan(now.precision) else f"a precision of {now.precision:.2f}"

@@ -18,13 +18,10 @@ from augscope.statistics.measuring import RecipeMeasurements
 from augscope.statistics.metrics import MAIN_SCORES
 from augscope.statistics.recipes import with_one_picture
 from augscope.statistics.verdicts.harms import HARM_KINDS, Harm
-from augscope.statistics.verdicts.sentences import change_of, hardest_hit, sentence
+from augscope.statistics.verdicts.sentences import HOLDS_UP, change_of, hardest_hit, misread_model, sentence
 
-Settings = Mapping[str, RecipeMeasurements]
+MeasuredSettings = Mapping[str, RecipeMeasurements]
 """The measurements of each setting, under the name that a sentence calls it."""
-
-_HOLDS_UP = 0.9
-"""A model holds up where it keeps this share of its best score."""
 
 _FAILS = 0.5
 """An image fails where it keeps less than this share of its score."""
@@ -70,7 +67,7 @@ def paired_change(a: Measurements, b: Measurements, key: str, over: Over) -> Est
     return gap.estimates(lowest, 1 - a[key] if a.metric(key).unit.is_share else math.inf)[0]
 
 
-def shared_score(settings: Settings, class_name: str | None = None) -> Metric | None:
+def shared_score(settings: MeasuredSettings, class_name: str | None = None) -> Metric | None:
     """Return the metric that scores a model at the settings, or stored detections at every one of them."""
     for metric in MAIN_SCORES:
         key = metric.of_class(class_name).key
@@ -80,13 +77,13 @@ def shared_score(settings: Settings, class_name: str | None = None) -> Metric | 
     return None
 
 
-def recommend(settings: Settings, class_name: str | None = None) -> Recommendation:
+def recommend(settings: MeasuredSettings, class_name: str | None = None) -> Recommendation:
     """Choose by a model's score where there is one, and else by the harm to each class, or to that one class."""
     metric = shared_score(settings, class_name)
     return _by_harm(settings, class_name) if metric is None else _by_score(settings, metric)
 
 
-def first_to_fail(settings: Settings, class_name: str | None = None) -> list[FailingImage]:
+def first_to_fail(settings: MeasuredSettings, class_name: str | None = None) -> list[FailingImage]:
     """List the images on which a model fails, from the setting that suits it best to the one that suits it least."""
     metric = shared_score(settings, class_name)
     if metric is None:
@@ -117,15 +114,17 @@ def _mean_of(scores: list[DrawScore]) -> float:
     return float(np.mean([score.value for score in scores]))
 
 
-def _ranked(settings: Settings, metric: Metric) -> list[str]:
+def _ranked(settings: MeasuredSettings, metric: Metric) -> list[str]:
     """The settings that have a score, the best first."""
     scores = {name: found[metric.key] for name, found in settings.items()}
     return sorted((name for name in scores if not math.isnan(scores[name])), key=lambda name: -scores[name])
 
 
-def _by_score(settings: Settings, metric: Metric) -> Recommendation:
+def _by_score(settings: MeasuredSettings, metric: Metric) -> Recommendation:
     ranked = _ranked(settings, metric)
     best, worst = settings[ranked[0]], settings[ranked[-1]]
+    if misread := misread_model(best):
+        return Recommendation(None, misread)
     top, bottom = metric.text(best[metric.key]), metric.text(worst[metric.key])
     over = paired_over(best)
     behind = [name for name in ranked[1:] if paired_change(best, settings[name], metric.key, over).excludes_zero]
@@ -149,7 +148,7 @@ def _by_score(settings: Settings, metric: Metric) -> Recommendation:
     if failing := first_to_fail(settings, metric.class_name):
         first = [image.score.name for image in failing if image.setting == failing[0].setting]
         sentences.append(f"The first to fail, at {failing[0].setting}: {some(first)}.")
-    costly = [name for name in behind if settings[name][metric.key] < _HOLDS_UP * best[metric.key]]
+    costly = [name for name in behind if settings[name][metric.key] < HOLDS_UP * best[metric.key]]
     if not costly:
         sentences.append(f"The model keeps nine tenths of its score throughout, and does best at {ranked[0]}.")
         return Recommendation(ranked[0], " ".join(sentences))
@@ -161,7 +160,7 @@ def _by_score(settings: Settings, metric: Metric) -> Recommendation:
     return Recommendation(costly[0], " ".join(sentences))
 
 
-def _by_harm(settings: Settings, class_name: str | None) -> Recommendation:
+def _by_harm(settings: MeasuredSettings, class_name: str | None) -> Recommendation:
     harms = _harms_that_vary(settings, class_name)
 
     def severity(name: str) -> float:
@@ -192,7 +191,7 @@ def _by_harm(settings: Settings, class_name: str | None) -> Recommendation:
     return Recommendation(None, "The settings cannot be told apart by what the model sees.")
 
 
-def _harms_that_vary(settings: Settings, class_name: str | None) -> dict[str, Harm]:
+def _harms_that_vary(settings: MeasuredSettings, class_name: str | None) -> dict[str, Harm]:
     """Return each setting's worst harm, of the kinds that the settings have a bearing on."""
     worst: dict[str, Harm] = {}
     for kind in HARM_KINDS:

@@ -42,7 +42,7 @@ class Remedy(NamedTuple):
     is_exact: bool
 
 
-class _Candidate(NamedTuple):
+class _MilderSetting(NamedTuple):
     axis: Axis
     setting: Any
     recipe: Augmenter
@@ -65,11 +65,11 @@ def remedy_for(harm: Harm, found: RecipeMeasurements, progress: Progress) -> Rem
     ladders = [ladder for ladder in _ladders(recipe) if _may_relieve(harm, recipe, ladder[0].recipe)][:_MOST_AXES]
     try:
         now, *tried = severities([recipe, *(ladder[-1].recipe for ladder in ladders)])
-        helping = [(each, ladder) for each, ladder in zip(tried, ladders, strict=True) if each < 0.8 * now]
+        helping = [at for at, severity in enumerate(tried) if severity < 0.8 * now]
         if not helping:
             return None
-        preferred = [each for each in helping if each[1][0].axis.field not in _LAST_RESORTS and each[0] < 0.6 * now]
-        _, ladder = min(preferred or helping, key=lambda each: each[0])
+        preferred = [at for at in helping if tried[at] < 0.6 * now and ladders[at][0].axis.field not in _LAST_RESORTS]
+        ladder = ladders[min(preferred or helping, key=tried.__getitem__)]
         # The trial's few images may suffer more or less than the whole dataset does.
         enough = 0.8 * now / harm.severity
         rungs = zip(ladder, severities([rung.recipe for rung in ladder]), strict=True)
@@ -79,7 +79,7 @@ def remedy_for(harm: Harm, found: RecipeMeasurements, progress: Progress) -> Rem
         return None
 
 
-def _proved(change: _Candidate, harm: Harm, found: RecipeMeasurements, progress: Progress) -> Remedy | None:
+def _proved(change: _MilderSetting, harm: Harm, found: RecipeMeasurements, progress: Progress) -> Remedy | None:
     """Measure a change. Where that is on a part of the images, the harm is taken to fall as it does there."""
     assert found.recipe is not None
     whole = found.rendered_sampling if harm.kind.metric in RENDERED else found.sampling
@@ -129,7 +129,7 @@ def _may_relieve(harm: Harm, recipe: Augmenter, changed: Augmenter) -> bool:
     return is_about_pixels == (recipes.without_pixel_steps(recipe) == recipes.without_pixel_steps(changed))
 
 
-def _ladders(recipe: Augmenter) -> Iterator[list[_Candidate]]:
+def _ladders(recipe: Augmenter) -> Iterator[list[_MilderSetting]]:
     """Yield for each parameter, and each direction that may be milder, valid settings that go further and further."""
     for axis in axes_of(recipe):
         kind = axis.kind(recipe)
@@ -140,7 +140,7 @@ def _ladders(recipe: Augmenter) -> Iterator[list[_Candidate]]:
             for value in dict.fromkeys(_rounded(start + stride * (goal - start), kind) for stride in _STRIDES):
                 with suppress(RecipeError):
                     if value != start:
-                        ladder.append(_Candidate(axis, value, axis.applied(recipe, value)))
+                        ladder.append(_MilderSetting(axis, value, axis.applied(recipe, value)))
             if ladder:
                 yield ladder
 

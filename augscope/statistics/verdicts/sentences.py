@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from augscope.core.findings import counted
 from augscope.core.metrics import Metric
+from augscope.interop.detectors import MISREADINGS
 from augscope.statistics.counting.plans import DETECTIONS_OUTDATED
 from augscope.statistics.measurements import Measurements
 from augscope.statistics.measuring import RecipeMeasurements
@@ -14,7 +15,16 @@ from augscope.statistics.metrics import METRICS, PIXEL_VALUES, TARGET_SHARE
 from augscope.statistics.verdicts.harms import Harm, is_common
 from augscope.statistics.verdicts.remedies import Remedy
 
+HOLDS_UP = 0.9
+"""A model holds up where it keeps this share of its score."""
+
+_NEXT_TO_NOTHING = 0.02
 _MOST_SENTENCES = 3
+
+_NOTICEABLE_CHANGE = 0.1
+"""A verdict mentions a metric of pixels from this `change_of` on."""
+
+_PIXEL_PHRASES = {"clipped": "share of clipped values"}
 
 
 def sentence(clause: str) -> str:
@@ -33,7 +43,9 @@ def harm_sentence(harm: Harm, found: RecipeMeasurements, remedy: Remedy | None) 
 
 def verdict_of(found: RecipeMeasurements, harms: Sequence[str]) -> str:
     """Lead with a model's score, go on with the sentences on `harms`, and then with what the model sees."""
-    sentences = [*_on_scores(found), *harms]
+    if misread := misread_model(found):
+        return misread
+    sentences = [*_on_model(found), *_on_suppression(found), *harms]
     if seen := _on_what_is_seen(found):
         sentences.append(seen)
     if not harms and found.applicable and not _only_suppresses(found):
@@ -49,7 +61,7 @@ def hardest_hit(metric: Metric, after: Measurements, before: Measurements, befor
     """Name the class whose score falls most, as the end of a sentence. With one class there is nothing to say."""
     classes = after.classes(metric.key)
     scores = zip(classes, before.values(before_metric, classes), after.values(metric, classes), strict=True)
-    falls = {name: (was, now) for name, was, now in scores if was > now}
+    falls = {name: (was, now) for name, was, now in scores if now < HOLDS_UP * was}
     if len(classes) < 2 or not falls:
         return ""
     name = max(falls, key=lambda name: (is_common(after, name), falls[name][0] - falls[name][1]))
@@ -57,20 +69,43 @@ def hardest_hit(metric: Metric, after: Measurements, before: Measurements, befor
     return f"; the class {name} falls most, from {metric.text(was)} to {metric.text(now)}"
 
 
+def misread_model(found: RecipeMeasurements) -> str:
+    """Say so if a model scores next to nothing on the samples as they are. Its answers are then likely misread."""
+    metric = found.score
+    if found.model is None or metric is None or metric.before is None:
+        return ""
+    before = found[metric.before.key]
+    if not before < _NEXT_TO_NOTHING or found[metric.key] >= _NEXT_TO_NOTHING:
+        return ""
+    scored = f"{found.model} has {metric.caption} {metric.text(before)} even without augmentation"
+    causes = [finding.message for finding in found.remarks if finding.kind in MISREADINGS]
+    usual = "Check that it takes RGB, and that its classes are named or numbered as the dataset's are."
+    return f"{scored}, so its scores say nothing of the recipe. {causes[0] if causes else usual}"
+
+
 def _only_suppresses(found: RecipeMeasurements) -> bool:
     return found.recipe is not None and bool(found.recipe.suppressions) and not found.recipe.augmentations
 
 
-def _on_scores(found: RecipeMeasurements) -> list[str]:
+def _on_model(found: RecipeMeasurements) -> list[str]:
     metric = found.score
-    if found.model is not None and metric is not None and metric.before is not None:
-        clause = f"{found.model} has {metric.caption} {metric.text(found[metric.key])} on the augmented images"
-        before = found[metric.before.key]
-        if not math.isnan(before):
-            clause += f", against {metric.text(before)} without augmentation"
-            clause += hardest_hit(metric, found, found, metric.before)
+    if found.model is None or metric is None or metric.before is None:
+        return []
+    now = found[metric.key]
+    before = found[metric.before.key]
+    clause = f"{found.model} has {metric.caption} {metric.text(now)} on the augmented images"
+    if math.isnan(before):
         return [f"{clause}."]
-    if not found.has(METRICS["kept"]):
+    hit = hardest_hit(metric, found, found, metric.before)
+    scores = f"{clause}, against {metric.text(before)} without augmentation{hit}."
+    if now < HOLDS_UP * before:
+        return [scores, "If the model will meet such images, train with this augmentation."]
+    return [scores]
+
+
+def _on_suppression(found: RecipeMeasurements) -> list[str]:
+    metric = found.score
+    if found.model is not None or not found.has(METRICS["kept"]):
         return []
     kept = f"NMS keeps {counted(round(found.detections), 'stored detection')}"
     if metric is None:
@@ -84,33 +119,44 @@ def _on_scores(found: RecipeMeasurements) -> list[str]:
 
 
 def _on_what_is_seen(found: RecipeMeasurements) -> str:
-    def beside_before(key: str) -> str:
-        metric = found.metric(key)
-        before = math.nan
-        if metric.before and metric.class_name in (None, *found.classes(metric.before.key)):
-            before = found[metric.before.key]
-        was = metric.text(before)
-        now = metric.text(found[key])
-        if math.isnan(before) or was == now:
-            return now
-        return f"{now} (from {was})"
-
-    parts = []
-    if found.has(METRICS["median_size"]):
-        count, size = beside_before("objects_per_image"), beside_before("median_size")
-        parts.append(f"{count} objects an image, whose median size in pixels is {size}")
-    elif found.has(METRICS["mask_share"]):
-        parts.append(f"foreground in {beside_before('mask_share')} of the pixels")
-    elif classes := found.classes(TARGET_SHARE.key):
-        _, rarest = min(zip(found.values(TARGET_SHARE, classes), classes, strict=True))
-        share = beside_before(TARGET_SHARE.of_class(rarest).key)
-        parts.append(
-            f"{counted(len(classes), 'class')}, of which the rarest, {rarest}, makes up {share} of the targets"
-        )
-    if changes := {metric: change_of(found, metric) for metric in PIXEL_VALUES if metric.before and found.has(metric)}:
-        metric = max(changes, key=changes.__getitem__)
-        parts.append(f"images whose {metric.name} is {beside_before(metric.key)}")
+    parts = [part for part in (_seen_labels(found), _seen_pixels(found)) if part]
     return sentence(f"the model sees {', and '.join(parts)}") if parts else ""
+
+
+def _seen_labels(found: RecipeMeasurements) -> str:
+    if found.has(METRICS["median_size"]):
+        count = _beside_before(found, "objects_per_image", " objects an image")
+        return f"{count}, with a median size of {_beside_before(found, 'median_size', ' pixels')}"
+    if found.has(METRICS["mask_share"]):
+        return f"foreground in {_beside_before(found, 'mask_share', ' of the pixels')}"
+    if classes := found.classes(TARGET_SHARE.key):
+        _, rarest = min(zip(found.values(TARGET_SHARE, classes), classes, strict=True))
+        share = _beside_before(found, TARGET_SHARE.of_class(rarest).key, " of the targets")
+        return f"{counted(len(classes), 'class')}, of which the rarest, {rarest}, makes up {share}"
+    return ""
+
+
+def _seen_pixels(found: RecipeMeasurements) -> str:
+    """Name the metric of pixels that changes most. Any resampling lowers the noise, so only its rise counts."""
+    changes = {metric: change_of(found, metric) for metric in PIXEL_VALUES if metric.before and found.has(metric)}
+    if changes and found["noise"] < found["noise_before"]:
+        del changes[METRICS["noise"]]
+    metric = max(changes, key=changes.__getitem__, default=None)
+    if metric is None or changes[metric] < _NOTICEABLE_CHANGE:
+        return ""
+    return f"images whose {_PIXEL_PHRASES.get(metric.name, metric.name)} is {_beside_before(found, metric.key)}"
+
+
+def _beside_before(found: Measurements, key: str, words: str = "") -> str:
+    """Write a value and the `words` after it, and then its value without augmentation if that differs."""
+    metric = found.metric(key)
+    now = metric.text(found[key])
+    if metric.before is None or metric.class_name not in (None, *found.classes(metric.before.key)):
+        return f"{now}{words}"
+    before = found[metric.before.key]
+    if math.isnan(before) or metric.text(before) == now:
+        return f"{now}{words}"
+    return f"{now}{words} ({metric.text(before)} before)"
 
 
 def change_of(found: Measurements, metric: Metric) -> float:

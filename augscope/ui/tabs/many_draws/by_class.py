@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from augscope.drawing import palette
 from augscope.drawing.reports.stats import UNAUGMENTED
 from augscope.statistics import METRICS, Metric, Statistics
-from augscope.statistics.measurements import Part
+from augscope.statistics.measurements import GroupEstimate
 from augscope.statistics.recipes import step_metrics
 from augscope.ui.widgets import charts
 
@@ -18,14 +18,15 @@ _CHARTED = (
 )
 _FATES = {"lost": palette.VERMILION, "cut": palette.ORANGE, "whole": palette.BLUE}
 
-Series = Mapping[str, tuple[str, Sequence[Part]]]
+Series = Mapping[str, tuple[str, Sequence[GroupEstimate]]]
 """For each name in the legend, its colour and its parts."""
 
 
 def side_colours(sides: Collection[str]) -> list[str]:
     """Return a colour for each setting. The present one comes last, and the samples as they are may come first."""
-    settings = (palette.ORANGE, palette.BLUE)[-(len(sides) - (UNAUGMENTED in sides)) :]
-    return [palette.GREY] * (UNAUGMENTED in sides) + list(settings)
+    colours = dict.fromkeys(sides, palette.ORANGE)
+    colours[list(sides)[-1]] = palette.BLUE
+    return [palette.GREY if side == UNAUGMENTED else colour for side, colour in colours.items()]
 
 
 def worth_charting(sides: Mapping[str, Statistics]) -> list[Metric]:
@@ -94,7 +95,7 @@ def _is_amount(metric: Metric) -> bool:
     return metric.higher_is_better is None and metric.sums.below_all
 
 
-def _worst_first(metric: Metric, parts: list[Part]) -> list[str]:
+def _worst_first(metric: Metric, parts: list[GroupEstimate]) -> list[str]:
     """Order classes by their worst value under any setting. Of an amount, that is the lowest."""
     sign = 1 if metric.higher_is_better or _is_amount(metric) else -1
     parts.sort(key=lambda part: (math.isnan(part.estimate.value), sign * part.estimate.value))

@@ -53,7 +53,8 @@ PIN = Stored("pinned", Pin())
 
 def show_comparison(study: Study, main: Any, side: Any, adopt: Callable[[Augmenter], None]) -> None:
     """Offer to pin the page's setting as A, and compare it with whatever the setting then becomes."""
-    pin, now = of_page(PIN, study.page), study.work.recipe
+    pin = of_page(PIN, study.page)
+    now = study.work.recipe
     pinned = pin.value.recipe if type(pin.value.recipe) is type(now) else None
     with side:
         st.button(
@@ -151,16 +152,21 @@ def changes(a: Augmenter, b: Augmenter) -> list[str]:
     if [step.op for step in a.steps] != [step.op for step in b.steps]:
         return [" → ".join(", ".join(step.title for step in recipe.steps) for recipe in (a, b))]
     pairs: list[tuple[Settings, Settings]] = [*zip(a.steps, b.steps, strict=True), (a, b)]
-    owners = [f"{step.title}: " * (len(a.steps) > 1) for step in a.steps] + [""]
-    return [
-        owner + kind.label + f" {_worded(getattr(old, name))} → {_worded(getattr(new, name))}" * (name != "regions")
-        for owner, (old, new) in zip(owners, pairs, strict=True)
-        for name, kind in parameters(type(old)).items()
-        if name not in ("steps", "seed") and getattr(old, name) != getattr(new, name)
-    ]
+    prefixes = [f"{step.title}: " if len(a.steps) > 1 else "" for step in a.steps]
+    found = []
+    for prefix, (old, new) in zip([*prefixes, ""], pairs, strict=True):
+        for name, kind in parameters(type(old)).items():
+            was, now = getattr(old, name), getattr(new, name)
+            if name in ("steps", "seed") or was == now:
+                continue
+            values = "" if name == "regions" else f" {_worded(was)} → {_worded(now)}"
+            found.append(f"{prefix}{kind.label}{values}")
+    return found
 
 
 def _worded(value: Any) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_worded, value))}]"
-    return exact(value) if isinstance(value, float) else "none" if value is None else str(value)
+    if isinstance(value, float):
+        return exact(value)
+    return "none" if value is None else str(value)

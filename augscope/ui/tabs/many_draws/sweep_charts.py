@@ -16,7 +16,9 @@ from augscope.ui.widgets.charts import Spec
 
 def plot(found: Sweep, metric: Metric, best: Best, now: Sequence[Any]) -> Point | None:
     """Show a metric at every point, with the best and the present setting marked. Return a point that is clicked."""
-    key, grid, flat = metric.key, found.grid(metric.key), len(found.axes) == 1
+    key = metric.key
+    grid = found.grid(key)
+    flat = len(found.axes) == 1
     points = [point for point in found.points if not np.isnan(grid.value[point])]
 
     def markers(some: Sequence[Point], name: str, **marker: Any) -> Spec:

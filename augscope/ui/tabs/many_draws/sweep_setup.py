@@ -20,8 +20,11 @@ from augscope.ui.tabs.many_draws.picking import select, select_class
 from augscope.ui.tabs.many_draws.study import STUDY
 from augscope.ui.widgets.text import plain
 
-_GOALS = {"best": "The best value of this metric", "limit": "Keep this metric within a limit"}
-_GOALS["both"] = "The best value, with a limit on another"
+_GOALS = {
+    "best": "The best value of this metric",
+    "limit": "Keep this metric within a limit",
+    "both": "The best value, with a limit on another",
+}
 _USUAL_LIMITS = {PIXELS: 32.0, TIMES: 1.25, PER_IMAGE: 1.0}
 _FEWEST_POINTS, _USUAL_POINTS, _MOST_POINTS = 2, 11, 50
 _POINTS_WITH_A_MODEL = 5
@@ -57,7 +60,8 @@ SWEEP = Stored("sweep", SweepSetup(), undoable=False)
 
 def pick_axes(page: str, recipe: Augmenter, offered: Sequence[Axis]) -> list[Axis]:
     """Let the visitor choose one or two of the axes on offer, and their values."""
-    setup, axes = of_page(SWEEP, page), []
+    setup = of_page(SWEEP, page)
+    axes = []
     # Numbers first, since they make the more telling sweeps, and of those a scale's, which decides objects' sizes.
     offered = sorted(offered, key=lambda axis: (not isinstance(axis.kind(recipe), Bounded), not _is_scale(axis)))
     left = {_name(axis, recipe): axis for axis in offered}
@@ -84,7 +88,9 @@ def pick_goal(page: str, found: Sweep) -> tuple[Metric, Best]:
     goal = select(setup, "goal", "Goal", _GOALS, usual=1 if found.score is None else 0)
     if goal == "best":
         return metric, found.best(metric.key)
-    limited = metric if goal == "limit" else pick("limited", "Limit on", (setup, "limited_class", "Limit for the class"))
+    limited = (
+        metric if goal == "limit" else pick("limited", "Limit on", (setup, "limited_class", "Limit for the class"))
+    )
     floor = limited.unit in (PIXELS, PER_IMAGE) or bool(limited.higher_is_better)
     percent = limited.unit.as_percent
     label = plain(f"{limited.title}, at {'least' if floor else 'most'}" + (" (%)" if percent else ""))
