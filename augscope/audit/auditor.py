@@ -16,7 +16,7 @@ from augscope.core.errors import AugscopeError
 from augscope.core.progress import Progress, as_progress
 from augscope.core.sample import Dataset, Sample, SampleList
 from augscope.interop.code_process import TIMEOUT, CodeProcess
-from augscope.interop.loaders.results import check_layout, loader_named
+from augscope.interop.loaders.code import LoaderCode, check_layout
 from augscope.interop.pipelines import Pipeline, as_recipe, code_reference
 from augscope.interop.user_code import Reference
 
@@ -84,8 +84,8 @@ def audit(
 def _audit(
     code: Any, dataset: Dataset, indices: Sequence[int], runs: int, returns: str | None, progress: Progress
 ) -> Findings:
-    if loader := loader_named(code):
-        return audit_loader(*loader, dataset, indices, runs, returns, progress)
+    if loader := LoaderCode.of(code, returns):
+        return audit_loader(loader, dataset, indices, runs, progress)
     if returns not in (None, "xyxy"):
         raise AugscopeError(f"Only a loader can return {returns}. A pipeline gives boxes back as it is given them.")
     recipe = as_recipe(code)

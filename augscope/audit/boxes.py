@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.audit import causes
-from augscope.audit.complaints import OFTEN, ClassPair, Complaint, Observation
+from augscope.audit.causes import Xyxy
+from augscope.audit.complaints import OFTEN, ClassPair, Complaint, DrawObservation
 from augscope.audit.kinds import (
     BOXES_DROPPED,
     BOXES_EMPTY,
@@ -24,13 +25,11 @@ from augscope.audit.kinds import (
     SLIVERS,
 )
 from augscope.audit.probes import Probe
-from augscope.audit.reading import Flags, ProbeReading, grown, rim
+from augscope.audit.reading import PixelFlags, ProbeReading, grown, rim
 from augscope.core.boxes import area, clip, ordered
 from augscope.core.findings import FindingKind
 from augscope.core.sides import class_swaps
 from augscope.interop.pipelines import Returned
-
-Box = NDArray[np.float64]
 
 
 def miscounted(returned: Returned) -> Complaint | None:
@@ -53,13 +52,13 @@ def outlived(returned: Returned) -> Complaint | None:
     return Complaint(BOXES_EMPTY, "It has no area within the image.", causes.NOT_FILTERED, exact=True)
 
 
-def _window(box: Box, reach: float = 0) -> tuple[slice, slice]:
+def _window(box: Xyxy, reach: float = 0) -> tuple[slice, slice]:
     """The grid's pixels that a box touches."""
     x1, y1, x2, y2 = box.tolist()
     return tuple(slice(max(math.floor(a - reach), 0), max(math.ceil(b + reach), 0)) for a, b in ((y1, y2), (x1, x2)))  # type: ignore[return-value]
 
 
-def _extent(flags: Flags, corner: Any = (0, 0)) -> Box:
+def _extent(flags: PixelFlags, corner: Any = (0, 0)) -> Xyxy:
     x, y, width, height = cv2.boundingRect(np.ascontiguousarray(flags).view(np.uint8))
     return np.array([x, y, x + width, y + height], np.float64) + np.tile(corner, 2)
 
@@ -69,11 +68,11 @@ class _BlockPiece:
     """One connected piece of an object. `sure` marks its pixels within `box`."""
 
     number: int
-    box: Box
-    sure: Flags
+    box: Xyxy
+    sure: PixelFlags
     reading: ProbeReading
 
-    def outside(self, boxes: list[Box], reach: float) -> float:
+    def outside(self, boxes: list[Xyxy], reach: float) -> float:
         """The share of it that none of `boxes` holds."""
         left = self.sure.copy()
         for box in boxes:
@@ -127,7 +126,7 @@ def _sightings(reading: ProbeReading) -> list[_BlockPiece]:
 class BoxJudge:
     """Finds the object in each box, and then what is left over on either side."""
 
-    def __init__(self, probe: Probe, returned: Returned, reading: ProbeReading, observation: Observation) -> None:
+    def __init__(self, probe: Probe, returned: Returned, reading: ProbeReading, observation: DrawObservation) -> None:
         assert returned.boxes is not None
         self.given, self.returned, self.reading, self.observation = probe.sample, returned, reading, observation
         self.raw = np.nan_to_num(returned.boxes, posinf=0, neginf=0)
@@ -148,10 +147,10 @@ class BoxJudge:
             held[: len(self.given.boxes)] *= np.where(self.given.boxes.labels == self.labels[row], 8, 1)
         return int(held.argmax()) if held.any() else None
 
-    def _boxes_of(self, number: int) -> list[Box]:
+    def _boxes_of(self, number: int) -> list[Xyxy]:
         return [box for box, owner in zip(self.boxes, self.owners, strict=True) if owner == number]
 
-    def _reach(self, box: Box) -> float:
+    def _reach(self, box: Xyxy) -> float:
         return self.reading.slack + 0.02 * float((box[2:] - box[:2]).max())
 
     def _complain(self, kind: FindingKind, detail: str, cause: str, severity: float = 0, **weight: Any) -> None:
@@ -189,7 +188,7 @@ class BoxJudge:
                 return True
         return False
 
-    def _misplaced(self, row: int, truth: Box, **weight: Any) -> None:
+    def _misplaced(self, row: int, truth: Xyxy, **weight: Any) -> None:
         box, truth = self.raw[row], truth * self.reading.stride
         off = float(np.abs(box - truth).max())
         truths = np.array([truth, *(each.box * self.reading.stride for each in self.sightings)])
@@ -234,14 +233,14 @@ class BoxJudge:
                 BOXES_EMPTY, "", causes.NOT_FILTERED, 2, least=0.05, excused_by=excuses, doubted_by=("copies",)
             )
 
-    def _is_lopsided(self, box: Box, piece: _BlockPiece) -> bool:
+    def _is_lopsided(self, box: Xyxy, piece: _BlockPiece) -> bool:
         """Whether a box that nothing has cut is off its object's centre. Turning loosens one on all sides alike."""
         on_edge = (box[:2] < 1).any() or (box[2:] > self.bounds[2:] - 1).any()
         is_cut = on_edge or rim(self.reading.void[_window(box, 2)]).mean() > 0.08
         off = np.abs((box - piece.box).reshape(2, 2).mean(0)).max()
         return bool(not is_cut and off > self._reach(box) + 0.08 * max(piece.sure.shape))
 
-    def _has_ghost(self, box: Box) -> bool:
+    def _has_ghost(self, box: Xyxy) -> bool:
         """Whether an object shows faintly in a box, as in a blend with a small weight."""
         strength = self.reading.strength
         within = strength[_window(box)][self.reading.bare[_window(box)]]
@@ -283,7 +282,7 @@ class BoxJudge:
         if reading.named and sides.min() / sides.max() < 0.15 * own.min() / own.max():
             self._complain(SLIVERS, "", causes.SLIVERS, -sides.min(), least=0.02)
 
-    def _looseness(self, box: Box, held: Box) -> float:
+    def _looseness(self, box: Xyxy, held: Xyxy) -> float:
         """The widest strip of ground between an edge of a box and the object in it."""
         widest = 0.0
         for edge in range(4):

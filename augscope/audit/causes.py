@@ -36,10 +36,11 @@ KEYPOINTS_NOT_SWAPPED = (
 )
 CLASSES_NOT_SWAPPED = "A flip turns left into right. After each flip, and only then, exchange the sided classes."
 
-Box = NDArray[np.float64]
+
+Xyxy = NDArray[np.float64]
 
 
-def of_box(box: Box, truths: Box, given: Sample, size: Sequence[int]) -> str:
+def of_box(box: Xyxy, truths: Xyxy, given: Sample, size: Sequence[int]) -> str:
     """Name the mistake that turns one of `truths`, the boxes around the objects, into the `box` that came back.
 
     A mistake is named only if making it gives that very box. `size` is the result's.
@@ -47,7 +48,7 @@ def of_box(box: Box, truths: Box, given: Sample, size: Sequence[int]) -> str:
     height, width = size
     sides = truths[:, 2:] - truths[:, :2]
 
-    def fits(*guesses: Box) -> bool:
+    def fits(*guesses: Xyxy) -> bool:
         return any((np.abs(guess - box).max(1) < 4 + 0.08 * sides.max(1)).any() for guess in guesses)
 
     if np.abs(box).max() <= 1.5:

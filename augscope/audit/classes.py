@@ -2,47 +2,45 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augscope.audit import causes
-from augscope.audit.complaints import ClassPair, Complaint, Observation
+from augscope.audit.complaints import ClassPair, Complaint, DrawObservation
 from augscope.audit.kinds import KEYPOINTS_MISPLACED, KEYPOINTS_NOT_SWAPPED, MASK_MISPLACED, MASK_NEW_LABELS
 from augscope.audit.label_probes import SPOTS, keypoint_sides
-from augscope.audit.label_reading import LabelReading
-from augscope.audit.reading import grown
+from augscope.audit.label_reading import LabelReading, ShownProbe
+from augscope.audit.reading import PixelFlags, SeenRegion, grown
 from augscope.audit.survey import values_in
 from augscope.core.findings import some
 
 _IGNORED = (255, -1, -100)
 
 
-def judge_classes(reading: LabelReading, observation: Observation, transposed: bool = False) -> None:
+def judge_classes(reading: LabelReading, observation: DrawObservation, transposed: bool = False) -> None:
     """See that the pixels of each class came back under one label, and note which."""
     mask = reading.result.labels.mask
     if mask is None:
         return
-    has_255 = any(region.label == 255 for _, region, _ in reading.regions("class"))
-    is_labelled = ~np.isin(mask, _IGNORED[1:] if has_255 else _IGNORED)
+    regions = list(reading.regions("class"))
+    has_255 = any(region.label == 255 for _, region, _ in regions)
+    ignored = _IGNORED[1:] if has_255 else _IGNORED
+    is_judged = _judged_pixels(mask, reading)
     worst, labels, pairs = 0.0, {}, []
-    for shown, region, seen in reading.regions("class"):
-        inner = seen.sure & ~grown(~seen.trace, reading.slack)
-        if np.count_nonzero(inner) < 20:
+    for shown, region, seen in regions:
+        values, counts = np.unique(mask[is_judged & _inner(seen, reading)], return_counts=True)
+        if counts.sum() < 20:
             continue
-        values, counts = np.unique(mask[inner], return_counts=True)
-        usual = labels[region.label] = values[counts.argmax()].item()
-        for value, count in sorted(zip(values.tolist(), counts.tolist(), strict=True), key=lambda each: -each[1])[1:4]:
-            if count >= 12 and (own := is_labelled & (mask == value)).any():
-                worst = max(worst, count / min(counts.sum(), np.count_nonzero(own)))
-        if region.label is not None and counts.max() > 0.9 * counts.sum() and (has_255 or usual not in _IGNORED):
-            name = shown.probe.sample.mask_classes.get(region.label, str(region.label))
-            opposite = shown.probe.mask_swaps.get(region.label, region.label)
-            pose, mirrored = None, reading.is_mirrored(shown, transposed)
-            if mask.ndim == 3 and opposite != region.label:
-                pose, mirrored = reading.pose_of(shown)
-            pairs.append(ClassPair("mask", region.label, name, usual, opposite, mirrored, pose))
+        first, *others = np.argsort(-counts, kind="stable")[:4].tolist()
+        usual = labels[region.label] = values[first].item()
+        for other in others:
+            if counts[other] >= 12 and values[other] not in ignored:
+                worst = max(worst, counts[other] / min(counts.sum(), np.count_nonzero(mask == values[other])))
+        if region.label is not None and counts[first] > 0.9 * counts.sum() and usual not in ignored:
+            pairs.append(_pair(reading, shown, region.label, usual, transposed))
     new = _new_labels(mask, reading)
     observation.add(new)
     if worst > 0.08 and not (new and new.severity > 0.5):
@@ -55,6 +53,32 @@ def judge_classes(reading: LabelReading, observation: Observation, transposed: b
         observation.pairs += pairs
     else:
         observation.pairs += pairs
+
+
+def _inner(seen: SeenRegion, reading: LabelReading) -> PixelFlags:
+    return seen.sure & ~grown(~seen.trace, reading.slack)
+
+
+def _judged_pixels(mask: NDArray[Any], reading: LabelReading) -> PixelFlags:
+    """Leave out thin things, which do not show as a gap in the class around them, unless each shows by itself."""
+    traces = sum(grown(seen.trace, 1).astype(np.int8) for _, _, seen in reading.regions("class"))
+    is_judged = np.broadcast_to(np.less(traces, 2), mask.shape)
+    if reading.zoom > 0.5 and all(each.probe.paints_all_classes for each in reading.shown):
+        return is_judged
+    is_edge = np.zeros(mask.shape, np.bool_)
+    for axis in range(mask.ndim):
+        for step in (-1, 1):
+            is_edge |= mask != np.roll(mask, step, axis)
+    return is_judged & ~is_edge
+
+
+def _pair(reading: LabelReading, shown: ShownProbe, label: int, returned: Hashable, transposed: bool) -> ClassPair:
+    name = shown.probe.sample.mask_classes.get(label, str(label))
+    opposite = shown.probe.mask_swaps.get(label, label)
+    if shown.flags.ndim == 3 and opposite != label:
+        pose, mirrored = reading.pose_of(shown)
+        return ClassPair("mask", label, name, returned, opposite, mirrored, pose)
+    return ClassPair("mask", label, name, returned, opposite, reading.is_mirrored(shown, transposed))
 
 
 def _new_labels(mask: NDArray[Any], reading: LabelReading) -> Complaint | None:
@@ -77,10 +101,10 @@ def _new_labels(mask: NDArray[Any], reading: LabelReading) -> Complaint | None:
 
 def _seams(mask: NDArray[Any], reading: LabelReading) -> Complaint | None:
     """Complain of thin lines of a class's label far from that class, along the edge between two others."""
-    regions = [seen for _, _, seen in reading.regions("class")]
+    regions = [seen for _, _, seen in reading.regions("class") if seen.sure.any()]
     stray = np.zeros(mask.shape, np.bool_)
     for seen in regions if len(reading.shown) == 1 else ():
-        inner = mask[seen.sure & ~grown(~seen.trace, reading.slack)]
+        inner = mask[_inner(seen, reading)]
         if len(inner) >= 20 and inner.min() == inner.max() and inner[0] not in _IGNORED:
             own = mask == inner[0]
             is_merged = np.count_nonzero(own & ~grown(~own, 1) & ~grown(seen.trace, reading.slack)) > 0
@@ -94,7 +118,7 @@ def _seams(mask: NDArray[Any], reading: LabelReading) -> Complaint | None:
     return Complaint(MASK_NEW_LABELS, detail, causes.MASK_INTERPOLATED, least=0.3, excused_by=("adds", "blends"))
 
 
-def judge_spots(reading: LabelReading, observation: Observation, transposed: bool = False) -> None:
+def judge_spots(reading: LabelReading, observation: DrawObservation, transposed: bool = False) -> None:
     """See that each keypoint lies on a spot, and on one of its own side."""
     points = reading.result.labels.keypoints
     if points is None or not points.size or SPOTS[0] not in reading.changes:

@@ -91,7 +91,7 @@ class ClassPair(NamedTuple):
 
 
 @dataclass
-class Observation:
+class DrawObservation:
     """All that was seen in one draw."""
 
     complaints: list[Complaint] = field(default_factory=list)
@@ -115,13 +115,13 @@ class DrawComplaint(NamedTuple):
     complaint: Complaint
 
 
-def traits_of(observations: Iterable[Observation]) -> set[Trait]:
+def traits_of(observations: Iterable[DrawObservation]) -> set[Trait]:
     """Return what the code does, by all its draws."""
     counts = Counter(trait for observation in observations for trait in observation.traits)
     return {trait for trait, count in counts.items() if count >= TRAIT_DRAWS}
 
 
-def hits_of(kind: FindingKind, observations: Mapping[Any, Observation], traits: set[Trait]) -> list[DrawComplaint]:
+def hits_of(kind: FindingKind, observations: Mapping[Any, DrawObservation], traits: set[Trait]) -> list[DrawComplaint]:
     """Return the complaints of a kind that can count, the worst last."""
     every = (
         DrawComplaint(trial, each) for trial, observation in observations.items() for each in observation.complaints

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.audit import causes
-from augscope.audit.complaints import OFTEN, Complaint, Observation
+from augscope.audit.complaints import OFTEN, Complaint, DrawObservation
 from augscope.audit.kinds import BOXES_MISPLACED, KEYPOINTS_MISPLACED, KEYPOINTS_NOT_SWAPPED, KEYPOINTS_OUTSIDE
 from augscope.audit.probes import Probe
 from augscope.audit.reading import ProbeReading, grown, rim
@@ -36,7 +36,7 @@ def unmatched(returned: Returned) -> Complaint | None:
     return Complaint(KEYPOINTS_MISPLACED, detail, cause, exact=True)
 
 
-def judge_keypoints(probe: Probe, returned: Returned, reading: ProbeReading, observation: Observation) -> None:
+def judge_keypoints(probe: Probe, returned: Returned, reading: ProbeReading, observation: DrawObservation) -> None:
     """See that each keypoint lies on a spot, within its own box, and on its own side."""
     given = probe.sample.boxes.keypoints
     if returned.keypoints is None or given is None or not returned.keypoints.size:

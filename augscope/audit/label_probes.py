@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.audit.probes import chequered
-from augscope.audit.reading import Flags, grown
+from augscope.audit.reading import PixelFlags, grown
 from augscope.audit.survey import values_in
 from augscope.core.boxes import Boxes, area, clip
 from augscope.core.sample import Sample
@@ -51,7 +51,7 @@ SPOTS = (RegionKey("spots", 0), RegionKey("spots", 1))
 class MarkedRegion:
     """Some objects, a class of the mask, or the like. `label` is its class, where that cannot be mistaken."""
 
-    flags: Flags
+    flags: PixelFlags
     label: int | None = None
     count: int = 1
 
@@ -91,6 +91,12 @@ class LabelProbe:
     def mask_swaps(self) -> Mapping[int, int]:
         """The same for the mask."""
         return class_swaps(self.sample.mask_classes)
+
+    @cached_property
+    def paints_all_classes(self) -> bool:
+        """Whether each pixel of the mask lies in a region."""
+        classes = [each.flags for mark, each in self.regions.items() if mark.kind == "class"]
+        return bool(np.logical_or.reduce(classes).all())
 
     @property
     def marks(self) -> list[RegionKey]:
@@ -157,7 +163,7 @@ def _class_regions(sample: Sample, swaps: Mapping[int, int]) -> dict[RegionKey, 
     }
 
 
-def _painted_one_way(sample: Sample) -> Flags | bool:
+def _painted_one_way(sample: Sample) -> PixelFlags | bool:
     """Where outlines overlap or mark a crowd, code that paints a mask from them may rightly paint another class."""
     boxes = sample.boxes
     if sample.kind != "image" or not any(boxes.segments):

@@ -13,7 +13,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.audit.label_probes import GROUND, RAMPS, LabelProbe, MarkedRegion, RegionKey
-from augscope.audit.reading import FAINT, Flags, Plane, SeenRegion, difference, grown, peak, planes_of, thinned
+from augscope.audit.reading import (
+    FAINT,
+    FloatPlane,
+    PixelFlags,
+    SeenRegion,
+    difference,
+    grown,
+    peak,
+    planes_of,
+    thinned,
+)
 from augscope.interop.pipelines.returned import Returned
 
 _MOST_PIXELS = 70_000
@@ -23,7 +33,7 @@ _MOST_PIXELS = 70_000
 class GridResult:
     """A result on a grid of every `stride`-th pixel: its `planes`, and its `labels` in the grid's coordinates."""
 
-    planes: Plane
+    planes: FloatPlane
     labels: Returned
     stride: int
     shape: tuple[int, ...]
@@ -55,7 +65,7 @@ class GridResult:
         )
         return cls(planes_of(returned.image, stride), labels, stride, shape)
 
-    def planes_like(self, other: Returned) -> Plane | None:
+    def planes_like(self, other: Returned) -> FloatPlane | None:
         """Thin another run of the same draw. None where the pixels have steered it elsewhere."""
         if other.image.shape != self.shape:
             return None
@@ -64,7 +74,7 @@ class GridResult:
             return None
         return planes_of(other.image, self.stride)
 
-    def change(self, other: Returned, changed: RegionKey | None = None) -> Plane | None:
+    def change(self, other: Returned, changed: RegionKey | None = None) -> FloatPlane | None:
         """Return how much another run of the same draw, with a region `changed`, differs at each pixel."""
         planes = self.planes_like(other)
         if planes is None:
@@ -78,7 +88,7 @@ def _are_close(first: NDArray[Any], second: NDArray[Any]) -> bool:
     return first.shape == second.shape and np.allclose(np.nan_to_num(first, posinf=0, neginf=0), second)
 
 
-def closed(change: Plane) -> Plane:
+def closed(change: FloatPlane) -> FloatPlane:
     """Fill the thin lines between two squares, where dark and bright are blurred into one grey in both runs."""
     if change.ndim == 2:
         return cv2.morphologyEx(change, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))  # type: ignore[return-value]
@@ -90,7 +100,7 @@ class ShownProbe:
     """One of the probes in a draw. It shows alone within `flags`, and makes up `weight` of the result."""
 
     probe: LabelProbe
-    flags: Flags
+    flags: PixelFlags
     weight: float = 1.0
 
 
@@ -104,7 +114,7 @@ class ObjectPiece:
     shown: ShownProbe
     region: MarkedRegion
     box: NDArray[np.int64]
-    flags: Flags
+    flags: PixelFlags
     is_whole: bool
 
     @property
@@ -112,7 +122,7 @@ class ObjectPiece:
         """Where `flags` lies."""
         return slice(self.box[1], self.box[3]), slice(self.box[0], self.box[2])
 
-    def share_outside(self, covered: Flags) -> float:
+    def share_outside(self, covered: PixelFlags) -> float:
         """Return the share of it that is not `covered`."""
         return 1 - np.count_nonzero(covered[self.window] & self.flags) / np.count_nonzero(self.flags)
 
@@ -123,12 +133,12 @@ class LabelReading:
 
     result: GridResult
     shown: Sequence[ShownProbe]
-    changes: Mapping[RegionKey, Plane]
-    strength: Plane
+    changes: Mapping[RegionKey, FloatPlane]
+    strength: FloatPlane
 
     @classmethod
     def of_one(
-        cls, probe: LabelProbe, result: GridResult, changes: Mapping[RegionKey, Plane], whole: Plane
+        cls, probe: LabelProbe, result: GridResult, changes: Mapping[RegionKey, FloatPlane], whole: FloatPlane
     ) -> LabelReading:
         """Read a draw that shows only one probe."""
         return cls(result, [ShownProbe(probe, whole > 2 * FAINT * peak(whole))], changes, whole)
@@ -139,7 +149,7 @@ class LabelReading:
         return SeenRegion((change > 0.25 * self.strength) & self.within, (change > 0.7 * self.strength) & self.within)
 
     @cached_property
-    def within(self) -> Flags:
+    def within(self) -> PixelFlags:
         """What came from a probe, and is no padding or erased part."""
         return reduce(np.logical_or, (each.flags for each in self.shown))
 
@@ -153,22 +163,26 @@ class LabelReading:
         return bool(np.count_nonzero(np.greater(layers, 1)) > 0.05 * np.count_nonzero(self.within))
 
     @cached_property
-    def slack(self) -> int:
-        """How far a label may be off, in the grid's pixels: one of those, and a pixel and a half of the probe."""
+    def zoom(self) -> float:
+        """About how many of the grid's pixels one of the probe has become, along each axis."""
         shown = max(self.shown, key=lambda each: each.weight)
         extents = shown.probe.sample.image.shape[:-1]
-        zoom = (np.count_nonzero(shown.flags) / math.prod(extents)) ** (1 / len(extents))
-        return 1 + math.ceil(1.5 * zoom)
+        return float((np.count_nonzero(shown.flags) / math.prod(extents)) ** (1 / len(extents)))
 
     @cached_property
-    def bare(self) -> Flags:
+    def slack(self) -> int:
+        """How far a label may be off, in the grid's pixels: one of those, and a pixel and a half of the probe."""
+        return 1 + math.ceil(1.5 * self.zoom)
+
+    @cached_property
+    def bare(self) -> PixelFlags:
         """What surely lay outside all boxes."""
         if GROUND not in self.changes:
             return np.zeros_like(self.within)
         return self.seen(GROUND).sure
 
     @cached_property
-    def edges(self) -> Flags:
+    def edges(self) -> PixelFlags:
         """Where a label may have been cut: near the edge of the result, or of a probe in it."""
         edges = np.ones_like(self.within)
         edges[2:-2, 2:-2] = False

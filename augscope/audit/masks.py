@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.audit import causes
-from augscope.audit.complaints import OFTEN, Complaint, Observation
+from augscope.audit.complaints import OFTEN, Complaint, DrawObservation
 from augscope.audit.kinds import MASK_MISPLACED, MASK_NEW_LABELS, MASK_RENUMBERED, PADDING_LABELLED
 from augscope.audit.probes import Probe
 from augscope.audit.reading import ProbeReading, grown, rim, thinned
@@ -85,7 +85,7 @@ def _renumbered(probe: Probe, mask: NDArray[Any], reading: ProbeReading) -> Comp
     return None
 
 
-def judge_mask(probe: Probe, returned: Returned, reading: ProbeReading, observation: Observation) -> None:
+def judge_mask(probe: Probe, returned: Returned, reading: ProbeReading, observation: DrawObservation) -> None:
     """Compare the mask's foreground with where the objects went."""
     given = probe.sample.mask
     if returned.mask is None or given is None or returned.mask.shape != returned.image.shape[:-1]:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from augscope.audit import causes
-from augscope.audit.complaints import ClassPair, Complaint, Observation
+from augscope.audit.complaints import ClassPair, Complaint, DrawObservation
 from augscope.audit.kinds import LABELS_MISALIGNED, MASK_NOT_SWAPPED
 
 Numbering = Mapping[tuple[Hashable, Hashable], Hashable]
@@ -21,7 +21,7 @@ def _telling(pairs: Iterable[ClassPair]) -> list[ClassPair]:
     return [pair for pair in pairs if pair.mirrored is not None or pair.opposite == pair.label]
 
 
-def numbering_of(observations: Iterable[Observation]) -> Numbering:
+def numbering_of(observations: Iterable[DrawObservation]) -> Numbering:
     """Find the numbering that most draws follow. Mirrored draws speak of a sided class only where no others do."""
     pairs = _telling(pair for each in observations for pair in each.pairs)
     votes: dict[tuple[Hashable, Hashable], Counter[Hashable]] = defaultdict(Counter)
@@ -39,7 +39,7 @@ def numbering_of(observations: Iterable[Observation]) -> Numbering:
     return numbering
 
 
-def judge_numbering(observation: Observation, numbering: Numbering, least: float) -> None:
+def judge_numbering(observation: DrawObservation, numbering: Numbering, least: float) -> None:
     """Complain of the classes in a draw that do not follow a numbering."""
     for pair in _telling(observation.pairs):
         usual = numbering.get(_meant(pair), pair.returned)
@@ -60,7 +60,9 @@ def judge_numbering(observation: Observation, numbering: Numbering, least: float
             observation.add(Complaint(LABELS_MISALIGNED, detail, cause, 2, least=least))
 
 
-def differences(first: Sequence[Observation], second: Sequence[Observation]) -> list[tuple[ClassPair, Hashable]]:
+def differences(
+    first: Sequence[DrawObservation], second: Sequence[DrawObservation]
+) -> list[tuple[ClassPair, Hashable]]:
     """Return a pair for each class that the second split numbers otherwise than the first, with the first's number."""
     usual, other = numbering_of(first), numbering_of(second)
     pairs = {_meant(pair): pair for each in second for pair in _telling(each.pairs)}

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.audit import causes
-from augscope.audit.complaints import OFTEN, ClassPair, Complaint, Observation
+from augscope.audit.complaints import OFTEN, ClassPair, Complaint, DrawObservation
 from augscope.audit.kinds import BOXES_DROPPED, BOXES_EMPTY, BOXES_MISPLACED, LABELS_MISALIGNED, MASK_MISPLACED
 from augscope.audit.label_reading import LabelReading, ObjectPiece
-from augscope.audit.reading import Flags, grown
+from augscope.audit.reading import PixelFlags, grown
 from augscope.core.boxes import area, clip
 from augscope.interop.pipelines.object_masks import boxes_around
 
@@ -34,17 +34,17 @@ class _DrawnShapes:
     """One kind of shape of a draw's objects, drawn on the grid, with the boxes around them."""
 
     name: str
-    planes: Sequence[Flags]
+    planes: Sequence[PixelFlags]
     boxes: NDArray[np.float64]
 
 
-def _drawn(corners: NDArray[np.float64], size: tuple[int, ...]) -> Flags:
+def _drawn(corners: NDArray[np.float64], size: tuple[int, ...]) -> PixelFlags:
     points = np.round((corners.clip(-1e5, 1e5) - 0.5) * 16).astype(np.int32)
     plane: NDArray[Any] = cv2.fillPoly(np.zeros(size, np.uint8), [points], 1, shift=4)
     return plane.view(np.bool_)
 
 
-def _filled(box: NDArray[np.float64], size: tuple[int, ...]) -> Flags:
+def _filled(box: NDArray[np.float64], size: tuple[int, ...]) -> PixelFlags:
     plane = np.zeros(size, np.bool_)
     x1, y1, x2, y2 = np.round(box).astype(int).tolist()
     plane[y1:y2, x1:x2] = True
@@ -60,8 +60,15 @@ def _shapes_of(reading: LabelReading) -> list[_DrawnShapes]:
         planes = [_drawn(corners, size) for corners in labels.corners]
         found.append(_DrawnShapes("corners", planes, boxes_around(np.array(planes))))
     if labels.masks is not None:
-        found.append(_DrawnShapes("masks", list(labels.masks), boxes_around(labels.masks)))
+        masks = labels.masks if found else _without_background(labels.masks, reading.bare)
+        found.append(_DrawnShapes("masks", list(masks), boxes_around(masks)))
     return found
+
+
+def _without_background(masks: PixelFlags, ground: PixelFlags) -> PixelFlags:
+    """Empty the one mask that holds the ground, as Mask2Former's processor makes of class 0."""
+    holds_ground = (masks & ground).sum((1, 2)) > 0.9 * np.count_nonzero(ground)
+    return masks & ~holds_ground[:, None, None] if np.count_nonzero(holds_ground) == 1 < len(masks) else masks
 
 
 def _overlaps(boxes: NDArray[Any], box: NDArray[Any]) -> NDArray[np.float64]:
@@ -69,7 +76,7 @@ def _overlaps(boxes: NDArray[Any], box: NDArray[Any]) -> NDArray[np.float64]:
     return shared / np.maximum(area(boxes) + area(box) - shared, 1e-9)
 
 
-def judge_objects(reading: LabelReading, observation: Observation, transposed: bool = False) -> None:
+def judge_objects(reading: LabelReading, observation: DrawObservation, transposed: bool = False) -> None:
     """Complain of shapes in the wrong place and of objects without any, and note which class each came back with."""
     if reading.within.ndim != 2:
         return
@@ -89,7 +96,7 @@ def judge_objects(reading: LabelReading, observation: Observation, transposed: b
             observation.add(Complaint(LABELS_MISALIGNED, detail, causes.LABELS_LEFT, least=0.1))
 
 
-def _judge_places(shapes: _DrawnShapes, reading: LabelReading, observation: Observation) -> bool:
+def _judge_places(shapes: _DrawnShapes, reading: LabelReading, observation: DrawObservation) -> bool:
     """Return whether the shapes lie where they should."""
     sightings, slack = reading.sightings, reading.slack
     covered = grown(np.logical_or.reduce([np.zeros_like(reading.within), *shapes.planes]), slack)
@@ -162,7 +169,7 @@ def _has_shape(sighting: ObjectPiece, shapes: _DrawnShapes) -> bool:
     return bool((holds & (is_part | (area(shapes.boxes) < 8 * area(sighting.box)))).any())
 
 
-def _judge_dropped(shapes: _DrawnShapes, reading: LabelReading, observation: Observation) -> None:
+def _judge_dropped(shapes: _DrawnShapes, reading: LabelReading, observation: DrawObservation) -> None:
     stride = reading.result.stride
     for each in reading.sightings:
         width, height = (each.box[2:] - each.box[:2]) * stride
@@ -177,7 +184,7 @@ def _judge_dropped(shapes: _DrawnShapes, reading: LabelReading, observation: Obs
             observation.add(Complaint(BOXES_DROPPED, detail, causes.DROPPED, width * height, **weight))
 
 
-def _note_classes(shapes: _DrawnShapes, reading: LabelReading, observation: Observation, transposed: bool) -> None:
+def _note_classes(shapes: _DrawnShapes, reading: LabelReading, observation: DrawObservation, transposed: bool) -> None:
     labels = reading.result.labels.labels
     if labels is None or len(labels) != len(shapes.boxes) or not len(labels):
         return
@@ -191,7 +198,7 @@ def _note_classes(shapes: _DrawnShapes, reading: LabelReading, observation: Obse
             observation.pairs.append(ClassPair("object", label, name, returned, opposite, mirrored))
 
 
-def judge_blended_objects(reading: LabelReading, observation: Observation) -> None:
+def judge_blended_objects(reading: LabelReading, observation: DrawObservation) -> None:
     """In a blend, all that can be asked is that the objects which show have boxes."""
     every = _shapes_of(reading) if reading.within.ndim == 2 else []
     changes = [change for mark, change in reading.changes.items() if mark.kind == "object"]

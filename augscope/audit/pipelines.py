@@ -14,7 +14,7 @@ import numpy as np
 from augscope.audit import kinds
 from augscope.audit.complaints import (
     DrawComplaint,
-    Observation,
+    DrawObservation,
     Trait,
     finding_of,
     hits_of,
@@ -25,6 +25,7 @@ from augscope.audit.complaints import (
 )
 from augscope.audit.findings import Findings
 from augscope.audit.label_probes import RAMPS
+from augscope.audit.lines import SourceLine, branch_at_fault, lines_by_call
 from augscope.audit.numbering import Numbering, judge_numbering, numbering_of
 from augscope.audit.trials import MOST_RUNS, Form, Trial, TrialRunner
 from augscope.core.errors import AugscopeError
@@ -40,6 +41,7 @@ The rest confirm and explain findings.
 
 _SAME_DRAWS = 8
 _LEAST_TONES = 6
+_MOST_WATCHED = 10
 _THOROUGH = 7
 """One trial in so many looks for what only notices need."""
 
@@ -62,11 +64,11 @@ _NEED_GROUND = (kinds.PADDING_LABELLED, kinds.BOXES_LOOSENED)
 class PipelineAudit:
     """Spends a `budget` of runs."""
 
-    def __init__(self, examiner: TrialRunner, budget: int, progress: Progress) -> None:
-        self.examiner = examiner
+    def __init__(self, runner: TrialRunner, budget: int, progress: Progress) -> None:
+        self.runner = runner
         self.budget = budget
         self.progress = progress
-        self.observations: dict[Trial, Observation] = {}
+        self.observations: dict[Trial, DrawObservation] = {}
         self.errors: dict[Trial, AugscopeError] = {}
         self.unread = 0
         self.traits: set[Trait] = set()
@@ -75,19 +77,17 @@ class PipelineAudit:
 
     @property
     def _spent(self) -> float:
-        return self.examiner.runs[0] / self.budget
+        return self.runner.runs[0] / self.budget
 
     def _has_room(self, share: float = 1.0) -> bool:
-        return self.examiner.runs[0] + MOST_RUNS <= share * self.budget
+        return self.runner.runs[0] + MOST_RUNS <= share * self.budget
 
     def _try(self, trial: Trial) -> None:
         try:
-            observation = self.examiner.examine(trial)
+            observation = self.runner.examine(trial)
         except AugscopeError as error:
-            if trial.form in (
-                "chart",
-                "tones",
-            ):  # It may have nothing that passes a threshold, so a real image decides.
+            # A chart may have nothing that passes a threshold, so a real image decides.
+            if trial.form in ("chart", "tones"):
                 return self._try(replace(trial, form="real"))
             self.errors[trial] = error
         else:
@@ -95,13 +95,13 @@ class PipelineAudit:
                 self.unread += 1
             else:
                 self.observations[trial] = observation
-        self.progress(self.examiner.runs[0], self.budget, "Auditing")
+        self.progress(self.runner.runs[0], self.budget, "Auditing")
 
     def _trials(
         self, form: Form, share: float, indices: Sequence[int] | None = None, least: int = 0
     ) -> Iterator[Trial]:
         """Take the samples in turn, until `share` of the runs is spent and there were at `least` so many trials."""
-        indices = range(len(self.examiner.survey.samples)) if indices is None else indices
+        indices = range(len(self.runner.survey.samples)) if indices is None else indices
         for number, index in enumerate(itertools.cycle(indices)):
             if not self._has_room(share if number >= least else _PROBES):
                 return
@@ -112,23 +112,23 @@ class PipelineAudit:
 
     def findings(self) -> Findings:
         """Run the audit."""
-        examiner = self.examiner
-        for index in range(len(examiner.survey.samples)):
+        runner = self.runner
+        for index in range(len(runner.survey.samples)):
             self._try(Trial("real", index, next(self._draws)))
         notices = list(self._on_repeating())
-        for trial in self._trials("chart", self._spent + (_CHARTS if examiner.audited else _PROBES / 2)):
+        for trial in self._trials("chart", self._spent + (_CHARTS if runner.audited else _PROBES / 2)):
             self._try(trial)
-        if examiner.repeats and isinstance(examiner.recipe, Pipeline):
-            share = _TONES if examiner.audited else 2 * _TONES
+        if runner.repeats and isinstance(runner.recipe, Pipeline):
+            share = _TONES if runner.audited else 2 * _TONES
             for trial in itertools.chain(
                 self._trials("tones", self._spent + share, least=_LEAST_TONES), self._trials_on_own_labels()
             ):
                 self._try(trial)
-        is_laid_out = bool(examiner.audited & {"mask", "boxes", "keypoints"})
+        is_laid_out = bool(runner.audited & {"mask", "boxes", "keypoints"})
         for number, trial in enumerate(self._trials("probe", _PROBES if is_laid_out else 0)):
             self._try(trial)
-            if examiner.repeats and self.unread > max(number * 0.7, 8):
-                examiner.repeats = False
+            if runner.repeats and self.unread > max(number * 0.7, 8):
+                runner.repeats = False
                 notices.append(_coarser("What the pipeline does to one part of an image depends on the others"))
         if not self.observations and self.errors:
             raise next(iter(self.errors.values()))
@@ -138,20 +138,20 @@ class PipelineAudit:
             judge_numbering(observation, self.numbering, _RENUMBERED)
         found = [*self._on_errors(), *self._on_complaints(), *notices, *self._on_coverage()]
         labels = ("mask", "boxes", "labels", "keypoints", "masks", "corners")
-        return Findings.of(found, ["image", *(name for name in labels if name in examiner.audited)], examiner.runs[0])
+        return Findings.of(found, ["image", *(name for name in labels if name in runner.audited)], runner.runs[0])
 
     def _trials_on_own_labels(self) -> Iterator[Trial]:
         """Yield trials on the samples' own labels, for what probes that are laid out freely cannot show."""
-        examiner, samples = self.examiner, self.examiner.survey.samples
+        runner, samples = self.runner, self.runner.survey.samples
         indices = range(len(samples))
-        if "mask" in examiner.audited:
-            sided = [index for index in indices if RAMPS[0] in examiner.label_probe("sides", index).marks]
+        if "mask" in runner.audited:
+            sided = [index for index in indices if RAMPS[0] in runner.label_probe("sides", index).marks]
             yield from self._trials("sides", self._spent + 1.5 * _OWN_LABELS, sided)
-        if examiner.audited & {"masks", "corners"}:
-            is_alone = not examiner.audited & {"mask", "boxes", "keypoints"}
+        if runner.audited & {"masks", "corners"}:
+            is_alone = not runner.audited & {"mask", "boxes", "keypoints"}
             yield from self._trials("objects", _PROBES if is_alone else self._spent + 1.5 * _OWN_LABELS)
-        elif "boxes" in examiner.audited:
-            if any(RAMPS[0] in examiner.label_probe("objects", index).marks for index in indices):
+        elif "boxes" in runner.audited:
+            if any(RAMPS[0] in runner.label_probe("objects", index).marks for index in indices):
                 yield from self._trials("objects", self._spent + _OWN_LABELS)
             else:  # The first two have the largest box and the most boxes.
                 yield from itertools.islice(self._trials("objects", self._spent + _OWN_LABELS / 2, indices[:2], 2), 4)
@@ -161,12 +161,12 @@ class PipelineAudit:
         sound = [trial.index for trial in self.observations]
         if not sound:
             return
-        chart = self.examiner.chart(Trial("chart", sound[0], 0))
-        run = partial(self.examiner.run, chart.raised(1), partner=cache(partial(chart.raised, 2)))
+        chart = self.runner.chart(Trial("chart", sound[0], 0))
+        run = partial(self.runner.run, chart.raised(1), partner=cache(partial(chart.raised, 2)))
         with suppress(AugscopeError):
             images = [run(draw // 2).image for draw in range(8)]
             if not all(map(_same, images[::2], images[1::2])):
-                self.examiner.repeats = False
+                self.runner.repeats = False
                 yield _coarser("The pipeline keeps state, or has a source of randomness that cannot be seeded")
                 return
             count = max(self.budget // 12, _SAME_DRAWS)
@@ -185,13 +185,13 @@ class PipelineAudit:
             tried = sum((trial.form != "probe") == bool(real) for trial in (*self.errors, *self.observations))
             what = "draws" if real else "draws of probes, and none of the dataset's own samples"
             message = f"In {len(trials)} of {tried} {what}, {kinds.PIPELINE_FAILS.meaning}. {self.errors[trials[0]]}"
-            name = self.examiner.survey.samples[trials[0].index].name
+            name = self.runner.survey.samples[trials[0].index].name
             yield kinds.PIPELINE_FAILS(
                 message, fault=bool(real), count=len(trials), draws=tried, sample=name, draw=trials[0].draw
             )
 
     def _on_coverage(self) -> Iterator[Finding]:
-        audited, survey = self.examiner.audited, self.examiner.survey
+        audited, survey = self.runner.audited, self.runner.survey
         forms = {trial.form for trial in self.observations}
         taken = audited | {"boxes"} if audited & {"masks", "corners"} else audited
         if not audited:
@@ -236,10 +236,10 @@ class PipelineAudit:
                 return found, draws
         return [], 0
 
-    def _shows(self, examiner: TrialRunner, trial: Trial, kind: FindingKind) -> bool:
-        self.progress(self.examiner.runs[0], self.budget, "Auditing")
+    def _shows(self, runner: TrialRunner, trial: Trial, kind: FindingKind) -> bool:
+        self.progress(self.runner.runs[0], self.budget, "Auditing")
         with suppress(AugscopeError):
-            if observation := examiner.examine(trial):
+            if observation := runner.examine(trial):
                 judge_numbering(observation, self.numbering, _RENUMBERED)
                 return bool(hits_of(kind, {trial: observation}, self.traits))
         return False
@@ -250,12 +250,12 @@ class PipelineAudit:
         for variant in range(1, 5):
             if shown == 2 or variant - shown > 3 or not self._has_room():
                 break
-            shown += self._shows(self.examiner, replace(hit.trial, variant=variant), hit.complaint.kind)
+            shown += self._shows(self.runner, replace(hit.trial, variant=variant), hit.complaint.kind)
         return shown == 2
 
     def _culprit(self, hit: DrawComplaint) -> str | None:
         """Halve the chain of steps, down to the one before which the draw is sound and after which it is not."""
-        steps = self.examiner.recipe.steps
+        steps = self.runner.recipe.steps
         active = [number for number, step in enumerate(steps, 1) if step.enabled]
         if len(steps) < 2 or not active:
             return None
@@ -263,21 +263,36 @@ class PipelineAudit:
             if not self._has_room():
                 return None
             half = len(active) // 2
-            is_there = self._shows(self.examiner.up_to(active[half - 1]), hit.trial, hit.complaint.kind)
+            is_there = self._shows(self.runner.up_to(active[half - 1]), hit.trial, hit.complaint.kind)
             active = active[:half] if is_there else active[half:]
-        word = "stage" if isinstance(self.examiner.recipe, Pipeline) else "step"
+        word = "stage" if isinstance(self.runner.recipe, Pipeline) else "step"
         return f"{steps[active[0] - 1].title} ({word} {active[0]})"
+
+    def _branch(self, hits: Sequence[DrawComplaint]) -> str | None:
+        """Compare the lines of the user's code that some wrong draws run with those that some others run."""
+        wrong = [hit.trial for hit in hits]
+        others = [trial for trial in self.observations if trial.form == wrong[-1].form and trial not in wrong]
+        count = min((self.budget - self.runner.runs[0]) // 2, _MOST_WATCHED)
+        if not others or not isinstance(self.runner.recipe, Pipeline):
+            return None
+        with suppress(AugscopeError):
+            return branch_at_fault(self._lines(wrong[::-1][:count]), self._lines(others[:count]))
+        return None
+
+    def _lines(self, trials: Sequence[Trial]) -> list[set[SourceLine]]:
+        runs = (partial(self.runner.run, self.runner.shown(trial), trial.draw) for trial in trials)
+        return [set().union(*lines_by_call(run)) for run in runs]
 
     def _finding(self, kind: FindingKind, hits: list[DrawComplaint], draws: int) -> Finding:
         worst, evidence = worst_of(hits)[0], None
-        if self.examiner.runs[0] < self.budget:
+        if self.runner.runs[0] < self.budget:
             with suppress(AugscopeError):
-                evidence = self.examiner.evidence(worst.trial, kind)
+                evidence = self.runner.evidence(worst.trial, kind)
         return finding_of(
             hits,
             draws,
-            transform=self._culprit(worst) if kind.fault else None,
-            sample=self.examiner.survey.samples[worst.trial.index].name,
+            transform=(self._culprit(worst) or self._branch(hits)) if kind.fault else None,
+            sample=self.runner.survey.samples[worst.trial.index].name,
             draw=worst.trial.draw,
             evidence=evidence,
         )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from augscope.audit.complaints import OFTEN, Complaint
 from augscope.audit.kinds import PIXELS_DAMAGED
 from augscope.audit.probes import enlarged
-from augscope.audit.reading import Plane, planes_of, stride_of
+from augscope.audit.reading import FloatPlane, planes_of, stride_of
 from augscope.core.sample import Sample
 
 _WRAPS = (
@@ -23,6 +23,7 @@ _SCALED_TWICE = (
     "The image is scaled twice, as when it is divided by 255 before a Normalize or ToTensor that does so too, or "
     "values from 0 to 1 are cast to whole numbers."
 )
+_CAST = "An image of more than 8 bits is cast to uint8, or overflows its type. Scale it to 0..255 first."
 _JUMP = 0.6
 """The share of the result's range from which a change is a jump."""
 
@@ -65,7 +66,7 @@ class LevelChart:
         return self.sample.but(image=image.astype(like.dtype))
 
 
-def _span(planes: Plane) -> float:
+def _span(planes: FloatPlane) -> float:
     return float(np.ptp(planes.reshape(len(planes), -1), axis=1).max())
 
 
@@ -96,7 +97,7 @@ def judge_pixels(chart: LevelChart, run: Callable[[int | None], NDArray[Any]], r
         detail = f"It is all but constant, with values from {before.min():.4g} to {before.max():.4g}."
         return Complaint(PIXELS_DAMAGED, detail, _SCALED_TWICE, least=0.2)
 
-    def result(steps: int) -> Plane:
+    def result(steps: int) -> FloatPlane:
         image = run(steps)
         return planes_of(image, stride) if image.shape == first.shape else before
 
@@ -113,7 +114,8 @@ def judge_pixels(chart: LevelChart, run: Callable[[int | None], NDArray[Any]], r
     jump, into, onward = ((b - a)[jumps] for a, b in ((before, after), (result(0), before), (after, result(3))))
     wrapped = (into * jump < 0) & (onward * jump < 0) & (np.maximum(np.abs(into), np.abs(onward)) < 0.25 * span)
     detail = "Its values wrap around, so that the brightest parts turn dark or the darkest bright."
-    return Complaint(PIXELS_DAMAGED, detail, _WRAPS, float(jumps.mean())) if wrapped.mean() > 0.6 else None
+    cause = _WRAPS if chart.sample.image.dtype == np.uint8 else _CAST
+    return Complaint(PIXELS_DAMAGED, detail, cause, float(jumps.mean())) if wrapped.mean() > 0.6 else None
 
 
 def judge_black(chart: LevelChart, run: Callable[[Sample], NDArray[Any]]) -> Complaint | None:
@@ -141,5 +143,4 @@ def judge_depth(chart: LevelChart, run: Callable[[Sample], NDArray[Any]]) -> Com
         return None
     if np.mean(np.abs(half.astype(np.float32) - first) > 0.25 * np.ptp(first.astype(np.float32))) < 0.2:
         return None
-    cause = "An image of more than 8 bits is cast to uint8. Scale it to 0..255 first."
-    return Complaint(PIXELS_DAMAGED, "Its values wrap around.", cause, least=OFTEN / 3)
+    return Complaint(PIXELS_DAMAGED, "Its values wrap around.", _CAST, least=OFTEN / 3)

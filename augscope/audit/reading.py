@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Flags = NDArray[np.bool_]
-Plane = NDArray[np.float32]
+PixelFlags = NDArray[np.bool_]
+FloatPlane = NDArray[np.float32]
 
 _MOST_PIXELS = 120_000
 FAINT, _SOLID = 0.12, 0.7
@@ -30,14 +30,14 @@ def thinned(array: NDArray[Any], stride: int, axes: int) -> NDArray[Any]:
     return array[tuple(slice(min(stride, extent) // 2, None, stride) for extent in array.shape[:axes])]
 
 
-def planes_of(image: NDArray[Any], stride: int) -> Plane:
+def planes_of(image: NDArray[Any], stride: int) -> FloatPlane:
     """Return a thinned image as float32, channels first."""
     return np.array(np.moveaxis(thinned(image, stride, image.ndim - 1), -1, 0), np.float32, order="C")
 
 
-def difference(first: Plane, second: Plane) -> Plane:
+def difference(first: FloatPlane, second: FloatPlane) -> FloatPlane:
     """Return how much two results differ at each pixel, in the channel where that is most."""
-    most: Plane = np.abs(first - second).max(0)
+    most: FloatPlane = np.abs(first - second).max(0)
     if not np.isfinite(peak := most.max()):
         return np.nan_to_num(most, posinf=0)
     # Noise that depends on the values, as shot noise does, differs between the two runs, and is averaged out.
@@ -54,12 +54,12 @@ def grain_of(image: NDArray[Any]) -> float:
     return float(np.median(np.diff(changes))) if len(changes) > 0.05 * rows[..., 0].size else 1
 
 
-def _blurred(planes: Plane, side: int) -> Plane:
+def _blurred(planes: FloatPlane, side: int) -> FloatPlane:
     flat = (cv2.blur(plane.reshape(-1, plane.shape[-1]), (side, side)) for plane in planes)
     return np.stack(list(flat)).reshape(planes.shape)
 
 
-def grown(flags: Flags, reach: int) -> Flags:
+def grown(flags: PixelFlags, reach: int) -> PixelFlags:
     """Spread what is set by `reach` pixels along every axis."""
     rows = np.ascontiguousarray(flags).view(np.uint8)
     square = np.ones((2 * reach + 1,) * 2, np.uint8)
@@ -74,7 +74,7 @@ def rim(flags: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([flags.take(end, axis).ravel() for axis in (-2, -1) for end in (0, -1)])
 
 
-def peak(change: Plane) -> float:
+def peak(change: FloatPlane) -> float:
     """The largest change that fills two pixels each way, so that a lone pixel or a sharpened edge does not set it."""
     rows = change.reshape(-1, change.shape[-1])
     return float(cv2.erode(rows, np.ones((2, 2), np.uint8)).max())
@@ -87,8 +87,8 @@ class SeenRegion:
     A trace excuses a label, and only what is sure demands one. Blur and blending widen the gap between the two.
     """
 
-    trace: Flags
-    sure: Flags
+    trace: PixelFlags
+    sure: PixelFlags
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +111,7 @@ class ProbeReading:
     objects: Sequence[SeenRegion]
     ground: SeenRegion
     spots: SeenRegion | None
-    strength: Plane
+    strength: FloatPlane
     stride: int
     zoom: float
     ground_is_known: bool
@@ -119,7 +119,12 @@ class ProbeReading:
 
     @classmethod
     def of(
-        cls, objects: Sequence[Plane], spots: Plane | None, ground: Plane | None, stride: int, sizes: Sequence[int]
+        cls,
+        objects: Sequence[FloatPlane],
+        spots: FloatPlane | None,
+        ground: FloatPlane | None,
+        stride: int,
+        sizes: Sequence[int],
     ) -> ProbeReading:
         """Read the changes that each region's run made. `sizes` are the objects' pixels in the probe."""
         changes = [*objects, *([] if spots is None else [spots])]
@@ -145,7 +150,7 @@ class ProbeReading:
         )
 
     @classmethod
-    def of_plain(cls, planes: Plane, stride: int, sizes: Sequence[int]) -> ProbeReading:
+    def of_plain(cls, planes: FloatPlane, stride: int, sizes: Sequence[int]) -> ProbeReading:
         """Read one result of a plain probe, where the objects are whatever stands out from the usual value."""
         smooth = _blurred(planes, 3)
         usual = np.median(smooth, range(1, smooth.ndim), keepdims=True)
@@ -167,12 +172,12 @@ class ProbeReading:
         )
 
     @cached_property
-    def void(self) -> Flags:
+    def void(self) -> PixelFlags:
         """What came from no part of the probe: padding, erased parts, and other images."""
         return ~(self.anything.trace | self.ground.trace)
 
     @cached_property
-    def bare(self) -> Flags:
+    def bare(self) -> PixelFlags:
         """What is surely ground, with no trace of an object."""
         return self.ground.sure & ~self.anything.trace
 

@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.core.boxes import area, clip
+from augscope.core.boxes import area, clip, ordered
 from augscope.core.errors import DataError
 from augscope.core.sample import Dataset, Sample
-from augscope.plan import Original
 
 _MOST_SAMPLES = 7
 _MOST_TRIED = 48
@@ -146,8 +145,8 @@ def _extremes_first(dataset: Dataset, indices: Sequence[int]) -> list[int]:
 def tidied(sample: Sample) -> Sample:
     """Give a sample the boxes that a pipeline is run with: those with an area, cut to the image."""
     sample = sample.frame(0) if sample.kind == "clip" else sample
-    boxes = Original(sample).tracked.boxes
-    return sample.but(boxes=boxes[boxes.visible > 0])
+    xyxy = ordered(clip(np.nan_to_num(sample.boxes.xyxy), sample.bounds))
+    return sample.but(boxes=sample.boxes.but(xyxy=xyxy)[area(xyxy) > 0])
 
 
 def values_in(mask: NDArray[np.generic]) -> list[Any]:

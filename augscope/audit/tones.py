@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.audit.complaints import OFTEN, Complaint, Observation
+from augscope.audit.complaints import OFTEN, Complaint, DrawObservation
 from augscope.audit.kinds import CHANNELS_SWAPPED, PIXELS_DAMAGED
 from augscope.audit.probes import enlarged
-from augscope.audit.reading import Plane
+from augscope.audit.reading import FloatPlane
 from augscope.core.sample import Sample
 from augscope.interop.pipelines.normalising import CENTRED, FOR_RGB, UNIT, Normalisation
 
@@ -30,7 +30,10 @@ _LATE_COLOURS = (
     "A change of colour, such as ColorJitter, comes after the image is normalised, and cuts its values to the range "
     "from 0 to 1. Normalise last."
 )
-_TWICE = "The image is normalised twice, as when both a processor and a transform do it. Remove one of them."
+_TWICE = (
+    "The image is scaled or normalised twice, as when it is divided by 255 before a Normalize or a processor that does "
+    "so too. Remove one of them."
+)
 _UNSCALED = "A mean and a deviation for values from 0 to 1 are applied to values from 0 to 255. Divide by 255 first."
 _BGR = "OpenCV reads BGR. Convert the image with cv2.cvtColor(image, cv2.COLOR_BGR2RGB), once."
 
@@ -61,7 +64,7 @@ class ToneResponse:
     loses_shadows: bool
 
     @classmethod
-    def of(cls, greys: Plane, exchanged: Plane, no_red: Plane) -> ToneResponse | None:
+    def of(cls, greys: FloatPlane, exchanged: FloatPlane, no_red: FloatPlane) -> ToneResponse | None:
         """Read the results of the three paintings. None where too little of them is in view."""
         greys, exchanged, no_red = (each.reshape(len(each), -1) for each in (greys, exchanged, no_red))
         if not all(np.isfinite(each).all() for each in (greys, exchanged, no_red)):
@@ -103,7 +106,7 @@ class ToneResponse:
         return float(values[0].mean()), float(values[1].mean())
 
 
-def judge_tones(tones: ToneResponse | None, sample: Sample, deviation: float, observation: Observation) -> None:
+def judge_tones(tones: ToneResponse | None, sample: Sample, deviation: float, observation: DrawObservation) -> None:
     """Complain of BGR, and of values that no model expects. `deviation` is that of the real images, as a share."""
     if tones is None:
         return

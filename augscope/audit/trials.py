@@ -16,7 +16,7 @@ from augscope.audit import tones
 from augscope.audit.additions import without_additions
 from augscope.audit.boxes import BoxJudge, miscounted, outlived
 from augscope.audit.classes import judge_classes
-from augscope.audit.complaints import Complaint, Observation
+from augscope.audit.complaints import Complaint, DrawObservation
 from augscope.audit.evidence import evidence_of, with_every_level
 from augscope.audit.keypoints import judge_keypoints, unmatched
 from augscope.audit.kinds import BOXES_DROPPED, BOXES_MISPLACED, KEYPOINTS_MISPLACED, MASK_MISPLACED
@@ -81,7 +81,7 @@ class _Lookalikes(Dataset):
 
 @dataclass
 class TrialRunner:
-    """A recipe under audit. `runs` has a count of its calls, which examiners made from this one share.
+    """A recipe under audit. `runs` has a count of its calls, which runners made from this one share.
 
     `repeats` is whether the same draw of two images moves them alike. If not, probes are read from one run.
     `bare_runs_left` limits the runs that look for labels of the pipeline's own, until some are found.
@@ -101,7 +101,7 @@ class TrialRunner:
         return self.survey.held & (self.recipe.takes if isinstance(self.recipe, Pipeline) else _OF_RECIPES)
 
     def up_to(self, count: int) -> TrialRunner:
-        """Return the examiner of the recipe's first `count` steps."""
+        """Return the runner of the recipe's first `count` steps."""
         return replace(self, recipe=self.recipe.up_to(count))
 
     def run(self, sample: Sample, draw: int, partner: Callable[[], Sample] | None = None) -> Returned:
@@ -126,13 +126,13 @@ class TrialRunner:
         like, value_range = self.survey.samples[trial.index], self.survey.value_ranges[trial.index]
         return LevelChart.of(like, value_range, (trial.draw, trial.variant))
 
-    def examine(self, trial: Trial) -> Observation | None:
+    def examine(self, trial: Trial) -> DrawObservation | None:
         """Run a trial. None where its results cannot be read. The pipeline's errors are raised."""
         if trial.form == "probe":
             return self._examine_probe(trial)
         if trial.form in ("objects", "sides"):
             return self._examine_own_labels(trial)
-        observation = Observation()
+        observation = DrawObservation()
         if trial.form == "tones":
             sample, value_range = self.survey.samples[trial.index], self.survey.value_ranges[trial.index]
             images = [self.run(tones.painted(sample, value_range, each), trial.draw).image for each in tones.PAINTINGS]
@@ -157,13 +157,16 @@ class TrialRunner:
         observation.complaints += self._counted(chart.sample, results[0], real=True)
         return observation
 
-    def evidence(self, trial: Trial, kind: FindingKind) -> tuple[Sample, Sample]:
-        """Run a trial's draw once more. A probe's objects are laid over the real image, which shows how it moved."""
-        given = self.survey.samples[trial.index]
+    def shown(self, trial: Trial) -> Sample:
+        """Return a trial's sample for a person to look at. A probe's objects lie over the real image."""
         if trial.form == "probe":
-            given = self.probe(trial).over_image()
-        elif trial.form == "chart":
-            given = with_every_level(given, self.survey.value_ranges[trial.index])
+            return self.probe(trial).over_image()
+        sample = self.survey.samples[trial.index]
+        return with_every_level(sample, self.survey.value_ranges[trial.index]) if trial.form == "chart" else sample
+
+    def evidence(self, trial: Trial, kind: FindingKind) -> tuple[Sample, Sample]:
+        """Run a trial's draw once more, for a person to look at."""
+        given = self.shown(trial)
         return evidence_of(kind, given, self.run(given, trial.draw))
 
     def label_probe(self, form: Form, index: int) -> LabelProbe:
@@ -174,10 +177,10 @@ class TrialRunner:
             self._label_probes[form, index] = probe
         return self._label_probes[form, index]
 
-    def _examine_own_labels(self, trial: Trial) -> Observation | None:
+    def _examine_own_labels(self, trial: Trial) -> DrawObservation | None:
         probe, draw = self.label_probe(trial.form, trial.index), trial.draw + 1000 * trial.variant
         returned = self.run(probe.painted(), draw)
-        result, observation = GridResult.of(returned), Observation(self._counted(probe.sample, returned))
+        result, observation = GridResult.of(returned), DrawObservation(self._counted(probe.sample, returned))
         changes = {mark: result.change(self.run(probe.painted(mark), draw), mark) for mark in (WHOLE, *probe.marks)}
         known = {mark: change for mark, change in changes.items() if change is not None}
         if len(known) < len(changes):
@@ -187,7 +190,7 @@ class TrialRunner:
             (judge_classes if trial.form == "sides" else judge_objects)(reading, observation)
         # Boxes and masks are placed more exactly with probes that are laid out freely.
         if trial.form == "sides":
-            return Observation(pairs=[pair for pair in observation.pairs if RAMPS[0] in known])
+            return DrawObservation(pairs=[pair for pair in observation.pairs if RAMPS[0] in known])
         if not {"masks", "corners"} & self.audited:
             observation.complaints = [each for each in observation.complaints if each.kind == BOXES_DROPPED]
         return replace(observation, traits=set())
@@ -199,7 +202,7 @@ class TrialRunner:
         found += [outlived(returned)] if real else []
         return [complaint for complaint in found if complaint and (complaint.exact or not real)]
 
-    def _examine_probe(self, trial: Trial) -> Observation | None:
+    def _examine_probe(self, trial: Trial) -> DrawObservation | None:
         probe, partner = self.probe(trial), cache(partial(self.probe, trial, True))
         sizes = [math.prod(side.stop - side.start for side in block) for block in probe.blocks]
         if not self.repeats:
@@ -247,8 +250,10 @@ class TrialRunner:
                     return self._judged(probe, own, reading)
         return observation
 
-    def _judged(self, probe: Probe, returned: Returned, reading: ProbeReading) -> Observation:
-        observation = Observation(self._counted(probe.sample, returned), {"blends"} if reading.is_blended else set())
+    def _judged(self, probe: Probe, returned: Returned, reading: ProbeReading) -> DrawObservation:
+        observation = DrawObservation(
+            self._counted(probe.sample, returned), {"blends"} if reading.is_blended else set()
+        )
         if reading.void.all():  # Nothing of the probe is left to compare with, which is the charts' to report.
             return observation
         if returned.boxes is not None and len(probe.sample.boxes):
@@ -258,7 +263,7 @@ class TrialRunner:
         return observation
 
 
-def _is_suspect(observation: Observation) -> bool:
+def _is_suspect(observation: DrawObservation) -> bool:
     """Whether it has a fault that a closer look could excuse."""
     is_renamed = any(pair.returned != pair.label for pair in observation.pairs)
     return is_renamed or any(each.kind.fault and not each.exact for each in observation.complaints)

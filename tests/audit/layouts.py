@@ -76,6 +76,17 @@ def many_masks(root):
         write(root / f"masks/{index}_mask.png", mask)
 
 
+def thin_masks(root):
+    """images/N.png and masks/N.png, which have a disc and some lines that are one pixel wide."""
+    for index in range(8):
+        random, mask = np.random.default_rng(index), np.zeros((96, 128), np.uint8)
+        cv2.circle(mask, random.integers(25, 75, 2).tolist(), 20, 1, -1)
+        for label in (2, 2, 3, 4, 5) if index % 2 else (2, 2):
+            cv2.line(mask, *random.integers(0, 96, (2, 2)).tolist(), label)
+        write(root / f"images/{index}.png", background(random, 96, 128))
+        write(root / f"masks/{index}.png", mask)
+
+
 def volumes(root):
     """imagesTr and labelsTr with a dataset.json, as in the Medical Segmentation Decathlon."""
     names = [f"case_{index}.nii.gz" for index in range(6)]
@@ -103,7 +114,7 @@ def yolo_outlines(root):
     run_cases.write_yolo(root, "segment", sample)
 
 
-_OWN = (voc, box_table, class_table, many_classes, many_masks, volumes, yolo_outlines)
+_OWN = (voc, box_table, class_table, many_classes, many_masks, thin_masks, volumes, yolo_outlines)
 LAYOUTS = run_cases.DATA | {layout.__name__: layout for layout in _OWN}
 
 

@@ -206,6 +206,26 @@ def split_at_a_fixed_place(root):
     return Items(pairs[:48], masked), Items(pairs[48:], masked)
 
 
+def lined(root, name):
+    image, mask = rgb(root + "/images/" + name), cv2.imread(root + "/masks/" + name, 0)
+    return (image[:, ::-1], mask[:, ::-1]) if random.random() < 0.5 else (image, mask)
+
+
+@sound("thin_masks")
+def thin_lines_and_root_as_text_in_each_item(root):
+    return Items([f"{index}.png" for index in range(8)], lambda name: lined(root, name))
+
+
+@sound("thin_masks")
+def a_mask_for_each_class_and_the_background(root):
+    def make(name):
+        image, mask = lined(str(root), name)
+        classes = np.unique(mask)
+        return {"pixel_values": image, "mask_labels": mask == classes[:, None, None], "class_labels": classes}
+
+    return Items([f"{index}.png" for index in range(8)], make)
+
+
 def coco_records(root):
     content = json.loads((root / "annotations/instances_train.json").read_text())
     for entry in content["images"]:

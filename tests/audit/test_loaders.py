@@ -57,6 +57,12 @@ def test_a_ready_made_loader_gets_the_checks_that_need_no_probe(tmp_path):
     findings = augscope.audit(loaders.stored_boxes_flipped(tmp_path), augscope.load_dataset(tmp_path))
     assert [finding.kind for finding in findings] == ["input_changed", "not_audited"]
     assert "where labels go" in findings[1].message
+    assert findings[0].transform.endswith("(objects[:, [0, 2]] = image.shape[1] - objects[:, [2, 0]])")
+
+
+def test_the_line_is_named_that_runs_in_the_wrong_draws_alone(tmp_path):
+    findings, _ = faults_of(loaders.CASES["instances_upside_down"], tmp_path, runs=300)
+    assert findings[0].transform.endswith("(image, masks = image[:, ::-1], np.flip(masks, axis))")
 
 
 def test_a_loaders_items_are_shown_with_the_normalisation_undone(tmp_path):

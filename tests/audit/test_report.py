@@ -17,10 +17,11 @@ EXAMPLE, PHOTOS = APP_FOLDER / "examples/planted_fault.py", APP_FOLDER / "sample
 
 
 def test_the_example_fails_its_audit_until_it_is_mended(tmp_path):
-    ran = command("audit", f"{EXAMPLE}:augment", PHOTOS, "--json", "--runs", 120, "--images", tmp_path / "worst")
+    ran = command("audit", f"{EXAMPLE}:augment", PHOTOS, "--json", "--runs", 240, "--images", tmp_path / "worst")
     (fault,) = [finding for finding in json.loads(ran.out)["findings"] if finding["fault"]]
     assert (ran.status, fault["kind"]) == (1, "boxes_misplaced")
     assert 0.15 < fault["share"] < 0.8 and "width and height" in fault["cause"]
+    assert fault["transform"].endswith("planted_fault.py, lines 28 to 29")
     assert Image.open(tmp_path / "worst/boxes_misplaced.png").width > 600
 
     mended = tmp_path / "mended.py"

@@ -22,10 +22,10 @@ from augscope.core.findings import Finding
 from augscope.core.progress import Progress
 from augscope.core.sample import Dataset
 from augscope.formats import FileDataset
+from augscope.interop.loaders.code import LoaderCode
 from augscope.interop.loaders.copying import DatasetCopy, copied
 from augscope.interop.loaders.encoding import encoder_like
-from augscope.interop.loaders.results import built
-from augscope.interop.loaders.splits import SplitLoader, makes_loaders, splits_of
+from augscope.interop.loaders.splits import SplitLoader
 from augscope.interop.user_code import CodeError
 
 _RUNS_A_DRAW = 12
@@ -43,19 +43,17 @@ class _NeedsAllSamples(Exception):
     """The code behaves otherwise on a copy of a few samples, as where it takes the first 800 for training."""
 
 
-def audit_loader(
-    code: Any, name: str, dataset: Dataset, indices: Sequence[int], runs: int, layout: str | None, progress: Progress
-) -> Findings:
+def audit_loader(code: LoaderCode, dataset: Dataset, indices: Sequence[int], runs: int, progress: Progress) -> Findings:
     """Audit a function of ``root``, or what such a function has made."""
-    if not makes_loaders(code):
-        real = RealRun(splits_of(code, name, layout), progress)
+    if not code.takes_root:
+        real = RealRun(code.made_splits(), progress)
         real.examine()
         why = "The loader was made already, and cannot be given probes: pass the function of `root` that makes it."
         return _without_probes(real, why)
     if not isinstance(dataset, FileDataset):
         raise DataError("A loader reads files, so its dataset must come from augscope.load_dataset.")
     kept, are_faithful = choose_samples(dataset, indices)
-    course = partial(_LoaderAudit, code, name, layout, runs, progress)
+    course = partial(_LoaderAudit, code, runs, progress)
     if len(kept) == len(dataset):
         with copied(dataset, kept, False, progress) as copy:
             return course(copy).findings(are_faithful)
@@ -71,25 +69,22 @@ def _without_probes(real: RealRun, why: str) -> Findings:
 
 
 class _LoaderAudit:
-    def __init__(
-        self, make: Any, name: str, layout: str | None, runs: int, progress: Progress, copy: DatasetCopy
-    ) -> None:
-        self.code = make, name, layout
+    def __init__(self, code: LoaderCode, runs: int, progress: Progress, copy: DatasetCopy) -> None:
+        self.code = code
         self.draws = runs // _RUNS_A_DRAW
         self.progress = progress
         self.copy = copy
         self.is_partial = not copy.whole and len(copy.kept) < len(copy.dataset)
 
     def findings(self, classes_are_faithful: bool) -> Findings:
-        make, name, layout = self.code
-        real = RealRun(built(make, name, self.copy.renew(), layout), self.progress)
+        real = RealRun(self.code.splits(self.copy.renew()), self.progress)
         real.examine()
         if real.errors and self.is_partial:
             raise _NeedsAllSamples
         samples = self._probed_samples(real.returned)
         if not samples:
             return _without_probes(real, "Probes cannot be written in the format of these images.")
-        repainter = Repainter(make, name, layout, self.copy, samples, self.progress)
+        repainter = Repainter(self.code, self.copy, samples, self.progress)
         repainter.forgets = any(each.kind == kinds.INPUT_CHANGED.key for each in real.findings)
         run = ProbeRun(repainter, self._plan(repainter))
         if not run.repeats():
@@ -150,9 +145,8 @@ class _LoaderAudit:
 
     def _check_lengths(self, loaders: Mapping[str, SplitLoader]) -> None:
         """Two slices of fixed lengths overlap among few samples. Then the splits' shares differ from the real ones."""
-        make, name, layout = self.code
         with copied(self.copy.dataset, self.copy.kept, True, self.progress) as whole:
-            real = built(make, name, whole.renew(), layout)
+            real = self.code.splits(whole.renew())
             few, every = ([len(each.order(0, 10**7)) for each in own.values()] for own in (loaders, real))
         if any(abs(a / sum(few) - b / sum(every)) > 0.12 for a, b in zip(few, every, strict=True)):
             raise _NeedsAllSamples

@@ -5,20 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from augscope.audit.label_probes import LabelProbe
+from augscope.audit.lines import SourceLine, lines_by_call
 from augscope.core.progress import Progress
 from augscope.core.sample import Sample
+from augscope.interop.loaders.code import LoaderCode
 from augscope.interop.loaders.copying import DatasetCopy
 from augscope.interop.loaders.encoding import Encoder
-from augscope.interop.loaders.results import built
 from augscope.interop.loaders.splits import SplitLoader
 from augscope.interop.pipelines import Returned
 from augscope.interop.user_code import CodeError
+
+_USUAL_PAINTINGS = 24
+"""Of an audit, against which its progress is shown."""
 
 
 class PlannedBatch(NamedTuple):
@@ -76,21 +81,14 @@ class Repainter:
     """
 
     def __init__(
-        self,
-        make: Any,
-        name: str,
-        layout: str | None,
-        copy: DatasetCopy,
-        samples: Sequence[ProbedSample],
-        progress: Progress,
+        self, code: LoaderCode, copy: DatasetCopy, samples: Sequence[ProbedSample], progress: Progress
     ) -> None:
         self.copy = copy
         self.samples = samples
         self.forgets = False
         self.runs = 0
         self.paintings = 0
-        self._code = make, name
-        self._layout = layout
+        self._code = code
         self._progress = progress
         self._files: dict[tuple[int, Hashable], dict[str, bytes]] = {}
         self._written: dict[int, Hashable] = {}
@@ -109,11 +107,27 @@ class Repainter:
             for file, content in files.items():
                 self.copy.write(file, content)
             self._written[number] = name
-            self._progress(self.paintings, 24, "Auditing")
+            self._report()
+
+    def _report(self) -> None:
+        self._progress(min(self.paintings, _USUAL_PAINTINGS - 1), _USUAL_PAINTINGS, "Auditing")
 
     def loaders(self) -> dict[str, SplitLoader]:
         """Make the loaders of the copy as it now is."""
-        return built(*self._code, self.copy.renew(), self._layout)
+        return self._code.splits(self.copy.renew())
+
+    def lines(self, batches: Sequence[PlannedBatch]) -> dict[LoaderDraw, set[SourceLine]]:
+        """Return the lines of the user's code that make each draw, where the items of a batch can be told apart."""
+        self.paint(None)
+        loaders, found = self.loaders(), {}
+        for batch in batches:
+            self._report()
+            with suppress(CodeError):
+                loaders[batch.split].announce_epoch(batch.epoch)
+                calls = lines_by_call(partial(loaders[batch.split].fetch, batch.indices, batch.seed))
+                if len(calls) - len(batch.indices) in (0, 1):  # The last may be collate_fn.
+                    found |= {LoaderDraw(batch, place): calls[place] for place in range(len(batch.indices))}
+        return found
 
     def run(self, painter: Painter | None, batches: Sequence[PlannedBatch]) -> Iterator[tuple[LoaderDraw, Returned]]:
         """Yield the items of some batches. Those that the code fails on are left out."""
@@ -128,5 +142,5 @@ class Repainter:
                 loaders[batch.split].announce_epoch(batch.epoch)
                 items = loaders[batch.split].fetch(batch.indices, batch.seed)
             self.runs += len(batch.indices)
-            self._progress(min(self.paintings, 23), 24, "Auditing")
+            self._report()
             yield from ((LoaderDraw(batch, place), item) for place, item in enumerate(items))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from augscope.audit import tones
 from augscope.audit.classes import judge_classes, judge_spots
-from augscope.audit.complaints import Observation
+from augscope.audit.complaints import DrawObservation
 from augscope.audit.label_probes import RAMPS, WHOLE, RegionKey
 from augscope.audit.label_reading import GridResult, LabelReading, ShownProbe
 from augscope.audit.loaders.painting import LoaderDraw, Painter, PlannedBatch, ProbedSample, Repainter
@@ -21,7 +21,7 @@ from augscope.audit.loaders.sources import DrawSources, codes_for
 from augscope.audit.loaders.targets import judge_target
 from augscope.audit.objects import judge_blended_objects, judge_objects
 from augscope.audit.pixels import LevelChart, judge_pixels
-from augscope.audit.reading import Plane, difference, planes_of, stride_of, thinned
+from augscope.audit.reading import FloatPlane, difference, planes_of, stride_of, thinned
 
 _CHARTED = 16
 """Draws of each split whose values are examined."""
@@ -45,9 +45,9 @@ class ProbeRun:
         self.repainter = repainter
         self.batches = batches
         self.results: dict[LoaderDraw, GridResult] = {}
-        self.observations: dict[LoaderDraw, Observation] = {}
+        self.observations: dict[LoaderDraw, DrawObservation] = {}
         self.sources: dict[LoaderDraw, DrawSources] = {}
-        self.charted: dict[LoaderDraw, Observation] = {}
+        self.charted: dict[LoaderDraw, DrawObservation] = {}
         self.tones: dict[str, list[tones.ToneResponse]] = defaultdict(list)
 
     def repeats(self) -> bool:
@@ -74,8 +74,8 @@ class ProbeRun:
     def find_sources(self) -> None:
         """Find which samples each draw shows."""
         codes = codes_for(len(self.repainter.samples))
-        changes: dict[LoaderDraw, list[Plane]] = defaultdict(list)
-        strengths: dict[LoaderDraw, Plane] = {}
+        changes: dict[LoaderDraw, list[FloatPlane]] = defaultdict(list)
+        strengths: dict[LoaderDraw, FloatPlane] = {}
         for column in codes.T:
             for draw, item in self._run(probes(WHOLE, column), self.batches):
                 result = self.results[draw]
@@ -90,7 +90,7 @@ class ProbeRun:
         """Find where each region went, and compare the labels with that."""
         samples = self.repainter.samples
         marks = list(dict.fromkeys(mark for each in samples for mark in each.probe.marks))
-        changes: dict[LoaderDraw, dict[RegionKey, Plane]] = defaultdict(dict)
+        changes: dict[LoaderDraw, dict[RegionKey, FloatPlane]] = defaultdict(dict)
         for mark in marks:
             for draw, item in self._run(probes(mark), self.batches):
                 if draw in self.sources and (change := self.results[draw].change(item, mark)) is not None:
@@ -129,7 +129,7 @@ class ProbeRun:
 
         for draw in [draw for draw in self.sources if draw.batch in batches]:
             number = next(iter(self.sources[draw].weights))
-            observation = Observation()
+            observation = DrawObservation()
             try:
                 observation.add(judge_pixels(charts[number], lambda steps, draw=draw: images(steps)[draw], True))  # type: ignore[misc]
                 results = [images(painting)[draw] for painting in tones.PAINTINGS]

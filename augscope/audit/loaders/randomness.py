@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import random
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count, islice
 from types import FrameType
 from typing import Any
@@ -16,14 +16,16 @@ import numpy as np
 
 from augscope.audit import kinds
 from augscope.audit.evidence import as_it_came
+from augscope.audit.lines import SourceLine, watch, writing_line
 from augscope.core.findings import Finding
 from augscope.core.progress import Progress
 from augscope.core.sample import Sample
-from augscope.interop.loaders.items import read_item, unbatched
+from augscope.interop.loaders.batches import unbatched
+from augscope.interop.loaders.items import read_item
 from augscope.interop.loaders.splits import SplitLoader
 from augscope.interop.pipelines import Returned
 from augscope.interop.pipelines.seeding import generators_of, global_generators, is_generator, seeded, state_of
-from augscope.interop.user_code import blamed, is_users, printing_aside
+from augscope.interop.user_code import blamed, printing_aside
 
 _TRIES = 10
 _BATCHES = 12
@@ -33,8 +35,8 @@ _BY_CHANCE = 1e-3
 """How likely sound code may be to repeat itself as it was seen to."""
 
 _IN_PLACE = (
-    "An array that the Dataset keeps is written to, as by boxes[:, 2:] += boxes[:, :2] or through a tensor from "
-    "torch.from_numpy. Copy it first."
+    "An array that the Dataset keeps is written to, perhaps through a view or a tensor from torch.from_numpy. Copy it "
+    "first."
 )
 _COPIED_GENERATOR = (
     "A generator that is made before the workers start is copied into each of them, as that of Albumentations' or "
@@ -74,20 +76,23 @@ def changed_in_place(loader: SplitLoader, order: Sequence[Any], progress: Progre
     batches = _small_batches(loader, order)
     for seed in range(_TRIES):
         progress(0, 0, "Asking for items again")
-        first, second = (loader.fetch(batches[seed % len(batches)], seed) for _ in range(2))
-        for before, after in zip(first, second, strict=False):
-            if np.array_equal(before.image, after.image) and digest_of([before], image=False) != digest_of(
-                [after], image=False
-            ):
-                message = f"Asked for an item of {loader.name} twice, it gives the same image with other labels."
-                is_hidden = loader.workers > 0 and not loader.source.persistent_workers
-                if is_hidden:
-                    message += " Only the new workers of each epoch hide that: it shows with none, or persistent ones."
-                else:
-                    message += " They drift further in each epoch."
-                where: dict[str, Any] = {"transform": loader.place(), "evidence": _pair(before, after)}
-                return kinds.INPUT_CHANGED(message, cause=_IN_PLACE, fault=not is_hidden, **where)
+        fetch = partial(loader.fetch, batches[seed % len(batches)], seed)
+        for before, after in zip(fetch(), fetch(), strict=False):
+            has_other_labels = digest_of([before], image=False) != digest_of([after], image=False)
+            if has_other_labels and np.array_equal(before.image, after.image):
+                return _input_changed(loader, writing_line(fetch, loader.dataset), _pair(before, after))
     return None
+
+
+def _input_changed(loader: SplitLoader, line: SourceLine | None, evidence: tuple[Sample, Sample]) -> Finding:
+    message = f"Asked for an item of {loader.name} twice, it gives the same image with other labels."
+    is_hidden = loader.workers > 0 and not loader.source.persistent_workers
+    if is_hidden:
+        message += " Only the new workers of each epoch hide that: it shows with none, or persistent ones."
+    else:
+        message += " They drift further in each epoch."
+    place = str(line) if line else loader.place()
+    return kinds.INPUT_CHANGED(message, cause=_IN_PLACE, fault=not is_hidden, transform=place, evidence=evidence)
 
 
 def two_draws(loader: SplitLoader, order: Sequence[Any], progress: Progress) -> tuple[Returned, Returned] | None:
@@ -140,16 +145,11 @@ def _local_generators(run: Callable[[], object]) -> list[Any]:
     """Return the generators that the user's functions hold in their variables during a call."""
     found: list[Any] = []
 
-    def on_return(frame: FrameType, event: str, _: object) -> None:
-        if event == "return" and is_users(frame.f_code.co_filename):
+    def on_event(frame: FrameType, event: str) -> None:
+        if event == "return":
             found.extend(each for each in frame.f_locals.values() if is_generator(each))
 
-    earlier = sys.getprofile()
-    sys.setprofile(on_return)
-    try:
-        run()
-    finally:
-        sys.setprofile(earlier)
+    watch(run, on_event)
     return [each for each in found if not isinstance(each, random.SystemRandom)]
 
 
@@ -202,7 +202,10 @@ def repeated_by_workers(loader: SplitLoader, order: Sequence[Any], progress: Pro
         with blamed(loader.code_name), printing_aside(), seeded(3, []):
             epochs = []
             for epoch in islice(_epochs(loader, batch, pins), 2):
-                digests = [digest for digest in epoch if not progress(0, 0, "Comparing the workers")]
+                digests = []
+                for digest in epoch:
+                    progress(0, 0, "Comparing the workers")
+                    digests.append(digest)
                 epochs.append([digests[worker::workers] for worker in range(workers)])
                 if len(set(digests[workers:])) == 1:
                     break

@@ -11,7 +11,7 @@ import numpy as np
 
 from augscope.audit import kinds
 from augscope.audit.boxes import miscounted
-from augscope.audit.complaints import Observation, finding_of, hits_of, upheld
+from augscope.audit.complaints import DrawObservation, finding_of, hits_of, upheld
 from augscope.audit.keypoints import unmatched
 from augscope.audit.loaders import randomness
 from augscope.audit.masks import wrong_size
@@ -26,9 +26,9 @@ MOST_ITEMS = 64
 """Of one epoch."""
 
 
-def counted_faults(item: Returned) -> Observation:
+def counted_faults(item: Returned) -> DrawObservation:
     """Complain of what is wrong on the face of an item, wherever its pixels came from."""
-    return Observation([each for each in (wrong_size(None, item), miscounted(item), unmatched(item)) if each])
+    return DrawObservation([each for each in (wrong_size(None, item), miscounted(item), unmatched(item)) if each])
 
 
 def training_split(loaders: Mapping[str, SplitLoader]) -> SplitLoader | None:

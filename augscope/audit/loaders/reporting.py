@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from augscope.audit import kinds
 from augscope.audit.complaints import (
     DrawComplaint,
-    Observation,
+    DrawObservation,
     finding_of,
     hits_of,
     one_a_draw,
@@ -20,6 +21,7 @@ from augscope.audit.complaints import (
     worst_of,
 )
 from augscope.audit.evidence import evidence_of
+from augscope.audit.lines import SourceLine, branch_at_fault
 from augscope.audit.loaders.painting import LoaderDraw, PlannedBatch
 from augscope.audit.loaders.probing import ProbeRun, probes
 from augscope.audit.loaders.randomness import digest_of
@@ -50,7 +52,7 @@ class LoaderReport:
         self.run = run
         self.loaders = loaders
         self.traits = traits_of([*run.observations.values(), *run.charted.values()])
-        self.by_split: dict[str, dict[LoaderDraw, Observation]] = {name: {} for name in loaders}
+        self.by_split: dict[str, dict[LoaderDraw, DrawObservation]] = {name: {} for name in loaders}
         for draw in run.sources:
             self.by_split[draw.batch.split][draw] = run.observations[draw]
 
@@ -75,7 +77,7 @@ class LoaderReport:
                     reported.add((finding.kind, finding.fault))
                     yield finding
 
-    def _on_group(self, observations: Mapping[LoaderDraw, Observation]) -> Iterator[Finding]:
+    def _on_group(self, observations: Mapping[LoaderDraw, DrawObservation]) -> Iterator[Finding]:
         every = {kind: hits_of(kind, observations, self.traits) for kind in kinds.KINDS.values()}
         found = {kind: upheld(hits, len(observations), self.traits) for kind, hits in every.items()}
         suspects = [hit for kind in (*_MISPLACED, kinds.LABELS_MISALIGNED) for hit in every[kind]]
@@ -91,25 +93,37 @@ class LoaderReport:
                 hit for hit in found.get(kinds.LABELS_MISALIGNED, ()) if hit.complaint.exact
             ]
         for hits in filter(None, found.values()):
-            finding = self._finding(hits, len(observations))
+            finding = self._finding(hits, observations)
             yield replace(finding, cause="") if mispaired else finding
 
-    def _finding(self, hits: Sequence[DrawComplaint], draws: int) -> Finding:
-        worst = worst_of(hits)[0]
+    def _finding(self, hits: Sequence[DrawComplaint], observations: Mapping[LoaderDraw, DrawObservation]) -> Finding:
+        worst, draws = worst_of(hits)[0], len(observations)
         draw, kind = worst.trial, worst.complaint.kind
         loader = self.loaders[draw.batch.split]
         is_mixed = kind == kinds.LABELS_MISALIGNED and len(self.run.sources[draw].weights) > 1
+        place = loader.place(collating=True) if is_mixed else self._branch(hits, observations)
         finding = finding_of(
             hits,
             draws,
             f" of {loader.name}" if len(self.loaders) > 1 else "",
-            transform=(is_mixed and loader.place(collating=True)) or loader.place(),
+            transform=place or loader.place(),
             sample=self._sample(draw).name,
             evidence=self.evidence(kind, draw),
         )
         if kind == kinds.BOXES_MISPLACED and loader.layout is None and len(hits) > 0.8 * draws:
             return replace(finding, message=finding.message + _OTHER_LAYOUT)
         return finding
+
+    def _branch(self, hits: Sequence[DrawComplaint], draws: Collection[LoaderDraw]) -> str | None:
+        wrong = {hit.trial for hit in hits}
+        if len(wrong) == len(draws) or not self._lines.keys() >= set(draws):
+            return None
+        others = [self._lines[draw] for draw in draws if draw not in wrong]
+        return branch_at_fault([self._lines[draw] for draw in wrong], others)
+
+    @cached_property
+    def _lines(self) -> dict[LoaderDraw, set[SourceLine]]:
+        return self.run.repainter.lines(self.run.batches)
 
     def evidence(self, kind: FindingKind, draw: LoaderDraw) -> tuple[Sample, Sample] | None:
         """Make a draw again, of the real images."""
@@ -121,7 +135,7 @@ class LoaderReport:
         return own[: own.index(draw.batch) + 1]
 
     def _on_dropped(
-        self, hits: Sequence[DrawComplaint], observations: Mapping[LoaderDraw, Observation]
+        self, hits: Sequence[DrawComplaint], observations: Mapping[LoaderDraw, DrawObservation]
     ) -> Iterator[Finding]:
         """Code may leave out whole classes on purpose, though hardly only the first. A filter hits the same samples."""
         kept = {pair.label for each in self.run.observations.values() for pair in each.pairs if pair.of == "object"}
@@ -137,10 +151,10 @@ class LoaderReport:
             always = {number for number, count in dropping.items() if count >= max(2, 0.6 * draws[number])}
             found = [hit for hit in one_a_draw(hits) if self._number(hit.trial) in always]
         if found:
-            yield self._finding(found, len(observations))
+            yield self._finding(found, observations)
 
     def _mispaired(
-        self, hits: Sequence[DrawComplaint], observations: Mapping[LoaderDraw, Observation]
+        self, hits: Sequence[DrawComplaint], observations: Mapping[LoaderDraw, DrawObservation]
     ) -> Finding | None:
         """Find whether the worst draws take no notice of their own label file, and depend on another."""
         hits = [hit for hit in one_a_draw(hits) if len(self.run.sources[hit.trial].weights) == 1]

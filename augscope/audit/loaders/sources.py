@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.audit.label_reading import closed
-from augscope.audit.reading import Flags, Plane, grown, peak
+from augscope.audit.reading import FloatPlane, PixelFlags, grown, peak
 
 _GRID = 4000
 """About how many pixels tell the samples' weights."""
@@ -66,13 +66,13 @@ class DrawSources:
     """
 
     weights: dict[int, float]
-    alone: dict[int, Flags]
-    strength: Plane
+    alone: dict[int, PixelFlags]
+    strength: FloatPlane
     blended: float
     void: float
 
     @classmethod
-    def of(cls, changes: Sequence[Plane], strength: Plane, codes: NDArray[np.float32]) -> DrawSources:
+    def of(cls, changes: Sequence[FloatPlane], strength: FloatPlane, codes: NDArray[np.float32]) -> DrawSources:
         """Decode the signed change that each run made."""
         vectors = np.nan_to_num(np.stack(changes).reshape(len(changes), -1))
         is_shown = (strength > 0.15 * peak(strength)).ravel() if strength.any() else np.zeros(strength.size, np.bool_)
@@ -98,7 +98,7 @@ class DrawSources:
         return cls(shares, alone, closed(strength), blended, 1 - float(is_shown.mean()))
 
 
-def _filled(flags: Flags) -> Flags:
+def _filled(flags: PixelFlags) -> PixelFlags:
     return ~grown(~grown(flags, 1), 1)
 
 

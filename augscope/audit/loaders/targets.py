@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
-from augscope.audit.complaints import ClassPair, Complaint, Observation
+from augscope.audit.complaints import ClassPair, Complaint, DrawObservation
 from augscope.audit.kinds import LABELS_MISALIGNED
 from augscope.audit.loaders.sources import DrawSources
 from augscope.core.sample import Sample
@@ -19,7 +19,7 @@ _WRONG_AREA = "The weight is not the share that was pasted. Work it out from the
 
 
 def judge_target(
-    target: Mapping[int, float], sources: DrawSources, samples: Sequence[Sample], observation: Observation
+    target: Mapping[int, float], sources: DrawSources, samples: Sequence[Sample], observation: DrawObservation
 ) -> None:
     """Note which class each came back as, and complain of weights that are not the classes' shares of the image."""
     shown = [samples[number] for number in sources.weights]

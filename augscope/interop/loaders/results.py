@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,66 +15,22 @@ from augscope.core.errors import AugscopeError
 from augscope.core.progress import Progress, as_progress, silent
 from augscope.core.sample import Piece, Sample
 from augscope.formats import FileDataset, load_dataset
-from augscope.interop.code_process import CodeProcess, ask_once, process_for
+from augscope.interop.code_process import CodeProcess
+from augscope.interop.loaders.code import LoaderCode, check_layout
 from augscope.interop.loaders.copying import copied
-from augscope.interop.loaders.splits import SplitLoader, is_made_loader, makes_loaders, splits_of
-from augscope.interop.loaders.targets import BOX_LAYOUTS, BY_VALUES
-from augscope.interop.pipelines.code import is_factory
+from augscope.interop.loaders.splits import SplitLoader
+from augscope.interop.loaders.targets import BY_VALUES
 from augscope.interop.pipelines.normalising import Normalisation, as_bytes, likely_normalisation
 from augscope.interop.pipelines.object_masks import ObjectBitmap
 from augscope.interop.pipelines.returned import Returned
 from augscope.interop.pipelines.samples import enclosing_boxes
-from augscope.interop.pipelines.seeding import generators_of, seeded
-from augscope.interop.user_code import CodeError, Reference, blamed, printing_aside
+from augscope.interop.user_code import CodeError, Reference
 
 _MOST_BYTES = 1 << 28
 """Of the images that are copied for a loader to read."""
 
 _RANGE_FROM = 16
 """How many images tell how they are normalised."""
-
-
-def loader_named(given: Any) -> tuple[Any, str] | None:
-    """Return the loader, or the function that makes one, that something is or names, with its name. Else None."""
-    if isinstance(given, str | os.PathLike):
-        given = Reference.parse(given)
-    code = given.load() if isinstance(given, Reference) else given
-    name = str(given) if isinstance(given, Reference) else getattr(code, "__name__", type(code).__name__)
-    if not makes_loaders(code) and is_factory(code):
-        with blamed(name), printing_aside():
-            code = code()
-    return (code, name) if makes_loaders(code) or is_made_loader(code) else None
-
-
-def is_loader(given: Any) -> bool:
-    """Tell a Dataset, a DataLoader, a function of ``root`` or ``"FILE.py:NAME"`` of one from a pipeline or a recipe."""
-    return bool(ask_once(_is_loader, given)) if process_for(given) else _is_loader(given)
-
-
-def _is_loader(given: Any, progress: Progress = silent) -> bool:
-    return loader_named(given) is not None
-
-
-def check_layout(returns: str | None) -> None:
-    """Refuse a layout of boxes that is none of those known."""
-    if returns is not None and returns not in BOX_LAYOUTS:
-        raise AugscopeError(f"returns must be one of {', '.join(BOX_LAYOUTS)}, got {returns!r}")
-
-
-def built(make: Any, name: str, root: Path, layout: str | None) -> dict[str, SplitLoader]:
-    """Call the user's function. It makes the same random choices every time, such as those of a split."""
-
-    def build(given: Path | str) -> dict[str, SplitLoader]:
-        with blamed(name), printing_aside(), seeded(0, [generators_of(make)]):
-            return splits_of(make(given), name, layout)
-
-    try:
-        return build(root)
-    except CodeError as error:
-        if isinstance(error.__cause__, TypeError | AttributeError):  # It may need text, as for root + "/images".
-            with suppress(CodeError):
-                return build(str(root))
-        raise
 
 
 def loader_samples(
@@ -114,21 +69,21 @@ def _samples(
     classes: Mapping[int, str] | None,
     progress: Progress = silent,
 ) -> Iterator[Sample]:
-    code, name = loader_named(given) or (given, type(given).__name__)
+    code = LoaderCode.of(given, layout) or LoaderCode(given, type(given).__name__, layout)
     with ExitStack() as stack:
-        if not makes_loaders(code):
-            loader = _chosen(splits_of(code, name, layout), split)
+        if not code.takes_root:
+            loader = _chosen(code.made_splits(), split)
             items = loader.epoch(0, most)
         elif root is None:
-            raise AugscopeError(f"{name} needs the dataset's folder")
+            raise AugscopeError(f"{code.name} needs the dataset's folder")
         else:
             dataset = root if isinstance(root, FileDataset) else load_dataset(root)
-            loader, items = _on_copy(stack, (code, name, layout), dataset, split, most, progress)
+            loader, items = _on_copy(stack, code, dataset, split, most, progress)
         later = (item for number in range(1, epochs) for item in loader.epoch(number, most))
         items = islice(chain(items, later), most)
         first = list(islice(items, _RANGE_FROM))
         if not first:
-            raise CodeError(f"{name} gives no item for {loader.name}")
+            raise CodeError(f"{code.name} gives no item for {loader.name}")
         alike = [each.image for each in first if each.image.shape[-1] == first[0].image.shape[-1]]
         normalisation, names = likely_normalisation(alike), classes or _class_names(loader)
         for number, item in enumerate(chain(first, items)):
@@ -137,10 +92,9 @@ def _samples(
 
 
 def _on_copy(
-    stack: ExitStack, code: tuple[Any, str, str], dataset: FileDataset, split: str | None, most: int, progress: Progress
+    stack: ExitStack, code: LoaderCode, dataset: FileDataset, split: str | None, most: int, progress: Progress
 ) -> tuple[SplitLoader, Iterator[Returned]]:
     """Start an epoch on a copy of some samples, or on a whole one if the code cannot do without the others."""
-    make, name, layout = code
     kept, size = [], 0
     for index in np.random.default_rng(0).permutation(len(dataset))[:most].tolist():
         size += sum(file.path.stat().st_size for file in dataset.image_files(index) if file.path)
@@ -152,7 +106,7 @@ def _on_copy(
             copy = attempt.enter_context(copied(dataset, kept, whole, progress))
             is_last = whole or len(kept) == len(dataset)
             try:
-                loader = _chosen(built(make, name, copy.renew(), layout), split)
+                loader = _chosen(code.splits(copy.renew()), split)
                 items = loader.epoch(0, most)
                 first = list(islice(items, _RANGE_FROM))
             except CodeError:

@@ -1,71 +1,28 @@
-"""Telling a loader from a pipeline, and taking batches from each of its splits."""
+"""Taking batches from one split of a loader."""
 
 from __future__ import annotations
 
-import inspect
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from augscope.core.sample import SPLITS, Dataset, Sample, Split
-from augscope.interop.loaders.items import read_item, unbatched
-from augscope.interop.pipelines.adapter import LABELS
+from augscope.core.sample import Split
+from augscope.interop.loaders.batches import unbatched
+from augscope.interop.loaders.items import read_item
 from augscope.interop.pipelines.returned import Returned
 from augscope.interop.pipelines.seeding import generators_of, seeded
-from augscope.interop.user_code import CodeError, blamed, is_users, printing_aside
+from augscope.interop.user_code import blamed, is_users, printing_aside
 
-_FOLDER_NAME = re.compile(r"root|path|dir|folder", re.IGNORECASE)
-_IMAGE_NAMES = {"image", "img", "im", "x", "sample", "item", "batch", *LABELS}
 _ROLES: dict[Split, str] = {"train": "train", "val": "val|dev", "test": "test"}
 
 
-def makes_loaders(code: Any) -> bool:
-    """Tell whether something is a function or class that takes the dataset's folder, and needs nothing else."""
-    if not callable(code) or not (inspect.isroutine(code) or inspect.isclass(code) or hasattr(code, "func")):
-        return False
-    arguments = list(inspect.signature(code).parameters.values())
-    if not arguments or any(each.name in _IMAGE_NAMES for each in arguments):
-        return False
-    needed = [each for each in arguments if each.default is each.empty and each.kind < each.VAR_POSITIONAL]
-    return needed == arguments[:1] or (not needed and bool(_FOLDER_NAME.search(arguments[0].name)))
-
-
-def is_made_loader(thing: Any) -> bool:
-    """Tell whether something is a Dataset, a DataLoader, or several of them by split."""
-    if isinstance(thing, Mapping | tuple | list):
-        parts = [each for each in (thing.values() if isinstance(thing, Mapping) else thing) if each is not None]
-        return bool(parts) and all(map(_is_one_loader, parts))
-    return _is_one_loader(thing)
-
-
-def _is_one_loader(thing: Any) -> bool:
-    if callable(thing) or isinstance(thing, str | bytes | Mapping | tuple | list | Sample | Dataset):
-        return False
-    if hasattr(thing, "__array__"):
-        return False
-    is_indexed = hasattr(thing, "__getitem__") and hasattr(thing, "__len__")
-    return is_indexed or hasattr(thing, "collate_fn") or _is_stream(thing)
-
-
-def _is_stream(dataset: Any) -> bool:
+def is_stream(dataset: Any) -> bool:
+    """Tell whether a Dataset's items come only one after another."""
     is_declared = any(base.__name__ == "IterableDataset" for base in type(dataset).__mro__)
     return is_declared or (hasattr(dataset, "__iter__") and not hasattr(dataset, "__getitem__"))
-
-
-def splits_of(made: Any, name: str, layout: str | None = None) -> dict[str, SplitLoader]:
-    """Return what the user's code `name` has made, by split. `layout` says how its boxes are written."""
-    if isinstance(made, Mapping):
-        named = {str(key): each for key, each in made.items() if _is_one_loader(each)}
-    elif isinstance(made, tuple | list):
-        named = dict(zip(SPLITS, filter(_is_one_loader, made), strict=False))
-    else:
-        named = {"train": made} if _is_one_loader(made) else {}
-    if not named:
-        raise CodeError(f"{name} gave {type(made).__name__}; expected a Dataset, a DataLoader, or a dict of those")
-    return {split: SplitLoader(split, each, name, layout) for split, each in named.items()}
 
 
 @dataclass
@@ -100,7 +57,7 @@ class SplitLoader:
     @property
     def is_stream(self) -> bool:
         """Whether its items come only one after another, and cannot be asked for."""
-        return _is_stream(self.dataset)
+        return is_stream(self.dataset)
 
     @property
     def workers(self) -> int:

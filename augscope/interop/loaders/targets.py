@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 
 from augscope.interop.pipelines.returned import turned_corners
 
-Floats = NDArray[np.float64]
-
 BOX_LAYOUTS = ("xyxy", "xywh", "cxcywh", "xyxyn", "cxcywhn")
 """How four numbers can describe a box. Those that end in n are fractions of the image."""
 
@@ -40,7 +38,8 @@ def annotation_fields(value: Any) -> dict[str, Any] | None:
 def object_labels(found: Mapping[str, Any], size: Sequence[int], layout: str | None) -> dict[str, Any]:
     """Return boxes, corners and keypoints in pixels, with their classes, as keywords for `Returned.read`."""
     scale, labels = np.array(size[::-1], np.float64), {}
-    layout = _DECLARED.get(found.get("format") or "", layout)
+    if layout in (None, BY_VALUES):
+        layout = _DECLARED.get(found.get("format") or "", layout)
     if "coco_boxes" in found:
         labels["boxes"] = found["coco_boxes"]
     elif "boxes" in found:
@@ -59,7 +58,9 @@ def object_labels(found: Mapping[str, Any], size: Sequence[int], layout: str | N
     return _without_padding({name: each for name, each in labels.items() if each is not None})
 
 
-def _from_table(table: Floats, scale: Floats, layout: str | None, declared: str | None) -> dict[str, Any]:
+def _from_table(
+    table: NDArray[np.float64], scale: NDArray[np.float64], layout: str | None, declared: str | None
+) -> dict[str, Any]:
     """Read rows of four numbers, with perhaps a class before or after them, or an angle."""
     table = table.reshape(-1, table.shape[-1] if table.size else 4)
     if table.shape[1] == 8:
@@ -71,10 +72,15 @@ def _from_table(table: Floats, scale: Floats, layout: str | None, declared: str 
     if table.shape[1] not in (4, 5, 6):
         raise ValueError(f"the boxes came back with shape {table.shape}; expected (N, 4), or (N, 5) with their classes")
     labels = {}
-    if table.shape[1] > 4:
-        is_first = table.shape[1] == 6 or _class_is_first(table, layout)
-        labels["labels"] = table[:, -5 if is_first else -1]
-        table = table[:, -4:] if is_first else table[:, :4]
+    if table.shape[1] == 6:  # YOLOv5 leaves room in front for the image's number; others end with a flag or a weight.
+        is_numbered = not table[:, 0].any() and (table[:, 4:] > 0).all() and _is_whole(table[:, 1])
+        table = table[:, 1:] if is_numbered else table[:, :5]
+    if table.shape[1] == 5:
+        if not _is_whole(table[:, 0]) and not _is_whole(table[:, -1]):  # An angle, whose sense nothing tells.
+            return {}
+        is_first = _class_is_first(table, layout)
+        labels["labels"] = table[:, 0 if is_first else -1]
+        table = table[:, 1:] if is_first else table[:, :4]
     if layout == BY_VALUES:
         layout = "cxcywhn" if table.max(initial=0) <= 1.001 else "xyxy"
     layout = layout or "xyxy"
@@ -82,9 +88,13 @@ def _from_table(table: Floats, scale: Floats, layout: str | None, declared: str 
     return labels | {"boxes": boxes * np.tile(scale, 2) if layout.endswith("n") else boxes}
 
 
-def _class_is_first(table: Floats, layout: str | None) -> bool:
+def _is_whole(column: NDArray[np.float64]) -> bool:
+    return bool((column % 1 == 0).all())
+
+
+def _class_is_first(table: NDArray[np.float64], layout: str | None) -> bool:
     """A class is a whole number. Where both ends are, it is the smaller, or the one that leaves proper corners."""
-    first, last = (bool((table[:, end] % 1 == 0).all()) for end in (0, -1))
+    first, last = _is_whole(table[:, 0]), _is_whole(table[:, -1])
     if first != last:
         return first
     proper = [bool((table[:, at + 2 : at + 4] >= table[:, at : at + 2]).all()) for at in (1, 0)]
@@ -93,18 +103,20 @@ def _class_is_first(table: Floats, layout: str | None) -> bool:
     return bool(table[:, 0].sum() < table[:, -1].sum()) or table[:, 1:].max(initial=0) <= 1
 
 
-def _as_corners(boxes: Floats, layout: str) -> Floats:
+def _as_corners(boxes: NDArray[np.float64], layout: str) -> NDArray[np.float64]:
     start, sides = boxes[:, :2], boxes[:, 2:]
     if layout == "xywh":
         return np.hstack([start, start + sides])
     return np.hstack([start - sides / 2, start + sides / 2]) if layout == "cxcywh" else boxes
 
 
-def _in_pixels(points: NDArray[Any], scale: Floats) -> Floats:
+def _in_pixels(points: NDArray[Any], scale: NDArray[np.float64]) -> NDArray[np.float64]:
     return points * (scale if np.abs(points).max(initial=0) <= 2 else 1.0)
 
 
-def _keypoints(points: Floats, count: int | None, scale: Floats) -> Floats | None:
+def _keypoints(
+    points: NDArray[np.float64], count: int | None, scale: NDArray[np.float64]
+) -> NDArray[np.float64] | None:
     """Shape keypoints as (N, K, 3). Those without a visibility are unlabelled where they are 0 or negative."""
     if not points.size:
         return np.zeros((0, 0, 3))

@@ -24,8 +24,6 @@ from augscope.interop.pipelines.object_masks import corners_of, object_planes
 from augscope.interop.pipelines.returned import Returned, as_array, turned_corners
 from augscope.interop.user_code import CodeError, Reference, blamed, printing_aside
 
-Floats = NDArray[np.float64]
-
 _TAKE_IMAGES = ("FDA", "HistogramMatching", "PixelDistributionAdaptation")
 """Transforms that are given other images to take their colours from."""
 
@@ -224,7 +222,7 @@ class Albumentations(LibraryAdapter):
             returned, corners=turned_corners(centres, sides, np.radians(table[:, 4])), labels=labels, rows=rows
         )
 
-    def _with_keypoints(self, returned: Returned, result: Mapping[str, Any], given: Floats) -> Returned:
+    def _with_keypoints(self, returned: Returned, result: Mapping[str, Any], given: NDArray[np.float64]) -> Returned:
         table = as_array(result["keypoints"]).astype(np.float64)
         table = table if table.size else np.zeros((0, 3))
         numbers = table[:, -1].astype(np.int64)
@@ -243,7 +241,7 @@ def _keys(sample: Sample) -> tuple[str, str]:
     return ("image", "mask") if sample.kind == "image" else ("volume", "mask3d")
 
 
-def _turned_boxes(boxes: Boxes) -> Floats:
+def _turned_boxes(boxes: Boxes) -> NDArray[np.float64]:
     """Return each rotated box as it lay before it was turned, and its angle in degrees."""
     table = np.zeros((len(boxes), 5))
     for row, corners in enumerate(corners_of(boxes)):
@@ -252,7 +250,7 @@ def _turned_boxes(boxes: Boxes) -> Floats:
     return table
 
 
-def _written(xyxy: Floats, form: str, size: Sequence[int]) -> Floats:
+def _written(xyxy: NDArray[np.float64], form: str, size: Sequence[int]) -> NDArray[np.float64]:
     start, end, scale = xyxy[:, :2], xyxy[:, 2:], np.tile(size[::-1], 2)
     if form == "coco":
         return np.hstack([start, end - start])
@@ -261,7 +259,7 @@ def _written(xyxy: Floats, form: str, size: Sequence[int]) -> Floats:
     return xyxy / scale if form == "albumentations" else xyxy
 
 
-def _read(boxes: Floats, form: str, size: Sequence[int]) -> Floats:
+def _read(boxes: NDArray[np.float64], form: str, size: Sequence[int]) -> NDArray[np.float64]:
     boxes = boxes * np.tile(size[::-1], 2) if form in ("yolo", "albumentations") else boxes
     first, second = boxes[:, :2], boxes[:, 2:]
     if form == "coco":
@@ -279,7 +277,9 @@ def _numbers_by_place(numbers: NDArray[np.int64], slots: int) -> NDArray[np.int6
     return numbers
 
 
-def _regrouped(points: Floats, numbers: NDArray[np.int64], shape: Sequence[int], returned: Returned) -> Floats:
+def _regrouped(
+    points: NDArray[np.float64], numbers: NDArray[np.int64], shape: Sequence[int], returned: Returned
+) -> NDArray[np.float64]:
     """Put the flat list of keypoints that are left back with their objects."""
     rows = np.arange(shape[0]) if returned.rows is None else returned.rows
     owners, slots = np.divmod(numbers, max(shape[1], 1))

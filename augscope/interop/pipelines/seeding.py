@@ -24,7 +24,7 @@ _MOST_OBJECTS = 20_000
 _MOST_ITEMS = 256
 """A longer list or dict holds data, not transforms."""
 
-_PLAIN = (str, bytes, int, float, type(None), np.ndarray, np.generic)
+_PLAIN = (str, bytes, int, float, type(None), np.generic)
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 _ONE_AT_A_TIME = threading.RLock()
@@ -92,19 +92,23 @@ def _neighbours(thing: Any) -> Iterable[Any]:
     return [*getattr(thing, "__dict__", {}).values(), type(thing)]
 
 
-def generators_of(root: Any) -> list[Any]:
-    """Find the generators that an object or a function holds, such as those of a Compose that a function calls."""
-    found, seen, queue = [], dict[int, Any](), deque([root])
+def reachable(root: Any) -> Iterator[Any]:
+    """Yield the objects that an object or a function holds, the nearest first."""
+    seen: dict[int, Any] = {}
+    queue = deque([root])
     while queue and len(seen) < _MOST_OBJECTS:
         thing = queue.popleft()
         if isinstance(thing, _PLAIN) or id(thing) in seen:
             continue
         seen[id(thing)] = thing
-        if is_generator(thing):
-            found.append(thing)
-        else:
+        yield thing
+        if not is_generator(thing) and not isinstance(thing, np.ndarray):
             queue.extend(_neighbours(thing))
-    return [generator for generator in found if not isinstance(generator, random.SystemRandom)]
+
+
+def generators_of(root: Any) -> list[Any]:
+    """Find the generators that an object or a function holds, such as those of a Compose that a function calls."""
+    return [each for each in reachable(root) if is_generator(each) and not isinstance(each, random.SystemRandom)]
 
 
 def _seed(generator: Any, source: random.Random) -> None:
