@@ -64,14 +64,15 @@ def split_dataset(root, task):
     return load_dataset(folder(root, files))
 
 
-def rendered(recipe, dataset, out):
+def rendered(recipe, dataset, out, partners=None):
     """What each file of an output should hold, by its name."""
     samples = {}
     for line in (out / "sources.jsonl").read_text().splitlines():
         entry = json.loads(line)
         sample = dataset[dataset.positions[entry["source"]]]
-        drawn = entry["draw"] is not None
-        samples[entry["file"]] = writable(recipe(sample, draw=entry["draw"], dataset=dataset)) if drawn else sample
+        if entry["draw"] is not None:
+            sample = writable(recipe(sample, draw=entry["draw"], dataset=partners or dataset))
+        samples[entry["file"]] = sample
     return samples
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 import torch
+import yaml
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
@@ -16,7 +17,7 @@ from augscope.batch import apply_recipe
 from benchmarks.ultralytics_loader import loader
 from tests.batch.datasets import OBJECTS, own_masks, rendered, split_dataset
 from tests.batch.test_trainers import BANDS, CLASSES
-from tests.formats.making import HEIGHT, WIDTH, YOLO_ROW, folder, noise, square, written
+from tests.formats.making import HEIGHT, SAMPLE_DATA, WIDTH, YOLO_ROW, folder, noise, square, written
 
 pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
@@ -61,6 +62,43 @@ def test_ultralytics_takes_every_image_and_every_object(task, tmp_path):
                 assert_drawn_alike(label["segments"], made)
             if task == "obb":
                 assert [len(ring) for ring in label["segments"]] == [4] * len(xyxy)
+
+
+def yolos_default_applied(root, out):
+    """Return what each file should hold, and Ultralytics' loaders of both splits."""
+    recipe, dataset = Recipe.from_file("args.yaml", b"imgsz: 640")[0], load_dataset(root)
+    assert apply_recipe(recipe, dataset, out, format="yolo", val_share=0.2).failures == []
+    task = yaml.safe_load((out / "data.yaml").read_text())["task"]
+    held_out = {json.loads(line)["source"] for line in (out / "sources.jsonl").open() if '"val"' in line}
+    training = [sample for sample in dataset if sample.name not in held_out]
+    return rendered(recipe, dataset, out, training), [
+        loader(out / "data.yaml", each, task=task) for each in ("train", "val")
+    ]
+
+
+def test_yolos_default_on_photos_loads_with_the_right_labels(tmp_path, root=SAMPLE_DATA / "photos"):
+    expected, loaders = yolos_default_applied(root, tmp_path)
+    assert sum(map(len, loaders)) == len(expected) == len(load_dataset(root))
+    for theirs in loaders:
+        for label in theirs.labels:
+            made = expected[label["im_file"].removeprefix(f"{tmp_path}/")]
+            objects = made.boxes[~made.boxes.crowd]
+            names = [theirs.data["names"][number] for number in label["cls"].ravel()]
+            assert names == list(map(made.class_name, objects.labels))
+            if names:
+                assert_drawn_alike(label["segments"], made.but(boxes=objects))
+
+
+def test_yolos_default_on_masks_loads_with_the_right_labels(tmp_path, root=None):
+    nuclei = load_dataset(SAMPLE_DATA / "nuclei")[0]
+    files = {f"images/{at}.png": np.roll(nuclei.image[..., 0], 50 * at, 0) for at in range(5)}
+    files |= {f"masks/{at}.png": np.roll(nuclei.mask > 0, 50 * at, 0) * np.uint8(255) for at in range(5)}
+    expected, loaders = yolos_default_applied(root or folder(tmp_path / "set", files), tmp_path / "out")
+    assert sum(map(len, loaders)) == len(expected)
+    for theirs in loaders:
+        for index, file in enumerate(theirs.im_files):
+            made = expected[file.removeprefix(f"{tmp_path}/out/")]
+            np.testing.assert_array_equal(theirs.load_mask(index), made.mask > 0)
 
 
 def assert_drawn_alike(rings, made):
