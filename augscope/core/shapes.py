@@ -16,7 +16,7 @@ from augscope.core import limits
 from augscope.core.errors import DataError
 from augscope.core.rings import FlatRings
 from augscope.core.rings import Ring as Ring
-from augscope.core.sides import opposites, side_of, spells_out_a_side
+from augscope.core.sides import opposites, side_of
 
 Patch = tuple[NDArray[np.bool_], tuple[float, float, float, float]]
 
@@ -173,4 +173,4 @@ class Skeleton:
         if self.flip_idx or len(self.names) == 1:
             return True
         single = [name for at, name in enumerate(self.names) if self.mirrored[at] == at]
-        return len(single) < len(self.names) and not any(map(spells_out_a_side, single))
+        return len(single) < len(self.names) and not any(map(side_of, single))

@@ -7,14 +7,14 @@ import string
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
-_LEFT_TO_RIGHT = {"left": "right", "links": "rechts", "lt": "rt", "l": "r", "左": "右"}
+_LEFT_TO_RIGHT = {"left": "right", "links": "rechts", "lt": "rt", "lh": "rh", "l": "r", "左": "右"}
 _OTHER_SIDE = _LEFT_TO_RIGHT | {right: left for left, right in _LEFT_TO_RIGHT.items()}
 
 _SIDE_WORD = re.compile(rf"(?<![a-z])(?:{'|'.join(_OTHER_SIDE)})(?![a-z])")
 _SIDE_IN_WORD = re.compile("left|right")
 _LETTER_AT_AN_END = re.compile(r"(?<![a-z])[lr]|[lr](?![a-z])")
 
-_PAIRED = "ankle|arm|brow|ear|elbow|eye|femur|foot|hand|hip|kidney|knee|leg|lung|paw|shoe|shoulder|wing|wrist"
+_PAIRED = "ankle|arm|brow|ear|elbow|eye|femur|foot|hand|hip|kidney|knee|leg|lung|paw|shoe|shoulder|thigh|wing|wrist"
 _LETTER_OF_A_BODY_PART = re.compile(rf"(?<![a-z])[lr](?=(?:[fhb] )?(?:{_PAIRED}))")
 
 
@@ -33,7 +33,7 @@ def class_swaps(names: Mapping[int, str]) -> dict[int, int]:
     """Return what each sided class becomes in a mirror.
 
     Classes name all sorts of things, so a bare letter counts for less than among keypoints: "lock" is not the left
-    "rock", nor "LV" the left "RV", and in an alphabet L is not the left R.
+    "rock", nor "LV" the left "RV", and in an alphabet L is not the left R. The chambers of the heart stay as they are.
     """
     labels = list(names)
     places = _sided_classes(tuple(names.values()))
@@ -48,16 +48,18 @@ def side_of(name: str) -> str:
     return "left" if word[0] in _LEFT_TO_RIGHT else "right"
 
 
-def spells_out_a_side(name: str) -> bool:
-    """Tell whether a name has the word "left" or "right"."""
-    return not {"left", "right"}.isdisjoint(_words(name).split())
-
-
 @lru_cache(maxsize=256)
 def _sided_classes(names: tuple[str, ...]) -> list[tuple[int, int]]:
     known = set(map(_words, names))
     places = _opposites(names, _LETTER_OF_A_BODY_PART)
-    return [(at, other) for at, other in enumerate(places) if other != at and not _is_letter(names[at], known)]
+    pairs = [(at, other) for at, other in enumerate(places) if other != at]
+    return [(at, other) for at, other in pairs if not (_is_letter(names[at], known) or _is_chamber(names[at]))]
+
+
+def _is_chamber(name: str) -> bool:
+    """Whether it is one of the heart's. Those differ in build, so a mirrored left ventricle is no right one."""
+    words = set(_words(name).split())
+    return not words.isdisjoint({"atrium", "ventricle"}) and words.isdisjoint({"lat", "lateral"})
 
 
 def _is_letter(name: str, known: set[str]) -> bool:
@@ -71,10 +73,14 @@ def _is_letter(name: str, known: set[str]) -> bool:
 def _opposites(names: tuple[str, ...], letters: re.Pattern[str]) -> tuple[int, ...]:
     spelled = [_words(name) for name in names]
     places = {words: at for at, words in enumerate(spelled)}
+    in_any_order = {_sorted_words(words): at for at, words in enumerate(spelled)}
     found = []
     for at, words in enumerate(spelled):
-        candidates = (places[other] for other in _mirror_names(words, letters) if other != words and other in places)
-        found.append(next(candidates, at))
+        mirrors = [other for other in _mirror_names(words, letters) if other != words]
+        candidates = [places[other] for other in mirrors if other in places]
+        if not candidates and not {"left", "right"}.isdisjoint(words.split()):  # as left_kidney and kidney_right
+            candidates = [in_any_order.get(_sorted_words(mirrors[0]), at)]
+        found.append(candidates[0] if candidates else at)
     return tuple(other if found[other] == at else at for at, other in enumerate(found))
 
 
@@ -84,6 +90,10 @@ def _mirror_names(words: str, letters: re.Pattern[str]) -> Iterator[str]:
     for pattern in (_SIDE_IN_WORD, _SIDE_WORD, letters):
         for side in pattern.finditer(words):
             yield words[: side.start()] + _OTHER_SIDE[side[0]] + words[side.end() :]
+
+
+def _sorted_words(words: str) -> tuple[str, ...]:
+    return tuple(sorted(words.split()))
 
 
 def _words(name: str) -> str:

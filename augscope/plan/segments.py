@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.core.shapes import Patch, Ring, Segment, rings_of
-from augscope.plan.nodes import Floats
 from augscope.plan.planes import COVERED, Plane
 from augscope.plan.polygons import (
+    Floats,
     fill,
     kernel,
     looked_up,
@@ -60,7 +60,7 @@ class PieceView:
             return scraps
         if math.isclose(sum(map(_area, scraps)), _area(ring), rel_tol=1e-9):
             return [ring]
-        return joined(scraps)
+        return joined(scraps, self.on_source)
 
     def covers(self, patch: Patch) -> bool:
         """Tell whether a bitmap is pasted over any of a source's bitmap."""

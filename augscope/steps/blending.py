@@ -8,13 +8,14 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.core.boxes import Boxes, area, clip
+from augscope.core.boxes import Boxes
 from augscope.core.device import Device
 from augscope.core.dice import Dice
 from augscope.core.findings import Finding, FindingKind
 from augscope.core.parameters import Choice, Drawn, Flag, Number
 from augscope.core.sample import Sample
 from augscope.plan import Blend, Evaluator, Node, Original, Source, mirrored, per_draw, resized
+from augscope.plan.polygons import Floats, kernel
 from augscope.steps.base import DrawnValues, Mark, Outcome, PlanContext, Planned, Step, Traits, choice_of
 from augscope.steps.fields import FELL_BACK, Alpha
 from augscope.steps.metrics import FALLBACK, WEIGHT
@@ -122,9 +123,8 @@ class CopyPaste(Step):
             bitmap = np.zeros(other.size, np.bool_)
             for segment in boxes.segments:
                 patch, (x1, y1, x2, y2) = segment.patch()
-                bitmap[int(y1) : int(y2), int(x1) : int(x2)] |= patch[
-                    : len(bitmap) - int(y1), : bitmap.shape[1] - int(x1)
-                ]
+                covered = bitmap[int(y1) : int(y2), int(x1) : int(x2)]
+                covered |= patch[: covered.shape[0], : covered.shape[1]]
             originals.append(Original(other.but(boxes=boxes, detections=Boxes.of()), resumed=True))
             bitmaps.append(bitmap)
         return Blend([source, Source(originals, np.arange(len(source)))], bitmaps=bitmaps)
@@ -151,7 +151,20 @@ def _taken(boxes: Boxes, own: Boxes | None, choice: DrawnValues) -> Boxes:
     luck = Dice(choice["pick"], count=len(boxes) + 1).uniform("objects")
     if own is None:
         return boxes[np.sort(np.argsort(luck[1:])[: int(choice["share"] * len(boxes) + luck[0])])]
-    there = own.xyxy[own.visible > 0]
-    covered = (area(clip(boxes.xyxy[:, None], there)) / area(there)).max(1, initial=0)
+    covered = _greatest_cover(boxes.xyxy, own.xyxy[own.visible > 0])
     order = np.argsort(covered, kind="stable")[: np.count_nonzero(covered < choice["max_overlap"])]
     return boxes[np.sort(order[: round(choice["share"] * len(order))])]
+
+
+@kernel
+def _greatest_cover(boxes: Floats, others: Floats) -> Floats:
+    """Return for each box the greatest share that it covers of any of the others."""
+    shares = np.zeros(len(boxes))
+    for row in range(len(boxes)):
+        for at in range(len(others)):
+            width = min(boxes[row, 2], others[at, 2]) - max(boxes[row, 0], others[at, 0])
+            height = min(boxes[row, 3], others[at, 3]) - max(boxes[row, 1], others[at, 1])
+            if width > 0 and height > 0:
+                whole = (others[at, 2] - others[at, 0]) * (others[at, 3] - others[at, 1])
+                shares[row] = max(shares[row], width * height / whole)
+    return shares

@@ -108,3 +108,19 @@ def test_a_volume_swaps_along_its_left_right_axis_alone(sideways):
     volume = Sample("a", mask[..., None], mask, kind="volume", mask_classes=NAMES, affine=affine)
     found = [Recipe(steps=[FLIP | {"axis": axis}])(volume).mask.max() for axis in axes]
     assert found == [2 if axis == sideways else 1 for axis in axes]
+
+
+@pytest.mark.parametrize(
+    "pair", ["ctx-lh-insula ctx-rh-insula", "left_kidney kidney_right", "Left-Lateral-Ventricle Right-Lateral-Ventricle"]
+)
+def test_further_ways_to_name_sided_classes(pair):
+    assert class_swaps(dict(enumerate(pair.split()))) == {0: 1, 1: 0}
+
+
+def test_the_chambers_of_the_heart_are_no_mirror_images():
+    assert class_swaps(dict(enumerate(["left ventricle", "right ventricle", "atrium_left", "atrium_right"]))) == {}
+
+
+def test_one_sided_keypoint_without_a_partner_leaves_a_mirror_unknown():
+    assert not Skeleton(("elbow_l", "elbow_r", "wrist_l", "hand")).can_mirror
+    assert Skeleton(("elbow_l", "elbow_r", "lip", "rib")).can_mirror

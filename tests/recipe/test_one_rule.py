@@ -220,3 +220,9 @@ def test_a_result_shares_no_memory_with_its_sample_or_a_partner(source):
     result = Recipe(steps=[{"op": "paste", "regions": [{"source": source}]}])(samples[0], dataset=samples)
     assert not np.shares_memory(result.image, samples[source].image)
     assert not np.shares_memory(result.mask, samples[source].mask)
+
+
+def test_a_paste_bites_into_an_outline_of_very_many_points():
+    angles = np.linspace(0, 2 * np.pi, 30_000, endpoint=False)
+    (ring,) = pasted_over(50 + 40 * np.stack([np.cos(angles), np.sin(angles)], 1), 0, 0, 50, 50)
+    assert cv2.contourArea(ring.astype(np.float32)) == pytest.approx(0.75 * np.pi * 40**2, rel=1e-4)
