@@ -45,6 +45,33 @@ def test_findings_repeat_print_and_convert():
     assert np.asarray(augscope.show(first)).shape[2] == 3
 
 
+def flip_forgets_boxes(image, boxes):
+    return image[:, ::-1], boxes
+
+
+def crop_drops_keypoints(image, boxes, keypoints):
+    inside = (keypoints[..., 0] < 100).all(1)
+    return image[:, :100], boxes.clip(0, [100, 999, 100, 999]), keypoints[inside]
+
+
+def boxes_shrunk(image, boxes):
+    return image, boxes * 0.8
+
+
+@pytest.mark.parametrize(
+    ("function", "kind", "cause"),
+    [
+        (flip_forgets_boxes, "boxes_misplaced", "The image is flipped and the boxes are not"),
+        (crop_drops_keypoints, "keypoints_misplaced", "Keypoints are dropped, and their boxes are not"),
+        (boxes_shrunk, "boxes_misplaced", ""),
+    ],
+)
+def test_a_cause_is_named_only_where_it_explains_the_result(function, kind, cause):
+    findings = augscope.audit(function, scenes(keypoints="keypoints" in kind), runs=120)
+    (found,) = [finding.cause for finding in findings if finding.kind == kind]
+    assert found.startswith(cause) if cause else not found
+
+
 @pytest.mark.parametrize("name", PRESETS)
 def test_every_preset_passes(name):
     findings = augscope.audit(PRESETS[name], scenes(count=5), runs=100)

@@ -18,8 +18,10 @@ from torchvision.transforms import v2  # noqa: E402
 import augscope  # noqa: E402
 from augscope import Pipeline  # noqa: E402
 from augscope.core.parameters import parameters  # noqa: E402
+from augscope.interop.loaders import loader_samples  # noqa: E402
 from augscope.interop.pipelines import changed_calls  # noqa: E402
 from augscope.interop.pipelines.code import TunedChain  # noqa: E402
+from tests.audit.loaders import Items  # noqa: E402
 from tests.audit.sets import FLIP, scenes, volumes  # noqa: E402
 
 IS_X = tuple(map(int, A.__version__.split(".")[:2])) > (2, 0)
@@ -56,6 +58,19 @@ def test_a_valid_pipeline_is_drawn_and_passes_its_audit(name):
     assert pipeline(samples[0], dataset=samples).image.dtype == np.uint8
     findings = augscope.audit(pipeline, samples, runs=200)
     assert not findings.faults, findings
+
+
+@pytest.mark.parametrize(
+    "mean, deviation", [((0.7, 0.5, 0.6), (0.1, 0.2, 0.15)), ((0.485, 0.456, 0.406), (0.229,) * 3)]
+)
+def test_a_librarys_normalize_is_undone_exactly_even_on_a_pale_image(mean, deviation):
+    sample = scenes()[0]
+    sample = sample.but(image=sample.image // 8 + 130)
+    first_version = T.Compose([T.ToTensor(), T.Normalize(mean, deviation)])
+    for code in (A.Compose([A.Normalize(mean, deviation)]), first_version):
+        assert np.array_equal(Pipeline.of(code)(sample).image, sample.image)
+    dataset = Items([sample.image - 100, sample.image], lambda image: (first_version(image), 0))
+    assert np.array_equal(list(loader_samples(dataset))[1].image, sample.image)
 
 
 def test_albumentations_mosaic_brings_its_partners_boxes():

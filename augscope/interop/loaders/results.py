@@ -20,7 +20,14 @@ from augscope.interop.loaders.code import LoaderCode, check_layout
 from augscope.interop.loaders.copying import copied
 from augscope.interop.loaders.splits import SplitLoader
 from augscope.interop.loaders.targets import BY_VALUES
-from augscope.interop.pipelines.normalising import Normalisation, as_bytes, likely_normalisation
+from augscope.interop.pipelines.normalising import (
+    BYTES,
+    UNIT,
+    Normalisation,
+    as_bytes,
+    declared_normalisation,
+    likely_normalisation,
+)
 from augscope.interop.pipelines.object_masks import ObjectBitmap
 from augscope.interop.pipelines.returned import Returned
 from augscope.interop.pipelines.samples import enclosing_boxes
@@ -85,7 +92,10 @@ def _samples(
         if not first:
             raise CodeError(f"{code.name} gives no item for {loader.name}")
         alike = [each.image for each in first if each.image.shape[-1] == first[0].image.shape[-1]]
-        normalisation, names = likely_normalisation(alike), classes or _class_names(loader)
+        normalisation = likely_normalisation(alike)
+        if normalisation not in (UNIT, BYTES):
+            normalisation = declared_normalisation(loader.dataset) or normalisation
+        names = classes or _class_names(loader)
         for number, item in enumerate(chain(first, items)):
             progress(number, 0, "Running the loader")
             yield sample_of(item, f"{loader.name} {number}", normalisation).but(split=loader.role, classes=names)

@@ -19,6 +19,7 @@ from augscope.interop.pipelines.albumentations import Albumentations
 from augscope.interop.pipelines.calls import ConstructorCall
 from augscope.interop.pipelines.function import PlainFunction
 from augscope.interop.pipelines.monai import Monai
+from augscope.interop.pipelines.normalising import declared_normalisation
 from augscope.interop.pipelines.returned import Returned
 from augscope.interop.pipelines.seeding import generators_of, seeded
 from augscope.interop.pipelines.torchvision import Torchvision
@@ -87,6 +88,7 @@ class TunedChain:
                 self._transforms = copy.deepcopy(self._transforms)
             running = [each if stage.enabled else None for each, stage in zip(self._transforms, stages, strict=True)]
             self._chain = source.adapter.chained(running)
+            self._normalisation = declared_normalisation(running)
         self._generators: list[list[Any]] | None = None
         self._patterns: dict[int, NDArray[np.bool_] | None] = {}
 
@@ -111,7 +113,7 @@ class TunedChain:
             self.source.last = returned
         # They are looked for again after the first call, which may have made some.
         self._generators = self._generators or self._found()
-        return returned
+        return replace(returned, normalisation=self._normalisation)
 
     def _with_classes(self, returned: Returned, sample: Sample) -> Returned:
         """Where the mask came back as planes, give each pixel the class that sets the same planes."""

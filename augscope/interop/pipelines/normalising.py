@@ -9,8 +9,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from augscope.interop.pipelines.seeding import reachable
+
 _EXACT, _UNCLIPPED = (-0.02, 1.02), (-0.25, 1.5)
 """How far restored values may reach. Noise or brightness that nothing clips takes them past 0 and 1."""
+
+_LIBRARIES = ("albumentations", "torchvision")
 
 
 class Normalisation(NamedTuple):
@@ -39,6 +43,20 @@ FOR_RGB = (
     Normalisation("CIFAR-10's", (0.4914, 0.4822, 0.4465), (0.2023, 0.1994, 0.201)),
     Normalisation("CIFAR-100's", (0.5071, 0.4866, 0.4409), (0.2673, 0.2564, 0.2762)),
 )
+
+
+def declared_normalisation(code: Any) -> Normalisation | None:
+    """Return the numbers of the one ``Normalize`` of Albumentations or torchvision that some code holds."""
+    found = set()
+    for each in reachable(code):
+        if type(each).__name__ != "Normalize" or not type(each).__module__.startswith(_LIBRARIES):
+            continue
+        if getattr(each, "normalization", "standard") != "standard":  # It takes each image's own numbers.
+            return None
+        mean, deviation = (np.ravel(np.asarray(numbers, np.float64)) for numbers in (each.mean, each.std))
+        scale = 255 if deviation.max() > 1.5 else 1
+        found.add(Normalisation("its own", tuple(mean / scale), tuple(deviation / scale)))
+    return found.pop() if len(found) == 1 else None
 
 
 def likely_normalisation(images: Sequence[NDArray[Any]]) -> Normalisation:
@@ -75,8 +93,10 @@ def as_bytes(image: NDArray[Any], normalisation: Normalisation) -> NDArray[Any]:
     return cv2.merge(restored).reshape(image.shape)
 
 
-def shown(image: NDArray[Any], given: NDArray[Any]) -> NDArray[Any]:
-    """Bring an image that was uint8 back to that, undoing the usual normalisations. Other images keep their values."""
+def shown(image: NDArray[Any], given: NDArray[Any], declared: Normalisation | None = None) -> NDArray[Any]:
+    """Bring an image that was uint8 back to that, undoing its normalisation. Other images keep their values."""
     if given.dtype != np.uint8 or image.dtype == np.uint8 or image.ndim != 3:
         return np.ascontiguousarray(image, image.dtype if image.dtype == given.dtype else np.float32)
+    if declared and declared.suits(image.shape[-1]):
+        return as_bytes(image, declared)
     return as_bytes(image, likely_normalisation([image]))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augscope.core.sample import Sample
+from augscope.interop.pipelines.normalising import Normalisation
 
 _COLUMNS = ("boxes", "labels", "keypoints", "masks", "corners")
 
@@ -37,6 +38,8 @@ class Returned:
         The mask as it came, where it had a plane for each class or region.
     class_weights : mapping or None
         The classes of the whole image, each with its weight in the target.
+    normalisation : Normalisation or None
+        What the code is known to apply to the image.
     """
 
     image: NDArray[Any]
@@ -50,6 +53,7 @@ class Returned:
     affine: NDArray[np.float64] | None = None
     mask_planes: NDArray[Any] | None = None
     class_weights: Mapping[int, float] | None = None
+    normalisation: Normalisation | None = None
 
     @classmethod
     def of(cls, given: Sample, image: Any, mask: Any = None, **labels: Any) -> Returned:

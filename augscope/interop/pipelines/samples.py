@@ -48,8 +48,12 @@ def as_sample(returned: Returned, given: Sample, *, pixels: bool = True) -> Samp
             whole = np.rint(np.nan_to_num(mask)) if mask.dtype.kind == "f" else mask
             mask = whole.astype(given.mask.dtype)
             mask = mask if np.array_equal(mask, whole) else whole.astype(np.int32)
+    if pixels:
+        image = shown(image, given.image, returned.normalisation)
+    else:
+        image = np.empty((*image.shape[:-1], 0), given.image.dtype)
     return given.but(
-        image=shown(image, given.image) if pixels else np.empty((*image.shape[:-1], 0), given.image.dtype),
+        image=image,
         mask=mask,
         boxes=_objects(returned, given),
         detections=Boxes.of(),
