@@ -6,10 +6,10 @@ Each is a websocket client. Its moves go down the channel, as a browser's do, or
 from __future__ import annotations
 
 import asyncio
+import itertools
 import json
 import random
 import time
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 from typing import Any
@@ -20,6 +20,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
+from augscope.ui.runtime.socket_gate import POSTED
 from benchmarks.browsing import serving
 from benchmarks.timing import duration, processor, ratio, table, verdict
 
@@ -37,9 +38,10 @@ class Visitor:
 
     def __init__(self, socket: ClientConnection, url: str, path: str) -> None:
         self._socket, self._path = socket, path
-        self._address: dict[str, str] = {}
+        self._panel: dict[str, Any] = {}
         self.line = HTTPConnection(url.removeprefix("http://"))
-        self._controls = self._fragment = ""
+        self._fragment = ""
+        self._numbers = itertools.count(1)
         self._pictures = 0
 
     async def run(self, edit: dict[str, Any] | None = None) -> float:
@@ -47,8 +49,8 @@ class Visitor:
         message, self._pictures = BackMsg(), 0
         if edit:
             message.rerun_script.fragment_id = self._fragment
-            state = json.dumps({"edit": {"id": uuid.uuid4().hex, "changes": edit}})
-            message.rerun_script.widget_states.widgets.add(id=self._controls, json_value=state)
+            trigger = json.dumps([{"event": POSTED, "value": self._posted(edit)}])
+            message.rerun_script.widget_states.widgets.add(id="trigger", json_trigger_value=trigger)
         seconds = await self.rerun(message)
         assert self._pictures == 1
         return seconds
@@ -66,8 +68,8 @@ class Visitor:
             component = answer.delta.new_element.bidi_component
             self._pictures += component.id.endswith("-viewer")
             if component.id.endswith("-controls"):
-                self._controls, self._fragment = component.id, answer.delta.fragment_id
-                self._address = json.loads(component.json)["address"]
+                self._fragment = answer.delta.fragment_id
+                self._panel = json.loads(component.json)
             self.heard(answer)
 
     def heard(self, answer: ForwardMsg) -> None:
@@ -77,13 +79,19 @@ class Visitor:
         """Send an edit down the channel, and return the seconds until its image is back; None if none comes."""
 
         def trip() -> float | None:
-            body = json.dumps({"address": self._address, "message": {"changes": edit}})
+            body = json.dumps(self._posted(edit))
             start = time.perf_counter()
             self.line.request("POST", "/augscope/call", body.encode())
-            has_picture = b'"viewer"' in self.line.getresponse().read()
+            response = self.line.getresponse()
+            has_picture = b'"viewer"' in response.read()
+            assert response.status == 200
             return time.perf_counter() - start if has_picture else None
 
         return await asyncio.to_thread(trip)
+
+    def _posted(self, edit: dict[str, Any]) -> dict[str, Any]:
+        event = {"number": next(self._numbers), "to": self._panel["name"], "changes": edit}
+        return {"address": self._panel["address"], "message": {"events": [event]}}
 
 
 async def connected(url: str) -> ClientConnection:

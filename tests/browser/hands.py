@@ -1,6 +1,5 @@
 """What a visitor does with the pointer and the keyboard."""
 
-import base64
 import io
 
 import numpy as np
@@ -51,18 +50,19 @@ def type_value(page, label, value):
     wait_until_idle(page)
 
 
-def drop(page, files):
-    """Let files go over the middle of the page."""
-    script = """files => {
-      const dataTransfer = new DataTransfer();
-      for (const [name, content] of files) {
-        dataTransfer.items.add(new File([Uint8Array.from(atob(content), char => char.charCodeAt(0))], name));
-      }
-      for (const type of ["dragover", "drop"]) {
-        document.elementFromPoint(400, 500).dispatchEvent(new DragEvent(type, {dataTransfer, bubbles: true}));
-      }
-    }"""
-    page.evaluate(script, [(name, base64.b64encode(as_bytes(each)).decode()) for name, each in files.items()])
+def drop(page, *paths):
+    """Drag files or folders from the disk, and let them go over the middle of the page, as the desktop does."""
+    browser = page.context.new_cdp_session(page)
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    for phase in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": phase, "x": 400, "y": 500, "data": data})
+    browser.detach()
+
+
+def go_to(page, title):
+    page.get_by_test_id("stHeader").get_by_role("link", name=title, exact=True).click()
+    page.locator(".st-key-toolbar").get_by_role("heading", name=title, exact=True).wait_for()
+    wait_until_idle(page, 250)
 
 
 def press(page, name):

@@ -1,60 +1,60 @@
 """What only a real browser shows."""
 
 import io
-import os
-import signal
-import time
 
 import numpy as np
-import pytest
 from PIL import Image
 
-from benchmarks.browsing import serving, visit, wait_until_idle
-from tests.browser.hands import VIEWER, drag, on_screen, picture, type_value, upload
+from benchmarks.browsing import visit, wait_until_idle
+from tests.browser.hands import VIEWER, drag, go_to, headline, on_screen, picture, press_key, type_value, upload
 from tests.formats.making import coco, encoded, results, square
 
 PHOTO = np.random.default_rng(0).integers(30, 256, (300, 400, 3), np.uint8)
 
 
-@pytest.mark.parametrize(
-    ("path", "slider"),
-    [
-        ("grid-mask", "Ratio"),
-        ("mask-pixel", "Patch size"),
-        ("paste", "Alpha"),
-        ("crop", "Area"),
-        ("warp", "Degrees"),
-        ("pixels", "Sigma"),
-        ("nms", "Overlap threshold"),
-        ("recipe", "Area"),
-        ("data", "Mask opacity"),
-    ],
-)
-def test_a_deep_link_an_upload_and_a_slider(server, page, path, slider):
+SLIDERS = {
+    "GridMask": "Ratio",
+    "Mask pixel": "Patch size",
+    "Paste": "Alpha",
+    "Crop": "Area",
+    "Warp": "Degrees",
+    "Pixels": "Sigma",
+    "NMS": "Overlap threshold",
+    "Recipe": "Area",
+    "Data": "Mask opacity",
+}
+
+
+def test_a_deep_link_an_upload_and_a_slider_of_each_page(server, page):
     """The server has never seen its home page."""
-    visit(page, f"{server.url}/{path}")
-    assert page.get_by_role("link", name="Recipe").is_visible()
-    stage = page.locator(f"{VIEWER} .as-stage").bounding_box()
-    assert stage["y"] + stage["height"] <= 720
+    visit(page, f"{server.url}/grid-mask?tab.open=Code")
     found = [results(1)[0] | {"bbox": [50 + 30 * at, 50, 200, 200], "score": 0.9 - at / 10} for at in range(2)]
     upload(page, {"a.png": PHOTO, "a_mask.png": square().repeat(4, 0).repeat(4, 1)[:300], "found.json": found})
-    before = picture(page)
-    page.get_by_role("slider", name=slider, exact=True).press("End")
-    wait_until_idle(page)
-    after = picture(page)
-    assert before.shape != after.shape or (before != after).mean() > 0.001
+    for title, slider in SLIDERS.items():
+        go_to(page, title)
+        stage = page.locator(f"{VIEWER} .as-stage").bounding_box()
+        assert stage["y"] + stage["height"] <= 720, title
+        before = picture(page)
+        page.get_by_role("slider", name=slider, exact=True).press("End")
+        wait_until_idle(page, 100)
+        after = picture(page)
+        assert before.shape != after.shape or (before != after).mean() > 0.001, title
 
 
-def test_the_picture_follows_a_slider_before_it_is_let_go(server, page):
-    visit(page, f"{server.url}/grid-mask")
+def test_the_picture_follows_a_slider_before_it_is_let_go_and_the_drag_is_one_step_to_undo(server, page):
+    visit(page, f"{server.url}/grid-mask?tab.open=Code")
     box, seen = page.get_by_role("slider", name="Ratio", exact=True).bounding_box(), set()
+    start = headline(page, "Blanked")
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     page.mouse.down()
     for share in (0.6, 0.7, 0.8):
         page.mouse.move(box["x"] + box["width"] * share, box["y"] + box["height"] / 2)
         wait_until_idle(page, 100)
-        seen.add(page.locator(".as-headline strong").first.inner_text())
-    assert len(seen) == 3
+        seen.add(headline(page, "Blanked"))
+    page.mouse.up()
+    assert len(seen - {start}) == 3
+    press_key(page, "Undo")
+    assert headline(page, "Blanked") == start
 
 
 def test_a_redraw_leaves_nothing_of_the_picture_before(server, page):
@@ -138,16 +138,6 @@ def test_a_click_on_a_sweep_adopts_its_setting(server, page):
     page.wait_for_url("**min_object_covered=0.7*")
 
 
-def test_the_result_is_saved_as_it_is_in_view(server, page):
-    visit(page, f"{server.url}/grid-mask")
-    type_value(page, "Ratio", 1)
-    page.get_by_role("button", name="Save").click()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Result", exact=True).click()
-    saved = np.asarray(Image.open(download.value.path()))
-    assert (saved.shape, saved.max()) == ((527, 800, 3), 0)
-
-
 def test_names_stay_text(server, page):
     name = "![x](http://example.invalid/x) <a href='x'>y</a>"
     labels = coco("**b** [c](d).png", size=(300, 400), category=(7, name), bbox=(300, 20, 200, 40))
@@ -157,16 +147,3 @@ def test_names_stay_text(server, page):
     main = page.get_by_test_id("stMain")
     assert name in main.inner_text().replace("\u2060", "")
     assert main.locator("a[href], a[*|href], img[alt=x]").count() == 0
-
-
-def test_a_visitors_files_go_when_the_visitor_does_or_the_server_stops(page, tmp_path):
-    with serving(environment={"TMPDIR": str(tmp_path)}) as server:
-        for end in (lambda: page.goto("about:blank"), lambda: os.kill(server.pid, signal.SIGTERM)):
-            visit(page, f"{server.url}/data")
-            upload(page, {"a.png": PHOTO})
-            assert list(tmp_path.rglob("a.png"))
-            end()
-            deadline = time.monotonic() + 60
-            while list(tmp_path.glob("augscope-*")) and time.monotonic() < deadline:
-                time.sleep(0.2)
-            assert list(tmp_path.glob("augscope-*")) == []

@@ -19,6 +19,7 @@ from tests.browser.hands import (
     downloaded,
     drag,
     drop,
+    go_to,
     headline,
     on_screen,
     press,
@@ -28,19 +29,20 @@ from tests.browser.hands import (
     upload,
     viewed,
 )
-from tests.formats.making import MASK, PNG, SAMPLE_DATA, coco, encoded, zipped
+from tests.formats.making import MASK, PNG, SAMPLE_DATA, coco, encoded, folder, zipped
 
 PHOTOS = [encoded(each, "JPEG") for each in np.random.default_rng(1).integers(0, 256, (6, 80, 100, 3), np.uint8)]
 
 
-def test_an_upload_only_adds(server, page):
+def test_an_upload_only_adds(server, page, tmp_path):
     visit(page, f"{server.url}/")
-    drop(page, {"photo.png": PNG, "phone.heic": b"heic"})
+    first = folder(tmp_path / "first", {"photo.png": PNG, "phone.heic": b"heic"})
+    drop(page, first / "photo.png", first / "phone.heic")
     expect(page.locator(".st-key-messages")).to_contain_text("phone.heic cannot be read")
-    page.get_by_role("link", name="Check the labels").click()
-    wait_until_idle(page)
+    go_to(page, "Data")
     inside = {"a.jpg": PHOTOS[2], "b.jpg": PHOTOS[0], "t.csv": "file,x,y,w,h\na.jpg,30,30,20,10"}
-    drop(page, {"set.zip": zipped(inside), "cut.zip": zipped(inside)[:99], "photo.png": MASK, "pets/c.jpg": PHOTOS[1]})
+    later = {"set.zip": zipped(inside), "cut.zip": zipped(inside)[:99], "photo.png": MASK, "pets/c.jpg": PHOTOS[1]}
+    drop(page, *(folder(tmp_path, later) / name.partition("/")[0] for name in later))
     expect(page.get_by_text("Which boxes are right?")).to_be_visible()
     press_key(page, "cancel-question")
     expect(page.get_by_text("3 faults in 4 samples")).to_be_visible()
@@ -85,8 +87,7 @@ def test_what_leaves_is_what_is_on_the_screen(server, page, tmp_path):
     printed = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert printed.stdout.split()[-2:] == [headline(page, "Blanked"), "images/dogs.jpg"]
 
-    page.get_by_role("link", name="NMS").click()
-    wait_until_idle(page)
+    go_to(page, "NMS")
     type_only("Overlap threshold", 0.3)
     page.get_by_role("button", name="Save").click()
     results = json.loads(downloaded(page, "All 10 samples").read_text())
@@ -110,7 +111,7 @@ def test_every_number_is_true(server, page):
 
 
 def test_no_slip_costs_work(server, page):
-    visit(page, f"{server.url}/nms")
+    visit(page, f"{server.url}/nms?sample=images/citrus.jpg&tab.open=Code")
     x, y = on_screen(page, 300, 300)
     drag(page, (x, y), (x + 5, y + 5))
     assert (headline(page, "Candidates"), "edits" in page.url) == ("625", False)
@@ -125,7 +126,7 @@ def test_no_slip_costs_work(server, page):
             headline(page, "Candidates"),
         ) == now
 
-    visit(page, f"{server.url}/mask-pixel?foreground_crop.value=2&foreground_crop.size=[8,40,50]")
+    visit(page, f"{server.url}/mask-pixel?sample=images/citrus.jpg&foreground_crop.value=2&foreground_crop.size=[8,40,50]")
     assert viewed(page)["panes"][1]["size"] == [50, 40]
     press(page, "Zoom in")
     page.mouse.dblclick(*on_screen(page, 400, 260), delay=60)
@@ -160,8 +161,7 @@ def test_real_datasets_are_usable(server, page):
     press_key(page, "Next-sample")
     assert "box 1 lies beyond this edge" in [tag["text"] for tag in viewed(page)["panes"][0]["tags"]]
     assert not re.search("no sample named|--[a-z]", page.get_by_test_id("stMain").inner_text())
-    page.get_by_role("link", name="Crop").click()
-    wait_until_idle(page)
+    go_to(page, "Crop")
     press_key(page, "Next-sample")
     assert viewed(page)["subject"] == f"uploads/{names[5]}"
     select(page, "split", "train")
