@@ -29,6 +29,8 @@ class Dial:
         The properties that it is there to change.
     zoom_power : int
         How its value goes with the size of the image: 1 for a length in pixels.
+    faint : float
+        Up to this position it is too weak to be worth a step.
     """
 
     op: str
@@ -39,6 +41,7 @@ class Dial:
     notch: float
     mends: tuple[str, ...]
     zoom_power: int = 0
+    faint: float = 0
 
     def value_at(self, position: float) -> float:
         """Return the parameter's value, with a position past either end taken as that end."""
@@ -78,7 +81,7 @@ def detail_dials(levels: ValueRange) -> list[Dial]:
         Dial("blur", "sigma", _blur_sigma, 0, 8, 0.15, ("sharpness", "resolution"), 1),
         Dial("motion_blur", "length", lambda position: 1 + 3 * position, 0, 10, 0.34, ("streaks", "sharpness"), 1),
         Dial("downscale", "scale", lambda position: 1 / (1 + position), 0, 12, 0.3, ("resolution", "sharpness"), -1),
-        Dial("noise", "sigma", lambda position: levels.share * position**2 / 100, 0, 6, 0.1, ("noise",)),
+        Dial("noise", "sigma", lambda position: levels.share * position**2 / 100, 0, 6, 0.1, ("noise",), faint=0.6),
         Dial("jpeg", "quality", lambda position: round(100 * math.exp(-position)), 0, 3.6, 0.12, ("compression",)),
     ]
 

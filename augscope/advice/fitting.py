@@ -22,6 +22,7 @@ from augscope.recipe import Recipe
 _PRICE = 12.0
 """How much a dial must lower the misfit, which is in squared standard errors. Chance alone rarely gives that."""
 
+_SLACK = 3.0
 _GROUPS = 8
 _MOST_ROUNDS = 6
 
@@ -115,7 +116,7 @@ class DialSearch:
             if not self._pays(chosen, candidate):
                 break
             chosen = self._pruned(candidate)
-        return chosen
+        return self._tightened(chosen)
 
     def _pays(self, before: DialSettings, after: DialSettings) -> bool:
         return self.misfit(before) - self.misfit(after) > max(_PRICE, self.price_share * self.misfit(before))
@@ -164,6 +165,18 @@ class DialSearch:
             narrow = {**settings, dial: DialSetting(settings[dial].middle)}
             if not self._pays(narrow, settings):
                 settings = narrow
+        return settings
+
+    def _tightened(self, settings: dict[Dial, DialSetting]) -> dict[Dial, DialSetting]:
+        """Too wide a reach is no miss, so the search leaves it wide. Narrow each as far as the field allows."""
+        allowed = self.misfit(settings) + _SLACK
+        for dial in [dial for dial, setting in settings.items() if setting.reach]:
+            middle, reach = settings[dial]
+            for share in (0.2, 0.35, 0.5, 0.7):
+                narrow = {**settings, dial: DialSetting(middle, reach * share)}
+                if self.misfit(narrow) <= allowed:
+                    settings = narrow
+                    break
         return settings
 
 

@@ -16,7 +16,7 @@ Values = NDArray[np.float64]
 ENOUGH = 0.9
 """A property is covered when this share of the field lies within the range. A second sample of one set has 95%."""
 
-_CHANCE = 0.001
+SIGNIFICANCE = 0.001
 """For each test. Over all properties, two samples of one set then differ about once in a hundred times."""
 
 
@@ -96,7 +96,7 @@ def differs(declared: Property, field: Values, train: Values) -> bool:
     ).pvalue
     beyond = np.count_nonzero((field < train.min()) | (field > train.max()))
     outlying = stats.betabinom.sf(beyond - 1, len(field), 2, max(len(train) - 1, 1))
-    return bool(min(shifted, wider, outlying) < _CHANCE or _far_out(scaled_field, scaled_train, declared.least))
+    return bool(min(shifted, wider, outlying) < SIGNIFICANCE or _far_out(scaled_field, scaled_train, declared.least))
 
 
 def _at_an_edge(declared: Property, field: Values, train: Values) -> bool:
@@ -111,4 +111,4 @@ def _far_out(field: Values, train: Values, least: float) -> bool:
     if len(train) < 3:
         return False
     error = np.hypot(train.std(ddof=1), least) * np.sqrt(1 + 1 / len(train))
-    return bool(abs(np.median(field) - train.mean()) / error > stats.t.isf(_CHANCE / 10, len(train) - 1))
+    return bool(abs(np.median(field) - train.mean()) / error > stats.t.isf(SIGNIFICANCE / 10, len(train) - 1))

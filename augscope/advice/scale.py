@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from augscope.advice.dials import StepEntry
-from augscope.advice.gaps import Values
+from augscope.advice.gaps import SIGNIFICANCE, Values, differs
 from augscope.advice.properties import OBJECT_SIZE
 from augscope.advice.sets import ImageSets
 from augscope.advice.shift import CHANCE, STRENGTH_LIMITED
@@ -23,6 +24,17 @@ class ObjectSizes(NamedTuple):
 
     train: Values
     field: Values
+    class_ratios: Values
+    """For each class that both sets have, its typical size in the field over that in training."""
+
+    def differ(self) -> bool:
+        """Tell whether the images differ in it, or else most classes alike, which shows even in a few varied images."""
+        if differs(OBJECT_SIZE, self.field, self.train):
+            return True
+        changes = np.log(self.class_ratios)
+        if abs(np.median(changes) if len(changes) else 0) < 3 * OBJECT_SIZE.least:
+            return False
+        return bool(stats.wilcoxon(changes).pvalue < SIGNIFICANCE)
 
 
 def object_sizes(sets: ImageSets) -> ObjectSizes | None:
@@ -39,7 +51,8 @@ def object_sizes(sets: ImageSets) -> ObjectSizes | None:
         evened = ([size * factors[name] for name, size in image.items() if name in factors] for image in sizes)
         return np.array([np.median(each) for each in evened if each])
 
-    return ObjectSizes(of_images(sets.train.sizes), of_images(sets.field.sizes))
+    ratios = np.array([in_field[name] / usual[name] for name in shared])
+    return ObjectSizes(of_images(sets.train.sizes), of_images(sets.field.sizes), ratios)
 
 
 def _class_sizes(sizes: Sequence[dict[str, float]]) -> dict[str, float]:

@@ -38,6 +38,7 @@ def fit_shift(
     price_share = 0.7 if other_content else 0.2
     digests = Digests.of(sets.train.images)
     tones = tone_dials(levels, digests.tiles.shape[-1])
+    ruled_out = _without_their_sign(field, measure_detail(digests.tiles, levels), differing)
 
     def fit_tone(thumbnails: np.ndarray) -> dict[Dial, DialSetting]:
         def simulate(settings: DialSettings) -> Measures:
@@ -55,7 +56,9 @@ def fit_shift(
 
         if not any(each.key in differing for each in DETAIL):
             return {}
-        return DialSearch(simulate, DETAIL, field, price_share).best(detail_dials(levels))
+        dials = [dial for dial in detail_dials(levels) if dial.op not in ruled_out]
+        found = DialSearch(simulate, DETAIL, field, price_share).best(dials)
+        return {dial: each for dial, each in found.items() if each.middle + each.reach > dial.faint}
 
     tone = fit_tone(digests.thumbnails)
     detail = fit_detail(painted(digests.tiles, tone))
@@ -72,6 +75,16 @@ def fit_shift(
     return tone | detail
 
 
+def _without_their_sign(field: Measures, train: Measures, differing: Collection[str]) -> list[str]:
+    """Name the steps whose own mark the field lacks. They also soften an image, so a fit could take them for a blur."""
+    ruled_out = []
+    if "streaks" not in differing:
+        ruled_out.append("motion_blur")
+    if np.quantile(field["compression"], 0.9) <= np.median(train["compression"]):
+        ruled_out.append("jpeg")
+    return ruled_out
+
+
 def _for_uneven_light(tone: DialSettings, gain: Dial, field: Measures, fitted: Measures) -> dict[Dial, DialSetting]:
     """No step lights an image unevenly, but a range of brightness shows the model each part of such an image."""
     excess = math.log(np.median(field[LIGHTING.key]) / np.median(fitted[LIGHTING.key]))
@@ -85,6 +98,9 @@ def ranges_of(shift: DialSettings) -> Ranges:
     """Return the positions between which each dial is to be drawn."""
     ranges = {}
     for dial, (middle, reach) in shift.items():
+        if dial.field == "saturation" and middle + reach < dial.low + dial.notch:
+            ranges[dial] = (dial.low, dial.low)  # A grey camera, whose images have no trace of colour.
+            continue
         reach += _MARGIN * abs(middle) + dial.notch / 2
         ranges[dial] = (max(middle - reach, dial.low), min(middle + reach, dial.high))
     return ranges

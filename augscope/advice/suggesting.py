@@ -63,9 +63,11 @@ def suggest(
 
     report(0, 0, "Measuring the images")
     in_train, in_field = sets.measure(sets.train.images), sets.measure(sets.field.images)
-    if sizes := scale.object_sizes(sets):
-        in_train[OBJECT_SIZE.key], in_field[OBJECT_SIZE.key] = sizes
     differing = {key for key in in_field if differs(PROPERTIES[key], in_field[key], in_train[key])}
+    if sizes := scale.object_sizes(sets):
+        in_train[OBJECT_SIZE.key], in_field[OBJECT_SIZE.key] = sizes.train, sizes.field
+        if sizes.differ():
+            differing.add(OBJECT_SIZE.key)
     before = _measured(sets, in_train, [given], examples)
 
     content = compare_content(sets.field.previews, sets.train.previews, sets.levels)
@@ -73,7 +75,7 @@ def suggest(
     ranges = _still_needed(shift.ranges_of(settings), in_field, before, in_train)
     ranges, findings = shift.keeping_objects_visible(ranges, sets)
     scaling: list[StepEntry] = []
-    if sizes and OBJECT_SIZE.key in differing and covered(OBJECT_SIZE, sizes.field, before[OBJECT_SIZE.key]) < ENOUGH:
+    if sizes and OBJECT_SIZE.key in differing and not _start_covers([OBJECT_SIZE.key], in_field, before, in_train):
         entry, limited = scale.scale_step(sizes, sets)
         scaling.append(entry)
         findings += limited
@@ -122,16 +124,21 @@ def _still_needed(ranges: shift.Ranges, field: Measures, before: Measures, plain
     for op in dict.fromkeys(dial.op for dial in ranges):
         own = {dial: ends for dial, ends in ranges.items() if dial.op == op}
         keys = sorted({key for dial in own for key in dial.mends})
-        if not _covers(keys, field, before) or _covers(keys, field, plain):
+        if not _start_covers(keys, field, before, plain):
             needed |= own
     return needed
+
+
+def _start_covers(keys: Sequence[str], field: Measures, before: Measures, plain: Measures) -> bool:
+    """Where the plain images seem to cover a field that differs, it lies at their edge, and cover proves nothing."""
+    return _covers(keys, field, before) and not _covers(keys, field, plain)
 
 
 def _covers(keys: Sequence[str], field: Measures, train: Measures) -> bool:
     if len(train[keys[0]]) < 2 or any(covered(PROPERTIES[key], field[key], train[key]) < ENOUGH for key in keys):
         return False
     theirs, ours = (np.stack([PROPERTIES[key].scaled(each[key]) for key in keys], 1) for each in (field, train))
-    covariance = np.cov(ours.T) + np.diag([PROPERTIES[key].least ** 2 for key in keys])
+    covariance = np.atleast_2d(np.cov(ours.T)) + np.diag([PROPERTIES[key].least ** 2 for key in keys])
     offsets = theirs - ours.mean(0)
     distances = np.sum(offsets @ np.linalg.inv(covariance) * offsets, 1)
     return bool(np.mean(distances <= stats.chi2.isf(0.025, len(keys))) >= ENOUGH)

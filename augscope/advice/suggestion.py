@@ -66,19 +66,22 @@ class Suggestion:
         """At most three sentences on what differs and what to change."""
         differing = [gap for gap in self.gaps if gap.differs]
         kinds = {finding.kind for finding in self.findings}
-        sentences = [_difference([gap for gap in differing if not gap.side_effect]), self._advice(differing)]
+        difference = _difference([gap for gap in differing if not gap.side_effect])
+        sentences = [difference, self._advice(differing)]
         if OTHER_CONTENT.key in kinds:
-            sentences = sentences if differing else ["The field's pixels are like those of the training images."]
-            sentences.append("It also shows other content or viewpoints, which no step can make: label some of it.")
+            sentences = ["The field shows other content or viewpoints, which no step can make: label some of it."]
+            if self.changes:
+                sentences += [difference, self._advice(differing)]
         elif FEW_IMAGES.key in kinds:
             fewest = min(self.train_images, len(self.matches))
-            sentences.append(f"With only {counted(fewest, 'image')} in a set, this is unsure.")
+            which = "training" if self.train_images < len(self.matches) else "field"
+            sentences.append(f"With only {counted(fewest, f'{which} image')}, this is unsure.")
         elif self.curves:
             worst = max(self.curves, key=lambda curve: curve.cost)
             before = worst.scores[0]
             sentences.append(
-                f"The field's {worst.op} costs the model most: its {worst.metric} goes from {before:.2f} "
-                f"to {before - worst.cost:.2f}."
+                f"The model suffers most from {worst.op} at the field's strength, which takes its score "
+                f"({worst.metric}) from {before:.2f} to {before - worst.cost:.2f}."
             )
         return " ".join(sentences)
 
@@ -93,6 +96,8 @@ class Suggestion:
             return f"{use} check that the field's images can be labelled at all: {reason}."
         if self.changes:
             helped = max(differing, key=lambda gap: gap.covered_after - gap.covered_before - gap.side_effect)
+            if helped.covered_after <= helped.covered_before:
+                return f"Use the suggested {_listed(self.changes)}, so that such images are no longer rare in training."
             return (
                 f"Use the suggested {_listed(self.changes)}: training then covers {helped.covered_after:.0%} of the "
                 f"field in {helped.property.replace('_', ' ')}, up from {helped.covered_before:.0%}."

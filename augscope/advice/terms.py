@@ -81,9 +81,10 @@ def _for_ultralytics(start: Recipe, keys: UltralyticsKeys, entries: Sequence[Ste
             changes |= {name: value for name, value in wider.items() if value != getattr(keys, name)}
     recipe = with_keys(start, **changes)
     text = "\n".join(f"{name}: {spelled(value)}" for name, value in changes.items())
+    heading = "Change these settings of Ultralytics:" if changes else "Give Ultralytics these transforms:"
     if added:
         text = "\n\n".join(filter(None, [text, _as_augmentations(added)]))
-    lines = CodeChange("ultralytics", "Change these settings of Ultralytics:", text)
+    lines = CodeChange("ultralytics", heading, text)
     return ExtendedRecipe(
         recipe.but(steps=[*recipe.steps, *added]), (*changes, *(entry["op"] for entry in added)), lines
     )
