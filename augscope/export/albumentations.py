@@ -33,16 +33,9 @@ from augscope.steps.grid_mask import GRID_ARGUMENTS
 
 TITLE = "Albumentations"
 
-IMPORTS = [["import math"], ["import albumentations as A", "import cv2", "import numpy as np"]]
+IMPORTS = [["import math", "import sys"], ["import albumentations as A", "import cv2", "import numpy as np"]]
 _NEAREST = "cv2.INTER_NEAREST_EXACT"
 _MASK_FILL = "IGNORE_LABEL or 0"
-
-_SEED_WORKER = '''\
-def seed_worker(worker_id):
-    """Pass this to a DataLoader as `worker_init_fn`, or its workers repeat draws."""
-    import torch
-
-    transform.set_random_seed(torch.initial_seed() % 2**32)'''
 
 _MAIN = """\
 image, mask = np.zeros((480, 640, 3), np.uint8), np.zeros((480, 640), np.uint8)
@@ -79,14 +72,14 @@ def write(recipe: Recipe, shown: Shown) -> Code:
     if shown.kind != "image":
         script.differs("This pipeline takes single images, not whole clips or volumes.")
     compose = call(
-        "A.Compose",
+        "Compose",
         "\n".join(["[", *lines, "]"]),
         "# Leave this out where there are no boxes.\nbbox_params=" + _box_rules(script, recipe),
         keypoint_params='A.KeypointParams("xy", remove_invisible=False)',
         seed="SEED",
     )
     head = constants(SEED=recipe.seed % 2**32)
-    return script.code("albumentations", IMPORTS, head, [f"transform = {compose}", _SEED_WORKER], _MAIN)
+    return script.code("albumentations", IMPORTS, head, [f"transform = {compose}"], _MAIN)
 
 
 def _box_rules(script: Script, recipe: Recipe) -> str:

@@ -231,7 +231,7 @@ class _Writer:
         options = {name: self._drawn(getattr(step, name)) for name in JITTER_ARGUMENTS}
         if is_set(step, *GAIN_ARGUMENTS):
             *gains, brightness = (self._drawn(getattr(step, name)) for name in GAIN_ARGUMENTS)
-            options |= {"gains": block("(", gains, ")"), "added": f"{brightness} * WHITE"}
+            options |= {"gains": block("(", gains, ")"), "added": brightness}
         return self._changed(number, step, runs, [], **options)
 
     def _gamma(self, number: int, step: Step, runs: str) -> str:

@@ -10,22 +10,27 @@ TITLE = "augscope"
 
 _DATASET = '''\
 class AugmentedDataset:
-    """A map-style PyTorch Dataset. Call `set_epoch` before each epoch."""
+    """A map-style PyTorch Dataset. Each read of a sample makes its next draw."""
 
     def __init__(self, samples):
         self.samples = samples
-        # In shared memory, so that persistent workers see each new epoch too.
-        self.epoch = multiprocessing.RawValue("q", 0)
+        # In shared memory, so that all of a loader's workers see the same numbers.
+        self.reads = multiprocessing.RawArray("q", len(samples))
+        self.epoch = multiprocessing.RawValue("q", -1)
 
     def set_epoch(self, epoch):
+        """Make this draw of every sample from now on, as in a run that resumes."""
         self.epoch.value = epoch
 
     def __len__(self):
         return len(self.samples)
 
     def __getitem__(self, index):
-        sample = self.samples[index]
-        sample = recipe(sample, draw=self.epoch.value, dataset=self.samples)
+        draw = self.epoch.value
+        if draw < 0:
+            draw = self.reads[index]
+            self.reads[index] += 1
+        sample = recipe(self.samples[index], draw=draw, dataset=self.samples)
         return {
             "image": sample.image,  # channels last, in the file's own dtype
             "mask": sample.mask,
@@ -42,13 +47,19 @@ class AugmentedDataset:
             "scores": sample.detections.scores,
         }'''
 
+_TRAINING_SAMPLES = '''\
+def training_samples(path):
+    """Open a dataset. If it has a training split, the other splits are left out."""
+    samples = augscope.load_dataset(path)
+    return samples.only("train") if "train" in samples.splits else samples'''
+
 _LOADER = '''\
 def make_loader(path, batch_size=8, num_workers=2, **options):
-    """Return a PyTorch DataLoader over the dataset at `path`. A batch is a list."""
+    """Return a DataLoader over the training images at `path`. A batch is a list."""
     from torch.utils.data import DataLoader, default_convert
 
     return DataLoader(
-        AugmentedDataset(augscope.load_dataset(path)),
+        AugmentedDataset(training_samples(path)),
         batch_size=batch_size,
         shuffle=True,
         num_workers=num_workers,
@@ -57,7 +68,7 @@ def make_loader(path, batch_size=8, num_workers=2, **options):
     )'''
 
 _MAIN = """\
-# For your own data: samples = augscope.load_dataset("path/to/dataset")
+# For your own data: samples = training_samples("path/to/dataset")
 samples = [example_sample(name) for name in NAMES]
 result = recipe(samples[0], draw=DRAW, dataset=samples)
 print(result.image.shape, result.boxes.xyxy, result.detections.xyxy, sep="\\n")"""
@@ -78,7 +89,7 @@ def write(recipe: Recipe, shown: Shown) -> Code:
     head = f"recipe = {call('augscope.Recipe', **document)}\n\n{constants(NAMES=list(names), DRAW=shown.draw)}"
     main = _MAIN.replace("example_sample", "example_volume") if shown.has_depth(recipe) else _MAIN
     imports = [["import multiprocessing"], ["import augscope", "import numpy as np"], own_imports]
-    return script.code("python", imports, head, [_DATASET, _LOADER], main)
+    return script.code("python", imports, head, [_DATASET, _TRAINING_SAMPLES, _LOADER], main)
 
 
 def _step(step: RecipeEntry) -> str:

@@ -7,11 +7,12 @@ import sys
 import numpy as np
 import pytest
 
-from augscope import Recipe, Sample
+from augscope import Recipe, Sample, load_dataset
 from augscope.export import TARGETS, export_code, export_overlaps_code, pipeline_lines
 from augscope.steps import PixelStep
 from tests.commands import augscope, recipe_file
 from tests.export.recipes import CROP, GRID, RECIPES, TURN, imported, made_up_sample, run_as_script
+from tests.formats.making import SAMPLE_DATA
 
 LIBRARIES = ["albumentations", "dali", "tensorflow", "torchvision"]
 
@@ -27,6 +28,21 @@ def test_the_dataset_example_draws_by_epoch(tmp_path):
     dataset = imported(export_code(recipe, "python"), tmp_path).AugmentedDataset(samples)
     dataset.set_epoch(5)
     np.testing.assert_array_equal(dataset[1]["image"], recipe(samples[1], draw=5, dataset=samples).image)
+
+
+def test_the_dataset_makes_new_draws_without_being_told_the_epoch(tmp_path):
+    samples, recipe = [made_up_sample(seed) for seed in range(3)], RECIPES["mixes"]
+    dataset = imported(export_code(recipe, "python"), tmp_path).AugmentedDataset(samples)
+    for epoch in range(3):
+        for index, sample in enumerate(samples):
+            np.testing.assert_array_equal(dataset[index]["image"], recipe(sample, draw=epoch, dataset=samples).image)
+
+
+def test_the_loader_is_given_no_validation_image(tmp_path):
+    code = imported(export_code(RECIPES["grid"], "python"), tmp_path)
+    assert set(load_dataset(SAMPLE_DATA / "mistakes").splits) == {"train", "val"}
+    assert set(code.training_samples(SAMPLE_DATA / "mistakes").splits) == {"train"}
+    assert len(code.training_samples(SAMPLE_DATA / "photos")) == 10
 
 
 def test_the_dataset_mixes_the_classes_of_whole_images_as_it_mixes_their_pixels(tmp_path):

@@ -26,8 +26,9 @@ def test_every_worker_and_epoch_makes_its_own_draws(method, persistent, tmp_path
     monkeypatch.syspath_prepend(tmp_path)
     options = {"multiprocessing_context": method, "persistent_workers": persistent, "timeout": 120}
     loader = imported(export_code(recipe, "python"), tmp_path).make_loader(SAMPLE_DATA / "photos", 3, **options)
-    for epoch in range(2):
-        loader.dataset.set_epoch(epoch)
+    for epoch, is_told in ((0, False), (1, False), (0, True)):
+        if is_told:
+            loader.dataset.set_epoch(epoch)
         seen = {hashlib.sha256(np.asarray(item["image"])).digest() for batch in loader for item in batch}
         assert seen == expected[epoch]
     assert len(expected[0] | expected[1]) == 20

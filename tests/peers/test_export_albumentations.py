@@ -128,11 +128,11 @@ def test_a_bend_has_its_strength(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_seeded_workers_and_epochs_make_their_own_draws(tmp_path):
+def test_workers_and_epochs_make_their_own_draws(tmp_path):
     from torch.utils.data import DataLoader
 
     code, sample = exported(Recipe(steps=[{"op": "noise"}]), tmp_path), smooth_sample()
-    options = {"num_workers": 2, "worker_init_fn": code.seed_worker, "multiprocessing_context": "fork"}
+    options = {"num_workers": 2, "multiprocessing_context": "fork"}
     loader = DataLoader(
         range(2), collate_fn=lambda _: transformed(code.transform, sample)["image"].tobytes(), **options
     )

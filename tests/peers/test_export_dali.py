@@ -208,3 +208,14 @@ def test_drawn_paints_have_the_same_distribution(step, tmp_path):
 def test_a_bilinear_resize_does_not_average(tmp_path):
     recipe, sample = Recipe(steps=[BILINEAR]), textured_sample()
     np.testing.assert_allclose(results(recipe, sample, tmp_path)[0].astype(int), recipe(sample).image, atol=1)
+
+
+@pytest.mark.parametrize(("dtype", "white"), [("uint16", 65535), ("float32", 1)])
+def test_shares_are_those_of_the_images_own_type(dtype, white, tmp_path):
+    sample = textured_sample()
+    sample = sample.but(image=(sample.image / 255 * white).astype(dtype))
+    recipe = Recipe(steps=[{"op": "gamma", "gamma": 1.8}])
+    assert_painted_alike(results(recipe, sample, tmp_path)[0], recipe, sample, 0.01)
+    grey = sample.but(image=np.full_like(sample.image, white / 2))
+    (noisy,) = results(Recipe(steps=[{"op": "noise", "sigma": 0.1}]), grey, tmp_path)
+    assert noisy.std() == pytest.approx(0.1 * white, rel=0.05)
