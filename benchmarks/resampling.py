@@ -29,6 +29,7 @@ def races() -> Iterator[Race]:
         ("`warp`, RGB 1280² to 640², upright", canvas, 0, "linear"),
         ("the same, turned by 20°", canvas, 20, "linear"),
         ("the same in float32", canvas.astype(np.float32), 20, "linear"),
+        ("one channel of that", canvas[..., 0].astype(np.float32), 20, "linear"),
         ("a mask, turned, nearest", canvas[..., 0].copy(), 20, "nearest"),
     ):
         matrix = cv2.getRotationMatrix2D((640, 640), degrees, 0.83) - [[0, 0, 330.3]]

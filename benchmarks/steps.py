@@ -1,10 +1,12 @@
 """Single steps against Albumentations' matching transforms: one thread, 640 by 640 pixels, a mask and boxes.
 
-It needs the peers. Times are the least CPU time of a call, so that a busy machine favours neither side.
+Run ``python -m benchmarks.steps [OP ...]`` in the peers' environment. Times are the least CPU time of a call, so that a
+busy machine favours neither side.
 """
 
 import itertools
 import os
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -18,7 +20,7 @@ from augscope.launch.served import APP_FOLDER
 from augscope.steps import STEPS
 from benchmarks.timing import duration, processor, ratio, table, threads, verdict
 
-SIDE, ROUNDS = 640, 30
+SIDE, ROUNDS, DRAWS = 640, 15, 4
 AT_LEAST = {"noise": 2, "elastic": 2}
 
 
@@ -69,13 +71,15 @@ def least_cpu_times(*calls: Callable[[], object], repeats: int) -> list[float]:
 def compared(step: dict[str, Any], transform: Any, sample: Sample) -> list[str]:
     import albumentations as A
 
-    recipe, repeats = Recipe(steps=[step]), 8 if step["op"] == "rotate90" else 1
+    recipe = Recipe(steps=[step])
+    is_turn = step["op"] == "rotate90"  # Its time depends on the draw, so both sides make the same number of each.
+    repeats = 8 if is_turn else DRAWS
     pipeline = A.Compose([transform], bbox_params=A.BboxParams("pascal_voc", ["labels"], clip=True))
     labels = {"mask": sample.mask, "bboxes": sample.boxes.xyxy, "labels": sample.boxes.labels}
     our_draws, their_draws = itertools.cycle(range(repeats)), itertools.cycle(range(repeats))
 
     def theirs() -> object:
-        if repeats > 1:
+        if is_turn:
             transform.set_random_seed(next(their_draws))
         return pipeline(image=sample.image, **labels)
 
@@ -96,9 +100,9 @@ def main() -> None:
     os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
     warnings.filterwarnings("ignore", "Got processor for")
     cv2.setNumThreads(1)
-    sample = photo()
+    sample, ops = photo(), sys.argv[1:] or STEPS
     with threads(1):
-        rows = [compared(step, transform, sample) for step, transform in cases() if step["op"] in STEPS]
+        rows = [compared(step, transform, sample) for step, transform in cases() if step["op"] in ops]
     print(f"{processor()}; {len(sample.boxes)} boxes\n")
     print(table(["Step", "Setting", "Transform", "augscope", "Albumentations", "Faster by", "Target"], rows))
 

@@ -14,7 +14,6 @@ from augscope.drawing.canvas import ArrayCanvas
 from augscope.drawing.looks import Window, dots_of, is_dense, strokes_of
 from augscope.drawing.scene import Pane, Tint
 from augscope_ops import resize
-from augscope_ops.nearest import nearest
 
 RgbImage = NDArray[Any]
 """8-bit RGB."""
@@ -54,7 +53,7 @@ def _reduced(image: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
         return image
     double = 2 * size[0], 2 * size[1]
     if image.dtype != np.uint8:
-        image = np.moveaxis(nearest(np.moveaxis(image, -1, 0), double), 0, -1).astype(np.float32)
+        image = resize(image, double, interpolation="nearest").astype(np.float32)
     elif image.shape[0] < double[0]:
         return cv2.resize(image, size[::-1]).reshape(*size, -1)
     elif image.shape[:2] != double:

@@ -44,7 +44,7 @@ boxes = [[200, 100, 400, 300]]
 result = transform(image=image, mask=mask, bboxes=boxes, labels=[1])
 print(result["image"].shape, result["bboxes"])"""
 
-Transform = tuple[str, dict[str, str]]
+TransformCall = tuple[str, dict[str, str]]
 """A class, and the code of its arguments but for ``p``."""
 
 
@@ -121,7 +121,7 @@ def _needs_common_types(script: Script) -> None:
     script.differs("Albumentations changes pixel values only in uint8 images, and in float32 ones from 0 to 1.")
 
 
-def _resize(script: Script, step: Any) -> list[Transform]:
+def _resize(script: Script, step: Any) -> list[TransformCall]:
     _resamples(script)
     height, width = map(literal, step.size)
     options = {"height": height, "width": width, "mask_interpolation": _NEAREST}
@@ -130,7 +130,7 @@ def _resize(script: Script, step: Any) -> list[Transform]:
     return [("A.Resize", options)]
 
 
-def _letterbox(script: Script, step: Any) -> list[Transform]:
+def _letterbox(script: Script, step: Any) -> list[TransformCall]:
     _resamples(script)
     if is_set(step, "scale", "fit", "longest", "place"):
         place = literal(step.place if step.pad else None)
@@ -143,7 +143,7 @@ def _letterbox(script: Script, step: Any) -> list[Transform]:
     return [fitted, padded] if step.pad else [fitted]
 
 
-def _affine(script: Script, step: Any) -> list[Transform]:
+def _affine(script: Script, step: Any) -> list[TransformCall]:
     _resamples(script)
     if is_set(step, "size", "perspective"):
         return [("Affine", given(step, "size", *AFFINE_ARGUMENTS, "perspective") | {"fill": script.fill(step)})]
@@ -160,29 +160,29 @@ def _affine(script: Script, step: Any) -> list[Transform]:
     return [("A.Affine", {name: literal(value) for name, value in options.items()} | _fills(script, step))]
 
 
-def _rotate90(script: Script, step: Any) -> list[Transform]:
+def _rotate90(script: Script, step: Any) -> list[TransformCall]:
     low, high = span(step.turns)
     return [("A.RandomRotate90", {})] if (high - low) % 4 == 3 else [("QuarterTurns", given(step, "turns"))]
 
 
-def _elastic(script: Script, step: Any) -> list[Transform]:
+def _elastic(script: Script, step: Any) -> list[TransformCall]:
     script.note_elastic()
     return [("Elastic", given(step, "strength", "smoothness"))]
 
 
-def _distorted_crop(script: Script, step: Any) -> list[Transform]:
+def _distorted_crop(script: Script, step: Any) -> list[TransformCall]:
     script.differs("A crop is drawn by TensorFlow's rules, but for rounding, and crowd regions steer it too.")
     return [("DistortedCrop", given(step, "min_object_covered", "area_range", "aspect_ratio_range", "max_attempts"))]
 
 
-def _foreground_crop(script: Script, step: Any) -> list[Transform]:
+def _foreground_crop(script: Script, step: Any) -> list[TransformCall]:
     size = literal((step.size, step.size) if isinstance(step.size, int) else step.size)
     return [
         ("ForegroundCrop", {"size": size} | given(step, "foreground_share", "threshold", "value", "balance", "pad"))
     ]
 
 
-def _erase(script: Script, step: Any) -> list[Transform]:
+def _erase(script: Script, step: Any) -> list[TransformCall]:
     script.differs("A.Erasing draws the aspect ratio uniformly, not its logarithm.")
     script.differs("An object is dropped by how much of its box is blanked, not of its own pixels.")
     options = {"scale": literal(step.area_range), "ratio": literal(step.aspect_ratio_range)}
@@ -190,14 +190,14 @@ def _erase(script: Script, step: Any) -> list[Transform]:
     return [("A.Erasing", options)] if step.count == 1 else [("Erasings", given(step, "count") | options)]
 
 
-def _grid_mask(script: Script, step: Any) -> list[Transform]:
+def _grid_mask(script: Script, step: Any) -> list[TransformCall]:
     script.differs("Objects that the grid hides keep their labels; augscope drops them.")
     return [("GridMask", given(step, *GRID_ARGUMENTS, "blank_mask"))]
 
 
-def _color(script: Script, step: Any) -> list[Transform]:
+def _color(script: Script, step: Any) -> list[TransformCall]:
     _needs_common_types(script)
-    transforms: list[Transform] = []
+    transforms: list[TransformCall] = []
     if is_set(step, *JITTER_ARGUMENTS):
         transforms.append(("A.ColorJitter", jitter_ranges(script, step)))
     if is_set(step, "red", "green", "blue"):
@@ -208,16 +208,16 @@ def _color(script: Script, step: Any) -> list[Transform]:
     return transforms
 
 
-def _gamma(script: Script, step: Any) -> list[Transform]:
+def _gamma(script: Script, step: Any) -> list[TransformCall]:
     _needs_common_types(script)
     return [("A.RandomGamma", {"gamma_limit": literal(span(step.gamma, factor=100))})]
 
 
-def _blur(script: Script, step: Any) -> list[Transform]:
+def _blur(script: Script, step: Any) -> list[TransformCall]:
     return [("A.GaussianBlur", {"sigma_limit": literal(span(step.sigma, least=0.01))})]
 
 
-def _motion_blur(script: Script, step: Any) -> list[Transform]:
+def _motion_blur(script: Script, step: Any) -> list[TransformCall]:
     if span(step.length)[1] <= 1:
         return [("A.NoOp", {})]
     script.differs("A.MotionBlur draws a line of whole pixels, whose length is odd and at least 3.")
@@ -228,24 +228,24 @@ def _motion_blur(script: Script, step: Any) -> list[Transform]:
     return [("A.MotionBlur", {name: literal(value) for name, value in options.items()})]
 
 
-def _noise(script: Script, step: Any) -> list[Transform]:
+def _noise(script: Script, step: Any) -> list[TransformCall]:
     _needs_common_types(script)
     return [("A.GaussNoise", {"std_range": literal(span(step.sigma))})]
 
 
-def _jpeg(script: Script, step: Any) -> list[Transform]:
+def _jpeg(script: Script, step: Any) -> list[TransformCall]:
     _needs_common_types(script)
     script.differs("A.ImageCompression takes RGB for BGR, so its errors in red and blue are a little different.")
     return [("A.ImageCompression", {"quality_range": literal(span(step.quality))})]
 
 
-def _downscale(script: Script, step: Any) -> list[Transform]:
+def _downscale(script: Script, step: Any) -> list[TransformCall]:
     _needs_common_types(script)
     filters = block("{", ['"downscale": cv2.INTER_AREA', '"upscale": cv2.INTER_LINEAR'], "}")
     return [("A.Downscale", {"scale_range": literal(span(step.scale)), "interpolation_pair": filters})]
 
 
-_TRANSFORMS: dict[str, Callable[[Script, Any], list[Transform]]] = {
+_TRANSFORMS: dict[str, Callable[[Script, Any], list[TransformCall]]] = {
     "flip": lambda script, step: [(f"A.{step.axis.title()}Flip", {})],
     "resize": _resize,
     "letterbox": _letterbox,

@@ -12,7 +12,7 @@ from augscope.export.script import Script, call, is_built_in, is_set, literal, s
 TITLE = "MONAI"
 IMPORTS = [["from monai import transforms as mt"]]
 
-Transform = tuple[str, dict[str, Any]]
+TransformValues = tuple[str, dict[str, Any]]
 """A class, and its arguments but for ``prob``."""
 
 
@@ -45,7 +45,7 @@ def _is_volume(script: Script) -> bool:
     return script.shown is not None and script.shown.kind == "volume"
 
 
-def _zoom(script: Script, step: Any) -> list[Transform]:
+def _zoom(script: Script, step: Any) -> list[TransformValues]:
     script.differs('RandZoomd scales every axis of "image" and "label". Add the keys of any other masks.')
     low, high = span(step.scale)
     options = {"keys": ("image", "label"), "min_zoom": low, "max_zoom": high, "padding_mode": "constant"}
@@ -53,11 +53,11 @@ def _zoom(script: Script, step: Any) -> list[Transform]:
     return [("RandZoomd", options | {"mode": modes, "allow_missing_keys": True})]
 
 
-def _color(script: Script, step: Any) -> list[Transform]:
+def _color(script: Script, step: Any) -> list[TransformValues]:
     def changes(factors: Any) -> tuple[float, ...]:
         return tuple(round(end - 1, 12) for end in span(factors))
 
-    transforms: list[Transform] = []
+    transforms: list[TransformValues] = []
     if is_set(step, "hue", "saturation"):
         script.differs("MONAI changes neither hue nor saturation, so those are left out.")
     if is_set(step, "value"):
@@ -73,31 +73,31 @@ def _color(script: Script, step: Any) -> list[Transform]:
     return transforms
 
 
-def _gamma(script: Script, step: Any) -> list[Transform]:
+def _gamma(script: Script, step: Any) -> list[TransformValues]:
     script.differs("RandAdjustContrastd takes shares of the range between an image's own least and greatest values.")
     return [("RandAdjustContrastd", {"gamma": span(step.gamma)})]
 
 
-def _blur(script: Script, step: Any) -> list[Transform]:
+def _blur(script: Script, step: Any) -> list[TransformValues]:
     script.differs("RandGaussianSmoothd draws a sigma for each axis, and darkens the edges.")
     return [("RandGaussianSmoothd", {"sigma_x": span(step.sigma), "sigma_y": span(step.sigma), "sigma_z": (0.0, 0.0)})]
 
 
-def _noise(script: Script, step: Any) -> list[Transform]:
+def _noise(script: Script, step: Any) -> list[TransformValues]:
     low, high = span(step.sigma)
     if 0 < low < high:
         script.differs("RandGaussianNoised draws its sigma from 0 upwards.")
     return [("RandGaussianNoised", {"std": high, "sample_std": low < high})]
 
 
-def _downscale(script: Script, step: Any) -> list[Transform]:
+def _downscale(script: Script, step: Any) -> list[TransformValues]:
     if _is_volume(script):
         script.differs("RandSimulateLowResolutiond lowers the resolution of all three axes.")
     modes = {"downsample_mode": "area", "upsample_mode": "trilinear" if _is_volume(script) else "bilinear"}
     return [("RandSimulateLowResolutiond", {"zoom_range": span(step.scale), **modes})]
 
 
-_TRANSFORMS: dict[str, Callable[[Script, Any], list[Transform]]] = {
+_TRANSFORMS: dict[str, Callable[[Script, Any], list[TransformValues]]] = {
     "affine": _zoom,
     "color": _color,
     "gamma": _gamma,

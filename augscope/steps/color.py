@@ -59,7 +59,8 @@ class Color(PixelStep):
     def paint(self, image: NDArray[Any], kind: Kind, **settings: float) -> Any:
         """All frames are taken as one tall image, so that they have one mean and one range."""
         tall = image.reshape(-1, *image.shape[-2:])
-        return augscope_ops.adjust_color(tall, **settings, keep_alpha=kind != "volume").reshape(image.shape)
+        result = augscope_ops.adjust_color(tall, **settings, keep_alpha=kind != "volume")
+        return result.reshape(image.shape) if image.ndim == 4 else result
 
     def findings(self, sample: Sample) -> list[Finding]:
         channels = sample.image.shape[-1]

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 
@@ -125,17 +125,51 @@ class Lanes:
         """Write the lanes at any address."""
         self.builder.store(self.value, self.builder.inttoptr(target, self.value.type.as_pointer()), align=1)
 
-    def scalars(self) -> list[ir.Value]:
-        """Each lane by itself. They pass through memory, which is faster than taking the vector apart."""
-        slot = cgutils.alloca_once(self.builder, self.element, self.count)
-        self.store(self.builder.ptrtoint(slot, I64))
-        # LLVM would put the slower way back, but leaves atomic loads alone. On the stack they are plain ones.
-        places = (self.builder.gep(slot, [I32(lane)]) for lane in range(self.count))
-        return [self.builder.load_atomic(place, "monotonic", self.element.width // 8) for place in places]
+
+class Offsets:
+    """A distance in bytes for each lane, as a table of 32-bit integers at some address."""
+
+    def __init__(self, builder: ir.IRBuilder, table: ir.Value) -> None:
+        self.builder, self.table = builder, table
+
+    @classmethod
+    def of(cls, lanes: Lanes) -> Offsets:
+        """Put a vector on the stack. To read its lanes from there is faster than to take it apart."""
+        slot = cgutils.alloca_once(lanes.builder, lanes.value.type)
+        lanes.builder.store(lanes.value, slot)
+        return cls(lanes.builder, lanes.builder.ptrtoint(slot, I64))
+
+    def at(self, lane: int) -> ir.Value:
+        """One lane's distance."""
+        place = self.builder.inttoptr(self.builder.add(self.table, I64(4 * lane)), I32.as_pointer())
+        # LLVM would take the vector apart after all, but leaves atomic loads alone. They compile to plain ones.
+        return self.builder.sext(self.builder.load_atomic(place, "monotonic", 4), I64)
+
+    def gather(self, origin: ir.Value, element: ir.Type) -> Lanes:
+        """Read an element at each distance from `origin`."""
+        builder = self.builder
+        if not _has_fast_gather():
+            return gather(builder, origin, [self.at(lane) for lane in range(LANES)], element)
+        distances = load(builder, self.table, I32, LANES).value
+        places = builder.gep(builder.inttoptr(origin, I8.as_pointer()), [distances], source_etype=I8)
+        places.type = ir.VectorType(
+            I8.as_pointer(), LANES
+        )  # llvmlite does not know that a vector of indices gives one.
+        places = builder.bitcast(places, ir.VectorType(element.as_pointer(), LANES))
+        vector, alignment, every_lane = ir.VectorType(element, LANES), I32(1), splat(builder, cgutils.true_bit, LANES)
+        kind = ir.FunctionType(vector, [places.type, I32, every_lane.type, vector])
+        name = f"llvm.masked.gather.v{LANES}{element.intrinsic_name}.v{LANES}p0"
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        return Lanes(builder, builder.call(function, [places, alignment, every_lane, vector(None)]))
+
+
+def _has_fast_gather() -> bool:
+    """Intel's servers since 2023, known by this feature, gather faster than they load one by one. Others do not."""
+    return bool(binding.get_host_cpu_features().get("avx512fp16"))
 
 
 def gather(builder: ir.IRBuilder, origin: ir.Value, offsets: Sequence[ir.Value], element: ir.Type) -> Lanes:
-    """Read an element at each of these distances in bytes. Plain loads took half the time of x86's gather."""
+    """Read an element at each of these distances in bytes, one by one."""
     vector = ir.VectorType(element, len(offsets))(ir.Undefined)
     for lane, offset in enumerate(offsets):
         place = builder.inttoptr(builder.add(origin, builder.sext(offset, I64)), element.as_pointer())

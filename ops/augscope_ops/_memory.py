@@ -115,15 +115,20 @@ def fill_bytes(context: Any, target: Any, byte: Any, size: Any) -> Any:
     return types.void(types.int64, types.uint8, types.int64), emit
 
 
+def emit_prefetch(builder: ir.IRBuilder, source: ir.Value) -> None:
+    """Emit a `prefetch`."""
+    kind = ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer(), _INT32, _INT32, _INT32])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for_reading, locality, of_data = _INT32(0), _INT32(2), _INT32(1)
+    builder.call(function, [_pointer(builder, source), for_reading, locality, of_data])
+
+
 @intrinsic
 def prefetch(context: Any, source: Any) -> Any:
     """Start to fetch the cache line at an address, which need not be valid."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer(), _INT32, _INT32, _INT32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, locality, of_data = _INT32(0), _INT32(2), _INT32(1)
-        builder.call(function, [_pointer(builder, arguments[0]), for_reading, locality, of_data])
+        emit_prefetch(builder, arguments[0])
 
     return types.void(types.int64), emit
 

@@ -75,36 +75,32 @@ def compress_jpeg(image: Array, quality: int, *, keep_alpha: bool = True) -> Arr
     """
     image, shape = as_images(image, MAX_JPEG_EXTENT)
     quality = as_integer("quality", quality, 1, 100)
-    has_alpha = colour_count(shape[3], keep_alpha) < shape[3]
-    batch = as_host_array("image", image).reshape(shape)
-    if not batch.size:
-        result = batch.copy()
-    elif has_alpha:
-        result = np.concatenate([_compressed(batch[..., :3], quality), batch[..., 3:]], axis=3)
+    colours = colour_count(shape[3], keep_alpha)
+    pixels = as_host_array("image", image)
+    if pixels.size and pixels.dtype == np.uint8 and pixels.shape[2:] == (colours,):
+        result = _compressed_bytes(pixels, quality)
     else:
-        result = _compressed(batch, quality)
+        result = pixels.copy()
+        if result.size:
+            _compress_in_place(result.reshape(shape)[..., :colours], quality)
     with device_of(image):
-        return array_module(image).asarray(result.reshape(image.shape))
+        return array_module(image).asarray(result)
 
 
-def _compressed(batch: NDArray[Any], quality: int) -> NDArray[Any]:
+def _compress_in_place(batch: NDArray[Any], quality: int) -> None:
     if batch.dtype == np.uint8:
-        return _stacked([_compressed_bytes(frame, quality) for frame in batch])
+        for frame in batch:
+            frame[...] = _compressed_bytes(frame, quality)
+        return
     if batch.dtype.kind in "ui":
         bottom, top = finite_extremes(batch)
         span = float(max(2 ** int(top - bottom).bit_length() - 1, 255))
     else:
         bottom, span = (levels := levels_of(batch)).bottom, levels.span
-    result = np.empty_like(batch)
-    for frame, target in zip(batch, result, strict=True):
+    for frame in batch:
         shares = np.nan_to_num((frame.astype(np.float64) - bottom) / span, posinf=1, neginf=0)
         decoded = _compressed_bytes(in_type(shares * 255, np.dtype(np.uint8)), quality)
-        target[...] = np.where(np.isfinite(frame), in_type(decoded / 255 * span + bottom, batch.dtype), frame)
-    return result
-
-
-def _stacked(frames: list[NDArray[Any]]) -> NDArray[Any]:
-    return frames[0][None] if len(frames) == 1 else np.stack(frames)
+        frame[...] = np.where(np.isfinite(frame), in_type(decoded / 255 * span + bottom, batch.dtype), frame)
 
 
 def _compressed_bytes(frame: NDArray[Any], quality: int) -> NDArray[Any]:

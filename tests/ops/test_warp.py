@@ -49,6 +49,15 @@ def test_every_backend_gives_the_reference_and_the_same_bits(backend, dtype, cha
         assert_same_bits(found, warp(image, matrix, SIZE, interpolation=interpolation, fill=fill))
 
 
+@pytest.mark.parametrize("degrees", range(-180, 180, 30))
+def test_a_mask_is_right_where_rows_enter_and_leave_it(degrees):
+    """Rows are long enough here to have an inner part, which the CPU copies without checks."""
+    mask = picture((70, 90, 1))
+    matrix = np.vstack([cv2.getRotationMatrix2D((45, 35), degrees, 1.3) + np.array([[0, 0, 24], [0, 0, 3]]), [0, 0, 1]])
+    found = warp(mask, matrix, (80, 139), interpolation="nearest", fill=255)
+    np.testing.assert_array_equal(found, reference(mask, matrix, (80, 139), "nearest", 255))
+
+
 @pytest.mark.parametrize("matrix", [TURN, TILT, ZOOM])
 def test_opencv_agrees_once_its_centres_are_moved(matrix):
     image, half = picture((23, 37, 3)), np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])

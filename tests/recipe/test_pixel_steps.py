@@ -34,6 +34,11 @@ def test_a_step_calls_its_operator_and_leaves_the_labels(step, call):
     np.testing.assert_array_equal(result.boxes.xyxy, sample.boxes.xyxy)
 
 
+@pytest.mark.parametrize("step", [NOISE, {"op": "elastic"}, *(step for step, _ in CALLS)], ids=lambda step: step["op"])
+def test_a_steps_image_is_no_view_that_calling_the_recipe_would_copy(step):
+    assert Recipe(steps=[step]).trace(smooth_sample()).result.image.flags.owndata
+
+
 def test_noise_depends_on_the_seed_the_sample_and_the_draw_alone():
     recipe, sample = Recipe(steps=[NOISE | {"sigma": 0.1}]), smooth_sample()
     first = recipe(sample, draw=1).image

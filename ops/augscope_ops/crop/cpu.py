@@ -11,7 +11,7 @@ from .._arrays import as_host_array, frozen
 from .._jit import as_int, kernel, subroutine
 from .._philox import LOW_WORD, WORD_BITS, philox
 from .._threads import run_split
-from .request import Crop, Request, empty_crops
+from .request import Crop, CropRequest, empty_crops
 
 DRAWS_PER_THREAD = 2048
 _STATELESS_KEY = np.uint64(0x02461E29_3EC8F720)
@@ -23,7 +23,7 @@ Stream: TypeAlias = tuple[Any, ...]
 """The key, the counter's two halves, the block's unused words in two halves, and how many those are; all uint64."""
 
 
-def draw(request: Request, log: NDArray[np.float64] = _NO_LOG) -> Crop:
+def draw(request: CropRequest, log: NDArray[np.float64] = _NO_LOG) -> Crop:
     """Make the draws of a request.
 
     For a single draw, `log` may have a row for each attempt. It receives the aspect ratio, the window as

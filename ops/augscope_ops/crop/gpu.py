@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .._cuda import Kernels, ceil_div, cp
-from .request import Crop, Request, empty_crops
+from .request import Crop, CropRequest, empty_crops
 
 _THREADS = 128
 
@@ -18,7 +18,7 @@ _SETTINGS = np.dtype(
 )
 
 
-def draw(request: Request) -> Crop:
+def draw(request: CropRequest) -> Crop:
     """Make the draws of a request."""
     crops = empty_crops(cp, request.draws)
     if request.draws == 0:

@@ -50,7 +50,7 @@ class Crop(NamedTuple):
     fell_back: Array
 
 
-class Request(NamedTuple):
+class CropRequest(NamedTuple):
     """Checked arguments. `sizes` and `covers` hold one row for all draws, or one for each."""
 
     draws: int
@@ -83,7 +83,7 @@ def read_request(
     seed2: Any,
     count: Any,
     first: Any,
-) -> Request:
+) -> CropRequest:
     """Check the arguments of `sample_distorted_bounding_box`."""
     max_attempts = as_integer("max_attempts", max_attempts, 1, 2**31 - 1)
     seeds, stream = None, (0, 0, 0)
@@ -103,7 +103,7 @@ def read_request(
     rows = None if single else draws
     size, boxes = as_array("image_size", image_size), as_array("bounding_boxes", bounding_boxes)
     typed = size.dtype.kind in "iu" and not isinstance(image_size, list | tuple)
-    return Request(
+    return CropRequest(
         draws=draws,
         single=single,
         on_gpu=next(filter(is_device_array, (seeds, boxes, size)), None),

@@ -66,9 +66,10 @@ def displace(
         if not image.size:
             return copied(image)
         source, colour = (as_pixels(image), as_pixels(colour)) if blend else (contiguous(image), colour)
-        target = array_module(image).empty(shape, source.dtype)
-        backend.resample(source.reshape(shape), target, field.reshape(-1, *field.shape[-3:]), spacings, colour, blend)
-        return in_type(target, image.dtype).reshape(image.shape)
+        target = array_module(image).empty(image.shape, source.dtype)
+        slices = field.reshape(-1, *field.shape[-3:])
+        backend.resample(source.reshape(shape), target.reshape(shape), slices, spacings, colour, blend)
+        return in_type(target, image.dtype)
 
 
 def _as_field(field: Any) -> NDArray[np.float64]:

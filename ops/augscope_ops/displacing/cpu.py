@@ -13,7 +13,7 @@ from .._jit import as_int, kernel, subroutine
 from .._lanes import LANES
 from .._memory import copy_bytes, elements_like
 from .._threads import run_split
-from ..warping.cpu import Plane, blend_pixel, copy_pixel, lanes_for, mix, mix_bytes, pixel_at, plane_of
+from ..warping.cpu import ROWS_AHEAD, Plane, blend_pixel, copy_pixel, lanes_for, mix, mix_bytes, pixel_at, plane_of
 from ..warping.groups import FRACTION_BITS, ONE, blend_group, copy_group
 
 PIXELS_PER_THREAD = 1 << 17
@@ -131,7 +131,7 @@ def _blend_rows(
         plane, row, places = _start_row(source, target, lattice, index)
         for group in range(0, width, LANES):
             column = max(min(group, width - LANES), 0)
-            left = blend_group(row + column * size, plane, places, column, lanes, highest)
+            left = blend_group(row + column * size, plane, places, column, lanes, highest, ROWS_AHEAD * plane[2])
             while left and column < width:
                 if left & 1:
                     blend_pixel(row + column * size, plane, _fixed_line(lattice, column), column, fill, highest)

@@ -105,6 +105,6 @@ def _filtered(image: Array, first: Taps, across: Taps) -> Array:
         if not image.size or len(first.weights) == len(across.weights) == 1:
             return copied(image)
         source = as_pixels(image).reshape(shape)
-        target = array_module(image).empty(shape, source.dtype)
-        backend.correlate(source, target, first, across)
-        return in_type(target, image.dtype).reshape(image.shape)
+        target = array_module(image).empty(image.shape, source.dtype)
+        backend.correlate(source, target.reshape(shape), first, across)
+        return in_type(target, image.dtype)

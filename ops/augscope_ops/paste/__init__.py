@@ -12,7 +12,7 @@ from .._checks import check_result_size, shown
 from .._images import as_fill
 from .._streams import stream_safe
 from . import cpu, gpu
-from .batch import Batch, allocate, can_take_directly, output_shapes, read_batches, read_out, total_bytes
+from .batch import ImageBatch, allocate, can_take_directly, output_shapes, read_batches, read_out, total_bytes
 from .plan import ARGUMENTS, CONVERTIBLE, make_plan, read_geometry, read_picks
 
 
@@ -116,7 +116,7 @@ def _target_type(source: np.dtype[Any], dtype: DTypeLike | None) -> np.dtype[Any
     return target
 
 
-def _on_gpu(inputs: list[Batch], result: Batch | None) -> bool:
+def _on_gpu(inputs: list[ImageBatch], result: ImageBatch | None) -> bool:
     arrays = {
         name if batch.stacked else f"{name}[{number}]": part
         for name, batch in (*((f"batches[{n}]", batch) for n, batch in enumerate(inputs)), ("out", result))
@@ -126,12 +126,12 @@ def _on_gpu(inputs: list[Batch], result: Batch | None) -> bool:
     return on_gpu(**arrays)
 
 
-def _no_outputs(inputs: list[Batch], output_size: Any, dtype: DTypeLike | None) -> Array:
+def _no_outputs(inputs: list[ImageBatch], output_size: Any, dtype: DTypeLike | None) -> Array:
     if not all(batch.stacked for batch in inputs):
         return []
     (stack,) = inputs[0].parts
     # The shape that one sample would have had.
-    one_each = [Batch(batch.parts, [batch.parts[0].shape[1:]], True) for batch in inputs]
+    one_each = [ImageBatch(batch.parts, [batch.parts[0].shape[1:]], True) for batch in inputs]
     size = output_size if np.ndim(output_size) == 1 and len(output_size) else None
     (shape,), _ = output_shapes(one_each, np.arange(len(inputs)), [len(inputs)], size)
     with device_of(stack):

@@ -20,7 +20,7 @@ STILL = -1
 """The frame count of a sample that has no frame axis."""
 
 
-class Batch(NamedTuple):
+class ImageBatch(NamedTuple):
     """Samples of shape (H, W, C) or (F, H, W, C)."""
 
     parts: list[Array]
@@ -28,8 +28,8 @@ class Batch(NamedTuple):
     shapes: list[Shape]
     stacked: bool
 
-    def contiguous(self) -> Batch:
-        return Batch([contiguous(part) for part in self.parts], self.shapes, self.stacked)
+    def contiguous(self) -> ImageBatch:
+        return ImageBatch([contiguous(part) for part in self.parts], self.shapes, self.stacked)
 
     def table(self) -> NDArray[np.int64]:
         """For each sample of a contiguous batch: its address, frames, height, width and channels."""
@@ -60,7 +60,7 @@ def entries(name: str, value: Any, count: int) -> Sequence[Any]:
     return value
 
 
-def read_batches(batches: Sequence[Any]) -> list[Batch]:
+def read_batches(batches: Sequence[Any]) -> list[ImageBatch]:
     """Check that the input batches agree in length, type and device."""
     if not batches:
         raise TypeError("multi_paste needs at least one batch, got none")
@@ -73,13 +73,13 @@ def read_batches(batches: Sequence[Any]) -> list[Batch]:
     return read
 
 
-def _read_batch(name: str, batch: Any) -> Batch:
+def _read_batch(name: str, batch: Any) -> ImageBatch:
     if is_one_array(batch):
         stack = as_array(name, batch)
         check_real(name, stack)
         if stack.ndim not in (4, 5):
             raise ValueError(f"{name} must have shape (N, H, W, C) or (N, F, H, W, C), got {stack.shape}")
-        return Batch([stack], [stack.shape[1:]] * len(stack), True)
+        return ImageBatch([stack], [stack.shape[1:]] * len(stack), True)
     if not isinstance(batch, Iterable):
         raise TypeError(f"{name} must be an array or a sequence of arrays, got {type(batch).__name__}")
     samples = [as_array(f"{name}[{number}]", sample) for number, sample in enumerate(batch)]
@@ -87,11 +87,11 @@ def _read_batch(name: str, batch: Any) -> Batch:
         check_real(f"{name}[{number}]", sample)
         if sample.ndim not in (3, 4):
             raise ValueError(f"{name}[{number}] must have shape (H, W, C) or (F, H, W, C), got {sample.shape}")
-    return Batch(samples, [sample.shape for sample in samples], False)
+    return ImageBatch(samples, [sample.shape for sample in samples], False)
 
 
 def output_shapes(
-    batches: list[Batch], picks: NDArray[np.int64], counts: list[int], output_size: Any
+    batches: list[ImageBatch], picks: NDArray[np.int64], counts: list[int], output_size: Any
 ) -> tuple[list[Shape], bool]:
     """The shape of each output, and whether they come as one stacked array.
 
@@ -137,25 +137,25 @@ def total_bytes(shapes: list[Shape], stacked: bool, dtype: np.dtype[Any]) -> int
     return dtype.itemsize * (len(shapes) * math.prod(shapes[0]) if stacked else sum(map(math.prod, shapes)))
 
 
-def allocate(xp: Any, shapes: list[Shape], stacked: bool, dtype: np.dtype[Any]) -> Batch:
+def allocate(xp: Any, shapes: list[Shape], stacked: bool, dtype: np.dtype[Any]) -> ImageBatch:
     """An unwritten batch, made by the array library `xp`."""
     parts = [xp.empty((len(shapes), *shapes[0]), dtype)] if stacked else [xp.empty(shape, dtype) for shape in shapes]
-    return Batch(parts, shapes, stacked)
+    return ImageBatch(parts, shapes, stacked)
 
 
-def read_out(out: Any, shapes: list[Shape], dtype: np.dtype[Any]) -> Batch:
+def read_out(out: Any, shapes: list[Shape], dtype: np.dtype[Any]) -> ImageBatch:
     """Check that the caller's `out` can take outputs of these shapes."""
     if not is_one_array(out):
         samples = zip(entries("out", out, len(shapes)), shapes, strict=True)
-        return Batch(
+        return ImageBatch(
             [as_out(f"out[{n}]", part, shape, dtype) for n, (part, shape) in enumerate(samples)], shapes, False
         )
     if shapes.count(shapes[0]) < len(shapes):
         raise ValueError(f"out must be a sequence of arrays, as the outputs differ in shape: {sorted(set(shapes))[:4]}")
-    return Batch([as_out("out", out, (len(shapes), *shapes[0]), dtype)], shapes, True)
+    return ImageBatch([as_out("out", out, (len(shapes), *shapes[0]), dtype)], shapes, True)
 
 
-def can_take_directly(out: Batch, sources: list[Array]) -> bool:
+def can_take_directly(out: ImageBatch, sources: list[Array]) -> bool:
     """Whether kernels may write straight into `out`: it is contiguous, and shares no byte with a contiguous source."""
     if not all(part.flags.c_contiguous for part in out.parts):
         return False

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from .._arrays import as_host_array
 from .._checks import as_integers, check_real
 from .._jit import as_int, kernel, subroutine
-from .batch import STILL, Batch, entries, is_one_array
+from .batch import STILL, ImageBatch, entries, is_one_array
 
 CONVERTIBLE = tuple(map(np.dtype, (np.uint8, np.int16, np.int32, np.float32)))
 """The types that convert to one another. Kernels know them by their place here."""
@@ -51,7 +51,7 @@ class Plan(NamedTuple):
     total_bytes: int
     widest_row: int
     largest_canvas: int
-    batches: list[Batch]
+    batches: list[ImageBatch]
     """What the table's addresses point into."""
 
 
@@ -101,7 +101,11 @@ def read_geometry(name: str, absolute: Any, relative: Any, counts: list[int]) ->
 
 
 def make_plan(
-    batches: list[Batch], outputs: Batch, picks: NDArray[np.int64], counts: list[int], geometry: list[Geometry]
+    batches: list[ImageBatch],
+    outputs: ImageBatch,
+    picks: NDArray[np.int64],
+    counts: list[int],
+    geometry: list[Geometry],
 ) -> Plan:
     """Describe the paste of contiguous `batches` into contiguous `outputs`, or refuse it."""
     sources = batches[0].table() if len(batches) == 1 else np.concatenate([batch.table() for batch in batches])

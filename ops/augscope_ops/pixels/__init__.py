@@ -9,7 +9,7 @@ from .._checks import as_flag, as_float32, as_integer, check_real, check_result_
 from .._philox import MAX_DRAW, as_seed
 from .._streams import stream_safe
 from . import cpu, gpu
-from .rule import Rule, rule_for
+from .rule import ForegroundRule, rule_for
 
 
 @stream_safe
@@ -62,7 +62,7 @@ def random_mask_pixel(
     return positions[0] if count is None else positions
 
 
-def read_mask(mask: Any, foreground: Any, threshold: Any, value: Any) -> tuple[Array, Rule | None]:
+def read_mask(mask: Any, foreground: Any, threshold: Any, value: Any) -> tuple[Array, ForegroundRule | None]:
     """Check a mask and what counts as its foreground. With no rule, every element is eligible."""
     mask = as_array("mask", mask)
     check_real("mask", mask)

@@ -14,20 +14,20 @@ from .._jit import intrinsic, kernel
 from .._memory import BYTES_PER_THREAD, splat
 from .._philox import philox
 from .._threads import run_split
-from .rule import Rule
+from .rule import ForegroundRule
 
 BLOCK = 2048
 DRAWS_PER_THREAD = 4096
 _LANES = 64
 
 
-def draw(mask: NDArray[Any], rule: Rule | None, seed: int, first: int, count: int) -> NDArray[np.int64]:
+def draw(mask: NDArray[Any], rule: ForegroundRule | None, seed: int, first: int, count: int) -> NDArray[np.int64]:
     """Positions of draws `first` to ``first + count - 1``."""
     return draw_ranked(mask, rule, seed, first, count)[0]
 
 
 def draw_ranked(
-    mask: NDArray[Any], rule: Rule | None, seed: int, first: int, count: int
+    mask: NDArray[Any], rule: ForegroundRule | None, seed: int, first: int, count: int
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], int]:
     """Positions, their ranks among the eligible elements, and how many elements pass the rule."""
     passing = 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._arrays import Array, address, contiguous
 from .._cuda import Kernels, ceil_div, cp, instance, instances
-from .rule import Rule
+from .rule import ForegroundRule
 
 TILE_CHUNKS = 512
 """Chunks of 16 bytes that one warp counts. A multiple of 32."""
@@ -29,7 +29,7 @@ _DRAWS = np.dtype(
 _MASK = np.dtype([(field, "i8") for field in ("low", "span", "flip", "size", "tile_chunks", "tiles")])
 
 
-def draw(mask: Array, rule: Rule | None, seed: int, first: int, count: int) -> Array:
+def draw(mask: Array, rule: ForegroundRule | None, seed: int, first: int, count: int) -> Array:
     """Positions of draws `first` to ``first + count - 1``."""
     positions = cp.empty((count, mask.ndim), np.int64)
     if positions.size == 0:

@@ -16,7 +16,7 @@ import numpy as np
 from .._philox import signed
 
 
-class Rule(NamedTuple):
+class ForegroundRule(NamedTuple):
     """An element is eligible if ``key - low <= span``, in unsigned arithmetic of the element's width."""
 
     low: int
@@ -26,7 +26,7 @@ class Rule(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def rule_for(dtype: np.dtype[Any], threshold: float, value: int | None) -> Rule | None:
+def rule_for(dtype: np.dtype[Any], threshold: float, value: int | None) -> ForegroundRule | None:
     """The rule for elements equal to `value` or, without one, above a float32 `threshold`. None if there are none."""
     flip = 0
     if dtype.kind == "f":
@@ -55,4 +55,4 @@ def rule_for(dtype: np.dtype[Any], threshold: float, value: int | None) -> Rule 
             start, stop = first_key(lambda x: x.astype(np.float32).item() > threshold), highest + 1
     else:
         start, stop = first_key(lambda x: x.item() >= value), first_key(lambda x: x.item() > value)
-    return Rule(signed(start), signed(stop - 1 - start), flip) if start < stop else None
+    return ForegroundRule(signed(start), signed(stop - 1 - start), flip) if start < stop else None

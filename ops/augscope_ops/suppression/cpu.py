@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._arrays import frozen
 from . import compiled, peeling, rotated
 from .grid import LEVEL, SIZE_CLASSES, fill_grid, find_levels
-from .request import IOS, MATRIX, ROTATED, Decay, Request, negative_score, settings
+from .request import IOS, MATRIX, ROTATED, Decay, SuppressionRequest, negative_score, settings
 from .rules import LOW_WORD
 
 Indices = NDArray[np.int32]
@@ -23,7 +23,7 @@ _SLACK = 1e-4
 """Searches reach this much further than exact arithmetic needs, which is far more than float32 rounding adds."""
 
 
-class Grid(NamedTuple):
+class BoxGrid(NamedTuple):
     """Boxes in the order of their buckets. A place in that order is a slot."""
 
     corners: Floats
@@ -39,7 +39,7 @@ class Grid(NamedTuple):
     """See `_reach`."""
 
 
-def suppress(request: Request) -> Indices:
+def suppress(request: SuppressionRequest) -> Indices:
     """The indices that hard NMS keeps."""
     if request.metric == MATRIX:
         return _suppress_by_matrix(request)[0]
@@ -70,12 +70,14 @@ def suppress_quickly(
 
 
 @lru_cache(maxsize=64)
-def _rule(metric: str, iou_threshold: float, score_threshold: float, limit: int | None, few: int) -> peeling.Rule:
+def _rule(
+    metric: str, iou_threshold: float, score_threshold: float, limit: int | None, few: int
+) -> peeling.PeelSettings:
     number, threshold, floor, limit = settings(metric, iou_threshold, score_threshold, limit)
     return number, float(threshold), floor, limit, few
 
 
-def _peeled(boxes: NDArray[Any], scores: NDArray[Any], classes: Indices, rule: peeling.Rule) -> Indices | None:
+def _peeled(boxes: NDArray[Any], scores: NDArray[Any], classes: Indices, rule: peeling.PeelSettings) -> Indices | None:
     peel = peeling.kernel_for(boxes.dtype, scores.dtype)
     if peel is None:
         return None
@@ -87,16 +89,16 @@ def _peeled(boxes: NDArray[Any], scores: NDArray[Any], classes: Indices, rule: p
     del room
     metric, threshold, floor, limit, _ = rule
     given = boxes.take(left, 0), scores[left], classes[left] if classes.size else None
-    rest = Request(*given, metric, np.float32(threshold), floor, min(limit - len(kept), len(left)), False)
+    rest = SuppressionRequest(*given, metric, np.float32(threshold), floor, min(limit - len(kept), len(left)), False)
     return np.concatenate([kept, left[_suppress_by_grid(rest)]])
 
 
-def _suppress_by_grid(request: Request) -> Indices:
+def _suppress_by_grid(request: SuppressionRequest) -> Indices:
     values, keys = _candidates(request)
     return _suppress_boxes(request, _file_boxes(request, values, keys, request.threshold), keys)[0]
 
 
-def find_suppressors(request: Request) -> Indices:
+def find_suppressors(request: SuppressionRequest) -> Indices:
     """For each box, the kept box that suppressed it or one of the three other fates."""
     if request.metric == MATRIX:
         return _suppress_by_matrix(request)[1]
@@ -109,7 +111,7 @@ def find_suppressors(request: Request) -> Indices:
     return causes
 
 
-def suppress_softly(request: Request, decay: Decay) -> tuple[Indices, Floats]:
+def suppress_softly(request: SuppressionRequest, decay: Decay) -> tuple[Indices, Floats]:
     """The indices that Soft-NMS selects, and their scores."""
     values, keys = _candidates(request)
     grid, candidates = _file_boxes(request, values, keys, decay.threshold), _indices(keys)
@@ -124,7 +126,7 @@ def suppress_softly(request: Request, decay: Decay) -> tuple[Indices, Floats]:
     return kept[:count].copy(), current[grid.slots[kept[:count]]]
 
 
-def replay_softly(request: Request, decay: Decay, kept: Indices) -> Floats:
+def replay_softly(request: SuppressionRequest, decay: Decay, kept: Indices) -> Floats:
     """Every box's score once `kept` have been selected."""
     everything = np.arange(len(request.values), dtype=np.int64)
     grid = _file_boxes(request, _finite_values(request), everything, decay.threshold)
@@ -153,14 +155,14 @@ def prepared_quads(corners: Floats) -> tuple[NDArray[np.float64], NDArray[np.flo
     return quads, areas, frozen(bounds)
 
 
-def _finite_values(request: Request) -> Floats:
+def _finite_values(request: SuppressionRequest) -> Floats:
     values = as_float32(request.values)
     if not is_finite(values):
         raise request.not_finite()
     return values
 
 
-def _candidates(request: Request) -> tuple[Floats, NDArray[np.int64]]:
+def _candidates(request: SuppressionRequest) -> tuple[Floats, NDArray[np.int64]]:
     """The boxes or overlaps, and the candidates' sort keys, still in the order of the input."""
     keys = np.empty(len(request.scores), np.int64)
     return _finite_values(request), keys[
@@ -185,13 +187,13 @@ def _reach(metric: int, threshold: float) -> tuple[float, float, float]:
     return share, 0.5 + _SLACK, (0.5 - share) * (1 + _SLACK)
 
 
-def _file_boxes(request: Request, boxes: Floats, keys: NDArray[np.int64], threshold: np.float32) -> Grid:
+def _file_boxes(request: SuppressionRequest, boxes: Floats, keys: NDArray[np.int64], threshold: np.float32) -> BoxGrid:
     count, reach = len(keys), _reach(request.metric, float(threshold))
     level_of_size, slots = np.zeros(SIZE_CLASSES**2, np.int16), np.empty(len(boxes), np.int32)
     levels = np.zeros(min(count, len(level_of_size)), LEVEL)
     levels = levels[: find_levels(boxes, keys, reach[1] + reach[2], level_of_size, levels, slots)]
     starts = np.zeros(2 * count + 1, np.int32)  # A level has fewer than two buckets for each box.
-    grid = Grid(np.empty((4, count), np.float32), np.empty(count, np.int32), slots, starts, levels, reach)
+    grid = BoxGrid(np.empty((4, count), np.float32), np.empty(count, np.int32), slots, starts, levels, reach)
     fill_grid(boxes, as_classes(request.labels), keys, tuple(grid))
     return grid
 
@@ -205,12 +207,12 @@ def as_classes(labels: NDArray[Any] | None) -> Indices:
     return classes if (classes == labels).all() else frozen(np.unique(labels, return_inverse=True)[1], np.int32)
 
 
-def _runs(grid: Grid) -> NDArray[np.uint32]:
+def _runs(grid: BoxGrid) -> NDArray[np.uint32]:
     """Room for one search: a level gives one run, or at most two for every 17 of its buckets."""
     return np.empty((len(grid.levels) + len(grid.starts) // 8 + 1, 2), np.uint32)
 
 
-def _suppress_boxes(request: Request, grid: Grid, keys: NDArray[np.int64]) -> tuple[Indices, Indices]:
+def _suppress_boxes(request: SuppressionRequest, grid: BoxGrid, keys: NDArray[np.int64]) -> tuple[Indices, Indices]:
     keys.sort()
     causes, kept = np.empty(len(keys), np.int32), np.empty(request.limit, np.int32)
     causes.fill(compiled.OVER_LIMIT)
@@ -218,7 +220,7 @@ def _suppress_boxes(request: Request, grid: Grid, keys: NDArray[np.int64]) -> tu
     return kept[:count].copy(), causes
 
 
-def _suppress_rotated(request: Request) -> tuple[Indices, Indices]:
+def _suppress_rotated(request: SuppressionRequest) -> tuple[Indices, Indices]:
     corners, keys = _candidates(request)
     quads, areas, bounds = prepared_quads(corners)
     grid, candidates = _file_boxes(request, bounds, keys, request.threshold), _indices(keys)
@@ -231,7 +233,7 @@ def _suppress_rotated(request: Request) -> tuple[Indices, Indices]:
     return kept[:count].copy(), causes
 
 
-def _suppress_by_matrix(request: Request) -> tuple[Indices, Indices]:
+def _suppress_by_matrix(request: SuppressionRequest) -> tuple[Indices, Indices]:
     overlaps, keys = _candidates(request)
     keys.sort()
     causes, kept = np.full(len(overlaps), compiled.BELOW_THRESHOLD, np.int32), np.empty(request.limit, np.int32)
@@ -239,7 +241,7 @@ def _suppress_by_matrix(request: Request) -> tuple[Indices, Indices]:
     return kept[:count].copy(), causes
 
 
-def _filed_scores(grid: Grid, scores: NDArray[Any], filed: NDArray[np.int64]) -> tuple[Floats, Indices]:
+def _filed_scores(grid: BoxGrid, scores: NDArray[Any], filed: NDArray[np.int64]) -> tuple[Floats, Indices]:
     current = np.empty(len(filed), np.float32)
     current[grid.slots[filed]] = as_float32(scores)[filed]
     return current, np.zeros(len(filed), np.int32)

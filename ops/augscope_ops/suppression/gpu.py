@@ -4,7 +4,7 @@ import numpy as np
 
 from .._arrays import Array
 from .._cuda import AS_IF_LARGE, Kernels, ceil_div, cp
-from .request import MATRIX, ROTATED, Decay, Request, negative_score
+from .request import MATRIX, ROTATED, Decay, SuppressionRequest, negative_score
 
 KERNELS = Kernels(
     __file__,
@@ -36,7 +36,7 @@ SOFT_WORK_PER_LAUNCH = 1 << 27
 _STREAMING_BLOCK, _MAX_STREAMING_GRID = 256, 2048
 
 
-def suppress(request: Request) -> Array:
+def suppress(request: SuppressionRequest) -> Array:
     """The indices that hard NMS keeps."""
     with request.values.device:
         inputs, state = _start(request, request.threshold)
@@ -51,7 +51,7 @@ def suppress(request: Request) -> Array:
         return kept[: _finish(request, state)]
 
 
-def suppress_softly(request: Request, decay: Decay) -> tuple[Array, Array]:
+def suppress_softly(request: SuppressionRequest, decay: Decay) -> tuple[Array, Array]:
     """The indices that Soft-NMS selects, and their scores."""
     with request.values.device:
         inputs, state = _start(request, decay.threshold)
@@ -80,7 +80,7 @@ def as_float32(array: Array) -> Array:
     return narrowed
 
 
-def _start(request: Request, threshold: np.float32) -> tuple[tuple[Array, Array, Array], Array]:
+def _start(request: SuppressionRequest, threshold: np.float32) -> tuple[tuple[Array, Array, Array], Array]:
     """The arguments with which every comparing kernel begins, and the state. The check for NaN is queued."""
     values, state = as_float32(request.values), cp.zeros(4, np.int32)
     if values.size:
@@ -93,7 +93,7 @@ def _start(request: Request, threshold: np.float32) -> tuple[tuple[Array, Array,
     return (values, _classes(request.labels), settings), state
 
 
-def _finish(request: Request, state: Array) -> int:
+def _finish(request: SuppressionRequest, state: Array) -> int:
     kept, _, not_finite, negative = state.get()  # The host waits for the device here.
     if not_finite:
         raise request.not_finite()

@@ -2,7 +2,7 @@
 
 Each box is filed once, under the cell of its centre, in the *level* for boxes of about its width and height. Cells of
 one row lie side by side in memory, so a search is a few contiguous runs, which the compiler turns into vector loops.
-Kernels take a `cpu.Grid` as a plain tuple.
+Kernels take a `cpu.BoxGrid` as a plain tuple.
 """
 
 import math

@@ -15,8 +15,8 @@ from numpy import float32, int32
 from .._jit import kernel, subroutine
 from .rules import INFINITE_KEY, Vector, greater, lesser, similarity, span
 
-Rule = tuple[int, float, int, int, int]
-"""The metric, threshold, score floor and limit of a `Request`, and how many boxes count as few."""
+PeelSettings = tuple[int, float, int, int, int]
+"""The metric, threshold, score floor and limit of a `SuppressionRequest`, and how many boxes count as few."""
 
 ROWS = 8
 """Of the room that the kernel needs: four corners, the rank, the class, the index, and the kept indices."""
@@ -43,7 +43,7 @@ def kernel_for(boxes: np.dtype[Any], scores: np.dtype[Any]) -> Callable[..., int
 
 
 @kernel
-def peel(boxes: Vector, scores: Vector, labels: Vector, rule: Rule, room: Vector) -> int:
+def peel(boxes: Vector, scores: Vector, labels: Vector, rule: PeelSettings, room: Vector) -> int:
     """Fill the row `KEPT`, and return how many were. -1 declines the boxes: they are scattered, or not fit to compare.
 
     Where it stops half way, the row `WAITING` has the boxes that are left, and their number is in the upper 32 bits.

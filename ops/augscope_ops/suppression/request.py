@@ -17,7 +17,7 @@ IOU, DIOU, IOS, MATRIX, ROTATED = range(5)
 """How two boxes are compared, as the kernels number it. With MATRIX the caller has done the comparing."""
 
 
-class Request(NamedTuple):
+class SuppressionRequest(NamedTuple):
     """One suppression. The arrays are on one device, and still of the caller's types."""
 
     values: Array
@@ -82,31 +82,31 @@ def as_metric(metric: str) -> int:
 
 def box_request(
     boxes: Any, scores: Any, labels: Any, metric: str, iou_threshold: Any, score_threshold: Any, max_output_size: Any
-) -> Request:
+) -> SuppressionRequest:
     """Check the arguments of `nms` and `soft_nms`."""
     boxes = as_boxes("boxes", boxes)
     scores = as_column("scores", scores, len(boxes))
     labels = None if labels is None else as_column("labels", labels, len(boxes))
     rule = settings(metric, iou_threshold, score_threshold, max_output_size, len(boxes))
-    return Request(boxes, scores, labels, *rule, on_gpu(boxes=boxes, scores=scores, labels=labels))
+    return SuppressionRequest(boxes, scores, labels, *rule, on_gpu(boxes=boxes, scores=scores, labels=labels))
 
 
 def settings(
     metric: str, iou_threshold: Any, score_threshold: Any, max_output_size: Any, count: int = MAX_BOXES
 ) -> tuple[int, np.float32, int, int]:
-    """Check what is no array among them. Returns the metric, threshold, score floor and limit of a `Request`."""
+    """Check the settings, and return the metric, threshold, score floor and limit of a `SuppressionRequest`."""
     number, threshold = as_metric(metric), as_float32("iou_threshold", iou_threshold, 0, 1)
     return number, threshold, *_selection(count, score_threshold, max_output_size)
 
 
 def rotated_request(
     corners: Any, scores: Any, labels: Any, iou_threshold: Any, score_threshold: Any, max_output_size: Any
-) -> Request:
+) -> SuppressionRequest:
     """Check the arguments of `nms_rotated`."""
     corners = as_corners("corners", corners)
     scores = as_column("scores", scores, len(corners))
     labels = None if labels is None else as_column("labels", labels, len(corners))
-    return Request(
+    return SuppressionRequest(
         corners,
         scores,
         labels,
@@ -119,11 +119,11 @@ def rotated_request(
 
 def matrix_request(
     overlaps: Any, scores: Any, overlap_threshold: Any, score_threshold: Any, max_output_size: Any
-) -> Request:
+) -> SuppressionRequest:
     """Check the arguments of `nms_overlaps`."""
     overlaps = _as_table("overlaps", overlaps, None)
     scores = as_column("scores", scores, len(overlaps))
-    return Request(
+    return SuppressionRequest(
         overlaps,
         scores,
         None,

@@ -57,9 +57,10 @@ def add_noise(image: Array, sigma: float, *, seed: int | None = None, keep_alpha
         levels, source = levels_of(image), as_pixels(image).reshape(-1, shape[3])
         deviations = np.zeros(shape[3], real_type(source.dtype))
         deviations[:colours] = sigma * levels.span
-        target = array_module(image).empty(source.shape, source.dtype)
-        backend.add_normals(source, target, deviations, _limits(levels, source), _normal_quantiles(), seed)
-        return in_type(target, image.dtype).reshape(image.shape)
+        target = array_module(image).empty(image.shape, source.dtype)
+        limits = _limits(levels, source)
+        backend.add_normals(source, target.reshape(source.shape), deviations, limits, _normal_quantiles(), seed)
+        return in_type(target, image.dtype)
 
 
 @stream_safe
@@ -98,9 +99,9 @@ def adjust_gamma(image: Array, gamma: float, *, keep_alpha: bool = True) -> Arra
             result = backend.look_up(contiguous(image).view(f"u{image.itemsize}"), _gamma_table(image.dtype, gamma))
         else:
             levels, source = levels_of(image), as_pixels(image).reshape(-1)
-            target = array_module(image).empty(source.shape, source.dtype)
-            backend.raise_shares(source, target, max(levels.top, -levels.bottom), gamma)
-            result = in_type(target, image.dtype).reshape(image.shape)
+            target = array_module(image).empty(image.shape, source.dtype)
+            backend.raise_shares(source, target.reshape(-1), max(levels.top, -levels.bottom), gamma)
+            result = in_type(target, image.dtype)
         if colours < shape[3]:
             copy_into(result[..., colours:], image[..., colours:])
         return result

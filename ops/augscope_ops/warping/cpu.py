@@ -17,9 +17,20 @@ from .._jit import as_int, kernel, subroutine
 from .._lanes import LANES
 from .._memory import LINE, copy_bytes, elements_at, elements_like, prefetch
 from .._threads import run_split
-from .groups import FRACTION_BITS, ONE, blend_group, blend_stretched, copy_group, pick_listed, read_size, stretch_listed
+from .groups import (
+    FRACTION_BITS,
+    ONE,
+    blend_group,
+    blend_stretched,
+    copy_group,
+    copy_inner_group,
+    pick_listed,
+    read_size,
+    stretch_listed,
+)
 
 PIXELS_PER_THREAD = 1 << 18
+ROWS_AHEAD = 4
 _NO_ROWS = (1, 0)  # The first place is for even rows, and the second for odd ones.
 
 Plane = tuple[int, int, int, int, int]
@@ -105,6 +116,32 @@ def pixel_at(plane: Plane, x: int, y: int, fill: NDArray[Any]) -> int:
     return as_int(fill.ctypes.data)
 
 
+@subroutine
+def _is_inner(plane: Plane, line: Line, column: int) -> bool:
+    """Whether a pixel of an affine line comes from so far inside that a whole word can be read there."""
+    x, y = (column + 0.5) * line[3] + line[0], (column + 0.5) * line[4] + line[1]
+    return 0 <= x < plane[4] - 4 and 0 <= y < plane[3] - 0.001
+
+
+@subroutine
+def _inner_columns(plane: Plane, line: Line, width: int) -> tuple[int, int]:
+    """The range of the whole groups that are all inner. A line never turns back, so its two ends decide."""
+    first, last = 0, width - width % LANES if line[2] == 1 and line[5] == 0 else 0
+    while first < last and not _is_inner(plane, line, first):
+        first += LANES
+    while first < last and not _is_inner(plane, line, last - 1):
+        last -= LANES
+    return first, last
+
+
+@subroutine
+def _bytes_ahead(plane: Plane, inverses: NDArray[np.float64], item: int, size: int) -> int:
+    """How far from a pixel's source that of the pixel `ROWS_AHEAD` below it lies, if there is no perspective."""
+    m = inverses[item if len(inverses) > 1 else 0]
+    across, down = min(max(m[1] * ROWS_AHEAD, -99.0), 99.0), min(max(m[4] * ROWS_AHEAD, -99.0), 99.0)
+    return as_int(down) * plane[2] + as_int(across) * size
+
+
 @kernel
 def _copy_rows(
     source: Plane, target: Plane, inverses: NDArray[np.float64], fill: NDArray[Any], lanes: Any, start: int, stop: int
@@ -112,8 +149,12 @@ def _copy_rows(
     width, size = target[4], len(fill)
     for index in range(start, stop):
         plane, row, line = _start_row(source, target, inverses, index)
-        for group in range(0, width, LANES):
-            column = max(min(group, width - LANES), 0)  # The last group overlaps the one before it.
+        first, last = _inner_columns(plane, line, width) if len(lanes) else (0, 0)
+        for column in range(first, last, LANES):
+            copy_inner_group(row + column * size, plane, line, column, lanes)
+        for group in range(0, width - (last - first), LANES):
+            # The last group overlaps the one before it.
+            column = max(min(group if group < first else group + last - first, width - LANES), 0)
             left = copy_group(row + column * size, plane, line, column, lanes)
             while left and column < width:
                 if left & 1:
@@ -135,9 +176,10 @@ def _blend_rows(
     width, size = target[4], len(fill) * fill.itemsize
     for index in range(start, stop):
         plane, row, line = _start_row(source, target, inverses, index)
+        ahead = _bytes_ahead(plane, inverses, index // target[3], size)
         for group in range(0, width, LANES):
             column = max(min(group, width - LANES), 0)
-            left = blend_group(row + column * size, plane, line, column, lanes, highest)
+            left = blend_group(row + column * size, plane, line, column, lanes, highest, ahead)
             while left and column < width:
                 if left & 1:
                     blend_pixel(row + column * size, plane, line, column, fill, highest)

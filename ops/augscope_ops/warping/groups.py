@@ -16,7 +16,8 @@ from numba import types
 from numba.core import cgutils
 
 from .._jit import intrinsic
-from .._lanes import F32, F64, I8, I32, I64, LANES, Lanes, gather, interleaved, load
+from .._lanes import F32, F64, I8, I32, I64, LANES, Lanes, Offsets, interleaved, load
+from .._memory import LINE, emit_prefetch
 
 FRACTION_BITS = 24
 """Positions are rounded to this many binary places, so that rounding noise never picks another pixel."""
@@ -37,14 +38,20 @@ class _Reads:
     """Where each lane reads, in bytes from `origin`. Lanes that are not `inside` read at 0, and get the fill."""
 
     origin: ir.Value
-    offsets: list[ir.Value]
+    offsets: Offsets
     inside: Lanes
 
     def moved(self, distance: ir.Value) -> _Reads:
         return _Reads(self.inside.builder.add(self.origin, distance), self.offsets, self.inside)
 
+    def prefetch(self, every: int) -> None:
+        """Start to fetch what some lanes read. The processor cannot foresee a turned line by itself."""
+        builder = self.inside.builder
+        for lane in range(0, LANES, every):
+            emit_prefetch(builder, builder.add(self.origin, self.offsets.at(lane)))
+
     def elements(self, otherwise: Lanes) -> Lanes:
-        return gather(self.inside.builder, self.origin, self.offsets, otherwise.element).where(self.inside, otherwise)
+        return self.offsets.gather(self.origin, otherwise.element).where(self.inside, otherwise)
 
     def words(self, fill: list[ir.Value]) -> list[Lanes]:
         """As many bytes as `fill` has, in words of four."""
@@ -58,6 +65,16 @@ class _Reads:
         halves = [words.viewed(I32, 2 * LANES).picked(range(half, 2 * LANES, 2)) for half in (0, 1)]
         return halves + (self.moved(I64(8)).words(fill[8:]) if fill[8:] else [])
 
+    def neighbours(self, element: ir.Type, size: int, count: int) -> list[Lanes]:
+        """An even `count` of elements that follow one another, of `size` bytes each. Small ones are read in pairs."""
+        if size == 8:
+            return [self.offsets.gather(self.moved(I64(at * size)).origin, element) for at in range(count)]
+        found = []
+        for at in range(0, count, 2):
+            pairs = self.offsets.gather(self.moved(I64(at * size)).origin, ir.IntType(16 * size))
+            found += [pairs.viewed(element, 2 * LANES).picked(range(half, 2 * LANES, 2)) for half in (0, 1)]
+        return found
+
     def pixels(self, fill: list[ir.Value]) -> Lanes:
         return _packed(self.words(fill), len(fill))
 
@@ -66,6 +83,21 @@ class _Reads:
         words = self.words(fill * 2)
         values = [(words[byte // 4] >> byte % 4 * 8 & 255).to(F32) for byte in range(2 * len(fill))]
         return [a + (b - a) * across for a, b in zip(values[: len(fill)], values[len(fill) :], strict=True)]
+
+
+def _word_at(numbers: Lanes, byte: int) -> Lanes:
+    """Four of each number's eight bytes, from this one up."""
+    places = (8 * lane + byte + step for lane in range(LANES) for step in range(4))
+    return numbers.viewed(I8, 8 * LANES).picked(places).viewed(I32, LANES)
+
+
+def _whole(rounded: Lanes) -> Lanes:
+    """The pixels in which positions lie, once `_ROUNDER` has been added to them."""
+    return _word_at(rounded, FRACTION_BITS // 8) - _ROUNDER_BITS
+
+
+def _centres(builder: ir.IRBuilder, column: ir.Value) -> Lanes:
+    return Lanes(builder, builder.sitofp(column, F64)) + [lane + 0.5 for lane in range(LANES)]
 
 
 def _packed(words: list[Lanes], size: int) -> Lanes:
@@ -103,8 +135,7 @@ class _Group:
     def _along_line(self, line: list[ir.Value], column: ir.Value) -> list[Lanes]:
         builder = self.builder
         x, y, divisor, x_step, y_step, divisor_step = line
-        halves = [lane + 0.5 for lane in range(LANES)]
-        centres = Lanes(builder, builder.sitofp(column, F64)) + halves
+        centres = _centres(builder, column)
         slots = [cgutils.alloca_once_value(builder, (centres * s + o).value) for s, o in ((x_step, x), (y_step, y))]
         is_affine = builder.and_(*map(builder.fcmp_ordered, ["=="] * 2, (divisor, divisor_step), (F64(1), F64(0))))
         with builder.if_then(builder.not_(is_affine)):
@@ -115,10 +146,8 @@ class _Group:
 
     def _split(self, position: Lanes, extent: Lanes) -> tuple[Lanes, Lanes]:
         position = position.where(position > -2.0, -2.0).at_most(extent.to(F64) + 2.0)
-        fixed = (position + (_ROUNDER - 0.5 * self.blend)).viewed(I64).viewed(I32, 2 * LANES)
-        low, high = (fixed.picked(range(half, 2 * LANES, 2)) for half in (0, 1))
-        whole = (high << 32 - FRACTION_BITS | low >> FRACTION_BITS & (1 << 32 - FRACTION_BITS) - 1) - _ROUNDER_BITS
-        return whole, (low & ONE - 1).to(F32) * (1 / ONE)
+        fixed = position + (_ROUNDER - 0.5 * self.blend)
+        return _whole(fixed), (_word_at(fixed, 0) & ONE - 1).to(F32) * (1 / ONE)
 
     def locate(self, pixel_bytes: int, read_bytes: int) -> tuple[_Reads, ir.Value]:
         """The lanes that may read this many bytes of a row, and a bit for each other one that touches the image."""
@@ -126,7 +155,7 @@ class _Group:
         inside = (x >= 0) & (x <= self.width + (-read_bytes // pixel_bytes)) & (y >= 0) & (y < self.height - reach)
         touches = (x >= -reach) & (x < self.width) & (y >= -reach) & (y < self.height)
         offsets = y * self.builder.trunc(self.row_bytes, I32) + x * pixel_bytes
-        return _Reads(self.origin, offsets.where(inside, 0).scalars(), inside), (touches & ~inside).bits()
+        return _Reads(self.origin, Offsets.of(offsets.where(inside, 0)), inside), (touches & ~inside).bits()
 
 
 @intrinsic
@@ -144,42 +173,69 @@ def copy_group(context: Any, target: Any, plane: Any, line: Any, column: Any, fi
 
 
 @intrinsic
-def blend_group(context: Any, target: Any, plane: Any, line: Any, column: Any, fill: Any, highest: Any) -> Any:
-    """Like `copy_group`, for blends of as many channels as `fill` has."""
+def copy_inner_group(context: Any, target: Any, plane: Any, line: Any, column: Any, fill: Any) -> Any:
+    """`copy_group` without its checks, for an affine `Line` and pixels that are known to lie clear of the edge."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        if not len(fill):
+            return
+        origin, _, row_bytes, _, _ = cgutils.unpack_tuple(builder, arguments[1])
+        x, y, _, x_step, y_step, _ = cgutils.unpack_tuple(builder, arguments[2])
+        centres = _centres(builder, arguments[3])
+        columns, rows = _whole(centres * x_step + x + _ROUNDER), _whole(centres * y_step + y + _ROUNDER)
+        offsets = rows * builder.trunc(row_bytes, I32) + columns * len(fill)
+        reads = _Reads(origin, Offsets.of(offsets), Lanes(builder, cgutils.true_bit))
+        reads.pixels(cgutils.unpack_tuple(builder, arguments[4])).store(arguments[0])
+
+    return types.void(types.int64, plane, line, types.int64, fill), emit
+
+
+@intrinsic
+def blend_group(
+    context: Any, target: Any, plane: Any, line: Any, column: Any, fill: Any, highest: Any, ahead: Any
+) -> Any:
+    """Like `copy_group`, for blends of as many channels as `fill` has. A later row will read `ahead` bytes further."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
         if not len(fill):
             return I64(_ALL_LANES)
         group, colour = _Group(builder, arguments[1:4], blend=True), cgutils.unpack_tuple(builder, arguments[4])
+        pixel_bytes = len(fill) * fill.dtype.bitwidth // 8
+        reads, left = group.locate(pixel_bytes, read_size(2 * pixel_bytes))
+        reads.moved(arguments[6]).prefetch(every=max(LINE // 2 // pixel_bytes, 2))
         if fill.dtype == types.uint8:
-            reads, left = group.locate(len(fill), read_size(2 * len(fill)))
             upper, lower = (row.byte_blends(colour, group.across) for row in (reads, reads.moved(group.row_bytes)))
             _blended_bytes(upper, lower, group.down).store(arguments[0])
         else:
-            pixel_bytes = len(fill) * fill.dtype.bitwidth // 8
-            reads, left = group.locate(pixel_bytes, 2 * pixel_bytes)
             _blended_numbers(group, reads, colour, fill.dtype, arguments[5]).store(arguments[0])
         return left
 
-    return types.int64(types.int64, plane, line, types.int64, fill, highest), emit
+    return types.int64(types.int64, plane, line, types.int64, fill, highest, types.int64), emit
 
 
 def _blended_numbers(group: _Group, reads: _Reads, fill: list[ir.Value], dtype: Any, highest: ir.Value) -> Lanes:
-    size, signed = dtype.bitwidth // 8, getattr(dtype, "signed", True)
+    """Blend in double precision. Lanes that are not inside get the fill."""
+    element, channels = fill[0].type, len(fill)
     across, down = group.across.to(F64), group.down.to(F64)
-
-    def mix(a: Lanes, b: Lanes, share: Lanes) -> Lanes:
-        return a.where(share.equals(0.0) | a.equals(b), a * (share.like(1.0) - share) + b * share)
-
-    planes, rows = [], (reads, reads.moved(group.row_bytes))
+    rows = reads, reads.moved(group.row_bytes)
+    upper, lower = (row.neighbours(element, dtype.bitwidth // 8, 2 * channels) for row in rows)
+    planes = []
     for channel, value in enumerate(fill):
-        outside = Lanes(group.builder, value)
-        corners = [row.moved(I64((column * len(fill) + channel) * size)) for row in rows for column in (0, 1)]
-        a, b, c, d = (corner.elements(outside).to(F64, signed=signed) for corner in corners)
-        blend = mix(mix(a, b, across), mix(c, d, across), down)
-        blend = blend if outside.is_float else blend.at_most(highest)
-        planes.append(blend.stored_as(value.type, dtype).where(reads.inside, outside))
+        corners = upper[channel], upper[channels + channel], lower[channel], lower[channels + channel]
+        a, b, c, d = (corner.to(F64, signed=getattr(dtype, "signed", True)) for corner in corners)
+        is_exact = dtype.bitwidth <= 16 or element == F32
+        blend = _mixed(_mixed(a, b, across, is_exact), _mixed(c, d, across, is_exact), down, is_exact=False)
+        if isinstance(dtype, types.Integer):
+            blend = blend.at_most(highest)
+        planes.append(blend.stored_as(element, dtype).where(reads.inside, value))
     return interleaved(planes)
+
+
+def _mixed(a: Lanes, b: Lanes, share: Lanes, is_exact: bool) -> Lanes:
+    """`cpu.mix`. Where both products are exact, to fuse one of them with the sum rounds no differently."""
+    first = a * (share.like(1.0) - share)
+    total = b.fused(share, first) if is_exact else first + b * share
+    return total.where(~share.equals(0.0) & ~a.equals(b), a)
 
 
 def _listed_reads(builder: ir.IRBuilder, plane: ir.Value, y: ir.Value, *tables: ir.Value) -> tuple[_Reads, Lanes]:
@@ -187,9 +243,7 @@ def _listed_reads(builder: ir.IRBuilder, plane: ir.Value, y: ir.Value, *tables: 
     origin, _, row_bytes, height, _ = cgutils.unpack_tuple(builder, plane)
     has_row, shares = builder.icmp_unsigned("<", y, height), load(builder, tables[1], F32, LANES)
     row = builder.add(origin, builder.mul(builder.select(has_row, y, I64(0)), row_bytes))
-    first = builder.inttoptr(tables[0], I32.as_pointer())
-    offsets = [builder.load(builder.gep(first, [I32(lane)])) for lane in range(LANES)]
-    return _Reads(row, offsets, (shares >= 0.0) & has_row), shares
+    return _Reads(row, Offsets(builder, tables[0]), (shares >= 0.0) & has_row), shares
 
 
 @intrinsic
