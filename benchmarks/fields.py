@@ -32,13 +32,13 @@ def noisy(image: Image, random: np.random.Generator) -> Image:
 
 def cast_and_jpeg(image: Image, random: np.random.Generator) -> Image:
     """A wrong white balance, and heavy compression."""
-    return _compressed(_bytes(image * np.float32([0.75, 1.0, 1.15])), int(random.integers(15, 26)))
+    return _compressed(_bytes(image * np.array([0.75, 1.0, 1.15], np.float32)), int(random.integers(15, 26)))
 
 
 def haze(image: Image, random: np.random.Generator) -> Image:
     """A bluish veil whose thickness changes across the image."""
     clear = cv2.resize(random.uniform(0.35, 0.6, (3, 3)).astype(np.float32), image.shape[1::-1])[..., None]
-    return _bytes(image * clear + np.float32([215, 225, 240]) * (1 - clear))
+    return _bytes(image * clear + np.array([215, 225, 240], np.float32) * (1 - clear))
 
 
 def vignetting(image: Image, random: np.random.Generator) -> Image:
@@ -49,7 +49,7 @@ def vignetting(image: Image, random: np.random.Generator) -> Image:
 
 def tone_curve(image: Image, random: np.random.Generator) -> Image:
     """Another camera's S-shaped curves, which differ between the channels."""
-    middles = np.float32([0.66, 0.7, 0.74]) + random.uniform(-0.02, 0.02)
+    middles = np.array([0.66, 0.7, 0.74], np.float32) + random.uniform(-0.02, 0.02)
     return _bytes(255 / (1 + np.exp(-8 * (image / np.float32(255) - middles))))
 
 
@@ -57,7 +57,7 @@ def night(image: Image, random: np.random.Generator) -> Image:
     """A small, dim image with shot noise, under a warm lamp."""
     height, width = image.shape[:2]
     small = cv2.resize(image, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
-    photons = random.poisson(small * np.float32([0.45, 0.38, 0.28]) * 4) / 4
+    photons = np.divide(random.poisson(small * np.array([0.45, 0.38, 0.28], np.float32) * 4), 4)
     return _bytes(cv2.resize(photons, (width, height)))
 
 

@@ -23,7 +23,9 @@ def works() -> Iterator[ComputedDraw]:
     """The benchmarks' work, cut down to what the emulator does in seconds."""
     frames = np.ascontiguousarray(workloads.frames(2)[:, :270, :480])
     grid: dict[str, Any] = workloads.GRID
-    mosaic = {name: value if name == "in_ids" else value // 4 for name, value in workloads.mosaic(2).items()}
+    mosaic: dict[str, Any] = {
+        name: value if name == "in_ids" else value // 4 for name, value in workloads.mosaic(2).items()
+    }
     yield "`grid_mask`, 2 frames of 270 × 480", partial(ops.grid_mask, **grid), (frames,)
     yield "`multi_paste`, a mosaic of them", partial(ops.multi_paste, **mosaic), (frames,)
     yield "`warp`, turning them", partial(ops.warp, matrix=workloads.TURN, size=(270, 480)), (frames,)

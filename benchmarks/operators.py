@@ -78,7 +78,7 @@ def image_races() -> Iterator[Race]:
         lambda: ops.grid_mask(frames, tile=96, angle=angles, out=out),
         dali.prepare(fn.grid_mask, frames, per_sample={"angle": angles}, tile=96),
     )
-    mosaic = workloads.mosaic()
+    mosaic: dict[str, Any] = workloads.mosaic()
     yield race(
         "`multi_paste`, a mosaic of the frames",
         lambda: ops.multi_paste(frames, **mosaic, out=out),
@@ -86,7 +86,7 @@ def image_races() -> Iterator[Race]:
         target=1.5,
     )
     corners = np.tile(np.array([[0, 0], [201, 333]], np.int32), (len(frames), 1, 1))
-    cutmix = {
+    cutmix: dict[str, Any] = {
         "in_ids": np.ascontiguousarray(mosaic["in_ids"][:, :2]),
         "in_anchors": corners,
         "out_anchors": corners,

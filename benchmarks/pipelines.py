@@ -111,14 +111,14 @@ def crop_rows(samples: Sequence[Sample], side: int) -> Iterator[Row]:
         {"image": each.image, "mask": each.mask, "bboxes": each.boxes.xyxy, "labels": each.boxes.labels}
         for each in samples
     ]
+
+    def calling(transform: Callable[..., object]) -> Callable[[int], object]:
+        return _one_by_one(lambda index, _: transform(**arrays[index]))
+
     for name, options in (("linear", {}), ("area", {"area_for_downscale": "image"})):
         recipe = Recipe(steps=[crop, {"op": "resize", "size": side, "interpolation": name}])
         theirs = albumentations.Compose([albumentations.RandomResizedCrop((side, side), **options)], bbox_params=boxes)
-        calls = {
-            "ours": _ours(recipe, samples),
-            "theirs": _one_by_one(lambda index, _, theirs=theirs: theirs(**arrays[index])),
-        }
-        times = _time_per_sample(calls)
+        times = _time_per_sample({"ours": _ours(recipe, samples), "theirs": calling(theirs)})
         yield _row(f"Crop and resize to {side}, {name}", "Albumentations", times["ours"], times["theirs"], 1.2)
 
 

@@ -37,7 +37,8 @@ def races() -> Iterator[Race]:
         flags = cv2.INTER_LINEAR if how == "linear" else cv2.INTER_NEAREST
         ours = partial(warp, image, matrix, SIZE, interpolation=how, fill=114)
         yield work, ours, partial(cv2.warpAffine, image, centred, SIZE, flags=flags, borderValue=(114,) * 3), 0.5
-    image, settings = canvas[:640, :640].copy(), {"hue": 0.05, "saturation": 1.3, "value": 0.8}
+    image = canvas[:640, :640].copy()
+    settings: dict[str, Any] = {"hue": 0.05, "saturation": 1.3, "value": 0.8}
     ours = partial(adjust_color, image, **settings)
     yield "`adjust_color`, RGB 640², against an HSV round trip", ours, partial(hsv_round_trip, image, **settings), 1.5
 

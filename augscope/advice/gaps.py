@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ SIGNIFICANCE = 0.001
 """For each test. Over all properties, two samples of one set then differ about once in a hundred times."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Gap:
     """One property of the training images and of the field.
 
@@ -50,7 +50,7 @@ class Gap:
     covered_after: float
     differs: bool
     side_effect: bool
-    values: dict[str, Values] = field(repr=False)
+    values: dict[str, Values] = dataclasses.field(repr=False)
     cost: float | None = None
 
     def distance(self) -> float:

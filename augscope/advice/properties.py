@@ -192,7 +192,7 @@ def _blockiness(grey: NDArray[np.float32]) -> NDArray[np.float32]:
     by_phase = np.zeros((count, _BLOCK), np.float32)
     for tiles in (grey, grey.swapaxes(2, 3)):
         rows = np.ascontiguousarray(tiles).reshape(-1, TILE)
-        jumps = np.abs(cv2.filter2D(rows, -1, np.float32([[0, 0.5, -1.5, 1.5, -0.5]])))
+        jumps = np.abs(cv2.filter2D(rows, -1, np.array([[0, 0.5, -1.5, 1.5, -0.5]], np.float32)))
         inner = jumps.reshape(count, -1, TILE // _BLOCK, _BLOCK)[:, :, 1:-1]
         by_phase += np.sqrt(inner).mean((1, 2))
     floor = 2 * (0.5 / 255) ** 0.5

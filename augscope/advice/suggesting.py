@@ -120,7 +120,7 @@ def _measured(sets: ImageSets, plain: Measures, chain: Sequence[Augmenter], exam
 
 def _still_needed(ranges: shift.Ranges, field: Measures, before: Measures, plain: Measures) -> shift.Ranges:
     """Leave out each step whose properties the given steps cover already, all at once and not just one by one."""
-    needed = {}
+    needed: shift.Ranges = {}
     for op in dict.fromkeys(dial.op for dial in ranges):
         own = {dial: ends for dial, ends in ranges.items() if dial.op == op}
         keys = sorted({key for dial in own for key in dial.mends})

@@ -93,7 +93,7 @@ def screen(dataset: FileDataset, parts: Sequence[OutputSplit], progress: Progres
     for finding in (*dataset.findings, *check_objects(dataset, sizes), *_unknown_classes(dataset)):
         if not finding.fault or finding.kind == kinds.BOX_CONVENTION.key:
             continue
-        if finding.sample not in dataset.positions:
+        if finding.sample is None or finding.sample not in dataset.positions:
             screening.failures.append(Failure("", finding.message))
         elif written[index := dataset.positions[finding.sample]] and index not in screening.refused:
             if _leaves_no_object(dataset, index, finding):

@@ -68,7 +68,7 @@ class ArrayCanvas:
     def tags(self, tags: Sequence[NameTag]) -> None:
         """Write each tag above its box, or else inside it, unless it would cover a more important one."""
         height, padding = round(TAG_LOOK.height * self._weight), round(TAG_LOOK.padding * self._weight)
-        taken = np.zeros(self.picture.shape[:2], np.bool_)
+        taken: NDArray[np.bool_] = np.zeros(self.picture.shape[:2], np.bool_)
         budget = TAG_LOOK.share * taken.size
         for tag in tags:
             text = self._shortened(tag.text)

@@ -61,7 +61,7 @@ class BarChart:
     format: str = ".2f"
 
 
-def colours_of(series: Sequence[Curve] | Sequence[Bars]) -> list[str]:
+def colours_of(series: Sequence[Curve | Bars]) -> list[str]:
     """Return each series' own colour, or else the next usual one."""
     return [each.colour or _COLOURS[number % len(_COLOURS)] for number, each in enumerate(series)]
 

@@ -13,7 +13,7 @@ from augscope.recipe import Recipe
 from augscope.recipe.ultralytics import DEFAULTS, STRIDE, edited, parse, recipe_document
 from augscope.recipe.ultralytics.file import spelled
 from augscope.recipe.ultralytics.keys import recipe_of
-from augscope.steps import Affine, Color, CopyPaste, Flip, Letterbox, MixUp, Step, YoloCutMix, YoloMosaic
+from augscope.steps import Affine, Color, CopyPaste, Flip, Letterbox, MixUp, RecipeEntry, Step, YoloCutMix, YoloMosaic
 
 TITLE = "Ultralytics"
 
@@ -103,11 +103,11 @@ def _classifies(recipe: Recipe) -> bool:
     return Recipe.from_dict(recipe_document(_classifying(recipe, steps))).active_steps == recipe.active_steps
 
 
-def _slot(step: Step) -> str:
+def _slot(step: RecipeEntry) -> str:
     return step.axis if isinstance(step, Flip) else step.op
 
 
-def _chance(step: Step | None) -> float:
+def _chance(step: RecipeEntry | None) -> float:
     return 0.0 if step is None else float(np.mean(step.p))
 
 
@@ -178,7 +178,7 @@ def _differences(recipe: Recipe, steps: NumberedSteps, theirs: Recipe) -> Iterat
         yield f"The recipe gets {changes}."
 
 
-def _changes(ours: Step | Recipe, theirs: Step | Recipe) -> str:
+def _changes(ours: RecipeEntry | Recipe, theirs: RecipeEntry | Recipe) -> str:
     mine, other = ours.to_dict(), theirs.to_dict()
     return ", ".join(
         f"{name} {other[name]} for {mine[name]}"

@@ -133,5 +133,5 @@ class _DrawRenderer(Renderer):
 def _work_of(node: Node) -> Hashable:
     """Nodes that agree in this launch the same kernels."""
     if isinstance(node, Warp):
-        return Warp, node.filter
-    return (Pixels, node.op) if isinstance(node, Pixels) else type(node)
+        return "Warp", node.filter
+    return type(node).__name__, node.op if isinstance(node, Pixels) else None

@@ -115,7 +115,7 @@ def _scanned(
                 runs[count, 2] = runs[count, 1] + place - before
                 count += 1
             depth += 1 if change % 2 else -1
-            before = place
+            before = int(place)
         totals[number + 1] = count
     return totals, runs[:count]
 

@@ -69,7 +69,7 @@ def _folder_entries(root: Path, folder: Path, *, linked: bool) -> Iterator[_Copi
             yield from _folder_entries(root, path, linked=linked or is_link)
         elif path.is_file():
             facts = path.stat()
-            yield _CopiedPath(name, partial(path.open, "rb"), modified=facts.st_mtime, mode=stat.S_IMODE(facts.st_mode))
+            yield _CopiedPath(name, partial(io.FileIO, path), modified=facts.st_mtime, mode=stat.S_IMODE(facts.st_mode))
 
 
 def _zip_entries(archive: zipfile.ZipFile) -> Iterator[_CopiedPath]:

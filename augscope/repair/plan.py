@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from augscope.formats import BoxTable, FileDataset
-from augscope.formats.labels.registry import format_named
+from augscope.formats.labels.registry import WRITERS
 
 
 class FileChange(NamedTuple):
@@ -102,7 +102,7 @@ class RepairPlan:
         self.masks: dict[str, MendedMask] = {}
         self._wanted = wanted
         self._unwritable = unwritable
-        self._patchable = {each.file for each in dataset.origins if getattr(format_named(each.format), "write", None)}
+        self._patchable = {each.file for each in dataset.origins if each.format in WRITERS}
         can_change = np.array([self.can_patch(origin.file) for origin in dataset.origins], np.bool_)
         self.frozen = ~can_change[dataset.rows().extras.origins]
 

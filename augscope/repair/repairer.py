@@ -15,7 +15,7 @@ from augscope.core.findings import Finding, FindingKind
 from augscope.core.progress import Progress, silent
 from augscope.core.shapes import rings_of
 from augscope.formats import FileDataset
-from augscope.formats.labels.registry import format_named
+from augscope.formats.labels.registry import WRITERS
 from augscope.formats.labels.segments import placed
 from augscope.formats.storage.files import suffix_of
 from augscope.formats.writing.patching.edits import FileEdits, ObjectEdit
@@ -125,7 +125,7 @@ def _mended_text(plan: RepairPlan, name: str, text: str, rows: Sequence[int]) ->
             box_format=origin.reading.box_format,
             normalized=origin.reading.normalized,
         )
-        text = format_named(origin.format).write(text, edits)
+        text = WRITERS[origin.format](text, edits)
     if gone and suffix_of(name) in leaks.LISTS_OF_LINES:
         # A list may name any image, and a label file only its own.
         others = (index for index in range(len(dataset)) if index not in plan.removed_samples)

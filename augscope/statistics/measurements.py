@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -220,7 +219,8 @@ class Measurements:
                 names |= self._counted("pixels").keys()
         else:
             rows = list(self._rows(formula.table))
-            names = set(compress(rows, tally.sums(formula.table, rows, formula.below, "draws").any(1)))
+            sums = tally.sums(formula.table, rows, formula.below, "draws")
+            names = {name for name, own in zip(rows, sums, strict=True) if own.any()}
         return names
 
     def by_class(self, key: str = "lost", over: Over | None = None) -> list[GroupEstimate]:

@@ -11,6 +11,7 @@ from augscope.core import limits
 from augscope.core.device import Device
 from augscope.core.errors import AugscopeError, DataError, Failure
 from augscope.core.findings import Finding, FindingKind
+from augscope.core.metrics import Metric
 from augscope.core.parameters import Number
 from augscope.core.progress import Progress, as_progress, silent
 from augscope.core.sample import Dataset, Sample, SampleList
@@ -143,7 +144,7 @@ def measure_all(
     before = labels.tallies[BEFORE]
     findings = [*map(LABELS_NOT_TAKEN, left_out(_kinds_left_out(before))), *before.findings]
 
-    extra = []
+    extra: list[Metric] = []
     modelled = Totals()
     if detector is not None:
         # A model is not sent to other processes. It spreads over the cores by itself.

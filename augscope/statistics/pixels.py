@@ -164,6 +164,6 @@ def _colours_at(image: NDArray[Any], chosen: NDArray[np.bool_]) -> Shares:
 
 def _band_around(region: NDArray[np.bool_]) -> NDArray[np.bool_]:
     edges = np.count_nonzero(region[1:] != region[:-1]) + np.count_nonzero(region[:, 1:] != region[:, :-1])
-    reach = min(math.ceil(np.count_nonzero(region) / max(edges, 1)), 32)
+    reach = min(math.ceil(np.count_nonzero(region) / (edges or 1)), 32)
     grown = cv2.dilate(np.ascontiguousarray(region).view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8))
     return grown.view(np.bool_) & ~region

@@ -106,10 +106,11 @@ def split_tables(found: RecipeMeasurements) -> Iterator[TextTable]:
     for keys in _BY_CLASS:
         tables.append(_split_table("Class", "Objects", by_class(keys, found.classes("objects_per_image")), found))
     labels = [*found.classes("mask_share"), *found.classes("dice")]
-    keys = [key for key in _BY_MASK_LABEL if key != "contrast_kept" or not found.objects]
-    tables.append(_split_table("Mask label", None, by_class(keys, labels), found))
-    for keys in _BY_IMAGE_CLASS:
-        tables.append(_split_table("Image class", "Images", by_class(keys, found.classes(TARGET_SHARE.key)), found))
+    of_masks = [key for key in _BY_MASK_LABEL if key != "contrast_kept" or not found.objects]
+    tables.append(_split_table("Mask label", None, by_class(of_masks, labels), found))
+    for of_images in _BY_IMAGE_CLASS:
+        columns = by_class(of_images, found.classes(TARGET_SHARE.key))
+        tables.append(_split_table("Image class", "Images", columns, found))
     if rates := found.hit_rates():
         rows = [[rate.name, f"{rate.pixels:.1%}", METRICS["hit"].text(rate.estimate)] for rate in rates]
         tables.append(TextTable(["Mask label", "Of the pixels", "Of the draws"], rows))

@@ -70,7 +70,7 @@ class Elastic(Step):
         displacements, kept_shares = {}, np.ones(len(source))
         for row in np.flatnonzero(context.runs).tolist():
             samples = [original.sample for original in originals_of(source, row)]
-            extents = source.size_at(row)
+            extents: tuple[int, ...] = source.size_at(row)
             if samples[0].kind == "volume":
                 _refuse_flat_labels(samples)
                 extents = source.extents(row)

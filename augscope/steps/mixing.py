@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from augscope.core.device import Device
 from augscope.core.dice import Dice
 from augscope.core.findings import Finding
+from augscope.core.metrics import Metric
 from augscope.core.parameters import Choice, Drawn, Flag, Number, Size
 from augscope.core.sample import Sample
 from augscope.plan import Node, Stack, per_draw, resized
@@ -32,7 +33,7 @@ _QUARTERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)], np.bool_)
 class Mixing(Step):
     """A step that builds its result from rectangles of several samples. Its plan ends in a `Stack`."""
 
-    metrics = (WEIGHT,)
+    metrics: ClassVar[tuple[Metric, ...]] = (WEIGHT,)
 
     def describe(self, planned: Planned, choice: DrawnValues, outcome: Outcome) -> Pasted:
         stack = planned.after

@@ -71,7 +71,7 @@ class YoloCutMix(Mixing):
 
     def facts(self, planned: Planned, evaluator: Evaluator) -> dict[str, NDArray[Any]]:
         assert isinstance(planned.after, Stack)
-        return {"fell_back": ~planned.after.layers[:, 1, 1].all(1)}
+        return {"fell_back": np.any(planned.after.layers[:, 1, 1] == 0, axis=1)}
 
 
 def _free_rectangle(rectangles: Integers, boxes: Boxes, pick: float) -> Integers:

@@ -20,7 +20,7 @@ from typing import Any
 
 from numba import config, njit, types
 from numba.core import event
-from numba.core.dispatcher import Dispatcher, OmittedArg
+from numba.core.dispatcher import OmittedArg
 
 __all__ = [
     "MissingKernel",
@@ -44,7 +44,7 @@ def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
     def kernel(function: Callable[..., Any]) -> Any:
         dispatcher = cached(function)
-        if isinstance(dispatcher, Dispatcher):  # It is not where NUMBA_DISABLE_JIT is set.
+        if hasattr(dispatcher, "py_func"):  # It has none where NUMBA_DISABLE_JIT is set.
             # Numba calls this for arguments of new types, and then calls what it returns.
             dispatcher._compile_for_args = lambda *arguments: provide(MissingKernel(dispatcher, arguments))
         return dispatcher
@@ -92,7 +92,7 @@ class MissingKernel:
 
     def compile(self) -> Any:
         """Return its code, from the cache on the disk or else from the compiler."""
-        return Dispatcher._compile_for_args(self.dispatcher, *self.arguments)
+        return type(self.dispatcher)._compile_for_args(self.dispatcher, *self.arguments)
 
     def load(self) -> Any:
         """Return its code if the cache on the disk has it, or else None."""

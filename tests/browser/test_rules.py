@@ -126,7 +126,9 @@ def test_no_slip_costs_work(server, page):
             headline(page, "Candidates"),
         ) == now
 
-    visit(page, f"{server.url}/mask-pixel?sample=images/citrus.jpg&foreground_crop.value=2&foreground_crop.size=[8,40,50]")
+    visit(
+        page, f"{server.url}/mask-pixel?sample=images/citrus.jpg&foreground_crop.value=2&foreground_crop.size=[8,40,50]"
+    )
     assert viewed(page)["panes"][1]["size"] == [50, 40]
     press(page, "Zoom in")
     page.mouse.dblclick(*on_screen(page, 400, 260), delay=60)

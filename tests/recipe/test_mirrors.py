@@ -111,7 +111,8 @@ def test_a_volume_swaps_along_its_left_right_axis_alone(sideways):
 
 
 @pytest.mark.parametrize(
-    "pair", ["ctx-lh-insula ctx-rh-insula", "left_kidney kidney_right", "Left-Lateral-Ventricle Right-Lateral-Ventricle"]
+    "pair",
+    ["ctx-lh-insula ctx-rh-insula", "left_kidney kidney_right", "Left-Lateral-Ventricle Right-Lateral-Ventricle"],
 )
 def test_further_ways_to_name_sided_classes(pair):
     assert class_swaps(dict(enumerate(pair.split()))) == {0: 1, 1: 0}

@@ -119,7 +119,8 @@ class Repainter:
     def lines(self, batches: Sequence[PlannedBatch]) -> dict[LoaderDraw, set[SourceLine]]:
         """Return the lines of the user's code that make each draw, where the items of a batch can be told apart."""
         self.paint(None)
-        loaders, found = self.loaders(), {}
+        loaders = self.loaders()
+        found: dict[LoaderDraw, set[SourceLine]] = {}
         for batch in batches:
             self._report()
             with suppress(CodeError):

@@ -104,6 +104,6 @@ def _class_chart(dataset: FileDataset) -> list[BarChart]:
     series = []
     for split, indices in dataset.members.items():
         own = labels[np.isin(samples, indices)]
-        series.append(Bars(split or "no split", [np.count_nonzero(own == label) for label in shown]))
+        series.append(Bars(split or "no split", [int(np.sum(own == label)) for label in shown]))
     names = [dataset.classes.get(label, str(label)) for label in shown]
     return [BarChart(title, names, series, format=",.0f")] if shown else []

@@ -42,5 +42,5 @@ def _verdict(trace: Trace) -> str:
         fates = f"leaves {whole:,} whole, cuts {len(shares) - whole - lost:,} and loses {lost:,}"
         sentences.append(f"Of the sample's {counted(len(shares), 'object')}, this draw {fates}.")
     height, width = result.size
-    labelled = counted(np.count_nonzero(result.boxes.is_object), "labelled object")
+    labelled = counted(int(result.boxes.is_object.sum()), "labelled object")
     return " ".join([*sentences, f"The result is {width} × {height} pixels, with {labelled}."])

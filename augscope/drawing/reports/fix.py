@@ -30,8 +30,8 @@ def repair_panes(dataset: FileDataset, repair: Repair) -> list[Pane]:
         twin = shown_sample(dataset, repair.twin)
         return [pane_of(f"Removed: {sample.name}", sample, [], []), pane_of(f"Kept: {twin.name}", twin, [], [])]
     if repair.mask is not None:
-        before = read_pixels(dataset.mask_files(repair.sample)[0])
-        return [Pane("Before", _with_loud_specks(before)), Pane("After", _with_loud_specks(repair.mask.pixels()))]
+        stored = read_pixels(dataset.mask_files(repair.sample)[0])
+        return [Pane("Before", _with_loud_specks(stored)), Pane("After", _with_loud_specks(repair.mask.pixels()))]
     sample = sample.but(boxes=Boxes.of())
     before = pane_of("Before", sample, marks(sample, repair.before, palette.RED), [])
     return [before, replace(before, title="After", layers=marks(sample, repair.after, palette.LIME))]
@@ -39,9 +39,9 @@ def repair_panes(dataset: FileDataset, repair: Repair) -> list[Pane]:
 
 def _with_loud_specks(pixels: np.ndarray) -> np.ndarray:
     """Give each value of a mask a colour of its own, since the values between classes are too faint to see."""
-    packed = pixels[..., :3].astype(np.uint32) @ np.uint32([1 << 16, 1 << 8, 1])[: pixels.shape[-1]]
+    packed = pixels[..., :3].astype(np.uint32) @ np.array([1 << 16, 1 << 8, 1], np.uint32)[: pixels.shape[-1]]
     mixed = (packed ^ packed >> 13) * np.uint32(2654435761)
-    return (mixed[..., None] >> np.uint32([8, 16, 24])).astype(np.uint8)
+    return (mixed[..., None] >> np.array([8, 16, 24], np.uint32)).astype(np.uint8)
 
 
 def fix_report(fixed: Fixed) -> HtmlReport:

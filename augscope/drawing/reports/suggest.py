@@ -14,7 +14,7 @@ from augscope.core.sample import Sample
 from augscope.core.text_tables import TextTable
 from augscope.drawing.charts import Curve, LineChart
 from augscope.drawing.layers import pane_of
-from augscope.drawing.report import HtmlReport, ReportCode, ReportPictures, ReportSection
+from augscope.drawing.report import HtmlReport, ReportCode, ReportPart, ReportPictures, ReportSection
 from augscope.drawing.scene import Pane
 from augscope.statistics.pixels import spread
 
@@ -67,7 +67,7 @@ def match_panes(match: MatchedImage, suggestion: Suggestion) -> list[Pane]:
 def suggestion_report(suggestion: Suggestion) -> HtmlReport:
     """Describe a suggestion's report."""
     header, *rows = suggestion.table()
-    lines = [suggestion.lines.heading, ReportCode(suggestion.lines.text)]
+    lines: list[ReportPart] = [suggestion.lines.heading, ReportCode(suggestion.lines.text)]
     differing = [gap for gap in suggestion.gaps if gap.differs]
     pairs = [ReportPictures(match_panes(match, suggestion), side=320) for match in shown_matches(suggestion)]
     sections = [

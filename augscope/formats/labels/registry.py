@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import cast
 
 from augscope.formats.labels.protocol import LabelFormat
+from augscope.formats.writing.patching.edits import FileEdits
 
 # The richest first: where files of several formats label one image, the earliest format is taken.
 _MODULES = (
@@ -48,6 +50,7 @@ def formats_for(suffix: str) -> list[LabelFormat]:
     return [*(each for each in fitting if each not in last), *last]
 
 
-def format_named(name: str) -> LabelFormat | None:
-    """Return the format that a sheet's `format` names."""
-    return next((each for each in FORMATS if name == each.NAME), None)
+WRITERS: dict[str, Callable[[str, FileEdits], str]] = {
+    each.NAME: each.write for each in FORMATS if hasattr(each, "write")
+}
+"""The `write` of each format that has one, by the format's name."""

@@ -38,7 +38,8 @@ class FunctionDetector(Detector):
     def __init__(self, given: Reference | Callable[..., Any], score_threshold: float) -> None:
         self._reference = given if isinstance(given, Reference) else None
         self._function = given.load() if isinstance(given, Reference) else given
-        super().__init__(str(self._reference or getattr(given, "__name__", type(given).__name__)))
+        name = getattr(given, "__name__", type(given).__name__)
+        super().__init__(str(self._reference or name))
         self._threshold = score_threshold
         if not callable(self._function):
             raise CodeError(f"{self.name} must be a function of an image, got {type(self._function).__name__}")

@@ -96,7 +96,7 @@ class OnnxDetector(OnnxModel):
             weights = (output.T if self._layout.family == "v8" else output)[found.rows, -len(prototypes) :]
             shrink = np.divide(prototypes.shape[:0:-1], canvas.shape[1::-1])
             masks = [
-                PrototypeMask(own, prototypes, box, gain * shrink, start * shrink)
+                PrototypeMask(own, prototypes, box, gain * shrink, shrink * start)
                 for own, box in zip(weights, inside, strict=True)
             ]
         return ModelOutput(Boxes.of(xyxy, found.labels, found.scores, segments=masks, corners=corners))
@@ -139,7 +139,7 @@ class OnnxClassifier(OnnxModel):
             Image.fromarray(plane).resize(covering[::-1].tolist(), Image.Resampling.BILINEAR)
             for plane in np.moveaxis(image, -1, 0)
         ]
-        canvas[:] = np.dstack(planes)[top : top + size[0], left : left + size[1]]
+        canvas[:] = np.dstack([np.asarray(plane) for plane in planes])[top : top + size[0], left : left + size[1]]
         scores = self._network.run(canvas)[0][0]
         self.class_count = scores.size
         return ModelOutput(image_label=int(scores.argmax()))

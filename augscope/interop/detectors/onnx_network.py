@@ -118,7 +118,7 @@ class OnnxNetwork:
         if channels in (3, 4) and self.channels == 3:
             return image[..., :3]
         if channels in (3, 4) and self.channels == 1:
-            return np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))[..., None]
+            return np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)[..., None]
         raise DataError(f"It has {channels} channels, and the model takes {self.channels}.")
 
     def run(self, canvas: NDArray[np.uint8]) -> list[NDArray[Any]]:

@@ -6,7 +6,7 @@ import math
 import time
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from augscope.core.device import Device
@@ -113,7 +113,7 @@ class LabelJob(CountingJob):
                 tally = tallies["objects", number]
                 PlanCounter(recipe, objects, given, self.sampling.draws, tally).count(partners, device)
             if recipe.suppressions and self.stored_detections:
-                self._count_detections(recipe, given._replace(sample=sample), device, tallies["detections", number])
+                self._count_detections(recipe, replace(given, sample=sample), device, tallies["detections", number])
         if given.draws.start == 0:
             before.add_count("samples", 1)
             count_labels(objects, given.position, before, "_before")

@@ -56,7 +56,8 @@ class Sampling:
         return replace(self, indices=indices, draws=min(self.draws, total // len(indices)))
 
 
-class SampleDraws(NamedTuple):
+@dataclass(frozen=True)
+class SampleDraws:
     """Some draws of the sample that stands at `index` in the dataset, and at `position` among those counted."""
 
     sample: Sample

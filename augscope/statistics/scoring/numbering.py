@@ -102,8 +102,8 @@ class NumberingEvidence:
         now = _mean_dice(dice, labelled, {label: label for label in labelled})
         for finding in self._by_object(dice, now, are_named, foreground_dice):
             return finding
-        if finding := _renumbered(dice, labelled, now) or _exchanged(dice, labelled, now):
-            return finding
+        if mix_up := _renumbered(dice, labelled, now) or _exchanged(dice, labelled, now):
+            return mix_up
         if predicted and labelled.isdisjoint(predicted):
             ours, theirs = some(sorted(labelled), 5), some(sorted(predicted), 5)
             return CLASS_NUMBERS(f"The labels have the class numbers {ours}, and the predictions {theirs}.")

@@ -32,7 +32,7 @@ class TuningPage(live.LivePage):
     def exercise_tab(self) -> live.Tab:
         """Return the tab in which the view becomes an exercise."""
         shipped = EXERCISES.get(self.title)
-        return ExerciseTab(self.title, self.has_control, shipped and shipped.link_parts(self.title))
+        return ExerciseTab(self.title, self.has_control, shipped.link_parts(self.title) if shipped else None)
 
     def all_sections(self, chosen: Selection) -> list[Section]:
         sections, exercise = super().all_sections(chosen), exercise_of(self.title)

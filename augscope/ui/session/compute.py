@@ -18,7 +18,7 @@ from augscope.core.device import Device
 from augscope.core.sample import Dataset, Sample
 from augscope.recipe import Recipe, Stage, Trace
 from augscope.recipe.augmenter import Augmenter
-from augscope.steps import DrawnValues, Outcome, Step
+from augscope.steps import DrawnValues, Outcome, RecipeEntry
 from augscope.ui.runtime.server import is_running_page
 from augscope.ui.session.library import SAMPLES, Selection
 from augscope.ui.session.visit import Local
@@ -61,7 +61,7 @@ class ComputedDraw:
         return self.trace.stages[-1]
 
     @property
-    def step(self) -> Step:
+    def step(self) -> RecipeEntry:
         """That stage's step."""
         return self.stage.step
 

@@ -17,8 +17,6 @@ from augscope_ops.compiling import is_compiling
 __all__ = ["Cancelled", "background", "foreground"]
 
 T = TypeVar("T")
-Report = Callable[..., None]
-"""Called as ``report(done, total)``; further arguments are ignored. It raises once the job is cancelled."""
 
 
 def background(

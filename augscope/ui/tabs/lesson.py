@@ -11,7 +11,7 @@ import streamlit as st
 from augscope.core.settings import Settings
 from augscope.drawing.scene import Scene
 from augscope.recipe import Trace
-from augscope.steps import Step
+from augscope.steps import RecipeEntry
 from augscope.ui.runtime.components import next_version
 from augscope.ui.session import library
 from augscope.ui.session.compute import ComputedDraw, traced
@@ -40,7 +40,7 @@ class LessonPreset:
     ----------
     label, moral : str
         Its button, and what to notice.
-    step : Step
+    step : RecipeEntry
     holds : callable
         Tells whether the moral is true of a draw, which may have been made without pixels.
     needs : str
@@ -49,7 +49,7 @@ class LessonPreset:
 
     label: str
     moral: str
-    step: Step
+    step: RecipeEntry
     holds: Callable[[Trace], object]
     needs: str
 
@@ -86,7 +86,7 @@ class Lesson:
         """Return settings worth seeing on this sample."""
         raise NotImplementedError
 
-    def adopt(self, step: Step) -> None:
+    def adopt(self, step: RecipeEntry) -> None:
         """Make a preset's step the page's setting."""
         raise NotImplementedError
 

@@ -41,8 +41,8 @@ def resize(image: Array, size: tuple[int, int], *, interpolation: str = "area") 
     image, (items, height, width, channels) = as_images(image, MAX_EXTENT)
     check_choice("interpolation", interpolation, ("area", "linear", "nearest"))
     size = as_size(size)
-    shape = (items, *size, channels) if image.ndim == 4 else (*size, *image.shape[2:])
-    check_result_size("size", math.prod(shape) * image.itemsize)
+    shape: tuple[int, ...] = (items, *size, channels) if image.ndim == 4 else (*size, *image.shape[2:])
+    check_result_size("size", math.prod((*shape, image.itemsize)))
     if not image.size and math.prod(shape):
         raise ValueError(f"image must have pixels to resize, got shape {image.shape}")
     backend = gpu if on_gpu(image=image) else cpu

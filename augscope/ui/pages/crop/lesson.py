@@ -12,7 +12,7 @@ from augscope.drawing.numbers import rounded
 from augscope.drawing.raster import levels_of
 from augscope.drawing.scene import Layer, Outlines, Scene
 from augscope.recipe import Trace
-from augscope.steps import DistortedCrop, Step
+from augscope.steps import DistortedCrop, RecipeEntry
 from augscope.ui.pages.crop.page import CROP
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, LessonPreset, StepThrough
@@ -120,7 +120,7 @@ class CropLesson(Lesson):
             ),
         ]
 
-    def adopt(self, step: Step) -> None:
+    def adopt(self, step: RecipeEntry) -> None:
         CROP.set(DistortedCrop(**dict(step)))
 
 

@@ -17,7 +17,7 @@ from augscope.drawing.numbers import exact
 from augscope.drawing.raster import levels_of
 from augscope.drawing.scene import Lines, Scene
 from augscope.recipe import Trace
-from augscope.steps import GridMask, Step
+from augscope.steps import GridMask, RecipeEntry
 from augscope.steps.grid_mask import GRID_ARGUMENTS
 from augscope.ui.pages.grid_mask.page import GRID_MASK
 from augscope.ui.session.compute import ComputedDraw
@@ -126,7 +126,7 @@ class GridMaskLesson(Lesson):
             ),
         ]
 
-    def adopt(self, step: Step) -> None:
+    def adopt(self, step: RecipeEntry) -> None:
         GRID_MASK.set(GridMask(**dict(step)))
 
 

@@ -16,7 +16,7 @@ from augscope.drawing.raster import levels_of
 from augscope.drawing.scene import Layer, Lines, Points, Scene, Tint
 from augscope.formats import label_counts
 from augscope.recipe import Trace
-from augscope.steps import ForegroundCrop, Step
+from augscope.steps import ForegroundCrop, RecipeEntry
 from augscope.steps.foreground_crop import is_foreground, operator_input
 from augscope.ui.pages.mask_pixel.page import FOREGROUND, HIT, PIXEL, foreground_tints
 from augscope.ui.session.compute import ComputedDraw
@@ -137,7 +137,7 @@ class MaskPixelLesson(Lesson):
             ),
         ]
 
-    def adopt(self, step: Step) -> None:
+    def adopt(self, step: RecipeEntry) -> None:
         PIXEL.set(ForegroundCrop(**dict(step)))
 
 

@@ -14,7 +14,7 @@ from augscope.drawing.layers import detection_layers, detection_outlines, pane_o
 from augscope.drawing.scene import Layer, Scene
 from augscope.recipe import Recipe, Trace
 from augscope.statistics import judge
-from augscope.steps import Nms, Step
+from augscope.steps import Nms, RecipeEntry
 from augscope.ui.pages.nms.fusion import FusionReasons, fusion_explanation, fusion_walk
 from augscope.ui.pages.nms.page import NMS, reasons_of
 from augscope.ui.pages.nms.reasons import LOSER, WINNER, SuppressionReasons
@@ -166,7 +166,7 @@ class NmsLesson(Lesson):
             ),
         ]
 
-    def adopt(self, step: Step) -> None:
+    def adopt(self, step: RecipeEntry) -> None:
         NMS.set(Nms(**dict(step)))
 
 

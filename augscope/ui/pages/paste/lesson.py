@@ -12,7 +12,7 @@ from augscope.drawing.numbers import rounded
 from augscope.drawing.raster import levels_of
 from augscope.drawing.scene import Outlines, Scene
 from augscope.recipe import Trace
-from augscope.steps import CutMix, Mosaic, Paste, Step
+from augscope.steps import CutMix, Mosaic, Paste, RecipeEntry
 from augscope.ui.pages.paste.page import MIXINGS, PASTE_VIEW, layout_of
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, LessonPreset, StepThrough
@@ -119,7 +119,7 @@ class PasteLesson(Lesson):
             ),
         ]
 
-    def adopt(self, step: Step) -> None:
+    def adopt(self, step: RecipeEntry) -> None:
         MIXINGS[step.op].set(step)
         PASTE_VIEW.update(mode=step.op)
 

@@ -17,7 +17,7 @@ from augscope.drawing.raster import levels_of
 from augscope.drawing.scene import Lines, Outlines, Pane, Scene
 from augscope.recipe import Recipe, Trace
 from augscope.statistics.pixels import grey_of, measure_pixels, shares_of
-from augscope.steps import Blur, Color, Gamma, Jpeg, Step
+from augscope.steps import Blur, Color, Gamma, Jpeg, RecipeEntry
 from augscope.ui.pages.pixels.page import PIXEL_STEPS, PIXELS_VIEW
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.tabs.lesson import Lesson, LessonPreset, StepThrough
@@ -173,7 +173,7 @@ class PixelsLesson(Lesson):
         """No preset is random."""
         return work.trace.draw
 
-    def adopt(self, step: Step) -> None:
+    def adopt(self, step: RecipeEntry) -> None:
         PIXELS_VIEW.update(mode=step.op)
         PIXEL_STEPS[step.op].set(step)
 

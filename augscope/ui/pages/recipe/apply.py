@@ -18,6 +18,7 @@ from augscope.core.errors import AugscopeError
 from augscope.core.findings import counted
 from augscope.core.memory import room_for
 from augscope.core.parameters import Choice, Number
+from augscope.core.progress import Progress
 from augscope.core.settings import Settings
 from augscope.formats import FileDataset
 from augscope.interop.pipelines import Pipeline
@@ -133,7 +134,7 @@ def _offer(content: bytes, applied: Applied) -> None:
         st.warning(f"And {counted(more, 'more fault')}, which the Data page lists.")
 
 
-def zipped(recipe: Augmenter, files: FileDataset, report: jobs.Report, **options: Any) -> tuple[bytes, Applied]:
+def zipped(recipe: Augmenter, files: FileDataset, report: Progress, **options: Any) -> tuple[bytes, Applied]:
     """Apply a recipe in a temporary folder, and return that as a zip."""
     with tempfile.TemporaryDirectory(prefix="augscope-") as folder:
 

@@ -18,7 +18,7 @@ from augscope.drawing.raster import levels_of
 from augscope.drawing.scene import Layer, Lines, Outlines, Scene
 from augscope.plan.originals import outline_of
 from augscope.recipe import Trace
-from augscope.steps import Affine, Elastic, Step
+from augscope.steps import Affine, Elastic, RecipeEntry
 from augscope.ui.pages.warp.bend_lesson import bend_explanation, bend_presets, bend_walk
 from augscope.ui.pages.warp.page import WARP_VIEW, WARPS
 from augscope.ui.session.compute import ComputedDraw
@@ -166,7 +166,7 @@ class WarpLesson(Lesson):
             ),
         ]
 
-    def adopt(self, step: Step) -> None:
+    def adopt(self, step: RecipeEntry) -> None:
         WARP_VIEW.update(mode=step.op)
         if isinstance(step, Affine):  # These presets show what becomes of a box that has no outline.
             WARP_VIEW.update(box_from="corners")

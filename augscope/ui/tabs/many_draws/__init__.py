@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import streamlit as st
 
 from augscope.launch.served import SERVED_MODELS
-from augscope.recipe import Augmenter
 from augscope.ui.runtime.components import nothing
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.stored import Section
@@ -38,7 +38,7 @@ class ManyDraws:
     """
 
     page: str
-    adopt: Callable[[Augmenter], None]
+    adopt: Callable[[Any], None]
     one_step: bool = False
     opened: Callable[[], None] = nothing
 

@@ -9,7 +9,7 @@ import streamlit as st
 from augscope.core.errors import AugscopeError
 from augscope.core.progress import Progress
 from augscope.drawing.draw_scenes import draw_thumbnail
-from augscope.drawing.reports.stats import ShownDraw
+from augscope.drawing.reports.stats import CaptionedDraw
 from augscope.ui.session import compute, jobs, library
 from augscope.ui.session.library import VIEW_POSITION
 from augscope.ui.tabs.many_draws.study import Study
@@ -19,14 +19,14 @@ from augscope.ui.widgets.text import base_name
 COLUMNS = 5
 
 
-def draw_gallery(study: Study, key: str, draws: Sequence[ShownDraw]) -> ShownDraw | None:
+def draw_gallery(study: Study, key: str, draws: Sequence[CaptionedDraw]) -> CaptionedDraw | None:
     """Show some draws. One that is clicked is put in view, and returned."""
     if not draws:
         st.caption("No draw stands out.")
         return None
     dataset, device = study.work.dataset, compute.device()
 
-    def rendered(progress: Progress) -> list[tuple[ShownDraw, str]]:
+    def rendered(progress: Progress) -> list[tuple[CaptionedDraw, str]]:
         pictures = []
         for done, one in enumerate(draws):
             progress(done, len(draws), "Rendering")
