@@ -1,6 +1,7 @@
 """Rules for the whole suite. ``pytest -m gpu`` loads this file too, so it imports nothing of the app."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,14 @@ def _refuse_skip_in_ci(report):
         report.outcome = "failed"
         report.longrepr = f"In CI only tests that need a real GPU may skip. {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def _keep_main_module():
+    """AppTest leaves the app's script as ``__main__``, which a process that a later test spawns would run."""
+    main = sys.modules["__main__"]
+    yield
+    sys.modules["__main__"] = main
 
 
 @pytest.fixture

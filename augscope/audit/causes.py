@@ -67,7 +67,7 @@ def of_box(box: Xyxy, truths: Xyxy, given: Sample, size: Sequence[int]) -> str:
         return CORNERS
     if fits(truths[:, [1, 0, 3, 2]]):
         return "The x and y of the boxes are exchanged."
-    if (np.abs(box[2:] - box[:2] - sides).max(1) < 3 + 0.05 * sides.max(1)).any():
+    if (np.abs(box[2:] - box[:2] - sides) < 1.5 + 0.03 * sides).all(1).any():
         return (
             "The boxes have the right size and lie elsewhere. A flip, or the offset of a crop or of padding, is "
             "applied to the image alone, or the boxes are flipped with width and height exchanged."

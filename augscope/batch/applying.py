@@ -106,11 +106,15 @@ def apply_recipe(
     job = ApplyJob(recipe, dataset, options, report)
     try:
         with folder.claimed():
+            is_new = folder.recorded_run() is None
             _begin(job, folder)
             for notice in (*notices(job), *renewal_notices(folder)):
                 notify(notice.message)
             work = RenderWork(job, folder, _scored_images(job, report), device)
-            return _run(work, workers, scheduler, report, notify)
+            applied = _run(work, workers, scheduler, report, notify)
+            if is_new:  # What a worker found in place was written by another of this run, which was then lost.
+                return Applied(applied.written + applied.resumed, 0, applied.failures)
+            return applied
     except OSError as error:
         reason = error.strerror or error
         raise AugscopeError(f"{out} cannot be written: {reason}. Run the same again to go on from here.") from error

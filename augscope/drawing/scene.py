@@ -95,11 +95,14 @@ class ClassTint:
         """Return the tint in an image's colours."""
         moved = colouring.mask_slots
 
-        def code(labels: NDArray[Any]) -> NDArray[np.uint8]:
-            if labels.dtype.itemsize == 1 and labels.size > 256:  # a table is far quicker than a division a pixel
-                return code(np.arange(256, dtype=np.uint8).view(labels.dtype)).take(labels.view(np.uint8))
+        def codes_of(labels: NDArray[Any]) -> NDArray[np.uint8]:
             codes = np.where(labels == self.ignored, len(palette.CLASSES), slots_of(labels, moved)) + 1
             return np.where(np.isin(labels, [0, *self.hidden]), 0, codes).astype(np.uint8)
+
+        def code(labels: NDArray[Any]) -> NDArray[np.uint8]:
+            if labels.dtype.itemsize == 1 and labels.size > 256:  # a table is far quicker than a division a pixel
+                return codes_of(np.arange(256, dtype=np.uint8).view(labels.dtype)).take(labels.view(np.uint8))
+            return codes_of(labels)
 
         key = "classes", self.ignored, self.hidden, moved
         return Tint(self.plane, code, (*palette.CLASSES, palette.GREY), self.opacity, self.edges, key)

@@ -178,11 +178,6 @@ class FileDataset(Dataset):
         return self._index.detection_sources
 
     @property
-    def keypoint_count(self) -> int:
-        """How many keypoints each object has room for; 0 in a dataset without any."""
-        return self._index.boxes.keypoints
-
-    @property
     def has_corners(self) -> bool:
         """Whether any object has a rotated box."""
         return self._index.boxes.rotated

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +57,9 @@ class _Restarted(PieceFinder):
         return pieces._replace(
             source=source, side=side, mirrored=np.zeros(count, np.bool_), matrix=matrix, points=np.concatenate(points)
         )
+
+    def _whole(self, sources: Sequence[Source]) -> Pieces:
+        return Pieces.joined([self.pieces(source) for source in sources])._replace(draw=np.arange(len(sources)))
 
 
 def _any(node: Node) -> bool:

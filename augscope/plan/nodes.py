@@ -367,10 +367,3 @@ def originals_of(node: Node, row: int) -> list[Original]:
         else:
             waiting += node.children[::-1]
     return found
-
-
-def own_original(node: Node, row: int) -> Original:
-    """Return the first of those samples."""
-    while not isinstance(node := taken(node, row), Source):
-        node = node.children[0]
-    return node.originals[node.which[row]]

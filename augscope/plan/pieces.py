@@ -114,7 +114,7 @@ class PieceFinder:
         For some blends, which of its two children a piece came from; and the bends whose labels it carries.
     """
 
-    def __init__(self, bent_labels: Callable[[Bend], Mapping[int, Original]]) -> None:
+    def __init__(self, bent_labels: Callable[[PieceFinder, Bend], Mapping[int, Original]]) -> None:
         self.bent_labels = bent_labels
         self.originals: list[Original] = []
         self.sides: list[Mapping[Node, int]] = [{}]
@@ -163,7 +163,7 @@ class PieceFinder:
         return Pieces._make(whole_pieces(np.array(numbers), np.arange(len(numbers)), sizes))
 
     def _bent(self, node: Bend) -> Pieces:
-        before, labels = self.pieces(node.child), self.bent_labels(node)
+        before, labels = self.pieces(node.child), self.bent_labels(self, node)
         bare = np.array([self.number(self.originals[source].bare) for source in before.source.tolist()], np.int64)
         which = np.array(list(labels), np.int64)
         numbers = np.array([self.number(original) for original in labels.values()], np.int64)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -31,7 +32,8 @@ class Evaluator:
     def __init__(self, device: Device, rules: LabelRules) -> None:
         self.rules = rules
         self.renderer = GpuRenderer(device, rules) if device.gpu else Renderer(device, rules)
-        self.walk = PieceFinder(self._bent_labels)
+        # With a method of its own there, a reference cycle would keep each draw's pixels until the collector runs.
+        self.walk = PieceFinder(partial(_bent_labels, self.renderer, rules))
         self._labels: dict[tuple[Node, bool, bool], Labels] = {}
         self._draws: dict[Labels, LabelledDraws] = {}
         self._samples: dict[Node, Sample] = {}
@@ -106,26 +108,27 @@ class Evaluator:
             mask=self.renderer.mask(node, row) if has_mask else None,
         )
 
-    def _bent_labels(self, node: Bend) -> dict[int, Original]:
-        """Bend the objects of each piece of the child that has any. What is blanked is left for the result to count."""
 
-        def planes(below: Node, row: int, side: Mapping[Node, int]) -> Plane | None:
-            plane = self.renderer.plane(below, row, side)
-            return None if plane is None else plane & ~np.uint8(BLANKED)
+def _bent_labels(renderer: Renderer, rules: LabelRules, walk: PieceFinder, node: Bend) -> dict[int, Original]:
+    """Bend the objects of each piece of the child that has any. What is blanked is left for the result to count."""
 
-        draws = LabelledDraws(Labels(node.child, self.walk, planes, self.rules, keep_lost=True))
-        found = {}
-        for row, displacement in node.displacements.items():
-            own = _merged([self.rules.paired(original.sample) for original in originals_of(node, row)])
-            extents = node.extents(row)
-            boxes = draws.boxes(row, own.skeletons)
-            boxes = bent_boxes(boxes, displacement, extents, around_shapes=self.rules.box_from != "corners")
-            blank = own.but(image=np.empty((*extents, 0), own.image.dtype), mask=None, detections=NO_DETECTIONS)
-            for place in np.unique(boxes.piece).tolist():
-                number = draws.numbers[row][place]
-                carried = blank.but(name=draws.original(number).sample.name, boxes=boxes[boxes.piece == place])
-                found[number] = Original(carried, resumed=True, is_bent=True)
-        return found
+    def planes(below: Node, row: int, side: Mapping[Node, int]) -> Plane | None:
+        plane = renderer.plane(below, row, side)
+        return None if plane is None else plane & ~np.uint8(BLANKED)
+
+    draws = LabelledDraws(Labels(node.child, walk, planes, rules, keep_lost=True))
+    found = {}
+    for row, displacement in node.displacements.items():
+        own = _merged([rules.paired(original.sample) for original in originals_of(node, row)])
+        extents = node.extents(row)
+        boxes = draws.boxes(row, own.skeletons)
+        boxes = bent_boxes(boxes, displacement, extents, around_shapes=rules.box_from != "corners")
+        blank = own.but(image=np.empty((*extents, 0), own.image.dtype), mask=None, detections=NO_DETECTIONS)
+        for place in np.unique(boxes.piece).tolist():
+            number = draws.numbers[row][place]
+            carried = blank.but(name=draws.original(number).sample.name, boxes=boxes[boxes.piece == place])
+            found[number] = Original(carried, resumed=True, is_bent=True)
+    return found
 
 
 def _merged(samples: Sequence[Sample]) -> Sample:

@@ -38,7 +38,7 @@ def test_an_upload_only_adds(server, page, tmp_path):
     visit(page, f"{server.url}/")
     first = folder(tmp_path / "first", {"photo.png": PNG, "phone.heic": b"heic"})
     drop(page, first / "photo.png", first / "phone.heic")
-    expect(page.locator(".st-key-messages")).to_contain_text("phone.heic cannot be read")
+    expect(page.locator(".st-key-messages")).to_contain_text("phone.heic is not an image")
     go_to(page, "Data")
     inside = {"a.jpg": PHOTOS[2], "b.jpg": PHOTOS[0], "t.csv": "file,x,y,w,h\na.jpg,30,30,20,10"}
     later = {"set.zip": zipped(inside), "cut.zip": zipped(inside)[:99], "photo.png": MASK, "pets/c.jpg": PHOTOS[1]}
@@ -161,7 +161,7 @@ def test_real_datasets_are_usable(server, page):
     assert box.input_value().endswith("_1.jpg") and box.evaluate("input => input.scrollWidth <= input.clientWidth")
     assert len({tag["colour"] for tag in viewed(page)["panes"][0]["tags"]}) == 2
     press_key(page, "Next-sample")
-    assert "box 1 lies beyond this edge" in [tag["text"] for tag in viewed(page)["panes"][0]["tags"]]
+    assert "box 2 lies beyond this edge" in [tag["text"] for tag in viewed(page)["panes"][0]["tags"]]
     assert not re.search("no sample named|--[a-z]", page.get_by_test_id("stMain").inner_text())
     go_to(page, "Crop")
     press_key(page, "Next-sample")

@@ -15,8 +15,7 @@ def test_every_format_has_the_same_members():
     assert len({each.NAME for each in registry.FORMATS}) == len(registry.FORMATS)
     for each in registry.FORMATS:
         assert all(suffix.startswith(".") and suffix.islower() for suffix in each.SUFFIXES)
-        assert [other.NAME for other in registry.FORMATS].count(each.NAME) == 1
-    assert {each.NAME for each in registry.FORMATS if hasattr(each, "write")} == {"COCO", "YOLO", "Pascal VOC", "CSV"}
+    assert registry.WRITERS.keys() == {"COCO", "YOLO", "Pascal VOC", "CSV"}
 
 
 def tracked(root, shapes, meta=""):

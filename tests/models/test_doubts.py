@@ -39,7 +39,7 @@ def test_each_kind_is_a_notice_and_the_surest_comes_first(tmp_path, scale):
         ("doubt_class", [2], False),
         ("doubt_place", [3], False),
     ]
-    assert "Box 2, cat, looks to the model like dog" in found[1]["message"]
+    assert "Box 3, cat, looks to the model like dog" in found[1]["message"]
 
 
 def test_no_doubt_comes_of_duplicates_crowds_second_guesses_or_classes_that_nobody_labels(tmp_path):

@@ -17,7 +17,8 @@ def test_only_ticked_repairs_are_downloaded(monkeypatch):
     files = {"a.jpg": JPEG, "a.xml": voc(boxes=[BOX, FLIPPED, EMPTY]), "b.jpg": JPEG, "b.xml": voc("b.jpg")}
     app = ui.upload(ui.open_page("data"), ("set.zip", zipped(files)))
     ui.finish_jobs(app)
-    assert [image.caption for each in app.get("image") for image in each.proto.imgs][-2:] == ["Before", "After"]
+    captions = [image.caption for each in app.get("image") for image in each.proto.imgs if image.caption]
+    assert captions == ["Before", "After"]
 
     app.checkbox(key="repair box_flipped 0").uncheck()
     ui.run(app)

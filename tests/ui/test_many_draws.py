@@ -47,8 +47,8 @@ def test_the_worst_draws_follow_the_chosen_class():
 
 
 def test_a_warning_that_the_picture_has_is_not_said_again():
-    recipe = '{"version":1,"steps":[{"op":"color","hue":0.1}]}'
-    app = ui.upload(ui.open_page("recipe", {"study.draws": "2", "set": "nuclei"}), ("recipe.json", recipe.encode()))
+    recipe = '{"version":1,"steps":[{"op":"nms","class_thresholds":{"unicorn":0.5}}]}'
+    app = ui.upload(ui.open_page("recipe", {"study.draws": "2"}), ("recipe.json", recipe.encode()))
     ui.finish_jobs(ui.open_tab(app, "Recipe", "Many draws"))
     found = app.session_state["visit"].jobs["study"].future.result()
     twice = set(found.notices) & set(ui.shown(app)["notices"])
@@ -61,7 +61,7 @@ def test_every_parameter_on_offer_can_be_swept(path):
     ui.open_tab(app, TITLES[path], "Many draws")
     for option in next(box for box in app.selectbox if box.label == "Vary").options:
         ui.finish_jobs(ui.choose(app, "Vary", option))
-        assert (option, ui.alerts(app), len(app.get("plotly_chart"))) == (option, [], 1)
+        assert (option, list(app.error), len(app.get("plotly_chart"))) == (option, [], 1)
 
 
 def test_the_best_setting_is_adopted_without_sweeping_again():

@@ -10,6 +10,7 @@ from augscope.interop.detectors import load_detector
 from augscope.launch.served import SERVED_MODELS
 from augscope.ui.pages.nms.lesson import NmsLesson
 from augscope.ui.pages.nms.page import reasons_of
+from augscope.ui.session.visit import acting_for
 from tests.ui import driving as ui
 from tests.ui.test_lessons import frames
 
@@ -35,8 +36,9 @@ def test_a_shape_says_why_it_was_dropped_and_is_stepped_through(overlap):
     assert ui.headlines(app)["Kept"] == "1"
     assert ui.headlines(ui.edit(app, "nms", overlap=overlap))["Kept"] == "2"
     work = ui.in_view(app)[0]
-    assert f"0.90: {overlap} IoU 1.000 > 0.5" in reasons_of(work).about(0)[0]
-    assert f"Drop 1 box with {overlap} IoU above 0.5" in frames(NmsLesson(), work)[1].remark
+    with acting_for(app.session_state["visit"]):
+        assert f"0.90: {overlap} IoU 1.000 > 0.5" in reasons_of(work).about(0)[0]
+        assert f"Drop 1 box with {overlap} IoU above 0.5" in frames(NmsLesson(), work)[1].remark
     # The two share their upright box, so only its shape tells which one a click means.
     assert "0.80 is kept" in ui.shown(ui.gesture(app, "click", pane=0, x=17, y=3))["remark"]
 
@@ -51,8 +53,9 @@ def test_two_files_are_fused_by_their_weights():
     ui.edit(app, "nms", method="fuse")
     work = ui.in_view(ui.edit(app, "weight 1", weight=3))[0]
     assert work.outcome.sample.detections.xyxy.tolist() == [[1, 0, 21, 20]]
-    assert "The cluster has 2 boxes, and is fused to a score of 0.38" in reasons_of(work).about(1)[0]
-    assert "joins a cluster (IoU 0.82 > 0.5)" in frames(NmsLesson(), work)[2].remark
+    with acting_for(app.session_state["visit"]):
+        assert "The cluster has 2 boxes, and is fused to a score of 0.38" in reasons_of(work).about(1)[0]
+        assert "joins a cluster (IoU 0.82 > 0.5)" in frames(NmsLesson(), work)[2].remark
 
 
 def test_a_served_model_runs_on_uploads(tmp_path, request):

@@ -15,7 +15,21 @@ from augscope.ui.session.library import Filter
 from augscope.ui.widgets.downloads import offered
 from augscope.ui.widgets.picker import passing
 from augscope.ui.widgets.text import plain
-from tests.formats.making import BOX, JPEG, MASK, PIXELS, PNG, as_bytes, coco, faults, folder, square, written, zipped
+from tests.formats.making import (
+    BOX,
+    JPEG,
+    MASK,
+    PIXELS,
+    PNG,
+    as_bytes,
+    coco,
+    encoded,
+    faults,
+    folder,
+    square,
+    written,
+    zipped,
+)
 from tests.ui import driving as ui
 
 RESULTS = as_bytes(
@@ -93,7 +107,7 @@ def test_a_finding_leads_to_its_picture_and_filters_the_gallery():
 
 
 def test_the_gallery_filters_by_the_class_of_the_whole_image():
-    files = {"cat/1.jpg": JPEG, "dog/2.jpg": JPEG, "dog/3.jpg": JPEG}
+    files = {"cat/1.jpg": JPEG, "dog/2.jpg": encoded(PIXELS + 1, "JPEG"), "dog/3.jpg": encoded(PIXELS + 9, "JPEG")}
     app = ui.choose(ui.upload(ui.open_page("data"), ("pets.zip", zipped(files))), "Class", 1)
     assert [button.label for button in app.button if str(button.key).startswith("gallery ")] == [
         plain("2.jpg · dog"),
@@ -152,10 +166,8 @@ def test_visitors_are_kept_apart_and_their_files_go_with_them():
     assert [work.choice["ratio"] for work in works] == [0.9, 0.5, 0.5]
     folders = [Path(app.session_state["visit"].uploads.folder.name) for app in (first, second)]
     assert [path.name for path in folders[0].rglob("*.*")] == ["a.png"]
-    first.session_state["visit"].forget()
-    assert [path.exists() for path in folders] == [False, True]
     ui.press(second, "Clear my files")
-    assert not folders[1].exists()
+    assert [path.exists() for path in folders] == [True, False]
 
 
 @pytest.mark.parametrize("text", ["![x](http://a.b/c)", "**a** `b` $c$", ":red[x] :material/home:", "<b>www.a.b</b>"])

@@ -32,7 +32,7 @@ def test_each_label_file_gets_results_under_its_own_image_and_class_ids(tmp_path
     saved = saved_results(ui.upload(app, ("photo.jpg", JPEG)))
     assert (saved.pop("the_rest_detections.json"), len(saved)) == ([], 2)
     for pet, count in (("cat", 501), ("dog", 2)):
-        found = COCO(folder(tmp_path, labels) / f"{pet}.json").loadRes(saved[f"{pet}_all_detections.json"])
+        found = COCO(folder(tmp_path, labels) / f"{pet}.json").loadRes(saved[f"{pet}_zip_all_detections.json"])
         assert (len(found.imgToAnns), list(found.catToImgs)) == (count, [1])
 
 
@@ -51,10 +51,10 @@ def test_a_split_holds_on_every_page_for_the_arrows_the_partners_the_metrics_and
 
 @pytest.mark.parametrize("mode", ["cutmix", "mosaic", "paste"])
 def test_the_picked_partner_is_shown_and_a_drag_on_it_pastes_from_it_alone(mode):
-    app = ui.edit(ui.open_page("paste", IN_CODE | {"paste_view.mode": mode}), "partner", name="images/dogs.jpg")
-    assert ui.in_view(app).work.outcome.sources[1].name == "images/dogs.jpg"
+    app = ui.edit(ui.open_page("paste", IN_CODE | {"paste_view.mode": mode}), "partner", name="images/citrus.jpg")
+    assert ui.in_view(app).work.outcome.sources[1].name == "images/citrus.jpg"
     regions = ui.in_view(ui.gesture(app, "drag", pane=2, xyxy=[10, 20, 60, 50])).work.step.regions
-    assert [region.source for region in regions] == [0, *["images/dogs.jpg"] * (1 + (mode == "paste"))]
+    assert [region.source for region in regions] == [0, *["images/citrus.jpg"] * (1 + (mode == "paste"))]
 
 
 def test_a_volume_has_its_true_proportions_and_each_slice_only_its_own_dots():

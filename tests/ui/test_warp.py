@@ -21,6 +21,7 @@ from augscope.ui.pages.nms import page as nms
 from augscope.ui.pages.warp.lesson import WarpLesson, followed
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.visit import acting_for
+from augscope.ui.session.visit import Visit, acting_for
 from augscope.ui.viewer.payload import Screen, panes_payload, reading
 from augscope.ui.widgets.downloads import offered
 from tests.formats.making import SAMPLE_DATA
@@ -78,7 +79,8 @@ def test_the_nms_page_draws_the_shapes_of_kept_detections_or_of_the_labels(colou
     found = Boxes.of([[30, 5, 45, 35]] * 2, [0, 0], scores=[0.6, 0.9], keypoints=[[[40, 30, 2]], [[32, 12, 2]]])
     trace = Recipe(steps=[{"op": "nms"}]).trace(posed().but(detections=found))
     monkeypatch.setattr(nms, "NMS_VIEW", SimpleNamespace(value=nms.NmsView(colour=colour)))
-    scene = nms.NmsPage().scene(ComputedDraw(SimpleNamespace(subject="a"), None, trace, Device()))
+    with acting_for(Visit()):
+        scene = nms.NmsPage().scene(ComputedDraw(SimpleNamespace(subject="a"), None, trace, Device()))
     (payload,) = panes_payload(scene.panes, {}, Screen())
     assert sorted(point for each in payload["shapes"] for point in each.get("points", ())) == points
     lines = [np.reshape(line, (-1, 2)) / 16 for each in payload["shapes"] for line in each.get("lines", ())]

@@ -91,7 +91,7 @@ class LivePage:
         """Act on a rectangle."""
 
     def heading_controls(self) -> None:
-        """Show what comes first in the column of controls."""
+        """Show what comes first in the column of controls. The draw has been worked out by then."""
 
     def above_controls(self) -> None:
         """Show any widgets of Streamlit's own over the controls."""
@@ -119,13 +119,15 @@ class LivePage:
         pending = st.container()
         picture, side = columns()
         with side:
-            self.heading_controls()
+            heading = st.container()
             self.above_controls()
             panel = st.container()
             self.below_controls()
             edits_summary()
         with picture:
             _picture(self, panel)
+        with heading:
+            self.heading_controls()
         with pending:
             chrome.messages()
         if tabs := self.tabs():

@@ -42,7 +42,7 @@ def resize(image: Array, size: tuple[int, int], *, interpolation: str = "area") 
     check_choice("interpolation", interpolation, ("area", "linear", "nearest"))
     size = as_size(size)
     shape: tuple[int, ...] = (items, *size, channels) if image.ndim == 4 else (*size, *image.shape[2:])
-    check_result_size("size", math.prod((*shape, image.itemsize)))
+    check_result_size("size", image.itemsize * int(math.prod(shape)))
     if not image.size and math.prod(shape):
         raise ValueError(f"image must have pixels to resize, got shape {image.shape}")
     backend = gpu if on_gpu(image=image) else cpu

@@ -25,7 +25,7 @@ from augscope.formats import label_counts
 from augscope.launch.served import UPLOADS
 from augscope.recipe import Recipe
 from augscope.ui.pages import live
-from augscope.ui.pages.data import browser, findings, histograms, predictions
+from augscope.ui.pages.data import browser, findings, histograms, predictions, repairs
 from augscope.ui.pages.data.doubts import doubt_marks
 from augscope.ui.session import library
 from augscope.ui.session.compute import ComputedDraw, traced
@@ -213,6 +213,7 @@ class DataPage(live.LivePage):
             findings.show(chosen)
         with main:
             file_list("data")
+            repairs.show(chosen)
             browser.show(chosen)
             histograms.show(chosen.visitor_dataset)
 
