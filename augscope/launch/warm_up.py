@@ -19,7 +19,7 @@ from augscope.core.errors import AugscopeError
 from augscope.core.parameters import Choice, parameters
 from augscope.core.sample import Sample
 from augscope.core.settings import Settings
-from augscope.core.shapes import rings_of
+from augscope.core.shapes import Polygons, rings_of
 from augscope.formats import load_dataset
 from augscope.launch.served import APP_FOLDER, BUNDLED
 from augscope.recipe import Recipe
@@ -60,6 +60,7 @@ def exercises() -> Iterator[Callable[[], object]]:
         samples = _samples_of(name)
         yield from (partial(draw, recipe, samples) for recipe in usual + variants)
         yield partial(_explain, samples[0])
+    yield _draw_polygons
     labelled = [_with_every_label("a"), _with_every_label("b")]
     for recipe in usual + variants + choices:
         yield partial(draw, recipe, labelled)
@@ -102,6 +103,12 @@ def draw(recipe: Recipe, samples: list[Sample]) -> Sample | None:
     except AugscopeError:
         return None
     return trace.result
+
+
+def _draw_polygons() -> None:
+    """Label files of polygons have kernels of their own. The sample photos' masks are files."""
+    points = np.array([0, 0, 8, 0, 0, 8, np.nan, np.nan], np.float32)
+    Polygons(points.tobytes(), (8, 8)).patch()
 
 
 def _measure(recipe: Recipe, samples: list[Sample]) -> None:

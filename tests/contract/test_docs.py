@@ -94,7 +94,7 @@ def test_the_readme_leads_to_every_page_and_every_screenshot_is_shown():
 def test_every_limit_metric_and_field_is_listed():
     for name, value in vars(limits).items():
         assert not name.startswith("MAX_") or f"| `{name}` | {value:,} |" in text("hosting.md")
-    assert [key for key in METRICS if f"`{key}`" not in text("statistics.md")] == []
+    assert [key for key in METRICS if f"`{key.removesuffix('_before')}`" not in text("statistics.md")] == []
     assert [name for step in STEPS.values() for name in parameters(step) if f"`{name}`" not in text("recipes.md")] == []
 
 
