@@ -82,7 +82,16 @@ def detail_dials(levels: ValueRange) -> list[Dial]:
         Dial("motion_blur", "length", lambda position: 1 + 3 * position, 0, 10, 0.34, ("streaks", "sharpness"), 1),
         Dial("downscale", "scale", lambda position: 1 / (1 + position), 0, 12, 0.3, ("resolution", "sharpness"), -1),
         Dial("noise", "sigma", lambda position: levels.share * position**2 / 100, 0, 6, 0.1, ("noise",), faint=0.6),
-        Dial("jpeg", "quality", lambda position: round(100 * math.exp(-position)), 0, 3.6, 0.12, ("compression",)),
+        Dial(
+            "jpeg",
+            "quality",
+            lambda position: round(100 * math.exp(-position)),
+            0,
+            3.6,
+            0.12,
+            ("compression",),
+            faint=0.15,
+        ),
     ]
 
 

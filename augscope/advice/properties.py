@@ -146,13 +146,10 @@ def _unexplained(values: NDArray[Any], centred: NDArray[Any]) -> NDArray[Any]:
 
 def measure_detail(tiles: Image, levels: ValueRange) -> Measures:
     """Measure the properties of `DETAIL`."""
-    count, channels = len(tiles), tiles.shape[-1]
+    channels = tiles.shape[-1]
     values = levels.shares(tiles)
     grey = values @ np.full(channels, 1 / channels, np.float32)
-    window, weights = _bands()
-    busy = grey[:, :_BUSY] - grey[:, :_BUSY].mean((2, 3), keepdims=True)
-    power = np.abs(fft.rfft2(busy * window)) ** 2
-    coarse, medium, fine, along, across = (power.reshape(count, _BUSY, -1) @ weights).transpose(2, 0, 1)
+    coarse, medium, fine, along, across = _band_powers(grey)
     floor = 1e-3
     found = {
         "sharpness": np.sqrt(medium.sum(1) / (coarse.sum(1) + floor)),
@@ -162,6 +159,20 @@ def measure_detail(tiles: Image, levels: ValueRange) -> Measures:
         "compression": _blockiness(grey),
     }
     return {key: values.astype(np.float64) for key, values in found.items()}
+
+
+def shape_strength(tiles: Image, levels: ValueRange) -> float:
+    """Return the typical amplitude of the coarse shapes in the busy tiles, which a blur lowers and noise hardly raises."""
+    coarse = _band_powers(levels.shares(tiles).mean(-1))[0]
+    return float(np.sqrt(np.median(coarse.sum(1))))
+
+
+def _band_powers(grey: NDArray[Any]) -> NDArray[Any]:
+    """Return the sums of `_bands` for each busy tile of each image."""
+    window, weights = _bands()
+    busy = grey[:, :_BUSY] - grey[:, :_BUSY].mean((2, 3), keepdims=True)
+    power = np.abs(fft.rfft2(busy * window)) ** 2
+    return (power.reshape(len(grey), _BUSY, -1) @ weights).transpose(2, 0, 1)
 
 
 @cache

@@ -9,7 +9,16 @@ import numpy as np
 
 from augscope.advice.dials import STEP_ORDER, Dial, StepEntry, detail_dials, step_entries, tone_dials
 from augscope.advice.fitting import DialSearch, DialSetting, DialSettings, painted
-from augscope.advice.properties import DETAIL, LIGHTING, TONE, Digests, Measures, measure_detail, measure_tone
+from augscope.advice.properties import (
+    DETAIL,
+    LIGHTING,
+    TONE,
+    Digests,
+    Measures,
+    measure_detail,
+    measure_tone,
+    shape_strength,
+)
 from augscope.advice.sets import ImageSets
 from augscope.core.findings import Finding, FindingKind
 from augscope.core.progress import Progress
@@ -24,6 +33,10 @@ CHANCE = 0.5
 _MARGIN = 0.25
 """A range reaches this share of the shift past the field on either side, as the fit is not exact."""
 
+_SOFTENING = ("blur", "motion_blur", "downscale")
+_LEAST_SHAPE = 0.5
+"""A fit must leave the training images' coarse shapes at least this share of the strength of the field's."""
+
 _WEAKENINGS = (1, 0.85, 0.7, 0.55, 0.4, 0.25, 0.15, 0.08, 0)
 
 Ranges = dict[Dial, tuple[float, float]]
@@ -36,8 +49,11 @@ def fit_shift(
     levels = sets.levels
     # Other content changes every property a little. Only a shift that explains most of the difference counts then.
     price_share = 0.7 if other_content else 0.2
-    digests = Digests.of(sets.train.images)
+    digests, field_digests = Digests.of(sets.train.images), Digests.of(sets.field.images)
     tones = tone_dials(levels, digests.tiles.shape[-1])
+    turns_grey = _is_grey(field_digests.thumbnails) and not _is_grey(digests.thumbnails)
+    if turns_grey:
+        tones = [dial for dial in tones if dial.field in ("value", "contrast", "saturation")]
     ruled_out = _without_their_sign(field, measure_detail(digests.tiles, levels), differing)
 
     def fit_tone(thumbnails: np.ndarray) -> dict[Dial, DialSetting]:
@@ -57,11 +73,16 @@ def fit_shift(
         if not any(each.key in differing for each in DETAIL):
             return {}
         dials = [dial for dial in detail_dials(levels) if dial.op not in ruled_out]
-        found = DialSearch(simulate, DETAIL, field, price_share).best(dials)
+        search = DialSearch(simulate, DETAIL, field, price_share)
+        found = search.best(dials)
+        # The properties of detail are ratios, so a blur that wipes out all shapes can pass for an odd kind of noise.
+        if shape_strength(painted(tiles, found), levels) < _LEAST_SHAPE * shape_strength(field_digests.tiles, levels):
+            found = search.best([dial for dial in dials if dial.op not in _SOFTENING])
         return {dial: each for dial, each in found.items() if each.middle + each.reach > dial.faint}
 
     tone = fit_tone(digests.thumbnails)
-    detail = fit_detail(painted(digests.tiles, tone))
+    # A grey camera mixes the channels as the measures of detail do, where the step keeps the brightest of them.
+    detail = fit_detail(digests.tiles if turns_grey else painted(digests.tiles, tone))
     if detail and any(each.key in differing for each in TONE):
         degrade = Recipe(
             steps=step_entries(
@@ -73,6 +94,10 @@ def fit_shift(
     if LIGHTING.key in differing and not other_content:
         tone = _for_uneven_light(tone, tones[0], field, measure_tone(painted(digests.thumbnails, tone), levels))
     return tone | detail
+
+
+def _is_grey(images: np.ndarray) -> bool:
+    return bool((images == images[..., :1]).all())
 
 
 def _without_their_sign(field: Measures, train: Measures, differing: Collection[str]) -> list[str]:

@@ -73,6 +73,25 @@ def test_twelve_bit_images_get_noise_as_a_share_of_their_type():
     assert low < 160 / 65535 < high < 3 * 160 / 65535
 
 
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_grey_camera_gets_no_saturation_at_all_and_no_other_step(channels):
+    found = suggest(TRAIN, field(lambda image: cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[..., None].repeat(channels, 2)))
+    (step,) = found.recipe.steps
+    assert (step.op, step.saturation) == ("color", 0)
+
+
+def test_dead_pixels_get_noise_and_no_blur():
+    found = suggest(TRAIN, field(lambda image: image * (RANDOM.random((SIDE, SIDE, 1)) > 0.02)))
+    assert "noise" in steps_of(found) and steps_of(found).keys().isdisjoint({"blur", "motion_blur", "downscale"})
+
+
+def test_a_coarse_camera_gets_no_streaks():
+    def coarse(image):
+        return cv2.resize(cv2.resize(image, None, fx=0.3, fy=0.3, interpolation=cv2.INTER_AREA), (SIDE, SIDE))
+
+    assert set(steps_of(suggest(TRAIN, field(coarse)))) in ({"downscale"}, {"blur"})
+
+
 def test_other_content_is_named_with_its_images():
     stripes = [np.sin(np.arange(SIDE) / (3 + at / 10))[:, None, None] * np.full((1, SIDE, 3), 60) for at in range(20)]
     found = suggest(TRAIN, [Sample(f"fence{at}", (each + 150).astype(np.uint8)) for at, each in enumerate(stripes)])
