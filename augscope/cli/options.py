@@ -23,7 +23,7 @@ class BoxFormatChoice(StrEnum):
     cxcywh = "cxcywh"
 
 
-class SplitChoice(StrEnum):
+class SplitName(StrEnum):
     """A part of a dataset."""
 
     train = "train"
@@ -66,9 +66,7 @@ IgnoreLabelOption = Annotated[
         rich_help_panel=_DATA,
     ),
 ]
-SplitOption = Annotated[
-    SplitChoice | None, typer.Option("--split", help="Take only this split.", rich_help_panel=_DATA)
-]
+SplitOption = Annotated[SplitName | None, typer.Option("--split", help="Take only this split.", rich_help_panel=_DATA)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 
 
@@ -119,7 +117,7 @@ def open_set(
     box_format: BoxFormatChoice | None = None,
     normalized: bool | None = None,
     ignore_label: str = "auto",
-    split: SplitChoice | None = None,
+    split: SplitName | None = None,
     *,
     quiet: bool = False,
 ) -> FileDataset:

@@ -77,11 +77,11 @@ def run_chunks(
     if scheduler is None and workers == 1:
         return (function(shared, chunk) for chunk in chunks)
     if scheduler is None:
-        return _in_order(partial(_Local, function, shared, workers, length_hint(chunks), processes), chunks)
+        return _in_order(partial(_LocalWorkers, function, shared, workers, length_hint(chunks), processes), chunks)
     return _in_order(partial(_Cluster, function, shared, scheduler), chunks)
 
 
-def _in_order(start: Callable[[], _Local | _Cluster], chunks: Iterable[Any]) -> Generator[Any, None, None]:
+def _in_order(start: Callable[[], _LocalWorkers | _Cluster], chunks: Iterable[Any]) -> Generator[Any, None, None]:
     with closing(start()) as pool:
         pending: deque[Any] = deque()
         for chunk in chunks:
@@ -92,7 +92,7 @@ def _in_order(start: Callable[[], _Local | _Cluster], chunks: Iterable[Any]) -> 
             yield pool.result(pending.popleft())
 
 
-class _Local:
+class _LocalWorkers:
     """Threads, and then processes once those are worth it and have started."""
 
     def __init__(

@@ -22,7 +22,7 @@ def rendered_on_gpu(draws: Sequence[tuple[Renderer, Node, int]]) -> tuple[list[A
 
     A draw is the renderer of its plan, the node to render, and its row. The draws may come from different plans.
     """
-    uploads = _Uploads()
+    uploads = _SourcesOnGpu()
     images = [_DrawRenderer(renderer.rules, node, row, uploads, makes_mask=False) for renderer, node, row in draws]
     masks = [_DrawRenderer(renderer.rules, node, row, uploads, makes_mask=True) for renderer, node, row in draws]
     with devices.current_gpu():
@@ -51,7 +51,7 @@ class _Layer(NamedTuple):
     nodes: list[Node]
 
 
-class _Uploads:
+class _SourcesOnGpu:
     """Sends an array to the GPU once, however many draws use it."""
 
     def __init__(self) -> None:
@@ -68,7 +68,7 @@ class _Uploads:
 class _DrawRenderer(Renderer):
     """Makes one draw's image, or its mask. Each node is made on request, from children that are already there."""
 
-    def __init__(self, rules: LabelRules, node: Node, row: int, uploads: _Uploads, *, makes_mask: bool) -> None:
+    def __init__(self, rules: LabelRules, node: Node, row: int, uploads: _SourcesOnGpu, *, makes_mask: bool) -> None:
         super().__init__(Device(), rules)
         self._root, self._row = taken(node, row), row
         self._uploads, self._makes_mask = uploads, makes_mask

@@ -24,7 +24,7 @@ def whose(shared, chunk):
 
 
 def test_a_long_job_moves_to_processes_and_keeps_its_order(monkeypatch):
-    monkeypatch.setattr(workers._Local, "_wants_processes", lambda _: True)
+    monkeypatch.setattr(workers._LocalWorkers, "_wants_processes", lambda _: True)
     seen = []
     for value, pid in workers.run_chunks(whose, 2, range(10**9), workers=2):
         seen.append(value)

@@ -103,7 +103,7 @@ def test_the_cpu_takes_over_wherever_memory_runs_out(gpu, room):
 
 def test_worker_processes_leave_the_gpu_alone(gpu, monkeypatch):
     monkeypatch.setattr(running, "CHUNK_SECONDS", 1e-9)
-    monkeypatch.setattr(workers._Local, "_wants_processes", lambda self: pytest.fail("It may start processes."))
+    monkeypatch.setattr(workers._LocalWorkers, "_wants_processes", lambda self: pytest.fail("It may start processes."))
     measure(Recipe(steps=[CROP]), SAMPLES, draws=2, device="gpu", workers=2)
     assert gpu.launches
     monkeypatch.setattr(workers, "_adopted", [print])
