@@ -40,8 +40,15 @@ def measure_pixels(image: NDArray[Any]) -> PixelMeasures:
     for frame in frames:
         values = shares_of(frame)
         grey = grey_of(values)
-        measures.append((brightness(grey), contrast(grey), sharpness(grey), noise(values), clipped(values)))
-    return PixelMeasures(*np.mean(measures, 0).tolist())
+        measures.append(
+            PixelMeasures(brightness(grey), contrast(grey), sharpness(grey), noise(values), clipped(values))
+        )
+    mean = PixelMeasures(*np.mean(measures, 0).tolist())
+    if len(measures) == 1 or not mean.contrast:
+        return mean
+    # An empty slice says nothing of sharpness, though the faintest noise would give it the greatest.
+    weights = [each.contrast**2 for each in measures]
+    return mean._replace(sharpness=float(np.average([each.sharpness for each in measures], weights=weights)))
 
 
 def spread(count: int, most: int) -> list[int]:

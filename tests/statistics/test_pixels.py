@@ -126,3 +126,10 @@ def test_a_mirror_turns_left_into_right_and_nothing_vanishes():
     for key in ("objects_per_image", "target_share"):
         assert (found[f"{key}[left_eye]"], found[f"{key}[right_eye]"]) == (0, 1)
     assert (found["vanished"], found["mask_share[left_eye]"]) == (0, 0)
+
+
+def test_faint_noise_in_the_empty_slices_of_a_volume_does_not_make_it_sharp():
+    volume = np.zeros((8, 32, 32, 1), np.float32)
+    volume[4] = np.linspace(0, 1, 32)[:, None]
+    noisy = volume + np.random.default_rng(0).normal(0, 1e-3, volume.shape).astype(np.float32)
+    assert measure_pixels(noisy).sharpness == pytest.approx(measure_pixels(volume[4]).sharpness, rel=0.01)
