@@ -90,3 +90,10 @@ def test_a_long_run_leaves_the_page_usable_and_can_be_cancelled():
     assert (len(app.get("progress")), bool(ui.shown(app)["panes"])) == (1, True)
     ui.press(app, "Cancel")
     assert (job.cancelled, len(app.get("progress"))) == (True, 0)
+
+
+def test_the_change_that_a_verdict_names_is_one_click_away():
+    link = {"sample": "images/citrus.jpg", "study.scope": "sample", "distorted_crop.area_range": "[0.05,0.6]"}
+    app = ui.finish_jobs(ui.open_page("crop", link))
+    remedy = app.session_state["visit"].jobs["study"].future.result().remedy
+    assert ui.in_view(ui.press(app, "Try it")).work.recipe.steps == remedy.recipe.steps

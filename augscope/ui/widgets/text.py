@@ -19,9 +19,21 @@ USER_ERRORS = (AugscopeError, OSError, MemoryError)
 
 def plain(text: str) -> str:
     """Escape text for any Streamlit element that reads Markdown, which includes alerts, labels and captions."""
+    return _escaped(" ".join(text.split()))
+
+
+def _escaped(text: str) -> str:
     # Links, e-mail addresses, icons and colours are recognised after unescaping, so a word joiner breaks them up.
-    text = re.sub(r"(:(?=\S)|@|www)", "\\1\u2060", " ".join(text.split()), flags=re.IGNORECASE)
+    text = re.sub(r"(:(?=\S)|@|www)", "\\1\u2060", text, flags=re.IGNORECASE)
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+
+
+def with_code(text: str) -> str:
+    """Escape text as `plain` does, but show as code what stands in backticks, such as the setting in a verdict."""
+    parts = " ".join(text.split()).split("`")
+    if len(parts) % 2 == 0 or not all(parts[1::2]) or not all(parts[2:-1:2]):
+        return plain(text)
+    return "`".join(part if at % 2 else _escaped(part) for at, part in enumerate(parts))
 
 
 def message_of(error: BaseException) -> str:

@@ -21,11 +21,10 @@ from augscope.ui.pages.nms.confusion import show_confusion
 from augscope.ui.session import jobs
 from augscope.ui.session.compute import ComputedDraw
 from augscope.ui.session.stored import Stored
-from augscope.ui.tabs.many_draws.study import show_failures
+from augscope.ui.tabs.many_draws.study import show_failures, show_verdict
 from augscope.ui.widgets import charts
 from augscope.ui.widgets.controls import controls
 from augscope.ui.widgets.layout import columns
-from augscope.ui.widgets.report import report_button
 from augscope.ui.widgets.text import plain
 
 _MOST_CURVES = 8
@@ -90,9 +89,8 @@ def show_thresholds(work: ComputedDraw, adopt: Callable[[Nms], None], opened: Ca
         return
     with side:
         _scores(choice, adopt)
-        report_button(lambda: thresholds_report(choice, visitor_dataset), "thresholds")
     with main:
-        st.markdown(plain(choice.verdict))
+        show_verdict(choice.verdict, lambda: thresholds_report(choice, visitor_dataset), "thresholds")
         show_failures(choice.failures)
         _curves(choice)
         _table(choice)
@@ -107,7 +105,8 @@ def _scores(choice: ThresholdChoice, adopt: Callable[[Nms], None]) -> None:
     ]
     st.markdown("\n".join(["| | Precision | Recall | F1 |", "| --- | --- | --- | --- |", *rows]))
     st.caption(choice.parts.description)
-    if st.button("Use these settings", type="primary", width="stretch"):
+    is_no_gain = choice.goal.metric == "f1" and choice.held_out.f1 <= choice.before.f1
+    if st.button("Use these settings", type="secondary" if is_no_gain else "primary", width="stretch"):
         adopt(choice.step)
         st.rerun()
     text = choice.recipe.to_json()

@@ -65,4 +65,4 @@ class ManyDraws:
         elif STUDY.value.view == "compare":
             show_comparison(study, main, side, self.adopt)
         else:
-            show_metrics(study, main, side, self.opened)
+            show_metrics(study, main, side, self.opened, self.adopt, one_step=self.one_step)

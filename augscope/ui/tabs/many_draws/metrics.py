@@ -15,11 +15,12 @@ from augscope.drawing import palette
 from augscope.drawing.raster import encoded
 from augscope.drawing.reports.stats import UNAUGMENTED, stats_report, worst_draws
 from augscope.drawing.scene import Pane
+from augscope.recipe import Augmenter
 from augscope.statistics import METRICS, Metric, Statistics, measure, tables
 from augscope.steps.base import WindowStep
 from augscope.ui.tabs.many_draws import by_class, sizes
 from augscope.ui.tabs.many_draws.picking import say_class, select_class
-from augscope.ui.tabs.many_draws.study import STUDY, Study, fold, show_verdict
+from augscope.ui.tabs.many_draws.study import STUDY, Study, fold, is_of_step, show_verdict
 from augscope.ui.tabs.many_draws.worst import COLUMNS, draw_gallery
 from augscope.ui.widgets import charts
 from augscope.ui.widgets.link import lift
@@ -37,7 +38,15 @@ _MOST_HEADLINES = 5
 _HEATS = {"seen": "What gets seen", "patches": "What the patches cover", "pixels": "Where the pixel falls"}
 
 
-def show_metrics(study: Study, main: Any, side: Any, opened: Callable[[], None]) -> None:
+def show_metrics(
+    study: Study,
+    main: Any,
+    side: Any,
+    opened: Callable[[], None],
+    adopt: Callable[[Augmenter], None],
+    *,
+    one_step: bool,
+) -> None:
     """Measure the page's setting, and show the result."""
     recipe = study.work.recipe
 
@@ -51,8 +60,11 @@ def show_metrics(study: Study, main: Any, side: Any, opened: Callable[[], None])
     with side:
         name = select_class(STUDY, "of_class", "Of the class", [found], found.class_metrics)
         st.caption(plain(" ".join(_scope_lines(found))))
+    remedy, try_change = found.remedy, None
+    if remedy is not None and (not one_step or is_of_step(remedy.axis)):
+        try_change = partial(adopt, remedy.recipe)
     with main:
-        show_verdict(found.verdict, partial(stats_report, found, name), "statistics")
+        show_verdict(found.verdict, partial(stats_report, found, name), "statistics", try_change)
         study.show_remarks(found.verdict, [found])
         say_class(name)
         metrics = tables.telling_metrics(found, name)
@@ -77,13 +89,15 @@ def _scope_lines(found: Statistics) -> Iterator[str]:
 
 
 def _most_telling(found: Statistics, metrics: Sequence[Metric]) -> list[Metric]:
-    """Leave out what augmentation does not change, and the losses that partners make up for."""
+    """Leave out what augmentation does not change, the losses that partners make up for, and repeats."""
     by_name = {metric.name: metric for metric in metrics}
     chosen = []
     for metric in (by_name[name] for name in _HEADLINES if name in by_name):
         before = metric.before
         is_unchanged = before is not None and metric.unit != SCORE and found[before.key] == found[metric.key]
-        if not is_unchanged and not (metric.name in ("lost", "cut") and found["weight"] < 1):
+        is_made_up_for = metric.name in ("lost", "cut") and found["weight"] < 1
+        is_repeated = metric.name == "mask_share" and "foreground" in by_name
+        if not (is_unchanged or is_made_up_for or is_repeated):
             chosen.append(metric)
     return chosen[:_MOST_HEADLINES]
 

@@ -17,7 +17,7 @@ from augscope.core.settings import Settings
 from augscope.drawing.report import HtmlReport
 from augscope.interop.detectors import Detector
 from augscope.launch.served import SERVED_MODELS
-from augscope.statistics import Statistics, tables
+from augscope.statistics import Axis, Statistics, tables
 from augscope.statistics.measuring import DEFAULT_DRAWS, DEFAULT_MODEL_DRAWS
 from augscope.ui.session import compute, jobs
 from augscope.ui.session.compute import ComputedDraw
@@ -25,7 +25,7 @@ from augscope.ui.session.library import SAMPLES, VisitorDataset
 from augscope.ui.session.stored import Stored
 from augscope.ui.widgets.edited import edits_in_words
 from augscope.ui.widgets.report import report_button
-from augscope.ui.widgets.text import plain
+from augscope.ui.widgets.text import plain, with_code
 
 T = TypeVar("T")
 
@@ -33,6 +33,9 @@ SCOPES = {"sample": "Sample", "crowded": "Crowded", "set": "Dataset"}
 
 _USUAL_DRAWS_IN_ALL = 100_000
 """Unless the visitor says otherwise, a large dataset gets so few draws of each sample that they add up to this."""
+
+_USUAL_DRAWS_OF_A_POINT = 2000
+"""The same for each of a sweep's points. They share their random numbers, so fewer draws tell them apart."""
 
 Fold = Literal["worst", "charts", "table"]
 
@@ -127,7 +130,8 @@ class Study:
     def draws(self) -> int:
         """How many draws of each sample are counted without a model."""
         samples = len(self.work.dataset if self.indices is None else self.indices)
-        return STUDY.value.draws or min(DEFAULT_DRAWS, math.ceil(_USUAL_DRAWS_IN_ALL / samples))
+        in_all = _USUAL_DRAWS_OF_A_POINT if STUDY.value.view == "sweep" else _USUAL_DRAWS_IN_ALL
+        return STUDY.value.draws or min(DEFAULT_DRAWS, math.ceil(in_all / samples))
 
     def note_edits(self) -> None:
         """Say so if the visitor's edits are among what is measured."""
@@ -161,11 +165,22 @@ def _crowded(visitor_dataset: VisitorDataset) -> list[int]:
     return indices[np.argsort(-counts, kind="stable")[: math.ceil(len(indices) / 4)]].tolist()
 
 
-def show_verdict(verdict: str, make_report: Callable[[], HtmlReport], name: str) -> None:
-    """Lead a view with its verdict, beside the button that saves its report."""
+def is_of_step(axis: Axis) -> bool:
+    """Tell whether the page of one operator has a control for an axis."""
+    return axis.step is not None and axis.field != "p"
+
+
+def show_verdict(
+    verdict: str, make_report: Callable[[], HtmlReport], name: str, try_change: Callable[[], None] | None = None
+) -> None:
+    """Lead a view with its verdict, beside the buttons that make the change which it names, and save its report."""
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.container(border=True, key="verdict").markdown(plain(verdict))
-        report_button(make_report, name)
+        st.container(border=True, key="verdict").markdown(with_code(verdict))
+        with st.container(width="content", gap="xsmall"):
+            if try_change and st.button("Try it", icon=":material/tune:", help="Make the verdict's change."):
+                try_change()
+                st.rerun()
+            report_button(make_report, name)
 
 
 def fold(name: Fold, label: str) -> Any:

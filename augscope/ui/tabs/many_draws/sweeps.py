@@ -17,18 +17,18 @@ from augscope.drawing.reports.sweep import failing_draws, robustness_curves, swe
 from augscope.recipe import Augmenter
 from augscope.statistics import Axis, Sweep, axes_of, sweep
 from augscope.statistics.axes import applied
-from augscope.ui.tabs.many_draws.study import Study, fold, show_verdict
+from augscope.ui.tabs.many_draws.study import Study, fold, is_of_step, show_verdict
 from augscope.ui.tabs.many_draws.sweep_charts import plot
 from augscope.ui.tabs.many_draws.sweep_setup import pick_axes, pick_goal
 from augscope.ui.tabs.many_draws.worst import COLUMNS, draw_gallery
 from augscope.ui.widgets import charts
-from augscope.ui.widgets.text import guarded, plain
+from augscope.ui.widgets.text import guarded, with_code
 
 
 def show_sweep(study: Study, main: Any, side: Any, adopt: Callable[[Augmenter], None], *, one_step: bool) -> None:
     """Let the visitor set a sweep up, run it, and show it."""
     recipe = study.work.recipe
-    offered = [axis for axis in axes_of(recipe) if not (one_step and (axis.step is None or axis.field == "p"))]
+    offered = [axis for axis in axes_of(recipe) if not one_step or is_of_step(axis)]
     if study.work.sample.kind == "image":
         offered = [
             replace(axis, values=[v for v in axis.values if not _needs_depth(recipe, axis, v)]) for axis in offered
@@ -54,7 +54,7 @@ def show_sweep(study: Study, main: Any, side: Any, adopt: Callable[[Augmenter], 
         study.show_remarks(verdict, found.points.values())
         point = plot(found, metric, best, [axis.value(recipe) for axis in axes])
         with st.container(horizontal=True, vertical_alignment="center"):
-            (st.success if best.clear and best.safe else st.info)(plain(f"For your goal: {best.verdict}"))
+            (st.success if best.clear and best.safe else st.info)(with_code(f"For your goal: {best.verdict}"))
             if best.point is not None and st.button("Use the best", icon=":material/star:"):
                 point = best.point
             if recommended not in (None, best.point) and st.button("Use the recommended"):
