@@ -45,7 +45,7 @@ def test_an_upload_only_adds(server, page, tmp_path):
     drop(page, *(folder(tmp_path, later) / name.partition("/")[0] for name in later))
     expect(page.get_by_text("Which boxes are right?")).to_be_visible()
     press_key(page, "cancel-question")
-    expect(page.get_by_text("3 faults in 4 samples")).to_be_visible()
+    expect(page.get_by_text("3 faults were found in 4 samples")).to_be_visible()
     rows = page.locator("[class*=st-key-file-data]")
     assert [text.split("\n")[0].replace("\u2060", "") for text in rows.all_inner_texts()] == [
         "phone.heic · not used",
@@ -60,7 +60,7 @@ def test_an_upload_only_adds(server, page, tmp_path):
     assert viewed(page)["subject"] == "uploads/a.jpg"
     assert [shape["boxes"] for shape in viewed(page)["panes"][0]["shapes"]] == [[[20, 25, 40, 35]]]
     rows.first.get_by_role("button").last.dblclick(delay=150)
-    expect(page.get_by_text("2 faults in 4 samples")).to_be_visible()  # cut.zip, and b.jpg has no labels
+    expect(page.get_by_text("2 faults were found in 4")).to_be_visible()  # cut.zip, and b.jpg has no labels
     press(page, "Clear my files")
     assert (rows.count(), viewed(page)["subject"][:7]) == (0, "photos/")
 

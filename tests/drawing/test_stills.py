@@ -3,10 +3,15 @@
 import numpy as np
 import pytest
 
+from augscope import load_dataset
+from augscope.checks import check_labels
 from augscope.drawing import palette
 from augscope.drawing.flat import flattened, still
 from augscope.drawing.looks import DENSE
+from augscope.drawing.reports.fix import repair_panes
 from augscope.drawing.scene import Lines, Outlines, Pane
+from augscope.repair.repairer import Repairer
+from tests.formats.making import SAMPLE_DATA
 
 GREY = np.full((150, 200, 3), 100, np.uint8)
 BOX = np.array([[40.5, 30.5, 160.5, 80.5]])
@@ -47,3 +52,12 @@ def test_lines_stay_thin_on_an_enlarged_image_and_in_a_dense_layer():
         picture = still(Pane("", GREY[:10, :10], [boxes]), 400)
         assert picture.shape == (400, 400, 3)
         assert 1 <= np.count_nonzero(picture[200, :200, 0] > 100) <= 2
+
+
+def test_a_repair_shows_the_part_of_a_box_that_lies_past_the_edge():
+    dataset = load_dataset(SAMPLE_DATA / "mistakes")
+    plan = Repairer(dataset, list(check_labels(dataset))).plan(lambda key: True)
+    repair = next(each for each in plan.repairs if each.key.kind == "box_outside")
+    before, after = repair_panes(dataset, repair)
+    assert before.image.shape == after.image.shape
+    assert len(before.image) > before.layers[0].xyxy[0, 3] > after.layers[0].xyxy[0, 3] == 700

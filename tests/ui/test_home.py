@@ -9,8 +9,8 @@ from augscope.ui.pages.home.page import OPERATORS, QUESTIONS
 from tests.ui import driving as ui
 
 VERDICTS = {
-    "labels": "4 faults in 9 samples",
-    "code": "flip",
+    "labels": "have a repair below",
+    "code": "Look at planted_fault.py, lines",
     "augmentation": "blur",
     "thresholds": "held out",
 }

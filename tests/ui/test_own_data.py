@@ -14,7 +14,7 @@ from augscope import load_dataset
 from augscope.ui.session.library import Filter
 from augscope.ui.widgets.downloads import offered
 from augscope.ui.widgets.picker import passing
-from augscope.ui.widgets.text import plain
+from augscope.ui.widgets.text import plain, with_code
 from tests.formats.making import (
     BOX,
     JPEG,
@@ -94,7 +94,7 @@ def test_a_finding_leads_to_its_picture_and_filters_the_gallery():
     labels["categories"].append({"id": 8, "name": "dog"})
     files = {"a.jpg": JPEG, "b.jpg": JPEG, "c.jpg": JPEG, "x.json": labels}
     app = ui.finish_jobs(ui.upload(ui.open_page("data"), ("set.zip", zipped(files))))
-    assert ui.alerts(app) == ["1 fault in 3 samples, listed below."]
+    assert [alert.partition(".")[0] for alert in ui.alerts(app)] == ["1 fault was found in 3 samples"]
     work, scene = ui.in_view(ui.press(app, "finding box_outside 0"))
     assert (work.sample.name, "Outside the image" in scene.notices[0]) == ("b.jpg", True)
     wanted = [(7, None), (None, "box_outside"), (7, "box_outside")]
@@ -175,3 +175,19 @@ def test_markdown_is_escaped(text):
     escaped = plain(text)
     assert escaped.replace("\\", "").replace("\u2060", "") == text
     assert all(escaped[at - 1] == "\\" for at, char in enumerate(escaped) if char in "![]()*`$:<>")
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [("Use `a_b: 1` *now*", r"Use `a_b: 1` \*now\*"), ("a ` *b*", r"a \` \*b\*"), ("`a``*b*`", r"\`a\`\`\*b\*\`")],
+)
+def test_only_what_stands_between_single_backticks_is_code(text, shown):
+    assert with_code(text) == shown
+
+
+def test_a_message_ends_with_an_undo_or_on_another_page():
+    app = ui.open_page("crop", {"tab.open": "Code"})
+    assert ui.alerts(ui.upload(app, ("a.zip", b"cut")))
+    assert not ui.alerts(ui.send(app, "history", back=True))
+    assert ui.alerts(ui.upload(app, ("b.zip", b"cut short")))
+    assert not ui.alerts(ui.go_to(app, ""))

@@ -52,7 +52,7 @@ def test_a_pinned_setting_is_compared_and_kept_in_the_link(file):
 
 def test_the_audit_opens_where_the_draw_fails(file):
     file.write_text(CODE.replace("labels[kept]", "labels[:0]"))
-    app = finish_jobs(open_tab(open_page("recipe"), "Recipe", "Audit"))
+    app = finish_jobs(open_tab(open_page("recipe", {"sample": "images/citrus.jpg"}), "Recipe", "Audit"))
     assert "boxes came back with 0 labels" in alerts(app)[0]
     assert any(each.label.startswith("Fault: Labels misaligned") for each in (*app.expander, *app.status))
 

@@ -20,7 +20,6 @@ from augscope.steps import STEPS
 from augscope.ui.pages.nms import page as nms
 from augscope.ui.pages.warp.lesson import WarpLesson, followed
 from augscope.ui.session.compute import ComputedDraw
-from augscope.ui.session.visit import acting_for
 from augscope.ui.session.visit import Visit, acting_for
 from augscope.ui.viewer.payload import Screen, panes_payload, reading
 from augscope.ui.widgets.downloads import offered

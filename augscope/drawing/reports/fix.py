@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from augscope.core.boxes import Boxes
 from augscope.core.errors import DataError
+from augscope.core.sample import Sample
 from augscope.core.text_tables import TextTable
 from augscope.drawing import palette
 from augscope.drawing.layers import pane_of
@@ -21,6 +21,7 @@ from augscope.repair.plan import Repair
 
 _SHOWN_OF_A_KIND = 3
 _MOST_LISTED = 2000
+_LEAST_MARGIN = 0.02
 
 
 def repair_panes(dataset: FileDataset, repair: Repair) -> list[Pane]:
@@ -32,9 +33,20 @@ def repair_panes(dataset: FileDataset, repair: Repair) -> list[Pane]:
     if repair.mask is not None:
         stored = read_pixels(dataset.mask_files(repair.sample)[0])
         return [Pane("Before", _with_loud_specks(stored)), Pane("After", _with_loud_specks(repair.mask.pixels()))]
-    sample = sample.but(boxes=Boxes.of())
-    before = pane_of("Before", sample, marks(sample, repair.before, palette.RED), [])
-    return [before, replace(before, title="After", layers=marks(sample, repair.after, palette.LIME))]
+    sample, shift = _with_room_for(repair.before, sample)
+    before = pane_of("Before", sample, marks(sample, repair.before + shift, palette.RED), [])
+    return [before, replace(before, title="After", layers=marks(sample, repair.after + shift, palette.LIME))]
+
+
+def _with_room_for(xyxy: np.ndarray, sample: Sample) -> tuple[Sample, np.ndarray]:
+    """Return the bare image with a margin where boxes reach past it, and the shift that this gives to an ``xyxy``."""
+    height, width = sample.size
+    corners = np.nan_to_num(xyxy).reshape(-1, 2)
+    beyond = np.r_[-corners.min(0, initial=0), corners.max(0, initial=0) - (width, height)]
+    margins = np.where(beyond > 0, beyond + _LEAST_MARGIN * max(width, height), 0).clip(0, max(width, height) / 3)
+    left, top, right, bottom = margins.astype(int).tolist()
+    image = np.pad(sample.image, ((top, bottom), (left, right), (0, 0)), constant_values=sample.image.max())
+    return Sample(sample.name, image), np.array([left, top, left, top])
 
 
 def _with_loud_specks(pixels: np.ndarray) -> np.ndarray:

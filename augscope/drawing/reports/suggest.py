@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -58,7 +59,8 @@ def shown_matches(suggestion: Suggestion) -> Sequence[MatchedImage]:
 def match_panes(match: MatchedImage, suggestion: Suggestion) -> list[Pane]:
     """Show a field image and its augmented twin between the same black and white, so that both look as they are."""
     panes = []
-    for title, image in ((f"Field: {match.name}", match.image), (f"Augmented: {match.nearest_name}", match.nearest)):
+    for kind, name, image in (("Field", match.name, match.image), ("Augmented", match.nearest_name, match.nearest)):
+        title = f"{kind}: {PurePosixPath(name).name}"
         shown = np.rint(suggestion.levels.shares(image).clip(0, 1) * 255).astype(np.uint8)
         panes.append(pane_of(title, Sample(title, shown)))
     return panes

@@ -19,6 +19,7 @@ def take_step(*, back: bool) -> None:
         if step is None:
             state.toasts.append("Nothing to undo." if back else "Nothing to redo.")
             return
+        state.messages.clear()
         _go_to(step)
         try:
             state.history.take_step(back=back)

@@ -177,10 +177,11 @@ class Visit:
         self.linked_data = self.data if link else None
 
     def enter(self, page: str) -> None:
-        """Note which page is running. On another than the last, the settings that were about that one go."""
+        """Note which page is running. On another than the last, the messages and settings about that one go."""
         if self.page is None and self.linked_data:
             self.linked_page = page
         if self.page not in (None, page):
+            self.messages.clear()
             self.settings = {name: kept for name, kept in self.settings.items() if kept[0].lasting}
         self.page = page
         self.is_gone = False

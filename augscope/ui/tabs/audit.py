@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import streamlit as st
@@ -53,7 +53,8 @@ class AuditTab:
         with side:
             st.caption(
                 "The audit sends probes through the steps or the loader: plain images with the size and the labels "
-                "of this dataset's samples. It finds where each part of them went, and compares that with the labels."
+                "of this dataset's samples. It finds where each part of them went, and compares that with the labels. "
+                "In a picture, the plain blocks are a probe's objects."
             )
             example = st.session_state["audit example"] = AUDIT_VIEW.value.example
             st.toggle(
@@ -106,9 +107,17 @@ def _audit_loader(code: Reference) -> tuple[Findings, _Images] | None:
 def _in_background(signature: object, run_audit: Callable[..., Findings]) -> tuple[Findings, _Images] | None:
     def run(progress: Progress) -> tuple[Findings, _Images]:
         findings = run_audit(progress=progress)
+        findings = replace(findings, findings=tuple(map(_without_example_folder, findings)))
         return findings, {finding: _images(finding) for finding in findings}
 
     return jobs.background("audit", signature, run, what="Auditing")
+
+
+def _without_example_folder(finding: Finding) -> Finding:
+    """Where the app is installed is no business of a visitor's."""
+    if finding.transform is None:
+        return finding
+    return replace(finding, transform=finding.transform.replace(str(EXAMPLE_PIPELINE), EXAMPLE_PIPELINE.name))
 
 
 def _images(finding: Finding) -> list[tuple[str, str]]:

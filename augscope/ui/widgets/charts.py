@@ -16,6 +16,7 @@ from augscope.drawing.charts import BarChart, LineChart, colours_of
 Spec = dict[str, Any]
 
 _LONGEST_NAME = 26
+_MOST_IN_LEGEND_LINE = 3
 _MARGIN = {"l": 0, "r": 8, "b": 0}
 _ROW, _AROUND_ROWS = 20, 80
 """Pixels of height for a row of bars, and for a chart's title and axis."""
@@ -34,6 +35,7 @@ def show(key: str, title: str, traces: Sequence[Spec], *, height: int = 270, pic
         layout[axis] = {"fixedrange": True, "automargin": True, **layout.get(axis, {})}
         if isinstance(layout[axis].get("title"), str):
             layout[axis]["title"] = {"text": layout[axis]["title"], "font": {"size": 12}, "standoff": 6}
+    has_legend = layout.get("showlegend") or "<br>" in title
     base = {
         "title": {
             "text": title,
@@ -42,7 +44,7 @@ def show(key: str, title: str, traces: Sequence[Spec], *, height: int = 270, pic
             "yanchor": "top",
             "pad": {"t": 20 if "<br>" in title else 6},
         },
-        "margin": _MARGIN | {"t": 52 if layout.get("showlegend") else 32, "l": 58 * ("title" in layout["yaxis"])},
+        "margin": _MARGIN | {"t": 52 if has_legend else 32, "l": 58 * ("title" in layout["yaxis"])},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
         "showlegend": False,
         "dragmode": False,
@@ -114,9 +116,7 @@ def rows(
     """Show traces whose y counts some names from the top. Rows that do not fit in `height` are scrolled to."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": [inert(name) for name in names]}
     layout["yaxis"] = ticks | {"range": [max(len(names), 3) - 0.5, -0.5], "zeroline": False}
-    # Plotly's own legend is no wider than the bars, so beside long names it would wrap into the title.
-    keys = (f'<span style="color:{_colour_of(trace)}">■</span> {inert(trace["name"])}' for trace in traces)
-    legend = f'<br><span style="font-size:12px;font-weight:400">{"   ".join(keys)}</span>' * (len(traces) > 1)
+    legend = _legend_line(traces)
     needed, top = len(names) * row + _AROUND_ROWS, 52 if legend else 32
     if needed <= height:
         show(key, title + legend, traces, height=height, xaxis=xaxis, margin=_MARGIN | {"t": top}, **layout)
@@ -125,6 +125,14 @@ def rows(
     layout |= {"xaxis": xaxis | {"side": "top"}, "margin": _MARGIN | {"t": top + 22}}
     with st.container(height=height + 60, border=False):
         show(key, f"{title} ({len(names):,}){legend}", traces, height=needed, **layout)
+
+
+def _legend_line(traces: Sequence[Spec]) -> str:
+    """Return a second line for a title. Plotly's own legend is no wider than the plot, and wraps into the title."""
+    if len(traces) < 2:
+        return ""
+    keys = (f'<span style="color:{_colour_of(trace)}">■</span> {inert(trace["name"])}' for trace in traces)
+    return f'<br><span style="font-size:12px;font-weight:400">{"   ".join(keys)}</span>'
 
 
 def _colour_of(trace: Spec) -> str:
@@ -171,7 +179,9 @@ def described(key: str, chart: LineChart | BarChart, *, height: int = 270) -> No
     xaxis: Spec = {"title": inert(chart.x_title, 80), "tickformat": _tick_format(chart.x_format)}
     if chart.x_names:
         xaxis |= {"tickvals": list(range(len(chart.x_names))), "ticktext": [inert(name) for name in chart.x_names]}
-    yaxis = {"title": inert(chart.y_title, 80), "tickformat": _tick_format(chart.y_format), "rangemode": "tozero"}
+    yaxis = {"tickformat": _tick_format(chart.y_format), "rangemode": "tozero"}
+    if chart.y_title:
+        yaxis["title"] = inert(chart.y_title, 80)
     marks = [
         {
             "type": "line",
@@ -185,7 +195,12 @@ def described(key: str, chart: LineChart | BarChart, *, height: int = 270) -> No
         }
         for place, meaning in chart.marks
     ]
-    show(key, title, traces, height=height, xaxis=xaxis, yaxis=yaxis, shapes=marks, showlegend=len(chart.curves) > 1)
+    layout: Spec = {"xaxis": xaxis, "yaxis": yaxis, "shapes": marks}
+    if len(chart.curves) <= _MOST_IN_LEGEND_LINE:
+        title += _legend_line([trace for trace in traces if "name" in trace])
+    else:
+        layout |= {"showlegend": True, "legend": {"orientation": "h", "y": -0.3, "yanchor": "top"}}
+    show(key, title, traces, height=height, **layout)
 
 
 def _tick_format(python_format: str) -> str:

@@ -70,12 +70,12 @@ def _received(message: Mapping[str, Any]) -> dict[str, Any]:
     return {}
 
 
-def toolbar(title: str, actions: Callable[[], None] | None = None) -> None:
-    """Show the page's title, the pickers of set and sample, the uploaders and the page's own `actions`."""
+def toolbar(title: str, actions: Callable[[], None] | None = None, pickers: Callable[[], None] = sample_picker) -> None:
+    """Show the page's title, its `pickers`, the uploaders and the page's own `actions`."""
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.subheader(title, anchor=False, width="content")
         st.space("xsmall")
-        sample_picker()
+        pickers()
         st.space("stretch")
         device_picker()
         undo_buttons()

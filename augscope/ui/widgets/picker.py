@@ -57,11 +57,17 @@ def pick(key: str, label: str, options: Sequence[Any], now: Any, act: Callable[[
         )
 
 
+def set_picker() -> None:
+    """Show the picker of the dataset."""
+    name, captions = library.chosen().visitor_dataset.name, library.set_captions()
+    pick("set", "Dataset", list(captions), name, library.choose, format_func=captions.get, width=150)
+
+
 def sample_picker() -> None:
     """Show the pickers, the arrows that go from sample to sample, and the filters."""
-    chosen, captions = library.chosen(), library.set_captions()
+    set_picker()
+    chosen = library.chosen()
     visitor_dataset, offered = chosen.visitor_dataset, passing(chosen.visitor_dataset, FILTER.value)
-    pick("set", "Dataset", list(captions), visitor_dataset.name, library.choose, format_func=captions.get, width=150)
     if splits := [split for split in SPLITS if split in visitor_dataset.members]:
         names = {"all": "All splits"}
         pick(

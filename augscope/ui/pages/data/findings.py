@@ -7,6 +7,7 @@ from functools import partial
 import streamlit as st
 
 from augscope.checks import Finding
+from augscope.checks.verdict import verdict as check_verdict
 from augscope.core.findings import counted
 from augscope.drawing.reports.check import check_report
 from augscope.formats import FileDataset
@@ -46,10 +47,13 @@ def verdict(files: FileDataset) -> None:
                 label = f"Check the pixels of all {len(files):,} too"
                 st.button(label, on_click=lambda: _INSPECTED.set(files), icon=":material/fact_check:", width="stretch")
     if survey.has_labels:
-        faults = sum(finding.fault for group in survey.groups() for finding in group)
+        findings = [finding for group in survey.groups() for finding in group]
+        faults = sum(finding.fault for finding in findings)
         so_far = "" if survey.inspected == len(files) else " so far"
         words = f"{counted(faults, 'fault') if faults else 'No fault'} in {counted(len(files), 'sample')}{so_far}"
-        if faults:
+        if faults and not so_far:
+            summary.warning(plain(in_controls(check_verdict(findings, len(files)), uploaded=False)))
+        elif faults:
             summary.warning(f"{words}, listed below.", icon=":material/warning:")
         else:
             summary.success(f"{words}.", icon=":material/check_circle:")

@@ -181,8 +181,10 @@ def show_agreement(chosen: Selection) -> None:
     )
     if found is None:
         return
-    if found.images:
-        (st.warning if found.mix_up else st.markdown)(plain(found.verdict))
+    if found.mix_up:
+        st.warning(plain(found.verdict))
+    elif found.images:
+        st.container(border=True).markdown(plain(found.verdict))
     show_failures(found.failures)
     if notices := [finding.message for finding in found.findings if not finding.fault]:
         st.info(plain(" ".join(notices)))

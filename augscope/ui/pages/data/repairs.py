@@ -92,7 +92,7 @@ def _group(files: FileDataset, group: Sequence[Repair], unticked: Collection[Rep
             if more := len(repair.changes[_MOST_LINES:]):
                 st.caption(f"And {counted(more, 'more change')}.")
             with guarded():
-                for column, (title, picture) in zip(st.columns(2), _pictures(files, repair), strict=True):
+                for column, (title, picture) in zip(st.columns(2, wrap=False), _pictures(files, repair), strict=True):
                     column.image(picture, plain(title))
 
 

@@ -150,7 +150,7 @@ def _operator(title: str, summary: str) -> None:
         with st.container(key=f"card-other-{title}", gap=None):
             st.image(COVERS / cover_name(title), width="stretch")
             st.button(f"**{title}**", key=f"open {title}", type="tertiary", on_click=open_link, args=(title, {}))
-        st.caption(summary)
+        st.container(key=f"summary-{title}").caption(summary)
         st.button(
             "Exercise",
             key=f"exercise {title}",

@@ -155,8 +155,8 @@ class MaskPixelPage(OperatorPage):
             Headline("Drawn x, y, z" if sample.kind == "volume" else "Drawn x, y", place),
             Headline("Its label", label[:24]),
         ]
-        where = " in this very slice" * (sample.kind == "volume")
-        legend = [(FOREGROUND, "foreground"), (HIT, f"draw on it{where}"), (MISS, "draw off it")]
+        where = ", in this slice" if sample.kind == "volume" else ""
+        legend = [(FOREGROUND, "foreground"), (HIT, "draw on it"), (MISS, f"draw off it{where}")]
         return Scene(panes, headlines, legend=legend)
 
     def _flat_panes(self, work: ComputedDraw, draws: DrawnValues) -> list[Pane]:

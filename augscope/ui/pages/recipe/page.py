@@ -33,6 +33,7 @@ class RecipePage(TuningPage):
     """Several steps in a row, with every stage of a draw in view."""
 
     title = "Recipe"
+    first_photo = "images/dogs.jpg"
 
     def work(self, chosen: Selection) -> ComputedDraw:
         recipe = RECIPE.value

@@ -102,6 +102,7 @@ class PipelinePage(live.LivePage):
     """A stage for each transform. While the code has a mistake, the page says where, and waits for the next save."""
 
     title = RecipePage.title
+    first_photo = RecipePage.first_photo
 
     def work(self, chosen: Selection) -> ComputedDraw:
         sample = chosen.all_frames if chosen.all_frames.kind == "volume" else chosen.flat

@@ -100,12 +100,14 @@ def _headlines(trace: Trace) -> list[Headline]:
     size = Headline("Result", " × ".join(map(str, result.image.shape[-2::-1])))
     headlines = [size, *object_headlines(trace), *keypoint_headlines(trace)]
     kept = np.count_nonzero(result.boxes.is_object)
-    if trace.recipe.has_filters:
+    has_objects = len(tracked) + len(trace.original.boxes) + kept > 0
+    if trace.recipe.has_filters and has_objects:
         dropped = max(0, np.count_nonzero(tracked.is_object & (tracked.visible > 0)) - kept)
         explained = "Objects that still show, but so little or so thin that the recipe takes them out of the labels."
         headlines.append(Headline("Dropped", str(dropped), explained))
     if any(stage.choice and isinstance(stage.step, Step) and stage.step.traits.layers > 1 for stage in trace.stages):
-        headlines.append(Headline("In the result", str(kept), "The objects that it has labels for, partners' too."))
+        if has_objects:
+            headlines.append(Headline("In the result", str(kept), "The objects that it has labels for, partners' too."))
         if len(result.weights) <= 2:
             headlines.append(weights_headline(result))
     if kept_detections(trace.stages, result):

@@ -89,7 +89,7 @@ def _uploaded() -> FieldImages | None:
     if not field.value:
         return None
     st.button("Remove the field's files", icon=":material/delete:", on_click=own_files.clear_field)
-    files = counted(len(field.value), "file")
+    files = counted(len(field.value), "upload")
     if not field.dataset:
         st.warning(plain(f"No image was found in {files}."))
         return None

@@ -19,6 +19,7 @@ from augscope.ui.session.visit import Local
 from augscope.ui.widgets import charts, chrome
 from augscope.ui.widgets.layout import columns
 from augscope.ui.widgets.link import write_link
+from augscope.ui.widgets.picker import set_picker
 from augscope.ui.widgets.report import report_button
 from augscope.ui.widgets.text import guarded, plain
 
@@ -34,7 +35,7 @@ _FROM_RECIPE = Local(lambda: True)
 def show() -> None:
     """Draw the page."""
     chrome.begin("Suggest")
-    chrome.toolbar("Suggest")
+    chrome.toolbar("Suggest", pickers=set_picker)
     pending = st.container()
     main, side = columns()
     with side:
@@ -102,10 +103,10 @@ def _open(recipe: Recipe) -> None:
 
 def _evidence(suggestion: Suggestion) -> None:
     st.markdown("**Field images beside their most similar augmented ones**")
-    grid = st.grid(4, min_column_width=150)
+    grid = st.grid(2, min_column_width=300, border=True)
     for match in drawn.shown_matches(suggestion):
-        for pane in drawn.match_panes(match, suggestion):
-            grid.cell().image(data_uri(still(pane, 320)), plain(pane.title), width="stretch")
+        for column, pane in zip(grid.cell().columns(2, wrap=False), drawn.match_panes(match, suggestion), strict=True):
+            column.image(data_uri(still(pane, 320)), plain(pane.title), width="stretch")
     st.markdown("**Each property in the training, field and augmented images**")
     grid = st.grid(3, min_column_width=280)
     for curve in suggestion.curves:
