@@ -14,6 +14,7 @@ from augscope.checks.places import by_sample, located, rows_text
 from augscope.core.findings import Finding
 from augscope.formats import BoxTable, FileDataset
 from augscope.formats.labels.conventions import fits
+from augscope.formats.labels.registry import AMODAL
 
 OVERSHOOT = 1.001
 """Pixels that a box may reach past the edge: tools round, and Pascal VOC counts from 1."""
@@ -42,6 +43,10 @@ def box_faults(dataset: FileDataset, table: BoxTable, sizes: NDArray[np.int64]) 
     beyond = (np.minimum(first, second) < -slack) | (np.maximum(first, second) > extent + slack)
     starts_at_the_edge = (first >= extent + slack - OVERSHOOT) & (second > extent)
     outside = known & (beyond | starts_at_the_edge).any(axis=1)
+    is_amodal = np.array([origin.format in AMODAL for origin in dataset.origins], np.bool_)
+    if is_amodal.any():
+        in_view = ((second > 0) & (first < extent)).all(axis=1)
+        outside &= ~(is_amodal[dataset.rows().extras.origins] & in_view)
     corner_outside = np.zeros_like(outside)
     if dataset.has_corners:
         turned = np.array([bool(detail and detail.corners) for detail in dataset.rows().extras.details])

@@ -1,9 +1,10 @@
 """Kinds of dataset that the public cases have, in other layouts."""
 
+import numpy as np
 import pytest
 
 from augscope import load_dataset
-from tests.formats.making import BOX, YOLO_ROW, coco, faults, folder, labelled, noise, voc
+from tests.formats.making import BOX, YOLO_ROW, coco, faults, folder, labelled, nifti, noise, voc
 
 IMAGES = {f"{stem}.png": noise(at) for at, stem in enumerate("ab")}
 ANIMALS = {"a.png": "cat", "b.png": "dog"}
@@ -23,6 +24,8 @@ def classes_of_images(dataset):
         {"x.json": [{"Image": image, "label": name} for image, name in ANIMALS.items()]},
         {"x.json": INATURALIST},
         {"metadata.jsonl": '{"file_name": "a.png", "species": "cat"}\n{"file_name": "b.png", "species": "dog"}'},
+        {"x.csv": "file,label\na.png,0\nb.png,1", "id2label.json": {"0": "cat", "1": "dog"}},
+        {"x.csv": "file,pet,sex\na.png,cat,m\nb.png,dog,f", "boxes_by_id.txt": "1 10.0 20.0 20.0 40.0"},
     ],
 )
 def test_classes_of_whole_images(files, tmp_path):
@@ -51,6 +54,7 @@ def test_a_second_row_for_an_image_is_a_fault_only_where_that_is_rare(count, fir
 
 
 RUNS = " ".join(f"{80 * column + 21} 40" for column in range(10, 30))
+SQUARE = {"type": "Polygon", "coordinates": [[[10, 20], [30, 20], [30, 60], [10, 60]]]}
 OPEN_IMAGES = "ImageID,LabelName,Confidence,XMin,XMax,YMin,YMax\na,/m/01,1,.1,.3,.25,.75"
 
 
@@ -60,6 +64,7 @@ OPEN_IMAGES = "ImageID,LabelName,Confidence,XMin,XMax,YMin,YMax\na,/m/01,1,.1,.3
         ({"x.txt": f"ImageId\tClassId\tEncodedPixels\na.png\tcat\t{RUNS}"}, "cat"),
         ({"x.txt": "Faces\na.png\n1\n10 20 20 40 0 0 0 0 0 0"}, "face"),
         ({"x.csv": OPEN_IMAGES, "class_names.csv": "/m/01,cat"}, "cat"),
+        ({"a_cells.geojson": {"type": "Feature", "geometry": SQUARE, "properties": {"name": "cat"}}}, "cat"),
     ],
 )
 def test_objects(files, name, tmp_path):
@@ -95,3 +100,20 @@ def test_numbered_detections_meet_labels_that_have_only_names(detections, tmp_pa
 def test_a_file_that_is_read_in_two_ways_is_one_fault(tmp_path):
     files = {"a.png": noise(1), "a.txt": YOLO_ROW, "labels.txt": "cat".encode("utf-16")}
     assert [each.file for each in faults(load_dataset(folder(tmp_path, files)))] == ["labels.txt"]
+
+
+def test_tags_that_recur_are_divided_at_their_spaces(tmp_path):
+    files = IMAGES | {"x.csv": "file,tags\na.png,clear forest\nb.png,clear forest river"}
+    assert classes_of_images(load_dataset(folder(tmp_path, files)))[0] == ["clear", "forest"]
+
+
+def test_folders_with_the_same_scans_are_patients_and_no_classes(tmp_path):
+    scan = nifti(np.ones((4, 4, 4), np.int16))
+    files = {f"{patient}/{name}.nii.gz": scan for patient in ("ann", "bob") for name in ("mri", "atrium")}
+    assert not load_dataset(folder(tmp_path, files)).has_image_labels
+
+
+@pytest.mark.parametrize(("left", "kinds"), [(-30, []), (-90, ["box_outside"])])
+def test_a_box_around_a_whole_body_may_reach_past_the_edge(left, kinds, tmp_path):
+    files = {"a.png": noise(1), "x.odgt": {"ID": "a", "gtboxes": [{"tag": "person", "fbox": [left, 9, 50, 200]}]}}
+    assert [each.kind for each in faults(load_dataset(folder(tmp_path, files)))] == kinds

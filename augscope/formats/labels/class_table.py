@@ -111,8 +111,9 @@ def _read_table(file: LabelFile, context: ReadContext, sheet: LabelSheet) -> Non
     start, columns = _find_columns(file, context)
     records = list(tabular.records_of(file.text, file.name, start))
     cells = Counter(row[at].strip() for _, row in records for at in columns.labels if at < len(row))
-    is_plural = any(plain_heading(cell) in _PLURALS for at, cell in enumerate(start.header) if at in columns.labels)
-    split = _splitter(sheet, cells, is_plural)
+    headings = {plain_heading(cell) for at, cell in enumerate(start.header) if at in columns.labels}
+    is_plural = not headings.isdisjoint(_PLURALS)
+    split = _splitter(sheet, cells, is_plural, "tags" in headings)
     has_one_class_each = len(columns.labels) == 1 and split is _whole and not is_plural and columns.score is None
     images = [row[columns.image].strip() if columns.image < len(row) else "" for _, row in records]
     is_exclusive = has_one_class_each and len(set(images)) >= _MOSTLY * len(images)
@@ -247,7 +248,7 @@ def _is_numbered(cells: list[str]) -> bool:
     return bool(cells) and all(type(value := identifier(cell)) is int and 0 <= value < 20 for cell in cells)
 
 
-def _splitter(sheet: LabelSheet, cells: Counter[str], is_plural: bool) -> Splitter:
+def _splitter(sheet: LabelSheet, cells: Counter[str], is_plural: bool, are_tags: bool) -> Splitter:
     """Tell from all cells what divides their classes. Commas and spaces may also be part of one name."""
     if any(cell.startswith("[") and cell.endswith("]") for cell in cells):
         return _listed_in_brackets
@@ -263,6 +264,7 @@ def _splitter(sheet: LabelSheet, cells: Counter[str], is_plural: bool) -> Splitt
     # "barn owl" beside "owl" is one name, unless most words turn up in several combinations.
     uses = Counter(word for cell in cells for word in set(cell.split()))
     recombine = not words.isdisjoint(cells) and 2 * sum(uses[word] > 1 for word in words) > len(words)
+    recombine |= are_tags and sum(uses[word] > 1 for word in words) > 1
     if is_plural and (recombine or any("_" in word for word in words)):
         sheet.remark(_AT_SPACES, None, "", sum(cells[cell] for cell in spaced))
         return str.split

@@ -45,7 +45,7 @@ _BOX_WAYS: list[tuple[str, tuple[BoxFormat, ...]]] = [
 _QUADRILATERAL = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
 # What tables say of an image or an object beside its class.
 _NO_CLASS = re.compile(
-    r"^(?:unnamed\d*|index|text|pose|camera|usage|stage|phase|mode|dataset|status|age)?$|id$|by$|source$|path|file|"
+    r"^(?:unnamed\d*|index|text|pose|camera|usage|stage|phase|mode|dataset|status|age|sex|gender)?$|id$|by$|source$|path|file|"
     r"url|caption|title|descr|comment|note|remark|prompt|date|time|width|height|size|fold|split|count|licen[sc]e|"
     r"author|annotator|user|hash|md5|trunc|occlu"
 )

@@ -11,6 +11,7 @@ from augscope.formats.labels.values import class_of, is_true, number, size_of
 
 NAME = "CrowdHuman"
 SUFFIXES = (".odgt", ".jsonl")
+IS_AMODAL = True
 
 _IGNORED = ignored("box", 'the tag "mask", or with "ignore"')
 _OTHER_BOXES = not_kept("head or visible-part box")

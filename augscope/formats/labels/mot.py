@@ -13,6 +13,7 @@ from augscope.formats.pairing.paths import stem_of
 
 NAME = "MOT"
 SUFFIXES = (".txt", ".csv")
+IS_AMODAL = True
 
 _IGNORED = ignored("row", "a flag of 0")
 

@@ -29,6 +29,7 @@ _LISTS = {
     "dataset.json",
 }
 _TABLES = re.compile(r"_?classes\.csv|class_(?:dict.*|names)\.csv|.*class[-_ ]descriptions.*\.csv")
+_MAPS = re.compile(r"(?:(?:id|idx|index|cat|label)\w*?(?:2|_to_)[a-z_]+|label_?map|class_(?:names|map))\.json")
 _PLACEHOLDER = re.compile(r"(?:class|cls|category|label|object)[ _-]?(\d{1,9})", re.IGNORECASE)
 _TASKS = ("detect", "segment", "pose", "obb", "semantic")
 _NO_PATH = ("", "null", "~", "None")
@@ -72,7 +73,7 @@ def recognises(name: str) -> bool:
     base = name.rpartition("/")[2].lower()
     if base.endswith(".csv"):
         return bool(_TABLES.fullmatch(base))
-    return base.endswith((".yaml", ".yml", ".names", ".labels")) or base in _LISTS
+    return base.endswith((".yaml", ".yml", ".names", ".labels")) or base in _LISTS or bool(_MAPS.fullmatch(base))
 
 
 def are_placeholders(classes: Mapping[int, str], *, loosely: bool = False) -> bool:
@@ -96,7 +97,7 @@ def parse(text: str, name: str, findings: list[Finding]) -> Names:
     if suffix_of(name) in (".yaml", ".yml"):
         return _from_yaml(text, name, findings)
     if suffix_of(name) == ".json":
-        return _from_json(text)
+        return _from_json(text) if name.lower().endswith("dataset.json") else _from_map(text)
     if suffix_of(name) == ".csv":
         return _from_table(text, name)
     lines = [line.strip() for line in text.splitlines()]
@@ -197,6 +198,22 @@ def _add_keypoints(found: Names, document: dict[str, Any], name: str, findings: 
             wrong_count(f"kpt_names does not have the {count} names that kpt_shape asks for")
     if wrong:
         findings.append(kinds.FLIP_IDX(f"{name}: {wrong}.", file=name))
+
+
+def _from_map(text: str) -> Names:
+    """Read ``{"0": "cat"}``, ``{"cat": 0}`` or ``["cat"]``."""
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError):
+        return Names({})
+    if isinstance(document, list):
+        document = dict(enumerate(document))
+    if not isinstance(document, dict):
+        return Names({})
+    for pairs in (list(document.items()), [(value, key) for key, value in document.items()]):
+        if all(_whole(str(key)) and isinstance(name, str) and not tabular.is_image_name(name) for key, name in pairs):
+            return Names({int(key): name for key, name in pairs})
+    return Names({})
 
 
 def _from_json(text: str) -> Names:

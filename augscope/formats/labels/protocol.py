@@ -40,6 +40,7 @@ class LabelFormat(Protocol):
     """A module that reads one format. `registry.FORMATS` lists them.
 
     One that `augscope fix` can mend also has ``write(text, edits)``, which returns the file's text with the edits made.
+    One whose boxes enclose the whole of an object, even where that is out of view, sets ``IS_AMODAL``.
     """
 
     @property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from augscope.formats.labels.drawings import Drawing, add_drawings
@@ -9,11 +10,13 @@ from augscope.formats.labels.label_sheet import ImageReference, LabelSheet, NotL
 from augscope.formats.labels.protocol import LabelFile, ReadContext
 from augscope.formats.labels.remarks import not_kept, not_read
 from augscope.formats.labels.values import number
+from augscope.formats.pairing.paths import stem_of
 
 NAME = "QuPath"
 SUFFIXES = (".geojson", ".json")
 
 _REGIONS = {"Ignore*": True}
+_LAYER = re.compile(r"(.+)[-_. ][a-z]+")
 _NUCLEI = not_kept("nucleus outline")
 
 
@@ -36,7 +39,9 @@ def read(file: LabelFile, context: ReadContext) -> list[LabelSheet]:
     if _is_on_a_map(document, features):
         raise NotLabels(f"{file.name} has coordinates on a map. Only GeoJSON in pixels is read.")
     sheet = context.folder_sheet(file, NAME, noun="feature")
-    sheet.pictures[file.name] = ImageReference(file.name, own_file=True)
+    # An image's layers are exported one by one, as NAME_nuclei.geojson.
+    layer = None if file.has_image else _LAYER.fullmatch(stem_of(file.name))
+    sheet.pictures[file.name] = ImageReference(file.name, layer[1] if layer else None, own_file=True)
     drawings = []
     for at, feature in enumerate(features):
         with sheet.row(file.name, at):

@@ -23,7 +23,7 @@ _ALL_SUFFIXES = frozenset(_WORKBOOKS).union(*(each.SUFFIXES for each in FORMATS)
 SUFFIXES = _ALL_SUFFIXES - IMAGE_SUFFIXES
 """The extensions of label files. A .npy file is an image, unless the user names it as labels."""
 
-_NAMES_OR_LABELS = ("labels.txt", "dataset.json", "classes.csv", "_classes.csv")
+_NAMES_OR_LABELS = ("labels.txt", "classes.csv", "_classes.csv")
 _ABOUT_THE_DATASET = re.compile(r"(?:readme(?:\..*)?|licen[sc]e|credits|citation|copying)\.txt")
 _PREDICTIONS = re.compile(r"(?<![a-z])(?:pred(?:ict(?:ion)?)?s?|det(?:ection)?s?|candidates|proposals)(?![a-z])")
 
@@ -33,7 +33,7 @@ def may_hold_labels(name: str) -> bool:
     base = name.rpartition("/")[2].lower()
     if suffix_of(name) not in SUFFIXES or _ABOUT_THE_DATASET.fullmatch(base):
         return False
-    return base in _NAMES_OR_LABELS or not names.recognises(name)
+    return base.endswith(".json") or base in _NAMES_OR_LABELS or not names.recognises(name)
 
 
 class SheetReader:

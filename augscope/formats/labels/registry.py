@@ -54,3 +54,6 @@ WRITERS: dict[str, Callable[[str, FileEdits], str]] = {
     each.NAME: each.write for each in FORMATS if hasattr(each, "write")
 }
 """The `write` of each format that has one, by the format's name."""
+
+AMODAL = frozenset(each.NAME for each in FORMATS if getattr(each, "IS_AMODAL", False))
+"""The names of the formats whose boxes are meant to reach past the image's edge."""

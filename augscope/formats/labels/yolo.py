@@ -92,7 +92,7 @@ class _YoloReader:
         self._waiting: dict[str, list[_YoloRow]] = defaultdict(list)
 
     def read(self, text: str, name: str, *, expected: bool) -> LabelSheet:
-        """Take one image's file. Unless labels are `expected`, it is `NotLabels` if its first row is none."""
+        """Take one image's file. Unless labels are `expected`, it is `NotLabels` if its rows are no fractions."""
         if not self._names.kpt_shape and _PLAIN_BOXES.fullmatch(text):  # Nearly all files are written so.
             fields = text.split()
             columns = (map(float, fields[at::5]) for at in range(1, 5))
@@ -109,7 +109,8 @@ class _YoloReader:
                     if not expected and not rows:
                         break
                     errors.append((line, error))
-        if not rows and not expected:
+        is_in_pixels = bool(rows) and all(max(row.values[:4]) > 2 for row in rows)
+        if not expected and (not rows or is_in_pixels):
             raise NotLabels(f"{name} holds no labels in a form that is read.")
         if not rows and errors:
             is_prose = re.match(r"[\s#]*[^\W\d]", text)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 
 from augscope.formats.images import DICOM_SUFFIXES, VOLUME_SUFFIXES
 from augscope.formats.labels.label_sheet import ImageReference, LabelSheet
 from augscope.formats.pairing.matching import SheetMatch
-from augscope.formats.pairing.paths import folded, folder_of, place_of, split_named
+from augscope.formats.pairing.paths import folded, folder_of, place_of, split_named, stem_of
 from augscope.formats.storage.files import File
 from augscope.formats.storage.tree import FileTree
 
@@ -56,9 +56,14 @@ def class_folder_match(
 
 
 def _are_cases(names: Collection[str], images: Sequence[File]) -> bool:
-    """Tell whether folders of scans are numbered after patients. Classes such as CT-0 have several scans each."""
+    """Tell whether folders of scans are named after patients. Classes such as CT-0 have several scans each."""
     if any(file.suffix not in DICOM_SUFFIXES | VOLUME_SUFFIXES for file in images):
         return False
+    # Each patient's folder has the same few scans, such as image.nrrd and atrium.nrrd.
+    folders_with = Counter(stem_of(file.name) for file in images)
+    is_numbered = len({re.sub(r"\d+$", "", stem) for stem in folders_with}) < len(folders_with)
+    if min(folders_with.values()) >= len(names) and not is_numbered:
+        return True
     case_number = r"\d" if len(names) == len(images) else r"\d\d"
     return all(re.search(case_number, name) for name in names)
 
