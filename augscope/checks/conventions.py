@@ -31,6 +31,8 @@ _MOST_JUDGED = 20_000
 _NEARLY_ALL = 0.9
 _LABEL_SLACK, _DETECTION_SLACK = 0.01, 0.2
 _FEWEST_MISFITS = 3
+_TINY = 2
+"""Pixels from the origin, within which a box is likely to be in fractions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,8 @@ class MisreadRows:
         """Report them."""
         origins = np.unique(dataset.rows(detections=detections).extras.origins[self.rows])
         first = dataset.origins[origins[0]].file
-        where = first if len(origins) == 1 else f"{counted(len(origins), 'file')} of {folder_of(first) or '.'}/"
+        inside = f" of {folder_of(first)}/" if folder_of(first) else ""
+        where = first if len(origins) == 1 else f"{counted(len(origins), 'file')}{inside}"
         what = "detections" if detections else "boxes"
         message = f"The {what} in {where} look like the wrong convention: {self.misreading.text}."
         cause = f"The file follows another convention than its format's. {BOX_CONVENTION.cause}"
@@ -57,12 +60,18 @@ def find_misread(
 ) -> list[MisreadRows]:
     """Judge some rows by their label files. The files of a folder that has one for each image count as one."""
     judge = _ConventionJudge(dataset, table, extent, detections=detections)
+    groups = _groups(dataset, judge.origins, table.sample, rows)
+    verdicts = [judge.verdicts(group) for group in groups]
+    proven = [
+        each
+        for group, own in zip(groups, verdicts, strict=True)
+        for each in own
+        if each.certain and len(each.rows) == len(group)
+    ]
     found = []
-    for group in _groups(dataset, judge.origins, table.sample, rows):
-        for misread in judge.wrong_scales(group):
-            found.append(misread)
-            group = np.setdiff1d(group, misread.rows, assume_unique=True)
-        found += judge.wrong_shapes(group)
+    for group, own in zip(groups, verdicts, strict=True):
+        alike = None if any(each.certain for each in own) else judge.misread_alike(group, proven)
+        found += [alike] if alike else own
     return found
 
 
@@ -99,10 +108,30 @@ class _ConventionJudge:
         self._slack = _DETECTION_SLACK if detections else _LABEL_SLACK
         self.origins = dataset.rows(detections=detections).extras.origins
 
-    def wrong_scales(self, rows: RowNumbers) -> Iterator[MisreadRows]:
+    def verdicts(self, rows: RowNumbers) -> list[MisreadRows]:
+        """Judge a group of rows by itself."""
+        found = list(self._wrong_scales(rows))
+        for misread in found:
+            rows = np.setdiff1d(rows, misread.rows, assume_unique=True)
+        return found + self._wrong_shapes(rows)
+
+    def misread_alike(self, rows: RowNumbers, proven: list[MisreadRows]) -> MisreadRows | None:
+        """One script writes all splits. A small one shows its mistake in few boxes, which must not pass for slips."""
+        xyxy = self._table.xyxy[rows]
+        if not proven or not (self._misfits(rows, xyxy).any() or np.abs(xyxy).max() <= _TINY):
+            return None
+        for other in proven:
+            own, others = (self._dataset.origins[self.origins[each[0]]] for each in (rows, other.rows))
+            undone = other.misreading.undo(xyxy, self._extent[rows])
+            fit = np.abs(undone).max() > _TINY and not self._misfits(rows, undone).any()
+            if fit and own.format == others.format:
+                return MisreadRows(rows, other.misreading, certain=True)
+        return None
+
+    def _wrong_scales(self, rows: RowNumbers) -> Iterator[MisreadRows]:
         """One box is enough to show these, so each file is judged by itself."""
         boxes, sides = self._table.xyxy[rows], self._extent[rows]
-        tiny = (np.abs(boxes) <= 2).all(axis=1) & (sides > 8).all(axis=1)
+        tiny = (np.abs(boxes) <= _TINY).all(axis=1) & (sides > 8).all(axis=1)
         huge = (boxes[:, 2:] > 3 * sides).all(axis=1)
         if not (tiny.any() or huge.any()):
             return
@@ -120,7 +149,7 @@ class _ConventionJudge:
             else:
                 yield MisreadRows(own, scale, certain=bool(self._misfits(own, scaled).mean() <= 1 - _NEARLY_ALL))
 
-    def wrong_shapes(self, rows: RowNumbers) -> list[MisreadRows]:
+    def _wrong_shapes(self, rows: RowNumbers) -> list[MisreadRows]:
         """Blame all the rows, unless a few of their files have nearly all the boxes that do not fit."""
         xyxy = self._table.xyxy
         misfits = self._misfits(rows, xyxy[rows])

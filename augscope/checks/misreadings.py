@@ -58,13 +58,16 @@ SHARES_AS_PIXELS = Misreading(
 PIXELS_AS_SHARES = Misreading(
     "pixels are read as normalised coordinates (0 to 1)", lambda xyxy, extent: xyxy / np.tile(extent, 2)
 )
+_Y_FIRST = Misreading("y stands before x (yxyx)", lambda xyxy, _: xyxy[:, [1, 0, 3, 2]], fewest=MANY_BOXES)
+_CORNERS_AS_SIZES = _mistaken("xyxy", "xywh", fewest=2, spoils=0.15)
 OF_SHAPE = (
     _mistaken("xywh", "xyxy", fewest=2, spoils=0.5),
     _mistaken("cxcywh", "xyxy", fewest=MANY_BOXES, spoils=0.5, is_rare=True),
-    _mistaken("xyxy", "xywh", fewest=2, spoils=0.15),
+    _CORNERS_AS_SIZES,
     _mistaken("cxcywh", "xywh", fewest=MANY_BOXES, spoils=0.1),
     _mistaken("xyxy", "cxcywh", fewest=2, spoils=0.15),
     _mistaken("xywh", "cxcywh", fewest=MANY_BOXES, spoils=0.1),
-    Misreading("y stands before x (yxyx)", lambda xyxy, _: xyxy[:, [1, 0, 3, 2]], fewest=MANY_BOXES),
+    _Y_FIRST,
+    _CORNERS_AS_SIZES.then(_Y_FIRST)._replace(read_as="xywh", fewest=MANY_BOXES, is_rare=True),
 )
 MISREADINGS = (*OF_SHAPE, SHARES_AS_PIXELS, PIXELS_AS_SHARES)

@@ -11,7 +11,19 @@ from pycocotools import mask as coco_mask
 from augscope import load_dataset
 from augscope.repair import fix
 from tests.batch.test_safety import tree
-from tests.formats.making import BOX, JPEG, PIXELS, SAMPLE_DATA, coco, folder, labelled, rotated_jpeg, square, voc
+from tests.formats.making import (
+    BOX,
+    JPEG,
+    PIXELS,
+    SAMPLE_DATA,
+    coco,
+    folder,
+    labelled,
+    noise,
+    rotated_jpeg,
+    square,
+    voc,
+)
 
 FAULTY = [BOX, [60, 50, 40, 30], [90, 10, 130, 20], [5, 5, 5, 9], BOX, [40, 30, 60, 50]]
 MENDED = [BOX, [40, 30, 60, 50], [90, 10, 100, 20]]
@@ -159,6 +171,18 @@ def test_a_whole_file_in_the_wrong_convention_gets_its_true_boxes(kind, change, 
     assert {each.kind for each in fixed.left} <= {"image_without_labels"}
     for name, boxes in labelled(load_dataset(tmp_path / "out")).items():
         np.testing.assert_allclose([box[1:] for box in boxes], true.get(name, []), atol=0.01)
+
+
+def test_a_small_split_is_converted_with_the_large_one_and_not_cut(tmp_path):
+    def split(name, boxes):
+        document = coco(f"{name}.png")
+        document["annotations"] = [dict(document["annotations"][0], id=at, bbox=box) for at, box in enumerate(boxes)]
+        return {f"{name}.png": noise(len(boxes)), f"{name}.json": document}
+
+    train = split("train", [[80 - at, 60, 30, 30] for at in range(9)])
+    fixed = fix(folder(tmp_path / "set", train | split("val", [[80, 40, 30, 20], [20, 20, 9, 9]])), tmp_path / "out")
+    assert {change.kind for change in fixed.changes} == {"box_convention"}
+    assert labelled(load_dataset(tmp_path / "out"))["val.png"][0][1:] == (65, 30, 95, 50)
 
 
 def test_files_in_pixels_are_converted_and_sound_ones_beside_them_are_not(tmp_path):
