@@ -89,8 +89,22 @@ def _folders(job: ApplyJob) -> Iterator[str]:
         yield "Some images have several classes, so each split's metadata.jsonl lists them in place of folders."
     elif any(step.traits.partners for step in job.recipe.augmentations):
         yield "A mixed image goes to the class that fills most of it. sources.jsonl has its soft targets."
+    if not job.has_several_classes:
+        yield from _missing_folders(job)
     if job.dataset.has_boxes or job.dataset.has_masks:
         yield f"Class folders hold no boxes or masks, so they are left out. {_KEPT_BY_COCO}"
+
+
+def _missing_folders(job: ApplyJob) -> Iterator[str]:
+    dataset = job.dataset
+    held = {part.folder: {label for at in part.indices for label in dataset.image_labels[at]} for part in job.parts}
+    for folder, labels in held.items():
+        missing = [dataset.classes.get(label, label) for label in sorted(set().union(*held.values()) - labels)]
+        if labels and missing:
+            yield (
+                f"{folder} has no image of {some(missing)}, so torchvision's ImageFolder numbers its classes otherwise "
+                "than those of the other splits. Number them from one list."
+            )
 
 
 def _coco(job: ApplyJob) -> Iterator[str]:

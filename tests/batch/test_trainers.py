@@ -171,6 +171,13 @@ def test_classes_of_whole_images_are_written_as_folders_with_a_share_of_each_hel
         assert output.classes[label] == max(shares, key=shares.get)
 
 
+def test_a_split_that_lacks_a_class_folder_is_named(tmp_path):
+    files = {f"{name}/a.png": noise(at) for at, name in enumerate(["train/cat", "train/dog", "val/dog"])}
+    said = []
+    apply_recipe(Recipe(steps=[]), load_dataset(folder(tmp_path / "set", files)), tmp_path / "out", notify=said.append)
+    assert any("val has no image of cat" in str(each) for each in said)
+
+
 @pytest.mark.parametrize(("first", "folders"), [("../up", {"_._up", "dog"}), ("cat|dog", None)])
 def test_any_class_name_stays_inside_and_several_classes_are_listed(first, folders, tmp_path):
     rows = [{"file_name": "a.png", "labels": first.split("|")}, {"file_name": "b.png", "labels": ["dog"]}]
