@@ -20,6 +20,7 @@ from augscope.audit.kinds import BOXES_DROPPED, BOXES_EMPTY, BOXES_MISPLACED, LA
 from augscope.audit.label_reading import LabelReading, ObjectPiece
 from augscope.audit.reading import PixelFlags, grown
 from augscope.core.boxes import area, clip
+from augscope.core.findings import counted
 from augscope.interop.pipelines.object_masks import boxes_around
 
 _WRONG_SHARE = 0.25
@@ -121,7 +122,9 @@ def _judge_places(shapes: _DrawnShapes, reading: LabelReading, observation: Draw
         else:
             misses = sticks_out > (0.2 if on_ground > 0.08 else 0.3 if is_matched else 1)
             is_loose = _is_lopsided(box, reading) if shapes.name == "boxes" else on_ground > _LOOSE[shapes.name]
-            wrong += [row] if misses or (is_loose and (shapes.name == "masks" or not is_cut)) else []
+            if is_loose and is_cut and shapes.name != "masks":  # Its object may have left the image.
+                is_loose = _outgrows(box, places[is_whole], shapes.boxes, slack)
+            wrong += [row] if misses or is_loose else []
     # Shapes that have shrunk to nothing, or left the image, while the objects are still there.
     are_gone = len(is_large) and not is_large.any() and len(sightings) and uncovered.min() > 0.8
     if are_gone and (is_whole.any() or (area(shapes.boxes) < 1).all()):
@@ -148,6 +151,14 @@ def _is_lopsided(box: NDArray[np.float64], reading: LabelReading) -> bool:
     sides = np.array([x2 - x1, y2 - y1])
     off = np.abs(2 * np.array([x, y]) + [width, height] - sides)
     return bool((off > reading.slack + 1 + 0.08 * sides).any() or width * height < 0.2 * sides.prod())
+
+
+def _outgrows(box: NDArray[np.float64], places: NDArray[Any], boxes: NDArray[np.float64], slack: float) -> bool:
+    """Whether a box starts at a corner of a much smaller object, which none of the `boxes` fits."""
+    is_near = np.abs(places - box) <= slack + 1
+    shares_corner = is_near[:, 0::2].any(1) & is_near[:, 1::2].any(1)
+    outgrown = places[shares_corner & (2 * area(places) < area(box))]
+    return any(_overlaps(boxes, place).max() < 0.5 for place in outgrown)
 
 
 def _cause(shapes: _DrawnShapes, wrong: Sequence[int], reading: LabelReading) -> str:
@@ -177,9 +188,8 @@ def _judge_dropped(shapes: _DrawnShapes, reading: LabelReading, observation: Dra
         zoom = max((np.count_nonzero(each.shown.flags) * stride**2 / np.prod(each.shown.probe.sample.size)) ** 0.5, 1)
         is_small = min(width, height) < 18 * zoom or width * height < (34 * zoom) ** 2
         if each.is_whole and not is_small and not _has_shape(each, shapes):
-            detail = (
-                f"One measured {width} × {height} pixels, in an image with {len(each.shown.probe.objects)} objects."
-            )
+            objects = counted(len(each.shown.probe.objects), "object")
+            detail = f"One measured {width} × {height} pixels, in an image with {objects}."
             weight: dict[str, Any] = {"doubted_by": ("copies",), "label": each.region.label}
             observation.add(Complaint(BOXES_DROPPED, detail, causes.DROPPED, width * height, **weight))
 

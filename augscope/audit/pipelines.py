@@ -195,7 +195,7 @@ class PipelineAudit:
         forms = {trial.form for trial in self.observations}
         taken = audited | {"boxes"} if audited & {"masks", "corners"} else audited
         if not audited:
-            why = "The pipeline takes none of the dataset's labels" if survey.held else "The dataset has no labels"
+            why = "The pipeline takes none of the dataset's labels" if survey.held else "No labels move with the pixels"
             yield kinds.NOT_AUDITED(f"{why}, so only the image was audited.")
         elif untaken := sorted(survey.held & {"mask", "boxes", "keypoints"} - taken):
             yield kinds.NOT_AUDITED(f"The pipeline does not take the dataset's {' or '.join(untaken)}.")

@@ -35,6 +35,7 @@ _TWICE = (
     "so too. Remove one of them."
 )
 _UNSCALED = "A mean and a deviation for values from 0 to 1 are applied to values from 0 to 255. Divide by 255 first."
+_RESHAPED = "The channels are put first by reshape or view. Use permute or transpose."
 _BGR = "OpenCV reads BGR. Convert the image with cv2.cvtColor(image, cv2.COLOR_BGR2RGB), once."
 
 
@@ -56,12 +57,14 @@ class ToneResponse:
     """What one draw made of black and of white, in each channel.
 
     `red_channel` is the one that red went to, if it went to one. With `loses_shadows`, dark grey came back as black.
+    It `is_interleaved` if red went to every third pixel of all channels.
     """
 
     black: NDArray[np.float64]
     white: NDArray[np.float64]
     red_channel: int | None
     loses_shadows: bool
+    is_interleaved: bool
 
     @classmethod
     def of(cls, greys: FloatPlane, exchanged: FloatPlane, no_red: FloatPlane) -> ToneResponse | None:
@@ -86,7 +89,7 @@ class ToneResponse:
             black = np.median(both.max(0) if is_inverted else both.min(0), 1).astype(np.float64)
         responses = np.median(reddened[:, is_white], 1)
         is_clear = len(responses) >= 3 and np.sort(responses)[-2] < 0.6 * responses.max()
-        return cls(black, white, int(responses.argmax()) if is_clear else None, loses_shadows)
+        return cls(black, white, int(responses.argmax()) if is_clear else None, loses_shadows, _is_striped(reddened))
 
     @property
     def span(self) -> float:
@@ -106,10 +109,19 @@ class ToneResponse:
         return float(values[0].mean()), float(values[1].mean())
 
 
+def _is_striped(changes: FloatPlane) -> bool:
+    """Whether changed pixels, in the order of the rows, each have two unchanged ones between them."""
+    changed = changes.ravel() > 0.5 * changes.max()
+    is_third = changed[:-3] & ~changed[1:-2] & ~changed[2:-1] & changed[3:]
+    return len(changes) == 3 and np.count_nonzero(is_third) > 0.5 * np.count_nonzero(changed)
+
+
 def judge_tones(tones: ToneResponse | None, sample: Sample, deviation: float, observation: DrawObservation) -> None:
     """Complain of BGR, and of values that no model expects. `deviation` is that of the real images, as a share."""
     if tones is None:
         return
+    if tones.is_interleaved:
+        observation.add(Complaint(PIXELS_DAMAGED, "Its channels are mixed up with its columns.", _RESHAPED, least=0.4))
     if tones.red_channel == 2 and sample.image.shape[-1] == len(tones.black) == 3:
         meant = next((each for each in FOR_RGB if _is_normalised_by(tones, each)), None)
         detail = f"{meant.name} mean and deviation, which are for RGB, are then applied." if meant else ""
@@ -126,6 +138,9 @@ def judge_tones(tones: ToneResponse | None, sample: Sample, deviation: float, ob
         detail = "The darkest quarter of its values is cut off."
         observation.add(Complaint(PIXELS_DAMAGED, detail, _LATE_COLOURS, least=0.6))
         observation.add(Complaint(PIXELS_DAMAGED, detail, _LATE_COLOURS, least=0.1, needs="normalises"))
+    is_cut = (np.abs(tones.black) < 1e-3) & (np.abs(tones.white - 1) < 1e-3)
+    if len(is_cut) == 3 and is_cut.any() and tones.black.min() < -0.5:  # A change of hue spares the brightest channel.
+        observation.add(Complaint(PIXELS_DAMAGED, "Some of its channels are cut off.", _LATE_COLOURS, least=0.1))
     reach = f"Its values run from {tones.black.min():.3g} to {tones.white.max():.3g}."
     is_too_wide = 12 < tones.span < 60 and tones.span * deviation > 2.5
     is_too_narrow = tones.span < 0.15 and tones.white.max() < -0.5

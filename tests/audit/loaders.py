@@ -69,6 +69,16 @@ def padding_forgotten(root):
     return Items(boxed_images(root), lambda record: padded(record, False))
 
 
+@faulty("box_table", "boxes_misplaced")
+def corners_taken_for_sizes_and_clipped(root):
+    def make(record):
+        image, objects = rgb(record[0]), record[1].copy()
+        objects[:, 2:4] = np.minimum(objects[:, :2] + objects[:, 2:4], image.shape[1::-1])
+        return image, objects
+
+    return Items(boxed_images(root)[:3], make)
+
+
 @faulty("box_table", "input_changed")
 def stored_boxes_flipped(root):
     def make(record):
@@ -158,6 +168,11 @@ def bgr_with_its_own_mean(root):
 @faulty("class_table", "pixels_damaged")
 def brightness_clipped_after_normalising(root):
     return split_table(root, lambda image: np.clip(normalised(image) * random.uniform(0.8, 1.2), 0, 1))["train"]
+
+
+@faulty("class_table", "pixels_damaged")
+def reshaped_to_channels_first(root):
+    return classified(root, table(root / "labels.csv")[:4], lambda image: image.reshape(3, 96, 128) / 255)
 
 
 @faulty("class_table", "labels_misaligned")

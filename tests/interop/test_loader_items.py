@@ -28,6 +28,8 @@ class TypedBoxes(np.ndarray):
         ({"img": IMAGE, "bboxes": FRACTIONS, "cls": CLASSES[:, None], "batch_idx": np.zeros(2)}, None),
         ({"img": IMAGE, "bboxes": XYXY, "cls": CLASSES, "batch_idx": np.zeros(2)}, "xyxy"),
         ({"frame": IMAGE, "area": np.ones(2), "gt_boxes": XYXY, "category_ids": CLASSES}, None),
+        ((IMAGE, [{"bbox": box, "label": label} for box, label in zip(XYXY, CLASSES, strict=True)]), "xyxy"),
+        ((IMAGE, [{"bbox": XYXY[at], "bbox_mode": 0, "category_id": CLASSES[at]} for at in (0, 1)]), None),
     ],
 )
 def test_boxes_and_their_classes_are_found(item, layout):
@@ -53,6 +55,20 @@ def test_rows_that_name_their_image_go_to_it(objects):
 def test_a_mask_that_stands_before_its_image_is_not_taken_for_it():
     read = read_item({"mask": MASK, "rgb": IMAGE}, None)
     assert read.image.shape == (60, 80, 3) and np.array_equal(read.mask, MASK)
+
+
+def test_a_value_under_an_unknown_key_gives_way_to_the_label():
+    assert np.array_equal(read_item({"image": IMAGE, "edge": MASK // 2, "label": MASK}, None).mask, MASK)
+
+
+def test_an_index_before_the_image_is_no_class():
+    assert read_item((7, IMAGE, 2), None).class_weights == {2: 1}
+
+
+def test_of_several_views_the_first_is_read():
+    views = [np.stack([IMAGE] * 3), np.zeros((3, *IMAGE.shape), np.float32)]
+    items = [read_item(each, None) for each in unbatched([views, np.arange(3)], True)]
+    assert [each.class_weights for each in items] == [{0: 1}, {1: 1}, {2: 1}] and items[0].image.any()
 
 
 def test_the_keypoints_of_many_objects_are_no_mask():

@@ -13,7 +13,7 @@ from augscope.interop.pipelines.returned import as_array
 
 def unbatched(batch: Any, is_batched: bool) -> list[Any]:
     """Return a batch's items. An item that is a list of patches, as MONAI makes, gives each of them."""
-    batch = plain(batch)
+    batch = _with_one_view(plain(batch), is_batched)
     if isinstance(batch, list | tuple) and batch and _is_whole_item(plain(batch[0])):
         return [item for each in batch for item in unbatched(each, False)]
     if not is_batched:
@@ -22,6 +22,17 @@ def unbatched(batch: Any, is_batched: bool) -> list[Any]:
     if images is None:
         raise ValueError(f"found no images in a batch, which is {described(batch)}")
     return [_taken(batch, number, len(images)) for number in range(len(images))]
+
+
+def _with_one_view(batch: Any, is_batched: bool) -> Any:
+    """Keep the first of the views of each image that contrastive learning returns as ``([one, other], class)``."""
+    if not (isinstance(batch, list | tuple) and len(batch) > 1 and isinstance(batch[0], list | tuple)):
+        return batch
+    views, axes = batch[0], 4 if is_batched else 3
+    are_images = all(len(shape := shape_of(each)) == axes and shape[-3] in (1, 3) for each in views)
+    if not (_holds_images(views) and are_images and shape_of(batch[1]) == shape_of(views[0])[:-3]):
+        return batch
+    return batch if isinstance(batch[1], list | tuple | Mapping) else [views[0], *batch[1:]]
 
 
 def _holds_images(value: Any) -> bool:

@@ -25,7 +25,8 @@ def read_item(item: Any, layout: str | None) -> Returned:
     place = next((at for at, (_, value) in enumerate(fields) if is_picture(value)), None)
     if place is None:
         raise ValueError(f"found no image in an item, which is {described(item)}")
-    pixels = np.array(as_array(fields.pop(place)[1]))
+    pixels = np.array(as_array(fields[place][1]))
+    fields = fields[place + 1 :] + fields[:place]  # An index may stand before the image, and its class after it.
     is_flat = pixels.ndim == 2 or (pixels.ndim == 3 and min(pixels.shape[::2]) <= _MOST_CHANNELS)
     axes = 2 if is_flat else 3
     pixels = _unpadded(pixels, dict(fields))
@@ -53,12 +54,15 @@ def _by_role(fields: Sequence[tuple[str, Any]], pixels: NDArray[Any], extents: t
     """Sort an item's values by their keys, or else by their shapes. "targets" lists the numbers that are left."""
     found: dict[str, Any] = {"targets": []}
     has_known_shapes = any(role_of(key, 2) in _SHAPES for key, _ in fields)
-    for key, value in fields:
+    for key, value in sorted(fields, key=lambda field: role_of(field[0], 2) == "unknown"):
+        if key == "format" and isinstance(value, str):
+            found[key] = value
+            continue
         try:
             array = np.array(as_array(value))
         except (ValueError, TypeError, RuntimeError):  # A path, or a record of something else.
             continue
-        role = key if key == "coco_boxes" else role_of(key, array.ndim)
+        role = role_of(key, array.ndim)
         if role == "unknown":
             role = "target" if not has_known_shapes and _is_label_by_shape(array, extents) else None
         if role == "target":
@@ -69,7 +73,7 @@ def _by_role(fields: Sequence[tuple[str, Any]], pixels: NDArray[Any], extents: t
             found.setdefault(role, array)
             if role == "boxes":
                 found.setdefault("format", getattr(getattr(value, "format", None), "name", None))
-    has_objects = any(name in found for name in ("boxes", "corners", "coco_boxes"))
+    has_objects = any(name in found for name in ("boxes", "corners"))
     has_classes = any(each.ndim == 1 for each in found["targets"])
     if "masks" in found and "batch_idx" not in dict(fields):
         if found["masks"].ndim == len(extents) or not (has_objects or has_classes):

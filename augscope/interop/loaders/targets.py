@@ -17,19 +17,23 @@ BOX_LAYOUTS = ("xyxy", "xywh", "cxcywh", "xyxyn", "cxcywhn")
 BY_VALUES = "by values"
 """In place of a layout: take boxes of fractions as YOLO's, and all others as corners."""
 
+_CLASS_KEYS = ("category_id", "label", "bbox_label", "class_id", "category", "class")
 _DECLARED = {"XYXY": "xyxy", "XYWH": "xywh", "CXCYWH": "cxcywh", "ultralytics": "cxcywhn"}
 
 
 def annotation_fields(value: Any) -> dict[str, Any] | None:
-    """Return the objects of a list of COCO annotations, or of a parsed VOC file, as columns of corners and classes."""
+    """Return the objects of a list of COCO annotations, or of a parsed VOC file, as columns of boxes and classes."""
     if isinstance(value, Mapping) and isinstance(value.get("annotation"), Mapping):
         objects = value["annotation"].get("object", [])
         corners = [[float(each["bndbox"][end]) for end in ("xmin", "ymin", "xmax", "ymax")] for each in objects]
-        return {"coco_boxes": corners, "labels": [zlib.crc32(each["name"].encode()) for each in objects]}
+        return {"boxes": corners, "labels": [zlib.crc32(each["name"].encode()) for each in objects]}
     if not isinstance(value, list) or not value or not isinstance(value[0], Mapping) or "bbox" not in value[0]:
         return None
-    boxes = np.array([[float(number) for number in each["bbox"]] for each in value])
-    fields = {"coco_boxes": _as_corners(boxes, "xywh"), "labels": [int(each.get("category_id", 0)) for each in value]}
+    fields: dict[str, Any] = {"boxes": [[float(number) for number in each["bbox"]] for each in value]}
+    if int(value[0].get("bbox_mode", 1)) == 1:  # Detectron2 has 0 for corners.
+        fields["format"] = "XYWH"
+    if key := next((key for key in _CLASS_KEYS if not isinstance(value[0].get(key, ""), str)), None):
+        fields["labels"] = [int(each[key]) for each in value]
     if all(len(each.get("keypoints", ())) for each in value):
         fields["keypoints"] = [each["keypoints"] for each in value]
     return fields
@@ -40,9 +44,7 @@ def object_labels(found: Mapping[str, Any], size: Sequence[int], layout: str | N
     scale, labels = np.array(size[::-1], np.float64), {}
     if layout in (None, BY_VALUES):
         layout = _DECLARED.get(found.get("format") or "", layout)
-    if "coco_boxes" in found:
-        labels["boxes"] = found["coco_boxes"]
-    elif "boxes" in found:
+    if "boxes" in found:
         labels = _from_table(found["boxes"].astype(np.float64), scale, layout, found.get("format"))
     if "corners" in found:
         labels["corners"] = _in_pixels(found["corners"].reshape(-1, 4, 2), scale)
