@@ -107,7 +107,11 @@ def size_headlines(trace: Trace) -> list[Headline]:
 
 
 def weights_headline(result: Sample) -> Headline:
-    """Give the first few of a result's mixing weights."""
+    """Give the first few of a result's mixing weights, or its soft target if whole images have classes."""
+    if result.class_weights:
+        parts = [f"{weight:.2f} {result.class_name(label)}" for label, weight in result.class_weights.items()]
+        shown = " + ".join(parts if len(parts) <= 3 else [*parts[:2], "…"])
+        return Headline("Soft target", shown, "Each image's classes, weighted by its share of the canvas.")
     weights = " + ".join(f"{part / 100:.2f}" for part in hundredths(list(result.weights.values()))[:4])
     explained = "Each image's share of the canvas, this sample's first: what a classifier's labels are mixed by."
     return Headline("Mixing weights", f"{weights} + …" if len(result.weights) > 4 else weights, explained)

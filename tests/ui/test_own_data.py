@@ -114,6 +114,10 @@ def test_the_gallery_filters_by_the_class_of_the_whole_image():
         plain("3.jpg · dog"),
     ]
     assert ui.headlines(app)["Class"] == "dog"
+    ui.edit(ui.go_to(app, "paste"), "partner", name="cat/1.jpg")
+    assert {"cat", "dog"} < set(ui.headlines(app)["Soft target"].split())
+    ui.open_tab(ui.go_to(app, "recipe"), "Recipe", "Apply to the dataset")
+    assert app.code[0].value == "augscope apply recipe.json pets.zip OUT --draws 1"
 
 
 def test_ignore_is_switchable_and_classes_can_be_hidden():

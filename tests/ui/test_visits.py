@@ -179,10 +179,16 @@ def test_the_fields_images_outlive_a_reload_and_their_suggestion_opens_as_the_re
 
     first = ui.upload(ui.open_page("suggest"), *map(night, range(4)), label="A few dozen")
     again = ui.finish_jobs(ui.open_page("suggest", ui.link(first)))
-    assert "4 samples from 4 files." in [each.value for each in again.caption]
+    assert "4 samples from 4 uploads." in [each.value for each in again.caption]
     assert again.session_state["visit"].uploads.value == ()
     ui.press(again, "Open the recipe")
     assert again.session_state["visit"].page == "Recipe"
     assert recipe_of(again) != RECIPE.initial
     browser.append("another")
     assert not ui.open_page("suggest", ui.link(first)).session_state["visit"].jobs
+
+
+def test_a_volumes_patch_size_leaves_the_link_with_the_volume_and_the_photos_open_on_the_pages_own():
+    app = ui.go_to(ui.open_page("mask-pixel", IN_CODE | {"set": "volume"}), "crop")
+    assert "foreground_crop.size" in ui.link(app)
+    assert ui.link(ui.choose(app, "Dataset", "photos")) == {"set": "photos", "sample": "images/coffee.jpg"}

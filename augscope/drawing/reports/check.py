@@ -73,7 +73,10 @@ def _pictures(dataset: FileDataset, findings: Sequence[Finding]) -> list[ReportP
 def _picture(dataset: FileDataset, finding: Finding) -> ReportPictures:
     sample = shown_sample(dataset, dataset.positions[finding.sample or ""])
     pane = labelled_pane(sample.name, sample)
-    layers = [*pane.layers, *marks(sample, sample.boxes.xyxy[list(finding.rows)], palette.RED)]
+    layers = list(pane.layers)
+    if finding.rows:  # The other boxes' tags would hide a small mark.
+        layers = [replace(layer, tagged=False) if isinstance(layer, Outlines) else layer for layer in layers]
+    layers += marks(sample, sample.boxes.xyxy[list(finding.rows)], palette.RED)
     if finding.seen:
         layers.append(Outlines(np.array([finding.seen]), palette.RED, "dashed", lambda _: finding.seen_as))
     panes = [replace(pane, layers=layers)]

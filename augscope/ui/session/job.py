@@ -42,6 +42,7 @@ class BackgroundJob(Generic[T]):
         self.signature = signature
         self.share = 0.0
         self.cancelled = False
+        self.awaits_kernel = False
         self._resumed_at = time.monotonic()
         self.wanted = threading.Event()
         self.wanted.set()
@@ -55,12 +56,16 @@ class BackgroundJob(Generic[T]):
 
     def _run(self, work: Callable[[Progress], T]) -> None:
         try:
-            with patiently(self._wait_until_wanted):
+            with patiently(self._await_kernel):
                 self.future.set_result(work(self._report))
         except Cancelled:
             self.future.cancel()
         except Exception as error:
             self.future.set_exception(error)
+
+    def _await_kernel(self) -> None:
+        self.awaits_kernel = True
+        self._wait_until_wanted()
 
     def _wait_until_wanted(self) -> None:
         if self.cancelled or not self.wanted.wait(_FORGOTTEN) or self.cancelled:
@@ -68,6 +73,7 @@ class BackgroundJob(Generic[T]):
             raise Cancelled
 
     def _report(self, done: int, total: int, what: str = "") -> None:
+        self.awaits_kernel = False
         self.share = min(1.0, done / total) if total else 0.0
         self._wait_until_wanted()
         with room_for(0, "This work"):

@@ -51,7 +51,8 @@ def background(
 def _progress(slot: str, job: BackgroundJob[Any], what: str) -> None:
     job.wanted.set()
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.progress(job.share, text=f"{what}… Compiling kernels, which happens once." if is_compiling() else f"{what}…")
+        reason = " Compiling kernels, which happens once." if job.awaits_kernel or is_compiling() else ""
+        st.progress(job.share, text=f"{what}…{reason}")
         st.button("Cancel", key=f"{slot} cancel", on_click=job.cancel)
     if job.future.done() or job.cancelled:
         st.rerun()

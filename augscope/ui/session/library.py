@@ -261,7 +261,7 @@ def choose(set_name: str, sample_name: str | None = None) -> None:
     """Go to a sample, or with no name to a dataset's first."""
     state = visit()
     state.set_name, state.sample_name = set_name, sample_name
-    state.has_chosen = True
+    state.has_chosen = sample_name is not None
     state.messages.clear()
     show_frame(frame=None)
 

@@ -235,6 +235,9 @@ class Visit:
         parts = {"set": self.set_name, "sample": self.sample_name}
         for stored, _ in list(self.settings.values()):
             parts |= stored.link_parts(stored.value)
+        for (name, *fields), subject in list(self.subjects.items()):
+            if isinstance(subject, DataInView) and subject != self.data:  # The link would apply them to this data.
+                parts |= {f"{name}.{each}": None for each in fields}
         return _encoded(within_a_link(parts | self.unread))
 
 

@@ -95,9 +95,9 @@ def _audit_loader(code: Reference) -> tuple[Findings, _Images] | None:
     returns = AUDIT_VIEW.value.returns if AUDIT_VIEW.value.returns in BOX_LAYOUTS else None
     st.session_state["loader layout"] = returns or ""
     st.selectbox(
-        plain(f"{code} runs on {name}, and writes its boxes"),
+        plain(f"How {code} writes its boxes. It runs on {name}."),
         ["", *BOX_LAYOUTS],
-        format_func=lambda layout: layout or "as they say, or else as xyxy",
+        format_func=lambda layout: layout or "As its boxes declare, or else xyxy",
         key="loader layout",
         on_change=lambda: AUDIT_VIEW.update(returns=st.session_state["loader layout"] or None),
     )

@@ -9,7 +9,8 @@ function bestGrid(count, aspect, width, height) {
     const rows = Math.ceil(count / columns);
     const w = (width - GAP * (columns - 1)) / columns, h = (height - GAP * (rows - 1)) / rows - TITLE;
     const shown = Math.min(h, w / aspect);
-    if (!best || shown > best.shown * 1.1) best = {columns, rows, w, h, shown};
+    const isFuller = best?.rows === rows && shown >= best.shown * 0.99;
+    if (!best || shown > best.shown * 1.1 || isFuller) best = {columns, rows, w, h, shown};
   }
   return best;
 }

@@ -82,11 +82,18 @@ def apply_tab(work: ComputedDraw) -> None:
     output, visitor_dataset = OUTPUT.value, work.chosen.visitor_dataset
     files = visitor_dataset.files
     can_hold_out = "val" not in files.members and not visitor_dataset.split and len(files) > 1
-    options: dict[str, Any] = {"format": output.format, "split": visitor_dataset.split}
+    has_only_classes = files.has_image_labels and not (files.has_boxes or files.has_masks)
+    options: dict[str, Any] = {"split": visitor_dataset.split}
+    fields = ["draws"]
+    if not has_only_classes:
+        options["format"] = output.format
+        fields.append("format")
+    if can_hold_out:
+        fields.append("val_share")
     if can_hold_out and output.val_share:
         options["val_share"] = output.val_share
     with side:
-        controls("output controls", [OUTPUT.section(["draws", "format", *(["val_share"] if can_hold_out else [])])])
+        controls("output controls", [OUTPUT.section(fields)])
     with main, guarded():
         _command(work, output.draws, options)
         if len(visitor_dataset.indices) * output.draws > limits.MAX_ZIP_DRAWS:
@@ -112,9 +119,10 @@ def apply_tab(work: ComputedDraw) -> None:
 def _command(work: ComputedDraw, draws: int, options: Mapping[str, Any]) -> None:
     origin = origin_of(work.chosen)
     code = work.recipe.source.origin if isinstance(work.recipe, Pipeline) else None
+    labels = "with masks and labels as the files have them" if "format" in options else "in a folder for each class"
     st.markdown(
         f"{counted(draws, 'draw')} each of {counted(len(work.chosen.visitor_dataset.indices), 'sample')}, "
-        "with masks and labels as the files have them. For a dataset of any size, "
+        f"{labels}. For a dataset of any size, "
         f"{'put your changes in your code' if code else 'save the recipe'} and run:"
     )
     recipe = shlex.quote(f"{code.path}:{code.name}") if code else "recipe.json"

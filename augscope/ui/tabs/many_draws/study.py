@@ -176,11 +176,10 @@ def show_verdict(
     """Lead a view with its verdict, beside the buttons that make the change which it names, and save its report."""
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.container(border=True, key="verdict").markdown(with_code(verdict))
-        with st.container(width="content", gap="xsmall"):
-            if try_change and st.button("Try it", icon=":material/tune:", help="Make the verdict's change."):
-                try_change()
-                st.rerun()
-            report_button(make_report, name)
+        if try_change and st.button("Try it", icon=":material/tune:", help="Make the verdict's change."):
+            try_change()
+            st.rerun()
+        report_button(make_report, name)
 
 
 def fold(name: Fold, label: str) -> Any:
