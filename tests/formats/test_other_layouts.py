@@ -117,3 +117,14 @@ def test_folders_with_the_same_scans_are_patients_and_no_classes(tmp_path):
 def test_a_box_around_a_whole_body_may_reach_past_the_edge(left, kinds, tmp_path):
     files = {"a.png": noise(1), "x.odgt": {"ID": "a", "gtboxes": [{"tag": "person", "fbox": [left, 9, 50, 200]}]}}
     assert [each.kind for each in faults(load_dataset(folder(tmp_path, files)))] == kinds
+
+
+def test_ids_that_have_lost_their_leading_zeros(tmp_path):
+    files = {"001.png": noise(1), "002.png": noise(2), "x.csv": "id,patient_id,cat,dog\n1,1,1,0\n2,0,0,1"}
+    assert classes_of_images(load_dataset(folder(tmp_path, files))) == [["cat"], ["dog"]]
+
+
+def test_imagefolder_boxes_that_fit_only_as_corners(tmp_path):
+    objects = {"bbox": [BOX, [60, 50, 90, 70], [70, 10, 99, 20]], "label": ["cat"] * 3}
+    files = {"a.png": noise(1), "metadata.jsonl": {"file_name": "a.png", "objects": objects}}
+    assert labelled(load_dataset(folder(tmp_path, files)))["a.png"][0] == ("cat", *BOX)

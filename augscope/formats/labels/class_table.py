@@ -239,7 +239,8 @@ def _only_candidate(start: TableHead, image: int, used: Collection[int | None]) 
 def _is_flag_column(start: TableHead, at: int) -> bool:
     cells = start.column(at)
     heading = plain_heading(start.header[at])
-    is_counter = not heading or re.fullmatch(r"k?fold|index|unnamed\d*|id", heading)
+    is_id = re.search(r"(?:^|[\W_])id$", start.header[at].strip().lower())
+    is_counter = not heading or is_id or re.fullmatch(r"k?fold|index|unnamed\d*", heading)
     return bool(cells) and not is_counter and {cell.lower() for cell in cells} <= _FLAGS
 
 

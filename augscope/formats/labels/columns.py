@@ -26,7 +26,8 @@ _NAMES = {
     "image": "filename imagefilename imagename imagepath imagefile filepath imgname imgpath image img file path fname "
     "imageid imgid photo imageurl url frame",
     "label": "classname labelname categoryname class label category labels classes categories classid categoryid "
-    "labelid cls classlabel objectclass object species celltype type tag tags target findinglabel findinglabels dx",
+    "labelid cls classlabel objectclass object species celltype type tag tags target findinglabel findinglabels dx "
+    "diagnosis disease",
     "score": "score confidence conf probability prob scores confidencescore",
     "crowd": "iscrowd crowd isgroupof",
     "difficult": "difficult isdifficult",

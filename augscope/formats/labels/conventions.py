@@ -98,7 +98,8 @@ def settle(
         custom = sheet.presumed and not (normalized and formats[0] == "xywh")
         if custom and (shares[formats[0]] >= _FITS or not fitting):
             formats = formats[:1]
-        elif len(fitting) == 1 and not custom:
+        elif len(fitting) == 1 and (not custom or (fitting == ("xyxy",) and len(rows) > 2)):
+            # Sizes may overshoot, but are hardly all larger than their corners by chance.
             formats = fitting
         else:
             offered = fitting if len(fitting) > 1 and not custom else formats

@@ -131,7 +131,11 @@ class ImageFinder:
             *folders, reference = plain_parts(_URL_QUERY.sub(r"\1", reference)) or [""]
             folder = "/".join([folder, *folders])
         stem = stem_of(reference) if suffix_of(reference) in SUFFIXES else folded(reference)
-        return self.by_stem.get(stem, folder) or self.by_stem.get(_UPLOAD_PREFIX.sub("", stem), folder)
+        found = self.by_stem.get(stem, folder) or self.by_stem.get(_UPLOAD_PREFIX.sub("", stem), folder)
+        if not found and reference.isdecimal():  # A spreadsheet has dropped the leading zeros.
+            numbered = self._by_number.get(reference.lstrip("0"), folder)
+            return [at for at in numbered if stem_of(self.names[at]).isdecimal()]
+        return found
 
     def rank(self, picture: ImageReference, at: int) -> tuple[Any, ...]:
         """Rank a match: by how many trailing parts of the paths agree, and by how close the two files lie."""
