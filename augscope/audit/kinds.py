@@ -4,7 +4,7 @@ from augscope.checks import kinds as checks
 from augscope.core.findings import FindingKind
 
 PIPELINE_FAILS = FindingKind("pipeline_fails", "the code raised an error")
-INPUT_CHANGED = FindingKind("input_changed", "stored labels are changed in place")
+INPUT_CHANGED = FindingKind("input_changed", "stored labels or images are changed in place")
 BOXES_MISPLACED = FindingKind("boxes_misplaced", "boxes do not lie where their objects went")
 MASK_MISPLACED = FindingKind("mask_misplaced", "the mask does not lie where the pixels went")
 KEYPOINTS_MISPLACED = FindingKind("keypoints_misplaced", "keypoints do not lie where their pixels went")

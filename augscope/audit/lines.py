@@ -5,12 +5,14 @@ from __future__ import annotations
 import linecache
 import math
 import sys
+import zlib
 from collections.abc import Callable, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from numbers import Real
 from types import FrameType
 from typing import Any, NamedTuple
 
+from augscope.interop.loaders.fields import is_picture
 from augscope.interop.pipelines.returned import as_array
 from augscope.interop.pipelines.seeding import reachable
 from augscope.interop.user_code import is_users
@@ -18,6 +20,7 @@ from augscope.interop.user_code import is_users
 _BY_CHANCE = 0.01
 """How likely a line may be to run in all the wrong draws, if it has nothing to do with them."""
 
+_MOST_WATCHED_IMAGES, _MOST_WATCHED_PIXELS = 64, 2**24
 _MOST_WATCHED_LINES = 2000
 _MOST_WATCHED_NUMBERS = 100_000
 """Of one array."""
@@ -107,13 +110,22 @@ def writing_line(run: Callable[[], object], holder: Any) -> SourceLine | None:
     return found[0] if found else None
 
 
-def _holds_numbers(thing: Any) -> bool:
+def overwrites_images(run: Callable[[], object], holder: Any) -> bool:
+    """Tell whether a call changes one of the large arrays that `holder` keeps."""
+    arrays = (each for each in reachable(holder) if _holds_numbers(each, _MOST_WATCHED_PIXELS))
+    stored = list(islice((each for each in arrays if is_picture(each)), _MOST_WATCHED_IMAGES))
+    before = [zlib.crc32(as_array(each).tobytes()) for each in stored]
+    run()
+    return before != [zlib.crc32(as_array(each).tobytes()) for each in stored]
+
+
+def _holds_numbers(thing: Any, most: int = _MOST_WATCHED_NUMBERS) -> bool:
     if isinstance(thing, list):
-        return 0 < len(thing) <= _MOST_WATCHED_NUMBERS and all(isinstance(each, Real) for each in thing)
+        return 0 < len(thing) <= most and all(isinstance(each, Real) for each in thing)
     if isinstance(thing, type) or not hasattr(thing, "__dlpack__"):
         return False
     try:
-        return as_array(thing).size <= _MOST_WATCHED_NUMBERS
+        return as_array(thing).size <= most
     except ValueError:  # An array of names.
         return False
 

@@ -83,14 +83,21 @@ def _is_constant(chart: LevelChart, image: NDArray[Any]) -> bool:
     return _span(pixels) < least or (len(values) > 8 and float(np.ptp(np.percentile(rest[0], (3, 97)))) < least / 3)
 
 
+def judge_finite(image: NDArray[Any]) -> Complaint | None:
+    """Complain of values that are NaN or infinite."""
+    if np.isfinite(image).all():
+        return None
+    cause = "Something divides by zero, or takes a root or a power of a negative value."
+    return Complaint(PIXELS_DAMAGED, "It has values that are not numbers.", cause, least=0.1)
+
+
 def judge_pixels(chart: LevelChart, run: Callable[[int | None], NDArray[Any]], repeats: bool) -> Complaint | None:
     """Complain of a result that is all but constant, or wraps around. `run` gives one draw of `LevelChart.raised`."""
     first = run(1)
     stride = stride_of(first) * 2
     before = planes_of(first, stride)
-    if not np.isfinite(before).all():
-        cause = "Something divides by zero, or takes a root or a power of a negative value."
-        return Complaint(PIXELS_DAMAGED, "It has values that are not numbers.", cause, least=0.1)
+    if complaint := judge_finite(before):
+        return complaint
     span = _span(before)
     # A small crop may lie within one square of the chart, but never within one of the finer chart.
     if _is_constant(chart, first) and _is_constant(chart, run(None)):

@@ -113,7 +113,7 @@ def _is_striped(changes: FloatPlane) -> bool:
     """Whether changed pixels, in the order of the rows, each have two unchanged ones between them."""
     changed = changes.ravel() > 0.5 * changes.max()
     is_third = changed[:-3] & ~changed[1:-2] & ~changed[2:-1] & changed[3:]
-    return len(changes) == 3 and np.count_nonzero(is_third) > 0.5 * np.count_nonzero(changed)
+    return len(changes) == 3 and bool(np.count_nonzero(is_third) > 0.5 * np.count_nonzero(changed))
 
 
 def judge_tones(tones: ToneResponse | None, sample: Sample, deviation: float, observation: DrawObservation) -> None:

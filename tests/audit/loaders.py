@@ -175,6 +175,12 @@ def reshaped_to_channels_first(root):
     return classified(root, table(root / "labels.csv")[:4], lambda image: image.reshape(3, 96, 128) / 255)
 
 
+@faulty("class_table", "input_changed")
+def stored_images_darkened(root):
+    images = [rgb(root / f"images/{index}.jpg") / 255 for index in range(3)]
+    return Items(images, lambda image: (np.multiply(image, 0.95, out=image), 0))
+
+
 @faulty("class_table", "labels_misaligned")
 def classes_numbered_as_they_come(root):
     rows = table(root / "labels.csv")

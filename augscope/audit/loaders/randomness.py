@@ -16,7 +16,7 @@ import numpy as np
 
 from augscope.audit import kinds
 from augscope.audit.evidence import as_it_came
-from augscope.audit.lines import SourceLine, watch, writing_line
+from augscope.audit.lines import SourceLine, overwrites_images, watch, writing_line
 from augscope.core.findings import Finding
 from augscope.core.progress import Progress
 from augscope.core.sample import Sample
@@ -72,20 +72,27 @@ def _small_batches(loader: SplitLoader, order: Sequence[Any]) -> list[list[Any]]
 
 
 def changed_in_place(loader: SplitLoader, order: Sequence[Any], progress: Progress) -> Finding | None:
-    """Ask for items twice with one seed. If the images are the same and the labels are not, the stored ones moved."""
+    """Ask for items twice with one seed. Labels drift if they alone differ, and images if stored ones are rewritten."""
     batches = _small_batches(loader, order)
+    may_be_images = True
     for seed in range(_TRIES):
         progress(0, 0, "Asking for items again")
         fetch = partial(loader.fetch, batches[seed % len(batches)], seed)
         for before, after in zip(fetch(), fetch(), strict=False):
             has_other_labels = digest_of([before], image=False) != digest_of([after], image=False)
-            if has_other_labels and np.array_equal(before.image, after.image):
-                return _input_changed(loader, writing_line(fetch, loader.dataset), _pair(before, after))
+            if np.array_equal(before.image, after.image, equal_nan=before.image.dtype.kind == "f"):
+                if has_other_labels:
+                    line = writing_line(fetch, loader.dataset)
+                    return _input_changed(loader, "the same image with other labels", line, _pair(before, after))
+            elif may_be_images:
+                if overwrites_images(fetch, loader.dataset):
+                    return _input_changed(loader, "other pixels, since stored ones change", None, _pair(before, after))
+                may_be_images = False
     return None
 
 
-def _input_changed(loader: SplitLoader, line: SourceLine | None, evidence: tuple[Sample, Sample]) -> Finding:
-    message = f"Asked for an item of {loader.name} twice, it gives the same image with other labels."
+def _input_changed(loader: SplitLoader, what: str, line: SourceLine | None, evidence: tuple[Sample, Sample]) -> Finding:
+    message = f"Asked for an item of {loader.name} twice, it gives {what}."
     is_hidden = loader.workers > 0 and not loader.source.persistent_workers
     if is_hidden:
         message += " Only the new workers of each epoch hide that: it shows with none, or persistent ones."

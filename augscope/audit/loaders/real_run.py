@@ -15,6 +15,7 @@ from augscope.audit.complaints import DrawObservation, finding_of, hits_of, uphe
 from augscope.audit.keypoints import unmatched
 from augscope.audit.loaders import randomness
 from augscope.audit.masks import wrong_size
+from augscope.audit.pixels import judge_finite
 from augscope.core.findings import Finding
 from augscope.core.progress import Progress
 from augscope.interop.loaders.splits import SplitLoader
@@ -82,6 +83,7 @@ class RealRun:
                     for number, item in enumerate(loader.epoch(epoch, MOST_ITEMS // 2)):
                         self.progress(0, 0, f"Running {loader.name}")
                         observations[epoch, number] = counted_faults(item)
+                        observations[epoch, number].add(judge_finite(item.image))
                         self._note(item)
                         ends.append((np.nanmin(item.image), np.nanmax(item.image)))
                 except CodeError as error:
