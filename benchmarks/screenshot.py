@@ -32,13 +32,11 @@ _CROP = "crop?set=photos&sample=images/citrus.jpg&at.draw=2"
 _SWEEP = 'sweep.crop.first="0.distorted_crop.area_range.low"&sweep.crop.limits={"lost":20}'
 _NMS = "nms?set=photos&sample=images/coins.jpg"
 SCREENSHOTS = {
-    "crop": Screenshot(
-        "crop?set=photos&sample=images/coffee.jpg&distorted_crop.area_range=[0.2,0.6]", "Try it", 960, 830
-    ),
+    "crop": Screenshot("crop?set=photos&sample=images/coffee.jpg", "Try it", 960, 825),
     "faults": Screenshot("data?set=faulty&sample=images/train/dogs.jpg", "4 faults", 800, 765),
-    "sweep": Screenshot(f'{_CROP}&study.view="sweep"&{_SWEEP}', "Best tried", 2000, 735, tab=True),
+    "sweep": Screenshot(f'{_CROP}&study.view="sweep"&{_SWEEP}', "Best tried", 2000, 755, tab=True),
     "nms": Screenshot(f'{_NMS}&nms.iou_threshold=0.7&nms_view.colour="labels"', "Many draws", 800, 710),
-    "thresholds": Screenshot(f'{_NMS}&tab.open="Thresholds"', "Where chosen", 2000, 480, tab=True),
+    "thresholds": Screenshot(f'{_NMS}&tab.open="Thresholds"', "Where chosen", 2000, 490, tab=True),
 }
 
 

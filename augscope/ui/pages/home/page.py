@@ -62,7 +62,7 @@ QUESTIONS = (
         "Get thresholds for your detector, scored on images that were held out.",
         "NMS",
         "Thresholds",
-        {"set": "photos"},
+        {"set": "photos", "sample": "images/dogs.jpg"},
     ),
 )
 

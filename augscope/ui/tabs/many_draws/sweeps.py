@@ -54,7 +54,7 @@ def show_sweep(study: Study, main: Any, side: Any, adopt: Callable[[Augmenter], 
         study.show_remarks(verdict, found.points.values())
         point = plot(found, metric, best, [axis.value(recipe) for axis in axes])
         with st.container(horizontal=True, vertical_alignment="center"):
-            (st.success if best.clear and best.safe else st.info)(with_code(f"For your goal: {best.verdict}"))
+            (st.success if best.clear and best.safe else st.info)(f"**For your goal.** {with_code(best.verdict)}")
             if best.point is not None and st.button("Use the best", icon=":material/star:"):
                 point = best.point
             if recommended not in (None, best.point) and st.button("Use the recommended"):
