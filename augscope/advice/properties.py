@@ -162,7 +162,7 @@ def measure_detail(tiles: Image, levels: ValueRange) -> Measures:
 
 
 def shape_strength(tiles: Image, levels: ValueRange) -> float:
-    """Return the typical amplitude of the coarse shapes in the busy tiles, which a blur lowers and noise hardly raises."""
+    """Return the typical amplitude of the busy tiles' coarse shapes. A blur lowers it, and noise hardly raises it."""
     coarse = _band_powers(levels.shares(tiles).mean(-1))[0]
     return float(np.sqrt(np.median(coarse.sum(1))))
 

@@ -27,10 +27,10 @@ from augscope.recipe import Recipe
 
 STRENGTH_LIMITED = FindingKind("strength_limited", "a step is weaker than the field, to keep a class visible", False)
 
-CHANCE = 0.5
+CHANCE = 0.4
 """How often a step runs. The other draws keep the model used to the original images."""
 
-_MARGIN = 0.25
+_MARGIN = 0.15
 """A range reaches this share of the shift past the field on either side, as the fit is not exact."""
 
 _SOFTENING = ("blur", "motion_blur", "downscale")
@@ -126,7 +126,7 @@ def ranges_of(shift: DialSettings) -> Ranges:
         if dial.field == "saturation" and middle + reach < dial.low + dial.notch:
             ranges[dial] = (dial.low, dial.low)  # A grey camera, whose images have no trace of colour.
             continue
-        reach += _MARGIN * abs(middle) + dial.notch / 2
+        reach += _MARGIN * (abs(middle) + reach) + dial.notch / 2
         ranges[dial] = (max(middle - reach, dial.low), min(middle + reach, dial.high))
     return ranges
 

@@ -33,6 +33,7 @@ class SourceLine(NamedTuple):
     number: int
 
     def __str__(self) -> str:
+        linecache.checkcache(self.file)
         return f"{self.file}, line {self.number} ({linecache.getline(self.file, self.number).strip()})"
 
 

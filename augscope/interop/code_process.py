@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import faulthandler
 import inspect
+import linecache
 import os
 import pickle
 import queue
@@ -152,7 +153,8 @@ class CodeProcess:
         for file, line in _FRAME.findall(stacks):
             file = file.encode("latin-1", "backslashreplace").decode("unicode_escape") if os.sep == "/" else file
             if is_users(file) and file != "<string>":
-                code = traceback.FrameSummary(file, int(line), "").line
+                linecache.checkcache(file)
+                code = linecache.getline(file, int(line)).strip()
                 return f"{file}, line {line}: {what}" + (f" (in: {code})" if code else "")
         return what
 

@@ -223,6 +223,7 @@ def mix_up(folder, truths, predictions):
         ([[0, 1, 0]], [[1, 0, 1]], "class_numbers: .* 0 as 1, 1 as 0"),
         ([[0, 1, 2, 3]] * 3, [[0, 2, 3, 1], [0, 3, 1, 2], [0, 2, 1, 3]], "by_object: The labels and the predictions"),
         ([[0, 1, 1, 1, 1], [0, 1, 1]], [[0, 1, 2, 3, 4], [0, 1, 2]], "by_object: The predictions give"),
+        ([[0, 1, 1, 1], [0, 1, 1, 1]], [[0, 1, 7, 7], [0, 7, 9, 9]], "class_numbers: The labels have"),
         ([[0, 1, 2, 3, 4], [0, 1, 2]], [[0, 1, 1, 1, 1], [0, 1, 1]], "by_object: The labels give"),
     ],
 )

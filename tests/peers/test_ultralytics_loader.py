@@ -48,7 +48,7 @@ def test_objects_and_their_sizes_agree_within_three_percent(name, tmp_path):
     theirs = [dataset[at]["bboxes"][:, 2:].numpy() * SIDE for at in list(range(len(dataset))) * epochs]
     (tmp_path / "args.yaml").write_text(yaml.safe_dump(DEFAULT_CFG_DICT | settings))
     draws = epochs if "copy_paste" in settings else 4000
-    ours = measure(Recipe.load(tmp_path / "args.yaml"), load_dataset(tmp_path), draws=draws).to_dict()
+    ours = measure(Recipe.load(tmp_path / "args.yaml"), load_dataset(tmp_path), draws=draws)
     sizes = np.sqrt(np.concatenate(theirs).prod(axis=1))
     ratios = ours["objects_per_image"] / (len(sizes) / len(theirs)), ours["median_size"] / np.median(sizes)
     print(f"{name}: objects {ratios[0] - 1:+.1%}, median size {ratios[1] - 1:+.1%}")

@@ -104,7 +104,9 @@ class NumberingEvidence:
             return finding
         if mix_up := _renumbered(dice, labelled, now) or _exchanged(dice, labelled, now):
             return mix_up
-        if predicted and labelled.isdisjoint(predicted):
+        # Where the labels know only a foreground, the predictions may have found it under other numbers.
+        is_split_up = len(labelled) == 1 and foreground_dice >= _GOOD_DICE and now <= 0.75 * foreground_dice
+        if predicted and (labelled.isdisjoint(predicted) or is_split_up):
             ours, theirs = some(sorted(labelled), 5), some(sorted(predicted), 5)
             return CLASS_NUMBERS(f"The labels have the class numbers {ours}, and the predictions {theirs}.")
         return None
@@ -119,11 +121,14 @@ class NumberingEvidence:
         is_shuffled = apart >= max(0.4, _mean_best(dice) + 0.15)
         if len(labelled.counts) == 1 and labelled.are_unlike_classes:
             is_shuffled = apart >= max(0.4, now + 0.3)
-        if is_shuffled and labelled.are_counted and predicted.are_counted and not are_named:
+        is_foreground_good = foreground_dice >= _GOOD_DICE and now <= 0.75 * foreground_dice
+        has_far_more = predicted.are_unlike_classes and len(predicted.labels) > 2 * len(labelled.labels)
+        are_classes = are_named or (is_foreground_good and has_far_more and not labelled.are_unlike_classes)
+        if is_shuffled and labelled.are_counted and predicted.are_counted and not are_classes:
             yield NUMBERED_BY_OBJECT(f"The labels and the predictions give each object its own number, {ending}")
-        if not foreground_dice >= _GOOD_DICE or now > 0.75 * foreground_dice:
+        if not is_foreground_good:
             return
-        if predicted.are_unlike_classes and (is_shuffled or len(predicted.labels) > 2 * len(labelled.labels)):
+        if has_far_more or (predicted.are_unlike_classes and is_shuffled):
             yield NUMBERED_BY_OBJECT(f"The predictions give each object its own number, unlike the labels, {ending}")
         if labelled.are_unlike_classes and len(labelled.labels) > 2 * len(predicted.labels) and not are_named:
             yield NUMBERED_BY_OBJECT(f"The labels give each object its own number, unlike the predictions, {ending}")

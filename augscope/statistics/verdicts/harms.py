@@ -161,7 +161,7 @@ HARM_KINDS = (
         METRICS["objects_per_image"],
         _relative_fall,
         0.25,
-        "the model sees only {value} objects of the class {name} an image",
+        "the average draw has only {value} objects of the class {name}",
     ),
     HarmKind(
         _notice("objects_unlabelled", "objects stay in view without their labels"),
