@@ -43,15 +43,19 @@ bench: $(VENV)/.test $(PEERS)/.peers
 	$(PEERS)/bin/python -m benchmarks.operators
 	$(PEERS)/bin/python -m benchmarks.suppression
 	$(PEERS)/bin/python -m benchmarks.pipelines
+	$(PEERS)/bin/python -m benchmarks.steps
+	$(PEERS)/bin/python -m benchmarks.loader_audit
 	$(BIN)/python -m benchmarks.outlines
 	$(PEERS)/bin/python -m benchmarks.own_pipelines
 	$(PEERS)/bin/python -m benchmarks.models
 	$(BIN)/python -m benchmarks.resampling
 	$(BIN)/python -m benchmarks.doubts
 	$(BIN)/python -m benchmarks.kernels
+	$(BIN)/python -m benchmarks.gpu_batch
 	$(BIN)/python -m benchmarks.indexing --images 59000
 	$(BIN)/python -m benchmarks.statistics
 	$(BIN)/python -m benchmarks.apply
+	$(BIN)/python -m benchmarks.first_start
 	$(BIN)/python -m benchmarks.pages
 	$(BIN)/python -m benchmarks.visitors
 	$(BIN)/python -m benchmarks.classroom

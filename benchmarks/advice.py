@@ -24,6 +24,7 @@ Augment = Callable[[Sample, int], Image]
 
 FIELD_IMAGES = 30
 TEST_IMAGES = 24
+_LEAST_DISTANCE = 0.02
 _PATCH = 64
 _BATCH_IMAGES, _PATCHES_OF_AN_IMAGE = 6, 2
 
@@ -131,9 +132,9 @@ def main() -> None:
     rows = []
     for name, runs in results.items():
         plain, fitted, ideal, lost, lost_by_ideal, seconds = np.mean(runs, 0)
-        closed = (fitted - plain) / (ideal - plain)
+        closed = f"{(fitted - plain) / (ideal - plain):.0%}" if ideal - plain > _LEAST_DISTANCE else "no distance"
         scores = [f"{score:.2f}" for score in (plain, fitted, ideal)]
-        rows.append([name, *scores, f"{closed:.0%}", f"{lost:.3f}", f"{lost_by_ideal:.3f}", f"{seconds:.0f}"])
+        rows.append([name, *scores, closed, f"{lost:.3f}", f"{lost_by_ideal:.3f}", f"{seconds:.0f}"])
     header = ["Field", "No augmentation", "Suggested", "True shift", "Closed", "Lost", "By the true shift", "Seconds"]
     print(table(header, rows))
 

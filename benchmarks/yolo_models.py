@@ -28,6 +28,8 @@ def exported(
     for name, parameter in network.model[-1].named_parameters():
         if "cv3" in name and name.endswith(".2.bias") and name.count(".") == 3:
             parameter.data.fill_(bias)
+        elif "cv3" in name and name.endswith(".2.weight") and name.count(".") == 3 and "v9" in architecture:
+            parameter.data.mul_(0.05)  # Or most of its scores would be exactly 1, and ties have no order.
         elif "cv2" in name and name.endswith(".2.bias") and "26" in architecture:
             parameter.data.fill_(8)  # Its distances are not bounded, and a negative one would flip a box.
         elif "cv4" in name and name.endswith(".2.bias") and model.task == "segment":

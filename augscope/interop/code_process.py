@@ -110,6 +110,8 @@ class CodeProcess:
             [sys.executable, "-c", start, str(self._folder), str(self._timeout)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            # PyTorch's threads spin while they wait for each other, which on a busy machine takes ten times as long.
+            env={"OMP_NUM_THREADS": "1", **os.environ},
             start_new_session=True,  # Ctrl-C reaches only us, so code that catches it cannot go on.
         )
         self._inbox: queue.Queue[bytes | None] = queue.Queue(maxsize=1024)

@@ -44,7 +44,7 @@ def test_entries_change_an_image_as_the_step_does(library, step, monkeypatch):
     theirs, ours = run(recipe, library, shares), recipe(sample.but(image=shares)).image
     theirs, ours = ((each - shares)[6:-6, 6:-6] for each in (theirs, ours))
     if step["op"] == "noise":
-        assert theirs.std() == pytest.approx(ours.std(), rel=0.05)
+        assert theirs.std() == pytest.approx(ours.std(), rel=0.1)  # MONAI's noise is not clipped.
     else:
         assert np.abs(theirs - ours).mean() < 0.25 * np.abs(ours).mean()
 

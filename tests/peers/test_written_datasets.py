@@ -157,6 +157,7 @@ def test_pycocotools_scores_the_labels_against_themselves_as_perfect(task, measu
     labels, guesses = COCO(path), json.loads(path.read_text())["annotations"]
     guesses = [entry | {"score": 1} for entry in guesses if entry.get("num_keypoints", 1)]
     evaluation = COCOeval(labels, labels.loadRes(guesses), measure)
+    evaluation.params.areaRng[0][0] = 1  # The outline of an object's last pixel may cover no pixel's centre.
     evaluation.params.kpt_oks_sigmas = np.full(3, 0.05)
     evaluation.evaluate(), evaluation.accumulate(), evaluation.summarize()
     assert evaluation.stats[0] == pytest.approx(1)

@@ -48,7 +48,7 @@ def test_sizes_are_those_that_the_model_gets_under_the_datasets_names(shift):
 def test_a_class_that_the_loader_loses_leads_the_verdict():
     loader = detection(rows=slice(1, None))
     loader.classes = ["background", "speck", "slab"]
-    assert measure(loader, SQUARES).verdict.startswith("The model sees only 0.00 objects of the class speck")
+    assert measure(loader, SQUARES).verdict.startswith("The average draw has only 0.00 objects of the class speck")
 
 
 def test_classes_that_cannot_be_matched_are_not_compared():
