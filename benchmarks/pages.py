@@ -26,6 +26,7 @@ SLIDERS = {
     "Paste": ("paste?", "Alpha", 1, 0.05),
     "Crop": ("crop?", "Area", 0.3, 0.01),
     "Warp": ("warp?", "Degrees", 5, 1),
+    "Pixels": ("pixels?", "Sigma", 1, 0.1),
     "NMS": ("nms?nms.score_threshold=null", "Overlap threshold", 0.3, 0.01),
     "Recipe": ("recipe?", "Area", 0.3, 0.01),
     "Recipe, YOLO's default": (f"recipe?recipe_view.step=2&{urlencode(_YOLO)}", "Scale", 0.5, 0.01),

@@ -13,6 +13,7 @@ from augscope.core import memory
 from augscope.drawing.raster import PREVIEWS
 from augscope.launch import first_start
 from augscope.launch.served import SERVED_FOLDERS
+from augscope.ui.runtime.channel import send_without_delay
 from augscope.ui.runtime.socket_gate import SocketGate
 from augscope.ui.runtime.upload_gate import UploadGate
 from augscope.ui.session import locker
@@ -28,6 +29,7 @@ _TIDY_SECONDS = 3
 async def lifespan(_: object) -> AsyncIterator[None]:
     """Set the cap, and delete all temporary files at the end. After a signal, Python's own clean-up does not run."""
     wanted = os.environ.get(memory.VARIABLE)
+    send_without_delay()
     memory.set_cap(float(wanted) if wanted else None, [SAMPLES, PREVIEWS])
     compiling.announce = announce_compiling
     tidying = asyncio.create_task(_keep_tidying())

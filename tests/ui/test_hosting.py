@@ -2,6 +2,7 @@
 
 import gc
 import shutil
+import socket
 import threading
 import weakref
 from pathlib import Path
@@ -15,6 +16,7 @@ from augscope.core import limits, memory
 from augscope.core.cache import ByteCache
 from augscope.core.errors import MemoryFull
 from augscope.core.memory import MemoryCap, room_for
+from augscope.ui.runtime.channel import send_without_delay
 from augscope.ui.session import own_files
 from tests.formats.making import JPEG, PIXELS, coco, encoded, zipped
 from tests.ui import driving as ui
@@ -127,3 +129,10 @@ def test_a_zip_is_closed_before_it_is_deleted(state, monkeypatch, way):  # noqa:
         own_files.remove(state.uploads.value[0])
         give({"b.jpg": JPEG})
     assert (held, path.exists()) == ([[]], False)
+
+
+def test_the_servers_connections_send_without_delay():
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        send_without_delay()
+        with socket.create_connection(listening.getsockname()), listening.accept()[0] as accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import json
 import secrets
+import socket
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
+import psutil
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -56,6 +58,17 @@ async def _post(request: Request) -> Response:
         return JSONResponse(answer, headers={"Content-Encoding": "identity"})
     except BAD_MESSAGE:
         return Response(status_code=400)  # The browser then asks for a rerun, which shows whatever is wrong.
+
+
+def send_without_delay() -> None:
+    """Turn Nagle's algorithm off for the server's connections, which take that from the socket that it listens on.
+
+    Streamlit leaves it on, so the body of each answer would wait 40 ms for the browser to acknowledge its headers.
+    """
+    for connection in psutil.Process().net_connections("tcp"):
+        if connection.status == psutil.CONN_LISTEN and connection.fd >= 0:
+            with socket.fromfd(connection.fd, connection.family, socket.SOCK_STREAM) as listening:
+                listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 ROUTES = [Route(path, _post, methods=["POST"]) for path in ("/augscope/call", "/{base:path}/augscope/call")]
