@@ -77,17 +77,19 @@ class Repeated(Dataset):
         return self._samples[index % len(self._samples)].but(name=self.names[index])
 
 
-def _crop_rows(samples: Sequence[Sample]) -> Iterator[Row]:
+def _crop_rows(samples: Sequence[Sample], draws: int = 4000) -> Iterator[Row]:
     inputs = [((*sample.size, 3), DistortedCrop.operator_boxes(sample)) for sample in samples]
-    for draws in (4000, 100_000):
-        options: dict[str, Any] = {"use_image_if_no_bounding_boxes": True, "seed": 1, "count": draws}
-        ours, bare = best_times(
-            {
-                "ours": lambda: measure(CROP, samples, draws=draws),  # noqa: B023
-                "bare": lambda: [augscope_ops.sample_distorted_bounding_box(*each, **options) for each in inputs],  # noqa: B023
-            }
-        ).values()
-        work = f"crop statistics, 10 images, {draws:,} draws each"
+    options: dict[str, Any] = {"use_image_if_no_bounding_boxes": True, "seed": 1, "count": draws}
+    times = best_times(
+        {
+            "outlines": lambda: measure(CROP, samples, draws=draws),
+            "boxes": lambda: measure(CROP.but(box_from="corners", visible_by="box"), samples, draws=draws),
+            "bare": lambda: [augscope_ops.sample_distorted_bounding_box(*each, **options) for each in inputs],
+        }
+    )
+    bare = times.pop("bare")
+    for labels, ours in times.items():
+        work = f"crop statistics of {labels}, 10 images, {draws:,} draws each"
         yield work, duration(ours), f"{ratio(ours / bare)} of sampling alone", "at most 3x", verdict(ours <= 3 * bare)
 
 
