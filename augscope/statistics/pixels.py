@@ -73,10 +73,7 @@ def shares_of(image: NDArray[Any]) -> Shares:
 def grey_of(values: Shares) -> Shares:
     """Return the mean of the channels."""
     channels = values.shape[-1]
-    weights = np.full(channels, 1 / channels, np.float32)
-    if channels == 3 and values.ndim == 3 and values.size:  # OpenCV takes a third of the time.
-        return np.asarray(cv2.transform(values, weights[None]), np.float32)
-    return values @ weights
+    return values @ np.full(channels, 1 / channels, np.float32)
 
 
 def brightness(grey: Shares) -> float:

@@ -7,7 +7,7 @@ import pytest
 
 from augscope import Boxes, Recipe, Sample, load_dataset
 from augscope.statistics import Axis, measure, sweep
-from augscope.statistics.pixels import measure_pixels
+from augscope.statistics.pixels import box_contrasts, measure_pixels
 from tests.commands import augscope, recipe_file
 from tests.formats.making import SAMPLE_DATA
 from tests.statistics.making import SQUARES
@@ -133,3 +133,12 @@ def test_faint_noise_in_the_empty_slices_of_a_volume_does_not_make_it_sharp():
     volume[4] = np.linspace(0, 1, 32)[:, None]
     noisy = volume + np.random.default_rng(0).normal(0, 1e-3, volume.shape).astype(np.float32)
     assert measure_pixels(noisy).sharpness == pytest.approx(measure_pixels(volume[4]).sharpness, rel=0.01)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_boxes_have_the_same_contrast_in_bytes_as_in_floats(channels):
+    image = np.random.default_rng(0).integers(0, 256, (40, 50, channels), np.uint8)[:, ::-1]
+    boxes = Boxes.of([[5, 5, 20, 30], [40, 30, 90, 90], [7, 7, 7, 9], [60, 60, 70, 70], [30, 30, 10, 10]])
+    of_bytes, of_floats = (box_contrasts(Sample("a", each, boxes=boxes)) for each in (image, np.float32(image / 255)))
+    np.testing.assert_allclose(of_bytes, of_floats, atol=1e-6)
+    assert np.isnan(of_bytes).tolist() == [False, False, True, True, True]
