@@ -5,6 +5,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -58,16 +59,17 @@ def classification(root: Path) -> dict[str, Any]:
 
 
 def write_dataset(root: Path, loader: str, count: int) -> None:
-    """Lay out `count` links to the sample photos as a loader reads them."""
+    """Lay out `count` hard links to the sample photos as a loader reads them."""
     photos = augscope.load_dataset(APP_FOLDER / "sample_data/photos")
     samples = [photos.read(index, image=False, mask=False) for index in range(len(photos))]
+    copies = Path(shutil.copytree(photos.root, root.with_name("photos")))
     categories = [{"id": label, "name": name} for label, name in photos.classes.items()]
     documents = {split: {"images": [], "annotations": [], "categories": categories} for split in ("train", "val")}
     for index in range(count):
         sample, split = samples[index % len(samples)], "train" if index % 5 else "val"
         folder = root / split / f"class_{index % 3}" if loader == "classification" else root / "images" / split
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"{index}.jpg").symlink_to(photos.root / sample.name)
+        (folder / f"{index}.jpg").hardlink_to(copies / sample.name)
         height, width = sample.size
         documents[split]["images"].append({"id": index, "file_name": f"{index}.jpg", "height": height, "width": width})
         lines = ""

@@ -11,9 +11,7 @@ from numpy.typing import NDArray
 
 from augscope_ops.compiling import jit
 
-Ring = NDArray[np.float64]
-"""A polygon's points as x, y in pixels, of shape (K, 2). The last point joins the first."""
-
+_Points = NDArray[np.float64]
 _Integers = NDArray[np.int64]
 
 _FINE = 5
@@ -28,7 +26,7 @@ class FlatRings(NamedTuple):
     vertices: NDArray[np.float64]
 
     @classmethod
-    def of(cls, objects: Sequence[Sequence[Ring]]) -> FlatRings:
+    def of(cls, objects: Sequence[Sequence[_Points]]) -> FlatRings:
         """Put each object's rings one after another."""
         rings = [ring for own in objects for ring in own]
         firsts = np.cumsum([0, *map(len, objects)])
@@ -41,7 +39,7 @@ class FlatRings(NamedTuple):
         points = np.frombuffer(b"".join(objects), np.float32)
         return cls(*_unpacked(points, np.fromiter(map(len, objects), np.int64, len(objects)), *scale))
 
-    def rings(self) -> list[Ring]:
+    def rings(self) -> list[_Points]:
         """Return the rings of all objects."""
         ends = self.ends.tolist()
         return [self.vertices[ends[at] : ends[at + 1]] for at in range(len(ends) - 1)]
@@ -135,7 +133,9 @@ def _step_at(centre: int, x0: int, y0: int, x1: int, y1: int) -> int:
 
 
 @jit(_nrt=False)
-def _paint_ring(canvas: NDArray[Any], left: int, top: int, value: int, ring: Ring, scratch: NDArray[np.uint8]) -> None:
+def _paint_ring(
+    canvas: NDArray[Any], left: int, top: int, value: int, ring: _Points, scratch: NDArray[np.uint8]
+) -> None:
     """Mark where each column's centre crosses an edge. Down a column, those marks enter and leave the ring in turn."""
     x1, y1, x2, y2 = _window(ring, left, top, canvas.shape[1], canvas.shape[0])
     width = x2 - x1
@@ -157,7 +157,7 @@ def _paint_ring(canvas: NDArray[Any], left: int, top: int, value: int, ring: Rin
 
 
 @jit(_nrt=False)
-def _window(ring: Ring, left: int, top: int, width: int, height: int) -> tuple[int, int, int, int]:
+def _window(ring: _Points, left: int, top: int, width: int, height: int) -> tuple[int, int, int, int]:
     """The ``xyxy`` of the pixels of a canvas that a ring can cover."""
     low_x, low_y, high_x, high_y = ring[0, 0], ring[0, 1], ring[0, 0], ring[0, 1]
     for at in range(len(ring)):

@@ -6,17 +6,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from augscope.core import limits
 from augscope.core.errors import DataError
-from augscope.core.rings import FlatRings
-from augscope.core.rings import Ring as Ring
 from augscope.core.sides import opposites, side_of
+
+if TYPE_CHECKING:
+    from augscope.core.rings import FlatRings
+
+Ring = NDArray[np.float64]
+"""A polygon's points as x, y in pixels, of shape (K, 2). The last point joins the first."""
 
 Patch = tuple[NDArray[np.bool_], tuple[float, float, float, float]]
 
@@ -32,6 +35,13 @@ class Segment(Protocol):
 
     def patch(self) -> Patch:
         """Return a bitmap of the object, and the ``xyxy`` rectangle of the image that the bitmap spans."""
+
+
+def _flat_rings_type() -> type[FlatRings]:
+    """Its kernels are imported at their first use, since Numba adds 70 MB to a process that only reads labels."""
+    from augscope.core.rings import FlatRings
+
+    return FlatRings
 
 
 def rings_of(segment: Segment | None) -> list[Ring]:
@@ -53,7 +63,7 @@ class Outline:
 
     def patch(self) -> Patch:
         """Draw the object as pycocotools does, within its own bounds."""
-        rings = FlatRings.of([self._rings])
+        rings = _flat_rings_type().of([self._rings])
         points = rings.vertices
         if not len(points) or (points.max(0) <= 0).any():
             return np.zeros((0, 0), np.bool_), (0, 0, 0, 0)
@@ -78,19 +88,20 @@ class Polygons:
 
     def rings(self) -> list[Ring]:
         """Return each polygon's points in pixels."""
-        return FlatRings.unpacked([self.packed], self._scale).rings()
+        return _flat_rings_type().unpacked([self.packed], self._scale).rings()
 
     def patch(self) -> Patch:
         """Draw the object as pycocotools does, within its own bounds."""
-        rings = _drawable(FlatRings.unpacked([self.packed], self._scale), self.size)
+        rings = _drawable(_flat_rings_type().unpacked([self.packed], self._scale), self.size)
         left, top, right, bottom = rings.window(self.size)
         bitmap = np.zeros((bottom - top, right - left), np.uint8)
         rings.paint(bitmap, _SET, left, top)
-        x, y, width, height = cv2.boundingRect(bitmap) if bitmap.size else (0, 0, 0, 0)
-        if not width:
+        rows, columns = np.flatnonzero(bitmap.any(1)).tolist(), np.flatnonzero(bitmap.any(0)).tolist()
+        if not rows:
             return np.zeros((1, 1), np.bool_), (0.0, 0.0, 1.0, 1.0)
-        trimmed = np.ascontiguousarray(bitmap[y : y + height, x : x + width]).view(np.bool_)
-        return trimmed, (float(left + x), float(top + y), float(left + x + width), float(top + y + height))
+        x1, y1, x2, y2 = columns[0], rows[0], columns[-1] + 1, rows[-1] + 1
+        trimmed = np.ascontiguousarray(bitmap[y1:y2, x1:x2]).view(np.bool_)
+        return trimmed, (float(left + x1), float(top + y1), float(left + x2), float(top + y2))
 
     @property
     def _scale(self) -> tuple[int, int]:
@@ -102,8 +113,8 @@ def flat_rings(segments: Sequence[Segment | None]) -> FlatRings:
     given = [segment for segment in segments if segment is not None]
     packed = [segment for segment in given if type(segment) is Polygons]
     if len(packed) < len(given) or len({(each.size, each.relative) for each in packed}) != 1:
-        return FlatRings.of(list(map(rings_of, segments)))
-    return FlatRings.unpacked([getattr(segment, "packed", b"") for segment in segments], packed[0]._scale)
+        return _flat_rings_type().of(list(map(rings_of, segments)))
+    return _flat_rings_type().unpacked([getattr(segment, "packed", b"") for segment in segments], packed[0]._scale)
 
 
 def paint_segments(canvas: NDArray[Any], segments: Sequence[Segment], values: ArrayLike) -> None:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augscope.core.rings import FlatRings, Ring
+from augscope.core.rings import FlatRings
+from augscope.core.shapes import Ring
 from augscope.plan.polygons import (
     NUDGE,
     Floats,

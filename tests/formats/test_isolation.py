@@ -3,6 +3,8 @@
 import io
 import os
 import stat
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -103,3 +105,8 @@ def test_xml_entities_are_not_expanded(root, entity):
     dataset = load_dataset(folder(root, {"a.xml": f"<!DOCTYPE annotation [<!ENTITY e {entity}>]>" + voc(name="&e;")}))
     assert not dataset.has_boxes
     assert "a.xml declares XML entities" in dataset.findings[0].message
+
+
+def test_reading_labels_does_not_import_the_compiler():
+    code = "import sys, augscope.formats; sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
