@@ -111,10 +111,11 @@ class DialSearch:
                 break
             tries = sorted((self._scanned(chosen, dial) for dial in dials), key=self.misfit)
             candidates = [self._refined(each) for each in tries[: max(len(dials) // 2, 2)]]
-            # Widening a dial that is there already is the simpler explanation. Of those that fit within chance, the
-            # earliest dials are the likeliest causes.
-            candidates.sort(key=lambda each: sum(map(dials.index, each)))
-            candidate = min(candidates, key=lambda each: max(self.misfit(each), _PRICE) + _PRICE * len(each))
+            # Widening a dial that is there already is the simpler explanation.
+            candidate = min(candidates, key=lambda each: self.misfit(each) + _PRICE * len(each))
+            # Where several dials each explain it all within chance, the earliest is the likeliest cause.
+            if enough := [each for each in candidates if len(each) == 1 and self.misfit(each) < _PRICE]:
+                candidate = min(enough, key=lambda each: dials.index(*each))
             if not self._pays(chosen, candidate):
                 break
             chosen = self._pruned(candidate)
