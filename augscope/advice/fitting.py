@@ -115,7 +115,7 @@ class DialSearch:
             candidate = min(candidates, key=lambda each: self.misfit(each) + _PRICE * len(each))
             # Where several dials each explain it all within chance, the earliest is the likeliest cause.
             if enough := [each for each in candidates if len(each) == 1 and self.misfit(each) < _PRICE]:
-                candidate = min(enough, key=lambda each: dials.index(*each))
+                candidate = min(enough, key=lambda each: min(map(dials.index, each)))
             if not self._pays(chosen, candidate):
                 break
             chosen = self._pruned(candidate)

@@ -60,7 +60,7 @@ def exercises() -> Iterator[Callable[[], object]]:
         samples = _samples_of(name)
         yield from (partial(draw, recipe, samples) for recipe in usual + variants)
         yield partial(_explain, samples[0])
-    yield _draw_polygons
+    yield partial(_draw_polygons, (8, 8))
     labelled = [_with_every_label("a"), _with_every_label("b")]
     for recipe in usual + variants + choices:
         yield partial(draw, recipe, labelled)
@@ -105,10 +105,10 @@ def draw(recipe: Recipe, samples: list[Sample]) -> Sample | None:
     return trace.result
 
 
-def _draw_polygons() -> None:
+def _draw_polygons(size: tuple[int, int]) -> None:
     """Label files of polygons have kernels of their own. The sample photos' masks are files."""
     points = np.array([0, 0, 8, 0, 0, 8, np.nan, np.nan], np.float32)
-    Polygons(points.tobytes(), (8, 8)).patch()
+    Polygons(points.tobytes(), size).patch()
 
 
 def _measure(recipe: Recipe, samples: list[Sample]) -> None:

@@ -42,8 +42,9 @@ def resize(image: Array, size: tuple[int, int], *, interpolation: str = "area") 
     check_choice("interpolation", interpolation, ("area", "linear", "nearest"))
     size = as_size(size)
     shape: tuple[int, ...] = (items, *size, channels) if image.ndim == 4 else (*size, *image.shape[2:])
-    check_result_size("size", image.itemsize * int(math.prod(shape)))
-    if not image.size and math.prod(shape):
+    count = math.prod(shape)
+    check_result_size("size", count * image.itemsize)
+    if not image.size and count:
         raise ValueError(f"image must have pixels to resize, got shape {image.shape}")
     backend = gpu if on_gpu(image=image) else cpu
 
