@@ -33,6 +33,11 @@ def pytest_ignore_collect(collection_path, config):
     return ignored or None
 
 
+def pytest_make_parametrize_id(val, argname):
+    """A file's content makes no name for a test: a zip holds the time, on which the workers would disagree."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
