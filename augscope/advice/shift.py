@@ -43,7 +43,12 @@ Ranges = dict[Dial, tuple[float, float]]
 
 
 def fit_shift(
-    sets: ImageSets, field: Measures, differing: Collection[str], other_content: bool, progress: Progress
+    sets: ImageSets,
+    train: Measures,
+    field: Measures,
+    differing: Collection[str],
+    other_content: bool,
+    progress: Progress,
 ) -> dict[Dial, DialSetting]:
     """Fit the tone, and then the detail under that tone. If detail is lost, which lowers contrast, fit both again."""
     levels = sets.levels
@@ -54,7 +59,7 @@ def fit_shift(
     turns_grey = _is_grey(field_digests.thumbnails) and not _is_grey(digests.thumbnails)
     if turns_grey:
         tones = [dial for dial in tones if dial.field in ("value", "contrast", "saturation")]
-    ruled_out = _without_their_sign(field, measure_detail(digests.tiles, levels), differing)
+    ruled_out = _without_their_sign(field, train, differing)
 
     def fit_tone(thumbnails: np.ndarray) -> dict[Dial, DialSetting]:
         def simulate(settings: DialSettings) -> Measures:

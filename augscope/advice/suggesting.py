@@ -71,7 +71,7 @@ def suggest(
     before = _measured(sets, in_train, [given], examples)
 
     content = compare_content(sets.field.previews, sets.train.previews, sets.levels)
-    settings = shift.fit_shift(sets, in_field, differing, content.differs, report)
+    settings = shift.fit_shift(sets, in_train, in_field, differing, content.differs, report)
     ranges = _still_needed(shift.ranges_of(settings), in_field, before, in_train)
     ranges, findings = shift.keeping_objects_visible(ranges, sets)
     scaling: list[StepEntry] = []

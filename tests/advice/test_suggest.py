@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from augscope import Boxes, DataError, Recipe, Sample, suggest
+from augscope.advice.scale import ObjectSizes
 from tests.advice.scenes import SIDE, blurred, field, saved, scene, training
 from tests.commands import augscope
 
@@ -125,6 +126,12 @@ def test_smaller_objects_get_a_scale(as_detections):
     found = suggest(TRAIN, far)
     low, high = steps_of(found)["affine"].scale
     assert low < 0.53 < high and gap(found, "object_size").covered_after > 0.85
+
+
+def test_classes_that_all_shrink_alike_differ_even_where_the_images_vary_too_much_to_show_it():
+    sizes = np.geomspace(0.02, 0.8, 14)
+    assert not ObjectSizes(sizes, sizes * 0.6, np.geomspace(0.5, 2, 20)).differ()
+    assert ObjectSizes(sizes, sizes * 0.6, np.geomspace(0.5, 0.7, 20)).differ()
 
 
 def test_a_start_is_kept_and_gets_only_what_it_lacks_at_its_own_size():
